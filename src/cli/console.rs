@@ -1,0 +1,88 @@
+//! Results go to stdout and progress to stderr. Colour follows the terminal and NO_COLOR.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use serde::Serialize;
+
+use super::{Exit, Failure};
+use crate::fetch::Progress;
+use crate::report::visible;
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const NOTABLE: Style = AnsiColor::Yellow.on_default().bold();
+pub const FAINT: Style = Style::new().dimmed();
+
+pub struct Console {
+    json: bool,
+    bars: MultiProgress,
+}
+
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+/// `1 file`, `2 files`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// A reader that has gone, as `head` does, is no failure.
+fn delivered(result: io::Result<()>) -> Result<(), Failure> {
+    match result {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Exit::Environment.because(format!("stdout: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Console {
+    pub fn new(json: bool) -> Self {
+        Self { json, bars: MultiProgress::new() }
+    }
+
+    /// The command's one result: `value` for programs, or `text` for people.
+    pub fn result(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<(), Failure> {
+        if self.json {
+            let mut out = io::BufWriter::new(io::stdout().lock());
+            let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+            return delivered(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()));
+        }
+        match text().trim_end_matches('\n') {
+            "" => Ok(()),
+            text => delivered(writeln!(anstream::stdout(), "{text}")),
+        }
+    }
+
+    pub fn raw(&self, bytes: &[u8]) -> Result<(), Failure> {
+        delivered(io::stdout().write_all(bytes))
+    }
+
+    pub fn progress(&self, line: impl Display) {
+        let _ = self.bars.suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
+    }
+
+    pub fn error(&self, failure: &Failure) {
+        failure.problems.iter().for_each(|problem| self.progress(format_args!("{problem}\n")));
+        if failure.problems.len() != 1 {
+            self.progress(format_args!("{}: {}", paint(BAD, "error"), visible(&failure.message)));
+        }
+    }
+}
+
+impl Progress for Console {
+    fn start(&self, name: &str, size: Option<u64>) -> Box<dyn FnMut(u64)> {
+        if self.bars.is_hidden() {
+            self.progress(format_args!("downloading {name}"));
+        }
+        let style = ProgressStyle::with_template("{wide_msg} {bar:24} {bytes:>10} {bytes_per_sec:>12} {eta:>4}");
+        let bar =
+            size.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style.expect("a valid template"));
+        let bar = self.bars.add(bar.with_message(name.to_owned()).with_finish(ProgressFinish::AndClear));
+        Box::new(move |position| bar.set_position(position))
+    }
+}

@@ -1,0 +1,37 @@
+//! `nvoverlay doctor`.
+
+use serde_json::json;
+
+use super::console::{BAD, GOOD, paint};
+use super::test_setup::SetupArgs;
+use super::{Context, Exit, Outcome};
+use crate::bump::Workspace;
+use crate::harness::{self, Check};
+use crate::report::visible;
+use crate::text_type::join;
+
+/// Check whether this host can run `test`, and say what to do if not
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  nvoverlay doctor\n  nvoverlay doctor --image /srv/stage3 --tree /srv/gentoo")]
+pub struct Args {
+    #[command(flatten)]
+    setup: SetupArgs,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Outcome {
+        let setup = self.setup.setup(&Workspace::load(&context.root)?.project)?;
+        if !setup.overlay.is_dir() {
+            return Err(Exit::Finding.because("there is no overlay yet; run `nvoverlay generate`"));
+        }
+        let checks = harness::examine(&setup);
+        let line = |check: &Check| {
+            let mark = if check.ok { paint(GOOD, "ok  ") } else { paint(BAD, "FAIL") };
+            let remedy = check.remedy.as_ref().map(|remedy| format!("\n     {remedy}")).unwrap_or_default();
+            format!("{mark} {}: {}{remedy}", check.name, visible(&check.detail))
+        };
+        let ready = checks.iter().all(|check| check.ok);
+        context.console.result(&json!({ "ready": ready, "checks": checks }), || join(checks.iter().map(line), "\n"))?;
+        Ok(if ready { Exit::Fine } else { Exit::Environment })
+    }
+}

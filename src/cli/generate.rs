@@ -1,0 +1,120 @@
+//! `nvoverlay generate`.
+
+use serde_json::json;
+
+use super::console::count;
+use super::{Context, Exit, Failure, Outcome};
+use crate::bump::{BumpError, Choices, Revisions, Workspace};
+use crate::overlay::{Action, FOLDER, State, Update};
+use crate::text_type::join;
+
+/// More changes than this are only counted.
+const MAX_LISTED: usize = 200;
+
+/// Write overlay/ from the specs and their locks
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  nvoverlay generate --dry-run\n  nvoverlay generate --revbump")]
+pub struct Args {
+    /// Print the diff, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Overwrite files that were edited by hand
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    revisions: RevisionArgs,
+}
+
+#[derive(clap::Args)]
+pub struct RevisionArgs {
+    /// Give a new revision to each committed ebuild that would install something else
+    #[arg(long)]
+    revbump: bool,
+    /// Change such ebuilds in place, so that installed systems are not rebuilt
+    #[arg(long, conflicts_with = "revbump")]
+    in_place: bool,
+}
+
+impl RevisionArgs {
+    pub fn choices(&self) -> Choices {
+        let revisions = if self.revbump {
+            Revisions::Bump
+        } else if self.in_place {
+            Revisions::InPlace
+        } else {
+            Revisions::Ask
+        };
+        Choices { revisions, force: false }
+    }
+}
+
+/// The project, with the right to change it. It is read once that right is held.
+pub fn open_for_writing(context: &Context) -> Result<(Workspace, State), Failure> {
+    // A folder that is no project must not get a state folder, so it gets the reader's error.
+    if !context.root.join("specs").is_dir() {
+        Workspace::load(&context.root)?;
+    }
+    let state = State::acquire(&context.root)?;
+    Ok((Workspace::load(&context.root)?, state))
+}
+
+/// The project, whose overlay on disk is what its specs give.
+pub fn open_current(context: &Context) -> Result<(Workspace, Update), Failure> {
+    let workspace = Workspace::load(&context.root)?;
+    let update = workspace.compare(&workspace.locks)?;
+    if !update.changes.is_empty() {
+        return Err(Exit::Finding.because(format!("{FOLDER}/ is not current; run `nvoverlay generate`")));
+    }
+    Ok((workspace, update))
+}
+
+pub fn listing(update: &Update) -> String {
+    let lines = update.changes.iter().take(MAX_LISTED).map(|change| {
+        let verb = match change.action {
+            Action::Add => "add   ",
+            Action::Update => "update",
+            Action::Remove => "remove",
+        };
+        format!("{verb} {FOLDER}/{}{}\n", change.path, if change.hand_edited { " (edited by hand)" } else { "" })
+    });
+    join(lines, "")
+}
+
+pub fn note_unlocked(context: &Context, workspace: &Workspace) {
+    for (name, _) in workspace.locks.iter().filter(|(_, lock)| lock.0.is_empty()) {
+        context.console.progress(format_args!("note: {name} has no locked release yet; run `nvoverlay bump {name}`"));
+    }
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Outcome {
+        let choices = Choices { force: self.force, ..self.revisions.choices() };
+        if self.dry_run {
+            return dry_run(context, choices);
+        }
+        let (mut workspace, state) = open_for_writing(context)?;
+        let update = workspace.write(&state, None, choices)?;
+        note_unlocked(context, &workspace);
+        context.console.result(&json!({ "changes": update.changes }), || match update.changes.len() {
+            0 => format!("{FOLDER}/ is current"),
+            changed => format!("{}{} changed", listing(&update), count(changed, "file")),
+        })?;
+        Ok(Exit::Fine)
+    }
+}
+
+fn dry_run(context: &Context, choices: Choices) -> Outcome {
+    let workspace = Workspace::load(&context.root)?;
+    let mut update = workspace.compare(&workspace.locks)?;
+    let revised = workspace.revised(&update)?;
+    match choices.revisions {
+        Revisions::Bump => update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?,
+        Revisions::Ask if !revised.is_empty() => {
+            context.console.progress(format_args!("note: {}", BumpError::NeedsRevision(revised.clone())))
+        }
+        Revisions::Ask | Revisions::InPlace => {}
+    }
+    let diff = update.diff();
+    context.console.result(&json!({ "changes": update.changes, "revised": revised, "diff": diff }), || diff.clone())?;
+    Ok(Exit::Fine)
+}

@@ -1,0 +1,134 @@
+//! The command line: a file for each command, and all printing.
+
+mod bump;
+mod check;
+mod console;
+mod doctor;
+mod drop;
+mod exit;
+mod generate;
+mod init;
+mod manuals;
+mod network;
+mod new;
+mod outdated;
+mod plan;
+mod publish;
+mod report;
+mod test;
+mod test_setup;
+mod verify;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use console::Console;
+use exit::{Exit, Failure};
+
+use crate::fetch::Mirror;
+use crate::spec::SchemaOf;
+
+const AFTER_HELP: &str = "\
+Examples:
+  nvoverlay init my-overlay && nvoverlay -C my-overlay generate
+  nvoverlay bump --commit
+  nvoverlay test sci-ml/cudnn-frontend --cuda 13.0 --accept-license '*'
+
+Exit codes: 0 fine, 1 a finding, 2 bad input or usage, 3 the environment.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = AFTER_HELP, max_term_width = 110)]
+struct Cli {
+    /// The project's folder
+    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", help_heading = "Everywhere")]
+    root: PathBuf,
+    /// Print the result as JSON
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    json: bool,
+    /// Send nvoverlay's own requests for URLs that start with FROM to TO. Never changes SRC_URI
+    #[arg(long, global = true, value_name = "FROM=TO", help_heading = "Everywhere")]
+    mirror: Vec<Mirror>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(init::Args),
+    Generate(generate::Args),
+    Check(check::Args),
+    New(new::Args),
+    Outdated(outdated::Args),
+    Bump(bump::Args),
+    Drop(drop::Args),
+    Verify(verify::Args),
+    Publish(publish::Args),
+    Plan(plan::Args),
+    Test(Box<test::Args>),
+    Report(report::Args),
+    Doctor(doctor::Args),
+    /// Print the JSON Schema of a kind of YAML file
+    #[command(after_help = "Example:\n  nvoverlay schema > specs/package.schema.json")]
+    Schema {
+        #[arg(default_value = "package")]
+        of: SchemaOf,
+    },
+    /// Print shell completions
+    #[command(
+        after_help = "Example:\n  nvoverlay completions bash > ~/.local/share/bash-completion/completions/nvoverlay"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Write the man pages into a folder
+    #[command(after_help = "Example:\n  nvoverlay man ~/.local/share/man/man1")]
+    Man {
+        folder: PathBuf,
+    },
+    /// What `test --slurm` runs on a node
+    #[command(hide = true)]
+    RunJob {
+        file: PathBuf,
+    },
+}
+
+/// What every command gets.
+struct Context {
+    root: PathBuf,
+    mirrors: Vec<Mirror>,
+    console: Console,
+}
+
+type Outcome = Result<Exit, Failure>;
+
+/// Runs the program with this process's arguments.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    let context = Context { root: cli.root, mirrors: cli.mirror, console: Console::new(cli.json) };
+    let outcome = match cli.command {
+        Command::Init(args) => args.run(&context),
+        Command::Generate(args) => args.run(&context),
+        Command::Check(args) => args.run(&context),
+        Command::New(args) => args.run(&context),
+        Command::Outdated(args) => args.run(&context),
+        Command::Bump(args) => args.run(&context),
+        Command::Drop(args) => args.run(&context),
+        Command::Verify(args) => args.run(&context),
+        Command::Publish(args) => args.run(&context),
+        Command::Plan(args) => args.run(&context),
+        Command::Test(args) => args.run(&context),
+        Command::Report(args) => args.run(&context),
+        Command::Doctor(args) => args.run(&context),
+        Command::Schema { of } => context.console.raw(of.text().as_bytes()).map(|()| Exit::Fine),
+        Command::Completions { shell } => manuals::completions(&context, shell),
+        Command::Man { folder } => manuals::man(&context, &folder),
+        Command::RunJob { file } => crate::harness::run_assigned(&file).map(|()| Exit::Fine).map_err(Failure::from),
+    };
+    let exit = outcome.unwrap_or_else(|failure| {
+        context.console.error(&failure);
+        let _ = context.console.result(&serde_json::json!({ "error": failure }), String::new);
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,91 @@
+//! The options of commands that read feeds and download, and the loop over packages that they share.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::console::{BAD, paint};
+use super::{Context, Exit, Failure};
+use crate::fetch::{Client, Downloader};
+use crate::gentoo::PackageName;
+use crate::spec::{Problems, Project, Timeout};
+use crate::sys::fs;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Network")]
+pub struct Network {
+    /// Give up on a server that is silent for this long
+    #[arg(long, value_name = "TIME", default_value = "30s")]
+    timeout: Timeout,
+    /// Try again this often after a cut connection, a stall, 429 or 5xx
+    #[arg(long, value_name = "N", default_value_t = 4)]
+    retries: u32,
+}
+
+#[derive(clap::Args)]
+pub struct Distdir {
+    /// Where distfiles are kept [default: /var/cache/distfiles if it is writable, or else the user's cache]
+    #[arg(long, value_name = "DIR", env = "DISTDIR")]
+    distdir: Option<PathBuf>,
+}
+
+impl Network {
+    pub fn client(&self, context: &Context) -> Result<Client, Failure> {
+        Ok(Client::new(context.mirrors.clone(), self.timeout.0, self.retries)?)
+    }
+}
+
+impl Distdir {
+    pub fn path(&self) -> PathBuf {
+        let portage = PathBuf::from("/var/cache/distfiles");
+        let writable = rustix::fs::access(&portage, rustix::fs::Access::WRITE_OK).is_ok();
+        self.distdir.clone().unwrap_or_else(|| if writable { portage } else { fs::cache_dir().join("distfiles") })
+    }
+
+    pub fn downloader<'a>(&self, client: &'a Client, context: &'a Context) -> Downloader<'a> {
+        Downloader { client, distdir: self.path(), progress: &context.console }
+    }
+}
+
+/// The owners of the named packages' locks, or of all locks.
+pub fn lock_owners(project: &Project, names: &[String]) -> Result<Vec<PackageName>, Problems> {
+    let named = Problems::all(names.iter().map(|name| project.package(name)))?;
+    let packages = if names.is_empty() { project.packages.values().collect() } else { named };
+    let owners: std::collections::BTreeSet<_> =
+        packages.into_iter().map(|package| package.lock_owner().clone()).collect();
+    Ok(owners.into_iter().collect())
+}
+
+/// What became of each package, where one's failure does not stop the others.
+#[derive(Serialize)]
+pub struct Batch<T> {
+    pub packages: Vec<T>,
+    failures: Vec<Failed>,
+}
+
+#[derive(Serialize)]
+struct Failed {
+    package: PackageName,
+    error: Failure,
+}
+
+impl<T> Batch<T> {
+    pub fn new() -> Self {
+        Self { packages: Vec::new(), failures: Vec::new() }
+    }
+
+    pub fn record(&mut self, context: &Context, package: &PackageName, result: Result<T, Failure>) {
+        match result {
+            Ok(done) => self.packages.push(done),
+            Err(error) => {
+                context.console.progress(format_args!("{package}: {}", paint(BAD, "failed")));
+                context.console.error(&error);
+                self.failures.push(Failed { package: package.clone(), error });
+            }
+        }
+    }
+
+    pub fn exit(&self) -> Exit {
+        self.failures.iter().map(|failed| failed.error.exit).max().unwrap_or(Exit::Fine)
+    }
+}

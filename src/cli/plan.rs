@@ -1,0 +1,134 @@
+//! `nvoverlay plan`, and the choice of cells that `test` shares with it.
+
+use serde_json::json;
+
+use super::console::{FAINT, GOOD, count, paint};
+use super::{Context, Exit, Failure, Outcome};
+use crate::bump::Workspace;
+use crate::cuda::{Gpu, Sm};
+use crate::gentoo::{Atom, Version, VersionRange, split_version};
+use crate::git::Repo;
+use crate::harness::{self, Planned, Scheduler, Selection};
+use crate::overlay::FOLDER;
+use crate::resolve::{self, Ebuild};
+use crate::spec::UseChoice;
+use crate::text_type::join;
+
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay plan dev-libs/cudnn --sm 70 --driver 580.95.05
+  nvoverlay plan --changed-since origin/main --sm 90 --json";
+
+/// Show the test matrix, with the reason for each cell that cannot run
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Plan for this GPU architecture [default: this machine's GPUs]
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    sm: Vec<Sm>,
+    /// Plan for this driver version
+    #[arg(long, value_name = "V")]
+    driver: Option<Version>,
+    #[command(flatten)]
+    cells: CellArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cells")]
+pub struct CellArgs {
+    /// Names or atoms, such as cudnn or =sci-ml/cudnn-frontend-1.16.1 [default: every package]
+    #[arg(value_name = "PKG")]
+    packages: Vec<String>,
+    /// Only these CUDA releases, such as 13.0, 12 or ">=12.8"
+    #[arg(long, value_name = "RELEASE", value_delimiter = ',')]
+    cuda: Vec<VersionRange>,
+    /// A USE set: default, minimal, maximal, or changes such as "samples -rdma". Repeat it for several
+    #[arg(long = "use", value_name = "SET", allow_hyphen_values = true)]
+    use_sets: Vec<UseChoice>,
+    /// Build against a version of a dependency that matches, and not the newest that can run
+    #[arg(long, value_name = "ATOM")]
+    with: Vec<String>,
+    /// Only packages that changed since this git revision, and those that depend on them
+    #[arg(long, value_name = "REV")]
+    changed_since: Option<String>,
+}
+
+impl CellArgs {
+    pub fn selection(&self, workspace: &Workspace, ebuilds: &[Ebuild<'_>]) -> Result<Selection, Failure> {
+        let atoms =
+            |texts: &[String]| texts.iter().map(|text| atom(workspace, ebuilds, text)).collect::<Result<Vec<_>, _>>();
+        let selection = Selection { atoms: atoms(&self.packages)?, with: atoms(&self.with)?, ..Selection::default() };
+        for choice in &self.use_sets {
+            let UseChoice::Listed(changes) = choice else { continue };
+            let known = |flag| ebuilds.iter().any(|ebuild| selection.has(ebuild) && ebuild.flags.contains_key(flag));
+            if let Some(change) = changes.iter().find(|change| !known(&change.flag)) {
+                return Err(Exit::Input.because(format!("no selected package has the flag {}", change.flag)));
+            }
+        }
+        let changed = self.changed_since.as_ref().map(|revision| {
+            let (repo, tree) =
+                (Repo::open(&workspace.project.root)?, crate::render::overlay(&workspace.project, &workspace.locks)?);
+            let then = repo.at(revision)?;
+            // The published branch has the overlay at its root.
+            let before = |path: &str| then.read(&format!("{FOLDER}/{path}")).or_else(|| then.read(path));
+            Ok::<_, Failure>(harness::changed_packages(ebuilds, &tree, before))
+        });
+        Ok(Selection {
+            changed: changed.transpose()?,
+            cuda: self.cuda.clone(),
+            use_sets: self.use_sets.clone(),
+            ..selection
+        })
+    }
+}
+
+/// An atom that matches one of the overlay's ebuilds. Its category may be left out.
+fn atom(workspace: &Workspace, ebuilds: &[Ebuild<'_>], text: &str) -> Result<Atom, Failure> {
+    let rest = text.trim_start_matches(['<', '>', '=', '~']);
+    let name = rest.split([':', '[', '*']).next().unwrap_or(rest);
+    let name = split_version(name).map_or(name, |(name, _)| name);
+    let package = &workspace.project.package(name)?.name;
+    let atom = Atom::from_argument(&text.replacen(name, package, 1)).map_err(|error| Exit::Input.because(error))?;
+    if !ebuilds.iter().any(|ebuild| ebuild.matches(&atom)) {
+        let versions = ebuilds.iter().filter(|ebuild| ebuild.name() == package).map(|ebuild| &ebuild.version);
+        return Err(Exit::Input.because(format!("no version matches {text}; {package} has: {}", join(versions, ", "))));
+    }
+    Ok(atom)
+}
+
+pub fn line(Planned { cell, .. }: &Planned<'_>) -> String {
+    let reason = cell.reason.as_ref().map(|reason| format!("\n       {reason}")).unwrap_or_default();
+    if !cell.runnable {
+        return paint(FAINT, format!("skip {cell}{reason}"));
+    }
+    let pins = join(cell.dependencies.iter().map(|(name, version)| format!(" {}-{version}", name.name())), ",");
+    format!("{}  {cell}{}{pins}{reason}", paint(GOOD, "run"), if pins.is_empty() { "" } else { " with" })
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Outcome {
+        let workspace = Workspace::load(&context.root)?;
+        let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
+        let selection = self.cells.selection(&workspace, &ebuilds)?;
+        let mut gpus: Vec<_> = match self.sm.is_empty() {
+            true => harness::devices().map(|devices| Scheduler::Local(devices).gpus()).unwrap_or_default(),
+            false => self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect(),
+        };
+        if gpus.is_empty() && self.driver.is_some() {
+            return Err(Exit::Input.because("there is no GPU here, so --driver needs --sm"));
+        } else if gpus.is_empty() {
+            context.console.progress("note: there is no GPU here, so no GPU's limits are applied; name one with --sm");
+        }
+        gpus.iter_mut().for_each(|gpu| gpu.driver = self.driver.clone().or(gpu.driver.take()));
+
+        let planned = harness::plan(&workspace.project, &ebuilds, &selection, &gpus);
+        let runnable = planned.iter().filter(|planned| planned.cell.runnable).count();
+        let text = || {
+            format!("{}\n{runnable} of {} can run", join(planned.iter().map(line), "\n"), count(planned.len(), "cell"))
+        };
+        context
+            .console
+            .result(&json!({ "cells": Vec::from_iter(planned.iter().map(|planned| &planned.cell)) }), text)?;
+        Ok(Exit::Fine)
+    }
+}

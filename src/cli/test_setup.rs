@@ -1,0 +1,69 @@
+//! Where tests run: the options that `test` and `doctor` share.
+
+use std::path::{Path, PathBuf};
+
+use super::Failure;
+use super::network::Distdir;
+use crate::harness::{EngineKind, Setup};
+use crate::overlay::FOLDER;
+use crate::spec::Project;
+use crate::sys::{At, fs};
+
+const STAGE3: &str = "docker.io/gentoo/stage3:latest";
+const HOST_TREE: &str = "/var/db/repos/gentoo";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Container")]
+pub struct SetupArgs {
+    /// [default: bubblewrap for a root folder, or else podman, or else docker]
+    #[arg(long)]
+    engine: Option<EngineKind>,
+    /// An image with Portage in it, or a root folder for bubblewrap [default: overlay.yaml's, or Gentoo's stage3]
+    #[arg(long, value_name = "IMAGE|DIR")]
+    image: Option<String>,
+    /// The ::gentoo tree [default: this host's if it has one, or else the image's]
+    #[arg(long, value_name = "DIR")]
+    tree: Option<PathBuf>,
+    /// Accept a licence, as in ACCEPT_LICENSE
+    #[arg(long, value_name = "NAME")]
+    accept_license: Vec<String>,
+    /// For bubblewrap: the folder with libcuda.so.1 [default: where ldconfig finds it]
+    #[arg(long, value_name = "DIR")]
+    driver_dir: Option<PathBuf>,
+    /// For binary packages, reusable results and work folders [default: ~/.cache/nvoverlay]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    #[command(flatten)]
+    distdir: Distdir,
+}
+
+/// Containers and other nodes do not share our working directory.
+pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, Failure> {
+    Ok(std::path::absolute(&path).at(path)?)
+}
+
+impl SetupArgs {
+    pub fn setup(&self, project: &Project) -> Result<Setup, Failure> {
+        let settings = &project.settings.test;
+        let image =
+            self.image.clone().or(settings.image.as_ref().map(ToString::to_string)).unwrap_or(STAGE3.to_owned());
+        let is_folder = self.engine.map_or(Path::new(&image).is_dir(), |engine| engine == EngineKind::Bubblewrap);
+        let host_tree = Some(PathBuf::from(HOST_TREE)).filter(|tree| tree.join("profiles").is_dir());
+        Ok(Setup {
+            engine: self.engine,
+            image: if is_folder { absolute(&image)?.display().to_string() } else { image },
+            tree: self.tree.as_ref().map(absolute).transpose()?.or(host_tree),
+            driver_dir: self.driver_dir.as_ref().map(absolute).transpose()?,
+            distdir: absolute(self.distdir.path())?,
+            cache: absolute(self.cache.clone().unwrap_or_else(fs::cache_dir))?,
+            overlay: absolute(project.root.join(FOLDER))?,
+            overlay_name: project.settings.name.to_string(),
+            accept_licenses: settings
+                .accept_licenses
+                .iter()
+                .map(ToString::to_string)
+                .chain(self.accept_license.clone())
+                .collect(),
+        })
+    }
+}

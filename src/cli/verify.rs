@@ -1,0 +1,59 @@
+//! `nvoverlay verify`.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::network::{Batch, Distdir, Network, lock_owners};
+use super::{Context, Failure, Outcome};
+use crate::bump::Workspace;
+use crate::fetch::Wanted;
+use crate::gentoo::{DistName, PackageName};
+use crate::text_type::join;
+
+/// Download the distfiles again, and compare them with the locks. They are not kept
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nvoverlay verify sci-ml/cudnn-frontend")]
+pub struct Args {
+    /// The default is every package, which for the built-in ones is over 100 GB
+    #[arg(value_name = "PKG")]
+    packages: Vec<String>,
+    #[command(flatten)]
+    distdir: Distdir,
+    #[command(flatten)]
+    network: Network,
+}
+
+#[derive(Serialize)]
+struct Verified<'a> {
+    package: &'a PackageName,
+    file: &'a DistName,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Outcome {
+        let Workspace { project, locks } = &Workspace::load(&context.root)?;
+        let (client, owners) = (self.network.client(context)?, lock_owners(project, &self.packages)?);
+        let mut batch = Batch::new();
+        for package in &owners {
+            let files = locks[package].files().map(|file| (&file.name, (file, file.digests.keys().copied().collect())));
+            let files: BTreeMap<_, _> = files.collect();
+            let wanted = files.values().map(|(file, hashes)| Wanted {
+                name: &file.name,
+                url: &file.url,
+                expected: Some(file.entry()),
+                hashes,
+                fresh: true,
+                keep: false,
+            });
+            let results = self.distdir.downloader(&client, context).fetch_all(&wanted.collect::<Vec<_>>());
+            for (file, result) in files.keys().zip(results) {
+                batch.record(context, package, result.map(|_| Verified { package, file }).map_err(Failure::from));
+            }
+        }
+        context.console.result(&batch, || {
+            join(batch.packages.iter().map(|it| format!("{}: {} matches", it.package, it.file)), "\n")
+        })?;
+        Ok(batch.exit())
+    }
+}

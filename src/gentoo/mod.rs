@@ -1,0 +1,19 @@
+//! Gentoo's nouns, as the Package Manager Specification (PMS) defines them for EAPI 8. Pure.
+
+#[cfg(test)]
+mod against_portage;
+mod atom;
+mod dep_tree;
+mod manifest;
+mod names;
+mod required_use;
+mod version;
+mod version_range;
+
+pub use atom::Atom;
+pub use dep_tree::{Dep, DepTree};
+pub use manifest::{Digest, DistEntry, HashKind, Manifest};
+pub use names::{Arch, DistName, License, Name, PackageName, UseFlag, split_version};
+pub use required_use::{FlagTest, RequiredUse, UseSet};
+pub use version::Version;
+pub use version_range::VersionRange;

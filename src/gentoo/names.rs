@@ -1,0 +1,86 @@
+//! The names that PMS 3.1 restricts. None of them needs quoting in bash or XML, or leaves its folder.
+
+use std::fmt;
+
+use super::Version;
+use crate::text_type::{checked_string, is_word};
+
+checked_string!(
+    /// `category/name`.
+    PackageName,
+    "a package name",
+    "write category/name with letters, digits and +_-, and with no version at the end",
+    |text| text.split_once('/').is_some_and(|(category, name)| is_name(category) && is_package(name))
+);
+
+checked_string!(
+    /// The name of a repository, an eclass, a slot or the like.
+    Name,
+    "a name",
+    "use letters, digits and +_.- and start with a letter or a digit",
+    is_name
+);
+
+checked_string!(License, "a licence name", "name a file of licenses/, such as MIT or Apache-2.0", is_name);
+
+checked_string!(UseFlag, "a USE flag", "use letters, digits and +_@- and start with a letter or a digit", |text| {
+    is_word(text, "+_@-") && text.starts_with(|c: char| c.is_ascii_alphanumeric())
+});
+
+checked_string!(
+    /// A file's name in DISTDIR.
+    DistName,
+    "a distfile name",
+    "it may have up to 200 letters, digits and +_.- and starts with a letter or a digit",
+    |text| is_name(text) && text.len() <= 200
+);
+
+fn is_name(text: &str) -> bool {
+    is_word(text, "+_.-") && !text.starts_with(['-', '.', '+'])
+}
+
+fn is_package(text: &str) -> bool {
+    is_name(text) && !text.contains('.') && split_version(text).is_none()
+}
+
+/// Splits `name-1.2-r3` where its version starts.
+pub fn split_version(text: &str) -> Option<(&str, Version)> {
+    text.match_indices('-').find_map(|(at, _)| Some((&text[..at], text[at + 1..].parse().ok()?)))
+}
+
+impl PackageName {
+    pub fn category(&self) -> &str {
+        self.split_once('/').map_or("", |(category, _)| category)
+    }
+
+    pub fn name(&self) -> &str {
+        self.split_once('/').map_or("", |(_, name)| name)
+    }
+}
+
+/// The CPU architectures that NVIDIA builds for.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Arch {
+    Amd64,
+    Arm64,
+}
+
+impl Arch {
+    pub const HOST: Self = if cfg!(target_arch = "aarch64") { Self::Arm64 } else { Self::Amd64 };
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        serde::Serialize::serialize(self, f)
+    }
+}
+
+impl From<Arch> for UseFlag {
+    /// Each profile turns on the flag of its arch.
+    fn from(arch: Arch) -> Self {
+        Self(arch.to_string())
+    }
+}

@@ -1,0 +1,194 @@
+//! Package versions and their order (PMS 3.2 and 3.3).
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use crate::text_type::{Invalid, join, text_type};
+
+/// A version as it was spelt. Equality follows the order, so `1.0` equals `1.0-r0`.
+#[derive(Debug, Clone)]
+pub struct Version {
+    numbers: Vec<String>,
+    letter: Option<char>,
+    suffixes: Vec<(Suffix, String)>,
+    revision: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Suffix {
+    Alpha,
+    Beta,
+    Pre,
+    Rc,
+    /// Where a version has no more suffixes.
+    End,
+    Patch,
+}
+
+/// In the order of trial: `p` is a prefix of `pre`.
+const SUFFIXES: [(&str, Suffix); 5] =
+    [("alpha", Suffix::Alpha), ("beta", Suffix::Beta), ("pre", Suffix::Pre), ("rc", Suffix::Rc), ("p", Suffix::Patch)];
+
+impl Version {
+    /// The first `count` numbers, like `ver_cut 1-count`.
+    pub fn cut(&self, count: usize) -> Self {
+        let numbers = self.numbers.iter().take(count.max(1)).cloned().collect();
+        Self { numbers, letter: None, suffixes: Vec::new(), revision: None }
+    }
+
+    pub fn major(&self) -> Option<u32> {
+        self.numbers[0].parse().ok()
+    }
+
+    pub fn has_revision(&self) -> bool {
+        self.revision.is_some()
+    }
+
+    /// This version at another revision. Revision 0 is not spelt out.
+    pub fn with_revision(&self, revision: u32) -> Self {
+        Self { revision: (revision > 0).then(|| revision.to_string()), ..self.clone() }
+    }
+
+    pub fn is_prerelease(&self) -> bool {
+        self.suffixes.iter().any(|(suffix, _)| *suffix < Suffix::End)
+    }
+
+    /// Whether `=prefix*` matches. The prefix ends between components: `1.1*` does not match `1.10`.
+    pub fn starts_with(&self, prefix: &Self) -> bool {
+        let (text, prefix) = (self.to_string(), prefix.to_string());
+        let trim = |text: &str| {
+            let rest = text.trim_start_matches('0');
+            if rest.starts_with(|c: char| c.is_ascii_digit()) { rest.to_owned() } else { format!("0{rest}") }
+        };
+        let is_digit = |c: char| c.is_ascii_digit();
+        trim(&text).strip_prefix(&trim(&prefix)).is_some_and(|rest| {
+            rest.is_empty()
+                || rest.starts_with(['.', '_', '-'])
+                || rest.starts_with(is_digit) != prefix.ends_with(is_digit)
+        })
+    }
+
+    fn cmp_numbers(&self, other: &Self) -> Ordering {
+        let later = self.numbers.iter().zip(&other.numbers).skip(1).map(|(a, b)| {
+            if a.starts_with('0') || b.starts_with('0') {
+                a.trim_end_matches('0').cmp(b.trim_end_matches('0'))
+            } else {
+                cmp_integers(a, b)
+            }
+        });
+        later
+            .fold(cmp_integers(&self.numbers[0], &other.numbers[0]), Ordering::then)
+            .then(self.numbers.len().cmp(&other.numbers.len()))
+    }
+
+    fn cmp_suffixes(&self, other: &Self) -> Ordering {
+        let end = (Suffix::End, String::new());
+        (0..self.suffixes.len().max(other.suffixes.len()))
+            .map(|i| (self.suffixes.get(i).unwrap_or(&end), other.suffixes.get(i).unwrap_or(&end)))
+            .map(|(a, b)| a.0.cmp(&b.0).then(cmp_integers(&a.1, &b.1)))
+            .fold(Ordering::Equal, Ordering::then)
+    }
+}
+
+/// Compares digits as numbers of any size. No digits count as zero.
+fn cmp_integers(a: &str, b: &str) -> Ordering {
+    let (a, b) = (a.trim_start_matches('0'), b.trim_start_matches('0'));
+    a.len().cmp(&b.len()).then(a.cmp(b))
+}
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.cmp_numbers(other)
+            .then(self.letter.cmp(&other.letter))
+            .then_with(|| self.cmp_suffixes(other))
+            .then_with(|| cmp_integers(self.revision.as_deref().unwrap_or(""), other.revision.as_deref().unwrap_or("")))
+    }
+}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Version {}
+
+impl FromStr for Version {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        parse(text).ok_or_else(|| Invalid::new(text, "a version", "write it like 9.14.0.64, 2.0_rc1 or 1.2b-r3"))
+    }
+}
+
+fn parse(text: &str) -> Option<Version> {
+    let digits = |text: &str| text.bytes().all(|b| b.is_ascii_digit()).then(|| text.to_owned());
+    let number = |text: &str| digits(text).filter(|digits| !digits.is_empty());
+    let (text, revision) = match text.split_once("-r") {
+        Some((text, revision)) => (text, Some(number(revision)?)),
+        None => (text, None),
+    };
+    let mut parts = text.split('_');
+    let head = parts.next()?;
+    let letter = head.chars().last().filter(char::is_ascii_lowercase);
+    let numbers = head[..head.len() - usize::from(letter.is_some())].split('.').map(number).collect::<Option<_>>()?;
+    let suffixes = parts
+        .map(|part| SUFFIXES.iter().find_map(|(name, suffix)| Some((*suffix, digits(part.strip_prefix(name)?)?))))
+        .collect::<Option<_>>()?;
+    Some(Version { numbers, letter, suffixes, revision })
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = join(&self.numbers, ".");
+        text.extend(self.letter);
+        for (suffix, number) in &self.suffixes {
+            let name = SUFFIXES.iter().find(|(_, known)| known == suffix).map_or("", |(name, _)| name);
+            text.extend(["_", name, number]);
+        }
+        if let Some(revision) = &self.revision {
+            text.extend(["-r", revision]);
+        }
+        f.pad(&text)
+    }
+}
+
+text_type!(Version, ["string", "number"]);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn v(text: &str) -> Version {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn orders_as_pms_says() {
+        let ascending = "1 1.0_alpha 1.0_beta2 1.0_pre 1.0_rc1 1.0 1.0-r1 1.0_p1 1.0a 1.0.0 1.01 1.1 1.9 1.10 \
+                         9.14.0.64 99999999999999999999999";
+        let versions: Vec<_> = ascending.split_whitespace().map(v).collect();
+        assert!(versions.windows(2).all(|pair| pair[0] < pair[1]));
+        assert_eq!(v("1.0"), v("01.00-r0"));
+    }
+
+    #[test]
+    fn refuses_what_is_no_version() {
+        for text in ["", "v1", "1.", ".1", "1..2", "1ab", "1_foo", "1-r", "1-1", "1 ", "1é", "$(id)"] {
+            assert!(text.parse::<Version>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn prefixes_end_between_components() {
+        assert!(v("12.9.1").starts_with(&v("12.9")));
+        assert!(!v("12.10").starts_with(&v("12.1")));
+    }
+}

@@ -1,0 +1,191 @@
+//! The project's git repository: reading commits, and making ones that hold exactly what they should.
+
+mod publish;
+mod sign;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use git2::build::TreeUpdateBuilder;
+use git2::{Commit, FileMode, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature, Tree};
+
+use crate::sys::{At, FsError};
+
+/// How long after the marker a lock file can still be from the same commit.
+const LOCK_WINDOW: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("{} is not in a git repository; run `git init` and commit the project", .0.display())]
+    NoRepository(PathBuf),
+    /// The repository is not in a state for this, and the message says what to do.
+    #[error("{0}")]
+    Refused(String),
+    #[error("signing the commit failed: {0}")]
+    Signing(String),
+    #[error("git: {}", .0.message())]
+    Library(#[from] git2::Error),
+    #[error(transparent)]
+    Fs(#[from] FsError),
+}
+
+pub struct Repo {
+    git: Repository,
+    /// The project's root, from the repository's.
+    prefix: PathBuf,
+}
+
+/// The project as of one commit.
+pub struct Snapshot<'a> {
+    repo: &'a Repo,
+    commit: Commit<'a>,
+    tree: Tree<'a>,
+}
+
+impl Snapshot<'_> {
+    pub fn id(&self) -> String {
+        self.commit.id().to_string()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.tree.get_path(&self.repo.prefix.join(path)).is_ok()
+    }
+
+    pub fn read(&self, path: &str) -> Option<Vec<u8>> {
+        let entry = self.tree.get_path(&self.repo.prefix.join(path)).ok()?;
+        Some(self.repo.git.find_blob(entry.id()).ok()?.content().to_vec())
+    }
+
+    pub fn text(&self, path: &str) -> Option<String> {
+        String::from_utf8(self.read(path)?).ok()
+    }
+}
+
+impl Repo {
+    pub fn open(root: &Path) -> Result<Self, GitError> {
+        let missing = || GitError::NoRepository(root.to_owned());
+        let git = Repository::discover(root).map_err(|error| match error.code() {
+            git2::ErrorCode::NotFound => missing(),
+            _ => error.into(),
+        })?;
+        let workdir = git.workdir().ok_or_else(missing)?.canonicalize().at(root)?;
+        let prefix = root.canonicalize().at(root)?.strip_prefix(workdir).map_err(|_| missing())?.to_owned();
+        Ok(Self { git, prefix })
+    }
+
+    /// `None` if the project is in no repository.
+    pub fn open_if_any(root: &Path) -> Result<Option<Self>, GitError> {
+        match Self::open(root) {
+            Err(GitError::NoRepository(_)) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    pub fn at(&self, revision: &str) -> Result<Snapshot<'_>, GitError> {
+        let commit = self.git.revparse_single(revision).and_then(|object| object.peel_to_commit());
+        let commit = commit.map_err(|_| GitError::Refused(format!("`{revision}` names no commit")))?;
+        Ok(Snapshot { repo: self, tree: commit.tree()?, commit })
+    }
+
+    /// `None` before the first commit.
+    pub fn head(&self) -> Option<Snapshot<'_>> {
+        self.at("HEAD").ok()
+    }
+
+    /// Fails now for what would make `commit` fail later.
+    pub fn ready_to_commit(&self) -> Result<Snapshot<'_>, GitError> {
+        self.identity()?;
+        if self.git.state() != RepositoryState::Clean {
+            return Err(GitError::Refused("a merge or rebase is under way; finish it first".to_owned()));
+        }
+        let head = self.head().filter(|head| head.has("specs"));
+        head.ok_or_else(|| GitError::Refused("the project is not committed yet; commit it first".to_owned()))
+    }
+
+    /// Commits HEAD with these changes and no others, whatever is staged. `None` removes a file.
+    /// `marker` is a file by which the next call knows that this one was killed.
+    pub fn commit(
+        &self,
+        files: &BTreeMap<String, Option<Vec<u8>>>,
+        message: &str,
+        sign_off: bool,
+        marker: &Path,
+    ) -> Result<String, GitError> {
+        let head = self.ready_to_commit()?;
+        let (mut builder, mut index) = (TreeUpdateBuilder::new(), self.git.index()?);
+        index.read(true)?;
+        for (path, content) in files {
+            let full = self.prefix.join(path);
+            if let Some(content) = content {
+                let id = self.git.blob(content)?;
+                builder.upsert(&full, id, FileMode::Blob);
+                index.add(&index_entry(&full, id, content.len()))?;
+            } else if head.has(path) {
+                builder.remove(&full);
+                index.remove_path(&full)?;
+            }
+        }
+        let tree = self.git.find_tree(builder.create_updated(&self.git, &head.tree)?)?;
+        let (author, committer) = self.identity()?;
+        let trailer = if sign_off { format!("\nSigned-off-by: {committer}\n") } else { String::new() };
+        let id = self.write_commit(&author, &format!("{message}\n{trailer}"), &tree, Some(&head.commit))?;
+
+        let branch = self.git.head()?.name()?.to_owned();
+        self.clear_own_locks(marker, &branch);
+        std::fs::write(marker, "").at(marker)?;
+        // The index goes first: if we die between the two, the next run makes the same commit again.
+        let moved =
+            index.write().and_then(|()| self.git.reference_matching(&branch, id, true, head.commit.id(), message));
+        std::fs::remove_file(marker).at(marker)?;
+        Ok(moved.map(|_| id.to_string())?)
+    }
+
+    fn clear_own_locks(&self, marker: &Path, branch: &str) {
+        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+        let Some(marked) = modified(marker) else { return };
+        for lock in [self.git.path().join("index.lock"), self.git.commondir().join(format!("{branch}.lock"))] {
+            if modified(&lock).is_some_and(|time| (marked..marked + LOCK_WINDOW).contains(&time)) {
+                let _ = std::fs::remove_file(lock);
+            }
+        }
+    }
+
+    fn identity(&self) -> Result<(Signature<'static>, Signature<'static>), GitError> {
+        let both = self.git.author_from_env().and_then(|author| Ok((author, self.git.committer_from_env()?)));
+        both.map_err(|_| GitError::Refused("git does not know who you are; set user.name and user.email".to_owned()))
+    }
+
+    fn write_commit(
+        &self,
+        author: &Signature<'_>,
+        message: &str,
+        tree: &Tree<'_>,
+        parent: Option<&Commit<'_>>,
+    ) -> Result<Oid, GitError> {
+        let (committer, parents) = (self.identity()?.1, Vec::from_iter(parent));
+        let buffer = self.git.commit_create_buffer(author, &committer, message, tree, &parents)?;
+        Ok(match sign::signature(&self.git.config()?, &committer, &buffer)? {
+            Some(signature) => self.git.commit_signed(buffer.as_str()?, signature.trim_end(), None)?,
+            None => self.git.commit(None, author, &committer, message, tree, &parents)?,
+        })
+    }
+}
+
+/// With no times in it, so git compares the file's contents the next time it looks.
+fn index_entry(path: &Path, id: Oid, size: usize) -> IndexEntry {
+    IndexEntry {
+        ctime: IndexTime::new(0, 0),
+        mtime: IndexTime::new(0, 0),
+        dev: 0,
+        ino: 0,
+        mode: FileMode::Blob.into(),
+        uid: 0,
+        gid: 0,
+        file_size: size as u32,
+        id,
+        flags: 0,
+        flags_extended: 0,
+        path: path.as_os_str().as_encoded_bytes().to_vec(),
+    }
+}

@@ -1,0 +1,23 @@
+//! Writes, bumps and GPU-tests a Gentoo overlay for the NVIDIA stack, from YAML specs.
+//!
+//! The supported interface is the command line. `docs/architecture.md` describes the modules.
+
+mod bump;
+mod catch2;
+mod cli;
+mod cuda;
+mod fetch;
+mod gentoo;
+mod git;
+mod harness;
+mod lock;
+mod overlay;
+mod render;
+mod report;
+mod resolve;
+mod spec;
+mod sys;
+mod text_type;
+mod upstream;
+
+pub use cli::run;

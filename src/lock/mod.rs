@@ -1,0 +1,147 @@
+//! `lock.json`: the releases that `bump` has recorded for a package, and the digests of their files.
+
+mod format;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::cuda::Platform;
+use crate::gentoo::{Digest, DistEntry, DistName, HashKind, Name, PackageName, Version};
+use crate::spec::{Problem, Problems, Project, RelPath, Source, Url};
+use crate::sys::fs;
+use crate::text_type::checked_string;
+
+/// In MiB. The largest shipped lock has 150 KiB.
+const MAX_SIZE: u64 = 16;
+
+/// Releases, oldest first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Lock(pub Vec<Release>);
+
+/// Each lock of a project, by the package whose folder holds it.
+pub type Locks = BTreeMap<PackageName, Lock>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Release {
+    pub version: Version,
+    /// What upstream calls it: a tag, or the label of a redistrib file.
+    pub label: RelPath,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<CommitId>,
+    /// How often each package's ebuild for this release has been revised.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub revbumps: BTreeMap<PackageName, u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<LockedFile>,
+}
+
+checked_string!(CommitId, "a commit id", "it has 40 or 64 hexadecimal digits", |text| {
+    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+});
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LockedFile {
+    pub name: DistName,
+    pub role: Role,
+    pub url: Url,
+    pub size: u64,
+    pub digests: BTreeMap<HashKind, Attested>,
+}
+
+/// What a file is for. A source archive has none of these.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Role {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub platform: Option<Platform>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub component: Option<Name>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cuda: Option<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Attested {
+    pub hex: Digest,
+    pub from: Origin,
+}
+
+/// Whose word a digest is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    /// Upstream's feed.
+    Vendor,
+    /// Computed from a download.
+    Download,
+    /// Computed from a file that was in DISTDIR already.
+    Distdir,
+    /// A file given with `--digests`.
+    ThirdParty,
+}
+
+impl LockedFile {
+    pub fn entry(&self) -> DistEntry {
+        DistEntry {
+            size: self.size,
+            digests: self.digests.iter().map(|(kind, digest)| (*kind, digest.hex.clone())).collect(),
+        }
+    }
+}
+
+impl Lock {
+    /// From the project's root.
+    pub fn path(owner: &PackageName) -> String {
+        format!("specs/{owner}/lock.json")
+    }
+
+    fn load(root: &Path, owner: &PackageName) -> Result<Self, Problem> {
+        let path = Self::path(owner);
+        let text = fs::optional(fs::read_text(&root.join(&path), MAX_SIZE))?;
+        text.map_or(Ok(Self::default()), |text| Self::parse(Source { path, text }))
+    }
+
+    pub fn load_all(project: &Project) -> Result<Locks, Problems> {
+        let owners = project.packages.par_iter().filter(|(_, package)| package.base.extends.is_none());
+        let locks = owners.map(|(name, _)| Self::load(&project.root, name).map(|lock| (name.clone(), lock)));
+        Ok(Problems::all(locks.collect::<Vec<_>>())?.into_iter().collect())
+    }
+
+    pub fn release(&self, version: &Version) -> Option<&Release> {
+        self.0.iter().find(|release| release.version == *version)
+    }
+
+    pub fn versions(&self) -> impl Iterator<Item = &Version> {
+        self.0.iter().map(|release| &release.version)
+    }
+
+    /// The versions that this lock has and `other` lacks.
+    pub fn beyond(&self, other: &Self) -> Vec<Version> {
+        self.versions().filter(|version| other.release(version).is_none()).cloned().collect()
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &LockedFile> {
+        self.0.iter().flat_map(|release| &release.files)
+    }
+
+    /// Adds a release, or replaces the one of the same version.
+    pub fn insert(&mut self, release: Release) {
+        self.0.retain(|known| known.version != release.version);
+        self.0.push(release);
+        self.0.sort_by(|a, b| a.version.cmp(&b.version));
+    }
+}
+
+impl std::fmt::Display for Role {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.component.as_deref().unwrap_or("the archive"))?;
+        self.platform.iter().try_for_each(|platform| write!(f, " for {platform}"))?;
+        self.cuda.iter().try_for_each(|major| write!(f, " and CUDA {major}"))
+    }
+}

@@ -1,0 +1,5 @@
+//! The `nvoverlay` program.
+
+fn main() -> std::process::ExitCode {
+    nvoverlay::run()
+}

@@ -1,0 +1,48 @@
+//! `.nvoverlay/`: the right to change a project, and room for files on their way into it.
+
+use std::path::{Path, PathBuf};
+
+use crate::sys::{At, FileLock, FsError, fs};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StateError {
+    #[error("another nvoverlay is changing {}; run this again when it has finished", .0.display())]
+    Busy(PathBuf),
+    #[error(transparent)]
+    Fs(#[from] FsError),
+}
+
+#[derive(Debug)]
+pub struct State {
+    folder: PathBuf,
+    scratch: PathBuf,
+    _lock: FileLock,
+}
+
+impl State {
+    pub fn acquire(root: &Path) -> Result<Self, StateError> {
+        let folder = root.join(".nvoverlay");
+        let (lock, ignore, scratch) = (folder.join("lock"), folder.join(".gitignore"), folder.join("scratch"));
+        if let Some(link) = [&folder, &lock].into_iter().find(|path| path.is_symlink()) {
+            return Err(fs::not_plain(link).into());
+        }
+        fs::create_dir(&folder)?;
+        let lock = FileLock::try_new(&lock)?.ok_or_else(|| StateError::Busy(root.to_owned()))?;
+        fs::remove_dir(&scratch)?;
+        std::fs::create_dir(&scratch).at(&scratch)?;
+        if !ignore.exists() {
+            fs::replace(&ignore, &scratch, "*\n")?;
+        }
+        Ok(Self { folder, scratch, _lock: lock })
+    }
+
+    /// On the project's file system, and emptied by each new holder.
+    pub fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    /// A file that outlives this process.
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+}

@@ -1,0 +1,55 @@
+//! The filters by which text gets into bash.
+
+use crate::text_type::is_word;
+
+/// Text as one word that expands to exactly itself.
+pub fn quote(text: &str) -> String {
+    let mut quoted = String::from('"');
+    for c in text.chars() {
+        if matches!(c, '"' | '$' | '`' | '\\') {
+            quoted.push('\\');
+        }
+        quoted.push(c);
+    }
+    quoted + "\""
+}
+
+/// Bash that the spec's author wrote to be expanded, as one word.
+pub fn expansion(text: &str) -> String {
+    if is_word(text, "_-+./") { text.to_owned() } else { format!("\"{text}\"") }
+}
+
+/// Indents each line that is not empty, and drops the last newline.
+pub fn tab(text: &str) -> String {
+    let lines = text.lines().map(|line| if line.is_empty() { String::new() } else { format!("\t{line}") });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Bash from a spec as the body of a function. YAML's two spaces become Gentoo's tab.
+pub fn body(code: Option<&str>) -> String {
+    let code = code.unwrap_or_default().trim_end();
+    // Indentation would change a here-document, or keep it from ending.
+    if code.replace("<<<", "").replace("<<-", "").contains("<<") {
+        return code.to_owned();
+    }
+    let retab = |line: &str| {
+        let rest = line.trim_start_matches("  ");
+        "\t".repeat((line.len() - rest.len()) / 2) + rest
+    };
+    tab(&code.lines().map(retab).collect::<Vec<_>>().join("\n"))
+}
+
+/// Lines with a blank one after them, or nothing.
+pub fn paragraph(text: &str) -> String {
+    let text = text.trim_matches('\n');
+    if text.is_empty() { String::new() } else { format!("{text}\n\n") }
+}
+
+/// A word that can end a here-document holding `text`.
+pub fn delimiter(text: &str) -> String {
+    let mut word = "EOF".to_owned();
+    while text.contains(&word) {
+        word.push('_');
+    }
+    word
+}

@@ -1,0 +1,218 @@
+//! What the ebuild templates see.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::src_uri::{self, by_flag, with_variables};
+use super::{Templates, bash};
+use crate::cuda::{Limit, Support};
+use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
+use crate::resolve::Ebuild;
+use crate::spec::{Build, Hook, Line, Phase, Problem, Products, Project, Sandbox, Skip, Timeout, Upstream};
+
+const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
+
+/// A list named after an ebuild variable holds that variable's lines.
+#[derive(Serialize)]
+struct Context<'a> {
+    package: &'a PackageName,
+    version: &'a Version,
+    copyright: &'a Option<Line>,
+    preamble: &'a Option<String>,
+    inherit: &'a [Name],
+    description: &'a Line,
+    homepage: Vec<&'a str>,
+    git: Option<Git<'a>>,
+    base_uri: Option<String>,
+    src_uri: Vec<String>,
+    source_dir: Option<String>,
+    download_mib: Vec<String>,
+    archive_types: BTreeSet<&'a str>,
+    license: String,
+    slot: &'a str,
+    keywords: &'a [String],
+    iuse: Vec<String>,
+    required_use: Vec<String>,
+    restrict: Vec<&'a str>,
+    rdepend: Vec<String>,
+    depend: Vec<String>,
+    bdepend: Vec<String>,
+    pdepend: Vec<String>,
+    patches: Vec<String>,
+    #[serde(serialize_with = "build_settings")]
+    build: &'a Build,
+    products: BTreeMap<&'static str, Vec<String>>,
+    cuda: Cuda<'a>,
+    test: Option<Tests<'a>>,
+    uses_gpu_test: bool,
+    phases: &'a BTreeMap<Phase, Hook>,
+    phase_names: &'static [Phase],
+}
+
+#[derive(Serialize)]
+struct Git<'a> {
+    url: &'a str,
+    tag: &'a str,
+    commit: Option<&'a str>,
+    submodules: Option<Vec<&'a str>>,
+}
+
+#[derive(Serialize)]
+struct Cuda<'a> {
+    toolkit: &'a PackageName,
+    support: Option<&'a Support>,
+    builds: Vec<String>,
+    env: Vec<String>,
+    min_driver: Vec<String>,
+    max_driver: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Tests<'a> {
+    sandbox: &'a Sandbox,
+    suites: Vec<Suite<'a>>,
+    uninstall: Vec<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Suite<'a> {
+    name: String,
+    flag: &'a Option<UseFlag>,
+    timeout: Timeout,
+    skips: Vec<&'a Skip>,
+    /// A Catch2 binary has none.
+    script: Option<&'a str>,
+    delimiter: String,
+}
+
+fn build_settings<S: serde::Serializer>(build: &Build, serializer: S) -> Result<S::Ok, S::Error> {
+    match build {
+        Build::Prebuilt(settings) => settings.serialize(serializer),
+        Build::Toolkit(settings) => settings.serialize(serializer),
+        Build::Cmake(settings) => settings.serialize(serializer),
+        Build::Make(settings) => settings.serialize(serializer),
+    }
+}
+
+pub fn render(project: &Project, templates: &Templates<'_>, ebuild: &Ebuild<'_>) -> Result<Vec<u8>, Problem> {
+    let spec = &*ebuild.spec;
+    let context = Context {
+        package: ebuild.name(),
+        version: &ebuild.release.version,
+        copyright: &project.settings.copyright,
+        preamble: &spec.preamble,
+        inherit: &spec.inherit,
+        description: &spec.description,
+        homepage: spec.homepage.iter().map(|url| &**url).collect(),
+        git: git(ebuild),
+        base_uri: src_uri::base_uri(ebuild),
+        src_uri: src_uri::lines(ebuild),
+        source_dir: src_uri::source_dir(ebuild),
+        download_mib: src_uri::download_mib(ebuild),
+        archive_types: ebuild.archives.iter().filter_map(|archive| archive.file.name.rsplit('.').next()).collect(),
+        license: spec.license.to_string(),
+        slot: spec.slot.as_deref().unwrap_or("0"),
+        keywords: &ebuild.keywords,
+        iuse: ebuild
+            .flags
+            .iter()
+            .map(|(name, flag)| format!("{}{name}", if flag.default { "+" } else { "" }))
+            .collect(),
+        required_use: ebuild.required_use.lines(),
+        restrict: restrict(ebuild),
+        rdepend: ebuild.rdepend.lines(),
+        depend: ebuild.depend.lines(),
+        bdepend: ebuild.bdepend.lines(),
+        pdepend: ebuild.pdepend.lines(),
+        patches: spec.patches.iter().map(|patch| format!("\"${{FILESDIR}}/{patch}\"")).collect(),
+        build: &spec.build,
+        products: products(&spec.build),
+        cuda: cuda(project, ebuild),
+        test: tests(ebuild),
+        uses_gpu_test: !spec.test.is_empty() || spec.phases.values().any(|hook| hook.sandbox.gpu.is_some()),
+        phases: &spec.phases,
+        phase_names: &Phase::ALL,
+    };
+    let partial = match spec.build {
+        Build::Prebuilt(_) => "build/prebuilt.ebuild",
+        Build::Toolkit(_) => "build/toolkit.ebuild",
+        Build::Cmake(_) => "build/cmake.ebuild",
+        Build::Make(_) => "build/make.ebuild",
+    };
+    templates.render(partial, context)
+}
+
+fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
+    let Upstream::Git(feed) = &ebuild.spec.upstream else { return None };
+    Some(Git {
+        url: &feed.url,
+        tag: &ebuild.release.label,
+        commit: ebuild.release.commit.as_deref(),
+        submodules: feed.submodules.as_ref().map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),
+    })
+}
+
+fn restrict<'a>(ebuild: &'a Ebuild<'_>) -> Vec<&'a str> {
+    let spec = &ebuild.spec;
+    let mut words: BTreeSet<&str> = spec.restrict.iter().map(|word| &**word).collect();
+    if spec.build.is_binary() {
+        words.extend(["bindist", "mirror", "strip"]);
+    }
+    let tests = (ebuild.flags.contains_key("test") && !words.contains("test")).then_some("!test? ( test )");
+    words.into_iter().chain(tests).collect()
+}
+
+fn products(build: &Build) -> BTreeMap<&'static str, Vec<String>> {
+    let lines = |names: fn(&Products) -> Vec<&str>| {
+        let leaves = build.products().iter().flat_map(|products| {
+            let flag = products.flag.as_ref().filter(|flag| !build.always_has(flag));
+            names(products).into_iter().map(move |name| (flag, name))
+        });
+        DepTree(by_flag(leaves)).lines()
+    };
+    BTreeMap::from([
+        ("libraries", lines(|products| products.libraries.iter().map(|name| &**name).collect())),
+        ("headers", lines(|products| products.headers.iter().map(|name| &**name).collect())),
+        ("programs", lines(|products| products.programs.iter().map(|name| &**name).collect())),
+    ])
+}
+
+fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> Cuda<'a> {
+    let builds = ebuild.archives.iter().flat_map(|archive| {
+        let majors = archive.file.role.cuda.map_or_else(|| ebuild.cuda_majors.all(), |major| [major].into());
+        majors
+            .into_iter()
+            .map(|major| format!("{major} {}", bash::expansion(&with_variables(&archive.file.name, ebuild))))
+    });
+    let drivers = |bound: fn(&Limit) -> Option<&Version>, of_toolkit: Option<&'a Version>| {
+        let limits = ebuild.spec.cuda.limits.iter().filter_map(|limit| {
+            let flag = ebuild.flags.iter().find(|(_, flag)| flag.cuda.is_some() && flag.cuda == limit.cuda);
+            (limit.cuda.is_none() || flag.is_some()).then_some((flag.map(|(name, _)| name), bound(limit)?))
+        });
+        DepTree(by_flag(limits.chain(of_toolkit.map(|driver| (None, driver))))).lines()
+    };
+    Cuda {
+        toolkit: &project.settings.cuda.toolkit,
+        support: ebuild.support,
+        builds: builds.collect(),
+        env: ebuild.spec.cuda.env.iter().map(|(name, path)| format!("{name}={path}")).collect(),
+        min_driver: drivers(|limit| limit.min_driver.as_ref(), ebuild.support.map(|support| &support.min_driver)),
+        max_driver: drivers(|limit| limit.max_driver.as_ref(), None),
+    }
+}
+
+fn tests<'a>(ebuild: &'a Ebuild<'_>) -> Option<Tests<'a>> {
+    let test = &ebuild.spec.test;
+    let suite = |name: String, flag, timeout: Option<Timeout>, skips: &'a [Skip], script: Option<&'a str>| {
+        let applies = |skip: &&Skip| skip.version.as_ref().is_none_or(|range| range.contains(&ebuild.release.version));
+        let (timeout, skips) = (timeout.unwrap_or(DEFAULT_TIMEOUT), skips.iter().filter(applies).collect());
+        Suite { name, flag, timeout, skips, script, delimiter: bash::delimiter(script.unwrap_or_default()) }
+    };
+    let binaries = test.catch2.iter().map(|(path, it)| suite(path.to_string(), &it.flag, it.timeout, &it.skip, None));
+    let commands =
+        test.commands.iter().map(|(name, it)| suite(name.to_string(), &it.flag, it.timeout, &it.skip, Some(&it.run)));
+    let uninstall = test.uninstall.iter().map(|path| &**path).collect();
+    (!test.is_empty()).then(|| Tests { sandbox: &test.sandbox, suites: binaries.chain(commands).collect(), uninstall })
+}

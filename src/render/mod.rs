@@ -1,0 +1,36 @@
+//! Resolved packages become the overlay's paths and bytes. All quoting is here. Pure.
+
+mod bash;
+mod ebuild;
+mod installed;
+mod package;
+mod repository;
+mod src_uri;
+mod templates;
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+pub use installed::{inherited, installs_differently};
+use templates::Templates;
+
+use crate::lock::Locks;
+use crate::resolve;
+use crate::spec::{Problems, Project};
+
+/// Files by their path from the overlay's root.
+pub type Tree = BTreeMap<String, Vec<u8>>;
+
+/// The whole overlay. The same project and locks give the same bytes.
+pub fn overlay(project: &Project, locks: &Locks) -> Result<Tree, Problems> {
+    let templates = Templates::new(project)?;
+    let packages = project.packages.par_iter().map(|(_, file)| {
+        let ebuilds = resolve::package(project, file, locks)?;
+        Ok::<_, Problems>((package::files(project, &templates, &ebuilds)?, repository::masks(&ebuilds)))
+    });
+    let (packages, masks): (Vec<_>, Vec<_>) = Problems::all(packages.collect::<Vec<_>>())?.into_iter().unzip();
+    let mut tree: Tree = packages.into_iter().flatten().collect();
+    repository::complete(&mut tree, project, &templates, &masks.concat())?;
+    Ok(tree)
+}

@@ -1,0 +1,67 @@
+//! What the overlay has beside its packages: metadata, profiles, eclasses.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use super::package::{Metadata, github_repo};
+use super::{Templates, Tree, inherited};
+use crate::resolve::Ebuild;
+use crate::spec::{Problem, Project};
+
+/// A package's entries for `package.mask`.
+pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
+    let entry = |ebuild: &Ebuild<'_>| {
+        Some(format!("# {}\n~{}-{}\n", ebuild.spec.mask.as_ref()?, ebuild.name(), ebuild.release.version))
+    };
+    ebuilds.iter().filter_map(entry).collect()
+}
+
+pub fn complete(
+    tree: &mut Tree,
+    project: &Project,
+    templates: &Templates<'_>,
+    masks: &[String],
+) -> Result<(), Problem> {
+    let settings = &project.settings;
+    if let Some(repository) = &settings.repository {
+        let (name, description) = (env!("CARGO_PKG_NAME"), env!("CARGO_PKG_DESCRIPTION"));
+        let context = json!({
+            "copyright": settings.copyright,
+            "repository": repository,
+            "description": description,
+            "rust_version": env!("CARGO_PKG_RUST_VERSION"),
+        });
+        let metadata =
+            Metadata { maintainers: &project.maintainers, flags: BTreeMap::new(), github: github_repo(repository) };
+        tree.insert(format!("dev-util/{name}/{name}-9999.ebuild"), templates.render("live.ebuild", context)?);
+        tree.insert(format!("dev-util/{name}/metadata.xml"), templates.render("metadata.xml", metadata)?);
+    }
+
+    let categories: BTreeSet<_> = tree.keys().filter_map(|path| path.split('/').next()).collect();
+    let categories: String = categories.iter().map(|category| format!("{category}\n")).collect();
+    let eclass = |name: &str| templates.eclass(name).map(str::as_bytes);
+    let ebuilds = tree.iter().filter(|(path, _)| path.ends_with(".ebuild")).map(|(_, text)| text.as_slice());
+    let eclasses = inherited(ebuilds, eclass);
+    tree.extend(eclasses.into_iter().map(|(name, text)| (format!("eclass/{name}.eclass"), text.to_vec())));
+
+    tree.insert("metadata/layout.conf".to_owned(), templates.render("layout.conf", settings)?);
+    let profiles = [
+        ("repo_name", format!("{}\n", settings.name)),
+        ("eapi", "8\n".to_owned()),
+        ("categories", categories),
+        ("package.mask", masks.join("\n")),
+    ];
+    for (name, text) in profiles.into_iter().filter(|(_, text)| !text.is_empty()) {
+        tree.insert(format!("profiles/{name}"), text.into_bytes());
+    }
+
+    for (path, bytes) in &project.files {
+        if tree.insert(path.clone(), bytes.clone()).is_some() {
+            let problem =
+                Problem::in_file(format!("specs/files/{path}"), "nvoverlay writes this file of the overlay itself");
+            return Err(problem.help("remove it, and change the spec or template that it comes from"));
+        }
+    }
+    Ok(())
+}

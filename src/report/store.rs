@@ -1,0 +1,82 @@
+//! A results folder: reading one, merging several, and writing every format.
+
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use super::{Run, html, junit, markdown};
+use crate::sys::{At, FsError, fs};
+
+pub const RESULTS: &str = "results.json";
+/// In MiB. 100,000 tests take about 10.
+const MAX_SIZE: u64 = 256;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error(transparent)]
+    Fs(#[from] FsError),
+    #[error("{} is not a results file in format {}, or needs a newer nvoverlay: {why}", path.display(), Run::FORMAT)]
+    Format { path: PathBuf, why: String },
+}
+
+impl Run {
+    /// `path` is a results folder, or the `results.json` in one.
+    pub fn load(path: &Path) -> Result<Self, LoadError> {
+        let path = if path.is_dir() { path.join(RESULTS) } else { path.to_owned() };
+        let why = match serde_json::from_reader::<_, Self>(BufReader::new(fs::open(&path, MAX_SIZE)?)) {
+            Ok(run) if run.format == Self::FORMAT => return Ok(run),
+            Ok(run) => format!("it has format {}", run.format),
+            Err(error) => error.to_string(),
+        };
+        Err(LoadError::Format { path, why })
+    }
+
+    /// Several runs as one, with links to their logs as seen from `out`.
+    pub fn merge(paths: &[PathBuf], out: &Path) -> Result<Option<Self>, LoadError> {
+        let mut merged = None::<Self>;
+        for path in paths {
+            let mut run = Self::load(path)?;
+            let folder =
+                std::path::absolute(if path.is_dir() { path } else { path.parent().unwrap_or(path) }.join("."))
+                    .at(path)?;
+            let way =
+                pathdiff::diff_paths(folder.canonicalize().at(path)?, out.canonicalize().at(out)?).unwrap_or(folder);
+            for log in run.cells.iter_mut().flat_map(|cell| &mut cell.logs) {
+                *log = way.join(&log).to_string_lossy().into_owned();
+            }
+            match &mut merged {
+                None => merged = Some(run),
+                Some(all) => all.absorb(run),
+            }
+        }
+        Ok(merged)
+    }
+
+    fn absorb(&mut self, mut other: Self) {
+        // Each host compared itself with its own baseline, and those need not line up.
+        for run in [&mut *self, &mut other] {
+            (run.nights, run.changes) = Default::default();
+            run.cells
+                .iter_mut()
+                .flat_map(|cell| &mut cell.suites)
+                .flat_map(|suite| &mut suite.tests)
+                .for_each(|test| test.history.clear());
+        }
+        self.started = other.started.min(std::mem::take(&mut self.started));
+        self.complete &= other.complete;
+        self.cells.append(&mut other.cells);
+        self.excluded.extend(other.excluded);
+        let mut seen = std::collections::HashSet::new();
+        self.excluded.retain(|cell| seen.insert(cell.to_string()));
+    }
+
+    pub fn write_json(&self, folder: &Path) -> Result<(), FsError> {
+        fs::replace_with(&folder.join(RESULTS), folder, |file| Ok(serde_json::to_writer(file, self)?))
+    }
+
+    pub fn write_all(&self, folder: &Path) -> Result<(), FsError> {
+        self.write_json(folder)?;
+        fs::replace_with(&folder.join("junit.xml"), folder, |file| junit::write(self, file))?;
+        fs::replace(&folder.join("summary.md"), folder, markdown(self))?;
+        fs::replace_with(&folder.join("index.html"), folder, |file| html::write(self, file))
+    }
+}

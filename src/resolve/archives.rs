@@ -1,0 +1,68 @@
+//! Which of a release's files an ebuild uses, and on what conditions.
+
+use std::collections::BTreeMap;
+
+use crate::cuda::Platform;
+use crate::gentoo::{Dep, FlagTest, UseFlag};
+use crate::lock::{LockedFile, Role};
+use crate::spec::{Settings, Spec, Upstream};
+
+#[derive(Debug)]
+pub struct Archive<'a> {
+    pub file: &'a LockedFile,
+    /// It is needed only with this flag.
+    pub flag: Option<UseFlag>,
+}
+
+/// Whether an ebuild of `spec` has a use for a file in this role.
+pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
+    let platform = |platform: Platform| {
+        settings.arches.contains(&platform.arch()) && (platform != Platform::Jetson || spec.cuda.jetson)
+    };
+    let major = |major| {
+        settings.cuda.majors.contains(&major) && (spec.cuda.majors.is_empty() || spec.cuda.majors.contains(&major))
+    };
+    let component = match (&spec.upstream, &role.component) {
+        (Upstream::NvidiaRedist(feed), Some(component)) => feed.wanted().any(|wanted| wanted == component),
+        _ => true,
+    };
+    component && role.platform.is_none_or(platform) && role.cuda.is_none_or(major)
+}
+
+impl<'a> Archive<'a> {
+    pub(super) fn new(file: &'a LockedFile, spec: &Spec) -> Self {
+        let optional = match (&spec.upstream, &file.role.component) {
+            (Upstream::NvidiaRedist(feed), Some(component)) => feed.flag_of(component),
+            _ => None,
+        };
+        let flag = optional.filter(|flag| !spec.build.always_has(flag)).cloned();
+        let build = file.role.cuda.filter(|_| spec.build.has_cuda_builds()).map(major_flag);
+        Self { file, flag: flag.or(build) }
+    }
+}
+
+pub(super) fn flag(name: impl ToString) -> UseFlag {
+    name.to_string().parse().expect("a derived flag is valid")
+}
+
+pub(super) fn major_flag(major: u32) -> UseFlag {
+    flag(format!("cuda{major}"))
+}
+
+/// Puts each platform's members under that platform's conditions, unless they are the same for all.
+pub fn by_platform<T: PartialEq>(mut members: BTreeMap<Platform, Vec<Dep<T>>>) -> Vec<Dep<T>> {
+    if members.len() > 1 && members.values().all(|these| Some(these) == members.values().next()) {
+        return members.into_values().next().unwrap_or_default();
+    }
+    let when = |name: &str, on, members: Option<Vec<_>>| {
+        members.map(|them| Dep::when(FlagTest { flag: flag(name), on }, them))
+    };
+    let arm64 = match members.remove(&Platform::Jetson) {
+        jetson @ Some(_) => {
+            let server = when("jetson", false, members.remove(&Platform::Arm64));
+            Some(server.into_iter().chain(when("jetson", true, jetson)).collect())
+        }
+        None => members.remove(&Platform::Arm64),
+    };
+    when("amd64", true, members.remove(&Platform::Amd64)).into_iter().chain(when("arm64", true, arm64)).collect()
+}

@@ -1,0 +1,31 @@
+//! What people write: package specs, the overlay's settings, and the project that holds them.
+
+mod build;
+mod depends;
+mod maintainers;
+mod package;
+mod package_file;
+mod problem;
+mod project;
+mod sandbox;
+mod schema;
+mod settings;
+mod testing;
+mod text;
+mod upstream;
+mod validate;
+mod yaml;
+
+pub use build::{Build, Products};
+pub use depends::{Dependency, Depends};
+pub use maintainers::Maintainer;
+pub use package::{Hook, Phase, Spec};
+pub use package_file::PackageFile;
+pub use problem::{Problem, Problems, Source};
+pub use project::Project;
+pub use sandbox::Sandbox;
+pub use schema::SchemaOf;
+pub use settings::Settings;
+pub use testing::{Skip, Testing, UseChoice};
+pub use text::{EnvName, Line, RelPath, Timeout, Url, VersionText};
+pub use upstream::{GitFeed, GithubFeed, GithubRepo, PageFeed, Policy, RedistFeed, Upstream};

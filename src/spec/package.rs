@@ -1,0 +1,164 @@
+//! `package.yaml`, as it applies to one version.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::{Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Testing, Upstream, Url, VersionText};
+use crate::cuda::Limit;
+use crate::gentoo::{DepTree, License, Name, PackageName, RequiredUse, UseFlag};
+use crate::text_type::checked_string;
+
+/// One package: what it is, where its releases come from, and how it is built and tested.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Spec {
+    /// Another package, whose spec this one starts from, and whose lock and files it shares.
+    pub extends: Option<PackageName>,
+    /// One line, of at most 80 characters.
+    pub description: Line,
+    pub homepage: Vec<Url>,
+    /// As LICENSE in an ebuild.
+    pub license: DepTree<License>,
+    /// As SLOT in an ebuild. The default is 0.
+    pub slot: Option<VersionText>,
+    /// The revision that each version starts at. 100 wins over an equal version in ::gentoo.
+    #[serde(default)]
+    pub revision: u32,
+    /// The default is ~arch for each of the overlay's arches that has files.
+    pub keywords: Option<Vec<Keyword>>,
+    /// Masks the package, for this reason.
+    pub mask: Option<Line>,
+    /// The default is those of the project's metadata.xml.
+    pub maintainers: Option<Vec<Maintainer>>,
+    /// USE flags, each with its description.
+    #[serde(default, rename = "use")]
+    pub flags: IndexMap<UseFlag, FlagOrText>,
+    /// As REQUIRED_USE in an ebuild.
+    #[serde(default)]
+    pub required_use: RequiredUse,
+    /// Needed at run time, and to build against.
+    #[serde(default)]
+    pub rdepend: Depends,
+    /// Needed only to build against.
+    #[serde(default)]
+    pub depend: Depends,
+    /// Programs that run during the build.
+    #[serde(default)]
+    pub bdepend: Depends,
+    /// Installed afterwards.
+    #[serde(default)]
+    pub pdepend: Depends,
+    /// Words for RESTRICT, beside the derived ones.
+    #[serde(default)]
+    pub restrict: Vec<Name>,
+    /// Eclasses, beside the derived ones.
+    #[serde(default)]
+    pub inherit: Vec<Name>,
+    /// Bash that goes before the inherit line, such as PYTHON_COMPAT.
+    pub preamble: Option<String>,
+    /// Patches in the package's files folder.
+    #[serde(default)]
+    pub patches: Vec<VersionText>,
+    /// The source folder below WORKDIR, where it cannot be derived.
+    pub source_dir: Option<VersionText>,
+    /// Where releases come from.
+    pub upstream: Upstream,
+    /// Which releases `bump` adds and drops.
+    #[serde(default)]
+    pub releases: Policy,
+    /// How the package relates to CUDA.
+    #[serde(default)]
+    pub cuda: Cuda,
+    pub build: Build,
+    #[serde(default)]
+    pub test: Testing,
+    /// Bash for a phase: text replaces it; `before` and `after` surround it.
+    #[serde(default)]
+    pub phases: BTreeMap<Phase, Hook>,
+    /// Changes for a range of versions. Maps merge by key, null removes a key, and all else replaces.
+    #[serde(default)]
+    #[serde(rename = "overrides")]
+    #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]
+    _applied_by_package_file: BTreeMap<String, IgnoredAny>,
+}
+
+checked_string!(Keyword, "a keyword", "write amd64, ~amd64, arm64, ~arm64 or \"-*\"", |text| {
+    text == "-*" || matches!(text.strip_prefix(['~', '-']).unwrap_or(text), "amd64" | "arm64")
+});
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct FlagOrText {
+    /// Leave it out for a flag that ::gentoo describes globally.
+    pub description: Option<Line>,
+    /// Whether the flag is on unless the user turns it off.
+    pub default: bool,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Cuda {
+    /// The CUDA majors that it works with, where the feed does not say. They give the toolkit dependency.
+    pub majors: Vec<u32>,
+    /// The toolkit is needed only with this flag.
+    #[serde(rename = "use")]
+    pub flag: Option<UseFlag>,
+    /// Offers the Jetson archives, behind the flag `jetson`.
+    pub jetson: bool,
+    /// What the GPU and its driver must be.
+    pub limits: Vec<Limit>,
+    /// Variables for env.sh to set, each to a path below the package's prefix.
+    pub env: IndexMap<EnvName, RelPath>,
+}
+
+/// In the order that they run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    PkgPretend,
+    PkgSetup,
+    SrcUnpack,
+    SrcPrepare,
+    SrcConfigure,
+    SrcCompile,
+    SrcTest,
+    SrcInstall,
+    PkgPreinst,
+    PkgPostinst,
+    PkgPrerm,
+    PkgPostrm,
+}
+
+impl Phase {
+    pub const ALL: [Self; 12] = {
+        use Phase::*;
+        [
+            PkgPretend,
+            PkgSetup,
+            SrcUnpack,
+            SrcPrepare,
+            SrcConfigure,
+            SrcCompile,
+            SrcTest,
+            SrcInstall,
+            PkgPreinst,
+            PkgPostinst,
+            PkgPrerm,
+            PkgPostrm,
+        ]
+    };
+}
+
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, rename = "HookOrText")]
+pub struct Hook {
+    /// Runs in place of what the phase would do.
+    pub replace: Option<String>,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub sandbox: Sandbox,
+}

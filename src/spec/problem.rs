@@ -1,0 +1,134 @@
+//! Mistakes in a project's files, each with its place and its remedy.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
+use serde::Serialize;
+
+/// A text file, by its path from the project's root.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Source {
+    pub path: String,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Problem {
+    file: String,
+    line: Option<usize>,
+    column: Option<usize>,
+    message: String,
+    help: Option<String>,
+    #[serde(skip)]
+    excerpt: Option<Box<(Arc<Source>, Range<usize>)>>,
+}
+
+impl Problem {
+    /// A problem with a file as a whole.
+    pub fn in_file(file: impl fmt::Display, message: impl fmt::Display) -> Self {
+        Self {
+            file: file.to_string(),
+            line: None,
+            column: None,
+            message: message.to_string(),
+            help: None,
+            excerpt: None,
+        }
+    }
+
+    /// A problem at a range of bytes, of which the first line is marked.
+    pub fn at(source: &Arc<Source>, span: Range<usize>, message: impl fmt::Display) -> Self {
+        let text = &source.text;
+        let start = text.floor_char_boundary(span.start);
+        let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let end = text.floor_char_boundary(span.end.clamp(start, line_end));
+        Self {
+            line: Some(text[..start].matches('\n').count() + 1),
+            column: Some(text[..start].chars().rev().take_while(|c| *c != '\n').count() + 1),
+            excerpt: Some(Box::new((Arc::clone(source), start..end))),
+            ..Self::in_file(&source.path, message)
+        }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// Suggests the closest of `known`, or lists them if none is close.
+    pub fn suggest<'a>(self, found: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
+        let known: Vec<_> = known.into_iter().collect();
+        let closeness = |name: &&str| strsim::jaro_winkler(&found.to_lowercase(), &name.to_lowercase());
+        match known.iter().max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
+            Some(name) if closeness(name) > 0.8 => self.help(format!("did you mean `{name}`?")),
+            Some(_) => self.help(format!("expected one of: {}", known.join(", "))),
+            None => self,
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    /// With colour codes, which the printer drops where they are not wanted.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let title = Level::ERROR.primary_title(&self.message);
+        let report = match self.excerpt.as_deref() {
+            Some((source, span)) => {
+                let mark = AnnotationKind::Primary.span(span.clone());
+                title.element(Snippet::source(&source.text).path(&source.path).annotation(mark))
+            }
+            None => title.element(Origin::path(&self.file)),
+        };
+        let report = report.elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        f.write_str(&Renderer::styled().render(&[report]))
+    }
+}
+
+/// Everything that one run found wrong.
+#[derive(Debug, Default, thiserror::Error)]
+#[error("{}", crate::text_type::join(.0, "\n\n"))]
+pub struct Problems(pub Vec<Problem>);
+
+impl Problems {
+    /// Keeps the problems of a failed step, so that the next one can still run.
+    pub fn keep<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
+        let keep_new = |problems: Self| {
+            for problem in problems.0 {
+                if !self.0.contains(&problem) {
+                    self.0.push(problem);
+                }
+            }
+        };
+        result.map_err(Into::into).map_err(keep_new).ok()
+    }
+
+    /// Every value, or every problem.
+    pub fn all<T>(results: impl IntoIterator<Item = Result<T, impl Into<Self>>>) -> Result<Vec<T>, Self> {
+        let mut problems = Self::default();
+        let values = results.into_iter().filter_map(|result| problems.keep(result)).collect();
+        problems.or(values)
+    }
+
+    pub fn or<T>(self, value: T) -> Result<T, Self> {
+        if self.0.is_empty() { Ok(value) } else { Err(self) }
+    }
+}
+
+impl From<Problem> for Problems {
+    fn from(problem: Problem) -> Self {
+        Self(vec![problem])
+    }
+}
+
+impl From<crate::sys::FsError> for Problem {
+    fn from(error: crate::sys::FsError) -> Self {
+        let problem = Self::in_file(error.path.display(), &error.cause);
+        if error.cause.kind() == std::io::ErrorKind::InvalidData { problem.help("save it as UTF-8") } else { problem }
+    }
+}
+
+impl From<crate::sys::FsError> for Problems {
+    fn from(error: crate::sys::FsError) -> Self {
+        Problem::from(error).into()
+    }
+}

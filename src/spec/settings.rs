@@ -1,0 +1,62 @@
+//! `specs/overlay.yaml`.
+
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Line, Url, UseChoice};
+use crate::gentoo::{Arch, HashKind, Name, PackageName, VersionRange};
+use crate::text_type::{checked_string, is_word};
+
+/// What holds for the whole overlay.
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// The repository's name, as in ::nvidia-stack.
+    pub name: RepoName,
+    /// The repositories that it builds on.
+    pub masters: Vec<RepoName>,
+    /// The Manifests' hashes: SHA256, which NVIDIA publishes, or Gentoo's BLAKE2B and SHA512.
+    pub hashes: BTreeSet<HashKind>,
+    pub arches: BTreeSet<Arch>,
+    /// The first line of each ebuild, such as "2026 Gentoo Authors".
+    pub copyright: Option<Line>,
+    /// The git URL of nvoverlay's own source. With it, the overlay has a live ebuild for nvoverlay.
+    pub repository: Option<Url>,
+    pub cuda: CudaSettings,
+    #[serde(default)]
+    pub test: TestSettings,
+}
+
+checked_string!(RepoName, "a repository name", "use letters, digits, _ and -, and do not start with -", |text| {
+    is_word(text, "_-") && !text.starts_with('-')
+});
+
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CudaSettings {
+    /// The package that installs /opt/cuda.
+    pub toolkit: PackageName,
+    /// The CUDA majors that have a toolkit. Builds for any other are left out.
+    pub majors: BTreeSet<u32>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+pub struct TestSettings {
+    /// The container image to test in. Any with Portage will do.
+    pub image: Option<Line>,
+    /// Licences that test runs accept, as in ACCEPT_LICENSE.
+    pub accept_licenses: Vec<Name>,
+    pub matrix: Matrix,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
+pub struct Matrix {
+    /// The CUDA releases to test with. The default is all that the toolkit has.
+    pub cuda: Vec<VersionRange>,
+    /// Each is default, minimal, maximal, or changes to the default such as "samples -rdma".
+    pub use_sets: Vec<UseChoice>,
+}

@@ -1,0 +1,154 @@
+//! The kinds of text in a spec. The kind decides how it may reach bash.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use regex::{Captures, Regex};
+
+use crate::gentoo::{PackageName, Version};
+use crate::text_type::{Invalid, checked_string, is_word, text_type};
+
+/// One line of prose, which stays text wherever it goes. Line breaks in the YAML become spaces.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Line(String);
+
+impl FromStr for Line {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ").trim().to_owned();
+        if line.is_empty() || line.contains(char::is_control) {
+            return Err(Invalid::new(text, "a line of text", "it must not be empty or hold control characters"));
+        }
+        Ok(Self(line))
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+text_type!(Line);
+
+checked_string!(
+    /// What stands between double quotes in an ebuild, such as `$(usex test)`. This is code.
+    Expansion,
+    "a bash word",
+    "it must be one line, with its double quotes in pairs",
+    |text| !text.contains(char::is_control) && text.replace("\\\"", "").matches('"').count() % 2 == 0
+);
+
+checked_string!(
+    /// A path that cannot leave the folder it starts from.
+    RelPath,
+    "a relative path",
+    "use letters, digits and +_.-/ with no .. and no leading / or -",
+    |text| is_path(text) && !text.starts_with(['/', '-'])
+);
+
+checked_string!(AbsPath, "an absolute path", "start with / and use letters, digits and +_.-/ with no ..", |text| {
+    is_path(text) && text.starts_with('/')
+});
+
+checked_string!(
+    /// A folder in which programs and libraries look for libraries when they run.
+    RunPath,
+    "a run-time search path",
+    "write $ORIGIN, a path below it or an absolute one, and never stubs: a stub fails with CUDA error 34 when it is run",
+    |text| {
+        let path = text.strip_prefix("$ORIGIN").map_or(text.to_owned(), |rest| format!("/{rest}"));
+        is_word(&path, "+_.-/") && path.starts_with('/') && !path.split('/').any(|part| part == "stubs")
+    }
+);
+
+checked_string!(EnvName, "a variable's name", "use letters, digits and _ and do not start with a digit", |text| {
+    is_word(text, "_") && !text.starts_with(|c: char| c.is_ascii_digit())
+});
+
+checked_string!(
+    /// A web address that needs no quoting between double quotes or in SRC_URI.
+    Url,
+    "a URL",
+    "start with https:// or http://, with no spaces, quotes, $, \\, brackets or .. in it",
+    |text| {
+        let rest = text.strip_prefix("https://").or_else(|| text.strip_prefix("http://"));
+        rest.is_some_and(|rest| is_word(rest, "-._~:/?#@&+,=%") && !rest.split('/').any(|part| part == ".."))
+    }
+);
+
+fn is_path(text: &str) -> bool {
+    is_word(text, "+_.-/") && !text.split('/').any(|part| part == "..")
+}
+
+impl Url {
+    /// `path` below this address.
+    pub fn join(&self, path: &str) -> Result<Self, Invalid> {
+        format!("{}/{path}", self.trim_end_matches('/')).parse()
+    }
+}
+
+checked_string!(
+    /// A name in which `${PV}`, `${PN}`, `${P}` and `$(ver_cut 1-2)` mean what they mean in an ebuild.
+    VersionText,
+    "a name with the version in it",
+    "use letters, digits and +_.-/ with no .., and ${PV}, ${PN}, ${P} or $(ver_cut 1-2)",
+    |text| expand(text, "x", "1").parse::<RelPath>().is_ok()
+);
+
+impl VersionText {
+    pub fn expand(&self, package: &PackageName, version: &Version) -> String {
+        expand(self, package.name(), &version.to_string())
+    }
+}
+
+pub(super) fn expand(text: &str, name: &str, version: &str) -> String {
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\$\{(PV|PN|P)\}|\$\(ver_cut ([1-9])(?:-([1-9]))?\)").expect("a valid pattern"));
+    if !text.contains('$') {
+        return text.to_owned();
+    }
+    let replace = |found: &Captures<'_>| {
+        let number = |group| found.get(group).and_then(|digit| digit.as_str().parse::<usize>().ok());
+        match (found.get(1).map(|variable| variable.as_str()), number(2)) {
+            (_, Some(first)) => {
+                let numbers = version.split(|c: char| !c.is_ascii_digit()).take_while(|number| !number.is_empty());
+                numbers.take(number(3).unwrap_or(first)).skip(first - 1).collect::<Vec<_>>().join(".")
+            }
+            (Some("PN"), _) => name.to_owned(),
+            (Some("P"), _) => format!("{name}-{version}"),
+            _ => version.to_owned(),
+        }
+    };
+    VARIABLE.replace_all(text, replace).into_owned()
+}
+
+/// A span of time, such as `90s`, `10m` or `2h`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Timeout(pub Duration);
+
+impl FromStr for Timeout {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        // Lower case, because to humantime `60M` is five years.
+        let duration = humantime::parse_duration(&text.to_lowercase()).ok();
+        let duration = duration.filter(|duration| (1..=30 * 86_400).contains(&duration.as_secs()));
+        duration.map(Self).ok_or_else(|| Invalid::new(text, "a time limit", "give it a unit, like 90s, 10m or 2h"))
+    }
+}
+
+impl fmt::Display for Timeout {
+    /// In one unit, as timeout(1) reads it.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.as_secs() {
+            seconds if seconds % 60 == 0 => write!(f, "{}m", seconds / 60),
+            seconds => write!(f, "{seconds}s"),
+        }
+    }
+}
+
+text_type!(Timeout);

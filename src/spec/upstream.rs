@@ -1,0 +1,157 @@
+//! The kinds of feed, and the policy that picks releases from one.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Url, VersionText};
+use crate::cuda::Platform;
+use crate::gentoo::{Name, UseFlag, Version, VersionRange};
+use crate::text_type::{Invalid, checked_string, is_word, text_type};
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Upstream {
+    /// NVIDIA's redistrib_*.json files.
+    NvidiaRedist(RedistFeed),
+    /// A GitHub repository's tags or, with `assets`, its releases.
+    Github(GithubFeed),
+    /// Web pages that link to the archives.
+    Page(PageFeed),
+    /// A git repository's tags, cloned by git-r3.
+    Git(GitFeed),
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RedistFeed {
+    /// As in developer.download.nvidia.com/compute/PRODUCT/redist.
+    pub product: Name,
+    /// The folder of the feed, where it is not that one.
+    pub url: Option<Url>,
+    /// The one component of a library. The package takes its version.
+    pub component: Option<Name>,
+    /// The components of a toolkit, of which a release may lack some. The package takes the release's label.
+    #[serde(default)]
+    pub components: Vec<Name>,
+    /// More components, by the flag that installs them.
+    #[serde(default)]
+    pub optional: IndexMap<UseFlag, Vec<Name>>,
+    /// Components that are left out on purpose. `bump` reports any other that it leaves out.
+    #[serde(default)]
+    pub ignore: Vec<Name>,
+}
+
+impl RedistFeed {
+    /// With no component chosen yet.
+    pub fn new(product: Name, url: Option<Url>) -> Self {
+        Self { product, url, component: None, components: Vec::new(), optional: IndexMap::new(), ignore: Vec::new() }
+    }
+
+    pub fn base(&self) -> Url {
+        let usual = format!("https://developer.download.nvidia.com/compute/{}/redist/", self.product);
+        self.url.clone().unwrap_or_else(|| usual.parse().expect("a name is safe in a URL"))
+    }
+
+    pub fn wanted(&self) -> impl Iterator<Item = &Name> {
+        self.component.iter().chain(&self.components).chain(self.optional.values().flatten())
+    }
+
+    pub fn flag_of(&self, component: &Name) -> Option<&UseFlag> {
+        self.optional.iter().find(|(_, components)| components.contains(component)).map(|(flag, _)| flag)
+    }
+}
+
+checked_string!(GithubRepo, "a GitHub repository", "write owner/name", |text| {
+    let part = |part: &str| is_word(part, "_.-") && !part.starts_with('.');
+    text.split_once('/').is_some_and(|(owner, name)| part(owner) && part(name))
+});
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename = "GithubOrText")]
+pub struct GithubFeed {
+    /// owner/name.
+    pub repo: GithubRepo,
+    /// How tags are spelt, with ${PV} for the version. The default is v${PV}.
+    #[serde(default = "usual_tags")]
+    pub tag: Vec<VersionText>,
+    /// The release asset for each platform, in place of the tag's archive.
+    #[serde(default)]
+    pub assets: BTreeMap<Platform, VersionText>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PageFeed {
+    /// The pages to search.
+    pub url: Vec<Url>,
+    /// The address that archives lie below.
+    pub base: Url,
+    /// For each platform, a regular expression for an archive's path below `base`.
+    /// It has a group named `version`, and may have one named `cuda` for the CUDA major.
+    pub files: BTreeMap<Platform, FilePattern>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename = "GitOrText")]
+pub struct GitFeed {
+    pub url: Url,
+    /// How tags are spelt, with ${PV} for the version. The default is v${PV}.
+    #[serde(default = "usual_tags")]
+    pub tag: Vec<VersionText>,
+    /// As EGIT_SUBMODULES. The default is all of them.
+    pub submodules: Option<Vec<Submodule>>,
+}
+
+checked_string!(Submodule, "a submodule pattern", "write a name or \"*\", with - in front to leave it out", |text| {
+    is_word(text, "+_.-/*")
+});
+
+fn usual_tags() -> Vec<VersionText> {
+    vec!["v${PV}".parse().expect("a valid pattern")]
+}
+
+#[derive(Debug, Clone)]
+pub struct FilePattern(pub Regex);
+
+impl FromStr for FilePattern {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let invalid = |why: &str| Invalid::new(text, "a file pattern", why.lines().last().unwrap_or_default());
+        let pattern = Regex::new(text).map_err(|error| invalid(&error.to_string()))?;
+        if !pattern.capture_names().any(|name| name == Some("version")) {
+            return Err(invalid("it needs a group (?<version>...)"));
+        }
+        Ok(Self(pattern))
+    }
+}
+
+impl fmt::Display for FilePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+text_type!(FilePattern);
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Policy {
+    /// Follows each locked series, where a series is this many leading numbers: 2 for CUDA's X.Y.
+    pub series: Option<NonZeroU32>,
+    /// Keeps this many of the newest versions, in each series. The default is to drop none.
+    pub keep: Option<NonZeroU32>,
+    /// Versions that are never dropped.
+    pub pin: Vec<Version>,
+    /// Takes only releases in this range.
+    pub within: Option<VersionRange>,
+    /// Takes alphas, betas and release candidates too.
+    pub prereleases: bool,
+}

@@ -1,0 +1,108 @@
+//! YAML as a tree that remembers where each value stands, and how each scalar was spelt.
+//!
+//! The tree is what lets specs be merged (`extends`, `overrides`) before they are typed, and lets a
+//! check that spans several keys still point at a line.
+
+mod parse;
+mod typed;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use parse::parse;
+
+use super::{Problem, Source};
+
+#[derive(Debug, Clone)]
+pub struct Node {
+    value: Value,
+    source: Arc<Source>,
+    span: Range<usize>,
+}
+
+#[derive(Debug, Clone)]
+enum Value {
+    Null,
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(Node, Node)>),
+}
+
+/// Keys of the spec language may be typed in either case, and with `_` for `-`.
+fn same_key(a: &str, b: &str) -> bool {
+    let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+    a.bytes().map(fold).eq(b.bytes().map(fold))
+}
+
+impl Node {
+    pub fn text(&self) -> &str {
+        if let Value::Text(text) = &self.value { text } else { "" }
+    }
+
+    pub fn entries(&self) -> &[(Self, Self)] {
+        if let Value::Map(entries) = &self.value { entries } else { &[] }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.entries().iter().find(|(name, _)| same_key(name.text(), key)).map(|(_, value)| value)
+    }
+
+    /// Lays `patch` over this node: maps merge by key, `null` removes a key, and all else replaces.
+    pub fn merge(&mut self, patch: &Self) {
+        let (Value::Map(entries), Value::Map(changes)) = (&mut self.value, &patch.value) else {
+            *self = patch.clone();
+            return;
+        };
+        for (key, change) in changes {
+            match (entries.iter().position(|(name, _)| same_key(name.text(), key.text())), &change.value) {
+                (Some(index), Value::Null) => drop(entries.remove(index)),
+                (Some(index), _) => entries[index].1.merge(change),
+                (None, _) => entries.push((key.clone(), change.clone())),
+            }
+        }
+    }
+
+    pub fn problem(&self, message: impl std::fmt::Display) -> Problem {
+        Problem::at(&self.source, self.span.clone(), message)
+    }
+
+    /// A problem at the first place, from this node on, where `word` stands whole.
+    pub fn problem_with(&self, word: &str, message: impl std::fmt::Display) -> Problem {
+        self.find(word).unwrap_or(self).problem_in_text(word, message)
+    }
+
+    fn find(&self, word: &str) -> Option<&Self> {
+        match &self.value {
+            Value::Null => None,
+            Value::Text(text) => find_word(text, word).map(|_| self),
+            Value::List(items) => items.iter().find_map(|item| item.find(word)),
+            Value::Map(entries) => entries.iter().find_map(|(key, value)| key.find(word).or_else(|| value.find(word))),
+        }
+    }
+
+    fn problem_in_text(&self, word: &str, message: impl std::fmt::Display) -> Problem {
+        let written = self.source.text.get(self.span.clone()).unwrap_or_default();
+        match find_word(written, word).map(|offset| self.span.start + offset) {
+            Some(start) => Problem::at(&self.source, start..start + word.len(), message),
+            None => self.problem(message),
+        }
+    }
+
+    /// The node at `path`, or as far along it as there is one.
+    pub fn nearest(&self, path: &[&str]) -> &Self {
+        match path.split_first() {
+            Some((key, rest)) => self.get(key).map_or(self, |node| node.nearest(rest)),
+            None => self,
+        }
+    }
+}
+
+fn find_word(text: &str, word: &str) -> Option<usize> {
+    let continues = |c: char| c.is_alphanumeric() || "-_/".contains(c);
+    let whole = |at: &usize| {
+        !word.is_empty()
+            && !text[..*at].trim_end_matches('-').ends_with(char::is_alphanumeric)
+            && !text[at + word.len()..].starts_with(continues)
+    };
+    text.match_indices(word).map(|(at, _)| at).find(whole)
+}

@@ -1,0 +1,132 @@
+//! Text to tree. This is the one file that knows the YAML library.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess};
+use serde_saphyr::{Error, Location, Spanned};
+
+use super::{Node, Value};
+use crate::spec::{Problem, Source};
+
+const MAX_DEPTH: usize = 32;
+/// Counts each node that an alias brings in, which is what stops a "billion laughs" file.
+const MAX_NODES: usize = 50_000;
+
+pub fn parse(source: Source) -> Result<Node, Problem> {
+    let source = Arc::new(source);
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        reject_unsupported_tags: true,
+        with_snippet: false,
+        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_nodes: MAX_NODES },
+    };
+    match serde_saphyr::from_str_with_options(&source.text, options) {
+        Ok(raw) => Ok(node(raw, &source)),
+        Err(error) => Err(explain(&error, &source)),
+    }
+}
+
+enum Raw {
+    Null,
+    Text(String),
+    /// A number or a boolean. Its spelling is taken from the file, so that `12.10` stays `12.10`.
+    Plain,
+    List(Vec<Spanned<Raw>>),
+    Map(Vec<(Spanned<Raw>, Spanned<Raw>)>),
+}
+
+fn span(location: Location) -> Range<usize> {
+    let start = location.span().byte_offset().unwrap_or(0) as usize;
+    start..start + location.span().byte_len().unwrap_or(0) as usize
+}
+
+fn node(raw: Spanned<Raw>, source: &Arc<Source>) -> Node {
+    let span = span(raw.defined);
+    let value = match raw.value {
+        Raw::Null => Value::Null,
+        Raw::Text(text) => Value::Text(text),
+        Raw::Plain => Value::Text(source.text.get(span.clone()).unwrap_or_default().to_owned()),
+        Raw::List(items) => Value::List(items.into_iter().map(|item| node(item, source)).collect()),
+        Raw::Map(entries) => Value::Map(entries.into_iter().map(|(k, v)| (node(k, source), node(v, source))).collect()),
+    };
+    Node { value, source: Arc::clone(source), span }
+}
+
+/// Adds the likely cause to the library's message, from the line that it points at.
+fn explain(error: &Error, source: &Arc<Source>) -> Problem {
+    let span = error.location().map_or(0..0, span);
+    let text = &source.text;
+    let start = text[..text.floor_char_boundary(span.start)].rfind('\n').map_or(0, |at| at + 1);
+    let line = text[start..].lines().next().unwrap_or_default();
+    let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let at = |message: &str| Problem::at(source, span.clone(), message);
+    let message = rendered.split(" at line ").next().unwrap_or_default();
+
+    let bare = |sign: char| {
+        let mut words = line.split([' ', '[', ',', '{']);
+        let word = words.find(|word| word.starts_with(sign) && word.len() > 1 && !matches!(*word, ">-" | ">+"))?;
+        let offset = start + line.find(word)?;
+        let word = word.trim_end_matches([']', '}', ':']);
+        let message = format!("YAML gives a meaning of its own to a value that starts with {sign}");
+        Some(Problem::at(source, offset..offset + word.len(), message).help(format!("quote it: \"{word}\"")))
+    };
+    match error.original_error() {
+        Error::DuplicateMappingKey { key, .. } => {
+            at(&format!("duplicate key `{}`", key.as_deref().unwrap_or_default())).help("keep one of the two")
+        }
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => at(
+            "this file is too large or too deeply nested",
+        )
+        .help(format!("the limits are {MAX_NODES} values, counting what aliases repeat, and {MAX_DEPTH} levels")),
+        _ if line.trim_start_matches(' ').starts_with('\t') => {
+            at("a tab in the indentation").help("indent with spaces")
+        }
+        _ => bare('!').or_else(|| bare('>')).or_else(|| bare('*')).unwrap_or_else(|| {
+            let problem = at(message);
+            if line.matches(": ").count() > 1 { problem.help("quote text that has a colon in it") } else { problem }
+        }),
+    }
+}
+
+impl<'de> Deserialize<'de> for Raw {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(RawVisitor)
+    }
+}
+
+struct RawVisitor;
+
+macro_rules! plain {
+    ($($method:ident: $kind:ty),*) => {
+        $(fn $method<E>(self, _: $kind) -> Result<Raw, E> {
+            Ok(Raw::Plain)
+        })*
+    };
+}
+
+impl<'de> de::Visitor<'de> for RawVisitor {
+    type Value = Raw;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a YAML value")
+    }
+
+    plain!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128, visit_f64: f64);
+
+    fn visit_unit<E>(self) -> Result<Raw, E> {
+        Ok(Raw::Null)
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Raw, E> {
+        Ok(Raw::Text(text.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Raw, A::Error> {
+        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Raw::List)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Raw, A::Error> {
+        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Raw::Map)
+    }
+}

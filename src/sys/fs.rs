@@ -1,0 +1,120 @@
+//! File operations whose errors name the file.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {cause}", path.display())]
+pub struct FsError {
+    pub path: PathBuf,
+    pub cause: io::Error,
+}
+
+impl FsError {
+    /// Whether the file is at fault, and not the machine.
+    pub fn is_bad_input(&self) -> bool {
+        use io::ErrorKind::{FileTooLarge, InvalidData, InvalidInput, IsADirectory, NotADirectory, NotFound};
+        matches!(self.cause.kind(), NotFound | InvalidData | InvalidInput | FileTooLarge | IsADirectory | NotADirectory)
+    }
+}
+
+pub trait At<T> {
+    /// Says which file the operation was on.
+    fn at(self, path: impl AsRef<Path>) -> Result<T, FsError>;
+}
+
+impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T, FsError> {
+        self.map_err(|cause| FsError { path: path.as_ref().to_owned(), cause: cause.into() })
+    }
+}
+
+/// Turns "no such file" into `None`.
+pub fn optional<T>(result: Result<T, FsError>) -> Result<Option<T>, FsError> {
+    match result {
+        Err(error) if error.cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Opens a plain file of at most `limit` MiB. A link is refused, since it could lead anywhere.
+pub fn open(path: &Path, limit: u64) -> Result<File, FsError> {
+    let metadata = fs::symlink_metadata(path).at(path)?;
+    if !metadata.is_file() {
+        return Err(not_plain(path));
+    }
+    if metadata.len() > limit << 20 {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("larger than the limit of {limit} MiB")))
+            .at(path);
+    }
+    File::open(path).at(path)
+}
+
+pub fn not_plain(path: &Path) -> FsError {
+    let cause =
+        io::Error::new(io::ErrorKind::InvalidInput, "a link or a special file; put a plain file or folder here");
+    FsError { path: path.to_owned(), cause }
+}
+
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FsError> {
+    let mut bytes = Vec::new();
+    open(path, limit)?.read_to_end(&mut bytes).at(path)?;
+    Ok(bytes)
+}
+
+/// Reads UTF-8 text, less a byte order mark and carriage returns.
+pub fn read_text(path: &Path, limit: u64) -> Result<String, FsError> {
+    let text = io::read_to_string(open(path, limit)?).at(path)?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+}
+
+/// The plain files below `folder`, in order, as paths relative to it. There may be no such folder.
+pub fn files_below(folder: &Path) -> Result<Vec<String>, FsError> {
+    let mut files = Vec::new();
+    if optional(fs::symlink_metadata(folder).at(folder))?.is_none() {
+        return Ok(files);
+    }
+    for entry in walkdir::WalkDir::new(folder).follow_root_links(false).sort_by_file_name() {
+        let entry = entry.at(folder)?;
+        match entry.path().strip_prefix(folder).ok().and_then(Path::to_str) {
+            _ if entry.file_type().is_dir() => {}
+            Some(path) if entry.file_type().is_file() && !path.contains('\n') => files.push(path.to_owned()),
+            _ => return Err(not_plain(entry.path())),
+        }
+    }
+    Ok(files)
+}
+
+pub fn create_dir(path: &Path) -> Result<(), FsError> {
+    fs::create_dir_all(path).at(path)
+}
+
+pub fn remove_dir(path: &Path) -> Result<(), FsError> {
+    optional(fs::remove_dir_all(path).at(path)).map(drop)
+}
+
+/// Replaces `path` in one step with what `fill` writes, by way of a temporary file in `scratch`.
+pub fn replace_with(
+    path: &Path,
+    scratch: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), FsError> {
+    create_dir(path.parent().unwrap_or(scratch))?;
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(scratch).at(path)?;
+    let mut writer = BufWriter::new(file.as_file_mut());
+    fill(&mut writer).and_then(|()| writer.flush()).at(path)?;
+    drop(writer);
+    file.persist(path).map(drop).at(path)
+}
+
+pub fn replace(path: &Path, scratch: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FsError> {
+    replace_with(path, scratch, |file| file.write_all(bytes.as_ref()))
+}
+
+/// The user's cache folder for this program, by the XDG convention.
+pub fn cache_dir() -> PathBuf {
+    let xdg = std::env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    xdg.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(|| "/var".into()).join(".cache")).join("nvoverlay")
+}

@@ -1,0 +1,9 @@
+//! The operating system: files that change atomically, locks, and children with deadlines.
+
+pub mod child;
+mod file_lock;
+pub mod fs;
+pub mod interrupt;
+
+pub use file_lock::FileLock;
+pub use fs::{At, FsError};

@@ -1,0 +1,33 @@
+{% extends "skeleton.ebuild" %}
+{% set eclasses = ["cmake"] + (["nvidia-products"] if build.products else []) %}
+{% set phase_owner = {
+	"src_prepare": "cmake", "src_configure": "cmake", "src_compile": "cmake", "src_test": "cmake", "src_install": "cmake",
+} %}
+
+{% block src_configure %}
+{% if build.build_type %}
+	local CMAKE_BUILD_TYPE="{{ build.build_type }}"
+{% endif %}
+{% if build.options %}
+	local mycmakeargs=(
+{% for name, value in build.options | items %}
+		-D{{ name }}={{ value | expansion }}
+{% endfor %}
+	)
+{% endif %}
+{% if build.build_type or build.options %}
+	cmake_src_configure
+{% endif %}
+{% endblock %}
+
+{% block before_tests %}
+	cd "${BUILD_DIR}" || die
+{% endblock %}
+
+{% block src_install %}
+{% set end %}{% include "build/install.ebuild" %}{% endset %}
+{% if end %}
+	cmake_src_install
+{{ end -}}
+{% endif %}
+{% endblock %}

@@ -1,0 +1,62 @@
+{# The shapes that an ebuild is made of. Each writes nothing if it has no content. #}
+
+{% macro words(name, items) %}
+{% if items %}
+{{ name }}="{{ items | join(" ") }}"
+{% endif %}
+{% endmacro %}
+
+{% macro variable(name, lines) %}
+{% if lines | length > 1 %}
+{{ name }}="
+{% for line in lines %}
+	{{ line }}
+{% endfor %}
+"
+{% elif lines %}
+{{ name }}="{{ lines[0] }}"
+{% endif %}
+{% endmacro %}
+
+{% macro array(name, lines) %}
+{% if lines | length > 1 %}
+{{ name }}=(
+{% for line in lines %}
+	{{ line }}
+{% endfor %}
+)
+{% elif lines %}
+{{ name }}=( {{ lines[0] }} )
+{% endif %}
+{% endmacro %}
+
+{% macro sandbox(rules) %}
+{% if rules.gpu %}
+	gpu-test_sandbox {{ rules.gpu }}
+{% endif %}
+{% for access in ["write", "read", "predict", "deny"] %}
+{% for path in rules[access] %}
+	add{{ access }} {{ path }}
+{% endfor %}
+{% endfor %}
+{% endmacro %}
+
+{# Runs the lines, which are indented once, only if the condition holds. #}
+{% macro when(condition, lines) %}
+{% if condition %}
+	if {{ condition }}; then
+{{ lines | tab }}
+	fi
+{% else %}
+{{ lines -}}
+{% endif %}
+{% endmacro %}
+
+{% macro function(name, hook, body, inherited) %}
+{% set own = body or (inherited and "\t" ~ inherited) %}
+{% set parts = [sandbox(hook.sandbox), hook.before | bash, hook.replace | bash or own, hook.after | bash] if hook else [own] %}
+{{ name }}() {
+{{ parts | map("trim", "\n") | select | join("\n\n") or "\t:" }}
+}
+
+{% endmacro %}

@@ -1,0 +1,26 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE pkgmetadata SYSTEM "https://www.gentoo.org/dtd/metadata.dtd">
+<pkgmetadata>
+{% for maintainer in maintainers %}
+	<maintainer type="{{ maintainer.kind }}">
+		<email>{{ maintainer.email | xml }}</email>
+{% if maintainer.name %}
+		<name>{{ maintainer.name | xml }}</name>
+{% endif %}
+	</maintainer>
+{% else %}
+	<!-- maintainer-needed -->
+{% endfor %}
+{% if flags %}
+	<use>
+{% for flag, description in flags | items %}
+		<flag name="{{ flag }}">{{ description | xml }}</flag>
+{% endfor %}
+	</use>
+{% endif %}
+{% if github %}
+	<upstream>
+		<remote-id type="github">{{ github }}</remote-id>
+	</upstream>
+{% endif %}
+</pkgmetadata>

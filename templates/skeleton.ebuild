@@ -1,0 +1,78 @@
+{#
+  Every ebuild. A partial under build/ extends this, fills the blocks, and sets:
+  eclasses     what it inherits
+  phase_owner  for each phase that one of them exports, that eclass
+#}
+{% import "macros.ebuild" as write %}
+{% include "header.ebuild" %}
+# Written by nvoverlay from specs/{{ package }}. Make changes there.
+
+EAPI=8
+
+{% if preamble %}
+{{ preamble | trim }}
+{% endif %}
+{% set all_eclasses = inherit + (["git-r3"] if git else []) + eclasses + (["gpu-test"] if uses_gpu_test else []) %}
+{% if all_eclasses %}
+inherit {{ all_eclasses | unique | join(" ") }}
+
+{% endif %}
+{% if base_uri %}
+BASE_URI="{{ base_uri }}"
+
+{% endif %}
+DESCRIPTION={{ description | quote }}
+{{ write.variable("HOMEPAGE", homepage) -}}
+{% if git %}
+EGIT_REPO_URI="{{ git.url }}"
+EGIT_COMMIT="{{ git.commit }}" # {{ git.tag }}
+{% if git.submodules is not none %}
+{{ write.array("EGIT_SUBMODULES", git.submodules | map("quote") | list) or "EGIT_SUBMODULES=()\n" -}}
+{% endif %}
+{% endif %}
+{{ write.variable("SRC_URI", src_uri) -}}
+{% if source_dir %}
+S="${WORKDIR}/{{ source_dir }}"
+{% endif %}
+
+LICENSE="{{ license }}"
+SLOT="{{ slot }}"
+{{ write.words("KEYWORDS", keywords) -}}
+{{ write.words("IUSE", iuse) -}}
+{{ write.variable("REQUIRED_USE", required_use) -}}
+{{ write.words("RESTRICT", restrict) }}
+{% set extra_rdepend %}{% block rdepend %}{% endblock %}{% endset %}
+{% set extra_bdepend %}{% block bdepend %}{% endblock %}{% endset %}
+{% set all_rdepend = rdepend + extra_rdepend | lines %}
+{% filter paragraph %}
+{{ write.variable("RDEPEND", all_rdepend) -}}
+{{ write.variable("DEPEND", (["${RDEPEND}"] if all_rdepend else []) + depend) -}}
+{{ write.variable("BDEPEND", bdepend + extra_bdepend | lines) -}}
+{{ write.variable("PDEPEND", pdepend) -}}
+{% endfilter %}
+{% filter paragraph %}
+{{ write.array("PATCHES", patches) -}}
+{% endfilter %}
+{% filter paragraph %}
+{% block variables %}{% endblock %}
+{% endfilter %}
+{% filter paragraph %}
+{{ write.variable("NVIDIA_LIBRARIES", products.libraries) -}}
+{{ write.variable("NVIDIA_HEADERS", products.headers) -}}
+{{ write.variable("NVIDIA_PROGRAMS", products.programs) -}}
+{% endfilter %}
+{% set src_prepare %}{% block src_prepare %}{% endblock %}{% endset %}
+{% set src_configure %}{% block src_configure %}{% endblock %}{% endset %}
+{% set src_compile %}{% block src_compile %}{% endblock %}{% endset %}
+{% set before_tests %}{% block before_tests %}{% endblock %}{% endset %}
+{% set src_test %}{% if test %}{% include "tests.ebuild" %}{% endif %}{% endset %}
+{% set src_install %}{% block src_install %}{% endblock %}{% endset %}
+{% set bodies = {
+	"src_prepare": src_prepare, "src_configure": src_configure, "src_compile": src_compile,
+	"src_test": src_test, "src_install": src_install,
+} %}
+{% for phase in phase_names if bodies[phase] | default("") or phase in phases %}
+{% set owner = "git-r3" if git and phase == "src_unpack" else phase_owner[phase] | default("") %}
+{% set inherited = owner ~ "_" ~ phase if owner else "default" if phase is startingwith("src_") else "" %}
+{{ write.function(phase, phases[phase] | default(none), bodies[phase] | default(""), inherited) -}}
+{% endfor %}
