@@ -1,0 +1,64 @@
+# Distributed under the terms of the GNU General Public License v2
+# Written by nvoverlay from specs/dev-libs/cutensor. Make changes there.
+
+EAPI=8
+
+inherit cuda-library-bin gpu-test
+
+BASE_URI="https://developer.download.nvidia.com/compute/cutensor/redist"
+
+DESCRIPTION="GPU-accelerated tensor contraction, reduction and permutation"
+HOMEPAGE="https://developer.nvidia.com/cutensor"
+SRC_URI="
+	amd64? (
+		${BASE_URI}/libcutensor/linux-x86_64/libcutensor-linux-x86_64-${PV}-archive.tar.xz
+	)
+	arm64? (
+		${BASE_URI}/libcutensor/linux-sbsa/libcutensor-linux-sbsa-${PV}-archive.tar.xz
+	)
+"
+
+LICENSE="NVIDIA-cuTENSOR"
+SLOT="0/$(ver_cut 1)"
+KEYWORDS="-* ~amd64 ~arm64"
+IUSE="+cuda11 +cuda12 static-libs test"
+REQUIRED_USE="|| ( cuda11 cuda12 )"
+RESTRICT="bindist mirror strip !test? ( test )"
+
+RDEPEND="
+	dev-util/nvidia-cuda-toolkit:=
+	|| (
+		cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
+		cuda11? ( =dev-util/nvidia-cuda-toolkit-11* )
+	)
+"
+DEPEND="${RDEPEND}"
+
+CUDA_TOOLKIT="dev-util/nvidia-cuda-toolkit"
+CUDA_LIBRARY_BUILDS=(
+	11 "libcutensor-linux-x86_64-${PV}-archive.tar.xz"
+	12 "libcutensor-linux-x86_64-${PV}-archive.tar.xz"
+	11 "libcutensor-linux-sbsa-${PV}-archive.tar.xz"
+	12 "libcutensor-linux-sbsa-${PV}-archive.tar.xz"
+)
+CUDA_LIBRARY_ENV=( CUTENSOR_ROOT=. )
+
+NVIDIA_DOWNLOAD_MIB="672"
+
+NVIDIA_LIBRARIES="
+	cutensor
+	cutensorMg
+"
+NVIDIA_HEADERS="cutensor.h"
+
+src_test() {
+	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	gpu-test_sandbox write
+
+	gpu-test_command "make a handle" 10m <<-'EOF'
+		nvcc "${FILESDIR}"/handle.cpp -lcutensor -o handle
+		./handle
+	EOF
+
+	gpu-test_finish
+}

@@ -1,0 +1,65 @@
+# Distributed under the terms of the GNU General Public License v2
+# Written by nvoverlay from specs/dev-util/nvbit. Make changes there.
+
+EAPI=8
+
+inherit nvidia-prebuilt gpu-test
+
+DESCRIPTION="Dynamic binary instrumentation for NVIDIA GPUs"
+HOMEPAGE="https://github.com/NVlabs/NVBit"
+SRC_URI="
+	amd64? (
+		https://github.com/NVlabs/NVBit/releases/download/${PV}/nvbit-Linux-x86_64-${PV}.tar.bz2
+	)
+"
+
+LICENSE="NVIDIA-NVBit"
+SLOT="0"
+KEYWORDS="-* ~amd64"
+IUSE="examples test"
+RESTRICT="bindist mirror strip !test? ( test )"
+
+RDEPEND="
+	dev-util/nvidia-cuda-toolkit:=
+	|| ( =dev-util/nvidia-cuda-toolkit-12* =dev-util/nvidia-cuda-toolkit-11* )
+"
+DEPEND="${RDEPEND}"
+
+NVIDIA_DOWNLOAD_MIB="1"
+NVIDIA_MAX_DRIVER="510"
+NVIDIA_DOCS=(
+	EULA.txt
+	README.md
+)
+
+NVIDIA_LIBRARIES="nvbit"
+NVIDIA_HEADERS="
+	nvbit.h
+	nvbit_tool.h
+"
+
+src_test() {
+	local GPU_TEST_TREE="${S}"
+	gpu-test_sandbox write
+
+	gpu-test_command "count a kernel's instructions" 10m <<-'EOF'
+		cp -r "${S}"/. .
+		make -C tools/instr_count
+		make -C test-apps/vectoradd
+		LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
+	EOF
+
+	gpu-test_finish
+}
+
+src_install() {
+	nvidia-prebuilt_copy core /opt/nvbit/core
+	if use examples; then
+		nvidia-prebuilt_copy tools /opt/nvbit/tools
+	fi
+	if use examples; then
+		nvidia-prebuilt_copy test-apps /opt/nvbit/test-apps
+	fi
+	nvidia-prebuilt_docs .
+	nvidia-products_check
+}

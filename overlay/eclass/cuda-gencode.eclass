@@ -1,0 +1,37 @@
+# Distributed under the terms of the GNU General Public License v2
+
+# @ECLASS: cuda-gencode.eclass
+# @MAINTAINER:
+# maintainer-needed@gentoo.org
+# @SUPPORTED_EAPIS: 8
+# @BLURB: Honour CUDAARCHS in builds that do not use CMake
+# @DESCRIPTION:
+# CUDAARCHS is CMake's list of GPU architectures, such as "86-real;90".
+
+case ${EAPI} in
+	8) ;;
+	*) die "${ECLASS}: EAPI ${EAPI:-0} not supported" ;;
+esac
+
+if [[ -z ${_CUDA_GENCODE_ECLASS} ]]; then
+_CUDA_GENCODE_ECLASS=1
+
+# @FUNCTION: cuda-gencode_flags
+# @DESCRIPTION:
+# Prints the nvcc flags that mean what CUDAARCHS means to CMake.
+cuda-gencode_flags() {
+	local item sm flags=()
+	for item in ${CUDAARCHS//;/ }; do
+		sm=${item%-*}
+		case ${item} in
+			all | all-major | native) flags+=( "-arch=${item}" ) ;;
+			[1-9]*-real) flags+=( "-gencode=arch=compute_${sm},code=sm_${sm}" ) ;;
+			[1-9]*-virtual) flags+=( "-gencode=arch=compute_${sm},code=compute_${sm}" ) ;;
+			[1-9]*[0-9af]) flags+=( "-gencode=arch=compute_${sm},code="{sm,compute}"_${sm}" ) ;;
+			*) die "CUDAARCHS has ${item}; write it like 86, 86-real, 86-virtual or native" ;;
+		esac
+	done
+	echo "${flags[*]}"
+}
+
+fi

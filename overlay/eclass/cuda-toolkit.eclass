@@ -1,0 +1,263 @@
+# Distributed under the terms of the GNU General Public License v2
+
+# @ECLASS: cuda-toolkit.eclass
+# @MAINTAINER:
+# maintainer-needed@gentoo.org
+# @SUPPORTED_EAPIS: 8
+# @BLURB: Assemble a CUDA toolkit from NVIDIA's component archives
+# @DESCRIPTION:
+# The result has the layout of NVIDIA's installer, which nvcc, CMake and
+# ::gentoo's packages expect. Only the default toolkit, in /opt/cuda, touches the
+# system's environment. Every toolkit has an env.sh that sets up one shell.
+
+case ${EAPI} in
+	8) ;;
+	*) die "${ECLASS}: EAPI ${EAPI:-0} not supported" ;;
+esac
+
+if [[ -z ${_CUDA_TOOLKIT_ECLASS} ]]; then
+_CUDA_TOOLKIT_ECLASS=1
+
+inherit cuda-layout nvidia-prebuilt
+
+# @ECLASS_VARIABLE: CUDA_PREFIX
+# @REQUIRED
+# @DESCRIPTION:
+# /opt/cuda for the default toolkit, or else /opt/cuda-X.Y.
+
+# @ECLASS_VARIABLE: CUDA_MAX_GCC
+# @REQUIRED
+# @DESCRIPTION:
+# The newest major version of gcc that nvcc accepts.
+
+# @FUNCTION: cuda-toolkit_src_unpack
+# @DESCRIPTION:
+# Lays the components over one another in S.
+cuda-toolkit_src_unpack() {
+	local archive component part=${WORKDIR}/component target folder
+	target=${S}/$(cuda-layout_target)
+	mkdir -p "${S}"/bin "${target}"/{include,lib} "${WORKDIR}"/licenses || die
+
+	for archive in ${A}; do
+		component=${archive%%-linux-*}
+		nvidia-prebuilt_unpack "${archive}" "${part}"
+		[[ -f ${part}/LICENSE ]] && { mv "${part}/LICENSE" "${WORKDIR}/licenses/${component}" || die; }
+		case ${component} in
+			nsight_compute) _cuda-toolkit_add_application "${part}" nsight-compute ncu ncu-ui ;;
+			nsight_systems) _cuda-toolkit_add_application "${part}" nsight-systems nsys nsys-ui ;;
+			*)
+				[[ ${component} == cuda_cupti ]] && _cuda-toolkit_link_cupti "${part}"
+				for folder in include lib lib64; do
+					[[ -d ${part}/${folder} ]] && { cp -alf "${part}/${folder}"/. "${target}/${folder%64}" || die; }
+				done
+				# Its pkg-config files name /usr/local/cuda.
+				rm -rf "${part}"/{include,lib,lib64,pkg-config,pkgconfig,samples} || die
+				cp -alf "${part}"/. "${S}" || die
+				rm -r "${part}" || die
+				;;
+		esac
+	done
+	ln -s "$(cuda-layout_target)/include" "${S}/include" || die
+	ln -s "$(cuda-layout_target)/lib" "${S}/lib64" || die
+}
+
+# @FUNCTION: _cuda-toolkit_add_application
+# @INTERNAL
+# @USAGE: <folder> <name> <program>...
+# @DESCRIPTION:
+# Keeps an application, which brings its own Qt and more, in a folder of its own.
+_cuda-toolkit_add_application() {
+	local program path
+	mv "$1" "${S}/$2" || die
+	for program in "${@:3}"; do
+		path=$(find "${S}/$2" -name "${program}" -xtype f -printf '%d %P\n' | sort -n | head -n 1)
+		[[ -n ${path} ]] || continue
+		# Not a link, since these programs look for their files beside $0.
+		printf '#!/bin/sh\nexec "%s" "$@"\n' "${EPREFIX}${CUDA_PREFIX}/$2/${path#* }" > "${S}/bin/${program}" || die
+		chmod +x "${S}/bin/${program}" || die
+	done
+}
+
+# @FUNCTION: _cuda-toolkit_link_cupti
+# @INTERNAL
+# @USAGE: <folder>
+# @DESCRIPTION:
+# Shows CUPTI below extras too, where NVIDIA's installer puts it.
+_cuda-toolkit_link_cupti() {
+	local file link
+	while IFS= read -r file; do
+		link=${S}/extras/CUPTI/${file/#lib/lib64}
+		mkdir -p "${link%/*}" || die
+		ln -sr "${S}/$(cuda-layout_target)/${file}" "${link}" || die
+	done < <(cd "$1" && find include lib ! -type d ! -name '*.a')
+}
+
+# @FUNCTION: cuda-toolkit_src_prepare
+# @DESCRIPTION:
+# Makes the headers agree with glibc, and points nvcc at a compiler that it accepts.
+cuda-toolkit_src_prepare() {
+	_cuda-toolkit_fix_math 41 'sinpi|cospi'
+	_cuda-toolkit_fix_math 42 'rsqrt'
+	_cuda-toolkit_add_host_compiler
+
+	if in_iuse rdma && ! use rdma; then
+		rm -f lib64/libcufile_rdma* || die
+	fi
+	cuda-layout_tidy_libraries lib64
+	default
+}
+
+# @FUNCTION: _cuda-toolkit_fix_math
+# @INTERNAL
+# @USAGE: <glibc minor version> <pattern of function names>
+# @DESCRIPTION:
+# From that version on, glibc declares these functions noexcept, and CUDA's
+# own declarations must say the same. The macro decides at each compilation, so
+# the fix outlives a glibc upgrade. What NVIDIA has already fixed does not match.
+_cuda-toolkit_fix_math() {
+	local macro=__CUDA_THROW_FROM_GLIBC_2_$1 header
+	local function="(double|float) +($2)f?\\((const )?(double|float) [a-z]+\\)"
+	for header in include/crt/math_functions.h{,pp}; do
+		cat - "${header}" > "${T}/header" <<-EOF || die
+			#if !defined(${macro}) && !defined(__CUDACC_RTC__)
+			#include <features.h>
+			#if __GLIBC_PREREQ(2, $1)
+			#define ${macro} __THROW
+			#endif
+			#endif
+			#ifndef ${macro}
+			#define ${macro}
+			#endif
+		EOF
+		sed -E -e "s/^(extern .* ${function});/\\1 ${macro};/" -e "s/^(__func__\\(${function}\\))/\\1 ${macro}/" \
+			"${T}/header" > "${header}" || die
+	done
+}
+
+# @FUNCTION: _cuda-toolkit_add_host_compiler
+# @INTERNAL
+# @DESCRIPTION:
+# Puts a gcc and a g++ on nvcc's own PATH that choose a supported version each
+# time they run, so that gcc-config and gcc upgrades cannot break nvcc.
+_cuda-toolkit_add_host_compiler() {
+	local folder=libexec/host-compiler
+	mkdir -p "${folder}" || die
+	cat > "${folder}/gcc" <<-EOF || die
+		#!/bin/bash
+		# The active compiler if nvcc accepts it, or else the newest that it does.
+		name=\${0##*/} newest=${CUDA_MAX_GCC}
+		active=\$(type -aP "\${name}" | grep -v /${folder}/ | head -n 1)
+		version=\$("\${active}" -dumpversion)
+		(( \${version%%.*} <= newest )) && exec "\${active}" "\$@"
+		for (( version = newest; version >= 8; version-- )); do
+		  for compiler in "${EPREFIX}/usr/${CHOST}/gcc-bin/\${version}"{,.*}/"\${name}"; do
+		    [[ -x \${compiler} ]] && exec "\${compiler}" "\$@"
+		  done
+		done
+		echo "nvcc: CUDA ${PV} needs gcc \${newest} or older; emerge sys-devel/gcc:\${newest}" >&2
+		exit 1
+	EOF
+	chmod +x "${folder}/gcc" || die
+	ln -s gcc "${folder}/g++" || die
+	printf '\n%s\n' "PATH += \$(_HERE_)/../${folder}:" >> bin/nvcc.profile || die
+}
+
+# @FUNCTION: cuda-toolkit_src_install
+# @DESCRIPTION:
+# Installs the toolkit, with pkg-config files and env.sh.
+cuda-toolkit_src_install() {
+	nvidia-products_check "${S}"
+	dodir "${CUDA_PREFIX}/pkgconfig"
+	cp -al "${S}"/. "${ED}${CUDA_PREFIX}" || die
+	find "${ED}${CUDA_PREFIX}" -mindepth 2 -type d -empty -delete || die
+	dodoc -r "${WORKDIR}"/licenses
+
+	local file name
+	# Stubs come first, so that a real library of the same name takes their place.
+	for file in lib64/stubs/lib*.so lib64/lib*.so; do
+		[[ -e ${file} ]] || continue
+		name=${file##*/lib} name=${name%.so}
+		cuda-layout_pkgconfig "${name}" "${CUDA_PREFIX}"/{include,"${file%/*}"} \
+			> "${ED}${CUDA_PREFIX}/pkgconfig/${name}.pc"
+		ln -sf "${name}.pc" "${ED}${CUDA_PREFIX}/pkgconfig/${name}-$(ver_cut 1-2).pc" || die
+	done
+
+	exeinto "${CUDA_PREFIX}/bin"
+	newexe - cuda-config <<-EOF
+		#!/bin/sh
+		case \$1 in
+		  -s | --supported) echo $(seq -s ' ' 8 "${CUDA_MAX_GCC}") ;;
+		  *) echo "Usage: cuda-config -s (lists the gcc versions that nvcc accepts)" >&2; exit 1 ;;
+		esac
+	EOF
+
+	insinto /etc/revdep-rebuild
+	newins - "80${CUDA_PREFIX##*/}" <<< "SEARCH_DIRS_MASK=\"${EPREFIX}${CUDA_PREFIX}\""
+
+	_cuda-toolkit_install_env_sh
+	[[ ${CUDA_PREFIX} == /opt/cuda ]] || return 0
+	newenvd - 99cuda <<-EOF
+		PATH=${EPREFIX}/opt/cuda/bin
+		PKG_CONFIG_PATH=${EPREFIX}/opt/cuda/pkgconfig
+		LDPATH=${EPREFIX}/opt/cuda/lib64:${EPREFIX}/opt/cuda/nvvm/lib64
+	EOF
+	# From 570 on, the driver names its threads (bug 926116).
+	insinto /etc/sandbox.d
+	newins - "80${PN}" <<< 'SANDBOX_PREDICT="/proc/self/task"'
+}
+
+# @FUNCTION: _cuda-toolkit_install_env_sh
+# @INTERNAL
+# @DESCRIPTION:
+# Installs the script that sets up a shell for this toolkit and its libraries.
+_cuda-toolkit_install_env_sh() {
+	sed -e "s|@PREFIX@|${EPREFIX}${CUDA_PREFIX}|g" -e "s|@OPT@|${EPREFIX}/opt|g" -e "s|@MAJOR@|$(ver_cut 1)|g" \
+		> "${ED}${CUDA_PREFIX}/env.sh" <<-'EOF' || die
+		# Source this to use @PREFIX@, and the libraries for CUDA @MAJOR@, in place of any other.
+
+		_cuda_forget() {
+		  export "$1=$(printenv "$1" | tr : '\n' | grep -v -e '^@OPT@/cuda' -e '^@OPT@/nvidia/cuda' | paste -sd :)"
+		}
+		_cuda_prepend() {
+		  [ ! -d "$2" ] || export "$1=$2$(printenv "$1" | sed 's/^./:&/')"
+		}
+
+		for _cuda_name in PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH; do
+		  _cuda_forget "${_cuda_name}"
+		done
+		for _cuda_name in $(printenv | sed -n 's|^\([A-Za-z0-9_]*\)=@OPT@/nvidia/cuda.*|\1|p'); do
+		  unset "${_cuda_name}"
+		done
+
+		for _cuda_prefix in @PREFIX@ $(find @OPT@/nvidia/cuda@MAJOR@ -mindepth 1 -maxdepth 1 2>/dev/null); do
+		  _cuda_prepend PATH "${_cuda_prefix}/bin"
+		  _cuda_prepend LD_LIBRARY_PATH "${_cuda_prefix}/lib64"
+		  _cuda_prepend PKG_CONFIG_PATH "${_cuda_prefix}/pkgconfig"
+		  _cuda_prepend CMAKE_PREFIX_PATH "${_cuda_prefix}"
+		  [ -f "${_cuda_prefix}/environment" ] || continue
+		  _cuda_prepend CPATH "${_cuda_prefix}/include"
+		  _cuda_prepend LIBRARY_PATH "${_cuda_prefix}/lib64"
+		  while read -r _cuda_name; do export "${_cuda_name}"; done < "${_cuda_prefix}/environment"
+		done
+		_cuda_prepend LD_LIBRARY_PATH @PREFIX@/nvvm/lib64
+
+		for _cuda_name in CUDA_HOME CUDA_PATH CUDA_ROOT CUDA_ROOT_DIR CUDAToolkit_ROOT; do
+		  export "${_cuda_name}=@PREFIX@"
+		done
+		export CUDACXX=@PREFIX@/bin/nvcc
+		unset -f _cuda_forget _cuda_prepend
+		unset _cuda_name _cuda_prefix
+	EOF
+}
+
+# @FUNCTION: cuda-toolkit_pkg_postinst
+# @DESCRIPTION:
+# Says how to use a slot, the first time.
+cuda-toolkit_pkg_postinst() {
+	[[ -z ${REPLACING_VERSIONS} && ${CUDA_PREFIX} != /opt/cuda ]] || return 0
+	elog "To use CUDA ${SLOT} in a shell: source ${EPREFIX}${CUDA_PREFIX}/env.sh"
+}
+
+fi
+
+EXPORT_FUNCTIONS src_unpack src_prepare src_install pkg_postinst

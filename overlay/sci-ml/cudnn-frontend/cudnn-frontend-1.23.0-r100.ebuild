@@ -1,0 +1,97 @@
+# Distributed under the terms of the GNU General Public License v2
+# Written by nvoverlay from specs/sci-ml/cudnn-frontend. Make changes there.
+
+EAPI=8
+
+inherit cmake nvidia-products gpu-test
+
+DESCRIPTION="Header-only C++ interface to cuDNN's graph API"
+HOMEPAGE="https://github.com/NVIDIA/cudnn-frontend"
+SRC_URI="https://github.com/NVIDIA/cudnn-frontend/archive/refs/tags/v${PV}.tar.gz -> ${P}.tar.gz"
+
+LICENSE="MIT"
+SLOT="0/$(ver_cut 1-2)"
+KEYWORDS="~amd64 ~arm64"
+IUSE="samples test"
+RESTRICT="!test? ( test )"
+
+RDEPEND="
+	dev-util/nvidia-cuda-toolkit:=
+	|| ( =dev-util/nvidia-cuda-toolkit-13* =dev-util/nvidia-cuda-toolkit-12* )
+	dev-cpp/nlohmann_json
+	>=dev-libs/cudnn-9:=
+	samples? ( >=dev-cpp/catch-3:= >=dev-libs/cudnn-9.14 )
+"
+DEPEND="
+	${RDEPEND}
+	test? ( >=dev-cpp/catch-3 >=dev-libs/cudnn-9.14 )
+"
+
+NVIDIA_HEADERS="cudnn_frontend.h"
+NVIDIA_PROGRAMS="samples? ( samples legacy_samples )"
+
+src_prepare() {
+	cmake_src_prepare
+
+	rm -r include/cudnn_frontend/thirdparty || die
+	sed -i 's|"cudnn_frontend/thirdparty/nlohmann/json.hpp"|<nlohmann/json.hpp>|' \
+		include/cudnn_frontend_utils.h || die
+
+	sed -i -E 's/-Werror( |$)//' {.,test/cpp,samples/*/}/CMakeLists.txt || die
+
+	# Let each consumer find its own toolkit, so that one in a slot does not get /opt/cuda's headers.
+	sed -i 's|^    ${CUDAToolkit_INCLUDE_DIRS}|"$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>"|' CMakeLists.txt || die
+	cat >> cudnn_frontend-config.cmake.in <<-'EOF' || die
+		include(CMakeFindDependencyMacro)
+		find_dependency(CUDAToolkit)
+		set_property(TARGET cudnn_frontend APPEND PROPERTY INTERFACE_LINK_LIBRARIES CUDA::toolkit)
+	EOF
+}
+
+src_configure() {
+	local mycmakeargs=(
+		-DCUDNN_FRONTEND_BUILD_PYTHON_BINDINGS=OFF
+		-DCUDNN_FRONTEND_BUILD_SAMPLES="$(usex samples)"
+		-DCUDNN_FRONTEND_BUILD_TESTS="$(usex test)"
+		-DCUDNN_FRONTEND_SKIP_JSON_LIB=OFF
+		-DCUDAToolkit_ROOT="${ESYSROOT}/opt/cuda"
+		-DCUDNN_PATH="${CUDNN_PATH:-${ESYSROOT}/opt/cuda}"
+	)
+	cmake_src_configure
+}
+
+src_test() {
+	cd "${BUILD_DIR}" || die
+	gpu-test_sandbox write
+
+	if gpu-test_sm 52 86; then
+		gpu-test_skip "reported failing on these GPUs by the Gentoo maintainers" \
+			"Graph key" \
+			"Graph key dynamic shape"
+	fi
+	if gpu-test_sm 86; then
+		gpu-test_skip "reported failing on this GPU by the Gentoo maintainers" \
+			"sdpa backward graph serialization"
+	fi
+	gpu-test_catch2 bin/tests 10m
+
+	if use samples; then
+		gpu-test_catch2 bin/samples 60m
+	fi
+
+	if use samples; then
+		gpu-test_catch2 bin/legacy_samples 30m
+	fi
+
+	gpu-test_finish
+}
+
+src_install() {
+	cmake_src_install
+
+	if use test; then
+		rm -r "${ED}"/usr/bin/tests || die
+	fi
+
+	nvidia-products_check
+}

@@ -1,0 +1,95 @@
+# Distributed under the terms of the GNU General Public License v2
+# Written by nvoverlay from specs/sci-ml/tensorrt. Make changes there.
+
+EAPI=8
+
+inherit cuda-library-bin gpu-test
+
+BASE_URI="https://developer.nvidia.com/downloads/compute/machine-learning"
+
+DESCRIPTION="NVIDIA's optimiser and runtime for deep learning inference"
+HOMEPAGE="https://developer.nvidia.com/tensorrt"
+SRC_URI="
+	amd64? (
+		cuda12? (
+			${BASE_URI}/tensorrt/10.16.1/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.9.tar.gz
+		)
+		cuda13? (
+			${BASE_URI}/tensorrt/10.16.1/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-13.2.tar.gz
+		)
+	)
+	arm64? (
+		cuda13? (
+			${BASE_URI}/tensorrt/10.16.1/tars/TensorRT-${PV}.Linux.aarch64-gnu.cuda-13.2.tar.gz
+		)
+	)
+"
+
+LICENSE="NVIDIA-TensorRT"
+SLOT="0/$(ver_cut 1)"
+KEYWORDS="-* ~amd64 ~arm64"
+IUSE="+cuda12 +cuda13 static-libs test"
+REQUIRED_USE="
+	amd64? ( || ( cuda12 cuda13 ) )
+	arm64? ( cuda13 )
+"
+RESTRICT="bindist mirror strip !test? ( test )"
+
+RDEPEND="
+	dev-util/nvidia-cuda-toolkit:=
+	amd64? (
+		|| (
+			cuda13? ( =dev-util/nvidia-cuda-toolkit-13* )
+			cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
+		)
+	)
+	arm64? ( cuda13? ( =dev-util/nvidia-cuda-toolkit-13* ) )
+	>=dev-libs/cudnn-8.9.7
+"
+DEPEND="${RDEPEND}"
+BDEPEND="dev-util/patchelf"
+
+CUDA_TOOLKIT="dev-util/nvidia-cuda-toolkit"
+CUDA_LIBRARY_BUILDS=(
+	12 "TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.9.tar.gz"
+	13 "TensorRT-${PV}.Linux.x86_64-gnu.cuda-13.2.tar.gz"
+	13 "TensorRT-${PV}.Linux.aarch64-gnu.cuda-13.2.tar.gz"
+)
+CUDA_LIBRARY_ENV=(
+	TRT_ROOT_DIR=.
+	TENSORRT_ROOT=.
+)
+CUDA_LIBRARY_KEEP=( cmake )
+CUDA_LIBRARY_RUNPATH="\$ORIGIN"
+
+NVIDIA_DOWNLOAD_MIB="
+	cuda12? ( 8152 )
+	cuda13? ( 7218 )
+"
+NVIDIA_DOCS=( doc/Acknowledgements.txt )
+
+NVIDIA_LIBRARIES="
+	nvinfer
+	nvinfer_builder_resource_ptx
+	nvinfer_dispatch
+	nvinfer_lean
+	nvinfer_plugin
+	nvinfer_vc_plugin
+	nvonnxparser
+"
+NVIDIA_HEADERS="
+	NvInfer.h
+	NvOnnxParser.h
+"
+NVIDIA_PROGRAMS="trtexec"
+
+src_test() {
+	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	gpu-test_sandbox write
+
+	gpu-test_command "run trtexec" 10m <<-'EOF'
+		trtexec --help
+	EOF
+
+	gpu-test_finish
+}

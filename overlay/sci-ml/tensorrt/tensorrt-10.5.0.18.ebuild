@@ -1,0 +1,108 @@
+# Distributed under the terms of the GNU General Public License v2
+# Written by nvoverlay from specs/sci-ml/tensorrt. Make changes there.
+
+EAPI=8
+
+inherit cuda-library-bin gpu-test
+
+BASE_URI="https://developer.nvidia.com/downloads/compute/machine-learning"
+
+DESCRIPTION="NVIDIA's optimiser and runtime for deep learning inference"
+HOMEPAGE="https://developer.nvidia.com/tensorrt"
+SRC_URI="
+	amd64? (
+		cuda11? (
+			${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-11.8.tar.gz
+		)
+		cuda12? (
+			${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.6.tar.gz
+		)
+	)
+	arm64? (
+		!jetson? (
+			cuda12? (
+				${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.Ubuntu-24.04.aarch64-gnu.cuda-12.6.tar.gz
+			)
+		)
+		jetson? (
+			cuda12? (
+				${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.l4t.aarch64-gnu.cuda-12.6.tar.gz
+			)
+		)
+	)
+"
+
+LICENSE="NVIDIA-TensorRT"
+SLOT="0/$(ver_cut 1)"
+KEYWORDS="-* ~amd64 ~arm64"
+IUSE="+cuda11 +cuda12 jetson static-libs test"
+REQUIRED_USE="
+	amd64? ( || ( cuda11 cuda12 ) )
+	arm64? ( !jetson? ( cuda12 ) jetson? ( cuda12 ) )
+	jetson? ( arm64 )
+"
+RESTRICT="bindist mirror strip !test? ( test )"
+
+RDEPEND="
+	dev-util/nvidia-cuda-toolkit:=[jetson(-)=]
+	amd64? (
+		|| (
+			cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
+			cuda11? ( =dev-util/nvidia-cuda-toolkit-11* )
+		)
+	)
+	arm64? (
+		!jetson? ( cuda12? ( =dev-util/nvidia-cuda-toolkit-12* ) )
+		jetson? ( cuda12? ( =dev-util/nvidia-cuda-toolkit-12* ) )
+	)
+	jetson? ( >=dev-libs/cudnn-8.9.5[jetson(-)] )
+	!jetson? ( >=dev-libs/cudnn-8.9.7 )
+"
+DEPEND="${RDEPEND}"
+BDEPEND="dev-util/patchelf"
+
+CUDA_TOOLKIT="dev-util/nvidia-cuda-toolkit"
+CUDA_LIBRARY_BUILDS=(
+	11 "TensorRT-${PV}.Linux.x86_64-gnu.cuda-11.8.tar.gz"
+	12 "TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.6.tar.gz"
+	12 "TensorRT-${PV}.Ubuntu-24.04.aarch64-gnu.cuda-12.6.tar.gz"
+	12 "TensorRT-${PV}.l4t.aarch64-gnu.cuda-12.6.tar.gz"
+)
+CUDA_LIBRARY_ENV=(
+	TRT_ROOT_DIR=.
+	TENSORRT_ROOT=.
+)
+CUDA_LIBRARY_KEEP=( cmake )
+CUDA_LIBRARY_RUNPATH="\$ORIGIN"
+
+NVIDIA_DOWNLOAD_MIB="
+	cuda11? ( 4160 )
+	cuda12? ( 4255 )
+"
+NVIDIA_DOCS=( doc/Acknowledgements.txt )
+
+NVIDIA_LIBRARIES="
+	nvinfer
+	nvinfer_builder_resource
+	nvinfer_dispatch
+	nvinfer_lean
+	nvinfer_plugin
+	nvinfer_vc_plugin
+	nvonnxparser
+"
+NVIDIA_HEADERS="
+	NvInfer.h
+	NvOnnxParser.h
+"
+NVIDIA_PROGRAMS="trtexec"
+
+src_test() {
+	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	gpu-test_sandbox write
+
+	gpu-test_command "run trtexec" 10m <<-'EOF'
+		trtexec --help
+	EOF
+
+	gpu-test_finish
+}

@@ -1,0 +1,47 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: GPU-accelerated primitives for deep neural networks
+homepage: https://developer.nvidia.com/cudnn
+license: NVIDIA-cuDNN
+slot: 0/$(ver_cut 1-3)
+revision: 100
+use:
+  static-libs:
+rdepend: virtual/zlib
+
+upstream:
+  nvidia-redist: {product: cudnn, component: cudnn, ignore: [cudnn_jit, cudnn_samples]}
+releases:
+  keep: 1
+  # For Jetson; the last 8; the last for CUDA 11 and for sm_70; the newest here for driver 580 with CUDA 13.
+  pin: [8.9.5, 8.9.7, 9.10.2, 9.14.0]
+
+cuda:
+  env: {CUDNN_LIB: ., CUDNN_PATH: ., CUDNN_ROOT_DIR: .}
+  limits: {sm: ">=50"}
+build:
+  prebuilt:
+    products:
+      libraries: [cudnn, cudnn_adv, cudnn_cnn, cudnn_graph, cudnn_ops]
+      headers: [cudnn.h, cudnn_version.h]
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    make a handle: |
+      nvcc "${FILESDIR}"/handle.cpp -lcudnn -o handle
+      ./handle
+
+overrides:
+  8:
+    build:
+      prebuilt:
+        products:
+          libraries: [cudnn, cudnn_adv_infer, cudnn_cnn_infer, cudnn_ops_infer]
+  8.9.5:
+    cuda: {jetson: true}
+  ">=9.11":
+    cuda:
+      limits: {sm: ">=75"}
+  ">=9.26":
+    cuda:
+      limits: [{sm: ">=75"}, {cuda: 13, min-driver: 615.71.09}]

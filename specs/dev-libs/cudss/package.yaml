@@ -1,0 +1,25 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: GPU-accelerated direct solver for sparse linear systems
+homepage: https://developer.nvidia.com/cudss
+license: NVIDIA-cuDSS
+slot: 0/$(ver_cut 1-2)
+revision: 100
+use:
+  static-libs:
+
+upstream:
+  nvidia-redist: {product: cudss, component: libcudss}
+releases: {keep: 1}
+
+cuda:
+  env: {CUDSS_DIR: .}
+build:
+  prebuilt:
+    products: {libraries: cudss, headers: cudss.h}
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    make a handle: |
+      nvcc "${FILESDIR}"/handle.cpp -lcudss -o handle
+      ./handle

@@ -1,0 +1,30 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: GPU-accelerated multiplication of matrices with structured sparsity
+homepage: https://docs.nvidia.com/cuda/cusparselt/
+license: NVIDIA-cuSPARSELt
+slot: 0/$(ver_cut 1-2)
+revision: 100
+use:
+  static-libs:
+
+upstream:
+  nvidia-redist: {product: cusparselt, component: libcusparse_lt}
+releases:
+  keep: 1
+  # For CUDA 12.
+  pin: 0.8.1
+
+cuda:
+  env: {CUSPARSELT_ROOT: .}
+build:
+  prebuilt:
+    products: {libraries: cusparseLt, headers: cusparseLt.h}
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    make a handle:
+      run: |
+        nvcc "${FILESDIR}"/handle.cpp -lcusparseLt -lcusparse -o handle
+        ./handle
+      skip: {sm: "<80", reason: structured sparsity needs Ampere or newer}

@@ -1,0 +1,32 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: GPU-accelerated tensor contraction, reduction and permutation
+homepage: https://developer.nvidia.com/cutensor
+license: NVIDIA-cuTENSOR
+slot: 0/$(ver_cut 1)
+use:
+  static-libs:
+
+upstream:
+  nvidia-redist: {product: cutensor, component: libcutensor}
+releases:
+  keep: 1
+  # The last for CUDA 11.
+  pin: 2.2.0
+
+cuda:
+  env: {CUTENSOR_ROOT: .}
+build:
+  prebuilt:
+    products: {libraries: [cutensor, cutensorMg], headers: cutensor.h}
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    make a handle: |
+      nvcc "${FILESDIR}"/handle.cpp -lcutensor -o handle
+      ./handle
+
+overrides:
+  # One archive, with a folder below lib for each major.
+  ">=2 <2.3":
+    cuda: {majors: [11, 12]}

@@ -1,0 +1,39 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: Collective communication between GPUs
+homepage: https://developer.nvidia.com/nccl
+license: Apache-2.0 BSD
+slot: 0/$(ver_cut 1)
+use:
+  static-libs:
+preamble: PYTHON_COMPAT=( python3_{12..14} )
+inherit: [cuda, python-any-r1]
+bdepend: ${PYTHON_DEPS}
+
+upstream:
+  github: {repo: NVIDIA/nccl, tag: "v${PV}-1"}
+releases: {keep: 2}
+
+cuda:
+  majors: [12, 13]
+  env: {NCCL_ROOT: .}
+build:
+  make:
+    targets: src.build
+    variables:
+      CUDA_HOME: ${ESYSROOT}/opt/cuda
+      CXX: $(cuda_gccdir)/g++
+      VERBOSE: 1
+    gencode: NVCC_GENCODE
+    library: build
+    products: {libraries: nccl, headers: nccl.h}
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    reduce on one GPU: |
+      nvcc "${FILESDIR}"/all-reduce.cpp -lnccl -o all-reduce
+      ./all-reduce
+
+overrides:
+  "<2.29":
+    license: BSD

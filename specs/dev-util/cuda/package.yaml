@@ -1,0 +1,91 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: NVIDIA CUDA Toolkit, in a slot beside the default one
+homepage: https://developer.nvidia.com/cuda-toolkit
+license: NVIDIA-CUDA
+slot: $(ver_cut 1-2)
+
+use:
+  clang: Also depend on a version of clang that nvcc accepts as its host compiler
+  cublas: {default: true, description: "Install cuBLAS, for dense linear algebra"}
+  cufft: {default: true, description: "Install cuFFT, for Fourier transforms"}
+  cufile: {default: true, description: "Install cuFile, for GPUDirect Storage"}
+  curand: {default: true, description: "Install cuRAND, for random numbers"}
+  cusolver: {default: true, description: "Install cuSOLVER, for matrix decompositions"}
+  cusparse: {default: true, description: "Install cuSPARSE, for sparse linear algebra"}
+  npp: {default: true, description: "Install NPP, for image and signal processing"}
+  nvjpeg: {default: true, description: "Install nvJPEG, for JPEG coding"}
+  nvrtc: {default: true, description: "Install NVRTC and nvJitLink, for compiling at run time"}
+  debugger: Install the debugger cuda-gdb
+  nsight: Install the profilers Nsight Compute and Nsight Systems
+  profiler: Install the profiling interface CUPTI
+  rdma: Install cuFile's support for RDMA
+  sanitizer: Install the checker compute-sanitizer
+  static-libs:
+required-use: |
+  cusolver? ( cublas cusparse )
+  cusparse? ( nvrtc )
+  rdma? ( cufile )
+rdepend: |
+  cufile? ( sys-process/numactl )
+  rdma? ( sys-cluster/rdma-core )
+
+upstream:
+  nvidia-redist:
+    product: cuda
+    components: [
+      cccl, cuda_cccl, cuda_crt, cuda_ctadvisor, cuda_cudart, cuda_culibos, cuda_cuobjdump, cuda_cuxxfilt,
+      cuda_nvcc, cuda_nvdisasm, cuda_nvml_dev, cuda_nvprune, cuda_nvtx, cuda_profiler_api, cuda_tileiras,
+      libnvfatbin, libnvptxcompiler, libnvvm,
+    ]
+    optional:
+      cublas: libcublas
+      cufft: libcufft
+      cufile: libcufile
+      curand: libcurand
+      cusolver: libcusolver
+      cusparse: libcusparse
+      npp: libnpp
+      nvjpeg: libnvjpeg
+      nvrtc: [cuda_nvrtc, libnvjitlink]
+      debugger: cuda_gdb
+      nsight: [nsight_compute, nsight_systems]
+      profiler: cuda_cupti
+      sanitizer: cuda_sanitizer_api
+    ignore: [
+      # The driver, and what belongs with it.
+      collectx_bringup, cuda_compat, cuda_compat_orin, cuda_sandbox_dev, driver_assistant, fabricmanager, imex,
+      libcudla, libcuobjclient, libnvidia_nscq, libnvsdm, mft, mft_autocomplete, mft_oem, nvidia_driver,
+      nvidia_fs, nvlsm,
+      # It would hide the system's OpenCL loader.
+      cuda_opencl,
+      # Retired tools, and documents.
+      cuda_demo_suite, cuda_documentation, cuda_memcheck, cuda_nsight, cuda_nvprof, cuda_nvvp,
+    ]
+releases: {series: 2, keep: 1}
+
+build:
+  toolkit:
+    products:
+      - {libraries: [cudart, cudart_static], headers: [cuda.h, cuda_runtime.h, crt/host_config.h], programs: [nvcc, cicc, ptxas]}
+      - {use: cublas, libraries: [cublas, cublasLt]}
+      - {use: cufft, libraries: cufft}
+      - {use: curand, libraries: curand}
+      - {use: cusolver, libraries: cusolver}
+      - {use: cusparse, libraries: cusparse}
+      - {use: npp, libraries: nppc}
+      - {use: nvrtc, libraries: nvrtc}
+      - {use: debugger, programs: cuda-gdb}
+      - {use: nsight, programs: ncu}
+      - {use: profiler, libraries: cupti}
+      - {use: sanitizer, programs: compute-sanitizer}
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    compile and launch a kernel: |
+      nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
+      ./kernel
+
+overrides:
+  12.6:
+    cuda: {jetson: true}

@@ -1,0 +1,18 @@
+# yaml-language-server: $schema=../../package.schema.json
+extends: dev-util/cuda
+description: NVIDIA CUDA Toolkit, as the system's default
+slot: 0/${PV}
+revision: 100
+
+# As in ::gentoo, whose packages expect the math libraries and their static forms.
+use:
+  static-libs: {default: true}
+required-use: null
+rdepend: |
+  sys-process/numactl
+  rdma? ( sys-cluster/rdma-core )
+
+build:
+  toolkit:
+    default: true
+    always: [cublas, cufft, cufile, curand, cusolver, cusparse, npp, nvjpeg, nvrtc]

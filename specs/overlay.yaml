@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=overlay.schema.json
+name: nvidia-stack
+masters: [gentoo]
+# NVIDIA publishes SHA-256, so with this a bump downloads no archive. Gentoo's own pair is [BLAKE2B, SHA512].
+hashes: [SHA256]
+arches: [amd64, arm64]
+cuda:
+  toolkit: dev-util/nvidia-cuda-toolkit
+  majors: [11, 12, 13]
+test:
+  image: docker.io/gentoo/stage3:latest
+  accept-licenses: []
+  matrix:
+    use-sets: [default]
