@@ -1,0 +1,37 @@
+//! Small feeds of our own, whose digests are those of the files that the server really has.
+
+use serde_json::{Value, json};
+use sha2::Digest;
+
+use super::Server;
+
+pub const SOURCE_SPEC: &str = "\
+description: A demonstration
+homepage: https://example.org/demo
+license: MIT
+upstream:
+  github: example/demo
+build:
+  cmake:
+";
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(sha2::Sha256::digest(bytes))
+}
+
+/// Serves a release of `product`. Each entry is `component version platform [variant]`. An archive holds its own path.
+pub fn redistrib(server: &Server, product: &str, label: &str, entries: &[&str]) -> Value {
+    let mut feed = json!({ "release_date": "2026-01-01" });
+    for entry in entries {
+        let words: Vec<_> = entry.split(' ').collect();
+        let (component, version, platform) = (words[0], words[1], words[2]);
+        let suffix = words.get(3).map(|variant| format!("_{variant}")).unwrap_or_default();
+        let path = format!("{component}/{platform}/{component}-{platform}-{version}{suffix}-archive.tar.xz");
+        server.put(&format!("/compute/{product}/redist/{path}"), path.clone());
+        feed[component]["version"] = json!(version);
+        let place = words[2..].iter().fold(&mut feed[component], |place, key| &mut place[key]);
+        *place = json!({ "relative_path": path, "sha256": sha256(&path), "size": path.len().to_string() });
+    }
+    server.put(&format!("/compute/{product}/redist/redistrib_{label}.json"), feed.to_string());
+    feed
+}

@@ -1,0 +1,92 @@
+//! What the tests share: scratch projects, a web server, and the rig's Gentoo-like system.
+
+mod demo;
+mod feeds;
+mod project;
+mod server;
+mod system;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+pub use demo::{Demo, outcomes};
+pub use feeds::{SOURCE_SPEC, redistrib, sha256};
+pub use project::Project;
+pub use server::{Reply, Server};
+pub use system::{System, stack_project};
+
+pub fn repository() -> &'static Path {
+    env!("CARGO_MANIFEST_DIR").as_ref()
+}
+
+pub fn rig() -> PathBuf {
+    std::env::var_os("NVOVERLAY_RIG").expect("NVOVERLAY_RIG is not set: use tests/run").into()
+}
+
+/// A folder that Portage's build user can enter.
+pub fn scratch() -> tempfile::TempDir {
+    use std::os::unix::fs::PermissionsExt;
+    tempfile::Builder::new().prefix("nvoverlay-test").permissions(PermissionsExt::from_mode(0o755)).tempdir().unwrap()
+}
+
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened that {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// What a command did.
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<std::process::Output> for Ran {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    command.output().unwrap_or_else(|error| panic!("{command:?}: {error}")).into()
+}
+
+impl Ran {
+    fn all(&self) -> String {
+        let all = format!("{}\n{}", self.stdout, self.stderr);
+        all[all.ceil_char_boundary(all.len().saturating_sub(6000))..].to_owned()
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}", self.all());
+        self
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in:\n{}", self.all());
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "{text:?} in:\n{}", self.all());
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.all()))
+    }
+}

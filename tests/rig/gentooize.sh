@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# Run inside a Debian-like root that has Portage in /opt/portage: makes it behave like a stage3.
+set -euo pipefail
+
+id portage &>/dev/null || useradd --system --user-group --home-dir /var/lib/portage/home portage
+ln -sfn /opt/portage/share /share
+ln -sfn tar /usr/bin/gtar
+
+# From a venv, Portage takes the venv for its prefix unless told otherwise.
+for tool in emerge ebuild emaint env-update portageq pkgcheck pkgdev; do
+	printf '#!/bin/sh\nPORTAGE_OVERRIDE_EPREFIX= exec /opt/portage/bin/%s "$@"\n' "${tool}" >"/usr/bin/${tool}"
+	chmod +x "/usr/bin/${tool}"
+done
+
+mkdir -p /etc/portage/repos.conf /etc/env.d /var/db/{pkg,repos/gentoo} /var/cache/distfiles
+ln -sfn /var/db/repos/gentoo/profiles/nvoverlay-rig/amd64 /etc/portage/make.profile
+cat >/etc/portage/make.conf <<-'EOF'
+	GENTOO_MIRRORS=""
+	FEATURES="-news"
+	BINPKG_COMPRESS_FLAGS="-1"
+EOF
+cat >/etc/portage/repos.conf/gentoo.conf <<-'EOF'
+	[DEFAULT]
+	main-repo = gentoo
+
+	[gentoo]
+	location = /var/db/repos/gentoo
+	auto-sync = no
+	sync-type =
+	sync-uri =
+EOF
+cat >/etc/env.d/00basic <<-'EOF'
+	PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+	LDPATH="/usr/lib/x86_64-linux-gnu"
+EOF
+
+# cuda.eclass and nvcc's wrapper look for compilers where Gentoo's gcc puts them.
+gcc_bin=/usr/x86_64-pc-linux-gnu/gcc-bin/$(gcc -dumpversion)
+mkdir -p "${gcc_bin}"
+for tool in gcc g++; do
+	ln -sfn "$(realpath "/usr/bin/${tool}")" "${gcc_bin}/${tool}"
+done
+for tool in gcc g++ ar nm ranlib strip objcopy readelf pkg-config; do
+	ln -sfn "${tool}" "/usr/bin/x86_64-pc-linux-gnu-${tool}"
+done
+
+while read -r name version slot iuse; do
+	case ${name} in
+		\#*) continue ;;
+		sys-devel/gcc) [[ -d /usr/x86_64-pc-linux-gnu/gcc-bin/${slot} ]] || continue ;;
+		dev-lang/python) [[ -x /usr/bin/python${slot} ]] || continue ;;
+	esac
+	entry=/var/db/pkg/${name}-${version}
+	mkdir -p "${entry}"
+	: >"${entry}/CONTENTS"
+	for field in EAPI=8 "SLOT=${slot}" "IUSE=${iuse}" "USE=${iuse#+}" KEYWORDS=amd64 COUNTER=1 repository=gentoo; do
+		echo "${field#*=}" >"${entry}/${field%%=*}"
+	done
+done <"$(dirname "$0")/packages.txt"

@@ -1,0 +1,97 @@
+#!/usr/bin/env bash
+# Builds what the tests judge with, under $NVOVERLAY_RIG. Each part is kept until its recipe changes.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+rig=${NVOVERLAY_RIG:?}
+root=${rig}/root
+
+# once NAME [FILE...]: runs the function NAME, unless it already ran with the same text and files.
+once() {
+	local stamp=${rig}/$1.done recipe
+	recipe=$({ declare -f "$1"; cat /dev/null "${@:2}"; } | sha256sum)
+	[[ -f ${stamp} && $(head -n 1 "${stamp}") == "${recipe}" ]] && return
+	echo "rig: $1" >&2
+	"$1"
+	# The date makes the parts that name this stamp follow.
+	printf '%s\n' "${recipe}" "$(date)" >"${stamp}"
+}
+
+host_packages() {
+	local wanted=(
+		bubblewrap chromium debootstrap docker.io git hyperfine iproute2 munge openssh-client podman
+		runc shellcheck slurm-client slurmctld slurmd time uidmap xz-utils zstd
+	)
+	[[ $(dpkg-query -W -f '${db:Status-Status}\n' "${wanted[@]}" 2>&1 | sort -u) == installed ]] && return
+	apt-get update -q
+	DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${wanted[@]}"
+}
+
+# Runs a command in the root folder, with the host's way to its package sources.
+in_root() {
+	bwrap --bind "${root}" / --dev /dev --proc /proc --setenv PATH /usr/sbin:/usr/bin --unsetenv PIP_FIND_LINKS \
+		--ro-bind /etc/ssl/certs /etc/ssl/certs --ro-bind /etc/resolv.conf /etc/resolv.conf \
+		--ro-bind /etc/hosts /etc/hosts --ro-bind "${here}" /mnt "$@"
+}
+
+# Debian trixie has the glibc 2.41 that CUDA's headers clash with, and Catch2 3.
+debian_root() {
+	local packages=(
+		bzip2 ca-certificates cmake file g++ gawk git libcatch2-dev make ninja-build nlohmann-json3-dev
+		patch patchelf pax-utils pkgconf python3 python3-venv wget xz-utils zstd
+	)
+	rm -rf "${root}"
+	debootstrap --variant=minbase --include="$(IFS=,; echo "${packages[*]}")" trixie "${root}"
+	rm -rf "${root}"/var/cache/apt/archives/*.deb "${root}"/usr/share/{doc,locale,man}
+}
+
+portage() {
+	in_root python3 -m venv --clear /opt/portage
+	in_root /opt/portage/bin/pip install -q -r /mnt/requirements.txt
+	in_root bash /mnt/gentooize.sh
+}
+
+podman_image() {
+	tar -C "${root}" -cf "${rig}/root.tar" .
+	podman rmi --all --force
+	podman import --quiet "${rig}/root.tar" localhost/nvoverlay-rig
+	rm -rf "${rig}/docker"
+}
+
+# Real compilers, runtimes and libraries, from which standins.py makes archives.
+nvidia_files() {
+	local release wheel
+	command -v micromamba >/dev/null || { echo "rig: install micromamba, which fetches nvcc 12.9" >&2 && exit 1; }
+	rm -rf "${rig}/nvidia"
+	for release in 12.9 13.0; do
+		micromamba create -qy -p "${rig}/nvidia/cuda-${release}" -c conda-forge "cuda-version=${release}" \
+			cuda-nvcc-tools cuda-nvvm-impl cuda-cuobjdump cuda-nvdisasm \
+			cuda-{nvcc-dev,cudart-dev,cudart-static,driver-dev}_linux-64
+	done
+	for wheel in nvidia-cuda-nvcc==13.0.88 nvidia-cudnn-cu13==9.14.0.64 tensorrt-lean-cu13-libs==10.16.1.11; do
+		in_root --bind "${rig}/nvidia" /srv /opt/portage/bin/pip install -q --no-deps --no-cache-dir \
+			--target "/srv/${wheel%==*}" "${wheel}"
+	done
+}
+
+standins() {
+	rm -rf "${rig}/standins"
+	mkdir "${rig}/standins"
+	in_root --bind "${rig}" /srv python3 /mnt/standins.py /srv/nvidia /srv/standins
+}
+
+mkdir -p "${rig}"
+exec {lock}>"${rig}/setup.lock"
+flock "${lock}"
+host_packages
+# shellcheck source=tests/rig/environment.sh
+source "${here}/environment.sh"
+once debian_root
+once portage "${rig}/debian_root.done" "${here}"/{requirements.txt,gentooize.sh,packages.txt}
+once podman_image "${rig}/portage.done"
+once nvidia_files
+once standins "${rig}/nvidia_files.done" "${here}/standins.py"
+mkdir -p "${rig}/driver"
+in_root --bind "${rig}/driver" /srv gcc -Wall -Wextra -Werror -shared -fPIC -xc - -o /srv/libcuda.so.1 \
+	<"${here}/../doubles/libcuda.c"
+"${here}/master.sh" "${rig}/gentoo" "${NVOVERLAY_GENTOO_TREE-}"
+cargo fetch --quiet --locked --manifest-path "${here}/../fixtures/cudarc-user/Cargo.toml"

@@ -1,0 +1,191 @@
+"""Makes stand-in archives in NVIDIA's layout, and redistrib feeds that describe them.
+
+nvcc, the CUDA runtime, cuDNN 9.14 for CUDA 13 and TensorRT's lean runtime are NVIDIA's real files.
+Every other library is an empty one with the right soname.
+"""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+Archive = dict[str, str]
+Fill = Callable[[Path], None]
+
+REAL, OUT = (Path(arg) for arg in sys.argv[1:3])
+TARGET = "targets/x86_64-linux"
+MATH = {
+    "libcublas": ["cublas", "cublasLt"],
+    "libcufft": ["cufft"],
+    "libcurand": ["curand"],
+    "libcusolver": ["cusolver"],
+    "libcusparse": ["cusparse"],
+    "libnpp": ["nppc"],
+    "libnvjpeg": ["nvjpeg"],
+    "libcufile": ["cufile", "cufile_rdma"],
+    "libnvjitlink": ["nvJitLink"],
+    "cuda_nvrtc": ["nvrtc"],
+    "cuda_cupti": ["cupti"],
+}
+CUDNN = "cudnn cudnn_graph cudnn_ops cudnn_cnn cudnn_adv cudnn_heuristic".split() + [
+    "cudnn_engines_precompiled",
+    "cudnn_engines_runtime_compiled",
+]
+# Like the real one, it finds its builder resource by dlopen, and has no run path of its own.
+NVINFER = """#include <dlfcn.h>
+int builder_loads(void) { return dlopen("libnvinfer_builder_resource%s.so.%s", RTLD_NOW) != 0; }"""
+TRTEXEC = "int builder_loads(void); int main(void) { return !builder_loads(); }"
+
+
+def compile_c(source: str, output: Path, *flags: str) -> None:
+    output.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["gcc", "-xc", "-", "-o", output, *flags], input=source, text=True, check=True)
+
+
+def libraries(folder: Path, names: Iterable[str], major: str, source: str = "") -> None:
+    for name in names:
+        soname = f"lib{name}.so.{major}"
+        code = source or f"int {name}_major(void) {{ return {major}; }}"
+        compile_c(code, folder / soname, "-shared", "-fPIC", f"-Wl,-soname,{soname}")
+        (folder / f"lib{name}.so").symlink_to(soname)
+        (folder / f"lib{name}_static.a").write_text("!<arch>\n")
+
+
+def touch(top: Path, *paths: str) -> None:
+    for path in paths:
+        (top / path).parent.mkdir(parents=True, exist_ok=True)
+        (top / path).write_text("/* stand-in */\n")
+
+
+def programs(top: Path, *paths: str) -> None:
+    for path in paths:
+        compile_c("int main(void) { return 0; }", top / path)
+
+
+def copy(source: Path, top: Path, into: str, *patterns: str) -> None:
+    (top / into).mkdir(parents=True, exist_ok=True)
+    found = [path for pattern in patterns for path in source.glob(pattern)]
+    subprocess.run(["cp", "-a", *found, top / into], check=True)
+
+
+def pack(product: str, path: str, top_name: str, fill: Fill) -> Archive:
+    archive = OUT / product / path
+    archive.parent.mkdir(parents=True, exist_ok=True)
+    compressor = {".xz": "xz -0 -T0", ".gz": "gzip -1", ".zst": "zstd"}[archive.suffix]
+    with tempfile.TemporaryDirectory() as work:
+        top = Path(work, top_name)
+        touch(top, "LICENSE")
+        fill(top)
+        subprocess.run(["tar", "-C", work, "-I", compressor, "-cf", archive, top_name], check=True)
+    with archive.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return {"relative_path": path, "sha256": digest, "size": str(archive.stat().st_size)}
+
+
+def redist_archive(product: str, component: str, version: str, fill: Fill) -> Archive:
+    top = f"{component}-linux-x86_64-{version}-archive"
+    return pack(product, f"{component}/linux-x86_64/{top}.tar.xz", top, fill)
+
+
+def feed(product: str, label: str, components: dict[str, tuple[str, object]]) -> None:
+    body = {name: {"version": v, "linux-x86_64": files} for name, (v, files) in components.items()}
+    (OUT / product / f"redistrib_{label}.json").write_text(json.dumps(body, indent=1))
+
+
+def toolkit(label: str) -> None:
+    major = label.split(".")[0]
+    conda = REAL / f"cuda-{label.rpartition('.')[0]}"
+
+    def nvcc(top: Path) -> None:
+        tools = "nvcc ptxas nvlink fatbinary bin2c cudafe++ crt __nvcc_device_query cuobjdump nvdisasm"
+        copy(conda / "bin", top, "bin", *tools.split())
+        copy(conda, top, ".", "nvvm")
+        # conda edits the profile. NVIDIA's own wheel has the original.
+        shutil.copy(next(REAL.glob("nvidia-cuda-nvcc/**/nvcc.profile")), top / "bin")
+
+    def cudart(top: Path) -> None:
+        copy(conda / TARGET, top, ".", "include")
+        copy(conda / TARGET / "lib", top, "lib", "libcu*", "stubs")
+        touch(top, "pkg-config/cudart.pc")
+
+    def math(names: list[str]) -> Fill:
+        def fill(top: Path) -> None:
+            libraries(top / "lib", names, major)
+            touch(top, *(f"include/{name}.h" for name in names))
+
+        return fill
+
+    fills: dict[str, Fill] = {
+        "cuda_nvcc": nvcc,
+        "cuda_cudart": cudart,
+        "cuda_gdb": lambda top: programs(top, "bin/cuda-gdb"),
+        "cuda_sanitizer_api": lambda top: programs(top, "bin/compute-sanitizer"),
+        "nsight_compute": lambda top: programs(top, "nsight-compute/1/ncu", "nsight-compute/1/ncu-ui"),
+        "nsight_systems": lambda top: programs(top, "bin/nsys", "bin/nsys-ui"),
+    } | {component: math(names) for component, names in MATH.items()}
+    feed("cuda", label, {name: (label, redist_archive("cuda", name, label, fill)) for name, fill in fills.items()})
+
+
+def cudnn() -> None:
+    wheel = REAL / "nvidia-cudnn-cu13/nvidia/cudnn"
+
+    def cuda12(top: Path) -> None:
+        copy(wheel, top, ".", "include")
+        libraries(top / "lib", CUDNN, "9", "int built_for_cuda(void) { return 12; }")
+
+    def cuda13(top: Path) -> None:
+        copy(wheel, top, ".", "include")
+        copy(wheel / "lib", top, "lib", "libcudnn.so.9", "libcudnn_graph.so.9")
+        libraries(top / "lib", CUDNN[2:], "9")
+
+    builds = {f.__name__: redist_archive("cudnn", "cudnn", f"9.14.0.64_{f.__name__}", f) for f in (cuda12, cuda13)}
+    feed("cudnn", "9.14.0", {"cudnn": ("9.14.0.64", builds)})
+
+
+def cutensor() -> None:
+    def fill(top: Path) -> None:
+        touch(top, "include/cutensor.h")
+        for major in ("11", "11.0", "12"):
+            source = f"int built_for_cuda(void) {{ return {major[:2]}; }}"
+            libraries(top / "lib" / major, ["cutensor", "cutensorMg"], "2", source)
+
+    archive = redist_archive("cutensor", "libcutensor", "2.2.0.0", fill)
+    feed("cutensor", "2.2.0", {"libcutensor": ("2.2.0.0", archive)})
+
+
+def tensorrt(version: str, name: str, cuda: str, resource: str) -> None:
+    major, label = version.split(".")[0], version.rpartition(".")[0]
+
+    def fill(top: Path) -> None:
+        # Up to 10.10, bin and lib are links into targets/.
+        base = top / "targets/x86_64-linux-gnu" if label == "10.5.0" else top
+        lib = base / "lib"
+        libraries(lib, ["nvinfer"], major, NVINFER % (resource, label))
+        libraries(lib, ["nvinfer_plugin", "nvinfer_vc_plugin", "nvinfer_dispatch", "nvonnxparser"], major)
+        if label == "10.16.1":
+            copy(REAL / "tensorrt-lean-cu13-libs", base, "lib", "*/libnvinfer_lean.so*")
+        else:
+            libraries(lib, ["nvinfer_lean"], major)
+        compile_c("", lib / f"libnvinfer_builder_resource{resource}.so.{label}", "-shared")
+        libraries(lib / "stubs", ["nvinfer", "cublas"], major)
+        compile_c(TRTEXEC, base / "bin/trtexec", f"-L{lib}", "-lnvinfer")
+        if base != top:
+            for folder in ("bin", "lib"):
+                (top / folder).symlink_to(f"targets/x86_64-linux-gnu/{folder}")
+        touch(top, "include/NvInfer.h", "include/NvOnnxParser.h", "doc/Acknowledgements.txt", "cmake/config.cmake")
+
+    archive = pack("tensorrt", f"tensorrt/{label}/tars/{name}", f"TensorRT-{version}", fill)
+    feed("tensorrt", label, {"tensorrt": (version, {cuda: archive})})
+
+
+toolkit("12.9.1")
+toolkit("13.0.2")
+cudnn()
+cutensor()
+tensorrt("10.5.0.18", "TensorRT-10.5.0.18.Linux.x86_64-gnu.cuda-12.6.tar.gz", "cuda12", "")
+tensorrt("10.16.1.11", "TensorRT-10.16.1.11.Linux.x86_64-gnu.cuda-13.2.tar.gz", "cuda13", "_ptx")
+tensorrt("11.5.0.63", "TensorRT-Enterprise-11.5.0.63-Linux-x86_64-cuda-13.5-Release-external.tar.zst", "cuda13", "_ptx")
