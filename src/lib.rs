@@ -12,6 +12,8 @@ mod git;
 mod harness;
 mod lock;
 mod overlay;
+#[cfg(test)]
+mod parser_properties;
 mod render;
 mod report;
 mod resolve;

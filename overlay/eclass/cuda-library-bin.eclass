@@ -4,6 +4,7 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
+# @PROVIDES: cuda-library nvidia-prebuilt
 # @BLURB: Install a prebuilt library for several CUDA majors
 # @DESCRIPTION:
 # Unpacks the archive for each CUDA major whose flag is on, such as cuda13, and

@@ -4,6 +4,7 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
+# @PROVIDES: cuda-layout nvidia-products
 # @BLURB: Install a library beside the CUDA toolkits
 # @DESCRIPTION:
 # Each build goes to /opt/nvidia/cudaX/NAME, which the toolkits' env.sh names.

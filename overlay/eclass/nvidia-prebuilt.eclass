@@ -4,6 +4,7 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
+# @PROVIDES: nvidia-products
 # @BLURB: Unpack NVIDIA's binary archives
 # @DESCRIPTION:
 # Checks the disk and the host's driver before anything is downloaded. The
@@ -40,10 +41,17 @@ inherit check-reqs nvidia-products
 # @DESCRIPTION:
 # An array of the archive's files to install as documentation, beside its licence.
 
-S=${WORKDIR}/stage
-QA_PREBUILT="*"
+# @ECLASS_VARIABLE: PROVIDES_EXCLUDE
+# @DESCRIPTION:
+# Keeps Portage from taking a stub for the library that it stands for.
 PROVIDES_EXCLUDE="*/stubs/*"
+
+# @ECLASS_VARIABLE: REQUIRES_EXCLUDE
+# @DESCRIPTION:
+# The driver's libraries, which no dependency provides.
 REQUIRES_EXCLUDE="libcuda.so.1 libnvidia-ml.so.1"
+
+S=${WORKDIR}/stage
 
 # @FUNCTION: _nvidia-prebuilt_check_disk
 # @INTERNAL

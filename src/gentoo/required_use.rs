@@ -77,7 +77,7 @@ fn verdict(dep: &Dep<FlagTest>, flags: &UseSet) -> Option<bool> {
     let verdicts: Vec<_> = members.iter().filter_map(|member| verdict(member, flags)).collect();
     let met = verdicts.iter().filter(|met| **met).count();
     match group {
-        Group::AllOf | Group::If(_) => (!verdicts.is_empty()).then_some(met == verdicts.len()),
+        Group::AllOf | Group::If(_) => Some(met == verdicts.len()),
         Group::AnyOf => Some(met >= 1),
         Group::ExactlyOneOf => Some(met == 1),
         Group::AtMostOneOf => Some(met <= 1),

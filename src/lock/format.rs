@@ -36,9 +36,7 @@ impl Lock {
         };
         match (serde_json::from_str::<Header>(&source.text), error) {
             (Ok(Header { format: FORMAT }) | Err(_), Some(error)) => {
-                let before: usize =
-                    source.text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
-                let at = before + error.column().saturating_sub(1);
+                let at = source.line_start(error.line()) + error.column().saturating_sub(1);
                 Err(Problem::at(&source, at..at + 1, error).help(restore))
             }
             _ => Err(Problem::in_file(&source.path, format!("this lock is not in format {FORMAT}"))

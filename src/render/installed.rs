@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Tree;
 
 /// Variables and functions that change neither the installed files nor the run-time dependencies.
-const HARMLESS: [&str; 18] = [
+const HARMLESS: [&str; 19] = [
     "BASE_URI=",
     "BDEPEND=",
     "CUDA_LIBRARY_BUILDS=",
@@ -20,6 +20,7 @@ const HARMLESS: [&str; 18] = [
     "NVIDIA_MAX_DRIVER=",
     "NVIDIA_MIN_DRIVER=",
     "NVIDIA_PROGRAMS=",
+    "QA_PREBUILT=",
     "REQUIRED_USE=",
     "SRC_URI=",
     "pkg_pretend()",

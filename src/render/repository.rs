@@ -45,7 +45,9 @@ pub fn complete(
     let eclasses = inherited(ebuilds, eclass);
     tree.extend(eclasses.into_iter().map(|(name, text)| (format!("eclass/{name}.eclass"), text.to_vec())));
 
-    tree.insert("metadata/layout.conf".to_owned(), templates.render("layout.conf", settings)?);
+    for name in ["layout.conf", "pkgcheck.conf"] {
+        tree.insert(format!("metadata/{name}"), templates.render(name, settings)?);
+    }
     let profiles = [
         ("repo_name", format!("{}\n", settings.name)),
         ("eapi", "8\n".to_owned()),

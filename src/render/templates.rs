@@ -60,11 +60,12 @@ impl<'a> Templates<'a> {
         let error = chain.filter(|error| error.name().is_some()).last().unwrap_or(error);
         let name = error.name().unwrap_or_default();
         let text = self.sources.get(name).copied().unwrap_or_default().to_owned();
-        let line_start = text.split_inclusive('\n').take(error.line().unwrap_or(1) - 1).map(str::len).sum();
-        let span = error.range().unwrap_or(line_start..text.len());
+        let source = Arc::new(Source { path: format!("templates/{name}"), text });
+        let span = error.range().unwrap_or(source.line_start(error.line().unwrap_or(1))..source.text.len());
         let message = error.detail().map_or(error.kind().to_string(), |detail| format!("{}: {detail}", error.kind()));
-        let in_comment = text.contains("${#").then_some("to Jinja, ${# opens a comment: write ${{ '{#' }} for it");
-        let problem = Problem::at(&Arc::new(Source { path: format!("templates/{name}"), text }), span, message);
+        let in_comment =
+            source.text.contains("${#").then_some("to Jinja, ${# opens a comment: write ${{ '{#' }} for it");
+        let problem = Problem::at(&source, span, message);
         in_comment.into_iter().fold(problem, Problem::help)
     }
 }

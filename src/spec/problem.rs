@@ -14,6 +14,13 @@ pub struct Source {
     pub text: String,
 }
 
+impl Source {
+    /// The offset of a line, where the first is 1.
+    pub fn line_start(&self, line: usize) -> usize {
+        self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Problem {
     file: String,
@@ -59,7 +66,11 @@ impl Problem {
     /// Suggests the closest of `known`, or lists them if none is close.
     pub fn suggest<'a>(self, found: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<_> = known.into_iter().collect();
-        let closeness = |name: &&str| strsim::jaro_winkler(&found.to_lowercase(), &name.to_lowercase());
+        // A package's name without its category counts too.
+        let closeness = |name: &&str| {
+            let spellings = [*name, name.rsplit('/').next().unwrap_or(name)];
+            spellings.map(|name| strsim::jaro_winkler(&found.to_lowercase(), name)).into_iter().fold(0.0, f64::max)
+        };
         match known.iter().max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
             Some(name) if closeness(name) > 0.8 => self.help(format!("did you mean `{name}`?")),
             Some(_) => self.help(format!("expected one of: {}", known.join(", "))),

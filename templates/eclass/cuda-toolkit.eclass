@@ -4,6 +4,7 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
+# @PROVIDES: cuda-layout nvidia-prebuilt
 # @BLURB: Assemble a CUDA toolkit from NVIDIA's component archives
 # @DESCRIPTION:
 # The result has the layout of NVIDIA's installer, which nvcc, CMake and

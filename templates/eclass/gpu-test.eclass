@@ -359,7 +359,7 @@ _gpu-test_run_script() {
 # @DESCRIPTION:
 # Runs one Catch2 test in a process of its own, and sets outcome.
 _gpu-test_run_case() {
-	_gpu-test_quote "${names[$1]/#exclude:/*xclude:}"
+	_gpu-test_quote "${names[$1]}"
 	_gpu-test_run_catch2 "$1" "${REPLY}"
 	outcome=${outcomes[=${names[$1]}]}
 	[[ ${outcome} == passed && ${status} != 0 ]] && outcome=failed
@@ -414,7 +414,8 @@ _gpu-test_decode() {
 # Sets REPLY to the Catch2 test spec for this name.
 _gpu-test_quote() {
 	local special
-	REPLY=$1
+	# That prefix is an operator which cannot be escaped, but a wildcard gets round it.
+	REPLY=${1/#exclude:/*xclude:}
 	for special in \\ ',' '"'; do
 		REPLY=${REPLY//"${special}"/"\\${special}"}
 	done

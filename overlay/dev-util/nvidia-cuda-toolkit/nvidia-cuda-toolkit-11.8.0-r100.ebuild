@@ -96,6 +96,7 @@ DEPEND="${RDEPEND}"
 CUDA_PREFIX="/opt/cuda"
 CUDA_MAX_GCC="11"
 
+QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="
 	1469
 	debugger? ( 62 )

@@ -139,6 +139,7 @@ DEPEND="${RDEPEND}"
 CUDA_PREFIX="/opt/cuda"
 CUDA_MAX_GCC="13"
 
+QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="
 	1784
 	debugger? ( 62 )

@@ -101,6 +101,7 @@ DEPEND="${RDEPEND}"
 CUDA_PREFIX="/opt/cuda"
 CUDA_MAX_GCC="14"
 
+QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="
 	2725
 	debugger? ( 65 )

@@ -111,6 +111,7 @@ DEPEND="${RDEPEND}"
 CUDA_PREFIX="/opt/cuda"
 CUDA_MAX_GCC="15"
 
+QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="
 	2504
 	debugger? ( 66 )

@@ -81,6 +81,7 @@ for parameters in "${job}"/parameters/*; do
 done
 # Portage cannot make namespaces without privileges. The container has cut the network already.
 export FEATURES="sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox -news ${FEATURES-}"
+export NOCOLOR=true
 configure_portage
 keep_driver
 open_devices

@@ -12,6 +12,8 @@ use crate::spec::{Problem, Source};
 const MAX_DEPTH: usize = 32;
 /// Counts each node that an alias brings in, which is what stops a "billion laughs" file.
 const MAX_NODES: usize = 50_000;
+/// In MiB, again with what aliases repeat.
+const MAX_TEXT: usize = 4;
 
 pub fn parse(source: Source) -> Result<Node, Problem> {
     let source = Arc::new(source);
@@ -19,7 +21,7 @@ pub fn parse(source: Source) -> Result<Node, Problem> {
         strict_booleans: true,
         reject_unsupported_tags: true,
         with_snippet: false,
-        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_nodes: MAX_NODES },
+        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_nodes: MAX_NODES, max_total_scalar_bytes: MAX_TEXT << 20 },
     };
     match serde_saphyr::from_str_with_options(&source.text, options) {
         Ok(raw) => Ok(node(raw, &source)),
@@ -55,10 +57,11 @@ fn node(raw: Spanned<Raw>, source: &Arc<Source>) -> Node {
 
 /// Adds the likely cause to the library's message, from the line that it points at.
 fn explain(error: &Error, source: &Arc<Source>) -> Problem {
-    let span = error.location().map_or(0..0, span);
-    let text = &source.text;
-    let start = text[..text.floor_char_boundary(span.start)].rfind('\n').map_or(0, |at| at + 1);
-    let line = text[start..].lines().next().unwrap_or_default();
+    let (row, column) = error.location().map_or((1, 1), |place| (place.line() as usize, place.column() as usize));
+    let start = source.line_start(row);
+    let line = source.text[start..].lines().next().unwrap_or_default();
+    let offset = start + line.chars().take(column.saturating_sub(1)).map(char::len_utf8).sum::<usize>();
+    let span = offset..offset + 1;
     let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let at = |message: &str| Problem::at(source, span.clone(), message);
     let message = rendered.split(" at line ").next().unwrap_or_default();
@@ -75,10 +78,11 @@ fn explain(error: &Error, source: &Arc<Source>) -> Problem {
         Error::DuplicateMappingKey { key, .. } => {
             at(&format!("duplicate key `{}`", key.as_deref().unwrap_or_default())).help("keep one of the two")
         }
-        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => at(
-            "this file is too large or too deeply nested",
-        )
-        .help(format!("the limits are {MAX_NODES} values, counting what aliases repeat, and {MAX_DEPTH} levels")),
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
+            at("this file is too large or too deeply nested").help(format!(
+                "the limits are {MAX_DEPTH} levels, {MAX_NODES} values and {MAX_TEXT} MiB, counting what aliases repeat"
+            ))
+        }
         _ if line.trim_start_matches(' ').starts_with('\t') => {
             at("a tab in the indentation").help("indent with spaces")
         }

@@ -1,0 +1,106 @@
+//! What must hold of our own parsers for any input. The seeded tests below and the fuzzer both check it.
+
+use std::fmt::{Debug, Display};
+use std::str::FromStr;
+
+use crate::catch2::{CaseEnd, TestName, read_listing, read_report};
+use crate::gentoo::{Atom, DepTree, Manifest, RequiredUse, Version, VersionRange};
+use crate::text_type::is_word;
+
+/// Whatever is accepted prints as text that reads back the same.
+fn round_trips<T: FromStr<Err: Debug> + Display + PartialEq + Debug>(text: &str) -> Option<T> {
+    let value = text.parse::<T>().ok()?;
+    assert_eq!(value.to_string().parse::<T>().expect("printed text parses"), value);
+    Some(value)
+}
+
+/// Returns how many parsers accepted the bytes.
+pub fn check(bytes: &[u8]) -> usize {
+    let text = &*String::from_utf8_lossy(bytes);
+    let version = round_trips::<Version>(text).inspect(|version| {
+        assert_eq!(version.to_string(), text);
+        assert!(version.starts_with(version) && version.with_revision(0) < version.with_revision(1));
+    });
+    // These go into ebuilds between double quotes, with no escaping.
+    let atom = round_trips::<Atom>(text).inspect(|_| assert!(is_word(text, "!<>=~*:/+_.-@[](),?")));
+    let tree = round_trips::<DepTree<Atom>>(text).filter(|tree| !tree.0.is_empty()).inspect(|tree| {
+        assert_eq!(tree.lines().join("\n").parse().as_ref(), Ok(tree));
+    });
+    let constraint = round_trips::<RequiredUse>(text).filter(|tree| !tree.0.is_empty()).inspect(|constraint| {
+        let free = constraint.leaves().take(6).map(|test| test.flag.clone()).collect();
+        assert!(constraint.nearest(&[].into(), &free).is_none_or(|flags| constraint.allows(&flags)));
+    });
+    let manifest = round_trips::<Manifest>(text).filter(|manifest| !manifest.0.is_empty());
+    let _ = (round_trips::<VersionRange>(text), round_trips::<TestName>(text), read_listing(bytes));
+
+    // A report that is cut short never has more passes than the whole one has tests.
+    let passes =
+        |bytes| read_report(bytes).map(|cases| cases.iter().filter(|case| case.end == CaseEnd::Passed).count());
+    let started = read_report(bytes).map_or(0, |cases| cases.len());
+    if let (Ok(_), Ok(in_half)) = (passes(bytes), passes(&bytes[..bytes.len() / 2])) {
+        assert!(in_half <= started);
+    }
+    [version.is_some(), atom.is_some(), tree.is_some(), constraint.is_some(), manifest.is_some(), started > 0]
+        .into_iter()
+        .filter(|accepted| *accepted)
+        .count()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    const VERSION: &str = r"[0-9]{1,3}(\.[0-9]{1,3}){0,3}[a-c]?(_(alpha|pre|p)[0-9]?){0,2}(-r[0-9])?";
+    const CASE: &str = r#"<TestCase name="[a-z ]{1,5}(&amp;)?">(<Failure>[a-z\n]{0,9}</Failure>)?<OverallResult success="(true|false)" skips="[01]"/></TestCase>"#;
+
+    fn valid_text() -> impl Strategy<Value = String> {
+        let pattern = |pattern: &str| proptest::string::string_regex(pattern).unwrap();
+        let atom = pattern(&format!(r"!?(>=|~|=)a-b/c-{VERSION}(:[0-9]=?)?(\[!?x\?,-y\])?"));
+        let nested = |leaf: BoxedStrategy<String>| {
+            leaf.prop_recursive(4, 24, 4, |inner| {
+                (r"(\|\| |x\? |!y\? )?", prop::collection::vec(inner, 1..4))
+                    .prop_map(|(kind, members)| format!("{kind}( {} )", members.join("\n")))
+            })
+        };
+        prop_oneof![
+            pattern(VERSION),
+            nested(atom.boxed()),
+            nested(pattern("!?[a-d]").boxed()),
+            pattern(r"DIST [a-z][a-z.]{0,5} [0-9]{1,9} SHA256 [0-9a-fA-F]{64}\r?\n"),
+            pattern(&format!("({CASE}){{1,3}}")),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn valid_text_is_accepted_and_damaged_text_is_survived(text in valid_text(), at: prop::sample::Index, byte: u8) {
+            let mut bytes = text.into_bytes();
+            prop_assert!(check(&bytes) > 0);
+            let at = at.index(bytes.len());
+            check(&bytes[..at]);
+            bytes[at] = byte;
+            check(&bytes);
+        }
+
+        #[test]
+        fn versions_are_totally_ordered(texts in [VERSION; 3]) {
+            let mut versions = texts.map(|text| text.parse::<Version>().unwrap());
+            versions.sort();
+            let [a, b, c] = &versions;
+            prop_assert!(a <= b && b <= c && a <= c && a.cmp(c) == c.cmp(a).reverse());
+        }
+
+        #[test]
+        fn a_name_survives_catch2s_report_and_listing(name in r"[!-~é]([ -~\t]{0,20}[!-~])?") {
+            let escaped = quick_xml::escape::escape(&name);
+            let report = read_report(format!("<TestCase name=\"{escaped}\">").as_bytes()).unwrap();
+            prop_assert_eq!((&report[0].name, report[0].end), (&name, CaseEnd::Unfinished));
+            prop_assert_eq!(read_listing(format!("<Name>{escaped}</Name>").as_bytes()).unwrap(), [name]);
+        }
+    }
+}
