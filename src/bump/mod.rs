@@ -31,7 +31,7 @@ pub enum BumpError {
     #[error(transparent)]
     Fetch(#[from] FetchError),
     #[error(
-        "{name} has changed since it was locked: {conflict}\nIf you trust the new one, run again with --accept {name}"
+        "{name} has changed since it was locked: {conflict}\nIf you trust the new one, run `nvoverlay bump` for its package with --accept {name}"
     )]
     Changed { name: String, conflict: String },
     #[error("the feed and --digests disagree about {name}: {conflict}")]

@@ -19,12 +19,12 @@ pub fn is_upgrade(policy: &Policy, version: &Version, lock: &Lock) -> bool {
 
 /// The newest release of each locked series, and of each series above them. `listed` is oldest first.
 pub fn newer<'a>(policy: &Policy, listed: &'a [Listed], lock: &Lock) -> Vec<&'a Listed> {
-    let allowed = listed.iter().filter(|listed| {
+    let mut allowed = listed.iter().filter(|listed| {
         (policy.prereleases || !listed.prerelease)
             && policy.within.as_ref().is_none_or(|range| range.contains(&listed.version))
     });
     if lock.0.is_empty() {
-        return Vec::from_iter(allowed.last());
+        return Vec::from_iter(allowed.next_back());
     }
     let newest: BTreeMap<_, _> = allowed.map(|listed| (series(policy, &listed.version), listed)).collect();
     newest.into_values().filter(|listed| is_upgrade(policy, &listed.version, lock)).collect()

@@ -61,7 +61,7 @@ impl Starter<'_> {
         Ok(format!(
             "description: {}\nhomepage: https://github.com/{repo}\nlicense: {license}\n\
              upstream:\n  github:\n    repo: {repo}\n    tag: {tag}\n\
-             build:\n  cmake:\n    # options: {{BUILD_TESTING: $(usex test)}}\n    # products: {{libraries: [], headers: [], programs: []}}\n",
+             build:\n  cmake:\n    # options: {{BUILD_TESTING: OFF}}\n    # products: {{libraries: [], headers: [], programs: []}}\n",
             self.description(about.description),
         ))
     }

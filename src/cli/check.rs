@@ -5,9 +5,12 @@ use std::process::Command;
 use serde_json::json;
 
 use super::generate::{listing, note_unlocked};
-use super::{Context, Exit, Outcome};
+use super::{Context, Exit, Failure, Outcome};
 use crate::bump::Workspace;
 use crate::overlay::{FOLDER, Ledger};
+use crate::resolve::{self, Ebuild};
+use crate::spec::{Problem, Problems};
+use crate::sys::child::{self, ChildError};
 
 /// Check that the specs are valid, that each distfile has its digests, and that overlay/ is current
 #[derive(clap::Args)]
@@ -23,6 +26,14 @@ impl Args {
         let workspace = Workspace::load(&context.root)?;
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
+        for path in &update.foreign_ebuilds {
+            context
+                .console
+                .progress(format_args!("note: {FOLDER}/{path} has no spec, so no Manifest has its distfiles"));
+        }
+        if update.is_current() {
+            valid_bash(&workspace)?;
+        }
         let pkgcheck = (self.pkgcheck && update.is_current()).then(|| pkgcheck(context)).transpose()?;
         let (clean, findings) = pkgcheck.clone().unwrap_or((true, String::new()));
 
@@ -40,8 +51,26 @@ impl Args {
     }
 }
 
+/// Has bash parse each ebuild on disk that holds bash from its spec.
+pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
+    let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
+    let with_bash = ebuilds.iter().filter(|ebuild| !ebuild.spec.phases.is_empty() || ebuild.spec.preamble.is_some());
+    let parse = |ebuild: &Ebuild<'_>| {
+        let mut bash = Command::new("bash");
+        bash.args(["-n", &format!("{FOLDER}/{}", ebuild.path())]).current_dir(&workspace.project.root);
+        match child::output(&mut bash) {
+            Err(ChildError::Failed { output, .. }) => {
+                Err(ebuild.file.problem(&ebuild.release.version, &["phases"], "", output))
+            }
+            Err(error) => Err(Problem::in_file(ebuild.path(), error)),
+            Ok(_) => Ok(()),
+        }
+    };
+    Ok(Problems::all(with_bash.map(parse)).map(drop)?)
+}
+
 /// Whether it is clean, and what it printed.
-fn pkgcheck(context: &Context) -> Result<(bool, String), super::Failure> {
+fn pkgcheck(context: &Context) -> Result<(bool, String), Failure> {
     let output = Command::new("pkgcheck")
         .args(["scan", "--exit", "error,warning"])
         .current_dir(context.root.join(FOLDER))

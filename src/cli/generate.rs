@@ -110,7 +110,7 @@ fn dry_run(context: &Context, choices: Choices) -> Outcome {
     match choices.revisions {
         Revisions::Bump => update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?,
         Revisions::Ask if !revised.is_empty() => {
-            context.console.progress(format_args!("note: {}", BumpError::NeedsRevision(revised.clone())))
+            context.console.progress(format_args!("note: {}", BumpError::NeedsRevision(revised.clone())));
         }
         Revisions::Ask | Revisions::InPlace => {}
     }

@@ -32,7 +32,7 @@ impl Args {
         while let Some(entry) = entries.pop() {
             match entry {
                 DirEntry::File(file) => {
-                    drop(files.insert(format!("specs/{}", file.path().display()), file.contents().to_vec()))
+                    drop(files.insert(format!("specs/{}", file.path().display()), file.contents().to_vec()));
                 }
                 DirEntry::Dir(folder) if !self.empty => entries.extend(folder.entries()),
                 DirEntry::Dir(_) => {}

@@ -1,5 +1,7 @@
 //! `nvoverlay plan`, and the choice of cells that `test` shares with it.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::console::{FAINT, GOOD, count, paint};
@@ -64,6 +66,13 @@ impl CellArgs {
             if let Some(change) = changes.iter().find(|change| !known(&change.flag)) {
                 return Err(Exit::Input.because(format!("no selected package has the flag {}", change.flag)));
             }
+        }
+        let toolkits =
+            || ebuilds.iter().filter(|ebuild| ebuild.support.is_some()).map(|ebuild| &ebuild.release.version);
+        if let Some(range) = self.cuda.iter().find(|range| !toolkits().any(|version| range.contains(version))) {
+            let releases: BTreeSet<_> = toolkits().map(|version| version.cut(2)).collect();
+            return Err(Exit::Input
+                .because(format!("no toolkit matches --cuda {range}; the overlay has [{}]", join(releases, ", "))));
         }
         let changed = self.changed_since.as_ref().map(|revision| {
             let (repo, tree) =

@@ -4,19 +4,23 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::check::valid_bash;
 use super::console::count;
 use super::generate::open_current;
 use super::{Context, Exit, Failure, Outcome};
 use crate::gentoo::Digest;
 use crate::git::Repo;
+use crate::harness::changed_packages;
 use crate::overlay::{FOLDER, Ledger, State};
 use crate::report::{Run, Verdict};
+use crate::resolve;
+use crate::text_type::join;
 
 /// Commit overlay/ as the root of a branch, which is what Portage syncs
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvoverlay publish --require results && git push origin sync")]
 pub struct Args {
-    /// Only if this overlay passed in these results
+    /// Only if this overlay passed in these results, with every package that has changed
     #[arg(long, value_name = "RESULTS")]
     require: Vec<PathBuf>,
     #[arg(long, default_value = "sync")]
@@ -25,7 +29,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
-        let (_, update) = open_current(context)?;
+        let (workspace, update) = open_current(context)?;
+        valid_bash(&workspace)?;
         let _state = State::acquire(&context.root)?;
         let repo = Repo::open(&context.root)?;
         let head = repo.ready_to_commit()?;
@@ -36,7 +41,20 @@ impl Args {
         {
             return Err(Exit::Finding.because(format!("{FOLDER}/{path} is not committed; commit {FOLDER}/ first")));
         }
-        self.require.iter().try_for_each(|results| require(results, &update.digest()))?;
+        let runs =
+            self.require.iter().map(|results| passed(results, &update.digest())).collect::<Result<Vec<_>, _>>()?;
+        if !runs.is_empty() {
+            let published = repo.at(&self.branch).or_else(|_| repo.at(&format!("origin/{}", self.branch))).ok();
+            let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
+            let mut untested = changed_packages(&ebuilds, &update.new, |path| published.as_ref()?.read(path));
+            untested.retain(|package| !runs.iter().any(|run| run.covers(package)));
+            if !untested.is_empty() {
+                let untested = join(untested, ", ");
+                return Err(
+                    Exit::Finding.because(format!("not published: these changed and were not tested: {untested}"))
+                );
+            }
+        }
 
         let (branch, (tip, commits)) = (&self.branch, repo.publish(FOLDER, &self.branch)?);
         context.console.result(
@@ -53,7 +71,7 @@ impl Args {
     }
 }
 
-fn require(results: &Path, overlay: &Digest) -> Result<(), Failure> {
+fn passed(results: &Path, overlay: &Digest) -> Result<Run, Failure> {
     let run = Run::load(results)?;
     let mut origins = run.cells.iter().map(|cell| &cell.provenance);
     let why = if run.verdict() != Verdict::Passed {
@@ -63,7 +81,7 @@ fn require(results: &Path, overlay: &Digest) -> Result<(), Failure> {
     } else if origins.any(|origin| !origin.filters.is_empty() || origin.rules_sm.is_some()) {
         "They were made with --filter or --sm, so tests were left out".to_owned()
     } else {
-        return Ok(());
+        return Ok(run);
     };
     Err(Exit::Finding.because(format!("not published, because of the results in {}. {why}", results.display())))
 }

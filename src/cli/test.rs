@@ -145,11 +145,11 @@ impl Args {
             );
             match event {
                 Event::Phase(job, phase) => {
-                    context.console.progress(format_args!("{clock} {}: {}", job.cell, visible(phase)))
+                    context.console.progress(format_args!("{clock} {}: {}", job.cell, visible(phase)));
                 }
                 Event::Finished(result) => context.console.progress(format_args!("{clock} {}", cell_line(result))),
                 Event::Output(line) if self.build.verbose => {
-                    context.console.progress(visible(String::from_utf8_lossy(line).trim_end()))
+                    context.console.progress(visible(String::from_utf8_lossy(line).trim_end()));
                 }
                 Event::Output(_) => {}
             }

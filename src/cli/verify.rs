@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::network::{Batch, Distdir, Network, lock_owners};
 use super::{Context, Failure, Outcome};
-use crate::bump::Workspace;
-use crate::fetch::Wanted;
+use crate::bump::{BumpError, Workspace};
+use crate::fetch::{FetchError, Wanted};
 use crate::gentoo::{DistName, PackageName};
 use crate::text_type::join;
 
@@ -30,6 +30,13 @@ struct Verified<'a> {
     file: &'a DistName,
 }
 
+fn explain(error: FetchError) -> Failure {
+    match error {
+        FetchError::Mismatch { name, conflict, .. } => BumpError::Changed { name: name.to_string(), conflict }.into(),
+        error => error.into(),
+    }
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let Workspace { project, locks } = &Workspace::load(&context.root)?;
@@ -48,7 +55,7 @@ impl Args {
             });
             let results = self.distdir.downloader(&client, context).fetch_all(&wanted.collect::<Vec<_>>());
             for (file, result) in files.keys().zip(results) {
-                batch.record(context, package, result.map(|_| Verified { package, file }).map_err(Failure::from));
+                batch.record(context, package, result.map(|_| Verified { package, file }).map_err(explain));
             }
         }
         context.console.result(&batch, || {

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::thread::JoinHandle;
 
+use sha2::Digest as _;
+
 use crate::gentoo::{Digest, DistEntry, HashKind};
 
 const CHUNK: u64 = 512 << 10;
 /// With `CHUNK`, this bounds the memory that a stream takes.
-const QUEUE: usize = 8;
+const QUEUE: usize = 16;
 
 type Chunk = Arc<Vec<u8>>;
 
@@ -64,13 +66,17 @@ impl Hashes {
 }
 
 fn digest(kind: HashKind, chunks: &Receiver<Chunk>) -> Digest {
-    fn sha2<H: sha2::Digest>(chunks: &Receiver<Chunk>) -> Digest {
-        Digest::from_bytes(&chunks.iter().fold(H::new(), |hash, chunk| hash.chain_update(&*chunk)).finalize())
-    }
-
     match kind {
-        HashKind::Sha256 => sha2::<sha2::Sha256>(chunks),
-        HashKind::Sha512 => sha2::<sha2::Sha512>(chunks),
+        HashKind::Sha256 => {
+            let hash = chunks.iter().fold(sha2::Sha256::new(), |hash, chunk| hash.chain_update(&*chunk));
+            Digest::from_bytes(&hash.finalize())
+        }
+        // The slowest of the three sets a download's pace, and the TLS library's is faster than sha2's.
+        HashKind::Sha512 => {
+            let mut context = aws_lc_rs::digest::Context::new(&aws_lc_rs::digest::SHA512);
+            chunks.iter().for_each(|chunk| context.update(&chunk));
+            Digest::from_bytes(context.finish().as_ref())
+        }
         HashKind::Blake2b => {
             let mut state = blake2b_simd::State::new();
             for chunk in chunks {

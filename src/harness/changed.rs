@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::gentoo::PackageName;
 use crate::render::{Tree, inherited};
 use crate::resolve::Ebuild;
-use crate::spec::Dependency;
 
 /// The overlay's files that go into building `ebuild`: its own, the package's others, and its eclasses.
 pub fn inputs<'a>(ebuild: &Ebuild<'_>, tree: &'a Tree) -> BTreeMap<String, &'a [u8]> {
@@ -30,8 +29,7 @@ pub fn changed_packages(
     let mut changed: BTreeSet<_> = ebuilds.iter().filter(differs).map(Ebuild::name).collect();
     loop {
         let depends_on_one = |ebuild: &&Ebuild<'_>| {
-            let mut atoms =
-                ebuild.dependencies().into_iter().flat_map(|tree| tree.leaves()).filter_map(Dependency::atom);
+            let mut atoms = ebuild.atoms();
             !changed.contains(ebuild.name()) && atoms.any(|atom| changed.contains(atom.package()))
         };
         match ebuilds.iter().find(depends_on_one) {

@@ -58,7 +58,7 @@ fn journal(stem: &Path) -> Result<Journal, Error> {
     for line in String::from_utf8_lossy(&fs::read(&stem.with_extension("journal"), MAX_FILE)?).lines() {
         match line.splitn(3, '\t').collect::<Vec<_>>()[..] {
             [kind @ ("catch2" | "command"), name] => {
-                (journal.is_command, journal.name) = (kind == "command", name.to_owned())
+                (journal.is_command, journal.name) = (kind == "command", name.to_owned());
             }
             ["broken", why] => journal.broken = Some(why.to_owned()),
             ["skip", index, reason] => drop(journal.skipped.insert(index.parse()?, reason.to_owned())),
@@ -153,7 +153,13 @@ fn command_run(name: &str, attempt: &Attempt, log: &Path) -> Result<Test, Error>
     let (mut file, mut tail) = (fs::open(log, u64::from(u32::MAX))?, Vec::new());
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL)))?;
     file.take(TAIL).read_to_end(&mut tail)?;
-    Ok(test(name, outcome, attempt.seconds, String::from_utf8_lossy(&tail).trim().to_owned()))
+    let status = attempt.status.as_deref().unwrap_or("none");
+    Ok(test(
+        name,
+        outcome,
+        attempt.seconds,
+        format!("exit status: {status}\n{}", String::from_utf8_lossy(&tail).trim()),
+    ))
 }
 
 /// One outcome from a test's runs. A test that another's crash kept from running is judged by its own run alone.

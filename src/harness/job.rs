@@ -132,14 +132,14 @@ impl Job {
         add("cuda", texts(&self.cell.cuda));
         add("use", Vec::from_iter(Some(join(chosen, " ")).filter(|flags| !flags.is_empty())));
         add("with", self.dependencies.iter().map(Package::atom).collect());
-        add("engine", texts(&setup.engine));
+        add("engine", texts(setup.engine));
         add("image", vec![setup.image.clone()]);
         add("tree", path(&setup.tree));
         add("driver-dir", path(&setup.driver_dir));
         add("accept-license", setup.accept_licenses.clone());
         add("env", options.env.iter().map(|(name, value)| format!("{name}={value}")).collect());
         add("filter", texts(&options.filters));
-        add("sm", texts(&options.rules_sm));
+        add("sm", texts(options.rules_sm));
         add("seed", vec![options.seed.to_string()]);
         let switches = [("--debug", options.debug), ("--run-skipped", options.run_skipped)];
         shell_line(words.iter().map(String::as_str).chain(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| *flag)))

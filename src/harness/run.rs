@@ -53,7 +53,10 @@ impl Night {
         baseline: Option<&Run>,
         events: &(dyn Fn(Event<'_>) + Sync),
     ) -> Result<Run, RunError> {
-        fs::create_dir(&self.results)?;
+        if !self.results.exists() {
+            fs::create_dir(&self.results)?;
+            fs::replace(&self.results.join(".gitignore"), &self.results, "*\n")?;
+        }
         let _lock =
             FileLock::try_new(&self.results.join(".lock"))?.ok_or_else(|| RunError::Busy(self.results.clone()))?;
         // The cells of a night that was cut off stay, and those whose inputs are unchanged will not run again.

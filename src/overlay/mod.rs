@@ -45,6 +45,8 @@ pub struct Update {
     pub old: Tree,
     pub new: Tree,
     pub changes: Vec<Change>,
+    /// Ebuilds that people put there.
+    pub foreign_ebuilds: Vec<String>,
     old_ledger: Ledger,
     new_ledger: Ledger,
 }
@@ -56,7 +58,10 @@ impl Update {
         let present = fs::files_below(&folder)?;
         let old_ledger =
             Ledger::parse(&fs::optional(fs::read_text(&folder.join(Ledger::FILE), MAX_FILE))?.unwrap_or_default());
-        let ours = present.into_par_iter().filter(|path| new.contains_key(path) || old_ledger.has_path(path));
+        let (ours, mut foreign_ebuilds): (Vec<_>, Vec<_>) =
+            present.into_iter().partition(|path| new.contains_key(path) || old_ledger.has_path(path));
+        foreign_ebuilds.retain(|path| path.ends_with(".ebuild"));
+        let ours = ours.into_par_iter();
         let old: Tree = ours
             .map(|path| fs::read(&folder.join(&path), MAX_FILE).map(|bytes| (path, bytes)))
             .collect::<Result<_, _>>()?;
@@ -72,7 +77,15 @@ impl Update {
             let hand_edited = old.get(path).is_some_and(|bytes| !old_ledger.vouches_for(path, bytes));
             Some(Change { path: path.clone(), action, hand_edited })
         });
-        Ok(Self { changes: changes.collect(), new_ledger: Ledger::of(&new), folder, old, new, old_ledger })
+        Ok(Self {
+            changes: changes.collect(),
+            new_ledger: Ledger::of(&new),
+            folder,
+            old,
+            new,
+            foreign_ebuilds,
+            old_ledger,
+        })
     }
 
     pub fn is_current(&self) -> bool {

@@ -19,7 +19,12 @@ pub fn with_variables(text: &str, ebuild: &Ebuild<'_>) -> String {
         result.push_str(if inside_number { &version } else { "${PV}" });
         rest = after;
     }
-    (result + rest).replace(&format!("{}-${{PV}}", ebuild.name().name()), "${P}")
+    let mut result = (result + rest).replace(&format!("{}-${{PV}}", ebuild.name().name()), "${P}");
+    for numbers in [3, 2] {
+        let folder = format!("/{}/", ebuild.release.version.cut(numbers));
+        result = result.replace(&folder, &format!("/$(ver_cut 1-{numbers})/"));
+    }
+    result
 }
 
 /// The folder of a feed, where it would otherwise be repeated on many lines.

@@ -175,6 +175,11 @@ impl Run {
         self.cells.iter().filter(|cell| cell.verdict == verdict).count()
     }
 
+    /// Whether the package was in the matrix, even if none of its cells could run.
+    pub fn covers(&self, package: &PackageName) -> bool {
+        self.cells.iter().map(|result| &result.cell).chain(&self.excluded).any(|cell| cell.package == *package)
+    }
+
     /// `Built` means that nothing failed and nothing really passed, which is not green.
     pub fn verdict(&self) -> Verdict {
         use Verdict::*;

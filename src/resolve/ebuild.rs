@@ -106,6 +106,11 @@ impl<'a> Ebuild<'a> {
         [&self.rdepend, &self.depend, &self.bdepend, &self.pdepend]
     }
 
+    /// Every atom among its dependencies, whatever the flags.
+    pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
+        self.dependencies().into_iter().flat_map(DepTree::leaves).filter_map(Dependency::atom)
+    }
+
     /// Where the spec and the lock, each valid alone, do not fit together.
     fn faults(&self, project: &Project, platforms: &BTreeSet<Platform>) -> Vec<Problem> {
         let (spec, version, name) = (&self.spec, &self.release.version, self.name());
@@ -117,7 +122,7 @@ impl<'a> Ebuild<'a> {
 
         match spec.upstream {
             Upstream::Git(_) if self.release.commit.is_none() => {
-                fault(&["upstream"], "", "no commit is locked".into(), &relock)
+                fault(&["upstream"], "", "no commit is locked".into(), &relock);
             }
             Upstream::Git(_) => {}
             _ if self.archives.is_empty() => {
@@ -141,7 +146,12 @@ impl<'a> Ebuild<'a> {
             let help = format!("{relock}; if upstream has none, remove `jetson`");
             fault(&["cuda"], "jetson", "no Jetson archive is locked".into(), &help);
         }
-        if spec.build.has_cuda_builds() && !self.archives.is_empty() && self.cuda_majors.all().is_empty() {
+        if !spec.cuda.majors.is_empty()
+            && !spec.cuda.majors.iter().any(|major| project.settings.cuda.majors.contains(major))
+        {
+            let help = format!("overlay.yaml has toolkits for: {}", join(&project.settings.cuda.majors, ", "));
+            fault(&["cuda", "majors"], "", "none of these CUDA majors has a toolkit".into(), &help);
+        } else if spec.build.has_cuda_builds() && !self.archives.is_empty() && self.cuda_majors.all().is_empty() {
             let help = "list them under `cuda: majors:`, or give `install` if it is no CUDA library";
             fault(&["build"], "", "the feed does not say which CUDA majors its archives are for".into(), help);
         }
@@ -161,13 +171,11 @@ impl<'a> Ebuild<'a> {
             );
         }
         for patch in spec.patches.iter().filter(|patch| !self.file.files.contains_key(&patch.expand(name, version))) {
-            let help = format!("put it in specs/{name}/files, which has: {}", join(self.file.files.keys(), ", "));
+            let help = format!("put it in specs/{name}/files");
             fault(&["patches"], patch, format!("there is no patch {}", patch.expand(name, version)), &help);
         }
-        let trees = self.dependencies();
-        let in_atoms =
-            trees.iter().flat_map(|tree| tree.leaves()).filter_map(Dependency::atom).flat_map(Atom::own_flags);
-        let used: BTreeSet<_> = trees.iter().flat_map(|tree| tree.conditions()).chain(in_atoms).collect();
+        let conditions = self.dependencies().into_iter().flat_map(DepTree::conditions);
+        let used: BTreeSet<_> = conditions.chain(self.atoms().flat_map(Atom::own_flags)).collect();
         for flag in used.into_iter().filter(|flag| flag.starts_with("cuda") && !self.flags.contains_key(*flag)) {
             fault(&[], flag, format!("this version has no flag {flag}"), "move the dependency into an override");
         }

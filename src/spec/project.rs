@@ -10,6 +10,7 @@ use super::{Maintainer, PackageFile, Problem, Problems, Settings, Source, mainta
 use crate::cuda::Compat;
 use crate::gentoo::PackageName;
 use crate::sys::{At, FsError, fs};
+use crate::text_type::join;
 
 /// In MiB. The longest shipped spec has 4 KiB.
 const MAX_TEXT: u64 = 1;
@@ -61,12 +62,13 @@ impl Project {
 
     /// A package by `category/name`, or by its name alone if no other has it.
     pub fn package(&self, name: &str) -> Result<&PackageFile, Problem> {
-        let mut matches =
-            self.packages.values().filter(|package| &*package.name == name || package.name.name() == name);
-        match (matches.next(), matches.next()) {
-            (Some(package), None) => Ok(package),
-            _ => Err(Problem::in_file("specs", format!("`{name}` does not name one package of this project"))
+        let is_named = |package: &&PackageFile| &*package.name == name || package.name.name() == name;
+        match self.packages.values().filter(is_named).collect::<Vec<_>>()[..] {
+            [package] => Ok(package),
+            [] => Err(Problem::in_file("specs", format!("this project has no package `{name}`"))
                 .suggest(name, self.packages.keys().map(|known| &**known))),
+            ref several => Err(Problem::in_file("specs", format!("`{name}` is ambiguous"))
+                .help(format!("write {}", join(several.iter().map(|package| &package.name), " or ")))),
         }
     }
 }

@@ -6,7 +6,6 @@ use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -117,19 +116,20 @@ fn usual_tags() -> Vec<VersionText> {
     vec!["v${PV}".parse().expect("a valid pattern")]
 }
 
+/// Only parsed here. Compiling it would be most of the time that `check` takes.
 #[derive(Debug, Clone)]
-pub struct FilePattern(pub Regex);
+pub struct FilePattern(String);
 
 impl FromStr for FilePattern {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let invalid = |why: &str| Invalid::new(text, "a file pattern", why.lines().last().unwrap_or_default());
-        let pattern = Regex::new(text).map_err(|error| invalid(&error.to_string()))?;
-        if !pattern.capture_names().any(|name| name == Some("version")) {
+        regex_syntax::parse(text).map_err(|error| invalid(&error.to_string()))?;
+        if !text.contains("<version>") {
             return Err(invalid("it needs a group (?<version>...)"));
         }
-        Ok(Self(pattern))
+        Ok(Self(text.to_owned()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The rules that span several keys of one spec.
 
+use super::text::Expansion;
 use super::yaml::Node;
 use super::{Build, Dependency, Depends, Problem, Problems, Spec, Upstream, UseChoice};
 use crate::gentoo::{Atom, UseFlag};
@@ -99,7 +100,10 @@ fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
     match &spec.build {
         Build::Prebuilt(prebuilt) => check(&["build"], &mut prebuilt.install.iter().flat_map(|copy| &copy.flag)),
         Build::Toolkit(toolkit) => check(&["build", "toolkit", "always"], &mut toolkit.always.iter()),
-        Build::Cmake(_) | Build::Make(_) => {}
+        Build::Cmake(cmake) => {
+            check(&["build"], &mut usex_flags(cmake.options.values().chain(&cmake.build_type)).iter());
+        }
+        Build::Make(make) => check(&["build"], &mut usex_flags(make.variables.values()).iter()),
     }
     if let Upstream::NvidiaRedist(feed) = &spec.upstream {
         check(&["upstream", "nvidia-redist", "optional"], &mut feed.optional.keys());
@@ -107,9 +111,16 @@ fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
     problems
 }
 
+/// Portage dies on a `$(usex flag)` whose flag is not in IUSE.
+fn usex_flags<'a>(values: impl Iterator<Item = &'a Expansion>) -> Vec<UseFlag> {
+    let calls = values.flat_map(|value| value.split("$(usex ").skip(1));
+    calls.filter_map(|call| call.trim_start_matches('!').split([' ', ')']).next()?.parse().ok()).collect()
+}
+
 fn is_derived(spec: &Spec, flag: &str) -> bool {
     match flag {
-        "amd64" | "arm64" => true,
+        "amd64" | "arm64" | "prefix" => true,
+        _ if flag.starts_with("elibc_") || flag.starts_with("kernel_") => true,
         "test" => !spec.test.is_empty(),
         "jetson" => spec.cuda.jetson,
         _ => {

@@ -106,7 +106,10 @@ impl Feed<'_> {
             Upstream::Git(feed) => (feed.url.to_string(), git_refs::list(self.client, feed)?),
         };
         if listed.is_empty() {
-            return Err(FeedError::unusable(&url, "it lists no release that fits the spec"));
+            return Err(FeedError::unusable(
+                &url,
+                "it lists no release that fits the spec; check the spec's tag or pattern too",
+            ));
         }
         listed.sort_by(|a, b| a.version.cmp(&b.version));
         Ok(listed)

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use regex::Regex;
+
 use super::{Digests, FeedError, Listed, Offer, OfferedFile};
 use crate::fetch::Client;
 use crate::gentoo::Version;
@@ -18,7 +20,8 @@ pub fn list(client: &Client, feed: &PageFeed, digests: Option<&Digests>) -> Resu
     };
     let mut releases = BTreeMap::<Version, BTreeMap<_, _>>::new();
     for (platform, pattern) in &feed.files {
-        for found in pattern.0.captures_iter(&text) {
+        let pattern = Regex::new(&pattern.to_string()).map_err(|error| FeedError::unusable(&feed.base, error))?;
+        for found in pattern.captures_iter(&text) {
             let version = found.name("version").and_then(|version| version.as_str().parse::<Version>().ok());
             let Some(version) = version.filter(|version| !version.has_revision()) else { continue };
             let cuda = found.name("cuda").and_then(|major| major.as_str().parse().ok());

@@ -6,7 +6,7 @@
 
 {% block src_configure %}
 {% if build.build_type %}
-	local CMAKE_BUILD_TYPE="{{ build.build_type }}"
+	CMAKE_BUILD_TYPE="{{ build.build_type }}"
 {% endif %}
 {% if build.options %}
 	local mycmakeargs=(

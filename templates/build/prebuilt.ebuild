@@ -37,7 +37,8 @@ CUDA_LIBRARY_RUNPATH={{ build.runpath | join(":") | quote }}
 {% if build.install %}
 	local GPU_TEST_TREE="${S}"
 {% else %}
-	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 {% endif %}
 {% endblock %}
 

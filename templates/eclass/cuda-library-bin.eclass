@@ -43,7 +43,8 @@ cuda-library-bin_src_unpack() {
 	local i major archive build
 	for (( i = 0; i < ${#CUDA_LIBRARY_BUILDS[@]}; i += 2 )); do
 		major=${CUDA_LIBRARY_BUILDS[i]} archive=${CUDA_LIBRARY_BUILDS[i + 1]}
-		use "cuda${major}" && [[ " ${A} " == *" ${archive} "* ]] || continue
+		use "cuda${major}" || continue
+		[[ " ${A} " == *" ${archive} "* ]] || continue
 		build=${S}/${major}
 		nvidia-prebuilt_unpack "${archive}" "${build}"
 		if [[ -d ${build}/lib/${major} ]]; then
@@ -62,7 +63,8 @@ cuda-library-bin_src_unpack() {
 _cuda-library-bin_add_runpath() {
 	local file current
 	for file in "${@:2}"; do
-		[[ -f ${file} && ! -L ${file} ]] && current=$(patchelf --print-rpath "${file}" 2>/dev/null) || continue
+		[[ -f ${file} && ! -L ${file} ]] || continue
+		current=$(patchelf --print-rpath "${file}" 2>/dev/null) || continue
 		[[ :${current}: == *:"$1":* ]] || patchelf --set-rpath "$1${current:+:${current}}" "${file}" || die
 	done
 }

@@ -52,7 +52,7 @@ cuda-toolkit_src_unpack() {
 					[[ -d ${part}/${folder} ]] && { cp -alf "${part}/${folder}"/. "${target}/${folder%64}" || die; }
 				done
 				# Its pkg-config files name /usr/local/cuda.
-				rm -rf "${part}"/{include,lib,lib64,pkg-config,pkgconfig,samples} || die
+				rm -rf "${part:?}"/{include,lib,lib64,pkg-config,pkgconfig,samples} || die
 				cp -alf "${part}"/. "${S}" || die
 				rm -r "${part}" || die
 				;;

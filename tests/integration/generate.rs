@@ -28,7 +28,7 @@ fn hand_edits_and_other_peoples_files_are_left_alone() {
     let project = Project::with_demo(SOURCE_SPEC);
     project.write("overlay/app-misc/demo/demo-0.1.ebuild", "mine");
     project.append(EBUILD, "# mine\n");
-    project.run("check").exits(1).says("(edited by hand)");
+    project.run("check").exits(1).says("(edited by hand)").says("demo-0.1.ebuild has no spec");
     project.run("generate").exits(1).says(EBUILD).says("--force");
     project.run("drop demo-1.0").exits(1).says(EBUILD);
     assert!(project.read(EBUILD).ends_with("# mine\n"));
@@ -78,6 +78,15 @@ fn an_eclass_or_template_asks_for_a_revision_only_if_its_code_changes() {
     project.write("templates/eclass/cuda-toolkit.eclass", eclass.replace("99cuda", "98cuda"));
     project.run("generate").exits(1).says("cuda-13.0.2.ebuild").never_says("cudnn");
     project.run("generate --revbump").ok().says("cuda-13.0.2-r1.ebuild").says("nvidia-cuda-toolkit-13.0.2-r101.ebuild");
+}
+
+#[test]
+fn a_phase_that_bash_cannot_parse_fails_the_check_and_is_not_published() {
+    let project =
+        Project::with_demo(&format!("{SOURCE_SPEC}phases: {{src_install: if true; then echo}}\n")).committed();
+    for command in ["check", "publish"] {
+        project.run(command).exits(2).says("package.yaml:8:").says("syntax error");
+    }
 }
 
 #[test]

@@ -149,6 +149,12 @@ fn only_an_overlay_that_passed_is_published_and_a_second_night_shows_what_broke(
     demo.test("bubblewrap", &["--results", "../first"]).ok();
     demo.run("publish --require ../first").ok();
 
+    demo.write("specs/app-misc/other/package.yaml", demo.read(Demo::SPEC));
+    demo.bash("nvoverlay bump other --commit").ok();
+    demo.test("bubblewrap", &["catch-demo"]).ok();
+    demo.run("publish --require results").exits(1).says("were not tested: app-misc/other");
+    demo.bash("test -z \"$(git status --porcelain)\"; git reset -q --hard HEAD~").ok();
+
     demo.edit(Demo::SPEC, "passes: \"true\"", "passes: echo planted; false");
     demo.bash("nvoverlay generate && git commit -qam Regress").ok();
     demo.run("publish --require ../first").exits(1).says("another state of the overlay");

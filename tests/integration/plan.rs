@@ -56,6 +56,7 @@ fn a_cell_pins_the_newest_dependencies_that_can_run() {
     assert_eq!([cudnn(""), cudnn("--with <cudnn-9.20")], ["9.28.1.4", "9.14.0.64"]);
 
     project.run("plan cudn").exits(2).says("did you mean").says("cudnn");
+    project.run("plan cudnn --cuda 12.7").exits(2).says("12.6, 12.8");
     project.run("plan cudnn-7").exits(2).says("no version matches");
     project.run("plan cudnn --use sampels").exits(2).says("sampels");
     run(project.command(&["plan", "cudss"]).env("FAKE_GPUS", "")).ok().says("no GPU here");

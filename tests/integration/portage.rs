@@ -127,7 +127,9 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
 
     // pkgcheck reads history only where the overlay is the repository's root.
     let system = System::new(&project);
-    let scan = "pkgcheck scan --commits --exit error,warning,GitCommitMessageCheck";
+    // Messages are checked in ::gentoo alone, unless that check is asked for.
+    let scan = "pkgcheck scan --commits --exit error,warning && \
+                pkgcheck scan --commits --checks GitCommitMessageCheck --exit GitCommitMessageCheck";
     system
         .sh(&format!(
             "git clone -q --branch sync /project /tmp/published && cd /tmp/published

@@ -120,8 +120,8 @@ fn the_page_works_in_a_browser() {
     let nasty =
         "%3Cscript%3Edocument.title%3D'owned'%3C%2Fscript%3E%3Cimg%20src%3Dx%3E%20%22%26amp%3B%20%E2%90%9B%5B31m%7C*a*";
     let expected = json!({
-        "title": "nvoverlay: Failed: a package is at fault (1 failed)", "foreign": 0, "names": ["plain", nasty],
-        "history": "passed passed passed failed", "colours": 2, "dead_links": 0, "log": true, "fits": true,
+        "title": "nvoverlay: Failed: a package is at fault (1 failed)", "foreign": 0, "names": [nasty, "plain"],
+        "history": "passed failed passed passed", "colours": 2, "dead_links": 0, "log": true, "fits": true,
     });
     assert_eq!(answers, expected);
 }

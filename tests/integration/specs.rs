@@ -83,6 +83,9 @@ fn a_mistake_comes_with_its_place_and_its_cause() {
         ("test: {catch2: {t: {skip: {tests: A}}}}", ":8:27", "reason is missing"),
         ("test: {catch2: {t: {skip: {tests: A*, reason: r}}}}", ":8:35", "wildcard"),
         ("test: {catch2: {t: {timeout: 60}}}", ":8:30", "give it a unit"),
+        ("keywords: ~amd64 ~arm64", ":8:11", "for several, write [~amd64, ~arm64]"),
+        ("    options: {TESTS: $(usex test)}", ":8:29", "`test` is not declared"),
+        ("cuda: {majors: 14}", ":8:16", "none of these CUDA majors has a toolkit"),
         // Case 17.
         ("test:\n  sandbox: {write: [/dev/a:/dev/b]}", ":9:21", "splits at colons"),
         // Case 4.
@@ -140,7 +143,7 @@ fn case_26_text_stays_text_in_bash_and_xml() {
 
 #[test]
 fn patches_raw_phases_and_maintainers_reach_the_ebuild() {
-    let phases = "patches: ${PN}-fix.patch\nphases:\n  pkg_postinst: elog done\n  src_compile:\n    sandbox: {gpu: predict, read: /etc/x}\n    \
+    let phases = "patches: ${PN}-fix.patch\nphases:\n  pkg_postinst: elog installed\n  src_compile:\n    sandbox: {gpu: predict, read: /etc/x}\n    \
                   before: |\n      if true; then\n        einfo first\n      fi\n";
     let project = Project::with_demo(&format!("{SOURCE_SPEC}{phases}"));
     project.write("specs/app-misc/demo/files/demo-fix.patch", "--- a\r\n");

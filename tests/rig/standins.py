@@ -31,10 +31,8 @@ MATH = {
     "cuda_nvrtc": ["nvrtc"],
     "cuda_cupti": ["cupti"],
 }
-CUDNN = "cudnn cudnn_graph cudnn_ops cudnn_cnn cudnn_adv cudnn_heuristic".split() + [
-    "cudnn_engines_precompiled",
-    "cudnn_engines_runtime_compiled",
-]
+CUDNN_PARTS = ["graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"]
+CUDNN = ["cudnn", *(f"cudnn_{part}" for part in CUDNN_PARTS)]
 # Like the real one, it finds its builder resource by dlopen, and has no run path of its own.
 NVINFER = """#include <dlfcn.h>
 int builder_loads(void) { return dlopen("libnvinfer_builder_resource%s.so.%s", RTLD_NOW) != 0; }"""

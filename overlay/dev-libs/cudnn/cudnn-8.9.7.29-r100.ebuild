@@ -76,7 +76,8 @@ NVIDIA_HEADERS="
 "
 
 src_test() {
-	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
 	gpu-test_command "make a handle" 10m <<-'EOF'

@@ -63,7 +63,8 @@ NVIDIA_LIBRARIES="cusparseLt"
 NVIDIA_HEADERS="cusparseLt.h"
 
 src_test() {
-	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
 	if gpu-test_sm -79; then

@@ -39,13 +39,20 @@ NVIDIA_HEADERS="
 	nvbit_tool.h
 "
 
+src_prepare() {
+	default
+
+	# CUDA 12 cannot compile for sm_35.
+	sed -i 's/^ARCH?=35/ARCH?=52/; s/sm_35/sm_52/' {tools,test-apps}/*/Makefile || die
+}
+
 src_test() {
 	local GPU_TEST_TREE="${S}"
 	gpu-test_sandbox write
 
 	gpu-test_command "count a kernel's instructions" 10m <<-'EOF'
 		cp -r "${S}"/. .
-		make -C tools/instr_count
+		make -C tools/instr_count ARCH="$(__nvcc_device_query | cut -d, -f1)"
 		make -C test-apps/vectoradd
 		LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
 	EOF

@@ -40,6 +40,7 @@ src_prepare() {
 	sed -i -E 's/-Werror( |$)//' {.,test/cpp,samples/*/}/CMakeLists.txt || die
 
 	# Let each consumer find its own toolkit, so that one in a slot does not get /opt/cuda's headers.
+	# shellcheck disable=SC2016
 	sed -i 's|^    ${CUDAToolkit_INCLUDE_DIRS}|"$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>"|' CMakeLists.txt || die
 	cat >> cudnn_frontend-config.cmake.in <<-'EOF' || die
 		include(CMakeFindDependencyMacro)
@@ -54,6 +55,7 @@ src_configure() {
 		-DCUDNN_FRONTEND_BUILD_SAMPLES="$(usex samples)"
 		-DCUDNN_FRONTEND_BUILD_TESTS="$(usex test)"
 		-DCUDNN_FRONTEND_SKIP_JSON_LIB=OFF
+		-DCMAKE_DISABLE_PRECOMPILE_HEADERS=OFF
 		-DCUDAToolkit_ROOT="${ESYSROOT}/opt/cuda"
 		-DCUDNN_PATH="${CUDNN_PATH:-${ESYSROOT}/opt/cuda}"
 	)

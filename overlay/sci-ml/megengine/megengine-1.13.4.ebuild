@@ -35,7 +35,7 @@ BDEPEND="${PYTHON_DEPS}"
 NVIDIA_LIBRARIES="megengine"
 
 src_configure() {
-	local CMAKE_BUILD_TYPE="$(usex debug Debug Release)"
+	CMAKE_BUILD_TYPE="$(usex debug Debug Release)"
 	local mycmakeargs=(
 		-DMGE_INFERENCE_ONLY="$(usex !training)"
 		-DMGE_WITH_CUDA="$(usex cuda)"

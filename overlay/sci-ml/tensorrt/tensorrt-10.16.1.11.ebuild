@@ -12,15 +12,15 @@ HOMEPAGE="https://developer.nvidia.com/tensorrt"
 SRC_URI="
 	amd64? (
 		cuda12? (
-			${BASE_URI}/tensorrt/10.16.1/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.9.tar.gz
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.9.tar.gz
 		)
 		cuda13? (
-			${BASE_URI}/tensorrt/10.16.1/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-13.2.tar.gz
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-13.2.tar.gz
 		)
 	)
 	arm64? (
 		cuda13? (
-			${BASE_URI}/tensorrt/10.16.1/tars/TensorRT-${PV}.Linux.aarch64-gnu.cuda-13.2.tar.gz
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-${PV}.Linux.aarch64-gnu.cuda-13.2.tar.gz
 		)
 	)
 "
@@ -85,7 +85,8 @@ NVIDIA_HEADERS="
 NVIDIA_PROGRAMS="trtexec"
 
 src_test() {
-	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
 	gpu-test_command "run trtexec" 10m <<-'EOF'

@@ -12,21 +12,21 @@ HOMEPAGE="https://developer.nvidia.com/tensorrt"
 SRC_URI="
 	amd64? (
 		cuda11? (
-			${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-11.8.tar.gz
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-11.8.tar.gz
 		)
 		cuda12? (
-			${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.6.tar.gz
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-${PV}.Linux.x86_64-gnu.cuda-12.6.tar.gz
 		)
 	)
 	arm64? (
 		!jetson? (
 			cuda12? (
-				${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.Ubuntu-24.04.aarch64-gnu.cuda-12.6.tar.gz
+				${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-${PV}.Ubuntu-24.04.aarch64-gnu.cuda-12.6.tar.gz
 			)
 		)
 		jetson? (
 			cuda12? (
-				${BASE_URI}/tensorrt/10.5.0/tars/TensorRT-${PV}.l4t.aarch64-gnu.cuda-12.6.tar.gz
+				${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-${PV}.l4t.aarch64-gnu.cuda-12.6.tar.gz
 			)
 		)
 	)
@@ -98,7 +98,8 @@ NVIDIA_HEADERS="
 NVIDIA_PROGRAMS="trtexec"
 
 src_test() {
-	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
 	gpu-test_command "run trtexec" 10m <<-'EOF'

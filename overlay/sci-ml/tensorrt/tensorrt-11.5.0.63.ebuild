@@ -12,15 +12,15 @@ HOMEPAGE="https://developer.nvidia.com/tensorrt"
 SRC_URI="
 	amd64? (
 		cuda12? (
-			${BASE_URI}/tensorrt/11.5.0/tars/TensorRT-Enterprise-${PV}-Linux-x86_64-cuda-12.9-Release-external.tar.zst
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-Enterprise-${PV}-Linux-x86_64-cuda-12.9-Release-external.tar.zst
 		)
 		cuda13? (
-			${BASE_URI}/tensorrt/11.5.0/tars/TensorRT-Enterprise-${PV}-Linux-x86_64-cuda-13.5-Release-external.tar.zst
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-Enterprise-${PV}-Linux-x86_64-cuda-13.5-Release-external.tar.zst
 		)
 	)
 	arm64? (
 		cuda13? (
-			${BASE_URI}/tensorrt/11.5.0/tars/TensorRT-Enterprise-${PV}-Linux-aarch64-cuda-13.5-Release-external.tar.zst
+			${BASE_URI}/tensorrt/$(ver_cut 1-3)/tars/TensorRT-Enterprise-${PV}-Linux-aarch64-cuda-13.5-Release-external.tar.zst
 		)
 	)
 "
@@ -88,7 +88,8 @@ NVIDIA_HEADERS="
 NVIDIA_PROGRAMS="trtexec"
 
 src_test() {
-	local GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
 	gpu-test_command "run trtexec" 10m <<-'EOF'

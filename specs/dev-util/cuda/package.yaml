@@ -59,7 +59,7 @@ upstream:
       # It would hide the system's OpenCL loader.
       cuda_opencl,
       # Retired tools, and documents.
-      cuda_demo_suite, cuda_documentation, cuda_memcheck, cuda_nsight, cuda_nvprof, cuda_nvvp,
+      cuda_demo_suite, cuda_documentation, cuda_memcheck, cuda_nsight, cuda_nvprof, cuda_nvvp, libnvvm_samples,
     ]
 releases: {series: 2, keep: 1}
 

@@ -25,12 +25,17 @@ build:
       - {from: test-apps, to: /opt/nvbit/test-apps, use: examples}
     docs: [EULA.txt, README.md]
     products: {libraries: nvbit, headers: [nvbit.h, nvbit_tool.h]}
+phases:
+  src_prepare:
+    after: |
+      # CUDA 12 cannot compile for sm_35.
+      sed -i 's/^ARCH?=35/ARCH?=52/; s/sm_35/sm_52/' {tools,test-apps}/*/Makefile || die
 
 test:
   sandbox: {gpu: write}
   commands:
     count a kernel's instructions: |
       cp -r "${S}"/. .
-      make -C tools/instr_count
+      make -C tools/instr_count ARCH="$(__nvcc_device_query | cut -d, -f1)"
       make -C test-apps/vectoradd
       LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'

@@ -24,6 +24,8 @@ build:
       CUDNN_FRONTEND_BUILD_SAMPLES: $(usex samples)
       CUDNN_FRONTEND_BUILD_TESTS: $(usex test)
       CUDNN_FRONTEND_SKIP_JSON_LIB: OFF
+      # cmake.eclass turns these off, and the samples include cuDNN through one.
+      CMAKE_DISABLE_PRECOMPILE_HEADERS: OFF
       CUDAToolkit_ROOT: ${ESYSROOT}/opt/cuda
       CUDNN_PATH: ${CUDNN_PATH:-${ESYSROOT}/opt/cuda}
     products:
@@ -39,6 +41,7 @@ phases:
       sed -i -E 's/-Werror( |$)//' {.,test/cpp,samples/*/}/CMakeLists.txt || die
 
       # Let each consumer find its own toolkit, so that one in a slot does not get /opt/cuda's headers.
+      # shellcheck disable=SC2016
       sed -i 's|^    ${CUDAToolkit_INCLUDE_DIRS}|"$<BUILD_INTERFACE:${CUDAToolkit_INCLUDE_DIRS}>"|' CMakeLists.txt || die
       cat >> cudnn_frontend-config.cmake.in <<-'EOF' || die
         include(CMakeFindDependencyMacro)

@@ -101,7 +101,7 @@ pub fn run(gpus: &[SlurmGpu], arguments: &[String], jobs: &[Job], events: &(dyn 
                 )
             })),
             Err(error) => {
-                jobs.iter().for_each(|job| events(Event::Finished(&job.result(Verdict::Environment, "queue", &error))))
+                jobs.iter().for_each(|job| events(Event::Finished(&job.result(Verdict::Environment, "queue", &error))));
             }
         }
     }

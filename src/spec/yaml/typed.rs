@@ -7,6 +7,7 @@ use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor}
 
 use super::{Node, Value, same_key};
 use crate::spec::Problem;
+use crate::text_type::join;
 
 impl Node {
     pub fn typed<T: DeserializeOwned>(&self) -> Result<T, Problem> {
@@ -87,6 +88,7 @@ impl<'a> Reader<'a> {
         let problem = self.node.problem(format!("expected {expected}, found {found}"));
         Err(Error::Pinned(match (expected, &self.node.value) {
             ("text", Value::List(_) | Value::Map(_)) => problem.help("quote text that has [ ] { } or a colon in it"),
+            ("keys with values", Value::List(_)) => problem.help("write a line `name: value` for each, with no -"),
             _ => problem,
         }))
     }
@@ -176,6 +178,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         match &self.node.value {
             Value::Null => visitor.visit_seq(SeqDeserializer::new(std::iter::empty::<Self>())),
             Value::List(items) => visitor.visit_seq(Items(items.iter())),
+            Value::Text(text) if text.trim().contains(' ') => {
+                let as_list = format!("for several, write [{}]", join(text.split_whitespace(), ", "));
+                let one = visitor.visit_seq(Items(std::slice::from_ref(self.node).iter()));
+                one.map_err(|error| Error::Pinned(error.pinned(self.node).help(as_list)))
+            }
             _ => visitor.visit_seq(Items(std::slice::from_ref(self.node).iter())),
         }
     }

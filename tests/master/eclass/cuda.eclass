@@ -9,7 +9,7 @@ cuda_gccdir() {
 }
 
 cuda_src_prepare() {
-	export NVCCFLAGS="--compiler-bindir $(cuda_gccdir)"
+	NVCCFLAGS="--compiler-bindir $(cuda_gccdir)"
 }
 
 EXPORT_FUNCTIONS src_prepare
