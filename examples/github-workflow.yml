@@ -1,0 +1,32 @@
+# For a self-hosted runner with a GPU, podman and nvoverlay. Copy nightly.sh into the project beside it.
+name: Nightly
+on:
+  schedule:
+    - cron: "0 2 * * *"
+  workflow_dispatch:
+permissions:
+  contents: write
+concurrency: nightly
+
+jobs:
+  nightly:
+    runs-on: self-hosted
+    timeout-minutes: 1200
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          # publish carries on from the remote's sync branch.
+          fetch-depth: 0
+      - run: |
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+      - run: ./nightly.sh
+        env:
+          GITHUB_TOKEN: ${{ github.token }}
+      - if: always()
+        run: head -c 1000000 ~/nights/last/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: results
+          path: ~/nights/last/
