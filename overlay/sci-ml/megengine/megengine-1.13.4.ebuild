@@ -34,6 +34,15 @@ BDEPEND="${PYTHON_DEPS}"
 
 NVIDIA_LIBRARIES="megengine"
 
+src_prepare() {
+	# cmake.eclass always passes a toolchain file, which upstream takes for cross-compiling.
+	sed -i 's/^if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
+	# Only gold and lld know this option.
+	sed -i 's/-Wl,--icf=safe//' CMakeLists.txt || die
+
+	cmake_src_prepare
+}
+
 src_configure() {
 	CMAKE_BUILD_TYPE="$(usex debug Debug Release)"
 	local mycmakeargs=(
@@ -45,6 +54,7 @@ src_configure() {
 		-DCUDNN_ROOT_DIR="${ESYSROOT}/opt/cuda"
 		-DTRT_ROOT_DIR="${ESYSROOT}/opt/cuda"
 		-DMGE_BLAS=OpenBLAS
+		-DCXX_SUPPORT_GOLD=OFF
 	)
 	cmake_src_configure
 }

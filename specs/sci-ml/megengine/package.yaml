@@ -40,4 +40,13 @@ build:
       TRT_ROOT_DIR: ${ESYSROOT}/opt/cuda
       # Its default, MKL, is in Git LFS and not free.
       MGE_BLAS: OpenBLAS
+      # Upstream would force the gold linker, which binutils no longer has by default.
+      CXX_SUPPORT_GOLD: OFF
     products: {libraries: megengine}
+phases:
+  src_prepare:
+    before: |
+      # cmake.eclass always passes a toolchain file, which upstream takes for cross-compiling.
+      sed -i 's/^if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
+      # Only gold and lld know this option.
+      sed -i 's/-Wl,--icf=safe//' CMakeLists.txt || die

@@ -74,15 +74,16 @@ fn explain(error: &Error, source: &Arc<Source>) -> Problem {
         let message = format!("YAML gives a meaning of its own to a value that starts with {sign}");
         Some(Problem::at(source, offset..offset + word.len(), message).help(format!("quote it: \"{word}\"")))
     };
+    // The scanner has a limit of its own on brackets, which it reports as any other syntax error.
+    let is_too_big = matches!(error.original_error(), Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. })
+        || message.contains("recursion limit");
     match error.original_error() {
         Error::DuplicateMappingKey { key, .. } => {
             at(&format!("duplicate key `{}`", key.as_deref().unwrap_or_default())).help("keep one of the two")
         }
-        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
-            at("this file is too large or too deeply nested").help(format!(
-                "the limits are {MAX_DEPTH} levels, {MAX_NODES} values and {MAX_TEXT} MiB, counting what aliases repeat"
-            ))
-        }
+        _ if is_too_big => at("this file is too large or too deeply nested").help(format!(
+            "the limits are {MAX_DEPTH} levels, {MAX_NODES} values and {MAX_TEXT} MiB, counting what aliases repeat"
+        )),
         _ if line.trim_start_matches(' ').starts_with('\t') => {
             at("a tab in the indentation").help("indent with spaces")
         }
