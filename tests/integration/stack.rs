@@ -73,7 +73,7 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
         std::env::var_os("CARGO_HOME").map_or_else(|| std::env::home_dir().unwrap().join(".cargo"), Into::into);
     system.bind(sysroot.trim().into(), "/rust");
     system.bind(cargo_home, "/root/.cargo");
-    let cudarc = "PATH=/rust/bin:$PATH cargo run -q --frozen --target-dir /tmp/t --manifest-path /source/tests/fixtures/cudarc-user/Cargo.toml";
+    let cudarc = "PATH=/rust/bin:$PATH cargo run -q --example version --frozen --target-dir /tmp/t --manifest-path /source/tests/fixtures/cudarc-user/Cargo.toml";
     system.sh(&format!(". /opt/cuda-13.0/env.sh; {cudarc}")).ok().says("91400");
     system.sh(cudarc).ok().says("91400");
 

@@ -18,7 +18,7 @@ once() {
 
 host_packages() {
 	local wanted=(
-		bubblewrap chromium debootstrap docker.io git hyperfine iproute2 munge openssh-client podman
+		bubblewrap chromium debootstrap docker.io git gnupg iproute2 munge openssh-client podman
 		runc shellcheck slurm-client slurmctld slurmd time uidmap xz-utils zstd
 	)
 	[[ $(dpkg-query -W -f '${db:Status-Status}\n' "${wanted[@]}" 2>&1 | sort -u) == installed ]] && return

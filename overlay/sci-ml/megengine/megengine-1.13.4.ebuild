@@ -39,6 +39,9 @@ src_prepare() {
 	sed -i 's/^if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
 	# Only gold and lld know this option.
 	sed -i 's/-Wl,--icf=safe//' CMakeLists.txt || die
+	# Only the C interface of the bundled OpenBLAS is used, and it is older than CMake 4 accepts.
+	sed -i 's/CMAKE_ARGS/& -DNOFORTRAN=1 -DBUILD_WITHOUT_LAPACK=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5/' \
+		cmake/OpenBLAS.cmake || die
 
 	cmake_src_prepare
 }
@@ -55,6 +58,7 @@ src_configure() {
 		-DTRT_ROOT_DIR="${ESYSROOT}/opt/cuda"
 		-DMGE_BLAS=OpenBLAS
 		-DCXX_SUPPORT_GOLD=OFF
+		-DCMAKE_POLICY_VERSION_MINIMUM=3.5
 	)
 	cmake_src_configure
 }

@@ -42,6 +42,8 @@ build:
       MGE_BLAS: OpenBLAS
       # Upstream would force the gold linker, which binutils no longer has by default.
       CXX_SUPPORT_GOLD: OFF
+      # The bundled gflags is older than CMake 4 accepts.
+      CMAKE_POLICY_VERSION_MINIMUM: 3.5
     products: {libraries: megengine}
 phases:
   src_prepare:
@@ -50,3 +52,6 @@ phases:
       sed -i 's/^if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
       # Only gold and lld know this option.
       sed -i 's/-Wl,--icf=safe//' CMakeLists.txt || die
+      # Only the C interface of the bundled OpenBLAS is used, and it is older than CMake 4 accepts.
+      sed -i 's/CMAKE_ARGS/& -DNOFORTRAN=1 -DBUILD_WITHOUT_LAPACK=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5/' \
+        cmake/OpenBLAS.cmake || die
