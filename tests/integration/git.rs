@@ -41,6 +41,7 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
 }
 
 #[test]
+#[ignore = "needs ssh-keygen and gpg: use tests/run"]
 fn commits_are_signed_as_git_is_set_up_to() {
     let project = with_new_releases();
     let setup = r#"git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey '~/key'

@@ -42,8 +42,8 @@ NVIDIA_HEADERS="
 src_prepare() {
 	default
 
-	# CUDA 12 cannot compile for sm_35.
-	sed -i 's/^ARCH?=35/ARCH?=52/; s/sm_35/sm_52/' {tools,test-apps}/*/Makefile || die
+	# CUDA 12 cannot compile for sm_35, and refuses a register limit on instrumentation code.
+	sed -i 's/^ARCH?=35/ARCH?=52/; s/sm_35/sm_52/; s/ -maxrregcount=24//' {tools,test-apps}/*/Makefile || die
 }
 
 src_test() {
