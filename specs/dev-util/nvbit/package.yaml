@@ -30,6 +30,8 @@ phases:
     after: |
       # CUDA 12 cannot compile for sm_35, and refuses a register limit on instrumentation code.
       sed -i 's/^ARCH?=35/ARCH?=52/; s/sm_35/sm_52/; s/ -maxrregcount=24//' {tools,test-apps}/*/Makefile || die
+      # nvcc cannot read gcc 14's headers as C++11.
+      sed -i 's/-std=c++11/-std=c++17/' tools/*/Makefile || die
 
 test:
   sandbox: {gpu: write}
