@@ -20,8 +20,13 @@ fn main() {
         ("harness", harness),
         ("report", report),
     ];
-    let wanted: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (_, benchmark) in all.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
+    let wanted: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
+    for (_, benchmark) in all
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))
     {
         benchmark();
     }
@@ -39,18 +44,27 @@ fn measure(project: &Project, label: &str, runs: usize, prepare: &str, command: 
     );
     let once = || {
         let printed = project.bash(&format!("{prepare}\n{timed}")).ok().stdout;
-        let numbers: Vec<f64> =
-            printed.lines().last().unwrap().split(' ').map(|number| number.parse().unwrap()).collect();
+        let numbers: Vec<f64> = printed
+            .lines()
+            .last()
+            .unwrap()
+            .split(' ')
+            .map(|number| number.parse().unwrap())
+            .collect();
         (numbers[1] - numbers[0], numbers[2] / 1024.0)
     };
     let (seconds, memory): (Vec<_>, Vec<_>) = (0..runs).map(|_| once()).unzip();
     let seconds = median(seconds);
-    println!("{label:<58} {seconds:>8.3} s {:>6.0} MiB", memory.into_iter().fold(0.0, f64::max));
+    println!(
+        "{label:<58} {seconds:>8.3} s {:>6.0} MiB",
+        memory.into_iter().fold(0.0, f64::max)
+    );
     seconds
 }
 
 fn generate() {
-    let flags = "use: {extra: More of it}\nrdepend: |\n  >=dev-libs/foo-1.2:=\n  extra? ( dev-libs/bar )\n";
+    let flags =
+        "use: {extra: More of it}\nrdepend: |\n  >=dev-libs/foo-1.2:=\n  extra? ( dev-libs/bar )\n";
     let times = [1_000, 10_000].map(|count| {
         let project = Project::with_demo(SOURCE_SPEC);
         let lock = project.read("specs/app-misc/demo/lock.json");
@@ -60,10 +74,14 @@ fn generate() {
                 &format!("{folder}/package.yaml"),
                 format!("{SOURCE_SPEC}{flags}").replace("demo", &format!("demo{number}")),
             );
-            project.write(&format!("{folder}/lock.json"), lock.replace("demo", &format!("demo{number}")));
+            project.write(
+                &format!("{folder}/lock.json"),
+                lock.replace("demo", &format!("demo{number}")),
+            );
         }
         // Moved aside and not removed: ext4 is slow to hand out inodes that it has just freed.
-        let aside = |folder: &str| format!("[ ! -e {folder} ] || mv {folder} $(mktemp -dp ..); sync");
+        let aside =
+            |folder: &str| format!("[ ! -e {folder} ] || mv {folder} $(mktemp -dp ..); sync");
         let ours = measure(
             &project,
             &format!("generate, {count} packages"),
@@ -71,21 +89,42 @@ fn generate() {
             &aside("overlay"),
             &format!("{PROGRAM} generate"),
         );
-        let copy = measure(&project, "  cp -r of the same output", 5, &aside("copy"), "cp -r overlay copy");
+        let copy = measure(
+            &project,
+            "  cp -r of the same output",
+            5,
+            &aside("copy"),
+            "cp -r overlay copy",
+        );
         println!("  {:.2} times cp -r", ours / copy);
         ours
     });
-    println!("  10,000 take {:.1} times as long as 1,000", times[1] / times[0]);
+    println!(
+        "  10,000 take {:.1} times as long as 1,000",
+        times[1] / times[0]
+    );
 }
 
 fn check() {
-    measure(&Project::shipped(), "check, the shipped overlay", 21, "nvoverlay generate", &format!("{PROGRAM} check"));
+    measure(
+        &Project::shipped(),
+        "check, the shipped overlay",
+        21,
+        "nvoverlay generate",
+        &format!("{PROGRAM} check"),
+    );
 }
 
 /// Feeds with the components, platforms and majors of each shipped release, and of one newer.
 fn bump() {
     let project = Project::shipped();
-    let packages = ["dev-util/cuda", "dev-libs/cudnn", "dev-libs/cutensor", "dev-libs/cusparselt", "dev-libs/cudss"];
+    let packages = [
+        "dev-util/cuda",
+        "dev-libs/cudnn",
+        "dev-libs/cutensor",
+        "dev-libs/cusparselt",
+        "dev-libs/cudss",
+    ];
     let serve = |product: &str, release: &Value, suffix: &str| {
         let version = format!("{}{suffix}", release["label"].as_str().unwrap());
         let entries = release["files"].as_array().unwrap().iter().map(|file| {
@@ -95,29 +134,54 @@ fn bump() {
                 "arm64" => "sbsa",
                 _ => "aarch64",
             };
-            let variant = role["cuda"].as_u64().map(|major| format!(" cuda{major}")).unwrap_or_default();
-            format!("{} {version} linux-{platform}{variant}", role["component"].as_str().unwrap())
+            let variant = role["cuda"]
+                .as_u64()
+                .map(|major| format!(" cuda{major}"))
+                .unwrap_or_default();
+            format!(
+                "{} {version} linux-{platform}{variant}",
+                role["component"].as_str().unwrap()
+            )
         });
         redistrib(
             &project.server,
             product,
             &version,
-            &entries.collect::<Vec<_>>().iter().map(String::as_str).collect::<Vec<_>>(),
+            &entries
+                .collect::<Vec<_>>()
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>(),
         );
         version
     };
-    let locks = packages
-        .map(|package| serde_json::from_str::<Value>(&project.read(&format!("specs/{package}/lock.json"))).unwrap());
-    project.bash(&format!("rm specs/{{{}}}/lock.json", packages.join(","))).ok();
+    let locks = packages.map(|package| {
+        serde_json::from_str::<Value>(&project.read(&format!("specs/{package}/lock.json"))).unwrap()
+    });
+    project
+        .bash(&format!("rm specs/{{{}}}/lock.json", packages.join(",")))
+        .ok();
     for (package, lock) in packages.iter().zip(&locks) {
-        let (product, releases) = (package.split('/').nth(1).unwrap(), lock["releases"].as_array().unwrap());
+        let (product, releases) = (
+            package.split('/').nth(1).unwrap(),
+            lock["releases"].as_array().unwrap(),
+        );
         for release in releases {
-            project.run(&format!("bump {package} --to {}", serve(product, release, ""))).ok();
+            project
+                .run(&format!(
+                    "bump {package} --to {}",
+                    serve(product, release, "")
+                ))
+                .ok();
         }
         serve(product, releases.last().unwrap(), "1");
     }
     let project = project.committed();
-    let command = format!("{PROGRAM} {} bump --commit {}", project.mirrors().join(" "), packages.join(" "));
+    let command = format!(
+        "{PROGRAM} {} bump --commit {}",
+        project.mirrors().join(" "),
+        packages.join(" ")
+    );
     measure(
         &project,
         "bump --commit, all five redistrib feeds",
@@ -130,7 +194,11 @@ fn bump() {
 
 fn download() {
     let demo = Demo::new();
-    demo.edit("specs/overlay.yaml", "hashes: [SHA256]", "hashes: [BLAKE2B, SHA512]");
+    demo.edit(
+        "specs/overlay.yaml",
+        "hashes: [SHA256]",
+        "hashes: [BLAKE2B, SHA512]",
+    );
     let mut body = vec![0; 2 << 30];
     fastrand::Rng::with_seed(1).fill(&mut body);
     demo.server.put("/catch-demo-1.0.tar.gz", body);
@@ -144,14 +212,19 @@ fn download() {
     );
     let manifest = demo.read("overlay/app-misc/catch-demo/Manifest");
     for _ in 0..3 {
-        demo.bash("rm $DISTDIR/* overlay/*/*/Manifest; chmod 777 $DISTDIR; sync").ok();
+        demo.bash("rm $DISTDIR/* overlay/*/*/Manifest; chmod 777 $DISTDIR; sync")
+            .ok();
         let started = Instant::now();
         system.sh("cd /project/overlay/app-misc/catch-demo && pkgdev manifest -d /var/cache/distfiles").ok();
         theirs.push(started.elapsed().as_secs_f64());
         assert_eq!(demo.read("overlay/app-misc/catch-demo/Manifest"), manifest);
     }
     let theirs = median(theirs);
-    println!("{:<58} {theirs:>8.3} s\n  {:.2} times as fast", "  pkgdev manifest", theirs / ours);
+    println!(
+        "{:<58} {theirs:>8.3} s\n  {:.2} times as fast",
+        "  pkgdev manifest",
+        theirs / ours
+    );
 }
 
 fn harness() {
@@ -159,7 +232,12 @@ fn harness() {
     demo.append(Demo::SPEC, "phases:\n  src_compile: {before: sleep 55}\n");
     demo.run("bump").ok();
     demo.bash("mkdir -p $DISTDIR").ok();
-    let test = |engine| format!("{PROGRAM} test --filter 'ok: plain' {}", Demo::setup(engine).join(" "));
+    let test = |engine| {
+        format!(
+            "{PROGRAM} test --filter 'ok: plain' {}",
+            Demo::setup(engine).join(" ")
+        )
+    };
     // This fetches the distfile, and fills the page cache.
     demo.bash(&test("bubblewrap")).ok();
 
@@ -173,22 +251,37 @@ fn harness() {
         "podman run --rm --network=none {mounts} {variables} localhost/nvoverlay-rig emerge -1 app-misc/catch-demo"
     );
     let bare = measure(&demo, "bare emerge in podman", 1, "", &bare);
-    let ours = measure(&demo, "test, the same cell in podman", 1, "", &test("podman"));
+    let ours = measure(
+        &demo,
+        "test, the same cell in podman",
+        1,
+        "",
+        &test("podman"),
+    );
     println!("  {:.1}% more", (ours / bare - 1.0) * 100.0);
     for engine in ["podman", "bubblewrap"] {
-        measure(&demo, &format!("test --reuse, unchanged, {engine}"), 3, "", &format!("{} --reuse", test(engine)));
+        measure(
+            &demo,
+            &format!("test --reuse, unchanged, {engine}"),
+            3,
+            "",
+            &format!("{} --reuse", test(engine)),
+        );
     }
 }
 
 fn report() {
     let project = Project::empty();
-    let mut run: Value = serde_json::from_str(include_str!("../tests/fixtures/results-format-1.json")).unwrap();
+    let mut run: Value =
+        serde_json::from_str(include_str!("../tests/fixtures/results-format-1.json")).unwrap();
     let cell = |number: usize| {
         let test = |test: usize| match (number + test) % 50 {
             0 => {
                 json!({ "name": format!("A test with the number {test}"), "outcome": "skipped-itself", "seconds": 0.1, "message": "x".repeat(300) })
             }
-            _ => json!({ "name": format!("A test with the number {test}"), "outcome": "passed", "seconds": 1.5 }),
+            _ => {
+                json!({ "name": format!("A test with the number {test}"), "outcome": "passed", "seconds": 1.5 })
+            }
         };
         let mut cell = run["cells"][0].clone();
         cell["cell"]["package"] = json!(format!("app-misc/demo{}", number / 4));
@@ -200,5 +293,11 @@ fn report() {
     project.write("tonight/results.json", run.to_string());
     project.bash("cp -r tonight history; for night in {1..14}; do nvoverlay report tonight --baseline history --out history; done").ok();
     let command = format!("{PROGRAM} report tonight --baseline history --out report");
-    measure(&project, "report, 1,000 cells, 100,000 tests, 14 nights of history", 3, "", &command);
+    measure(
+        &project,
+        "report, 1,000 cells, 100,000 tests, 14 nights of history",
+        3,
+        "",
+        &command,
+    );
 }

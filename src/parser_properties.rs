@@ -10,7 +10,10 @@ use crate::text_type::is_word;
 /// Whatever is accepted prints as text that reads back the same.
 fn round_trips<T: FromStr<Err: Debug> + Display + PartialEq + Debug>(text: &str) -> Option<T> {
     let value = text.parse::<T>().ok()?;
-    assert_eq!(value.to_string().parse::<T>().expect("printed text parses"), value);
+    assert_eq!(
+        value.to_string().parse::<T>().expect("printed text parses"),
+        value
+    );
     Some(value)
 }
 
@@ -19,31 +22,62 @@ pub fn check(bytes: &[u8]) -> usize {
     let text = &*String::from_utf8_lossy(bytes);
     let version = round_trips::<Version>(text).inspect(|version| {
         assert_eq!(version.to_string(), text);
-        assert!(version.starts_with(version) && version.with_revision(0) < version.with_revision(1));
+        assert!(
+            version.starts_with(version) && version.with_revision(0) < version.with_revision(1)
+        );
     });
     // These go into ebuilds between double quotes, with no escaping.
     let atom = round_trips::<Atom>(text).inspect(|_| assert!(is_word(text, "!<>=~*:/+_.-@[](),?")));
-    let tree = round_trips::<DepTree<Atom>>(text).filter(|tree| !tree.0.is_empty()).inspect(|tree| {
-        assert_eq!(tree.lines().join("\n").parse().as_ref(), Ok(tree));
-    });
-    let constraint = round_trips::<RequiredUse>(text).filter(|tree| !tree.0.is_empty()).inspect(|constraint| {
-        let free = constraint.leaves().take(6).map(|test| test.flag.clone()).collect();
-        assert!(constraint.nearest(&[].into(), &free).is_none_or(|flags| constraint.allows(&flags)));
-    });
+    let tree = round_trips::<DepTree<Atom>>(text)
+        .filter(|tree| !tree.0.is_empty())
+        .inspect(|tree| {
+            assert_eq!(tree.lines().join("\n").parse().as_ref(), Ok(tree));
+        });
+    let constraint = round_trips::<RequiredUse>(text)
+        .filter(|tree| !tree.0.is_empty())
+        .inspect(|constraint| {
+            let free = constraint
+                .leaves()
+                .take(6)
+                .map(|test| test.flag.clone())
+                .collect();
+            assert!(
+                constraint
+                    .nearest(&[].into(), &free)
+                    .is_none_or(|flags| constraint.allows(&flags))
+            );
+        });
     let manifest = round_trips::<Manifest>(text).filter(|manifest| !manifest.0.is_empty());
-    let _ = (round_trips::<VersionRange>(text), round_trips::<TestName>(text), read_listing(bytes));
+    let _ = (
+        round_trips::<VersionRange>(text),
+        round_trips::<TestName>(text),
+        read_listing(bytes),
+    );
 
     // A report that is cut short never has more passes than the whole one has tests.
-    let passes =
-        |bytes| read_report(bytes).map(|cases| cases.iter().filter(|case| case.end == CaseEnd::Passed).count());
+    let passes = |bytes| {
+        read_report(bytes).map(|cases| {
+            cases
+                .iter()
+                .filter(|case| case.end == CaseEnd::Passed)
+                .count()
+        })
+    };
     let started = read_report(bytes).map_or(0, |cases| cases.len());
     if let (Ok(_), Ok(in_half)) = (passes(bytes), passes(&bytes[..bytes.len() / 2])) {
         assert!(in_half <= started);
     }
-    [version.is_some(), atom.is_some(), tree.is_some(), constraint.is_some(), manifest.is_some(), started > 0]
-        .into_iter()
-        .filter(|accepted| *accepted)
-        .count()
+    [
+        version.is_some(),
+        atom.is_some(),
+        tree.is_some(),
+        constraint.is_some(),
+        manifest.is_some(),
+        started > 0,
+    ]
+    .into_iter()
+    .filter(|accepted| *accepted)
+    .count()
 }
 
 #[cfg(test)]
@@ -53,12 +87,15 @@ mod tests {
 
     use super::*;
 
-    const VERSION: &str = r"[0-9]{1,3}(\.[0-9]{1,3}){0,3}[a-c]?(_(alpha|pre|p)[0-9]?){0,2}(-r[0-9])?";
+    const VERSION: &str =
+        r"[0-9]{1,3}(\.[0-9]{1,3}){0,3}[a-c]?(_(alpha|pre|p)[0-9]?){0,2}(-r[0-9])?";
     const CASE: &str = r#"<TestCase name="[a-z ]{1,5}(&amp;)?">(<Failure>[a-z\n]{0,9}</Failure>)?<OverallResult success="(true|false)" skips="[01]"/></TestCase>"#;
 
     fn valid_text() -> impl Strategy<Value = String> {
         let pattern = |pattern: &str| proptest::string::string_regex(pattern).unwrap();
-        let atom = pattern(&format!(r"!?(>=|~|=)a-b/c-{VERSION}(:[0-9]=?)?(\[!?x\?,-y\])?"));
+        let atom = pattern(&format!(
+            r"!?(>=|~|=)a-b/c-{VERSION}(:[0-9]=?)?(\[!?x\?,-y\])?"
+        ));
         let nested = |leaf: BoxedStrategy<String>| {
             leaf.prop_recursive(4, 24, 4, |inner| {
                 (r"(\|\| |x\? |!y\? )?", prop::collection::vec(inner, 1..4))

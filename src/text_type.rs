@@ -11,7 +11,11 @@ pub struct Invalid {
 
 impl Invalid {
     pub fn new(text: &str, expected: &'static str, why: impl Into<String>) -> Self {
-        Self { text: text.to_owned(), expected, why: why.into() }
+        Self {
+            text: text.to_owned(),
+            expected,
+            why: why.into(),
+        }
     }
 }
 
@@ -93,10 +97,17 @@ pub(crate) use {checked_string, text_type};
 
 /// Whether `text` is not empty and has only ASCII letters, digits and the characters of `extra`.
 pub fn is_word(text: &str, extra: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
 }
 
 /// The items' text, with `separator` between them.
 pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    items
+        .into_iter()
+        .map(|item| item.to_string())
+        .collect::<Vec<_>>()
+        .join(separator)
 }

@@ -1,7 +1,11 @@
 //! Fuzzes our own parsers. They are private to the crate, so their modules are compiled in here.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "only the parsers of these modules are used")]
+#![allow(
+    dead_code,
+    unused_imports,
+    reason = "only the parsers of these modules are used"
+)]
 
 #[path = "../../src/catch2/mod.rs"]
 mod catch2;

@@ -35,8 +35,12 @@ impl Workspace {
         tree: &Tree,
         sign_off: bool,
     ) -> Result<Vec<Committed>, BumpError> {
-        let mut sharing: Vec<_> =
-            self.project.packages.values().filter(|package| package.lock_owner() == owner).collect();
+        let mut sharing: Vec<_> = self
+            .project
+            .packages
+            .values()
+            .filter(|package| package.lock_owner() == owner)
+            .collect();
         sharing.sort_by_key(|package| package.name != *owner);
         let mut commits = Vec::new();
         for package in sharing {
@@ -44,12 +48,19 @@ impl Workspace {
             let ledger_path = format!("{FOLDER}/{}", Ledger::FILE);
             let mut ledger = Ledger::parse(&head.text(&ledger_path).unwrap_or_default());
             let lock = Lock::path(owner);
-            let old_lock =
-                head.text(&lock).and_then(|text| Lock::parse(Source { path: lock, text }).ok()).unwrap_or_default();
+            let old_lock = head
+                .text(&lock)
+                .and_then(|text| Lock::parse(Source { path: lock, text }).ok())
+                .unwrap_or_default();
 
-            let (before, after) = (versions(&package.name, ledger.paths()), versions(&package.name, tree.keys()));
+            let (before, after) = (
+                versions(&package.name, ledger.paths()),
+                versions(&package.name, tree.keys()),
+            );
             let manifest = format!("{}/Manifest", package.name);
-            let same_files = tree.get(&manifest).is_none_or(|bytes| ledger.vouches_for(&manifest, bytes));
+            let same_files = tree
+                .get(&manifest)
+                .is_none_or(|bytes| ledger.vouches_for(&manifest, bytes));
             if before == after && same_files && old_lock == self.locks[owner] {
                 continue;
             }
@@ -62,7 +73,10 @@ impl Workspace {
             files.insert(ledger_path, Some(ledger.to_string().into_bytes()));
             let message = message(&package.name, &before, &after);
             let id = repo.commit(&files, &message, sign_off, &state.file("committing"))?;
-            commits.push(Committed { id, summary: message.lines().next().unwrap_or_default().to_owned() });
+            commits.push(Committed {
+                id,
+                summary: message.lines().next().unwrap_or_default().to_owned(),
+            });
         }
         Ok(commits)
     }
@@ -73,54 +87,109 @@ impl Workspace {
         package: &PackageFile,
         head: &Snapshot<'_>,
     ) -> Result<BTreeMap<String, Option<Vec<u8>>>, BumpError> {
-        let own = ["package.yaml", "package.yml", "lock.json"].map(str::to_owned).into_iter();
+        let own = ["package.yaml", "package.yml", "lock.json"]
+            .map(str::to_owned)
+            .into_iter();
         let own = own
             .chain(package.files.keys().map(|path| format!("files/{path}")))
             .map(|path| format!("specs/{}/{path}", package.name));
-        let licenses = licenses(package).map(|path| format!("specs/files/{path}")).filter(|path| !head.has(path));
-        let read = |path: String| Ok((path.clone(), fs::optional(fs::read(&self.project.root.join(path), MAX_FILE))?));
+        let licenses = licenses(package)
+            .map(|path| format!("specs/files/{path}"))
+            .filter(|path| !head.has(path));
+        let read = |path: String| {
+            Ok((
+                path.clone(),
+                fs::optional(fs::read(&self.project.root.join(path), MAX_FILE))?,
+            ))
+        };
         own.chain(licenses).map(read).collect()
     }
 
     /// The package's folder in the overlay, and the shared files that its lock changes, such as `package.mask`.
-    fn generated(&self, package: &PackageFile, old_lock: Lock, tree: &Tree, committed: &Ledger) -> BTreeSet<String> {
+    fn generated(
+        &self,
+        package: &PackageFile,
+        old_lock: Lock,
+        tree: &Tree,
+        committed: &Ledger,
+    ) -> BTreeSet<String> {
         let mut old_locks = self.locks.clone();
         old_locks.insert(package.lock_owner().clone(), old_lock);
         let before = render::overlay(&self.project, &old_locks).unwrap_or_default();
-        let is_in =
-            |path: &str, name: &PackageName| path.strip_prefix(&**name).is_some_and(|rest| rest.starts_with('/'));
-        let belongs = |path: &&String| match self.project.packages.keys().find(|name| is_in(path, name)) {
-            Some(name) => *name == package.name,
-            None => before.get(*path) != tree.get(*path),
+        let is_in = |path: &str, name: &PackageName| {
+            path.strip_prefix(&**name)
+                .is_some_and(|rest| rest.starts_with('/'))
         };
-        let licenses = licenses(package).filter(|path| tree.contains_key(path) && !committed.has_path(path));
-        tree.keys().chain(committed.paths()).filter(belongs).cloned().chain(licenses).collect()
+        let belongs =
+            |path: &&String| match self.project.packages.keys().find(|name| is_in(path, name)) {
+                Some(name) => *name == package.name,
+                None => before.get(*path) != tree.get(*path),
+            };
+        let licenses =
+            licenses(package).filter(|path| tree.contains_key(path) && !committed.has_path(path));
+        tree.keys()
+            .chain(committed.paths())
+            .filter(belongs)
+            .cloned()
+            .chain(licenses)
+            .collect()
     }
 }
 
 fn licenses(package: &PackageFile) -> impl Iterator<Item = String> {
-    package.base.license.leaves().map(|name| format!("licenses/{name}"))
+    package
+        .base
+        .license
+        .leaves()
+        .map(|name| format!("licenses/{name}"))
 }
 
 /// The versions, with revisions, of the package's ebuilds among `paths`.
 fn versions<'a>(name: &PackageName, paths: impl Iterator<Item = &'a String>) -> BTreeSet<Version> {
     let prefix = format!("{name}/{}-", name.name());
-    paths.filter_map(|path| path.strip_prefix(&prefix)?.strip_suffix(".ebuild")?.parse().ok()).collect()
+    paths
+        .filter_map(|path| {
+            path.strip_prefix(&prefix)?
+                .strip_suffix(".ebuild")?
+                .parse()
+                .ok()
+        })
+        .collect()
 }
 
 fn message(name: &PackageName, before: &BTreeSet<Version>, after: &BTreeSet<Version>) -> String {
     // The revision is worth saying only where it is what changed.
     let only_in = |these: &BTreeSet<Version>, others: &BTreeSet<Version>| -> Vec<Version> {
-        let is_revision =
-            |version: &Version| others.iter().any(|other| other.with_revision(0) == version.with_revision(0));
+        let is_revision = |version: &Version| {
+            others
+                .iter()
+                .any(|other| other.with_revision(0) == version.with_revision(0))
+        };
         these
             .difference(others)
-            .map(|version| if is_revision(version) { version.clone() } else { version.with_revision(0) })
+            .map(|version| {
+                if is_revision(version) {
+                    version.clone()
+                } else {
+                    version.with_revision(0)
+                }
+            })
             .collect()
     };
-    let changes = [("add", only_in(after, before)), ("drop", only_in(before, after))];
-    let changes: Vec<_> = changes.iter().filter(|(_, versions)| !versions.is_empty()).collect();
-    let details = join(changes.iter().map(|(verb, versions)| format!("{verb} {}", join(versions, ", "))), ", ");
+    let changes = [
+        ("add", only_in(after, before)),
+        ("drop", only_in(before, after)),
+    ];
+    let changes: Vec<_> = changes
+        .iter()
+        .filter(|(_, versions)| !versions.is_empty())
+        .collect();
+    let details = join(
+        changes
+            .iter()
+            .map(|(verb, versions)| format!("{verb} {}", join(versions, ", "))),
+        ", ",
+    );
     let summary = match (before.is_empty(), changes.is_empty()) {
         (_, true) => format!("{name}: update the lock"),
         (true, _) => format!("{name}: new package, {details}"),
@@ -129,7 +198,14 @@ fn message(name: &PackageName, before: &BTreeSet<Version>, after: &BTreeSet<Vers
     if summary.len() <= MAX_SUMMARY || changes.iter().all(|(_, versions)| versions.len() == 1) {
         return summary;
     }
-    let lines =
-        changes.iter().flat_map(|(verb, versions)| versions.iter().map(move |version| format!("- {verb} {version}")));
-    format!("{name}: {} versions\n\n{}", join(changes.iter().map(|(verb, _)| verb), " and "), join(lines, "\n"))
+    let lines = changes.iter().flat_map(|(verb, versions)| {
+        versions
+            .iter()
+            .map(move |version| format!("- {verb} {version}"))
+    });
+    format!(
+        "{name}: {} versions\n\n{}",
+        join(changes.iter().map(|(verb, _)| verb), " and "),
+        join(lines, "\n")
+    )
 }

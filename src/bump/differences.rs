@@ -8,29 +8,64 @@ use crate::spec::{Settings, Spec};
 use crate::upstream::Offer;
 
 /// `lock` does not have `release` yet, or has it as it was.
-pub fn notes(offer: &Offer, release: &Release, lock: &Lock, spec: &Spec, settings: &Settings) -> Vec<String> {
+pub fn notes(
+    offer: &Offer,
+    release: &Release,
+    lock: &Lock,
+    spec: &Spec,
+    settings: &Settings,
+) -> Vec<String> {
     let offered: Vec<_> = offer.files.iter().map(|file| &file.role).collect();
-    let unlisted = release.files.iter().filter(|file| !offered.contains(&&file.role));
-    let mut notes: Vec<_> =
-        unlisted.map(|file| format!("the feed no longer lists {}; it stays locked", file.name)).collect();
+    let unlisted = release
+        .files
+        .iter()
+        .filter(|file| !offered.contains(&&file.role));
+    let mut notes: Vec<_> = unlisted
+        .map(|file| format!("the feed no longer lists {}; it stays locked", file.name))
+        .collect();
     if lock.release(&release.version) == Some(release) {
         return notes;
     }
 
     notes.extend(offer.left_out.iter().map(|what| format!("left out {what}")));
-    let but_for_cuda =
-        offered.iter().filter(|role| is_wanted(&Role { cuda: None, ..(**role).clone() }, spec, settings));
-    let majors: BTreeSet<_> =
-        but_for_cuda.filter(|role| !is_wanted(role, spec, settings)).filter_map(|role| role.cuda).collect();
-    notes.extend(
-        majors.iter().map(|major| format!("left out the build for CUDA {major}, which is not among `cuda: majors:`")),
-    );
+    let but_for_cuda = offered.iter().filter(|role| {
+        is_wanted(
+            &Role {
+                cuda: None,
+                ..(**role).clone()
+            },
+            spec,
+            settings,
+        )
+    });
+    let majors: BTreeSet<_> = but_for_cuda
+        .filter(|role| !is_wanted(role, spec, settings))
+        .filter_map(|role| role.cuda)
+        .collect();
+    notes.extend(majors.iter().map(|major| {
+        format!("left out the build for CUDA {major}, which is not among `cuda: majors:`")
+    }));
 
-    if let Some(before) = lock.0.iter().rfind(|other| other.version <= release.version) {
-        let since =
-            if before.version == release.version { "it was locked".to_owned() } else { before.version.to_string() };
-        notes.extend(only_in(release, before).into_iter().map(|what| format!("{what} is new since {since}")));
-        notes.extend(only_in(before, release).into_iter().map(|what| format!("{what} has gone since {since}")));
+    if let Some(before) = lock
+        .0
+        .iter()
+        .rfind(|other| other.version <= release.version)
+    {
+        let since = if before.version == release.version {
+            "it was locked".to_owned()
+        } else {
+            before.version.to_string()
+        };
+        notes.extend(
+            only_in(release, before)
+                .into_iter()
+                .map(|what| format!("{what} is new since {since}")),
+        );
+        notes.extend(
+            only_in(before, release)
+                .into_iter()
+                .map(|what| format!("{what} has gone since {since}")),
+        );
     }
     notes
 }
@@ -39,14 +74,28 @@ pub fn notes(offer: &Offer, release: &Release, lock: &Lock, spec: &Spec, setting
 fn only_in(release: &Release, other: &Release) -> BTreeSet<String> {
     let other_has = |same: &dyn Fn(&Role) -> bool| other.files.iter().any(|file| same(&file.role));
     let describe = |role: &Role| match role {
-        Role { platform: Some(name), .. } if !other_has(&|it| it.platform == role.platform) => {
+        Role {
+            platform: Some(name),
+            ..
+        } if !other_has(&|it| it.platform == role.platform) => {
             format!("the platform {name}")
         }
-        Role { component: Some(name), .. } if !other_has(&|it| it.component == role.component) => {
+        Role {
+            component: Some(name),
+            ..
+        } if !other_has(&|it| it.component == role.component) => {
             format!("the component {name}")
         }
-        Role { cuda: Some(major), .. } if !other_has(&|it| it.cuda == role.cuda) => format!("CUDA {major}"),
+        Role {
+            cuda: Some(major), ..
+        } if !other_has(&|it| it.cuda == role.cuda) => format!("CUDA {major}"),
         _ => role.to_string(),
     };
-    release.files.iter().map(|file| &file.role).filter(|role| !other_has(&|it| it == *role)).map(describe).collect()
+    release
+        .files
+        .iter()
+        .map(|file| &file.role)
+        .filter(|role| !other_has(&|it| it == *role))
+        .map(describe)
+        .collect()
 }

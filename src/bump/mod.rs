@@ -83,20 +83,32 @@ pub fn propose(
     request: &Request<'_>,
 ) -> Result<Proposal, BumpError> {
     let (client, upstream) = (request.downloader.client, &package.base.upstream);
-    let feed = Feed { client, package: &package.name, upstream, digests: request.digests };
+    let feed = Feed {
+        client,
+        package: &package.name,
+        upstream,
+        digests: request.digests,
+    };
     let policy = &package.base.releases;
     let offers = match request.to {
         Some(version) => vec![feed.find(version)?],
         None => {
             let listed = feed.list()?;
             // Locked releases are read again, to notice changed bytes and to follow a changed spec.
-            let again = old.0.iter().map(|release| match listed.iter().find(|listed| listed.label == release.label) {
-                Some(listed) => feed.offer(listed),
-                None => Ok(locking::as_offer(release)),
+            let again = old.0.iter().map(|release| {
+                match listed.iter().find(|listed| listed.label == release.label) {
+                    Some(listed) => feed.offer(listed),
+                    None => Ok(locking::as_offer(release)),
+                }
             });
-            let newer = policy::newer(policy, &listed, old).into_iter().map(|listed| feed.offer(listed));
-            let newer = newer
-                .filter(|offer| offer.as_ref().map_or(true, |offer| policy::is_upgrade(policy, &offer.version, old)));
+            let newer = policy::newer(policy, &listed, old)
+                .into_iter()
+                .map(|listed| feed.offer(listed));
+            let newer = newer.filter(|offer| {
+                offer.as_ref().map_or(true, |offer| {
+                    policy::is_upgrade(policy, &offer.version, old)
+                })
+            });
             again.chain(newer).collect::<Result<Vec<Offer>, _>>()?
         }
     };
@@ -106,7 +118,11 @@ pub fn propose(
         let spec = package.spec(&offer.version)?;
         let release = locking::lock(offer, &spec, &project.settings, &lock, request)?;
         let found = differences::notes(offer, &release, &lock, &spec, &project.settings);
-        notes.extend(found.into_iter().map(|note| format!("{}: {note}", offer.version)));
+        notes.extend(
+            found
+                .into_iter()
+                .map(|note| format!("{}: {note}", offer.version)),
+        );
         lock.insert(release);
     }
     if request.to.is_none() {
@@ -131,14 +147,31 @@ pub fn standing(
     lock: &Lock,
     client: &crate::fetch::Client,
 ) -> Result<Standing, BumpError> {
-    let feed = Feed { client, package: &package.name, upstream: &package.base.upstream, digests: None };
+    let feed = Feed {
+        client,
+        package: &package.name,
+        upstream: &package.base.upstream,
+        digests: None,
+    };
     let (policy, listed) = (&package.base.releases, feed.list()?);
     let mut newer = Vec::new();
     for listed in policy::newer(policy, &listed, lock) {
-        newer.extend(Some(feed.offer(listed)?.version).filter(|version| policy::is_upgrade(policy, version, lock)));
+        newer.extend(
+            Some(feed.offer(listed)?.version)
+                .filter(|version| policy::is_upgrade(policy, version, lock)),
+        );
     }
     let is_toolkit = matches!(package.base.build, crate::spec::Build::Toolkit(_));
-    let unknown = newer.iter().filter(|version| is_toolkit && project.compat.support(version).is_none());
-    let notes = unknown.map(|version| format!("compat.yaml does not know CUDA {}", version.cut(2))).collect();
-    Ok(Standing { package: package.name.clone(), locked: lock.versions().cloned().collect(), newer, notes })
+    let unknown = newer
+        .iter()
+        .filter(|version| is_toolkit && project.compat.support(version).is_none());
+    let notes = unknown
+        .map(|version| format!("compat.yaml does not know CUDA {}", version.cut(2)))
+        .collect();
+    Ok(Standing {
+        package: package.name.clone(),
+        locked: lock.versions().cloned().collect(),
+        newer,
+        notes,
+    })
 }

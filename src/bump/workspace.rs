@@ -35,28 +35,52 @@ pub struct Choices {
 impl Workspace {
     pub fn load(root: &Path) -> Result<Self, Problems> {
         let project = Project::load(root)?;
-        Ok(Self { locks: Lock::load_all(&project)?, project })
+        Ok(Self {
+            locks: Lock::load_all(&project)?,
+            project,
+        })
     }
 
     /// How the disk differs from the overlay that `locks` give.
     pub fn compare(&self, locks: &Locks) -> Result<Update, BumpError> {
-        Ok(Update::new(&self.project.root, render::overlay(&self.project, locks)?)?)
+        Ok(Update::new(
+            &self.project.root,
+            render::overlay(&self.project, locks)?,
+        )?)
     }
 
     /// The committed ebuilds that `update` changes in a way that calls for a revision.
     pub fn revised(&self, update: &Update) -> Result<Vec<String>, BumpError> {
-        let kept = update.old.keys().filter(|path| path.ends_with(".ebuild") && update.new.contains_key(*path));
+        let kept = update
+            .old
+            .keys()
+            .filter(|path| path.ends_with(".ebuild") && update.new.contains_key(*path));
         // A hand edit that is being undone was never what the spec said.
-        let by_hand = |path: &String| update.changes.iter().any(|change| change.hand_edited && change.path == *path);
-        let touched = update.changes.iter().any(|change| change.action == Action::Update);
+        let by_hand = |path: &String| {
+            update
+                .changes
+                .iter()
+                .any(|change| change.hand_edited && change.path == *path)
+        };
+        let touched = update
+            .changes
+            .iter()
+            .any(|change| change.action == Action::Update);
         let mut revised: Vec<_> = kept
-            .filter(|path| touched && render::installs_differently(path, &update.old, &update.new) && !by_hand(path))
+            .filter(|path| {
+                touched
+                    && render::installs_differently(path, &update.old, &update.new)
+                    && !by_hand(path)
+            })
             .cloned()
             .collect();
         if !revised.is_empty() {
             let repo = Repo::open_if_any(&self.project.root)?;
             let head = repo.as_ref().and_then(Repo::head);
-            revised.retain(|path| head.as_ref().is_some_and(|head| head.has(&format!("{FOLDER}/{path}"))));
+            revised.retain(|path| {
+                head.as_ref()
+                    .is_some_and(|head| head.has(&format!("{FOLDER}/{path}")))
+            });
         }
         Ok(revised)
     }
@@ -64,8 +88,14 @@ impl Workspace {
     /// `locks` with one more revision for each of these ebuilds.
     pub fn with_revisions(&self, locks: &Locks, paths: &[String]) -> Result<Locks, BumpError> {
         let mut revised = locks.clone();
-        for ebuild in resolve::all(&self.project, locks)?.iter().filter(|ebuild| paths.contains(&ebuild.path())) {
-            let releases = revised.get_mut(ebuild.file.lock_owner()).into_iter().flat_map(|lock| &mut lock.0);
+        for ebuild in resolve::all(&self.project, locks)?
+            .iter()
+            .filter(|ebuild| paths.contains(&ebuild.path()))
+        {
+            let releases = revised
+                .get_mut(ebuild.file.lock_owner())
+                .into_iter()
+                .flat_map(|lock| &mut lock.0);
             for release in releases.filter(|release| release.version == ebuild.release.version) {
                 *release.revbumps.entry(ebuild.name().clone()).or_default() += 1;
             }
@@ -86,13 +116,19 @@ impl Workspace {
             locks.to_mut().insert(owner.clone(), lock);
         }
         let mut update = self.compare(&locks)?;
-        let edited: Vec<_> =
-            update.changes.iter().filter(|change| change.hand_edited).map(|change| change.path.clone()).collect();
+        let edited: Vec<_> = update
+            .changes
+            .iter()
+            .filter(|change| change.hand_edited)
+            .map(|change| change.path.clone())
+            .collect();
         if !edited.is_empty() && !choices.force {
             return Err(BumpError::HandEdited(edited));
         }
         match (self.revised(&update)?, choices.revisions) {
-            (revised, Revisions::Ask) if !revised.is_empty() => return Err(BumpError::NeedsRevision(revised)),
+            (revised, Revisions::Ask) if !revised.is_empty() => {
+                return Err(BumpError::NeedsRevision(revised));
+            }
             (revised, Revisions::Bump) if !revised.is_empty() => {
                 locks = Cow::Owned(self.with_revisions(&locks, &revised)?);
                 update = self.compare(&locks)?;
@@ -101,8 +137,15 @@ impl Workspace {
         }
 
         if let Cow::Owned(locks) = locks {
-            for (owner, lock) in locks.iter().filter(|(owner, lock)| self.locks.get(*owner) != Some(lock)) {
-                fs::replace(&self.project.root.join(Lock::path(owner)), state.scratch(), lock.to_json())?;
+            for (owner, lock) in locks
+                .iter()
+                .filter(|(owner, lock)| self.locks.get(*owner) != Some(lock))
+            {
+                fs::replace(
+                    &self.project.root.join(Lock::path(owner)),
+                    state.scratch(),
+                    lock.to_json(),
+                )?;
             }
             self.locks = locks;
         }

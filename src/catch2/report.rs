@@ -64,7 +64,9 @@ fn scan(input: impl BufRead, mut visit: impl FnMut(Piece<'_>) -> usize) -> Resul
             Ok(Event::Text(text)) => visit(Piece::Text(&text.xml10_content())),
             Ok(Event::GeneralRef(entity)) => {
                 let entity = format!("&{};", entity.xml10_content());
-                visit(Piece::Text(&quick_xml::escape::unescape(&entity).unwrap_or_default()))
+                visit(Piece::Text(
+                    &quick_xml::escape::unescape(&entity).unwrap_or_default(),
+                ))
             }
             Ok(Event::Eof) | Err(_) => return Ok(()),
             Ok(_) => 0,
@@ -78,7 +80,9 @@ fn scan(input: impl BufRead, mut visit: impl FnMut(Piece<'_>) -> usize) -> Resul
 fn attribute(element: &BytesStart<'_>, name: &str) -> String {
     let found = element.try_get_attribute(name).ok().flatten();
     // Not normalised as XML asks: Catch2 leaves a tab in a name as it is, and means a tab.
-    found.and_then(|found| Some(quick_xml::escape::unescape(&found.value).ok()?.into_owned())).unwrap_or_default()
+    found
+        .and_then(|found| Some(quick_xml::escape::unescape(&found.value).ok()?.into_owned()))
+        .unwrap_or_default()
 }
 
 /// The names in the output of `--list-tests --reporter xml`.
@@ -104,12 +108,27 @@ pub fn read_report(input: impl BufRead) -> Result<Vec<CaseResult>, ReportError> 
         match (piece, cases.last_mut()) {
             (Piece::Open(element), _) if element.name().as_ref() == "TestCase" => {
                 let name = attribute(element, "name").trim().to_owned();
-                cases.push(CaseResult { name, end: CaseEnd::Unfinished, seconds: None, message: String::new() });
+                cases.push(CaseResult {
+                    name,
+                    end: CaseEnd::Unfinished,
+                    seconds: None,
+                    message: String::new(),
+                });
                 quoting = false;
             }
             (Piece::Open(element), Some(case)) => quoting |= case.open(element),
             (Piece::Text(text), Some(case)) if quoting => case.quote(text),
-            (Piece::Close("Expression" | "Info" | "Failure" | "Skip" | "Exception" | "FatalErrorCondition"), _) => {
+            (
+                Piece::Close(
+                    "Expression"
+                    | "Info"
+                    | "Failure"
+                    | "Skip"
+                    | "Exception"
+                    | "FatalErrorCondition",
+                ),
+                _,
+            ) => {
                 quoting = false;
             }
             _ => {}
@@ -117,8 +136,17 @@ pub fn read_report(input: impl BufRead) -> Result<Vec<CaseResult>, ReportError> 
         cases.len()
     })?;
     for case in &mut cases {
-        let lines: Vec<_> = case.message.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-        case.message = if case.end == CaseEnd::Passed { String::new() } else { lines.join("\n") };
+        let lines: Vec<_> = case
+            .message
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .collect();
+        case.message = if case.end == CaseEnd::Passed {
+            String::new()
+        } else {
+            lines.join("\n")
+        };
     }
     Ok(cases)
 }
@@ -129,7 +157,10 @@ impl CaseResult {
         let get = |name| attribute(element, name);
         match element.name().as_ref() {
             "OverallResult" => {
-                self.seconds = get("durationInSeconds").parse().ok().filter(|seconds: &f64| seconds.is_finite());
+                self.seconds = get("durationInSeconds")
+                    .parse()
+                    .ok()
+                    .filter(|seconds: &f64| seconds.is_finite());
                 self.end = match (self.end, get("success").as_str(), get("skips").as_str()) {
                     (CaseEnd::Fatal, ..) => CaseEnd::Fatal,
                     (_, "true", "0" | "") => CaseEnd::Passed,
@@ -139,9 +170,16 @@ impl CaseResult {
                 return false;
             }
             "Expression" if get("success") == "false" => {
-                self.quote(&format!("\n{}:{}: {}\n", get("filename"), get("line"), get("type")));
+                self.quote(&format!(
+                    "\n{}:{}: {}\n",
+                    get("filename"),
+                    get("line"),
+                    get("type")
+                ));
             }
-            "Failure" | "Exception" => self.quote(&format!("\n{}:{}:\n", get("filename"), get("line"))),
+            "Failure" | "Exception" => {
+                self.quote(&format!("\n{}:{}:\n", get("filename"), get("line")))
+            }
             "FatalErrorCondition" => self.end = CaseEnd::Fatal,
             "Expanded" => {
                 self.quote("with expansion:");
@@ -155,7 +193,8 @@ impl CaseResult {
 
     fn quote(&mut self, text: &str) {
         let room = MAX_MESSAGE.saturating_sub(self.message.len());
-        self.message.push_str(&text[..text.floor_char_boundary(room)]);
+        self.message
+            .push_str(&text[..text.floor_char_boundary(room)]);
     }
 }
 
@@ -169,15 +208,25 @@ mod tests {
             <TestCase name="s"><Skip>no &lt;GPU></Skip><OverallResult success="true" skips="1"/></TestCase>
             <TestCase name="dies"><Expr"#;
         let cases = read_report(report.as_bytes()).unwrap();
-        let seen: Vec<_> = cases.iter().map(|case| (case.name.as_str(), case.end, case.message.as_str())).collect();
+        let seen: Vec<_> = cases
+            .iter()
+            .map(|case| (case.name.as_str(), case.end, case.message.as_str()))
+            .collect();
         assert_eq!(
             seen,
-            [("a & b", CaseEnd::Passed, ""), ("s", CaseEnd::Skipped, "no <GPU>"), ("dies", CaseEnd::Unfinished, "")]
+            [
+                ("a & b", CaseEnd::Passed, ""),
+                ("s", CaseEnd::Skipped, "no <GPU>"),
+                ("dies", CaseEnd::Unfinished, "")
+            ]
         );
     }
 
     #[test]
     fn endless_nesting_is_refused() {
-        assert!(matches!(read_report("<a>".repeat(300).as_bytes()), Err(ReportError::TooDeep)));
+        assert!(matches!(
+            read_report("<a>".repeat(300).as_bytes()),
+            Err(ReportError::TooDeep)
+        ));
     }
 }

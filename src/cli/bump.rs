@@ -80,18 +80,46 @@ impl WriteArgs {
         let (workspace, state) = open_for_writing(context)?;
         let repo = self.commit.then(|| Repo::open(&context.root)).transpose()?;
         repo.as_ref().map(Repo::ready_to_commit).transpose()?;
-        Ok(Writer { workspace, state, repo, args: self })
+        Ok(Writer {
+            workspace,
+            state,
+            repo,
+            args: self,
+        })
     }
 }
 
 impl Writer<'_> {
-    pub fn write(&mut self, owner: &PackageName, Proposal { lock, notes }: Proposal) -> Result<Bumped, Failure> {
+    pub fn write(
+        &mut self,
+        owner: &PackageName,
+        Proposal { lock, notes }: Proposal,
+    ) -> Result<Bumped, Failure> {
         let old = &self.workspace.locks[owner];
         let (added, dropped, changed) = (lock.beyond(old), old.beyond(&lock), lock != *old);
-        let update = self.workspace.write(&self.state, Some((owner, lock)), self.args.revisions.choices())?;
-        let commit = |repo| self.workspace.commit(repo, &self.state, owner, &update.new, self.args.signoff);
-        let commits = self.repo.as_ref().map(commit).transpose()?.unwrap_or_default();
-        Ok(Bumped { package: owner.clone(), added, dropped, changed, notes, commits })
+        let update = self.workspace.write(
+            &self.state,
+            Some((owner, lock)),
+            self.args.revisions.choices(),
+        )?;
+        let commit = |repo| {
+            self.workspace
+                .commit(repo, &self.state, owner, &update.new, self.args.signoff)
+        };
+        let commits = self
+            .repo
+            .as_ref()
+            .map(commit)
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Bumped {
+            package: owner.clone(),
+            added,
+            dropped,
+            changed,
+            notes,
+            commits,
+        })
     }
 }
 
@@ -100,15 +128,32 @@ pub fn finish(context: &Context, batch: &Batch<Bumped>) -> Outcome {
         let changes = [("add", &bumped.added), ("drop", &bumped.dropped)]
             .into_iter()
             .filter(|(_, versions)| !versions.is_empty());
-        let summary = match join(changes.map(|(verb, versions)| format!("{verb} {}", join(versions, ", "))), ", ") {
+        let summary = match join(
+            changes.map(|(verb, versions)| format!("{verb} {}", join(versions, ", "))),
+            ", ",
+        ) {
             summary if !summary.is_empty() => summary,
-            _ => if bumped.changed { "lock updated" } else { "up to date" }.to_owned(),
+            _ => if bumped.changed {
+                "lock updated"
+            } else {
+                "up to date"
+            }
+            .to_owned(),
         };
         let notes = bumped.notes.iter().map(|note| format!("\n  note: {note}"));
-        let commits = bumped.commits.iter().map(|commit| format!("\n  commit {:.12} {}", commit.id, commit.summary));
-        format!("{}: {summary}{}", bumped.package, join(notes.chain(commits), ""))
+        let commits = bumped
+            .commits
+            .iter()
+            .map(|commit| format!("\n  commit {:.12} {}", commit.id, commit.summary));
+        format!(
+            "{}: {summary}{}",
+            bumped.package,
+            join(notes.chain(commits), "")
+        )
     };
-    context.console.result(batch, || join(batch.packages.iter().map(lines), "\n"))?;
+    context
+        .console
+        .result(batch, || join(batch.packages.iter().map(lines), "\n"))?;
     Ok(batch.exit())
 }
 
@@ -119,19 +164,29 @@ impl Args {
         if self.to.is_some() && owners.len() > 1 {
             return Err(Exit::Input.because("--to takes one package"));
         }
-        let (client, digests) =
-            (self.network.client(context)?, self.digests.as_deref().map(Digests::load).transpose()?);
+        let (client, digests) = (
+            self.network.client(context)?,
+            self.digests.as_deref().map(Digests::load).transpose()?,
+        );
         let downloader = &self.distdir.downloader(&client, context);
-        let request = Request { to: self.to.as_ref(), digests: digests.as_ref(), accept: &self.accept, downloader };
+        let request = Request {
+            to: self.to.as_ref(),
+            digests: digests.as_ref(),
+            accept: &self.accept,
+            downloader,
+        };
 
         let mut batch = Batch::new();
         for owner in &owners {
             let Workspace { project, locks } = &writer.workspace;
-            let proposal = bump::propose(project, &project.packages[owner], &locks[owner], &request);
+            let proposal =
+                bump::propose(project, &project.packages[owner], &locks[owner], &request);
             batch.record(
                 context,
                 owner,
-                proposal.map_err(Failure::from).and_then(|proposal| writer.write(owner, proposal)),
+                proposal
+                    .map_err(Failure::from)
+                    .and_then(|proposal| writer.write(owner, proposal)),
             );
         }
         finish(context, &batch)

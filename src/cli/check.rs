@@ -27,40 +27,59 @@ impl Args {
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
         for path in &update.foreign_ebuilds {
-            context
-                .console
-                .progress(format_args!("note: {FOLDER}/{path} has no spec, so no Manifest has its distfiles"));
+            context.console.progress(format_args!(
+                "note: {FOLDER}/{path} has no spec, so no Manifest has its distfiles"
+            ));
         }
         if update.is_current() {
             valid_bash(&workspace)?;
         }
-        let pkgcheck = (self.pkgcheck && update.is_current()).then(|| pkgcheck(context)).transpose()?;
+        let pkgcheck = (self.pkgcheck && update.is_current())
+            .then(|| pkgcheck(context))
+            .transpose()?;
         let (clean, findings) = pkgcheck.clone().unwrap_or((true, String::new()));
 
         let pkgcheck = pkgcheck.map(|(clean, output)| json!({ "clean": clean, "output": output }));
         let result = json!({ "current": update.is_current(), "changes": update.changes, "pkgcheck": pkgcheck });
-        context.console.result(&result, || match (update.is_current(), clean) {
-            (true, true) => format!("{findings}{FOLDER}/ is current"),
-            (true, false) => format!("{findings}pkgcheck found errors or warnings"),
-            _ if update.changes.is_empty() => {
-                format!("{FOLDER}/{} is not current; run `nvoverlay generate`", Ledger::FILE)
-            }
-            _ => format!("{}{FOLDER}/ is not current; run `nvoverlay generate`", listing(&update)),
-        })?;
-        Ok(if update.is_current() && clean { Exit::Fine } else { Exit::Finding })
+        context
+            .console
+            .result(&result, || match (update.is_current(), clean) {
+                (true, true) => format!("{findings}{FOLDER}/ is current"),
+                (true, false) => format!("{findings}pkgcheck found errors or warnings"),
+                _ if update.changes.is_empty() => {
+                    format!(
+                        "{FOLDER}/{} is not current; run `nvoverlay generate`",
+                        Ledger::FILE
+                    )
+                }
+                _ => format!(
+                    "{}{FOLDER}/ is not current; run `nvoverlay generate`",
+                    listing(&update)
+                ),
+            })?;
+        Ok(if update.is_current() && clean {
+            Exit::Fine
+        } else {
+            Exit::Finding
+        })
     }
 }
 
 /// Has bash parse each ebuild on disk that holds bash from its spec.
 pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
     let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-    let with_bash = ebuilds.iter().filter(|ebuild| !ebuild.spec.phases.is_empty() || ebuild.spec.preamble.is_some());
+    let with_bash = ebuilds
+        .iter()
+        .filter(|ebuild| !ebuild.spec.phases.is_empty() || ebuild.spec.preamble.is_some());
     let parse = |ebuild: &Ebuild<'_>| {
         let mut bash = Command::new("bash");
-        bash.args(["-n", &format!("{FOLDER}/{}", ebuild.path())]).current_dir(&workspace.project.root);
+        bash.args(["-n", &format!("{FOLDER}/{}", ebuild.path())])
+            .current_dir(&workspace.project.root);
         match child::output(&mut bash) {
             Err(ChildError::Failed { output, .. }) => {
-                Err(ebuild.file.problem(&ebuild.release.version, &["phases"], "", output))
+                Err(ebuild
+                    .file
+                    .problem(&ebuild.release.version, &["phases"], "", output))
             }
             Err(error) => Err(Problem::in_file(ebuild.path(), error)),
             Ok(_) => Ok(()),
@@ -76,13 +95,18 @@ fn pkgcheck(context: &Context) -> Result<(bool, String), Failure> {
         .current_dir(context.root.join(FOLDER))
         .output();
     let output = output.map_err(|error| {
-        Exit::Environment.because(format!("cannot run pkgcheck: {error}\nEmerge dev-util/pkgcheck."))
+        Exit::Environment.because(format!(
+            "cannot run pkgcheck: {error}\nEmerge dev-util/pkgcheck."
+        ))
     })?;
     match output.status.code() {
-        Some(code @ (0 | 1)) if code == 0 || !output.stdout.is_empty() => {
-            Ok((code == 0, String::from_utf8_lossy(&output.stdout).into_owned()))
-        }
-        _ => Err(Exit::Environment
-            .because(format!("pkgcheck could not scan: {}", String::from_utf8_lossy(&output.stderr).trim()))),
+        Some(code @ (0 | 1)) if code == 0 || !output.stdout.is_empty() => Ok((
+            code == 0,
+            String::from_utf8_lossy(&output.stdout).into_owned(),
+        )),
+        _ => Err(Exit::Environment.because(format!(
+            "pkgcheck could not scan: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        ))),
     }
 }

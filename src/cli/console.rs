@@ -42,15 +42,26 @@ fn delivered(result: io::Result<()>) -> Result<(), Failure> {
 
 impl Console {
     pub fn new(json: bool) -> Self {
-        Self { json, bars: MultiProgress::new() }
+        Self {
+            json,
+            bars: MultiProgress::new(),
+        }
     }
 
     /// The command's one result: `value` for programs, or `text` for people.
-    pub fn result(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result<(), Failure> {
+    pub fn result(
+        &self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<(), Failure> {
         if self.json {
             let mut out = io::BufWriter::new(io::stdout().lock());
             let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
-            return delivered(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()));
+            return delivered(
+                written
+                    .and_then(|()| writeln!(out))
+                    .and_then(|()| out.flush()),
+            );
         }
         match text().trim_end_matches('\n') {
             "" => Ok(()),
@@ -63,13 +74,22 @@ impl Console {
     }
 
     pub fn progress(&self, line: impl Display) {
-        let _ = self.bars.suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
+        let _ = self
+            .bars
+            .suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
     }
 
     pub fn error(&self, failure: &Failure) {
-        failure.problems.iter().for_each(|problem| self.progress(format_args!("{problem}\n")));
+        failure
+            .problems
+            .iter()
+            .for_each(|problem| self.progress(format_args!("{problem}\n")));
         if failure.problems.len() != 1 {
-            self.progress(format_args!("{}: {}", paint(BAD, "error"), visible(&failure.message)));
+            self.progress(format_args!(
+                "{}: {}",
+                paint(BAD, "error"),
+                visible(&failure.message)
+            ));
         }
     }
 }
@@ -79,10 +99,16 @@ impl Progress for Console {
         if self.bars.is_hidden() {
             self.progress(format_args!("downloading {name}"));
         }
-        let style = ProgressStyle::with_template("{wide_msg} {bar:24} {bytes:>10} {bytes_per_sec:>12} {eta:>4}");
-        let bar =
-            size.map_or_else(ProgressBar::no_length, ProgressBar::new).with_style(style.expect("a valid template"));
-        let bar = self.bars.add(bar.with_message(name.to_owned()).with_finish(ProgressFinish::AndClear));
+        let style = ProgressStyle::with_template(
+            "{wide_msg} {bar:24} {bytes:>10} {bytes_per_sec:>12} {eta:>4}",
+        );
+        let bar = size
+            .map_or_else(ProgressBar::no_length, ProgressBar::new)
+            .with_style(style.expect("a valid template"));
+        let bar = self.bars.add(
+            bar.with_message(name.to_owned())
+                .with_finish(ProgressFinish::AndClear),
+        );
         Box::new(move |position| bar.set_position(position))
     }
 }

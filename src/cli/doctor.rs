@@ -12,7 +12,9 @@ use crate::text_type::join;
 
 /// Check whether this host can run `test`, and say what to do if not
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  nvoverlay doctor\n  nvoverlay doctor --image /srv/stage3 --tree /srv/gentoo")]
+#[command(
+    after_help = "Examples:\n  nvoverlay doctor\n  nvoverlay doctor --image /srv/stage3 --tree /srv/gentoo"
+)]
 pub struct Args {
     #[command(flatten)]
     setup: SetupArgs,
@@ -26,12 +28,24 @@ impl Args {
         }
         let checks = harness::examine(&setup);
         let line = |check: &Check| {
-            let mark = if check.ok { paint(GOOD, "ok  ") } else { paint(BAD, "FAIL") };
-            let remedy = check.remedy.as_ref().map(|remedy| format!("\n     {remedy}")).unwrap_or_default();
+            let mark = if check.ok {
+                paint(GOOD, "ok  ")
+            } else {
+                paint(BAD, "FAIL")
+            };
+            let remedy = check
+                .remedy
+                .as_ref()
+                .map(|remedy| format!("\n     {remedy}"))
+                .unwrap_or_default();
             format!("{mark} {}: {}{remedy}", check.name, visible(&check.detail))
         };
         let ready = checks.iter().all(|check| check.ok);
-        context.console.result(&json!({ "ready": ready, "checks": checks }), || join(checks.iter().map(line), "\n"))?;
+        context
+            .console
+            .result(&json!({ "ready": ready, "checks": checks }), || {
+                join(checks.iter().map(line), "\n")
+            })?;
         Ok(if ready { Exit::Fine } else { Exit::Environment })
     }
 }

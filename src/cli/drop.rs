@@ -24,20 +24,44 @@ impl Args {
         let mut writer = self.writing.open(context)?;
         let mut locks = BTreeMap::new();
         for text in &self.versions {
-            let no_version = || Exit::Input.because(format!("`{text}` has no version; write it like dev-libs/foo-1.2"));
-            let (name, version) = split_version(text.trim_start_matches(['=', '~'])).ok_or_else(no_version)?;
-            let (owner, version) = (writer.workspace.project.package(name)?.lock_owner(), version.with_revision(0));
+            let no_version = || {
+                Exit::Input.because(format!(
+                    "`{text}` has no version; write it like dev-libs/foo-1.2"
+                ))
+            };
+            let (name, version) =
+                split_version(text.trim_start_matches(['=', '~'])).ok_or_else(no_version)?;
+            let (owner, version) = (
+                writer.workspace.project.package(name)?.lock_owner(),
+                version.with_revision(0),
+            );
             let old = &writer.workspace.locks[owner];
             if old.release(&version).is_none() {
-                return Err(Exit::Input
-                    .because(format!("{name} has no version {version}; it has: {}", join(old.versions(), ", "))));
+                return Err(Exit::Input.because(format!(
+                    "{name} has no version {version}; it has: {}",
+                    join(old.versions(), ", ")
+                )));
             }
-            locks.entry(owner.clone()).or_insert_with(|| old.clone()).0.retain(|release| release.version != version);
+            locks
+                .entry(owner.clone())
+                .or_insert_with(|| old.clone())
+                .0
+                .retain(|release| release.version != version);
         }
 
         let mut batch = Batch::new();
         for (owner, lock) in locks {
-            batch.record(context, &owner, writer.write(&owner, Proposal { lock, notes: Vec::new() }));
+            batch.record(
+                context,
+                &owner,
+                writer.write(
+                    &owner,
+                    Proposal {
+                        lock,
+                        notes: Vec::new(),
+                    },
+                ),
+            );
         }
         finish(context, &batch)
     }

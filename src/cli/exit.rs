@@ -36,7 +36,11 @@ pub struct Failure {
 
 impl Exit {
     pub fn because(self, message: impl Display) -> Failure {
-        Failure { exit: self, message: message.to_string(), problems: Vec::new() }
+        Failure {
+            exit: self,
+            message: message.to_string(),
+            problems: Vec::new(),
+        }
     }
 }
 
@@ -52,8 +56,15 @@ impl From<Verdict> for Exit {
 
 impl From<Problems> for Failure {
     fn from(Problems(problems): Problems) -> Self {
-        let message = format!("{} in the input", super::console::count(problems.len(), "problem"));
-        Self { exit: Exit::Input, message, problems }
+        let message = format!(
+            "{} in the input",
+            super::console::count(problems.len(), "problem")
+        );
+        Self {
+            exit: Exit::Input,
+            message,
+            problems,
+        }
     }
 }
 
@@ -65,13 +76,23 @@ impl From<Problem> for Failure {
 
 impl From<FsError> for Failure {
     fn from(error: FsError) -> Self {
-        if error.is_bad_input() { Exit::Input } else { Exit::Environment }.because(error)
+        if error.is_bad_input() {
+            Exit::Input
+        } else {
+            Exit::Environment
+        }
+        .because(error)
     }
 }
 
 impl From<FetchError> for Failure {
     fn from(error: FetchError) -> Self {
-        if matches!(error, FetchError::Mismatch { .. }) { Exit::Finding } else { Exit::Environment }.because(error)
+        if matches!(error, FetchError::Mismatch { .. }) {
+            Exit::Finding
+        } else {
+            Exit::Environment
+        }
+        .because(error)
     }
 }
 
@@ -79,7 +100,9 @@ impl From<GitError> for Failure {
     fn from(error: GitError) -> Self {
         match error {
             GitError::NoRepository(_) | GitError::Refused(_) => Exit::Input.because(error),
-            GitError::Signing(_) | GitError::Library(_) | GitError::Fs(_) => Exit::Environment.because(error),
+            GitError::Signing(_) | GitError::Library(_) | GitError::Fs(_) => {
+                Exit::Environment.because(error)
+            }
         }
     }
 }
@@ -112,7 +135,12 @@ impl From<StateError> for Failure {
 
 impl From<RunError> for Failure {
     fn from(error: RunError) -> Self {
-        if matches!(error, RunError::Foreign(_)) { Exit::Input } else { Exit::Environment }.because(error)
+        if matches!(error, RunError::Foreign(_)) {
+            Exit::Input
+        } else {
+            Exit::Environment
+        }
+        .because(error)
     }
 }
 

@@ -44,7 +44,10 @@ impl RevisionArgs {
         } else {
             Revisions::Ask
         };
-        Choices { revisions, force: false }
+        Choices {
+            revisions,
+            force: false,
+        }
     }
 }
 
@@ -63,7 +66,9 @@ pub fn open_current(context: &Context) -> Result<(Workspace, Update), Failure> {
     let workspace = Workspace::load(&context.root)?;
     let update = workspace.compare(&workspace.locks)?;
     if !update.changes.is_empty() {
-        return Err(Exit::Finding.because(format!("{FOLDER}/ is not current; run `nvoverlay generate`")));
+        return Err(Exit::Finding.because(format!(
+            "{FOLDER}/ is not current; run `nvoverlay generate`"
+        )));
     }
     Ok((workspace, update))
 }
@@ -75,30 +80,47 @@ pub fn listing(update: &Update) -> String {
             Action::Update => "update",
             Action::Remove => "remove",
         };
-        format!("{verb} {FOLDER}/{}{}\n", change.path, if change.hand_edited { " (edited by hand)" } else { "" })
+        format!(
+            "{verb} {FOLDER}/{}{}\n",
+            change.path,
+            if change.hand_edited {
+                " (edited by hand)"
+            } else {
+                ""
+            }
+        )
     });
     join(lines, "")
 }
 
 pub fn note_unlocked(context: &Context, workspace: &Workspace) {
     for (name, _) in workspace.locks.iter().filter(|(_, lock)| lock.0.is_empty()) {
-        context.console.progress(format_args!("note: {name} has no locked release yet; run `nvoverlay bump {name}`"));
+        context.console.progress(format_args!(
+            "note: {name} has no locked release yet; run `nvoverlay bump {name}`"
+        ));
     }
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
-        let choices = Choices { force: self.force, ..self.revisions.choices() };
+        let choices = Choices {
+            force: self.force,
+            ..self.revisions.choices()
+        };
         if self.dry_run {
             return dry_run(context, choices);
         }
         let (mut workspace, state) = open_for_writing(context)?;
         let update = workspace.write(&state, None, choices)?;
         note_unlocked(context, &workspace);
-        context.console.result(&json!({ "changes": update.changes }), || match update.changes.len() {
-            0 => format!("{FOLDER}/ is current"),
-            changed => format!("{}{} changed", listing(&update), count(changed, "file")),
-        })?;
+        context
+            .console
+            .result(&json!({ "changes": update.changes }), || {
+                match update.changes.len() {
+                    0 => format!("{FOLDER}/ is current"),
+                    changed => format!("{}{} changed", listing(&update), count(changed, "file")),
+                }
+            })?;
         Ok(Exit::Fine)
     }
 }
@@ -108,13 +130,21 @@ fn dry_run(context: &Context, choices: Choices) -> Outcome {
     let mut update = workspace.compare(&workspace.locks)?;
     let revised = workspace.revised(&update)?;
     match choices.revisions {
-        Revisions::Bump => update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?,
+        Revisions::Bump => {
+            update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?
+        }
         Revisions::Ask if !revised.is_empty() => {
-            context.console.progress(format_args!("note: {}", BumpError::NeedsRevision(revised.clone())));
+            context.console.progress(format_args!(
+                "note: {}",
+                BumpError::NeedsRevision(revised.clone())
+            ));
         }
         Revisions::Ask | Revisions::InPlace => {}
     }
     let diff = update.diff();
-    context.console.result(&json!({ "changes": update.changes, "revised": revised, "diff": diff }), || diff.clone())?;
+    context.console.result(
+        &json!({ "changes": update.changes, "revised": revised, "diff": diff }),
+        || diff.clone(),
+    )?;
     Ok(Exit::Fine)
 }

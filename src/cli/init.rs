@@ -16,7 +16,9 @@ static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
 
 /// Start a project, with the built-in NVIDIA specs
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  nvoverlay init my-overlay\n  nvoverlay init my-overlay --empty")]
+#[command(
+    after_help = "Examples:\n  nvoverlay init my-overlay\n  nvoverlay init my-overlay --empty"
+)]
 pub struct Args {
     /// The folder to make it in
     dir: PathBuf,
@@ -27,24 +29,41 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
-        let mut files = BTreeMap::from([("metadata.xml".to_owned(), include_bytes!("../../metadata.xml").to_vec())]);
+        let mut files = BTreeMap::from([(
+            "metadata.xml".to_owned(),
+            include_bytes!("../../metadata.xml").to_vec(),
+        )]);
         let mut entries = Vec::from_iter(SPECS.entries());
         while let Some(entry) = entries.pop() {
             match entry {
                 DirEntry::File(file) => {
-                    drop(files.insert(format!("specs/{}", file.path().display()), file.contents().to_vec()));
+                    drop(files.insert(
+                        format!("specs/{}", file.path().display()),
+                        file.contents().to_vec(),
+                    ));
                 }
                 DirEntry::Dir(folder) if !self.empty => entries.extend(folder.entries()),
                 DirEntry::Dir(_) => {}
             }
         }
-        files.extend(SchemaOf::value_variants().iter().map(|schema| (schema.path(), schema.text().into_bytes())));
+        files.extend(
+            SchemaOf::value_variants()
+                .iter()
+                .map(|schema| (schema.path(), schema.text().into_bytes())),
+        );
 
         let root = context.root.join(&self.dir);
         write_new(&root, &files)?;
         let next = if self.empty { "new --help" } else { "generate" };
-        let text = || format!("Started a project. Next: nvoverlay -C {} {next}", self.dir.display());
-        context.console.result(&json!({ "files": Vec::from_iter(files.keys()) }), text)?;
+        let text = || {
+            format!(
+                "Started a project. Next: nvoverlay -C {} {next}",
+                self.dir.display()
+            )
+        };
+        context
+            .console
+            .result(&json!({ "files": Vec::from_iter(files.keys()) }), text)?;
         Ok(Exit::Fine)
     }
 }
@@ -53,12 +72,21 @@ impl Args {
 pub fn write_new(root: &Path, files: &BTreeMap<String, impl AsRef<[u8]>>) -> Result<(), Failure> {
     let differs = |(path, bytes): &(&String, &_)| {
         let path = root.join(path);
-        path.symlink_metadata().is_ok() && std::fs::read(path).ok().as_deref() != Some(AsRef::<[u8]>::as_ref(*bytes))
+        path.symlink_metadata().is_ok()
+            && std::fs::read(path).ok().as_deref() != Some(AsRef::<[u8]>::as_ref(*bytes))
     };
-    let taken: Vec<_> = files.iter().filter(differs).map(|(path, _)| root.join(path).display().to_string()).collect();
+    let taken: Vec<_> = files
+        .iter()
+        .filter(differs)
+        .map(|(path, _)| root.join(path).display().to_string())
+        .collect();
     if !taken.is_empty() {
-        return Err(Exit::Input.because(format!("this would overwrite:\n  {}", join(taken, "\n  "))));
+        return Err(
+            Exit::Input.because(format!("this would overwrite:\n  {}", join(taken, "\n  ")))
+        );
     }
     std::fs::create_dir_all(root).at(root)?;
-    Ok(files.iter().try_for_each(|(path, bytes)| fs::replace(&root.join(path), root, bytes))?)
+    Ok(files
+        .iter()
+        .try_for_each(|(path, bytes)| fs::replace(&root.join(path), root, bytes))?)
 }

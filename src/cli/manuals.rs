@@ -9,12 +9,20 @@ use crate::sys::{At, fs};
 
 pub fn completions(context: &Context, shell: clap_complete::Shell) -> Outcome {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    clap_complete::generate(
+        shell,
+        &mut Cli::command(),
+        env!("CARGO_PKG_NAME"),
+        &mut script,
+    );
     context.console.raw(&script).map(|()| Exit::Fine)
 }
 
 pub fn man(context: &Context, folder: &Path) -> Outcome {
     fs::create_dir(folder)?;
     clap_mangen::generate_to(Cli::command(), folder).at(folder)?;
-    context.console.result(&serde_json::json!({ "folder": folder }), String::new).map(|()| Exit::Fine)
+    context
+        .console
+        .result(&serde_json::json!({ "folder": folder }), String::new)
+        .map(|()| Exit::Fine)
 }

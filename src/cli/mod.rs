@@ -41,13 +41,24 @@ Exit codes: 0 fine, 1 a finding, 2 bad input or usage, 3 the environment.";
 #[command(version, about, after_help = AFTER_HELP, max_term_width = 110)]
 struct Cli {
     /// The project's folder
-    #[arg(short = 'C', global = true, value_name = "DIR", default_value = ".", help_heading = "Everywhere")]
+    #[arg(
+        short = 'C',
+        global = true,
+        value_name = "DIR",
+        default_value = ".",
+        help_heading = "Everywhere"
+    )]
     root: PathBuf,
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = "Everywhere")]
     json: bool,
     /// Send nvoverlay's own requests for URLs that start with FROM to TO. Never changes SRC_URI
-    #[arg(long, global = true, value_name = "FROM=TO", help_heading = "Everywhere")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FROM=TO",
+        help_heading = "Everywhere"
+    )]
     mirror: Vec<Mirror>,
     #[command(subcommand)]
     command: Command,
@@ -105,7 +116,11 @@ type Outcome = Result<Exit, Failure>;
 /// Runs the program with this process's arguments.
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    let context = Context { root: cli.root, mirrors: cli.mirror, console: Console::new(cli.json) };
+    let context = Context {
+        root: cli.root,
+        mirrors: cli.mirror,
+        console: Console::new(cli.json),
+    };
     let outcome = match cli.command {
         Command::Init(args) => args.run(&context),
         Command::Generate(args) => args.run(&context),
@@ -120,14 +135,21 @@ pub fn run() -> ExitCode {
         Command::Test(args) => args.run(&context),
         Command::Report(args) => args.run(&context),
         Command::Doctor(args) => args.run(&context),
-        Command::Schema { of } => context.console.raw(of.text().as_bytes()).map(|()| Exit::Fine),
+        Command::Schema { of } => context
+            .console
+            .raw(of.text().as_bytes())
+            .map(|()| Exit::Fine),
         Command::Completions { shell } => manuals::completions(&context, shell),
         Command::Man { folder } => manuals::man(&context, &folder),
-        Command::RunJob { file } => crate::harness::run_assigned(&file).map(|()| Exit::Fine).map_err(Failure::from),
+        Command::RunJob { file } => crate::harness::run_assigned(&file)
+            .map(|()| Exit::Fine)
+            .map_err(Failure::from),
     };
     let exit = outcome.unwrap_or_else(|failure| {
         context.console.error(&failure);
-        let _ = context.console.result(&serde_json::json!({ "error": failure }), String::new);
+        let _ = context
+            .console
+            .result(&serde_json::json!({ "error": failure }), String::new);
         failure.exit
     });
     ExitCode::from(exit as u8)

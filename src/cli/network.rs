@@ -31,7 +31,11 @@ pub struct Distdir {
 
 impl Network {
     pub fn client(&self, context: &Context) -> Result<Client, Failure> {
-        Ok(Client::new(context.mirrors.clone(), self.timeout.0, self.retries)?)
+        Ok(Client::new(
+            context.mirrors.clone(),
+            self.timeout.0,
+            self.retries,
+        )?)
     }
 }
 
@@ -39,20 +43,36 @@ impl Distdir {
     pub fn path(&self) -> PathBuf {
         let portage = PathBuf::from("/var/cache/distfiles");
         let writable = rustix::fs::access(&portage, rustix::fs::Access::WRITE_OK).is_ok();
-        self.distdir.clone().unwrap_or_else(|| if writable { portage } else { fs::cache_dir().join("distfiles") })
+        self.distdir.clone().unwrap_or_else(|| {
+            if writable {
+                portage
+            } else {
+                fs::cache_dir().join("distfiles")
+            }
+        })
     }
 
     pub fn downloader<'a>(&self, client: &'a Client, context: &'a Context) -> Downloader<'a> {
-        Downloader { client, distdir: self.path(), progress: &context.console }
+        Downloader {
+            client,
+            distdir: self.path(),
+            progress: &context.console,
+        }
     }
 }
 
 /// The owners of the named packages' locks, or of all locks.
 pub fn lock_owners(project: &Project, names: &[String]) -> Result<Vec<PackageName>, Problems> {
     let named = Problems::all(names.iter().map(|name| project.package(name)))?;
-    let packages = if names.is_empty() { project.packages.values().collect() } else { named };
-    let owners: std::collections::BTreeSet<_> =
-        packages.into_iter().map(|package| package.lock_owner().clone()).collect();
+    let packages = if names.is_empty() {
+        project.packages.values().collect()
+    } else {
+        named
+    };
+    let owners: std::collections::BTreeSet<_> = packages
+        .into_iter()
+        .map(|package| package.lock_owner().clone())
+        .collect();
     Ok(owners.into_iter().collect())
 }
 
@@ -71,21 +91,33 @@ struct Failed {
 
 impl<T> Batch<T> {
     pub fn new() -> Self {
-        Self { packages: Vec::new(), failures: Vec::new() }
+        Self {
+            packages: Vec::new(),
+            failures: Vec::new(),
+        }
     }
 
     pub fn record(&mut self, context: &Context, package: &PackageName, result: Result<T, Failure>) {
         match result {
             Ok(done) => self.packages.push(done),
             Err(error) => {
-                context.console.progress(format_args!("{package}: {}", paint(BAD, "failed")));
+                context
+                    .console
+                    .progress(format_args!("{package}: {}", paint(BAD, "failed")));
                 context.console.error(&error);
-                self.failures.push(Failed { package: package.clone(), error });
+                self.failures.push(Failed {
+                    package: package.clone(),
+                    error,
+                });
             }
         }
     }
 
     pub fn exit(&self) -> Exit {
-        self.failures.iter().map(|failed| failed.error.exit).max().unwrap_or(Exit::Fine)
+        self.failures
+            .iter()
+            .map(|failed| failed.error.exit)
+            .max()
+            .unwrap_or(Exit::Fine)
     }
 }

@@ -54,13 +54,26 @@ impl Args {
                 component: self.component,
             },
         };
-        let mut files = Starter { package, origin, license: self.license }.files(&self.network.client(context)?)?;
+        let mut files = Starter {
+            package,
+            origin,
+            license: self.license,
+        }
+        .files(&self.network.client(context)?)?;
         files.retain(|path, _| {
-            path.strip_prefix("specs/files/").is_none_or(|path| !workspace.project.files.contains_key(path))
+            path.strip_prefix("specs/files/")
+                .is_none_or(|path| !workspace.project.files.contains_key(path))
         });
         write_new(&context.root, &files)?;
-        let text = || format!("wrote {}\nNext: nvoverlay bump {package}", join(files.keys(), "\nwrote "));
-        context.console.result(&json!({ "files": Vec::from_iter(files.keys()) }), text)?;
+        let text = || {
+            format!(
+                "wrote {}\nNext: nvoverlay bump {package}",
+                join(files.keys(), "\nwrote ")
+            )
+        };
+        context
+            .console
+            .result(&json!({ "files": Vec::from_iter(files.keys()) }), text)?;
         Ok(Exit::Fine)
     }
 }

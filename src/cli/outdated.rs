@@ -22,26 +22,45 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let Workspace { project, locks } = &Workspace::load(&context.root)?;
-        let (client, owners) = (self.network.client(context)?, lock_owners(project, &self.packages)?);
-        let standings =
-            owners.par_iter().map(|name| bump::standing(project, &project.packages[name], &locks[name], &client));
+        let (client, owners) = (
+            self.network.client(context)?,
+            lock_owners(project, &self.packages)?,
+        );
+        let standings = owners
+            .par_iter()
+            .map(|name| bump::standing(project, &project.packages[name], &locks[name], &client));
         let mut batch = Batch::new();
         for (name, standing) in owners.iter().zip(standings.collect::<Vec<_>>()) {
             batch.record(context, name, standing.map_err(Failure::from));
         }
 
         let width = owners.iter().map(|name| name.len()).max().unwrap_or(0);
-        let line = |Standing { package, locked, newer, notes }: &Standing| {
+        let line = |Standing {
+                        package,
+                        locked,
+                        newer,
+                        notes,
+                    }: &Standing| {
             let state = if newer.is_empty() {
                 "up to date".to_owned()
             } else {
                 paint(NOTABLE, format!("-> {}", join(newer, ", ")))
             };
             let newest = locked.last().map_or("none".to_owned(), ToString::to_string);
-            format!("{package:width$}  {newest:12} {state}{}", join(notes.iter().map(|note| format!(" ({note})")), ""))
+            format!(
+                "{package:width$}  {newest:12} {state}{}",
+                join(notes.iter().map(|note| format!(" ({note})")), "")
+            )
         };
-        context.console.result(&batch, || join(batch.packages.iter().map(line), "\n"))?;
-        let behind = batch.packages.iter().any(|standing| !standing.newer.is_empty());
-        Ok(batch.exit().max(if behind { Exit::Finding } else { Exit::Fine }))
+        context
+            .console
+            .result(&batch, || join(batch.packages.iter().map(line), "\n"))?;
+        let behind = batch
+            .packages
+            .iter()
+            .any(|standing| !standing.newer.is_empty());
+        Ok(batch
+            .exit()
+            .max(if behind { Exit::Finding } else { Exit::Fine }))
     }
 }

@@ -56,30 +56,64 @@ pub struct CellArgs {
 }
 
 impl CellArgs {
-    pub fn selection(&self, workspace: &Workspace, ebuilds: &[Ebuild<'_>]) -> Result<Selection, Failure> {
-        let atoms =
-            |texts: &[String]| texts.iter().map(|text| atom(workspace, ebuilds, text)).collect::<Result<Vec<_>, _>>();
-        let selection = Selection { atoms: atoms(&self.packages)?, with: atoms(&self.with)?, ..Selection::default() };
+    pub fn selection(
+        &self,
+        workspace: &Workspace,
+        ebuilds: &[Ebuild<'_>],
+    ) -> Result<Selection, Failure> {
+        let atoms = |texts: &[String]| {
+            texts
+                .iter()
+                .map(|text| atom(workspace, ebuilds, text))
+                .collect::<Result<Vec<_>, _>>()
+        };
+        let selection = Selection {
+            atoms: atoms(&self.packages)?,
+            with: atoms(&self.with)?,
+            ..Selection::default()
+        };
         for choice in &self.use_sets {
-            let UseChoice::Listed(changes) = choice else { continue };
-            let known = |flag| ebuilds.iter().any(|ebuild| selection.has(ebuild) && ebuild.flags.contains_key(flag));
+            let UseChoice::Listed(changes) = choice else {
+                continue;
+            };
+            let known = |flag| {
+                ebuilds
+                    .iter()
+                    .any(|ebuild| selection.has(ebuild) && ebuild.flags.contains_key(flag))
+            };
             if let Some(change) = changes.iter().find(|change| !known(&change.flag)) {
-                return Err(Exit::Input.because(format!("no selected package has the flag {}", change.flag)));
+                return Err(Exit::Input
+                    .because(format!("no selected package has the flag {}", change.flag)));
             }
         }
-        let toolkits =
-            || ebuilds.iter().filter(|ebuild| ebuild.support.is_some()).map(|ebuild| &ebuild.release.version);
-        if let Some(range) = self.cuda.iter().find(|range| !toolkits().any(|version| range.contains(version))) {
+        let toolkits = || {
+            ebuilds
+                .iter()
+                .filter(|ebuild| ebuild.support.is_some())
+                .map(|ebuild| &ebuild.release.version)
+        };
+        if let Some(range) = self
+            .cuda
+            .iter()
+            .find(|range| !toolkits().any(|version| range.contains(version)))
+        {
             let releases: BTreeSet<_> = toolkits().map(|version| version.cut(2)).collect();
-            return Err(Exit::Input
-                .because(format!("no toolkit matches --cuda {range}; the overlay has [{}]", join(releases, ", "))));
+            return Err(Exit::Input.because(format!(
+                "no toolkit matches --cuda {range}; the overlay has [{}]",
+                join(releases, ", ")
+            )));
         }
         let changed = self.changed_since.as_ref().map(|revision| {
-            let (repo, tree) =
-                (Repo::open(&workspace.project.root)?, crate::render::overlay(&workspace.project, &workspace.locks)?);
+            let (repo, tree) = (
+                Repo::open(&workspace.project.root)?,
+                crate::render::overlay(&workspace.project, &workspace.locks)?,
+            );
             let then = repo.at(revision)?;
             // The published branch has the overlay at its root.
-            let before = |path: &str| then.read(&format!("{FOLDER}/{path}")).or_else(|| then.read(path));
+            let before = |path: &str| {
+                then.read(&format!("{FOLDER}/{path}"))
+                    .or_else(|| then.read(path))
+            };
             Ok::<_, Failure>(harness::changed_packages(ebuilds, &tree, before))
         });
         Ok(Selection {
@@ -97,21 +131,41 @@ fn atom(workspace: &Workspace, ebuilds: &[Ebuild<'_>], text: &str) -> Result<Ato
     let name = rest.split([':', '[', '*']).next().unwrap_or(rest);
     let name = split_version(name).map_or(name, |(name, _)| name);
     let package = &workspace.project.package(name)?.name;
-    let atom = Atom::from_argument(&text.replacen(name, package, 1)).map_err(|error| Exit::Input.because(error))?;
+    let atom = Atom::from_argument(&text.replacen(name, package, 1))
+        .map_err(|error| Exit::Input.because(error))?;
     if !ebuilds.iter().any(|ebuild| ebuild.matches(&atom)) {
-        let versions = ebuilds.iter().filter(|ebuild| ebuild.name() == package).map(|ebuild| &ebuild.version);
-        return Err(Exit::Input.because(format!("no version matches {text}; {package} has: {}", join(versions, ", "))));
+        let versions = ebuilds
+            .iter()
+            .filter(|ebuild| ebuild.name() == package)
+            .map(|ebuild| &ebuild.version);
+        return Err(Exit::Input.because(format!(
+            "no version matches {text}; {package} has: {}",
+            join(versions, ", ")
+        )));
     }
     Ok(atom)
 }
 
 pub fn line(Planned { cell, .. }: &Planned<'_>) -> String {
-    let reason = cell.reason.as_ref().map(|reason| format!("\n       {reason}")).unwrap_or_default();
+    let reason = cell
+        .reason
+        .as_ref()
+        .map(|reason| format!("\n       {reason}"))
+        .unwrap_or_default();
     if !cell.runnable {
         return paint(FAINT, format!("skip {cell}{reason}"));
     }
-    let pins = join(cell.dependencies.iter().map(|(name, version)| format!(" {}-{version}", name.name())), ",");
-    format!("{}  {cell}{}{pins}{reason}", paint(GOOD, "run"), if pins.is_empty() { "" } else { " with" })
+    let pins = join(
+        cell.dependencies
+            .iter()
+            .map(|(name, version)| format!(" {}-{version}", name.name())),
+        ",",
+    );
+    format!(
+        "{}  {cell}{}{pins}{reason}",
+        paint(GOOD, "run"),
+        if pins.is_empty() { "" } else { " with" }
+    )
 }
 
 impl Args {
@@ -120,24 +174,37 @@ impl Args {
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
         let selection = self.cells.selection(&workspace, &ebuilds)?;
         let mut gpus: Vec<_> = match self.sm.is_empty() {
-            true => harness::devices().map(|devices| Scheduler::Local(devices).gpus()).unwrap_or_default(),
+            true => harness::devices()
+                .map(|devices| Scheduler::Local(devices).gpus())
+                .unwrap_or_default(),
             false => self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect(),
         };
         if gpus.is_empty() && self.driver.is_some() {
             return Err(Exit::Input.because("there is no GPU here, so --driver needs --sm"));
         } else if gpus.is_empty() {
-            context.console.progress("note: there is no GPU here, so no GPU's limits are applied; name one with --sm");
+            context.console.progress(
+                "note: there is no GPU here, so no GPU's limits are applied; name one with --sm",
+            );
         }
-        gpus.iter_mut().for_each(|gpu| gpu.driver = self.driver.clone().or(gpu.driver.take()));
+        gpus.iter_mut()
+            .for_each(|gpu| gpu.driver = self.driver.clone().or(gpu.driver.take()));
 
         let planned = harness::plan(&workspace.project, &ebuilds, &selection, &gpus);
-        let runnable = planned.iter().filter(|planned| planned.cell.runnable).count();
+        let runnable = planned
+            .iter()
+            .filter(|planned| planned.cell.runnable)
+            .count();
         let text = || {
-            format!("{}\n{runnable} of {} can run", join(planned.iter().map(line), "\n"), count(planned.len(), "cell"))
+            format!(
+                "{}\n{runnable} of {} can run",
+                join(planned.iter().map(line), "\n"),
+                count(planned.len(), "cell")
+            )
         };
-        context
-            .console
-            .result(&json!({ "cells": Vec::from_iter(planned.iter().map(|planned| &planned.cell)) }), text)?;
+        context.console.result(
+            &json!({ "cells": Vec::from_iter(planned.iter().map(|planned| &planned.cell)) }),
+            text,
+        )?;
         Ok(Exit::Fine)
     }
 }

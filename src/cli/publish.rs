@@ -35,24 +35,37 @@ impl Args {
         let repo = Repo::open(&context.root)?;
         let head = repo.ready_to_commit()?;
         let ledger = update.ledger().to_string().into_bytes();
-        let mut files = update.new.iter().map(|(path, bytes)| (path.as_str(), bytes)).chain([(Ledger::FILE, &ledger)]);
-        if let Some((path, _)) =
-            files.find(|(path, bytes)| head.read(&format!("{FOLDER}/{path}")).as_ref() != Some(*bytes))
+        let mut files = update
+            .new
+            .iter()
+            .map(|(path, bytes)| (path.as_str(), bytes))
+            .chain([(Ledger::FILE, &ledger)]);
+        if let Some((path, _)) = files
+            .find(|(path, bytes)| head.read(&format!("{FOLDER}/{path}")).as_ref() != Some(*bytes))
         {
-            return Err(Exit::Finding.because(format!("{FOLDER}/{path} is not committed; commit {FOLDER}/ first")));
+            return Err(Exit::Finding.because(format!(
+                "{FOLDER}/{path} is not committed; commit {FOLDER}/ first"
+            )));
         }
-        let runs =
-            self.require.iter().map(|results| passed(results, &update.digest())).collect::<Result<Vec<_>, _>>()?;
+        let runs = self
+            .require
+            .iter()
+            .map(|results| passed(results, &update.digest()))
+            .collect::<Result<Vec<_>, _>>()?;
         if !runs.is_empty() {
-            let published = repo.at(&self.branch).or_else(|_| repo.at(&format!("origin/{}", self.branch))).ok();
+            let published = repo
+                .at(&self.branch)
+                .or_else(|_| repo.at(&format!("origin/{}", self.branch)))
+                .ok();
             let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-            let mut untested = changed_packages(&ebuilds, &update.new, |path| published.as_ref()?.read(path));
+            let mut untested =
+                changed_packages(&ebuilds, &update.new, |path| published.as_ref()?.read(path));
             untested.retain(|package| !runs.iter().any(|run| run.covers(package)));
             if !untested.is_empty() {
                 let untested = join(untested, ", ");
-                return Err(
-                    Exit::Finding.because(format!("not published: these changed and were not tested: {untested}"))
-                );
+                return Err(Exit::Finding.because(format!(
+                    "not published: these changed and were not tested: {untested}"
+                )));
             }
         }
 
@@ -76,12 +89,18 @@ fn passed(results: &Path, overlay: &Digest) -> Result<Run, Failure> {
     let mut origins = run.cells.iter().map(|cell| &cell.provenance);
     let why = if run.verdict() != Verdict::Passed {
         run.headline()
-    } else if origins.clone().any(|origin| origin.overlay_digest != *overlay) {
+    } else if origins
+        .clone()
+        .any(|origin| origin.overlay_digest != *overlay)
+    {
         "They are for another state of the overlay".to_owned()
     } else if origins.any(|origin| !origin.filters.is_empty() || origin.rules_sm.is_some()) {
         "They were made with --filter or --sm, so tests were left out".to_owned()
     } else {
         return Ok(run);
     };
-    Err(Exit::Finding.because(format!("not published, because of the results in {}. {why}", results.display())))
+    Err(Exit::Finding.because(format!(
+        "not published, because of the results in {}. {why}",
+        results.display()
+    )))
 }

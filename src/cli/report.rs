@@ -31,7 +31,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
-        let only = self.runs.first().filter(|run| self.runs.len() == 1 && run.is_dir());
+        let only = self
+            .runs
+            .first()
+            .filter(|run| self.runs.len() == 1 && run.is_dir());
         let out = self.out.or(only.cloned()).unwrap_or("report".into());
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         fs::create_dir(&out)?;
@@ -53,36 +56,83 @@ fn style(verdict: Verdict) -> Style {
 }
 
 pub fn cell_line(result: &CellResult) -> String {
-    let how = if result.reused { "reused".to_owned() } else { format!("{:.0} s", result.seconds) };
-    format!("{} {}: {} ({how})", paint(style(result.verdict), result.verdict), result.cell, result.tally())
+    let how = if result.reused {
+        "reused".to_owned()
+    } else {
+        format!("{:.0} s", result.seconds)
+    };
+    format!(
+        "{} {}: {} ({how})",
+        paint(style(result.verdict), result.verdict),
+        result.cell,
+        result.tally()
+    )
 }
 
 pub fn summary(run: &Run, folder: &Path) -> String {
     let mut lines = Vec::new();
-    let indented = |text: &str| visible(text).lines().map(|line| format!("    {line}")).collect::<Vec<_>>();
+    let indented = |text: &str| {
+        visible(text)
+            .lines()
+            .map(|line| format!("    {line}"))
+            .collect::<Vec<_>>()
+    };
     for result in &run.cells {
         lines.push(cell_line(result));
-        let notable = result
-            .tests()
-            .filter(|(_, test)| test.outcome.is_failure() || test.outcome == report::Outcome::SkippedByRule);
-        for (suite, test) in notable.filter(|_| result.verdict.is_judged()).take(MAX_LISTED) {
-            let why = test.message.lines().next().map(|line| format!(" ({line})")).unwrap_or_default();
-            lines.extend(indented(&format!("{}: {}: {}{why}", test.outcome, suite.name, test.name)));
+        let notable = result.tests().filter(|(_, test)| {
+            test.outcome.is_failure() || test.outcome == report::Outcome::SkippedByRule
+        });
+        for (suite, test) in notable
+            .filter(|_| result.verdict.is_judged())
+            .take(MAX_LISTED)
+        {
+            let why = test
+                .message
+                .lines()
+                .next()
+                .map(|line| format!(" ({line})"))
+                .unwrap_or_default();
+            lines.extend(indented(&format!(
+                "{}: {}: {}{why}",
+                test.outcome, suite.name, test.name
+            )));
         }
-        lines.extend(result.notes.iter().flat_map(|note| indented(&format!("note: {note}"))));
+        lines.extend(
+            result
+                .notes
+                .iter()
+                .flat_map(|note| indented(&format!("note: {note}"))),
+        );
         if let Some(failure) = &result.failure {
             lines.extend(indented(&failure.to_string()));
-            lines.extend(result.logs.last().map(|log| format!("    log: {}", folder.join(log).display())));
+            lines.extend(
+                result
+                    .logs
+                    .last()
+                    .map(|log| format!("    log: {}", folder.join(log).display())),
+            );
         }
     }
     for (title, changes) in run.changes.sections() {
         lines.push(format!("\n{title} ({})", changes.len()));
-        lines.extend(changes.iter().take(MAX_LISTED).flat_map(|change| indented(&change.to_string())));
+        lines.extend(
+            changes
+                .iter()
+                .take(MAX_LISTED)
+                .flat_map(|change| indented(&change.to_string())),
+        );
     }
     for suggestion in run.changes.suggested_skips.iter().take(MAX_LISTED) {
-        lines.push(format!("\nA skip to consider for specs/{}/package.yaml:", suggestion.package));
+        lines.push(format!(
+            "\nA skip to consider for specs/{}/package.yaml:",
+            suggestion.package
+        ));
         lines.extend(indented(&suggestion.yaml));
     }
-    lines.push(format!("\n{}\n{}", paint(style(run.verdict()), run.headline()), folder.join("index.html").display()));
+    lines.push(format!(
+        "\n{}\n{}",
+        paint(style(run.verdict()), run.headline()),
+        folder.join("index.html").display()
+    ));
     lines.join("\n")
 }

@@ -54,7 +54,12 @@ pub struct Args {
     #[arg(long, value_name = "TYPE=SM[,DRIVER]")]
     slurm: Vec<SlurmGpu>,
     /// An argument for sbatch
-    #[arg(long, value_name = "ARG", requires = "slurm", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "slurm",
+        allow_hyphen_values = true
+    )]
     sbatch: Vec<String>,
     #[command(flatten)]
     cells: CellArgs,
@@ -97,7 +102,9 @@ struct BuildArgs {
 }
 
 fn variable(text: &str) -> Result<(EnvName, String), Invalid> {
-    let (name, value) = text.split_once('=').ok_or_else(|| Invalid::new(text, "a variable", "write NAME=VALUE"))?;
+    let (name, value) = text
+        .split_once('=')
+        .ok_or_else(|| Invalid::new(text, "a variable", "write NAME=VALUE"))?;
     Ok((name.parse()?, value.to_owned()))
 }
 
@@ -109,7 +116,11 @@ impl Args {
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
         let night = Night {
-            results: absolute(self.results.clone().unwrap_or_else(|| context.root.join("results")))?,
+            results: absolute(
+                self.results
+                    .clone()
+                    .unwrap_or_else(|| context.root.join("results")),
+            )?,
             overlay_commit: repo.as_ref().and_then(Repo::head).map(|head| head.id()),
             overlay_digest: update.digest(),
             setup: self.setup.setup(&workspace.project)?,
@@ -117,7 +128,10 @@ impl Args {
         };
         let scheduler = match self.slurm.is_empty() {
             true => Scheduler::Local(harness::devices()?),
-            false => Scheduler::Slurm { gpus: self.slurm.clone(), sbatch_arguments: self.sbatch.clone() },
+            false => Scheduler::Slurm {
+                gpus: self.slurm.clone(),
+                sbatch_arguments: self.sbatch.clone(),
+            },
         };
 
         let planned = harness::plan(&workspace.project, &ebuilds, &selection, &scheduler.gpus());
@@ -126,11 +140,14 @@ impl Args {
             return dry_run(context, &planned, &jobs);
         }
         if self.build.shell && (jobs.len() > 1 || !std::io::stdin().is_terminal()) {
-            return Err(
-                Exit::Input.because("--shell needs a terminal and one cell; name a version, and narrow it with --cuda")
-            );
+            return Err(Exit::Input.because(
+                "--shell needs a terminal and one cell; name a version, and narrow it with --cuda",
+            ));
         }
-        planned.iter().filter(|_| jobs.is_empty()).for_each(|planned| context.console.progress(plan::line(planned)));
+        planned
+            .iter()
+            .filter(|_| jobs.is_empty())
+            .for_each(|planned| context.console.progress(plan::line(planned)));
         context.console.progress(format_args!(
             "{} to run, {} excluded",
             count(jobs.len(), "cell"),
@@ -138,23 +155,43 @@ impl Args {
         ));
 
         let started = Instant::now();
-        let run = night.run(&planned, &update.new, &scheduler, baseline.as_ref(), &|event| {
-            let clock = paint(
-                FAINT,
-                format!("[{:3}:{:02}]", started.elapsed().as_secs() / 60, started.elapsed().as_secs() % 60),
-            );
-            match event {
-                Event::Phase(job, phase) => {
-                    context.console.progress(format_args!("{clock} {}: {}", job.cell, visible(phase)));
+        let run = night.run(
+            &planned,
+            &update.new,
+            &scheduler,
+            baseline.as_ref(),
+            &|event| {
+                let clock = paint(
+                    FAINT,
+                    format!(
+                        "[{:3}:{:02}]",
+                        started.elapsed().as_secs() / 60,
+                        started.elapsed().as_secs() % 60
+                    ),
+                );
+                match event {
+                    Event::Phase(job, phase) => {
+                        context.console.progress(format_args!(
+                            "{clock} {}: {}",
+                            job.cell,
+                            visible(phase)
+                        ));
+                    }
+                    Event::Finished(result) => context
+                        .console
+                        .progress(format_args!("{clock} {}", cell_line(result))),
+                    Event::Output(line) if self.build.verbose => {
+                        context
+                            .console
+                            .progress(visible(String::from_utf8_lossy(line).trim_end()));
+                    }
+                    Event::Output(_) => {}
                 }
-                Event::Finished(result) => context.console.progress(format_args!("{clock} {}", cell_line(result))),
-                Event::Output(line) if self.build.verbose => {
-                    context.console.progress(visible(String::from_utf8_lossy(line).trim_end()));
-                }
-                Event::Output(_) => {}
-            }
-        })?;
-        context.console.result(&run, || summary(&run, &night.results))?;
+            },
+        )?;
+        context
+            .console
+            .result(&run, || summary(&run, &night.results))?;
         Ok(run.verdict().into())
     }
 
@@ -179,8 +216,12 @@ impl Args {
 fn dry_run(context: &Context, planned: &[Planned<'_>], jobs: &[Job]) -> Outcome {
     let commands: Vec<_> = jobs.iter().map(Job::command).collect();
     let result = json!({ "cells": Vec::from_iter(planned.iter().map(|planned| &planned.cell)), "commands": commands });
-    context
-        .console
-        .result(&result, || format!("{}\n\n{}", join(planned.iter().map(plan::line), "\n"), commands.join("\n")))?;
+    context.console.result(&result, || {
+        format!(
+            "{}\n\n{}",
+            join(planned.iter().map(plan::line), "\n"),
+            commands.join("\n")
+        )
+    })?;
     Ok(Exit::Fine)
 }

@@ -45,13 +45,23 @@ pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, Failure> {
 impl SetupArgs {
     pub fn setup(&self, project: &Project) -> Result<Setup, Failure> {
         let settings = &project.settings.test;
-        let image =
-            self.image.clone().or(settings.image.as_ref().map(ToString::to_string)).unwrap_or(STAGE3.to_owned());
-        let is_folder = self.engine.map_or(Path::new(&image).is_dir(), |engine| engine == EngineKind::Bubblewrap);
-        let host_tree = Some(PathBuf::from(HOST_TREE)).filter(|tree| tree.join("profiles").is_dir());
+        let image = self
+            .image
+            .clone()
+            .or(settings.image.as_ref().map(ToString::to_string))
+            .unwrap_or(STAGE3.to_owned());
+        let is_folder = self.engine.map_or(Path::new(&image).is_dir(), |engine| {
+            engine == EngineKind::Bubblewrap
+        });
+        let host_tree =
+            Some(PathBuf::from(HOST_TREE)).filter(|tree| tree.join("profiles").is_dir());
         Ok(Setup {
             engine: self.engine,
-            image: if is_folder { absolute(&image)?.display().to_string() } else { image },
+            image: if is_folder {
+                absolute(&image)?.display().to_string()
+            } else {
+                image
+            },
             tree: self.tree.as_ref().map(absolute).transpose()?.or(host_tree),
             driver_dir: self.driver_dir.as_ref().map(absolute).transpose()?,
             distdir: absolute(self.distdir.path())?,

@@ -32,7 +32,11 @@ struct Verified<'a> {
 
 fn explain(error: FetchError) -> Failure {
     match error {
-        FetchError::Mismatch { name, conflict, .. } => BumpError::Changed { name: name.to_string(), conflict }.into(),
+        FetchError::Mismatch { name, conflict, .. } => BumpError::Changed {
+            name: name.to_string(),
+            conflict,
+        }
+        .into(),
         error => error.into(),
     }
 }
@@ -40,10 +44,15 @@ fn explain(error: FetchError) -> Failure {
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let Workspace { project, locks } = &Workspace::load(&context.root)?;
-        let (client, owners) = (self.network.client(context)?, lock_owners(project, &self.packages)?);
+        let (client, owners) = (
+            self.network.client(context)?,
+            lock_owners(project, &self.packages)?,
+        );
         let mut batch = Batch::new();
         for package in &owners {
-            let files = locks[package].files().map(|file| (&file.name, (file, file.digests.keys().copied().collect())));
+            let files = locks[package]
+                .files()
+                .map(|file| (&file.name, (file, file.digests.keys().copied().collect())));
             let files: BTreeMap<_, _> = files.collect();
             let wanted = files.values().map(|(file, hashes)| Wanted {
                 name: &file.name,
@@ -53,13 +62,26 @@ impl Args {
                 fresh: true,
                 keep: false,
             });
-            let results = self.distdir.downloader(&client, context).fetch_all(&wanted.collect::<Vec<_>>());
+            let results = self
+                .distdir
+                .downloader(&client, context)
+                .fetch_all(&wanted.collect::<Vec<_>>());
             for (file, result) in files.keys().zip(results) {
-                batch.record(context, package, result.map(|_| Verified { package, file }).map_err(explain));
+                batch.record(
+                    context,
+                    package,
+                    result.map(|_| Verified { package, file }).map_err(explain),
+                );
             }
         }
         context.console.result(&batch, || {
-            join(batch.packages.iter().map(|it| format!("{}: {} matches", it.package, it.file)), "\n")
+            join(
+                batch
+                    .packages
+                    .iter()
+                    .map(|it| format!("{}: {} matches", it.package, it.file)),
+                "\n",
+            )
         })?;
         Ok(batch.exit())
     }

@@ -66,22 +66,38 @@ impl Compat {
         };
         let targets = |support: &Support| support.sm.iter().any(|range| range.contains(gpu.sm));
         if !targets(support) {
-            let mut others = self.0.iter().filter(|(_, support)| targets(support)).map(|(release, _)| release);
+            let mut others = self
+                .0
+                .iter()
+                .filter(|(_, support)| targets(support))
+                .map(|(release, _)| release);
             let advice = match (others.clone().next(), others.next_back()) {
                 (_, Some(last)) if *last < release => format!("{last} is the last toolkit for it"),
                 (Some(first), _) => format!("{first} is the first toolkit for it"),
                 _ => "no toolkit in compat.yaml does".to_owned(),
             };
-            return Some(format!("CUDA {release} does not support {}: {advice}", gpu.sm));
+            return Some(format!(
+                "CUDA {release} does not support {}: {advice}",
+                gpu.sm
+            ));
         }
-        let driver = gpu.driver.as_ref().filter(|driver| !at_least(driver, &support.min_driver))?;
-        Some(format!("CUDA {release} needs driver {} or newer, not {driver}", support.min_driver))
+        let driver = gpu
+            .driver
+            .as_ref()
+            .filter(|driver| !at_least(driver, &support.min_driver))?;
+        Some(format!(
+            "CUDA {release} needs driver {} or newer, not {driver}",
+            support.min_driver
+        ))
     }
 
     /// What does not work although `toolkit` runs on `gpu`.
     pub fn caveat(&self, toolkit: &Version, gpu: &Gpu) -> Option<String> {
         let needed = &self.support(toolkit)?.ptx_driver;
-        let driver = gpu.driver.as_ref().filter(|driver| !at_least(driver, needed))?;
+        let driver = gpu
+            .driver
+            .as_ref()
+            .filter(|driver| !at_least(driver, needed))?;
         Some(format!(
             "native code only: CUDA {}'s PTX will not load on driver {driver}; it needs {needed}",
             toolkit.cut(2)
@@ -99,7 +115,10 @@ impl Limit {
             return Some(format!("needs {}, not {}", range.in_words(), gpu.sm));
         }
         let driver = gpu.driver.as_ref()?;
-        let build = self.cuda.map(|major| format!(" for CUDA {major}")).unwrap_or_default();
+        let build = self
+            .cuda
+            .map(|major| format!(" for CUDA {major}"))
+            .unwrap_or_default();
         match (&self.min_driver, &self.max_driver) {
             (Some(min), _) if !at_least(driver, min) => {
                 Some(format!("needs driver {min} or newer{build}, not {driver}"))

@@ -5,7 +5,16 @@ use std::fmt;
 use crate::gentoo::Arch;
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Platform {
@@ -17,13 +26,21 @@ pub enum Platform {
 
 impl Platform {
     pub fn arch(self) -> Arch {
-        if self == Self::Amd64 { Arch::Amd64 } else { Arch::Arm64 }
+        if self == Self::Amd64 {
+            Arch::Amd64
+        } else {
+            Arch::Arm64
+        }
     }
 }
 
 impl From<Arch> for Platform {
     fn from(arch: Arch) -> Self {
-        if arch == Arch::Amd64 { Self::Amd64 } else { Self::Arm64 }
+        if arch == Arch::Amd64 {
+            Self::Amd64
+        } else {
+            Self::Arm64
+        }
     }
 }
 

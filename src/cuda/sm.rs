@@ -21,14 +21,22 @@ impl FromStr for Sm {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let lower = text.trim().to_ascii_lowercase();
-        let bare = lower.trim_start_matches("sm").trim_start_matches('_').trim_end_matches(['a', 'f']);
+        let bare = lower
+            .trim_start_matches("sm")
+            .trim_start_matches('_')
+            .trim_end_matches(['a', 'f']);
         let digits = match bare.split_once('.') {
             Some((major, minor)) if minor.len() == 1 => format!("{major}{minor}"),
             _ => bare.to_owned(),
         };
         // No CUDA has run on less than 2.0 for years, so `12` is a slip for `12.0`.
-        let number = digits.parse().ok().filter(|number| (20..1000).contains(number));
-        number.map(Self).ok_or_else(|| Invalid::new(text, "a GPU architecture", "write it like 86, 8.6 or sm_86"))
+        let number = digits
+            .parse()
+            .ok()
+            .filter(|number| (20..1000).contains(number));
+        number.map(Self).ok_or_else(|| {
+            Invalid::new(text, "a GPU architecture", "write it like 86, 8.6 or sm_86")
+        })
     }
 }
 
@@ -67,8 +75,13 @@ impl FromStr for SmRange {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let invalid =
-            || Invalid::new(text, "a range of GPU architectures", "write it like 86, 80-89, \">=90\" or \"<80\"");
+        let invalid = || {
+            Invalid::new(
+                text,
+                "a range of GPU architectures",
+                "write it like 86, 80-89, \">=90\" or \"<80\"",
+            )
+        };
         let number = |text: &str| text.parse().map(Sm::number).map_err(|_| invalid());
         let rest = text.trim_start_matches(['<', '>', '=']);
         let (first, last) = match (&text[..text.len() - rest.len()], rest.split_once('-')) {
@@ -77,7 +90,9 @@ impl FromStr for SmRange {
             ("<=", None) => (None, Some(number(rest)?)),
             ("<", None) => (None, Some(number(rest)? - 1)),
             ("", None) => (Some(number(rest)?), Some(number(rest)?)),
-            ("", Some((first, last))) if number(first)? <= number(last)? => (Some(number(first)?), Some(number(last)?)),
+            ("", Some((first, last))) if number(first)? <= number(last)? => {
+                (Some(number(first)?), Some(number(last)?))
+            }
             _ => return Err(invalid()),
         };
         Ok(Self { first, last })

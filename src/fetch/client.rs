@@ -33,7 +33,11 @@ impl FromStr for Mirror {
                 from: from.trim_end_matches('/').to_owned(),
                 to: format!("http{}", to.trim_end_matches('/')),
             }),
-            _ => Err(Invalid::new(text, "a mirror", "write FROM=TO, each the start of an http or https URL")),
+            _ => Err(Invalid::new(
+                text,
+                "a mirror",
+                "write FROM=TO, each the start of an http or https URL",
+            )),
         }
     }
 }
@@ -54,32 +58,52 @@ impl Client {
     /// `stall` is how long a server may stay silent.
     pub fn new(mirrors: Vec<Mirror>, stall: Duration, retries: u32) -> Result<Self, FetchError> {
         let agent = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
-        let http = reqwest::blocking::Client::builder().user_agent(agent).timeout(stall).build();
-        Ok(Self { http: http.map_err(|error| connection("HTTP", &error))?, mirrors, retries })
+        let http = reqwest::blocking::Client::builder()
+            .user_agent(agent)
+            .timeout(stall)
+            .build();
+        Ok(Self {
+            http: http.map_err(|error| connection("HTTP", &error))?,
+            mirrors,
+            retries,
+        })
     }
 
     /// Where a request for `url` really goes. The longest mirror prefix wins.
     pub fn locate(&self, url: &str) -> String {
-        let matching = self.mirrors.iter().filter_map(|mirror| Some((mirror, url.strip_prefix(&mirror.from)?)));
+        let matching = self
+            .mirrors
+            .iter()
+            .filter_map(|mirror| Some((mirror, url.strip_prefix(&mirror.from)?)));
         matching
             .min_by_key(|(_, rest)| rest.len())
-            .map_or(url.to_owned(), |(mirror, rest)| format!("{}{rest}", mirror.to))
+            .map_or(url.to_owned(), |(mirror, rest)| {
+                format!("{}{rest}", mirror.to)
+            })
     }
 
     pub fn document(&self, url: &str, token: Option<&str>) -> Result<Document, FetchError> {
         self.retrying(|| {
-            let response =
-                self.send(Method::GET, url, |request| token.into_iter().fold(request, RequestBuilder::bearer_auth))?;
-            let continues = header(&response, &header::LINK).is_some_and(|links| links.contains("rel=\"next\""));
+            let response = self.send(Method::GET, url, |request| {
+                token.into_iter().fold(request, RequestBuilder::bearer_auth)
+            })?;
+            let continues = header(&response, &header::LINK)
+                .is_some_and(|links| links.contains("rel=\"next\""));
             let mut body = Vec::new();
-            response.take((MAX_FEED << 20) + 1).read_to_end(&mut body).map_err(|error| connection(url, &error))?;
+            response
+                .take((MAX_FEED << 20) + 1)
+                .read_to_end(&mut body)
+                .map_err(|error| connection(url, &error))?;
             if body.len() as u64 > MAX_FEED << 20 {
                 return Err(FetchError::BadReply {
                     url: url.to_owned(),
                     why: format!("larger than the limit of {MAX_FEED} MiB"),
                 });
             }
-            Ok(Document { text: String::from_utf8_lossy(&body).into_owned(), continues })
+            Ok(Document {
+                text: String::from_utf8_lossy(&body).into_owned(),
+                continues,
+            })
         })
     }
 
@@ -87,7 +111,9 @@ impl Client {
     pub fn head(&self, url: &str) -> Result<Option<u64>, FetchError> {
         let response = self.retrying(|| self.send(Method::HEAD, url, |request| request))?;
         refuse_web_page(url, &response)?;
-        Ok(header(&response, &header::CONTENT_LENGTH).and_then(|size| size.parse().ok()).filter(|size| *size > 0))
+        Ok(header(&response, &header::CONTENT_LENGTH)
+            .and_then(|size| size.parse().ok())
+            .filter(|size| *size > 0))
     }
 
     pub(super) fn send(
@@ -97,30 +123,53 @@ impl Client {
         prepare: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Response, FetchError> {
         let located = self.locate(url);
-        let url = if located == url { located.clone() } else { format!("{url} (by way of {located})") };
-        let response = prepare(self.http.request(method, located)).send().map_err(|error| connection(&url, &error))?;
+        let url = if located == url {
+            located.clone()
+        } else {
+            format!("{url} (by way of {located})")
+        };
+        let response = prepare(self.http.request(method, located))
+            .send()
+            .map_err(|error| connection(&url, &error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let spent = header(&response, &HeaderName::from_static("x-ratelimit-remaining")) == Some("0");
-        if spent && matches!(status, StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS) {
+        let spent =
+            header(&response, &HeaderName::from_static("x-ratelimit-remaining")) == Some("0");
+        if spent
+            && matches!(
+                status,
+                StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS
+            )
+        {
             return Err(FetchError::RateLimited { url });
         }
-        let retry_after = header(&response, &header::RETRY_AFTER).and_then(|s| s.parse().ok()).map(Duration::from_secs);
-        Err(FetchError::Status { url, status, retry_after })
+        let retry_after = header(&response, &header::RETRY_AFTER)
+            .and_then(|s| s.parse().ok())
+            .map(Duration::from_secs);
+        Err(FetchError::Status {
+            url,
+            status,
+            retry_after,
+        })
     }
 
     /// Tries again, with growing pauses, after the faults that may pass.
-    pub(super) fn retrying<T>(&self, mut attempt: impl FnMut() -> Result<T, FetchError>) -> Result<T, FetchError> {
+    pub(super) fn retrying<T>(
+        &self,
+        mut attempt: impl FnMut() -> Result<T, FetchError>,
+    ) -> Result<T, FetchError> {
         let mut pause = FIRST_PAUSE;
         for _ in 0..self.retries {
             let result = attempt();
             let wait = match &result {
                 Err(FetchError::Connection { .. }) => pause,
-                Err(FetchError::Status { status, retry_after, .. })
-                    if status.is_server_error() || matches!(status.as_u16(), 408 | 429) =>
-                {
+                Err(FetchError::Status {
+                    status,
+                    retry_after,
+                    ..
+                }) if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
                     retry_after.unwrap_or(pause)
                 }
                 _ => return result,
@@ -152,6 +201,11 @@ pub(super) fn refuse_web_page(url: &str, response: &Response) -> Result<(), Fetc
 
 /// Keeps the innermost cause, which is the one that says something.
 pub(super) fn connection(url: &str, error: &(dyn std::error::Error + 'static)) -> FetchError {
-    let cause = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    FetchError::Connection { url: url.to_owned(), cause: cause.to_string() }
+    let cause = std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error);
+    FetchError::Connection {
+        url: url.to_owned(),
+        cause: cause.to_string(),
+    }
 }

@@ -47,28 +47,51 @@ pub struct Fetched {
     pub reused: bool,
 }
 
-fn in_parallel<T: Sync, R: Send>(threads: usize, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.min(items.len()).max(1)).build();
-    pool.expect("threads can be started").install(|| items.par_iter().with_max_len(1).map(&work).collect())
+fn in_parallel<T: Sync, R: Send>(
+    threads: usize,
+    items: &[T],
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.min(items.len()).max(1))
+        .build();
+    pool.expect("threads can be started")
+        .install(|| items.par_iter().with_max_len(1).map(&work).collect())
 }
 
 impl Wanted<'_> {
     fn hashes(&self) -> Hashes {
-        let known = self.expected.iter().flat_map(|expected| expected.digests.keys());
+        let known = self
+            .expected
+            .iter()
+            .flat_map(|expected| expected.digests.keys());
         // One digest that we compute anyway is check enough.
-        let check = known.clone().next().filter(|_| !known.clone().any(|kind| self.hashes.contains(kind)));
+        let check = known
+            .clone()
+            .next()
+            .filter(|_| !known.clone().any(|kind| self.hashes.contains(kind)));
         Hashes::new(&self.hashes.iter().chain(check).copied().collect())
     }
 
     fn check(&self, found: &DistEntry) -> Result<(), FetchError> {
-        match self.expected.as_ref().and_then(|expected| expected.conflict(found)) {
-            Some(conflict) => Err(FetchError::Mismatch { name: self.name.clone(), url: self.url.to_owned(), conflict }),
+        match self
+            .expected
+            .as_ref()
+            .and_then(|expected| expected.conflict(found))
+        {
+            Some(conflict) => Err(FetchError::Mismatch {
+                name: self.name.clone(),
+                url: self.url.to_owned(),
+                conflict,
+            }),
             None => Ok(()),
         }
     }
 
     fn has_digest(&self) -> bool {
-        self.expected.as_ref().is_some_and(|expected| !expected.digests.is_empty())
+        self.expected
+            .as_ref()
+            .is_some_and(|expected| !expected.digests.is_empty())
     }
 }
 
@@ -80,16 +103,24 @@ impl Downloader<'_> {
     /// Checks, without downloading, that each file is there and has the expected size.
     pub fn check_all(&self, files: &[Wanted<'_>]) -> Result<(), FetchError> {
         let check = |wanted: &Wanted<'_>| match self.client.head(wanted.url)? {
-            Some(size) => wanted.check(&DistEntry { size, digests: [].into() }),
+            Some(size) => wanted.check(&DistEntry {
+                size,
+                digests: [].into(),
+            }),
             None => Ok(()),
         };
-        in_parallel(PARALLEL_HEADS, files, check).into_iter().collect()
+        in_parallel(PARALLEL_HEADS, files, check)
+            .into_iter()
+            .collect()
     }
 
     fn fetch(&self, wanted: &Wanted<'_>) -> Result<Fetched, FetchError> {
         let path = self.distdir.join(&**wanted.name);
         if let Some(entry) = self.reuse(wanted, &path)? {
-            return Ok(Fetched { entry, reused: true });
+            return Ok(Fetched {
+                entry,
+                reused: true,
+            });
         }
         fs::create_dir(&self.distdir)?;
         let beside = |suffix| self.distdir.join(format!(".{}.{suffix}", wanted.name));
@@ -98,8 +129,10 @@ impl Downloader<'_> {
         let _lock = FileLock::wait(&validator)?;
 
         let mut resumed = false;
-        let transfer =
-            |resumed: &mut bool| self.client.retrying(|| self.transfer(wanted, &partial, &validator, resumed));
+        let transfer = |resumed: &mut bool| {
+            self.client
+                .retrying(|| self.transfer(wanted, &partial, &validator, resumed))
+        };
         let mut entry = transfer(&mut resumed)?;
         if resumed && wanted.check(&entry).is_err() {
             // The fault may lie in the part that we had.
@@ -107,15 +140,23 @@ impl Downloader<'_> {
             entry = transfer(&mut resumed)?;
         }
         let verdict = wanted.check(&entry);
-        if verdict.is_ok() && wanted.keep { std::fs::rename(&partial, &path) } else { std::fs::remove_file(&partial) }
-            .at(&path)?;
+        if verdict.is_ok() && wanted.keep {
+            std::fs::rename(&partial, &path)
+        } else {
+            std::fs::remove_file(&partial)
+        }
+        .at(&path)?;
         fs::optional(std::fs::remove_file(&validator).at(&validator))?;
-        verdict.map(|()| Fetched { entry, reused: false })
+        verdict.map(|()| Fetched {
+            entry,
+            reused: false,
+        })
     }
 
     /// A file with no known digest is taken from DISTDIR only if upstream's has the same size.
     fn reuse(&self, wanted: &Wanted<'_>, path: &Path) -> Result<Option<DistEntry>, FetchError> {
-        let Some(mut file) = fs::optional(File::open(path).at(path))?.filter(|_| !wanted.fresh) else {
+        let Some(mut file) = fs::optional(File::open(path).at(path))?.filter(|_| !wanted.fresh)
+        else {
             return Ok(None);
         };
         let size = match &wanted.expected {
@@ -131,11 +172,20 @@ impl Downloader<'_> {
     }
 
     /// Asks for the rest of `partial` where that is safe: a digest, or the server's validator, will show a change.
-    fn request(&self, wanted: &Wanted<'_>, have: u64, validator: &str) -> Result<Response, FetchError> {
+    fn request(
+        &self,
+        wanted: &Wanted<'_>,
+        have: u64,
+        validator: &str,
+    ) -> Result<Response, FetchError> {
         if have > 0 && (wanted.has_digest() || !validator.is_empty()) {
             let response = self.client.send(Method::GET, wanted.url, |request| {
                 let request = request.header(header::RANGE, format!("bytes={have}-"));
-                if validator.is_empty() { request } else { request.header(header::IF_RANGE, validator) }
+                if validator.is_empty() {
+                    request
+                } else {
+                    request.header(header::IF_RANGE, validator)
+                }
             });
             let fits = |response: &Response| match header(response, &header::CONTENT_RANGE) {
                 Some(range) => range.starts_with(&format!("bytes {have}-")),
@@ -143,7 +193,10 @@ impl Downloader<'_> {
             };
             match response {
                 Ok(response) if !fits(&response) => {}
-                Err(FetchError::Status { status: StatusCode::RANGE_NOT_SATISFIABLE, .. }) => {}
+                Err(FetchError::Status {
+                    status: StatusCode::RANGE_NOT_SATISFIABLE,
+                    ..
+                }) => {}
                 response => return response,
             }
         }
@@ -158,10 +211,19 @@ impl Downloader<'_> {
         resumed: &mut bool,
     ) -> Result<DistEntry, FetchError> {
         let have = partial.metadata().map_or(0, |metadata| metadata.len());
-        let mut response = self.request(wanted, have, &std::fs::read_to_string(validator).unwrap_or_default())?;
+        let mut response = self.request(
+            wanted,
+            have,
+            &std::fs::read_to_string(validator).unwrap_or_default(),
+        )?;
         refuse_web_page(wanted.url, &response)?;
 
-        let mut file = File::options().create(true).read(true).append(true).open(partial).at(partial)?;
+        let mut file = File::options()
+            .create(true)
+            .read(true)
+            .append(true)
+            .open(partial)
+            .at(partial)?;
         let mut hashes = wanted.hashes();
         *resumed = response.status() == StatusCode::PARTIAL_CONTENT;
         if *resumed {
@@ -169,11 +231,19 @@ impl Downloader<'_> {
         } else {
             file.set_len(0).at(partial)?;
             let strong_tag = header(&response, &header::ETAG).filter(|tag| !tag.starts_with("W/"));
-            std::fs::write(validator, strong_tag.or(header(&response, &header::LAST_MODIFIED)).unwrap_or_default())
-                .at(validator)?;
+            std::fs::write(
+                validator,
+                strong_tag
+                    .or(header(&response, &header::LAST_MODIFIED))
+                    .unwrap_or_default(),
+            )
+            .at(validator)?;
         }
 
-        let mut report = self.progress.start(wanted.name, response.content_length().map(|rest| rest + hashes.size()));
+        let mut report = self.progress.start(
+            wanted.name,
+            response.content_length().map(|rest| rest + hashes.size()),
+        );
         loop {
             let (chunk, result) = hashes.pull(&mut response);
             file.write_all(&chunk).at(partial)?;

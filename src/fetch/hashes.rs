@@ -25,9 +25,16 @@ impl Hashes {
     pub fn new(kinds: &BTreeSet<HashKind>) -> Self {
         let start = |&kind| {
             let (sender, chunks) = mpsc::sync_channel(QUEUE);
-            (kind, sender, std::thread::spawn(move || digest(kind, &chunks)))
+            (
+                kind,
+                sender,
+                std::thread::spawn(move || digest(kind, &chunks)),
+            )
         };
-        Self { size: 0, workers: kinds.iter().map(start).collect() }
+        Self {
+            size: 0,
+            workers: kinds.iter().map(start).collect(),
+        }
     }
 
     /// Hashes the next part of `input`, and returns it. It is empty at the end.
@@ -38,7 +45,9 @@ impl Hashes {
         let chunk = Arc::new(chunk);
         self.size += chunk.len() as u64;
         for (_, sender, _) in &self.workers {
-            sender.send(Arc::clone(&chunk)).expect("a hash thread lives as long as its sender");
+            sender
+                .send(Arc::clone(&chunk))
+                .expect("a hash thread lives as long as its sender");
         }
         (chunk, result)
     }
@@ -61,14 +70,19 @@ impl Hashes {
             drop(sender);
             (kind, worker.join().expect("hashing does not panic"))
         });
-        DistEntry { size: self.size, digests: digests.collect() }
+        DistEntry {
+            size: self.size,
+            digests: digests.collect(),
+        }
     }
 }
 
 fn digest(kind: HashKind, chunks: &Receiver<Chunk>) -> Digest {
     match kind {
         HashKind::Sha256 => {
-            let hash = chunks.iter().fold(sha2::Sha256::new(), |hash, chunk| hash.chain_update(&*chunk));
+            let hash = chunks.iter().fold(sha2::Sha256::new(), |hash, chunk| {
+                hash.chain_update(&*chunk)
+            });
             Digest::from_bytes(&hash.finalize())
         }
         // The slowest of the three sets a download's pace, and the TLS library's is faster than sha2's.

@@ -17,13 +17,21 @@ pub enum FetchError {
     #[error("{url}: {cause}")]
     Connection { url: String, cause: String },
     #[error("{url} answers {status}")]
-    Status { url: String, status: reqwest::StatusCode, retry_after: Option<Duration> },
+    Status {
+        url: String,
+        status: reqwest::StatusCode,
+        retry_after: Option<Duration>,
+    },
     #[error("{url}: the rate limit is used up; wait, or set GITHUB_TOKEN")]
     RateLimited { url: String },
     #[error("{url}: {why}")]
     BadReply { url: String, why: String },
     #[error("{name} from {url} is not the expected file: {conflict}")]
-    Mismatch { name: DistName, url: String, conflict: String },
+    Mismatch {
+        name: DistName,
+        url: String,
+        conflict: String,
+    },
     #[error(transparent)]
     Disk(#[from] FsError),
 }

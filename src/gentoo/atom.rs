@@ -29,7 +29,10 @@ impl Atom {
 
     /// Whether it picks one version, with `=` or `~`.
     pub fn names_a_version(&self) -> bool {
-        matches!(self.bound, Some((Operator::Equal | Operator::AnyRevision, _)))
+        matches!(
+            self.bound,
+            Some((Operator::Equal | Operator::AnyRevision, _))
+        )
     }
 
     /// The flags of the *depending* package that its USE dependencies refer to, as in `[foo?]`.
@@ -40,8 +43,14 @@ impl Atom {
     /// Matches name, version and slot. Sub-slots and USE dependencies are left to Portage.
     pub fn matches(&self, package: &PackageName, version: &Version, slot: &str) -> bool {
         self.package == *package
-            && self.bound.as_ref().is_none_or(|(operator, bound)| operator.holds(version, bound))
-            && self.slot.as_ref().is_none_or(|wanted| slot.split('/').next() == Some(wanted))
+            && self
+                .bound
+                .as_ref()
+                .is_none_or(|(operator, bound)| operator.holds(version, bound))
+            && self
+                .slot
+                .as_ref()
+                .is_none_or(|wanted| slot.split('/').next() == Some(wanted))
     }
 
     /// Reads an atom as people type it on a command line, where `foo/bar-1.2` and `=foo/bar-1.2` match any revision.
@@ -65,27 +74,46 @@ impl FromStr for Atom {
 }
 
 fn parse(text: &str) -> Result<Atom, &'static str> {
-    let rest = text.strip_prefix("!!").or_else(|| text.strip_prefix('!')).unwrap_or(text);
+    let rest = text
+        .strip_prefix("!!")
+        .or_else(|| text.strip_prefix('!'))
+        .unwrap_or(text);
     let (rest, own_flags) = match rest.split_once('[') {
-        Some((rest, flags)) => {
-            (rest, parse_flags(flags).ok_or("write USE dependencies last, like [foo,-bar,baz?,qux(-)=]")?)
-        }
+        Some((rest, flags)) => (
+            rest,
+            parse_flags(flags)
+                .ok_or("write USE dependencies last, like [foo,-bar,baz?,qux(-)=]")?,
+        ),
         None => (rest, Vec::new()),
     };
     let (rest, slot) = match rest.split_once(':') {
-        Some((rest, slot)) => (rest, parse_slot(slot).ok_or("write the slot like :2, :2/3, :2=, := or :*")?),
+        Some((rest, slot)) => (
+            rest,
+            parse_slot(slot).ok_or("write the slot like :2, :2/3, :2=, := or :*")?,
+        ),
         None => (rest, None),
     };
     let (name, bound) = match Operator::split(rest) {
         Some((operator, rest)) => {
-            let (name, version) = split_version(rest).ok_or("an operator needs a version, like >=dev-libs/foo-1.2")?;
+            let (name, version) = split_version(rest)
+                .ok_or("an operator needs a version, like >=dev-libs/foo-1.2")?;
             (name, Some((operator, version)))
         }
-        None if split_version(rest).is_some() => return Err("a version needs an operator in front, such as >= or ="),
+        None if split_version(rest).is_some() => {
+            return Err("a version needs an operator in front, such as >= or =");
+        }
         None => (rest, None),
     };
-    let package = name.parse().map_err(|_| "name the package as category/name")?;
-    Ok(Atom { text: text.to_owned(), package, bound, slot, own_flags })
+    let package = name
+        .parse()
+        .map_err(|_| "name the package as category/name")?;
+    Ok(Atom {
+        text: text.to_owned(),
+        package,
+        bound,
+        slot,
+        own_flags,
+    })
 }
 
 fn parse_slot(text: &str) -> Option<Option<Name>> {
@@ -107,7 +135,10 @@ fn parse_flags(text: &str) -> Option<Vec<UseFlag>> {
             Some(item) => item.strip_prefix('!').unwrap_or(item),
             None => item.strip_prefix('-').unwrap_or(item),
         };
-        let name = item.strip_suffix("(+)").or_else(|| item.strip_suffix("(-)")).unwrap_or(item);
+        let name = item
+            .strip_suffix("(+)")
+            .or_else(|| item.strip_suffix("(-)"))
+            .unwrap_or(item);
         if *defaults.entry(name).or_insert(item) != item {
             return None;
         }
@@ -138,15 +169,29 @@ mod tests {
             ("dev-libs/foo::gentoo", "write the slot"),
             ("dev-libs/foo[a b]", "USE dependencies"),
         ] {
-            assert!(text.parse::<Atom>().unwrap_err().to_string().contains(hint), "{text}");
+            assert!(
+                text.parse::<Atom>().unwrap_err().to_string().contains(hint),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn a_typed_version_matches_any_revision() {
         let (name, version) = ("a/b".parse().unwrap(), "1.2-r100".parse().unwrap());
-        for (text, expected) in [("a/b-1.2", true), ("=a/b-1.2", true), ("=a/b-1.2-r1", false), ("a/b:1", false)] {
-            assert_eq!(Atom::from_argument(text).unwrap().matches(&name, &version, "0/1"), expected, "{text}");
+        for (text, expected) in [
+            ("a/b-1.2", true),
+            ("=a/b-1.2", true),
+            ("=a/b-1.2-r1", false),
+            ("a/b:1", false),
+        ] {
+            assert_eq!(
+                Atom::from_argument(text)
+                    .unwrap()
+                    .matches(&name, &version, "0/1"),
+                expected,
+                "{text}"
+            );
         }
     }
 }

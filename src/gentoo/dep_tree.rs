@@ -42,7 +42,11 @@ impl<T> Dep<T> {
 
     /// `|| ( members )`, or the member itself if there is only one.
     pub fn any_of(mut members: Vec<Self>) -> Self {
-        if members.len() == 1 { members.remove(0) } else { Self::Group(Group::AnyOf, members) }
+        if members.len() == 1 {
+            members.remove(0)
+        } else {
+            Self::Group(Group::AnyOf, members)
+        }
     }
 
     /// Collects this node and, in each group that `enter` allows, its members.
@@ -56,7 +60,11 @@ impl<T> Dep<T> {
     }
 
     fn leaf(&self) -> Option<&T> {
-        if let Self::Leaf(leaf) = self { Some(leaf) } else { None }
+        if let Self::Leaf(leaf) = self {
+            Some(leaf)
+        } else {
+            None
+        }
     }
 }
 
@@ -73,20 +81,31 @@ impl<T> DepTree<T> {
 
     /// The leaves that must hold under `flags`: not those among which there is a choice.
     pub fn required(&self, flags: &UseSet) -> impl Iterator<Item = &T> + use<'_, T> {
-        let applies =
-            |group: &Group| if let Group::If(test) = group { test.holds(flags) } else { *group == Group::AllOf };
+        let applies = |group: &Group| {
+            if let Group::If(test) = group {
+                test.holds(flags)
+            } else {
+                *group == Group::AllOf
+            }
+        };
         self.nodes(&applies).filter_map(Dep::leaf)
     }
 
     /// The flags that its `flag? ( )` groups test.
     pub fn conditions(&self) -> impl Iterator<Item = &UseFlag> {
-        self.nodes(&|_| true)
-            .filter_map(|dep| if let Dep::Group(Group::If(test), _) = dep { Some(&test.flag) } else { None })
+        self.nodes(&|_| true).filter_map(|dep| {
+            if let Dep::Group(Group::If(test), _) = dep {
+                Some(&test.flag)
+            } else {
+                None
+            }
+        })
     }
 
     /// Whether it uses `^^` or `??`, which only REQUIRED_USE may.
     pub fn counts_members(&self) -> bool {
-        self.nodes(&|_| true).any(|dep| matches!(dep, Dep::Group(Group::ExactlyOneOf | Group::AtMostOneOf, _)))
+        self.nodes(&|_| true)
+            .any(|dep| matches!(dep, Dep::Group(Group::ExactlyOneOf | Group::AtMostOneOf, _)))
     }
 }
 
@@ -101,8 +120,15 @@ fn lines<T: Display>(dep: &Dep<T>) -> Vec<String> {
     let inline = dep.to_string();
     match dep {
         Dep::Group(group, members) if inline.len() > MAX_WIDTH => {
-            let members = members.iter().flat_map(lines).map(|line| format!("\t{line}"));
-            [format!("{group}(")].into_iter().chain(members).chain([")".to_owned()]).collect()
+            let members = members
+                .iter()
+                .flat_map(lines)
+                .map(|line| format!("\t{line}"));
+            [format!("{group}(")]
+                .into_iter()
+                .chain(members)
+                .chain([")".to_owned()])
+                .collect()
         }
         _ => vec![inline],
     }
@@ -112,7 +138,10 @@ impl<T: FromStr<Err = Invalid>> FromStr for DepTree<T> {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let uncommented = text.lines().map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')));
+        let uncommented = text.lines().map(|line| {
+            line.split_whitespace()
+                .take_while(|word| !word.starts_with('#'))
+        });
         parse_members(&mut uncommented.flatten(), None, 0).map(Self)
     }
 }
@@ -127,7 +156,9 @@ fn parse_members<'a, T: FromStr<Err = Invalid>>(
     while let Some(word) = words.next() {
         let group = match (word, opener) {
             (")", None) => return Err(invalid(word, "nothing is open here")),
-            (")", Some(opener)) if members.is_empty() => return Err(invalid(opener, "it is empty")),
+            (")", Some(opener)) if members.is_empty() => {
+                return Err(invalid(opener, "it is empty"));
+            }
             (")", Some(_)) => return Ok(members),
             ("(", _) => Group::AllOf,
             ("||", _) => Group::AnyOf,
@@ -145,14 +176,22 @@ fn parse_members<'a, T: FromStr<Err = Invalid>>(
             },
         };
         if group != Group::AllOf && words.next() != Some("(") {
-            return Err(invalid(word, "a ( must follow it, with a space on each side"));
+            return Err(invalid(
+                word,
+                "a ( must follow it, with a space on each side",
+            ));
         }
         if depth == MAX_DEPTH {
             return Err(invalid(word, &format!("groups may nest {MAX_DEPTH} deep")));
         }
-        members.push(Dep::Group(group, parse_members(words, Some(word), depth + 1)?));
+        members.push(Dep::Group(
+            group,
+            parse_members(words, Some(word), depth + 1)?,
+        ));
     }
-    opener.map_or(Ok(members), |opener| Err(invalid(opener, "its ) is missing")))
+    opener.map_or(Ok(members), |opener| {
+        Err(invalid(opener, "its ) is missing"))
+    })
 }
 
 impl Display for Group {
@@ -205,7 +244,9 @@ mod tests {
 
     #[test]
     fn leaves_follow_the_flags() {
-        let tree: DepTree<Atom> = "a/a # why\nx? ( a/b !y? ( a/c ) ) y? ( a/d ) || ( a/e a/f )".parse().unwrap();
+        let tree: DepTree<Atom> = "a/a # why\nx? ( a/b !y? ( a/c ) ) y? ( a/d ) || ( a/e a/f )"
+            .parse()
+            .unwrap();
         let flags = UseSet::from(["x".parse().unwrap()]);
         assert_eq!(join(tree.required(&flags), " "), "a/a a/b a/c");
     }

@@ -9,7 +9,16 @@ use crate::text_type::{Invalid, text_type};
 
 /// In the order that Portage writes them.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "UPPERCASE")]
 pub enum HashKind {
@@ -25,7 +34,11 @@ impl HashKind {
     pub fn digest(self, text: &str) -> Result<Digest, Invalid> {
         let length = if self == Self::Sha256 { 64 } else { 128 };
         if text.len() != length {
-            return Err(Invalid::new(text, "a digest", format!("{self} has {length} hexadecimal digits")));
+            return Err(Invalid::new(
+                text,
+                "a digest",
+                format!("{self} has {length} hexadecimal digits"),
+            ));
         }
         text.parse()
     }
@@ -58,7 +71,11 @@ impl FromStr for Digest {
         if matches!(text.len(), 64 | 128) && text.bytes().all(|b| b.is_ascii_hexdigit()) {
             Ok(Self(text.to_ascii_lowercase()))
         } else {
-            Err(Invalid::new(text, "a digest", "it must be 64 or 128 hexadecimal digits"))
+            Err(Invalid::new(
+                text,
+                "a digest",
+                "it must be 64 or 128 hexadecimal digits",
+            ))
         }
     }
 }
@@ -83,9 +100,16 @@ impl DistEntry {
     pub fn conflict(&self, found: &Self) -> Option<String> {
         let digest = self.digests.iter().find_map(|(kind, expected)| {
             let other = found.digests.get(kind).filter(|other| *other != expected)?;
-            Some(format!("{kind} {expected} was expected, and {other} was found"))
+            Some(format!(
+                "{kind} {expected} was expected, and {other} was found"
+            ))
         });
-        let sizes = || format!("{} bytes were expected, and {} were found", self.size, found.size);
+        let sizes = || {
+            format!(
+                "{} bytes were expected, and {} were found",
+                self.size, found.size
+            )
+        };
         digest.or_else(|| (self.size != found.size).then(sizes))
     }
 }
@@ -103,20 +127,32 @@ impl FromStr for Manifest {
             let invalid = |why: &str| Invalid::new(line, "a DIST line", why);
             let words: Vec<_> = line.split_whitespace().collect();
             let (name, size, hashes) = match words[..] {
-                ["DIST", name, size, ref hashes @ ..] if hashes.len() % 2 == 0 => (name, size, hashes),
-                ["DIST", ..] => return Err(invalid("it needs a name, a size, and pairs of hash and digest")),
+                ["DIST", name, size, ref hashes @ ..] if hashes.len() % 2 == 0 => {
+                    (name, size, hashes)
+                }
+                ["DIST", ..] => {
+                    return Err(invalid(
+                        "it needs a name, a size, and pairs of hash and digest",
+                    ));
+                }
                 _ => continue,
             };
             let mut digests = BTreeMap::new();
             for pair in hashes.chunks(2) {
-                if let Some(kind) =
-                    HashKind::ALL.into_iter().find(|kind| kind.to_string().eq_ignore_ascii_case(pair[0]))
+                if let Some(kind) = HashKind::ALL
+                    .into_iter()
+                    .find(|kind| kind.to_string().eq_ignore_ascii_case(pair[0]))
                 {
                     digests.insert(kind, kind.digest(pair[1])?);
                 }
             }
-            let entry = DistEntry { size: size.parse().map_err(|_| invalid("its size is no number"))?, digests };
-            let known: &mut DistEntry = entries.entry(name.parse()?).or_insert_with(|| entry.clone());
+            let entry = DistEntry {
+                size: size.parse().map_err(|_| invalid("its size is no number"))?,
+                digests,
+            };
+            let known: &mut DistEntry = entries
+                .entry(name.parse()?)
+                .or_insert_with(|| entry.clone());
             if let Some(conflict) = known.conflict(&entry) {
                 return Err(invalid(&format!("an earlier line disagrees: {conflict}")));
             }
@@ -130,7 +166,10 @@ impl fmt::Display for Manifest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, entry) in &self.0 {
             write!(f, "DIST {name} {}", entry.size)?;
-            entry.digests.iter().try_for_each(|(kind, digest)| write!(f, " {kind} {digest}"))?;
+            entry
+                .digests
+                .iter()
+                .try_for_each(|(kind, digest)| write!(f, " {kind} {digest}"))?;
             writeln!(f)?;
         }
         Ok(())
@@ -144,13 +183,25 @@ mod tests {
     #[test]
     fn reads_manifests_as_people_save_them() {
         let digest = Digest::sha256("x").to_string();
-        let saved = format!("\u{feff}DIST a.tar 1 sha256 {} MD5 00\r\n\r\nEBUILD a 1\r\n", digest.to_uppercase());
-        assert_eq!(saved.parse::<Manifest>().unwrap().to_string(), format!("DIST a.tar 1 SHA256 {digest}\n"));
+        let saved = format!(
+            "\u{feff}DIST a.tar 1 sha256 {} MD5 00\r\n\r\nEBUILD a 1\r\n",
+            digest.to_uppercase()
+        );
+        assert_eq!(
+            saved.parse::<Manifest>().unwrap().to_string(),
+            format!("DIST a.tar 1 SHA256 {digest}\n")
+        );
     }
 
     #[test]
     fn refuses_lines_that_are_cut_or_disagree() {
-        for text in ["DIST a", "DIST a 1 SHA256", "DIST a 1 SHA256 abc", "DIST ../a 1", "DIST a 1\nDIST a 2"] {
+        for text in [
+            "DIST a",
+            "DIST a 1 SHA256",
+            "DIST a 1 SHA256 abc",
+            "DIST ../a 1",
+            "DIST a 1\nDIST a 2",
+        ] {
             assert!(text.parse::<Manifest>().is_err(), "{text}");
         }
     }

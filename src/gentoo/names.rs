@@ -21,11 +21,19 @@ checked_string!(
     is_name
 );
 
-checked_string!(License, "a licence name", "name a file of licenses/, such as MIT or Apache-2.0", is_name);
+checked_string!(
+    License,
+    "a licence name",
+    "name a file of licenses/, such as MIT or Apache-2.0",
+    is_name
+);
 
-checked_string!(UseFlag, "a USE flag", "use letters, digits and +_@- and start with a letter or a digit", |text| {
-    is_word(text, "+_@-") && text.starts_with(|c: char| c.is_ascii_alphanumeric())
-});
+checked_string!(
+    UseFlag,
+    "a USE flag",
+    "use letters, digits and +_@- and start with a letter or a digit",
+    |text| { is_word(text, "+_@-") && text.starts_with(|c: char| c.is_ascii_alphanumeric()) }
+);
 
 checked_string!(
     /// A file's name in DISTDIR.
@@ -45,7 +53,8 @@ fn is_package(text: &str) -> bool {
 
 /// Splits `name-1.2-r3` where its version starts.
 pub fn split_version(text: &str) -> Option<(&str, Version)> {
-    text.match_indices('-').find_map(|(at, _)| Some((&text[..at], text[at + 1..].parse().ok()?)))
+    text.match_indices('-')
+        .find_map(|(at, _)| Some((&text[..at], text[at + 1..].parse().ok()?)))
 }
 
 impl PackageName {
@@ -60,7 +69,16 @@ impl PackageName {
 
 /// The CPU architectures that NVIDIA builds for.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 pub enum Arch {
@@ -69,7 +87,11 @@ pub enum Arch {
 }
 
 impl Arch {
-    pub const HOST: Self = if cfg!(target_arch = "aarch64") { Self::Arm64 } else { Self::Amd64 };
+    pub const HOST: Self = if cfg!(target_arch = "aarch64") {
+        Self::Arm64
+    } else {
+        Self::Amd64
+    };
 }
 
 impl fmt::Display for Arch {

@@ -48,7 +48,10 @@ impl RequiredUse {
 
     /// The allowed set that differs least from `wanted`, changing only flags among `free`.
     pub fn nearest(&self, wanted: &UseSet, free: &UseSet) -> Option<UseSet> {
-        let named: BTreeSet<_> = self.conditions().chain(self.leaves().map(|test| &test.flag)).collect();
+        let named: BTreeSet<_> = self
+            .conditions()
+            .chain(self.leaves().map(|test| &test.flag))
+            .collect();
         let free: Vec<_> = free.iter().filter(|flag| named.contains(flag)).collect();
         let mut queue = std::collections::VecDeque::from([(wanted.clone(), 0)]);
         let mut tries = 0;
@@ -58,7 +61,11 @@ impl RequiredUse {
             }
             for (index, &flag) in free.iter().enumerate().skip(next).take(MAX_TRIES - tries) {
                 let mut changed = flags.clone();
-                FlagTest { flag: flag.clone(), on: !flags.contains(flag) }.apply(&mut changed);
+                FlagTest {
+                    flag: flag.clone(),
+                    on: !flags.contains(flag),
+                }
+                .apply(&mut changed);
                 queue.push_back((changed, index + 1));
                 tries += 1;
             }
@@ -74,7 +81,10 @@ fn verdict(dep: &Dep<FlagTest>, flags: &UseSet) -> Option<bool> {
         Dep::Group(Group::If(test), _) if !test.holds(flags) => return None,
         Dep::Group(group, members) => (group, members),
     };
-    let verdicts: Vec<_> = members.iter().filter_map(|member| verdict(member, flags)).collect();
+    let verdicts: Vec<_> = members
+        .iter()
+        .filter_map(|member| verdict(member, flags))
+        .collect();
     let met = verdicts.iter().filter(|met| **met).count();
     match group {
         Group::AllOf | Group::If(_) => Some(met == verdicts.len()),
@@ -89,7 +99,10 @@ impl FromStr for FlagTest {
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let negated = text.strip_prefix(['!', '-']);
-        Ok(Self { flag: negated.unwrap_or(text).parse()?, on: negated.is_none() })
+        Ok(Self {
+            flag: negated.unwrap_or(text).parse()?,
+            on: negated.is_none(),
+        })
     }
 }
 
@@ -106,7 +119,9 @@ mod tests {
     use super::*;
 
     fn set(text: &str) -> UseSet {
-        text.split_whitespace().map(|flag| flag.parse().unwrap()).collect()
+        text.split_whitespace()
+            .map(|flag| flag.parse().unwrap())
+            .collect()
     }
 
     #[test]
@@ -118,7 +133,11 @@ mod tests {
             ("fixed", "", None),
         ] {
             let constraint: RequiredUse = constraint.parse().unwrap();
-            assert_eq!(constraint.nearest(&set(wanted), &set("a b c d")), expected.map(set), "{constraint}");
+            assert_eq!(
+                constraint.nearest(&set(wanted), &set("a b c d")),
+                expected.map(set),
+                "{constraint}"
+            );
         }
     }
 }

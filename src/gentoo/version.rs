@@ -27,14 +27,24 @@ enum Suffix {
 }
 
 /// In the order of trial: `p` is a prefix of `pre`.
-const SUFFIXES: [(&str, Suffix); 5] =
-    [("alpha", Suffix::Alpha), ("beta", Suffix::Beta), ("pre", Suffix::Pre), ("rc", Suffix::Rc), ("p", Suffix::Patch)];
+const SUFFIXES: [(&str, Suffix); 5] = [
+    ("alpha", Suffix::Alpha),
+    ("beta", Suffix::Beta),
+    ("pre", Suffix::Pre),
+    ("rc", Suffix::Rc),
+    ("p", Suffix::Patch),
+];
 
 impl Version {
     /// The first `count` numbers, like `ver_cut 1-count`.
     pub fn cut(&self, count: usize) -> Self {
         let numbers = self.numbers.iter().take(count.max(1)).cloned().collect();
-        Self { numbers, letter: None, suffixes: Vec::new(), revision: None }
+        Self {
+            numbers,
+            letter: None,
+            suffixes: Vec::new(),
+            revision: None,
+        }
     }
 
     pub fn major(&self) -> Option<u32> {
@@ -47,11 +57,16 @@ impl Version {
 
     /// This version at another revision. Revision 0 is not spelt out.
     pub fn with_revision(&self, revision: u32) -> Self {
-        Self { revision: (revision > 0).then(|| revision.to_string()), ..self.clone() }
+        Self {
+            revision: (revision > 0).then(|| revision.to_string()),
+            ..self.clone()
+        }
     }
 
     pub fn is_prerelease(&self) -> bool {
-        self.suffixes.iter().any(|(suffix, _)| *suffix < Suffix::End)
+        self.suffixes
+            .iter()
+            .any(|(suffix, _)| *suffix < Suffix::End)
     }
 
     /// Whether `=prefix*` matches. The prefix ends between components: `1.1*` does not match `1.10`.
@@ -59,33 +74,52 @@ impl Version {
         let (text, prefix) = (self.to_string(), prefix.to_string());
         let trim = |text: &str| {
             let rest = text.trim_start_matches('0');
-            if rest.starts_with(|c: char| c.is_ascii_digit()) { rest.to_owned() } else { format!("0{rest}") }
+            if rest.starts_with(|c: char| c.is_ascii_digit()) {
+                rest.to_owned()
+            } else {
+                format!("0{rest}")
+            }
         };
         let is_digit = |c: char| c.is_ascii_digit();
-        trim(&text).strip_prefix(&trim(&prefix)).is_some_and(|rest| {
-            rest.is_empty()
-                || rest.starts_with(['.', '_', '-'])
-                || rest.starts_with(is_digit) != prefix.ends_with(is_digit)
-        })
+        trim(&text)
+            .strip_prefix(&trim(&prefix))
+            .is_some_and(|rest| {
+                rest.is_empty()
+                    || rest.starts_with(['.', '_', '-'])
+                    || rest.starts_with(is_digit) != prefix.ends_with(is_digit)
+            })
     }
 
     fn cmp_numbers(&self, other: &Self) -> Ordering {
-        let later = self.numbers.iter().zip(&other.numbers).skip(1).map(|(a, b)| {
-            if a.starts_with('0') || b.starts_with('0') {
-                a.trim_end_matches('0').cmp(b.trim_end_matches('0'))
-            } else {
-                cmp_integers(a, b)
-            }
-        });
+        let later = self
+            .numbers
+            .iter()
+            .zip(&other.numbers)
+            .skip(1)
+            .map(|(a, b)| {
+                if a.starts_with('0') || b.starts_with('0') {
+                    a.trim_end_matches('0').cmp(b.trim_end_matches('0'))
+                } else {
+                    cmp_integers(a, b)
+                }
+            });
         later
-            .fold(cmp_integers(&self.numbers[0], &other.numbers[0]), Ordering::then)
+            .fold(
+                cmp_integers(&self.numbers[0], &other.numbers[0]),
+                Ordering::then,
+            )
             .then(self.numbers.len().cmp(&other.numbers.len()))
     }
 
     fn cmp_suffixes(&self, other: &Self) -> Ordering {
         let end = (Suffix::End, String::new());
         (0..self.suffixes.len().max(other.suffixes.len()))
-            .map(|i| (self.suffixes.get(i).unwrap_or(&end), other.suffixes.get(i).unwrap_or(&end)))
+            .map(|i| {
+                (
+                    self.suffixes.get(i).unwrap_or(&end),
+                    other.suffixes.get(i).unwrap_or(&end),
+                )
+            })
             .map(|(a, b)| a.0.cmp(&b.0).then(cmp_integers(&a.1, &b.1)))
             .fold(Ordering::Equal, Ordering::then)
     }
@@ -102,7 +136,12 @@ impl Ord for Version {
         self.cmp_numbers(other)
             .then(self.letter.cmp(&other.letter))
             .then_with(|| self.cmp_suffixes(other))
-            .then_with(|| cmp_integers(self.revision.as_deref().unwrap_or(""), other.revision.as_deref().unwrap_or("")))
+            .then_with(|| {
+                cmp_integers(
+                    self.revision.as_deref().unwrap_or(""),
+                    other.revision.as_deref().unwrap_or(""),
+                )
+            })
     }
 }
 
@@ -124,12 +163,22 @@ impl FromStr for Version {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        parse(text).ok_or_else(|| Invalid::new(text, "a version", "write it like 9.14.0.64, 2.0_rc1 or 1.2b-r3"))
+        parse(text).ok_or_else(|| {
+            Invalid::new(
+                text,
+                "a version",
+                "write it like 9.14.0.64, 2.0_rc1 or 1.2b-r3",
+            )
+        })
     }
 }
 
 fn parse(text: &str) -> Option<Version> {
-    let digits = |text: &str| text.bytes().all(|b| b.is_ascii_digit()).then(|| text.to_owned());
+    let digits = |text: &str| {
+        text.bytes()
+            .all(|b| b.is_ascii_digit())
+            .then(|| text.to_owned())
+    };
     let number = |text: &str| digits(text).filter(|digits| !digits.is_empty());
     let (text, revision) = match text.split_once("-r") {
         Some((text, revision)) => (text, Some(number(revision)?)),
@@ -138,11 +187,23 @@ fn parse(text: &str) -> Option<Version> {
     let mut parts = text.split('_');
     let head = parts.next()?;
     let letter = head.chars().last().filter(char::is_ascii_lowercase);
-    let numbers = head[..head.len() - usize::from(letter.is_some())].split('.').map(number).collect::<Option<_>>()?;
-    let suffixes = parts
-        .map(|part| SUFFIXES.iter().find_map(|(name, suffix)| Some((*suffix, digits(part.strip_prefix(name)?)?))))
+    let numbers = head[..head.len() - usize::from(letter.is_some())]
+        .split('.')
+        .map(number)
         .collect::<Option<_>>()?;
-    Some(Version { numbers, letter, suffixes, revision })
+    let suffixes = parts
+        .map(|part| {
+            SUFFIXES
+                .iter()
+                .find_map(|(name, suffix)| Some((*suffix, digits(part.strip_prefix(name)?)?)))
+        })
+        .collect::<Option<_>>()?;
+    Some(Version {
+        numbers,
+        letter,
+        suffixes,
+        revision,
+    })
 }
 
 impl fmt::Display for Version {
@@ -150,7 +211,10 @@ impl fmt::Display for Version {
         let mut text = join(&self.numbers, ".");
         text.extend(self.letter);
         for (suffix, number) in &self.suffixes {
-            let name = SUFFIXES.iter().find(|(_, known)| known == suffix).map_or("", |(name, _)| name);
+            let name = SUFFIXES
+                .iter()
+                .find(|(_, known)| known == suffix)
+                .map_or("", |(name, _)| name);
             text.extend(["_", name, number]);
         }
         if let Some(revision) = &self.revision {
@@ -181,7 +245,9 @@ mod tests {
 
     #[test]
     fn refuses_what_is_no_version() {
-        for text in ["", "v1", "1.", ".1", "1..2", "1ab", "1_foo", "1-r", "1-1", "1 ", "1é", "$(id)"] {
+        for text in [
+            "", "v1", "1.", ".1", "1..2", "1ab", "1_foo", "1-r", "1-1", "1 ", "1é", "$(id)",
+        ] {
             assert!(text.parse::<Version>().is_err(), "{text}");
         }
     }

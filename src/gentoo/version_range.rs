@@ -31,7 +31,9 @@ const OPERATORS: [(&str, Operator); 6] = [
 impl Operator {
     /// Takes the operator, and the `*` that belongs to `=`, off `text`.
     pub fn split(text: &str) -> Option<(Self, &str)> {
-        let (operator, rest) = OPERATORS.iter().find_map(|(sign, op)| Some((*op, text.strip_prefix(sign)?)))?;
+        let (operator, rest) = OPERATORS
+            .iter()
+            .find_map(|(sign, op)| Some((*op, text.strip_prefix(sign)?)))?;
         Some(match (operator, rest.strip_suffix('*')) {
             (Self::Equal, Some(rest)) => (Self::Prefix, rest),
             _ => (operator, rest),
@@ -65,7 +67,9 @@ pub struct VersionRange(Vec<(Operator, Version)>);
 
 impl VersionRange {
     pub fn contains(&self, version: &Version) -> bool {
-        self.0.iter().all(|(operator, bound)| operator.holds(version, bound))
+        self.0
+            .iter()
+            .all(|(operator, bound)| operator.holds(version, bound))
     }
 }
 
@@ -75,23 +79,40 @@ impl FromStr for VersionRange {
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let mut words = text.split([' ', ',']).filter(|word| !word.is_empty());
         let mut bounds = Vec::new();
-        let invalid =
-            || Invalid::new(text, "a version range", "write it like \">=9.12 <9.15\", or 12.9 for every 12.9.x");
+        let invalid = || {
+            Invalid::new(
+                text,
+                "a version range",
+                "write it like \">=9.12 <9.15\", or 12.9 for every 12.9.x",
+            )
+        };
         while let Some(word) = words.next() {
             let (operator, version) = match Operator::split(word) {
                 Some((operator, "")) => (operator, words.next().ok_or_else(invalid)?),
                 Some(bound) => bound,
-                None => (Operator::Prefix, word.trim_end_matches('*').trim_end_matches('.')),
+                None => (
+                    Operator::Prefix,
+                    word.trim_end_matches('*').trim_end_matches('.'),
+                ),
             };
             bounds.push((operator, version.parse().map_err(|_| invalid())?));
         }
-        if bounds.is_empty() { Err(invalid()) } else { Ok(Self(bounds)) }
+        if bounds.is_empty() {
+            Err(invalid())
+        } else {
+            Ok(Self(bounds))
+        }
     }
 }
 
 impl fmt::Display for VersionRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&join(self.0.iter().map(|(operator, version)| operator.around(version)), " "))
+        f.write_str(&join(
+            self.0
+                .iter()
+                .map(|(operator, version)| operator.around(version)),
+            " ",
+        ))
     }
 }
 
@@ -111,7 +132,10 @@ mod tests {
             ("12.*", "12.3", true),
             ("=1.0", "1.0.1", false),
         ] {
-            let holds = range.parse::<VersionRange>().unwrap().contains(&version.parse().unwrap());
+            let holds = range
+                .parse::<VersionRange>()
+                .unwrap()
+                .contains(&version.parse().unwrap());
             assert_eq!(holds, expected, "{range} {version}");
         }
     }

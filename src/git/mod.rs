@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use git2::build::TreeUpdateBuilder;
-use git2::{Commit, FileMode, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature, Tree};
+use git2::{
+    Commit, FileMode, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature, Tree,
+};
 
 use crate::sys::{At, FsError};
 
@@ -70,7 +72,12 @@ impl Repo {
             _ => error.into(),
         })?;
         let workdir = git.workdir().ok_or_else(missing)?.canonicalize().at(root)?;
-        let prefix = root.canonicalize().at(root)?.strip_prefix(workdir).map_err(|_| missing())?.to_owned();
+        let prefix = root
+            .canonicalize()
+            .at(root)?
+            .strip_prefix(workdir)
+            .map_err(|_| missing())?
+            .to_owned();
         Ok(Self { git, prefix })
     }
 
@@ -83,9 +90,17 @@ impl Repo {
     }
 
     pub fn at(&self, revision: &str) -> Result<Snapshot<'_>, GitError> {
-        let commit = self.git.revparse_single(revision).and_then(|object| object.peel_to_commit());
-        let commit = commit.map_err(|_| GitError::Refused(format!("`{revision}` names no commit")))?;
-        Ok(Snapshot { repo: self, tree: commit.tree()?, commit })
+        let commit = self
+            .git
+            .revparse_single(revision)
+            .and_then(|object| object.peel_to_commit());
+        let commit =
+            commit.map_err(|_| GitError::Refused(format!("`{revision}` names no commit")))?;
+        Ok(Snapshot {
+            repo: self,
+            tree: commit.tree()?,
+            commit,
+        })
     }
 
     /// `None` before the first commit.
@@ -97,10 +112,14 @@ impl Repo {
     pub fn ready_to_commit(&self) -> Result<Snapshot<'_>, GitError> {
         self.identity()?;
         if self.git.state() != RepositoryState::Clean {
-            return Err(GitError::Refused("a merge or rebase is under way; finish it first".to_owned()));
+            return Err(GitError::Refused(
+                "a merge or rebase is under way; finish it first".to_owned(),
+            ));
         }
         let head = self.head().filter(|head| head.has("specs"));
-        head.ok_or_else(|| GitError::Refused("the project is not committed yet; commit it first".to_owned()))
+        head.ok_or_else(|| {
+            GitError::Refused("the project is not committed yet; commit it first".to_owned())
+        })
     }
 
     /// Commits HEAD with these changes and no others, whatever is staged. `None` removes a file.
@@ -126,25 +145,47 @@ impl Repo {
                 index.remove_path(&full)?;
             }
         }
-        let tree = self.git.find_tree(builder.create_updated(&self.git, &head.tree)?)?;
+        let tree = self
+            .git
+            .find_tree(builder.create_updated(&self.git, &head.tree)?)?;
         let (author, committer) = self.identity()?;
-        let trailer = if sign_off { format!("\nSigned-off-by: {committer}\n") } else { String::new() };
-        let id = self.write_commit(&author, &format!("{message}\n{trailer}"), &tree, Some(&head.commit))?;
+        let trailer = if sign_off {
+            format!("\nSigned-off-by: {committer}\n")
+        } else {
+            String::new()
+        };
+        let id = self.write_commit(
+            &author,
+            &format!("{message}\n{trailer}"),
+            &tree,
+            Some(&head.commit),
+        )?;
 
         let branch = self.git.head()?.name()?.to_owned();
         self.clear_own_locks(marker, &branch);
         std::fs::write(marker, "").at(marker)?;
         // The index goes first: if we die between the two, the next run makes the same commit again.
-        let moved =
-            index.write().and_then(|()| self.git.reference_matching(&branch, id, true, head.commit.id(), message));
+        let moved = index.write().and_then(|()| {
+            self.git
+                .reference_matching(&branch, id, true, head.commit.id(), message)
+        });
         std::fs::remove_file(marker).at(marker)?;
         Ok(moved.map(|_| id.to_string())?)
     }
 
     fn clear_own_locks(&self, marker: &Path, branch: &str) {
-        let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
-        let Some(marked) = modified(marker) else { return };
-        for lock in [self.git.path().join("index.lock"), self.git.commondir().join(format!("{branch}.lock"))] {
+        let modified = |path: &Path| {
+            path.metadata()
+                .and_then(|metadata| metadata.modified())
+                .ok()
+        };
+        let Some(marked) = modified(marker) else {
+            return;
+        };
+        for lock in [
+            self.git.path().join("index.lock"),
+            self.git.commondir().join(format!("{branch}.lock")),
+        ] {
             if modified(&lock).is_some_and(|time| (marked..marked + LOCK_WINDOW).contains(&time)) {
                 let _ = std::fs::remove_file(lock);
             }
@@ -152,8 +193,15 @@ impl Repo {
     }
 
     fn identity(&self) -> Result<(Signature<'static>, Signature<'static>), GitError> {
-        let both = self.git.author_from_env().and_then(|author| Ok((author, self.git.committer_from_env()?)));
-        both.map_err(|_| GitError::Refused("git does not know who you are; set user.name and user.email".to_owned()))
+        let both = self
+            .git
+            .author_from_env()
+            .and_then(|author| Ok((author, self.git.committer_from_env()?)));
+        both.map_err(|_| {
+            GitError::Refused(
+                "git does not know who you are; set user.name and user.email".to_owned(),
+            )
+        })
     }
 
     fn write_commit(
@@ -164,11 +212,20 @@ impl Repo {
         parent: Option<&Commit<'_>>,
     ) -> Result<Oid, GitError> {
         let (committer, parents) = (self.identity()?.1, Vec::from_iter(parent));
-        let buffer = self.git.commit_create_buffer(author, &committer, message, tree, &parents)?;
-        Ok(match sign::signature(&self.git.config()?, &committer, &buffer)? {
-            Some(signature) => self.git.commit_signed(buffer.as_str()?, signature.trim_end(), None)?,
-            None => self.git.commit(None, author, &committer, message, tree, &parents)?,
-        })
+        let buffer = self
+            .git
+            .commit_create_buffer(author, &committer, message, tree, &parents)?;
+        Ok(
+            match sign::signature(&self.git.config()?, &committer, &buffer)? {
+                Some(signature) => {
+                    self.git
+                        .commit_signed(buffer.as_str()?, signature.trim_end(), None)?
+                }
+                None => self
+                    .git
+                    .commit(None, author, &committer, message, tree, &parents)?,
+            },
+        )
     }
 }
 

@@ -20,12 +20,23 @@ const UNUSED: Duration = Duration::from_secs(7 * 86_400);
 /// From names, sizes and times, as make and rsync judge a file.
 pub fn folder_fingerprint(folder: &Path) -> Digest {
     let mut hash = sha2::Sha256::new();
-    let walk = walkdir::WalkDir::new(folder).same_file_system(true).sort_by_file_name().into_iter();
-    for entry in
-        walk.filter_entry(|entry| entry.file_name() != ".git").flatten().filter(|entry| !entry.file_type().is_dir())
+    let walk = walkdir::WalkDir::new(folder)
+        .same_file_system(true)
+        .sort_by_file_name()
+        .into_iter();
+    for entry in walk
+        .filter_entry(|entry| entry.file_name() != ".git")
+        .flatten()
+        .filter(|entry| !entry.file_type().is_dir())
     {
-        let facts = entry.metadata().map(|it| (it.size(), it.mode(), it.mtime(), it.mtime_nsec())).ok();
-        hash.update(format!("{:?} {facts:?}\n", entry.path().strip_prefix(folder)));
+        let facts = entry
+            .metadata()
+            .map(|it| (it.size(), it.mode(), it.mtime(), it.mtime_nsec()))
+            .ok();
+        hash.update(format!(
+            "{:?} {facts:?}\n",
+            entry.path().strip_prefix(folder)
+        ));
     }
     Digest::from_bytes(&hash.finalize())
 }
@@ -33,21 +44,46 @@ pub fn folder_fingerprint(folder: &Path) -> Digest {
 /// Portage itself tells binary packages of other versions and flags apart, but not those from another
 /// eclass, patch, compiler or CUDAARCHS.
 pub fn binary_packages(job: &Job, host: &Host) -> PathBuf {
-    let key =
-        json!([host.image_id, host.tree_id, job.dependencies, job.dependencies_digest, job.gpu.sm, job.options.env]);
-    job.setup.cache.join("packages").join(format!("{:.24}", Digest::sha256(key.to_string())))
+    let key = json!([
+        host.image_id,
+        host.tree_id,
+        job.dependencies,
+        job.dependencies_digest,
+        job.gpu.sm,
+        job.options.env
+    ]);
+    job.setup
+        .cache
+        .join("packages")
+        .join(format!("{:.24}", Digest::sha256(key.to_string())))
 }
 
 pub fn fingerprint(job: &Job, host: &Host, device: &Device) -> Digest {
     let options = &job.options;
-    let inputs = json!([env!("CARGO_PKG_VERSION"), job.overlay_digest, host.tree_id, host.engine, host.image_id]);
+    let inputs = json!([
+        env!("CARGO_PKG_VERSION"),
+        job.overlay_digest,
+        host.tree_id,
+        host.engine,
+        host.image_id
+    ]);
     let cell = json!([job.target, job.dependencies, device.name, device.gpu]);
-    let how = json!([options.env, options.debug, options.filters, options.run_skipped, options.rules_sm, options.seed]);
+    let how = json!([
+        options.env,
+        options.debug,
+        options.filters,
+        options.run_skipped,
+        options.rules_sm,
+        options.seed
+    ]);
     Digest::sha256(format!("{inputs}{cell}{how}"))
 }
 
 pub fn results(job: &Job, fingerprint: &Digest) -> PathBuf {
-    job.setup.cache.join("results").join(format!("{fingerprint:.24}"))
+    job.setup
+        .cache
+        .join("results")
+        .join(format!("{fingerprint:.24}"))
 }
 
 /// Copies a cell's result and logs, and not what the build left.
@@ -75,10 +111,17 @@ pub fn mark_used(entry: &Path) {
 }
 
 pub fn prune(cache: &Path) {
-    let entries =
-        ["packages", "results"].into_iter().flat_map(|kind| std::fs::read_dir(cache.join(kind))).flatten().flatten();
+    let entries = ["packages", "results"]
+        .into_iter()
+        .flat_map(|kind| std::fs::read_dir(cache.join(kind)))
+        .flatten()
+        .flatten();
     for entry in entries {
-        let age = entry.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
+        let age = entry
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
         if age.is_some_and(|age| age > UNUSED) {
             remove_tree(&entry.path());
         }

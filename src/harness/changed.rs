@@ -9,13 +9,23 @@ use crate::resolve::Ebuild;
 /// The overlay's files that go into building `ebuild`: its own, the package's others, and its eclasses.
 pub fn inputs<'a>(ebuild: &Ebuild<'_>, tree: &'a Tree) -> BTreeMap<String, &'a [u8]> {
     let (own, folder) = (ebuild.path(), format!("{}/", ebuild.name()));
-    let files = tree.range(folder.clone()..).take_while(|(path, _)| path.starts_with(&folder));
-    let files =
-        files.filter(|(path, _)| **path == own || !path.ends_with(".ebuild") && !path.ends_with("/metadata.xml"));
+    let files = tree
+        .range(folder.clone()..)
+        .take_while(|(path, _)| path.starts_with(&folder));
+    let files = files.filter(|(path, _)| {
+        **path == own || !path.ends_with(".ebuild") && !path.ends_with("/metadata.xml")
+    });
     let eclass_path = |name: &str| format!("eclass/{name}.eclass");
-    let eclasses = inherited([tree[&own].as_slice()], |name| tree.get(&eclass_path(name)).map(Vec::as_slice));
-    let eclasses = eclasses.into_iter().map(|(name, text)| (eclass_path(&name), text));
-    files.map(|(path, bytes)| (path.clone(), bytes.as_slice())).chain(eclasses).collect()
+    let eclasses = inherited([tree[&own].as_slice()], |name| {
+        tree.get(&eclass_path(name)).map(Vec::as_slice)
+    });
+    let eclasses = eclasses
+        .into_iter()
+        .map(|(name, text)| (eclass_path(&name), text));
+    files
+        .map(|(path, bytes)| (path.clone(), bytes.as_slice()))
+        .chain(eclasses)
+        .collect()
 }
 
 /// Those with an input that differs from what `before` gives for its path, and all that depend on them.
@@ -24,8 +34,11 @@ pub fn changed_packages(
     tree: &Tree,
     before: impl Fn(&str) -> Option<Vec<u8>>,
 ) -> Vec<PackageName> {
-    let differs =
-        |ebuild: &&Ebuild<'_>| inputs(ebuild, tree).iter().any(|(path, now)| before(path).as_deref() != Some(now));
+    let differs = |ebuild: &&Ebuild<'_>| {
+        inputs(ebuild, tree)
+            .iter()
+            .any(|(path, now)| before(path).as_deref() != Some(now))
+    };
     let mut changed: BTreeSet<_> = ebuilds.iter().filter(differs).map(Ebuild::name).collect();
     loop {
         let depends_on_one = |ebuild: &&Ebuild<'_>| {

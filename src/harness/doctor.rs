@@ -29,16 +29,30 @@ pub struct Check {
 impl Check {
     pub fn new(name: impl Into<String>, answer: Result<String, HostError>) -> Self {
         let (ok, name) = (answer.is_ok(), name.into());
-        let (detail, remedy) = answer.map_or_else(|error| (error.problem, error.remedy), |detail| (detail, None));
-        Self { name, ok, detail, remedy }
+        let (detail, remedy) = answer.map_or_else(
+            |error| (error.problem, error.remedy),
+            |detail| (detail, None),
+        );
+        Self {
+            name,
+            ok,
+            detail,
+            remedy,
+        }
     }
 }
 
 /// A check is left out if one that it builds on has failed.
 pub fn examine(setup: &Setup) -> Vec<Check> {
     let (devices, engine) = (devices(), EngineKind::choose(setup));
-    let describe =
-        |device: &Device| format!("{} ({}, driver {})", device.name, device.gpu.sm, join(&device.gpu.driver, ""));
+    let describe = |device: &Device| {
+        format!(
+            "{} ({}, driver {})",
+            device.name,
+            device.gpu.sm,
+            join(&device.gpu.driver, "")
+        )
+    };
     let tree = match &setup.tree {
         Some(tree) => check_tree(tree).map(|()| tree.display().to_string()),
         None => Ok("none on this host, so the image must have one".to_owned()),
@@ -48,7 +62,12 @@ pub fn examine(setup: &Setup) -> Vec<Check> {
         false => setup.accept_licenses.join(" "),
     };
     let mut checks = vec![
-        Check::new("GPU", devices.clone().map(|devices| join(devices.iter().map(describe), ", "))),
+        Check::new(
+            "GPU",
+            devices
+                .clone()
+                .map(|devices| join(devices.iter().map(describe), ", ")),
+        ),
         Check::new("disk", free_space(setup)),
         Check::new("licences", Ok(licenses)),
         Check::new("::gentoo", tree),
@@ -56,9 +75,20 @@ pub fn examine(setup: &Setup) -> Vec<Check> {
     ];
     if engine.is_ok() && checks[3].ok {
         let host = Host::prepare(setup);
-        checks.push(Check::new("image", host.as_ref().map(|_| setup.image.clone()).map_err(Clone::clone)));
-        for (host, device) in host.iter().flat_map(|host| devices.iter().flatten().map(move |device| (host, device))) {
-            checks.push(Check::new(format!("container on GPU {}", device.index), preflight(setup, host, device)));
+        checks.push(Check::new(
+            "image",
+            host.as_ref()
+                .map(|_| setup.image.clone())
+                .map_err(Clone::clone),
+        ));
+        for (host, device) in host
+            .iter()
+            .flat_map(|host| devices.iter().flatten().map(move |device| (host, device)))
+        {
+            checks.push(Check::new(
+                format!("container on GPU {}", device.index),
+                preflight(setup, host, device),
+            ));
         }
     }
     checks
@@ -72,24 +102,40 @@ fn free_space(setup: &Setup) -> Result<String, HostError> {
     if free >= NEEDED_GIB {
         Ok(detail)
     } else {
-        Err(HostError::new(detail, format!("Free {NEEDED_GIB} GiB, or give --cache another folder.")))
+        Err(HostError::new(
+            detail,
+            format!("Free {NEEDED_GIB} GiB, or give --cache another folder."),
+        ))
     }
 }
 
 fn preflight(setup: &Setup, host: &Host, device: &Device) -> Result<String, HostError> {
     let work = WorkDir::new(&setup.cache, host.engine)?;
-    let command = host.step(setup, &Inputs::for_preflight(&work, setup, device)?, device, "preflight", false)?;
+    let command = host.step(
+        setup,
+        &Inputs::for_preflight(&work, setup, device)?,
+        device,
+        "preflight",
+        false,
+    )?;
     let mut log = BuildLog::new("preflight");
-    match child::follow(command, Instant::now() + PREFLIGHT_LIMIT, |line| drop(log.read(line)))? {
-        Ending::Exited(status) if status.success() => {
-            Ok(join(["cuInit works for the build user".to_owned()].iter().chain(&log.notes), "; "))
-        }
+    match child::follow(command, Instant::now() + PREFLIGHT_LIMIT, |line| {
+        drop(log.read(line))
+    })? {
+        Ending::Exited(status) if status.success() => Ok(join(
+            ["cuInit works for the build user".to_owned()]
+                .iter()
+                .chain(&log.notes),
+            "; ",
+        )),
         _ => {
             host.engine.engine().remove(&work.container("preflight"));
             let toolkit = "For --gpus, install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart docker.";
             let problem = log.diagnose().1.message;
             Err(HostError {
-                remedy: problem.contains("could not select device driver").then(|| toolkit.to_owned()),
+                remedy: problem
+                    .contains("could not select device driver")
+                    .then(|| toolkit.to_owned()),
                 problem,
             })
         }

@@ -36,8 +36,9 @@ struct Journal {
 }
 
 pub fn suites(folder: &Path) -> Vec<Suite> {
-    let stems =
-        (1..).map(|number| folder.join(number.to_string())).take_while(|stem| stem.with_extension("journal").exists());
+    let stems = (1..)
+        .map(|number| folder.join(number.to_string()))
+        .take_while(|stem| stem.with_extension("journal").exists());
     let mut suites = Vec::<Suite>::new();
     for stem in stems {
         let suite = account(&stem).unwrap_or_else(|error| Suite {
@@ -45,7 +46,10 @@ pub fn suites(folder: &Path) -> Vec<Suite> {
             problem: Some(format!("its report cannot be read: {error}")),
             ..Suite::default()
         });
-        match suites.iter_mut().find(|known| known.name == suite.name && suite.name == Suite::COMMANDS) {
+        match suites
+            .iter_mut()
+            .find(|known| known.name == suite.name && suite.name == Suite::COMMANDS)
+        {
             Some(commands) => commands.tests.extend(suite.tests),
             None => suites.push(suite),
         }
@@ -55,20 +59,33 @@ pub fn suites(folder: &Path) -> Vec<Suite> {
 
 fn journal(stem: &Path) -> Result<Journal, Error> {
     let mut journal = Journal::default();
-    for line in String::from_utf8_lossy(&fs::read(&stem.with_extension("journal"), MAX_FILE)?).lines() {
+    for line in
+        String::from_utf8_lossy(&fs::read(&stem.with_extension("journal"), MAX_FILE)?).lines()
+    {
         match line.splitn(3, '\t').collect::<Vec<_>>()[..] {
             [kind @ ("catch2" | "command"), name] => {
                 (journal.is_command, journal.name) = (kind == "command", name.to_owned());
             }
             ["broken", why] => journal.broken = Some(why.to_owned()),
-            ["skip", index, reason] => drop(journal.skipped.insert(index.parse()?, reason.to_owned())),
+            ["skip", index, reason] => {
+                drop(journal.skipped.insert(index.parse()?, reason.to_owned()))
+            }
             ["omit", index] => journal.omitted.push(index.parse()?),
             ["stale", name] => journal.stale.push(name.to_owned()),
-            ["run", test] => journal.attempts.push(Attempt { test: test.parse().ok(), status: None, seconds: None }),
+            ["run", test] => journal.attempts.push(Attempt {
+                test: test.parse().ok(),
+                status: None,
+                seconds: None,
+            }),
             ["exit", status, micros] => {
-                let attempt = journal.attempts.last_mut().ok_or("its journal is out of order")?;
-                (attempt.status, attempt.seconds) =
-                    (Some(status.to_owned()), Some(micros.parse::<u64>()? as f64 / 1e6));
+                let attempt = journal
+                    .attempts
+                    .last_mut()
+                    .ok_or("its journal is out of order")?;
+                (attempt.status, attempt.seconds) = (
+                    Some(status.to_owned()),
+                    Some(micros.parse::<u64>()? as f64 / 1e6),
+                );
             }
             _ => {}
         }
@@ -78,10 +95,15 @@ fn journal(stem: &Path) -> Result<Journal, Error> {
 
 fn account(stem: &Path) -> Result<Suite, Error> {
     let journal = journal(stem)?;
-    let open = |path: PathBuf| fs::optional(fs::open(&path, MAX_FILE)).map(|file| file.map(BufReader::new));
+    let open = |path: PathBuf| {
+        fs::optional(fs::open(&path, MAX_FILE)).map(|file| file.map(BufReader::new))
+    };
     let names = match journal.is_command {
         true => vec![journal.name.clone()],
-        false => open(stem.with_extension("listing.xml"))?.map(catch2::read_listing).transpose()?.unwrap_or_default(),
+        false => open(stem.with_extension("listing.xml"))?
+            .map(catch2::read_listing)
+            .transpose()?
+            .unwrap_or_default(),
     };
 
     let mut runs = HashMap::<&str, Vec<Test>>::new();
@@ -91,14 +113,25 @@ fn account(stem: &Path) -> Result<Suite, Error> {
         if journal.is_command {
             seen.insert(
                 journal.name.clone(),
-                command_run(&journal.name, attempt, &stem.with_extension(format!("{number}.log")))?,
+                command_run(
+                    &journal.name,
+                    attempt,
+                    &stem.with_extension(format!("{number}.log")),
+                )?,
             );
         } else if let Some(report) = open(stem.with_extension(format!("{number}.xml")))? {
             let cases = catch2::read_report(report)?;
             let last = cases.len().saturating_sub(1);
-            for test in cases.into_iter().enumerate().map(|(index, case)| case_run(case, attempt, index == last)) {
+            for test in cases
+                .into_iter()
+                .enumerate()
+                .map(|(index, case)| case_run(case, attempt, index == last))
+            {
                 // Two tests may share a name if their tags differ, and then the worse result counts.
-                if seen.get(&test.name).is_none_or(|twin| !twin.outcome.is_failure() && !test.outcome.is_skip()) {
+                if seen
+                    .get(&test.name)
+                    .is_none_or(|twin| !twin.outcome.is_failure() && !test.outcome.is_skip())
+                {
                     seen.insert(test.name.clone(), test);
                 }
             }
@@ -108,16 +141,39 @@ fn account(stem: &Path) -> Result<Suite, Error> {
         }
     }
 
-    let wanted = names.iter().enumerate().filter(|(index, _)| journal.omitted.binary_search(index).is_err());
+    let wanted = names
+        .iter()
+        .enumerate()
+        .filter(|(index, _)| journal.omitted.binary_search(index).is_err());
     let tests = wanted.map(|(index, name)| {
-        settle(name, runs.get(name.as_str()).map_or(&[], Vec::as_slice), journal.skipped.get(&index))
+        settle(
+            name,
+            runs.get(name.as_str()).map_or(&[], Vec::as_slice),
+            journal.skipped.get(&index),
+        )
     });
-    let name = if journal.is_command { Suite::COMMANDS.to_owned() } else { journal.name.clone() };
-    Ok(Suite { tests: tests.collect(), name, problem: journal.broken, stale_skips: journal.stale })
+    let name = if journal.is_command {
+        Suite::COMMANDS.to_owned()
+    } else {
+        journal.name.clone()
+    };
+    Ok(Suite {
+        tests: tests.collect(),
+        name,
+        problem: journal.broken,
+        stale_skips: journal.stale,
+    })
 }
 
 fn test(name: &str, outcome: Outcome, seconds: Option<f64>, message: String) -> Test {
-    Test { name: name.to_owned(), outcome, seconds, message, unskipped: None, history: Vec::new() }
+    Test {
+        name: name.to_owned(),
+        outcome,
+        seconds,
+        message,
+        unskipped: None,
+        history: Vec::new(),
+    }
 }
 
 /// `is_last` says that the process may have ended in this test.
@@ -127,20 +183,31 @@ fn case_run(case: CaseResult, attempt: &Attempt, is_last: bool) -> Test {
         (CaseEnd::Fatal | CaseEnd::Unfinished, Some("timeout")) => {
             (Outcome::TimedOut, "the time limit ran out".to_owned())
         }
-        (CaseEnd::Fatal | CaseEnd::Unfinished, None) => (Outcome::TimedOut, "the cell was stopped".to_owned()),
-        (CaseEnd::Unfinished, Some(status)) => {
-            (Outcome::Crashed, format!("the process ended with status {status} inside the test"))
+        (CaseEnd::Fatal | CaseEnd::Unfinished, None) => {
+            (Outcome::TimedOut, "the cell was stopped".to_owned())
         }
+        (CaseEnd::Unfinished, Some(status)) => (
+            Outcome::Crashed,
+            format!("the process ended with status {status} inside the test"),
+        ),
         (CaseEnd::Fatal, _) => (Outcome::Crashed, String::new()),
-        (CaseEnd::Passed, Some(status)) if status != "0" && is_last && attempt.test.is_some() => {
-            (Outcome::Crashed, format!("the process ended with status {status} after the test"))
-        }
+        (CaseEnd::Passed, Some(status)) if status != "0" && is_last && attempt.test.is_some() => (
+            Outcome::Crashed,
+            format!("the process ended with status {status} after the test"),
+        ),
         (CaseEnd::Passed, _) => (Outcome::Passed, String::new()),
         (CaseEnd::Skipped, _) => (Outcome::SkippedItself, String::new()),
         (CaseEnd::Failed, _) => (Outcome::Failed, String::new()),
     };
-    let seconds = case.seconds.or(attempt.seconds.filter(|_| attempt.test.is_some()));
-    test(&case.name, outcome, seconds, format!("{remark}\n{}", case.message).trim().to_owned())
+    let seconds = case
+        .seconds
+        .or(attempt.seconds.filter(|_| attempt.test.is_some()));
+    test(
+        &case.name,
+        outcome,
+        seconds,
+        format!("{remark}\n{}", case.message).trim().to_owned(),
+    )
 }
 
 fn command_run(name: &str, attempt: &Attempt, log: &Path) -> Result<Test, Error> {
@@ -158,7 +225,10 @@ fn command_run(name: &str, attempt: &Attempt, log: &Path) -> Result<Test, Error>
         name,
         outcome,
         attempt.seconds,
-        format!("exit status: {status}\n{}", String::from_utf8_lossy(&tail).trim()),
+        format!(
+            "exit status: {status}\n{}",
+            String::from_utf8_lossy(&tail).trim()
+        ),
     ))
 }
 
@@ -170,7 +240,9 @@ fn settle(name: &str, runs: &[Test], skipped: Option<&String>) -> Test {
             ..test(name, Outcome::SkippedByRule, None, reason.clone())
         },
         (None, []) => test(name, Outcome::NotRun, None, String::new()),
-        (None, [first, .., last]) if first.outcome.is_failure() && last.outcome == Outcome::Passed => {
+        (None, [first, .., last])
+            if first.outcome.is_failure() && last.outcome == Outcome::Passed =>
+        {
             test(name, Outcome::Flaky, last.seconds, first.message.clone())
         }
         (None, [.., last]) => last.clone(),

@@ -16,29 +16,49 @@ pub struct Device {
 
 /// Those that CUDA_VISIBLE_DEVICES allows, which is how Slurm and people hand out GPUs. Never empty.
 pub fn devices() -> Result<Vec<Device>, HostError> {
-    let query = ["--query-gpu=index,uuid,compute_cap,driver_version,name", "--format=csv,noheader"];
+    let query = [
+        "--query-gpu=index,uuid,compute_cap,driver_version,name",
+        "--format=csv,noheader",
+    ];
     let remedy = "Install NVIDIA's driver, 510 or newer, and check that nvidia-smi shows a GPU.";
     let table = child::output(Command::new("nvidia-smi").args(query))
         .map_err(|error| HostError::new(format!("no GPU: {error}"), remedy))?;
     let mut devices: Vec<_> = table.lines().filter_map(parse).collect();
     if devices.is_empty() {
-        return Err(HostError::new(format!("no GPU: nvidia-smi printed {:?}", table.trim()), remedy));
+        return Err(HostError::new(
+            format!("no GPU: nvidia-smi printed {:?}", table.trim()),
+            remedy,
+        ));
     }
     if let Ok(visible) = std::env::var("CUDA_VISIBLE_DEVICES") {
-        let names =
-            |id: &str, device: &Device| id == device.index || id.starts_with("GPU-") && device.uuid.starts_with(id);
+        let names = |id: &str, device: &Device| {
+            id == device.index || id.starts_with("GPU-") && device.uuid.starts_with(id)
+        };
         devices.retain(|device| visible.split(',').any(|id| names(id.trim(), device)));
         if devices.is_empty() {
-            return Err(HostError::new(format!("no GPU: CUDA_VISIBLE_DEVICES={visible:?} allows none"), "Unset it."));
+            return Err(HostError::new(
+                format!("no GPU: CUDA_VISIBLE_DEVICES={visible:?} allows none"),
+                "Unset it.",
+            ));
         }
     }
     Ok(devices)
 }
 
 fn parse(line: &str) -> Option<Device> {
-    let [index, uuid, sm, driver, name] = line.splitn(5, ',').map(str::trim).collect::<Vec<_>>()[..] else {
+    let [index, uuid, sm, driver, name] =
+        line.splitn(5, ',').map(str::trim).collect::<Vec<_>>()[..]
+    else {
         return None;
     };
-    let gpu = Gpu { sm: sm.parse().ok()?, driver: Some(driver.parse().ok()?) };
-    Some(Device { index: index.to_owned(), uuid: uuid.to_owned(), name: name.to_owned(), gpu })
+    let gpu = Gpu {
+        sm: sm.parse().ok()?,
+        driver: Some(driver.parse().ok()?),
+    };
+    Some(Device {
+        index: index.to_owned(),
+        uuid: uuid.to_owned(),
+        name: name.to_owned(),
+        gpu,
+    })
 }

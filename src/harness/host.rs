@@ -19,7 +19,10 @@ pub struct Host {
 }
 
 pub fn name() -> String {
-    rustix::system::uname().nodename().to_string_lossy().into_owned()
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned()
 }
 
 pub fn check_tree(tree: &Path) -> Result<(), HostError> {
@@ -39,9 +42,15 @@ impl Host {
         fs::create_dir(&setup.distdir)?;
         WorkDir::reap(&setup.cache)?;
         cache::prune(&setup.cache);
-        let (image_id, tree_id) =
-            rayon::join(|| engine.engine().prepare(&setup.image), || setup.tree.as_deref().map(folder_fingerprint));
-        Ok(Self { engine, image_id: image_id?, tree_id })
+        let (image_id, tree_id) = rayon::join(
+            || engine.engine().prepare(&setup.image),
+            || setup.tree.as_deref().map(folder_fingerprint),
+        );
+        Ok(Self {
+            engine,
+            image_id: image_id?,
+            tree_id,
+        })
     }
 
     /// The command that runs one step of `step.sh` in a container. Only `fetch` has the network.
@@ -53,14 +62,28 @@ impl Host {
         step: &str,
         terminal: bool,
     ) -> Result<Command, HostError> {
-        let mount = |host: &Path, inside, writable| Mount { host: host.to_owned(), inside, writable };
+        let mount = |host: &Path, inside, writable| Mount {
+            host: host.to_owned(),
+            inside,
+            writable,
+        };
         let mut mounts = vec![
             mount(&inputs.folder, "/run/nvoverlay/job", false),
             mount(&setup.overlay, "/run/nvoverlay/overlay", false),
             mount(&setup.distdir, "/run/nvoverlay/distfiles", true),
         ];
-        mounts.extend(setup.tree.iter().map(|tree| mount(tree, "/var/db/repos/gentoo", false)));
-        mounts.extend(inputs.writable.iter().map(|(host, inside)| mount(host, inside, true)));
+        mounts.extend(
+            setup
+                .tree
+                .iter()
+                .map(|tree| mount(tree, "/var/db/repos/gentoo", false)),
+        );
+        mounts.extend(
+            inputs
+                .writable
+                .iter()
+                .map(|(host, inside)| mount(host, inside, true)),
+        );
         let launch = Launch {
             name: &inputs.work.container(step),
             work: inputs.work.path(),
@@ -68,7 +91,10 @@ impl Host {
             device,
             network: step == "fetch",
             terminal,
-            script: &["/run/nvoverlay/job/step.sh", if terminal { "attend" } else { step }],
+            script: &[
+                "/run/nvoverlay/job/step.sh",
+                if terminal { "attend" } else { step },
+            ],
         };
         self.engine.engine().command(setup, &launch)
     }

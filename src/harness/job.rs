@@ -78,9 +78,16 @@ pub struct Job {
 
 impl Package {
     fn new(pin: &Pin<'_>) -> Self {
-        let flags =
-            pin.ebuild.flags.keys().map(|flag| format!("{}{flag}", if pin.flags.contains(flag) { "" } else { "-" }));
-        Self { name: pin.ebuild.name().clone(), version: pin.ebuild.version.clone(), flags: flags.collect() }
+        let flags = pin
+            .ebuild
+            .flags
+            .keys()
+            .map(|flag| format!("{}{flag}", if pin.flags.contains(flag) { "" } else { "-" }));
+        Self {
+            name: pin.ebuild.name().clone(),
+            version: pin.ebuild.version.clone(),
+            flags: flags.collect(),
+        }
     }
 
     pub fn atom(&self) -> String {
@@ -91,7 +98,10 @@ impl Package {
 impl Job {
     /// `None` for a cell that cannot run.
     pub fn new(planned: &Planned<'_>, tree: &Tree, night: &super::Night) -> Option<Self> {
-        let files = planned.dependencies.iter().flat_map(|pin| inputs(pin.ebuild, tree));
+        let files = planned
+            .dependencies
+            .iter()
+            .flat_map(|pin| inputs(pin.ebuild, tree));
         Some(Self {
             cell: planned.cell.clone(),
             gpu: planned.gpu.clone().filter(|_| planned.cell.runnable)?,
@@ -112,9 +122,22 @@ impl Job {
 
     /// The cell's folder, from the results folder.
     pub fn relative_folder(&self) -> String {
-        let Cell { package, version, cuda, .. } = &self.cell;
-        let cuda = cuda.as_ref().map(|release| format!("-cuda{release}")).unwrap_or_default();
-        format!("cells/{}-{version}{cuda}-{}-{:.6}", package.name(), self.gpu.sm, Digest::sha256(self.cell.to_string()))
+        let Cell {
+            package,
+            version,
+            cuda,
+            ..
+        } = &self.cell;
+        let cuda = cuda
+            .as_ref()
+            .map(|release| format!("-cuda{release}"))
+            .unwrap_or_default();
+        format!(
+            "cells/{}-{version}{cuda}-{}-{:.6}",
+            package.name(),
+            self.gpu.sm,
+            Digest::sha256(self.cell.to_string())
+        )
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -124,25 +147,53 @@ impl Job {
     /// The command line that runs this cell alone.
     pub fn command(&self) -> String {
         let (setup, options) = (&self.setup, &self.options);
-        let mut words = vec!["nvoverlay".to_owned(), "test".to_owned(), self.target.atom()];
-        let mut add =
-            |flag: &str, values: Vec<String>| words.extend(values.iter().map(|value| format!("--{flag}={value}")));
+        let mut words = vec![
+            "nvoverlay".to_owned(),
+            "test".to_owned(),
+            self.target.atom(),
+        ];
+        let mut add = |flag: &str, values: Vec<String>| {
+            words.extend(values.iter().map(|value| format!("--{flag}={value}")))
+        };
         let chosen = self.target.flags.iter().filter(|flag| *flag != "test");
-        let path = |path: &Option<PathBuf>| Vec::from_iter(path.iter().map(|path| path.display().to_string()));
+        let path = |path: &Option<PathBuf>| {
+            Vec::from_iter(path.iter().map(|path| path.display().to_string()))
+        };
         add("cuda", texts(&self.cell.cuda));
-        add("use", Vec::from_iter(Some(join(chosen, " ")).filter(|flags| !flags.is_empty())));
-        add("with", self.dependencies.iter().map(Package::atom).collect());
+        add(
+            "use",
+            Vec::from_iter(Some(join(chosen, " ")).filter(|flags| !flags.is_empty())),
+        );
+        add(
+            "with",
+            self.dependencies.iter().map(Package::atom).collect(),
+        );
         add("engine", texts(setup.engine));
         add("image", vec![setup.image.clone()]);
         add("tree", path(&setup.tree));
         add("driver-dir", path(&setup.driver_dir));
         add("accept-license", setup.accept_licenses.clone());
-        add("env", options.env.iter().map(|(name, value)| format!("{name}={value}")).collect());
+        add(
+            "env",
+            options
+                .env
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect(),
+        );
         add("filter", texts(&options.filters));
         add("sm", texts(options.rules_sm));
         add("seed", vec![options.seed.to_string()]);
-        let switches = [("--debug", options.debug), ("--run-skipped", options.run_skipped)];
-        shell_line(words.iter().map(String::as_str).chain(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| *flag)))
+        let switches = [
+            ("--debug", options.debug),
+            ("--run-skipped", options.run_skipped),
+        ];
+        shell_line(
+            words
+                .iter()
+                .map(String::as_str)
+                .chain(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| *flag)),
+        )
     }
 
     /// A result with nothing in it but what is known before the cell starts.
@@ -150,7 +201,11 @@ impl Job {
         CellResult {
             cell: self.cell.clone(),
             verdict,
-            failure: Some(Failure { phase: phase.to_owned(), package: None, message: message.to_string() }),
+            failure: Some(Failure {
+                phase: phase.to_owned(),
+                package: None,
+                message: message.to_string(),
+            }),
             seconds: 0.0,
             reused: false,
             provenance: Provenance {

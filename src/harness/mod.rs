@@ -39,18 +39,27 @@ pub struct HostError {
 
 impl HostError {
     fn new(problem: impl ToString, remedy: impl ToString) -> Self {
-        Self { problem: problem.to_string(), remedy: Some(remedy.to_string()) }
+        Self {
+            problem: problem.to_string(),
+            remedy: Some(remedy.to_string()),
+        }
     }
 }
 
 impl From<FsError> for HostError {
     fn from(error: FsError) -> Self {
-        Self { problem: error.to_string(), remedy: None }
+        Self {
+            problem: error.to_string(),
+            remedy: None,
+        }
     }
 }
 
 impl From<ChildError> for HostError {
     fn from(error: ChildError) -> Self {
-        Self { problem: error.to_string(), remedy: None }
+        Self {
+            problem: error.to_string(),
+            remedy: None,
+        }
     }
 }

@@ -21,15 +21,33 @@ fn major(toolkit: Option<&Ebuild<'_>>) -> Option<u32> {
 impl<'a> Pin<'a> {
     /// With its default flags, but only the build for the toolkit's CUDA major.
     pub fn with_defaults(ebuild: &'a Ebuild<'a>, toolkit: Option<&Ebuild<'_>>) -> Self {
-        let on =
-            ebuild.flags.iter().filter(|(_, flag)| flag.cuda.zip(major(toolkit)).map_or(flag.default, |(a, b)| a == b));
-        Self { ebuild, flags: on.map(|(name, _)| name.clone()).collect() }
+        let on = ebuild.flags.iter().filter(|(_, flag)| {
+            flag.cuda
+                .zip(major(toolkit))
+                .map_or(flag.default, |(a, b)| a == b)
+        });
+        Self {
+            ebuild,
+            flags: on.map(|(name, _)| name.clone()).collect(),
+        }
     }
 
     fn required_atoms(&self) -> Vec<&'a Atom> {
-        let flags = self.flags.iter().cloned().chain([Arch::HOST.into()]).collect();
-        let required = self.ebuild.dependencies().into_iter().flat_map(|tree| tree.required(&flags));
-        required.filter_map(Dependency::atom).filter(|atom| !atom.is_blocker()).collect()
+        let flags = self
+            .flags
+            .iter()
+            .cloned()
+            .chain([Arch::HOST.into()])
+            .collect();
+        let required = self
+            .ebuild
+            .dependencies()
+            .into_iter()
+            .flat_map(|tree| tree.required(&flags));
+        required
+            .filter_map(Dependency::atom)
+            .filter(|atom| !atom.is_blocker())
+            .collect()
     }
 }
 
@@ -42,15 +60,26 @@ pub struct Pinner<'a> {
 impl<'a> Pinner<'a> {
     /// Whether the user's `--with` leaves this version to choose from.
     pub fn is_allowed(&self, ebuild: &Ebuild<'_>) -> bool {
-        let mut asked = self.with.iter().filter(|atom| atom.package() == ebuild.name()).peekable();
-        if asked.peek().is_some() { asked.all(|atom| ebuild.matches(atom)) } else { ebuild.spec.mask.is_none() }
+        let mut asked = self
+            .with
+            .iter()
+            .filter(|atom| atom.package() == ebuild.name())
+            .peekable();
+        if asked.peek().is_some() {
+            asked.all(|atom| ebuild.matches(atom))
+        } else {
+            ebuild.spec.mask.is_none()
+        }
     }
 
     /// Why `ebuild` cannot be installed here with this toolkit, on any GPU.
     pub fn mismatch(&self, ebuild: &Ebuild<'_>, toolkit: Option<&Ebuild<'_>>) -> Option<String> {
         let (name, version) = (ebuild.name(), &ebuild.release.version);
         if !ebuild.is_keyworded(Arch::HOST) {
-            return Some(format!("{name}-{version} has no keyword for {}", Arch::HOST));
+            return Some(format!(
+                "{name}-{version} has no keyword for {}",
+                Arch::HOST
+            ));
         }
         let (major, majors) = (major(toolkit)?, &ebuild.cuda_majors);
         let fits = majors.all().is_empty() || majors.on(Arch::HOST.into()).any(|own| own == major);
@@ -58,19 +87,39 @@ impl<'a> Pinner<'a> {
     }
 
     /// Which of the spec's limits the GPU does not meet, and which version would do.
-    pub fn unmet_limit(&self, ebuild: &Ebuild<'_>, toolkit: Option<&Ebuild<'_>>, gpu: Option<&Gpu>) -> Option<String> {
-        let unmet =
-            |ebuild: &Ebuild<'_>| ebuild.spec.cuda.limits.iter().find_map(|limit| limit.unmet(major(toolkit), gpu?));
+    pub fn unmet_limit(
+        &self,
+        ebuild: &Ebuild<'_>,
+        toolkit: Option<&Ebuild<'_>>,
+        gpu: Option<&Gpu>,
+    ) -> Option<String> {
+        let unmet = |ebuild: &Ebuild<'_>| {
+            ebuild
+                .spec
+                .cuda
+                .limits
+                .iter()
+                .find_map(|limit| limit.unmet(major(toolkit), gpu?))
+        };
         let why = unmet(ebuild)?;
         let fits = |other: &&Ebuild<'_>| {
-            other.name() == ebuild.name() && self.mismatch(other, toolkit).or_else(|| unmet(other)).is_none()
+            other.name() == ebuild.name()
+                && self
+                    .mismatch(other, toolkit)
+                    .or_else(|| unmet(other))
+                    .is_none()
         };
         let last = self
             .ebuilds
             .iter()
             .rfind(fits)
             .map(|other| format!(": {} is the last version for it", other.release.version));
-        Some(format!("{}-{} {why}{}", ebuild.name(), ebuild.release.version, last.unwrap_or_default()))
+        Some(format!(
+            "{}-{} {why}{}",
+            ebuild.name(),
+            ebuild.release.version,
+            last.unwrap_or_default()
+        ))
     }
 
     /// The newest version of each dependency that the GPU can run, or why one has none.
@@ -86,27 +135,48 @@ impl<'a> Pinner<'a> {
         let mut pins = BTreeMap::<_, Pin<'_>>::new();
         while let Some(name) = pending.pop_front() {
             let fits = |ebuild: &Ebuild<'_>| {
-                atoms.iter().filter(|atom| atom.package() == name).all(|atom| ebuild.matches(atom))
+                atoms
+                    .iter()
+                    .filter(|atom| atom.package() == name)
+                    .all(|atom| ebuild.matches(atom))
             };
             let versions: Vec<_> = match toolkit.filter(|toolkit| toolkit.name() == name) {
                 Some(toolkit) => vec![toolkit],
-                None => self.ebuilds.iter().filter(|ebuild| ebuild.name() == name).rev().collect(),
+                None => self
+                    .ebuilds
+                    .iter()
+                    .filter(|ebuild| ebuild.name() == name)
+                    .rev()
+                    .collect(),
             };
-            if versions.is_empty() || name == target.ebuild.name() || pins.get(name).is_some_and(|pin| fits(pin.ebuild))
+            if versions.is_empty()
+                || name == target.ebuild.name()
+                || pins.get(name).is_some_and(|pin| fits(pin.ebuild))
             {
                 continue;
             }
-            let candidates: Vec<_> =
-                versions.into_iter().filter(|ebuild| fits(ebuild) && self.is_allowed(ebuild)).collect();
-            let obstacle =
-                |ebuild: &Ebuild<'_>| self.mismatch(ebuild, toolkit).or_else(|| self.unmet_limit(ebuild, toolkit, gpu));
+            let candidates: Vec<_> = versions
+                .into_iter()
+                .filter(|ebuild| fits(ebuild) && self.is_allowed(ebuild))
+                .collect();
+            let obstacle = |ebuild: &Ebuild<'_>| {
+                self.mismatch(ebuild, toolkit)
+                    .or_else(|| self.unmet_limit(ebuild, toolkit, gpu))
+            };
             let Some(chosen) = candidates.iter().find(|ebuild| obstacle(ebuild).is_none()) else {
                 let wanted = crate::text_type::join(
-                    atoms.iter().copied().chain(self.with).filter(|atom| atom.package() == name),
+                    atoms
+                        .iter()
+                        .copied()
+                        .chain(self.with)
+                        .filter(|atom| atom.package() == name),
                     " ",
                 );
                 let why = candidates.last().and_then(|oldest| obstacle(oldest));
-                return Err(format!("it needs {wanted}, and {}", why.unwrap_or("no version here matches".to_owned())));
+                return Err(format!(
+                    "it needs {wanted}, and {}",
+                    why.unwrap_or("no version here matches".to_owned())
+                ));
             };
             let pin = Pin::with_defaults(chosen, toolkit);
             let more = pin.required_atoms();

@@ -13,7 +13,14 @@ use crate::sys::{At, fs};
 use crate::text_type::join;
 
 /// The fetch step has no other way to learn of the host's proxy.
-const PROXY_VARIABLES: [&str; 6] = ["http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+const PROXY_VARIABLES: [&str; 6] = [
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+];
 
 pub struct Inputs<'a> {
     pub work: &'a WorkDir,
@@ -24,27 +31,51 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     /// Enough for the preflight alone.
-    pub fn for_preflight(work: &'a WorkDir, setup: &Setup, device: &Device) -> Result<Self, HostError> {
-        let inputs = Self { work, folder: work.path().join("job"), writable: Vec::new() };
+    pub fn for_preflight(
+        work: &'a WorkDir,
+        setup: &Setup,
+        device: &Device,
+    ) -> Result<Self, HostError> {
+        let inputs = Self {
+            work,
+            folder: work.path().join("job"),
+            writable: Vec::new(),
+        };
         inputs.write("step.sh", include_str!("container/step.sh"))?;
         inputs.write("probe.py", include_str!("container/probe.py"))?;
-        let gpu = [format!("CUDA_VISIBLE_DEVICES={}", device.uuid), format!("CUDAARCHS={}", device.gpu.sm.number())];
+        let gpu = [
+            format!("CUDA_VISIBLE_DEVICES={}", device.uuid),
+            format!("CUDAARCHS={}", device.gpu.sm.number()),
+        ];
         inputs.write("parameters/gpu", &format!("export {}\n", shell_line(gpu)))?;
-        let repository =
-            format!("[{}]\nlocation = /run/nvoverlay/overlay\npriority = 50\nauto-sync = no\n", setup.overlay_name);
+        let repository = format!(
+            "[{}]\nlocation = /run/nvoverlay/overlay\npriority = 50\nauto-sync = no\n",
+            setup.overlay_name
+        );
         inputs.write("portage/repos.conf", &repository)?;
         Ok(inputs)
     }
 
-    pub fn for_job(work: &'a WorkDir, job: &Job, device: &Device, binary_packages: PathBuf) -> Result<Self, HostError> {
+    pub fn for_job(
+        work: &'a WorkDir,
+        job: &Job,
+        device: &Device,
+        binary_packages: PathBuf,
+    ) -> Result<Self, HostError> {
         let mut inputs = Self::for_preflight(work, &job.setup, device)?;
         inputs.write("parameters/job", &parameters(job))?;
         for (name, text) in configuration(job) {
             inputs.write(&format!("portage/{name}"), &text)?;
         }
-        inputs.writable =
-            vec![(binary_packages, "/run/nvoverlay/packages"), (job.folder().join("tests"), "/run/nvoverlay/results")];
-        inputs.writable.extend(job.options.keep_work.then(|| (job.folder().join("work"), "/var/tmp/portage")));
+        inputs.writable = vec![
+            (binary_packages, "/run/nvoverlay/packages"),
+            (job.folder().join("tests"), "/run/nvoverlay/results"),
+        ];
+        inputs.writable.extend(
+            job.options
+                .keep_work
+                .then(|| (job.folder().join("work"), "/var/tmp/portage")),
+        );
         for (folder, _) in &inputs.writable {
             fs::create_dir(folder)?;
         }
@@ -69,14 +100,29 @@ fn parameters(job: &Job) -> String {
     let options = &job.options;
     let mut variables = BTreeMap::from([
         ("GPU_TEST_RESULTS", "/run/nvoverlay/results".to_owned()),
-        ("GPU_TEST_SM", options.rules_sm.unwrap_or(job.gpu.sm).number().to_string()),
+        (
+            "GPU_TEST_SM",
+            options.rules_sm.unwrap_or(job.gpu.sm).number().to_string(),
+        ),
         ("GPU_TEST_SEED", options.seed.to_string()),
         ("GPU_TEST_FILTER", join(&options.filters, "\n")),
-        ("GPU_TEST_RUN_SKIPPED", if options.run_skipped { "1" } else { "" }.to_owned()),
+        (
+            "GPU_TEST_RUN_SKIPPED",
+            if options.run_skipped { "1" } else { "" }.to_owned(),
+        ),
         ("ACCEPT_LICENSE", job.setup.accept_licenses.join(" ")),
     ]);
-    variables.extend(PROXY_VARIABLES.into_iter().filter_map(|name| Some((name, std::env::var(name).ok()?))));
-    variables.extend(options.env.iter().map(|(name, value)| (&**name, value.clone())));
+    variables.extend(
+        PROXY_VARIABLES
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var(name).ok()?))),
+    );
+    variables.extend(
+        options
+            .env
+            .iter()
+            .map(|(name, value)| (&**name, value.clone())),
+    );
     let atoms = job
         .dependencies
         .iter()
@@ -84,7 +130,11 @@ fn parameters(job: &Job) -> String {
         .map(|package| format!("{}::{}", package.atom(), job.setup.overlay_name));
     format!(
         "export {}\npackage={}\natoms=( {} )\n",
-        shell_line(variables.iter().map(|(name, value)| format!("{name}={value}"))),
+        shell_line(
+            variables
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+        ),
         job.target.name,
         shell_line(atoms),
     )
@@ -94,20 +144,29 @@ fn parameters(job: &Job) -> String {
 fn configuration(job: &Job) -> [(&'static str, String); 6] {
     let repository = &job.setup.overlay_name;
     let each = |line: &dyn Fn(&super::job::Package) -> String| {
-        job.dependencies.iter().chain([&job.target]).map(line).collect()
+        job.dependencies
+            .iter()
+            .chain([&job.target])
+            .map(line)
+            .collect()
     };
     let mut target = String::from("FEATURES=\"test\"\n");
     if job.options.debug {
-        target +=
-            "FEATURES=\"${FEATURES} nostrip\"\nCMAKE_BUILD_TYPE=Debug\nCFLAGS=\"-Og -ggdb\"\nCXXFLAGS=\"-Og -ggdb\"\n";
+        target += "FEATURES=\"${FEATURES} nostrip\"\nCMAKE_BUILD_TYPE=Debug\nCFLAGS=\"-Og -ggdb\"\nCXXFLAGS=\"-Og -ggdb\"\n";
     }
     if job.options.keep_work {
         target += "FEATURES=\"${FEATURES} keepwork noclean\"\n";
     }
     [
         ("package.accept_keywords", format!("*/*::{repository}\n")),
-        ("package.mask", each(&|package| format!("{}\n", package.name))),
-        ("package.unmask", each(&|package| format!("{}::{repository}\n", package.atom()))),
+        (
+            "package.mask",
+            each(&|package| format!("{}\n", package.name)),
+        ),
+        (
+            "package.unmask",
+            each(&|package| format!("{}::{repository}\n", package.atom())),
+        ),
         (
             "package.use",
             each(&|package| match package.flags.is_empty() {
@@ -115,7 +174,10 @@ fn configuration(job: &Job) -> [(&'static str, String); 6] {
                 false => format!("{} {}\n", package.atom(), package.flags.join(" ")),
             }),
         ),
-        ("package.env", format!("{} zz-nvoverlay\n", job.target.atom())),
+        (
+            "package.env",
+            format!("{} zz-nvoverlay\n", job.target.atom()),
+        ),
         ("env", target),
     ]
 }

@@ -41,7 +41,10 @@ pub struct Night {
 
 impl Night {
     pub fn jobs(&self, planned: &[Planned<'_>], tree: &Tree) -> Vec<Job> {
-        planned.iter().filter_map(|planned| Job::new(planned, tree, self)).collect()
+        planned
+            .iter()
+            .filter_map(|planned| Job::new(planned, tree, self))
+            .collect()
     }
 
     /// Runs the cells and writes every report, however it ends.
@@ -57,16 +60,29 @@ impl Night {
             fs::create_dir(&self.results)?;
             fs::replace(&self.results.join(".gitignore"), &self.results, "*\n")?;
         }
-        let _lock =
-            FileLock::try_new(&self.results.join(".lock"))?.ok_or_else(|| RunError::Busy(self.results.clone()))?;
+        let _lock = FileLock::try_new(&self.results.join(".lock"))?
+            .ok_or_else(|| RunError::Busy(self.results.clone()))?;
         // The cells of a night that was cut off stay, and those whose inputs are unchanged will not run again.
-        let earlier = self.results.join(RESULTS).exists().then(|| Run::load(&self.results)).transpose()?;
+        let earlier = self
+            .results
+            .join(RESULTS)
+            .exists()
+            .then(|| Run::load(&self.results))
+            .transpose()?;
         if earlier.is_some_and(|run| run.complete || self.options.clean) {
             remove_tree(&self.results.join("cells"));
         }
 
-        let excluded = planned.iter().map(|planned| &planned.cell).filter(|cell| !cell.runnable).cloned().collect();
-        let run = Run::new(humantime::format_rfc3339_seconds(SystemTime::now()).to_string(), excluded);
+        let excluded = planned
+            .iter()
+            .map(|planned| &planned.cell)
+            .filter(|cell| !cell.runnable)
+            .cloned()
+            .collect();
+        let run = Run::new(
+            humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            excluded,
+        );
         run.write_all(&self.results)?;
         interrupt::catch();
 
@@ -86,12 +102,25 @@ impl Night {
 
         let mut run = progress.into_inner().expect("no holder panics").0;
         let finished = std::mem::take(&mut run.cells);
-        let mut finished: std::collections::HashMap<_, _> =
-            finished.into_iter().map(|result| (result.cell.to_string(), result)).collect();
-        let unstarted =
-            |job: &Job| job.result(Verdict::Interrupted, "queue", "the run was interrupted before this cell");
-        run.cells =
-            jobs.iter().map(|job| finished.remove(&job.cell.to_string()).unwrap_or_else(|| unstarted(job))).collect();
+        let mut finished: std::collections::HashMap<_, _> = finished
+            .into_iter()
+            .map(|result| (result.cell.to_string(), result))
+            .collect();
+        let unstarted = |job: &Job| {
+            job.result(
+                Verdict::Interrupted,
+                "queue",
+                "the run was interrupted before this cell",
+            )
+        };
+        run.cells = jobs
+            .iter()
+            .map(|job| {
+                finished
+                    .remove(&job.cell.to_string())
+                    .unwrap_or_else(|| unstarted(job))
+            })
+            .collect();
         run.complete = !interrupt::requested();
         run.analyse(baseline);
         run.write_all(&self.results)?;

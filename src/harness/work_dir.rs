@@ -30,8 +30,15 @@ fn guard(cache: &Path) -> Result<FileLock, HostError> {
 impl WorkDir {
     pub fn new(cache: &Path, engine: EngineKind) -> Result<Self, HostError> {
         let _guard = guard(cache)?;
-        let path = tempfile::Builder::new().prefix(&format!("{engine}-")).tempdir_in(parent(cache)).at(cache)?.keep();
-        Ok(Self { _owner: FileLock::wait(&path.join("owner"))?, path })
+        let path = tempfile::Builder::new()
+            .prefix(&format!("{engine}-"))
+            .tempdir_in(parent(cache))
+            .at(cache)?
+            .keep();
+        Ok(Self {
+            _owner: FileLock::wait(&path.join("owner"))?,
+            path,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -46,10 +53,19 @@ impl WorkDir {
     pub fn reap(cache: &Path) -> Result<(), HostError> {
         let _guard = guard(cache)?;
         for entry in std::fs::read_dir(parent(cache)).at(cache)?.flatten() {
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-            let engine = name.split_once('-').and_then(|(engine, _)| EngineKind::from_str(engine, false).ok());
-            if let (Some(engine), Ok(Some(_dead_owner))) = (engine, FileLock::try_new(&path.join("owner"))) {
-                STEPS.iter().for_each(|step| engine.engine().remove(&container(&path, step)));
+            let (path, name) = (
+                entry.path(),
+                entry.file_name().to_string_lossy().into_owned(),
+            );
+            let engine = name
+                .split_once('-')
+                .and_then(|(engine, _)| EngineKind::from_str(engine, false).ok());
+            if let (Some(engine), Ok(Some(_dead_owner))) =
+                (engine, FileLock::try_new(&path.join("owner")))
+            {
+                STEPS
+                    .iter()
+                    .for_each(|step| engine.engine().remove(&container(&path, step)));
                 remove_tree(&path);
             }
         }
@@ -58,14 +74,20 @@ impl WorkDir {
 }
 
 fn container(work: &Path, step: &str) -> String {
-    format!("nvoverlay-{}-{step}", work.file_name().unwrap_or_default().display())
+    format!(
+        "nvoverlay-{}-{step}",
+        work.file_name().unwrap_or_default().display()
+    )
 }
 
 /// Also removes what a rootless container's build user owns.
 pub fn remove_tree(path: &Path) {
     if fs::remove_dir(path).is_err() {
-        let _ =
-            child::output(Command::new("unshare").args(["--map-root-user", "--map-auto", "rm", "-rf", "--"]).arg(path));
+        let _ = child::output(
+            Command::new("unshare")
+                .args(["--map-root-user", "--map-auto", "rm", "-rf", "--"])
+                .arg(path),
+        );
     }
 }
 

@@ -24,9 +24,13 @@ impl Lock {
         }
 
         let source = Arc::new(source);
-        let restore = "nvoverlay writes this file: restore it from git, or remove it and bump again";
+        let restore =
+            "nvoverlay writes this file: restore it from git, or remove it and bump again";
         let error = match serde_json::from_str::<Stored>(&source.text) {
-            Ok(Stored { format: FORMAT, releases }) => {
+            Ok(Stored {
+                format: FORMAT,
+                releases,
+            }) => {
                 return match fault(&releases) {
                     Some(fault) => Err(Problem::in_file(&source.path, fault).help(restore)),
                     None => Ok(Self(releases)),
@@ -39,8 +43,11 @@ impl Lock {
                 let at = source.line_start(error.line()) + error.column().saturating_sub(1);
                 Err(Problem::at(&source, at..at + 1, error).help(restore))
             }
-            _ => Err(Problem::in_file(&source.path, format!("this lock is not in format {FORMAT}"))
-                .help("upgrade nvoverlay")),
+            _ => Err(Problem::in_file(
+                &source.path,
+                format!("this lock is not in format {FORMAT}"),
+            )
+            .help("upgrade nvoverlay")),
         }
     }
 
@@ -50,20 +57,47 @@ impl Lock {
         }
 
         let releases = self.0.iter().map(|release| {
-            let head = json(&Release { files: Vec::new(), ..release.clone() });
-            let files: Vec<_> = release.files.iter().map(|file| format!("\n      {}", json(file))).collect();
-            format!("\n    {},\"files\":[{}\n    ]}}", &head[..head.len() - 1], files.join(","))
+            let head = json(&Release {
+                files: Vec::new(),
+                ..release.clone()
+            });
+            let files: Vec<_> = release
+                .files
+                .iter()
+                .map(|file| format!("\n      {}", json(file)))
+                .collect();
+            format!(
+                "\n    {},\"files\":[{}\n    ]}}",
+                &head[..head.len() - 1],
+                files.join(",")
+            )
         });
-        format!("{{\n  \"format\": {FORMAT},\n  \"releases\": [{}\n  ]\n}}\n", releases.collect::<Vec<_>>().join(","))
+        format!(
+            "{{\n  \"format\": {FORMAT},\n  \"releases\": [{}\n  ]\n}}\n",
+            releases.collect::<Vec<_>>().join(",")
+        )
     }
 }
 
 /// What a bad merge can leave in well-formed JSON.
 fn fault(releases: &[Release]) -> Option<String> {
-    if let Some(pair) = releases.windows(2).find(|pair| pair[0].version >= pair[1].version) {
-        return Some(format!("version {} is there twice, or out of order", pair[1].version));
+    if let Some(pair) = releases
+        .windows(2)
+        .find(|pair| pair[0].version >= pair[1].version)
+    {
+        return Some(format!(
+            "version {} is there twice, or out of order",
+            pair[1].version
+        ));
     }
-    releases.iter().flat_map(|release| &release.files).find_map(|file| {
-        file.digests.iter().find_map(|(kind, digest)| kind.digest(&digest.hex.to_string()).err().map(|e| e.to_string()))
-    })
+    releases
+        .iter()
+        .flat_map(|release| &release.files)
+        .find_map(|file| {
+            file.digests.iter().find_map(|(kind, digest)| {
+                kind.digest(&digest.hex.to_string())
+                    .err()
+                    .map(|e| e.to_string())
+            })
+        })
 }

@@ -39,9 +39,12 @@ pub struct Release {
     pub files: Vec<LockedFile>,
 }
 
-checked_string!(CommitId, "a commit id", "it has 40 or 64 hexadecimal digits", |text| {
-    matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-});
+checked_string!(
+    CommitId,
+    "a commit id",
+    "it has 40 or 64 hexadecimal digits",
+    |text| { matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) }
+);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -90,7 +93,11 @@ impl LockedFile {
     pub fn entry(&self) -> DistEntry {
         DistEntry {
             size: self.size,
-            digests: self.digests.iter().map(|(kind, digest)| (*kind, digest.hex.clone())).collect(),
+            digests: self
+                .digests
+                .iter()
+                .map(|(kind, digest)| (*kind, digest.hex.clone()))
+                .collect(),
         }
     }
 }
@@ -104,13 +111,21 @@ impl Lock {
     fn load(root: &Path, owner: &PackageName) -> Result<Self, Problem> {
         let path = Self::path(owner);
         let text = fs::optional(fs::read_text(&root.join(&path), MAX_SIZE))?;
-        text.map_or(Ok(Self::default()), |text| Self::parse(Source { path, text }))
+        text.map_or(Ok(Self::default()), |text| {
+            Self::parse(Source { path, text })
+        })
     }
 
     pub fn load_all(project: &Project) -> Result<Locks, Problems> {
-        let owners = project.packages.par_iter().filter(|(_, package)| package.base.extends.is_none());
-        let locks = owners.map(|(name, _)| Self::load(&project.root, name).map(|lock| (name.clone(), lock)));
-        Ok(Problems::all(locks.collect::<Vec<_>>())?.into_iter().collect())
+        let owners = project
+            .packages
+            .par_iter()
+            .filter(|(_, package)| package.base.extends.is_none());
+        let locks = owners
+            .map(|(name, _)| Self::load(&project.root, name).map(|lock| (name.clone(), lock)));
+        Ok(Problems::all(locks.collect::<Vec<_>>())?
+            .into_iter()
+            .collect())
     }
 
     pub fn release(&self, version: &Version) -> Option<&Release> {
@@ -123,7 +138,10 @@ impl Lock {
 
     /// The versions that this lock has and `other` lacks.
     pub fn beyond(&self, other: &Self) -> Vec<Version> {
-        self.versions().filter(|version| other.release(version).is_none()).cloned().collect()
+        self.versions()
+            .filter(|version| other.release(version).is_none())
+            .cloned()
+            .collect()
     }
 
     pub fn files(&self) -> impl Iterator<Item = &LockedFile> {
@@ -141,7 +159,11 @@ impl Lock {
 impl std::fmt::Display for Role {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.component.as_deref().unwrap_or("the archive"))?;
-        self.platform.iter().try_for_each(|platform| write!(f, " for {platform}"))?;
-        self.cuda.iter().try_for_each(|major| write!(f, " and CUDA {major}"))
+        self.platform
+            .iter()
+            .try_for_each(|platform| write!(f, " for {platform}"))?;
+        self.cuda
+            .iter()
+            .try_for_each(|major| write!(f, " and CUDA {major}"))
     }
 }

@@ -16,7 +16,8 @@ impl Ledger {
 
     pub fn of(tree: &Tree) -> Self {
         let mut ledger = Self::default();
-        tree.iter().for_each(|(path, bytes)| ledger.set(path, Some(bytes)));
+        tree.iter()
+            .for_each(|(path, bytes)| ledger.set(path, Some(bytes)));
         ledger
     }
 
@@ -24,7 +25,11 @@ impl Ledger {
     pub fn parse(text: &str) -> Self {
         let mut ledger = Self::default();
         for (digest, path) in text.lines().filter_map(|line| line.split_once("  ")) {
-            ledger.0.entry(path.to_owned()).or_default().insert(digest.to_owned());
+            ledger
+                .0
+                .entry(path.to_owned())
+                .or_default()
+                .insert(digest.to_owned());
         }
         ledger
     }
@@ -38,13 +43,17 @@ impl Ledger {
     }
 
     pub fn vouches_for(&self, path: &str, bytes: &[u8]) -> bool {
-        self.0.get(path).is_some_and(|digests| digests.contains(&Digest::sha256(bytes).to_string()))
+        self.0
+            .get(path)
+            .is_some_and(|digests| digests.contains(&Digest::sha256(bytes).to_string()))
     }
 
     /// Records a file's contents, or with `None` that it is gone.
     pub fn set(&mut self, path: &str, bytes: Option<&[u8]>) {
         self.0.remove(path);
-        self.0.extend(bytes.map(|bytes| (path.to_owned(), [Digest::sha256(bytes).to_string()].into())));
+        self.0.extend(
+            bytes.map(|bytes| (path.to_owned(), [Digest::sha256(bytes).to_string()].into())),
+        );
     }
 
     pub fn union(&self, other: &Self) -> Self {
@@ -54,8 +63,10 @@ impl Ledger {
 
 impl fmt::Display for Ledger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .try_for_each(|(path, digests)| digests.iter().try_for_each(|digest| writeln!(f, "{digest}  {path}")))
+        self.0.iter().try_for_each(|(path, digests)| {
+            digests
+                .iter()
+                .try_for_each(|digest| writeln!(f, "{digest}  {path}"))
+        })
     }
 }

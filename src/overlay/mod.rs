@@ -56,10 +56,12 @@ impl Update {
         let folder = root.join(FOLDER);
         // This walk also refuses links, so that no later read or write leaves the project.
         let present = fs::files_below(&folder)?;
-        let old_ledger =
-            Ledger::parse(&fs::optional(fs::read_text(&folder.join(Ledger::FILE), MAX_FILE))?.unwrap_or_default());
-        let (ours, mut foreign_ebuilds): (Vec<_>, Vec<_>) =
-            present.into_iter().partition(|path| new.contains_key(path) || old_ledger.has_path(path));
+        let old_ledger = Ledger::parse(
+            &fs::optional(fs::read_text(&folder.join(Ledger::FILE), MAX_FILE))?.unwrap_or_default(),
+        );
+        let (ours, mut foreign_ebuilds): (Vec<_>, Vec<_>) = present
+            .into_iter()
+            .partition(|path| new.contains_key(path) || old_ledger.has_path(path));
         foreign_ebuilds.retain(|path| path.ends_with(".ebuild"));
         let ours = ours.into_par_iter();
         let old: Tree = ours
@@ -74,8 +76,14 @@ impl Update {
                 (old, new) if old == new => return None,
                 _ => Action::Update,
             };
-            let hand_edited = old.get(path).is_some_and(|bytes| !old_ledger.vouches_for(path, bytes));
-            Some(Change { path: path.clone(), action, hand_edited })
+            let hand_edited = old
+                .get(path)
+                .is_some_and(|bytes| !old_ledger.vouches_for(path, bytes));
+            Some(Change {
+                path: path.clone(),
+                action,
+                hand_edited,
+            })
         });
         Ok(Self {
             changes: changes.collect(),
@@ -105,11 +113,17 @@ impl Update {
     pub fn diff(&self) -> String {
         let diff = |Change { path, .. }: &Change| {
             let side = |tree: &Tree, letter| match tree.get(path) {
-                Some(bytes) => (format!("{letter}/{FOLDER}/{path}"), String::from_utf8_lossy(bytes).into_owned()),
+                Some(bytes) => (
+                    format!("{letter}/{FOLDER}/{path}"),
+                    String::from_utf8_lossy(bytes).into_owned(),
+                ),
                 None => ("/dev/null".to_owned(), String::new()),
             };
             let (old, new) = (side(&self.old, 'a'), side(&self.new, 'b'));
-            similar::TextDiff::from_lines(&old.1, &new.1).unified_diff().header(&old.0, &new.0).to_string()
+            similar::TextDiff::from_lines(&old.1, &new.1)
+                .unified_diff()
+                .header(&old.0, &new.0)
+                .to_string()
         };
         self.changes.iter().map(diff).collect()
     }
@@ -122,13 +136,24 @@ impl Update {
         if !self.folder.exists() {
             return self.create(state);
         }
-        let write = |path: &str, bytes: &[u8]| fs::replace(&self.folder.join(path), state.scratch(), bytes);
-        write(Ledger::FILE, self.old_ledger.union(&self.new_ledger).to_string().as_bytes())?;
+        let write =
+            |path: &str, bytes: &[u8]| fs::replace(&self.folder.join(path), state.scratch(), bytes);
+        write(
+            Ledger::FILE,
+            self.old_ledger
+                .union(&self.new_ledger)
+                .to_string()
+                .as_bytes(),
+        )?;
         self.changes
             .par_iter()
             .filter_map(|change| self.new.get_key_value(&change.path))
             .try_for_each(|(path, bytes)| write(path, bytes))?;
-        for change in self.changes.iter().filter(|change| change.action == Action::Remove) {
+        for change in self
+            .changes
+            .iter()
+            .filter(|change| change.action == Action::Remove)
+        {
             let path = self.folder.join(&change.path);
             std::fs::remove_file(&path).at(&path)?;
             // Stops at the first folder that is not empty. The ledger keeps the overlay's own from being so.
@@ -140,11 +165,19 @@ impl Update {
     /// A first overlay appears in one step, which also saves a rename for each file.
     fn create(&self, state: &State) -> Result<(), FsError> {
         let stage = state.scratch().join(FOLDER);
-        let files: Vec<_> = self.new.iter().map(|(path, bytes)| (stage.join(path), bytes)).collect();
-        files.par_chunk_by(|a, b| a.0.parent() == b.0.parent()).try_for_each(|siblings| {
-            fs::create_dir(siblings[0].0.parent().unwrap_or(&stage))?;
-            siblings.iter().try_for_each(|(path, bytes)| std::fs::write(path, bytes).at(path))
-        })?;
+        let files: Vec<_> = self
+            .new
+            .iter()
+            .map(|(path, bytes)| (stage.join(path), bytes))
+            .collect();
+        files
+            .par_chunk_by(|a, b| a.0.parent() == b.0.parent())
+            .try_for_each(|siblings| {
+                fs::create_dir(siblings[0].0.parent().unwrap_or(&stage))?;
+                siblings
+                    .iter()
+                    .try_for_each(|(path, bytes)| std::fs::write(path, bytes).at(path))
+            })?;
         std::fs::write(stage.join(Ledger::FILE), self.new_ledger.to_string()).at(&stage)?;
         std::fs::rename(&stage, &self.folder).at(&self.folder)
     }

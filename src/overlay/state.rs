@@ -22,7 +22,11 @@ pub struct State {
 impl State {
     pub fn acquire(root: &Path) -> Result<Self, StateError> {
         let folder = root.join(".nvoverlay");
-        let (lock, ignore, scratch) = (folder.join("lock"), folder.join(".gitignore"), folder.join("scratch"));
+        let (lock, ignore, scratch) = (
+            folder.join("lock"),
+            folder.join(".gitignore"),
+            folder.join("scratch"),
+        );
         if let Some(link) = [&folder, &lock].into_iter().find(|path| path.is_symlink()) {
             return Err(fs::not_plain(link).into());
         }
@@ -33,7 +37,11 @@ impl State {
         if !ignore.exists() {
             fs::replace(&ignore, &scratch, "*\n")?;
         }
-        Ok(Self { folder, scratch, _lock: lock })
+        Ok(Self {
+            folder,
+            scratch,
+            _lock: lock,
+        })
     }
 
     /// On the project's file system, and emptied by each new holder.

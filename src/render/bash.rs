@@ -16,12 +16,22 @@ pub fn quote(text: &str) -> String {
 
 /// Bash that the spec's author wrote to be expanded, as one word.
 pub fn expansion(text: &str) -> String {
-    if is_word(text, "_-+./") { text.to_owned() } else { format!("\"{text}\"") }
+    if is_word(text, "_-+./") {
+        text.to_owned()
+    } else {
+        format!("\"{text}\"")
+    }
 }
 
 /// Indents each line that is not empty, and drops the last newline.
 pub fn tab(text: &str) -> String {
-    let lines = text.lines().map(|line| if line.is_empty() { String::new() } else { format!("\t{line}") });
+    let lines = text.lines().map(|line| {
+        if line.is_empty() {
+            String::new()
+        } else {
+            format!("\t{line}")
+        }
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -42,7 +52,11 @@ pub fn body(code: Option<&str>) -> String {
 /// Lines with a blank one after them, or nothing.
 pub fn paragraph(text: &str) -> String {
     let text = text.trim_matches('\n');
-    if text.is_empty() { String::new() } else { format!("{text}\n\n") }
+    if text.is_empty() {
+        String::new()
+    } else {
+        format!("{text}\n\n")
+    }
 }
 
 /// A word that can end a here-document holding `text`.

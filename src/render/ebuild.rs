@@ -10,7 +10,9 @@ use super::{Templates, bash};
 use crate::cuda::{Limit, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
 use crate::resolve::Ebuild;
-use crate::spec::{Build, Hook, Line, Phase, Problem, Products, Project, Sandbox, Skip, Timeout, Upstream};
+use crate::spec::{
+    Build, Hook, Line, Phase, Problem, Products, Project, Sandbox, Skip, Timeout, Upstream,
+};
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
 
@@ -96,7 +98,11 @@ fn build_settings<S: serde::Serializer>(build: &Build, serializer: S) -> Result<
     }
 }
 
-pub fn render(project: &Project, templates: &Templates<'_>, ebuild: &Ebuild<'_>) -> Result<Vec<u8>, Problem> {
+pub fn render(
+    project: &Project,
+    templates: &Templates<'_>,
+    ebuild: &Ebuild<'_>,
+) -> Result<Vec<u8>, Problem> {
     let spec = &*ebuild.spec;
     let context = Context {
         package: ebuild.name(),
@@ -111,7 +117,11 @@ pub fn render(project: &Project, templates: &Templates<'_>, ebuild: &Ebuild<'_>)
         src_uri: src_uri::lines(ebuild),
         source_dir: src_uri::source_dir(ebuild),
         download_mib: src_uri::download_mib(ebuild),
-        archive_types: ebuild.archives.iter().filter_map(|archive| archive.file.name.rsplit('.').next()).collect(),
+        archive_types: ebuild
+            .archives
+            .iter()
+            .filter_map(|archive| archive.file.name.rsplit('.').next())
+            .collect(),
         license: spec.license.to_string(),
         slot: spec.slot.as_deref().unwrap_or("0"),
         keywords: &ebuild.keywords,
@@ -126,12 +136,17 @@ pub fn render(project: &Project, templates: &Templates<'_>, ebuild: &Ebuild<'_>)
         depend: ebuild.depend.lines(),
         bdepend: ebuild.bdepend.lines(),
         pdepend: ebuild.pdepend.lines(),
-        patches: spec.patches.iter().map(|patch| format!("\"${{FILESDIR}}/{patch}\"")).collect(),
+        patches: spec
+            .patches
+            .iter()
+            .map(|patch| format!("\"${{FILESDIR}}/{patch}\""))
+            .collect(),
         build: &spec.build,
         products: products(&spec.build),
         cuda: cuda(project, ebuild),
         test: tests(ebuild),
-        uses_gpu_test: !spec.test.is_empty() || spec.phases.values().any(|hook| hook.sandbox.gpu.is_some()),
+        uses_gpu_test: !spec.test.is_empty()
+            || spec.phases.values().any(|hook| hook.sandbox.gpu.is_some()),
         phases: &spec.phases,
         phase_names: &Phase::ALL,
     };
@@ -145,12 +160,17 @@ pub fn render(project: &Project, templates: &Templates<'_>, ebuild: &Ebuild<'_>)
 }
 
 fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
-    let Upstream::Git(feed) = &ebuild.spec.upstream else { return None };
+    let Upstream::Git(feed) = &ebuild.spec.upstream else {
+        return None;
+    };
     Some(Git {
         url: &feed.url,
         tag: &ebuild.release.label,
         commit: ebuild.release.commit.as_deref(),
-        submodules: feed.submodules.as_ref().map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),
+        submodules: feed
+            .submodules
+            .as_ref()
+            .map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),
     })
 }
 
@@ -160,59 +180,127 @@ fn restrict<'a>(ebuild: &'a Ebuild<'_>) -> Vec<&'a str> {
     if spec.build.is_binary() {
         words.extend(["bindist", "mirror", "strip"]);
     }
-    let tests = (ebuild.flags.contains_key("test") && !words.contains("test")).then_some("!test? ( test )");
+    let tests =
+        (ebuild.flags.contains_key("test") && !words.contains("test")).then_some("!test? ( test )");
     words.into_iter().chain(tests).collect()
 }
 
 fn products(build: &Build) -> BTreeMap<&'static str, Vec<String>> {
     let lines = |names: fn(&Products) -> Vec<&str>| {
         let leaves = build.products().iter().flat_map(|products| {
-            let flag = products.flag.as_ref().filter(|flag| !build.always_has(flag));
+            let flag = products
+                .flag
+                .as_ref()
+                .filter(|flag| !build.always_has(flag));
             names(products).into_iter().map(move |name| (flag, name))
         });
         DepTree(by_flag(leaves)).lines()
     };
     BTreeMap::from([
-        ("libraries", lines(|products| products.libraries.iter().map(|name| &**name).collect())),
-        ("headers", lines(|products| products.headers.iter().map(|name| &**name).collect())),
-        ("programs", lines(|products| products.programs.iter().map(|name| &**name).collect())),
+        (
+            "libraries",
+            lines(|products| products.libraries.iter().map(|name| &**name).collect()),
+        ),
+        (
+            "headers",
+            lines(|products| products.headers.iter().map(|name| &**name).collect()),
+        ),
+        (
+            "programs",
+            lines(|products| products.programs.iter().map(|name| &**name).collect()),
+        ),
     ])
 }
 
 fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> Cuda<'a> {
     let builds = ebuild.archives.iter().flat_map(|archive| {
-        let majors = archive.file.role.cuda.map_or_else(|| ebuild.cuda_majors.all(), |major| [major].into());
-        majors
-            .into_iter()
-            .map(|major| format!("{major} {}", bash::expansion(&with_variables(&archive.file.name, ebuild))))
+        let majors = archive
+            .file
+            .role
+            .cuda
+            .map_or_else(|| ebuild.cuda_majors.all(), |major| [major].into());
+        majors.into_iter().map(|major| {
+            format!(
+                "{major} {}",
+                bash::expansion(&with_variables(&archive.file.name, ebuild))
+            )
+        })
     });
     let drivers = |bound: fn(&Limit) -> Option<&Version>, of_toolkit: Option<&'a Version>| {
         let limits = ebuild.spec.cuda.limits.iter().filter_map(|limit| {
-            let flag = ebuild.flags.iter().find(|(_, flag)| flag.cuda.is_some() && flag.cuda == limit.cuda);
-            (limit.cuda.is_none() || flag.is_some()).then_some((flag.map(|(name, _)| name), bound(limit)?))
+            let flag = ebuild
+                .flags
+                .iter()
+                .find(|(_, flag)| flag.cuda.is_some() && flag.cuda == limit.cuda);
+            (limit.cuda.is_none() || flag.is_some())
+                .then_some((flag.map(|(name, _)| name), bound(limit)?))
         });
-        DepTree(by_flag(limits.chain(of_toolkit.map(|driver| (None, driver))))).lines()
+        DepTree(by_flag(
+            limits.chain(of_toolkit.map(|driver| (None, driver))),
+        ))
+        .lines()
     };
     Cuda {
         toolkit: &project.settings.cuda.toolkit,
         support: ebuild.support,
         builds: builds.collect(),
-        env: ebuild.spec.cuda.env.iter().map(|(name, path)| format!("{name}={path}")).collect(),
-        min_driver: drivers(|limit| limit.min_driver.as_ref(), ebuild.support.map(|support| &support.min_driver)),
+        env: ebuild
+            .spec
+            .cuda
+            .env
+            .iter()
+            .map(|(name, path)| format!("{name}={path}"))
+            .collect(),
+        min_driver: drivers(
+            |limit| limit.min_driver.as_ref(),
+            ebuild.support.map(|support| &support.min_driver),
+        ),
         max_driver: drivers(|limit| limit.max_driver.as_ref(), None),
     }
 }
 
 fn tests<'a>(ebuild: &'a Ebuild<'_>) -> Option<Tests<'a>> {
     let test = &ebuild.spec.test;
-    let suite = |name: String, flag, timeout: Option<Timeout>, skips: &'a [Skip], script: Option<&'a str>| {
-        let applies = |skip: &&Skip| skip.version.as_ref().is_none_or(|range| range.contains(&ebuild.release.version));
-        let (timeout, skips) = (timeout.unwrap_or(DEFAULT_TIMEOUT), skips.iter().filter(applies).collect());
-        Suite { name, flag, timeout, skips, script, delimiter: bash::delimiter(script.unwrap_or_default()) }
+    let suite = |name: String,
+                 flag,
+                 timeout: Option<Timeout>,
+                 skips: &'a [Skip],
+                 script: Option<&'a str>| {
+        let applies = |skip: &&Skip| {
+            skip.version
+                .as_ref()
+                .is_none_or(|range| range.contains(&ebuild.release.version))
+        };
+        let (timeout, skips) = (
+            timeout.unwrap_or(DEFAULT_TIMEOUT),
+            skips.iter().filter(applies).collect(),
+        );
+        Suite {
+            name,
+            flag,
+            timeout,
+            skips,
+            script,
+            delimiter: bash::delimiter(script.unwrap_or_default()),
+        }
     };
-    let binaries = test.catch2.iter().map(|(path, it)| suite(path.to_string(), &it.flag, it.timeout, &it.skip, None));
-    let commands =
-        test.commands.iter().map(|(name, it)| suite(name.to_string(), &it.flag, it.timeout, &it.skip, Some(&it.run)));
+    let binaries = test
+        .catch2
+        .iter()
+        .map(|(path, it)| suite(path.to_string(), &it.flag, it.timeout, &it.skip, None));
+    let commands = test.commands.iter().map(|(name, it)| {
+        suite(
+            name.to_string(),
+            &it.flag,
+            it.timeout,
+            &it.skip,
+            Some(&it.run),
+        )
+    });
     let uninstall = test.uninstall.iter().map(|path| &**path).collect();
-    (!test.is_empty()).then(|| Tests { sandbox: &test.sandbox, suites: binaries.chain(commands).collect(), uninstall })
+    (!test.is_empty()).then(|| Tests {
+        sandbox: &test.sandbox,
+        suites: binaries.chain(commands).collect(),
+        uninstall,
+    })
 }

@@ -37,10 +37,16 @@ pub fn inherited<'a, 'b>(
 ) -> BTreeMap<String, &'b [u8]> {
     fn names(script: &[u8]) -> impl Iterator<Item = &str> {
         let lines = str::from_utf8(script).unwrap_or_default().lines();
-        lines.filter_map(|line| line.strip_prefix("inherit ")).flat_map(str::split_whitespace)
+        lines
+            .filter_map(|line| line.strip_prefix("inherit "))
+            .flat_map(str::split_whitespace)
     }
 
-    let mut pending: Vec<_> = scripts.into_iter().flat_map(names).map(str::to_owned).collect();
+    let mut pending: Vec<_> = scripts
+        .into_iter()
+        .flat_map(names)
+        .map(str::to_owned)
+        .collect();
     let mut found = BTreeMap::new();
     while let Some(name) = pending.pop() {
         if let Some(text) = eclass(&name).filter(|_| !found.contains_key(&name)) {
@@ -58,40 +64,71 @@ pub fn installs_differently(path: &str, old: &Tree, new: &Tree) -> bool {
 
 fn substance<'a>(path: &str, tree: &'a Tree) -> (Vec<String>, Vec<&'a [u8]>) {
     let ebuild = tree[path].as_slice();
-    let eclass = |name: &str| tree.get(&format!("eclass/{name}.eclass")).filter(|_| !FOR_TESTS.contains(&name));
+    let eclass = |name: &str| {
+        tree.get(&format!("eclass/{name}.eclass"))
+            .filter(|_| !FOR_TESTS.contains(&name))
+    };
     let eclasses = inherited([ebuild], |name| eclass(name).map(Vec::as_slice));
-    let code: Vec<_> = [ebuild].into_iter().chain(eclasses.into_values()).flat_map(statements).collect();
+    let code: Vec<_> = [ebuild]
+        .into_iter()
+        .chain(eclasses.into_values())
+        .flat_map(statements)
+        .collect();
 
     let (folder, file) = path.rsplit_once('/').unwrap_or_default();
     let name = folder.rsplit('/').next().unwrap_or_default();
-    let version = file.trim_start_matches(name).trim_start_matches('-').trim_end_matches(".ebuild");
+    let version = file
+        .trim_start_matches(name)
+        .trim_start_matches('-')
+        .trim_end_matches(".ebuild");
     let version = version.split("-r").next().unwrap_or_default();
-    let text = code.join("\n").replace("${P}", "${PN}-${PV}").replace("${PN}", name).replace("${PV}", version);
+    let text = code
+        .join("\n")
+        .replace("${P}", "${PN}-${PV}")
+        .replace("${PN}", name)
+        .replace("${PV}", version);
     let files = format!("{folder}/files/");
-    let own = tree.range(files.clone()..).map_while(|(path, bytes)| Some((path.strip_prefix(&files)?, bytes)));
+    let own = tree
+        .range(files.clone()..)
+        .map_while(|(path, bytes)| Some((path.strip_prefix(&files)?, bytes)));
     // A name that bash works out could be any file's.
-    let uses_any = text
-        .split("FILESDIR")
-        .skip(1)
-        .any(|rest| rest.split_whitespace().next().is_some_and(|word| word.contains(['$', '*'])));
-    (code, own.filter(|(name, _)| uses_any || text.contains(name)).map(|(_, bytes)| bytes.as_slice()).collect())
+    let uses_any = text.split("FILESDIR").skip(1).any(|rest| {
+        rest.split_whitespace()
+            .next()
+            .is_some_and(|word| word.contains(['$', '*']))
+    });
+    (
+        code,
+        own.filter(|(name, _)| uses_any || text.contains(name))
+            .map(|(_, bytes)| bytes.as_slice())
+            .collect(),
+    )
 }
 
 /// The lines of a script that matter to what it installs.
 fn statements(script: &[u8]) -> Vec<String> {
     let text = String::from_utf8_lossy(script);
-    let mut lines =
-        text.lines().filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with("# ") && *line != "#");
+    let mut lines = text.lines().filter(|line| {
+        !line.trim().is_empty() && !line.trim_start().starts_with("# ") && *line != "#"
+    });
     let mut kept = Vec::new();
     while let Some(line) = lines.next() {
         if HARMLESS.iter().any(|start| line.starts_with(start)) {
-            let end = [("=\"", "\""), ("=(", ")"), ("{", "}")].into_iter().find(|(open, _)| line.ends_with(open));
+            let end = [("=\"", "\""), ("=(", ")"), ("{", "}")]
+                .into_iter()
+                .find(|(open, _)| line.ends_with(open));
             if let Some((_, close)) = end {
                 lines.find(|line| *line == close);
             }
-        } else if ["inherit ", "IUSE=", "RESTRICT="].iter().any(|start| line.starts_with(start)) {
+        } else if ["inherit ", "IUSE=", "RESTRICT="]
+            .iter()
+            .any(|start| line.starts_with(start))
+        {
             let line = line.replace("!test? ( test )", "");
-            let words = line.split([' ', '"']).skip(1).filter(|word| !word.is_empty() && !FOR_TESTS.contains(word));
+            let words = line
+                .split([' ', '"'])
+                .skip(1)
+                .filter(|word| !word.is_empty() && !FOR_TESTS.contains(word));
             kept.extend(words.map(str::to_owned));
         } else {
             kept.push(line.to_owned());

@@ -27,9 +27,14 @@ pub fn overlay(project: &Project, locks: &Locks) -> Result<Tree, Problems> {
     let templates = Templates::new(project)?;
     let packages = project.packages.par_iter().map(|(_, file)| {
         let ebuilds = resolve::package(project, file, locks)?;
-        Ok::<_, Problems>((package::files(project, &templates, &ebuilds)?, repository::masks(&ebuilds)))
+        Ok::<_, Problems>((
+            package::files(project, &templates, &ebuilds)?,
+            repository::masks(&ebuilds),
+        ))
     });
-    let (packages, masks): (Vec<_>, Vec<_>) = Problems::all(packages.collect::<Vec<_>>())?.into_iter().unzip();
+    let (packages, masks): (Vec<_>, Vec<_>) = Problems::all(packages.collect::<Vec<_>>())?
+        .into_iter()
+        .unzip();
     let mut tree: Tree = packages.into_iter().flatten().collect();
     repository::complete(&mut tree, project, &templates, &masks.concat())?;
     Ok(tree)

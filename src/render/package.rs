@@ -23,35 +23,53 @@ pub fn files(
     templates: &Templates<'_>,
     ebuilds: &[Ebuild<'_>],
 ) -> Result<Vec<(String, Vec<u8>)>, Problem> {
-    let Some(package) = ebuilds.first().map(|ebuild| ebuild.file) else { return Ok(Vec::new()) };
+    let Some(package) = ebuilds.first().map(|ebuild| ebuild.file) else {
+        return Ok(Vec::new());
+    };
     let name = &package.name;
-    let mut files: Vec<_> =
-        package.files.iter().map(|(path, bytes)| (format!("{name}/files/{path}"), bytes.clone())).collect();
+    let mut files: Vec<_> = package
+        .files
+        .iter()
+        .map(|(path, bytes)| (format!("{name}/files/{path}"), bytes.clone()))
+        .collect();
     for ebuild in ebuilds {
         files.push((ebuild.path(), ebuild::render(project, templates, ebuild)?));
     }
 
     let manifest = manifest(project, ebuilds)?;
     if !manifest.0.is_empty() {
-        files.push((format!("{name}/Manifest"), manifest.to_string().into_bytes()));
+        files.push((
+            format!("{name}/Manifest"),
+            manifest.to_string().into_bytes(),
+        ));
     }
 
     let flags = ebuilds.iter().flat_map(|ebuild| &ebuild.flags);
     let metadata = Metadata {
-        maintainers: package.base.maintainers.as_ref().unwrap_or(&project.maintainers),
-        flags: flags.filter_map(|(name, flag)| Some((name, flag.description.as_deref()?))).collect(),
+        maintainers: package
+            .base
+            .maintainers
+            .as_ref()
+            .unwrap_or(&project.maintainers),
+        flags: flags
+            .filter_map(|(name, flag)| Some((name, flag.description.as_deref()?)))
+            .collect(),
         github: match &package.base.upstream {
             Upstream::Github(feed) => Some(&feed.repo),
             Upstream::Git(feed) => github_repo(&feed.url),
             Upstream::NvidiaRedist(_) | Upstream::Page(_) => None,
         },
     };
-    files.push((format!("{name}/metadata.xml"), templates.render("metadata.xml", metadata)?));
+    files.push((
+        format!("{name}/metadata.xml"),
+        templates.render("metadata.xml", metadata)?,
+    ));
     Ok(files)
 }
 
 pub fn github_repo(url: &str) -> Option<&str> {
-    url.strip_prefix("https://github.com/").map(|repo| repo.trim_end_matches('/').trim_end_matches(".git"))
+    url.strip_prefix("https://github.com/")
+        .map(|repo| repo.trim_end_matches('/').trim_end_matches(".git"))
 }
 
 fn manifest(project: &Project, ebuilds: &[Ebuild<'_>]) -> Result<Manifest, Problem> {
@@ -60,12 +78,19 @@ fn manifest(project: &Project, ebuilds: &[Ebuild<'_>]) -> Result<Manifest, Probl
         for file in ebuild.archives.iter().map(|archive| archive.file) {
             let mut entry = file.entry();
             // Portage and pkgcheck refuse a Manifest whose lines have different sets of hashes.
-            entry.digests.retain(|kind, _| project.settings.hashes.contains(kind));
-            if let Some(conflict) =
-                manifest.0.insert(file.name.clone(), entry.clone()).and_then(|other| other.conflict(&entry))
+            entry
+                .digests
+                .retain(|kind, _| project.settings.hashes.contains(kind));
+            if let Some(conflict) = manifest
+                .0
+                .insert(file.name.clone(), entry.clone())
+                .and_then(|other| other.conflict(&entry))
             {
                 let lock = crate::lock::Lock::path(ebuild.file.lock_owner());
-                return Err(Problem::in_file(lock, format!("two releases disagree about {}: {conflict}", file.name)));
+                return Err(Problem::in_file(
+                    lock,
+                    format!("two releases disagree about {}: {conflict}", file.name),
+                ));
             }
         }
     }

@@ -12,7 +12,12 @@ use crate::spec::{Problem, Project};
 /// A package's entries for `package.mask`.
 pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
     let entry = |ebuild: &Ebuild<'_>| {
-        Some(format!("# {}\n~{}-{}\n", ebuild.spec.mask.as_ref()?, ebuild.name(), ebuild.release.version))
+        Some(format!(
+            "# {}\n~{}-{}\n",
+            ebuild.spec.mask.as_ref()?,
+            ebuild.name(),
+            ebuild.release.version
+        ))
     };
     ebuilds.iter().filter_map(entry).collect()
 }
@@ -32,21 +37,46 @@ pub fn complete(
             "description": description,
             "rust_version": env!("CARGO_PKG_RUST_VERSION"),
         });
-        let metadata =
-            Metadata { maintainers: &project.maintainers, flags: BTreeMap::new(), github: github_repo(repository) };
-        tree.insert(format!("dev-util/{name}/{name}-9999.ebuild"), templates.render("live.ebuild", context)?);
-        tree.insert(format!("dev-util/{name}/metadata.xml"), templates.render("metadata.xml", metadata)?);
+        let metadata = Metadata {
+            maintainers: &project.maintainers,
+            flags: BTreeMap::new(),
+            github: github_repo(repository),
+        };
+        tree.insert(
+            format!("dev-util/{name}/{name}-9999.ebuild"),
+            templates.render("live.ebuild", context)?,
+        );
+        tree.insert(
+            format!("dev-util/{name}/metadata.xml"),
+            templates.render("metadata.xml", metadata)?,
+        );
     }
 
-    let categories: BTreeSet<_> = tree.keys().filter_map(|path| path.split('/').next()).collect();
-    let categories: String = categories.iter().map(|category| format!("{category}\n")).collect();
+    let categories: BTreeSet<_> = tree
+        .keys()
+        .filter_map(|path| path.split('/').next())
+        .collect();
+    let categories: String = categories
+        .iter()
+        .map(|category| format!("{category}\n"))
+        .collect();
     let eclass = |name: &str| templates.eclass(name).map(str::as_bytes);
-    let ebuilds = tree.iter().filter(|(path, _)| path.ends_with(".ebuild")).map(|(_, text)| text.as_slice());
+    let ebuilds = tree
+        .iter()
+        .filter(|(path, _)| path.ends_with(".ebuild"))
+        .map(|(_, text)| text.as_slice());
     let eclasses = inherited(ebuilds, eclass);
-    tree.extend(eclasses.into_iter().map(|(name, text)| (format!("eclass/{name}.eclass"), text.to_vec())));
+    tree.extend(
+        eclasses
+            .into_iter()
+            .map(|(name, text)| (format!("eclass/{name}.eclass"), text.to_vec())),
+    );
 
     for name in ["layout.conf", "pkgcheck.conf"] {
-        tree.insert(format!("metadata/{name}"), templates.render(name, settings)?);
+        tree.insert(
+            format!("metadata/{name}"),
+            templates.render(name, settings)?,
+        );
     }
     let profiles = [
         ("repo_name", format!("{}\n", settings.name)),
@@ -60,9 +90,13 @@ pub fn complete(
 
     for (path, bytes) in &project.files {
         if tree.insert(path.clone(), bytes.clone()).is_some() {
-            let problem =
-                Problem::in_file(format!("specs/files/{path}"), "nvoverlay writes this file of the overlay itself");
-            return Err(problem.help("remove it, and change the spec or template that it comes from"));
+            let problem = Problem::in_file(
+                format!("specs/files/{path}"),
+                "nvoverlay writes this file of the overlay itself",
+            );
+            return Err(
+                problem.help("remove it, and change the spec or template that it comes from")
+            );
         }
     }
     Ok(())

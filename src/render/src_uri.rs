@@ -14,8 +14,8 @@ pub fn with_variables(text: &str, ebuild: &Ebuild<'_>) -> String {
     while let Some((before, after)) = rest.split_once(&version) {
         result.push_str(before);
         let digit = |c: char| c.is_ascii_digit();
-        let inside_number =
-            result.trim_end_matches('.').ends_with(digit) || after.trim_start_matches('.').starts_with(digit);
+        let inside_number = result.trim_end_matches('.').ends_with(digit)
+            || after.trim_start_matches('.').starts_with(digit);
         result.push_str(if inside_number { &version } else { "${PV}" });
         rest = after;
     }
@@ -35,13 +35,19 @@ pub fn base_uri(ebuild: &Ebuild<'_>) -> Option<String> {
         Upstream::Github(_) | Upstream::Git(_) => return None,
     };
     let base = base.trim_end_matches('/');
-    ebuild.archives.iter().all(|archive| archive.file.url.starts_with(base)).then(|| base.to_owned())
+    ebuild
+        .archives
+        .iter()
+        .all(|archive| archive.file.url.starts_with(base))
+        .then(|| base.to_owned())
 }
 
 /// Leaves that have a flag go into one group for each flag, after those that have none.
 pub fn by_flag<'a, T>(leaves: impl IntoIterator<Item = (Option<&'a UseFlag>, T)>) -> Vec<Dep<T>> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    leaves.into_iter().for_each(|(flag, leaf)| groups.entry(flag).or_default().push(Dep::Leaf(leaf)));
+    leaves
+        .into_iter()
+        .for_each(|(flag, leaf)| groups.entry(flag).or_default().push(Dep::Leaf(leaf)));
     let group = |(flag, members): (Option<&UseFlag>, _)| match flag {
         Some(flag) => vec![Dep::when(FlagTest::on(flag.clone()), members)],
         None => members,
@@ -53,18 +59,30 @@ pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
     let base = base_uri(ebuild);
     let uri = |archive: &Archive<'_>| {
         let (url, name) = (&archive.file.url, &archive.file.name);
-        let short = base.as_ref().and_then(|base| url.strip_prefix(base.as_str()));
+        let short = base
+            .as_ref()
+            .and_then(|base| url.strip_prefix(base.as_str()));
         let url = short.map_or_else(|| url.to_string(), |path| format!("${{BASE_URI}}{path}"));
-        let renamed = if url.ends_with(&format!("/{name}")) { url } else { format!("{url} -> {name}") };
+        let renamed = if url.ends_with(&format!("/{name}")) {
+            url
+        } else {
+            format!("{url} -> {name}")
+        };
         with_variables(&renamed, ebuild)
     };
     let mut platforms = BTreeMap::<_, Vec<_>>::new();
     for archive in &ebuild.archives {
-        platforms.entry(archive.file.role.platform).or_default().push((archive.flag.as_ref(), uri(archive)));
+        platforms
+            .entry(archive.file.role.platform)
+            .or_default()
+            .push((archive.flag.as_ref(), uri(archive)));
     }
     let mut tree = by_flag(platforms.remove(&None).unwrap_or_default());
     tree.extend(by_platform(
-        platforms.into_iter().filter_map(|(platform, uris)| Some((platform?, by_flag(uris)))).collect(),
+        platforms
+            .into_iter()
+            .filter_map(|(platform, uris)| Some((platform?, by_flag(uris))))
+            .collect(),
     ));
     DepTree(tree).lines()
 }
@@ -73,23 +91,37 @@ pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
 pub fn download_mib(ebuild: &Ebuild<'_>) -> Vec<String> {
     let mut sums = BTreeMap::<_, BTreeMap<_, u64>>::new();
     for Archive { file, flag } in &ebuild.archives {
-        let sum = sums.entry(flag.as_ref()).or_default().entry(file.role.platform).or_default();
+        let sum = sums
+            .entry(flag.as_ref())
+            .or_default()
+            .entry(file.role.platform)
+            .or_default();
         *sum = sum.saturating_add(file.size);
     }
     let largest = |sums: BTreeMap<_, u64>| sums.into_values().max().unwrap_or(0).div_ceil(1 << 20);
-    DepTree(by_flag(sums.into_iter().map(|(flag, sums)| (flag, largest(sums))))).lines()
+    DepTree(by_flag(
+        sums.into_iter().map(|(flag, sums)| (flag, largest(sums))),
+    ))
+    .lines()
 }
 
 /// S below WORKDIR, unless it is the default.
 pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
     let folder = match (&ebuild.spec.source_dir, &ebuild.spec.upstream) {
         (Some(folder), _) => folder.to_string(),
-        (None, Upstream::Github(feed)) if feed.assets.is_empty() && !ebuild.spec.build.is_binary() => {
+        (None, Upstream::Github(feed))
+            if feed.assets.is_empty() && !ebuild.spec.build.is_binary() =>
+        {
             // GitHub drops the v of a tag that is a version, and turns slashes into hyphens.
             let tag = &ebuild.release.label;
-            let version = tag.strip_prefix('v').filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+            let version = tag
+                .strip_prefix('v')
+                .filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
             let repo = feed.repo.split('/').next_back()?;
-            with_variables(&format!("{repo}-{}", version.unwrap_or(tag).replace(['/', '+'], "-")), ebuild)
+            with_variables(
+                &format!("{repo}-{}", version.unwrap_or(tag).replace(['/', '+'], "-")),
+                ebuild,
+            )
         }
         _ => return None,
     };

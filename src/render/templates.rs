@@ -21,12 +21,22 @@ pub struct Templates<'a> {
 impl<'a> Templates<'a> {
     pub fn new(project: &'a Project) -> Result<Self, Problems> {
         let built_in = BUILT_IN.files().chain(BUILT_IN.dirs().flat_map(Dir::files));
-        let mut sources: BTreeMap<_, _> =
-            built_in.filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?))).collect();
-        sources.extend(project.templates.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+        let mut sources: BTreeMap<_, _> = built_in
+            .filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
+            .collect();
+        sources.extend(
+            project
+                .templates
+                .iter()
+                .map(|(name, text)| (name.as_str(), text.as_str())),
+        );
 
         let mut environment = Environment::new();
-        let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+        let syntax = SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build();
         environment.set_syntax(syntax.expect("the delimiters are the usual ones"));
         environment.set_undefined_behavior(UndefinedBehavior::Strict);
         environment.set_auto_escape_callback(|_| AutoEscape::None);
@@ -35,36 +45,74 @@ impl<'a> Templates<'a> {
         environment.add_filter("paragraph", bash::paragraph);
         environment.add_filter("quote", bash::quote);
         environment.add_filter("tab", bash::tab);
-        environment.add_filter("xml", |text: &str| quick_xml::escape::partial_escape(text).into_owned());
+        environment.add_filter("xml", |text: &str| {
+            quick_xml::escape::partial_escape(text).into_owned()
+        });
 
-        let jinja = sources.iter().filter(|(name, _)| !name.starts_with("eclass/"));
-        let added: Vec<_> = jinja.map(|(name, text)| environment.add_template(name, text)).collect();
-        let templates = Self { environment, sources };
-        Problems::all(added.into_iter().map(|result| result.map_err(|error| templates.problem(&error))))?;
+        let jinja = sources
+            .iter()
+            .filter(|(name, _)| !name.starts_with("eclass/"));
+        let added: Vec<_> = jinja
+            .map(|(name, text)| environment.add_template(name, text))
+            .collect();
+        let templates = Self {
+            environment,
+            sources,
+        };
+        Problems::all(
+            added
+                .into_iter()
+                .map(|result| result.map_err(|error| templates.problem(&error))),
+        )?;
         Ok(templates)
     }
 
     pub fn render(&self, name: &str, context: impl serde::Serialize) -> Result<Vec<u8>, Problem> {
-        let text = self.environment.get_template(name).and_then(|template| template.render(Serde(context)));
-        text.map(|text| format!("{}\n", text.trim_end()).into_bytes()).map_err(|error| self.problem(&error))
+        let text = self
+            .environment
+            .get_template(name)
+            .and_then(|template| template.render(Serde(context)));
+        text.map(|text| format!("{}\n", text.trim_end()).into_bytes())
+            .map_err(|error| self.problem(&error))
     }
 
     /// Eclasses are plain bash, and go into the overlay as they are.
     pub fn eclass(&self, name: &str) -> Option<&'a str> {
-        self.sources.get(format!("eclass/{name}.eclass").as_str()).copied()
+        self.sources
+            .get(format!("eclass/{name}.eclass").as_str())
+            .copied()
     }
 
     fn problem(&self, error: &minijinja::Error) -> Problem {
         // An error in an included template comes wrapped in one for each include.
-        let chain = std::iter::successors(Some(error), |error| std::error::Error::source(*error)?.downcast_ref());
-        let error = chain.filter(|error| error.name().is_some()).last().unwrap_or(error);
+        let chain = std::iter::successors(Some(error), |error| {
+            std::error::Error::source(*error)?.downcast_ref()
+        });
+        let error = chain
+            .filter(|error| error.name().is_some())
+            .last()
+            .unwrap_or(error);
         let name = error.name().unwrap_or_default();
-        let text = self.sources.get(name).copied().unwrap_or_default().to_owned();
-        let source = Arc::new(Source { path: format!("templates/{name}"), text });
-        let span = error.range().unwrap_or(source.line_start(error.line().unwrap_or(1))..source.text.len());
-        let message = error.detail().map_or(error.kind().to_string(), |detail| format!("{}: {detail}", error.kind()));
-        let in_comment =
-            source.text.contains("${#").then_some("to Jinja, ${# opens a comment: write ${{ '{#' }} for it");
+        let text = self
+            .sources
+            .get(name)
+            .copied()
+            .unwrap_or_default()
+            .to_owned();
+        let source = Arc::new(Source {
+            path: format!("templates/{name}"),
+            text,
+        });
+        let span = error
+            .range()
+            .unwrap_or(source.line_start(error.line().unwrap_or(1))..source.text.len());
+        let message = error.detail().map_or(error.kind().to_string(), |detail| {
+            format!("{}: {detail}", error.kind())
+        });
+        let in_comment = source
+            .text
+            .contains("${#")
+            .then_some("to Jinja, ${# opens a comment: write ${{ '{#' }} for it");
         let problem = Problem::at(&source, span, message);
         in_comment.into_iter().fold(problem, Problem::help)
     }

@@ -52,20 +52,33 @@ impl Changes {
             ("Skips that match no test", &self.stale_skips),
             ("Skipped tests that pass", &self.needless_skips),
         ];
-        all.into_iter().filter(|(_, changes)| !changes.is_empty()).map(|(title, changes)| (title, changes.as_slice()))
+        all.into_iter()
+            .filter(|(_, changes)| !changes.is_empty())
+            .map(|(title, changes)| (title, changes.as_slice()))
     }
 }
 
 impl Change {
     fn new(cell: &CellResult, test: Option<(&str, &str)>) -> Self {
-        let (suite, test) = test.map(|(suite, test)| (suite.to_owned(), test.to_owned())).unzip();
-        Self { cell: cell.cell.to_string(), suite, test }
+        let (suite, test) = test
+            .map(|(suite, test)| (suite.to_owned(), test.to_owned()))
+            .unzip();
+        Self {
+            cell: cell.cell.to_string(),
+            suite,
+            test,
+        }
     }
 }
 
 impl std::fmt::Display for Change {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&join([Some(&self.cell), self.suite.as_ref(), self.test.as_ref()].into_iter().flatten(), ": "))
+        f.write_str(&join(
+            [Some(&self.cell), self.suite.as_ref(), self.test.as_ref()]
+                .into_iter()
+                .flatten(),
+            ": ",
+        ))
     }
 }
 
@@ -81,7 +94,11 @@ impl Run {
             for suite in &cell.suites {
                 let change = |name: &str| Change::new(cell, Some((&suite.name, name)));
                 let those = |holds: fn(&Test) -> bool| {
-                    suite.tests.iter().filter(move |test| holds(test)).map(|test| change(&test.name))
+                    suite
+                        .tests
+                        .iter()
+                        .filter(move |test| holds(test))
+                        .map(|test| change(&test.name))
                 };
                 flaky.extend(those(|test| test.outcome == Outcome::Flaky));
                 needless.extend(those(|test| test.unskipped == Some(Outcome::Passed)));
@@ -95,19 +112,38 @@ impl Run {
 
     fn compare(&mut self, baseline: &Self) {
         let forgotten = (baseline.nights.len() + 1).saturating_sub(NIGHTS);
-        self.nights = baseline.nights.iter().chain([&baseline.started]).skip(forgotten).cloned().collect();
+        self.nights = baseline
+            .nights
+            .iter()
+            .chain([&baseline.started])
+            .skip(forgotten)
+            .cloned()
+            .collect();
         let line = |result: &CellResult| {
             let cell = &result.cell;
-            (cell.package.clone(), cell.cuda.clone(), cell.flags.clone(), cell.gpu)
+            (
+                cell.package.clone(),
+                cell.cuda.clone(),
+                cell.flags.clone(),
+                cell.gpu,
+            )
         };
         let mut earlier = BTreeMap::<_, Vec<_>>::new();
-        baseline.cells.iter().for_each(|cell| earlier.entry(line(cell)).or_default().push(cell));
+        baseline
+            .cells
+            .iter()
+            .for_each(|cell| earlier.entry(line(cell)).or_default().push(cell));
 
         for cell in &mut self.cells {
             // A version that is new tonight is held against the one before it.
-            let candidates =
-                earlier.get(&line(cell)).into_iter().flatten().filter(|old| old.cell.version <= cell.cell.version);
-            let old = candidates.max_by_key(|old| (&old.cell.version, old.verdict.is_judged())).copied();
+            let candidates = earlier
+                .get(&line(cell))
+                .into_iter()
+                .flatten()
+                .filter(|old| old.cell.version <= cell.cell.version);
+            let old = candidates
+                .max_by_key(|old| (&old.cell.version, old.verdict.is_judged()))
+                .copied();
             let mut old_tests: HashMap<_, _> = old
                 .iter()
                 .flat_map(|old| old.tests())
@@ -124,13 +160,22 @@ impl Run {
                     history.push(old.filter(|_| old_judged).map(|old| old.outcome));
                     test.history = history.split_off(forgotten);
 
-                    let list = match (test.history.iter().rev().find_map(|outcome| *outcome), test.outcome) {
+                    let list = match (
+                        test.history.iter().rev().find_map(|outcome| *outcome),
+                        test.outcome,
+                    ) {
                         _ if !judged => continue,
-                        (before, now) if now.is_failure() && !before.is_some_and(Outcome::is_failure) => {
+                        (before, now)
+                            if now.is_failure() && !before.is_some_and(Outcome::is_failure) =>
+                        {
                             &mut self.changes.new_failures
                         }
-                        (Some(before), now) if before.is_failure() && now == Outcome::Passed => &mut self.changes.fixed,
-                        (Some(before), now) if !before.is_skip() && now.is_skip() => &mut self.changes.newly_skipped,
+                        (Some(before), now) if before.is_failure() && now == Outcome::Passed => {
+                            &mut self.changes.fixed
+                        }
+                        (Some(before), now) if !before.is_skip() && now.is_skip() => {
+                            &mut self.changes.newly_skipped
+                        }
                         _ => continue,
                     };
                     list.push(Change {
@@ -141,22 +186,35 @@ impl Run {
                 }
             }
 
-            match (old.is_some_and(fails_outside_tests), fails_outside_tests(cell)) {
+            match (
+                old.is_some_and(fails_outside_tests),
+                fails_outside_tests(cell),
+            ) {
                 (false, true) => self.changes.new_failures.push(label),
                 (true, false) if judged => self.changes.fixed.push(label),
                 _ => {}
             }
             if judged && !fails_outside_tests(cell) && cell.provenance.filters.is_empty() {
-                let present: BTreeSet<_> = cell.tests().map(|(suite, test)| (&*suite.name, &*test.name)).collect();
+                let present: BTreeSet<_> = cell
+                    .tests()
+                    .map(|(suite, test)| (&*suite.name, &*test.name))
+                    .collect();
                 old_tests.retain(|key, _| !present.contains(key));
                 let gone: BTreeSet<_> = old_tests.into_keys().collect();
-                self.changes.vanished.extend(gone.into_iter().map(|key| Change::new(cell, Some(key))));
+                self.changes
+                    .vanished
+                    .extend(gone.into_iter().map(|key| Change::new(cell, Some(key))));
             }
         }
 
         let tonight: BTreeSet<_> = self.cells.iter().map(line).collect();
-        let gone = baseline.cells.iter().filter(|old| !tonight.contains(&line(old)));
-        self.changes.vanished.extend(gone.map(|old| Change::new(old, None)));
+        let gone = baseline
+            .cells
+            .iter()
+            .filter(|old| !tonight.contains(&line(old)));
+        self.changes
+            .vanished
+            .extend(gone.map(|old| Change::new(old, None)));
     }
 }
 
@@ -165,29 +223,49 @@ fn fails_outside_tests(cell: &CellResult) -> bool {
 }
 
 fn suggestions(cells: &[CellResult]) -> Vec<Suggestion> {
-    let judged =
-        || cells.iter().filter(|cell| cell.verdict.is_judged()).filter_map(|cell| Some((cell, cell.cell.gpu?)));
+    let judged = || {
+        cells
+            .iter()
+            .filter(|cell| cell.verdict.is_judged())
+            .filter_map(|cell| Some((cell, cell.cell.gpu?)))
+    };
     let mut failing = BTreeMap::<_, (BTreeSet<_>, BTreeSet<_>)>::new();
     for (cell, sm) in judged() {
-        for (suite, test) in
-            cell.tests().filter(|(_, test)| test.outcome.is_failure() && test.outcome != Outcome::NotRun)
+        for (suite, test) in cell
+            .tests()
+            .filter(|(_, test)| test.outcome.is_failure() && test.outcome != Outcome::NotRun)
         {
-            failing.entry((&cell.cell.package, &cell.cell.version, &suite.name, &test.name)).or_default().0.insert(sm);
+            failing
+                .entry((
+                    &cell.cell.package,
+                    &cell.cell.version,
+                    &suite.name,
+                    &test.name,
+                ))
+                .or_default()
+                .0
+                .insert(sm);
         }
     }
     for (cell, sm) in judged() {
         for (suite, test) in cell.tests().filter(|(_, test)| test.outcome.is_pass()) {
-            failing.entry((&cell.cell.package, &cell.cell.version, &suite.name, &test.name)).and_modify(
-                |(_, passes)| {
+            failing
+                .entry((
+                    &cell.cell.package,
+                    &cell.cell.version,
+                    &suite.name,
+                    &test.name,
+                ))
+                .and_modify(|(_, passes)| {
                     passes.insert(sm);
-                },
-            );
+                });
         }
     }
 
     // If it both fails and passes on one architecture, the architecture is not the cause.
-    let by_architecture =
-        failing.into_iter().filter(|(_, (fails, passes))| !passes.is_empty() && fails.is_disjoint(passes));
+    let by_architecture = failing
+        .into_iter()
+        .filter(|(_, (fails, passes))| !passes.is_empty() && fails.is_disjoint(passes));
     let suggestion = |((package, version, suite, test), (fails, passes)): (
         (&PackageName, _, &String, &String),
         (BTreeSet<_>, _),
@@ -195,13 +273,24 @@ fn suggestions(cells: &[CellResult]) -> Vec<Suggestion> {
         let quoted = |text: &str| serde_json::Value::from(text).to_string();
         let (place, tests) = match suite.as_str() {
             super::Suite::COMMANDS => (format!("commands:\n    {}", quoted(test)), String::new()),
-            binary => (format!("catch2:\n    {}", quoted(binary)), format!("tests: [{}]\n          ", quoted(test))),
+            binary => (
+                format!("catch2:\n    {}", quoted(binary)),
+                format!("tests: [{}]\n          ", quoted(test)),
+            ),
         };
         let numbers = join(fails.iter().map(|sm: &crate::cuda::Sm| sm.number()), ", ");
-        let reason = format!("{version} fails on {} and passes on {}", join(&fails, ", "), join(passes, ", "));
-        let yaml =
-            format!("test:\n  {place}:\n      skip:\n        - {tests}sm: [{numbers}]\n          reason: {reason}\n");
-        Suggestion { package: package.clone(), yaml }
+        let reason = format!(
+            "{version} fails on {} and passes on {}",
+            join(&fails, ", "),
+            join(passes, ", ")
+        );
+        let yaml = format!(
+            "test:\n  {place}:\n      skip:\n        - {tests}sm: [{numbers}]\n          reason: {reason}\n"
+        );
+        Suggestion {
+            package: package.clone(),
+            yaml,
+        }
     };
     by_architecture.map(suggestion).collect()
 }

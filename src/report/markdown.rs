@@ -21,17 +21,36 @@ pub fn markdown(run: &Run) -> String {
     let mut lines = vec![format!("# {}", run.headline())];
     for (title, changes) in run.changes.sections() {
         lines.push(format!("\n## {title}\n"));
-        lines.extend(changes.iter().take(MAX_ITEMS).map(|change| format!("- {}", escape(change))));
-        lines.extend((changes.len() > MAX_ITEMS).then(|| format!("- and {} more", changes.len() - MAX_ITEMS)));
+        lines.extend(
+            changes
+                .iter()
+                .take(MAX_ITEMS)
+                .map(|change| format!("- {}", escape(change))),
+        );
+        lines.extend(
+            (changes.len() > MAX_ITEMS)
+                .then(|| format!("- and {} more", changes.len() - MAX_ITEMS)),
+        );
     }
     for suggestion in run.changes.suggested_skips.iter().take(MAX_ITEMS) {
         lines.push(format!("\n## A skip for {}\n", escape(&suggestion.package)));
-        lines.extend(visible(&suggestion.yaml).lines().map(|line| format!("    {line}")));
+        lines.extend(
+            visible(&suggestion.yaml)
+                .lines()
+                .map(|line| format!("    {line}")),
+        );
     }
-    lines.push("\n## Cells\n\n| Cell | Verdict | Tests | Failure |\n| --- | --- | --- | --- |".to_owned());
+    lines.push(
+        "\n## Cells\n\n| Cell | Verdict | Tests | Failure |\n| --- | --- | --- | --- |".to_owned(),
+    );
     for cell in &run.cells {
         let failure = cell.failure.as_ref().map(escape).unwrap_or_default();
-        lines.push(format!("| {} | {} | {} | {failure} |", escape(&cell.cell), cell.verdict, cell.tally()));
+        lines.push(format!(
+            "| {} | {} | {} | {failure} |",
+            escape(&cell.cell),
+            cell.verdict,
+            cell.tally()
+        ));
     }
     lines.join("\n") + "\n"
 }

@@ -148,7 +148,10 @@ impl Outcome {
     }
 
     pub fn is_failure(self) -> bool {
-        matches!(self, Self::Failed | Self::Crashed | Self::TimedOut | Self::NotRun)
+        matches!(
+            self,
+            Self::Failed | Self::Crashed | Self::TimedOut | Self::NotRun
+        )
     }
 
     pub fn is_skip(self) -> bool {
@@ -168,23 +171,44 @@ impl Run {
 
     pub fn new(started: String, excluded: Vec<Cell>) -> Self {
         let (nights, changes, cells) = Default::default();
-        Self { format: Self::FORMAT, started, complete: false, nights, changes, cells, excluded }
+        Self {
+            format: Self::FORMAT,
+            started,
+            complete: false,
+            nights,
+            changes,
+            cells,
+            excluded,
+        }
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {
-        self.cells.iter().filter(|cell| cell.verdict == verdict).count()
+        self.cells
+            .iter()
+            .filter(|cell| cell.verdict == verdict)
+            .count()
     }
 
     /// Whether the package was in the matrix, even if none of its cells could run.
     pub fn covers(&self, package: &PackageName) -> bool {
-        self.cells.iter().map(|result| &result.cell).chain(&self.excluded).any(|cell| cell.package == *package)
+        self.cells
+            .iter()
+            .map(|result| &result.cell)
+            .chain(&self.excluded)
+            .any(|cell| cell.package == *package)
     }
 
     /// `Built` means that nothing failed and nothing really passed, which is not green.
     pub fn verdict(&self) -> Verdict {
         use Verdict::*;
-        let worst = [Interrupted, Environment, Failed, Passed].into_iter().find(|verdict| self.count(*verdict) > 0);
-        if self.complete { worst.unwrap_or(Built) } else { Interrupted }
+        let worst = [Interrupted, Environment, Failed, Passed]
+            .into_iter()
+            .find(|verdict| self.count(*verdict) > 0);
+        if self.complete {
+            worst.unwrap_or(Built)
+        } else {
+            Interrupted
+        }
     }
 
     pub fn headline(&self) -> String {
@@ -192,11 +216,16 @@ impl Run {
             Verdict::Passed => "Passed",
             Verdict::Built => "Not green: no test passed",
             Verdict::Failed => "Failed: a package is at fault",
-            Verdict::Environment if self.count(Verdict::Failed) > 0 => "Failed: a package and a machine are at fault",
+            Verdict::Environment if self.count(Verdict::Failed) > 0 => {
+                "Failed: a package and a machine are at fault"
+            }
             Verdict::Environment => "Not tested: a machine is at fault",
             Verdict::Interrupted => "Cut off before the end",
         };
-        format!("{meaning} ({})", tally(self.cells.iter().map(|cell| cell.verdict), "no cell ran"))
+        format!(
+            "{meaning} ({})",
+            tally(self.cells.iter().map(|cell| cell.verdict), "no cell ran")
+        )
     }
 }
 
@@ -207,7 +236,9 @@ impl Suite {
 
 impl CellResult {
     pub fn tests(&self) -> impl Iterator<Item = (&Suite, &Test)> {
-        self.suites.iter().flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)))
+        self.suites
+            .iter()
+            .flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)))
     }
 
     /// Such as `15 passed, 3 skipped by rule`.
@@ -222,7 +253,10 @@ fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>, none: &str) -> S
     if counts.is_empty() {
         none.to_owned()
     } else {
-        join(counts.iter().map(|(item, count)| format!("{count} {item}")), ", ")
+        join(
+            counts.iter().map(|(item, count)| format!("{count} {item}")),
+            ", ",
+        )
     }
 }
 
@@ -232,20 +266,31 @@ impl fmt::Display for Cell {
         if !self.flags.is_empty() {
             write!(f, " [{}]", join(&self.flags, " "))?;
         }
-        self.cuda.iter().try_for_each(|release| write!(f, " CUDA {release}"))?;
+        self.cuda
+            .iter()
+            .try_for_each(|release| write!(f, " CUDA {release}"))?;
         self.gpu.iter().try_for_each(|sm| write!(f, " {sm}"))
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let of = self.package.as_ref().map(|package| format!(" of {package}")).unwrap_or_default();
+        let of = self
+            .package
+            .as_ref()
+            .map(|package| format!(" of {package}"))
+            .unwrap_or_default();
         write!(f, "{} phase{of}: {}", self.phase, self.message)
     }
 }
 
 fn in_words(value: &impl Serialize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    f.pad(&serde_json::to_string(value).map_err(|_| fmt::Error)?.trim_matches('"').replace('-', " "))
+    f.pad(
+        &serde_json::to_string(value)
+            .map_err(|_| fmt::Error)?
+            .trim_matches('"')
+            .replace('-', " "),
+    )
 }
 
 impl fmt::Display for Outcome {

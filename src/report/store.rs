@@ -21,12 +21,17 @@ pub enum LoadError {
 impl Run {
     /// `path` is a results folder, or the `results.json` in one.
     pub fn load(path: &Path) -> Result<Self, LoadError> {
-        let path = if path.is_dir() { path.join(RESULTS) } else { path.to_owned() };
-        let why = match serde_json::from_reader::<_, Self>(BufReader::new(fs::open(&path, MAX_SIZE)?)) {
-            Ok(run) if run.format == Self::FORMAT => return Ok(run),
-            Ok(run) => format!("it has format {}", run.format),
-            Err(error) => error.to_string(),
+        let path = if path.is_dir() {
+            path.join(RESULTS)
+        } else {
+            path.to_owned()
         };
+        let why =
+            match serde_json::from_reader::<_, Self>(BufReader::new(fs::open(&path, MAX_SIZE)?)) {
+                Ok(run) if run.format == Self::FORMAT => return Ok(run),
+                Ok(run) => format!("it has format {}", run.format),
+                Err(error) => error.to_string(),
+            };
         Err(LoadError::Format { path, why })
     }
 
@@ -35,11 +40,18 @@ impl Run {
         let mut merged = None::<Self>;
         for path in paths {
             let mut run = Self::load(path)?;
-            let folder =
-                std::path::absolute(if path.is_dir() { path } else { path.parent().unwrap_or(path) }.join("."))
-                    .at(path)?;
+            let folder = std::path::absolute(
+                if path.is_dir() {
+                    path
+                } else {
+                    path.parent().unwrap_or(path)
+                }
+                .join("."),
+            )
+            .at(path)?;
             let way =
-                pathdiff::diff_paths(folder.canonicalize().at(path)?, out.canonicalize().at(out)?).unwrap_or(folder);
+                pathdiff::diff_paths(folder.canonicalize().at(path)?, out.canonicalize().at(out)?)
+                    .unwrap_or(folder);
             for log in run.cells.iter_mut().flat_map(|cell| &mut cell.logs) {
                 *log = way.join(&log).to_string_lossy().into_owned();
             }
@@ -70,13 +82,19 @@ impl Run {
     }
 
     pub fn write_json(&self, folder: &Path) -> Result<(), FsError> {
-        fs::replace_with(&folder.join(RESULTS), folder, |file| Ok(serde_json::to_writer(file, self)?))
+        fs::replace_with(&folder.join(RESULTS), folder, |file| {
+            Ok(serde_json::to_writer(file, self)?)
+        })
     }
 
     pub fn write_all(&self, folder: &Path) -> Result<(), FsError> {
         self.write_json(folder)?;
-        fs::replace_with(&folder.join("junit.xml"), folder, |file| junit::write(self, file))?;
+        fs::replace_with(&folder.join("junit.xml"), folder, |file| {
+            junit::write(self, file)
+        })?;
         fs::replace(&folder.join("summary.md"), folder, markdown(self))?;
-        fs::replace_with(&folder.join("index.html"), folder, |file| html::write(self, file))
+        fs::replace_with(&folder.join("index.html"), folder, |file| {
+            html::write(self, file)
+        })
     }
 }

@@ -17,13 +17,17 @@ pub struct Archive<'a> {
 /// Whether an ebuild of `spec` has a use for a file in this role.
 pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
     let platform = |platform: Platform| {
-        settings.arches.contains(&platform.arch()) && (platform != Platform::Jetson || spec.cuda.jetson)
+        settings.arches.contains(&platform.arch())
+            && (platform != Platform::Jetson || spec.cuda.jetson)
     };
     let major = |major| {
-        settings.cuda.majors.contains(&major) && (spec.cuda.majors.is_empty() || spec.cuda.majors.contains(&major))
+        settings.cuda.majors.contains(&major)
+            && (spec.cuda.majors.is_empty() || spec.cuda.majors.contains(&major))
     };
     let component = match (&spec.upstream, &role.component) {
-        (Upstream::NvidiaRedist(feed), Some(component)) => feed.wanted().any(|wanted| wanted == component),
+        (Upstream::NvidiaRedist(feed), Some(component)) => {
+            feed.wanted().any(|wanted| wanted == component)
+        }
         _ => true,
     };
     component && role.platform.is_none_or(platform) && role.cuda.is_none_or(major)
@@ -35,9 +39,18 @@ impl<'a> Archive<'a> {
             (Upstream::NvidiaRedist(feed), Some(component)) => feed.flag_of(component),
             _ => None,
         };
-        let flag = optional.filter(|flag| !spec.build.always_has(flag)).cloned();
-        let build = file.role.cuda.filter(|_| spec.build.has_cuda_builds()).map(major_flag);
-        Self { file, flag: flag.or(build) }
+        let flag = optional
+            .filter(|flag| !spec.build.always_has(flag))
+            .cloned();
+        let build = file
+            .role
+            .cuda
+            .filter(|_| spec.build.has_cuda_builds())
+            .map(major_flag);
+        Self {
+            file,
+            flag: flag.or(build),
+        }
     }
 }
 
@@ -51,18 +64,38 @@ pub(super) fn major_flag(major: u32) -> UseFlag {
 
 /// Puts each platform's members under that platform's conditions, unless they are the same for all.
 pub fn by_platform<T: PartialEq>(mut members: BTreeMap<Platform, Vec<Dep<T>>>) -> Vec<Dep<T>> {
-    if members.len() > 1 && members.values().all(|these| Some(these) == members.values().next()) {
+    if members.len() > 1
+        && members
+            .values()
+            .all(|these| Some(these) == members.values().next())
+    {
         return members.into_values().next().unwrap_or_default();
     }
     let when = |name: &str, on, members: Option<Vec<_>>| {
-        members.map(|them| Dep::when(FlagTest { flag: flag(name), on }, them))
+        members.map(|them| {
+            Dep::when(
+                FlagTest {
+                    flag: flag(name),
+                    on,
+                },
+                them,
+            )
+        })
     };
     let arm64 = match members.remove(&Platform::Jetson) {
         jetson @ Some(_) => {
             let server = when("jetson", false, members.remove(&Platform::Arm64));
-            Some(server.into_iter().chain(when("jetson", true, jetson)).collect())
+            Some(
+                server
+                    .into_iter()
+                    .chain(when("jetson", true, jetson))
+                    .collect(),
+            )
         }
         None => members.remove(&Platform::Arm64),
     };
-    when("amd64", true, members.remove(&Platform::Amd64)).into_iter().chain(when("arm64", true, arm64)).collect()
+    when("amd64", true, members.remove(&Platform::Amd64))
+        .into_iter()
+        .chain(when("arm64", true, arm64))
+        .collect()
 }

@@ -17,13 +17,27 @@ impl CudaMajors {
         spec: &Spec,
         settings: &Settings,
     ) -> Self {
-        let declared: BTreeSet<_> =
-            spec.cuda.majors.iter().copied().filter(|m| settings.cuda.majors.contains(m)).collect();
+        let declared: BTreeSet<_> = spec
+            .cuda
+            .majors
+            .iter()
+            .copied()
+            .filter(|m| settings.cuda.majors.contains(m))
+            .collect();
         let majors = platforms.iter().map(|&platform| {
-            let roles =
-                archives.iter().map(|archive| &archive.file.role).filter(|role| role.platform == Some(platform));
+            let roles = archives
+                .iter()
+                .map(|archive| &archive.file.role)
+                .filter(|role| role.platform == Some(platform));
             let named: BTreeSet<_> = roles.filter_map(|role| role.cuda).collect();
-            (platform, if named.is_empty() { declared.clone() } else { named })
+            (
+                platform,
+                if named.is_empty() {
+                    declared.clone()
+                } else {
+                    named
+                },
+            )
         });
         Self(majors.filter(|(_, majors)| !majors.is_empty()).collect())
     }
@@ -47,7 +61,12 @@ impl CudaMajors {
         };
         match self.0.values().collect::<Vec<_>>()[..] {
             [only] => choice(only),
-            _ => by_platform(self.0.iter().map(|(platform, majors)| (*platform, choice(majors))).collect()),
+            _ => by_platform(
+                self.0
+                    .iter()
+                    .map(|(platform, majors)| (*platform, choice(majors)))
+                    .collect(),
+            ),
         }
     }
 
@@ -56,7 +75,11 @@ impl CudaMajors {
     }
 
     /// With this the resolver reports a mismatch with the default toolkit before anything is built.
-    pub(super) fn toolkit_dependency(&self, spec: &Spec, settings: &Settings) -> Vec<Dep<Dependency>> {
+    pub(super) fn toolkit_dependency(
+        &self,
+        spec: &Spec,
+        settings: &Settings,
+    ) -> Vec<Dep<Dependency>> {
         if self.0.is_empty() {
             return Vec::new();
         }
@@ -64,7 +87,11 @@ impl CudaMajors {
         let atom = |text: String| Dep::Leaf(text.parse().expect("a derived atom is valid"));
         let one_major = |major| {
             let series = atom(format!("={toolkit}-{major}*"));
-            if spec.build.has_cuda_builds() { Dep::when(FlagTest::on(major_flag(major)), vec![series]) } else { series }
+            if spec.build.has_cuda_builds() {
+                Dep::when(FlagTest::on(major_flag(major)), vec![series])
+            } else {
+                series
+            }
         };
         let jetson = if spec.cuda.jetson { "[jetson(-)=]" } else { "" };
         let mut all = vec![atom(format!("{toolkit}:={jetson}"))];

@@ -17,7 +17,11 @@ pub enum Dependency {
 
 impl Dependency {
     pub fn atom(&self) -> Option<&Atom> {
-        if let Self::Atom(atom) = self { Some(atom) } else { None }
+        if let Self::Atom(atom) = self {
+            Some(atom)
+        } else {
+            None
+        }
     }
 }
 
@@ -25,7 +29,10 @@ impl FromStr for Dependency {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        match text.strip_prefix("${").and_then(|name| name.strip_suffix('}')) {
+        match text
+            .strip_prefix("${")
+            .and_then(|name| name.strip_suffix('}'))
+        {
             Some(name) => name.parse().map(Self::Variable),
             None => text.parse().map(Self::Atom),
         }
@@ -50,7 +57,11 @@ pub struct Depends {
 }
 
 impl Depends {
-    pub fn tree(&self, package: &PackageName, version: &Version) -> Result<DepTree<Dependency>, Invalid> {
+    pub fn tree(
+        &self,
+        package: &PackageName,
+        version: &Version,
+    ) -> Result<DepTree<Dependency>, Invalid> {
         expand(&self.text, package.name(), &version.to_string()).parse()
     }
 }
@@ -62,9 +73,16 @@ impl FromStr for Depends {
         let sample: DepTree<_> = expand(text, "x", "1.2.3.4.5.6.7.8.9").parse()?;
         if sample.counts_members() {
             let operator = if text.contains("^^") { "^^" } else { "??" };
-            return Err(Invalid::new(operator, "allowed in dependencies", "only required-use has it; use || here"));
+            return Err(Invalid::new(
+                operator,
+                "allowed in dependencies",
+                "only required-use has it; use || here",
+            ));
         }
-        Ok(Self { text: text.to_owned(), sample })
+        Ok(Self {
+            text: text.to_owned(),
+            sample,
+        })
     }
 }
 

@@ -45,5 +45,9 @@ pub fn read(source: Source) -> Result<Vec<Maintainer>, Problem> {
         let at = reader.get_ref().get_ref().buffer_position() as usize;
         Problem::at(&source, at.saturating_sub(1)..at, error)
     })?;
-    Ok(metadata.maintainer.into_iter().map(|Element { email, name, kind }| Maintainer { email, name, kind }).collect())
+    Ok(metadata
+        .maintainer
+        .into_iter()
+        .map(|Element { email, name, kind }| Maintainer { email, name, kind })
+        .collect())
 }

@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Testing, Upstream, Url, VersionText};
+use super::{
+    Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Testing, Upstream, Url,
+    VersionText,
+};
 use crate::cuda::Limit;
 use crate::gentoo::{DepTree, License, Name, PackageName, RequiredUse, UseFlag};
 use crate::text_type::checked_string;
@@ -86,9 +89,18 @@ pub struct Spec {
     _applied_by_package_file: BTreeMap<String, IgnoredAny>,
 }
 
-checked_string!(Keyword, "a keyword", "write amd64, ~amd64, arm64, ~arm64 or \"-*\"", |text| {
-    text == "-*" || matches!(text.strip_prefix(['~', '-']).unwrap_or(text), "amd64" | "arm64")
-});
+checked_string!(
+    Keyword,
+    "a keyword",
+    "write amd64, ~amd64, arm64, ~arm64 or \"-*\"",
+    |text| {
+        text == "-*"
+            || matches!(
+                text.strip_prefix(['~', '-']).unwrap_or(text),
+                "amd64" | "arm64"
+            )
+    }
+);
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -116,7 +128,9 @@ pub struct Cuda {
 }
 
 /// In the order that they run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     PkgPretend,

@@ -9,7 +9,13 @@ use super::{Problem, Problems, Spec};
 use crate::gentoo::{PackageName, Version, VersionRange};
 
 /// Keys that describe the package as a whole.
-const NOT_BY_VERSION: [&str; 5] = ["extends", "upstream", "releases", "maintainers", "overrides"];
+const NOT_BY_VERSION: [&str; 5] = [
+    "extends",
+    "upstream",
+    "releases",
+    "maintainers",
+    "overrides",
+];
 
 #[derive(Debug)]
 pub struct PackageFile {
@@ -23,20 +29,39 @@ pub struct PackageFile {
 }
 
 impl PackageFile {
-    pub(super) fn new(name: PackageName, tree: Node, files: BTreeMap<String, Vec<u8>>) -> Result<Self, Problems> {
+    pub(super) fn new(
+        name: PackageName,
+        tree: Node,
+        files: BTreeMap<String, Vec<u8>>,
+    ) -> Result<Self, Problems> {
         let base = typed(&tree)?;
-        let overrides =
-            Problems::all(tree.get("overrides").iter().flat_map(|node| node.entries()).map(|(range, patch)| {
-                if let Some(key) = NOT_BY_VERSION.into_iter().find(|key| patch.get(key).is_some()) {
-                    return Err(patch.problem_with(key, format!("{key} cannot differ between versions")).into());
-                }
-                // Checked now, so that a mistake shows even while no locked version is in the range.
-                let mut merged = tree.clone();
-                merged.merge(patch);
-                typed(&merged)?;
-                Ok::<_, Problems>((range.typed()?, patch.clone()))
-            }))?;
-        Ok(Self { name, base, files, tree, overrides })
+        let overrides = Problems::all(
+            tree.get("overrides")
+                .iter()
+                .flat_map(|node| node.entries())
+                .map(|(range, patch)| {
+                    if let Some(key) = NOT_BY_VERSION
+                        .into_iter()
+                        .find(|key| patch.get(key).is_some())
+                    {
+                        return Err(patch
+                            .problem_with(key, format!("{key} cannot differ between versions"))
+                            .into());
+                    }
+                    // Checked now, so that a mistake shows even while no locked version is in the range.
+                    let mut merged = tree.clone();
+                    merged.merge(patch);
+                    typed(&merged)?;
+                    Ok::<_, Problems>((range.typed()?, patch.clone()))
+                }),
+        )?;
+        Ok(Self {
+            name,
+            base,
+            files,
+            tree,
+            overrides,
+        })
     }
 
     /// The spec with every override that holds for `version`, in the order written.
@@ -49,15 +74,27 @@ impl PackageFile {
 
     fn tree_for(&self, version: &Version) -> Cow<'_, Node> {
         let mut tree = Cow::Borrowed(&self.tree);
-        for (_, patch) in self.overrides.iter().filter(|(range, _)| range.contains(version)) {
+        for (_, patch) in self
+            .overrides
+            .iter()
+            .filter(|(range, _)| range.contains(version))
+        {
             tree.to_mut().merge(patch);
         }
         tree
     }
 
     /// A problem with one version, at `word` below the keys of `path`.
-    pub fn problem(&self, version: &Version, path: &[&str], word: &str, message: impl std::fmt::Display) -> Problem {
-        self.tree_for(version).nearest(path).problem_with(word, format!("{}-{version}: {message}", self.name))
+    pub fn problem(
+        &self,
+        version: &Version,
+        path: &[&str],
+        word: &str,
+        message: impl std::fmt::Display,
+    ) -> Problem {
+        self.tree_for(version)
+            .nearest(path)
+            .problem_with(word, format!("{}-{version}: {message}", self.name))
     }
 
     /// The package whose folder holds the lock.

@@ -17,7 +17,11 @@ pub struct Source {
 impl Source {
     /// The offset of a line, where the first is 1.
     pub fn line_start(&self, line: usize) -> usize {
-        self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
+        self.text
+            .split_inclusive('\n')
+            .take(line.saturating_sub(1))
+            .map(str::len)
+            .sum()
     }
 }
 
@@ -49,18 +53,30 @@ impl Problem {
     pub fn at(source: &Arc<Source>, span: Range<usize>, message: impl fmt::Display) -> Self {
         let text = &source.text;
         let start = text.floor_char_boundary(span.start);
-        let line_end = text[start..].find('\n').map_or(text.len(), |length| start + length);
+        let line_end = text[start..]
+            .find('\n')
+            .map_or(text.len(), |length| start + length);
         let end = text.floor_char_boundary(span.end.clamp(start, line_end));
         Self {
             line: Some(text[..start].matches('\n').count() + 1),
-            column: Some(text[..start].chars().rev().take_while(|c| *c != '\n').count() + 1),
+            column: Some(
+                text[..start]
+                    .chars()
+                    .rev()
+                    .take_while(|c| *c != '\n')
+                    .count()
+                    + 1,
+            ),
             excerpt: Some(Box::new((Arc::clone(source), start..end))),
             ..Self::in_file(&source.path, message)
         }
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     /// Suggests the closest of `known`, or lists them if none is close.
@@ -69,9 +85,15 @@ impl Problem {
         // A package's name without its category counts too.
         let closeness = |name: &&str| {
             let spellings = [*name, name.rsplit('/').next().unwrap_or(name)];
-            spellings.map(|name| strsim::jaro_winkler(&found.to_lowercase(), name)).into_iter().fold(0.0, f64::max)
+            spellings
+                .map(|name| strsim::jaro_winkler(&found.to_lowercase(), name))
+                .into_iter()
+                .fold(0.0, f64::max)
         };
-        match known.iter().max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
+        match known
+            .iter()
+            .max_by(|a, b| closeness(a).total_cmp(&closeness(b)))
+        {
             Some(name) if closeness(name) > 0.8 => self.help(format!("did you mean `{name}`?")),
             Some(_) => self.help(format!("expected one of: {}", known.join(", "))),
             None => self,
@@ -86,7 +108,11 @@ impl fmt::Display for Problem {
         let report = match self.excerpt.as_deref() {
             Some((source, span)) => {
                 let mark = AnnotationKind::Primary.span(span.clone());
-                title.element(Snippet::source(&source.text).path(&source.path).annotation(mark))
+                title.element(
+                    Snippet::source(&source.text)
+                        .path(&source.path)
+                        .annotation(mark),
+                )
             }
             None => title.element(Origin::path(&self.file)),
         };
@@ -114,14 +140,23 @@ impl Problems {
     }
 
     /// Every value, or every problem.
-    pub fn all<T>(results: impl IntoIterator<Item = Result<T, impl Into<Self>>>) -> Result<Vec<T>, Self> {
+    pub fn all<T>(
+        results: impl IntoIterator<Item = Result<T, impl Into<Self>>>,
+    ) -> Result<Vec<T>, Self> {
         let mut problems = Self::default();
-        let values = results.into_iter().filter_map(|result| problems.keep(result)).collect();
+        let values = results
+            .into_iter()
+            .filter_map(|result| problems.keep(result))
+            .collect();
         problems.or(values)
     }
 
     pub fn or<T>(self, value: T) -> Result<T, Self> {
-        if self.0.is_empty() { Ok(value) } else { Err(self) }
+        if self.0.is_empty() {
+            Ok(value)
+        } else {
+            Err(self)
+        }
     }
 }
 
@@ -134,7 +169,11 @@ impl From<Problem> for Problems {
 impl From<crate::sys::FsError> for Problem {
     fn from(error: crate::sys::FsError) -> Self {
         let problem = Self::in_file(error.path.display(), &error.cause);
-        if error.cause.kind() == std::io::ErrorKind::InvalidData { problem.help("save it as UTF-8") } else { problem }
+        if error.cause.kind() == std::io::ErrorKind::InvalidData {
+            problem.help("save it as UTF-8")
+        } else {
+            problem
+        }
     }
 }
 

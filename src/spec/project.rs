@@ -35,16 +35,29 @@ impl Project {
         let folder = Folder(root);
         folder.is_folder("specs")?;
         let Some(settings) = folder.yaml("specs/overlay").transpose() else {
-            let problem = Problem::in_file(root.join("specs/overlay.yaml").display(), "this is no nvoverlay project");
-            return Err(problem.help("name one with -C DIR, or start one with `nvoverlay init DIR`").into());
+            let problem = Problem::in_file(
+                root.join("specs/overlay.yaml").display(),
+                "this is no nvoverlay project",
+            );
+            return Err(problem
+                .help("name one with -C DIR, or start one with `nvoverlay init DIR`")
+                .into());
         };
         let mut problems = Problems::default();
         let settings = problems.keep(settings.and_then(|tree| read_settings(&tree)));
-        let compat = problems.keep(folder.yaml("specs/compat").and_then(|tree| tree.map(|t| t.typed()).transpose()));
-        let maintainers =
-            problems.keep(folder.text("metadata.xml").and_then(|source| source.map(maintainers::read).transpose()));
+        let compat = problems.keep(
+            folder
+                .yaml("specs/compat")
+                .and_then(|tree| tree.map(|t| t.typed()).transpose()),
+        );
+        let maintainers = problems.keep(
+            folder
+                .text("metadata.xml")
+                .and_then(|source| source.map(maintainers::read).transpose()),
+        );
         let files = problems.keep(folder.read_all("specs/files", |path| fs::read(path, MAX_FILE)));
-        let templates = problems.keep(folder.read_all("templates", |path| fs::read_text(path, MAX_TEXT)));
+        let templates =
+            problems.keep(folder.read_all("templates", |path| fs::read_text(path, MAX_TEXT)));
         let packages = problems.keep(folder.packages());
         let project = || {
             Some(Self {
@@ -52,7 +65,10 @@ impl Project {
                 settings: settings?,
                 compat: compat?.unwrap_or_default(),
                 maintainers: maintainers?.unwrap_or_default(),
-                packages: packages?.into_iter().map(|package| (package.name.clone(), package)).collect(),
+                packages: packages?
+                    .into_iter()
+                    .map(|package| (package.name.clone(), package))
+                    .collect(),
                 files: files?,
                 templates: templates?,
             })
@@ -62,21 +78,36 @@ impl Project {
 
     /// A package by `category/name`, or by its name alone if no other has it.
     pub fn package(&self, name: &str) -> Result<&PackageFile, Problem> {
-        let is_named = |package: &&PackageFile| &*package.name == name || package.name.name() == name;
+        let is_named =
+            |package: &&PackageFile| &*package.name == name || package.name.name() == name;
         match self.packages.values().filter(is_named).collect::<Vec<_>>()[..] {
             [package] => Ok(package),
-            [] => Err(Problem::in_file("specs", format!("this project has no package `{name}`"))
-                .suggest(name, self.packages.keys().map(|known| &**known))),
-            ref several => Err(Problem::in_file("specs", format!("`{name}` is ambiguous"))
-                .help(format!("write {}", join(several.iter().map(|package| &package.name), " or ")))),
+            [] => Err(
+                Problem::in_file("specs", format!("this project has no package `{name}`"))
+                    .suggest(name, self.packages.keys().map(|known| &**known)),
+            ),
+            ref several => Err(
+                Problem::in_file("specs", format!("`{name}` is ambiguous")).help(format!(
+                    "write {}",
+                    join(several.iter().map(|package| &package.name), " or ")
+                )),
+            ),
         }
     }
 }
 
 fn read_settings(tree: &Node) -> Result<Settings, Problem> {
     let settings: Settings = tree.typed()?;
-    match [("hashes", settings.hashes.is_empty()), ("arches", settings.arches.is_empty())].iter().find(|key| key.1) {
-        Some((key, _)) => Err(tree.nearest(&[key]).problem(format!("{key} needs at least one value"))),
+    match [
+        ("hashes", settings.hashes.is_empty()),
+        ("arches", settings.arches.is_empty()),
+    ]
+    .iter()
+    .find(|key| key.1)
+    {
+        Some((key, _)) => Err(tree
+            .nearest(&[key])
+            .problem(format!("{key} needs at least one value"))),
         None => Ok(settings),
     }
 }
@@ -86,22 +117,37 @@ struct Folder<'a>(&'a Path);
 impl Folder<'_> {
     fn text(&self, path: &str) -> Result<Option<Source>, Problem> {
         let text = fs::optional(fs::read_text(&self.0.join(path), MAX_TEXT))?;
-        Ok(text.map(|text| Source { path: path.to_owned(), text }))
+        Ok(text.map(|text| Source {
+            path: path.to_owned(),
+            text,
+        }))
     }
 
     /// Reads `stem.yaml` or `stem.yml`.
     fn yaml(&self, stem: &str) -> Result<Option<Node>, Problem> {
-        match (self.text(&format!("{stem}.yaml"))?, self.text(&format!("{stem}.yml"))?) {
-            (Some(one), Some(other)) => {
-                Err(Problem::in_file(other.path, format!("there is also {}", one.path)).help("keep one of the two"))
-            }
+        match (
+            self.text(&format!("{stem}.yaml"))?,
+            self.text(&format!("{stem}.yml"))?,
+        ) {
+            (Some(one), Some(other)) => Err(Problem::in_file(
+                other.path,
+                format!("there is also {}", one.path),
+            )
+            .help("keep one of the two")),
             (one, other) => one.or(other).map(yaml::parse).transpose(),
         }
     }
 
-    fn read_all<T>(&self, folder: &str, read: fn(&Path) -> Result<T, FsError>) -> Result<BTreeMap<String, T>, FsError> {
+    fn read_all<T>(
+        &self,
+        folder: &str,
+        read: fn(&Path) -> Result<T, FsError>,
+    ) -> Result<BTreeMap<String, T>, FsError> {
         let folder = self.0.join(folder);
-        fs::files_below(&folder)?.into_iter().map(|name| Ok((name.clone(), read(&folder.join(name))?))).collect()
+        fs::files_below(&folder)?
+            .into_iter()
+            .map(|name| Ok((name.clone(), read(&folder.join(name))?)))
+            .collect()
     }
 
     /// Refuses a link, which could lead out of the project.
@@ -127,31 +173,58 @@ impl Folder<'_> {
 
     fn packages(&self) -> Result<Vec<PackageFile>, Problems> {
         let mut names = Vec::new();
-        for category in self.subfolders("specs")?.into_iter().filter(|name| name != "files") {
-            names
-                .extend(self.subfolders(&format!("specs/{category}"))?.iter().map(|name| format!("{category}/{name}")));
+        for category in self
+            .subfolders("specs")?
+            .into_iter()
+            .filter(|name| name != "files")
+        {
+            names.extend(
+                self.subfolders(&format!("specs/{category}"))?
+                    .iter()
+                    .map(|name| format!("{category}/{name}")),
+            );
         }
-        Problems::all(names.par_iter().map(|name| self.package(name)).collect::<Vec<_>>())
+        Problems::all(
+            names
+                .par_iter()
+                .map(|name| self.package(name))
+                .collect::<Vec<_>>(),
+        )
     }
 
     fn package(&self, name: &str) -> Result<PackageFile, Problems> {
         let folder = format!("specs/{name}");
-        let name: PackageName = name.parse().map_err(|error| Problem::in_file(&folder, error))?;
-        let missing =
-            || Problem::in_file(&folder, "there is no package.yaml here").help("write one, or remove the folder");
-        let mut tree = self.yaml(&format!("{folder}/package"))?.ok_or_else(missing)?;
-        let files_of =
-            |name: &PackageName| self.read_all(&format!("specs/{name}/files"), |path| fs::read(path, MAX_FILE));
+        let name: PackageName = name
+            .parse()
+            .map_err(|error| Problem::in_file(&folder, error))?;
+        let missing = || {
+            Problem::in_file(&folder, "there is no package.yaml here")
+                .help("write one, or remove the folder")
+        };
+        let mut tree = self
+            .yaml(&format!("{folder}/package"))?
+            .ok_or_else(missing)?;
+        let files_of = |name: &PackageName| {
+            self.read_all(&format!("specs/{name}/files"), |path| {
+                fs::read(path, MAX_FILE)
+            })
+        };
         let mut files = files_of(&name)?;
 
         if let Some(extends) = tree.get("extends") {
             let parent_name: PackageName = extends.typed()?;
             let is_there = self.is_folder(&format!("specs/{}", parent_name.category()))?
                 && self.is_folder(&format!("specs/{parent_name}"))?;
-            let parent = if is_there { self.yaml(&format!("specs/{parent_name}/package"))? } else { None };
+            let parent = if is_there {
+                self.yaml(&format!("specs/{parent_name}/package"))?
+            } else {
+                None
+            };
             let Some(mut parent) = parent.filter(|parent| parent.get("extends").is_none()) else {
                 let problem = extends.problem(format!("cannot extend {parent_name}"));
-                return Err(problem.help("name a package of this project that extends no other").into());
+                return Err(problem
+                    .help("name a package of this project that extends no other")
+                    .into());
             };
             if let Some(own) = tree.get("upstream").or_else(|| tree.get("releases")) {
                 return Err(own

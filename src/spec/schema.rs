@@ -22,14 +22,19 @@ impl SchemaOf {
     }
 
     pub fn text(self) -> String {
-        let generator = SchemaSettings::draft07().with_transform(RecursiveTransform(loosen)).into_generator();
+        let generator = SchemaSettings::draft07()
+            .with_transform(RecursiveTransform(loosen))
+            .into_generator();
         let mut schema = match self {
             Self::Package => generator.into_root_schema_for::<Spec>(),
             Self::Overlay => generator.into_root_schema_for::<Settings>(),
             Self::Compat => generator.into_root_schema_for::<Compat>(),
         };
         if let Some(Value::Object(definitions)) = schema.get_mut("definitions") {
-            for (name, definition) in definitions.iter_mut().filter(|(_, definition)| definition["type"] == "object") {
+            for (name, definition) in definitions
+                .iter_mut()
+                .filter(|(_, definition)| definition["type"] == "object")
+            {
                 let short_form = name.ends_with("OrText").then_some("string");
                 definition["type"] = ["object", "null"].into_iter().chain(short_form).collect();
             }
@@ -45,9 +50,14 @@ impl SchemaOf {
 /// Allows what the reader allows: one value in place of a list.
 fn loosen(schema: &mut Schema) {
     schema.remove("default");
-    let is_list = schema.get("type").is_some_and(|kind| kind == "array" || kind[0] == "array");
+    let is_list = schema
+        .get("type")
+        .is_some_and(|kind| kind == "array" || kind[0] == "array");
     if let Some(item) = schema.get("items").filter(|_| is_list).cloned() {
         schema.remove("type");
-        schema.insert("anyOf".to_owned(), json!([{"type": ["null", "array"]}, item]));
+        schema.insert(
+            "anyOf".to_owned(),
+            json!([{"type": ["null", "array"]}, item]),
+        );
     }
 }

@@ -29,9 +29,12 @@ pub struct Settings {
     pub test: TestSettings,
 }
 
-checked_string!(RepoName, "a repository name", "use letters, digits, _ and -, and do not start with -", |text| {
-    is_word(text, "_-") && !text.starts_with('-')
-});
+checked_string!(
+    RepoName,
+    "a repository name",
+    "use letters, digits, _ and -, and do not start with -",
+    |text| { is_word(text, "_-") && !text.starts_with('-') }
+);
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -102,7 +102,11 @@ impl FromStr for UseChoice {
             "default" => Self::Default,
             "minimal" => Self::Minimal,
             "maximal" => Self::Maximal,
-            _ => Self::Listed(text.split_whitespace().map(str::parse).collect::<Result<_, _>>()?),
+            _ => Self::Listed(
+                text.split_whitespace()
+                    .map(str::parse)
+                    .collect::<Result<_, _>>()?,
+            ),
         })
     }
 }

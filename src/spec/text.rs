@@ -18,9 +18,19 @@ impl FromStr for Line {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let line = text.lines().map(str::trim).collect::<Vec<_>>().join(" ").trim().to_owned();
+        let line = text
+            .lines()
+            .map(str::trim)
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim()
+            .to_owned();
         if line.is_empty() || line.contains(char::is_control) {
-            return Err(Invalid::new(text, "a line of text", "it must not be empty or hold control characters"));
+            return Err(Invalid::new(
+                text,
+                "a line of text",
+                "it must not be empty or hold control characters",
+            ));
         }
         Ok(Self(line))
     }
@@ -50,9 +60,12 @@ checked_string!(
     |text| is_path(text) && !text.starts_with(['/', '-'])
 );
 
-checked_string!(AbsPath, "an absolute path", "start with / and use letters, digits and +_.-/ with no ..", |text| {
-    is_path(text) && text.starts_with('/')
-});
+checked_string!(
+    AbsPath,
+    "an absolute path",
+    "start with / and use letters, digits and +_.-/ with no ..",
+    |text| { is_path(text) && text.starts_with('/') }
+);
 
 checked_string!(
     /// A folder in which programs and libraries look for libraries when they run.
@@ -65,9 +78,12 @@ checked_string!(
     }
 );
 
-checked_string!(EnvName, "a variable's name", "use letters, digits and _ and do not start with a digit", |text| {
-    is_word(text, "_") && !text.starts_with(|c: char| c.is_ascii_digit())
-});
+checked_string!(
+    EnvName,
+    "a variable's name",
+    "use letters, digits and _ and do not start with a digit",
+    |text| { is_word(text, "_") && !text.starts_with(|c: char| c.is_ascii_digit()) }
+);
 
 checked_string!(
     /// A web address that needs no quoting between double quotes or in SRC_URI.
@@ -106,17 +122,28 @@ impl VersionText {
 }
 
 pub(super) fn expand(text: &str, name: &str, version: &str) -> String {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$\{(PV|PN|P)\}|\$\(ver_cut ([1-9])(?:-([1-9]))?\)").expect("a valid pattern"));
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$\{(PV|PN|P)\}|\$\(ver_cut ([1-9])(?:-([1-9]))?\)").expect("a valid pattern")
+    });
     if !text.contains('$') {
         return text.to_owned();
     }
     let replace = |found: &Captures<'_>| {
-        let number = |group| found.get(group).and_then(|digit| digit.as_str().parse::<usize>().ok());
+        let number = |group| {
+            found
+                .get(group)
+                .and_then(|digit| digit.as_str().parse::<usize>().ok())
+        };
         match (found.get(1).map(|variable| variable.as_str()), number(2)) {
             (_, Some(first)) => {
-                let numbers = version.split(|c: char| !c.is_ascii_digit()).take_while(|number| !number.is_empty());
-                numbers.take(number(3).unwrap_or(first)).skip(first - 1).collect::<Vec<_>>().join(".")
+                let numbers = version
+                    .split(|c: char| !c.is_ascii_digit())
+                    .take_while(|number| !number.is_empty());
+                numbers
+                    .take(number(3).unwrap_or(first))
+                    .skip(first - 1)
+                    .collect::<Vec<_>>()
+                    .join(".")
             }
             (Some("PN"), _) => name.to_owned(),
             (Some("P"), _) => format!("{name}-{version}"),
@@ -137,7 +164,9 @@ impl FromStr for Timeout {
         // Lower case, because to humantime `60M` is five years.
         let duration = humantime::parse_duration(&text.to_lowercase()).ok();
         let duration = duration.filter(|duration| (1..=30 * 86_400).contains(&duration.as_secs()));
-        duration.map(Self).ok_or_else(|| Invalid::new(text, "a time limit", "give it a unit, like 90s, 10m or 2h"))
+        duration.map(Self).ok_or_else(|| {
+            Invalid::new(text, "a time limit", "give it a unit, like 90s, 10m or 2h")
+        })
     }
 }
 

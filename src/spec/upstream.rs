@@ -50,27 +50,51 @@ pub struct RedistFeed {
 impl RedistFeed {
     /// With no component chosen yet.
     pub fn new(product: Name, url: Option<Url>) -> Self {
-        Self { product, url, component: None, components: Vec::new(), optional: IndexMap::new(), ignore: Vec::new() }
+        Self {
+            product,
+            url,
+            component: None,
+            components: Vec::new(),
+            optional: IndexMap::new(),
+            ignore: Vec::new(),
+        }
     }
 
     pub fn base(&self) -> Url {
-        let usual = format!("https://developer.download.nvidia.com/compute/{}/redist/", self.product);
-        self.url.clone().unwrap_or_else(|| usual.parse().expect("a name is safe in a URL"))
+        let usual = format!(
+            "https://developer.download.nvidia.com/compute/{}/redist/",
+            self.product
+        );
+        self.url
+            .clone()
+            .unwrap_or_else(|| usual.parse().expect("a name is safe in a URL"))
     }
 
     pub fn wanted(&self) -> impl Iterator<Item = &Name> {
-        self.component.iter().chain(&self.components).chain(self.optional.values().flatten())
+        self.component
+            .iter()
+            .chain(&self.components)
+            .chain(self.optional.values().flatten())
     }
 
     pub fn flag_of(&self, component: &Name) -> Option<&UseFlag> {
-        self.optional.iter().find(|(_, components)| components.contains(component)).map(|(flag, _)| flag)
+        self.optional
+            .iter()
+            .find(|(_, components)| components.contains(component))
+            .map(|(flag, _)| flag)
     }
 }
 
-checked_string!(GithubRepo, "a GitHub repository", "write owner/name", |text| {
-    let part = |part: &str| is_word(part, "_.-") && !part.starts_with('.');
-    text.split_once('/').is_some_and(|(owner, name)| part(owner) && part(name))
-});
+checked_string!(
+    GithubRepo,
+    "a GitHub repository",
+    "write owner/name",
+    |text| {
+        let part = |part: &str| is_word(part, "_.-") && !part.starts_with('.');
+        text.split_once('/')
+            .is_some_and(|(owner, name)| part(owner) && part(name))
+    }
+);
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename = "GithubOrText")]
@@ -108,9 +132,12 @@ pub struct GitFeed {
     pub submodules: Option<Vec<Submodule>>,
 }
 
-checked_string!(Submodule, "a submodule pattern", "write a name or \"*\", with - in front to leave it out", |text| {
-    is_word(text, "+_.-/*")
-});
+checked_string!(
+    Submodule,
+    "a submodule pattern",
+    "write a name or \"*\", with - in front to leave it out",
+    |text| { is_word(text, "+_.-/*") }
+);
 
 fn usual_tags() -> Vec<VersionText> {
     vec!["v${PV}".parse().expect("a valid pattern")]
@@ -124,7 +151,13 @@ impl FromStr for FilePattern {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let invalid = |why: &str| Invalid::new(text, "a file pattern", why.lines().last().unwrap_or_default());
+        let invalid = |why: &str| {
+            Invalid::new(
+                text,
+                "a file pattern",
+                why.lines().last().unwrap_or_default(),
+            )
+        };
         regex_syntax::parse(text).map_err(|error| invalid(&error.to_string()))?;
         if !text.contains("<version>") {
             return Err(invalid("it needs a group (?<version>...)"));

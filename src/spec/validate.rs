@@ -17,15 +17,35 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
     };
 
     let short = spec.description.to_string().chars().count() <= 80;
-    require(short, &["description"], "the description is too long", "Gentoo allows 80 characters");
-    require(!spec.homepage.is_empty(), &["homepage"], "there is no homepage", "give at least one URL");
-    require(!spec.license.0.is_empty(), &["license"], "there is no licence", "name one, such as MIT");
+    require(
+        short,
+        &["description"],
+        "the description is too long",
+        "Gentoo allows 80 characters",
+    );
+    require(
+        !spec.homepage.is_empty(),
+        &["homepage"],
+        "there is no homepage",
+        "give at least one URL",
+    );
+    require(
+        !spec.license.0.is_empty(),
+        &["license"],
+        "there is no licence",
+        "name one, such as MIT",
+    );
 
     let tags = match &spec.upstream {
         Upstream::NvidiaRedist(feed) => {
             let one_kind = feed.component.is_some() == feed.components.is_empty();
             let help = "give `component` for a library, or `components` for a toolkit";
-            require(one_kind, &["upstream", "nvidia-redist"], "it is not clear what to take from the feed", help);
+            require(
+                one_kind,
+                &["upstream", "nvidia-redist"],
+                "it is not clear what to take from the feed",
+                help,
+            );
             None
         }
         Upstream::Github(feed) => Some(("github", &feed.tag)),
@@ -46,19 +66,36 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
     for (name, path) in &spec.cuda.env {
         let reaches_loader = LOADER_VARIABLES.contains(&&**name);
         let message = match path.split('/').any(|part| part == "stubs") {
-            true => "stubs must never be on a run-time search path: a stub fails with CUDA error 34",
+            true => {
+                "stubs must never be on a run-time search path: a stub fails with CUDA error 34"
+            }
             false => "env.sh manages this variable itself",
         };
-        require(!reaches_loader, &["cuda", "env", name], message, "remove it");
+        require(
+            !reaches_loader,
+            &["cuda", "env", name],
+            message,
+            "remove it",
+        );
     }
     for (binary, suite) in &spec.test.catch2 {
         let named = suite.skip.iter().all(|skip| !skip.tests.is_empty());
-        require(named, &["test", "catch2", binary, "skip"], "a rule here names no test", "list them under `tests`");
+        require(
+            named,
+            &["test", "catch2", binary, "skip"],
+            "a rule here names no test",
+            "list them under `tests`",
+        );
     }
     for (name, command) in &spec.test.commands {
         let unnamed = command.skip.iter().all(|skip| skip.tests.is_empty());
         let path = ["test", "commands", &name.to_string(), "skip"];
-        require(unnamed, &path, "a command's rule skips that command", "remove `tests`");
+        require(
+            unnamed,
+            &path,
+            "a command's rule skips that command",
+            "remove `tests`",
+        );
     }
     Problems(problems)
 }
@@ -66,11 +103,20 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
 fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
     let mut problems = Vec::new();
     let mut check = |path: &[&str], flags: &mut dyn Iterator<Item = &UseFlag>| {
-        for flag in flags.filter(|flag| !spec.flags.contains_key(*flag) && !is_derived(spec, flag)) {
-            let problem = tree.nearest(path).problem_with(flag, format!("the flag `{flag}` is not declared"));
-            let close = spec.flags.keys().find(|known| strsim::jaro_winkler(known, flag) > 0.8);
+        for flag in flags.filter(|flag| !spec.flags.contains_key(*flag) && !is_derived(spec, flag))
+        {
+            let problem = tree
+                .nearest(path)
+                .problem_with(flag, format!("the flag `{flag}` is not declared"));
+            let close = spec
+                .flags
+                .keys()
+                .find(|known| strsim::jaro_winkler(known, flag) > 0.8);
             let declare = || format!("add `{flag}: what it does` under `use`");
-            problems.push(problem.help(close.map_or_else(declare, |known| format!("did you mean `{known}`?"))));
+            problems.push(
+                problem
+                    .help(close.map_or_else(declare, |known| format!("did you mean `{known}`?"))),
+            );
         }
     };
 
@@ -82,31 +128,70 @@ fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
         (&["test", "depend"], &spec.test.depend),
     ];
     for (path, Depends { sample, .. }) in blocks {
-        let in_atoms = sample.leaves().filter_map(Dependency::atom).flat_map(Atom::own_flags);
+        let in_atoms = sample
+            .leaves()
+            .filter_map(Dependency::atom)
+            .flat_map(Atom::own_flags);
         check(path, &mut sample.conditions().chain(in_atoms));
     }
     let required = &spec.required_use;
-    check(&["required-use"], &mut required.conditions().chain(required.leaves().map(|test| &test.flag)));
+    check(
+        &["required-use"],
+        &mut required
+            .conditions()
+            .chain(required.leaves().map(|test| &test.flag)),
+    );
     check(&["license"], &mut spec.license.conditions());
     check(&["cuda"], &mut spec.cuda.flag.iter());
-    check(&["build"], &mut spec.build.products().iter().flat_map(|products| &products.flag));
-    check(&["test", "catch2"], &mut spec.test.catch2.values().flat_map(|binary| &binary.flag));
-    check(&["test", "commands"], &mut spec.test.commands.values().flat_map(|command| &command.flag));
+    check(
+        &["build"],
+        &mut spec
+            .build
+            .products()
+            .iter()
+            .flat_map(|products| &products.flag),
+    );
+    check(
+        &["test", "catch2"],
+        &mut spec.test.catch2.values().flat_map(|binary| &binary.flag),
+    );
+    check(
+        &["test", "commands"],
+        &mut spec
+            .test
+            .commands
+            .values()
+            .flat_map(|command| &command.flag),
+    );
     for choice in &spec.test.use_sets {
         if let UseChoice::Listed(changes) = choice {
-            check(&["test", "use-sets"], &mut changes.iter().map(|change| &change.flag));
+            check(
+                &["test", "use-sets"],
+                &mut changes.iter().map(|change| &change.flag),
+            );
         }
     }
     match &spec.build {
-        Build::Prebuilt(prebuilt) => check(&["build"], &mut prebuilt.install.iter().flat_map(|copy| &copy.flag)),
-        Build::Toolkit(toolkit) => check(&["build", "toolkit", "always"], &mut toolkit.always.iter()),
+        Build::Prebuilt(prebuilt) => check(
+            &["build"],
+            &mut prebuilt.install.iter().flat_map(|copy| &copy.flag),
+        ),
+        Build::Toolkit(toolkit) => {
+            check(&["build", "toolkit", "always"], &mut toolkit.always.iter())
+        }
         Build::Cmake(cmake) => {
-            check(&["build"], &mut usex_flags(cmake.options.values().chain(&cmake.build_type)).iter());
+            check(
+                &["build"],
+                &mut usex_flags(cmake.options.values().chain(&cmake.build_type)).iter(),
+            );
         }
         Build::Make(make) => check(&["build"], &mut usex_flags(make.variables.values()).iter()),
     }
     if let Upstream::NvidiaRedist(feed) = &spec.upstream {
-        check(&["upstream", "nvidia-redist", "optional"], &mut feed.optional.keys());
+        check(
+            &["upstream", "nvidia-redist", "optional"],
+            &mut feed.optional.keys(),
+        );
     }
     problems
 }
@@ -114,7 +199,15 @@ fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
 /// Portage dies on a `$(usex flag)` whose flag is not in IUSE.
 fn usex_flags<'a>(values: impl Iterator<Item = &'a Expansion>) -> Vec<UseFlag> {
     let calls = values.flat_map(|value| value.split("$(usex ").skip(1));
-    calls.filter_map(|call| call.trim_start_matches('!').split([' ', ')']).next()?.parse().ok()).collect()
+    calls
+        .filter_map(|call| {
+            call.trim_start_matches('!')
+                .split([' ', ')'])
+                .next()?
+                .parse()
+                .ok()
+        })
+        .collect()
 }
 
 fn is_derived(spec: &Spec, flag: &str) -> bool {
@@ -124,7 +217,10 @@ fn is_derived(spec: &Spec, flag: &str) -> bool {
         "test" => !spec.test.is_empty(),
         "jetson" => spec.cuda.jetson,
         _ => {
-            spec.build.has_cuda_builds() && flag.strip_prefix("cuda").is_some_and(|major| major.parse::<u32>().is_ok())
+            spec.build.has_cuda_builds()
+                && flag
+                    .strip_prefix("cuda")
+                    .is_some_and(|major| major.parse::<u32>().is_ok())
         }
     }
 }

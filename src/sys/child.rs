@@ -21,7 +21,11 @@ pub enum ChildError {
     #[error("cannot run {program}: {cause}")]
     Start { program: String, cause: io::Error },
     #[error("{program} failed ({status}): {output}")]
-    Failed { program: String, status: ExitStatus, output: String },
+    Failed {
+        program: String,
+        status: ExitStatus,
+        output: String,
+    },
     #[error("{program} gave no answer in {} s", ANSWER_LIMIT.as_secs())]
     Stuck { program: String },
 }
@@ -39,7 +43,13 @@ fn program(command: &Command) -> String {
 
 /// Starts it in a process group of its own, so that Ctrl-C reaches us alone and a kill reaches all of it.
 fn spawn(command: &mut Command) -> Result<Child, ChildError> {
-    command.process_group(0).spawn().map_err(|cause| ChildError::Start { program: program(command), cause })
+    command
+        .process_group(0)
+        .spawn()
+        .map_err(|cause| ChildError::Start {
+            program: program(command),
+            cause,
+        })
 }
 
 fn kill(child: &mut Child) {
@@ -49,16 +59,31 @@ fn kill(child: &mut Child) {
 
 /// What the command prints, if it succeeds.
 pub fn output(command: &mut Command) -> Result<String, ChildError> {
-    let child = spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let child = spawn(
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped()),
+    )?;
     let (group, program) = (Pid::from_child(&child), program(command));
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait_with_output()));
     match receiver.recv_timeout(ANSWER_LIMIT) {
-        Ok(Ok(output)) if output.status.success() => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
+        Ok(Ok(output)) if output.status.success() => {
+            Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        }
         Ok(Ok(output)) => {
-            let text = if output.stderr.is_empty() { output.stdout } else { output.stderr };
+            let text = if output.stderr.is_empty() {
+                output.stdout
+            } else {
+                output.stderr
+            };
             let text = String::from_utf8_lossy(&text).trim().to_owned();
-            Err(ChildError::Failed { program, status: output.status, output: text })
+            Err(ChildError::Failed {
+                program,
+                status: output.status,
+                output: text,
+            })
         }
         Ok(Err(cause)) => Err(ChildError::Start { program, cause }),
         Err(_) => {
@@ -70,22 +95,42 @@ pub fn output(command: &mut Command) -> Result<String, ChildError> {
 
 /// Runs the command on the user's terminal.
 pub fn attend(command: &mut Command) -> Result<ExitStatus, ChildError> {
-    command.status().map_err(|cause| ChildError::Start { program: program(command), cause })
+    command.status().map_err(|cause| ChildError::Start {
+        program: program(command),
+        cause,
+    })
 }
 
 /// Hands each line of stdout and stderr to `on_line`. The command is killed at `deadline` or on an interrupt.
-pub fn follow(mut command: Command, deadline: Instant, mut on_line: impl FnMut(&[u8])) -> Result<Ending, ChildError> {
+pub fn follow(
+    mut command: Command,
+    deadline: Instant,
+    mut on_line: impl FnMut(&[u8]),
+) -> Result<Ending, ChildError> {
     let program = program(&command);
-    let failed = |cause| ChildError::Start { program: program.clone(), cause };
+    let failed = |cause| ChildError::Start {
+        program: program.clone(),
+        cause,
+    };
     let (reader, writer) = io::pipe().map_err(failed)?;
-    let mut child = spawn(command.stdin(Stdio::null()).stdout(writer.try_clone().map_err(failed)?).stderr(writer))?;
+    let mut child = spawn(
+        command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone().map_err(failed)?)
+            .stderr(writer),
+    )?;
     // The command holds the pipe's writing end, which would keep it open.
     drop(command);
 
     let (sender, lines) = mpsc::sync_channel(256);
     std::thread::spawn(move || {
         let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
-        while reader.by_ref().take(MAX_LINE).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+        while reader
+            .by_ref()
+            .take(MAX_LINE)
+            .read_until(b'\n', &mut line)
+            .is_ok_and(|length| length > 0)
+        {
             if sender.send(std::mem::take(&mut line)).is_err() {
                 break;
             }
@@ -94,7 +139,11 @@ pub fn follow(mut command: Command, deadline: Instant, mut on_line: impl FnMut(&
     loop {
         if interrupt::requested() || Instant::now() >= deadline {
             kill(&mut child);
-            return Ok(if interrupt::requested() { Ending::Interrupted } else { Ending::TimedOut });
+            return Ok(if interrupt::requested() {
+                Ending::Interrupted
+            } else {
+                Ending::TimedOut
+            });
         }
         match lines.recv_timeout(POLL) {
             Ok(line) => on_line(&line),
@@ -116,5 +165,9 @@ pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
             format!("'{}'", word.replace('\'', r"'\''"))
         }
     };
-    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
+    words
+        .into_iter()
+        .map(|word| quote(word.as_ref()))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -11,7 +11,11 @@ pub struct FileLock(File);
 impl FileLock {
     /// `None` if another holder has it.
     pub fn try_new(path: &Path) -> Result<Option<Self>, FsError> {
-        let file = File::options().create(true).append(true).open(path).at(path)?;
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .at(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -20,7 +24,11 @@ impl FileLock {
     }
 
     pub fn wait(path: &Path) -> Result<Self, FsError> {
-        let file = File::options().create(true).append(true).open(path).at(path)?;
+        let file = File::options()
+            .create(true)
+            .append(true)
+            .open(path)
+            .at(path)?;
         file.lock().at(path)?;
         Ok(Self(file))
     }

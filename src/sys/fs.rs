@@ -15,8 +15,13 @@ pub struct FsError {
 impl FsError {
     /// Whether the file is at fault, and not the machine.
     pub fn is_bad_input(&self) -> bool {
-        use io::ErrorKind::{FileTooLarge, InvalidData, InvalidInput, IsADirectory, NotADirectory, NotFound};
-        matches!(self.cause.kind(), NotFound | InvalidData | InvalidInput | FileTooLarge | IsADirectory | NotADirectory)
+        use io::ErrorKind::{
+            FileTooLarge, InvalidData, InvalidInput, IsADirectory, NotADirectory, NotFound,
+        };
+        matches!(
+            self.cause.kind(),
+            NotFound | InvalidData | InvalidInput | FileTooLarge | IsADirectory | NotADirectory
+        )
     }
 }
 
@@ -27,7 +32,10 @@ pub trait At<T> {
 
 impl<T, E: Into<io::Error>> At<T> for Result<T, E> {
     fn at(self, path: impl AsRef<Path>) -> Result<T, FsError> {
-        self.map_err(|cause| FsError { path: path.as_ref().to_owned(), cause: cause.into() })
+        self.map_err(|cause| FsError {
+            path: path.as_ref().to_owned(),
+            cause: cause.into(),
+        })
     }
 }
 
@@ -46,16 +54,24 @@ pub fn open(path: &Path, limit: u64) -> Result<File, FsError> {
         return Err(not_plain(path));
     }
     if metadata.len() > limit << 20 {
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("larger than the limit of {limit} MiB")))
-            .at(path);
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            format!("larger than the limit of {limit} MiB"),
+        ))
+        .at(path);
     }
     File::open(path).at(path)
 }
 
 pub fn not_plain(path: &Path) -> FsError {
-    let cause =
-        io::Error::new(io::ErrorKind::InvalidInput, "a link or a special file; put a plain file or folder here");
-    FsError { path: path.to_owned(), cause }
+    let cause = io::Error::new(
+        io::ErrorKind::InvalidInput,
+        "a link or a special file; put a plain file or folder here",
+    );
+    FsError {
+        path: path.to_owned(),
+        cause,
+    }
 }
 
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FsError> {
@@ -76,11 +92,21 @@ pub fn files_below(folder: &Path) -> Result<Vec<String>, FsError> {
     if optional(fs::symlink_metadata(folder).at(folder))?.is_none() {
         return Ok(files);
     }
-    for entry in walkdir::WalkDir::new(folder).follow_root_links(false).sort_by_file_name() {
+    for entry in walkdir::WalkDir::new(folder)
+        .follow_root_links(false)
+        .sort_by_file_name()
+    {
         let entry = entry.at(folder)?;
-        match entry.path().strip_prefix(folder).ok().and_then(Path::to_str) {
+        match entry
+            .path()
+            .strip_prefix(folder)
+            .ok()
+            .and_then(Path::to_str)
+        {
             _ if entry.file_type().is_dir() => {}
-            Some(path) if entry.file_type().is_file() && !path.contains('\n') => files.push(path.to_owned()),
+            Some(path) if entry.file_type().is_file() && !path.contains('\n') => {
+                files.push(path.to_owned())
+            }
             _ => return Err(not_plain(entry.path())),
         }
     }
@@ -102,7 +128,10 @@ pub fn replace_with(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<(), FsError> {
     create_dir(path.parent().unwrap_or(scratch))?;
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(scratch).at(path)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(0o666))
+        .tempfile_in(scratch)
+        .at(path)?;
     let mut writer = BufWriter::new(file.as_file_mut());
     fill(&mut writer).and_then(|()| writer.flush()).at(path)?;
     drop(writer);
@@ -115,6 +144,13 @@ pub fn replace(path: &Path, scratch: &Path, bytes: impl AsRef<[u8]>) -> Result<(
 
 /// The user's cache folder for this program, by the XDG convention.
 pub fn cache_dir() -> PathBuf {
-    let xdg = std::env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    xdg.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(|| "/var".into()).join(".cache")).join("nvoverlay")
+    let xdg = std::env::var_os("XDG_CACHE_HOME")
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from);
+    xdg.unwrap_or_else(|| {
+        std::env::home_dir()
+            .unwrap_or_else(|| "/var".into())
+            .join(".cache")
+    })
+    .join("nvoverlay")
 }

@@ -10,7 +10,8 @@ static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// From now on these signals set the flag, and do not end the process.
 pub fn catch() {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
-        signal_hook::flag::register(signal, Arc::clone(&REQUESTED)).expect("these signals can be caught");
+        signal_hook::flag::register(signal, Arc::clone(&REQUESTED))
+            .expect("these signals can be caught");
     }
 }
 

@@ -21,24 +21,45 @@ impl Digests {
         let text = fs::read_text(&path.canonicalize().at(path)?, MAX_SIZE)?;
         match Self::parse(&text) {
             Ok(digests) if !digests.manifest.0.is_empty() => Ok(digests),
-            result => {
-                Err(Problem::in_file(path.display(), result.err().unwrap_or("there are no digests in it".to_owned()))
-                    .help("give a Manifest with DIST lines, or a redistrib JSON file"))
-            }
+            result => Err(Problem::in_file(
+                path.display(),
+                result
+                    .err()
+                    .unwrap_or("there are no digests in it".to_owned()),
+            )
+            .help("give a Manifest with DIST lines, or a redistrib JSON file")),
         }
     }
 
     fn parse(text: &str) -> Result<Self, String> {
         if !text.trim_start().starts_with('{') {
             return Ok(Self {
-                manifest: text.parse::<Manifest>().map_err(|error| error.to_string())?,
+                manifest: text
+                    .parse::<Manifest>()
+                    .map_err(|error| error.to_string())?,
                 paths: Vec::new(),
             });
         }
-        let (file, mut digests) = (Redistrib::parse(text)?, Self { manifest: Manifest::default(), paths: Vec::new() });
-        for entry in file.components().flat_map(|(_, component)| entries(component)) {
-            let name = entry.path().rsplit('/').next().unwrap_or_default().parse::<DistName>();
-            let (name, claim) = name.and_then(|name| Ok((name, entry.claim()?))).map_err(|error| error.to_string())?;
+        let (file, mut digests) = (
+            Redistrib::parse(text)?,
+            Self {
+                manifest: Manifest::default(),
+                paths: Vec::new(),
+            },
+        );
+        for entry in file
+            .components()
+            .flat_map(|(_, component)| entries(component))
+        {
+            let name = entry
+                .path()
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .parse::<DistName>();
+            let (name, claim) = name
+                .and_then(|name| Ok((name, entry.claim()?)))
+                .map_err(|error| error.to_string())?;
             digests.manifest.0.insert(name, claim);
             digests.paths.push(entry.path().to_owned());
         }

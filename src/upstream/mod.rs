@@ -31,7 +31,11 @@ impl FeedError {
     fn unusable(url: &str, why: impl ToString) -> Self {
         Self::Unusable {
             url: url.to_owned(),
-            why: why.to_string().escape_debug().collect::<String>().replace("\\'", "'"),
+            why: why
+                .to_string()
+                .escape_debug()
+                .collect::<String>()
+                .replace("\\'", "'"),
         }
     }
 }
@@ -68,22 +72,43 @@ pub struct OfferedFile {
 }
 
 impl OfferedFile {
-    fn below(base: &Url, path: &str, role: Role, claim: Option<DistEntry>) -> Result<Self, Invalid> {
+    fn below(
+        base: &Url,
+        path: &str,
+        role: Role,
+        claim: Option<DistEntry>,
+    ) -> Result<Self, Invalid> {
         let path: RelPath = path.parse()?;
-        Ok(Self { name: path.rsplit('/').next().unwrap_or_default().parse()?, url: base.join(&path)?, role, claim })
+        Ok(Self {
+            name: path.rsplit('/').next().unwrap_or_default().parse()?,
+            url: base.join(&path)?,
+            role,
+            claim,
+        })
     }
 }
 
 impl Offer {
     fn new(version: Version, label: RelPath, files: Vec<OfferedFile>) -> Self {
-        Self { version, label, commit: None, files, left_out: Vec::new() }
+        Self {
+            version,
+            label,
+            commit: None,
+            files,
+            left_out: Vec::new(),
+        }
     }
 }
 
 impl From<Offer> for Listed {
     fn from(offer: Offer) -> Self {
         let (version, label) = (offer.version.clone(), offer.label.clone());
-        Self { prerelease: version.is_prerelease(), version, label, offer: Some(offer) }
+        Self {
+            prerelease: version.is_prerelease(),
+            version,
+            label,
+            offer: Some(offer),
+        }
     }
 }
 
@@ -98,11 +123,18 @@ impl Feed<'_> {
     /// Oldest first, and never empty: a feed with nothing in it is broken, not up to date.
     pub fn list(&self) -> Result<Vec<Listed>, FeedError> {
         let (url, mut listed) = match self.upstream {
-            Upstream::NvidiaRedist(feed) => (feed.base().to_string(), redist::list(self.client, &feed.base())?),
-            Upstream::Github(feed) => (github::api(&feed.repo), github::list(self.client, feed, self.package)?),
-            Upstream::Page(feed) => {
-                (crate::text_type::join(&feed.url, ", "), page::list(self.client, feed, self.digests)?)
-            }
+            Upstream::NvidiaRedist(feed) => (
+                feed.base().to_string(),
+                redist::list(self.client, &feed.base())?,
+            ),
+            Upstream::Github(feed) => (
+                github::api(&feed.repo),
+                github::list(self.client, feed, self.package)?,
+            ),
+            Upstream::Page(feed) => (
+                crate::text_type::join(&feed.url, ", "),
+                page::list(self.client, feed, self.digests)?,
+            ),
             Upstream::Git(feed) => (feed.url.to_string(), git_refs::list(self.client, feed)?),
         };
         if listed.is_empty() {
@@ -116,21 +148,30 @@ impl Feed<'_> {
     }
 
     pub fn offer(&self, listed: &Listed) -> Result<Offer, FeedError> {
-        listed.offer.clone().map_or_else(|| self.find(&listed.version), Ok)
+        listed
+            .offer
+            .clone()
+            .map_or_else(|| self.find(&listed.version), Ok)
     }
 
     /// One release, without listing the others where that can be done.
     pub fn find(&self, version: &Version) -> Result<Offer, FeedError> {
         let found = match self.upstream {
             Upstream::NvidiaRedist(feed) => redist::find(self.client, feed, version)?,
-            Upstream::Github(feed) if feed.tag.len() == 1 && (feed.assets.is_empty() || self.digests.is_some()) => {
+            Upstream::Github(feed)
+                if feed.tag.len() == 1 && (feed.assets.is_empty() || self.digests.is_some()) =>
+            {
                 github::predict(feed, self.package, version)
             }
             _ => {
                 let listed = self.list()?;
                 let exact = listed.iter().find(|listed| listed.version == *version);
                 // NVIDIA's versions end in a build number, which people leave out.
-                let build = || listed.iter().rfind(|listed| listed.version.cut(3) == *version && !listed.prerelease);
+                let build = || {
+                    listed
+                        .iter()
+                        .rfind(|listed| listed.version.cut(3) == *version && !listed.prerelease)
+                };
                 exact.or_else(build).and_then(|listed| listed.offer.clone())
             }
         };

@@ -8,14 +8,24 @@ pub fn version_of(tag: &str, patterns: &[VersionText]) -> Option<Version> {
     patterns.iter().find_map(|pattern| {
         let (before, after) = pattern.split_once("${PV}")?;
         let text = tag.strip_prefix(before)?.strip_suffix(after)?;
-        text.parse().ok().filter(|version| !Version::has_revision(version)).or_else(|| from_semver(text))
+        text.parse()
+            .ok()
+            .filter(|version| !Version::has_revision(version))
+            .or_else(|| from_semver(text))
     })
 }
 
 fn from_semver(text: &str) -> Option<Version> {
-    let version = semver::Version::parse(text).ok().filter(|version| !version.pre.is_empty())?;
+    let version = semver::Version::parse(text)
+        .ok()
+        .filter(|version| !version.pre.is_empty())?;
     let suffix = version.pre.to_ascii_lowercase().replace(['.', '-'], "");
-    let version: Version = format!("{}.{}.{}_{suffix}", version.major, version.minor, version.patch).parse().ok()?;
+    let version: Version = format!(
+        "{}.{}.{}_{suffix}",
+        version.major, version.minor, version.patch
+    )
+    .parse()
+    .ok()?;
     version.is_prerelease().then_some(version)
 }
 
@@ -35,7 +45,13 @@ mod tests {
             ("v1.0.0-r1", None),
             ("v$(id)", None),
         ] {
-            assert_eq!(version_of(tag, &patterns).map(|version| version.to_string()).as_deref(), expected, "{tag}");
+            assert_eq!(
+                version_of(tag, &patterns)
+                    .map(|version| version.to_string())
+                    .as_deref(),
+                expected,
+                "{tag}"
+            );
         }
     }
 }

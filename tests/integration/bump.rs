@@ -11,32 +11,73 @@ fn case_27_new_bytes_under_a_locked_name_wait_to_be_accepted() {
     project.run("verify").ok().says("demo-1.0.tar.gz matches");
     project.server.put(ARCHIVE, "the other release");
     let before = project.contents();
-    for command in ["verify", "bump demo --to 1.0", "bump demo --to 1.0 --accept other.tar.gz"] {
-        project.run(command).exits(1).says(&sha256("the first release")).says(&sha256("the other release"));
+    for command in [
+        "verify",
+        "bump demo --to 1.0",
+        "bump demo --to 1.0 --accept other.tar.gz",
+    ] {
+        project
+            .run(command)
+            .exits(1)
+            .says(&sha256("the first release"))
+            .says(&sha256("the other release"));
     }
     assert!(project.contents() == before);
-    assert_eq!(project.bash("ls -A $DISTDIR; cat $DISTDIR/*").stdout, "demo-1.0.tar.gz\nthe first release");
+    assert_eq!(
+        project.bash("ls -A $DISTDIR; cat $DISTDIR/*").stdout,
+        "demo-1.0.tar.gz\nthe first release"
+    );
 
-    project.run("bump demo --to 1.0 --accept demo-1.0.tar.gz").ok();
-    assert!(project.read("overlay/app-misc/demo/Manifest").contains(&sha256("the other release")));
+    project
+        .run("bump demo --to 1.0 --accept demo-1.0.tar.gz")
+        .ok();
+    assert!(
+        project
+            .read("overlay/app-misc/demo/Manifest")
+            .contains(&sha256("the other release"))
+    );
 }
 
 #[test]
 fn case_28_a_missing_archive_is_named_and_does_not_stop_other_packages() {
     let project = Project::shipped().committed();
-    let path = "/compute/cudnn/redist/cudnn/linux-sbsa/cudnn-linux-sbsa-10.0.0.1_cuda13-archive.tar.xz";
+    let path =
+        "/compute/cudnn/redist/cudnn/linux-sbsa/cudnn-linux-sbsa-10.0.0.1_cuda13-archive.tar.xz";
     let mut feed = redistrib(
         &project.server,
         "cudnn",
         "10.0.0",
-        &["cudnn 10.0.0.1 linux-x86_64 cuda13", "cudnn 10.0.0.1 linux-sbsa cuda13"],
+        &[
+            "cudnn 10.0.0.1 linux-x86_64 cuda13",
+            "cudnn 10.0.0.1 linux-sbsa cuda13",
+        ],
     );
-    redistrib(&project.server, "cudss", "2.0.0", &["libcudss 2.0.0.1 linux-x86_64 cuda13"]);
+    redistrib(
+        &project.server,
+        "cudss",
+        "2.0.0",
+        &["libcudss 2.0.0.1 linux-x86_64 cuda13"],
+    );
     project.server.remove(path);
-    let failed = project.run("bump cudnn cudss --json").exits(3).says(path).says("404");
+    let failed = project
+        .run("bump cudnn cudss --json")
+        .exits(3)
+        .says(path)
+        .says("404");
     assert_eq!(failed.json()["packages"][0]["added"][0], "2.0.0.1");
-    assert_eq!(project.bash("git status --porcelain | grep -c cudnn || true").stdout, "0\n");
-    assert!(project.server.take_requests(".tar.xz").iter().all(|request| request.starts_with("HEAD ")));
+    assert_eq!(
+        project
+            .bash("git status --porcelain | grep -c cudnn || true")
+            .stdout,
+        "0\n"
+    );
+    assert!(
+        project
+            .server
+            .take_requests(".tar.xz")
+            .iter()
+            .all(|request| request.starts_with("HEAD "))
+    );
 
     project.server.put(path, "short");
     project.run("bump cudnn").exits(1).says("and 5 were found");
@@ -45,7 +86,10 @@ fn case_28_a_missing_archive_is_named_and_does_not_stop_other_packages() {
     project.server.put(path, &path[22..]);
     project.run("bump cudnn").ok();
     feed["cudnn"]["linux-sbsa"]["cuda13"]["sha256"] = sha256("other").into();
-    project.server.put("/compute/cudnn/redist/redistrib_10.0.0.json", feed.to_string());
+    project.server.put(
+        "/compute/cudnn/redist/redistrib_10.0.0.json",
+        feed.to_string(),
+    );
     project
         .run("bump cudnn")
         .exits(1)
@@ -57,35 +101,69 @@ fn case_28_a_missing_archive_is_named_and_does_not_stop_other_packages() {
 fn a_third_partys_digests_save_the_download_and_are_marked() {
     let project = Project::with_demo(SOURCE_SPEC);
     project.server.take_requests("");
-    project.write("given", format!("\u{feff}DIST demo-2.0.tar.gz 3 SHA256 {}\r\n", sha256("two")));
+    project.write(
+        "given",
+        format!(
+            "\u{feff}DIST demo-2.0.tar.gz 3 SHA256 {}\r\n",
+            sha256("two")
+        ),
+    );
     project.run("bump demo --to 2.0 --digests given").ok();
     assert_eq!(project.server.take_requests(""), [""; 0]);
-    assert!(project.read(LOCK).contains(&format!("{}\",\"from\":\"third-party\"", sha256("two"))));
+    assert!(
+        project
+            .read(LOCK)
+            .contains(&format!("{}\",\"from\":\"third-party\"", sha256("two")))
+    );
 
     project.write("given", "<html>");
-    project.run("bump demo --to 2.0 --digests given").exits(2).says("no digests in it");
+    project
+        .run("bump demo --to 2.0 --digests given")
+        .exits(2)
+        .says("no digests in it");
 }
 
 #[test]
 fn gentoos_hashes_are_computed_in_the_pass_that_checks_the_vendors() {
     let project = Project::shipped();
     project.bash("rm specs/*/*/lock.json; sed -i 's/^hashes: .*/hashes: [BLAKE2B, SHA512]/' specs/overlay.yaml").ok();
-    redistrib(&project.server, "cudss", "1.0.0", &["libcudss 1.0.0.1 linux-x86_64 cuda13"]);
+    redistrib(
+        &project.server,
+        "cudss",
+        "1.0.0",
+        &["libcudss 1.0.0.1 linux-x86_64 cuda13"],
+    );
     let path = "libcudss/linux-x86_64/libcudss-linux-x86_64-1.0.0.1_cuda13-archive.tar.xz";
-    project.server.put(&format!("/compute/cudss/redist/{path}"), path.to_uppercase());
-    project.run("bump cudss").exits(1).says("is not the expected file").says(&sha256(path));
+    project.server.put(
+        &format!("/compute/cudss/redist/{path}"),
+        path.to_uppercase(),
+    );
+    project
+        .run("bump cudss")
+        .exits(1)
+        .says("is not the expected file")
+        .says(&sha256(path));
     assert_eq!(project.bash("ls -A $DISTDIR").stdout, "");
 
-    project.server.put(&format!("/compute/cudss/redist/{path}"), path);
+    project
+        .server
+        .put(&format!("/compute/cudss/redist/{path}"), path);
     project.run("bump cudss").ok();
     let expected = r#"cd $DISTDIR; for f in *; do echo DIST $f $(stat -c %s $f) BLAKE2B $(b2sum < $f | cut -c-128) SHA512 $(sha512sum < $f | cut -c-128); done"#;
-    assert_eq!(project.read("overlay/dev-libs/cudss/Manifest"), project.bash(expected).stdout);
+    assert_eq!(
+        project.read("overlay/dev-libs/cudss/Manifest"),
+        project.bash(expected).stdout
+    );
 
     project.bash("rm specs/*/*/lock.json").ok();
     project.server.take_requests("");
     project.run("bump cudss").ok();
     assert_eq!(project.server.take_requests(".tar.xz"), [""; 0]);
-    assert!(project.read("specs/dev-libs/cudss/lock.json").contains("\"from\":\"distdir\""));
+    assert!(
+        project
+            .read("specs/dev-libs/cudss/lock.json")
+            .contains("\"from\":\"distdir\"")
+    );
 }
 
 #[test]
@@ -94,10 +172,20 @@ fn the_systems_proxy_is_used() {
     let mut verify = std::process::Command::new(env!("CARGO_BIN_EXE_nvoverlay"));
     project.isolate(&mut verify);
     verify
-        .args(["verify", "--mirror", "https://github.com=http://127.0.0.1:1"])
+        .args([
+            "verify",
+            "--mirror",
+            "https://github.com=http://127.0.0.1:1",
+        ])
         .env("HTTP_PROXY", project.server.url());
     run(verify.env_remove("NO_PROXY").env_remove("no_proxy")).ok();
-    assert_eq!(project.server.take_requests("GET http://127.0.0.1:1/").len(), 1);
+    assert_eq!(
+        project
+            .server
+            .take_requests("GET http://127.0.0.1:1/")
+            .len(),
+        1
+    );
 }
 
 #[test]

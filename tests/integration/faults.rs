@@ -18,18 +18,20 @@ fn body() -> Vec<u8> {
 
 fn with_new_release() -> Project {
     let project = Project::with_demo(SOURCE_SPEC);
-    project.server.put(TAGS, json!([{ "name": "v2.0" }]).to_string());
+    project
+        .server
+        .put(TAGS, json!([{ "name": "v2.0" }]).to_string());
     project.server.put(ARCHIVE, body());
     project
 }
 
 #[track_caller]
 fn has_locked(project: &Project, bytes: &[u8]) {
-    assert!(project.read("overlay/app-misc/demo/Manifest").contains(&format!(
-        "{} SHA256 {}",
-        bytes.len(),
-        sha256(bytes)
-    )));
+    assert!(
+        project
+            .read("overlay/app-misc/demo/Manifest")
+            .contains(&format!("{} SHA256 {}", bytes.len(), sha256(bytes)))
+    );
 }
 
 #[test]
@@ -37,8 +39,17 @@ fn passing_faults_are_retried_and_downloads_resume() {
     for (replies, resumed_at) in [
         (vec![Reply::CutAfter(1_000_000)], Some(1_000_000)),
         (vec![Reply::StallAfter(700_000)], Some(700_000)),
-        (vec![Reply::CutAfter(1_000_000), Reply::IgnoreRange], Some(1_000_000)),
-        (vec![Reply::Status(429, "Retry-After: 0\r\n"), Reply::Status(500, "")], None),
+        (
+            vec![Reply::CutAfter(1_000_000), Reply::IgnoreRange],
+            Some(1_000_000),
+        ),
+        (
+            vec![
+                Reply::Status(429, "Retry-After: 0\r\n"),
+                Reply::Status(500, ""),
+            ],
+            None,
+        ),
     ] {
         let project = with_new_release();
         project.server.script(ARCHIVE, &replies);
@@ -46,7 +57,10 @@ fn passing_faults_are_retried_and_downloads_resume() {
         has_locked(&project, &body());
         let ranges = project.server.take_requests("range: bytes=");
         assert_eq!(ranges.len(), usize::from(resumed_at.is_some()));
-        assert!(resumed_at.is_none_or(|at| ranges[0].contains(&format!("bytes={at}-"))), "{ranges:?}");
+        assert!(
+            resumed_at.is_none_or(|at| ranges[0].contains(&format!("bytes={at}-"))),
+            "{ranges:?}"
+        );
     }
 }
 
@@ -64,7 +78,10 @@ fn lasting_faults_are_named_and_running_again_finishes_the_job() {
         let project = with_new_release();
         let before = project.contents();
         project.server.script(path, &[reply]);
-        project.run("bump --timeout 2s --retries 0").exits(3).says(cause);
+        project
+            .run("bump --timeout 2s --retries 0")
+            .exits(3)
+            .says(cause);
         assert!(project.contents() == before);
         project.run(BUMP).ok();
         has_locked(&project, &body());
@@ -74,9 +91,19 @@ fn lasting_faults_are_named_and_running_again_finishes_the_job() {
 #[test]
 fn a_web_page_in_place_of_a_redistrib_file_or_its_index_is_an_error() {
     let project = Project::shipped();
-    redistrib(&project.server, "cudss", "2.0.0", &["libcudss 2.0.0.1 linux-x86_64 cuda13"]);
-    for (path, cause) in [("", "lists no release"), ("redistrib_2.0.0.json", "a web page came in place of JSON")] {
-        project.server.script(&format!("/compute/cudss/redist/{path}"), &[Reply::Html]);
+    redistrib(
+        &project.server,
+        "cudss",
+        "2.0.0",
+        &["libcudss 2.0.0.1 linux-x86_64 cuda13"],
+    );
+    for (path, cause) in [
+        ("", "lists no release"),
+        ("redistrib_2.0.0.json", "a web page came in place of JSON"),
+    ] {
+        project
+            .server
+            .script(&format!("/compute/cudss/redist/{path}"), &[Reply::Html]);
         project.run("bump cudss").exits(3).says(cause);
     }
 }
@@ -84,7 +111,9 @@ fn a_web_page_in_place_of_a_redistrib_file_or_its_index_is_an_error() {
 #[test]
 fn a_file_that_changes_between_two_tries_is_not_spliced() {
     let project = with_new_release();
-    project.server.script(ARCHIVE, &[Reply::CutAfter(1_000_000)]);
+    project
+        .server
+        .script(ARCHIVE, &[Reply::CutAfter(1_000_000)]);
     project.run("bump --retries 0").exits(3);
     let changed: Vec<_> = body().into_iter().rev().collect();
     project.server.put(ARCHIVE, changed.clone());
@@ -95,10 +124,18 @@ fn a_file_that_changes_between_two_tries_is_not_spliced() {
 #[test]
 fn a_second_bump_is_turned_away_and_a_killed_download_resumes() {
     let project = with_new_release();
-    project.server.script(ARCHIVE, &[Reply::StallAfter(2_000_000)]);
-    let mut first = project.command(&["bump"]).stderr(Stdio::null()).spawn().unwrap();
+    project
+        .server
+        .script(ARCHIVE, &[Reply::StallAfter(2_000_000)]);
+    let mut first = project
+        .command(&["bump"])
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let partial = project.outside("distfiles/.demo-2.0.tar.gz.partial");
-    wait_until("the download began", || partial.metadata().is_ok_and(|file| file.len() > 1_000_000));
+    wait_until("the download began", || {
+        partial.metadata().is_ok_and(|file| file.len() > 1_000_000)
+    });
     project.run("bump").exits(3).says("another nvoverlay");
 
     first.kill().unwrap();
@@ -125,14 +162,24 @@ fn sigkill_at_any_point_leaves_a_job_that_the_next_run_finishes() {
 
     // The time only spreads the kills over a run. Wherever one lands, the end must be the same.
     for step in 1..=40 {
-        project.bash("find . -mindepth 1 -delete; cp -a ../start/. .").ok();
-        let mut child =
-            project.command(&["bump", "--commit"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        project
+            .bash("find . -mindepth 1 -delete; cp -a ../start/. .")
+            .ok();
+        let mut child = project
+            .command(&["bump", "--commit"])
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
         std::thread::sleep(Duration::min(duration, Duration::from_secs(1)) * step / 40);
         child.kill().unwrap();
         child.wait().unwrap();
         project.run("bump --commit").ok();
-        assert_eq!(project.bash(state).ok().stdout, expected, "killed at step {step}");
+        assert_eq!(
+            project.bash(state).ok().stdout,
+            expected,
+            "killed at step {step}"
+        );
     }
 }
 
@@ -141,8 +188,13 @@ fn a_git_lock_is_cleared_only_if_a_killed_run_left_it() {
     let project = with_new_release().committed();
     project.write(".git/index.lock", "");
     project.run("bump --commit").exits(3).says("locked");
-    project.bash("touch .nvoverlay/committing .git/index.lock").ok();
-    project.run("bump --commit").ok().says("app-misc/demo: add 2.0");
+    project
+        .bash("touch .nvoverlay/committing .git/index.lock")
+        .ok();
+    project
+        .run("bump --commit")
+        .ok()
+        .says("app-misc/demo: add 2.0");
 }
 
 #[test]

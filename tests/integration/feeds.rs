@@ -10,7 +10,10 @@ const FEED: &str = "/compute/lib/redist/redistrib_1.0.0.json";
 fn library() -> Project {
     let project = Project::empty();
     let spec = SOURCE_SPEC
-        .replace("github: example/demo", "nvidia-redist: {product: lib, component: liblib}")
+        .replace(
+            "github: example/demo",
+            "nvidia-redist: {product: lib, component: liblib}",
+        )
         .replace("cmake", "prebuilt");
     project.write(LIBRARY, spec);
     project
@@ -40,29 +43,68 @@ fn a_librarys_irregular_feed_locks_and_says_what_it_left_out() {
     feed["lib_jit"]["linux-x86_64"]["relative_path"] = json!("../unused and never read");
     project.server.put(FEED, format!("\u{feff}\n{feed:#}"));
 
-    let bumped =
-        project.run("bump lib").ok().says("add 1.0.0.07").says("CUDA 10").says("linux-riscv64").says("lib_jit");
-    bumped.never_says("ppc64le").never_says("windows").never_says("samples");
-    assert_eq!(project.read("overlay/dev-libs/lib/Manifest").lines().count(), 3);
+    let bumped = project
+        .run("bump lib")
+        .ok()
+        .says("add 1.0.0.07")
+        .says("CUDA 10")
+        .says("linux-riscv64")
+        .says("lib_jit");
+    bumped
+        .never_says("ppc64le")
+        .never_says("windows")
+        .never_says("samples");
+    assert_eq!(
+        project
+            .read("overlay/dev-libs/lib/Manifest")
+            .lines()
+            .count(),
+        3
+    );
     let ebuild = project.read("overlay/dev-libs/lib/lib-1.0.0.07.ebuild");
-    assert!(ebuild.contains("REQUIRED_USE=\"\n\tamd64? ( || ( cuda12 cuda13 ) )\n\tarm64? ( cuda12 )\n\""), "{ebuild}");
+    assert!(
+        ebuild.contains(
+            "REQUIRED_USE=\"\n\tamd64? ( || ( cuda12 cuda13 ) )\n\tarm64? ( cuda12 )\n\""
+        ),
+        "{ebuild}"
+    );
     assert!(!ebuild.contains("127.0.0.1"));
 
     // NVIDIA also serves the same release under its four-part version.
-    project.server.put("/compute/lib/redist/redistrib_1.0.0.07.json", feed.to_string());
+    project.server.put(
+        "/compute/lib/redist/redistrib_1.0.0.07.json",
+        feed.to_string(),
+    );
     project.run("bump lib").ok().says("up to date");
-    project.run("bump lib --to 1.0.0.07").ok().says("up to date");
+    project
+        .run("bump lib --to 1.0.0.07")
+        .ok()
+        .says("up to date");
 
     project.append(LIBRARY, "cuda: {jetson: true}\n");
-    project.run("generate").exits(2).says("no Jetson archive is locked");
-    project.run("bump lib").ok().says("the platform jetson is new");
+    project
+        .run("generate")
+        .exits(2)
+        .says("no Jetson archive is locked");
+    project
+        .run("bump lib")
+        .ok()
+        .says("the platform jetson is new");
 }
 
 #[test]
 fn an_archive_that_names_no_cuda_major_is_refused_until_the_spec_does() {
     let project = library();
-    redistrib(&project.server, "lib", "1.0.0", &["liblib 1.0.0.0 linux-x86_64"]);
-    project.run("bump lib").exits(2).says("does not say which CUDA majors");
+    redistrib(
+        &project.server,
+        "lib",
+        "1.0.0",
+        &["liblib 1.0.0.0 linux-x86_64"],
+    );
+    project
+        .run("bump lib")
+        .exits(2)
+        .says("does not say which CUDA majors");
     assert!(!project.path("specs/dev-libs/lib/lock.json").exists());
     project.append(LIBRARY, "cuda: {majors: [11, 12]}\n");
     project.run("bump lib").ok();
@@ -72,20 +114,42 @@ fn an_archive_that_names_no_cuda_major_is_refused_until_the_spec_does() {
 fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
     let project = Project::shipped();
     project.bash("rm specs/dev-util/cuda/lock.json").ok();
-    let (cudart, driver) = ("cuda_cudart 12.9.1 linux-x86_64", "nvidia_driver 590.48.01 linux-x86_64");
+    let (cudart, driver) = (
+        "cuda_cudart 12.9.1 linux-x86_64",
+        "nvidia_driver 590.48.01 linux-x86_64",
+    );
     let release = |label, entries: &[&str]| redistrib(&project.server, "cuda", label, entries);
     release("12.8.0", &[cudart]);
-    release("12.9.0", &[cudart, driver, "cuda_cccl 12.9.0 linux-x86_64", "cuda_nvcc 1 linux-sbsa"]);
-    project.run("bump nvidia-cuda-toolkit").ok().says("dev-util/cuda: add 12.9.0\n");
+    release(
+        "12.9.0",
+        &[
+            cudart,
+            driver,
+            "cuda_cccl 12.9.0 linux-x86_64",
+            "cuda_nvcc 1 linux-sbsa",
+        ],
+    );
+    project
+        .run("bump nvidia-cuda-toolkit")
+        .ok()
+        .says("dev-util/cuda: add 12.9.0\n");
 
     release("12.8.1", &[cudart]);
     release(
         "12.9.1",
-        &[cudart, "cccl 13.3.5.0.6 linux-x86_64", "cuda_novel 1 linux-x86_64", "cuda_compat 1 linux-x86_64 cuda13.1"],
+        &[
+            cudart,
+            "cccl 13.3.5.0.6 linux-x86_64",
+            "cuda_novel 1 linux-x86_64",
+            "cuda_compat 1 linux-x86_64 cuda13.1",
+        ],
     );
     release("13.0.0", &[cudart]);
     release("13.0.1", &[cudart]);
-    project.run("outdated cuda").exits(1).says("-> 12.9.1, 13.0.1");
+    project
+        .run("outdated cuda")
+        .exits(1)
+        .says("-> 12.9.1, 13.0.1");
     project
         .run("bump cuda")
         .ok()
@@ -96,27 +160,50 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
         .says("cuda_novel")
         .never_says("cuda_compat");
     // The archive that both releases have is there once.
-    assert_eq!(project.read("overlay/dev-util/nvidia-cuda-toolkit/Manifest").lines().count(), 2);
+    assert_eq!(
+        project
+            .read("overlay/dev-util/nvidia-cuda-toolkit/Manifest")
+            .lines()
+            .count(),
+        2
+    );
     project.run("outdated cuda").ok();
 
     release("13.9.0", &[cudart]);
-    project.run("outdated cuda").exits(1).says("compat.yaml does not know CUDA 13.9");
-    project.run("bump cuda").exits(2).says("compat.yaml does not know CUDA 13.9");
+    project
+        .run("outdated cuda")
+        .exits(1)
+        .says("compat.yaml does not know CUDA 13.9");
+    project
+        .run("bump cuda")
+        .exits(2)
+        .says("compat.yaml does not know CUDA 13.9");
     assert_eq!(project.locked("dev-util/cuda"), "12.9.1 13.0.1");
 }
 
 #[test]
 fn a_hostile_feed_reaches_no_lock() {
     let project = library();
-    let good = redistrib(&project.server, "lib", "1.0.0", &["liblib 1.0.0.1 linux-x86_64 cuda13"]);
+    let good = redistrib(
+        &project.server,
+        "lib",
+        "1.0.0",
+        &["liblib 1.0.0.1 linux-x86_64 cuda13"],
+    );
     let archive = "/liblib/linux-x86_64/cuda13";
     for (field, value) in [
         ("/liblib/version".to_owned(), "1.0\"; touch owned; \""),
         ("/liblib/version".to_owned(), "1.0-r1"),
         (format!("{archive}/relative_path"), "../../etc/passwd"),
         (format!("{archive}/relative_path"), "/etc/passwd"),
-        (format!("{archive}/relative_path"), "a/$(touch owned).tar.xz"),
-        (format!("{archive}/relative_path"), "a/b.tar.xz -> c\u{1b}[2J"),
+        (
+            format!("{archive}/relative_path"),
+            "a/$(touch owned).tar.xz",
+        ),
+        (
+            format!("{archive}/relative_path"),
+            "a/b.tar.xz -> c\u{1b}[2J",
+        ),
         (format!("{archive}/relative_path"), "a/-rf"),
         (format!("{archive}/sha256"), "abc"),
         (format!("{archive}/size"), "-1"),
@@ -124,7 +211,11 @@ fn a_hostile_feed_reaches_no_lock() {
         let mut feed = good.clone();
         *feed.pointer_mut(&field).unwrap() = json!(value);
         project.server.put(FEED, feed.to_string());
-        project.run("bump lib").exits(3).says("is no usable feed").never_says("\u{1b}");
+        project
+            .run("bump lib")
+            .exits(3)
+            .says("is no usable feed")
+            .never_says("\u{1b}");
     }
     for (body, refusal) in [
         ("[".repeat(100_000), "not JSON"),
@@ -142,32 +233,49 @@ fn case_29_github_tags_are_paged_and_a_beta_is_not_the_newest() {
     let project = Project::with_demo(SOURCE_SPEC);
     let tags = "/repos/example/demo/tags";
     let next = Reply::With("Link: <https://elsewhere.invalid/>; rel=\"next\"\r\n".to_owned());
-    project
-        .server
-        .put(tags, json!([{"name": "v8.1.0-beta"}, {"name": "v1.9.0"}, {"name": "v1.0-pre-release"}]).to_string());
-    project
-        .server
-        .put(&format!("{tags}?per_page=100&page=2"), json!([{"name": "v1.23.0"}, {"name": "v0.9"}]).to_string());
+    project.server.put(
+        tags,
+        json!([{"name": "v8.1.0-beta"}, {"name": "v1.9.0"}, {"name": "v1.0-pre-release"}])
+            .to_string(),
+    );
+    project.server.put(
+        &format!("{tags}?per_page=100&page=2"),
+        json!([{"name": "v1.23.0"}, {"name": "v0.9"}]).to_string(),
+    );
     for tag in ["1.23.0", "8.1.0-beta"] {
-        project.server.put(&format!("/example/demo/archive/refs/tags/v{tag}.tar.gz"), tag);
+        project.server.put(
+            &format!("/example/demo/archive/refs/tags/v{tag}.tar.gz"),
+            tag,
+        );
     }
     project.server.script(tags, &[next]);
     project.server.take_requests("");
     run(project.command(&["bump"]).env("GITHUB_TOKEN", "secret")).ok();
     assert_eq!(project.locked("app-misc/demo"), "1.0 1.23.0");
     let with_token = project.server.take_requests("Bearer secret");
-    assert!(with_token.len() == 2 && with_token.iter().all(|request| request.contains(tags)), "{with_token:?}");
+    assert!(
+        with_token.len() == 2 && with_token.iter().all(|request| request.contains(tags)),
+        "{with_token:?}"
+    );
 
     // With the second page gone, the newest release is below the locked one.
     project.run("bump").ok().says("up to date");
-    project
-        .append("specs/app-misc/demo/package.yaml", "releases: {prereleases: true, keep: 1, pin: 1.0, within: '<8'}\n");
+    project.append(
+        "specs/app-misc/demo/package.yaml",
+        "releases: {prereleases: true, keep: 1, pin: 1.0, within: '<8'}\n",
+    );
     project.run("bump").ok().says("up to date");
     project.edit("specs/app-misc/demo/package.yaml", "<8", "<9");
     project.run("bump").ok().says("add 8.1.0_beta, drop 1.23.0");
 
-    project.server.script(tags, &[Reply::Status(403, "X-RateLimit-Remaining: 0\r\n")]);
-    project.run("outdated").exits(3).says("GITHUB_TOKEN").never_says("up to date");
+    project
+        .server
+        .script(tags, &[Reply::Status(403, "X-RateLimit-Remaining: 0\r\n")]);
+    project
+        .run("outdated")
+        .exits(3)
+        .says("GITHUB_TOKEN")
+        .never_says("up to date");
     project.server.put(tags, "[]");
     project.run("outdated").exits(3).says("lists no release");
 }
@@ -176,13 +284,29 @@ fn case_29_github_tags_are_paged_and_a_beta_is_not_the_newest() {
 fn release_assets_take_githubs_digest() {
     let project = Project::empty();
     let upstream = "github: {repo: example/demo, assets: {amd64: 'demo-${PV}-x64.tgz', arm64: 'demo-${PV}-arm.tgz'}}";
-    project.write("specs/app-misc/demo/package.yaml", SOURCE_SPEC.replace("github: example/demo", upstream));
+    project.write(
+        "specs/app-misc/demo/package.yaml",
+        SOURCE_SPEC.replace("github: example/demo", upstream),
+    );
     let asset = json!({"name": "demo-2.0-x64.tgz", "size": 5, "digest": format!("sha256:{}", sha256("bytes"))});
     let releases = json!([{"tag_name": "v4.0", "draft": true}, {"tag_name": "v3.0", "prerelease": true}, {"tag_name": "v2.0", "assets": [asset]}]);
-    project.server.put("/repos/example/demo/releases", releases.to_string());
-    project.server.put("/example/demo/releases/download/v2.0/demo-2.0-x64.tgz", "bytes");
-    project.run("bump").ok().says("add 2.0").never_says("downloading");
-    assert!(project.read("overlay/app-misc/demo/demo-2.0.ebuild").contains("KEYWORDS=\"~amd64\""));
+    project
+        .server
+        .put("/repos/example/demo/releases", releases.to_string());
+    project.server.put(
+        "/example/demo/releases/download/v2.0/demo-2.0-x64.tgz",
+        "bytes",
+    );
+    project
+        .run("bump")
+        .ok()
+        .says("add 2.0")
+        .never_says("downloading");
+    assert!(
+        project
+            .read("overlay/app-misc/demo/demo-2.0.ebuild")
+            .contains("KEYWORDS=\"~amd64\"")
+    );
 }
 
 #[test]
@@ -195,14 +319,30 @@ fn the_shipped_page_patterns_find_archives_among_other_links() {
         "Windows-amd64-cuda-13.5.zip",
     ];
     let paths = names.map(|name| format!("{base}/tars/TensorRT-Enterprise-11.6.0.9-{name}"));
-    paths.iter().for_each(|path| project.server.put(path, path.clone()));
-    project.server.put("/tensorrt/download/10x", "<html></html>");
+    paths
+        .iter()
+        .for_each(|path| project.server.put(path, path.clone()));
+    project
+        .server
+        .put("/tensorrt/download/10x", "<html></html>");
     project.server.put(
         "/tensorrt/download/11x",
-        paths.map(|path| format!("<a href=\"https://developer.nvidia.com{path}\">TAR</a>")).concat(),
+        paths
+            .map(|path| format!("<a href=\"https://developer.nvidia.com{path}\">TAR</a>"))
+            .concat(),
     );
-    project.run("bump tensorrt").ok().says("add 11.6.0.9, drop 11.5.0.63").says("CUDA 12 has gone");
-    assert_eq!(project.read("specs/sci-ml/tensorrt/lock.json").matches("\"from\":\"download\"").count(), 2);
+    project
+        .run("bump tensorrt")
+        .ok()
+        .says("add 11.6.0.9, drop 11.5.0.63")
+        .says("CUDA 12 has gone");
+    assert_eq!(
+        project
+            .read("specs/sci-ml/tensorrt/lock.json")
+            .matches("\"from\":\"download\"")
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -210,22 +350,34 @@ fn git_tags_lock_their_commit_and_a_moved_tag_is_a_finding() {
     let project = Project::empty();
     project.write(
         "specs/app-misc/demo/package.yaml",
-        SOURCE_SPEC.replace("github: example/demo", "git: https://github.com/example/demo.git"),
+        SOURCE_SPEC.replace(
+            "github: example/demo",
+            "git: https://github.com/example/demo.git",
+        ),
     );
     let tag = |script: &str| {
         let setup = "mkdir -p ../upstream; cd ../upstream; git init -q; git config user.name T; git config user.email t@example.org";
         let commit = project
-            .bash(&format!("{setup}; git commit -q --allow-empty -m x; {script} >&2; git rev-parse HEAD"))
+            .bash(&format!(
+                "{setup}; git commit -q --allow-empty -m x; {script} >&2; git rev-parse HEAD"
+            ))
             .ok()
             .stdout;
-        project
-            .server
-            .put("/example/demo.git/info/refs", project.bash("git upload-pack --advertise-refs ../upstream").stdout);
+        project.server.put(
+            "/example/demo.git/info/refs",
+            project
+                .bash("git upload-pack --advertise-refs ../upstream")
+                .stdout,
+        );
         commit.trim().to_owned()
     };
     let first = tag("git tag v1.9; git tag -am annotated v1.10");
     project.run("bump").ok();
-    assert!(project.read("overlay/app-misc/demo/demo-1.10.ebuild").contains(&format!("EGIT_COMMIT=\"{first}\"")));
+    assert!(
+        project
+            .read("overlay/app-misc/demo/demo-1.10.ebuild")
+            .contains(&format!("EGIT_COMMIT=\"{first}\""))
+    );
 
     let second = tag("git tag -f v1.10");
     project.run("bump").exits(1).says(&first).says(&second);

@@ -9,13 +9,26 @@ const EBUILD: &str = "overlay/app-misc/demo/demo-1.0.ebuild";
 fn the_committed_overlay_and_schemas_are_what_the_program_writes() {
     let project = Project::shipped();
     project.run("check").exits(1);
-    project.run("generate --dry-run").ok().says("+++ b/overlay/profiles/repo_name");
+    project
+        .run("generate --dry-run")
+        .ok()
+        .says("+++ b/overlay/profiles/repo_name");
     assert!(!project.path("overlay").exists());
     project.run("generate").ok();
     for folder in ["overlay", "specs"] {
-        project.bash(&format!("diff -ru {}/{folder} {folder}", repository().display())).ok();
+        project
+            .bash(&format!(
+                "diff -ru {}/{folder} {folder}",
+                repository().display()
+            ))
+            .ok();
     }
-    assert_eq!(project.bash("grep -rL 'yaml-language-server: .schema=' --include='*.yaml' specs || true").stdout, "");
+    assert_eq!(
+        project
+            .bash("grep -rL 'yaml-language-server: .schema=' --include='*.yaml' specs || true")
+            .stdout,
+        ""
+    );
 
     let times = "find overlay -printf '%p %i %T@\n' | sort";
     let before = project.bash(times).stdout;
@@ -28,28 +41,53 @@ fn hand_edits_and_other_peoples_files_are_left_alone() {
     let project = Project::with_demo(SOURCE_SPEC);
     project.write("overlay/app-misc/demo/demo-0.1.ebuild", "mine");
     project.append(EBUILD, "# mine\n");
-    project.run("check").exits(1).says("(edited by hand)").says("demo-0.1.ebuild has no spec");
-    project.run("generate").exits(1).says(EBUILD).says("--force");
+    project
+        .run("check")
+        .exits(1)
+        .says("(edited by hand)")
+        .says("demo-0.1.ebuild has no spec");
+    project
+        .run("generate")
+        .exits(1)
+        .says(EBUILD)
+        .says("--force");
     project.run("drop demo-1.0").exits(1).says(EBUILD);
     assert!(project.read(EBUILD).ends_with("# mine\n"));
 
     project.run("generate --force").ok();
-    project.run("drop app-misc/demo-2.0").exits(2).says("it has: 1.0");
+    project
+        .run("drop app-misc/demo-2.0")
+        .exits(2)
+        .says("it has: 1.0");
     project.run("drop app-misc/demo-1.0").ok().says("drop 1.0");
-    assert_eq!(project.bash("ls overlay/app-misc/demo").stdout, "demo-0.1.ebuild\n");
+    assert_eq!(
+        project.bash("ls overlay/app-misc/demo").stdout,
+        "demo-0.1.ebuild\n"
+    );
 }
 
 #[test]
 fn a_change_that_reaches_installed_systems_asks_for_a_revision() {
     let project = Project::with_demo(SOURCE_SPEC).committed();
-    project.append(SPEC, "keywords: amd64\nbdepend: dev-build/make\ntest: {depend: dev-cpp/catch, catch2: {t: }}\n");
+    project.append(
+        SPEC,
+        "keywords: amd64\nbdepend: dev-build/make\ntest: {depend: dev-cpp/catch, catch2: {t: }}\n",
+    );
     project.edit(SPEC, "A demonstration", "Reworded");
     project.run("generate").ok();
 
     project.append(SPEC, "rdepend: virtual/zlib\n");
     let before = project.contents();
-    project.run("generate").exits(1).says("demo-1.0.ebuild").says("--revbump").says("--in-place");
-    project.run("generate --dry-run --revbump").ok().says("+++ b/overlay/app-misc/demo/demo-1.0-r1.ebuild");
+    project
+        .run("generate")
+        .exits(1)
+        .says("demo-1.0.ebuild")
+        .says("--revbump")
+        .says("--in-place");
+    project
+        .run("generate --dry-run --revbump")
+        .ok()
+        .says("+++ b/overlay/app-misc/demo/demo-1.0-r1.ebuild");
     assert!(project.contents() == before);
     project
         .bash("nvoverlay generate --revbump && ls overlay/app-misc/demo")
@@ -59,7 +97,9 @@ fn a_change_that_reaches_installed_systems_asks_for_a_revision() {
     // Until it is committed, nobody has the new revision.
     project.append(SPEC, "patches: fix.patch\n");
     project.write("specs/app-misc/demo/files/fix.patch", "one");
-    project.bash("nvoverlay generate && git add -A && git commit -qm Patch").ok();
+    project
+        .bash("nvoverlay generate && git add -A && git commit -qm Patch")
+        .ok();
     project.write("specs/app-misc/demo/files/fix.patch", "two");
     project.run("generate").exits(1).says("demo-1.0-r1.ebuild");
     project.run("generate --in-place").ok();
@@ -70,22 +110,45 @@ fn a_change_that_reaches_installed_systems_asks_for_a_revision() {
 fn an_eclass_or_template_asks_for_a_revision_only_if_its_code_changes() {
     let project = Project::shipped().committed();
     let eclass = project.read("overlay/eclass/cuda-toolkit.eclass");
-    project.write("templates/eclass/cuda-toolkit.eclass", format!("# A remark.\n{eclass}"));
-    project.write("templates/eclass/gpu-test.eclass", "gpu-test_finish() { :; }\n");
+    project.write(
+        "templates/eclass/cuda-toolkit.eclass",
+        format!("# A remark.\n{eclass}"),
+    );
+    project.write(
+        "templates/eclass/gpu-test.eclass",
+        "gpu-test_finish() { :; }\n",
+    );
     project.append("specs/dev-util/cuda/files/kernel.cu", "\n");
     project.run("generate").ok();
 
-    project.write("templates/eclass/cuda-toolkit.eclass", eclass.replace("99cuda", "98cuda"));
-    project.run("generate").exits(1).says("cuda-13.0.2.ebuild").never_says("cudnn");
-    project.run("generate --revbump").ok().says("cuda-13.0.2-r1.ebuild").says("nvidia-cuda-toolkit-13.0.2-r101.ebuild");
+    project.write(
+        "templates/eclass/cuda-toolkit.eclass",
+        eclass.replace("99cuda", "98cuda"),
+    );
+    project
+        .run("generate")
+        .exits(1)
+        .says("cuda-13.0.2.ebuild")
+        .never_says("cudnn");
+    project
+        .run("generate --revbump")
+        .ok()
+        .says("cuda-13.0.2-r1.ebuild")
+        .says("nvidia-cuda-toolkit-13.0.2-r101.ebuild");
 }
 
 #[test]
 fn a_phase_that_bash_cannot_parse_fails_the_check_and_is_not_published() {
-    let project =
-        Project::with_demo(&format!("{SOURCE_SPEC}phases: {{src_install: if true; then echo}}\n")).committed();
+    let project = Project::with_demo(&format!(
+        "{SOURCE_SPEC}phases: {{src_install: if true; then echo}}\n"
+    ))
+    .committed();
     for command in ["check", "publish"] {
-        project.run(command).exits(2).says("package.yaml:8:").says("syntax error");
+        project
+            .run(command)
+            .exits(2)
+            .says("package.yaml:8:")
+            .says("syntax error");
     }
 }
 
@@ -94,6 +157,9 @@ fn init_overwrites_nothing_and_other_commands_need_a_project() {
     let project = Project::empty();
     project.append("specs/overlay.yaml", "# mine\n");
     project.run("init .").exits(2).says("specs/overlay.yaml");
-    project.run("-C .. generate").exits(2).says("nvoverlay init");
+    project
+        .run("-C .. generate")
+        .exits(2)
+        .says("nvoverlay init");
     assert!(!project.outside(".nvoverlay").exists() && !project.path("specs/dev-libs").exists());
 }

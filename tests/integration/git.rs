@@ -4,8 +4,18 @@ use crate::support::{Project, redistrib};
 
 fn with_new_releases() -> Project {
     let project = Project::shipped().committed();
-    redistrib(&project.server, "cudnn", "9.30.0", &["cudnn 9.30.0.1 linux-x86_64 cuda13"]);
-    redistrib(&project.server, "cuda", "13.5.1", &["cuda_nvcc 13.5.1 linux-x86_64"]);
+    redistrib(
+        &project.server,
+        "cudnn",
+        "9.30.0",
+        &["cudnn 9.30.0.1 linux-x86_64 cuda13"],
+    );
+    redistrib(
+        &project.server,
+        "cuda",
+        "13.5.1",
+        &["cuda_nvcc 13.5.1 linux-x86_64"],
+    );
     project
 }
 
@@ -13,7 +23,9 @@ fn with_new_releases() -> Project {
 fn each_package_gets_a_commit_and_other_work_stays_out() {
     let project = with_new_releases();
     project.edit("specs/dev-libs/nccl/package.yaml", "Collective", "Reworded");
-    project.bash("echo staged > notes; git add notes specs").ok();
+    project
+        .bash("echo staged > notes; git add notes specs")
+        .ok();
     project.run("bump cudnn cuda --commit --signoff").ok();
 
     let log = project.bash("git log --format=%s").stdout;
@@ -26,7 +38,11 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
         .says("Signed-off-by: Tester <tester@example.org>")
         .says("cudnn/lock.json")
         .never_says("dev-util");
-    project.bash("git diff --stat=200 HEAD~3 HEAD").ok().never_says("nccl").never_says("notes");
+    project
+        .bash("git diff --stat=200 HEAD~3 HEAD")
+        .ok()
+        .never_says("nccl")
+        .never_says("notes");
     project
         .bash("git status --porcelain")
         .ok()
@@ -34,10 +50,18 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
         .says("M  specs/dev-libs/nccl/package.yaml")
         .never_says("cuda");
     // What was committed is a whole project by itself.
-    project.bash("git clone -q . ../clone && nvoverlay -C ../clone check").ok();
+    project
+        .bash("git clone -q . ../clone && nvoverlay -C ../clone check")
+        .ok();
 
-    project.run("drop tensorrt-10.5.0.18 --commit").ok().says("sci-ml/tensorrt: drop 10.5.0.18");
-    project.bash("git show --stat=200").ok().says("overlay/profiles/package.mask");
+    project
+        .run("drop tensorrt-10.5.0.18 --commit")
+        .ok()
+        .says("sci-ml/tensorrt: drop 10.5.0.18");
+    project
+        .bash("git show --stat=200")
+        .ok()
+        .says("overlay/profiles/package.mask");
 }
 
 #[test]
@@ -47,11 +71,16 @@ fn commits_are_signed_as_git_is_set_up_to() {
     let setup = r#"git config commit.gpgsign true; git config gpg.format ssh; git config user.signingkey '~/key'
         git config gpg.ssh.allowedSignersFile ~/signers"#;
     project.bash(setup).ok();
-    project.run("bump cudnn --commit").exits(3).says("signing the commit failed");
+    project
+        .run("bump cudnn --commit")
+        .exits(3)
+        .says("signing the commit failed");
     project
         .bash(r#"ssh-keygen -qt ed25519 -N '' -f ~/key; echo "tester@example.org $(cat ~/key.pub)" > ~/signers"#)
         .ok();
-    project.bash("nvoverlay bump cudnn --commit; nvoverlay publish; git verify-commit HEAD sync").ok();
+    project
+        .bash("nvoverlay bump cudnn --commit; nvoverlay publish; git verify-commit HEAD sync")
+        .ok();
 
     let gpg = r#"git config gpg.format openpgp; git config --unset user.signingkey
         gpg -q --batch --passphrase '' --quick-generate-key 'Tester <tester@example.org>' ed25519
@@ -66,7 +95,10 @@ fn committing_is_refused_before_anything_changes() {
     for (setup, refusal) in [
         ("true", "not in a git repository"),
         ("git init -q", "set user.name"),
-        ("git config user.name T; git config user.email t@example.org", "not committed yet"),
+        (
+            "git config user.name T; git config user.email t@example.org",
+            "not committed yet",
+        ),
     ] {
         project.bash(setup).ok();
         project.run("bump --commit").exits(2).says(refusal);
@@ -77,7 +109,10 @@ fn committing_is_refused_before_anything_changes() {
 #[test]
 fn the_published_branch_is_the_overlay_and_only_moves_forward() {
     let project = with_new_releases();
-    project.run("publish --branch main").exits(2).says("holds something else");
+    project
+        .run("publish --branch main")
+        .exits(2)
+        .says("holds something else");
     project.run("publish").ok().says("1 new commit");
     project.run("publish").ok().says("is current");
 
@@ -87,5 +122,8 @@ fn the_published_branch_is_the_overlay_and_only_moves_forward() {
     // A fresh clone, as in CI, carries on from the remote's branch.
     let publish = "cd ../clone; git config user.name T; git config user.email t@example.org; nvoverlay publish >&2
         test $(git rev-parse sync:) = $(git rev-parse HEAD:overlay); git log --format=%s sync";
-    assert_eq!(project.bash(publish).ok().stdout, "dev-libs/cudnn: add 9.30.0.1, drop 9.28.1.4\nPublish the overlay\n");
+    assert_eq!(
+        project.bash(publish).ok().stdout,
+        "dev-libs/cudnn: add 9.30.0.1, drop 9.28.1.4\nPublish the overlay\n"
+    );
 }

@@ -2,8 +2,7 @@
 
 use crate::support::{Project, repository, run};
 
-const COMMANDS: &str =
-    "init generate check new outdated bump drop verify publish plan test report doctor schema completions man";
+const COMMANDS: &str = "init generate check new outdated bump drop verify publish plan test report doctor schema completions man";
 
 #[test]
 #[ignore = "builds the program twice more: use tests/run"]
@@ -23,7 +22,9 @@ fn installed_from_the_crate_or_from_git_it_gives_the_shipped_overlay() {
             diff -ru "$source/overlay" $from-project/overlay
         done"#;
     let mut bash = std::process::Command::new("bash");
-    bash.current_dir(&folder).args(["-eo", "pipefail", "-c", script, "bash"]).arg(repository());
+    bash.current_dir(&folder)
+        .args(["-eo", "pipefail", "-c", script, "bash"])
+        .arg(repository());
     run(bash.arg(concat!(env!("CARGO_TARGET_TMPDIR"), "/install"))).ok();
 }
 
@@ -31,11 +32,24 @@ fn installed_from_the_crate_or_from_git_it_gives_the_shipped_overlay() {
 fn every_command_has_examples_a_man_page_and_completions() {
     let project = Project::empty();
     project.run("man man").ok();
-    let completions = project.bash("nvoverlay completions bash | tee completions; bash -n completions").ok().stdout;
+    let completions = project
+        .bash("nvoverlay completions bash | tee completions; bash -n completions")
+        .ok()
+        .stdout;
     for command in COMMANDS.split(' ') {
-        project.run(&format!("{command} --help")).ok().says("Example");
-        assert!(project.read(&format!("man/nvoverlay-{command}.1")).contains(".SH SYNOPSIS"));
-        assert!(completions.contains(&format!("nvoverlay,{command})")), "{command}");
+        project
+            .run(&format!("{command} --help"))
+            .ok()
+            .says("Example");
+        assert!(
+            project
+                .read(&format!("man/nvoverlay-{command}.1"))
+                .contains(".SH SYNOPSIS")
+        );
+        assert!(
+            completions.contains(&format!("nvoverlay,{command})")),
+            "{command}"
+        );
     }
     project.run("frobnicate").exits(2);
 }
@@ -52,6 +66,8 @@ fn colour_follows_the_terminal_and_no_color() {
             .ok()
     };
     on_terminal("").says("\u{1b}[");
-    on_terminal("NO_COLOR=1").says("can run").never_says("\u{1b}[");
+    on_terminal("NO_COLOR=1")
+        .says("can run")
+        .never_says("\u{1b}[");
     project.run("plan cudss").ok().never_says("\u{1b}[");
 }

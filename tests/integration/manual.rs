@@ -13,8 +13,10 @@ fn page(path: &str) -> String {
 fn blocks(path: &str, language: &str) -> Vec<String> {
     let text = page(path);
     let fenced = text.split("```").skip(1).step_by(2);
-    let found: Vec<_> =
-        fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).map(str::to_owned).collect();
+    let found: Vec<_> = fenced
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .map(str::to_owned)
+        .collect();
     assert!(!found.is_empty(), "{path} has no {language} block");
     found
 }
@@ -28,7 +30,9 @@ fn as_file(block: &str) -> (&str, &str) {
 fn the_specs_in_the_manual_are_valid_and_give_the_ebuild_shown() {
     let project = Project::with_demo(SOURCE_SPEC);
     project.run("init ../shipped").ok();
-    project.bash("mkdir specs/dev-libs; cp -r ../shipped/specs/dev-libs/cudss specs/dev-libs").ok();
+    project
+        .bash("mkdir specs/dev-libs; cp -r ../shipped/specs/dev-libs/cudss specs/dev-libs")
+        .ok();
     for path in ["README.md", "docs/specs.md"] {
         for block in blocks(path, "yaml") {
             project.write(as_file(&block).0, &block);
@@ -44,12 +48,24 @@ fn the_specs_in_the_manual_are_valid_and_give_the_ebuild_shown() {
 #[test]
 fn the_maintainers_page_runs_from_top_to_bottom() {
     let project = Project::empty();
-    redistrib(&project.server, "nvshmem", "3.0.0", &["libnvshmem 3.0.0 linux-x86_64 cuda13"]);
-    redistrib(&project.server, "cudnn", "9.30.0", &["cudnn 9.30.0.1 linux-x86_64 cuda13"]);
+    redistrib(
+        &project.server,
+        "nvshmem",
+        "3.0.0",
+        &["libnvshmem 3.0.0 linux-x86_64 cuda13"],
+    );
+    redistrib(
+        &project.server,
+        "cudnn",
+        "9.30.0",
+        &["cudnn 9.30.0.1 linux-x86_64 cuda13"],
+    );
     let identity = "git config --global user.name T; git config --global user.email t@example.org";
     let script = blocks("docs/maintaining.md", "sh").concat();
     project
-        .bash(&format!("{identity}\n{script}git log --format=%s; git ls-tree -r --name-only sync"))
+        .bash(&format!(
+            "{identity}\n{script}git log --format=%s; git ls-tree -r --name-only sync"
+        ))
         .ok()
         .says("There is something to bump")
         .says("dev-libs/nvshmem: new package, add 3.0.0")
@@ -61,12 +77,18 @@ fn the_maintainers_page_runs_from_top_to_bottom() {
 fn the_testing_pages_commands_select_cells() {
     let project = Project::shipped().committed();
     for folder in ["host-a", "host-b", "last-night"] {
-        project.write(&format!("{folder}/results.json"), include_str!("../fixtures/results-format-1.json"));
+        project.write(
+            &format!("{folder}/results.json"),
+            include_str!("../fixtures/results-format-1.json"),
+        );
     }
     for line in blocks("docs/testing.md", "sh").concat().lines() {
         // The real packages need a real GPU, so `test` only says what it would do.
         if line.starts_with("nvoverlay test") {
-            project.bash(&format!("{} --dry-run", line.trim_end_matches("--dry-run"))).ok().says("\nnvoverlay test =");
+            project
+                .bash(&format!("{} --dry-run", line.trim_end_matches("--dry-run")))
+                .ok()
+                .says("\nnvoverlay test =");
         } else {
             project.bash(line).ok();
         }
@@ -79,13 +101,23 @@ fn the_users_page_runs_from_top_to_bottom() {
     let project = stack_project().committed();
     project.run("publish").ok();
     let system = System::new(&project);
-    system.sh("rm /etc/portage/{repos.conf/overlay.conf,package.accept_keywords/overlay}").ok();
-    let expected =
-        ["Action: sync", "cudnn-9.14.0.64-r100", "release 12.9", "nvidia-cuda-toolkit-12.9.1-r100", "toolkit-13.4.1"];
+    system
+        .sh("rm /etc/portage/{repos.conf/overlay.conf,package.accept_keywords/overlay}")
+        .ok();
+    let expected = [
+        "Action: sync",
+        "cudnn-9.14.0.64-r100",
+        "release 12.9",
+        "nvidia-cuda-toolkit-12.9.1-r100",
+        "toolkit-13.4.1",
+    ];
     let steps = blocks("docs/using.md", "sh");
     assert_eq!(steps.len(), expected.len());
     for (step, expected) in steps.iter().zip(expected) {
-        system.sh(&format!("export url=file:///project CLEAN_DELAY=0\n{step}")).ok().says(expected);
+        system
+            .sh(&format!("export url=file:///project CLEAN_DELAY=0\n{step}"))
+            .ok()
+            .says(expected);
     }
 }
 
@@ -95,7 +127,10 @@ fn the_nightly_example_bumps_tests_and_publishes() {
     let demo = Demo(Demo::new().0.committed());
     demo.append(Demo::SPEC, "releases: {keep: 1}\n");
     demo.release("1.1");
-    let program = std::path::Path::new(env!("CARGO_BIN_EXE_nvoverlay")).parent().unwrap().display();
+    let program = std::path::Path::new(env!("CARGO_BIN_EXE_nvoverlay"))
+        .parent()
+        .unwrap()
+        .display();
     let night = format!(
         "PATH={program}:$PATH {}/examples/nightly.sh {}",
         repository().display(),
@@ -104,30 +139,63 @@ fn the_nightly_example_bumps_tests_and_publishes() {
     let spec = demo.read(Demo::SPEC);
     demo.write(
         Demo::SPEC,
-        format!("{}test: {}\n", spec.split("test:\n").next().unwrap(), json!({"commands": {"one": "true"}})),
+        format!(
+            "{}test: {}\n",
+            spec.split("test:\n").next().unwrap(),
+            json!({"commands": {"one": "true"}})
+        ),
     );
     demo.edit(Demo::SPEC, "$(usex test)", "OFF");
-    demo.bash("git init -q --bare ../remote; git remote add origin ../remote").ok();
-    demo.bash(&format!("{night}; git -C ../remote ls-tree -r sync; ls ~/nights/last/"))
-        .ok()
-        .says("catch-demo-1.1.ebuild")
-        .says("index.html");
+    demo.bash("git init -q --bare ../remote; git remote add origin ../remote")
+        .ok();
+    demo.bash(&format!(
+        "{night}; git -C ../remote ls-tree -r sync; ls ~/nights/last/"
+    ))
+    .ok()
+    .says("catch-demo-1.1.ebuild")
+    .says("index.html");
 }
 
 #[test]
 fn modules_import_only_what_the_architecture_page_allows() {
-    let (table, import) = (page("docs/architecture.md"), regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap());
+    let (table, import) = (
+        page("docs/architecture.md"),
+        regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap(),
+    );
     for (path, source) in Project::files_of(&repository().join("src")) {
-        let module = path.with_extension("").iter().next().unwrap().to_str().unwrap().to_owned();
+        let module = path
+            .with_extension("")
+            .iter()
+            .next()
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .to_owned();
         if ["lib", "main", "cli", "parser_properties"].contains(&module.as_str()) {
             continue;
         }
-        let row = table.lines().find(|row| row.starts_with(&format!("| `{module}` |"))).expect(&module);
-        let allowed: BTreeSet<_> =
-            row.split('|').nth(3).unwrap().split(',').map(str::trim).chain([module.as_str()]).collect();
+        let row = table
+            .lines()
+            .find(|row| row.starts_with(&format!("| `{module}` |")))
+            .expect(&module);
+        let allowed: BTreeSet<_> = row
+            .split('|')
+            .nth(3)
+            .unwrap()
+            .split(',')
+            .map(str::trim)
+            .chain([module.as_str()])
+            .collect();
         for found in import.captures_iter(&String::from_utf8_lossy(&source)) {
             let names = found[1].trim_matches(['{', '}']).split(',').map(str::trim);
-            assert_eq!(names.filter(|name| !allowed.contains(name)).collect::<Vec<_>>(), [""; 0], "{}", path.display());
+            assert_eq!(
+                names
+                    .filter(|name| !allowed.contains(name))
+                    .collect::<Vec<_>>(),
+                [""; 0],
+                "{}",
+                path.display()
+            );
         }
     }
 }

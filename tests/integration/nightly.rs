@@ -20,7 +20,10 @@ phases:
 fn quick_demo() -> Demo {
     let demo = Demo::new();
     let spec = demo.read(Demo::SPEC);
-    demo.write(Demo::SPEC, spec[..spec.find("test:\n").unwrap()].replace("$(usex test)", "OFF") + COMMAND_TESTS);
+    demo.write(
+        Demo::SPEC,
+        spec[..spec.find("test:\n").unwrap()].replace("$(usex test)", "OFF") + COMMAND_TESTS,
+    );
     demo.run("generate").ok();
     demo
 }
@@ -33,37 +36,74 @@ fn on_two_gpus(demo: &Demo, engine: &str, arguments: &[&str]) -> Command {
 
 fn field(results: &Value, key: &str) -> String {
     let cells = results["cells"].as_array().unwrap().iter();
-    cells.map(|cell| cell[key].to_string().replace('"', "")).collect::<Vec<_>>().join(" ")
+    cells
+        .map(|cell| cell[key].to_string().replace('"', ""))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn start(mut command: Command) -> Child {
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
 }
 
 fn is_waiting(demo: &Demo) -> bool {
-    demo.bash("grep -q 'sleep 0.2' results/cells/*/tests/2.0.log").code == Some(0)
+    demo.bash("grep -q 'sleep 0.2' results/cells/*/tests/2.0.log")
+        .code
+        == Some(0)
 }
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn every_engine_and_slurm_give_the_same_verdicts() {
     let demo = Demo::new();
-    let arguments = ["--filter", "ok*", "--env", "DEMO_FAIL_ON=sm86", "--run-skipped"];
+    let arguments = [
+        "--filter",
+        "ok*",
+        "--env",
+        "DEMO_FAIL_ON=sm86",
+        "--run-skipped",
+    ];
     let mut first = None;
-    for (engine, scheduler) in [("podman", &[][..]), ("docker", &[]), ("bubblewrap", &[]), ("bubblewrap", &SLURM)] {
+    for (engine, scheduler) in [
+        ("podman", &[][..]),
+        ("docker", &[]),
+        ("bubblewrap", &[]),
+        ("bubblewrap", &SLURM),
+    ] {
         run(on_two_gpus(&demo, engine, &arguments).args(scheduler))
             .exits(1)
             .says("Skips that match no test (1)\n    app-misc/catch-demo-1.0 sm_86: tests: renamed long ago")
             .says("Skipped tests that pass (1)\n    app-misc/catch-demo-1.0 sm_86: tests: ok: not on 86")
             .says("- tests: [\"ok: by architecture\"]\n              sm: [86]");
         let results = demo.results();
-        assert_eq!(field(&results, "verdict"), "failed passed", "{engine} {scheduler:?}");
-        let seen = format!("{:?}", [outcomes(&results["cells"][0]), outcomes(&results["cells"][1])]);
-        assert_eq!(first.get_or_insert(seen.clone()), &seen, "{engine} {scheduler:?}");
+        assert_eq!(
+            field(&results, "verdict"),
+            "failed passed",
+            "{engine} {scheduler:?}"
+        );
+        let seen = format!(
+            "{:?}",
+            [
+                outcomes(&results["cells"][0]),
+                outcomes(&results["cells"][1])
+            ]
+        );
+        assert_eq!(
+            first.get_or_insert(seen.clone()),
+            &seen,
+            "{engine} {scheduler:?}"
+        );
     }
 
     // The suggestion is YAML that the spec takes, and it makes the run green.
-    let yaml = demo.results()["changes"]["suggested_skips"][0]["yaml"].as_str().unwrap().to_owned();
+    let yaml = demo.results()["changes"]["suggested_skips"][0]["yaml"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     demo.append(Demo::SPEC, yaml.split_once("skip:\n").unwrap().1);
     demo.run("generate").ok();
     run(&mut on_two_gpus(&demo, "bubblewrap", &arguments)).ok();
@@ -80,14 +120,28 @@ fn a_killed_run_loses_no_result_and_the_next_clears_up() {
         wait_until("the second cell ran", || is_waiting(&demo));
         child.kill().unwrap();
         child.wait().unwrap();
-        assert_eq!((demo.containers(engine), field(&demo.results(), "verdict").as_str()), (1, "passed"), "{engine}");
+        assert_eq!(
+            (
+                demo.containers(engine),
+                field(&demo.results(), "verdict").as_str()
+            ),
+            (1, "passed"),
+            "{engine}"
+        );
 
         // It is told to go on only once the dead run's container has been removed.
         let again = start(demo.test_command(engine, &arguments));
         wait_until("the cell started afresh", || !is_waiting(&demo));
         demo.bash("touch $DISTDIR/go").ok();
         Ran::from(again.wait_with_output().unwrap()).ok();
-        assert_eq!((demo.containers(engine), field(&demo.results(), "reused").as_str()), (0, "true false"), "{engine}");
+        assert_eq!(
+            (
+                demo.containers(engine),
+                field(&demo.results(), "reused").as_str()
+            ),
+            (0, "true false"),
+            "{engine}"
+        );
     }
 }
 
@@ -95,9 +149,17 @@ fn a_killed_run_loses_no_result_and_the_next_clears_up() {
 #[ignore = "needs the rig: use tests/run"]
 fn slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
     let demo = quick_demo();
-    let arguments = ["--slurm", "big=90", "--sbatch=--comment=nightly", "--env", "DEMO_WAIT=1.0"];
+    let arguments = [
+        "--slurm",
+        "big=90",
+        "--sbatch=--comment=nightly",
+        "--env",
+        "DEMO_WAIT=1.0",
+    ];
     let job = || {
-        let queue = run(Command::new("squeue").args(["--noheader", "--format=%A %Z"])).ok().stdout;
+        let queue = run(Command::new("squeue").args(["--noheader", "--format=%A %Z"]))
+            .ok()
+            .stdout;
         queue
             .lines()
             .find(|line| line.contains(demo.root().to_str().unwrap()))
@@ -111,10 +173,16 @@ fn slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
         Ran::from(child.wait_with_output().unwrap()).exits(3)
     };
 
-    end_with(&|_| format!("scancel {}", job().unwrap())).says("pre-empted, cancelled or out of time");
+    end_with(&|_| format!("scancel {}", job().unwrap()))
+        .says("pre-empted, cancelled or out of time");
     assert_eq!(field(&demo.results(), "verdict"), "environment");
-    end_with(&|_| format!("kill -KILL $(scontrol listpids {} | awk 'NR > 1 && $4 == 0 {{print $1}}')", job().unwrap()))
-        .says("was lost");
+    end_with(&|_| {
+        format!(
+            "kill -KILL $(scontrol listpids {} | awk 'NR > 1 && $4 == 0 {{print $1}}')",
+            job().unwrap()
+        )
+    })
+    .says("was lost");
     end_with(&|harness| format!("kill -INT {harness}")).says("Cut off");
     assert_eq!((job(), demo.containers("podman")), (None, 0));
 }
@@ -123,23 +191,43 @@ fn slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
 #[ignore = "needs the rig: use tests/run"]
 fn results_and_binary_packages_are_reused_only_while_their_inputs_stand() {
     let demo = quick_demo();
-    let library = demo.read(Demo::SPEC).split("test:\n").next().unwrap().to_owned() + "source-dir: catch-demo-${PV}\n";
-    demo.write("specs/dev-libs/base/package.yaml", library + "phases:\n  src_install: keepdir /var/lib/base-one\n");
+    let library = demo
+        .read(Demo::SPEC)
+        .split("test:\n")
+        .next()
+        .unwrap()
+        .to_owned()
+        + "source-dir: catch-demo-${PV}\n";
+    demo.write(
+        "specs/dev-libs/base/package.yaml",
+        library + "phases:\n  src_install: keepdir /var/lib/base-one\n",
+    );
     demo.append(Demo::SPEC, "rdepend: dev-libs/base\n");
     demo.run("bump base").ok();
 
-    demo.test("bubblewrap", &["--reuse"]).ok().says("emerge dev-libs/base-1.0");
-    demo.test("bubblewrap", &["--reuse", "--results", "second"]).ok().says("(reused)").never_says("preflight");
-    demo.bash("test -s second/cells/catch*/build.log").ok();
-    run(demo.test_command("bubblewrap", &["--reuse"]).env("FAKE_DRIVER", "590.1"))
+    demo.test("bubblewrap", &["--reuse"])
         .ok()
-        .says("cached dev-libs/base-1.0");
-    demo.test("bubblewrap", &["--clean"]).ok().says("emerge dev-libs/base-1.0");
+        .says("emerge dev-libs/base-1.0");
+    demo.test("bubblewrap", &["--reuse", "--results", "second"])
+        .ok()
+        .says("(reused)")
+        .never_says("preflight");
+    demo.bash("test -s second/cells/catch*/build.log").ok();
+    run(demo
+        .test_command("bubblewrap", &["--reuse"])
+        .env("FAKE_DRIVER", "590.1"))
+    .ok()
+    .says("cached dev-libs/base-1.0");
+    demo.test("bubblewrap", &["--clean"])
+        .ok()
+        .says("emerge dev-libs/base-1.0");
 
     // Same version, flags and dependencies: Portage alone would take the old binary package.
     demo.edit("specs/dev-libs/base/package.yaml", "base-one", "base-two");
     demo.run("generate").ok();
-    demo.test("bubblewrap", &["--reuse"]).ok().says("emerge dev-libs/base-1.0");
+    demo.test("bubblewrap", &["--reuse"])
+        .ok()
+        .says("emerge dev-libs/base-1.0");
 }
 
 #[test]
@@ -152,16 +240,28 @@ fn only_an_overlay_that_passed_is_published_and_a_second_night_shows_what_broke(
     demo.write("specs/app-misc/other/package.yaml", demo.read(Demo::SPEC));
     demo.bash("nvoverlay bump other --commit").ok();
     demo.test("bubblewrap", &["catch-demo"]).ok();
-    demo.run("publish --require results").exits(1).says("were not tested: app-misc/other");
-    demo.bash("test -z \"$(git status --porcelain)\"; git reset -q --hard HEAD~").ok();
+    demo.run("publish --require results")
+        .exits(1)
+        .says("were not tested: app-misc/other");
+    demo.bash("test -z \"$(git status --porcelain)\"; git reset -q --hard HEAD~")
+        .ok();
 
-    demo.edit(Demo::SPEC, "passes: \"true\"", "passes: echo planted; false");
-    demo.bash("nvoverlay generate && git commit -qam Regress").ok();
-    demo.run("publish --require ../first").exits(1).says("another state of the overlay");
+    demo.edit(
+        Demo::SPEC,
+        "passes: \"true\"",
+        "passes: echo planted; false",
+    );
+    demo.bash("nvoverlay generate && git commit -qam Regress")
+        .ok();
+    demo.run("publish --require ../first")
+        .exits(1)
+        .says("another state of the overlay");
     demo.test("bubblewrap", &["--baseline", "../first"])
         .exits(1)
         .says("New failures (1)\n    app-misc/catch-demo-1.0 sm_90: commands: passes");
-    demo.run("publish --require results").exits(1).says("a package is at fault");
+    demo.run("publish --require results")
+        .exits(1)
+        .says("a package is at fault");
     assert_eq!(
         demo.results()["cells"][0]["provenance"]["overlay_commit"],
         demo.bash("git rev-parse HEAD").stdout.trim()

@@ -8,12 +8,19 @@ use crate::support::{Demo, Project, SOURCE_SPEC, System, redistrib, repository, 
 #[ignore = "needs the rig: use tests/run"]
 fn pkgcheck_is_clean_and_can_be_made_to_complain() {
     let project = Project::shipped();
-    project.append("specs/overlay.yaml", "repository: https://example.org/nvoverlay.git\n");
+    project.append(
+        "specs/overlay.yaml",
+        "repository: https://example.org/nvoverlay.git\n",
+    );
     project.run("generate").ok().says("nvoverlay-9999.ebuild");
     let system = System::new(&project);
     system.sh("nvoverlay -C /project check --pkgcheck").ok();
 
-    project.edit("specs/dev-libs/cudnn/package.yaml", "virtual/zlib", "virtual/no-such-package");
+    project.edit(
+        "specs/dev-libs/cudnn/package.yaml",
+        "virtual/zlib",
+        "virtual/no-such-package",
+    );
     system
         .sh("nvoverlay -C /project generate && nvoverlay -C /project check --pkgcheck")
         .exits(1)
@@ -43,12 +50,30 @@ fn every_ebuild_resolves_on_each_of_its_arches() {
         arch=amd64; ln -sfn /var/db/repos/gentoo/profiles/nvoverlay-rig/$arch make.profile
         USE='cuda tensorrt training' resolve sci-ml/megengine-1.13.4"#,
     );
-    let ebuilds =
-        project.contents().keys().filter(|path| path.extension().is_some_and(|kind| kind == "ebuild")).count();
-    let resolved = resolved.ok().says("arm64 jetson sci-ml/tensorrt-10.5.0.18").stdout;
-    assert_eq!(resolved.lines().filter(|line| line.starts_with("amd64  ")).count(), ebuilds);
+    let ebuilds = project
+        .contents()
+        .keys()
+        .filter(|path| path.extension().is_some_and(|kind| kind == "ebuild"))
+        .count();
+    let resolved = resolved
+        .ok()
+        .says("arm64 jetson sci-ml/tensorrt-10.5.0.18")
+        .stdout;
+    assert_eq!(
+        resolved
+            .lines()
+            .filter(|line| line.starts_with("amd64  "))
+            .count(),
+        ebuilds
+    );
     // NVBit is for amd64 alone.
-    assert_eq!(resolved.lines().filter(|line| line.starts_with("arm64  ")).count(), ebuilds - 1);
+    assert_eq!(
+        resolved
+            .lines()
+            .filter(|line| line.starts_with("arm64  "))
+            .count(),
+        ebuilds - 1
+    );
 }
 
 #[test]
@@ -58,9 +83,21 @@ fn a_compiler_alone_downloads_under_150_mb() {
     project.run("generate").ok();
     let system = System::new(&project);
     system.add_snippet();
-    let plan = system.sh("USE='-* amd64' emerge -pv dev-util/cuda:13.0").ok().stdout;
-    let size = plan.split("Size of downloads: ").nth(1).unwrap().split(" KiB").next().unwrap();
-    let kib: u64 = size.replace(|c: char| !c.is_ascii_digit(), "").parse().unwrap();
+    let plan = system
+        .sh("USE='-* amd64' emerge -pv dev-util/cuda:13.0")
+        .ok()
+        .stdout;
+    let size = plan
+        .split("Size of downloads: ")
+        .nth(1)
+        .unwrap()
+        .split(" KiB")
+        .next()
+        .unwrap();
+    let kib: u64 = size
+        .replace(|c: char| !c.is_ascii_digit(), "")
+        .parse()
+        .unwrap();
     assert!((50_000_000..150_000_000).contains(&(kib * 1024)), "{plan}");
 }
 
@@ -68,8 +105,15 @@ fn a_compiler_alone_downloads_under_150_mb() {
 #[ignore = "needs the rig: use tests/run"]
 fn gentoos_hashes_give_pkgdevs_manifest() {
     let demo = Demo::new();
-    demo.edit("specs/overlay.yaml", "hashes: [SHA256]", "hashes: [BLAKE2B, SHA512]");
-    demo.run("generate").exits(2).says("no BLAKE2B digest").says("nvoverlay bump app-misc/catch-demo");
+    demo.edit(
+        "specs/overlay.yaml",
+        "hashes: [SHA256]",
+        "hashes: [BLAKE2B, SHA512]",
+    );
+    demo.run("generate")
+        .exits(2)
+        .says("no BLAKE2B digest")
+        .says("nvoverlay bump app-misc/catch-demo");
     demo.run("bump").ok();
     demo.release("1.10");
     let ours = demo.read("overlay/app-misc/catch-demo/Manifest");
@@ -88,12 +132,17 @@ fn the_published_branch_syncs_and_emerges_before_and_after_a_bump() {
     let system = System::new(&demo);
     let repository = "[nvidia-stack]\nlocation = /var/db/repos/nvidia-stack\nsync-type = git\nsync-uri = file:///project\n\
                       sync-git-clone-extra-opts = --branch sync";
-    system.sh(&format!("echo '{repository}' > /etc/portage/repos.conf/overlay.conf")).ok();
+    system
+        .sh(&format!(
+            "echo '{repository}' > /etc/portage/repos.conf/overlay.conf"
+        ))
+        .ok();
     let update = "emaint sync -r nvidia-stack && emerge --update app-misc/catch-demo && ls /usr/include/demo.h /var/db/pkg/app-misc";
     system.sh(update).ok().says("catch-demo-1.0");
 
     demo.release("1.1");
-    demo.bash("nvoverlay bump --commit && nvoverlay publish").ok();
+    demo.bash("nvoverlay bump --commit && nvoverlay publish")
+        .ok();
     system.sh(update).ok().says("\ncatch-demo-1.1");
 }
 
@@ -109,21 +158,40 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
         ("dev-libs/cudss", "cudss", "libcudss"),
     ];
     for (_, product, component) in products {
-        let (label, version, variant) =
-            if product == "cuda" { ("13.5.1", "13.5.1", "") } else { ("20.0.0", "20.0.0.1", " cuda13") };
-        let entries =
-            ["linux-x86_64", "linux-sbsa"].map(|platform| format!("{component} {version} {platform}{variant}"));
-        redistrib(&project.server, product, label, &entries.each_ref().map(String::as_str));
+        let (label, version, variant) = if product == "cuda" {
+            ("13.5.1", "13.5.1", "")
+        } else {
+            ("20.0.0", "20.0.0.1", " cuda13")
+        };
+        let entries = ["linux-x86_64", "linux-sbsa"]
+            .map(|platform| format!("{component} {version} {platform}{variant}"));
+        redistrib(
+            &project.server,
+            product,
+            label,
+            &entries.each_ref().map(String::as_str),
+        );
     }
     let project = project.committed();
-    project.bash("nvoverlay publish && git update-ref refs/remotes/origin/old sync").ok();
+    project
+        .bash("nvoverlay publish && git update-ref refs/remotes/origin/old sync")
+        .ok();
     let packages = products.map(|(package, ..)| package).join(" ");
     project
         .run(&format!("bump --commit --signoff {packages}"))
         .ok()
         .says("dev-libs/cudnn: add 20.0.0.1, drop 9.28.1.4");
-    assert!(project.server.take_requests(".tar.xz").iter().all(|request| request.starts_with("HEAD ")));
-    project.bash("nvoverlay publish && test -z \"$(git status --porcelain)\"").ok().says("6 new commits");
+    assert!(
+        project
+            .server
+            .take_requests(".tar.xz")
+            .iter()
+            .all(|request| request.starts_with("HEAD "))
+    );
+    project
+        .bash("nvoverlay publish && test -z \"$(git status --porcelain)\"")
+        .ok()
+        .says("6 new commits");
 
     // pkgcheck reads history only where the overlay is the repository's root.
     let system = System::new(&project);
@@ -139,8 +207,12 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
             {scan}"
         ))
         .ok();
-    let reword = "git -c user.name=T -c user.email=t@example.org commit -q --amend -m 'bumped things'";
-    system.sh(&format!("cd /tmp/published && {reword} && {scan}")).exits(1).says("BadCommitSummary");
+    let reword =
+        "git -c user.name=T -c user.email=t@example.org commit -q --amend -m 'bumped things'";
+    system
+        .sh(&format!("cd /tmp/published && {reword} && {scan}"))
+        .exits(1)
+        .says("BadCommitSummary");
 }
 
 #[test]
@@ -148,19 +220,29 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
 fn new_and_bump_package_what_we_do_not_ship() {
     let project = Project::empty();
     let pack = |script: &str| {
-        project.bash(&format!("mkdir -p ../pack && cd ../pack && {script}")).ok();
+        project
+            .bash(&format!("mkdir -p ../pack && cd ../pack && {script}"))
+            .ok();
         std::fs::read(project.outside("pack/archive")).unwrap()
     };
-    let library =
-        pack("mkdir -p top/{lib,include} && touch top/lib/libwidget.so.3 top/include/widget.h && tar -cJf archive top");
+    let library = pack(
+        "mkdir -p top/{lib,include} && touch top/lib/libwidget.so.3 top/include/widget.h && tar -cJf archive top",
+    );
     let path = "libwidget/linux-x86_64/libwidget-linux-x86_64-3.1.0.7_cuda13-archive.tar.xz";
     let archive = json!({ "relative_path": path, "sha256": sha256(&library), "size": library.len().to_string() });
     let feed = json!({ "libwidget": { "name": "A \"widget\": $(id)", "version": "3.1.0.7", "linux-x86_64": { "cuda13": archive } } });
-    project.server.put("/compute/widget/redist/redistrib_3.1.0.json", feed.to_string());
-    project.server.put(&format!("/compute/widget/redist/{path}"), library);
+    project.server.put(
+        "/compute/widget/redist/redistrib_3.1.0.json",
+        feed.to_string(),
+    );
+    project
+        .server
+        .put(&format!("/compute/widget/redist/{path}"), library);
 
     let fixtures = repository().join("tests/fixtures").display().to_string();
-    let source = pack(&format!("tar -czf archive -C {fixtures} --transform s/^catch-demo/Demo-rel-2.1/ catch-demo"));
+    let source = pack(&format!(
+        "tar -czf archive -C {fixtures} --transform s/^catch-demo/Demo-rel-2.1/ catch-demo"
+    ));
     project.server.put(
         "/repos/example/Demo",
         json!({ "description": "A demo.", "license": { "spdx_id": "BSD-3-Clause" } }).to_string(),
@@ -169,14 +251,27 @@ fn new_and_bump_package_what_we_do_not_ship() {
         "/repos/example/Demo/tags",
         json!([{ "name": "rel-2.1" }, { "name": "rel-3.0-rc1" }, { "name": "v1.0" }]).to_string(),
     );
-    project.server.put("/example/Demo/archive/refs/tags/rel-2.1.tar.gz", source);
+    project
+        .server
+        .put("/example/Demo/archive/refs/tags/rel-2.1.tar.gz", source);
 
     project.bash("nvoverlay new dev-libs/widget --redist widget; nvoverlay new app-misc/demo --github example/Demo; nvoverlay bump").ok();
-    project.run("new app-misc/demo --github example/Demo").exits(2).says("has a spec already");
-    std::fs::write(project.outside("distfiles").join(path.rsplit('/').next().unwrap()), pack("tar -cJf archive top"))
-        .unwrap();
+    project
+        .run("new app-misc/demo --github example/Demo")
+        .exits(2)
+        .says("has a spec already");
+    std::fs::write(
+        project
+            .outside("distfiles")
+            .join(path.rsplit('/').next().unwrap()),
+        pack("tar -cJf archive top"),
+    )
+    .unwrap();
     let system = System::new(&project);
-    system.sh("emerge -p dev-libs/widget").exits(1).says("NVIDIA-widget");
+    system
+        .sh("emerge -p dev-libs/widget")
+        .exits(1)
+        .says("NVIDIA-widget");
     system.sh("ACCEPT_LICENSE='*' emerge dev-libs/widget app-misc/demo && ls /opt/cuda/lib64/libwidget.so /usr/include/demo.h").ok();
 }
 
@@ -199,12 +294,20 @@ test:
     project.run("generate").ok();
     let system = System::new(&project);
     let test = |variables: &str| {
-        system.sh(&format!("{variables} ebuild /project/overlay/app-misc/demo/demo-1.0.ebuild clean test")).ok()
+        system
+            .sh(&format!(
+                "{variables} ebuild /project/overlay/app-misc/demo/demo-1.0.ebuild clean test"
+            ))
+            .ok()
     };
-    system.sh("cp /source/tests/doubles/nvidia-smi /usr/local/bin").ok();
+    system
+        .sh("cp /source/tests/doubles/nvidia-smi /usr/local/bin")
+        .ok();
     test("FAKE_GPUS=8.6").says("2 passed");
     system.emerge("--nodeps dev-libs/cudnn");
-    test("FAKE_GPUS=8.6").says("Skipping conditional: all four hold").says("1 passed");
+    test("FAKE_GPUS=8.6")
+        .says("Skipping conditional: all four hold")
+        .says("1 passed");
     test("FAKE_GPUS=9.0 CUDAARCHS=86").says("2 passed");
     test("FAKE_GPUS=9.0 GPU_TEST_SM=sm_86").says("1 passed");
     test("FAKE_GPUS= CUDAARCHS='75-real;89-real'").says("1 passed");

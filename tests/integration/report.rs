@@ -8,7 +8,8 @@ const NASTY: &str = "<script>document.title='owned'</script><img src=x> \"&amp; 
 
 /// A run in format 1, with one cell. Each test is `name=outcome`.
 fn night(project: &Project, folder: &str, version: &str, gpu: &str, tests: &[&str]) {
-    let mut run: Value = serde_json::from_str(include_str!("../fixtures/results-format-1.json")).unwrap();
+    let mut run: Value =
+        serde_json::from_str(include_str!("../fixtures/results-format-1.json")).unwrap();
     let test = |test: &&str| {
         let (name, outcome) = test.rsplit_once('=').unwrap();
         json!({ "name": name, "outcome": outcome, "seconds": 0.5, "message": if outcome == "passed" { "" } else { name } })
@@ -16,7 +17,11 @@ fn night(project: &Project, folder: &str, version: &str, gpu: &str, tests: &[&st
     run["started"] = json!(folder);
     let cell = &mut run["cells"][0];
     cell["suites"][0]["tests"] = tests.iter().map(test).collect();
-    cell["verdict"] = json!(if tests.iter().any(|test| test.ends_with("=failed")) { "failed" } else { "passed" });
+    cell["verdict"] = json!(if tests.iter().any(|test| test.ends_with("=failed")) {
+        "failed"
+    } else {
+        "passed"
+    });
     (cell["cell"]["version"], cell["cell"]["gpu"]) = (json!(version), json!(gpu));
     project.write(&format!("{folder}/results.json"), run.to_string());
     project.write(&format!("{folder}/cells/one/build.log"), "the log");
@@ -30,29 +35,82 @@ fn hosts_are_merged_and_held_against_the_night_before() {
         "first",
         "1.0",
         "sm_90",
-        &["breaks=passed", "heals=failed", "stays=failed", "goes=passed", "rests=passed"],
+        &[
+            "breaks=passed",
+            "heals=failed",
+            "stays=failed",
+            "goes=passed",
+            "rests=passed",
+        ],
     );
     night(
         &project,
         "a",
         "1.1",
         "sm_90",
-        &["breaks=failed", "heals=passed", "stays=failed", "rests=skipped-itself", "wobbles=flaky"],
+        &[
+            "breaks=failed",
+            "heals=passed",
+            "stays=failed",
+            "rests=skipped-itself",
+            "wobbles=flaky",
+        ],
     );
     night(&project, "b", "1.1", "sm_86", &["breaks=passed"]);
-    let report = project.run("report a b --baseline first --out second --json").exits(1).json();
+    let report = project
+        .run("report a b --baseline first --out second --json")
+        .exits(1)
+        .json();
     let names = |kind: &str| {
-        Vec::from_iter(report["changes"][kind].as_array().unwrap().iter().map(|change| change["test"].clone()))
+        Vec::from_iter(
+            report["changes"][kind]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|change| change["test"].clone()),
+        )
     };
-    let kinds = ["new_failures", "fixed", "flaky", "vanished", "newly_skipped"];
-    assert_eq!(kinds.map(names), [["breaks"], ["heals"], ["wobbles"], ["goes"], ["rests"]]);
-    assert!(report["changes"]["suggested_skips"][0]["yaml"].as_str().unwrap().contains("sm: [90]"));
-    assert_eq!(project.read(&format!("second/{}", report["cells"][1]["logs"][0].as_str().unwrap())), "the log");
+    let kinds = [
+        "new_failures",
+        "fixed",
+        "flaky",
+        "vanished",
+        "newly_skipped",
+    ];
+    assert_eq!(
+        kinds.map(names),
+        [["breaks"], ["heals"], ["wobbles"], ["goes"], ["rests"]]
+    );
+    assert!(
+        report["changes"]["suggested_skips"][0]["yaml"]
+            .as_str()
+            .unwrap()
+            .contains("sm: [90]")
+    );
+    assert_eq!(
+        project.read(&format!(
+            "second/{}",
+            report["cells"][1]["logs"][0].as_str().unwrap()
+        )),
+        "the log"
+    );
 
     night(&project, "third", "1.1", "sm_90", &["breaks=passed"]);
-    let report = project.run("report third --baseline second --json").ok().json();
-    assert_eq!(report["cells"][0]["suites"][0]["tests"][0]["history"], json!(["passed", "failed"]));
-    assert_eq!(project.read(&format!("third/{}", report["cells"][0]["logs"][0].as_str().unwrap())), "the log");
+    let report = project
+        .run("report third --baseline second --json")
+        .ok()
+        .json();
+    assert_eq!(
+        report["cells"][0]["suites"][0]["tests"][0]["history"],
+        json!(["passed", "failed"])
+    );
+    assert_eq!(
+        project.read(&format!(
+            "third/{}",
+            report["cells"][0]["logs"][0].as_str().unwrap()
+        )),
+        "the log"
+    );
 }
 
 #[test]
@@ -63,8 +121,14 @@ fn results_that_cannot_be_trusted_are_refused() {
     project.edit("a/results.json", "\"complete\":true", "\"complete\":false");
     project.run("report a").exits(3).says("Cut off");
     project.edit("a/results.json", "\"format\":1", "\"format\":2");
-    project.run("report a").exits(2).says("needs a newer nvoverlay");
-    project.bash("truncate -s 300M a/results.json; nvoverlay report a").exits(2).says("limit of 256 MiB");
+    project
+        .run("report a")
+        .exits(2)
+        .says("needs a newer nvoverlay");
+    project
+        .bash("truncate -s 300M a/results.json; nvoverlay report a")
+        .exits(2)
+        .says("limit of 256 MiB");
 }
 
 #[test]
@@ -77,26 +141,48 @@ fn markup_and_escape_codes_stay_text_in_junit_markdown_and_the_terminal() {
         .exits(1)
         .says("␛[31m|")
         .never_says("\u{1b}[31m|");
-    assert!(project.read("a/summary.md").contains(r#"\<img src=x\> "\&amp; ␛\[31m\|\*a\*"#));
+    assert!(
+        project
+            .read("a/summary.md")
+            .contains(r#"\<img src=x\> "\&amp; ␛\[31m\|\*a\*"#)
+    );
 
     let junit = project.read("a/junit.xml");
     let mut reader = quick_xml::Reader::from_str(&junit);
     let names = std::iter::from_fn(|| match reader.read_event().unwrap() {
         quick_xml::events::Event::Eof => None,
-        quick_xml::events::Event::Start(element) => {
-            Some(element.try_get_attribute("name").unwrap().map(|name| name.value.into_owned()))
-        }
+        quick_xml::events::Event::Start(element) => Some(
+            element
+                .try_get_attribute("name")
+                .unwrap()
+                .map(|name| name.value.into_owned()),
+        ),
         _ => Some(None),
     });
-    assert_eq!(quick_xml::escape::unescape(&names.flatten().last().unwrap()).unwrap(), NASTY.replace('\u{1b}', "␛"));
+    assert_eq!(
+        quick_xml::escape::unescape(&names.flatten().last().unwrap()).unwrap(),
+        NASTY.replace('\u{1b}', "␛")
+    );
 }
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn the_page_works_in_a_browser() {
     let project = Project::empty();
-    night(&project, "before", "1.0", "sm_90", &["plain=passed", &format!("{NASTY}=passed")]);
-    night(&project, "a", "1.0", "sm_90", &["plain=passed", &format!("{NASTY}=failed")]);
+    night(
+        &project,
+        "before",
+        "1.0",
+        "sm_90",
+        &["plain=passed", &format!("{NASTY}=passed")],
+    );
+    night(
+        &project,
+        "a",
+        "1.0",
+        "sm_90",
+        &["plain=passed", &format!("{NASTY}=failed")],
+    );
     project.run("report a --baseline before").exits(1);
     // The page allows no script, so the questions are asked from a page around it.
     let questions = r#"<iframe src="a/index.html" width="420" onload="
@@ -112,13 +198,16 @@ fn the_page_works_in_a_browser() {
             fits: page.documentElement.scrollWidth <= 420,
         })"></iframe>"#;
     project.write("ask.html", questions);
-    let chromium =
-        "chromium --headless --no-sandbox --disable-gpu --disable-background-networking --allow-file-access-from-files";
-    let dom =
-        project.bash(&format!("{chromium} --user-data-dir=../browser --dump-dom file://$PWD/ask.html")).ok().stdout;
-    let answers: Value = serde_json::from_str(&dom[dom.find('{').unwrap()..=dom.rfind('}').unwrap()]).unwrap();
-    let nasty =
-        "%3Cscript%3Edocument.title%3D'owned'%3C%2Fscript%3E%3Cimg%20src%3Dx%3E%20%22%26amp%3B%20%E2%90%9B%5B31m%7C*a*";
+    let chromium = "chromium --headless --no-sandbox --disable-gpu --disable-background-networking --allow-file-access-from-files";
+    let dom = project
+        .bash(&format!(
+            "{chromium} --user-data-dir=../browser --dump-dom file://$PWD/ask.html"
+        ))
+        .ok()
+        .stdout;
+    let answers: Value =
+        serde_json::from_str(&dom[dom.find('{').unwrap()..=dom.rfind('}').unwrap()]).unwrap();
+    let nasty = "%3Cscript%3Edocument.title%3D'owned'%3C%2Fscript%3E%3Cimg%20src%3Dx%3E%20%22%26amp%3B%20%E2%90%9B%5B31m%7C*a*";
     let expected = json!({
         "title": "nvoverlay: Failed: a package is at fault (1 failed)", "foreign": 0, "names": [nasty, "plain"],
         "history": "passed failed passed passed", "colours": 2, "dead_links": 0, "log": true, "fits": true,

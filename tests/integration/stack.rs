@@ -4,7 +4,8 @@ use std::process::Command;
 
 use crate::support::{System, run, stack_project};
 
-const WITH_TOOLS: &str = "echo 'dev-util/* profiler debugger sanitizer nsight' > /etc/portage/package.use/tools";
+const WITH_TOOLS: &str =
+    "echo 'dev-util/* profiler debugger sanitizer nsight' > /etc/portage/package.use/tools";
 
 /// A gcc 15 for nvcc to refuse. It is gcc 14 that says otherwise.
 const ACTIVATE_GCC_15: &str = r#"for name in gcc g++; do
@@ -19,7 +20,9 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
     let mut system = System::new(&project);
     system.add_snippet();
     system.sh(WITH_TOOLS).ok();
-    system.emerge("dev-util/cuda:12.9 dev-util/cuda:13.0 =sci-ml/tensorrt-10.16* app-misc/eclass-user");
+    system.emerge(
+        "dev-util/cuda:12.9 dev-util/cuda:13.0 =sci-ml/tensorrt-10.16* app-misc/eclass-user",
+    );
     system.has_no_dangling_link();
 
     // Case 2.
@@ -53,12 +56,21 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
         .says("-L/opt/cuda-12.9/lib64 -lcudart -L/opt/nvidia/cuda12/cudnn/lib64 -lcudnn")
         .says("/opt/cuda-12.9 []")
         .never_says("cuda-13.0");
-    system.sh(&format!(". /opt/cuda-13.0/env.sh; {consume}")).ok().says("found: 13.0 /opt/nvidia/cuda13/cudnn/");
-    system.sh("dash -euc '. /opt/cuda-12.9/env.sh; nvcc --version'").ok().says("release 12.9");
+    system
+        .sh(&format!(". /opt/cuda-13.0/env.sh; {consume}"))
+        .ok()
+        .says("found: 13.0 /opt/nvidia/cuda13/cudnn/");
+    system
+        .sh("dash -euc '. /opt/cuda-12.9/env.sh; nvcc --version'")
+        .ok()
+        .says("release 12.9");
 
     // Case 7.
     let dlopen = "python3 -c 'import ctypes; print(ctypes.CDLL(\"libcudnn.so\").built_for_cuda())'";
-    system.sh(&format!(". /opt/cuda-12.9/env.sh; {dlopen}")).ok().says("12");
+    system
+        .sh(&format!(". /opt/cuda-12.9/env.sh; {dlopen}"))
+        .ok()
+        .says("12");
 
     // Case 3. The lean runtime is NVIDIA's own file, so this also shows that it survives patchelf.
     system.sh("/opt/cuda/bin/trtexec && /opt/nvidia/cuda13/tensorrt/bin/trtexec && test -e /usr/share/doc/tensorrt-*/Ack*").ok();
@@ -68,22 +80,31 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
         .says("101601");
 
     // Case 8.
-    let sysroot = run(Command::new("rustc").args(["--print", "sysroot"])).ok().stdout;
-    let cargo_home =
-        std::env::var_os("CARGO_HOME").map_or_else(|| std::env::home_dir().unwrap().join(".cargo"), Into::into);
+    let sysroot = run(Command::new("rustc").args(["--print", "sysroot"]))
+        .ok()
+        .stdout;
+    let cargo_home = std::env::var_os("CARGO_HOME")
+        .map_or_else(|| std::env::home_dir().unwrap().join(".cargo"), Into::into);
     system.bind(sysroot.trim().into(), "/rust");
     system.bind(cargo_home, "/root/.cargo");
     let cudarc = "PATH=/rust/bin:$PATH cargo run -q --example version --frozen --target-dir /tmp/t --manifest-path /source/tests/fixtures/cudarc-user/Cargo.toml";
-    system.sh(&format!(". /opt/cuda-13.0/env.sh; {cudarc}")).ok().says("91400");
+    system
+        .sh(&format!(". /opt/cuda-13.0/env.sh; {cudarc}"))
+        .ok()
+        .says("91400");
     system.sh(cudarc).ok().says("91400");
 
     // Case 6.
     system.sh(ACTIVATE_GCC_15).ok();
-    let compile =
-        "/opt/cuda-12.9/bin/nvcc -I/opt/nvidia/cuda12/cudnn/include /source/tests/fixtures/cmake-user/user.cu";
-    system.sh(&format!("{compile} -ccbin /usr/local/bin/g++")).exits(1).says("unsupported GNU version");
+    let compile = "/opt/cuda-12.9/bin/nvcc -I/opt/nvidia/cuda12/cudnn/include /source/tests/fixtures/cmake-user/user.cu";
     system
-        .sh(&format!("{compile} && ./a.out; cat /var/db/pkg/dev-util/cuda-12.9*/RDEPEND"))
+        .sh(&format!("{compile} -ccbin /usr/local/bin/g++"))
+        .exits(1)
+        .says("unsupported GNU version");
+    system
+        .sh(&format!(
+            "{compile} && ./a.out; cat /var/db/pkg/dev-util/cuda-12.9*/RDEPEND"
+        ))
         .ok()
         .says("gcc 14")
         .says("<sys-devel/gcc-15_pre");
@@ -95,8 +116,13 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
     system.emerge("--oneshot dev-util/nvidia-cuda-toolkit dev-libs/cudnn");
     system.has_no_dangling_link();
     system.sh("cd /opt; test ! -e nvidia/cuda12 -a ! -e cuda/extras -a ! -e cuda/lib64/libcublas_static.a -a -e cuda/lib64/libcudart_static.a").ok();
-    for packages in ["dev-util/cuda dev-libs/cudnn", "sci-ml/tensorrt dev-util/nvidia-cuda-toolkit"] {
-        system.sh(&format!("CLEAN_DELAY=0 emerge --unmerge {packages}")).ok();
+    for packages in [
+        "dev-util/cuda dev-libs/cudnn",
+        "sci-ml/tensorrt dev-util/nvidia-cuda-toolkit",
+    ] {
+        system
+            .sh(&format!("CLEAN_DELAY=0 emerge --unmerge {packages}"))
+            .ok();
         system.has_no_dangling_link();
     }
     assert_eq!(system.sh("ls /opt").stdout, "portage\n");
@@ -108,28 +134,50 @@ fn changing_the_default_rebuilds_or_preserves() {
     let project = stack_project();
     let system = System::new(&project);
     system.add_snippet();
-    system.sh("sed -i s/toolkit-13.1/toolkit-13/ /etc/portage/package.mask/nvidia-stack").ok();
+    system
+        .sh("sed -i s/toolkit-13.1/toolkit-13/ /etc/portage/package.mask/nvidia-stack")
+        .ok();
     system.emerge("app-misc/bound-user app-misc/loose-user dev-libs/cudnn dev-libs/cutensor");
     let major = |library: &str| {
-        format!("python3 -c 'import ctypes; print(\"for\", ctypes.CDLL(\"{library}\").built_for_cuda())'")
+        format!(
+            "python3 -c 'import ctypes; print(\"for\", ctypes.CDLL(\"{library}\").built_for_cuda())'"
+        )
     };
-    system.sh(&major("/opt/cuda/lib64/libcudnn.so")).ok().says("for 12");
+    system
+        .sh(&major("/opt/cuda/lib64/libcudnn.so"))
+        .ok()
+        .says("for 12");
     // One archive for all majors.
-    system.sh(&major("/opt/cuda/lib64/libcutensor.so")).ok().says("for 12");
-    system.sh(&major("/opt/nvidia/cuda11/cutensor/lib/libcutensor.so")).ok().says("for 11");
+    system
+        .sh(&major("/opt/cuda/lib64/libcutensor.so"))
+        .ok()
+        .says("for 12");
+    system
+        .sh(&major("/opt/nvidia/cuda11/cutensor/lib/libcutensor.so"))
+        .ok()
+        .says("for 11");
 
     system.add_snippet();
-    system.sh("emerge -p =dev-util/nvidia-cuda-toolkit-13* dev-libs/cutensor").exits(1);
-    system.sh("CLEAN_DELAY=0 emerge --unmerge dev-libs/cutensor").ok();
+    system
+        .sh("emerge -p =dev-util/nvidia-cuda-toolkit-13* dev-libs/cutensor")
+        .exits(1);
+    system
+        .sh("CLEAN_DELAY=0 emerge --unmerge dev-libs/cutensor")
+        .ok();
     system.emerge("--update --deep @world").says("preserved");
     system.has_no_dangling_link();
-    system.sh("loose-user; ldd /usr/bin/bound-user").ok().says("libcudart.so.13 => /opt/cuda");
+    system
+        .sh("loose-user; ldd /usr/bin/bound-user")
+        .ok()
+        .says("libcudart.so.13 => /opt/cuda");
     system.sh("ldd /usr/bin/loose-user; ls /opt/cuda/lib64/libcudnn_graph.so.9; readlink /opt/nvidia/cuda13/cudnn/lib/libcudnn.so.9")
         .ok()
         .says("libcudart.so.12 => /opt/cuda")
         .says("cuda/targets/x86_64-linux/lib/libcudnn.so.9");
     system.emerge("@preserved-rebuild");
-    system.sh("loose-user; test ! -e /opt/cuda/lib64/libcudart.so.12").ok();
+    system
+        .sh("loose-user; test ! -e /opt/cuda/lib64/libcudart.so.12")
+        .ok();
 }
 
 #[test]
@@ -137,8 +185,10 @@ fn changing_the_default_rebuilds_or_preserves() {
 fn case_1_a_system_from_gentoo_moves_over_and_back() {
     let project = stack_project();
     let system = System::new(&project);
-    let (hide, show) =
-        ("echo '*/*::nvidia-stack' > /etc/portage/package.mask/nvidia-stack", "cat /opt/cuda/include/{cuda,cudnn}.h");
+    let (hide, show) = (
+        "echo '*/*::nvidia-stack' > /etc/portage/package.mask/nvidia-stack",
+        "cat /opt/cuda/include/{cuda,cudnn}.h",
+    );
     system.sh(&format!("{WITH_TOOLS}; {hide}")).ok();
     system.emerge("dev-libs/cudnn");
     assert_eq!(system.sh(show).ok().stdout, "# gentoo\n# gentoo\n");
@@ -147,7 +197,9 @@ fn case_1_a_system_from_gentoo_moves_over_and_back() {
     system.emerge("--update --deep --newuse @world");
     system.has_no_dangling_link();
     system
-        .sh(&format!("{show}; nvcc --version; ls /opt/cuda/lib64/libcudnn.so"))
+        .sh(&format!(
+            "{show}; nvcc --version; ls /opt/cuda/lib64/libcudnn.so"
+        ))
         .ok()
         .says("release 13.0")
         .never_says("# gentoo");
@@ -155,7 +207,13 @@ fn case_1_a_system_from_gentoo_moves_over_and_back() {
     system.sh(hide).ok();
     system.emerge("--update --deep --newuse @world");
     system.has_no_dangling_link();
-    assert_eq!(system.sh(&format!("{show}; test ! -e /opt/nvidia")).ok().stdout, "# gentoo\n# gentoo\n");
+    assert_eq!(
+        system
+            .sh(&format!("{show}; test ! -e /opt/nvidia"))
+            .ok()
+            .stdout,
+        "# gentoo\n# gentoo\n"
+    );
 }
 
 #[test]
@@ -171,15 +229,27 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
         .ok()
         .says("app-arch/zstd");
 
-    system.sh("emerge -p --nodeps =sci-ml/tensorrt-10.5*").exits(1).says("CVE-2026-24188");
-    system.sh("echo sci-ml/tensorrt > /etc/portage/package.unmask/old").ok();
+    system
+        .sh("emerge -p --nodeps =sci-ml/tensorrt-10.5*")
+        .exits(1)
+        .says("CVE-2026-24188");
+    system
+        .sh("echo sci-ml/tensorrt > /etc/portage/package.unmask/old")
+        .ok();
     system.emerge("--nodeps =sci-ml/tensorrt-10.5*");
     system.sh("/opt/nvidia/cuda12/tensorrt/bin/trtexec").ok();
     system.has_no_dangling_link();
 
-    project.edit("specs/dev-libs/cudnn/package.yaml", "cudnn_version.h]", "cudnn_version.h, moved.h]");
+    project.edit(
+        "specs/dev-libs/cudnn/package.yaml",
+        "cudnn_version.h]",
+        "cudnn_version.h, moved.h]",
+    );
     project.run("generate").ok();
-    system.sh("emerge dev-libs/cudnn").exits(1).says("Missing products: moved.h");
+    system
+        .sh("emerge dev-libs/cudnn")
+        .exits(1)
+        .says("Missing products: moved.h");
 }
 
 #[test]
@@ -189,10 +259,16 @@ fn an_unsuitable_driver_is_named_before_the_download() {
     project.run("generate").ok();
     let system = System::new(&project);
     let pretend = |driver: &str, ebuild: &str| {
-        let set = format!("mkdir -p /sys/module/nvidia; echo {driver} > /sys/module/nvidia/version");
-        system.sh(&format!("{set}; ebuild /project/overlay/{ebuild}.ebuild clean pretend")).ok()
+        let set =
+            format!("mkdir -p /sys/module/nvidia; echo {driver} > /sys/module/nvidia/version");
+        system
+            .sh(&format!(
+                "{set}; ebuild /project/overlay/{ebuild}.ebuild clean pretend"
+            ))
+            .ok()
     };
-    pretend("575.57.08", "dev-util/cuda/cuda-13.0.2").says("is too old: cuda-13.0.2 needs 580.65.06");
+    pretend("575.57.08", "dev-util/cuda/cuda-13.0.2")
+        .says("is too old: cuda-13.0.2 needs 580.65.06");
     pretend("580.65.06", "dev-util/cuda/cuda-13.0.2").never_says("driver");
     pretend("580.65.06", "dev-libs/cudnn/cudnn-9.28.1.4-r100").says("needs 615.71.09");
     pretend("525.60.13", "dev-util/nvbit/nvbit-1.5.5").says("is too new");

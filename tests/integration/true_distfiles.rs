@@ -6,7 +6,9 @@ use crate::support::{Project, System, stack_project};
 
 fn system_with(project: &Project, distfile: &str) -> System {
     let folder = std::env::var("NVOVERLAY_DISTFILES").expect("NVOVERLAY_DISTFILES is not set");
-    project.bash(&format!("cp '{folder}/{distfile}' $DISTDIR")).ok();
+    project
+        .bash(&format!("cp '{folder}/{distfile}' $DISTDIR"))
+        .ok();
     let system = System::new(project);
     system.add_snippet();
     system
@@ -20,7 +22,10 @@ fn find_package_finds_the_frontend_with_each_toolkit() {
     system.emerge("sci-ml/cudnn-frontend dev-util/cuda:12.9");
     let build = "rm -rf b; cmake -G Ninja -S /source/tests/fixtures/frontend-user -B b -Dcudnn_frontend_ROOT=/usr/lib64/cmake; ninja -C b; b/user";
     system.sh(build).ok().says("frontend 12300, CUDA 13");
-    system.sh(&format!(". /opt/cuda-12.9/env.sh; {build}")).ok().says("frontend 12300, CUDA 12");
+    system
+        .sh(&format!(". /opt/cuda-12.9/env.sh; {build}"))
+        .ok()
+        .says("frontend 12300, CUDA 12");
     system
         .sh("grep -r nlohmann/json.hpp /usr/include/cudnn_frontend_utils.h; ls /usr/include/cudnn_frontend")
         .ok()

@@ -14,9 +14,19 @@ use crate::sys::{At, child, fs};
 /// `step.sh` puts this on the library path.
 const DRIVER: &str = "/run/nvoverlay/driver";
 /// What Portage needs to install files and to become the build user.
-const CAPABILITIES: [&str; 8] = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETFCAP", "SETGID", "SETUID"];
+const CAPABILITIES: [&str; 8] = [
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "SETFCAP",
+    "SETGID",
+    "SETUID",
+];
 /// bubblewrap mounts an overlayfs itself only from 0.11. This mount ends with its namespace, however that ends.
-const MOUNT_THEN_RUN: &str = r#"mount -t overlay overlay -o "$1" "$2" && shift 2 && exec bwrap "$@""#;
+const MOUNT_THEN_RUN: &str =
+    r#"mount -t overlay overlay -o "$1" "$2" && shift 2 && exec bwrap "$@""#;
 
 pub struct Bubblewrap;
 
@@ -41,20 +51,35 @@ impl Engine for Bubblewrap {
                 "Run ldconfig, or name its folder with --driver-dir.",
             ));
         }
-        let mut arguments = vec!["--perms".into(), "0755".into(), "--dir".into(), DRIVER.into()];
+        let mut arguments = vec![
+            "--perms".into(),
+            "0755".into(),
+            "--dir".into(),
+            DRIVER.into(),
+        ];
         for (name, path) in libraries {
-            arguments.extend(["--ro-bind".into(), path.into(), format!("{DRIVER}/{name}").into()]);
+            arguments.extend([
+                "--ro-bind".into(),
+                path.into(),
+                format!("{DRIVER}/{name}").into(),
+            ]);
         }
         // All nodes, since their numbers need not be nvidia-smi's. CUDA_VISIBLE_DEVICES picks the GPU.
-        for node in names_in("/dev".as_ref())?.into_iter().filter(|(name, _)| name.starts_with("nvidia")) {
+        for node in names_in("/dev".as_ref())?
+            .into_iter()
+            .filter(|(name, _)| name.starts_with("nvidia"))
+        {
             arguments.extend(["--dev-bind".into(), node.1.clone().into(), node.1.into()]);
         }
         Ok(arguments)
     }
 
     fn command(&self, setup: &Setup, launch: &Launch<'_>) -> Result<Command, HostError> {
-        let [upper, work, root] = ["upper", "work", "root"].map(|name| launch.work.join(launch.name).join(name));
-        [&upper, &work, &root].into_iter().try_for_each(|folder| fs::create_dir(folder))?;
+        let [upper, work, root] =
+            ["upper", "work", "root"].map(|name| launch.work.join(launch.name).join(name));
+        [&upper, &work, &root]
+            .into_iter()
+            .try_for_each(|folder| fs::create_dir(folder))?;
         let mut layers = format!(
             "lowerdir={},upperdir={},workdir={}",
             mountable(setup.image.as_ref())?,
@@ -68,11 +93,43 @@ impl Engine for Bubblewrap {
             command.args(["--map-root-user", "--map-auto"]);
             layers.push_str(",userxattr");
         }
-        command.args(["--mount", "sh", "-c", MOUNT_THEN_RUN, "sh", &layers]).arg(&root);
-        command.arg("--bind").arg(&root).args(["/", "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/sys", "/sys"]);
-        command.args(["--perms", "1777", "--tmpfs", "/dev/shm", "--perms", "0755", "--dir", "/run/nvoverlay"]);
-        command.args(["--unshare-pid", "--unshare-ipc", "--die-with-parent", "--chdir", "/", "--cap-drop", "ALL"]);
-        command.args(CAPABILITIES.iter().flat_map(|name| ["--cap-add".to_owned(), format!("CAP_{name}")]));
+        command
+            .args(["--mount", "sh", "-c", MOUNT_THEN_RUN, "sh", &layers])
+            .arg(&root);
+        command.arg("--bind").arg(&root).args([
+            "/",
+            "--dev",
+            "/dev",
+            "--proc",
+            "/proc",
+            "--ro-bind",
+            "/sys",
+            "/sys",
+        ]);
+        command.args([
+            "--perms",
+            "1777",
+            "--tmpfs",
+            "/dev/shm",
+            "--perms",
+            "0755",
+            "--dir",
+            "/run/nvoverlay",
+        ]);
+        command.args([
+            "--unshare-pid",
+            "--unshare-ipc",
+            "--die-with-parent",
+            "--chdir",
+            "/",
+            "--cap-drop",
+            "ALL",
+        ]);
+        command.args(
+            CAPABILITIES
+                .iter()
+                .flat_map(|name| ["--cap-add".to_owned(), format!("CAP_{name}")]),
+        );
         command.args([
             "--clearenv",
             "--setenv",
@@ -86,13 +143,22 @@ impl Engine for Bubblewrap {
             command.arg("--unshare-net");
         }
         if launch.terminal {
-            command.args(["--setenv", "TERM"]).arg(std::env::var_os("TERM").unwrap_or_default());
+            command
+                .args(["--setenv", "TERM"])
+                .arg(std::env::var_os("TERM").unwrap_or_default());
         } else {
             command.arg("--new-session");
         }
         command.args(self.gpu_arguments(setup, launch.device)?);
         for mount in launch.mounts {
-            command.arg(if mount.writable { "--bind" } else { "--ro-bind" }).arg(&mount.host).arg(mount.inside);
+            command
+                .arg(if mount.writable {
+                    "--bind"
+                } else {
+                    "--ro-bind"
+                })
+                .arg(&mount.host)
+                .arg(mount.inside);
         }
         command.args(["--", "bash"]).args(launch.script);
         Ok(command)
@@ -104,7 +170,14 @@ impl Engine for Bubblewrap {
 
 fn names_in(folder: &Path) -> Result<BTreeMap<String, PathBuf>, HostError> {
     let entries = std::fs::read_dir(folder).at(folder)?.flatten();
-    Ok(entries.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path())).collect())
+    Ok(entries
+        .map(|entry| {
+            (
+                entry.file_name().to_string_lossy().into_owned(),
+                entry.path(),
+            )
+        })
+        .collect())
 }
 
 /// By file name. The driver loads some by their full version, so they are taken from libcuda's folder.
@@ -113,14 +186,26 @@ fn driver_libraries(setup: &Setup) -> Result<BTreeMap<String, PathBuf>, HostErro
         Some(folder) => Some(folder.clone()),
         None => {
             let cache = child::output(Command::new("/sbin/ldconfig").arg("-p"))?;
-            let line =
-                cache.lines().find(|line| line.trim_start().starts_with("libcuda.so.1 ") && line.contains("64)"));
-            line.and_then(|line| Some(Path::new(line.split_once(" => ")?.1).canonicalize().ok()?.parent()?.to_owned()))
+            let line = cache.lines().find(|line| {
+                line.trim_start().starts_with("libcuda.so.1 ") && line.contains("64)")
+            });
+            line.and_then(|line| {
+                Some(
+                    Path::new(line.split_once(" => ")?.1)
+                        .canonicalize()
+                        .ok()?
+                        .parent()?
+                        .to_owned(),
+                )
+            })
         }
     };
     let mut libraries = folder.map_or(Ok(BTreeMap::new()), |folder| names_in(&folder))?;
     libraries.retain(|name, path| {
-        ["libcuda.so", "libcudadebugger.so", "libnvidia-"].iter().any(|start| name.starts_with(start)) && path.is_file()
+        ["libcuda.so", "libcudadebugger.so", "libnvidia-"]
+            .iter()
+            .any(|start| name.starts_with(start))
+            && path.is_file()
     });
     Ok(libraries)
 }

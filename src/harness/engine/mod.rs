@@ -58,8 +58,14 @@ pub trait Engine: Sync {
 impl EngineKind {
     /// A folder can only be bubblewrap's. For an image, podman is preferred.
     pub fn choose(setup: &Setup) -> Result<Self, HostError> {
-        let folder = Path::new(&setup.image).is_absolute().then_some(Self::Bubblewrap);
-        let installed = || [Self::Podman, Self::Docker].into_iter().find(|engine| is_on_path(&engine.to_string()));
+        let folder = Path::new(&setup.image)
+            .is_absolute()
+            .then_some(Self::Bubblewrap);
+        let installed = || {
+            [Self::Podman, Self::Docker]
+                .into_iter()
+                .find(|engine| is_on_path(&engine.to_string()))
+        };
         setup.engine.or(folder).or_else(installed).ok_or_else(|| {
             HostError::new(
                 "neither podman nor docker is installed",
@@ -84,13 +90,19 @@ impl fmt::Display for EngineKind {
 }
 
 fn is_on_path(program: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program).is_file())
 }
 
 /// A path for a mount option, where these characters separate fields and cannot be escaped in every engine.
 fn mountable(path: &Path) -> Result<&str, HostError> {
-    let text = path.to_str().filter(|text| !text.contains([':', ',', '\\']));
+    let text = path
+        .to_str()
+        .filter(|text| !text.contains([':', ',', '\\']));
     text.ok_or_else(|| {
-        HostError::new(format!("{} cannot be mounted", path.display()), "Use a path with no colon, comma or backslash.")
+        HostError::new(
+            format!("{} cannot be mounted", path.display()),
+            "Use a path with no colon, comma or backslash.",
+        )
     })
 }

@@ -23,15 +23,24 @@ impl Oci {
 
 impl Engine for Oci {
     fn prepare(&self, image: &str) -> Result<String, HostError> {
-        let identify = || child::output(&mut self.cli(&["image", "inspect", "--format", "{{.Id}}", "--", image]));
+        let identify = || {
+            child::output(&mut self.cli(&["image", "inspect", "--format", "{{.Id}}", "--", image]))
+        };
         if let Ok(id) = identify() {
             return Ok(id.trim().to_owned());
         }
-        let remedy = format!("Check that `{} info` works for this user, or choose another --engine.", self.0);
+        let remedy = format!(
+            "Check that `{} info` works for this user, or choose another --engine.",
+            self.0
+        );
         child::output(&mut self.cli(&["info"])).map_err(|error| HostError::new(error, remedy))?;
         let mut last = String::new();
         let keep_last = |line: &[u8]| last = String::from_utf8_lossy(line).trim().to_owned();
-        match child::follow(self.cli(&["pull", "--", image]), Instant::now() + PULL_LIMIT, keep_last)? {
+        match child::follow(
+            self.cli(&["pull", "--", image]),
+            Instant::now() + PULL_LIMIT,
+            keep_last,
+        )? {
             Ending::Exited(status) if status.success() => Ok(identify()?.trim().to_owned()),
             _ => Err(HostError::new(
                 format!("cannot pull {image}: {last}"),
@@ -48,15 +57,34 @@ impl Engine for Oci {
     }
 
     fn command(&self, setup: &Setup, launch: &Launch<'_>) -> Result<Command, HostError> {
-        let mut command = self.cli(&["run", "--rm", "--name", launch.name, "--user=0", "--entrypoint=bash"]);
+        let mut command = self.cli(&[
+            "run",
+            "--rm",
+            "--name",
+            launch.name,
+            "--user=0",
+            "--entrypoint=bash",
+        ]);
         // SELinux would keep the container from the GPU and the mounts. The log is ours to keep.
-        command.args(["--security-opt=label=disable", "--log-driver=none", "--shm-size=1g"]);
-        command.arg(if launch.network { "--network=host" } else { "--network=none" });
+        command.args([
+            "--security-opt=label=disable",
+            "--log-driver=none",
+            "--shm-size=1g",
+        ]);
+        command.arg(if launch.network {
+            "--network=host"
+        } else {
+            "--network=none"
+        });
         command.args(launch.terminal.then_some("-it"));
         command.args(self.gpu_arguments(setup, launch.device)?);
         for mount in launch.mounts {
             let mode = if mount.writable { "rw" } else { "ro" };
-            command.arg(format!("--volume={}:{}:{mode}", mountable(&mount.host)?, mount.inside));
+            command.arg(format!(
+                "--volume={}:{}:{mode}",
+                mountable(&mount.host)?,
+                mount.inside
+            ));
         }
         command.args(["--", &setup.image]).args(launch.script);
         Ok(command)

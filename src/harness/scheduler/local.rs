@@ -14,7 +14,10 @@ pub fn run(devices: &[Device], jobs: &[Job], events: &(dyn Fn(Event<'_>) + Sync)
     let queue = Mutex::new(Vec::from_iter(jobs));
     let next_for = |device: &Device| {
         let mut queue = queue.lock().expect("no holder panics");
-        let index = queue.iter().position(|job| job.gpu.sm == device.gpu.sm).filter(|_| !interrupt::requested())?;
+        let index = queue
+            .iter()
+            .position(|job| job.gpu.sm == device.gpu.sm)
+            .filter(|_| !interrupt::requested())?;
         Some(queue.remove(index))
     };
     std::thread::scope(|scope| {

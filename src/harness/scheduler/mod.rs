@@ -34,7 +34,10 @@ impl Scheduler {
     pub(super) fn run(&self, jobs: &[Job], events: &(dyn Fn(Event<'_>) + Sync)) {
         match self {
             Self::Local(devices) => local::run(devices, jobs, events),
-            Self::Slurm { gpus, sbatch_arguments } => slurm::run(gpus, sbatch_arguments, jobs, events),
+            Self::Slurm {
+                gpus,
+                sbatch_arguments,
+            } => slurm::run(gpus, sbatch_arguments, jobs, events),
         }
     }
 }

@@ -36,11 +36,23 @@ impl FromStr for SlurmGpu {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let (name, gpu) = text
-            .split_once('=')
-            .ok_or_else(|| Invalid::new(text, "a type of GPU", "write it like h100=90 or h100=90,580.95.05"))?;
-        let (sm, driver) = gpu.split_once(',').map_or((gpu, None), |(sm, driver)| (sm, Some(driver)));
-        Ok(Self { gres_type: name.parse()?, gpu: Gpu { sm: sm.parse()?, driver: driver.map(str::parse).transpose()? } })
+        let (name, gpu) = text.split_once('=').ok_or_else(|| {
+            Invalid::new(
+                text,
+                "a type of GPU",
+                "write it like h100=90 or h100=90,580.95.05",
+            )
+        })?;
+        let (sm, driver) = gpu
+            .split_once(',')
+            .map_or((gpu, None), |(sm, driver)| (sm, Some(driver)));
+        Ok(Self {
+            gres_type: name.parse()?,
+            gpu: Gpu {
+                sm: sm.parse()?,
+                driver: driver.map(str::parse).transpose()?,
+            },
+        })
     }
 }
 
@@ -63,7 +75,11 @@ pub fn run_assigned(file: &Path) -> Result<(), HostError> {
         Err(error) => job.result(Verdict::Environment, "preflight", error),
     };
     let folder = file.parent().unwrap_or(file);
-    Ok(fs::replace_with(&file.with_extension("result"), folder, |file| Ok(serde_json::to_writer(file, &result)?))?)
+    Ok(fs::replace_with(
+        &file.with_extension("result"),
+        folder,
+        |file| Ok(serde_json::to_writer(file, &result)?),
+    )?)
 }
 
 struct Task<'a> {
@@ -74,34 +90,62 @@ struct Task<'a> {
     gone_since: Option<Instant>,
 }
 
-pub fn run(gpus: &[SlurmGpu], arguments: &[String], jobs: &[Job], events: &(dyn Fn(Event<'_>) + Sync)) {
+pub fn run(
+    gpus: &[SlurmGpu],
+    arguments: &[String],
+    jobs: &[Job],
+    events: &(dyn Fn(Event<'_>) + Sync),
+) {
     let Some(first) = jobs.first() else { return };
     // The name ties jobs to the results folder, so that those of a killed run can be found.
-    let name = format!("nvoverlay-{:.12}", Digest::sha256(first.results.as_os_str().as_encoded_bytes()));
+    let name = format!(
+        "nvoverlay-{:.12}",
+        Digest::sha256(first.results.as_os_str().as_encoded_bytes())
+    );
     let folder = first.results.join("slurm");
     let cleared = cancel(&name).and_then(|()| Ok(fs::remove_dir(&folder)?));
 
     let mut by_type = BTreeMap::<_, Vec<_>>::new();
     for job in jobs {
         by_type
-            .entry(gpus.iter().find(|kind| kind.gpu.sm == job.gpu.sm).map(|kind| &kind.gres_type))
+            .entry(
+                gpus.iter()
+                    .find(|kind| kind.gpu.sm == job.gpu.sm)
+                    .map(|kind| &kind.gres_type),
+            )
             .or_default()
             .push(job);
     }
     let mut tasks = HashMap::new();
-    let arrays =
-        by_type.iter().flat_map(|(kind, jobs)| jobs.chunks(ARRAY_SIZE).filter_map(move |jobs| Some(((*kind)?, jobs))));
+    let arrays = by_type.iter().flat_map(|(kind, jobs)| {
+        jobs.chunks(ARRAY_SIZE)
+            .filter_map(move |jobs| Some(((*kind)?, jobs)))
+    });
     for (number, (gres_type, jobs)) in arrays.enumerate() {
         let folder = folder.join(number.to_string());
-        match cleared.clone().and_then(|()| submit(&name, gres_type, arguments, jobs, &folder)) {
+        match cleared
+            .clone()
+            .and_then(|()| submit(&name, gres_type, arguments, jobs, &folder))
+        {
             Ok(id) => tasks.extend(jobs.iter().enumerate().map(|(index, job)| {
                 (
                     format!("{id}_{index}"),
-                    Task { job, file: folder.join(index.to_string()), state: String::new(), gone_since: None },
+                    Task {
+                        job,
+                        file: folder.join(index.to_string()),
+                        state: String::new(),
+                        gone_since: None,
+                    },
                 )
             })),
             Err(error) => {
-                jobs.iter().for_each(|job| events(Event::Finished(&job.result(Verdict::Environment, "queue", &error))));
+                jobs.iter().for_each(|job| {
+                    events(Event::Finished(&job.result(
+                        Verdict::Environment,
+                        "queue",
+                        &error,
+                    )))
+                });
             }
         }
     }
@@ -117,10 +161,15 @@ fn submit(
 ) -> Result<String, HostError> {
     for (index, job) in jobs.iter().enumerate() {
         fs::create_dir(folder)?;
-        fs::replace_with(&folder.join(format!("{index}.job")), folder, |file| Ok(serde_json::to_writer(file, job)?))?;
+        fs::replace_with(&folder.join(format!("{index}.job")), folder, |file| {
+            Ok(serde_json::to_writer(file, job)?)
+        })?;
     }
     let program = std::env::current_exe().at("nvoverlay")?;
-    let script = format!("exec {} run-job \"$SLURM_ARRAY_TASK_ID.job\"", shell_line([program.to_string_lossy()]));
+    let script = format!(
+        "exec {} run-job \"$SLURM_ARRAY_TASK_ID.job\"",
+        shell_line([program.to_string_lossy()])
+    );
     let mut sbatch = Command::new("sbatch");
     sbatch.args(arguments).args([
         "--parsable",
@@ -132,11 +181,19 @@ fn submit(
         &script,
     ]);
     sbatch
-        .args([format!("--array=0-{}", jobs.len() - 1), format!("--gres=gpu:{gres_type}:1")])
+        .args([
+            format!("--array=0-{}", jobs.len() - 1),
+            format!("--gres=gpu:{gres_type}:1"),
+        ])
         .arg("--chdir")
         .arg(folder);
     // On a federation the id is followed by the cluster's name.
-    Ok(child::output(&mut sbatch)?.trim().split(';').next().unwrap_or_default().to_owned())
+    Ok(child::output(&mut sbatch)?
+        .trim()
+        .split(';')
+        .next()
+        .unwrap_or_default()
+        .to_owned())
 }
 
 /// The state of each task that is still in the queue, by `job_index`.
@@ -158,7 +215,10 @@ fn queue(name: &str) -> Result<HashMap<String, String>, HostError> {
 
 /// Returns once the jobs have ended, and with that have removed their containers.
 fn cancel(name: &str) -> Result<(), HostError> {
-    let (started, user) = (Instant::now(), rustix::process::getuid().as_raw().to_string());
+    let (started, user) = (
+        Instant::now(),
+        rustix::process::getuid().as_raw().to_string(),
+    );
     while !queue(name)?.is_empty() && started.elapsed() < PATIENCE {
         child::output(Command::new("scancel").args(["--user", &user, "--name", name]))?;
         std::thread::sleep(POLL);
@@ -171,25 +231,39 @@ fn follow(name: &str, mut tasks: HashMap<String, Task<'_>>, events: &(dyn Fn(Eve
     while !tasks.is_empty() {
         std::thread::sleep(POLL);
         let interrupted = interrupt::requested();
-        let states = match if interrupted { cancel(name).and_then(|()| queue(name)) } else { queue(name) } {
+        let states = match if interrupted {
+            cancel(name).and_then(|()| queue(name))
+        } else {
+            queue(name)
+        } {
             Err(_) if last_answer.elapsed() < PATIENCE && !interrupted => continue,
-            answer => answer.inspect(|_| last_answer = Instant::now()).unwrap_or_default(),
+            answer => answer
+                .inspect(|_| last_answer = Instant::now())
+                .unwrap_or_default(),
         };
         tasks.retain(|id, task| {
             if let Some(state) = states.get(id).filter(|state| **state != task.state) {
                 task.state.clone_from(state);
                 events(Event::Phase(task.job, &format!("Slurm job {id} {state}")));
             }
-            let gone =
-                !states.contains_key(id) && task.gone_since.get_or_insert_with(Instant::now).elapsed() > FILE_DELAY;
+            let gone = !states.contains_key(id)
+                && task.gone_since.get_or_insert_with(Instant::now).elapsed() > FILE_DELAY;
             let lost = |why: &str| {
-                let message = format!("Slurm job {id} {why}; see {}", task.file.with_extension("out").display());
+                let message = format!(
+                    "Slurm job {id} {why}; see {}",
+                    task.file.with_extension("out").display()
+                );
                 task.job.result(Verdict::Environment, "queue", message)
             };
             let written = fs::read(&task.file.with_extension("result"), MAX_FILE).ok();
-            let result = match written.and_then(|json| serde_json::from_slice::<CellResult>(&json).ok()) {
+            let result = match written
+                .and_then(|json| serde_json::from_slice::<CellResult>(&json).ok())
+            {
                 Some(result) if result.verdict == Verdict::Interrupted && !interrupted => {
-                    CellResult { logs: result.logs, ..lost("was pre-empted, cancelled or out of time") }
+                    CellResult {
+                        logs: result.logs,
+                        ..lost("was pre-empted, cancelled or out of time")
+                    }
                 }
                 Some(result) => result,
                 None if gone && !interrupted => lost("was lost: it left the queue with no result"),

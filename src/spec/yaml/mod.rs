@@ -30,21 +30,38 @@ enum Value {
 
 /// Keys of the spec language may be typed in either case, and with `_` for `-`.
 fn same_key(a: &str, b: &str) -> bool {
-    let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+    let fold = |byte: u8| {
+        if byte == b'_' {
+            b'-'
+        } else {
+            byte.to_ascii_lowercase()
+        }
+    };
     a.bytes().map(fold).eq(b.bytes().map(fold))
 }
 
 impl Node {
     pub fn text(&self) -> &str {
-        if let Value::Text(text) = &self.value { text } else { "" }
+        if let Value::Text(text) = &self.value {
+            text
+        } else {
+            ""
+        }
     }
 
     pub fn entries(&self) -> &[(Self, Self)] {
-        if let Value::Map(entries) = &self.value { entries } else { &[] }
+        if let Value::Map(entries) = &self.value {
+            entries
+        } else {
+            &[]
+        }
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {
-        self.entries().iter().find(|(name, _)| same_key(name.text(), key)).map(|(_, value)| value)
+        self.entries()
+            .iter()
+            .find(|(name, _)| same_key(name.text(), key))
+            .map(|(_, value)| value)
     }
 
     /// Lays `patch` over this node: maps merge by key, `null` removes a key, and all else replaces.
@@ -54,7 +71,12 @@ impl Node {
             return;
         };
         for (key, change) in changes {
-            match (entries.iter().position(|(name, _)| same_key(name.text(), key.text())), &change.value) {
+            match (
+                entries
+                    .iter()
+                    .position(|(name, _)| same_key(name.text(), key.text())),
+                &change.value,
+            ) {
                 (Some(index), Value::Null) => drop(entries.remove(index)),
                 (Some(index), _) => entries[index].1.merge(change),
                 (None, _) => entries.push((key.clone(), change.clone())),
@@ -68,7 +90,9 @@ impl Node {
 
     /// A problem at the first place, from this node on, where `word` stands whole.
     pub fn problem_with(&self, word: &str, message: impl std::fmt::Display) -> Problem {
-        self.find(word).unwrap_or(self).problem_in_text(word, message)
+        self.find(word)
+            .unwrap_or(self)
+            .problem_in_text(word, message)
     }
 
     fn find(&self, word: &str) -> Option<&Self> {
@@ -76,7 +100,9 @@ impl Node {
             Value::Null => None,
             Value::Text(text) => find_word(text, word).map(|_| self),
             Value::List(items) => items.iter().find_map(|item| item.find(word)),
-            Value::Map(entries) => entries.iter().find_map(|(key, value)| key.find(word).or_else(|| value.find(word))),
+            Value::Map(entries) => entries
+                .iter()
+                .find_map(|(key, value)| key.find(word).or_else(|| value.find(word))),
         }
     }
 
@@ -101,7 +127,9 @@ fn find_word(text: &str, word: &str) -> Option<usize> {
     let continues = |c: char| c.is_alphanumeric() || "-_/".contains(c);
     let whole = |at: &usize| {
         !word.is_empty()
-            && !text[..*at].trim_end_matches('-').ends_with(char::is_alphanumeric)
+            && !text[..*at]
+                .trim_end_matches('-')
+                .ends_with(char::is_alphanumeric)
             && !text[at + word.len()..].starts_with(continues)
     };
     text.match_indices(word).map(|(at, _)| at).find(whole)

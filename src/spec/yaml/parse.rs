@@ -50,17 +50,33 @@ fn node(raw: Spanned<Raw>, source: &Arc<Source>) -> Node {
         Raw::Text(text) => Value::Text(text),
         Raw::Plain => Value::Text(source.text.get(span.clone()).unwrap_or_default().to_owned()),
         Raw::List(items) => Value::List(items.into_iter().map(|item| node(item, source)).collect()),
-        Raw::Map(entries) => Value::Map(entries.into_iter().map(|(k, v)| (node(k, source), node(v, source))).collect()),
+        Raw::Map(entries) => Value::Map(
+            entries
+                .into_iter()
+                .map(|(k, v)| (node(k, source), node(v, source)))
+                .collect(),
+        ),
     };
-    Node { value, source: Arc::clone(source), span }
+    Node {
+        value,
+        source: Arc::clone(source),
+        span,
+    }
 }
 
 /// Adds the likely cause to the library's message, from the line that it points at.
 fn explain(error: &Error, source: &Arc<Source>) -> Problem {
-    let (row, column) = error.location().map_or((1, 1), |place| (place.line() as usize, place.column() as usize));
+    let (row, column) = error.location().map_or((1, 1), |place| {
+        (place.line() as usize, place.column() as usize)
+    });
     let start = source.line_start(row);
     let line = source.text[start..].lines().next().unwrap_or_default();
-    let offset = start + line.chars().take(column.saturating_sub(1)).map(char::len_utf8).sum::<usize>();
+    let offset = start
+        + line
+            .chars()
+            .take(column.saturating_sub(1))
+            .map(char::len_utf8)
+            .sum::<usize>();
     let span = offset..offset + 1;
     let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let at = |message: &str| Problem::at(source, span.clone(), message);
@@ -68,15 +84,22 @@ fn explain(error: &Error, source: &Arc<Source>) -> Problem {
 
     let bare = |sign: char| {
         let mut words = line.split([' ', '[', ',', '{']);
-        let word = words.find(|word| word.starts_with(sign) && word.len() > 1 && !matches!(*word, ">-" | ">+"))?;
+        let word = words.find(|word| {
+            word.starts_with(sign) && word.len() > 1 && !matches!(*word, ">-" | ">+")
+        })?;
         let offset = start + line.find(word)?;
         let word = word.trim_end_matches([']', '}', ':']);
         let message = format!("YAML gives a meaning of its own to a value that starts with {sign}");
-        Some(Problem::at(source, offset..offset + word.len(), message).help(format!("quote it: \"{word}\"")))
+        Some(
+            Problem::at(source, offset..offset + word.len(), message)
+                .help(format!("quote it: \"{word}\"")),
+        )
     };
     // The scanner has a limit of its own on brackets, which it reports as any other syntax error.
-    let is_too_big = matches!(error.original_error(), Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. })
-        || message.contains("recursion limit");
+    let is_too_big = matches!(
+        error.original_error(),
+        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. }
+    ) || message.contains("recursion limit");
     match error.original_error() {
         Error::DuplicateMappingKey { key, .. } => {
             at(&format!("duplicate key `{}`", key.as_deref().unwrap_or_default())).help("keep one of the two")
@@ -128,10 +151,14 @@ impl<'de> de::Visitor<'de> for RawVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Raw, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Raw::List)
+        std::iter::from_fn(|| items.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Raw::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Raw, A::Error> {
-        std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Raw::Map)
+        std::iter::from_fn(|| entries.next_entry().transpose())
+            .collect::<Result<_, _>>()
+            .map(Raw::Map)
     }
 }

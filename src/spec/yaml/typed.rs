@@ -22,16 +22,23 @@ enum Error {
     #[error("{0}")]
     Loose(String),
     #[error("unknown key `{found}`")]
-    Unknown { found: String, known: &'static [&'static str] },
+    Unknown {
+        found: String,
+        known: &'static [&'static str],
+    },
 }
 
 impl Error {
     fn pinned(self, node: &Node) -> Problem {
         match &self {
             Self::Pinned(problem) => problem.clone(),
-            Self::Unknown { found, known } => node.problem(&self).suggest(found, known.iter().copied()),
+            Self::Unknown { found, known } => {
+                node.problem(&self).suggest(found, known.iter().copied())
+            }
             // Messages about text open with it in backticks. In a block of many lines, that is the place.
-            Self::Loose(message) => node.problem_in_text(message.split('`').nth(1).unwrap_or_default(), message),
+            Self::Loose(message) => {
+                node.problem_in_text(message.split('`').nth(1).unwrap_or_default(), message)
+            }
         }
     }
 }
@@ -42,7 +49,10 @@ impl de::Error for Error {
     }
 
     fn unknown_field(found: &str, known: &'static [&'static str]) -> Self {
-        Self::Unknown { found: found.to_owned(), known }
+        Self::Unknown {
+            found: found.to_owned(),
+            known,
+        }
     }
 
     fn unknown_variant(found: &str, known: &'static [&'static str]) -> Self {
@@ -67,11 +77,20 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn new(node: &'a Node) -> Self {
-        Self { node, spelling: None }
+        Self {
+            node,
+            spelling: None,
+        }
     }
 
     fn key(node: &'a Node, known: &[&'static str]) -> Self {
-        Self { node, spelling: known.iter().copied().find(|name| same_key(name, node.text())) }
+        Self {
+            node,
+            spelling: known
+                .iter()
+                .copied()
+                .find(|name| same_key(name, node.text())),
+        }
     }
 
     fn pin<T>(self, result: Result<T, Error>) -> Result<T, Error> {
@@ -85,17 +104,27 @@ impl<'a> Reader<'a> {
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "keys with values".to_owned(),
         };
-        let problem = self.node.problem(format!("expected {expected}, found {found}"));
+        let problem = self
+            .node
+            .problem(format!("expected {expected}, found {found}"));
         Err(Error::Pinned(match (expected, &self.node.value) {
-            ("text", Value::List(_) | Value::Map(_)) => problem.help("quote text that has [ ] { } or a colon in it"),
-            ("keys with values", Value::List(_)) => problem.help("write a line `name: value` for each, with no -"),
+            ("text", Value::List(_) | Value::Map(_)) => {
+                problem.help("quote text that has [ ] { } or a colon in it")
+            }
+            ("keys with values", Value::List(_)) => {
+                problem.help("write a line `name: value` for each, with no -")
+            }
             _ => problem,
         }))
     }
 
     fn entries(self, known: &'static [&'static str]) -> Result<Entries<'a>, Error> {
         match &self.node.value {
-            Value::Map(_) | Value::Null => Ok(Entries { rest: self.node.entries().iter(), known, value: self.node }),
+            Value::Map(_) | Value::Null => Ok(Entries {
+                rest: self.node.entries().iter(),
+                known,
+                value: self.node,
+            }),
             _ => self.wrong("keys with values"),
         }
     }
@@ -115,8 +144,13 @@ struct Entries<'a> {
 impl<'de> de::MapAccess<'de> for Entries<'_> {
     type Error = Error;
 
-    fn next_key_seed<S: de::DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
-        let Some((key, value)) = self.rest.next() else { return Ok(None) };
+    fn next_key_seed<S: de::DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        let Some((key, value)) = self.rest.next() else {
+            return Ok(None);
+        };
         self.value = value;
         read(seed, Reader::key(key, self.known)).map(Some)
     }
@@ -131,8 +165,14 @@ struct Items<'a>(std::slice::Iter<'a, Node>);
 impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Error;
 
-    fn next_element_seed<S: de::DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Error> {
-        self.0.next().map(|item| read(seed, Reader::new(item))).transpose()
+    fn next_element_seed<S: de::DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Error> {
+        self.0
+            .next()
+            .map(|item| read(seed, Reader::new(item)))
+            .transpose()
     }
 }
 
@@ -163,14 +203,25 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     }
 
     fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.node.text().parse().map_or_else(|_| self.wrong("a whole number"), |number| visitor.visit_u32(number))
+        self.node.text().parse().map_or_else(
+            |_| self.wrong("a whole number"),
+            |number| visitor.visit_u32(number),
+        )
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        if matches!(self.node.value, Value::Null) { visitor.visit_none() } else { visitor.visit_some(self) }
+        if matches!(self.node.value, Value::Null) {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -179,7 +230,10 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             Value::Null => visitor.visit_seq(SeqDeserializer::new(std::iter::empty::<Self>())),
             Value::List(items) => visitor.visit_seq(Items(items.iter())),
             Value::Text(text) if text.trim().contains(' ') => {
-                let as_list = format!("for several, write [{}]", join(text.split_whitespace(), ", "));
+                let as_list = format!(
+                    "for several, write [{}]",
+                    join(text.split_whitespace(), ", ")
+                );
                 let one = visitor.visit_seq(Items(std::slice::from_ref(self.node).iter()));
                 one.map_err(|error| Error::Pinned(error.pinned(self.node).help(as_list)))
             }
@@ -216,7 +270,13 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             Value::Map(entries) if entries.len() == 1 => {
                 visitor.visit_enum(Variant(Reader::key(&entries[0].0, variants), &entries[0].1))
             }
-            Value::Text(_) => visitor.visit_enum(Variant(key, &Node { value: Value::Null, ..self.node.clone() })),
+            Value::Text(_) => visitor.visit_enum(Variant(
+                key,
+                &Node {
+                    value: Value::Null,
+                    ..self.node.clone()
+                },
+            )),
             _ => self.wrong(&format!("exactly one of {}", variants.join(", "))),
         }
     }
@@ -246,7 +306,11 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
     type Error = Error;
 
     fn unit_variant(self) -> Result<(), Error> {
-        if matches!(self.1.value, Value::Null) { Ok(()) } else { Reader::new(self.1).wrong("nothing") }
+        if matches!(self.1.value, Value::Null) {
+            Ok(())
+        } else {
+            Reader::new(self.1).wrong("nothing")
+        }
     }
 
     fn newtype_variant_seed<S: de::DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Error> {
@@ -257,7 +321,11 @@ impl<'de> de::VariantAccess<'de> for Variant<'_> {
         Reader::new(self.1).deserialize_seq(visitor)
     }
 
-    fn struct_variant<V: Visitor<'de>>(self, fields: &'static [&'static str], visitor: V) -> Result<V::Value, Error> {
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         Reader::new(self.1).deserialize_struct("", fields, visitor)
     }
 }

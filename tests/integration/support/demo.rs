@@ -22,8 +22,13 @@ impl Demo {
 
     pub fn new() -> Self {
         let demo = Self(Project::empty());
-        let spec = std::fs::read_to_string(repository().join("tests/fixtures/catch-demo/package.yaml")).unwrap();
-        demo.write(Self::SPEC, spec.replace("http://SERVER", &demo.server.url()));
+        let spec =
+            std::fs::read_to_string(repository().join("tests/fixtures/catch-demo/package.yaml"))
+                .unwrap();
+        demo.write(
+            Self::SPEC,
+            spec.replace("http://SERVER", &demo.server.url()),
+        );
         demo.release("1.0");
         demo
     }
@@ -31,15 +36,26 @@ impl Demo {
     /// Locks one more version. Its archive is on the server, and not in DISTDIR.
     pub fn release(&self, version: &str) {
         let mut tar = Command::new("tar");
-        tar.args(["-cz", &format!("--transform=s/^catch-demo/&-{version}/"), "-C"])
-            .arg(repository().join("tests/fixtures"));
-        self.server.put(&format!("/catch-demo-{version}.tar.gz"), tar.arg("catch-demo").output().unwrap().stdout);
+        tar.args([
+            "-cz",
+            &format!("--transform=s/^catch-demo/&-{version}/"),
+            "-C",
+        ])
+        .arg(repository().join("tests/fixtures"));
+        self.server.put(
+            &format!("/catch-demo-{version}.tar.gz"),
+            tar.arg("catch-demo").output().unwrap().stdout,
+        );
         self.bash("nvoverlay bump catch-demo && rm $DISTDIR/*").ok();
     }
 
     pub fn setup(engine: &str) -> Vec<String> {
         let rig = rig().display().to_string();
-        let image = if engine == "bubblewrap" { format!("{rig}/root") } else { "localhost/nvoverlay-rig".to_owned() };
+        let image = if engine == "bubblewrap" {
+            format!("{rig}/root")
+        } else {
+            "localhost/nvoverlay-rig".to_owned()
+        };
         [
             ("engine", engine.to_owned()),
             ("image", image),
@@ -66,21 +82,41 @@ impl Demo {
 
     /// Whether some cell's log has this text so far.
     pub fn has_logged(&self, text: &str) -> bool {
-        let logs = walkdir::WalkDir::new(self.path("results/cells")).max_depth(2).into_iter().flatten();
-        logs.filter_map(|log| std::fs::read_to_string(log.path()).ok()).any(|log| log.contains(text))
+        let logs = walkdir::WalkDir::new(self.path("results/cells"))
+            .max_depth(2)
+            .into_iter()
+            .flatten();
+        logs.filter_map(|log| std::fs::read_to_string(log.path()).ok())
+            .any(|log| log.contains(text))
     }
 
     /// The containers of this project's runs that an engine still has.
     pub fn containers(&self, engine: &str) -> usize {
-        let ids = run(Command::new(engine).args(["ps", "--all", "--quiet"])).ok().stdout;
-        let is_ours =
-            |id: &&str| run(Command::new(engine).args(["inspect", id])).stdout.contains(self.root().to_str().unwrap());
+        let ids = run(Command::new(engine).args(["ps", "--all", "--quiet"]))
+            .ok()
+            .stdout;
+        let is_ours = |id: &&str| {
+            run(Command::new(engine).args(["inspect", id]))
+                .stdout
+                .contains(self.root().to_str().unwrap())
+        };
         ids.lines().filter(is_ours).count()
     }
 }
 
 /// Each test's outcome, by its name.
 pub fn outcomes(cell: &Value) -> BTreeMap<&str, &str> {
-    let tests = cell["suites"].as_array().unwrap().iter().flat_map(|suite| suite["tests"].as_array().unwrap());
-    tests.map(|test| (test["name"].as_str().unwrap(), test["outcome"].as_str().unwrap())).collect()
+    let tests = cell["suites"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .flat_map(|suite| suite["tests"].as_array().unwrap());
+    tests
+        .map(|test| {
+            (
+                test["name"].as_str().unwrap(),
+                test["outcome"].as_str().unwrap(),
+            )
+        })
+        .collect()
 }

@@ -25,13 +25,23 @@ pub fn redistrib(server: &Server, product: &str, label: &str, entries: &[&str]) 
     for entry in entries {
         let words: Vec<_> = entry.split(' ').collect();
         let (component, version, platform) = (words[0], words[1], words[2]);
-        let suffix = words.get(3).map(|variant| format!("_{variant}")).unwrap_or_default();
-        let path = format!("{component}/{platform}/{component}-{platform}-{version}{suffix}-archive.tar.xz");
+        let suffix = words
+            .get(3)
+            .map(|variant| format!("_{variant}"))
+            .unwrap_or_default();
+        let path = format!(
+            "{component}/{platform}/{component}-{platform}-{version}{suffix}-archive.tar.xz"
+        );
         server.put(&format!("/compute/{product}/redist/{path}"), path.clone());
         feed[component]["version"] = json!(version);
-        let place = words[2..].iter().fold(&mut feed[component], |place, key| &mut place[key]);
+        let place = words[2..]
+            .iter()
+            .fold(&mut feed[component], |place, key| &mut place[key]);
         *place = json!({ "relative_path": path, "sha256": sha256(&path), "size": path.len().to_string() });
     }
-    server.put(&format!("/compute/{product}/redist/redistrib_{label}.json"), feed.to_string());
+    server.put(
+        &format!("/compute/{product}/redist/redistrib_{label}.json"),
+        feed.to_string(),
+    );
     feed
 }

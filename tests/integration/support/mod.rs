@@ -21,13 +21,19 @@ pub fn repository() -> &'static Path {
 }
 
 pub fn rig() -> PathBuf {
-    std::env::var_os("NVOVERLAY_RIG").expect("NVOVERLAY_RIG is not set: use tests/run").into()
+    std::env::var_os("NVOVERLAY_RIG")
+        .expect("NVOVERLAY_RIG is not set: use tests/run")
+        .into()
 }
 
 /// A folder that Portage's build user can enter.
 pub fn scratch() -> tempfile::TempDir {
     use std::os::unix::fs::PermissionsExt;
-    tempfile::Builder::new().prefix("nvoverlay-test").permissions(PermissionsExt::from_mode(0o755)).tempdir().unwrap()
+    tempfile::Builder::new()
+        .prefix("nvoverlay-test")
+        .permissions(PermissionsExt::from_mode(0o755))
+        .tempdir()
+        .unwrap()
 }
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
@@ -48,12 +54,19 @@ pub struct Ran {
 impl From<std::process::Output> for Ran {
     fn from(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 
 pub fn run(command: &mut Command) -> Ran {
-    command.output().unwrap_or_else(|error| panic!("{command:?}: {error}")).into()
+    command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"))
+        .into()
 }
 
 impl Ran {
@@ -75,18 +88,27 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in:\n{}", self.all());
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in:\n{}",
+            self.all()
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "{text:?} in:\n{}", self.all());
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} in:\n{}",
+            self.all()
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.all()))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in:\n{}", self.all()))
     }
 }

@@ -21,7 +21,10 @@ pub struct Project {
 
 impl Project {
     fn init(arguments: &[&str]) -> Self {
-        let project = Self { folder: scratch(), server: Server::new() };
+        let project = Self {
+            folder: scratch(),
+            server: Server::new(),
+        };
         std::fs::create_dir(project.root()).unwrap();
         run(project.command(&["init", "."]).args(arguments)).ok();
         project
@@ -39,7 +42,10 @@ impl Project {
     pub fn with_demo(spec: &str) -> Self {
         let project = Self::empty();
         project.write("specs/app-misc/demo/package.yaml", super::SOURCE_SPEC);
-        project.server.put("/example/demo/archive/refs/tags/v1.0.tar.gz", "the first release");
+        project.server.put(
+            "/example/demo/archive/refs/tags/v1.0.tar.gz",
+            "the first release",
+        );
         project.run("bump demo --to 1.0").ok();
         project.write("specs/app-misc/demo/package.yaml", spec);
         project
@@ -60,10 +66,25 @@ impl Project {
 
     /// Sets a command up to see nothing of the user's home, and no GPU but the double's.
     pub fn isolate(&self, command: &mut Command) {
-        let path = format!("{}/tests/doubles:{}", repository().display(), std::env::var("PATH").unwrap());
-        command.current_dir(self.root()).env("PATH", path).env("HOME", self.folder.path()).env("NO_PROXY", "127.0.0.1");
-        command.env("XDG_CACHE_HOME", self.outside("cache")).env("DISTDIR", self.outside("distfiles"));
-        for name in ["GITHUB_TOKEN", "CUDA_VISIBLE_DEVICES", "XDG_CONFIG_HOME", "CLICOLOR_FORCE"] {
+        let path = format!(
+            "{}/tests/doubles:{}",
+            repository().display(),
+            std::env::var("PATH").unwrap()
+        );
+        command
+            .current_dir(self.root())
+            .env("PATH", path)
+            .env("HOME", self.folder.path())
+            .env("NO_PROXY", "127.0.0.1");
+        command
+            .env("XDG_CACHE_HOME", self.outside("cache"))
+            .env("DISTDIR", self.outside("distfiles"));
+        for name in [
+            "GITHUB_TOKEN",
+            "CUDA_VISIBLE_DEVICES",
+            "XDG_CONFIG_HOME",
+            "CLICOLOR_FORCE",
+        ] {
             command.env_remove(name);
         }
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("GIT_")) {
@@ -72,7 +93,10 @@ impl Project {
     }
 
     pub fn mirrors(&self) -> Vec<String> {
-        HOSTS.iter().map(|host| format!("--mirror={host}={}", self.server.url())).collect()
+        HOSTS
+            .iter()
+            .map(|host| format!("--mirror={host}={}", self.server.url()))
+            .collect()
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
@@ -91,8 +115,11 @@ impl Project {
     pub fn bash(&self, script: &str) -> Ran {
         let mut command = Command::new("bash");
         self.isolate(&mut command);
-        let function =
-            format!("nvoverlay() {{ '{}' \"$@\" {}; }}", env!("CARGO_BIN_EXE_nvoverlay"), self.mirrors().join(" "));
+        let function = format!(
+            "nvoverlay() {{ '{}' \"$@\" {}; }}",
+            env!("CARGO_BIN_EXE_nvoverlay"),
+            self.mirrors().join(" ")
+        );
         run(command.args(["-eo", "pipefail", "-c", &format!("{function}\n{script}")]))
     }
 
@@ -134,16 +161,29 @@ impl Project {
     }
 
     pub fn files_of(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-        let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let files = walkdir::WalkDir::new(folder)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
         files
-            .map(|file| (file.path().strip_prefix(folder).unwrap().to_owned(), std::fs::read(file.path()).unwrap()))
+            .map(|file| {
+                (
+                    file.path().strip_prefix(folder).unwrap().to_owned(),
+                    std::fs::read(file.path()).unwrap(),
+                )
+            })
             .collect()
     }
 
     /// The versions in a package's lock.
     pub fn locked(&self, package: &str) -> String {
-        let lock: serde_json::Value = serde_json::from_str(&self.read(&format!("specs/{package}/lock.json"))).unwrap();
-        let versions = lock["releases"].as_array().unwrap().iter().map(|release| release["version"].as_str().unwrap());
+        let lock: serde_json::Value =
+            serde_json::from_str(&self.read(&format!("specs/{package}/lock.json"))).unwrap();
+        let versions = lock["releases"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|release| release["version"].as_str().unwrap());
         versions.collect::<Vec<_>>().join(" ")
     }
 }

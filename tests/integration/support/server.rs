@@ -37,10 +37,17 @@ pub struct Server {
 impl Server {
     pub fn new() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { port: listener.local_addr().unwrap().port(), site: Arc::default() };
+        let server = Self {
+            port: listener.local_addr().unwrap().port(),
+            site: Arc::default(),
+        };
         let site = Arc::downgrade(&server.site);
         std::thread::spawn(move || {
-            for (stream, site) in listener.incoming().flatten().map_while(|stream| Some((stream, site.upgrade()?))) {
+            for (stream, site) in listener
+                .incoming()
+                .flatten()
+                .map_while(|stream| Some((stream, site.upgrade()?)))
+            {
                 std::thread::spawn(move || answer(stream, &site));
             }
         });
@@ -53,7 +60,11 @@ impl Server {
 
     /// A path with a query is served for that query alone. A path that ends in `/` lists its folder by itself.
     pub fn put(&self, path: &str, body: impl Into<Vec<u8>>) {
-        self.site.lock().unwrap().files.insert(path.to_owned(), Arc::new(body.into()));
+        self.site
+            .lock()
+            .unwrap()
+            .files
+            .insert(path.to_owned(), Arc::new(body.into()));
     }
 
     pub fn put_folder(&self, prefix: &str, folder: &Path) {
@@ -68,56 +79,96 @@ impl Server {
 
     /// The next GET requests for `path` get these replies, one each.
     pub fn script(&self, path: &str, replies: &[Reply]) {
-        self.site.lock().unwrap().scripted.insert(path.to_owned(), replies.iter().cloned().collect());
+        self.site
+            .lock()
+            .unwrap()
+            .scripted
+            .insert(path.to_owned(), replies.iter().cloned().collect());
     }
 
     /// The heads of the requests since the last call that contain `text`.
     pub fn take_requests(&self, text: &str) -> Vec<String> {
-        self.site.lock().unwrap().requests.drain(..).filter(|request| request.contains(text)).collect()
+        self.site
+            .lock()
+            .unwrap()
+            .requests
+            .drain(..)
+            .filter(|request| request.contains(text))
+            .collect()
     }
 }
 
 fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
-    let lines: Vec<_> =
-        BufReader::new(&stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let [method, target, _] = lines.first()?.split(' ').collect::<Vec<_>>()[..] else { return None };
-    let header = |name: &str| lines.iter().find_map(|line| line.to_lowercase().strip_prefix(name).map(str::to_owned));
+    let lines: Vec<_> = BufReader::new(&stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let [method, target, _] = lines.first()?.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let header = |name: &str| {
+        lines
+            .iter()
+            .find_map(|line| line.to_lowercase().strip_prefix(name).map(str::to_owned))
+    };
     // A proxy is asked for the whole URL.
-    let target = target.strip_prefix("http://").map_or(target, |rest| &rest[rest.find('/').unwrap_or(0)..]);
+    let target = target
+        .strip_prefix("http://")
+        .map_or(target, |rest| &rest[rest.find('/').unwrap_or(0)..]);
     let path = target.split('?').next()?;
 
     let (body, reply) = {
         let mut site = site.lock().unwrap();
         site.requests.push(lines.join("\n"));
-        let names = site.files.keys().filter_map(|name| name.strip_prefix(path).filter(|name| !name.contains('/')));
-        let listing =
-            path.ends_with('/').then(|| names.map(|name| format!("<a href='{name}'>{name}</a>\n")).collect::<String>());
+        let names = site
+            .files
+            .keys()
+            .filter_map(|name| name.strip_prefix(path).filter(|name| !name.contains('/')));
+        let listing = path.ends_with('/').then(|| {
+            names
+                .map(|name| format!("<a href='{name}'>{name}</a>\n"))
+                .collect::<String>()
+        });
         let body = site
             .files
             .get(target)
             .or(site.files.get(path))
             .cloned()
             .or(listing.map(|text| Arc::new(text.into_bytes())));
-        (body, site.scripted.get_mut(path).filter(|_| method == "GET").and_then(VecDeque::pop_front))
+        (
+            body,
+            site.scripted
+                .get_mut(path)
+                .filter(|_| method == "GET")
+                .and_then(VecDeque::pop_front),
+        )
     };
     let (mut status, mut headers, body) = match (&reply, body) {
         (Some(Reply::Status(status, headers)), _) => (*status, headers.to_string(), Arc::default()),
-        (Some(Reply::Html), _) => {
-            (200, "Content-Type: text/html\r\n".to_owned(), Arc::new(b"<html>Sign in</html>".to_vec()))
-        }
+        (Some(Reply::Html), _) => (
+            200,
+            "Content-Type: text/html\r\n".to_owned(),
+            Arc::new(b"<html>Sign in</html>".to_vec()),
+        ),
         (Some(Reply::With(headers)), Some(body)) => (200, headers.clone(), body),
         (_, Some(body)) => (200, String::new(), body),
         (_, None) => (404, String::new(), Arc::default()),
     };
 
     let tag = format!("\"{}\"", sha256(&body[..body.len().min(1 << 20)]));
-    let unchanged = header("if-range: ").is_none_or(|known| known == tag) && !matches!(reply, Some(Reply::IgnoreRange));
+    let unchanged = header("if-range: ").is_none_or(|known| known == tag)
+        && !matches!(reply, Some(Reply::IgnoreRange));
     let start = header("range: bytes=")
         .filter(|_| status == 200 && unchanged)
         .map_or(0, |range| range.trim_end_matches('-').parse().unwrap());
     if start > 0 {
         status = if start < body.len() { 206 } else { 416 };
-        headers += &format!("Content-Range: bytes {start}-{}/{}\r\n", body.len() - 1, body.len());
+        headers += &format!(
+            "Content-Range: bytes {start}-{}/{}\r\n",
+            body.len() - 1,
+            body.len()
+        );
     }
     let rest = body.get(start..).unwrap_or_default();
     write!(
@@ -129,9 +180,11 @@ fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
     match reply {
         _ if method == "HEAD" => Some(()),
         Some(Reply::CutAfter(length)) => stream.write_all(&rest[..length]).ok(),
-        Some(Reply::StallAfter(length)) => {
-            stream.write_all(&rest[..length]).and_then(|()| stream.read(&mut [0])).ok().map(drop)
-        }
+        Some(Reply::StallAfter(length)) => stream
+            .write_all(&rest[..length])
+            .and_then(|()| stream.read(&mut [0]))
+            .ok()
+            .map(drop),
         _ => stream.write_all(rest).ok(),
     }
 }

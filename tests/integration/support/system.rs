@@ -16,7 +16,10 @@ pub struct System {
 impl System {
     /// The project is at /project, this repository at /source, and `nvoverlay` on the PATH.
     pub fn new(project: &Project) -> Self {
-        let mut system = Self { folder: scratch(), binds: Vec::new() };
+        let mut system = Self {
+            folder: scratch(),
+            binds: Vec::new(),
+        };
         for name in ["upper", "work", "root"] {
             std::fs::create_dir(system.folder.path().join(name)).unwrap();
         }
@@ -25,7 +28,10 @@ impl System {
         system.bind(project.outside("distfiles"), "/var/cache/distfiles");
         system.bind(rig().join("gentoo"), "/var/db/repos/gentoo");
         system.bind(repository().join("tests"), "/source/tests");
-        system.bind(env!("CARGO_BIN_EXE_nvoverlay").into(), "/usr/local/bin/nvoverlay");
+        system.bind(
+            env!("CARGO_BIN_EXE_nvoverlay").into(),
+            "/usr/local/bin/nvoverlay",
+        );
         system
             .sh(r#"printf '[nvidia-stack]\nlocation = /project/overlay\npriority = 50\n' > /etc/portage/repos.conf/overlay.conf
                 echo 'FEATURES="${FEATURES} -pid-sandbox -ipc-sandbox -network-sandbox"' >> /etc/portage/make.conf
@@ -42,12 +48,28 @@ impl System {
     /// Bash as root, with the environment of a fresh login. Changes to the system last.
     pub fn sh(&self, script: &str) -> Ran {
         let mut command = Command::new("unshare");
-        command.args(["--mount", "sh", "-c", ENTER, "sh"]).arg(rig().join("root")).arg(self.folder.path());
+        command
+            .args(["--mount", "sh", "-c", ENTER, "sh"])
+            .arg(rig().join("root"))
+            .arg(self.folder.path());
         for (host, inside) in &self.binds {
-            command.arg(if inside == "/var/db/repos/gentoo" { "--ro-bind" } else { "--bind" }).arg(host).arg(inside);
+            command
+                .arg(if inside == "/var/db/repos/gentoo" {
+                    "--ro-bind"
+                } else {
+                    "--bind"
+                })
+                .arg(host)
+                .arg(inside);
         }
         let login = "export PATH=/usr/local/bin:/usr/sbin:/usr/bin LANG=C.UTF-8; [ ! -e /etc/profile.env ] || . /etc/profile.env; cd /tmp";
-        run(command.args(["bash", "-eo", "pipefail", "-c", &format!("{login}\n{script}")]))
+        run(command.args([
+            "bash",
+            "-eo",
+            "pipefail",
+            "-c",
+            &format!("{login}\n{script}"),
+        ]))
     }
 
     /// Installs the overlay's snippet for /etc/portage, as the manual says.
@@ -57,25 +79,37 @@ impl System {
 
     #[track_caller]
     pub fn emerge(&self, arguments: &str) -> Ran {
-        self.sh(&format!("emerge --color=n --nospinner --quiet-build=n {arguments}"))
-            .ok()
-            .never_says("collision")
-            .never_says("ACCESS DENIED")
+        self.sh(&format!(
+            "emerge --color=n --nospinner --quiet-build=n {arguments}"
+        ))
+        .ok()
+        .never_says("collision")
+        .never_says("ACCESS DENIED")
     }
 
     #[track_caller]
     pub fn has_no_dangling_link(&self) {
-        assert_eq!(self.sh("find /opt -path /opt/portage -prune -o -xtype l -print").ok().stdout, "");
+        assert_eq!(
+            self.sh("find /opt -path /opt/portage -prune -o -xtype l -print")
+                .ok()
+                .stdout,
+            ""
+        );
     }
 }
 
 /// The shipped specs, with scratch locks for the rig's stand-in archives, which are in its DISTDIR.
 pub fn stack_project() -> Project {
     let (project, standins) = (Project::shipped(), rig().join("standins"));
-    project.bash("rm specs/{dev-util/cuda,dev-libs/cu*,sci-ml/tensorrt}/lock.json").ok();
+    project
+        .bash("rm specs/{dev-util/cuda,dev-libs/cu*,sci-ml/tensorrt}/lock.json")
+        .ok();
     project.edit("specs/overlay.yaml", "[amd64, arm64]", "[amd64]");
     for product in ["cuda", "cudnn", "cutensor"] {
-        project.server.put_folder(&format!("/compute/{product}/redist"), &standins.join(product));
+        project.server.put_folder(
+            &format!("/compute/{product}/redist"),
+            &standins.join(product),
+        );
     }
     project
         .bash(&format!(
