@@ -6,6 +6,7 @@ mod atom;
 mod dep_tree;
 mod manifest;
 mod names;
+mod nearest_use;
 mod required_use;
 mod version;
 mod version_range;
