@@ -6,14 +6,16 @@ mod bump;
 mod catch2;
 mod cli;
 mod cuda;
+mod execute;
 mod fetch;
+mod gate;
 mod gentoo;
 mod git;
-mod harness;
 mod lock;
 mod overlay;
 #[cfg(test)]
 mod parser_properties;
+mod plan;
 mod render;
 mod report;
 mod resolve;

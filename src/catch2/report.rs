@@ -178,7 +178,7 @@ impl CaseResult {
                 ));
             }
             "Failure" | "Exception" => {
-                self.quote(&format!("\n{}:{}:\n", get("filename"), get("line")))
+                self.quote(&format!("\n{}:{}:\n", get("filename"), get("line")));
             }
             "FatalErrorCondition" => self.end = CaseEnd::Fatal,
             "Expanded" => {

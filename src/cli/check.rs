@@ -26,7 +26,7 @@ impl Args {
         let workspace = Workspace::load(&context.root)?;
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
-        for path in &update.foreign_ebuilds {
+        for path in update.foreign_ebuilds() {
             context.console.progress(format_args!(
                 "note: {FOLDER}/{path} has no spec, so no Manifest has its distfiles"
             ));

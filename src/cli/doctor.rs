@@ -6,7 +6,7 @@ use super::console::{BAD, GOOD, paint};
 use super::test_setup::SetupArgs;
 use super::{Context, Exit, Outcome};
 use crate::bump::Workspace;
-use crate::harness::{self, Check};
+use crate::execute::{self, Check};
 use crate::report::visible;
 use crate::text_type::join;
 
@@ -26,7 +26,7 @@ impl Args {
         if !setup.overlay.is_dir() {
             return Err(Exit::Finding.because("there is no overlay yet; run `nvoverlay generate`"));
         }
-        let checks = harness::examine(&setup);
+        let checks = execute::examine(&setup);
         let line = |check: &Check| {
             let mark = if check.ok {
                 paint(GOOD, "ok  ")

@@ -5,9 +5,9 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use crate::bump::BumpError;
+use crate::execute::{HostError, RunError};
 use crate::fetch::FetchError;
 use crate::git::GitError;
-use crate::harness::{HostError, RunError};
 use crate::overlay::StateError;
 use crate::report::{LoadError, Verdict};
 use crate::spec::{Problem, Problems};

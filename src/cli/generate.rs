@@ -131,7 +131,7 @@ fn dry_run(context: &Context, choices: Choices) -> Outcome {
     let revised = workspace.revised(&update)?;
     match choices.revisions {
         Revisions::Bump => {
-            update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?
+            update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?;
         }
         Revisions::Ask if !revised.is_empty() => {
             context.console.progress(format_args!(

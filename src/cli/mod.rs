@@ -141,7 +141,7 @@ pub fn run() -> ExitCode {
             .map(|()| Exit::Fine),
         Command::Completions { shell } => manuals::completions(&context, shell),
         Command::Man { folder } => manuals::man(&context, &folder),
-        Command::RunJob { file } => crate::harness::run_assigned(&file)
+        Command::RunJob { file } => crate::execute::run_assigned(&file)
             .map(|()| Exit::Fine)
             .map_err(Failure::from),
     };

@@ -8,10 +8,11 @@ use super::console::{FAINT, GOOD, count, paint};
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
+use crate::execute::{self, Scheduler};
 use crate::gentoo::{Atom, Version, VersionRange, split_version};
 use crate::git::Repo;
-use crate::harness::{self, Planned, Scheduler, Selection};
 use crate::overlay::FOLDER;
+use crate::plan::{self, Catalog, Planned, Selection};
 use crate::resolve::{self, Ebuild};
 use crate::spec::UseChoice;
 use crate::text_type::join;
@@ -50,7 +51,7 @@ pub struct CellArgs {
     /// Build against a version of a dependency that matches, and not the newest that can run
     #[arg(long, value_name = "ATOM")]
     with: Vec<String>,
-    /// Only packages that changed since this git revision, and those that depend on them
+    /// Only versions whose inputs changed since this git revision, which includes their dependencies
     #[arg(long, value_name = "REV")]
     changed_since: Option<String>,
 }
@@ -60,6 +61,7 @@ impl CellArgs {
         &self,
         workspace: &Workspace,
         ebuilds: &[Ebuild<'_>],
+        catalog: &Catalog,
     ) -> Result<Selection, Failure> {
         let atoms = |texts: &[String]| {
             texts
@@ -104,17 +106,11 @@ impl CellArgs {
             )));
         }
         let changed = self.changed_since.as_ref().map(|revision| {
-            let (repo, tree) = (
-                Repo::open(&workspace.project.root)?,
-                crate::render::overlay(&workspace.project, &workspace.locks)?,
-            );
-            let then = repo.at(revision)?;
-            // The published branch has the overlay at its root.
-            let before = |path: &str| {
-                then.read(&format!("{FOLDER}/{path}"))
-                    .or_else(|| then.read(path))
-            };
-            Ok::<_, Failure>(harness::changed_packages(ebuilds, &tree, before))
+            let then = Repo::open(&workspace.project.root)?
+                .at(revision)?
+                .overlay(FOLDER)?;
+            let changed = catalog.changed_since(&Catalog::new(&then, ebuilds));
+            Ok::<_, Failure>(changed.iter().map(|listed| listed.path.clone()).collect())
         });
         Ok(Selection {
             changed: changed.transpose()?,
@@ -125,14 +121,28 @@ impl CellArgs {
     }
 }
 
-/// An atom that matches one of the overlay's ebuilds. Its category may be left out.
-fn atom(workspace: &Workspace, ebuilds: &[Ebuild<'_>], text: &str) -> Result<Atom, Failure> {
-    let rest = text.trim_start_matches(['<', '>', '=', '~']);
+fn name_in(atom: &str) -> &str {
+    let rest = atom.trim_start_matches(['<', '>', '=', '~']);
     let name = rest.split([':', '[', '*']).next().unwrap_or(rest);
-    let name = split_version(name).map_or(name, |(name, _)| name);
-    let package = &workspace.project.package(name)?.name;
-    let atom = Atom::from_argument(&text.replacen(name, package, 1))
-        .map_err(|error| Exit::Input.because(error))?;
+    split_version(name).map_or(name, |(name, _)| name)
+}
+
+/// An atom as people type it. The category of a package that has a spec may be left out.
+pub fn parse_atom(workspace: &Workspace, text: &str) -> Result<Atom, Failure> {
+    let name = name_in(text);
+    let package = if name.contains('/') {
+        name
+    } else {
+        &workspace.project.package(name)?.name
+    };
+    Atom::from_argument(&text.replacen(name, package, 1))
+        .map_err(|error| Exit::Input.because(error))
+}
+
+/// An atom that matches one of the specs' ebuilds.
+fn atom(workspace: &Workspace, ebuilds: &[Ebuild<'_>], text: &str) -> Result<Atom, Failure> {
+    let package = &workspace.project.package(name_in(text))?.name;
+    let atom = parse_atom(workspace, text)?;
     if !ebuilds.iter().any(|ebuild| ebuild.matches(&atom)) {
         let versions = ebuilds
             .iter()
@@ -146,7 +156,7 @@ fn atom(workspace: &Workspace, ebuilds: &[Ebuild<'_>], text: &str) -> Result<Ato
     Ok(atom)
 }
 
-pub fn line(Planned { cell, .. }: &Planned<'_>) -> String {
+pub fn line(Planned { cell, .. }: &Planned) -> String {
     let reason = cell
         .reason
         .as_ref()
@@ -172,9 +182,13 @@ impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let workspace = Workspace::load(&context.root)?;
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let selection = self.cells.selection(&workspace, &ebuilds)?;
+        let catalog = Catalog::new(
+            &workspace.compare(&workspace.locks)?.with_foreign_files()?,
+            &ebuilds,
+        );
+        let selection = self.cells.selection(&workspace, &ebuilds, &catalog)?;
         let mut gpus: Vec<_> = match self.sm.is_empty() {
-            true => harness::devices()
+            true => execute::devices()
                 .map(|devices| Scheduler::Local(devices).gpus())
                 .unwrap_or_default(),
             false => self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect(),
@@ -189,7 +203,7 @@ impl Args {
         gpus.iter_mut()
             .for_each(|gpu| gpu.driver = self.driver.clone().or(gpu.driver.take()));
 
-        let planned = harness::plan(&workspace.project, &ebuilds, &selection, &gpus);
+        let planned = plan::plan(&workspace.project, &ebuilds, &catalog, &selection, &gpus);
         let runnable = planned
             .iter()
             .filter(|planned| planned.cell.runnable)

@@ -1,28 +1,40 @@
 //! `nvoverlay publish`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::json;
 
 use super::check::valid_bash;
 use super::console::count;
 use super::generate::open_current;
+use super::plan::parse_atom;
 use super::{Context, Exit, Failure, Outcome};
-use crate::gentoo::Digest;
+use crate::bump::Workspace;
+use crate::gate::{self, Overlays};
+use crate::gentoo::Atom;
 use crate::git::Repo;
-use crate::harness::changed_packages;
-use crate::overlay::{FOLDER, Ledger, State};
-use crate::report::{Run, Verdict};
+use crate::overlay::{FOLDER, Ledger, State, Update};
+use crate::plan::Catalog;
+use crate::render::Tree;
+use crate::report::Run;
 use crate::resolve;
-use crate::text_type::join;
+
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay publish --require results && git push origin sync
+  nvoverlay publish --require host-a --require host-b --waive nvbit-1.5.5";
 
 /// Commit overlay/ as the root of a branch, which is what Portage syncs
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nvoverlay publish --require results && git push origin sync")]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Only if this overlay passed in these results, with every package that has changed
+    /// Only if each version that is new or changed passed in these results, and failed in none
     #[arg(long, value_name = "RESULTS")]
     require: Vec<PathBuf>,
+    /// Let these versions through untested. The commit records it
+    #[arg(long, value_name = "ATOM", requires = "require")]
+    waive: Vec<String>,
+    /// The branch that Portage syncs
     #[arg(long, default_value = "sync")]
     branch: String,
 }
@@ -33,74 +45,91 @@ impl Args {
         valid_bash(&workspace)?;
         let _state = State::acquire(&context.root)?;
         let repo = Repo::open(&context.root)?;
-        let head = repo.ready_to_commit()?;
-        let ledger = update.ledger().to_string().into_bytes();
-        let mut files = update
-            .new
+        let committed = repo.ready_to_commit()?.overlay(FOLDER)?;
+        require_committed(&update, &committed)?;
+        let waived = if self.require.is_empty() {
+            Vec::new()
+        } else {
+            self.pass_gate(&workspace, &update, &repo, &committed)?
+        };
+
+        let trailers: Vec<_> = waived
             .iter()
-            .map(|(path, bytes)| (path.as_str(), bytes))
-            .chain([(Ledger::FILE, &ledger)]);
-        if let Some((path, _)) = files
-            .find(|(path, bytes)| head.read(&format!("{FOLDER}/{path}")).as_ref() != Some(*bytes))
-        {
+            .map(|version| format!("Waived: {version}"))
+            .collect();
+        let branch = &self.branch;
+        let (tip, commits) = repo.publish(FOLDER, branch, &trailers)?;
+        for version in &waived {
+            context.console.progress(format_args!(
+                "note: {version} is published untested, under its waiver"
+            ));
+        }
+        let result =
+            json!({ "branch": branch, "commit": tip, "new_commits": commits, "waived": waived });
+        context.console.result(&result, || match commits {
+            0 => format!("{branch} is current, at {tip:.12}"),
+            _ => format!(
+                "{branch} is at {tip:.12}, with {}. Next: git push origin {branch}",
+                count(commits, "new commit")
+            ),
+        })?;
+        Ok(Exit::Fine)
+    }
+
+    /// Gives the versions that needed their waiver.
+    fn pass_gate(
+        &self,
+        workspace: &Workspace,
+        update: &Update,
+        repo: &Repo,
+        committed: &Tree,
+    ) -> Result<Vec<String>, Failure> {
+        let runs = self
+            .require
+            .iter()
+            .map(|results| Run::load(results))
+            .collect::<Result<Vec<_>, _>>()?;
+        let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
+        let overlays = Overlays {
+            next: &Catalog::new(committed, &ebuilds),
+            published: &Catalog::new(&repo.published(&self.branch)?, &ebuilds),
+            generated: &Catalog::new(&update.new, &ebuilds),
+            generated_digest: update.digest(),
+        };
+        let waivers = self
+            .waive
+            .iter()
+            .map(|text| waiver(text, workspace, overlays.next))
+            .collect::<Result<Vec<_>, _>>()?;
+        let candidates = gate::candidates(&overlays, &ebuilds, &waivers);
+        let waived =
+            gate::decide(&candidates, &runs).map_err(|refusal| Exit::Finding.because(refusal))?;
+        Ok(waived.iter().map(ToString::to_string).collect())
+    }
+}
+
+fn require_committed(update: &Update, committed: &Tree) -> Result<(), Failure> {
+    let ledger = update.ledger().to_string().into_bytes();
+    let generated = update
+        .new
+        .iter()
+        .map(|(path, bytes)| (path.as_str(), bytes));
+    for (path, bytes) in generated.chain([(Ledger::FILE, &ledger)]) {
+        if committed.get(path) != Some(bytes) {
             return Err(Exit::Finding.because(format!(
                 "{FOLDER}/{path} is not committed; commit {FOLDER}/ first"
             )));
         }
-        let runs = self
-            .require
-            .iter()
-            .map(|results| passed(results, &update.digest()))
-            .collect::<Result<Vec<_>, _>>()?;
-        if !runs.is_empty() {
-            let published = repo
-                .at(&self.branch)
-                .or_else(|_| repo.at(&format!("origin/{}", self.branch)))
-                .ok();
-            let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-            let mut untested =
-                changed_packages(&ebuilds, &update.new, |path| published.as_ref()?.read(path));
-            untested.retain(|package| !runs.iter().any(|run| run.covers(package)));
-            if !untested.is_empty() {
-                let untested = join(untested, ", ");
-                return Err(Exit::Finding.because(format!(
-                    "not published: these changed and were not tested: {untested}"
-                )));
-            }
-        }
-
-        let (branch, (tip, commits)) = (&self.branch, repo.publish(FOLDER, &self.branch)?);
-        context.console.result(
-            &json!({ "branch": branch, "commit": tip, "new_commits": commits }),
-            || match commits {
-                0 => format!("{branch} is current, at {tip:.12}"),
-                _ => format!(
-                    "{branch} is at {tip:.12}, with {}. Next: git push origin {branch}",
-                    count(commits, "new commit")
-                ),
-            },
-        )?;
-        Ok(Exit::Fine)
     }
+    Ok(())
 }
 
-fn passed(results: &Path, overlay: &Digest) -> Result<Run, Failure> {
-    let run = Run::load(results)?;
-    let mut origins = run.cells.iter().map(|cell| &cell.provenance);
-    let why = if run.verdict() != Verdict::Passed {
-        run.headline()
-    } else if origins
-        .clone()
-        .any(|origin| origin.overlay_digest != *overlay)
-    {
-        "They are for another state of the overlay".to_owned()
-    } else if origins.any(|origin| !origin.filters.is_empty() || origin.rules_sm.is_some()) {
-        "They were made with --filter or --sm, so tests were left out".to_owned()
-    } else {
-        return Ok(run);
-    };
-    Err(Exit::Finding.because(format!(
-        "not published, because of the results in {}. {why}",
-        results.display()
-    )))
+fn waiver(text: &str, workspace: &Workspace, catalog: &Catalog) -> Result<Atom, Failure> {
+    let atom = parse_atom(workspace, text)?;
+    if !catalog.all().any(|listed| listed.matches(&atom)) {
+        return Err(
+            Exit::Input.because(format!("--waive {text} matches no version of the overlay"))
+        );
+    }
+    Ok(atom)
 }

@@ -14,8 +14,9 @@ use super::test_setup::{SetupArgs, absolute};
 use super::{Context, Exit, Outcome};
 use crate::catch2::Filter;
 use crate::cuda::Sm;
+use crate::execute::{self, Event, Job, Night, Options, Scheduler, SlurmGpu};
 use crate::git::Repo;
-use crate::harness::{self, Event, Job, Night, Options, Planned, Scheduler, SlurmGpu};
+use crate::plan::{Catalog, Planned};
 use crate::report::{Run, visible};
 use crate::resolve;
 use crate::spec::{EnvName, Timeout};
@@ -112,7 +113,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let (workspace, update) = open_current(context)?;
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let selection = self.cells.selection(&workspace, &ebuilds)?;
+        let catalog = Catalog::new(&update.with_foreign_files()?, &ebuilds);
+        let selection = self.cells.selection(&workspace, &ebuilds, &catalog)?;
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
         let night = Night {
@@ -127,15 +129,21 @@ impl Args {
             options: self.options(),
         };
         let scheduler = match self.slurm.is_empty() {
-            true => Scheduler::Local(harness::devices()?),
+            true => Scheduler::Local(execute::devices()?),
             false => Scheduler::Slurm {
                 gpus: self.slurm.clone(),
                 sbatch_arguments: self.sbatch.clone(),
             },
         };
 
-        let planned = harness::plan(&workspace.project, &ebuilds, &selection, &scheduler.gpus());
-        let jobs = night.jobs(&planned, &update.new);
+        let planned = crate::plan::plan(
+            &workspace.project,
+            &ebuilds,
+            &catalog,
+            &selection,
+            &scheduler.gpus(),
+        );
+        let jobs = night.jobs(&planned);
         if self.build.dry_run {
             return dry_run(context, &planned, &jobs);
         }
@@ -155,40 +163,34 @@ impl Args {
         ));
 
         let started = Instant::now();
-        let run = night.run(
-            &planned,
-            &update.new,
-            &scheduler,
-            baseline.as_ref(),
-            &|event| {
-                let clock = paint(
-                    FAINT,
-                    format!(
-                        "[{:3}:{:02}]",
-                        started.elapsed().as_secs() / 60,
-                        started.elapsed().as_secs() % 60
-                    ),
-                );
-                match event {
-                    Event::Phase(job, phase) => {
-                        context.console.progress(format_args!(
-                            "{clock} {}: {}",
-                            job.cell,
-                            visible(phase)
-                        ));
-                    }
-                    Event::Finished(result) => context
-                        .console
-                        .progress(format_args!("{clock} {}", cell_line(result))),
-                    Event::Output(line) if self.build.verbose => {
-                        context
-                            .console
-                            .progress(visible(String::from_utf8_lossy(line).trim_end()));
-                    }
-                    Event::Output(_) => {}
+        let run = night.run(&planned, &scheduler, baseline.as_ref(), &|event| {
+            let clock = paint(
+                FAINT,
+                format!(
+                    "[{:3}:{:02}]",
+                    started.elapsed().as_secs() / 60,
+                    started.elapsed().as_secs() % 60
+                ),
+            );
+            match event {
+                Event::Phase(job, phase) => {
+                    context.console.progress(format_args!(
+                        "{clock} {}: {}",
+                        job.cell,
+                        visible(phase)
+                    ));
                 }
-            },
-        )?;
+                Event::Finished(result) => context
+                    .console
+                    .progress(format_args!("{clock} {}", cell_line(result))),
+                Event::Output(line) if self.build.verbose => {
+                    context
+                        .console
+                        .progress(visible(String::from_utf8_lossy(line).trim_end()));
+                }
+                Event::Output(_) => {}
+            }
+        })?;
         context
             .console
             .result(&run, || summary(&run, &night.results))?;
@@ -213,7 +215,7 @@ impl Args {
     }
 }
 
-fn dry_run(context: &Context, planned: &[Planned<'_>], jobs: &[Job]) -> Outcome {
+fn dry_run(context: &Context, planned: &[Planned], jobs: &[Job]) -> Outcome {
     let commands: Vec<_> = jobs.iter().map(Job::command).collect();
     let result = json!({ "cells": Vec::from_iter(planned.iter().map(|planned| &planned.cell)), "commands": commands });
     context.console.result(&result, || {

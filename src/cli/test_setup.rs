@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Failure;
 use super::network::Distdir;
-use crate::harness::{EngineKind, Setup};
+use crate::execute::{EngineKind, Setup};
 use crate::overlay::FOLDER;
 use crate::spec::Project;
 use crate::sys::{At, fs};

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::names::split_version;
 use super::version_range::Operator;
-use super::{Name, PackageName, UseFlag, Version};
+use super::{FlagTest, Name, PackageName, UseFlag, UseSet, Version};
 use crate::text_type::{Invalid, text_type};
 
 /// One atom, such as `>=dev-libs/foo-1.2:0=[bar,-baz(+)]`.
@@ -15,7 +15,18 @@ pub struct Atom {
     package: PackageName,
     bound: Option<(Operator, Version)>,
     slot: Option<Name>,
-    own_flags: Vec<UseFlag>,
+    flags: Vec<UseDependency>,
+}
+
+/// One item between an atom's brackets (PMS 8.3.4).
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum UseDependency {
+    /// `foo` or `-foo`.
+    Fixed(FlagTest),
+    /// `foo?` or `!foo?`: the test must hold of the dependency if it holds of the depending package.
+    Conditional(FlagTest),
+    /// `foo=` or `!foo=`: the flag must be on exactly if the test holds of the depending package.
+    Following(FlagTest),
 }
 
 impl Atom {
@@ -36,21 +47,41 @@ impl Atom {
     }
 
     /// The flags of the *depending* package that its USE dependencies refer to, as in `[foo?]`.
-    pub fn own_flags(&self) -> &[UseFlag] {
-        &self.own_flags
+    pub fn own_flags(&self) -> impl Iterator<Item = &UseFlag> {
+        self.flags.iter().filter_map(|item| match item {
+            UseDependency::Fixed(_) => None,
+            UseDependency::Conditional(test) | UseDependency::Following(test) => Some(&test.flag),
+        })
+    }
+
+    /// What it asks of the dependency's flags, when the depending package has `own` on.
+    pub fn demanded_flags(&self, own: &UseSet) -> Vec<FlagTest> {
+        let demand = |item: &UseDependency| match item {
+            UseDependency::Fixed(test) => Some(test.clone()),
+            UseDependency::Conditional(test) => test.holds(own).then(|| test.clone()),
+            UseDependency::Following(test) => Some(FlagTest {
+                flag: test.flag.clone(),
+                on: test.holds(own),
+            }),
+        };
+        self.flags.iter().filter_map(demand).collect()
     }
 
     /// Matches name, version and slot. Sub-slots and USE dependencies are left to Portage.
     pub fn matches(&self, package: &PackageName, version: &Version, slot: &str) -> bool {
+        self.matches_version(package, version)
+            && self
+                .slot
+                .as_ref()
+                .is_none_or(|wanted| slot.split('/').next() == Some(wanted))
+    }
+
+    pub fn matches_version(&self, package: &PackageName, version: &Version) -> bool {
         self.package == *package
             && self
                 .bound
                 .as_ref()
                 .is_none_or(|(operator, bound)| operator.holds(version, bound))
-            && self
-                .slot
-                .as_ref()
-                .is_none_or(|wanted| slot.split('/').next() == Some(wanted))
     }
 
     /// Reads an atom as people type it on a command line, where `foo/bar-1.2` and `=foo/bar-1.2` match any revision.
@@ -78,7 +109,7 @@ fn parse(text: &str) -> Result<Atom, &'static str> {
         .strip_prefix("!!")
         .or_else(|| text.strip_prefix('!'))
         .unwrap_or(text);
-    let (rest, own_flags) = match rest.split_once('[') {
+    let (rest, flags) = match rest.split_once('[') {
         Some((rest, flags)) => (
             rest,
             parse_flags(flags)
@@ -112,7 +143,7 @@ fn parse(text: &str) -> Result<Atom, &'static str> {
         package,
         bound,
         slot,
-        own_flags,
+        flags,
     })
 }
 
@@ -126,15 +157,16 @@ fn parse_slot(text: &str) -> Option<Option<Name>> {
     slot.parse().ok().map(Some)
 }
 
-fn parse_flags(text: &str) -> Option<Vec<UseFlag>> {
-    let mut own_flags = Vec::new();
+fn parse_flags(text: &str) -> Option<Vec<UseDependency>> {
+    let mut flags = Vec::new();
     let mut defaults = std::collections::HashMap::new();
-    for item in text.strip_suffix(']')?.split(',') {
-        let conditional = item.strip_suffix(['?', '=']);
-        let item = match conditional {
-            Some(item) => item.strip_prefix('!').unwrap_or(item),
-            None => item.strip_prefix('-').unwrap_or(item),
+    for written in text.strip_suffix(']')?.split(',') {
+        let (item, negation) = match written.strip_suffix(['?', '=']) {
+            Some(item) => (item, '!'),
+            None => (written, '-'),
         };
+        let on = !item.starts_with(negation);
+        let item = item.strip_prefix(negation).unwrap_or(item);
         let name = item
             .strip_suffix("(+)")
             .or_else(|| item.strip_suffix("(-)"))
@@ -142,10 +174,17 @@ fn parse_flags(text: &str) -> Option<Vec<UseFlag>> {
         if *defaults.entry(name).or_insert(item) != item {
             return None;
         }
-        let flag = name.parse().ok()?;
-        own_flags.extend(conditional.map(|_| flag));
+        let test = FlagTest {
+            flag: name.parse().ok()?,
+            on,
+        };
+        flags.push(match written.chars().last() {
+            Some('?') => UseDependency::Conditional(test),
+            Some('=') => UseDependency::Following(test),
+            _ => UseDependency::Fixed(test),
+        });
     }
-    Some(own_flags)
+    Some(flags)
 }
 
 impl fmt::Display for Atom {
@@ -172,6 +211,21 @@ mod tests {
             assert!(
                 text.parse::<Atom>().unwrap_err().to_string().contains(hint),
                 "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn use_dependencies_follow_the_depending_package() {
+        let atom: Atom = "a/b[a,-b(+),c?,!d?,e=,!f=]".parse().unwrap();
+        for (own, expected) in [("", "a !b !d !e f"), ("c d e f", "a !b c e !f")] {
+            let own = own
+                .split_whitespace()
+                .map(|flag| flag.parse().unwrap())
+                .collect();
+            assert_eq!(
+                crate::text_type::join(atom.demanded_flags(&own), " "),
+                expected
             );
         }
     }

@@ -57,6 +57,13 @@ pub fn split_version(text: &str) -> Option<(&str, Version)> {
         .find_map(|(at, _)| Some((&text[..at], text[at + 1..].parse().ok()?)))
 }
 
+impl UseFlag {
+    /// Portage turns this one on wherever FEATURES has `test`.
+    pub fn is_test(&self) -> bool {
+        self.0 == "test"
+    }
+}
+
 impl PackageName {
     pub fn category(&self) -> &str {
         self.split_once('/').map_or("", |(category, _)| category)

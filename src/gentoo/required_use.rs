@@ -28,6 +28,11 @@ impl FlagTest {
         flags.contains(&self.flag) == self.on
     }
 
+    /// As package.use and `--use` spell it.
+    pub fn as_setting(&self) -> String {
+        format!("{}{}", if self.on { "" } else { "-" }, self.flag)
+    }
+
     /// Changes `flags` so that this holds.
     pub fn apply(&self, flags: &mut UseSet) {
         if self.on {

@@ -1,5 +1,6 @@
 //! The project's git repository: reading commits, and making ones that hold exactly what they should.
 
+mod overlay;
 mod publish;
 mod sign;
 

@@ -2,33 +2,47 @@
 
 use git2::Commit;
 
+use super::overlay::{Files, files, is_overlay};
 use super::{GitError, Repo};
 
 impl Repo {
+    /// The overlay that `branch` has now, which is empty before the first time.
+    pub fn published(&self, branch: &str) -> Result<Files, GitError> {
+        self.tip(branch)
+            .map_or(Ok(Files::new()), |tip| files(&self.git, &tip.tree()?))
+    }
+
+    fn tip(&self, branch: &str) -> Option<Commit<'_>> {
+        // In a fresh clone the branch is only known from the remote.
+        let names = [
+            format!("refs/heads/{branch}"),
+            format!("refs/remotes/origin/{branch}"),
+        ];
+        names
+            .iter()
+            .find_map(|name| self.git.find_reference(name).ok()?.peel_to_commit().ok())
+    }
+
     /// Brings `branch` up to HEAD's `folder`, and returns its tip and how many commits that took.
     ///
     /// Each commit that changed the folder since the last time is repeated with its message and author,
     /// so that the branch reads like any overlay's history. The branch only ever moves forward.
-    pub fn publish(&self, folder: &str, branch: &str) -> Result<(String, usize), GitError> {
+    /// The last commit gets the `trailers`.
+    pub fn publish(
+        &self,
+        folder: &str,
+        branch: &str,
+        trailers: &[String],
+    ) -> Result<(String, usize), GitError> {
         let name = format!("refs/heads/{branch}");
         if !git2::Reference::is_valid_name(&name) {
             return Err(GitError::Refused(format!(
                 "`{branch}` is no name for a branch"
             )));
         }
-        // In a fresh clone the branch is only known from the remote.
-        let known = [name.clone(), format!("refs/remotes/origin/{branch}")];
-        let mut tip = known.iter().find_map(|name| {
-            self.git
-                .find_reference(name)
-                .and_then(|it| it.peel_to_commit())
-                .ok()
-        });
-        let is_overlay = |tip: &Commit<'_>| {
-            tip.tree()
-                .is_ok_and(|tree| tree.get_path("profiles/repo_name".as_ref()).is_ok())
-        };
-        if tip.as_ref().is_some_and(|tip| !is_overlay(tip)) || self.git.head()?.name()? == name {
+        let mut tip = self.tip(branch);
+        let tip_tree = tip.as_ref().map(Commit::tree).transpose()?;
+        if tip_tree.is_some_and(|tree| !is_overlay(&tree)) || self.git.head()?.name()? == name {
             return Err(GitError::Refused(format!(
                 "the branch {branch} holds something else; name another with --branch"
             )));
@@ -55,16 +69,17 @@ impl Repo {
             pending.truncate(1);
         }
 
-        for (commit, tree) in pending.iter().rev() {
+        for (newer, (commit, tree)) in pending.iter().enumerate().rev() {
             let own = String::from_utf8_lossy(commit.message_bytes());
             let message = if joined {
                 &own
             } else {
                 "Publish the overlay\n"
             };
+            let message = with_trailers(message, if newer == 0 { trailers } else { &[] });
             let id = self.write_commit(
                 &commit.author(),
-                message,
+                &message,
                 &self.git.find_tree(*tree)?,
                 tip.as_ref(),
             )?;
@@ -76,4 +91,14 @@ impl Repo {
         self.git.reference(&name, tip, true, "publish")?;
         Ok((tip.to_string(), pending.len()))
     }
+}
+
+/// Git reads trailers from the last paragraph alone, so these join any that are there.
+fn with_trailers(message: &str, trailers: &[String]) -> String {
+    if trailers.is_empty() {
+        return message.to_owned();
+    }
+    let has_some = git2::message_trailers_bytes(message).is_ok_and(|found| found.len() > 0);
+    let gap = if has_some { "\n" } else { "\n\n" };
+    format!("{}{gap}{}\n", message.trim_end(), trailers.join("\n"))
 }

@@ -45,8 +45,8 @@ pub struct Update {
     pub old: Tree,
     pub new: Tree,
     pub changes: Vec<Change>,
-    /// Ebuilds that people put there.
-    pub foreign_ebuilds: Vec<String>,
+    /// The paths of files that people put there.
+    foreign: Vec<String>,
     old_ledger: Ledger,
     new_ledger: Ledger,
 }
@@ -59,10 +59,9 @@ impl Update {
         let old_ledger = Ledger::parse(
             &fs::optional(fs::read_text(&folder.join(Ledger::FILE), MAX_FILE))?.unwrap_or_default(),
         );
-        let (ours, mut foreign_ebuilds): (Vec<_>, Vec<_>) = present
+        let (ours, foreign): (Vec<_>, Vec<_>) = present
             .into_iter()
             .partition(|path| new.contains_key(path) || old_ledger.has_path(path));
-        foreign_ebuilds.retain(|path| path.ends_with(".ebuild"));
         let ours = ours.into_par_iter();
         let old: Tree = ours
             .map(|path| fs::read(&folder.join(&path), MAX_FILE).map(|bytes| (path, bytes)))
@@ -91,9 +90,22 @@ impl Update {
             folder,
             old,
             new,
-            foreign_ebuilds,
+            foreign,
             old_ledger,
         })
+    }
+
+    pub fn foreign_ebuilds(&self) -> impl Iterator<Item = &String> {
+        self.foreign.iter().filter(|path| path.ends_with(".ebuild"))
+    }
+
+    /// All that Portage sees once this is applied: the new overlay, and what people put there.
+    pub fn with_foreign_files(&self) -> Result<Tree, FsError> {
+        let mut tree = self.new.clone();
+        for path in self.foreign.iter().filter(|path| *path != Ledger::FILE) {
+            tree.insert(path.clone(), fs::read(&self.folder.join(path), MAX_FILE)?);
+        }
+        Ok(tree)
     }
 
     pub fn is_current(&self) -> bool {

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 pub use installed::{inherited, installs_differently};
+pub use repository::is_built_in;
 use templates::Templates;
 
 use crate::lock::Locks;

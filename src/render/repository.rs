@@ -9,6 +9,13 @@ use super::{Templates, Tree, inherited};
 use crate::resolve::Ebuild;
 use crate::spec::{Problem, Project};
 
+const PROGRAM: &str = env!("CARGO_PKG_NAME");
+
+/// Whether the path is in a package that nvoverlay writes of itself, with no spec.
+pub fn is_built_in(path: &str) -> bool {
+    path.starts_with(&format!("dev-util/{PROGRAM}/"))
+}
+
 /// A package's entries for `package.mask`.
 pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
     let entry = |ebuild: &Ebuild<'_>| {
@@ -30,11 +37,10 @@ pub fn complete(
 ) -> Result<(), Problem> {
     let settings = &project.settings;
     if let Some(repository) = &settings.repository {
-        let (name, description) = (env!("CARGO_PKG_NAME"), env!("CARGO_PKG_DESCRIPTION"));
         let context = json!({
             "copyright": settings.copyright,
             "repository": repository,
-            "description": description,
+            "description": env!("CARGO_PKG_DESCRIPTION"),
             "rust_version": env!("CARGO_PKG_RUST_VERSION"),
         });
         let metadata = Metadata {
@@ -43,11 +49,11 @@ pub fn complete(
             github: github_repo(repository),
         };
         tree.insert(
-            format!("dev-util/{name}/{name}-9999.ebuild"),
+            format!("dev-util/{PROGRAM}/{PROGRAM}-9999.ebuild"),
             templates.render("live.ebuild", context)?,
         );
         tree.insert(
-            format!("dev-util/{name}/metadata.xml"),
+            format!("dev-util/{PROGRAM}/metadata.xml"),
             templates.render("metadata.xml", metadata)?,
         );
     }

@@ -8,7 +8,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 use serde::Serialize;
 
-use super::{Cell, Run, visible};
+use super::{Run, visible};
+use crate::plan::Cell;
 use crate::text_type::join;
 
 /// A link in the matrix.

@@ -9,7 +9,7 @@ mod store;
 
 pub use changes::Changes;
 pub use markdown::markdown;
-pub use model::{Cell, CellResult, Failure, Outcome, Provenance, Run, Suite, Test, Verdict};
+pub use model::{CellResult, Failure, Outcome, Provenance, Run, Suite, Test, Verdict};
 pub use store::{LoadError, RESULTS};
 
 /// Text from a test with its control characters shown as symbols, so that it stays text in XML and terminals.

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Changes;
 use crate::cuda::Sm;
-use crate::gentoo::{Digest, PackageName, UseSet, Version};
+use crate::gentoo::{Digest, Version};
+use crate::plan::{Cell, CellId};
 use crate::text_type::join;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -23,23 +24,6 @@ pub struct Run {
     pub cells: Vec<CellResult>,
     /// The cells that could not run, each with its reason.
     pub excluded: Vec<Cell>,
-}
-
-/// One point of the test matrix.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cell {
-    pub package: PackageName,
-    pub version: Version,
-    /// The toolkit's release, such as 12.9.
-    pub cuda: Option<Version>,
-    #[serde(rename = "use")]
-    pub flags: UseSet,
-    pub gpu: Option<Sm>,
-    /// The versions of the overlay's packages that it is built against.
-    pub dependencies: BTreeMap<PackageName, Version>,
-    pub runnable: bool,
-    /// Why it cannot run or, if it can, what will not work.
-    pub reason: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -83,7 +67,14 @@ pub struct Failure {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Provenance {
     pub overlay_commit: Option<String>,
+    /// Of all the overlay's generated files.
     pub overlay_digest: Digest,
+    /// The ebuild's version, with its revision. Older results have neither this nor `inputs`.
+    #[serde(default)]
+    pub ebuild: Option<Version>,
+    /// Of the ebuild's own inputs.
+    #[serde(default)]
+    pub inputs: Option<Digest>,
     pub engine: String,
     pub image: String,
     pub image_id: Option<String>,
@@ -189,15 +180,6 @@ impl Run {
             .count()
     }
 
-    /// Whether the package was in the matrix, even if none of its cells could run.
-    pub fn covers(&self, package: &PackageName) -> bool {
-        self.cells
-            .iter()
-            .map(|result| &result.cell)
-            .chain(&self.excluded)
-            .any(|cell| cell.package == *package)
-    }
-
     /// `Built` means that nothing failed and nothing really passed, which is not green.
     pub fn verdict(&self) -> Verdict {
         use Verdict::*;
@@ -234,7 +216,26 @@ impl Suite {
     pub const COMMANDS: &str = "commands";
 }
 
+impl Provenance {
+    pub fn leaves_tests_out(&self) -> bool {
+        // Older results show these two variables in their command alone.
+        let by_variable = ["--env=GPU_TEST_FILTER=", "--env=GPU_TEST_SM="]
+            .iter()
+            .any(|option| self.command.contains(option));
+        !self.filters.is_empty() || self.rules_sm.is_some() || self.inputs.is_none() && by_variable
+    }
+}
+
 impl CellResult {
+    pub fn id(&self) -> CellId {
+        let version = self
+            .provenance
+            .ebuild
+            .as_ref()
+            .unwrap_or(&self.cell.version);
+        CellId::new(&self.cell, version, self.provenance.driver.as_ref())
+    }
+
     pub fn tests(&self) -> impl Iterator<Item = (&Suite, &Test)> {
         self.suites
             .iter()
@@ -257,19 +258,6 @@ fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>, none: &str) -> S
             counts.iter().map(|(item, count)| format!("{count} {item}")),
             ", ",
         )
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.package, self.version)?;
-        if !self.flags.is_empty() {
-            write!(f, " [{}]", join(&self.flags, " "))?;
-        }
-        self.cuda
-            .iter()
-            .try_for_each(|release| write!(f, " CUDA {release}"))?;
-        self.gpu.iter().try_for_each(|sm| write!(f, " {sm}"))
     }
 }
 

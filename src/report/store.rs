@@ -4,6 +4,7 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use super::{Run, html, junit, markdown};
+use crate::plan::CellId;
 use crate::sys::{At, FsError, fs};
 
 pub const RESULTS: &str = "results.json";
@@ -77,8 +78,9 @@ impl Run {
         self.complete &= other.complete;
         self.cells.append(&mut other.cells);
         self.excluded.extend(other.excluded);
-        let mut seen = std::collections::HashSet::new();
-        self.excluded.retain(|cell| seen.insert(cell.to_string()));
+        let mut seen = std::collections::BTreeSet::new();
+        self.excluded
+            .retain(|cell| seen.insert(CellId::new(cell, &cell.version, None)));
     }
 
     pub fn write_json(&self, folder: &Path) -> Result<(), FsError> {

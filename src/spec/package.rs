@@ -89,6 +89,18 @@ pub struct Spec {
     _applied_by_package_file: BTreeMap<String, IgnoredAny>,
 }
 
+impl Spec {
+    /// Whether its test phase runs the suites under `test`.
+    pub fn runs_suites(&self) -> bool {
+        let is_replaced = self
+            .phases
+            .get(&Phase::SrcTest)
+            .is_some_and(|hook| hook.replace.is_some());
+        let is_restricted = self.restrict.iter().any(|word| &word[..] == "test");
+        !self.test.is_empty() && !is_replaced && !is_restricted
+    }
+}
+
 checked_string!(
     Keyword,
     "a keyword",

@@ -117,7 +117,9 @@ impl fmt::Display for UseChoice {
             Self::Default => f.write_str("default"),
             Self::Minimal => f.write_str("minimal"),
             Self::Maximal => f.write_str("maximal"),
-            Self::Listed(changes) => f.write_str(&join(changes, " ").replace('!', "-")),
+            Self::Listed(changes) => {
+                f.write_str(&join(changes.iter().map(FlagTest::as_setting), " "))
+            }
         }
     }
 }

@@ -177,7 +177,7 @@ fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
             &mut prebuilt.install.iter().flat_map(|copy| &copy.flag),
         ),
         Build::Toolkit(toolkit) => {
-            check(&["build", "toolkit", "always"], &mut toolkit.always.iter())
+            check(&["build", "toolkit", "always"], &mut toolkit.always.iter());
         }
         Build::Cmake(cmake) => {
             check(

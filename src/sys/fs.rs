@@ -105,7 +105,7 @@ pub fn files_below(folder: &Path) -> Result<Vec<String>, FsError> {
         {
             _ if entry.file_type().is_dir() => {}
             Some(path) if entry.file_type().is_file() && !path.contains('\n') => {
-                files.push(path.to_owned())
+                files.push(path.to_owned());
             }
             _ => return Err(not_plain(entry.path())),
         }

@@ -155,7 +155,7 @@ pub fn find(
                 }
             }
             Err(FeedError::Fetch(error)) if error.is_not_found() => {
-                missing = missing.or(Some(error))
+                missing = missing.or(Some(error));
             }
             Err(error) => return Err(error),
         }

@@ -4,6 +4,7 @@ mod bump;
 mod containers;
 mod faults;
 mod feeds;
+mod gate;
 mod generate;
 mod git;
 mod install;

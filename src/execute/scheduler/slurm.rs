@@ -7,9 +7,9 @@ use std::str::FromStr;
 use std::time::{Duration, Instant};
 
 use crate::cuda::Gpu;
+use crate::execute::host::Host;
+use crate::execute::{Event, HostError, Job, cell, devices};
 use crate::gentoo::{Digest, Name};
-use crate::harness::host::Host;
-use crate::harness::{Event, HostError, Job, cell, devices};
 use crate::report::{CellResult, Verdict};
 use crate::sys::child::{self, shell_line};
 use crate::sys::{At, fs, interrupt};
@@ -144,7 +144,7 @@ pub fn run(
                         Verdict::Environment,
                         "queue",
                         &error,
-                    )))
+                    )));
                 });
             }
         }

@@ -5,14 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::changed::inputs;
-use super::pins::Pin;
-use super::{EngineKind, Planned};
+use super::EngineKind;
 use crate::catch2::Filter;
 use crate::cuda::{Gpu, Sm};
-use crate::gentoo::{Digest, PackageName, Version};
-use crate::render::Tree;
-use crate::report::{Cell, CellResult, Failure, Provenance, Verdict};
+use crate::gentoo::{Digest, FlagTest};
+use crate::plan::{Build, Cell, CellId, Package, Planned};
+use crate::report::{CellResult, Failure, Provenance, Verdict};
 use crate::spec::{EnvName, Timeout};
 use crate::sys::child::shell_line;
 use crate::text_type::join;
@@ -52,23 +50,11 @@ pub struct Options {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Package {
-    pub name: PackageName,
-    /// With its revision.
-    pub version: Version,
-    /// As in package.use.
-    pub flags: Vec<String>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
     pub cell: Cell,
     pub gpu: Gpu,
-    pub target: Package,
-    pub dependencies: Vec<Package>,
-    /// Of the overlay's files that the dependencies are built from.
-    pub dependencies_digest: Digest,
-    pub has_tests: bool,
+    pub id: CellId,
+    pub build: Build,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub results: PathBuf,
@@ -76,42 +62,14 @@ pub struct Job {
     pub options: Options,
 }
 
-impl Package {
-    fn new(pin: &Pin<'_>) -> Self {
-        let flags = pin
-            .ebuild
-            .flags
-            .keys()
-            .map(|flag| format!("{}{flag}", if pin.flags.contains(flag) { "" } else { "-" }));
-        Self {
-            name: pin.ebuild.name().clone(),
-            version: pin.ebuild.version.clone(),
-            flags: flags.collect(),
-        }
-    }
-
-    pub fn atom(&self) -> String {
-        format!("={}-{}", self.name, self.version)
-    }
-}
-
 impl Job {
     /// `None` for a cell that cannot run.
-    pub fn new(planned: &Planned<'_>, tree: &Tree, night: &super::Night) -> Option<Self> {
-        let files = planned
-            .dependencies
-            .iter()
-            .flat_map(|pin| inputs(pin.ebuild, tree));
+    pub fn new(planned: &Planned, night: &super::Night) -> Option<Self> {
         Some(Self {
+            id: planned.id.clone(),
             cell: planned.cell.clone(),
             gpu: planned.gpu.clone().filter(|_| planned.cell.runnable)?,
-            target: Package::new(&planned.target),
-            dependencies: planned.dependencies.iter().map(Package::new).collect(),
-            dependencies_digest: Digest::sha256(join(
-                files.map(|(path, bytes)| format!("{} {path}", Digest::sha256(bytes))),
-                "\n",
-            )),
-            has_tests: !planned.target.ebuild.spec.test.is_empty(),
+            build: planned.build.clone(),
             overlay_commit: night.overlay_commit.clone(),
             overlay_digest: night.overlay_digest.clone(),
             results: night.results.clone(),
@@ -136,7 +94,7 @@ impl Job {
             "cells/{}-{version}{cuda}-{}-{:.6}",
             package.name(),
             self.gpu.sm,
-            Digest::sha256(self.cell.to_string())
+            self.id.digest()
         )
     }
 
@@ -150,12 +108,18 @@ impl Job {
         let mut words = vec![
             "nvoverlay".to_owned(),
             "test".to_owned(),
-            self.target.atom(),
+            self.build.target.atom(),
         ];
         let mut add = |flag: &str, values: Vec<String>| {
-            words.extend(values.iter().map(|value| format!("--{flag}={value}")))
+            words.extend(values.iter().map(|value| format!("--{flag}={value}")));
         };
-        let chosen = self.target.flags.iter().filter(|flag| *flag != "test");
+        let chosen = self
+            .build
+            .target
+            .flags
+            .iter()
+            .filter(|test| !test.flag.is_test())
+            .map(FlagTest::as_setting);
         let path = |path: &Option<PathBuf>| {
             Vec::from_iter(path.iter().map(|path| path.display().to_string()))
         };
@@ -166,7 +130,7 @@ impl Job {
         );
         add(
             "with",
-            self.dependencies.iter().map(Package::atom).collect(),
+            self.build.dependencies.iter().map(Package::atom).collect(),
         );
         add("engine", texts(setup.engine));
         add("image", vec![setup.image.clone()]);
@@ -211,6 +175,8 @@ impl Job {
             provenance: Provenance {
                 overlay_commit: self.overlay_commit.clone(),
                 overlay_digest: self.overlay_digest.clone(),
+                ebuild: Some(self.build.target.version.clone()),
+                inputs: Some(self.build.inputs.clone()),
                 engine: join(self.setup.engine, ""),
                 image: self.setup.image.clone(),
                 image_id: None,

@@ -68,7 +68,7 @@ fn journal(stem: &Path) -> Result<Journal, Error> {
             }
             ["broken", why] => journal.broken = Some(why.to_owned()),
             ["skip", index, reason] => {
-                drop(journal.skipped.insert(index.parse()?, reason.to_owned()))
+                drop(journal.skipped.insert(index.parse()?, reason.to_owned()));
             }
             ["omit", index] => journal.omitted.push(index.parse()?),
             ["stale", name] => journal.stale.push(name.to_owned()),

@@ -3,26 +3,21 @@
 mod build_log;
 mod cache;
 mod cell;
-mod changed;
 mod doctor;
 mod engine;
 mod evidence;
 mod gpu;
 mod host;
 mod job;
-mod pins;
-mod plan;
 mod portage;
 mod run;
 mod scheduler;
 mod work_dir;
 
-pub use changed::changed_packages;
 pub use doctor::{Check, examine};
 pub use engine::EngineKind;
 pub use gpu::devices;
 pub use job::{Job, Options, Setup};
-pub use plan::{Planned, Selection, plan};
 pub use run::{Event, Night, RunError};
 pub use scheduler::{Scheduler, SlurmGpu, run_assigned};
 

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::harness::HostError;
-use crate::harness::gpu::Device;
+use crate::execute::HostError;
+use crate::execute::gpu::Device;
 
 const KIND: &str = "nvidia.com/gpu";
 /// The later folder wins, as in podman.

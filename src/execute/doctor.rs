@@ -120,7 +120,7 @@ fn preflight(setup: &Setup, host: &Host, device: &Device) -> Result<String, Host
     )?;
     let mut log = BuildLog::new("preflight");
     match child::follow(command, Instant::now() + PREFLIGHT_LIMIT, |line| {
-        drop(log.read(line))
+        drop(log.read(line));
     })? {
         Ending::Exited(status) if status.success() => Ok(join(
             ["cuInit works for the build user".to_owned()]

@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
-use crate::harness::gpu::Device;
-use crate::harness::host::Host;
-use crate::harness::{Event, Job, cell};
+use crate::execute::gpu::Device;
+use crate::execute::host::Host;
+use crate::execute::{Event, Job, cell};
 use crate::report::Verdict;
 use crate::sys::interrupt;
 

@@ -5,8 +5,8 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use super::{Engine, EngineKind, Launch, cdi, mountable};
-use crate::harness::gpu::Device;
-use crate::harness::{HostError, Setup};
+use crate::execute::gpu::Device;
+use crate::execute::{HostError, Setup};
 use crate::sys::child::{self, Ending};
 
 const PULL_LIMIT: Duration = Duration::from_secs(3600);

@@ -251,7 +251,12 @@ fn judge(
         (None, None, None) if any_passed => (Verdict::Passed, None),
         // A filter that is meant for other packages leaves this one with no tests.
         (None, None, None)
-            if !job.has_tests
+            if !job
+                .build
+                .target
+                .flags
+                .iter()
+                .any(|test| test.flag.is_test())
                 || result.tests().next().is_none() && !job.options.filters.is_empty() =>
         {
             (Verdict::Built, None)

@@ -61,7 +61,7 @@ preflight() {
 merge() {
 	emerge --ignore-default-opts --oneshot --verbose --color=n --nospinner --quiet-build=n \
 		--autounmask=y --autounmask-continue=y --autounmask-keep-masks=y --autounmask-license=n \
-		--usepkg --usepkg-exclude "${package}" --binpkg-respect-use=y --binpkg-changed-deps=y "$@" "${atoms[@]}"
+		--usepkg --usepkg-exclude "${package}" --binpkg-changed-deps=y "$@" "${atoms[@]}"
 }
 
 build() {

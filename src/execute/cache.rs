@@ -47,8 +47,8 @@ pub fn binary_packages(job: &Job, host: &Host) -> PathBuf {
     let key = json!([
         host.image_id,
         host.tree_id,
-        job.dependencies,
-        job.dependencies_digest,
+        job.build.dependencies,
+        job.build.dependency_inputs,
         job.gpu.sm,
         job.options.env
     ]);
@@ -62,12 +62,17 @@ pub fn fingerprint(job: &Job, host: &Host, device: &Device) -> Digest {
     let options = &job.options;
     let inputs = json!([
         env!("CARGO_PKG_VERSION"),
-        job.overlay_digest,
+        job.build.inputs,
         host.tree_id,
         host.engine,
         host.image_id
     ]);
-    let cell = json!([job.target, job.dependencies, device.name, device.gpu]);
+    let cell = json!([
+        job.build.target,
+        job.build.dependencies,
+        device.name,
+        device.gpu
+    ]);
     let how = json!([
         options.env,
         options.debug,

@@ -124,9 +124,8 @@ fn parameters(job: &Job) -> String {
             .map(|(name, value)| (&**name, value.clone())),
     );
     let atoms = job
-        .dependencies
-        .iter()
-        .chain([&job.target])
+        .build
+        .packages()
         .map(|package| format!("{}::{}", package.atom(), job.setup.overlay_name));
     format!(
         "export {}\npackage={}\natoms=( {} )\n",
@@ -135,7 +134,7 @@ fn parameters(job: &Job) -> String {
                 .iter()
                 .map(|(name, value)| format!("{name}={value}"))
         ),
-        job.target.name,
+        job.build.target.name,
         shell_line(atoms),
     )
 }
@@ -143,13 +142,8 @@ fn parameters(job: &Job) -> String {
 /// Files for /etc/portage.
 fn configuration(job: &Job) -> [(&'static str, String); 6] {
     let repository = &job.setup.overlay_name;
-    let each = |line: &dyn Fn(&super::job::Package) -> String| {
-        job.dependencies
-            .iter()
-            .chain([&job.target])
-            .map(line)
-            .collect()
-    };
+    let each =
+        |line: &dyn Fn(&crate::plan::Package) -> String| job.build.packages().map(line).collect();
     let mut target = String::from("FEATURES=\"test\"\n");
     if job.options.debug {
         target += "FEATURES=\"${FEATURES} nostrip\"\nCMAKE_BUILD_TYPE=Debug\nCFLAGS=\"-Og -ggdb\"\nCXXFLAGS=\"-Og -ggdb\"\n";
@@ -171,12 +165,22 @@ fn configuration(job: &Job) -> [(&'static str, String); 6] {
             "package.use",
             each(&|package| match package.flags.is_empty() {
                 true => String::new(),
-                false => format!("{} {}\n", package.atom(), package.flags.join(" ")),
+                false => format!(
+                    "{} {}\n",
+                    package.atom(),
+                    join(
+                        package
+                            .flags
+                            .iter()
+                            .map(crate::gentoo::FlagTest::as_setting),
+                        " "
+                    )
+                ),
             }),
         ),
         (
             "package.env",
-            format!("{} zz-nvoverlay\n", job.target.atom()),
+            format!("{} zz-nvoverlay\n", job.build.target.atom()),
         ),
         ("env", target),
     ]

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{Engine, Launch, mountable};
-use crate::harness::cache::folder_fingerprint;
-use crate::harness::gpu::Device;
-use crate::harness::{HostError, Setup};
+use crate::execute::cache::folder_fingerprint;
+use crate::execute::gpu::Device;
+use crate::execute::{HostError, Setup};
 use crate::sys::{At, child, fs};
 
 /// `step.sh` puts this on the library path.

@@ -5,9 +5,9 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::work_dir::remove_tree;
-use super::{Job, Options, Planned, Scheduler, Setup};
+use super::{Job, Options, Scheduler, Setup};
 use crate::gentoo::Digest;
-use crate::render::Tree;
+use crate::plan::Planned;
 use crate::report::{CellResult, LoadError, RESULTS, Run, Verdict};
 use crate::sys::{FileLock, FsError, fs, interrupt};
 
@@ -40,18 +40,17 @@ pub struct Night {
 }
 
 impl Night {
-    pub fn jobs(&self, planned: &[Planned<'_>], tree: &Tree) -> Vec<Job> {
+    pub fn jobs(&self, planned: &[Planned]) -> Vec<Job> {
         planned
             .iter()
-            .filter_map(|planned| Job::new(planned, tree, self))
+            .filter_map(|planned| Job::new(planned, self))
             .collect()
     }
 
     /// Runs the cells and writes every report, however it ends.
     pub fn run(
         &self,
-        planned: &[Planned<'_>],
-        tree: &Tree,
+        planned: &[Planned],
         scheduler: &Scheduler,
         baseline: Option<&Run>,
         events: &(dyn Fn(Event<'_>) + Sync),
@@ -86,7 +85,7 @@ impl Night {
         run.write_all(&self.results)?;
         interrupt::catch();
 
-        let (jobs, progress) = (self.jobs(planned, tree), Mutex::new((run, Instant::now())));
+        let (jobs, progress) = (self.jobs(planned), Mutex::new((run, Instant::now())));
         scheduler.run(&jobs, &|event| {
             if let Event::Finished(result) = event {
                 let (run, saved) = &mut *progress.lock().expect("no holder panics");
@@ -102,9 +101,9 @@ impl Night {
 
         let mut run = progress.into_inner().expect("no holder panics").0;
         let finished = std::mem::take(&mut run.cells);
-        let mut finished: std::collections::HashMap<_, _> = finished
+        let mut finished: std::collections::BTreeMap<_, _> = finished
             .into_iter()
-            .map(|result| (result.cell.to_string(), result))
+            .map(|result| (result.id(), result))
             .collect();
         let unstarted = |job: &Job| {
             job.result(
@@ -115,11 +114,7 @@ impl Night {
         };
         run.cells = jobs
             .iter()
-            .map(|job| {
-                finished
-                    .remove(&job.cell.to_string())
-                    .unwrap_or_else(|| unstarted(job))
-            })
+            .map(|job| finished.remove(&job.id).unwrap_or_else(|| unstarted(job)))
             .collect();
         run.complete = !interrupt::requested();
         run.analyse(baseline);

@@ -1,0 +1,174 @@
+//! Holds each candidate against the cells that ran on its inputs.
+
+use std::fmt;
+
+use super::candidate::{Candidate, Proof};
+use crate::plan::Cell;
+use crate::report::{CellResult, Run, Verdict};
+
+/// Why a version cannot be published.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Lack {
+    /// With the cell and its failure. No waiver covers this.
+    Failed(String),
+    RunUnfinished,
+    Narrowed,
+    NoTestRan,
+    /// With the cell and what stopped it.
+    NotJudged(String),
+    OtherInputs,
+    /// With the reason of one of its cells.
+    Excluded(String),
+    HandWritten,
+    Untested,
+}
+
+#[derive(Debug)]
+pub struct Refusal<'a>(pub Vec<(&'a Candidate, Lack)>);
+
+/// Gives the candidates that only their waiver lets through.
+pub fn decide<'a>(
+    candidates: &'a [Candidate],
+    runs: &[Run],
+) -> Result<Vec<&'a Candidate>, Refusal<'a>> {
+    let mut waived = Vec::new();
+    let mut refused = Vec::new();
+    for candidate in candidates {
+        match lack(candidate, runs) {
+            None => {}
+            Some(lack @ Lack::Failed(_)) => refused.push((candidate, lack)),
+            Some(_) if candidate.has_waiver => waived.push(candidate),
+            Some(lack) => refused.push((candidate, lack)),
+        }
+    }
+    if refused.is_empty() {
+        Ok(waived)
+    } else {
+        Err(Refusal(refused))
+    }
+}
+
+fn lack(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
+    if candidate.needs == Proof::Waiver {
+        return Some(Lack::HandWritten);
+    }
+    let mut cells = Vec::new();
+    for run in runs {
+        let own = run
+            .cells
+            .iter()
+            .filter(|result| ran_on_inputs(result, candidate));
+        cells.extend(own.map(|result| (result, run)));
+    }
+    if let Some((failed, _)) = cells
+        .iter()
+        .find(|(result, _)| result.verdict == Verdict::Failed)
+    {
+        return Some(Lack::Failed(describe(failed)));
+    }
+
+    let mut first = None;
+    for (result, run) in cells {
+        // A cell that lacks nothing is the proof.
+        let lack = shortcoming(result, run, candidate.needs)?;
+        first.get_or_insert(lack);
+    }
+    Some(first.unwrap_or_else(|| why_no_cell(candidate, runs)))
+}
+
+fn is_of_version(cell: &Cell, candidate: &Candidate) -> bool {
+    cell.package == candidate.package && cell.version == candidate.version.with_revision(0)
+}
+
+fn ran_on_inputs(result: &CellResult, candidate: &Candidate) -> bool {
+    let from = &result.provenance;
+    let same_inputs = match &from.inputs {
+        Some(inputs) => *inputs == candidate.inputs,
+        None => candidate.generated_overlay.as_ref() == Some(&from.overlay_digest),
+    };
+    same_inputs && is_of_version(&result.cell, candidate)
+}
+
+/// Why a cell that did not fail is no proof.
+fn shortcoming(result: &CellResult, run: &Run, needs: Proof) -> Option<Lack> {
+    if !result.verdict.is_judged() {
+        return Some(Lack::NotJudged(describe(result)));
+    }
+    if !run.complete {
+        return Some(Lack::RunUnfinished);
+    }
+    if needs == Proof::Build && result.suites.is_empty() {
+        return None;
+    }
+    if result.provenance.leaves_tests_out() {
+        return Some(Lack::Narrowed);
+    }
+    (result.verdict != Verdict::Passed).then_some(Lack::NoTestRan)
+}
+
+fn why_no_cell(candidate: &Candidate, runs: &[Run]) -> Lack {
+    let mut ran = runs.iter().flat_map(|run| &run.cells);
+    if ran.any(|result| is_of_version(&result.cell, candidate)) {
+        return Lack::OtherInputs;
+    }
+    let mut excluded = runs.iter().flat_map(|run| &run.excluded);
+    match excluded.rfind(|cell| is_of_version(cell, candidate)) {
+        Some(cell) => Lack::Excluded(cell.reason.clone().unwrap_or_default()),
+        None => Lack::Untested,
+    }
+}
+
+fn describe(result: &CellResult) -> String {
+    let failure = result
+        .failure
+        .as_ref()
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    format!(
+        "{}: {}",
+        result.cell,
+        failure.lines().next().unwrap_or_default()
+    )
+}
+
+impl fmt::Display for Lack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Failed(cell) => write!(f, "a package is at fault in {cell}"),
+            Self::RunUnfinished => f.write_str("its run was cut off before the end"),
+            Self::Narrowed => f.write_str("it ran with --filter or --sm, so tests were left out"),
+            Self::NoTestRan => f.write_str("it was built, and none of its tests ran"),
+            Self::NotJudged(cell) => write!(f, "no cell came to a verdict, such as {cell}"),
+            Self::OtherInputs => {
+                f.write_str("it was tested only in another state of the overlay, with other inputs")
+            }
+            Self::Excluded(reason) => write!(f, "none of its cells could run: {reason}"),
+            Self::HandWritten => f.write_str("it has no spec, so no cell can test it"),
+            Self::Untested => f.write_str("it was not tested"),
+        }
+    }
+}
+
+impl fmt::Display for Refusal<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("not published: these versions are new or changed, and lack proof")?;
+        for (candidate, lack) in &self.0 {
+            write!(f, "\n  {candidate}: {lack}")?;
+        }
+        if self
+            .0
+            .iter()
+            .any(|(_, lack)| !matches!(lack, Lack::Failed(_)))
+        {
+            f.write_str("\nTest them, or name one that cannot be tested here with --waive ATOM.")?;
+        }
+        if self
+            .0
+            .iter()
+            .any(|(_, lack)| matches!(lack, Lack::Failed(_)))
+        {
+            f.write_str("\nNo waiver covers a version that failed: mend, mask or drop it.")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! One point of the test matrix: how it is described, and what identifies it.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cuda::Sm;
+use crate::gentoo::{Digest, PackageName, UseSet, Version};
+use crate::text_type::join;
+
+/// A cell as plans and results show it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cell {
+    pub package: PackageName,
+    /// Upstream's, with no revision.
+    pub version: Version,
+    /// The toolkit's release, such as 12.9.
+    pub cuda: Option<Version>,
+    #[serde(rename = "use")]
+    pub flags: UseSet,
+    pub gpu: Option<Sm>,
+    /// The versions of the overlay's packages that it is built against.
+    pub dependencies: BTreeMap<PackageName, Version>,
+    pub runnable: bool,
+    /// Why it cannot run or, if it can, what will not work.
+    pub reason: Option<String>,
+}
+
+/// All that tells one cell from another. A cell's printed name leaves some of it out.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CellId {
+    package: PackageName,
+    /// With its revision.
+    version: Version,
+    cuda: Option<Version>,
+    flags: UseSet,
+    dependencies: BTreeMap<PackageName, Version>,
+    gpu: Option<Sm>,
+    driver: Option<Version>,
+}
+
+impl CellId {
+    /// `version` is the ebuild's, with its revision.
+    pub fn new(cell: &Cell, version: &Version, driver: Option<&Version>) -> Self {
+        Self {
+            package: cell.package.clone(),
+            version: version.clone(),
+            cuda: cell.cuda.clone(),
+            flags: cell.flags.clone(),
+            dependencies: cell.dependencies.clone(),
+            gpu: cell.gpu,
+            driver: driver.cloned(),
+        }
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::sha256(serde_json::json!(self).to_string())
+    }
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}-{}", self.package, self.version)?;
+        if !self.flags.is_empty() {
+            write!(f, " [{}]", join(&self.flags, " "))?;
+        }
+        if let Some(release) = &self.cuda {
+            write!(f, " CUDA {release}")?;
+        }
+        if let Some(sm) = self.gpu {
+            write!(f, " {sm}")?;
+        }
+        Ok(())
+    }
+}
