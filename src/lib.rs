@@ -3,7 +3,6 @@
 //! The supported interface is the command line. `docs/architecture.md` describes the modules.
 
 mod bump;
-mod catch2;
 mod cli;
 mod cuda;
 mod execute;
@@ -11,6 +10,7 @@ mod fetch;
 mod gate;
 mod gentoo;
 mod git;
+mod judge;
 mod lock;
 mod overlay;
 #[cfg(test)]

@@ -3,7 +3,6 @@
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
-use crate::catch2::{CaseEnd, TestName, read_listing, read_report};
 use crate::gentoo::{Atom, DepTree, Manifest, RequiredUse, Version, VersionRange};
 use crate::text_type::is_word;
 
@@ -48,32 +47,13 @@ pub fn check(bytes: &[u8]) -> usize {
             );
         });
     let manifest = round_trips::<Manifest>(text).filter(|manifest| !manifest.0.is_empty());
-    let _ = (
-        round_trips::<VersionRange>(text),
-        round_trips::<TestName>(text),
-        read_listing(bytes),
-    );
-
-    // A report that is cut short never has more passes than the whole one has tests.
-    let passes = |bytes| {
-        read_report(bytes).map(|cases| {
-            cases
-                .iter()
-                .filter(|case| case.end == CaseEnd::Passed)
-                .count()
-        })
-    };
-    let started = read_report(bytes).map_or(0, |cases| cases.len());
-    if let (Ok(_), Ok(in_half)) = (passes(bytes), passes(&bytes[..bytes.len() / 2])) {
-        assert!(in_half <= started);
-    }
+    round_trips::<VersionRange>(text);
     [
         version.is_some(),
         atom.is_some(),
         tree.is_some(),
         constraint.is_some(),
         manifest.is_some(),
-        started > 0,
     ]
     .into_iter()
     .filter(|accepted| *accepted)
@@ -89,7 +69,6 @@ mod tests {
 
     const VERSION: &str =
         r"[0-9]{1,3}(\.[0-9]{1,3}){0,3}[a-c]?(_(alpha|pre|p)[0-9]?){0,2}(-r[0-9])?";
-    const CASE: &str = r#"<TestCase name="[a-z ]{1,5}(&amp;)?">(<Failure>[a-z\n]{0,9}</Failure>)?<OverallResult success="(true|false)" skips="[01]"/></TestCase>"#;
 
     fn valid_text() -> impl Strategy<Value = String> {
         let pattern = |pattern: &str| proptest::string::string_regex(pattern).unwrap();
@@ -107,7 +86,6 @@ mod tests {
             nested(atom.boxed()),
             nested(pattern("!?[a-d]").boxed()),
             pattern(r"DIST [a-z][a-z.]{0,5} [0-9]{1,9} SHA256 [0-9a-fA-F]{64}\r?\n"),
-            pattern(&format!("({CASE}){{1,3}}")),
         ]
     }
 
@@ -130,14 +108,6 @@ mod tests {
             versions.sort();
             let [a, b, c] = &versions;
             prop_assert!(a <= b && b <= c && a <= c && a.cmp(c) == c.cmp(a).reverse());
-        }
-
-        #[test]
-        fn a_name_survives_catch2s_report_and_listing(name in r"[!-~é]([ -~\t]{0,20}[!-~])?") {
-            let escaped = quick_xml::escape::escape(&name);
-            let report = read_report(format!("<TestCase name=\"{escaped}\">").as_bytes()).unwrap();
-            prop_assert_eq!((&report[0].name, report[0].end), (&name, CaseEnd::Unfinished));
-            prop_assert_eq!(read_listing(format!("<Name>{escaped}</Name>").as_bytes()).unwrap(), [name]);
         }
     }
 }

@@ -111,3 +111,8 @@ pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> 
         .collect::<Vec<_>>()
         .join(separator)
 }
+
+/// Such as `1 cell` or `2 cells`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

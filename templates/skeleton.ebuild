@@ -12,6 +12,9 @@ EAPI=8
 {% if preamble %}
 {{ preamble | trim }}
 {% endif %}
+{% if gpu_sandbox_only %}
+GPU_TEST_SANDBOX_ONLY=1
+{% endif %}
 {% set all_eclasses = inherit + (["git-r3"] if git else []) + eclasses + (["gpu-test"] if uses_gpu_test else []) %}
 {% if all_eclasses %}
 inherit {{ all_eclasses | unique | join(" ") }}
@@ -43,11 +46,12 @@ SLOT="{{ slot }}"
 {{ write.words("RESTRICT", restrict) }}
 {% set extra_rdepend %}{% block rdepend %}{% endblock %}{% endset %}
 {% set extra_bdepend %}{% block bdepend %}{% endblock %}{% endset %}
+{% set test_bdepend = ["test? ( dev-python/pytest )"] if test and "pytest" in test.suites | map(attribute="framework") else [] %}
 {% set all_rdepend = rdepend + extra_rdepend | lines %}
 {% filter paragraph %}
 {{ write.variable("RDEPEND", all_rdepend) -}}
 {{ write.variable("DEPEND", (["${RDEPEND}"] if all_rdepend else []) + depend) -}}
-{{ write.variable("BDEPEND", bdepend + extra_bdepend | lines) -}}
+{{ write.variable("BDEPEND", bdepend + extra_bdepend | lines + test_bdepend) -}}
 {{ write.variable("PDEPEND", pdepend) -}}
 {% endfilter %}
 {% filter paragraph %}

@@ -5,7 +5,7 @@
 {{ write.sandbox(test.sandbox) -}}
 {% endfilter %}
 {% for suite in test.suites %}
-{% set lines %}
+{% set rules %}
 {% for skip in suite.skips %}
 {% set conditions = [
 	skip.arch and "use " ~ skip.arch,
@@ -21,14 +21,25 @@
 {% endset %}
 {{ write.when((conditions + installed | lines) | select | join(" && "), rule) -}}
 {% endfor %}
+{% endset %}
+{% set condition = suite.flag and "use " ~ suite.flag %}
 {% if suite.script is none %}
-	gpu-test_catch2 {{ suite.name }} {{ suite.timeout }}
+{% set call = ["gpu-test_" ~ suite.framework, suite.name, suite.timeout] | select | join(" ") %}
+{{ write.when(condition, rules ~ "\t" ~ call ~ "\n") }}
+{% elif "\n\t" in "\n" ~ suite.script %}
+{# An indented here-document would lose the script's own tabs. #}
+{{ write.when(rules and condition, rules) -}}
+{{ "\t" }}{{ condition ~ " && " if condition else "" }}gpu-test_command {{ suite.name | quote }} {{ suite.timeout }} <<'{{ suite.delimiter }}'
+{{ suite.script | lines | join("\n") }}
+{{ suite.delimiter }}
+
 {% else %}
+{% set call %}
 	gpu-test_command {{ suite.name | quote }} {{ suite.timeout }} <<-'{{ suite.delimiter }}'
 {{ suite.script | tab | tab }}
 	{{ suite.delimiter }}
-{% endif %}
 {% endset %}
-{{ write.when(suite.flag and "use " ~ suite.flag, lines) }}
+{{ write.when(condition, rules ~ call) }}
+{% endif %}
 {% endfor %}
-	gpu-test_finish
+	{{ "gpu-test_finish" if test.suites else "default" }}

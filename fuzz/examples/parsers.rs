@@ -7,8 +7,7 @@
     reason = "only the parsers of these modules are used"
 )]
 
-#[path = "../../src/catch2/mod.rs"]
-mod catch2;
+
 #[path = "../../src/gentoo/mod.rs"]
 mod gentoo;
 #[path = "../../src/parser_properties.rs"]

@@ -26,10 +26,6 @@ pub fn paint(style: Style, text: impl Display) -> String {
 }
 
 /// `1 file`, `2 files`.
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// A reader that has gone, as `head` does, is no failure.
 fn delivered(result: io::Result<()>) -> Result<(), Failure> {
     match result {

@@ -13,6 +13,7 @@ use crate::report::{LoadError, Verdict};
 use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
 use crate::sys::child::ChildError;
+use crate::text_type::count;
 use crate::upstream::FeedError;
 
 /// When several things go wrong in one run, the highest counts.
@@ -56,10 +57,7 @@ impl From<Verdict> for Exit {
 
 impl From<Problems> for Failure {
     fn from(Problems(problems): Problems) -> Self {
-        let message = format!(
-            "{} in the input",
-            super::console::count(problems.len(), "problem")
-        );
+        let message = format!("{} in the input", count(problems.len(), "problem"));
         Self {
             exit: Exit::Input,
             message,

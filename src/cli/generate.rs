@@ -2,11 +2,10 @@
 
 use serde_json::json;
 
-use super::console::count;
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::{BumpError, Choices, Revisions, Workspace};
 use crate::overlay::{Action, FOLDER, State, Update};
-use crate::text_type::join;
+use crate::text_type::{count, join};
 
 /// More changes than this are only counted.
 const MAX_LISTED: usize = 200;

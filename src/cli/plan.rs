@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::console::{FAINT, GOOD, count, paint};
+use super::console::{FAINT, GOOD, paint};
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
-use crate::execute::{self, Scheduler};
+use crate::execute::{self, Local, Scheduler};
 use crate::gentoo::{Atom, Version, VersionRange, split_version};
 use crate::git::Repo;
 use crate::overlay::FOLDER;
 use crate::plan::{self, Catalog, Planned, Selection};
 use crate::resolve::{self, Ebuild};
 use crate::spec::UseChoice;
-use crate::text_type::join;
+use crate::text_type::{count, join};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -189,7 +189,7 @@ impl Args {
         let selection = self.cells.selection(&workspace, &ebuilds, &catalog)?;
         let mut gpus: Vec<_> = match self.sm.is_empty() {
             true => execute::devices()
-                .map(|devices| Scheduler::Local(devices).gpus())
+                .map(|devices| Local::new(devices).gpus())
                 .unwrap_or_default(),
             false => self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect(),
         };

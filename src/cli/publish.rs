@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::check::valid_bash;
-use super::console::count;
+
 use super::generate::open_current;
 use super::plan::parse_atom;
 use super::{Context, Exit, Failure, Outcome};
@@ -18,6 +18,7 @@ use crate::plan::Catalog;
 use crate::render::Tree;
 use crate::report::Run;
 use crate::resolve;
+use crate::text_type::count;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -122,6 +122,16 @@ pub fn summary(run: &Run, folder: &Path) -> String {
                 .flat_map(|change| indented(&change.to_string())),
         );
     }
+    let untested = run.untested();
+    if !untested.is_empty() {
+        lines.push(format!("\nNot tested ({})", untested.len()));
+        lines.extend(
+            untested
+                .iter()
+                .take(MAX_LISTED)
+                .flat_map(|version| indented(version)),
+        );
+    }
     for suggestion in run.changes.suggested_skips.iter().take(MAX_LISTED) {
         lines.push(format!(
             "\nA skip to consider for specs/{}/package.yaml:",

@@ -6,21 +6,22 @@ use std::time::Instant;
 
 use serde_json::json;
 
-use super::console::{FAINT, count, paint};
+use super::console::{FAINT, paint};
 use super::generate::open_current;
 use super::plan::{self, CellArgs};
 use super::report::{cell_line, summary};
 use super::test_setup::{SetupArgs, absolute};
-use super::{Context, Exit, Outcome};
-use crate::catch2::Filter;
+use super::{Context, Exit, Failure, Outcome};
 use crate::cuda::Sm;
-use crate::execute::{self, Event, Job, Night, Options, Scheduler, SlurmGpu};
+use crate::execute::{
+    self, Event, Job, Local, Night, Options, Progress, Scheduler, Slurm, SlurmGpu,
+};
 use crate::git::Repo;
 use crate::plan::{Catalog, Planned};
 use crate::report::{Run, visible};
 use crate::resolve;
-use crate::spec::{EnvName, Timeout};
-use crate::text_type::{Invalid, join};
+use crate::spec::{EnvName, Filter, Timeout};
+use crate::text_type::{Invalid, count, join};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -39,7 +40,7 @@ pub struct Args {
     /// Compare with these earlier results
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
-    /// Take a cell's earlier result if the overlay, tree, image, GPU and driver are unchanged
+    /// Take a cell's earlier result if its ebuild's inputs, the tree, image, GPU and driver are unchanged
     #[arg(long)]
     reuse: bool,
     /// Also try the tests that rules skip, and report those that pass
@@ -126,14 +127,18 @@ impl Args {
             overlay_commit: repo.as_ref().and_then(Repo::head).map(|head| head.id()),
             overlay_digest: update.digest(),
             setup: self.setup.setup(&workspace.project)?,
-            options: self.options(),
+            options: self.options()?,
+            nothing_changed: selection.changed.is_some()
+                && !ebuilds.iter().any(|ebuild| selection.has(ebuild)),
         };
-        let scheduler = match self.slurm.is_empty() {
-            true => Scheduler::Local(execute::devices()?),
-            false => Scheduler::Slurm {
-                gpus: self.slurm.clone(),
-                sbatch_arguments: self.sbatch.clone(),
-            },
+        let mut scheduler: Box<dyn Scheduler> = if self.slurm.is_empty() {
+            Box::new(Local::new(execute::devices()?))
+        } else {
+            Box::new(Slurm::new(
+                self.slurm.clone(),
+                self.sbatch.clone(),
+                &night.results,
+            ))
         };
 
         let planned = crate::plan::plan(
@@ -163,33 +168,8 @@ impl Args {
         ));
 
         let started = Instant::now();
-        let run = night.run(&planned, &scheduler, baseline.as_ref(), &|event| {
-            let clock = paint(
-                FAINT,
-                format!(
-                    "[{:3}:{:02}]",
-                    started.elapsed().as_secs() / 60,
-                    started.elapsed().as_secs() % 60
-                ),
-            );
-            match event {
-                Event::Phase(job, phase) => {
-                    context.console.progress(format_args!(
-                        "{clock} {}: {}",
-                        job.cell,
-                        visible(phase)
-                    ));
-                }
-                Event::Finished(result) => context
-                    .console
-                    .progress(format_args!("{clock} {}", cell_line(result))),
-                Event::Output(line) if self.build.verbose => {
-                    context
-                        .console
-                        .progress(visible(String::from_utf8_lossy(line).trim_end()));
-                }
-                Event::Output(_) => {}
-            }
+        let run = night.run(&planned, &mut *scheduler, baseline.as_ref(), |event| {
+            self.show(context, started, event);
         })?;
         context
             .console
@@ -197,10 +177,26 @@ impl Args {
         Ok(run.verdict().into())
     }
 
-    fn options(&self) -> Options {
+    fn show(&self, context: &Context, started: Instant, event: Event<'_>) {
+        let seconds = started.elapsed().as_secs();
+        let clock = paint(FAINT, format!("[{:3}:{:02}]", seconds / 60, seconds % 60));
+        let line = match event {
+            Event::Progress(job, Progress::Phase(phase)) => {
+                format!("{clock} {}: {}", job.cell, visible(&phase))
+            }
+            Event::Progress(_, Progress::Output(_)) if !self.build.verbose => return,
+            Event::Progress(_, Progress::Output(line)) => {
+                visible(String::from_utf8_lossy(&line).trim_end()).into_owned()
+            }
+            Event::Finished(result) => format!("{clock} {}", cell_line(result)),
+        };
+        context.console.progress(line);
+    }
+
+    fn options(&self) -> Result<Options, Failure> {
         let build = &self.build;
-        Options {
-            env: build.env.iter().cloned().collect(),
+        let mut options = Options {
+            env: Default::default(),
             debug: build.debug,
             filters: build.filter.clone(),
             run_skipped: self.run_skipped,
@@ -211,7 +207,13 @@ impl Args {
             reuse: self.reuse,
             keep_work: build.keep_work,
             shell: build.shell,
+        };
+        for (name, value) in &build.env {
+            options
+                .set_variable(name, value)
+                .map_err(|error| Exit::Input.because(format!("--env {name}: {error}")))?;
         }
+        Ok(options)
     }
 }
 

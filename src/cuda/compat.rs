@@ -1,6 +1,6 @@
 //! Whether a CUDA release, or a package built for it, runs on a GPU and its driver.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,10 +9,17 @@ use super::{Sm, SmRange};
 use crate::gentoo::Version;
 
 /// As much of a GPU as planning needs. Without a driver version, driver limits are not applied.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Gpu {
     pub sm: Sm,
     pub driver: Option<Version>,
+}
+
+impl Gpu {
+    /// Each kind once, in order.
+    pub fn kinds<'a>(gpus: impl Iterator<Item = &'a Self>) -> Vec<Self> {
+        BTreeSet::from_iter(gpus).into_iter().cloned().collect()
+    }
 }
 
 /// `specs/compat.yaml`: what each CUDA release, such as 12.9, supports.

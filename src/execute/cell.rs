@@ -1,269 +1,132 @@
 //! Runs one cell on one GPU: preflight and fetch with the network, then the emerge without it.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::time::Instant;
 
-use super::build_log::BuildLog;
+use super::cell_folder::{self, TESTS};
+use super::error::HostError;
 use super::gpu::Device;
 use super::host::Host;
-use super::portage::{Inputs, set_mode};
-use super::work_dir::{WorkDir, remove_tree};
-use super::{Event, HostError, Job, cache, evidence};
+use super::job::Job;
+use super::portage::Inputs;
+use super::progress::Progress;
+use super::step::Steps;
+use super::work_dir::{StepKind, WorkDir, remove_tree};
+use super::{cache, cache_keys};
 use crate::gentoo::Digest;
-use crate::report::{CellResult, Failure, Verdict};
-use crate::sys::child::{self, Ending};
-use crate::sys::{At, fs};
-
-pub const RESULT: &str = "result.json";
-/// In MiB.
-const MAX_RESULT: u64 = 256;
-/// How the CUDA runtime and driver word error 34.
-const STUB_DRIVER: [&str; 3] = [
-    "driver is a stub library",
-    "cudaErrorStubLibrary",
-    "CUDA_ERROR_STUB_LIBRARY",
-];
-
-/// The result that a cell left in its folder.
-pub fn stored(folder: &Path) -> Option<CellResult> {
-    serde_json::from_slice(&fs::read(&folder.join(RESULT), MAX_RESULT).ok()?).ok()
-}
-
-pub fn store(job: &Job, result: &CellResult) -> Result<(), HostError> {
-    let folder = job.folder();
-    fs::create_dir(&folder)?;
-    Ok(fs::replace_with(&folder.join(RESULT), &folder, |file| {
-        Ok(serde_json::to_writer(file, result)?)
-    })?)
-}
+use crate::judge::{Ebuild, Ending, Evidence, Judgement, judge};
+use crate::report::{CellResult, Phase};
+use crate::sys::fs;
 
 /// Always gives a result: whatever keeps the cell from running is the environment's fault.
-pub fn run(job: &Job, host: &Host, device: &Device, events: &dyn Fn(Event<'_>)) -> CellResult {
-    let (started, fingerprint) = (Instant::now(), cache::fingerprint(job, host, device));
+pub fn run(job: &Job, host: &Host, device: &Device, progress: &dyn Fn(Progress)) -> CellResult {
+    let started = Instant::now();
+    let fingerprint = cache_keys::fingerprint(job, host, device);
     if let Some(result) = earlier(job, &fingerprint) {
         return result;
     }
-    let mut result = attempt(job, host, device, events)
-        .unwrap_or_else(|error| job.result(Verdict::Environment, "preflight", error));
+    let mut result = job.result(match collect_evidence(job, host, device, progress) {
+        Ok(evidence) => judge(evidence),
+        Err(error) => Judgement::machine_fault(Phase::Preflight, error),
+    });
     result.seconds = started.elapsed().as_secs_f64();
-    let logs = ["fetch.log", "build.log"]
-        .into_iter()
-        .filter(|log| job.folder().join(log).exists());
+    let logs = StepKind::ALL.into_iter().map(StepKind::log);
     result.logs = logs
+        .filter(|log| job.folder().join(log).exists())
         .map(|log| format!("{}/{log}", job.relative_folder()))
         .collect();
-    let from = &mut result.provenance;
-    (from.engine, from.image_id) = (host.engine.to_string(), Some(host.image_id.clone()));
-    (from.gpu_name, from.driver) = (Some(device.name.clone()), device.gpu.driver.clone());
-    // A cell that hit the time limit might finish under a longer one.
-    let repeatable = result.verdict.is_judged() && started.elapsed() < job.options.timeout.0;
-    from.fingerprint = repeatable.then(|| fingerprint.clone());
+    result.provenance.engine = host.engine.to_string();
+    result.provenance.image_id = Some(host.image_id.clone());
+    result.provenance.gpu_name = Some(device.name.clone());
+    result.provenance.driver = device.gpu.driver.clone();
+    let is_repeatable = is_repeatable(job, &result);
+    result.provenance.fingerprint = is_repeatable.then(|| fingerprint.clone());
 
-    if let Err(error) = store(job, &result) {
-        return job.result(Verdict::Environment, "report", error);
+    if let Err(error) = cell_folder::store(&job.folder(), &result) {
+        return job.result(Judgement::machine_fault(Phase::Report, error));
     }
-    if repeatable {
+    if is_repeatable {
         // A cache that cannot be written costs time, and nothing else.
-        let entry = cache::results(job, &fingerprint);
+        let entry = cache_keys::results(job, &fingerprint);
         remove_tree(&entry);
-        let _ = cache::copy_cell(&job.folder(), &entry);
+        let _ = cell_folder::copy(&job.folder(), &entry);
     }
     result
+}
+
+/// A server may have its file back tomorrow, and a cell that hit the time limit might finish under a longer one.
+fn is_repeatable(job: &Job, result: &CellResult) -> bool {
+    let failed_to_fetch = result
+        .failure
+        .as_ref()
+        .is_some_and(|failure| failure.phase == Phase::Fetch);
+    result.verdict.is_judged()
+        && !failed_to_fetch
+        && result.seconds < job.options.timeout.0.as_secs_f64()
 }
 
 /// The result of a night that was cut off or, on request, of any run with the same inputs.
 fn earlier(job: &Job, fingerprint: &Digest) -> Option<CellResult> {
     let same = |folder: &Path| {
-        stored(folder).filter(|result| result.provenance.fingerprint.as_ref() == Some(fingerprint))
+        cell_folder::stored(folder)
+            .filter(|result| result.provenance.fingerprint.as_ref() == Some(fingerprint))
     };
-    let entry = cache::results(job, fingerprint);
-    let mut result = same(&job.folder()).or_else(|| {
-        let result = job.options.reuse.then(|| same(&entry))??;
-        cache::mark_used(&entry);
-        cache::copy_cell(&entry, &job.folder())
-            .ok()
-            .map(|()| result)
-    })?;
+    let mut result = match same(&job.folder()) {
+        Some(result) => result,
+        None if job.options.reuse => {
+            let entry = cache_keys::results(job, fingerprint);
+            let result = same(&entry)?;
+            cache::mark_used(&entry);
+            cell_folder::copy(&entry, &job.folder()).ok()?;
+            result
+        }
+        None => return None,
+    };
     result.reused = true;
-    store(job, &result).ok().map(|()| result)
+    cell_folder::store(&job.folder(), &result).ok()?;
+    Some(result)
 }
 
-fn attempt(
+fn collect_evidence(
     job: &Job,
     host: &Host,
     device: &Device,
-    events: &dyn Fn(Event<'_>),
-) -> Result<CellResult, HostError> {
-    let (folder, deadline) = (job.folder(), Instant::now() + job.options.timeout.0);
+    progress: &dyn Fn(Progress),
+) -> Result<Evidence, HostError> {
+    let folder = job.folder();
     remove_tree(&folder);
     let work = WorkDir::new(&job.setup.cache, host.engine)?;
     let packages = if job.options.clean {
         work.path().join("packages")
     } else {
-        cache::binary_packages(job, host)
+        cache_keys::binary_packages(job, host)
     };
     cache::mark_used(&packages);
-    let inputs = Inputs::for_job(&work, job, device, packages)?;
-
-    let follow = |step: &str, log: &mut BuildLog| -> Result<Ending, HostError> {
-        let path = folder.join(format!("{step}.log"));
-        let (mut file, mut written) = (File::create(&path).at(&path)?, Ok(()));
-        let ending = child::follow(
-            host.step(&job.setup, &inputs, device, step, false)?,
-            deadline,
-            |line| {
-                written =
-                    std::mem::replace(&mut written, Ok(())).and_then(|()| file.write_all(line));
-                events(Event::Output(line));
-                log.read(line)
-                    .into_iter()
-                    .for_each(|phase| events(Event::Phase(job, &phase)));
-            },
-        )?;
-        if !matches!(ending, Ending::Exited(status) if status.code().is_some()) {
-            host.engine.engine().remove(&work.container(step));
-        }
-        Ok(written.at(&path).map(|()| ending)?)
+    let containers = Steps {
+        host,
+        setup: &job.setup,
+        device,
+        inputs: &Inputs::for_job(&work, job, device, packages)?,
+        folder: &folder,
+        started: Instant::now(),
+        limit: job.options.timeout.0,
     };
-    let mut log = BuildLog::new("preflight");
-    events(Event::Phase(job, "preflight"));
-    let mut ending = follow("fetch", &mut log)?;
-    let notes = std::mem::take(&mut log.notes);
-    if matches!(ending, Ending::Exited(status) if status.success()) {
-        log = BuildLog::new("start");
-        ending = if job.options.shell {
-            attend(job, host, device, &inputs, &mut log)?
+
+    let mut steps = vec![containers.follow(StepKind::Fetch, progress)?];
+    if steps[0].ending == Ending::Succeeded {
+        steps.push(if job.options.shell {
+            containers.attend()?
         } else {
-            follow("build", &mut log)?
-        };
+            containers.follow(StepKind::Build, progress)?
+        });
     }
-    set_mode(&folder.join("tests"), 0o755)?;
-
-    let mut result = CellResult {
-        notes,
-        suites: evidence::suites(&folder.join("tests")),
-        ..job.result(Verdict::Passed, "", "")
-    };
-    (result.verdict, result.failure) = judge(job, &result, ending, &log);
-    Ok(result)
-}
-
-/// Builds on the user's terminal, where a failure leaves them a shell.
-fn attend(
-    job: &Job,
-    host: &Host,
-    device: &Device,
-    inputs: &Inputs<'_>,
-    log: &mut BuildLog,
-) -> Result<Ending, HostError> {
-    let status = child::attend(&mut host.step(&job.setup, inputs, device, "build", true)?)?;
-    let path = job.folder().join("build.log");
-    std::fs::rename(job.folder().join("tests/build.log"), &path).at(&path)?;
-    for line in BufReader::new(fs::open(&path, u64::from(u32::MAX))?).split(b'\n') {
-        log.read(&line.at(&path)?);
-    }
-    Ok(Ending::Exited(status))
-}
-
-/// The tests decide where they ran, and the emerge's exit status is the cross-check.
-fn judge(
-    job: &Job,
-    result: &CellResult,
-    ending: Ending,
-    log: &BuildLog,
-) -> (Verdict, Option<Failure>) {
-    let in_tests = |verdict, message: String| {
-        (
-            verdict,
-            Some(Failure {
-                phase: "test".to_owned(),
-                package: None,
-                message,
-            }),
-        )
-    };
-    let diagnosis = match ending {
-        Ending::Interrupted => {
-            return (
-                Verdict::Interrupted,
-                Some(log.failure("the run was interrupted")),
-            );
-        }
-        Ending::TimedOut => {
-            let verdict = if log.is_before_build() {
-                Verdict::Environment
-            } else {
-                Verdict::Failed
-            };
-            return (
-                verdict,
-                Some(log.failure(format!(
-                    "the cell's time limit of {} ran out",
-                    job.options.timeout
-                ))),
-            );
-        }
-        // Nothing in the container can kill its first process: that was the kernel or an operator.
-        Ending::Exited(status) if status.code().is_none_or(|code| code == 137) => {
-            return (
-                Verdict::Environment,
-                Some(log.failure("the container was killed from outside")),
-            );
-        }
-        Ending::Exited(status) => (!status.success()).then(|| log.diagnose()),
-    };
-
-    let failed: Vec<_> = result
-        .tests()
-        .filter(|(_, test)| test.outcome.is_failure())
-        .collect();
-    let broken = result
-        .suites
-        .iter()
-        .find_map(|suite| Some(format!("{}: {}", suite.name, suite.problem.as_ref()?)));
-    let any_passed = result.tests().any(|(_, test)| test.outcome.is_pass());
-    match (diagnosis, failed.first(), broken) {
-        (Some((Verdict::Environment, failure)), ..) => (Verdict::Environment, Some(failure)),
-        _ if failed
-            .iter()
-            .any(|(_, test)| STUB_DRIVER.iter().any(|words| test.message.contains(words))) =>
-        {
-            in_tests(
-                Verdict::Environment,
-                "CUDA error 34: a stub of libcuda was loaded in place of the driver".to_owned(),
-            )
-        }
-        (_, Some((suite, test)), _) => {
-            let more = if failed.len() > 1 {
-                format!(", and {} more", failed.len() - 1)
-            } else {
-                String::new()
-            };
-            in_tests(
-                Verdict::Failed,
-                format!("{}: {}: {}{more}", suite.name, test.name, test.outcome),
-            )
-        }
-        (_, None, Some(problem)) => in_tests(Verdict::Failed, problem),
-        (Some((verdict, failure)), None, None) => (verdict, Some(failure)),
-        (None, None, None) if any_passed => (Verdict::Passed, None),
-        // A filter that is meant for other packages leaves this one with no tests.
-        (None, None, None)
-            if !job
-                .build
-                .target
-                .flags
-                .iter()
-                .any(|test| test.flag.is_test())
-                || result.tests().next().is_none() && !job.options.filters.is_empty() =>
-        {
-            (Verdict::Built, None)
-        }
-        (None, None, None) => in_tests(
-            Verdict::Failed,
-            format!("no test passed ({})", result.tally()),
-        ),
-    }
+    fs::set_mode(&folder.join(TESTS), 0o755)?;
+    Ok(Evidence {
+        subject: Ebuild {
+            package: job.build.target.cpv(),
+            repository: job.setup.overlay_name.clone(),
+        },
+        steps,
+        journal: cell_folder::journal(&folder),
+    })
 }

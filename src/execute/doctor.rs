@@ -4,13 +4,14 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::build_log::BuildLog;
+use super::error::HostError;
 use super::gpu::{Device, devices};
 use super::host::{Host, check_tree};
 use super::portage::Inputs;
-use super::work_dir::WorkDir;
-use super::{EngineKind, HostError, Setup};
-use crate::sys::child::{self, Ending};
+use super::setup::{EngineKind, Setup};
+use super::step::Steps;
+use super::work_dir::{StepKind, WorkDir};
+use crate::judge::Ending;
 use crate::sys::{At, fs};
 use crate::text_type::join;
 
@@ -111,33 +112,26 @@ fn free_space(setup: &Setup) -> Result<String, HostError> {
 
 fn preflight(setup: &Setup, host: &Host, device: &Device) -> Result<String, HostError> {
     let work = WorkDir::new(&setup.cache, host.engine)?;
-    let command = host.step(
+    let steps = Steps {
+        host,
         setup,
-        &Inputs::for_preflight(&work, setup, device)?,
         device,
-        "preflight",
-        false,
-    )?;
-    let mut log = BuildLog::new("preflight");
-    match child::follow(command, Instant::now() + PREFLIGHT_LIMIT, |line| {
-        drop(log.read(line));
-    })? {
-        Ending::Exited(status) if status.success() => Ok(join(
-            ["cuInit works for the build user".to_owned()]
-                .iter()
-                .chain(&log.notes),
-            "; ",
-        )),
-        _ => {
-            host.engine.engine().remove(&work.container("preflight"));
-            let toolkit = "For --gpus, install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart docker.";
-            let problem = log.diagnose().1.message;
-            Err(HostError {
-                remedy: problem
-                    .contains("could not select device driver")
-                    .then(|| toolkit.to_owned()),
-                problem,
-            })
-        }
+        inputs: &Inputs::for_preflight(&work, setup, device)?,
+        folder: work.path(),
+        started: Instant::now(),
+        limit: PREFLIGHT_LIMIT,
+    };
+    let step = steps.follow(StepKind::Preflight, &|_| {})?;
+    if step.ending == Ending::Succeeded {
+        let works = "cuInit works for the build user".to_owned();
+        return Ok(join([&works].into_iter().chain(step.notes()), "; "));
     }
+    let toolkit = "For --gpus, install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart docker.";
+    let problem = step.fault();
+    Err(HostError {
+        remedy: problem
+            .contains("could not select device driver")
+            .then(|| toolkit.to_owned()),
+        problem,
+    })
 }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use super::HostError;
+use super::error::HostError;
 use crate::cuda::Gpu;
 use crate::sys::child;
 

@@ -1,14 +1,12 @@
 //! This machine, made ready to run cells.
 
 use std::path::Path;
-use std::process::Command;
 
-use super::cache::{self, folder_fingerprint};
-use super::engine::{Launch, Mount};
-use super::gpu::Device;
-use super::portage::Inputs;
+use super::cache;
+use super::error::HostError;
+use super::fingerprint::folder_fingerprint;
+use super::setup::{EngineKind, Setup};
 use super::work_dir::WorkDir;
-use super::{EngineKind, HostError, Setup};
 use crate::gentoo::Digest;
 use crate::sys::fs;
 
@@ -16,13 +14,6 @@ pub struct Host {
     pub engine: EngineKind,
     pub image_id: String,
     pub tree_id: Option<Digest>,
-}
-
-pub fn name() -> String {
-    rustix::system::uname()
-        .nodename()
-        .to_string_lossy()
-        .into_owned()
 }
 
 pub fn check_tree(tree: &Path) -> Result<(), HostError> {
@@ -51,51 +42,5 @@ impl Host {
             image_id: image_id?,
             tree_id,
         })
-    }
-
-    /// The command that runs one step of `step.sh` in a container. Only `fetch` has the network.
-    pub fn step(
-        &self,
-        setup: &Setup,
-        inputs: &Inputs<'_>,
-        device: &Device,
-        step: &str,
-        terminal: bool,
-    ) -> Result<Command, HostError> {
-        let mount = |host: &Path, inside, writable| Mount {
-            host: host.to_owned(),
-            inside,
-            writable,
-        };
-        let mut mounts = vec![
-            mount(&inputs.folder, "/run/nvoverlay/job", false),
-            mount(&setup.overlay, "/run/nvoverlay/overlay", false),
-            mount(&setup.distdir, "/run/nvoverlay/distfiles", true),
-        ];
-        mounts.extend(
-            setup
-                .tree
-                .iter()
-                .map(|tree| mount(tree, "/var/db/repos/gentoo", false)),
-        );
-        mounts.extend(
-            inputs
-                .writable
-                .iter()
-                .map(|(host, inside)| mount(host, inside, true)),
-        );
-        let launch = Launch {
-            name: &inputs.work.container(step),
-            work: inputs.work.path(),
-            mounts: &mounts,
-            device,
-            network: step == "fetch",
-            terminal,
-            script: &[
-                "/run/nvoverlay/job/step.sh",
-                if terminal { "attend" } else { step },
-            ],
-        };
-        self.engine.engine().command(setup, &launch)
     }
 }

@@ -1,53 +1,18 @@
 //! Everything needed to run one cell, in a form that can be handed to another machine.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::EngineKind;
-use crate::catch2::Filter;
-use crate::cuda::{Gpu, Sm};
+use super::setup::{Options, Setup};
+use crate::cuda::Gpu;
 use crate::gentoo::{Digest, FlagTest};
-use crate::plan::{Build, Cell, CellId, Package, Planned};
-use crate::report::{CellResult, Failure, Provenance, Verdict};
-use crate::spec::{EnvName, Timeout};
+use crate::judge::Judgement;
+use crate::plan::{Build, Cell, CellId, Package};
+use crate::report::{CellResult, Provenance};
 use crate::sys::child::shell_line;
+use crate::sys::host_name;
 use crate::text_type::join;
-
-/// Where and with what the tests run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Setup {
-    /// The default is the first that is installed.
-    pub engine: Option<EngineKind>,
-    /// An image's name or, for bubblewrap, a root folder.
-    pub image: String,
-    /// A ::gentoo tree. Without one the image must have its own.
-    pub tree: Option<PathBuf>,
-    /// For bubblewrap: the driver's libraries, if not those that ldconfig knows.
-    pub driver_dir: Option<PathBuf>,
-    pub distdir: PathBuf,
-    pub cache: PathBuf,
-    pub overlay: PathBuf,
-    pub overlay_name: String,
-    pub accept_licenses: Vec<String>,
-}
-
-/// How the tests run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Options {
-    pub env: BTreeMap<EnvName, String>,
-    pub debug: bool,
-    pub filters: Vec<Filter>,
-    pub run_skipped: bool,
-    pub rules_sm: Option<Sm>,
-    pub seed: u32,
-    pub timeout: Timeout,
-    pub clean: bool,
-    pub reuse: bool,
-    pub keep_work: bool,
-    pub shell: bool,
-}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
@@ -63,21 +28,6 @@ pub struct Job {
 }
 
 impl Job {
-    /// `None` for a cell that cannot run.
-    pub fn new(planned: &Planned, night: &super::Night) -> Option<Self> {
-        Some(Self {
-            id: planned.id.clone(),
-            cell: planned.cell.clone(),
-            gpu: planned.gpu.clone().filter(|_| planned.cell.runnable)?,
-            build: planned.build.clone(),
-            overlay_commit: night.overlay_commit.clone(),
-            overlay_digest: night.overlay_digest.clone(),
-            results: night.results.clone(),
-            setup: night.setup.clone(),
-            options: night.options.clone(),
-        })
-    }
-
     /// The cell's folder, from the results folder.
     pub fn relative_folder(&self) -> String {
         let Cell {
@@ -160,16 +110,19 @@ impl Job {
         )
     }
 
-    /// A result with nothing in it but what is known before the cell starts.
-    pub fn result(&self, verdict: Verdict, phase: &str, message: impl ToString) -> CellResult {
+    /// The judgement, with all that is known of the cell before it starts.
+    pub fn result(&self, judgement: Judgement) -> CellResult {
+        // An ebuild can set a filter of its own.
+        let mut filters = texts(&self.options.filters);
+        for filter in judgement.filters {
+            if !filters.contains(&filter) {
+                filters.push(filter);
+            }
+        }
         CellResult {
             cell: self.cell.clone(),
-            verdict,
-            failure: Some(Failure {
-                phase: phase.to_owned(),
-                package: None,
-                message: message.to_string(),
-            }),
+            verdict: judgement.verdict,
+            failure: judgement.failure,
             seconds: 0.0,
             reused: false,
             provenance: Provenance {
@@ -180,18 +133,18 @@ impl Job {
                 engine: join(self.setup.engine, ""),
                 image: self.setup.image.clone(),
                 image_id: None,
-                host: super::host::name(),
+                host: host_name(),
                 gpu_name: None,
                 driver: self.gpu.driver.clone(),
                 rules_sm: self.options.rules_sm,
-                filters: texts(&self.options.filters),
+                filters,
                 seed: self.options.seed,
                 command: self.command(),
                 fingerprint: None,
             },
-            notes: Vec::new(),
+            notes: judgement.notes,
             logs: Vec::new(),
-            suites: Vec::new(),
+            suites: judgement.suites,
         }
     }
 }

@@ -1,60 +1,29 @@
-//! Test runs: the matrix, the containers that its cells run in, and the verdicts.
+//! Runs cells in containers, on this machine or through Slurm. It collects evidence, and leaves verdicts to `judge`.
 
-mod build_log;
 mod cache;
+mod cache_keys;
 mod cell;
+mod cell_folder;
 mod doctor;
 mod engine;
-mod evidence;
+mod error;
+mod fingerprint;
 mod gpu;
 mod host;
 mod job;
 mod portage;
+mod progress;
 mod run;
 mod scheduler;
+mod setup;
+mod step;
 mod work_dir;
 
 pub use doctor::{Check, examine};
-pub use engine::EngineKind;
+pub use error::HostError;
 pub use gpu::devices;
-pub use job::{Job, Options, Setup};
+pub use job::Job;
+pub use progress::Progress;
 pub use run::{Event, Night, RunError};
-pub use scheduler::{Scheduler, SlurmGpu, run_assigned};
-
-use crate::sys::FsError;
-use crate::sys::child::ChildError;
-
-/// Something about this machine that keeps tests from running.
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("{problem}{}", remedy.as_ref().map(|remedy| format!("\n{remedy}")).unwrap_or_default())]
-pub struct HostError {
-    pub problem: String,
-    pub remedy: Option<String>,
-}
-
-impl HostError {
-    fn new(problem: impl ToString, remedy: impl ToString) -> Self {
-        Self {
-            problem: problem.to_string(),
-            remedy: Some(remedy.to_string()),
-        }
-    }
-}
-
-impl From<FsError> for HostError {
-    fn from(error: FsError) -> Self {
-        Self {
-            problem: error.to_string(),
-            remedy: None,
-        }
-    }
-}
-
-impl From<ChildError> for HostError {
-    fn from(error: ChildError) -> Self {
-        Self {
-            problem: error.to_string(),
-            remedy: None,
-        }
-    }
-}
+pub use scheduler::{Local, Scheduler, Slurm, SlurmGpu, run_assigned};
+pub use setup::{EngineKind, Options, Setup};

@@ -1,16 +1,29 @@
 //! What a cell's containers are given: the scripts, their parameters, and Portage's configuration.
 
 use std::collections::BTreeMap;
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use serde_json::json;
+
+use super::cell_folder::TESTS;
+use super::error::HostError;
 use super::gpu::Device;
+use super::job::Job;
+use super::setup::Setup;
 use super::work_dir::WorkDir;
-use super::{HostError, Job, Setup};
+use crate::plan::Package;
 use crate::sys::child::shell_line;
 use crate::sys::{At, fs};
 use crate::text_type::join;
+
+const SCRIPTS: [(&str, &str); 5] = [
+    ("diagnose.py", include_str!("container/diagnose.py")),
+    ("events.sh", include_str!("container/events.sh")),
+    ("hooks.sh", include_str!("container/hooks.sh")),
+    ("probe.py", include_str!("container/probe.py")),
+    ("step.sh", include_str!("container/step.sh")),
+];
+const RESULTS: &str = "/run/nvoverlay/results";
 
 /// The fetch step has no other way to learn of the host's proxy.
 const PROXY_VARIABLES: [&str; 6] = [
@@ -41,8 +54,9 @@ impl<'a> Inputs<'a> {
             folder: work.path().join("job"),
             writable: Vec::new(),
         };
-        inputs.write("step.sh", include_str!("container/step.sh"))?;
-        inputs.write("probe.py", include_str!("container/probe.py"))?;
+        for (name, text) in SCRIPTS {
+            inputs.write(name, text)?;
+        }
         let gpu = [
             format!("CUDA_VISIBLE_DEVICES={}", device.uuid),
             format!("CUDAARCHS={}", device.gpu.sm.number()),
@@ -64,12 +78,13 @@ impl<'a> Inputs<'a> {
     ) -> Result<Self, HostError> {
         let mut inputs = Self::for_preflight(work, &job.setup, device)?;
         inputs.write("parameters/job", &parameters(job))?;
+        inputs.write("pinned.json", &pinned(job))?;
         for (name, text) in configuration(job) {
             inputs.write(&format!("portage/{name}"), &text)?;
         }
         inputs.writable = vec![
             (binary_packages, "/run/nvoverlay/packages"),
-            (job.folder().join("tests"), "/run/nvoverlay/results"),
+            (job.folder().join(TESTS), RESULTS),
         ];
         inputs.writable.extend(
             job.options
@@ -80,7 +95,7 @@ impl<'a> Inputs<'a> {
             fs::create_dir(folder)?;
         }
         // The build user has an id of the container's choosing.
-        set_mode(&job.folder().join("tests"), 0o777)?;
+        fs::set_mode(&job.folder().join(TESTS), 0o777)?;
         Ok(inputs)
     }
 
@@ -91,15 +106,27 @@ impl<'a> Inputs<'a> {
     }
 }
 
-pub fn set_mode(path: &Path, mode: u32) -> Result<(), HostError> {
-    Ok(std::fs::set_permissions(path, Permissions::from_mode(mode)).at(path)?)
+fn exact_atom(package: &Package, job: &Job) -> String {
+    format!("{}::{}", package.atom(), job.setup.overlay_name)
+}
+
+/// For `diagnose.py`.
+fn pinned(job: &Job) -> String {
+    let describe = |package: &Package| {
+        let flags_on = package.flags.iter().filter(|test| test.on);
+        json!({
+            "cpv": package.cpv(),
+            "atom": exact_atom(package, job),
+            "flags_on": Vec::from_iter(flags_on.map(|test| &test.flag)),
+        })
+    };
+    json!(Vec::from_iter(job.build.packages().map(describe))).to_string()
 }
 
 /// Bash for `step.sh` to source. Portage's own files would expand a `$` in these values.
 fn parameters(job: &Job) -> String {
     let options = &job.options;
     let mut variables = BTreeMap::from([
-        ("GPU_TEST_RESULTS", "/run/nvoverlay/results".to_owned()),
         (
             "GPU_TEST_SM",
             options.rules_sm.unwrap_or(job.gpu.sm).number().to_string(),
@@ -123,10 +150,7 @@ fn parameters(job: &Job) -> String {
             .iter()
             .map(|(name, value)| (&**name, value.clone())),
     );
-    let atoms = job
-        .build
-        .packages()
-        .map(|package| format!("{}::{}", package.atom(), job.setup.overlay_name));
+    let atoms = job.build.packages().map(|package| exact_atom(package, job));
     format!(
         "export {}\npackage={}\natoms=( {} )\n",
         shell_line(
@@ -142,9 +166,8 @@ fn parameters(job: &Job) -> String {
 /// Files for /etc/portage.
 fn configuration(job: &Job) -> [(&'static str, String); 6] {
     let repository = &job.setup.overlay_name;
-    let each =
-        |line: &dyn Fn(&crate::plan::Package) -> String| job.build.packages().map(line).collect();
-    let mut target = String::from("FEATURES=\"test\"\n");
+    let each = |line: &dyn Fn(&Package) -> String| job.build.packages().map(line).collect();
+    let mut target = format!("FEATURES=\"test\"\nGPU_TEST_RESULTS={RESULTS}\n");
     if job.options.debug {
         target += "FEATURES=\"${FEATURES} nostrip\"\nCMAKE_BUILD_TYPE=Debug\nCFLAGS=\"-Og -ggdb\"\nCXXFLAGS=\"-Og -ggdb\"\n";
     }

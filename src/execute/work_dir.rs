@@ -5,11 +5,34 @@ use std::process::Command;
 
 use clap::ValueEnum;
 
-use super::{EngineKind, HostError};
-use crate::sys::{At, FileLock, child, fs};
+use super::error::HostError;
+use super::setup::EngineKind;
+use crate::sys::{At, FileLock, child, fs, host_name};
 
-/// The steps that each get a container.
-pub const STEPS: [&str; 3] = ["preflight", "fetch", "build"];
+/// The steps of `step.sh`, which each get a container.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StepKind {
+    Preflight,
+    /// The only one with the network.
+    Fetch,
+    Build,
+}
+
+impl StepKind {
+    pub const ALL: [Self; 3] = [Self::Preflight, Self::Fetch, Self::Build];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Preflight => "preflight",
+            Self::Fetch => "fetch",
+            Self::Build => "build",
+        }
+    }
+
+    pub fn log(self) -> String {
+        format!("{}.log", self.name())
+    }
+}
 
 pub struct WorkDir {
     path: PathBuf,
@@ -18,7 +41,7 @@ pub struct WorkDir {
 
 /// By host, since a cluster may share the cache and containers are local.
 fn parent(cache: &Path) -> PathBuf {
-    cache.join("work").join(super::host::name())
+    cache.join("work").join(host_name())
 }
 
 /// Keeps `reap` away from a folder that exists and is not yet locked.
@@ -45,7 +68,7 @@ impl WorkDir {
         &self.path
     }
 
-    pub fn container(&self, step: &str) -> String {
+    pub fn container(&self, step: StepKind) -> String {
         container(&self.path, step)
     }
 
@@ -63,9 +86,9 @@ impl WorkDir {
             if let (Some(engine), Ok(Some(_dead_owner))) =
                 (engine, FileLock::try_new(&path.join("owner")))
             {
-                STEPS
-                    .iter()
-                    .for_each(|step| engine.engine().remove(&container(&path, step)));
+                for step in StepKind::ALL {
+                    engine.engine().remove(&container(&path, step));
+                }
                 remove_tree(&path);
             }
         }
@@ -73,10 +96,11 @@ impl WorkDir {
     }
 }
 
-fn container(work: &Path, step: &str) -> String {
+fn container(work: &Path, step: StepKind) -> String {
     format!(
-        "nvoverlay-{}-{step}",
-        work.file_name().unwrap_or_default().display()
+        "nvoverlay-{}-{}",
+        work.file_name().unwrap_or_default().display(),
+        step.name()
     )
 }
 

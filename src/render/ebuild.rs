@@ -11,7 +11,8 @@ use crate::cuda::{Limit, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
 use crate::resolve::Ebuild;
 use crate::spec::{
-    Build, Hook, Line, Phase, Problem, Products, Project, Sandbox, Skip, Timeout, Upstream,
+    Build, Framework, Hook, Line, Phase, Problem, Products, Project, Sandbox, Skip, Timeout,
+    Upstream,
 };
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
@@ -49,6 +50,8 @@ struct Context<'a> {
     cuda: Cuda<'a>,
     test: Option<Tests<'a>>,
     uses_gpu_test: bool,
+    /// It inherits gpu-test.eclass, and can have no call that needs the runner.
+    gpu_sandbox_only: bool,
     phases: &'a BTreeMap<Phase, Hook>,
     phase_names: &'static [Phase],
 }
@@ -80,11 +83,12 @@ struct Tests<'a> {
 
 #[derive(Serialize)]
 struct Suite<'a> {
-    name: String,
-    flag: &'a Option<UseFlag>,
+    framework: Framework,
+    name: &'a str,
+    flag: Option<&'a UseFlag>,
     timeout: Timeout,
     skips: Vec<&'a Skip>,
-    /// A Catch2 binary has none.
+    /// Only a command has one.
     script: Option<&'a str>,
     delimiter: String,
 }
@@ -104,6 +108,14 @@ pub fn render(
     ebuild: &Ebuild<'_>,
 ) -> Result<Vec<u8>, Problem> {
     let spec = &*ebuild.spec;
+    let has_suites = !spec.suites().is_empty();
+    let has_own_tests = spec.phases.contains_key(&Phase::SrcTest);
+    let mut sandboxes = spec
+        .phases
+        .values()
+        .map(|hook| &hook.sandbox)
+        .chain([&spec.test.sandbox]);
+    let opens_gpu = sandboxes.any(|sandbox| sandbox.gpu.is_some());
     let context = Context {
         package: ebuild.name(),
         version: &ebuild.release.version,
@@ -145,8 +157,8 @@ pub fn render(
         products: products(&spec.build),
         cuda: cuda(project, ebuild),
         test: tests(ebuild),
-        uses_gpu_test: !spec.test.is_empty()
-            || spec.phases.values().any(|hook| hook.sandbox.gpu.is_some()),
+        uses_gpu_test: has_suites || opens_gpu,
+        gpu_sandbox_only: opens_gpu && !has_suites && !has_own_tests,
         phases: &spec.phases,
         phase_names: &Phase::ALL,
     };
@@ -261,46 +273,23 @@ fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> Cuda<'a> {
 
 fn tests<'a>(ebuild: &'a Ebuild<'_>) -> Option<Tests<'a>> {
     let test = &ebuild.spec.test;
-    let suite = |name: String,
-                 flag,
-                 timeout: Option<Timeout>,
-                 skips: &'a [Skip],
-                 script: Option<&'a str>| {
-        let applies = |skip: &&Skip| {
-            skip.version
-                .as_ref()
-                .is_none_or(|range| range.contains(&ebuild.release.version))
-        };
-        let (timeout, skips) = (
-            timeout.unwrap_or(DEFAULT_TIMEOUT),
-            skips.iter().filter(applies).collect(),
-        );
-        Suite {
-            name,
-            flag,
-            timeout,
-            skips,
-            script,
-            delimiter: bash::delimiter(script.unwrap_or_default()),
-        }
+    let applies = |skip: &&Skip| {
+        skip.version
+            .as_ref()
+            .is_none_or(|range| range.contains(&ebuild.release.version))
     };
-    let binaries = test
-        .catch2
-        .iter()
-        .map(|(path, it)| suite(path.to_string(), &it.flag, it.timeout, &it.skip, None));
-    let commands = test.commands.iter().map(|(name, it)| {
-        suite(
-            name.to_string(),
-            &it.flag,
-            it.timeout,
-            &it.skip,
-            Some(&it.run),
-        )
+    let suites = ebuild.spec.suites().into_iter().map(|suite| Suite {
+        framework: suite.framework,
+        name: suite.name,
+        flag: suite.flag,
+        timeout: suite.timeout.unwrap_or(DEFAULT_TIMEOUT),
+        skips: suite.skips.iter().filter(applies).collect(),
+        script: suite.script,
+        delimiter: bash::delimiter(suite.script.unwrap_or_default()),
     });
-    let uninstall = test.uninstall.iter().map(|path| &**path).collect();
     (!test.is_empty()).then(|| Tests {
         sandbox: &test.sandbox,
-        suites: binaries.chain(commands).collect(),
-        uninstall,
+        suites: suites.collect(),
+        uninstall: test.uninstall.iter().map(|path| &**path).collect(),
     })
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use super::Tree;
 
 /// Variables and functions that change neither the installed files nor the run-time dependencies.
-const HARMLESS: [&str; 19] = [
+const HARMLESS: [&str; 20] = [
     "BASE_URI=",
     "BDEPEND=",
     "CUDA_LIBRARY_BUILDS=",
     "DEPEND=",
     "DESCRIPTION=",
+    "GPU_TEST_SANDBOX_ONLY=",
     "HOMEPAGE=",
     "KEYWORDS=",
     "LICENSE=",

@@ -3,6 +3,7 @@
 mod bash;
 mod ebuild;
 mod installed;
+mod own_packages;
 mod package;
 mod repository;
 mod src_uri;
@@ -13,7 +14,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 pub use installed::{inherited, installs_differently};
-pub use repository::is_built_in;
+pub use own_packages::is_built_in;
 use templates::Templates;
 
 use crate::lock::Locks;

@@ -1,20 +1,10 @@
 //! What the overlay has beside its packages: metadata, profiles, eclasses.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde_json::json;
-
-use super::package::{Metadata, github_repo};
-use super::{Templates, Tree, inherited};
+use super::{Templates, Tree, inherited, own_packages};
 use crate::resolve::Ebuild;
 use crate::spec::{Problem, Project};
-
-const PROGRAM: &str = env!("CARGO_PKG_NAME");
-
-/// Whether the path is in a package that nvoverlay writes of itself, with no spec.
-pub fn is_built_in(path: &str) -> bool {
-    path.starts_with(&format!("dev-util/{PROGRAM}/"))
-}
 
 /// A package's entries for `package.mask`.
 pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
@@ -36,36 +26,7 @@ pub fn complete(
     masks: &[String],
 ) -> Result<(), Problem> {
     let settings = &project.settings;
-    if let Some(repository) = &settings.repository {
-        let context = json!({
-            "copyright": settings.copyright,
-            "repository": repository,
-            "description": env!("CARGO_PKG_DESCRIPTION"),
-            "rust_version": env!("CARGO_PKG_RUST_VERSION"),
-        });
-        let metadata = Metadata {
-            maintainers: &project.maintainers,
-            flags: BTreeMap::new(),
-            github: github_repo(repository),
-        };
-        tree.insert(
-            format!("dev-util/{PROGRAM}/{PROGRAM}-9999.ebuild"),
-            templates.render("live.ebuild", context)?,
-        );
-        tree.insert(
-            format!("dev-util/{PROGRAM}/metadata.xml"),
-            templates.render("metadata.xml", metadata)?,
-        );
-    }
-
-    let categories: BTreeSet<_> = tree
-        .keys()
-        .filter_map(|path| path.split('/').next())
-        .collect();
-    let categories: String = categories
-        .iter()
-        .map(|category| format!("{category}\n"))
-        .collect();
+    tree.extend(own_packages::live(project, templates)?);
     let eclass = |name: &str| templates.eclass(name).map(str::as_bytes);
     let ebuilds = tree
         .iter()
@@ -78,6 +39,16 @@ pub fn complete(
             .map(|(name, text)| (format!("eclass/{name}.eclass"), text.to_vec())),
     );
 
+    if tree.contains_key("eclass/gpu-test.eclass") {
+        tree.extend(own_packages::runner(project, templates)?);
+    }
+
+    let folders = tree.keys().filter_map(|path| path.split('/').next());
+    let categories: BTreeSet<_> = folders.filter(|folder| *folder != "eclass").collect();
+    let categories: String = categories
+        .iter()
+        .map(|category| format!("{category}\n"))
+        .collect();
     for name in ["layout.conf", "pkgcheck.conf"] {
         tree.insert(
             format!("metadata/{name}"),

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::suggestions::{Suggestion, suggestions};
 use super::{CellResult, Outcome, Run, Test, Verdict};
-use crate::gentoo::PackageName;
+
 use crate::text_type::join;
 
 /// How many earlier nights a test's history keeps.
@@ -31,13 +32,6 @@ pub struct Change {
     pub cell: String,
     pub suite: Option<String>,
     pub test: Option<String>,
-}
-
-/// A rule for a test that fails on some architectures and passes on others.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Suggestion {
-    pub package: PackageName,
-    pub yaml: String,
 }
 
 impl Changes {
@@ -220,77 +214,4 @@ impl Run {
 
 fn fails_outside_tests(cell: &CellResult) -> bool {
     cell.verdict == Verdict::Failed && !cell.tests().any(|(_, test)| test.outcome.is_failure())
-}
-
-fn suggestions(cells: &[CellResult]) -> Vec<Suggestion> {
-    let judged = || {
-        cells
-            .iter()
-            .filter(|cell| cell.verdict.is_judged())
-            .filter_map(|cell| Some((cell, cell.cell.gpu?)))
-    };
-    let mut failing = BTreeMap::<_, (BTreeSet<_>, BTreeSet<_>)>::new();
-    for (cell, sm) in judged() {
-        for (suite, test) in cell
-            .tests()
-            .filter(|(_, test)| test.outcome.is_failure() && test.outcome != Outcome::NotRun)
-        {
-            failing
-                .entry((
-                    &cell.cell.package,
-                    &cell.cell.version,
-                    &suite.name,
-                    &test.name,
-                ))
-                .or_default()
-                .0
-                .insert(sm);
-        }
-    }
-    for (cell, sm) in judged() {
-        for (suite, test) in cell.tests().filter(|(_, test)| test.outcome.is_pass()) {
-            failing
-                .entry((
-                    &cell.cell.package,
-                    &cell.cell.version,
-                    &suite.name,
-                    &test.name,
-                ))
-                .and_modify(|(_, passes)| {
-                    passes.insert(sm);
-                });
-        }
-    }
-
-    // If it both fails and passes on one architecture, the architecture is not the cause.
-    let by_architecture = failing
-        .into_iter()
-        .filter(|(_, (fails, passes))| !passes.is_empty() && fails.is_disjoint(passes));
-    let suggestion = |((package, version, suite, test), (fails, passes)): (
-        (&PackageName, _, &String, &String),
-        (BTreeSet<_>, _),
-    )| {
-        let quoted = |text: &str| serde_json::Value::from(text).to_string();
-        let (place, tests) = match suite.as_str() {
-            super::Suite::COMMANDS => (format!("commands:\n    {}", quoted(test)), String::new()),
-            binary => (
-                format!("catch2:\n    {}", quoted(binary)),
-                format!("tests: [{}]\n          ", quoted(test)),
-            ),
-        };
-        let numbers = join(fails.iter().map(|sm: &crate::cuda::Sm| sm.number()), ", ");
-        let reason = format!(
-            "{version} fails on {} and passes on {}",
-            join(&fails, ", "),
-            join(passes, ", ")
-        );
-        let yaml = format!(
-            "test:\n  {place}:\n      skip:\n        - {tests}sm: [{numbers}]\n          reason: {reason}\n"
-        );
-        Suggestion {
-            package: package.clone(),
-            yaml,
-        }
-    };
-    by_architecture.map(suggestion).collect()
 }

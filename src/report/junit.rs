@@ -62,7 +62,34 @@ pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         .create_element("testsuites")
         .with_attribute(("name", "nvoverlay"));
     suites
-        .write_inner_content(|xml| run.cells.iter().try_for_each(|cell| write_cell(cell, xml)))
+        .write_inner_content(|xml| {
+            if !run.complete {
+                write_unfinished(xml)?;
+            }
+            run.cells.iter().try_for_each(|cell| write_cell(cell, xml))
+        })
+        .map(drop)
+}
+
+/// The file is written when a run begins, so this is what a killed run leaves.
+fn write_unfinished(xml: &mut Writer<&mut dyn Write>) -> io::Result<()> {
+    let why = "the run is unfinished: it is still going, or was cut off";
+    let case = Case {
+        class: "run",
+        name: "finishes",
+        seconds: None,
+        ending: Some(("error", Verdict::Interrupted.to_string(), why.to_owned())),
+    };
+    let attributes = [
+        ("name", "nvoverlay"),
+        ("tests", "1"),
+        ("failures", "0"),
+        ("errors", "1"),
+        ("skipped", "0"),
+    ];
+    xml.create_element("testsuite")
+        .with_attributes(attributes)
+        .write_inner_content(|xml| write_case("nvoverlay", &case, xml))
         .map(drop)
 }
 

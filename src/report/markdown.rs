@@ -1,5 +1,7 @@
 //! A summary for a CI job's page or an issue.
 
+use std::fmt::Display;
+
 use super::{Run, visible};
 
 /// Longer lists are cut, since such pages have limits on size.
@@ -17,20 +19,25 @@ fn escape(text: impl ToString) -> String {
     escaped
 }
 
+fn list(items: &[impl Display]) -> Vec<String> {
+    let shown = items.iter().take(MAX_ITEMS);
+    let mut lines: Vec<_> = shown.map(|item| format!("- {}", escape(item))).collect();
+    if items.len() > MAX_ITEMS {
+        lines.push(format!("- and {} more", items.len() - MAX_ITEMS));
+    }
+    lines
+}
+
 pub fn markdown(run: &Run) -> String {
     let mut lines = vec![format!("# {}", run.headline())];
     for (title, changes) in run.changes.sections() {
         lines.push(format!("\n## {title}\n"));
-        lines.extend(
-            changes
-                .iter()
-                .take(MAX_ITEMS)
-                .map(|change| format!("- {}", escape(change))),
-        );
-        lines.extend(
-            (changes.len() > MAX_ITEMS)
-                .then(|| format!("- and {} more", changes.len() - MAX_ITEMS)),
-        );
+        lines.extend(list(changes));
+    }
+    let untested = run.untested();
+    if !untested.is_empty() {
+        lines.push("\n## Not tested\n".to_owned());
+        lines.extend(list(&untested));
     }
     for suggestion in run.changes.suggested_skips.iter().take(MAX_ITEMS) {
         lines.push(format!("\n## A skip for {}\n", escape(&suggestion.package)));

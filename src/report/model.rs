@@ -1,15 +1,16 @@
 //! What `results.json` holds.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::Changes;
+use super::failure::Failure;
+use super::suite::{Suite, Test};
+use super::words::{in_words, tally};
 use crate::cuda::Sm;
 use crate::gentoo::{Digest, Version};
-use crate::plan::{Cell, CellId};
-use crate::text_type::join;
+use crate::plan::Cell;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Run {
@@ -18,6 +19,9 @@ pub struct Run {
     pub started: String,
     /// False while it runs, and if it was cut off.
     pub complete: bool,
+    /// It was for the versions that had changed, and there were none.
+    #[serde(default)]
+    pub nothing_changed: bool,
     /// When each earlier night in the tests' histories started, oldest first.
     pub nights: Vec<String>,
     pub changes: Changes,
@@ -44,24 +48,14 @@ pub struct CellResult {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// The package is at fault.
+    /// The package is at fault, or one of its dependencies in the overlay.
     Failed,
     /// The machine is at fault, so nothing is known of the package.
     Environment,
     Interrupted,
-    /// It installed, and has no tests.
+    /// It installed, and no test ran.
     Built,
     Passed,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Failure {
-    /// `preflight`, `resolve`, `fetch`, or an ebuild phase such as `compile`.
-    pub phase: String,
-    /// The package that failed, which may be a dependency.
-    pub package: Option<String>,
-    /// The first real error.
-    pub message: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,64 +86,6 @@ pub struct Provenance {
     pub fingerprint: Option<Digest>,
 }
 
-/// A Catch2 binary, or the package's commands.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Suite {
-    pub name: String,
-    /// A failure that is no single test's.
-    pub problem: Option<String>,
-    /// Skips that match no test.
-    pub stale_skips: Vec<String>,
-    pub tests: Vec<Test>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Test {
-    pub name: String,
-    pub outcome: Outcome,
-    pub seconds: Option<f64>,
-    /// The failure's text, or the reason for a skip.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub message: String,
-    /// How a test that a rule skips did when it was tried all the same.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unskipped: Option<Outcome>,
-    /// Its outcome on each of the run's `nights`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub history: Vec<Option<Outcome>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Outcome {
-    Passed,
-    /// It failed, and then passed in a process of its own.
-    Flaky,
-    Failed,
-    Crashed,
-    TimedOut,
-    SkippedByRule,
-    SkippedItself,
-    NotRun,
-}
-
-impl Outcome {
-    pub fn is_pass(self) -> bool {
-        matches!(self, Self::Passed | Self::Flaky)
-    }
-
-    pub fn is_failure(self) -> bool {
-        matches!(
-            self,
-            Self::Failed | Self::Crashed | Self::TimedOut | Self::NotRun
-        )
-    }
-
-    pub fn is_skip(self) -> bool {
-        matches!(self, Self::SkippedByRule | Self::SkippedItself)
-    }
-}
-
 impl Verdict {
     /// Whether it says something of the package.
     pub fn is_judged(self) -> bool {
@@ -166,6 +102,7 @@ impl Run {
             format: Self::FORMAT,
             started,
             complete: false,
+            nothing_changed: false,
             nights,
             changes,
             cells,
@@ -186,34 +123,13 @@ impl Run {
         let worst = [Interrupted, Environment, Failed, Passed]
             .into_iter()
             .find(|verdict| self.count(*verdict) > 0);
-        if self.complete {
-            worst.unwrap_or(Built)
-        } else {
-            Interrupted
+        match worst {
+            _ if !self.complete => Interrupted,
+            Some(worst) => worst,
+            None if self.nothing_changed => Passed,
+            None => Built,
         }
     }
-
-    pub fn headline(&self) -> String {
-        let meaning = match self.verdict() {
-            Verdict::Passed => "Passed",
-            Verdict::Built => "Not green: no test passed",
-            Verdict::Failed => "Failed: a package is at fault",
-            Verdict::Environment if self.count(Verdict::Failed) > 0 => {
-                "Failed: a package and a machine are at fault"
-            }
-            Verdict::Environment => "Not tested: a machine is at fault",
-            Verdict::Interrupted => "Cut off before the end",
-        };
-        format!(
-            "{meaning} ({})",
-            tally(self.cells.iter().map(|cell| cell.verdict), "no cell ran")
-        )
-    }
-}
-
-impl Suite {
-    /// The name under which a package's commands are gathered.
-    pub const COMMANDS: &str = "commands";
 }
 
 impl Provenance {
@@ -227,15 +143,6 @@ impl Provenance {
 }
 
 impl CellResult {
-    pub fn id(&self) -> CellId {
-        let version = self
-            .provenance
-            .ebuild
-            .as_ref()
-            .unwrap_or(&self.cell.version);
-        CellId::new(&self.cell, version, self.provenance.driver.as_ref())
-    }
-
     pub fn tests(&self) -> impl Iterator<Item = (&Suite, &Test)> {
         self.suites
             .iter()
@@ -245,45 +152,6 @@ impl CellResult {
     /// Such as `15 passed, 3 skipped by rule`.
     pub fn tally(&self) -> String {
         tally(self.tests().map(|(_, test)| test.outcome), "no tests")
-    }
-}
-
-fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>, none: &str) -> String {
-    let mut counts = BTreeMap::<_, usize>::new();
-    items.for_each(|item| *counts.entry(item).or_default() += 1);
-    if counts.is_empty() {
-        none.to_owned()
-    } else {
-        join(
-            counts.iter().map(|(item, count)| format!("{count} {item}")),
-            ", ",
-        )
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let of = self
-            .package
-            .as_ref()
-            .map(|package| format!(" of {package}"))
-            .unwrap_or_default();
-        write!(f, "{} phase{of}: {}", self.phase, self.message)
-    }
-}
-
-fn in_words(value: &impl Serialize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    f.pad(
-        &serde_json::to_string(value)
-            .map_err(|_| fmt::Error)?
-            .trim_matches('"')
-            .replace('-', " "),
-    )
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        in_words(self, f)
     }
 }
 

@@ -76,7 +76,7 @@ impl<'a> Ebuild<'a> {
         rdepend.0.extend(tree(&["rdepend"], &spec.rdepend)?.0);
         let mut depend = tree(&["depend"], &spec.depend)?;
         let for_tests = tree(&["test", "depend"], &spec.test.depend)?.0;
-        if !for_tests.is_empty() && !spec.test.is_empty() {
+        if !for_tests.is_empty() {
             depend
                 .0
                 .push(Dep::when(FlagTest::on(flag("test")), for_tests));

@@ -8,8 +8,8 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Testing, Upstream, Url,
-    VersionText,
+    Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Suite, Testing, Upstream,
+    Url, VersionText,
 };
 use crate::cuda::Limit;
 use crate::gentoo::{DepTree, License, Name, PackageName, RequiredUse, UseFlag};
@@ -90,14 +90,23 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// Whether its test phase runs the suites under `test`.
+    /// A CMake package that prepares for tests and names none means its CTest tests.
+    pub fn suites(&self) -> Vec<Suite<'_>> {
+        let named = self.test.suites();
+        if named.is_empty() && !self.test.is_empty() && matches!(self.build, Build::Cmake(_)) {
+            return vec![Suite::PLAIN_CTEST];
+        }
+        named
+    }
+
+    /// Whether its test phase runs any of `suites`.
     pub fn runs_suites(&self) -> bool {
         let is_replaced = self
             .phases
             .get(&Phase::SrcTest)
             .is_some_and(|hook| hook.replace.is_some());
         let is_restricted = self.restrict.iter().any(|word| &word[..] == "test");
-        !self.test.is_empty() && !is_replaced && !is_restricted
+        !self.suites().is_empty() && !is_replaced && !is_restricted
     }
 }
 

@@ -27,6 +27,13 @@ pub struct Sandbox {
     pub deny: Vec<SandboxPath>,
 }
 
+impl Sandbox {
+    pub fn is_empty(&self) -> bool {
+        let lists = [&self.write, &self.read, &self.predict, &self.deny];
+        self.gpu.is_none() && lists.iter().all(|paths| paths.is_empty())
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GpuAccess {

@@ -5,11 +5,10 @@ use std::str::FromStr;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::text::AbsPath;
-use super::{Depends, Line, RelPath, Sandbox, Timeout};
-use crate::catch2::TestName;
+use super::{Depends, Line, RelPath, Sandbox, TestName, Timeout};
 use crate::cuda::SmRange;
 use crate::gentoo::{Arch, Atom, FlagTest, UseFlag, VersionRange};
 use crate::text_type::{Invalid, join, text_type};
@@ -21,30 +20,134 @@ pub struct Testing {
     /// Needed only with USE=test.
     pub depend: Depends,
     /// Catch2 3 binaries, by their path in the build folder.
-    pub catch2: IndexMap<RelPath, Catch2Binary>,
+    catch2: IndexMap<RelPath, SuiteSettings>,
+    /// GoogleTest binaries, by their path in the build folder.
+    gtest: IndexMap<RelPath, SuiteSettings>,
+    /// The build folder's CTest tests.
+    #[serde(deserialize_with = "present")]
+    ctest: Option<SuiteSettings>,
+    /// Folders or files for pytest, by their path in the source folder.
+    pytest: IndexMap<RelPath, SuiteSettings>,
     /// Tests that are bash, by name. One passes if its script exits with 0.
-    pub commands: IndexMap<TestName, CommandOrText>,
+    commands: IndexMap<TestName, CommandOrText>,
     /// Files that upstream installs when the tests are built, and that we do not want.
     pub uninstall: Vec<AbsPath>,
     /// The USE sets to test, in place of the overlay's.
     pub use_sets: Vec<UseChoice>,
 }
 
+/// `ctest:` with nothing after it asks for CTest, as a binary's path with nothing after it asks for that binary.
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SuiteSettings>, D::Error> {
+    SuiteSettings::deserialize(deserializer).map(Some)
+}
+
+/// As the runner and the eclass's functions name them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Framework {
+    Catch2,
+    Gtest,
+    Ctest,
+    Pytest,
+    Command,
+}
+
+impl Framework {
+    /// Its key under `test`.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Catch2 => "catch2",
+            Self::Gtest => "gtest",
+            Self::Ctest => "ctest",
+            Self::Pytest => "pytest",
+            Self::Command => "commands",
+        }
+    }
+}
+
+/// One suite of any framework.
+#[derive(Debug)]
+pub struct Suite<'a> {
+    pub framework: Framework,
+    /// A path, or a command's name. CTest's is empty.
+    pub name: &'a str,
+    pub flag: Option<&'a UseFlag>,
+    pub timeout: Option<Timeout>,
+    pub skips: &'a [Skip],
+    /// A command's.
+    pub script: Option<&'a str>,
+}
+
+impl Suite<'_> {
+    pub const PLAIN_CTEST: Suite<'static> = Suite {
+        framework: Framework::Ctest,
+        name: "",
+        flag: None,
+        timeout: None,
+        skips: &[],
+        script: None,
+    };
+}
+
 impl Testing {
+    /// Whether it says nothing of a test phase.
     pub fn is_empty(&self) -> bool {
-        self.catch2.is_empty() && self.commands.is_empty()
+        self.suites().is_empty() && self.sandbox.is_empty() && self.depend.sample.0.is_empty()
+    }
+
+    /// Those that it names, in the order that they run.
+    pub(super) fn suites(&self) -> Vec<Suite<'_>> {
+        let mut suites = Vec::new();
+        for (framework, by_path) in [
+            (Framework::Catch2, &self.catch2),
+            (Framework::Gtest, &self.gtest),
+            (Framework::Pytest, &self.pytest),
+        ] {
+            suites.extend(
+                by_path
+                    .iter()
+                    .map(|(path, settings)| settings.suite(framework, path)),
+            );
+        }
+        suites.extend(
+            self.ctest
+                .iter()
+                .map(|settings| settings.suite(Framework::Ctest, "")),
+        );
+        suites.extend(self.commands.iter().map(|(name, command)| Suite {
+            framework: Framework::Command,
+            name,
+            flag: command.flag.as_ref(),
+            timeout: command.timeout,
+            skips: &command.skip,
+            script: Some(&command.run),
+        }));
+        suites
     }
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-pub struct Catch2Binary {
+struct SuiteSettings {
     /// Only with this flag.
     #[serde(rename = "use")]
-    pub flag: Option<UseFlag>,
-    /// For one run of the binary. The default is 10m.
-    pub timeout: Option<Timeout>,
-    pub skip: Vec<Skip>,
+    flag: Option<UseFlag>,
+    /// For each process, which usually runs the whole suite. The default is 10m.
+    timeout: Option<Timeout>,
+    skip: Vec<Skip>,
+}
+
+impl SuiteSettings {
+    fn suite<'a>(&'a self, framework: Framework, name: &'a str) -> Suite<'a> {
+        Suite {
+            framework,
+            name,
+            flag: self.flag.as_ref(),
+            timeout: self.timeout,
+            skips: &self.skip,
+            script: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -65,7 +168,7 @@ pub struct CommandOrText {
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all(deserialize = "kebab-case"))]
 pub struct Skip {
-    /// Catch2 test cases, by exact name. A command's rule has none.
+    /// By exact name. A command's rule has none.
     #[serde(default)]
     pub tests: Vec<TestName>,
     pub reason: Line,

@@ -2,7 +2,7 @@
 
 use super::text::Expansion;
 use super::yaml::Node;
-use super::{Build, Dependency, Depends, Problem, Problems, Spec, Upstream, UseChoice};
+use super::{Build, Dependency, Depends, Framework, Problem, Problems, Spec, Upstream, UseChoice};
 use crate::gentoo::{Atom, UseFlag};
 
 /// The dynamic loader reads these.
@@ -78,24 +78,28 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
             "remove it",
         );
     }
-    for (binary, suite) in &spec.test.catch2 {
-        let named = suite.skip.iter().all(|skip| !skip.tests.is_empty());
-        require(
-            named,
-            &["test", "catch2", binary, "skip"],
-            "a rule here names no test",
-            "list them under `tests`",
-        );
-    }
-    for (name, command) in &spec.test.commands {
-        let unnamed = command.skip.iter().all(|skip| skip.tests.is_empty());
-        let path = ["test", "commands", &name.to_string(), "skip"];
-        require(
-            unnamed,
-            &path,
-            "a command's rule skips that command",
-            "remove `tests`",
-        );
+    for suite in spec.suites() {
+        let path = match suite.framework {
+            Framework::Ctest => vec!["test", suite.framework.key(), "skip"],
+            _ => vec!["test", suite.framework.key(), suite.name, "skip"],
+        };
+        if suite.framework == Framework::Command {
+            let unnamed = suite.skips.iter().all(|skip| skip.tests.is_empty());
+            require(
+                unnamed,
+                &path,
+                "a command's rule skips that command",
+                "remove `tests`",
+            );
+        } else {
+            let named = suite.skips.iter().all(|skip| !skip.tests.is_empty());
+            require(
+                named,
+                &path,
+                "a rule here names no test",
+                "list them under `tests`",
+            );
+        }
     }
     Problems(problems)
 }
@@ -151,18 +155,12 @@ fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
             .iter()
             .flat_map(|products| &products.flag),
     );
-    check(
-        &["test", "catch2"],
-        &mut spec.test.catch2.values().flat_map(|binary| &binary.flag),
-    );
-    check(
-        &["test", "commands"],
-        &mut spec
-            .test
-            .commands
-            .values()
-            .flat_map(|command| &command.flag),
-    );
+    for suite in spec.suites() {
+        check(
+            &["test", suite.framework.key()],
+            &mut suite.flag.into_iter(),
+        );
+    }
     for choice in &spec.test.use_sets {
         if let UseChoice::Listed(changes) = choice {
             check(

@@ -154,3 +154,7 @@ pub fn cache_dir() -> PathBuf {
     })
     .join("nvoverlay")
 }
+
+pub fn set_mode(path: &Path, mode: u32) -> Result<(), FsError> {
+    fs::set_permissions(path, Permissions::from_mode(mode)).at(path)
+}

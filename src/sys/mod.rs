@@ -4,6 +4,8 @@ pub mod child;
 mod file_lock;
 pub mod fs;
 pub mod interrupt;
+mod machine;
 
 pub use file_lock::FileLock;
 pub use fs::{At, FsError};
+pub use machine::host_name;

@@ -51,7 +51,7 @@ fn start(mut command: Command) -> Child {
 }
 
 fn is_waiting(demo: &Demo) -> bool {
-    demo.bash("grep -q 'sleep 0.2' results/cells/*/tests/2.0.log")
+    demo.bash("grep -q 'sleep 0.2' results/cells/*/build.log")
         .code
         == Some(0)
 }
@@ -120,6 +120,10 @@ fn a_killed_run_loses_no_result_and_the_next_clears_up() {
         wait_until("the second cell ran", || is_waiting(&demo));
         child.kill().unwrap();
         child.wait().unwrap();
+        assert!(
+            demo.read("results/junit.xml")
+                .contains("the run is unfinished")
+        );
         assert_eq!(
             (
                 demo.containers(engine),
@@ -242,7 +246,7 @@ fn only_an_overlay_that_passed_is_published_and_a_second_night_shows_what_broke(
     demo.test("bubblewrap", &["catch-demo"]).ok();
     demo.run("publish --require results")
         .exits(1)
-        .says("were not tested: app-misc/other");
+        .says("app-misc/other-1.0: it was not tested");
     demo.bash("test -z \"$(git status --porcelain)\"; git reset -q --hard HEAD~")
         .ok();
 

@@ -303,6 +303,7 @@ test:
     system
         .sh("cp /source/tests/doubles/nvidia-smi /usr/local/bin")
         .ok();
+    system.emerge("dev-util/nvoverlay-runner");
     test("FAKE_GPUS=8.6").says("2 passed");
     system.emerge("--nodeps dev-libs/cudnn");
     test("FAKE_GPUS=8.6")

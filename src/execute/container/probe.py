@@ -18,7 +18,7 @@ CAUSES = {
 
 
 def fault(message: str) -> NoReturn:
-    print(f"nvoverlay: fault: {message}")
+    print(message)
     sys.exit(1)
 
 
@@ -60,4 +60,3 @@ def check_cuda() -> None:
 become_build_user()
 check_device_nodes()
 check_cuda()
-print("nvoverlay: the GPU works")

@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
-# Runs inside a test container, as root. Lines that start with "nvoverlay:" are read by the harness.
+# Runs inside a test container, as root.
 set -u
 job=/run/nvoverlay/job
 package='' atoms=()
+# A disk with less room than this, in MiB, counts as full.
+full_disk=64
+# shellcheck source=src/execute/container/events.sh
+source "${job}/events.sh"
 
 fault() {
-	echo "nvoverlay: fault: $*"
+	echo "$*"
+	nvoverlay_report fault message "$*"
 	exit 1
 }
 
@@ -20,6 +25,7 @@ configure_portage() {
 		mkdir -p "${place}"
 		cp "${file}" "${place}/zz-nvoverlay" || fault "cannot write ${place}"
 	done
+	printf '\nsource %s\n' "${job}/hooks.sh" >>/etc/portage/bashrc || fault "cannot write /etc/portage/bashrc"
 }
 
 # env-update rewrites ld.so.conf after each merge, and would lose the driver.
@@ -48,27 +54,55 @@ open_devices() {
 }
 
 probe() {
-	python3 "${job}/probe.py"
+	local problem
+	problem=$(python3 "${job}/probe.py" 2>&1) || fault "${problem:-the check of the GPU crashed}"
 }
 
 preflight() {
+	nvoverlay_report stage phase preflight
 	[[ -e /var/db/repos/gentoo/profiles/repo_name || -n $(portageq get_repo_path / gentoo 2>/dev/null) ]] ||
 		fault "the image has no ::gentoo tree. Give one with --tree, such as a clone of https://github.com/gentoo-mirror/gentoo"
-	command -v sandbox >/dev/null || echo "nvoverlay: note: the image has no sandbox, so sandbox rules were not enforced"
+	command -v sandbox >/dev/null ||
+		nvoverlay_report note message "the image has no sandbox, so sandbox rules were not enforced"
 	probe
 }
 
+check_disks() {
+	local folder free
+	for folder in /var/tmp/portage / "${DISTDIR}" "${PKGDIR}" /run/nvoverlay/results; do
+		free=$(df --block-size=1M --output=avail "${folder}" 2>/dev/null | tail -n 1)
+		((${free:-full_disk} >= full_disk)) || fault "the disk behind the container's ${folder} is full"
+	done
+}
+
+memory_kills() {
+	grep -w oom_kill /proc/vmstat
+}
+
+# merge STEP [OPTION]...: if the emerge fails, it looks at all that the failure might be due to.
 merge() {
-	emerge --ignore-default-opts --oneshot --verbose --color=n --nospinner --quiet-build=n \
-		--autounmask=y --autounmask-continue=y --autounmask-keep-masks=y --autounmask-license=n \
-		--usepkg --usepkg-exclude "${package}" --binpkg-changed-deps=y "$@" "${atoms[@]}"
+	local kills
+	kills=$(memory_kills)
+	emerge "${options[@]}" --quiet-build=n --autounmask-continue=y "${@:2}" "${atoms[@]}" && return
+
+	[[ $(memory_kills) == "${kills}" ]] || nvoverlay_report out-of-memory
+	check_disks
+	if grep -q '"began"' "${NVOVERLAY_EVENTS}"; then
+		probe
+	else
+		NVOVERLAY_EMERGE_OPTIONS=${options[*]} python3 "${job}/diagnose.py" "$1" "${job}/pinned.json" >>"${NVOVERLAY_EVENTS}"
+	fi
+	return 1
+}
+
+fetch() {
+	nvoverlay_report stage phase fetch
+	merge fetch --fetchonly
 }
 
 build() {
-	merge --buildpkg --buildpkg-exclude "${package}" && return
-	# If the GPU has gone in the meantime, the failure is not the package's.
-	probe
-	return 1
+	nvoverlay_report stage phase resolve
+	merge build --buildpkg --buildpkg-exclude "${package}"
 }
 
 command -v emerge >/dev/null || fault "the image has no Portage. Use a stage3, or any image with emerge."
@@ -82,13 +116,18 @@ done
 # Portage cannot make namespaces without privileges. The container has cut the network already.
 export FEATURES="sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox -news ${FEATURES-}"
 export NOCOLOR=true
+options=(
+	--ignore-default-opts --oneshot --verbose --color=n --nospinner
+	--autounmask=y --autounmask-keep-masks=y --autounmask-license=n
+	--usepkg --usepkg-exclude "${package}" --binpkg-changed-deps=y
+)
 configure_portage
 keep_driver
 open_devices
 
 case $1 in
 	preflight) preflight ;;
-	fetch) preflight && echo "nvoverlay: phase: fetch" && merge --fetchonly ;;
+	fetch) preflight && fetch ;;
 	build) build ;;
 	attend)
 		build 2>&1 | tee /run/nvoverlay/results/build.log

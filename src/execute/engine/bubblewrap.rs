@@ -5,10 +5,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Engine, Launch, mountable};
-use crate::execute::cache::folder_fingerprint;
+use super::launch::{Engine, Launch, mountable};
+use crate::execute::error::HostError;
+use crate::execute::fingerprint::folder_fingerprint;
 use crate::execute::gpu::Device;
-use crate::execute::{HostError, Setup};
+use crate::execute::setup::Setup;
 use crate::sys::{At, child, fs};
 
 /// `step.sh` puts this on the library path.

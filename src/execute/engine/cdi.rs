@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::execute::HostError;
+use crate::execute::error::HostError;
 use crate::execute::gpu::Device;
 
 const KIND: &str = "nvidia.com/gpu";

@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::{Engine, EngineKind, Launch, cdi, mountable};
+use super::cdi;
+use super::launch::{Engine, Launch, mountable};
+use crate::execute::error::HostError;
 use crate::execute::gpu::Device;
-use crate::execute::{HostError, Setup};
+use crate::execute::setup::{EngineKind, Setup};
 use crate::sys::child::{self, Ending};
 
 const PULL_LIMIT: Duration = Duration::from_secs(3600);

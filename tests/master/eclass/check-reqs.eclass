@@ -1,7 +1,12 @@
 # The little of ::gentoo's check-reqs.eclass that the overlay uses.
 
 check-reqs_pkg_pretend() {
-	einfo "Checking for at least ${CHECKREQS_DISK_BUILD%M} MiB disk space"
+	local needed=${CHECKREQS_DISK_BUILD%M}
+	einfo "Checking for at least ${needed} MiB disk space"
+	if [[ $(df --block-size=1M --output=avail "${T}" | tail -n 1) -lt ${needed} ]]; then
+		CHECKREQS_FAILED=true
+		die "Build requirements not met!"
+	fi
 }
 
 check-reqs_pkg_setup() {

@@ -1,11 +1,12 @@
-//! Test names and patterns, within what Catch2's command line can express.
+//! Test names, and patterns over them.
 
 use std::fmt;
+use std::ops::Deref;
 use std::str::FromStr;
 
 use crate::text_type::{Invalid, checked_string, text_type};
 
-/// The name of one test, such that a Catch2 filter can pick it and no other.
+/// The name of one test.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct TestName(String);
 
@@ -17,13 +18,19 @@ impl FromStr for TestName {
         let why = if name.is_empty() || name.contains(char::is_control) {
             "it must be one line of text"
         } else if name.starts_with('*') || name.ends_with('*') {
-            "Catch2 reads a * at either end as a wildcard and cannot escape it, so list each test by its name"
-        } else if name.starts_with("exclude:") {
-            "Catch2 reads the prefix exclude: as an operator and cannot escape it"
+            "a * at either end looks like a wildcard, and a rule takes none; list each test by its name"
         } else {
             return Ok(Self(name.to_owned()));
         };
         Err(Invalid::new(text, "a test name", why))
+    }
+}
+
+impl Deref for TestName {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
     }
 }
 

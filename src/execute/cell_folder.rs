@@ -1,0 +1,52 @@
+//! A cell's folder in the results: its result, its logs, and the evidence that it was judged on.
+
+use std::io::BufReader;
+use std::path::Path;
+
+use crate::judge::Journal;
+use crate::report::CellResult;
+use crate::sys::{At, FsError, fs};
+
+/// The folder that the runner writes to.
+pub const TESTS: &str = "tests";
+const RESULT: &str = "result.json";
+/// In MiB.
+const MAX_RESULT: u64 = 256;
+
+pub fn stored(folder: &Path) -> Option<CellResult> {
+    serde_json::from_slice(&fs::read(&folder.join(RESULT), MAX_RESULT).ok()?).ok()
+}
+
+pub fn store(folder: &Path, result: &CellResult) -> Result<(), FsError> {
+    fs::replace_with(&folder.join(RESULT), folder, |file| {
+        Ok(serde_json::to_writer(file, result)?)
+    })
+}
+
+pub fn journal(folder: &Path) -> Journal {
+    let path = folder.join(TESTS).join("journal.jsonl");
+    match fs::optional(fs::open(&path, Journal::MAX_MIB)) {
+        Ok(Some(file)) => Journal::read(BufReader::new(file)),
+        Ok(None) => Journal::default(),
+        Err(error) => Journal::unreadable(error.cause),
+    }
+}
+
+/// Copies a cell's result and logs, and not what the build left.
+pub fn copy(from: &Path, to: &Path) -> Result<(), FsError> {
+    for part in [TESTS, ""] {
+        let (from, to) = (from.join(part), to.join(part));
+        fs::create_dir(&to)?;
+        let mut names: Vec<_> = std::fs::read_dir(&from)
+            .at(&from)?
+            .flatten()
+            .filter(|it| it.file_type().is_ok_and(|it| it.is_file()))
+            .collect();
+        // The result goes last, so that a copy which has it is whole.
+        names.sort_by_key(|entry| entry.file_name() == RESULT);
+        for entry in names {
+            std::fs::copy(entry.path(), to.join(entry.file_name())).at(entry.path())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by /etc/portage/bashrc, before each phase of each package.
+
+# Portage is only reading the ebuild's metadata, and has no hooks yet.
+[[ ${EBUILD_PHASE} == depend ]] && return
+
+# shellcheck source=src/execute/container/events.sh
+source /run/nvoverlay/job/events.sh
+
+# A subshell, so that the sandbox keeps the file closed to the build itself.
+nvoverlay_hook() (
+	addwrite "${NVOVERLAY_EVENTS}"
+	nvoverlay_report "$@" package "${CATEGORY}/${PF}" repository "${PORTAGE_REPO_NAME}"
+)
+
+nvoverlay_began() {
+	nvoverlay_hook began phase "$1" merge_type "${MERGE_TYPE}"
+}
+
+nvoverlay_died() {
+	if [[ -n ${CHECKREQS_FAILED} && ${EBUILD_PHASE} == @(pretend|setup) ]]; then
+		nvoverlay_hook requirements-unmet
+	fi
+	nvoverlay_hook died message "$*"
+}
+
+nvoverlay_merged() {
+	nvoverlay_hook merged
+}
+
+register_die_hook nvoverlay_died
+register_success_hook nvoverlay_merged
+
+case ${EBUILD_PHASE} in
+	pretend | setup | unpack | prepare | configure | compile | install | preinst | postinst)
+		nvoverlay_began "${EBUILD_PHASE}"
+		;;
+	test) [[ " ${FEATURES} " != *" test "* ]] || nvoverlay_began test ;;
+	instprep) nvoverlay_began merge ;;
+esac

@@ -1,0 +1,42 @@
+//! Which engine a run gets.
+
+use std::path::Path;
+
+use super::bubblewrap::Bubblewrap;
+use super::launch::Engine;
+use super::oci::Oci;
+use crate::execute::error::HostError;
+use crate::execute::setup::{EngineKind, Setup};
+
+impl EngineKind {
+    /// A folder can only be bubblewrap's. For an image, podman is preferred.
+    pub fn choose(setup: &Setup) -> Result<Self, HostError> {
+        let folder = Path::new(&setup.image)
+            .is_absolute()
+            .then_some(Self::Bubblewrap);
+        let installed = || {
+            [Self::Podman, Self::Docker]
+                .into_iter()
+                .find(|engine| is_on_path(&engine.to_string()))
+        };
+        setup.engine.or(folder).or_else(installed).ok_or_else(|| {
+            HostError::new(
+                "neither podman nor docker is installed",
+                "Install one, or give bubblewrap a root folder with --image.",
+            )
+        })
+    }
+
+    pub fn engine(self) -> &'static dyn Engine {
+        match self {
+            Self::Podman => &Oci(Self::Podman),
+            Self::Docker => &Oci(Self::Docker),
+            Self::Bubblewrap => &Bubblewrap,
+        }
+    }
+}
+
+fn is_on_path(program: &str) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program).is_file())
+}

@@ -1,0 +1,39 @@
+//! What keeps a machine from running tests.
+
+use crate::sys::FsError;
+use crate::sys::child::ChildError;
+
+/// Something about this machine that keeps tests from running.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{problem}{}", remedy.as_ref().map(|remedy| format!("\n{remedy}")).unwrap_or_default())]
+pub struct HostError {
+    pub problem: String,
+    pub remedy: Option<String>,
+}
+
+impl HostError {
+    pub(super) fn new(problem: impl ToString, remedy: impl ToString) -> Self {
+        Self {
+            problem: problem.to_string(),
+            remedy: Some(remedy.to_string()),
+        }
+    }
+}
+
+impl From<FsError> for HostError {
+    fn from(error: FsError) -> Self {
+        Self {
+            problem: error.to_string(),
+            remedy: None,
+        }
+    }
+}
+
+impl From<ChildError> for HostError {
+    fn from(error: ChildError) -> Self {
+        Self {
+            problem: error.to_string(),
+            remedy: None,
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What every scheduler does, and the one loop that drives it.
+
+use crate::cuda::Gpu;
+use crate::execute::job::Job;
+use crate::execute::progress::Progress;
+use crate::report::CellResult;
+use crate::sys::interrupt;
+
+/// News of the job at this place in the submitted list.
+pub enum Update {
+    Progress(usize, Progress),
+    Finished(usize, Box<CellResult>),
+}
+
+pub trait Scheduler {
+    /// The kinds of GPU to plan for.
+    fn gpus(&self) -> Vec<Gpu>;
+
+    /// A job that cannot start finishes as the environment's fault.
+    fn submit(&mut self, jobs: &[Job]);
+
+    /// Waits a moment for news. `None` once no job is left.
+    fn poll(&mut self) -> Option<Vec<Update>>;
+
+    /// Jobs that are running still finish, as interrupted. The others never do.
+    fn cancel(&mut self);
+}
+
+pub fn follow(scheduler: &mut dyn Scheduler, jobs: &[Job], mut on_update: impl FnMut(Update)) {
+    if jobs.is_empty() {
+        return;
+    }
+    scheduler.submit(jobs);
+    let mut is_cancelled = false;
+    while let Some(updates) = scheduler.poll() {
+        updates.into_iter().for_each(&mut on_update);
+        if interrupt::requested() && !is_cancelled {
+            scheduler.cancel();
+            is_cancelled = true;
+        }
+    }
+}

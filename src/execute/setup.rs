@@ -1,0 +1,78 @@
+//! What the user chose for a run: where its tests run, and how.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cuda::Sm;
+use crate::spec::{EnvName, Filter, Timeout};
+use crate::text_type::Invalid;
+
+/// Where and with what the tests run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Setup {
+    /// The default is the first that is installed.
+    pub engine: Option<EngineKind>,
+    /// An image's name or, for bubblewrap, a root folder.
+    pub image: String,
+    /// A ::gentoo tree. Without one the image must have its own.
+    pub tree: Option<PathBuf>,
+    /// For bubblewrap: the driver's libraries, if not those that ldconfig knows.
+    pub driver_dir: Option<PathBuf>,
+    pub distdir: PathBuf,
+    pub cache: PathBuf,
+    pub overlay: PathBuf,
+    pub overlay_name: String,
+    pub accept_licenses: Vec<String>,
+}
+
+/// How the tests run.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Options {
+    pub env: BTreeMap<EnvName, String>,
+    pub debug: bool,
+    pub filters: Vec<Filter>,
+    pub run_skipped: bool,
+    pub rules_sm: Option<Sm>,
+    pub seed: u32,
+    pub timeout: Timeout,
+    pub clean: bool,
+    pub reuse: bool,
+    pub keep_work: bool,
+    pub shell: bool,
+}
+
+impl Options {
+    /// Two variables leave tests out. They become the options that do the same, so that results say so.
+    pub fn set_variable(&mut self, name: &EnvName, value: &str) -> Result<(), Invalid> {
+        match &**name {
+            "GPU_TEST_FILTER" => {
+                let patterns = value.lines().filter(|line| !line.trim().is_empty());
+                self.filters = patterns.map(str::parse).collect::<Result<_, _>>()?;
+            }
+            "GPU_TEST_SM" if value.is_empty() => self.rules_sm = None,
+            "GPU_TEST_SM" => self.rules_sm = Some(value.parse()?),
+            _ => {
+                self.env.insert(name.clone(), value.to_owned());
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum EngineKind {
+    Podman,
+    Docker,
+    #[value(alias = "bwrap")]
+    Bubblewrap,
+}
+
+impl fmt::Display for EngineKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

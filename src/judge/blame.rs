@@ -1,0 +1,169 @@
+//! Where a step stopped and whose fault that is, from its events alone.
+
+use super::evidence::{Answer, Ebuild, Ending, Event, Step};
+use crate::report::{Blame, Failure, Phase};
+
+const ACCEPT_THE_LICENCE: &str =
+    "Read the licence in the overlay or in ::gentoo, and accept it with --accept-license.";
+const OUT_OF_MEMORY: &str =
+    "the kernel killed a process for want of memory: try --env MAKEOPTS=-j1";
+
+/// What Portage was at work on.
+#[derive(Clone)]
+struct Place<'a> {
+    phase: Phase,
+    ebuild: Option<&'a Ebuild>,
+}
+
+impl Step {
+    /// `None` if it succeeded.
+    pub(super) fn failure(&self, subject: &Ebuild) -> Option<Failure> {
+        let place = self.place();
+        match self.ending {
+            Ending::Succeeded => None,
+            Ending::Interrupted => Some(Failure {
+                blame: None,
+                ..place.fails(Blame::Environment, "the run was interrupted")
+            }),
+            Ending::Killed => {
+                Some(place.fails(Blame::Environment, "the container was killed from outside"))
+            }
+            Ending::TimedOut(limit) => {
+                let limit = humantime::format_duration(limit);
+                let message = format!("the cell's time limit of {limit} ran out");
+                Some(place.fails(place.blame(subject), message))
+            }
+            Ending::Failed => Some(self.why_it_failed(&place, subject)),
+        }
+    }
+
+    /// What is wrong with the machine, for a step that did nothing but check it.
+    pub fn fault(&self) -> String {
+        self.reported_fault().unwrap_or_else(|| self.excerpt.tail())
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &String> {
+        self.events.iter().filter_map(|event| match event {
+            Event::Note { message } => Some(message),
+            _ => None,
+        })
+    }
+
+    pub(super) fn has_merged(&self, wanted: &Ebuild) -> bool {
+        let is_it = |event: &Event| matches!(event, Event::Merged { ebuild } if ebuild == wanted);
+        self.events.iter().any(is_it)
+    }
+
+    /// Where the first ebuild died or, if none did, where the step was at its end.
+    fn place(&self) -> Place<'_> {
+        let mut place = Place::at(Phase::Start, None);
+        for event in &self.events {
+            match event {
+                Event::Stage { phase } => place = Place::at(phase.clone(), None),
+                Event::Began { ebuild, phase, .. } => {
+                    place = Place::at(phase.clone(), Some(ebuild));
+                }
+                Event::Merged { .. } => place = Place::at(Phase::Merge, None),
+                Event::Died { ebuild, .. } => return Place::at(place.phase, Some(ebuild)),
+                _ => {}
+            }
+        }
+        place
+    }
+
+    fn why_it_failed(&self, place: &Place<'_>, subject: &Ebuild) -> Failure {
+        if let Some(fault) = self.reported_fault() {
+            return place.fails(Blame::Environment, fault);
+        }
+        let diagnosis = |event| self.diagnosis(event, subject);
+        if let Some(failure) = self.events.iter().find_map(diagnosis) {
+            return failure;
+        }
+
+        let error = self.error();
+        if self.events.contains(&Event::RequirementsUnmet) {
+            return place.fails(Blame::Environment, error);
+        }
+        // The count of such kills is the whole machine's, so it does not excuse a test.
+        if self.events.contains(&Event::OutOfMemory) && place.phase != Phase::Test {
+            return place.fails(Blame::Environment, format!("{OUT_OF_MEMORY}\n{error}"));
+        }
+        place.fails(place.blame(subject), error)
+    }
+
+    fn reported_fault(&self) -> Option<String> {
+        self.events.iter().find_map(|event| match event {
+            Event::Fault { message } => Some(message.clone()),
+            _ => None,
+        })
+    }
+
+    /// For an emerge that stopped before any ebuild began, `diagnose.py` has tried its parts one by one.
+    fn diagnosis(&self, event: &Event, subject: &Ebuild) -> Option<Failure> {
+        let said = self.excerpt.portage_error();
+        let resolving = Place::at(Phase::Resolve, None);
+        match event {
+            Event::Unresolved => Some(resolving.fails(Blame::Package, said)),
+            Event::Unlicensed => {
+                Some(resolving.fails(Blame::Environment, format!("{said}\n{ACCEPT_THE_LICENCE}")))
+            }
+            Event::Uninstallable { atom } => {
+                let message = format!("this image cannot install {atom} from ::gentoo\n{said}");
+                Some(Failure {
+                    package: Some(atom.clone()),
+                    ..resolving.fails(Blame::Environment, message)
+                })
+            }
+            Event::Unfetched {
+                ebuild,
+                answer,
+                url,
+            } => {
+                let place = Place::at(Phase::Fetch, Some(ebuild));
+                let owner = place.blame(subject);
+                Some(match answer {
+                    Answer::Served => place.fails(owner, said),
+                    Answer::Missing => place.fails(owner, format!("the server has no {url}")),
+                    Answer::Unreachable => {
+                        place.fails(Blame::Environment, format!("cannot reach {url}"))
+                    }
+                })
+            }
+            _ => None,
+        }
+    }
+
+    fn error(&self) -> String {
+        let last_words = self.events.iter().find_map(|event| match event {
+            Event::Died { message, .. } => Some(message.clone()),
+            _ => None,
+        });
+        self.excerpt
+            .build_error()
+            .or(last_words.filter(|words| !words.is_empty()))
+            .unwrap_or_else(|| self.excerpt.tail())
+    }
+}
+
+impl<'a> Place<'a> {
+    fn at(phase: Phase, ebuild: Option<&'a Ebuild>) -> Self {
+        Self { phase, ebuild }
+    }
+
+    fn blame(&self, subject: &Ebuild) -> Blame {
+        match self.ebuild {
+            Some(ebuild) if ebuild == subject => Blame::Package,
+            Some(ebuild) if ebuild.repository == subject.repository => Blame::Dependency,
+            _ => Blame::Environment,
+        }
+    }
+
+    fn fails(&self, blame: Blame, message: impl Into<String>) -> Failure {
+        Failure {
+            phase: self.phase.clone(),
+            package: self.ebuild.map(|ebuild| ebuild.package.clone()),
+            blame: Some(blame),
+            message: message.into(),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! All that was observed of one cell.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::excerpt::Excerpt;
+use super::journal::Journal;
+use crate::report::Phase;
+
+#[derive(Debug)]
+pub struct Evidence {
+    /// The package under test, in the overlay.
+    pub subject: Ebuild,
+    /// In order. They stop at the first that does not succeed.
+    pub steps: Vec<Step>,
+    pub journal: Journal,
+}
+
+/// One container.
+#[derive(Debug)]
+pub struct Step {
+    pub ending: Ending,
+    pub events: Vec<Event>,
+    pub excerpt: Excerpt,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Succeeded,
+    Failed,
+    /// By the kernel or an operator. Nothing inside a container can kill its first process.
+    Killed,
+    TimedOut(Duration),
+    Interrupted,
+}
+
+/// What Portage's hooks and our own scripts report from a container. It has a file of its own, which no output reaches.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Event {
+    /// A phase of the whole emerge began.
+    Stage {
+        phase: Phase,
+    },
+    Began {
+        #[serde(flatten)]
+        ebuild: Ebuild,
+        phase: Phase,
+        merge_type: MergeType,
+    },
+    Died {
+        #[serde(flatten)]
+        ebuild: Ebuild,
+        message: String,
+    },
+    Merged {
+        #[serde(flatten)]
+        ebuild: Ebuild,
+    },
+    /// check-reqs.eclass found too little disk space or memory.
+    RequirementsUnmet,
+    /// The kernel killed some process for want of memory.
+    OutOfMemory,
+    /// A check of the machine failed.
+    Fault {
+        message: String,
+    },
+    Note {
+        message: String,
+    },
+    /// Portage finds no way to install the package.
+    Unresolved,
+    /// It finds one if every licence is accepted.
+    Unlicensed,
+    /// It cannot install this dependency from ::gentoo, even by itself.
+    Uninstallable {
+        atom: String,
+    },
+    Unfetched {
+        #[serde(flatten)]
+        ebuild: Ebuild,
+        answer: Answer,
+        url: String,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+pub struct Ebuild {
+    /// `category/name-version`, with its revision.
+    pub package: String,
+    pub repository: String,
+}
+
+/// Portage's variable of this name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MergeType {
+    Binary,
+    #[serde(other)]
+    Source,
+}
+
+/// What a server said when it was asked for a distfile that Portage could not fetch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Answer {
+    /// It has the file, so the bytes are not the Manifest's.
+    Served,
+    Missing,
+    Unreachable,
+}
+
+impl Event {
+    /// `None` for a line that was cut off.
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        serde_json::from_str(&String::from_utf8_lossy(line)).ok()
+    }
+}

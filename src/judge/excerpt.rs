@@ -1,0 +1,91 @@
+//! The few lines of a log that show what went wrong. They are quoted, and never decide whose fault it is.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+const MAX_LINES: usize = 6;
+/// In bytes.
+const MAX_LINE: usize = 400;
+
+static NEW_PHASE: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[r"^>>> (Emerging|Unpacking|Preparing|Configuring|Compiling|Test phase|Install)"])
+});
+static DIED: LazyLock<Regex> = LazyLock::new(|| any_of(&[r"^ \* ERROR: \S+ failed \("]));
+static BUILD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        r"\berror( #?\w+)?: ",
+        r"^CMake Error|^nvcc fatal|undefined reference to|hunks? FAILED",
+        r"ACCESS DENIED|There is NOT at least|Detected file collision",
+    ])
+});
+static PORTAGE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        r"^emerge: there are no ebuilds|^!!! (All ebuilds|The ebuild selected|Multiple package)",
+        r"^\[blocks B|Error: circular dependencies|^The following license changes",
+        r"VERIFY FAILED|Digest verification failed",
+    ])
+});
+
+fn any_of(patterns: &[&str]) -> Regex {
+    Regex::new(&patterns.join("|")).expect("a valid pattern")
+}
+
+#[derive(Debug, Default)]
+pub struct Excerpt {
+    build_error: Vec<String>,
+    portage_error: Vec<String>,
+    tail: VecDeque<String>,
+    has_died: bool,
+}
+
+impl Excerpt {
+    pub fn read(&mut self, line: &[u8]) {
+        let line = anstream::adapter::strip_bytes(line).into_vec();
+        let line = String::from_utf8_lossy(&line);
+        let line = line[..line.floor_char_boundary(MAX_LINE)].trim_end();
+        if line.is_empty() {
+            return;
+        }
+        if self.tail.len() == MAX_LINES {
+            self.tail.pop_front();
+        }
+        self.tail.push_back(line.to_owned());
+        keep_from(&PORTAGE_ERROR, &mut self.portage_error, line);
+
+        self.has_died |= DIED.is_match(line);
+        if self.has_died {
+            return;
+        }
+        // An error line in a phase that went on to succeed was no real error.
+        if NEW_PHASE.is_match(line) {
+            self.build_error.clear();
+        }
+        keep_from(&BUILD_ERROR, &mut self.build_error, line);
+    }
+
+    /// The first error of the last phase.
+    pub(super) fn build_error(&self) -> Option<String> {
+        (!self.build_error.is_empty()).then(|| self.build_error.join("\n"))
+    }
+
+    /// What Portage said of dependencies or distfiles or, failing that, the end of the log.
+    pub(super) fn portage_error(&self) -> String {
+        if self.portage_error.is_empty() {
+            return self.tail();
+        }
+        self.portage_error.join("\n")
+    }
+
+    pub(super) fn tail(&self) -> String {
+        Vec::from(self.tail.clone()).join("\n")
+    }
+}
+
+/// Keeps the first line that matches `start`, and the few after it.
+fn keep_from(start: &Regex, kept: &mut Vec<String>, line: &str) {
+    if kept.len() < MAX_LINES && (!kept.is_empty() || start.is_match(line)) {
+        kept.push(line.to_owned());
+    }
+}

@@ -1,0 +1,200 @@
+//! The runner's journal, which `runner/journal.py` writes. The runner decides each outcome; this only reads it.
+
+use std::io::BufRead;
+
+use serde::Deserialize;
+
+use crate::report::{Attempt, Outcome, Round, Suite, Test};
+use crate::spec::Framework;
+
+#[derive(Debug, Default)]
+pub struct Journal {
+    pub(super) suites: Vec<Suite>,
+    pub(super) filters: Vec<String>,
+    pub(super) end: End,
+}
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) enum End {
+    /// There is no journal, since no suite was run.
+    #[default]
+    Absent,
+    CutOff,
+    Unreadable(String),
+    /// With the runner's reason for failing the phase.
+    Failed(String),
+    Finished,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+enum Line {
+    Suite {
+        name: String,
+        framework: Framework,
+        filters: Vec<String>,
+    },
+    Listed {
+        tests: Vec<String>,
+        skipped: Vec<Skipped>,
+        stale_skips: Vec<String>,
+    },
+    Began {
+        test: usize,
+    },
+    /// `outcome` and `message` are the test's, after all its attempts so far.
+    Attempt {
+        test: usize,
+        attempt: Attempt,
+        outcome: Outcome,
+        message: String,
+    },
+    Problem {
+        message: String,
+    },
+    Finish {
+        failure: Option<String>,
+    },
+}
+
+#[derive(Deserialize)]
+struct Skipped {
+    test: usize,
+    reason: String,
+}
+
+impl Journal {
+    /// The runner has the same limit.
+    pub const MAX_MIB: u64 = 256;
+
+    pub fn unreadable(why: impl ToString) -> Self {
+        Self {
+            end: End::Unreadable(why.to_string()),
+            ..Self::default()
+        }
+    }
+
+    /// Keeps all that comes before any damage.
+    pub fn read(text: impl BufRead) -> Self {
+        let mut journal = Self {
+            end: End::CutOff,
+            ..Self::default()
+        };
+        if let Err(why) = journal.read_lines(text) {
+            journal.end = End::Unreadable(why);
+        }
+        journal.suites = gather_commands(journal.suites);
+        for suite in &mut journal.suites {
+            suite.tests.iter_mut().for_each(close);
+        }
+        journal
+    }
+
+    fn read_lines(&mut self, text: impl BufRead) -> Result<(), String> {
+        for (index, line) in text.split(b'\n').enumerate() {
+            let damaged = || format!("its line {} is damaged", index + 1);
+            self.end = End::CutOff;
+            let line = line.map_err(|error| error.to_string())?;
+            let line = serde_json::from_slice(&line).map_err(|_| damaged())?;
+            self.apply(line).ok_or_else(damaged)?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the line names a suite or a test that no earlier one brought in.
+    fn apply(&mut self, line: Line) -> Option<()> {
+        match line {
+            Line::Suite {
+                name,
+                framework,
+                filters,
+            } => {
+                self.suites.push(Suite::new(name, framework));
+                self.filters.extend(filters);
+            }
+            Line::Listed {
+                tests,
+                skipped,
+                stale_skips,
+            } => {
+                let suite = self.suites.last_mut()?;
+                suite.tests.extend(tests.into_iter().map(Test::not_run));
+                suite.stale_skips = stale_skips;
+                for skip in skipped {
+                    let test = suite.tests.get_mut(skip.test)?;
+                    test.outcome = Outcome::SkippedByRule;
+                    test.message = skip.reason;
+                }
+            }
+            Line::Began { test } => begin(self.test(test)?),
+            Line::Attempt {
+                test,
+                attempt,
+                outcome,
+                message,
+            } => record(self.test(test)?, attempt, outcome, message),
+            Line::Problem { message } => {
+                self.suites.last_mut()?.problem.get_or_insert(message);
+            }
+            Line::Finish { failure } => self.end = failure.map_or(End::Finished, End::Failed),
+        }
+        Some(())
+    }
+
+    fn test(&mut self, place: usize) -> Option<&mut Test> {
+        self.suites.last_mut()?.tests.get_mut(place)
+    }
+}
+
+/// This stands only if the cell is stopped before the test's first attempt ends.
+fn begin(test: &mut Test) {
+    if test.attempts.is_empty() && test.outcome == Outcome::NotRun {
+        test.outcome = Outcome::TimedOut;
+        test.message = "the cell was stopped inside the test".to_owned();
+    }
+}
+
+fn record(test: &mut Test, attempt: Attempt, outcome: Outcome, message: String) {
+    if attempt.round == Round::Unskipped {
+        test.unskipped = Some(attempt.outcome);
+    } else {
+        test.outcome = outcome;
+        test.message = message;
+        test.seconds = attempt.seconds.or(test.seconds);
+    }
+    test.attempts.push(attempt);
+}
+
+fn close(test: &mut Test) {
+    let was_seen = |outcome| test.attempts.iter().any(|it| it.outcome == outcome);
+    let is_unfounded = match test.outcome {
+        Outcome::Passed | Outcome::Flaky => !was_seen(Outcome::Passed),
+        Outcome::SkippedItself => !was_seen(Outcome::SkippedItself),
+        _ => false,
+    };
+    if is_unfounded {
+        test.message = format!("the journal calls it {}, and no attempt was", test.outcome);
+        test.outcome = Outcome::NotRun;
+    }
+    // The test's own fields say all of a lone attempt.
+    if test.attempts.len() == 1 {
+        test.attempts = Vec::new();
+    }
+}
+
+/// The runner takes each command as a suite of its own, and reports show them as one.
+fn gather_commands(suites: Vec<Suite>) -> Vec<Suite> {
+    let is_commands = |suite: &Suite| suite.framework == Some(Framework::Command);
+    let mut gathered = Vec::<Suite>::new();
+    for suite in suites {
+        match gathered.iter_mut().find(|known| is_commands(known)) {
+            Some(commands) if is_commands(&suite) => {
+                commands.tests.extend(suite.tests);
+                commands.stale_skips.extend(suite.stale_skips);
+                commands.problem = commands.problem.take().or(suite.problem);
+            }
+            _ => gathered.push(suite),
+        }
+    }
+    gathered
+}

@@ -1,0 +1,16 @@
+//! From a cell's evidence to its verdict, with the cause. Pure.
+
+mod blame;
+mod evidence;
+mod excerpt;
+mod journal;
+mod judgement;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use evidence::{Ebuild, Ending, Event, Evidence, MergeType, Step};
+pub use excerpt::Excerpt;
+pub use journal::Journal;
+pub use judgement::Judgement;
+pub use verdict::judge;

@@ -1,0 +1,84 @@
+//! Joins what Portage did with what the tests did.
+
+use super::evidence::{Ending, Evidence, Step};
+use super::journal::{End, Journal};
+use super::judgement::Judgement;
+use crate::report::{Blame, Failure, Outcome, Phase, Test, Verdict};
+
+pub fn judge(evidence: Evidence) -> Judgement {
+    let mut judgement = match failure(&evidence) {
+        Some(failure) => Judgement::stopped(failure),
+        None => without_failure(&evidence.journal),
+    };
+    let notes = evidence.steps.iter().flat_map(Step::notes);
+    judgement.notes.extend(notes.cloned());
+    judgement.suites = evidence.journal.suites;
+    judgement.filters = evidence.journal.filters;
+    judgement
+}
+
+fn failure(evidence: &Evidence) -> Option<Failure> {
+    let subject = &evidence.subject;
+    let in_tests = |message| Failure {
+        phase: Phase::Test,
+        package: Some(subject.package.clone()),
+        blame: Some(Blame::Package),
+        message,
+    };
+    for step in &evidence.steps {
+        let Some(failure) = step.failure(subject) else {
+            continue;
+        };
+        // The journal says more of failed tests than the ebuild's last words do.
+        let died_in_tests = step.ending == Ending::Failed
+            && failure.blame == Some(Blame::Package)
+            && failure.phase == Phase::Test;
+        let of_tests = failed_tests(&evidence.journal).filter(|_| died_in_tests);
+        return Some(of_tests.map_or(failure, in_tests));
+    }
+
+    if !evidence.steps.iter().any(|step| step.has_merged(subject)) {
+        let message = "emerge succeeded, and Portage's hooks never saw the package merged";
+        return Judgement::machine_fault(Phase::Merge, message).failure;
+    }
+    if let Some(message) = failed_tests(&evidence.journal) {
+        return Some(in_tests(message));
+    }
+    let cut_off = "the tests' journal stops short: src_test must end with gpu-test_finish";
+    (evidence.journal.end == End::CutOff).then(|| in_tests(cut_off.to_owned()))
+}
+
+fn failed_tests(journal: &Journal) -> Option<String> {
+    match &journal.end {
+        End::Unreadable(why) => return Some(format!("the tests' journal is refused: {why}")),
+        End::Failed(why) => return Some(why.clone()),
+        End::Absent | End::CutOff | End::Finished => {}
+    }
+    journal.suites.iter().find_map(|suite| {
+        let failed = suite.tests.iter().find(|test| test.outcome.is_failure());
+        let failed = failed.map(|test| format!("{}: {}", test.name, test.outcome));
+        let problem = suite.problem.clone().or(failed)?;
+        Some(format!("{}: {problem}", suite.name))
+    })
+}
+
+/// A cell in which no test passed is no failure, and no proof.
+fn without_failure(journal: &Journal) -> Judgement {
+    let any = |holds: fn(&Test) -> bool| {
+        let mut tests = journal.suites.iter().flat_map(|suite| &suite.tests);
+        tests.any(holds)
+    };
+    if any(|test| test.outcome.is_pass()) {
+        return Judgement::plain(Verdict::Passed);
+    }
+    let mut judgement = Judgement::plain(Verdict::Built);
+    if any(|test| test.outcome == Outcome::SkippedByRule) {
+        let note = "rules skip every test, so this proves only that it builds";
+        judgement.notes.push(note.to_owned());
+    } else if !journal.filters.is_empty() {
+        judgement
+            .notes
+            .push("no test matches the filter".to_owned());
+    }
+    judgement
+}

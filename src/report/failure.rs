@@ -1,0 +1,75 @@
+//! Why a cell did not pass: where it stopped, and whose fault that is.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Failure {
+    pub phase: Phase,
+    /// The package that failed, which may be a dependency.
+    pub package: Option<String>,
+    /// Nobody is at fault for an interrupt. Older results do not say.
+    #[serde(default)]
+    pub blame: Option<Blame>,
+    /// The first real error.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Blame {
+    /// The one under test.
+    Package,
+    /// Another package of the overlay.
+    Dependency,
+    /// The machine, the network, the image, or a package of ::gentoo.
+    Environment,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    Queue,
+    /// The container's own start.
+    Start,
+    Preflight,
+    Resolve,
+    Fetch,
+    Pretend,
+    Setup,
+    Unpack,
+    Prepare,
+    Configure,
+    Compile,
+    Test,
+    Install,
+    Merge,
+    Preinst,
+    Postinst,
+    /// The writing of the cell's result.
+    Report,
+    /// Older results may name any phase of Portage's.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} phase", self.phase)?;
+        if let Some(package) = &self.package {
+            let role = match self.blame {
+                Some(Blame::Dependency) => "the dependency ",
+                _ => "",
+            };
+            write!(f, " of {role}{package}")?;
+        }
+        write!(f, ": {}", self.message)
+    }
+}

@@ -1,0 +1,61 @@
+//! A run in one line, which hides neither flaky tests nor what was not tested.
+
+use std::collections::BTreeSet;
+
+use super::model::{CellResult, Run, Verdict};
+use super::suite::Outcome;
+use super::words::tally;
+use crate::plan::Cell;
+use crate::text_type::count;
+
+impl Run {
+    pub fn headline(&self) -> String {
+        if self.nothing_changed {
+            return "Nothing to test: no version has changed".to_owned();
+        }
+        let verdicts = tally(self.cells.iter().map(|cell| cell.verdict), "no cell ran");
+        let mut parts = vec![format!("{} ({verdicts})", self.meaning())];
+
+        let tests = self.cells.iter().flat_map(CellResult::tests);
+        let flaky = tests.filter(|(_, test)| test.outcome == Outcome::Flaky);
+        match flaky.count() {
+            0 => {}
+            flaky => parts.push(count(flaky, "flaky test")),
+        }
+        match self.untested().len() {
+            0 => {}
+            untested => parts.push(format!("{} not tested", count(untested, "version"))),
+        }
+        let is_filtered = |cell: &CellResult| !cell.provenance.filters.is_empty();
+        if self.cells.iter().any(is_filtered) {
+            parts.push("only the tests that match a filter".to_owned());
+        }
+        parts.join("; ")
+    }
+
+    /// The versions of the plan that neither passed nor failed in any cell, as `category/name-version`.
+    pub fn untested(&self) -> Vec<String> {
+        let version = |cell: &Cell| format!("{}-{}", cell.package, cell.version);
+        let ran = self.cells.iter().map(|result| &result.cell);
+        let mut untested: BTreeSet<_> = ran.chain(&self.excluded).map(version).collect();
+        for result in &self.cells {
+            if matches!(result.verdict, Verdict::Passed | Verdict::Failed) {
+                untested.remove(&version(&result.cell));
+            }
+        }
+        untested.into_iter().collect()
+    }
+
+    fn meaning(&self) -> &'static str {
+        match self.verdict() {
+            Verdict::Passed => "Passed",
+            Verdict::Built => "Not green: no test passed",
+            Verdict::Failed => "Failed: a package is at fault",
+            Verdict::Environment if self.count(Verdict::Failed) > 0 => {
+                "Failed: a package and a machine are at fault"
+            }
+            Verdict::Environment => "Not tested: a machine is at fault",
+            Verdict::Interrupted => "Cut off before the end",
+        }
+    }
+}

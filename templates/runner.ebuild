@@ -1,0 +1,24 @@
+{# The test runner, whose sources are in the package's files folder. #}
+{% include "header.ebuild" %}
+# Written by nvoverlay, for gpu-test.eclass.
+
+EAPI=8
+
+DESCRIPTION="Runs test suites for gpu-test.eclass, and decides each test's outcome"
+HOMEPAGE="{{ repository or "https://wiki.gentoo.org/wiki/No_homepage" }}"
+S="${WORKDIR}"
+
+LICENSE="GPL-2+"
+SLOT="0"
+KEYWORDS="{{ arches | join(" ") }}"
+
+# It needs only the standard library of the Python that Portage runs on, so no PYTHON_COMPAT can go stale.
+src_install() {
+	insinto "/usr/share/${PN}"
+	doins -r "${FILESDIR}"/.
+
+	newbin - "${PN}" <<-EOF
+		#!/bin/sh
+		exec python3 -I -B -X utf8 "${EPREFIX}/usr/share/${PN}" "\$@"
+	EOF
+}
