@@ -1,9 +1,11 @@
 //! The program, used as people use it. Tests marked `ignore` need the rig that `tests/run` sets up.
 
+mod blame;
 mod bump;
 mod containers;
 mod faults;
 mod feeds;
+mod frameworks;
 mod gate;
 mod generate;
 mod git;
@@ -17,3 +19,4 @@ mod specs;
 mod stack;
 mod support;
 mod true_distfiles;
+mod verdicts;

@@ -2,6 +2,7 @@
 
 mod demo;
 mod feeds;
+mod lab;
 mod project;
 mod server;
 mod system;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 
 pub use demo::{Demo, outcomes};
 pub use feeds::{SOURCE_SPEC, redistrib, sha256};
+pub use lab::Lab;
 pub use project::Project;
 pub use server::{Reply, Server};
 pub use system::{System, stack_project};

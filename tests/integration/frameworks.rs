@@ -1,0 +1,157 @@
+//! Each framework's real binary or folder, ending in every way, under real emerge.
+
+use std::collections::BTreeMap;
+
+use crate::support::Lab;
+
+const AWKWARD: &str = r#"awkward "a", <b>[c]</b> \ é $(id) *"#;
+const AWKWARD_SKIP: &str = "awkward: -~ ruled, out [too]";
+
+struct Framework {
+    /// Its part of the spec, with SETTINGS in place of the suite's.
+    yaml: &'static str,
+    suite: &'static str,
+    /// What comes before each test's own name.
+    prefix: &'static str,
+    awkward: &'static str,
+    awkward_skip: &'static str,
+    /// The outcome of a test that ends its process with status 0, half way.
+    early_exit: &'static str,
+}
+
+impl Framework {
+    fn lab(&self) -> Lab {
+        let prefix = self.prefix;
+        let settings = format!(
+            "{{timeout: 8s, skip: [
+                {{tests: ['{prefix}ruled_out', '{prefix}{}', renamed], sm: '>=90', reason: not on Hopper}},
+                {{tests: ['{prefix}first'], sm: 86, reason: another GPU}},
+                {{tests: ['{prefix}last'], version: '>=2', reason: another version}}]}}",
+            self.awkward_skip
+        );
+        Lab::new(&format!(
+            "test: {}",
+            self.yaml.replace("SETTINGS", &settings.replace('\n', " "))
+        ))
+    }
+
+    /// Between two tests that pass.
+    #[track_caller]
+    fn has_outcomes(&self, lab: &Lab, between: &[(&str, &str)]) {
+        let all = between
+            .iter()
+            .chain(&[("first", "passed"), ("last", "passed")]);
+        let named =
+            all.map(|(name, outcome)| (format!("{}{name}", self.prefix), (*outcome).to_owned()));
+        assert_eq!(lab.outcomes(), BTreeMap::from_iter(named));
+    }
+
+    fn check(&self) {
+        let lab = self.lab();
+        self.check_green(&lab);
+        for (name, outcome, text) in [
+            ("fails", "failed", "1"),
+            ("crashes", "crashed", ""),
+            ("hangs", "timed-out", "ran out of time"),
+            ("exits", self.early_exit, ""),
+        ] {
+            lab.test_only(&format!("first {name} last"))
+                .exits(1)
+                .says(&format!("{}: {}{name}", self.suite, self.prefix));
+            self.has_outcomes(&lab, &[(name, outcome)]);
+            assert_eq!(lab.cause(), "failed package test app-misc/lab-1.0");
+            let test = &lab.cell()["suites"][0]["tests"][1];
+            assert!(test["message"].as_str().unwrap().contains(text), "{test}");
+            assert_eq!(test["attempts"][1]["round"], "alone");
+        }
+        lab.test(&["--env", "LAB_EMPTY=1"])
+            .exits(1)
+            .says(&format!("{}: it lists no test", self.suite));
+    }
+
+    fn check_green(&self, lab: &Lab) {
+        let words = ["first", "skips", "flaky", "ruled_out", "awkward", "last"];
+        let filters = words.map(|word| format!("--filter=*{word}*"));
+        let mut arguments = Vec::from_iter(filters.iter().map(String::as_str));
+        arguments.push("--run-skipped");
+        let cell = format!("app-misc/lab-1.0 sm_90: {}", self.suite);
+        lab.test(&arguments)
+            .ok()
+            .says("Passed (1 passed); 1 flaky test")
+            .says(&format!(
+                "Skips that match no test (1)\n    {cell}: renamed"
+            ))
+            .says(&format!(
+                "Skipped tests that pass (1)\n    {cell}: {}ruled_out",
+                self.prefix
+            ));
+        self.has_outcomes(
+            lab,
+            &[
+                ("skips", "skipped-itself"),
+                ("flaky", "flaky"),
+                ("ruled_out", "skipped-by-rule"),
+                (self.awkward, "passed"),
+                (self.awkward_skip, "skipped-by-rule"),
+            ],
+        );
+        assert!(
+            lab.read("results/results.json")
+                .contains("no such hardware")
+        );
+    }
+}
+
+const CATCH2: Framework = Framework {
+    yaml: "{catch2: {bin/catch2: SETTINGS}}",
+    suite: "bin/catch2",
+    prefix: "",
+    awkward: AWKWARD,
+    awkward_skip: AWKWARD_SKIP,
+    early_exit: "crashed",
+};
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn catch2_gets_the_right_outcomes() {
+    CATCH2.check();
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn googletest_gets_the_right_outcomes() {
+    let framework = Framework {
+        yaml: "{gtest: {bin/gtest: SETTINGS}}",
+        suite: "bin/gtest",
+        prefix: "Lab.",
+        ..CATCH2
+    };
+    framework.check();
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn ctest_gets_the_right_outcomes() {
+    let framework = Framework {
+        yaml: "{ctest: SETTINGS}",
+        suite: "ctest",
+        // Each test is a process, and only the text that it must print shows that it was not done.
+        early_exit: "failed",
+        ..CATCH2
+    };
+    framework.check();
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn pytest_gets_the_right_outcomes() {
+    let framework = Framework {
+        yaml: "{pytest: {test_lab.py: SETTINGS}}",
+        suite: "test_lab.py",
+        prefix: "test_lab.py::test_",
+        awkward: r#"awkward["a", <b>[c]</b> $(id) *]"#,
+        awkward_skip: "awkward[-~ ruled, out [too]]",
+        ..CATCH2
+    };
+    framework.check();
+}

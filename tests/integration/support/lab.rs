@@ -1,0 +1,157 @@
+//! A project with the package of `tests/fixtures/lab`, whose emerge is quick because its tests come compiled.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use super::{Demo, Project, Ran, outcomes, repository, rig, run};
+
+const BUILD: &str = "cp -r /mnt /tmp/lab && cd /tmp/lab && mkdir bin
+    g++ catch2.cpp -o bin/catch2 -lCatch2Main -lCatch2
+    g++ many.cpp -o bin/many -lCatch2Main -lCatch2
+    g++ duplicates.cpp -o bin/duplicates -lCatch2
+    g++ gtest.cpp -o bin/gtest -lgtest_main -lgtest
+    strip bin/* && tar -C /tmp -c lab | gzip -1";
+
+pub struct Lab(pub Project);
+
+impl std::ops::Deref for Lab {
+    type Target = Project;
+
+    fn deref(&self) -> &Project {
+        &self.0
+    }
+}
+
+fn sources() -> PathBuf {
+    repository().join("tests/fixtures/lab")
+}
+
+fn archive() -> &'static [u8] {
+    static ARCHIVE: OnceLock<Vec<u8>> = OnceLock::new();
+    ARCHIVE.get_or_init(|| {
+        let mut bwrap = Command::new("bwrap");
+        bwrap
+            .arg("--ro-bind")
+            .args([rig().join("root"), "/".into()]);
+        bwrap.arg("--ro-bind").args([sources(), "/mnt".into()]);
+        bwrap.args([
+            "--dev",
+            "/dev",
+            "--tmpfs",
+            "/tmp",
+            "--clearenv",
+            "--setenv",
+            "PATH",
+            "/usr/bin",
+        ]);
+        let output = bwrap.args(["bash", "-ec", BUILD]).output().unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        output.stdout
+    })
+}
+
+impl Lab {
+    pub const ARCHIVE: &str = "/lab-1.0.tar.gz";
+
+    /// `more` is the rest of its spec.
+    pub fn new(more: &str) -> Self {
+        let lab = Self(Project::empty());
+        lab.server.put(Self::ARCHIVE, archive());
+        lab.add("lab", more);
+        lab
+    }
+
+    /// Writes the spec of a package in app-misc with the same sources, and generates its ebuild.
+    pub fn add(&self, name: &str, more: &str) {
+        let spec = std::fs::read_to_string(sources().join("package.yaml")).unwrap();
+        let spec = spec.replace("http://SERVER", &self.server.url());
+        self.write(
+            &format!("specs/app-misc/{name}/package.yaml"),
+            format!("{spec}{more}\n"),
+        );
+        self.bash(&format!(
+            "nvoverlay bump {name}; nvoverlay generate --in-place; rm -f $DISTDIR/*"
+        ))
+        .ok();
+    }
+
+    /// A ::gentoo of this project's own, with one more ebuild.
+    pub fn add_to_gentoo(&self, name: &str, body: &str) {
+        let tree = self.outside("gentoo");
+        if !tree.exists() {
+            run(Command::new("cp")
+                .arg("-r")
+                .arg(rig().join("gentoo"))
+                .arg(&tree))
+            .ok();
+        }
+        let head = "EAPI=8\nDESCRIPTION=Planted\nSLOT=0\nKEYWORDS=amd64\nS=${WORKDIR}\n";
+        self.write(
+            &format!("../gentoo/app-misc/{name}/{name}-1.ebuild"),
+            format!("{head}{body}\n"),
+        );
+    }
+
+    pub fn test_command(&self, arguments: &[&str]) -> Command {
+        let mut setup = Demo::setup("bubblewrap");
+        if self.outside("gentoo").exists() {
+            setup.retain(|option| !option.starts_with("--tree"));
+            setup.push("--tree=../gentoo".to_owned());
+        }
+        let mut command = self.command(&["test", "app-misc/lab"]);
+        command.args(setup).args(arguments);
+        command
+    }
+
+    /// Runs the one cell. Whatever its verdict, emerge must agree with it.
+    #[track_caller]
+    pub fn test(&self, arguments: &[&str]) -> Ran {
+        let ran = run(&mut self.test_command(arguments));
+        let merged = self
+            .bash("grep -q '\"merged\".*app-misc/lab-' results/cells/*/build.events")
+            .code
+            == Some(0);
+        let is_green = matches!(self.cell()["verdict"].as_str(), Some("passed" | "built"));
+        assert_eq!(merged, is_green, "{}{}", ran.stdout, ran.stderr);
+        ran
+    }
+
+    /// Runs only the tests with one of these words in their name.
+    #[track_caller]
+    pub fn test_only(&self, words: &str) -> Ran {
+        let filters = Vec::from_iter(words.split(' ').map(|word| format!("--filter=*{word}*")));
+        self.test(&Vec::from_iter(filters.iter().map(String::as_str)))
+    }
+
+    pub fn cell(&self) -> Value {
+        let mut results: Value = serde_json::from_str(&self.read("results/results.json")).unwrap();
+        results["cells"][0].take()
+    }
+
+    pub fn outcomes(&self) -> BTreeMap<String, String> {
+        let cell = self.cell();
+        let owned = |(name, outcome): (&str, &str)| (name.to_owned(), outcome.to_owned());
+        outcomes(&cell).into_iter().map(owned).collect()
+    }
+
+    /// The verdict, the blame, the phase and the package.
+    pub fn cause(&self) -> String {
+        let cell = self.cell();
+        let failure = &cell["failure"];
+        let parts = [
+            &cell["verdict"],
+            &failure["blame"],
+            &failure["phase"],
+            &failure["package"],
+        ];
+        Vec::from_iter(parts.into_iter().filter_map(Value::as_str)).join(" ")
+    }
+}
