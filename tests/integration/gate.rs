@@ -142,6 +142,41 @@ fn what_is_committed_by_hand_after_the_run_is_refused() {
 }
 
 #[test]
+fn a_run_that_left_tests_out_is_no_proof() {
+    let project = with_new_version();
+    for arguments in [
+        "--filter one",
+        "--env GPU_TEST_FILTER=one",
+        "--env GPU_TEST_SM=86",
+    ] {
+        pass(&project, arguments);
+        is_refused(&project, "app-misc/demo-2.0: it ran with --filter or --sm");
+    }
+}
+
+#[test]
+fn with_no_change_there_is_nothing_to_test_and_that_is_fine() {
+    let project = published();
+    project
+        .run("test --changed-since HEAD")
+        .ok()
+        .says("Nothing to test");
+    project.run("report results").ok();
+    project.run(PUBLISH).ok().says("is current");
+
+    // A change that no GPU at hand can run is another matter.
+    project.append(
+        SPEC,
+        "cuda: {limits: {sm: '>=100'}}\nrdepend: virtual/zlib\n",
+    );
+    project.run("generate --in-place").ok();
+    project
+        .run("test --changed-since HEAD")
+        .exits(1)
+        .says("1 version not tested");
+}
+
+#[test]
 fn results_stand_while_their_own_inputs_do() {
     let project = with_new_version();
     pass(&project, "demo");

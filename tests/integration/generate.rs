@@ -163,3 +163,29 @@ fn init_overwrites_nothing_and_other_commands_need_a_project() {
         .says("nvoverlay init");
     assert!(!project.outside(".nvoverlay").exists() && !project.path("specs/dev-libs").exists());
 }
+
+#[test]
+fn specs_and_locks_of_format_1_open_whole() {
+    let project = Project::empty();
+    let stored = repository().join("tests/fixtures/specs-format-1");
+    project
+        .bash(&format!(
+            "cp -r {}/. specs; nvoverlay generate",
+            stored.display()
+        ))
+        .ok();
+    for package in ["dev-libs/cudss", "dev-libs/nccl", "sci-ml/cudnn-frontend"] {
+        let lock: serde_json::Value =
+            serde_json::from_str(&project.read(&format!("specs/{package}/lock.json"))).unwrap();
+        let manifest = project.read(&format!("overlay/{package}/Manifest"));
+        let releases = lock["releases"].as_array().unwrap();
+        let files = releases
+            .iter()
+            .flat_map(|release| release["files"].as_array().unwrap());
+        assert_eq!(files.count(), manifest.lines().count(), "{package}");
+    }
+    let ebuild = project.read("overlay/sci-ml/cudnn-frontend/cudnn-frontend-1.16.1-r100.ebuild");
+    for line in ["gpu-test_sm 52 86", "gpu-test_catch2 bin/samples 60m"] {
+        assert!(ebuild.contains(line), "{ebuild}");
+    }
+}

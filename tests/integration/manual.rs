@@ -1,6 +1,7 @@
 //! The manual's examples are run, and what it says of the code is held against the code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -127,7 +128,7 @@ fn the_nightly_example_bumps_tests_and_publishes() {
     let demo = Demo(Demo::new().0.committed());
     demo.append(Demo::SPEC, "releases: {keep: 1}\n");
     demo.release("1.1");
-    let program = std::path::Path::new(env!("CARGO_BIN_EXE_nvoverlay"))
+    let program = Path::new(env!("CARGO_BIN_EXE_nvoverlay"))
         .parent()
         .unwrap()
         .display();
@@ -198,4 +199,72 @@ fn modules_import_only_what_the_architecture_page_allows() {
             );
         }
     }
+}
+
+/// The files of the same module that this one names. An item that it takes through a `mod.rs` counts as that file.
+fn imported_files(path: &Path, source: &str) -> Vec<PathBuf> {
+    let import = regex::Regex::new(r"\b(super|crate)::((?:\w+::)*)(\w+|\{[^}]*\})").unwrap();
+    let module = path.iter().next().unwrap();
+    let is_there = |file: &PathBuf| repository().join("src").join(file).exists();
+    let mut files = Vec::new();
+    for found in import.captures_iter(source) {
+        let start = if &found[1] == "super" {
+            path.parent().unwrap()
+        } else {
+            Path::new("")
+        };
+        for last in found[3].trim_matches(['{', '}']).split(',') {
+            let item = start.join(found[2].replace("::", "/")).join(last.trim());
+            let mut candidates = item
+                .ancestors()
+                .flat_map(|it| [it.with_extension("rs"), it.join("mod.rs")]);
+            files.extend(
+                candidates
+                    .find(is_there)
+                    .filter(|file| file.starts_with(module)),
+            );
+        }
+    }
+    files
+}
+
+#[test]
+fn the_files_of_the_test_run_import_no_circle() {
+    let mut imports = BTreeMap::new();
+    for (path, source) in Project::files_of(&repository().join("src")) {
+        if !["plan", "execute", "judge", "gate"]
+            .iter()
+            .any(|module| path.starts_with(module))
+        {
+            continue;
+        }
+        let source = String::from_utf8(source).unwrap();
+        let code = source.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let mut files = imported_files(&path, code);
+        if path.ends_with("mod.rs") {
+            let declared = code
+                .lines()
+                .filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'));
+            files.extend(
+                declared
+                    .flat_map(|name| [format!("{name}.rs"), format!("{name}/mod.rs")])
+                    .map(|file| path.with_file_name(file)),
+            );
+        }
+        imports.insert(path, files);
+    }
+    assert!(imports[Path::new("execute/cell.rs")].contains(&"execute/job.rs".into()));
+
+    // Files that import none of the rest are taken away. Only a circle can remain.
+    let is_leaf = |files: &Vec<PathBuf>, rest: &BTreeMap<_, _>| {
+        !files.iter().any(|file| rest.contains_key(file))
+    };
+    while let Some(leaf) = imports
+        .keys()
+        .find(|path| is_leaf(&imports[*path], &imports))
+        .cloned()
+    {
+        imports.remove(&leaf);
+    }
+    assert_eq!(imports, BTreeMap::new());
 }

@@ -155,6 +155,19 @@ fn use_sets_honour_required_use() {
 }
 
 #[test]
+fn the_maximal_use_set_keeps_one_flag_of_each_exclusive_pair() {
+    let pairs = |each: fn(u32) -> String| (1..=12).map(each).collect::<String>();
+    let flags = pairs(|number| format!("a{number}: , b{number}: , "));
+    let rules = pairs(|number| format!("?? ( a{number} b{number} ) "));
+    let project = Project::with_demo(&format!(
+        "{SOURCE_SPEC}use: {{{flags}}}\nrequired-use: '{rules}'\n"
+    ));
+    let cell = &cells(&project, "--use maximal")[0];
+    assert_eq!(cell["runnable"], true);
+    assert_eq!(cell["use"].as_array().unwrap().len(), 12);
+}
+
+#[test]
 fn a_change_selects_its_package_and_those_that_depend_on_it() {
     let project = Project::shipped().committed();
     assert_eq!(

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use crate::support::{Project, SOURCE_SPEC};
 
 const NASTY: &str = "<script>document.title='owned'</script><img src=x> \"&amp; \u{1b}[31m|*a*";
 
@@ -111,6 +111,58 @@ fn hosts_are_merged_and_held_against_the_night_before() {
         )),
         "the log"
     );
+}
+
+#[test]
+fn a_suggested_skip_is_a_rule_that_the_spec_takes_for_each_framework() {
+    for framework in ["catch2", "gtest", "ctest", "pytest", "command"] {
+        let project = Project::with_demo(SOURCE_SPEC);
+        for (gpu, test) in [("sm_90", "one=failed"), ("sm_86", "one=passed")] {
+            night(&project, gpu, "1.0", gpu, &[test]);
+            let suites = r#""suites":[{"#;
+            project.edit(
+                &format!("{gpu}/results.json"),
+                suites,
+                &format!(r#"{suites}"framework":"{framework}","#),
+            );
+        }
+        let report = project.run("report sm_90 sm_86 --json").exits(1).json();
+        let mut yaml = report["changes"]["suggested_skips"][0]["yaml"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        if framework == "command" {
+            yaml += "      run: 'true'\n";
+        }
+        project.append("specs/app-misc/demo/package.yaml", &yaml);
+        project.run("generate --in-place").ok();
+        let ebuild = project.read("overlay/app-misc/demo/demo-1.0.ebuild");
+        assert!(
+            ebuild.contains("gpu-test_sm 90") && ebuild.contains(&format!("gpu-test_{framework} ")),
+            "{ebuild}"
+        );
+    }
+}
+
+#[test]
+fn every_headline_shows_flaky_tests_and_versions_that_were_not_tested() {
+    let project = Project::empty();
+    night(&project, "run", "1.0", "sm_90", &["one=flaky", "two=flaky"]);
+    let mut run: Value = serde_json::from_str(&project.read("run/results.json")).unwrap();
+    let mut excluded = run["cells"][0]["cell"].clone();
+    excluded["version"] = json!("2.0");
+    run["excluded"] = json!([run["cells"][0]["cell"], excluded]);
+    project.write("run/results.json", run.to_string());
+
+    let headline = "Passed (1 passed); 2 flaky tests; 1 version not tested";
+    project
+        .run("report run")
+        .ok()
+        .says(headline)
+        .says("Not tested (1)\n    app-misc/demo-2.0");
+    for file in ["run/summary.md", "run/index.html"] {
+        assert!(project.read(file).contains(headline), "{file}");
+    }
 }
 
 #[test]
