@@ -7,17 +7,18 @@ mod support;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use support::{Demo, Project, SOURCE_SPEC, System, redistrib, rig};
+use support::{Demo, Project, SOURCE_SPEC, System, redistrib, repository, rig};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nvoverlay");
 
 fn main() {
-    let all: [(&str, fn()); 6] = [
+    let all: [(&str, fn()); 7] = [
         ("generate", generate),
         ("check", check),
         ("bump", bump),
         ("download", download),
         ("harness", harness),
+        ("runner", runner),
         ("report", report),
     ];
     let wanted: Vec<_> = std::env::args()
@@ -267,6 +268,46 @@ fn harness() {
             "",
             &format!("{} --reuse", test(engine)),
         );
+    }
+}
+
+/// The runner as the eclass calls it, once for the suite and once for the summary, beside the bare binary.
+fn runner() {
+    let project = Project::empty();
+    let in_rig = format!(
+        "bwrap --ro-bind {0}/root / --dev /dev --tmpfs /tmp --ro-bind {1} /mnt --bind . /srv --chdir /srv \
+         --setenv PATH /usr/bin --setenv LAB_TESTS 50000 bash -ec",
+        rig().display(),
+        repository().display()
+    );
+    let build = "g++ -O2 /mnt/tests/fixtures/lab/many.cpp -o many -lCatch2Main -lCatch2";
+    project.bash(&format!("{in_rig} '{build}'")).ok();
+
+    let runner = "python3 -IB /mnt/runner --journal journal";
+    let both = format!("{runner} run --framework catch2 --timeout 10m many; {runner} finish");
+    let time = |label, script: &str| {
+        measure(
+            &project,
+            label,
+            3,
+            "rm -f journal",
+            &format!("{in_rig} '{script}'"),
+        )
+    };
+    let bare = time("Catch2 alone, 50,000 tests", "./many");
+    for (label, script) in [
+        ("  under the runner", both.clone()),
+        (
+            "  with a filter for one",
+            format!("export GPU_TEST_FILTER=*49999.; {both}"),
+        ),
+        (
+            "  with a crash in the second",
+            format!("export LAB_CRASH=1; {both} | grep \"49999 passed\""),
+        ),
+    ] {
+        let ours = time(label, &script);
+        println!("    {:.1} s more than twice the binary", ours - 2.0 * bare);
     }
 }
 
