@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::candidate::{Candidate, Proof};
 use crate::plan::Cell;
-use crate::report::{CellResult, Run, Verdict};
+use crate::report::{Blame, CellResult, Failure, Run, Verdict};
 
 /// Why a version cannot be published.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,7 +73,18 @@ fn lack(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
         let lack = shortcoming(result, run, candidate.needs)?;
         first.get_or_insert(lack);
     }
-    Some(first.unwrap_or_else(|| why_no_cell(candidate, runs)))
+    let lack = failure_as_dependency(candidate, runs).or(first);
+    Some(lack.unwrap_or_else(|| why_no_cell(candidate, runs)))
+}
+
+/// Results do not say which inputs a dependency had, so this counts only where the version has no proof of its own.
+fn failure_as_dependency(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
+    let version = Some(candidate.to_string());
+    let blames_it =
+        |failure: &Failure| failure.blame == Some(Blame::Dependency) && failure.package == version;
+    let mut ran = runs.iter().flat_map(|run| &run.cells);
+    let failed = ran.find(|result| result.failure.as_ref().is_some_and(blames_it))?;
+    Some(Lack::Failed(describe(failed)))
 }
 
 fn is_of_version(cell: &Cell, candidate: &Candidate) -> bool {

@@ -1,7 +1,7 @@
 use super::candidate::{Candidate, Proof};
 use super::decision::{Lack, decide};
 use crate::gentoo::Digest;
-use crate::report::{CellResult, Run, Verdict};
+use crate::report::{Blame, CellResult, Failure, Phase, Run, Verdict};
 
 const FORMAT_1: &str = include_str!("../../tests/fixtures/results-format-1.json");
 
@@ -152,6 +152,25 @@ fn a_failure_on_other_inputs_does_not_count() {
     earlier.provenance.inputs = Some(Digest::sha256("before the mend"));
     let run = run_of(vec![earlier, cell(&candidate, Verdict::Passed)]);
     assert_eq!(answer(&candidate, run), "published");
+}
+
+#[test]
+fn no_waiver_covers_a_version_that_failed_as_a_dependency() {
+    let mut library = candidate("2.0-r1", Proof::Build);
+    library.has_waiver = true;
+    let mut consumer = cell(&candidate("3.0", Proof::Build), Verdict::Failed);
+    consumer.failure = Some(Failure {
+        phase: Phase::Compile,
+        package: Some(library.to_string()),
+        blame: Some(Blame::Dependency),
+        message: String::new(),
+    });
+    assert_eq!(answer(&library, run_of(vec![consumer.clone()])), "Failed");
+    let mended = cell(&library, Verdict::Passed);
+    assert_eq!(
+        answer(&library, run_of(vec![consumer, mended])),
+        "published"
+    );
 }
 
 #[test]
