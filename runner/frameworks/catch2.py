@@ -106,7 +106,7 @@ class Case:
             if reason := re.match(r'explicit skip with message:\n  "(.*)"', text, re.DOTALL):
                 self._message.add(reason[1])
             else:
-                self._message.add(f"{place}: {text}")
+                self._message.add(f"{place}: " + text.replace("\n  ", " "))
 
     def end(self, outcome: Outcome) -> None:
         self.ended = Ended(self.test, Outcome.CRASHED if self._fatal else outcome, self._seconds, str(self._message))

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,7 @@ OUTCOMES = {
 }
 # The last thing that CTest says before a test's own output.
 PREAMBLE_END = "Test timeout computed to be:"
+WHY_NOT_RUN = ("Failed test dependencies", "Could not find executable", "Unable to find required file")
 
 
 class CTest(Framework):
@@ -51,24 +51,43 @@ class CTest(Framework):
 
     def read(self, process: Process) -> Iterator[Began | Ended]:
         by_number = {str(number): test for test, number in enumerate(self._numbers)}
-        messages = defaultdict[str, Message](Message)
+        output = Output()
         for _, line in process.lines():
             if found := PRINTED.match(line):
-                if found[2].startswith(PREAMBLE_END):
-                    messages.pop(found[1], None)
-                else:
-                    messages[found[1]].add(found[2])
+                output.read(found[2])
+            elif line.startswith(WHY_NOT_RUN):
+                output.message.add(line)
             elif (found := BEGAN.match(line)) and found[1] in by_number:
+                output = Output()
                 yield Began(by_number[found[1]])
             elif (found := ENDED.match(line)) and found[1] in by_number:
                 test = by_number[found[1]]
                 if status := STATUS.search(found[2].removeprefix(self._names[test])):
-                    message = f"{status[1]}{status[2].rstrip()}\n{messages.pop(found[1], '')}"
-                    yield Ended(test, OUTCOMES[status[1]], float(status[3]) if status[3] else None, message)
+                    message = f"{output.message}\n{status[1]}{status[2].rstrip()}"
+                    yield Ended(test, output.outcome(status[1]), float(status[3]) if status[3] else None, message)
 
     def _with(self, *arguments: str) -> Command:
         plain_lines = dict.fromkeys(["CTEST_PROGRESS_OUTPUT", "CTEST_OUTPUT_ON_FAILURE", "CLICOLOR_FORCE"])
         return Command(list(arguments), plain_lines, Path(self.target))
+
+
+class Output:
+    """What the running test has printed."""
+
+    def __init__(self) -> None:
+        self.message = Message()
+        self._tells_of_failure = False
+
+    def read(self, line: str) -> None:
+        self._tells_of_failure |= line.startswith("[  FAILED  ]")
+        if line.startswith(PREAMBLE_END):
+            self.message = Message()
+        else:
+            self.message.add(line)
+
+    def outcome(self, status: str) -> Outcome:
+        # gtest_discover_tests has CTest call a test skipped when the set-up of its suite has failed.
+        return Outcome.FAILED if status == "Skipped" and self._tells_of_failure else OUTCOMES[status]
 
 
 def _is_disabled(test: dict[str, Any]) -> bool:

@@ -97,6 +97,13 @@ pub fn summary(run: &Run, folder: &Path) -> String {
                 test.outcome, suite.name, test.name
             )));
         }
+        for suite in &result.suites {
+            let problem = suite
+                .problem
+                .iter()
+                .flat_map(|problem| indented(&format!("{}: {problem}", suite.name)));
+            lines.extend(problem.take(MAX_LISTED));
+        }
         lines.extend(
             result
                 .notes

@@ -3,7 +3,7 @@
 use super::evidence::{Ending, Evidence, Step};
 use super::journal::{End, Journal};
 use super::judgement::Judgement;
-use crate::report::{Blame, Failure, Outcome, Phase, Test, Verdict};
+use crate::report::{Blame, Failure, Outcome, Phase, Suite, Test, Verdict};
 
 pub fn judge(evidence: Evidence) -> Judgement {
     let mut judgement = match failure(&evidence) {
@@ -69,7 +69,16 @@ fn without_failure(journal: &Journal) -> Judgement {
         tests.any(holds)
     };
     if any(|test| test.outcome.is_pass()) {
-        return Judgement::plain(Verdict::Passed);
+        let note = |suite: &Suite| format!("every test of {} skipped itself", suite.name);
+        return Judgement {
+            notes: journal
+                .suites
+                .iter()
+                .filter(|suite| skipped_itself(suite))
+                .map(note)
+                .collect(),
+            ..Judgement::plain(Verdict::Passed)
+        };
     }
     let mut judgement = Judgement::plain(Verdict::Built);
     if any(|test| test.outcome == Outcome::SkippedByRule) {
@@ -81,4 +90,9 @@ fn without_failure(journal: &Journal) -> Judgement {
             .push("no test matches the filter".to_owned());
     }
     judgement
+}
+
+fn skipped_itself(suite: &Suite) -> bool {
+    let outcomes = || suite.tests.iter().map(|test| test.outcome);
+    outcomes().any(|outcome| outcome == Outcome::SkippedItself) && !outcomes().any(Outcome::is_pass)
 }

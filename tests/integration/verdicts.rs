@@ -145,3 +145,35 @@ fn a_plain_emerge_brings_in_the_runner_and_comes_to_the_same_outcomes() {
     emerge(r"first\nskips").ok().says("1 passed, 0 failed");
     emerge("skips").exits(1).says("Every test skipped itself");
 }
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn googletests_that_a_global_environment_keeps_from_running_have_not_passed() {
+    let lab = Lab::new("test: {gtest: {bin/gtest: {}}}");
+    lab.test(&["--filter=Lab.f*", "--env=LAB_NO_GPU=1"])
+        .exits(1)
+        .says(": 3 skipped itself");
+    lab.test(&["--filter=Lab.f*", "--env=LAB_NO_MEMORY=1"])
+        .exits(1)
+        .says(": 3 not run");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn ctest_hides_neither_a_failed_set_up_nor_why_a_test_did_not_run() {
+    let lab = Lab::new("test:\n  ctest:");
+    lab.test_only("first discovered unbuilt")
+        .exits(1)
+        .says("failed: ctest: discovered")
+        .says("not run: ctest: unbuilt (Could not find executable");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn a_python_module_that_skips_itself_is_reported() {
+    let lab = Lab::new("test: {pytest: {test_module.py: {}}, commands: {smoke: 'true'}}");
+    lab.test(&[])
+        .ok()
+        .says("note: every test of test_module.py skipped itself");
+    assert_eq!(lab.outcomes()["test_module.py"], "skipped-itself");
+}

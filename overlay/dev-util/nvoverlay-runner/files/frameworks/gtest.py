@@ -16,6 +16,9 @@ OUTCOMES = {"OK": Outcome.PASSED, "SKIPPED": Outcome.SKIPPED_ITSELF, "FAILED": O
 DISABLED = re.compile(r"(^|[./])DISABLED_")
 # A filter cannot escape these, and a backslash may spell a byte that is no UTF-8.
 NOT_IN_A_FILTER = re.compile(r"[-:*?\n\\]")
+# The report calls a test completed that never began. Only its start, in local time, gives it away.
+THE_EPOCH = ("1969", "1970")
+NEVER_BEGAN = "the set-up of a global environment kept it from running"
 
 
 class GoogleTest(Framework):
@@ -52,7 +55,12 @@ class GoogleTest(Framework):
         # The report has the last word: a test can print anything, and a binary can have a printer of its own.
         if self._results.exists():
             for name, result in _tests(self._results.read_bytes()).items():
-                if name in by_name and result["status"] == "RUN" and seen.get(by_name[name]) != _outcome(result):
+                if name not in by_name or result["status"] != "RUN":
+                    continue
+                if result["timestamp"].startswith(THE_EPOCH):
+                    outcome = Outcome.SKIPPED_ITSELF if process.status == 0 else Outcome.NOT_RUN
+                    yield Ended(by_name[name], outcome, message=f"{NEVER_BEGAN}\n{process.tail}")
+                elif seen.get(by_name[name]) != _outcome(result):
                     message = "\n".join(_text(failure["failure"]) for failure in result.get("failures", []))
                     yield Ended(by_name[name], _outcome(result), float(result["time"].rstrip("s")), message)
         elif process.status == 0 and isinstance(event, Ended):

@@ -24,9 +24,16 @@ class Plugin:
 class Lister(Plugin):
     def __init__(self, ids: Path) -> None:
         self._ids = ids
+        # A module that skips itself has no tests to list, and counts as one.
+        self._skipped_modules: list[str] = []
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped:
+            self._skipped_modules.append(report.nodeid)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._ids.write_text(json.dumps(list(dict.fromkeys(item.nodeid for item in session.items))))
+        ids = self._skipped_modules + [item.nodeid for item in session.items]
+        self._ids.write_text(json.dumps(list(dict.fromkeys(ids))))
 
 
 class Reporter(Plugin):
@@ -34,6 +41,10 @@ class Reporter(Plugin):
         self._wanted = {node_id: place for place, node_id in enumerate(json.loads(ids.read_text()))}
         self._report = report.open("w", buffering=1)
         self._phases: list[pytest.TestReport] = []
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.nodeid in self._wanted and isinstance(report.longrepr, tuple):
+            self._end(report.nodeid, "skipped-itself", report.longrepr[2], 0)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -50,7 +61,9 @@ class Reporter(Plugin):
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         outcome, message = _outcome(self._phases)
-        seconds = sum(phase.duration for phase in self._phases)
+        self._end(nodeid, outcome, message, sum(phase.duration for phase in self._phases))
+
+    def _end(self, nodeid: str, outcome: str, message: str, seconds: float) -> None:
         event = {"id": nodeid, "outcome": outcome, "seconds": seconds, "message": message[-MAX_MESSAGE:]}
         print(json.dumps(event), file=self._report)
 
@@ -71,10 +84,11 @@ def _outcome(phases: list[pytest.TestReport]) -> tuple[str, str]:
 
 def main() -> int:
     action, ids, report, path = sys.argv[1:]
-    options = ["-p", "no:cacheprovider", "--color=no", "--tb=short", path]
+    options = ["-p", "no:cacheprovider", "--color=no", "--tb=short", "--rootdir=.", path]
     if action == "run":
-        return pytest.main(["--verbose", *options], [Reporter(Path(ids), Path(report))])
-    status = pytest.main(["--collect-only", "--quiet", *options], [Lister(Path(ids))])
+        status = pytest.main(["--verbose", *options], [Reporter(Path(ids), Path(report))])
+    else:
+        status = pytest.main(["--collect-only", "--quiet", *options], [Lister(Path(ids))])
     return 0 if status == pytest.ExitCode.NO_TESTS_COLLECTED else status
 
 
