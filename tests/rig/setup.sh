@@ -36,8 +36,8 @@ in_root() {
 # Debian trixie has the glibc 2.41 that CUDA's headers clash with, and Catch2 3.
 debian_root() {
 	local packages=(
-		bzip2 ca-certificates cmake file g++ gawk git libcatch2-dev libgtest-dev make ninja-build nlohmann-json3-dev
-		patch patchelf pax-utils pkgconf python3 python3-pytest python3-venv wget xz-utils zstd
+		bzip2 ca-certificates cmake file g++ gawk git gnupg libcatch2-dev libgtest-dev make ninja-build
+		nlohmann-json3-dev patch patchelf pax-utils pkgconf python3 python3-pytest python3-venv wget xz-utils zstd
 	)
 	rm -rf "${root}"
 	debootstrap --variant=minbase --include="$(IFS=,; echo "${packages[*]}")" trixie "${root}"

@@ -68,7 +68,7 @@ cat >"${SLURM_CONF}" <<-EOF
 	SlurmdParameters=config_overrides
 	SchedulerParameters=batch_sched_delay=0,sched_interval=1
 	GresTypes=gpu
-	NodeName=${host} NodeAddr=127.0.0.1 CPUs=2 Gres=gpu:big:1,gpu:small:1
+	NodeName=${host} NodeAddr=127.0.0.1 CPUs=16 RealMemory=65536 Gres=gpu:big:1,gpu:small:1
 	PartitionName=gpu Nodes=ALL Default=YES
 EOF
 mknod "${run}/gpu0" c 1 3
@@ -82,6 +82,12 @@ start slurmctld -D
 start slurmd -D
 
 await docker info
+# The layers of earlier tests, whose caches are gone.
+for engine in podman docker; do
+	"${engine}" ps --all --quiet | xargs --no-run-if-empty "${engine}" rm --force >/dev/null
+	"${engine}" images --format '{{.Repository}}:{{.Tag}}' localhost/nvoverlay-layer |
+		xargs --no-run-if-empty "${engine}" rmi >/dev/null
+done
 docker image inspect localhost/nvoverlay-rig &>/dev/null || docker import "${rig}/root.tar" localhost/nvoverlay-rig
 await sh -c 'sinfo --noheader | grep -q idle'
 "$@"

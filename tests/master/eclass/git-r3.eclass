@@ -4,7 +4,12 @@ PROPERTIES+=" live"
 BDEPEND="dev-vcs/git[curl]"
 
 git-r3_src_unpack() {
-	git clone "${EGIT_REPO_URI}" "${S}" || die
+	local store=${PORTAGE_ACTUAL_DISTDIR}/git3-src/${PN}.git
+	if [[ -z ${EVCS_OFFLINE} ]]; then
+		rm -rf "${store}" || die
+		git clone --bare "${EGIT_REPO_URI}" "${store}" || die
+	fi
+	git clone "${store}" "${S}" || die
 	git -C "${S}" checkout "${EGIT_COMMIT:-HEAD}" || die
 }
 
