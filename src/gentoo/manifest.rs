@@ -51,7 +51,7 @@ impl fmt::Display for HashKind {
 }
 
 /// A hash value, in lower-case hexadecimal.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Digest(String);
 
 impl Digest {

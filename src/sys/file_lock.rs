@@ -1,6 +1,7 @@
-//! Exclusive locks, which the kernel gives up however their holder ends.
+//! Locks that the kernel gives up however their holder ends.
 
 use std::fs::{File, TryLockError};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::{At, FsError};
@@ -8,14 +9,17 @@ use super::{At, FsError};
 #[derive(Debug)]
 pub struct FileLock(File);
 
+fn open(path: &Path) -> Result<File, FsError> {
+    // NFS gives a shared lock only on a file that is open for reading.
+    let mut options = File::options();
+    options.create(true).read(true).append(true);
+    options.open(path).at(path)
+}
+
 impl FileLock {
     /// `None` if another holder has it.
     pub fn try_new(path: &Path) -> Result<Option<Self>, FsError> {
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .at(path)?;
+        let file = open(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -24,13 +28,24 @@ impl FileLock {
     }
 
     pub fn wait(path: &Path) -> Result<Self, FsError> {
-        let file = File::options()
-            .create(true)
-            .append(true)
-            .open(path)
-            .at(path)?;
+        let file = open(path)?;
         file.lock().at(path)?;
         Ok(Self(file))
+    }
+
+    /// Waits for a lock that others may hold too.
+    pub fn share(path: &Path) -> Result<Self, FsError> {
+        let file = open(path)?;
+        file.lock_shared().at(path)?;
+        Ok(Self(file))
+    }
+
+    /// False if the holder before us removed the file.
+    pub fn is_on(&self, path: &Path) -> bool {
+        match (self.0.metadata(), path.metadata()) {
+            (Ok(held), Ok(named)) => held.ino() == named.ino(),
+            _ => false,
+        }
     }
 }
 

@@ -5,6 +5,12 @@ use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// In MiB.
+const MAX_JSON: u64 = 256;
+
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
 pub struct FsError {
@@ -140,6 +146,25 @@ pub fn replace_with(
 
 pub fn replace(path: &Path, scratch: &Path, bytes: impl AsRef<[u8]>) -> Result<(), FsError> {
     replace_with(path, scratch, |file| file.write_all(bytes.as_ref()))
+}
+
+/// For files that this program wrote.
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FsError> {
+    serde_json::from_slice(&read(path, MAX_JSON)?).at(path)
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FsError> {
+    let folder = path.parent().unwrap_or(path);
+    replace_with(path, folder, |file| Ok(serde_json::to_writer(file, value)?))
+}
+
+/// In bytes.
+pub fn size_below(folder: &Path) -> u64 {
+    let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
+    entries
+        .flat_map(|it| it.metadata())
+        .map(|it| it.len())
+        .sum()
 }
 
 /// The user's cache folder for this program, by the XDG convention.
