@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
@@ -25,7 +26,6 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// `1 file`, `2 files`.
 /// A reader that has gone, as `head` does, is no failure.
 fn delivered(result: io::Result<()>) -> Result<(), Failure> {
     match result {
@@ -73,6 +73,22 @@ impl Console {
         let _ = self
             .bars
             .suspend(|| writeln!(anstream::stderr().lock(), "{line}"));
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        !self.bars.is_hidden()
+    }
+
+    /// A line below all others, which goes when it is dropped.
+    pub fn live_line(&self, name: String) -> ProgressBar {
+        let style = ProgressStyle::with_template("{elapsed:>8} {prefix}: {wide_msg}");
+        let line = ProgressBar::no_length()
+            .with_style(style.expect("a valid template"))
+            .with_prefix(name)
+            .with_finish(ProgressFinish::AndClear);
+        let line = self.bars.add(line);
+        line.enable_steady_tick(Duration::from_secs(1));
+        line
     }
 
     pub fn error(&self, failure: &Failure) {

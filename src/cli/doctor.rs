@@ -3,10 +3,11 @@
 use serde_json::json;
 
 use super::console::{BAD, GOOD, paint};
+use super::plan::CellArgs;
 use super::test_setup::SetupArgs;
 use super::{Context, Exit, Outcome};
 use crate::bump::Workspace;
-use crate::execute::{self, Check};
+use crate::execute::{self, Check, Outlook};
 use crate::report::visible;
 use crate::text_type::join;
 
@@ -17,16 +18,22 @@ use crate::text_type::join;
 )]
 pub struct Args {
     #[command(flatten)]
+    cells: CellArgs,
+    #[command(flatten)]
     setup: SetupArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
-        let setup = self.setup.setup(&Workspace::load(&context.root)?.project)?;
+        let workspace = Workspace::load(&context.root)?;
+        let setup = self.setup.setup(&workspace.project)?;
         if !setup.overlay.is_dir() {
             return Err(Exit::Finding.because("there is no overlay yet; run `nvoverlay generate`"));
         }
-        let checks = execute::examine(&setup);
+        let devices = execute::devices();
+        let gpus = execute::kinds(devices.as_deref().unwrap_or_default());
+        let planned = self.cells.plan(&workspace, &gpus)?;
+        let checks = execute::examine(&setup, &devices, &Outlook::new(&planned, &setup).bytes);
         let line = |check: &Check| {
             let mark = if check.ok {
                 paint(GOOD, "ok  ")

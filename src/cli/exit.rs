@@ -9,7 +9,7 @@ use crate::execute::{HostError, RunError};
 use crate::fetch::FetchError;
 use crate::git::GitError;
 use crate::overlay::StateError;
-use crate::report::{LoadError, Verdict};
+use crate::report::{LoadError, Run, Verdict};
 use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
 use crate::sys::child::ChildError;
@@ -45,10 +45,11 @@ impl Exit {
     }
 }
 
-impl From<Verdict> for Exit {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
+impl From<&Run> for Exit {
+    fn from(run: &Run) -> Self {
+        match run.verdict() {
             Verdict::Passed => Self::Fine,
+            Verdict::Built if run.is_built_as_asked() => Self::Fine,
             Verdict::Failed | Verdict::Built => Self::Finding,
             Verdict::Environment | Verdict::Interrupted => Self::Environment,
         }

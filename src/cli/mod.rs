@@ -16,6 +16,7 @@ mod plan;
 mod publish;
 mod report;
 mod test;
+mod test_progress;
 mod test_setup;
 mod verify;
 

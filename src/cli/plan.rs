@@ -8,7 +8,7 @@ use super::console::{FAINT, GOOD, paint};
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
-use crate::execute::{self, Local, Scheduler};
+use crate::execute;
 use crate::gentoo::{Atom, Version, VersionRange, split_version};
 use crate::git::Repo;
 use crate::overlay::FOLDER;
@@ -57,6 +57,20 @@ pub struct CellArgs {
 }
 
 impl CellArgs {
+    pub fn plan(&self, workspace: &Workspace, gpus: &[Gpu]) -> Result<Vec<Planned>, Failure> {
+        let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
+        let overlay = workspace.compare(&workspace.locks)?.with_foreign_files()?;
+        let catalog = Catalog::new(&overlay, &ebuilds);
+        let selection = self.selection(workspace, &ebuilds, &catalog)?;
+        Ok(plan::plan(
+            &workspace.project,
+            &ebuilds,
+            &catalog,
+            &selection,
+            gpus,
+        ))
+    }
+
     pub fn selection(
         &self,
         workspace: &Workspace,
@@ -181,16 +195,8 @@ pub fn line(Planned { cell, .. }: &Planned) -> String {
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let workspace = Workspace::load(&context.root)?;
-        let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let catalog = Catalog::new(
-            &workspace.compare(&workspace.locks)?.with_foreign_files()?,
-            &ebuilds,
-        );
-        let selection = self.cells.selection(&workspace, &ebuilds, &catalog)?;
         let mut gpus: Vec<_> = match self.sm.is_empty() {
-            true => execute::devices()
-                .map(|devices| Local::new(devices).gpus())
-                .unwrap_or_default(),
+            true => execute::kinds(&execute::devices().unwrap_or_default()),
             false => self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect(),
         };
         if gpus.is_empty() && self.driver.is_some() {
@@ -203,7 +209,7 @@ impl Args {
         gpus.iter_mut()
             .for_each(|gpu| gpu.driver = self.driver.clone().or(gpu.driver.take()));
 
-        let planned = plan::plan(&workspace.project, &ebuilds, &catalog, &selection, &gpus);
+        let planned = self.cells.plan(&workspace, &gpus)?;
         let runnable = planned
             .iter()
             .filter(|planned| planned.cell.runnable)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anstyle::Style;
 
 use super::console::{BAD, GOOD, NOTABLE, paint};
-use super::{Context, Outcome};
+use super::{Context, Exit, Outcome};
 use crate::report::{self, CellResult, Run, Verdict, visible};
 use crate::sys::fs;
 
@@ -43,7 +43,7 @@ impl Args {
         drop(baseline);
         run.write_all(&out)?;
         context.console.result(&run, || summary(&run, &out))?;
-        Ok(run.verdict().into())
+        Ok(Exit::from(&run))
     }
 }
 

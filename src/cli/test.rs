@@ -1,32 +1,35 @@
 //! `nvoverlay test`.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
-use std::time::Instant;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde_json::json;
 
-use super::console::{FAINT, paint};
 use super::generate::open_current;
 use super::plan::{self, CellArgs};
-use super::report::{cell_line, summary};
+use super::report::summary;
+use super::test_progress::{Style, Watcher};
 use super::test_setup::{SetupArgs, absolute};
 use super::{Context, Exit, Failure, Outcome};
-use crate::cuda::Sm;
+use crate::cuda::{Gpu, Sm};
 use crate::execute::{
-    self, Event, Job, Local, Night, Options, Progress, Scheduler, Slurm, SlurmGpu,
+    self, Job, Local, Night, Options, Outlook, SbatchArguments, Scheduler, Setup, Slurm, SlurmGpu,
 };
+use crate::gentoo::Digest;
 use crate::git::Repo;
 use crate::plan::{Catalog, Planned};
-use crate::report::{Run, visible};
+use crate::report::Run;
 use crate::resolve;
-use crate::spec::{EnvName, Filter, Timeout};
-use crate::text_type::{Invalid, count, join};
+use crate::spec::{EnvName, Filter, Project, Timeout};
+use crate::text_type::{Invalid, join};
 
 const EXAMPLES: &str = "\
 Examples:
   nvoverlay test sci-ml/cudnn-frontend --cuda 13.0 --accept-license '*'
   nvoverlay test cudnn-frontend-1.16.1 --cuda 13.0 --use samples --filter 'Toy sdpa*' --shell
+  nvoverlay test --build-only --sm 90 --changed-since origin/main
   nvoverlay test --reuse --results nights/tonight --baseline nights/last
   nvoverlay test --slurm h100=90 --slurm a40=86 --sbatch=--partition=gpu";
 
@@ -40,20 +43,20 @@ pub struct Args {
     /// Compare with these earlier results
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
-    /// Take a cell's earlier result if its ebuild's inputs, the tree, image, GPU and driver are unchanged
+    /// Take a cell's earlier result if its inputs and dependencies, the image, GPU and driver are unchanged
     #[arg(long)]
     reuse: bool,
     /// Also try the tests that rules skip, and report those that pass
     #[arg(long)]
     run_skipped: bool,
-    /// The time limit of each cell
+    /// The time limit of each build, and of each cell's tests
     #[arg(long, value_name = "TIME", default_value = "4h")]
     timeout: Timeout,
     /// Catch2's random seed
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u32,
-    /// Submit the cells to Slurm, for this GRES type of GPU, which has this architecture and driver
-    #[arg(long, value_name = "TYPE=SM[,DRIVER]")]
+    /// Submit the cells to Slurm, for GPUs of this GRES type, architecture and driver
+    #[arg(long, value_name = "[TYPE=]SM[,DRIVER]")]
     slurm: Vec<SlurmGpu>,
     /// An argument for sbatch
     #[arg(
@@ -63,6 +66,14 @@ pub struct Args {
         allow_hyphen_values = true
     )]
     sbatch: Vec<String>,
+    /// An argument for sbatch, for builds alone
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "slurm",
+        allow_hyphen_values = true
+    )]
+    sbatch_build: Vec<String>,
     #[command(flatten)]
     cells: CellArgs,
     #[command(flatten)]
@@ -77,10 +88,22 @@ struct BuildArgs {
     /// Say what would run, and run nothing
     #[arg(long)]
     dry_run: bool,
+    /// Build and install, with no GPU, and run no test
+    #[arg(long, conflicts_with_all = ["filter", "run_skipped"])]
+    build_only: bool,
+    /// How many builds run at once. They share the processors
+    #[arg(
+        short,
+        long,
+        value_name = "N",
+        default_value = "1",
+        conflicts_with = "slurm"
+    )]
+    jobs: NonZero<usize>,
     /// Show all output as it comes
     #[arg(short, long)]
     verbose: bool,
-    /// Build everything afresh, with no binary package and no earlier result
+    /// Build everything afresh, with no layer, binary package or earlier result
     #[arg(long, conflicts_with = "reuse")]
     clean: bool,
     /// Build the package with -Og -ggdb, CMake's Debug type, and no stripping
@@ -92,7 +115,7 @@ struct BuildArgs {
     /// Run only tests whose names match, where * stands for any text
     #[arg(long, value_name = "PATTERN")]
     filter: Vec<Filter>,
-    /// Apply skip rules as if the GPU had this architecture
+    /// Apply skip rules as if the GPU had this architecture. With --build-only, build for it
     #[arg(long, value_name = "N", env = "GPU_TEST_SM")]
     sm: Option<Sm>,
     /// Keep the build folder, as work/ in the cell's results
@@ -114,7 +137,8 @@ impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let (workspace, update) = open_current(context)?;
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let catalog = Catalog::new(&update.with_foreign_files()?, &ebuilds);
+        let overlay = update.with_foreign_files()?;
+        let catalog = Catalog::new(&overlay, &ebuilds);
         let selection = self.cells.selection(&workspace, &ebuilds, &catalog)?;
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
@@ -126,21 +150,13 @@ impl Args {
             )?,
             overlay_commit: repo.as_ref().and_then(Repo::head).map(|head| head.id()),
             overlay_digest: update.digest(),
-            setup: self.setup.setup(&workspace.project)?,
+            overlay,
+            setup: self.setup(&workspace.project)?,
             options: self.options()?,
             nothing_changed: selection.changed.is_some()
                 && !ebuilds.iter().any(|ebuild| selection.has(ebuild)),
         };
-        let mut scheduler: Box<dyn Scheduler> = if self.slurm.is_empty() {
-            Box::new(Local::new(execute::devices()?))
-        } else {
-            Box::new(Slurm::new(
-                self.slurm.clone(),
-                self.sbatch.clone(),
-                &night.results,
-            ))
-        };
-
+        let mut scheduler = self.scheduler(&night.results)?;
         let planned = crate::plan::plan(
             &workspace.project,
             &ebuilds,
@@ -149,8 +165,9 @@ impl Args {
             &scheduler.gpus(),
         );
         let jobs = night.jobs(&planned);
+        let outlook = Outlook::new(&planned, &night.setup);
         if self.build.dry_run {
-            return dry_run(context, &planned, &jobs);
+            return dry_run(context, &planned, &jobs, &outlook);
         }
         if self.build.shell && (jobs.len() > 1 || !std::io::stdin().is_terminal()) {
             return Err(Exit::Input.because(
@@ -161,36 +178,55 @@ impl Args {
             .iter()
             .filter(|_| jobs.is_empty())
             .for_each(|planned| context.console.progress(plan::line(planned)));
-        context.console.progress(format_args!(
-            "{} to run, {} excluded",
-            count(jobs.len(), "cell"),
-            planned.len() - jobs.len()
-        ));
+        context.console.progress(outlook);
 
-        let started = Instant::now();
+        let mut watcher = Watcher::new(&context.console, self.style(context));
         let run = night.run(&planned, &mut *scheduler, baseline.as_ref(), |event| {
-            self.show(context, started, event);
-        })?;
+            watcher.show(event);
+        });
+        drop(watcher);
+        let run = run?;
         context
             .console
             .result(&run, || summary(&run, &night.results))?;
-        Ok(run.verdict().into())
+        Ok(Exit::from(&run))
     }
 
-    fn show(&self, context: &Context, started: Instant, event: Event<'_>) {
-        let seconds = started.elapsed().as_secs();
-        let clock = paint(FAINT, format!("[{:3}:{:02}]", seconds / 60, seconds % 60));
-        let line = match event {
-            Event::Progress(job, Progress::Phase(phase)) => {
-                format!("{clock} {}: {}", job.cell, visible(&phase))
+    fn setup(&self, project: &Project) -> Result<Setup, Failure> {
+        let mut setup = self.setup.setup(project)?;
+        if self.build.clean {
+            let this_run = format!("{:?} {}", SystemTime::now(), std::process::id());
+            setup.private_entries = Some(format!("clean-{:.8}-", Digest::sha256(this_run)));
+            setup.binary_host = false;
+        }
+        Ok(setup)
+    }
+
+    fn scheduler(&self, results: &Path) -> Result<Box<dyn Scheduler>, Failure> {
+        if !self.slurm.is_empty() {
+            let arguments = SbatchArguments {
+                all: self.sbatch.clone(),
+                builds: self.sbatch_build.clone(),
+            };
+            return Ok(Box::new(Slurm::new(self.slurm.clone(), arguments, results)));
+        }
+        Ok(Box::new(match (self.build.build_only, self.build.sm) {
+            (false, _) => Local::new(execute::devices()?),
+            (true, Some(sm)) => Local::building_for(vec![Gpu { sm, driver: None }]),
+            (true, None) => {
+                Local::building_for(execute::kinds(&execute::devices().unwrap_or_default()))
             }
-            Event::Progress(_, Progress::Output(_)) if !self.build.verbose => return,
-            Event::Progress(_, Progress::Output(line)) => {
-                visible(String::from_utf8_lossy(&line).trim_end()).into_owned()
-            }
-            Event::Finished(result) => format!("{clock} {}", cell_line(result)),
-        };
-        context.console.progress(line);
+        }))
+    }
+
+    fn style(&self, context: &Context) -> Style {
+        if self.build.verbose {
+            Style::Output
+        } else if context.console.is_terminal() && !self.build.shell {
+            Style::Live
+        } else {
+            Style::Steps
+        }
     }
 
     fn options(&self) -> Result<Options, Failure> {
@@ -200,13 +236,15 @@ impl Args {
             debug: build.debug,
             filters: build.filter.clone(),
             run_skipped: self.run_skipped,
-            rules_sm: build.sm,
+            rules_sm: build.sm.filter(|_| !build.build_only),
             seed: self.seed,
             timeout: self.timeout,
             clean: build.clean,
             reuse: self.reuse,
             keep_work: build.keep_work,
             shell: build.shell,
+            build_only: build.build_only,
+            builds_at_once: build.jobs.get(),
         };
         for (name, value) in &build.env {
             options
@@ -217,9 +255,11 @@ impl Args {
     }
 }
 
-fn dry_run(context: &Context, planned: &[Planned], jobs: &[Job]) -> Outcome {
+fn dry_run(context: &Context, planned: &[Planned], jobs: &[Job], outlook: &Outlook) -> Outcome {
     let commands: Vec<_> = jobs.iter().map(Job::command).collect();
-    let result = json!({ "cells": Vec::from_iter(planned.iter().map(|planned| &planned.cell)), "commands": commands });
+    let cells = Vec::from_iter(planned.iter().map(|planned| &planned.cell));
+    let result = json!({ "cells": cells, "commands": commands, "outlook": outlook });
+    context.console.progress(outlook);
     context.console.result(&result, || {
         format!(
             "{}\n\n{}",

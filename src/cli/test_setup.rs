@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use bytesize::ByteSize;
+
 use super::Failure;
 use super::network::Distdir;
 use crate::execute::{EngineKind, Setup};
@@ -30,9 +32,15 @@ pub struct SetupArgs {
     /// For bubblewrap: the folder with libcuda.so.1 [default: where ldconfig finds it]
     #[arg(long, value_name = "DIR")]
     driver_dir: Option<PathBuf>,
-    /// For binary packages, reusable results and work folders [default: ~/.cache/nvoverlay]
+    /// For layers, binary packages, reusable results and work folders [default: ~/.cache/nvoverlay]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
+    /// Above this size, the cache drops what was used least recently
+    #[arg(long, value_name = "SIZE", default_value = "100GiB")]
+    cache_size: ByteSize,
+    /// Build ::gentoo's packages from source, even if the image has a binary host
+    #[arg(long)]
+    no_binhost: bool,
     #[command(flatten)]
     distdir: Distdir,
 }
@@ -66,6 +74,9 @@ impl SetupArgs {
             driver_dir: self.driver_dir.as_ref().map(absolute).transpose()?,
             distdir: absolute(self.distdir.path())?,
             cache: absolute(self.cache.clone().unwrap_or_else(fs::cache_dir))?,
+            cache_size: self.cache_size.as_u64(),
+            private_entries: None,
+            binary_host: !self.no_binhost,
             overlay: absolute(project.root.join(FOLDER))?,
             overlay_name: project.settings.name.to_string(),
             accept_licenses: settings

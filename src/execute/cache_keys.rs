@@ -1,60 +1,61 @@
-//! Where binary packages and results are cached: each under a key made of all that they depend on.
-
-use std::path::PathBuf;
+//! The keys that depend on this machine or on the user's options. `plan::Stack` makes those of layers from one.
 
 use serde_json::json;
 
-use super::gpu::Device;
 use super::host::Host;
 use super::job::Job;
+use super::portage::scripts_digest;
+use crate::cuda::Gpu;
 use crate::gentoo::Digest;
 
-/// Portage itself tells binary packages of other versions and flags apart, but not those from another
-/// eclass, patch, compiler or CUDAARCHS.
-pub fn binary_packages(job: &Job, host: &Host) -> PathBuf {
-    let key = json!([
-        host.image_id,
-        host.tree_id,
-        job.build.dependencies,
-        job.build.dependency_inputs,
-        job.gpu.sm,
-        job.options.env
-    ]);
-    job.setup
-        .cache
-        .join("packages")
-        .join(format!("{:.24}", Digest::sha256(key.to_string())))
+/// They set how fast a package is built, and not what comes of it.
+const ONLY_SPEED: [&str; 2] = ["MAKEOPTS", "NINJAOPTS"];
+
+fn digest(value: serde_json::Value) -> Digest {
+    Digest::sha256(value.to_string())
 }
 
-pub fn fingerprint(job: &Job, host: &Host, device: &Device) -> Digest {
-    let options = &job.options;
-    let inputs = json!([
-        env!("CARGO_PKG_VERSION"),
-        job.build.inputs,
+/// What every package is built on and with.
+pub fn ground(job: &Job, host: &Host) -> Digest {
+    let mut variables = job.options.env.clone();
+    variables.retain(|name, _| !ONLY_SPEED.contains(&&**name));
+    digest(json!([host.image_id, variables]))
+}
+
+/// Any change to the tree asks Portage again. If its answer is the same, so is every key that follows.
+pub fn resolution(job: &Job, host: &Host) -> Digest {
+    digest(json!([
+        scripts_digest(),
+        ground(job, host),
         host.tree_id,
-        host.engine,
-        host.image_id
-    ]);
-    let cell = json!([
-        job.build.target,
-        job.build.dependencies,
-        device.name,
-        device.gpu
-    ]);
+        job.build,
+        job.setup.overlay_name,
+        job.setup.accept_licenses
+    ]))
+}
+
+/// A newer release may compile in another way. Layers of dependencies outlast it.
+pub fn compiled(stack: &Digest) -> Digest {
+    digest(json!([stack, scripts_digest()]))
+}
+
+/// Of all that can change a cell's result.
+pub fn fingerprint(job: &Job, host: &Host, compiled: &Digest, gpu: Option<&Gpu>) -> Digest {
+    let version = env!("CARGO_PKG_VERSION");
+    digest(json!([version, result(job), host.engine, compiled, gpu]))
+}
+
+/// Where a cell's last result is kept. It is known before any container runs, and on a machine with none.
+pub fn result(job: &Job) -> Digest {
+    let options = &job.options;
     let how = json!([
         options.env,
         options.debug,
         options.filters,
         options.run_skipped,
         options.rules_sm,
-        options.seed
+        options.seed,
+        options.build_only
     ]);
-    Digest::sha256(format!("{inputs}{cell}{how}"))
-}
-
-pub fn results(job: &Job, fingerprint: &Digest) -> PathBuf {
-    job.setup
-        .cache
-        .join("results")
-        .join(format!("{fingerprint:.24}"))
+    digest(json!([job.id, job.build.inputs, job.setup.image, how]))
 }

@@ -1,132 +1,152 @@
-//! Runs one cell on one GPU: preflight and fetch with the network, then the emerge without it.
+//! Tests one cell on one GPU, over a throwaway copy of its build, and stores its result.
 
-use std::path::Path;
 use std::time::Instant;
 
+use super::cache_keys;
 use super::cell_folder::{self, TESTS};
+use super::engine::Mount;
 use super::error::HostError;
 use super::gpu::Device;
 use super::host::Host;
 use super::job::Job;
-use super::portage::Inputs;
+use super::portage::{JobFiles, RESULTS};
+use super::product::Product;
 use super::progress::Progress;
-use super::step::Steps;
-use super::work_dir::{StepKind, WorkDir, remove_tree};
-use super::{cache, cache_keys};
+use super::step::{Container, StepKind, Steps, Stop};
+use super::transcript::{BUILD, TEST, Transcript};
+use crate::cuda::Gpu;
 use crate::gentoo::Digest;
-use crate::judge::{Ebuild, Ending, Evidence, Judgement, judge};
+use crate::judge::{Ebuild, Ending, Evidence, Judgement, Step, judge};
 use crate::report::{CellResult, Phase};
-use crate::sys::fs;
+use crate::sys::{fs, interrupt};
+
+/// A GPU, and when it was taken for this cell.
+pub struct Held<'a> {
+    pub device: &'a Device,
+    pub since: Instant,
+}
 
 /// Always gives a result: whatever keeps the cell from running is the environment's fault.
-pub fn run(job: &Job, host: &Host, device: &Device, progress: &dyn Fn(Progress)) -> CellResult {
-    let started = Instant::now();
-    let fingerprint = cache_keys::fingerprint(job, host, device);
-    if let Some(result) = earlier(job, &fingerprint) {
+pub fn test(
+    job: &Job,
+    host: &Host,
+    product: &Product,
+    held: &Held<'_>,
+    progress: &dyn Fn(Progress),
+) -> CellResult {
+    if let Some(result) = earlier(job, host, product.key(), Some(&held.device.gpu)) {
         return result;
     }
-    let mut result = job.result(match collect_evidence(job, host, device, progress) {
-        Ok(evidence) => judge(evidence),
-        Err(error) => Judgement::machine_fault(Phase::Preflight, error),
+    host.remove(&job.folder());
+    let transcript = Transcript::at(&job.folder(), TEST);
+    let (subject, limit) = (job.build.target.cpv(), job.options.timeout.0);
+    let mut steps = Steps::new(host, transcript, subject, limit, progress);
+    let error = match run_tests(job, product, held.device, &mut steps) {
+        Err(Stop::Machine(error)) => Some(error),
+        Ok(()) | Err(Stop::Step) => None,
+    };
+    let gpu_seconds = held.since.elapsed().as_secs_f64();
+    let conclusion = Conclusion {
+        steps: [product.steps.clone(), steps.taken].concat(),
+        error,
+        compiled: Some(product.key()),
+        device: Some(held.device),
+        seconds: product.seconds + gpu_seconds,
+        gpu_seconds: Some(gpu_seconds),
+    };
+    conclusion.store(job, host)
+}
+
+fn run_tests(
+    job: &Job,
+    product: &Product,
+    device: &Device,
+    steps: &mut Steps<'_>,
+) -> Result<(), Stop> {
+    let folder = job.folder();
+    Transcript::at(&product.folder, BUILD).copy_to(&Transcript::at(&folder, BUILD))?;
+    let layers = product.receive(job, steps)?;
+
+    let tests = folder.join(TESTS);
+    fs::create_dir(&tests)?;
+    // The build user has an id of the container's choosing.
+    fs::set_mode(&tests, 0o777)?;
+    let mut mounts = vec![Mount::writable(&tests, RESULTS)];
+    mounts.extend(job.kept_work(&folder)?);
+    let files = JobFiles::for_testing(job, device).set("ebuild", &product.ebuild);
+    let ran = steps.run(Container {
+        mounts,
+        device: Some(device),
+        is_attended: job.options.shell,
+        ..Container::new(StepKind::Test, files, &layers.paths())
     });
-    result.seconds = started.elapsed().as_secs_f64();
-    let logs = StepKind::ALL.into_iter().map(StepKind::log);
-    result.logs = logs
-        .filter(|log| job.folder().join(log).exists())
-        .map(|log| format!("{}/{log}", job.relative_folder()))
-        .collect();
-    result.provenance.engine = host.engine.to_string();
-    result.provenance.image_id = Some(host.image_id.clone());
-    result.provenance.gpu_name = Some(device.name.clone());
-    result.provenance.driver = device.gpu.driver.clone();
-    let is_repeatable = is_repeatable(job, &result);
-    result.provenance.fingerprint = is_repeatable.then(|| fingerprint.clone());
-
-    if let Err(error) = cell_folder::store(&job.folder(), &result) {
-        return job.result(Judgement::machine_fault(Phase::Report, error));
-    }
-    if is_repeatable {
-        // A cache that cannot be written costs time, and nothing else.
-        let entry = cache_keys::results(job, &fingerprint);
-        remove_tree(&entry);
-        let _ = cell_folder::copy(&job.folder(), &entry);
-    }
-    result
+    fs::set_mode(&tests, 0o755)?;
+    ran.map(drop)
 }
 
-/// A server may have its file back tomorrow, and a cell that hit the time limit might finish under a longer one.
-fn is_repeatable(job: &Job, result: &CellResult) -> bool {
-    let failed_to_fetch = result
-        .failure
-        .as_ref()
-        .is_some_and(|failure| failure.phase == Phase::Fetch);
-    result.verdict.is_judged()
-        && !failed_to_fetch
-        && result.seconds < job.options.timeout.0.as_secs_f64()
-}
-
-/// The result of a night that was cut off or, on request, of any run with the same inputs.
-fn earlier(job: &Job, fingerprint: &Digest) -> Option<CellResult> {
-    let same = |folder: &Path| {
-        cell_folder::stored(folder)
-            .filter(|result| result.provenance.fingerprint.as_ref() == Some(fingerprint))
-    };
-    let mut result = match same(&job.folder()) {
-        Some(result) => result,
-        None if job.options.reuse => {
-            let entry = cache_keys::results(job, fingerprint);
-            let result = same(&entry)?;
-            cache::mark_used(&entry);
-            cell_folder::copy(&entry, &job.folder()).ok()?;
-            result
-        }
-        None => return None,
-    };
+/// The result that is in the cell's folder, from a run that was cut off or for `--reuse`, if it still holds.
+pub fn earlier(job: &Job, host: &Host, compiled: &Digest, gpu: Option<&Gpu>) -> Option<CellResult> {
+    let mut result = cell_folder::stored(&job.folder())?;
+    if result.provenance.fingerprint != Some(cache_keys::fingerprint(job, host, compiled, gpu)) {
+        return None;
+    }
     result.reused = true;
     cell_folder::store(&job.folder(), &result).ok()?;
     Some(result)
 }
 
-fn collect_evidence(
-    job: &Job,
-    host: &Host,
-    device: &Device,
-    progress: &dyn Fn(Progress),
-) -> Result<Evidence, HostError> {
-    let folder = job.folder();
-    remove_tree(&folder);
-    let work = WorkDir::new(&job.setup.cache, host.engine)?;
-    let packages = if job.options.clean {
-        work.path().join("packages")
-    } else {
-        cache_keys::binary_packages(job, host)
-    };
-    cache::mark_used(&packages);
-    let containers = Steps {
-        host,
-        setup: &job.setup,
-        device,
-        inputs: &Inputs::for_job(&work, job, device, packages)?,
-        folder: &folder,
-        started: Instant::now(),
-        limit: job.options.timeout.0,
-    };
+/// All that is known of a cell at its end.
+pub struct Conclusion<'a> {
+    pub steps: Vec<Step>,
+    /// What kept a step from running at all.
+    pub error: Option<HostError>,
+    /// The key of its build, once that is resolved.
+    pub compiled: Option<&'a Digest>,
+    pub device: Option<&'a Device>,
+    pub seconds: f64,
+    pub gpu_seconds: Option<f64>,
+}
 
-    let mut steps = vec![containers.follow(StepKind::Fetch, progress)?];
-    if steps[0].ending == Ending::Succeeded {
-        steps.push(if job.options.shell {
-            containers.attend()?
-        } else {
-            containers.follow(StepKind::Build, progress)?
+impl Conclusion<'_> {
+    pub fn store(self, job: &Job, host: &Host) -> CellResult {
+        let folder = job.folder();
+        let is_timed_out = |step: &Step| matches!(step.ending, Ending::TimedOut(_));
+        let has_timed_out = self.steps.iter().any(is_timed_out);
+        let mut result = job.result(match self.error {
+            Some(_) if interrupt::requested() => Judgement::never_started(),
+            Some(error) => Judgement::machine_fault(Phase::Start, error),
+            None => judge(Evidence {
+                subject: Ebuild {
+                    package: job.build.target.cpv(),
+                    repository: job.setup.overlay_name.clone(),
+                },
+                steps: self.steps,
+                journal: cell_folder::journal(&folder),
+            }),
         });
+        result.seconds = self.seconds;
+        result.gpu_seconds = self.gpu_seconds;
+        let logs = [BUILD, TEST].map(|name| Transcript::at(&folder, name).log);
+        let logs = logs.iter().filter(|log| log.exists());
+        result.logs = logs
+            .filter_map(|log| Some(log.strip_prefix(&job.results).ok()?.display().to_string()))
+            .collect();
+
+        let gpu = self.device.map(|device| &device.gpu).or(job.gpu.as_ref());
+        // A server may have its file back tomorrow, and a longer time limit may be enough.
+        let failed_to_fetch = result.failure.iter().any(|it| it.phase == Phase::Fetch);
+        let is_repeatable = result.verdict.is_judged() && !failed_to_fetch && !has_timed_out;
+        let compiled = self.compiled.filter(|_| is_repeatable);
+        let provenance = &mut result.provenance;
+        provenance.fingerprint = compiled.map(|key| cache_keys::fingerprint(job, host, key, gpu));
+        provenance.engine = host.engine.to_string();
+        provenance.image_id = Some(host.image_id.clone());
+        provenance.gpu_name = self.device.map(|device| device.name.clone());
+        provenance.driver = gpu.and_then(|gpu| gpu.driver.clone());
+
+        match cell_folder::store(&folder, &result) {
+            Ok(()) => result,
+            Err(error) => job.result(Judgement::machine_fault(Phase::Report, error)),
+        }
     }
-    fs::set_mode(&folder.join(TESTS), 0o755)?;
-    Ok(Evidence {
-        subject: Ebuild {
-            package: job.build.target.cpv(),
-            repository: job.setup.overlay_name.clone(),
-        },
-        steps,
-        journal: cell_folder::journal(&folder),
-    })
 }

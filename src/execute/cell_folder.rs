@@ -10,17 +10,13 @@ use crate::sys::{At, FsError, fs};
 /// The folder that the runner writes to.
 pub const TESTS: &str = "tests";
 const RESULT: &str = "result.json";
-/// In MiB.
-const MAX_RESULT: u64 = 256;
 
 pub fn stored(folder: &Path) -> Option<CellResult> {
-    serde_json::from_slice(&fs::read(&folder.join(RESULT), MAX_RESULT).ok()?).ok()
+    fs::read_json(&folder.join(RESULT)).ok()
 }
 
 pub fn store(folder: &Path, result: &CellResult) -> Result<(), FsError> {
-    fs::replace_with(&folder.join(RESULT), folder, |file| {
-        Ok(serde_json::to_writer(file, result)?)
-    })
+    fs::write_json(&folder.join(RESULT), result)
 }
 
 pub fn journal(folder: &Path) -> Journal {
@@ -36,9 +32,11 @@ pub fn journal(folder: &Path) -> Journal {
 pub fn copy(from: &Path, to: &Path) -> Result<(), FsError> {
     for part in [TESTS, ""] {
         let (from, to) = (from.join(part), to.join(part));
+        let Some(entries) = fs::optional(std::fs::read_dir(&from).at(&from))? else {
+            continue;
+        };
         fs::create_dir(&to)?;
-        let mut names: Vec<_> = std::fs::read_dir(&from)
-            .at(&from)?
+        let mut names: Vec<_> = entries
             .flatten()
             .filter(|it| it.file_type().is_ok_and(|it| it.is_file()))
             .collect();

@@ -1,22 +1,25 @@
 //! Whether this machine can run tests, one question at a time.
 
-use std::time::{Duration, Instant};
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use indicatif::HumanBytes;
 use serde::Serialize;
 
 use super::error::HostError;
-use super::gpu::{Device, devices};
+use super::gpu::Device;
 use super::host::{Host, check_tree};
-use super::portage::Inputs;
+use super::portage::JobFiles;
 use super::setup::{EngineKind, Setup};
-use super::step::Steps;
-use super::work_dir::{StepKind, WorkDir};
-use crate::judge::Ending;
+use super::step::{Container, StepKind, Steps, Stop};
+use super::transcript::Transcript;
+use crate::judge::Step;
+use crate::plan::Estimate;
 use crate::sys::{At, fs};
 use crate::text_type::join;
 
-/// A toolkit and cuDNN, as archives, unpacked and as binary packages.
-const NEEDED_GIB: u64 = 20;
 const PREFLIGHT_LIMIT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, Serialize)]
@@ -44,16 +47,19 @@ impl Check {
 }
 
 /// A check is left out if one that it builds on has failed.
-pub fn examine(setup: &Setup) -> Vec<Check> {
-    let (devices, engine) = (devices(), EngineKind::choose(setup));
+pub fn examine(
+    setup: &Setup,
+    devices: &Result<Vec<Device>, HostError>,
+    estimate: &Estimate,
+) -> Vec<Check> {
     let describe = |device: &Device| {
-        format!(
-            "{} ({}, driver {})",
-            device.name,
-            device.gpu.sm,
-            join(&device.gpu.driver, "")
-        )
+        let driver = device.gpu.driver.as_ref();
+        let driver = driver.map_or("unknown".to_owned(), ToString::to_string);
+        format!("{} ({}, driver {driver})", device.name, device.gpu.sm)
     };
+    let gpus = devices
+        .clone()
+        .map(|all| join(all.iter().map(describe), ", "));
     let tree = match &setup.tree {
         Some(tree) => check_tree(tree).map(|()| tree.display().to_string()),
         None => Ok("none on this host, so the image must have one".to_owned()),
@@ -62,76 +68,123 @@ pub fn examine(setup: &Setup) -> Vec<Check> {
         true => "only the image's own; NVIDIA's need --accept-license".to_owned(),
         false => setup.accept_licenses.join(" "),
     };
-    let mut checks = vec![
-        Check::new(
-            "GPU",
-            devices
-                .clone()
-                .map(|devices| join(devices.iter().map(describe), ", ")),
-        ),
-        Check::new("disk", free_space(setup)),
+    let engine = EngineKind::choose(setup);
+    let host = (engine.is_ok() && tree.is_ok()).then(|| Host::prepare(setup));
+    let store = host
+        .iter()
+        .flatten()
+        .find_map(|host| host.engine.engine().store());
+
+    let mut checks = vec![Check::new("GPU", gpus)];
+    checks.extend(disks(setup, store, estimate));
+    checks.extend([
         Check::new("licences", Ok(licenses)),
         Check::new("::gentoo", tree),
-        Check::new("engine", engine.clone().map(|engine| engine.to_string())),
-    ];
-    if engine.is_ok() && checks[3].ok {
-        let host = Host::prepare(setup);
-        checks.push(Check::new(
-            "image",
-            host.as_ref()
-                .map(|_| setup.image.clone())
-                .map_err(Clone::clone),
-        ));
-        for (host, device) in host
-            .iter()
-            .flat_map(|host| devices.iter().flatten().map(move |device| (host, device)))
-        {
-            checks.push(Check::new(
-                format!("container on GPU {}", device.index),
-                preflight(setup, host, device),
-            ));
+        Check::new("engine", engine.map(|engine| engine.to_string())),
+    ]);
+    match (host, devices) {
+        (None, _) => {}
+        (Some(Err(error)), _) => checks.push(Check::new("image", Err(error))),
+        (Some(Ok(host)), devices) => {
+            checks.push(Check::new("image", Ok(setup.image.clone())));
+            for device in devices.iter().flatten() {
+                let name = format!("container on GPU {}", device.index);
+                checks.push(Check::new(name, preflight(&host, Some(device))));
+            }
+            if devices.is_err() {
+                checks.push(Check::new("container", preflight(&host, None)));
+            }
         }
     }
     checks
 }
 
-fn free_space(setup: &Setup) -> Result<String, HostError> {
-    fs::create_dir(&setup.cache)?;
-    let space = rustix::fs::statvfs(&setup.cache).at(&setup.cache)?;
-    let free = (space.f_bavail * space.f_frsize) >> 30;
-    let detail = format!("{free} GiB free in {}", setup.cache.display());
-    if free >= NEEDED_GIB {
-        Ok(detail)
-    } else {
-        Err(HostError::new(
-            detail,
-            format!("Free {NEEDED_GIB} GiB, or give --cache another folder."),
-        ))
-    }
+/// What a run will put in one folder.
+struct Use {
+    folder: PathBuf,
+    bytes: u64,
+    purpose: &'static str,
+    remedy: &'static str,
 }
 
-fn preflight(setup: &Setup, host: &Host, device: &Device) -> Result<String, HostError> {
-    let work = WorkDir::new(&setup.cache, host.engine)?;
-    let steps = Steps {
-        host,
-        setup,
-        device,
-        inputs: &Inputs::for_preflight(&work, setup, device)?,
-        folder: work.path(),
-        started: Instant::now(),
-        limit: PREFLIGHT_LIMIT,
+/// One check for each disk. `store` is where the engine keeps layers, if that is not the cache.
+fn disks(setup: &Setup, store: Option<PathBuf>, estimate: &Estimate) -> Vec<Check> {
+    let downloads = Use {
+        folder: setup.distdir.clone(),
+        bytes: estimate.download,
+        purpose: "distfiles",
+        remedy: "give --distdir another folder",
     };
-    let step = steps.follow(StepKind::Preflight, &|_| {})?;
-    if step.ending == Ending::Succeeded {
-        let works = "cuInit works for the build user".to_owned();
-        return Ok(join([&works].into_iter().chain(step.notes()), "; "));
+    let layers = Use {
+        remedy: match store {
+            Some(_) => "lower --cache-size",
+            None => "lower --cache-size, or give --cache another folder",
+        },
+        folder: store.unwrap_or_else(|| setup.cache.clone()),
+        bytes: estimate.store.min(setup.cache_size) + estimate.work,
+        purpose: "layers and builds",
+    };
+    let mut by_disk: BTreeMap<_, Vec<Use>> = BTreeMap::new();
+    for wanted in [downloads, layers] {
+        let disk = nearest_existing(&wanted.folder)
+            .metadata()
+            .map(|it| it.dev());
+        by_disk.entry(disk.ok()).or_default().push(wanted);
     }
-    let toolkit = "For --gpus, install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart docker.";
-    let problem = step.fault();
-    Err(HostError {
-        remedy: problem
-            .contains("could not select device driver")
-            .then(|| toolkit.to_owned()),
-        problem,
-    })
+    let check = |uses: Vec<Use>| Check::new("disk", room(&uses));
+    by_disk.into_values().map(check).collect()
+}
+
+fn nearest_existing(folder: &Path) -> &Path {
+    folder.ancestors().find(|it| it.exists()).unwrap_or(folder)
+}
+
+fn room(uses: &[Use]) -> Result<String, HostError> {
+    let folder = nearest_existing(&uses[0].folder);
+    let space = rustix::fs::statvfs(folder).at(folder)?;
+    let free = space.f_bavail * space.f_frsize;
+    let describe = |it: &Use| {
+        let size = HumanBytes(it.bytes);
+        format!("{size} of {} in {}", it.purpose, it.folder.display())
+    };
+    let wanted = join(uses.iter().map(describe), " and ");
+    let detail = format!("{} free, for up to {wanted}", HumanBytes(free));
+    let needed: u64 = uses.iter().map(|it| it.bytes).sum();
+    if free >= needed {
+        return Ok(detail);
+    }
+    let (lack, remedies) = (HumanBytes(needed - free), uses.iter().map(|it| it.remedy));
+    let remedy = format!("Free {lack}, test fewer cells, {}.", join(remedies, ", "));
+    Err(HostError::new(detail, remedy))
+}
+
+fn preflight(host: &Host, device: Option<&Device>) -> Result<String, HostError> {
+    fs::create_dir(&host.setup.cache)?;
+    let scratch = host.work_dir()?;
+    let transcript = Transcript::at(scratch.path(), "preflight");
+    let mut steps = Steps::new(host, transcript, String::new(), PREFLIGHT_LIMIT, &|_| {});
+    let files = JobFiles::for_image(&host.setup);
+    let (kind, files, works) = match device {
+        Some(device) => (
+            StepKind::Probe,
+            files.with_device(device),
+            "cuInit works for the build user",
+        ),
+        None => (StepKind::Preflight, files, "it can run `test --build-only`"),
+    };
+    let ran = steps.run(Container {
+        device,
+        ..Container::new(kind, files, &[])
+    });
+    match ran.map(drop) {
+        Ok(()) => {
+            let notes = steps.taken.iter().flat_map(Step::notes).map(String::as_str);
+            Ok(join([works].into_iter().chain(notes), "; "))
+        }
+        Err(Stop::Machine(error)) => Err(error),
+        Err(Stop::Step) => Err(HostError::plain(join(
+            steps.taken.iter().map(Step::fault),
+            "",
+        ))),
+    }
 }

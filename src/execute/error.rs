@@ -12,6 +12,13 @@ pub struct HostError {
 }
 
 impl HostError {
+    pub(super) fn plain(problem: impl ToString) -> Self {
+        Self {
+            problem: problem.to_string(),
+            remedy: None,
+        }
+    }
+
     pub(super) fn new(problem: impl ToString, remedy: impl ToString) -> Self {
         Self {
             problem: problem.to_string(),
@@ -22,18 +29,12 @@ impl HostError {
 
 impl From<FsError> for HostError {
     fn from(error: FsError) -> Self {
-        Self {
-            problem: error.to_string(),
-            remedy: None,
-        }
+        Self::plain(error)
     }
 }
 
 impl From<ChildError> for HostError {
     fn from(error: ChildError) -> Self {
-        Self {
-            problem: error.to_string(),
-            remedy: None,
-        }
+        Self::plain(error)
     }
 }

@@ -1,5 +1,6 @@
 //! This machine's GPUs, as nvidia-smi reports them.
 
+use std::path::Path;
 use std::process::Command;
 
 use super::error::HostError;
@@ -30,7 +31,16 @@ pub fn devices() -> Result<Vec<Device>, HostError> {
             remedy,
         ));
     }
-    if let Ok(visible) = std::env::var("CUDA_VISIBLE_DEVICES") {
+    let partitioned = partitioned();
+    devices.retain(|device| !partitioned.contains(&device.uuid));
+    let visible = std::env::var("CUDA_VISIBLE_DEVICES");
+    if devices.is_empty() || visible.as_ref().is_ok_and(|ids| ids.starts_with("MIG-")) {
+        return Err(HostError::new(
+            "no GPU: MIG instances are not supported",
+            "Use a whole GPU, on which MIG mode is off.",
+        ));
+    }
+    if let Ok(visible) = visible {
         let names = |id: &str, device: &Device| {
             id == device.index || id.starts_with("GPU-") && device.uuid.starts_with(id)
         };
@@ -45,6 +55,25 @@ pub fn devices() -> Result<Vec<Device>, HostError> {
     Ok(devices)
 }
 
+/// Each kind once.
+pub fn kinds(devices: &[Device]) -> Vec<Gpu> {
+    Gpu::kinds(devices.iter().map(|device| &device.gpu))
+}
+
+/// The UUIDs of the GPUs in MIG mode. It is a question of its own, since not every nvidia-smi knows the field.
+fn partitioned() -> Vec<String> {
+    let query = ["--query-gpu=uuid,mig.mode.current", "--format=csv,noheader"];
+    let table = child::output(Command::new("nvidia-smi").args(query)).unwrap_or_default();
+    let enabled = table
+        .lines()
+        .filter_map(|line| line.strip_suffix(", Enabled"));
+    enabled.map(str::to_owned).collect()
+}
+
+pub fn is_wsl() -> bool {
+    Path::new("/dev/dxg").exists()
+}
+
 fn parse(line: &str) -> Option<Device> {
     let [index, uuid, sm, driver, name] =
         line.splitn(5, ',').map(str::trim).collect::<Vec<_>>()[..]
@@ -53,7 +82,8 @@ fn parse(line: &str) -> Option<Device> {
     };
     let gpu = Gpu {
         sm: sm.parse().ok()?,
-        driver: Some(driver.parse().ok()?),
+        // A Jetson says N/A.
+        driver: driver.parse().ok(),
     };
     Some(Device {
         index: index.to_owned(),

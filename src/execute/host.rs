@@ -1,16 +1,17 @@
-//! This machine, made ready to run cells.
+//! This machine, made ready to run containers.
 
 use std::path::Path;
 
-use super::cache;
+use super::cache::{self, Limit};
 use super::error::HostError;
 use super::fingerprint::folder_fingerprint;
 use super::setup::{EngineKind, Setup};
-use super::work_dir::WorkDir;
+use super::work_dir::{Remover, WorkDir};
 use crate::gentoo::Digest;
 use crate::sys::fs;
 
 pub struct Host {
+    pub setup: Setup,
     pub engine: EngineKind,
     pub image_id: String,
     pub tree_id: Option<Digest>,
@@ -31,16 +32,49 @@ impl Host {
         let engine = EngineKind::choose(setup)?;
         setup.tree.as_deref().map(check_tree).transpose()?;
         fs::create_dir(&setup.distdir)?;
-        WorkDir::reap(&setup.cache)?;
-        cache::prune(&setup.cache);
         let (image_id, tree_id) = rayon::join(
             || engine.engine().prepare(&setup.image),
             || setup.tree.as_deref().map(folder_fingerprint),
         );
-        Ok(Self {
+        let host = Self {
+            setup: setup.clone(),
             engine,
             image_id: image_id?,
             tree_id,
-        })
+        };
+        WorkDir::reap(&setup.cache, host.remover())?;
+        Ok(host)
+    }
+
+    pub fn work_dir(&self) -> Result<WorkDir<'_>, HostError> {
+        WorkDir::new(&self.setup.cache, self.remover())
+    }
+
+    /// Whoever owns its files.
+    pub fn remove(&self, folder: &Path) {
+        self.remover().remove(folder);
+    }
+
+    pub fn trim_cache(&self) {
+        self.trim(None);
+    }
+
+    /// Also drops the entries that were this run's alone.
+    pub fn leave_cache(&self) {
+        self.trim(self.setup.private_entries.as_deref());
+    }
+
+    fn trim(&self, spent: Option<&str>) {
+        let bytes = self.setup.cache_size;
+        cache::trim(&self.setup.cache, &Limit { bytes, spent }, &|folder| {
+            self.remove(folder);
+        });
+    }
+
+    fn remover(&self) -> Remover<'_> {
+        Remover {
+            engine: self.engine,
+            image: &self.image_id,
+        }
     }
 }

@@ -1,25 +1,34 @@
 //! Everything needed to run one cell, in a form that can be handed to another machine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::engine::Mount;
 use super::setup::{Options, Setup};
-use crate::cuda::Gpu;
+use crate::cuda::{Gpu, Sm};
 use crate::gentoo::{Digest, FlagTest};
 use crate::judge::Judgement;
 use crate::plan::{Build, Cell, CellId, Package};
 use crate::report::{CellResult, Provenance};
 use crate::sys::child::shell_line;
-use crate::sys::host_name;
+use crate::sys::{FsError, fs, host_name};
 use crate::text_type::join;
+
+/// In the results folder, what a run needs only until it ends.
+pub const RUNNING: &str = "running";
+/// In a cell's folder, the build folder that `--keep-work` leaves.
+pub const KEPT_WORK: &str = "work";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
     pub cell: Cell,
-    pub gpu: Gpu,
+    /// Only a run that tests nothing may have none.
+    pub gpu: Option<Gpu>,
     pub id: CellId,
     pub build: Build,
+    /// Of all the cells that share its build.
+    pub architectures: Vec<Sm>,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub results: PathBuf,
@@ -28,28 +37,35 @@ pub struct Job {
 }
 
 impl Job {
-    /// The cell's folder, from the results folder.
-    pub fn relative_folder(&self) -> String {
-        let Cell {
-            package,
-            version,
-            cuda,
-            ..
-        } = &self.cell;
-        let cuda = cuda
-            .as_ref()
-            .map(|release| format!("-cuda{release}"))
-            .unwrap_or_default();
-        format!(
-            "cells/{}-{version}{cuda}-{}-{:.6}",
-            package.name(),
-            self.gpu.sm,
-            self.id.digest()
-        )
+    fn name(&self) -> String {
+        let cell = &self.cell;
+        let mut parts = vec![cell.package.name().to_owned(), cell.version.to_string()];
+        parts.extend(cell.cuda.iter().map(|release| format!("cuda{release}")));
+        parts.extend(texts(cell.gpu));
+        format!("{}-{:.6}", parts.join("-"), self.id.digest())
     }
 
     pub fn folder(&self) -> PathBuf {
-        self.results.join(self.relative_folder())
+        self.results.join("cells").join(self.name())
+    }
+
+    pub(super) fn running(&self) -> PathBuf {
+        self.results.join(RUNNING)
+    }
+
+    /// Where a build keeps its log while it runs, if this is the first of its cells.
+    pub(super) fn build_folder(&self) -> PathBuf {
+        self.running().join("builds").join(self.name())
+    }
+
+    /// For `--keep-work`, the mount through which `step.sh` copies the build folder into `folder`.
+    pub(super) fn kept_work(&self, folder: &Path) -> Result<Option<Mount>, FsError> {
+        if !self.options.keep_work {
+            return Ok(None);
+        }
+        let work = folder.join(KEPT_WORK);
+        fs::create_dir(&work)?;
+        Ok(Some(Mount::writable(&work, "/run/nvoverlay/work")))
     }
 
     /// The command line that runs this cell alone.
@@ -96,9 +112,12 @@ impl Job {
                 .collect(),
         );
         add("filter", texts(&options.filters));
-        add("sm", texts(options.rules_sm));
+        let built_for = self.cell.gpu.filter(|_| options.build_only);
+        add("sm", texts(options.rules_sm.or(built_for)));
         add("seed", vec![options.seed.to_string()]);
         let switches = [
+            ("--build-only", options.build_only),
+            ("--no-binhost", !setup.binary_host),
             ("--debug", options.debug),
             ("--run-skipped", options.run_skipped),
         ];
@@ -124,6 +143,7 @@ impl Job {
             verdict: judgement.verdict,
             failure: judgement.failure,
             seconds: 0.0,
+            gpu_seconds: None,
             reused: false,
             provenance: Provenance {
                 overlay_commit: self.overlay_commit.clone(),
@@ -135,7 +155,7 @@ impl Job {
                 image_id: None,
                 host: host_name(),
                 gpu_name: None,
-                driver: self.gpu.driver.clone(),
+                driver: self.gpu.as_ref().and_then(|gpu| gpu.driver.clone()),
                 rules_sm: self.options.rules_sm,
                 filters,
                 seed: self.options.seed,

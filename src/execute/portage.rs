@@ -1,31 +1,35 @@
-//! What a cell's containers are given: the scripts, their parameters, and Portage's configuration.
+//! What a container is given: the scripts, their parameters, and Portage's configuration.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::fmt::Write as _;
+use std::num::NonZero;
+use std::path::Path;
 
 use serde_json::json;
 
-use super::cell_folder::TESTS;
-use super::error::HostError;
 use super::gpu::Device;
 use super::job::Job;
 use super::setup::Setup;
-use super::work_dir::WorkDir;
-use crate::plan::Package;
+use crate::gentoo::{Digest, FlagTest};
+use crate::plan::{Package, Stack};
 use crate::sys::child::shell_line;
-use crate::sys::{At, fs};
+use crate::sys::{At, FsError, fs};
 use crate::text_type::join;
 
-const SCRIPTS: [(&str, &str); 5] = [
+const SCRIPTS: [(&str, &str); 9] = [
     ("diagnose.py", include_str!("container/diagnose.py")),
+    ("emerge.py", include_str!("container/emerge.py")),
     ("events.sh", include_str!("container/events.sh")),
     ("hooks.sh", include_str!("container/hooks.sh")),
+    ("parcel.sh", include_str!("container/parcel.sh")),
     ("probe.py", include_str!("container/probe.py")),
+    ("resolution.py", include_str!("container/resolution.py")),
     ("step.sh", include_str!("container/step.sh")),
+    ("system.sh", include_str!("container/system.sh")),
 ];
-const RESULTS: &str = "/run/nvoverlay/results";
+pub const RESULTS: &str = "/run/nvoverlay/results";
+const PARAMETERS: &str = "parameters";
 
-/// The fetch step has no other way to learn of the host's proxy.
 const PROXY_VARIABLES: [&str; 6] = [
     "http_proxy",
     "https_proxy",
@@ -35,82 +39,185 @@ const PROXY_VARIABLES: [&str; 6] = [
     "NO_PROXY",
 ];
 
-pub struct Inputs<'a> {
-    pub work: &'a WorkDir,
-    pub folder: PathBuf,
-    /// Folders of the host, and where the container sees them.
-    pub writable: Vec<(PathBuf, &'static str)>,
+pub fn scripts_digest() -> Digest {
+    Digest::sha256(join(SCRIPTS.map(|(_, text)| text), "\0"))
 }
 
-impl<'a> Inputs<'a> {
-    /// Enough for the preflight alone.
-    pub fn for_preflight(
-        work: &'a WorkDir,
-        setup: &Setup,
-        device: &Device,
-    ) -> Result<Self, HostError> {
-        let inputs = Self {
-            work,
-            folder: work.path().join("job"),
-            writable: Vec::new(),
-        };
-        for (name, text) in SCRIPTS {
-            inputs.write(name, text)?;
-        }
-        let gpu = [
-            format!("CUDA_VISIBLE_DEVICES={}", device.uuid),
-            format!("CUDAARCHS={}", device.gpu.sm.number()),
-        ];
-        inputs.write("parameters/gpu", &format!("export {}\n", shell_line(gpu)))?;
+/// The files of a container's job folder, besides the scripts.
+#[derive(Debug, Clone, Default)]
+pub struct JobFiles(BTreeMap<&'static str, String>);
+
+impl JobFiles {
+    pub fn for_image(setup: &Setup) -> Self {
         let repository = format!(
             "[{}]\nlocation = /run/nvoverlay/overlay\npriority = 50\nauto-sync = no\n",
             setup.overlay_name
         );
-        inputs.write("portage/repos.conf", &repository)?;
-        Ok(inputs)
+        Self::default().append("portage/repos.conf", &repository)
     }
 
-    pub fn for_job(
-        work: &'a WorkDir,
-        job: &Job,
-        device: &Device,
-        binary_packages: PathBuf,
-    ) -> Result<Self, HostError> {
-        let mut inputs = Self::for_preflight(work, &job.setup, device)?;
-        inputs.write("parameters/job", &parameters(job))?;
-        inputs.write("pinned.json", &pinned(job))?;
-        for (name, text) in configuration(job) {
-            inputs.write(&format!("portage/{name}"), &text)?;
+    /// The plan's versions and flags are pinned, and Portage is left to choose the rest.
+    pub fn for_resolving(job: &Job) -> Self {
+        let overlay = &job.setup.overlay_name;
+        let mut files = Self::for_image(&job.setup)
+            .with_variables(job)
+            .append("pinned.json", &pinned(job))
+            .append(
+                "portage/package.accept_keywords",
+                &format!("*/*::{overlay}\n"),
+            )
+            .append("portage/package.use", "")
+            .append("portage/env/nvoverlay-target", &target_settings(job))
+            .append(
+                "portage/package.env",
+                &format!("{} nvoverlay-target\n", job.build.target.atom()),
+            );
+        for package in job.build.packages() {
+            let flags = package.flags.iter().map(FlagTest::as_setting);
+            files = files
+                .append("portage/package.mask", &format!("{}\n", package.name))
+                .append(
+                    "portage/package.unmask",
+                    &format!("{}\n", exact_atom(package, job)),
+                )
+                .with_flags(&package.atom(), &join(flags, " "));
         }
-        inputs.writable = vec![
-            (binary_packages, "/run/nvoverlay/packages"),
-            (job.folder().join(TESTS), RESULTS),
+        files
+    }
+
+    /// Portage's choices are pinned too, with the flags and keywords that it had to change.
+    pub fn for_building(job: &Job, stack: &Stack) -> Self {
+        let mut files = Self::for_resolving(job);
+        let architectures = match job.architectures.as_slice() {
+            [] => String::new(),
+            all => format!(
+                "CUDAARCHS=\"{}\"\n",
+                join(all.iter().map(|sm| sm.number()), ";")
+            ),
+        };
+        for member in stack.members() {
+            let atom = member.merge.atom();
+            files = files
+                .with_flags(&atom, &member.merge.flags.join(" "))
+                .append("portage/package.accept_keywords", &format!("{atom} **\n"));
+            if member.takes_architectures || member.key == stack.target.key {
+                files = files.append("portage/package.env", &format!("{atom} nvoverlay-gpus\n"));
+            }
+        }
+        files.append("portage/env/nvoverlay-gpus", &architectures)
+    }
+
+    /// The build's layer has Portage's configuration already. `hooks.sh` reads the cell's own settings.
+    pub fn for_testing(job: &Job, device: &Device) -> Self {
+        let options = &job.options;
+        let sm = options.rules_sm.unwrap_or(device.gpu.sm);
+        let run_skipped = if options.run_skipped { "1" } else { "" };
+        let mut settings = vec![
+            ("CUDA_VISIBLE_DEVICES", device.uuid.clone()),
+            ("GPU_TEST_RESULTS", RESULTS.to_owned()),
+            ("GPU_TEST_SM", sm.number().to_string()),
+            ("GPU_TEST_SEED", options.seed.to_string()),
+            ("GPU_TEST_FILTER", join(&options.filters, "\n")),
+            ("GPU_TEST_RUN_SKIPPED", run_skipped.to_owned()),
         ];
-        inputs.writable.extend(
-            job.options
-                .keep_work
-                .then(|| (job.folder().join("work"), "/var/tmp/portage")),
-        );
-        for (folder, _) in &inputs.writable {
-            fs::create_dir(folder)?;
-        }
-        // The build user has an id of the container's choosing.
-        fs::set_mode(&job.folder().join(TESTS), 0o777)?;
-        Ok(inputs)
+        // The ebuild or the user may have set one, and then it stands.
+        settings.retain(|(name, value)| {
+            !value.is_empty() && !options.env.keys().any(|own| &**own == *name)
+        });
+        Self::default()
+            .with_device(device)
+            .with_variables(job)
+            .append("cell", &exports(settings))
     }
 
-    fn write(&self, name: &str, text: &str) -> Result<(), HostError> {
-        let path = self.folder.join(name);
-        fs::create_dir(path.parent().unwrap_or(&self.folder))?;
-        Ok(std::fs::write(&path, text).at(&path)?)
+    pub fn with_device(self, device: &Device) -> Self {
+        self.append(
+            PARAMETERS,
+            &exports([("CUDA_VISIBLE_DEVICES", &device.uuid)]),
+        )
     }
+
+    /// Only for a step with the network: Portage would save a proxy's password with a build.
+    pub fn with_proxy(self) -> Self {
+        let value = |name| Some((name, std::env::var(name).ok()?));
+        let proxies = exports(PROXY_VARIABLES.into_iter().filter_map(value));
+        // It goes first, so that --env overrides it.
+        let mut files = self;
+        files
+            .0
+            .entry(PARAMETERS)
+            .or_default()
+            .insert_str(0, &proxies);
+        files
+    }
+
+    /// Sets a variable of `step.sh`.
+    pub fn set(self, name: &str, value: &str) -> Self {
+        self.append(PARAMETERS, &format!("{name}={}\n", shell_line([value])))
+    }
+
+    pub fn set_list(self, name: &str, values: &[String]) -> Self {
+        self.append(PARAMETERS, &format!("{name}=( {} )\n", shell_line(values)))
+    }
+
+    pub fn write(&self, folder: &Path, is_attended: bool) -> Result<(), FsError> {
+        let files = self
+            .clone()
+            .set("attended", if is_attended { "1" } else { "" });
+        let own = files.0.iter().map(|(name, text)| (*name, text.as_str()));
+        for (name, text) in SCRIPTS.into_iter().chain(own) {
+            let path = folder.join(name);
+            fs::create_dir(path.parent().unwrap_or(folder))?;
+            std::fs::write(&path, text).at(&path)?;
+        }
+        Ok(())
+    }
+
+    /// They go through bash, since Portage's own files would expand a `$` in their values.
+    fn with_variables(self, job: &Job) -> Self {
+        let mut variables = BTreeMap::from([
+            ("ACCEPT_LICENSE", job.setup.accept_licenses.join(" ")),
+            ("MAKEOPTS", format!("-j{}", processors(job))),
+        ]);
+        let users = job.options.env.iter();
+        variables.extend(users.map(|(name, value)| (&**name, value.clone())));
+        self.append(PARAMETERS, &exports(variables))
+    }
+
+    fn with_flags(self, atom: &str, flags: &str) -> Self {
+        match flags {
+            "" => self,
+            _ => self.append("portage/package.use", &format!("{atom} {flags}\n")),
+        }
+    }
+
+    fn append(mut self, name: &'static str, text: &str) -> Self {
+        self.0.entry(name).or_default().push_str(text);
+        self
+    }
+}
+
+fn exports<'a>(variables: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>) -> String {
+    let mut text = String::new();
+    for (name, value) in variables {
+        let _ = writeln!(text, "export {name}={}", shell_line([value]));
+    }
+    text
+}
+
+/// One build's share. Slurm does not always bind a job to the processors that it was given.
+fn processors(job: &Job) -> usize {
+    let all = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let given = std::env::var("SLURM_CPUS_PER_TASK").ok();
+    let given = given.and_then(|count| count.parse().ok()).unwrap_or(all);
+    all.min(given).div_ceil(job.options.builds_at_once)
 }
 
 fn exact_atom(package: &Package, job: &Job) -> String {
     format!("{}::{}", package.atom(), job.setup.overlay_name)
 }
 
-/// For `diagnose.py`.
+/// For `emerge.py`.
 fn pinned(job: &Job) -> String {
     let describe = |package: &Package| {
         let flags_on = package.flags.iter().filter(|test| test.on);
@@ -123,88 +230,8 @@ fn pinned(job: &Job) -> String {
     json!(Vec::from_iter(job.build.packages().map(describe))).to_string()
 }
 
-/// Bash for `step.sh` to source. Portage's own files would expand a `$` in these values.
-fn parameters(job: &Job) -> String {
-    let options = &job.options;
-    let mut variables = BTreeMap::from([
-        (
-            "GPU_TEST_SM",
-            options.rules_sm.unwrap_or(job.gpu.sm).number().to_string(),
-        ),
-        ("GPU_TEST_SEED", options.seed.to_string()),
-        ("GPU_TEST_FILTER", join(&options.filters, "\n")),
-        (
-            "GPU_TEST_RUN_SKIPPED",
-            if options.run_skipped { "1" } else { "" }.to_owned(),
-        ),
-        ("ACCEPT_LICENSE", job.setup.accept_licenses.join(" ")),
-    ]);
-    variables.extend(
-        PROXY_VARIABLES
-            .into_iter()
-            .filter_map(|name| Some((name, std::env::var(name).ok()?))),
-    );
-    variables.extend(
-        options
-            .env
-            .iter()
-            .map(|(name, value)| (&**name, value.clone())),
-    );
-    let atoms = job.build.packages().map(|package| exact_atom(package, job));
-    format!(
-        "export {}\npackage={}\natoms=( {} )\n",
-        shell_line(
-            variables
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-        ),
-        job.build.target.name,
-        shell_line(atoms),
-    )
-}
-
-/// Files for /etc/portage.
-fn configuration(job: &Job) -> [(&'static str, String); 6] {
-    let repository = &job.setup.overlay_name;
-    let each = |line: &dyn Fn(&Package) -> String| job.build.packages().map(line).collect();
-    let mut target = format!("FEATURES=\"test\"\nGPU_TEST_RESULTS={RESULTS}\n");
-    if job.options.debug {
-        target += "FEATURES=\"${FEATURES} nostrip\"\nCMAKE_BUILD_TYPE=Debug\nCFLAGS=\"-Og -ggdb\"\nCXXFLAGS=\"-Og -ggdb\"\n";
-    }
-    if job.options.keep_work {
-        target += "FEATURES=\"${FEATURES} keepwork noclean\"\n";
-    }
-    [
-        ("package.accept_keywords", format!("*/*::{repository}\n")),
-        (
-            "package.mask",
-            each(&|package| format!("{}\n", package.name)),
-        ),
-        (
-            "package.unmask",
-            each(&|package| format!("{}::{repository}\n", package.atom())),
-        ),
-        (
-            "package.use",
-            each(&|package| match package.flags.is_empty() {
-                true => String::new(),
-                false => format!(
-                    "{} {}\n",
-                    package.atom(),
-                    join(
-                        package
-                            .flags
-                            .iter()
-                            .map(crate::gentoo::FlagTest::as_setting),
-                        " "
-                    )
-                ),
-            }),
-        ),
-        (
-            "package.env",
-            format!("{} zz-nvoverlay\n", job.build.target.atom()),
-        ),
-        ("env", target),
-    ]
+fn target_settings(job: &Job) -> String {
+    let debug = "FEATURES=\"test nostrip\"\nCMAKE_BUILD_TYPE=Debug\nCFLAGS=\"-Og -ggdb\"\nCXXFLAGS=\"-Og -ggdb\"\n";
+    let plain = "FEATURES=\"test\"\n";
+    if job.options.debug { debug } else { plain }.to_owned()
 }

@@ -1,36 +1,44 @@
-//! What a running cell has to tell whoever watches.
+//! What a running build or test has to tell whoever watches.
 
 use crate::judge::{Event, MergeType};
 use crate::report::Phase;
 
 #[derive(Debug)]
 pub enum Progress {
-    /// Such as `compile dev-libs/demo-1.0`.
-    Phase(String),
+    /// Worth a line in a log, such as `compile dev-libs/demo-1.0`.
+    Step(String),
+    /// Worth showing until the next, such as a dependency's phase.
+    Detail(String),
     /// A line of a container's output.
     Output(Vec<u8>),
+    Ended,
 }
 
 impl Progress {
-    /// `None` for an event that is not worth a line.
-    pub(super) fn of(event: &Event) -> Option<Self> {
-        let text = match event {
-            Event::Stage { phase } => phase.to_string(),
+    pub(super) fn of(event: &Event, subject: &str) -> Option<Self> {
+        match event {
+            Event::Stage {
+                phase: phase @ (Phase::Resolve | Phase::Fetch),
+            } => Some(Self::Step(phase.to_string())),
             Event::Began {
                 ebuild,
                 phase,
                 merge_type,
             } => {
-                let word = match phase {
-                    Phase::Setup if *merge_type == MergeType::Binary => "cached".to_owned(),
-                    Phase::Setup => "emerge".to_owned(),
-                    Phase::Preinst | Phase::Postinst => return None,
-                    phase => phase.to_string(),
-                };
-                format!("{word} {}", ebuild.package)
+                let package = &ebuild.package;
+                let is_binary = *merge_type == MergeType::Binary;
+                Some(match phase {
+                    Phase::Setup if is_binary => Self::Step(format!("cached {package}")),
+                    Phase::Unpack => Self::Step(format!("emerge {package}")),
+                    Phase::Configure | Phase::Compile | Phase::Install | Phase::Test
+                        if package == subject =>
+                    {
+                        Self::Step(format!("{phase} {package}"))
+                    }
+                    _ => Self::Detail(format!("{phase} {package}")),
+                })
             }
-            _ => return None,
-        };
-        Some(Self::Phase(text))
+            _ => None,
+        }
     }
 }

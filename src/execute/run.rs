@@ -1,25 +1,27 @@
 //! A whole run: its results folder, kept up to date as cells finish.
 
-use std::collections::HashMap;
-use std::path::PathBuf;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::job::Job;
+use super::job::{Job, RUNNING};
 use super::progress::Progress;
-use super::scheduler::{Scheduler, Update, follow};
-use super::setup::{Options, Setup};
-use super::work_dir::remove_tree;
+use super::reuse;
+use super::scheduler::{Scheduler, Task, Update, follow};
+use super::setup::{EngineKind, Options, Setup};
+use super::work_dir::Remover;
 use crate::gentoo::Digest;
 use crate::judge::Judgement;
 use crate::plan::Planned;
+use crate::render::Tree;
 use crate::report::{CellResult, LoadError, RESULTS, Run};
-use crate::sys::{FileLock, FsError, fs, interrupt};
+use crate::sys::{At, FileLock, FsError, fs, interrupt};
 
 /// `results.json` is rewritten no more often than this. Each cell's own result is written at once.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 pub enum Event<'a> {
-    Progress(&'a Job, Progress),
+    Progress(Task, &'a Job, Progress),
     Finished(&'a CellResult),
 }
 
@@ -35,6 +37,8 @@ pub enum RunError {
 
 pub struct Night {
     pub results: PathBuf,
+    /// The files that the plan was made from.
+    pub overlay: Tree,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub setup: Setup,
@@ -46,21 +50,27 @@ pub struct Night {
 impl Night {
     /// One for each cell that can run.
     pub fn jobs(&self, planned: &[Planned]) -> Vec<Job> {
-        let runnable = planned.iter().filter(|planned| planned.cell.runnable);
-        let job = |planned: &Planned| {
-            Some(Job {
+        let runnable = Vec::from_iter(planned.iter().filter(|planned| planned.cell.runnable));
+        let job = |planned: &&Planned| {
+            let sharing = runnable.iter().filter(|it| it.build == planned.build);
+            let architectures = BTreeSet::from_iter(sharing.filter_map(|it| it.cell.gpu));
+            Job {
                 id: planned.id.clone(),
                 cell: planned.cell.clone(),
-                gpu: planned.gpu.clone()?,
+                gpu: planned.gpu.clone(),
                 build: planned.build.clone(),
+                architectures: architectures.into_iter().collect(),
                 overlay_commit: self.overlay_commit.clone(),
                 overlay_digest: self.overlay_digest.clone(),
                 results: self.results.clone(),
-                setup: self.setup.clone(),
+                setup: Setup {
+                    overlay: self.snapshot(),
+                    ..self.setup.clone()
+                },
                 options: self.options.clone(),
-            })
+            }
         };
-        runnable.filter_map(job).collect()
+        runnable.iter().map(job).collect()
     }
 
     /// Runs the cells and writes every report, however it ends.
@@ -69,30 +79,61 @@ impl Night {
         planned: &[Planned],
         scheduler: &mut dyn Scheduler,
         baseline: Option<&Run>,
-        events: impl Fn(Event<'_>),
+        events: impl FnMut(Event<'_>),
     ) -> Result<Run, RunError> {
-        let _lock = self.take_folder()?;
+        let _lock = self.take_folder(scheduler)?;
         let cells = planned.iter().map(|planned| &planned.cell);
         let excluded = cells.filter(|cell| !cell.runnable).cloned().collect();
         let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let mut run = Run::new(started, excluded);
+        run.build_only = self.options.build_only;
         run.write_all(&self.results)?;
+        self.write_snapshot()?;
         interrupt::catch();
 
-        let jobs = self.jobs(planned);
+        self.run_jobs(&self.jobs(planned), scheduler, &mut run, events);
+        self.remove(&self.results.join(RUNNING));
+        run.complete = !interrupt::requested();
+        run.nothing_changed = self.nothing_changed;
+        run.analyse(baseline);
+        run.write_all(&self.results)?;
+        Ok(run)
+    }
+
+    /// A cache of results that cannot be read or written costs time, and nothing else.
+    fn run_jobs(
+        &self,
+        jobs: &[Job],
+        scheduler: &mut dyn Scheduler,
+        run: &mut Run,
+        mut events: impl FnMut(Event<'_>),
+    ) {
+        for job in jobs.iter().filter(|_| self.options.reuse) {
+            let _ = reuse::offer(job);
+        }
         // The job of each of the run's cells, which are in the order that they finish.
         let mut places = Vec::new();
-        let mut saved = Instant::now();
-        follow(scheduler, &jobs, |update| match update {
-            Update::Progress(place, progress) => events(Event::Progress(&jobs[place], progress)),
+        let mut saved: Option<Instant> = None;
+        follow(scheduler, jobs, |update| match update {
+            Update::Progress(task @ (Task::Build(place) | Task::Test(place)), progress) => {
+                events(Event::Progress(task, &jobs[place], progress));
+            }
             Update::Finished(place, result) => {
+                events(Event::Progress(
+                    Task::Test(place),
+                    &jobs[place],
+                    Progress::Ended,
+                ));
                 events(Event::Finished(&result));
+                if result.provenance.fingerprint.is_some() {
+                    let _ = reuse::keep(&jobs[place]);
+                }
                 places.push(place);
                 run.cells.push(*result);
-                if saved.elapsed() > SAVE_EVERY {
+                if saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY) {
                     // The last write will report it if the disk is failing.
                     let _ = run.write_json(&self.results);
-                    saved = Instant::now();
+                    saved = Some(Instant::now());
                 }
             }
         });
@@ -103,27 +144,48 @@ impl Night {
             run.cells
                 .push(finished.remove(&place).unwrap_or_else(never_started));
         }
-        run.complete = !interrupt::requested();
-        run.nothing_changed = self.nothing_changed;
-        run.analyse(baseline);
-        run.write_all(&self.results)?;
-        Ok(run)
     }
 
     /// The cells of a run that was cut off stay, and those whose inputs are unchanged will not run again.
-    fn take_folder(&self) -> Result<FileLock, RunError> {
+    fn take_folder(&self, scheduler: &mut dyn Scheduler) -> Result<FileLock, RunError> {
         if !self.results.exists() {
             fs::create_dir(&self.results)?;
             fs::replace(&self.results.join(".gitignore"), &self.results, "*\n")?;
         }
         let lock = FileLock::try_new(&self.results.join(".lock"))?
             .ok_or_else(|| RunError::Busy(self.results.clone()))?;
-        if self.results.join(RESULTS).exists() {
-            let earlier = Run::load(&self.results)?;
-            if earlier.complete || self.options.clean {
-                remove_tree(&self.results.join("cells"));
+        let is_used = self.results.join(RESULTS).exists();
+        let earlier = is_used.then(|| Run::load(&self.results)).transpose()?;
+        scheduler.end_strays();
+        if earlier.is_some_and(|earlier| earlier.complete || self.options.clean) {
+            self.remove(&self.results.join("cells"));
+        }
+        self.remove(&self.results.join(RUNNING));
+        Ok(lock)
+    }
+
+    fn snapshot(&self) -> PathBuf {
+        self.results.join(RUNNING).join("overlay")
+    }
+
+    /// Containers see a copy, so that an edit during the run cannot get into a layer under the old key.
+    fn write_snapshot(&self) -> Result<(), FsError> {
+        for (name, bytes) in &self.overlay {
+            let copy = self.snapshot().join(name);
+            fs::create_dir(copy.parent().unwrap_or(&copy))?;
+            std::fs::write(&copy, bytes).at(&copy)?;
+            if let Ok(original) = self.setup.overlay.join(name).metadata() {
+                std::fs::set_permissions(&copy, original.permissions()).at(&copy)?;
             }
         }
-        Ok(lock)
+        Ok(())
+    }
+
+    fn remove(&self, folder: &Path) {
+        let remover = Remover {
+            engine: EngineKind::choose(&self.setup).unwrap_or(EngineKind::Bubblewrap),
+            image: &self.setup.image,
+        };
+        remover.remove(folder);
     }
 }

@@ -23,6 +23,12 @@ pub struct Setup {
     pub driver_dir: Option<PathBuf>,
     pub distdir: PathBuf,
     pub cache: PathBuf,
+    /// In bytes.
+    pub cache_size: u64,
+    /// For a run that takes nothing from the cache and leaves nothing: what the names of its entries start with.
+    pub private_entries: Option<String>,
+    /// Whether to take ::gentoo's packages from the image's binary host, if it has one.
+    pub binary_host: bool,
     pub overlay: PathBuf,
     pub overlay_name: String,
     pub accept_licenses: Vec<String>,
@@ -42,6 +48,9 @@ pub struct Options {
     pub reuse: bool,
     pub keep_work: bool,
     pub shell: bool,
+    pub build_only: bool,
+    /// How many builds share a machine's processors.
+    pub builds_at_once: usize,
 }
 
 impl Options {

@@ -1,90 +1,254 @@
-//! Runs one step of `step.sh` in a container, and collects its events, its log and how it ended.
+//! Runs the steps of `step.sh`, each in a container of its own, and collects how they went.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Take, Write};
+use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
-use super::cell_folder::TESTS;
 use super::engine::{Launch, Mount};
 use super::error::HostError;
 use super::gpu::Device;
 use super::host::Host;
-use super::portage::Inputs;
+use super::portage::JobFiles;
 use super::progress::Progress;
-use super::setup::Setup;
-use super::work_dir::StepKind;
+use super::remedies::remedy;
+use super::transcript::{NewEvents, Transcript};
+use super::work_dir::WorkDir;
 use crate::judge::{Ending, Event, Excerpt, Step};
 use crate::sys::{At, FsError, child, fs};
 
-/// In bytes. A thousand packages take about one MiB.
-const MAX_EVENTS: u64 = 64 << 20;
 /// What an engine exits with when the container's first process got SIGKILL.
 const KILLED: i32 = 137;
+/// The folder, in a step's scratch folder, for the files that it makes.
+const OUT: &str = "out";
 
-/// What the containers of one cell share.
-pub struct Steps<'a> {
-    pub host: &'a Host,
-    pub setup: &'a Setup,
-    pub device: &'a Device,
-    pub inputs: &'a Inputs<'a>,
-    /// For logs and events.
-    pub folder: &'a Path,
-    pub started: Instant,
-    /// For all steps together.
-    pub limit: Duration,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum StepKind {
+    /// Checks the image.
+    Preflight,
+    /// Checks the image and a GPU.
+    Probe,
+    Resolve,
+    Fetch,
+    /// Merges dependencies.
+    Layer,
+    Compile,
+    Install,
+    /// Copies the build folder out.
+    Keep,
+    Test,
+    /// Lists the files below a layer, for `Pack`.
+    List,
+    Pack,
+    Unpack,
 }
 
-impl Steps<'_> {
-    pub fn follow(&self, kind: StepKind, progress: &dyn Fn(Progress)) -> Result<Step, HostError> {
-        let mut events = EventFile::create(self.folder, kind)?;
-        let command = self.command(kind, &events, Terminal::None)?;
-        let log_path = self.folder.join(kind.log());
-        let mut log = File::create(&log_path).at(&log_path)?;
+pub struct Container<'a> {
+    pub kind: StepKind,
+    pub files: JobFiles,
+    pub layers: &'a [PathBuf],
+    pub mounts: Vec<Mount>,
+    pub device: Option<&'a Device>,
+    pub network: bool,
+    /// It runs on the user's terminal, where a failure leaves them a shell.
+    pub is_attended: bool,
+    /// If it succeeds, what it changed becomes this layer.
+    pub commit_to: Option<&'a Path>,
+}
+
+impl<'a> Container<'a> {
+    pub fn new(kind: StepKind, files: JobFiles, layers: &'a [PathBuf]) -> Self {
+        Self {
+            kind,
+            files,
+            layers,
+            mounts: Vec::new(),
+            device: None,
+            network: false,
+            is_attended: false,
+            commit_to: None,
+        }
+    }
+}
+
+/// Why a build or a test went no further.
+#[derive(Debug)]
+pub enum Stop {
+    /// The last step did not succeed.
+    Step,
+    Machine(HostError),
+}
+
+impl From<HostError> for Stop {
+    fn from(error: HostError) -> Self {
+        Self::Machine(error)
+    }
+}
+
+impl From<FsError> for Stop {
+    fn from(error: FsError) -> Self {
+        Self::Machine(error.into())
+    }
+}
+
+/// What a step left. Its files go when this does.
+pub struct Done<'a> {
+    work: WorkDir<'a>,
+    /// Of the layer that it made, if any.
+    pub bytes: u64,
+}
+
+impl Done<'_> {
+    pub fn out(&self) -> PathBuf {
+        self.work.path().join(OUT)
+    }
+}
+
+/// The steps of one build or test.
+pub struct Steps<'a> {
+    pub host: &'a Host,
+    pub transcript: Transcript,
+    pub progress: &'a dyn Fn(Progress),
+    pub taken: Vec<Step>,
+    /// `category/name-version`, whose phases are worth a line each.
+    subject: String,
+    /// For all containers together. Waiting for another build does not count.
+    limit: Duration,
+    spent: Duration,
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(
+        host: &'a Host,
+        transcript: Transcript,
+        subject: String,
+        limit: Duration,
+        progress: &'a dyn Fn(Progress),
+    ) -> Self {
+        Self {
+            host,
+            transcript,
+            progress,
+            taken: Vec::new(),
+            subject,
+            limit,
+            spent: Duration::ZERO,
+        }
+    }
+
+    /// For the log, and for whoever watches.
+    pub fn tell(&self, text: String) -> Result<(), FsError> {
+        self.transcript.remark(&text)?;
+        (self.progress)(Progress::Step(text));
+        Ok(())
+    }
+
+    pub fn run(&mut self, container: Container<'_>) -> Result<Done<'a>, Stop> {
+        let host = self.host;
+        let engine = host.engine.engine();
+        let work = host.work_dir()?;
+        let events = NewEvents::follow(&self.transcript)?;
+        let step_name = format!("{:?}", container.kind).to_lowercase();
+        let mut mounts = self.common_mounts(&container, work.path())?;
+        mounts.extend(container.mounts);
+        let launch = Launch {
+            name: &work.container(),
+            work: work.path(),
+            image_id: &host.image_id,
+            layers: container.layers,
+            is_kept: container.commit_to.is_some(),
+            mounts: &mounts,
+            device: container.device,
+            network: container.network,
+            terminal: container.is_attended,
+            script: &["/run/nvoverlay/job/step.sh", &step_name],
+        };
+        let command = engine.command(&host.setup, &launch)?;
+
+        let started = Instant::now();
+        let step = if container.is_attended {
+            self.attend(command, events, &work.path().join(OUT))
+        } else {
+            self.follow(command, events)
+        };
+        self.spent += started.elapsed();
+        let ending = step.as_ref().ok().map(|step| step.ending);
+        let has_succeeded = ending == Some(Ending::Succeeded);
+        if !has_succeeded && (launch.is_kept || ending != Some(Ending::Failed)) {
+            engine.remove(launch.name);
+        }
+        self.taken.push(with_start_fault(step?));
+        if !has_succeeded {
+            return Err(Stop::Step);
+        }
+        let commit = |layer| engine.commit(&launch, layer);
+        let bytes = container.commit_to.map_or(Ok(0), commit)?;
+        Ok(Done { work, bytes })
+    }
+
+    fn common_mounts(&self, container: &Container<'_>, work: &Path) -> Result<Vec<Mount>, FsError> {
+        let setup = &self.host.setup;
+        let (job, out) = (work.join("job"), work.join(OUT));
+        container.files.write(&job, container.is_attended)?;
+        fs::create_dir(&out)?;
+        let distfiles = match container.kind {
+            StepKind::Test => Mount::read_only,
+            _ => Mount::writable,
+        };
+        let mut mounts = vec![
+            Mount::read_only(&job, "/run/nvoverlay/job"),
+            Mount::read_only(&setup.overlay, "/run/nvoverlay/overlay"),
+            distfiles(&setup.distdir, "/run/nvoverlay/distfiles"),
+            Mount::writable(&self.transcript.events, "/run/nvoverlay/events"),
+            Mount::writable(&out, "/run/nvoverlay/out"),
+        ];
+        let tree = setup.tree.iter();
+        mounts.extend(tree.map(|tree| Mount::read_only(tree, "/var/db/repos/gentoo")));
+        Ok(mounts)
+    }
+
+    fn follow(&self, command: Command, mut events: NewEvents<'_>) -> Result<Step, HostError> {
+        let mut log = self.transcript.open_log()?;
         let mut log_error = None;
         let mut excerpt = Excerpt::default();
-
-        let ending = child::follow(command, self.started + self.limit, |line| {
-            events
-                .read_new()
-                .iter()
-                .filter_map(Progress::of)
-                .for_each(progress);
+        let deadline = Instant::now() + self.limit.saturating_sub(self.spent);
+        let ending = child::follow(command, deadline, |line| {
+            let news = events.read().iter();
+            news.filter_map(|event| Progress::of(event, &self.subject))
+                .for_each(self.progress);
             if log_error.is_none() {
                 log_error = log.write_all(line).err();
             }
             excerpt.read(line);
-            progress(Progress::Output(line.to_vec()));
+            (self.progress)(Progress::Output(line.to_vec()));
         })?;
-        let ending = match ending {
-            child::Ending::Exited(status) => ending_of(status),
-            child::Ending::TimedOut => Ending::TimedOut(self.limit),
-            child::Ending::Interrupted => Ending::Interrupted,
-        };
-        if !matches!(ending, Ending::Succeeded | Ending::Failed) {
-            let container = self.inputs.work.container(kind);
-            self.host.engine.engine().remove(&container);
-        }
-        log_error.map_or(Ok(()), Err).at(&log_path)?;
+        log_error.map_or(Ok(()), Err).at(&self.transcript.log)?;
         Ok(Step {
-            ending,
+            ending: match ending {
+                child::Ending::Exited(status) => ending_of(status),
+                child::Ending::TimedOut => Ending::TimedOut(self.limit),
+                child::Ending::Interrupted => Ending::Interrupted,
+            },
             events: events.finish()?,
             excerpt,
         })
     }
 
-    /// Builds on the user's terminal, where a failure leaves them a shell.
-    pub fn attend(&self) -> Result<Step, HostError> {
-        let kind = StepKind::Build;
-        let events = EventFile::create(self.folder, kind)?;
-        let status = child::attend(&mut self.command(kind, &events, Terminal::Users)?)?;
-
-        let log_path = self.folder.join(kind.log());
-        std::fs::rename(self.folder.join(TESTS).join(kind.log()), &log_path).at(&log_path)?;
+    fn attend(
+        &self,
+        mut command: Command,
+        events: NewEvents<'_>,
+        out: &Path,
+    ) -> Result<Step, HostError> {
+        let status = child::attend(&mut command)?;
+        let path = out.join("attended.log");
+        let mut log = self.transcript.open_log()?;
         let mut excerpt = Excerpt::default();
-        for line in BufReader::new(fs::open(&log_path, u64::from(u32::MAX))?).split(b'\n') {
-            excerpt.read(&line.at(&log_path)?);
+        for line in BufReader::new(fs::open(&path, u64::from(u32::MAX))?).split(b'\n') {
+            let mut line = line.at(&path)?;
+            line.push(b'\n');
+            log.write_all(&line).at(&self.transcript.log)?;
+            excerpt.read(&line);
         }
         Ok(Step {
             ending: ending_of(status),
@@ -92,47 +256,6 @@ impl Steps<'_> {
             excerpt,
         })
     }
-
-    fn command(
-        &self,
-        kind: StepKind,
-        events: &EventFile,
-        terminal: Terminal,
-    ) -> Result<Command, HostError> {
-        let Self { setup, inputs, .. } = self;
-        let mut mounts = vec![
-            Mount::read_only(&inputs.folder, "/run/nvoverlay/job"),
-            Mount::read_only(&setup.overlay, "/run/nvoverlay/overlay"),
-            Mount::writable(&setup.distdir, "/run/nvoverlay/distfiles"),
-            Mount::writable(&events.path, "/run/nvoverlay/events"),
-        ];
-        if let Some(tree) = &setup.tree {
-            mounts.push(Mount::read_only(tree, "/var/db/repos/gentoo"));
-        }
-        for (host, inside) in &inputs.writable {
-            mounts.push(Mount::writable(host, inside));
-        }
-        let action = match terminal {
-            Terminal::Users => "attend",
-            Terminal::None => kind.name(),
-        };
-        let launch = Launch {
-            name: &inputs.work.container(kind),
-            work: inputs.work.path(),
-            mounts: &mounts,
-            device: self.device,
-            network: kind == StepKind::Fetch,
-            terminal: terminal == Terminal::Users,
-            script: &["/run/nvoverlay/job/step.sh", action],
-        };
-        self.host.engine.engine().command(setup, &launch)
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Terminal {
-    None,
-    Users,
 }
 
 fn ending_of(status: ExitStatus) -> Ending {
@@ -143,46 +266,13 @@ fn ending_of(status: ExitStatus) -> Ending {
     }
 }
 
-/// The file that a container appends its events to, read as it grows.
-struct EventFile {
-    path: PathBuf,
-    reader: Take<BufReader<File>>,
-    unfinished: Vec<u8>,
-    events: Vec<Event>,
-}
-
-impl EventFile {
-    fn create(folder: &Path, kind: StepKind) -> Result<Self, FsError> {
-        let path = folder.join(format!("{}.events", kind.name()));
-        File::create(&path).at(&path)?;
-        // The build user has an id of the container's choosing.
-        fs::set_mode(&path, 0o666)?;
-        Ok(Self {
-            reader: BufReader::new(File::open(&path).at(&path)?).take(MAX_EVENTS),
-            path,
-            unfinished: Vec::new(),
-            events: Vec::new(),
-        })
+/// Every step begins with an event, so one with none never started, and its log is the engine's own words.
+fn with_start_fault(mut step: Step) -> Step {
+    if step.ending == Ending::Failed && step.events.is_empty() {
+        let problem = step.fault();
+        let remedy = remedy(&problem).map(str::to_owned);
+        let message = HostError { problem, remedy }.to_string();
+        step.events.push(Event::Fault { message });
     }
-
-    fn read_new(&mut self) -> &[Event] {
-        let known = self.events.len();
-        while self.reader.read_until(b'\n', &mut self.unfinished).is_ok()
-            && self.unfinished.ends_with(b"\n")
-        {
-            self.events.extend(Event::parse(&self.unfinished));
-            self.unfinished.clear();
-        }
-        // Portage reads its bashrc more than once in some phases.
-        if self.events.len() > known {
-            self.events.dedup();
-        }
-        &self.events[known..]
-    }
-
-    fn finish(mut self) -> Result<Vec<Event>, FsError> {
-        self.read_new();
-        fs::set_mode(&self.path, 0o644)?;
-        Ok(self.events)
-    }
+    step
 }

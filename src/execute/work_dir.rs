@@ -1,42 +1,36 @@
-//! A cell's scratch folder. It doubles as the record of its containers, so that a later run can clear up.
+//! A step's scratch folder. It doubles as the record of its container, so that a later run can clear up.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use clap::ValueEnum;
 
 use super::error::HostError;
 use super::setup::EngineKind;
-use crate::sys::{At, FileLock, child, fs, host_name};
+use crate::sys::{At, FileLock, fs, host_name};
 
-/// The steps of `step.sh`, which each get a container.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum StepKind {
-    Preflight,
-    /// The only one with the network.
-    Fetch,
-    Build,
-}
-
-impl StepKind {
-    pub const ALL: [Self; 3] = [Self::Preflight, Self::Fetch, Self::Build];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Preflight => "preflight",
-            Self::Fetch => "fetch",
-            Self::Build => "build",
-        }
-    }
-
-    pub fn log(self) -> String {
-        format!("{}.log", self.name())
-    }
-}
-
-pub struct WorkDir {
+pub struct WorkDir<'a> {
     path: PathBuf,
+    remover: Remover<'a>,
     _owner: FileLock,
+}
+
+/// Removes folders, also where a killed container left files that are not the user's.
+#[derive(Clone, Copy)]
+pub struct Remover<'a> {
+    pub engine: EngineKind,
+    pub image: &'a str,
+}
+
+impl Remover<'_> {
+    pub fn remove(self, path: &Path) {
+        for engine in [EngineKind::Bubblewrap, self.engine] {
+            if fs::remove_dir(path).is_ok() {
+                return;
+            }
+            engine.engine().empty_as_root(path, self.image);
+        }
+        let _ = fs::remove_dir(path);
+    }
 }
 
 /// By host, since a cluster may share the cache and containers are local.
@@ -50,16 +44,17 @@ fn guard(cache: &Path) -> Result<FileLock, HostError> {
     Ok(FileLock::wait(&parent(cache).join(".lock"))?)
 }
 
-impl WorkDir {
-    pub fn new(cache: &Path, engine: EngineKind) -> Result<Self, HostError> {
+impl<'a> WorkDir<'a> {
+    pub fn new(cache: &Path, remover: Remover<'a>) -> Result<Self, HostError> {
         let _guard = guard(cache)?;
         let path = tempfile::Builder::new()
-            .prefix(&format!("{engine}-"))
+            .prefix(&format!("{}-", remover.engine))
             .tempdir_in(parent(cache))
             .at(cache)?
             .keep();
         Ok(Self {
             _owner: FileLock::wait(&path.join("owner"))?,
+            remover,
             path,
         })
     }
@@ -68,12 +63,12 @@ impl WorkDir {
         &self.path
     }
 
-    pub fn container(&self, step: StepKind) -> String {
-        container(&self.path, step)
+    pub fn container(&self) -> String {
+        container(&self.path)
     }
 
     /// Removes the folders, and containers, of runs that were killed.
-    pub fn reap(cache: &Path) -> Result<(), HostError> {
+    pub fn reap(cache: &Path, remover: Remover<'_>) -> Result<(), HostError> {
         let _guard = guard(cache)?;
         for entry in std::fs::read_dir(parent(cache)).at(cache)?.flatten() {
             let (path, name) = (
@@ -86,37 +81,21 @@ impl WorkDir {
             if let (Some(engine), Ok(Some(_dead_owner))) =
                 (engine, FileLock::try_new(&path.join("owner")))
             {
-                for step in StepKind::ALL {
-                    engine.engine().remove(&container(&path, step));
-                }
-                remove_tree(&path);
+                engine.engine().remove(&container(&path));
+                remover.remove(&path);
             }
         }
         Ok(())
     }
 }
 
-fn container(work: &Path, step: StepKind) -> String {
-    format!(
-        "nvoverlay-{}-{}",
-        work.file_name().unwrap_or_default().display(),
-        step.name()
-    )
+fn container(work: &Path) -> String {
+    let name = work.file_name().unwrap_or_default();
+    format!("nvoverlay-{}", name.display())
 }
 
-/// Also removes what a rootless container's build user owns.
-pub fn remove_tree(path: &Path) {
-    if fs::remove_dir(path).is_err() {
-        let _ = child::output(
-            Command::new("unshare")
-                .args(["--map-root-user", "--map-auto", "rm", "-rf", "--"])
-                .arg(path),
-        );
-    }
-}
-
-impl Drop for WorkDir {
+impl Drop for WorkDir<'_> {
     fn drop(&mut self) {
-        remove_tree(&self.path);
+        self.remover.remove(&self.path);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::excerpt::Excerpt;
 use super::journal::Journal;
@@ -12,20 +12,20 @@ use crate::report::Phase;
 pub struct Evidence {
     /// The package under test, in the overlay.
     pub subject: Ebuild,
-    /// In order. They stop at the first that does not succeed.
+    /// The build's, and then the test's. They stop at the first that does not succeed.
     pub steps: Vec<Step>,
     pub journal: Journal,
 }
 
 /// One container.
-#[derive(Debug)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Step {
     pub ending: Ending,
     pub events: Vec<Event>,
     pub excerpt: Excerpt,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Succeeded,
     Failed,
@@ -36,7 +36,7 @@ pub enum Ending {
 }
 
 /// What Portage's hooks and our own scripts report from a container. It has a file of its own, which no output reaches.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Event {
     /// A phase of the whole emerge began.
@@ -57,6 +57,10 @@ pub enum Event {
     Merged {
         #[serde(flatten)]
         ebuild: Ebuild,
+    },
+    /// The emerge of one member of a layer succeeded, so its binary package is whole.
+    Placed {
+        atom: String,
     },
     /// check-reqs.eclass found too little disk space or memory.
     RequirementsUnmet,
@@ -85,7 +89,7 @@ pub enum Event {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ebuild {
     /// `category/name-version`, with its revision.
     pub package: String,
@@ -93,7 +97,7 @@ pub struct Ebuild {
 }
 
 /// Portage's variable of this name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MergeType {
     Binary,
@@ -102,7 +106,7 @@ pub enum MergeType {
 }
 
 /// What a server said when it was asked for a distfile that Portage could not fetch.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Answer {
     /// It has the file, so the bytes are not the Manifest's.

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 const MAX_LINES: usize = 6;
 /// In bytes.
@@ -32,7 +33,7 @@ fn any_of(patterns: &[&str]) -> Regex {
     Regex::new(&patterns.join("|")).expect("a valid pattern")
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Excerpt {
     build_error: Vec<String>,
     portage_error: Vec<String>,

@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
 use super::pins::Pin;
-use crate::gentoo::{Digest, FlagTest, PackageName, Version};
+use super::resolution::Distfile;
+use crate::cuda::Platform;
+use crate::gentoo::{Arch, Digest, FlagTest, PackageName, Version};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Build {
@@ -13,8 +15,6 @@ pub struct Build {
     pub dependencies: Vec<Package>,
     /// Of the target's ebuild, and all that it may pull in.
     pub inputs: Digest,
-    /// The same, less the target's own files.
-    pub dependency_inputs: Digest,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +24,9 @@ pub struct Package {
     pub version: Version,
     /// Each of its flags, on or off.
     pub flags: Vec<FlagTest>,
+    pub is_prebuilt: bool,
+    /// Those that these flags need on this machine.
+    pub distfiles: Vec<Distfile>,
 }
 
 impl Build {
@@ -35,7 +38,6 @@ impl Build {
             target: Package::new(target),
             dependencies: dependencies.iter().map(Package::new).collect(),
             inputs: catalog.inputs(listed),
-            dependency_inputs: catalog.dependency_inputs(listed),
         }
     }
 
@@ -51,7 +53,23 @@ impl Package {
             flag: flag.clone(),
             on: pin.flags.contains(flag),
         });
+        let has_jetson = pin.flags.iter().any(|flag| &**flag == "jetson");
+        let platform = if has_jetson {
+            Platform::Jetson
+        } else {
+            Arch::HOST.into()
+        };
+        let archives = pin.ebuild.archives.iter().filter(|archive| {
+            archive.file.role.platform.is_none_or(|own| own == platform)
+                && archive.flag.iter().all(|flag| pin.flags.contains(flag))
+        });
+        let distfiles = archives.map(|archive| Distfile {
+            name: archive.file.name.to_string(),
+            size: archive.file.size,
+        });
         Self {
+            is_prebuilt: pin.ebuild.spec.build.is_binary(),
+            distfiles: distfiles.collect(),
             name: pin.ebuild.name().clone(),
             version: pin.ebuild.version.clone(),
             flags: flags.collect(),
@@ -65,5 +83,35 @@ impl Package {
 
     pub fn atom(&self) -> String {
         format!("={}", self.cpv())
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// A prebuilt `a/NAME-1`, with one distfile of its name.
+    pub fn package(name: &str, size: u64) -> Package {
+        Package {
+            name: format!("a/{name}").parse().unwrap(),
+            version: "1".parse().unwrap(),
+            flags: Vec::new(),
+            is_prebuilt: true,
+            distfiles: vec![Distfile {
+                name: name.to_owned(),
+                size,
+            }],
+        }
+    }
+
+    pub fn build(target: Package, dependencies: Vec<Package>) -> Build {
+        Build {
+            target: Package {
+                is_prebuilt: false,
+                ..target
+            },
+            dependencies,
+            inputs: Digest::sha256(""),
+        }
     }
 }

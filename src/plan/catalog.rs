@@ -112,7 +112,7 @@ impl Catalog {
         Digest::sha256(format!("{} {}", listed.own, self.dependency_inputs(listed)))
     }
 
-    pub fn dependency_inputs(&self, listed: &Listed) -> Digest {
+    fn dependency_inputs(&self, listed: &Listed) -> Digest {
         let mut reached = BTreeSet::new();
         let mut pending = Vec::from_iter(&listed.needs);
         while let Some(path) = pending.pop() {

@@ -49,6 +49,7 @@ impl Run {
     fn meaning(&self) -> &'static str {
         match self.verdict() {
             Verdict::Passed => "Passed",
+            Verdict::Built if self.is_built_as_asked() => "Built, as asked",
             Verdict::Built => "Not green: no test passed",
             Verdict::Failed => "Failed: a package is at fault",
             Verdict::Environment if self.count(Verdict::Failed) > 0 => {

@@ -22,6 +22,9 @@ pub struct Run {
     /// It was for the versions that had changed, and there were none.
     #[serde(default)]
     pub nothing_changed: bool,
+    /// No test was meant to run.
+    #[serde(default)]
+    pub build_only: bool,
     /// When each earlier night in the tests' histories started, oldest first.
     pub nights: Vec<String>,
     pub changes: Changes,
@@ -35,7 +38,11 @@ pub struct CellResult {
     pub cell: Cell,
     pub verdict: Verdict,
     pub failure: Option<Failure>,
+    /// Its build's and its tests'.
     pub seconds: f64,
+    /// How long it held a GPU, if it did.
+    #[serde(default)]
+    pub gpu_seconds: Option<f64>,
     /// It was taken from an earlier run with the same inputs.
     pub reused: bool,
     pub provenance: Provenance,
@@ -103,6 +110,7 @@ impl Run {
             started,
             complete: false,
             nothing_changed: false,
+            build_only: false,
             nights,
             changes,
             cells,
@@ -129,6 +137,10 @@ impl Run {
             None if self.nothing_changed => Passed,
             None => Built,
         }
+    }
+
+    pub fn is_built_as_asked(&self) -> bool {
+        self.build_only && self.verdict() == Verdict::Built && !self.cells.is_empty()
     }
 }
 

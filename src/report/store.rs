@@ -77,6 +77,7 @@ impl Run {
         self.started = other.started.min(std::mem::take(&mut self.started));
         self.complete &= other.complete;
         self.nothing_changed &= other.nothing_changed;
+        self.build_only &= other.build_only;
         self.cells.append(&mut other.cells);
         self.excluded.extend(other.excluded);
         let mut seen = std::collections::BTreeSet::new();

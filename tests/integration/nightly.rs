@@ -1,10 +1,8 @@
 //! Whole matrices: every engine and Slurm, caches, resumption, and what a second night shows.
 
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
-use serde_json::Value;
-
-use crate::support::{Demo, Ran, outcomes, run, wait_until};
+use crate::support::{Demo, finish, outcomes, run, start, wait_until};
 
 const SLURM: [&str; 4] = ["--slurm", "big=90", "--slurm", "small=86"];
 /// A shell test is quicker to build than the Catch2 binary.
@@ -34,24 +32,8 @@ fn on_two_gpus(demo: &Demo, engine: &str, arguments: &[&str]) -> Command {
     command
 }
 
-fn field(results: &Value, key: &str) -> String {
-    let cells = results["cells"].as_array().unwrap().iter();
-    cells
-        .map(|cell| cell[key].to_string().replace('"', ""))
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-fn start(mut command: Command) -> Child {
-    command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
-}
-
 fn is_waiting(demo: &Demo) -> bool {
-    demo.bash("grep -q 'sleep 0.2' results/cells/*/build.log")
+    demo.bash("grep -q 'sleep 0.2' results/cells/*/test.log")
         .code
         == Some(0)
 }
@@ -81,7 +63,7 @@ fn every_engine_and_slurm_give_the_same_verdicts() {
             .says("- tests: [\"ok: by architecture\"]\n              sm: [86]");
         let results = demo.results();
         assert_eq!(
-            field(&results, "verdict"),
+            demo.cell_fields("verdict"),
             "failed passed",
             "{engine} {scheduler:?}"
         );
@@ -127,7 +109,7 @@ fn a_killed_run_loses_no_result_and_the_next_clears_up() {
         assert_eq!(
             (
                 demo.containers(engine),
-                field(&demo.results(), "verdict").as_str()
+                demo.cell_fields("verdict").as_str()
             ),
             (1, "passed"),
             "{engine}"
@@ -137,12 +119,9 @@ fn a_killed_run_loses_no_result_and_the_next_clears_up() {
         let again = start(demo.test_command(engine, &arguments));
         wait_until("the cell started afresh", || !is_waiting(&demo));
         demo.bash("touch $DISTDIR/go").ok();
-        Ran::from(again.wait_with_output().unwrap()).ok();
+        finish(again).ok();
         assert_eq!(
-            (
-                demo.containers(engine),
-                field(&demo.results(), "reused").as_str()
-            ),
+            (demo.containers(engine), demo.cell_fields("reused").as_str()),
             (0, "true false"),
             "{engine}"
         );
@@ -160,26 +139,18 @@ fn slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
         "--env",
         "DEMO_WAIT=1.0",
     ];
-    let job = || {
-        let queue = run(Command::new("squeue").args(["--noheader", "--format=%A %Z"]))
-            .ok()
-            .stdout;
-        queue
-            .lines()
-            .find(|line| line.contains(demo.root().to_str().unwrap()))
-            .map(|line| line.split(' ').next().unwrap().to_owned())
-    };
+    let job = || demo.slurm_jobs("%A").pop();
     let end_with = |script: &dyn Fn(u32) -> String| {
         demo.bash("rm -rf results").ok();
         let child = start(on_two_gpus(&demo, "podman", &arguments));
         wait_until("the job ran", || is_waiting(&demo));
         demo.bash(&script(child.id())).ok();
-        Ran::from(child.wait_with_output().unwrap()).exits(3)
+        finish(child).exits(3)
     };
 
     end_with(&|_| format!("scancel {}", job().unwrap()))
         .says("pre-empted, cancelled or out of time");
-    assert_eq!(field(&demo.results(), "verdict"), "environment");
+    assert_eq!(demo.cell_fields("verdict"), "environment");
     end_with(&|_| {
         format!(
             "kill -KILL $(scontrol listpids {} | awk 'NR > 1 && $4 == 0 {{print $1}}')",

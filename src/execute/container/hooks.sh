@@ -35,6 +35,13 @@ case ${EBUILD_PHASE} in
 	pretend | setup | unpack | prepare | configure | compile | install | preinst | postinst)
 		nvoverlay_began "${EBUILD_PHASE}"
 		;;
-	test) [[ " ${FEATURES} " != *" test "* ]] || nvoverlay_began test ;;
+	test)
+		# Portage has just restored the variables of the build, which knew no GPU.
+		if [[ -e /run/nvoverlay/job/cell ]]; then
+			# shellcheck source=/dev/null
+			source /run/nvoverlay/job/cell
+			nvoverlay_began test
+		fi
+		;;
 	instprep) nvoverlay_began merge ;;
 esac

@@ -1,139 +1,182 @@
 #!/usr/bin/env bash
-# Runs inside a test container, as root.
+# Runs one step inside a container, as root. execute/step.rs lists the steps.
 set -u
 job=/run/nvoverlay/job
-package='' atoms=()
+out=/run/nvoverlay/out
 # A disk with less room than this, in MiB, counts as full.
 full_disk=64
+# The parameters, which execute/portage.rs writes. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
+ebuild='' merges=() fetches=() uninstalls=() attended=''
 # shellcheck source=src/execute/container/events.sh
 source "${job}/events.sh"
+# shellcheck source=src/execute/container/system.sh
+source "${job}/system.sh"
+# shellcheck source=src/execute/container/parcel.sh
+source "${job}/parcel.sh"
 
-fault() {
-	echo "$*"
-	nvoverlay_report fault message "$*"
-	exit 1
-}
-
-# Any of Portage's configuration files may be a folder. Ours goes last in it.
-configure_portage() {
-	local file place
-	for file in "${job}"/portage/*; do
-		place=/etc/portage/${file##*/}
-		if [[ -f ${place} ]]; then
-			mv "${place}" "${place}.old" && mkdir "${place}" && mv "${place}.old" "${place}/00-image.conf"
-		fi
-		mkdir -p "${place}"
-		cp "${file}" "${place}/zz-nvoverlay" || fault "cannot write ${place}"
-	done
-	printf '\nsource %s\n' "${job}/hooks.sh" >>/etc/portage/bashrc || fault "cannot write /etc/portage/bashrc"
-}
-
-# env-update rewrites ld.so.conf after each merge, and would lose the driver.
-keep_driver() {
-	local library folder=/run/nvoverlay/driver
-	if [[ -d ${folder} ]]; then
-		echo "${folder}" >>/etc/ld.so.conf
-		ldconfig -X
-	else
-		library=$(ldconfig -p | sed -n 's/^\s*libcuda\.so\.1 .*64) => //p' | head -n 1)
-		folder=${library%/*}
-	fi
-	mkdir -p /etc/env.d
-	[[ -z ${folder} ]] || echo "LDPATH=\"${folder}\"" >/etc/env.d/00-nvoverlay-driver
-}
-
-# Gentoo's device nodes are for the group video alone. Portage takes the build user's groups from `id -G`.
-open_devices() {
-	local node id
-	for node in /dev/nvidia*; do
-		[[ -c ${node} && $(stat -c %A "${node}") == c???rw?--- ]] || continue
-		id=$(stat -c %g "${node}")
-		getent group "${id}" >/dev/null || groupadd --gid "${id}" "gpu${id}"
-		usermod --append --groups "${id}" portage
-	done
-}
-
-probe() {
-	local problem
-	problem=$(python3 "${job}/probe.py" 2>&1) || fault "${problem:-the check of the GPU crashed}"
-}
-
-preflight() {
-	nvoverlay_report stage phase preflight
-	[[ -e /var/db/repos/gentoo/profiles/repo_name || -n $(portageq get_repo_path / gentoo 2>/dev/null) ]] ||
-		fault "the image has no ::gentoo tree. Give one with --tree, such as a clone of https://github.com/gentoo-mirror/gentoo"
+note_sandbox() {
 	command -v sandbox >/dev/null ||
 		nvoverlay_report note message "the image has no sandbox, so sandbox rules were not enforced"
-	probe
 }
 
-check_disks() {
-	local folder free
-	for folder in /var/tmp/portage / "${DISTDIR}" "${PKGDIR}" /run/nvoverlay/results; do
-		free=$(df --block-size=1M --output=avail "${folder}" 2>/dev/null | tail -n 1)
-		((${free:-full_disk} >= full_disk)) || fault "the disk behind the container's ${folder} is full"
+diagnose() {
+	python3 -B "${job}/diagnose.py" "$@" >>"${NVOVERLAY_EVENTS}"
+	return 1
+}
+
+step_preflight() {
+	nvoverlay_report stage phase preflight
+	check_tree
+	note_sandbox
+}
+
+step_probe() {
+	step_preflight
+	attach_gpu
+}
+
+step_resolve() {
+	nvoverlay_report stage phase resolve
+	python3 -B "${job}/resolution.py" "${out}/resolution.json" && return
+	check_tree
+	diagnose resolve
+}
+
+step_fetch() {
+	local fetch phase atom file
+	nvoverlay_report stage phase fetch
+	for fetch in "${fetches[@]}"; do
+		read -r phase atom file <<<"${fetch}"
+		ebuild "${file}" fetch || diagnose fetch "${atom}" || return
+		[[ ${phase} == fetch ]] || EVCS_OFFLINE='' ebuild "${file}" "${phase}" || return
 	done
+}
+
+merge_one() {
+	local how=$1 atom=$2
+	local emerge=(emerge --ignore-default-opts --oneshot --verbose --color=n --nospinner --quiet-build=n)
+	# The order is settled. But only a resolution of Portage's own removes what a package blocks.
+	[[ ${#uninstalls[@]} -gt 0 || ${how} == download ]] || emerge+=(--nodeps)
+	case ${how} in
+		install) "${emerge[@]}" "${atom}" ;;
+		build) PKGDIR=$3 "${emerge[@]}" --buildpkg "${atom}" ;;
+		unpack) PKGDIR=$3 "${emerge[@]}" --usepkg --binpkg-respect-use=n --binpkg-changed-deps=n "${atom}" ;;
+		download)
+			PKGDIR=/var/cache/binhost/nvoverlay FEATURES="${FEATURES} binpkg-request-signature" \
+				"${emerge[@]}" --getbinpkg "${atom}" &&
+				PKGDIR=$3 quickpkg --include-config=y "${atom%::*}" &&
+				rm -rf /var/cache/binhost
+			;;
+	esac
+}
+
+merge_all() {
+	local merge words
+	for merge in "${merges[@]}"; do
+		read -ra words <<<"${merge}"
+		merge_one "${words[@]}" || return
+		nvoverlay_report placed atom "${words[1]}"
+	done
+}
+
+step_layer() {
+	nvoverlay_report stage phase merge
+	with_driver_stub merge_all
+}
+
+step_compile() {
+	nvoverlay_report stage phase start
+	note_sandbox
+	with_driver_stub ebuild "${ebuild}" compile
+}
+
+# Portage unpacks again if a distfile is newer than the work folder, as one that was fetched anew is.
+keep_compiled() {
+	touch --no-create /var/tmp/portage/*/*/work
+}
+
+install_all() {
+	local folder
+	keep_compiled
+	for folder in /var/tmp/portage/*/*/.compiled; do
+		touch "${folder%/*}/.tested"
+	done
+	if [[ ${#uninstalls[@]} -gt 0 ]]; then
+		CLEAN_DELAY=0 EMERGE_WARNING_DELAY=0 emerge --ignore-default-opts --unmerge "${uninstalls[@]/#/=}"
+	fi
+	ebuild "${ebuild}" merge && merge_all
+}
+
+step_install() {
+	nvoverlay_report stage phase start
+	with_driver_stub install_all
+}
+
+step_test() {
+	nvoverlay_report stage phase preflight
+	attach_gpu
+	keep_compiled
+	ebuild "${ebuild}" test && return
+	probe
+	return 1
+}
+
+# Only --keep-work has anything to do here.
+step_keep() {
+	nvoverlay_report stage phase report
 }
 
 memory_kills() {
 	grep -w oom_kill /proc/vmstat
 }
 
-# merge STEP [OPTION]...: if the emerge fails, it looks at all that the failure might be due to.
-merge() {
-	local kills
-	kills=$(memory_kills)
-	emerge "${options[@]}" --quiet-build=n --autounmask-continue=y "${@:2}" "${atoms[@]}" && return
+# A build may hide a failed write, so a full disk fails a step that succeeded too.
+check_disks() {
+	local folder free
+	for folder in "$@"; do
+		free=$(df --block-size=1M --output=avail "${folder}" 2>/dev/null | tail -n 1)
+		((${free:-full_disk} >= full_disk)) || fault "the disk behind the container's ${folder} is full"
+	done
+}
 
-	[[ $(memory_kills) == "${kills}" ]] || nvoverlay_report out-of-memory
-	check_disks
-	if grep -q '"began"' "${NVOVERLAY_EVENTS}"; then
-		probe
-	else
-		NVOVERLAY_EMERGE_OPTIONS=${options[*]} python3 "${job}/diagnose.py" "$1" "${job}/pinned.json" >>"${NVOVERLAY_EVENTS}"
+run_step() {
+	local kills status=0
+	kills=$(memory_kills)
+	"step_$1" || status=1
+	if ((status)); then
+		[[ $(memory_kills) == "${kills}" ]] || nvoverlay_report out-of-memory
+		check_disks "${DISTDIR}" /run/nvoverlay/results
 	fi
+	check_disks / "${out}"
+	if [[ -d /run/nvoverlay/work && (${status} -ne 0 || $1 == test || $1 == keep) ]]; then
+		cp -a /var/tmp/portage/. /run/nvoverlay/work
+	fi
+	return "${status}"
+}
+
+attend_step() {
+	run_step "$1" 2>&1 | tee "${out}/attended.log"
+	((PIPESTATUS[0] == 0)) && return
+	echo "The emerge failed. Its files are in /var/tmp/portage; leave this shell to go on."
+	cd /var/tmp/portage && bash -i
 	return 1
 }
 
-fetch() {
-	nvoverlay_report stage phase fetch
-	merge fetch --fetchonly
-}
-
-build() {
-	nvoverlay_report stage phase resolve
-	merge build --buildpkg --buildpkg-exclude "${package}"
-}
-
+trap give_files_back EXIT
 command -v emerge >/dev/null || fault "the image has no Portage. Use a stage3, or any image with emerge."
-export DISTDIR=/run/nvoverlay/distfiles PKGDIR=/run/nvoverlay/packages
-MAKEOPTS=-j$(nproc)
-export MAKEOPTS
-for parameters in "${job}"/parameters/*; do
-	# shellcheck source=/dev/null
-	source "${parameters}"
-done
+export DISTDIR=/run/nvoverlay/distfiles PORTAGE_TMPDIR=/var/tmp EVCS_OFFLINE=1 NOCOLOR=true
+# shellcheck source=/dev/null
+source "${job}/parameters"
 # Portage cannot make namespaces without privileges. The container has cut the network already.
-export FEATURES="sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox -news ${FEATURES-}"
-export NOCOLOR=true
-options=(
-	--ignore-default-opts --oneshot --verbose --color=n --nospinner
-	--autounmask=y --autounmask-keep-masks=y --autounmask-license=n
-	--usepkg --usepkg-exclude "${package}" --binpkg-changed-deps=y
+features=(
+	sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox
+	-news -noauto -buildpkg -getbinpkg -binpkg-multi-instance
 )
-configure_portage
-keep_driver
-open_devices
+export FEATURES="${features[*]} ${FEATURES-}"
+[[ ! -d ${job}/portage ]] || configure_portage
 
-case $1 in
-	preflight) preflight ;;
-	fetch) preflight && fetch ;;
-	build) build ;;
-	attend)
-		build 2>&1 | tee /run/nvoverlay/results/build.log
-		((PIPESTATUS[0] == 0)) && exit
-		echo "The emerge failed. Its files are in /var/tmp/portage; leave this shell to go on."
-		cd /var/tmp/portage && bash -i
-		exit 1
-		;;
-esac
+if [[ -n ${attended} ]]; then
+	attend_step "$1"
+else
+	run_step "$1"
+fi

@@ -8,11 +8,11 @@ use std::process::Command;
 use super::launch::{Engine, Launch, mountable};
 use crate::execute::error::HostError;
 use crate::execute::fingerprint::folder_fingerprint;
-use crate::execute::gpu::Device;
+use crate::execute::gpu::{Device, is_wsl};
 use crate::execute::setup::Setup;
 use crate::sys::{At, child, fs};
 
-/// `step.sh` puts this on the library path.
+/// `system.sh` puts this on the library path.
 const DRIVER: &str = "/run/nvoverlay/driver";
 /// What Portage needs to install files and to become the build user.
 const CAPABILITIES: [&str; 8] = [
@@ -45,6 +45,12 @@ impl Engine for Bubblewrap {
     }
 
     fn gpu_arguments(&self, setup: &Setup, _: &Device) -> Result<Vec<OsString>, HostError> {
+        if is_wsl() {
+            return Err(HostError::new(
+                "bubblewrap cannot be given the GPU under WSL",
+                "Use podman or docker, with the NVIDIA Container Toolkit.",
+            ));
+        }
         let libraries = driver_libraries(setup)?;
         if !libraries.contains_key("libcuda.so.1") {
             return Err(HostError::new(
@@ -81,19 +87,22 @@ impl Engine for Bubblewrap {
         [&upper, &work, &root]
             .into_iter()
             .try_for_each(|folder| fs::create_dir(folder))?;
+        let lower = launch.layers.iter().rev().map(PathBuf::as_path);
+        let lower = lower.chain([setup.image.as_ref()]).map(mountable);
+        // With these features, a layer would fit only the very folders that it was made on.
         let mut layers = format!(
-            "lowerdir={},upperdir={},workdir={}",
-            mountable(setup.image.as_ref())?,
+            "lowerdir={},upperdir={},workdir={},index=off,metacopy=off",
+            lower.collect::<Result<Vec<_>, _>>()?.join(":"),
             mountable(&upper)?,
             mountable(&work)?
         );
-
-        let mut command = Command::new("unshare");
-        if !rustix::process::geteuid().is_root() {
-            // The subordinate ids of /etc/subuid give the container its build user.
-            command.args(["--map-root-user", "--map-auto"]);
+        if !is_root() {
             layers.push_str(",userxattr");
         }
+
+        let mut command = as_root();
+        // The newer mount call of util-linux 2.39 takes at most 256 bytes of layers.
+        command.env("LIBMOUNT_FORCE_MOUNT2", "always");
         command
             .args(["--mount", "sh", "-c", MOUNT_THEN_RUN, "sh", &layers])
             .arg(&root);
@@ -150,7 +159,9 @@ impl Engine for Bubblewrap {
         } else {
             command.arg("--new-session");
         }
-        command.args(self.gpu_arguments(setup, launch.device)?);
+        if let Some(device) = launch.device {
+            command.args(self.gpu_arguments(setup, device)?);
+        }
         for mount in launch.mounts {
             command
                 .arg(if mount.writable {
@@ -159,7 +170,7 @@ impl Engine for Bubblewrap {
                     "--ro-bind"
                 })
                 .arg(&mount.host)
-                .arg(mount.inside);
+                .arg(&mount.inside);
         }
         command.args(["--", "bash"]).args(launch.script);
         Ok(command)
@@ -167,6 +178,40 @@ impl Engine for Bubblewrap {
 
     /// Its processes die with the command, and its files go with the work folder.
     fn remove(&self, _: &str) {}
+
+    fn commit(&self, launch: &Launch<'_>, layer: &Path) -> Result<u64, HostError> {
+        std::fs::rename(launch.work.join(launch.name).join("upper"), layer).at(layer)?;
+        let usage = child::output(as_root().args(["du", "-s", "-B1", "--"]).arg(layer))?;
+        let size = usage.split('\t').next().and_then(|size| size.parse().ok());
+        size.ok_or_else(|| HostError::plain(format!("du gives {usage:?} as a size")))
+    }
+
+    fn has_layer(&self, layer: &Path) -> bool {
+        layer.is_dir()
+    }
+
+    fn remove_layer(&self, _: &Path) {}
+
+    fn empty_as_root(&self, folder: &Path, _: &str) {
+        let _ = child::output(as_root().args(["rm", "-rf", "--"]).arg(folder));
+    }
+
+    fn store(&self) -> Option<PathBuf> {
+        None
+    }
+}
+
+fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+/// Runs the program that follows as a container's root. The ranges of /etc/subuid give it a build user.
+fn as_root() -> Command {
+    let mut command = Command::new("unshare");
+    if !is_root() {
+        command.args(["--map-root-user", "--map-auto"]);
+    }
+    command
 }
 
 fn names_in(folder: &Path) -> Result<BTreeMap<String, PathBuf>, HostError> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 use crate::execute::error::HostError;
-use crate::execute::gpu::Device;
+use crate::execute::gpu::{Device, is_wsl};
 
 const KIND: &str = "nvidia.com/gpu";
 /// The later folder wins, as in podman.
@@ -50,6 +50,10 @@ pub fn device_name(device: &Device) -> Result<String, HostError> {
         .find(|path| !Path::new(path).exists())
     {
         return Err(fault(format!("names {missing}, which does not exist")));
+    }
+    // WSL has one node, /dev/dxg, and one device for all GPUs.
+    if is_wsl() {
+        return Ok(format!("{KIND}=all"));
     }
     if !values(&text, "path").contains(&"/dev/nvidia-uvm") {
         return Err(fault(

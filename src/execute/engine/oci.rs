@@ -1,6 +1,7 @@
-//! podman and docker, whose command lines differ only in how they are given a GPU.
+//! podman and docker, whose command lines differ only in how they are given a GPU. A layer is an image.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -8,10 +9,13 @@ use super::cdi;
 use super::launch::{Engine, Launch, mountable};
 use crate::execute::error::HostError;
 use crate::execute::gpu::Device;
+use crate::execute::remedies;
 use crate::execute::setup::{EngineKind, Setup};
-use crate::sys::child::{self, Ending};
+use crate::gentoo::Digest;
+use crate::sys::child::{self, ChildError, Ending};
 
-const PULL_LIMIT: Duration = Duration::from_secs(3600);
+/// For a pull or a commit.
+const COPY_LIMIT: Duration = Duration::from_secs(3600);
 
 pub struct Oci(pub EngineKind);
 
@@ -21,34 +25,61 @@ impl Oci {
         command.args(arguments);
         command
     }
+
+    fn inspect(&self, image: &str, format: &str) -> Result<String, ChildError> {
+        let mut command = self.cli(&["image", "inspect", "--format", format, "--", image]);
+        Ok(child::output(&mut command)?.trim().to_owned())
+    }
+
+    fn size(&self, image: &str) -> Result<u64, HostError> {
+        let size = self.inspect(image, "{{.Size}}")?;
+        size.parse()
+            .map_err(|_| HostError::plain(format!("{} gives {size:?} as a size", self.0)))
+    }
+
+    /// A command that may move gigabytes. Its last line says why it failed.
+    fn copy(&self, arguments: &[&str]) -> Result<(), HostError> {
+        let mut last = String::new();
+        let keep_last = |line: &[u8]| last = String::from_utf8_lossy(line).trim().to_owned();
+        match child::follow(self.cli(arguments), Instant::now() + COPY_LIMIT, keep_last)? {
+            Ending::Exited(status) if status.success() => Ok(()),
+            _ => Err(HostError::plain(last)),
+        }
+    }
+}
+
+/// Two caches may share one engine, so the name is made of the whole path.
+fn tag(layer: &Path) -> String {
+    let digest = Digest::sha256(layer.as_os_str().as_encoded_bytes());
+    format!("localhost/nvoverlay-layer:{digest:.32}")
+}
+
+/// The image goes by its id, since its name may move to another during a run.
+fn image(launch: &Launch<'_>) -> String {
+    let top = launch.layers.last();
+    top.map_or_else(|| launch.image_id.to_owned(), |layer| tag(layer))
 }
 
 impl Engine for Oci {
     fn prepare(&self, image: &str) -> Result<String, HostError> {
-        let identify = || {
-            child::output(&mut self.cli(&["image", "inspect", "--format", "{{.Id}}", "--", image]))
-        };
-        if let Ok(id) = identify() {
-            return Ok(id.trim().to_owned());
+        if let Ok(id) = self.inspect(image, "{{.Id}}") {
+            return Ok(id);
         }
         let remedy = format!(
             "Check that `{} info` works for this user, or choose another --engine.",
             self.0
         );
-        child::output(&mut self.cli(&["info"])).map_err(|error| HostError::new(error, remedy))?;
-        let mut last = String::new();
-        let keep_last = |line: &[u8]| last = String::from_utf8_lossy(line).trim().to_owned();
-        match child::follow(
-            self.cli(&["pull", "--", image]),
-            Instant::now() + PULL_LIMIT,
-            keep_last,
-        )? {
-            Ending::Exited(status) if status.success() => Ok(identify()?.trim().to_owned()),
-            _ => Err(HostError::new(
-                format!("cannot pull {image}: {last}"),
+        child::output(&mut self.cli(&["info"])).map_err(|error| {
+            let known = remedies::remedy(&error.to_string());
+            HostError::new(error, known.unwrap_or(&remedy))
+        })?;
+        self.copy(&["pull", "--", image]).map_err(|error| {
+            HostError::new(
+                format!("cannot pull {image}: {error}"),
                 "Check the network, or name another image with --image.",
-            )),
-        }
+            )
+        })?;
+        Ok(self.inspect(image, "{{.Id}}")?)
     }
 
     fn gpu_arguments(&self, _: &Setup, device: &Device) -> Result<Vec<OsString>, HostError> {
@@ -61,7 +92,6 @@ impl Engine for Oci {
     fn command(&self, setup: &Setup, launch: &Launch<'_>) -> Result<Command, HostError> {
         let mut command = self.cli(&[
             "run",
-            "--rm",
             "--name",
             launch.name,
             "--user=0",
@@ -79,7 +109,12 @@ impl Engine for Oci {
             "--network=none"
         });
         command.args(launch.terminal.then_some("-it"));
-        command.args(self.gpu_arguments(setup, launch.device)?);
+        command.args((!launch.is_kept).then_some("--rm"));
+        // podman would commit the host's proxy settings, passwords included.
+        command.args((self.0 == EngineKind::Podman).then_some("--http-proxy=false"));
+        if let Some(device) = launch.device {
+            command.args(self.gpu_arguments(setup, device)?);
+        }
         for mount in launch.mounts {
             let mode = if mount.writable { "rw" } else { "ro" };
             command.arg(format!(
@@ -88,7 +123,7 @@ impl Engine for Oci {
                 mount.inside
             ));
         }
-        command.args(["--", &setup.image]).args(launch.script);
+        command.args(["--", &image(launch)]).args(launch.script);
         Ok(command)
     }
 
@@ -96,5 +131,42 @@ impl Engine for Oci {
         // Without the kill, podman first waits ten seconds for a polite exit.
         let _ = child::output(&mut self.cli(&["kill", name]));
         let _ = child::output(&mut self.cli(&["rm", "--force", name]));
+    }
+
+    fn commit(&self, launch: &Launch<'_>, layer: &Path) -> Result<u64, HostError> {
+        self.remove_layer(layer);
+        let committed = self.copy(&["commit", launch.name, &tag(layer)]);
+        let _ = child::output(&mut self.cli(&["rm", "--force", launch.name]));
+        committed.map_err(|error| HostError::plain(format!("cannot store a layer: {error}")))?;
+        let below = self.size(&image(launch))?;
+        Ok(self.size(&tag(layer))?.saturating_sub(below))
+    }
+
+    fn has_layer(&self, layer: &Path) -> bool {
+        self.inspect(&tag(layer), "{{.Id}}").is_ok()
+    }
+
+    fn remove_layer(&self, layer: &Path) {
+        let tag = tag(layer);
+        let _ = child::output(&mut self.cli(&["rmi", &tag]));
+    }
+
+    fn empty_as_root(&self, folder: &Path, image: &str) {
+        let Ok(folder) = mountable(folder) else {
+            return;
+        };
+        let mut command = self.cli(&["run", "--rm", "--user=0", "--network=none"]);
+        command.args(["--security-opt=label=disable", "--entrypoint=find"]);
+        command.arg(format!("--volume={folder}:/mnt"));
+        let _ = child::output(command.args(["--", image, "/mnt", "-mindepth", "1", "-delete"]));
+    }
+
+    fn store(&self) -> Option<PathBuf> {
+        let field = match self.0 {
+            EngineKind::Podman => "{{.Store.GraphRoot}}",
+            _ => "{{.DockerRootDir}}",
+        };
+        let folder = child::output(&mut self.cli(&["info", "--format", field])).ok()?;
+        Some(folder.trim().into())
     }
 }

@@ -1,108 +1,192 @@
-//! A thread for each of this machine's GPUs, each taking the next cell that it can run.
+//! Threads that build, and a thread for each of this machine's GPUs, which tests what they have built.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::collections::BTreeMap;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::polling::{Scheduler, Update};
+use super::polling::{Scheduler, Task, Update};
 use crate::cuda::Gpu;
-use crate::execute::cell;
-use crate::execute::error::HostError;
-use crate::execute::gpu::Device;
+use crate::execute::build::BuildJob;
+use crate::execute::cell::{self, Held};
+use crate::execute::gpu::{Device, kinds};
 use crate::execute::host::Host;
 use crate::execute::job::Job;
+use crate::execute::product::Built;
+use crate::execute::progress::Progress;
 use crate::judge::Judgement;
-use crate::report::Phase;
+use crate::report::{CellResult, Phase};
 use crate::sys::interrupt;
 
 const POLL: Duration = Duration::from_millis(100);
-/// With more unread than this, a cell waits for the terminal.
+/// With more unread than this, a job waits for the terminal.
 const MAX_UPDATES: usize = 256;
 
-/// The jobs that no thread has taken, each with its place.
-type Queue = Mutex<Vec<(usize, Job)>>;
-
 pub struct Local {
+    gpus: Vec<Gpu>,
     devices: Vec<Device>,
-    queue: Arc<Queue>,
+    host: Option<Arc<Host>>,
     updates: Option<Receiver<Update>>,
+    /// The results of jobs that could not start.
+    refused: Vec<Update>,
+}
+
+/// A cell that waits for a GPU. Its layers stay in the cache meanwhile.
+struct Ready {
+    place: usize,
+    job: Job,
+    built: Arc<Built>,
+}
+
+/// Several threads take from it.
+struct Queue<T>(Mutex<Receiver<T>>);
+
+impl<T> Queue<T> {
+    fn new() -> (Sender<T>, Arc<Self>) {
+        let (sender, receiver) = mpsc::channel();
+        (sender, Arc::new(Self(Mutex::new(receiver))))
+    }
+
+    /// `None` once it is empty for good, or the run is interrupted.
+    fn next(&self) -> Option<T> {
+        let next = self.0.lock().expect("no holder panics").recv().ok();
+        next.filter(|_| !interrupt::requested())
+    }
 }
 
 impl Local {
     pub fn new(devices: Vec<Device>) -> Self {
+        let gpus = kinds(&devices);
         Self {
             devices,
-            queue: Arc::default(),
-            updates: None,
+            ..Self::building_for(gpus)
         }
+    }
+
+    /// For a run that tests nothing, and so needs none of these GPUs.
+    pub fn building_for(gpus: Vec<Gpu>) -> Self {
+        Self {
+            gpus,
+            devices: Vec::new(),
+            host: None,
+            updates: None,
+            refused: Vec::new(),
+        }
+    }
+
+    fn start(&mut self, host: Arc<Host>, jobs: &[Job], builds_at_once: usize) {
+        let (updates, receiver) = mpsc::sync_channel(MAX_UPDATES);
+        let worker = Worker {
+            host: Arc::clone(&host),
+            updates,
+        };
+        let mut to_gpus = BTreeMap::new();
+        for gpu in &self.gpus {
+            let (sender, cells) = Queue::new();
+            to_gpus.insert(gpu.clone(), sender);
+            for device in self.devices.iter().filter(|device| device.gpu == *gpu) {
+                let (worker, device, cells) = (worker.clone(), device.clone(), Arc::clone(&cells));
+                std::thread::spawn(move || worker.test_all(&cells, &device));
+            }
+        }
+
+        let (sender, builds) = Queue::new();
+        for build in BuildJob::group(jobs) {
+            sender.send(build).expect("the queue is still here");
+        }
+        for _ in 0..builds_at_once {
+            let (worker, builds, to_gpus) = (worker.clone(), Arc::clone(&builds), to_gpus.clone());
+            std::thread::spawn(move || worker.build_all(&builds, &to_gpus));
+        }
+        self.host = Some(host);
+        self.updates = Some(receiver);
     }
 }
 
 impl Scheduler for Local {
     fn gpus(&self) -> Vec<Gpu> {
-        Gpu::kinds(self.devices.iter().map(|device| &device.gpu))
+        self.gpus.clone()
     }
 
     fn submit(&mut self, jobs: &[Job]) {
         let Some(first) = jobs.first() else { return };
-        let host = Arc::new(Host::prepare(&first.setup));
-        self.queue = Arc::new(Mutex::new(jobs.iter().cloned().enumerate().collect()));
-        let (sender, receiver) = mpsc::sync_channel(MAX_UPDATES);
-        self.updates = Some(receiver);
-        for device in &self.devices {
-            let worker = Worker {
-                device: device.clone(),
-                host: Arc::clone(&host),
-                queue: Arc::clone(&self.queue),
-                updates: sender.clone(),
-            };
-            std::thread::spawn(move || worker.run());
+        match Host::prepare(&first.setup) {
+            Ok(host) => self.start(Arc::new(host), jobs, first.options.builds_at_once),
+            Err(error) => {
+                for (place, job) in jobs.iter().enumerate() {
+                    let result = job.result(Judgement::machine_fault(Phase::Preflight, &error));
+                    self.refused.push(Update::Finished(place, Box::new(result)));
+                }
+            }
         }
     }
 
     fn poll(&mut self) -> Option<Vec<Update>> {
+        if !self.refused.is_empty() {
+            return Some(std::mem::take(&mut self.refused));
+        }
         match self.updates.as_ref()?.recv_timeout(POLL) {
             Ok(update) => Some(vec![update]),
             Err(RecvTimeoutError::Timeout) => Some(Vec::new()),
-            Err(RecvTimeoutError::Disconnected) => None,
+            Err(RecvTimeoutError::Disconnected) => {
+                self.host.take()?.leave_cache();
+                None
+            }
         }
     }
 
-    /// A running cell sees the interrupt by itself.
-    fn cancel(&mut self) {
-        self.queue.lock().expect("no holder panics").clear();
-    }
+    /// Each thread sees the interrupt by itself.
+    fn cancel(&mut self) {}
 }
 
+#[derive(Clone)]
 struct Worker {
-    device: Device,
-    host: Arc<Result<Host, HostError>>,
-    queue: Arc<Queue>,
+    host: Arc<Host>,
     updates: SyncSender<Update>,
 }
 
 impl Worker {
-    fn run(self) {
-        while let Some((place, job)) = self.next_job() {
-            let tell = |progress| self.send(Update::Progress(place, progress));
-            let result = match &*self.host {
-                Ok(host) => cell::run(&job, host, &self.device, &tell),
-                Err(error) => job.result(Judgement::machine_fault(Phase::Preflight, error)),
-            };
-            self.send(Update::Finished(place, Box::new(result)));
+    fn build_all(&self, builds: &Queue<BuildJob>, to_gpus: &BTreeMap<Gpu, Sender<Ready>>) {
+        while let Some(build) = builds.next() {
+            let tell = |progress| self.tell(Task::Build(build.place()), progress);
+            let finish = |place, result| self.finish(place, result);
+            let outcome = build.run(&self.host, &tell, &finish);
+            tell(Progress::Ended);
+            if let Some((built, cells)) = outcome {
+                let built = Arc::new(built);
+                for (place, job) in cells {
+                    let queue = job.gpu.as_ref().and_then(|gpu| to_gpus.get(gpu));
+                    let queue = queue.expect("cells are planned for this machine's GPUs");
+                    let built = Arc::clone(&built);
+                    // This fails only after an interrupt.
+                    let _ = queue.send(Ready { place, job, built });
+                }
+            }
+            self.host.trim_cache();
         }
     }
 
-    fn next_job(&self) -> Option<(usize, Job)> {
-        let mut queue = self.queue.lock().expect("no holder panics");
-        let index = queue
-            .iter()
-            .position(|(_, job)| job.gpu == self.device.gpu)?;
-        (!interrupt::requested()).then(|| queue.remove(index))
+    fn test_all(&self, cells: &Queue<Ready>, device: &Device) {
+        while let Some(Ready { place, job, built }) = cells.next() {
+            let tell = |progress| self.tell(Task::Test(place), progress);
+            let since = Instant::now();
+            let result = cell::test(
+                &job,
+                &self.host,
+                &built.product,
+                &Held { device, since },
+                &tell,
+            );
+            self.finish(place, result);
+        }
     }
 
-    fn send(&self, update: Update) {
+    fn tell(&self, task: Task, progress: Progress) {
         // This fails only when the program is ending.
-        let _ = self.updates.send(update);
+        let _ = self.updates.send(Update::Progress(task, progress));
+    }
+
+    fn finish(&self, place: usize, result: CellResult) {
+        let _ = self.updates.send(Update::Finished(place, Box::new(result)));
     }
 }

@@ -6,15 +6,25 @@ use crate::execute::progress::Progress;
 use crate::report::CellResult;
 use crate::sys::interrupt;
 
-/// News of the job at this place in the submitted list.
+/// A piece of work, by a job's place in the submitted list.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Task {
+    /// For this job, and all others with the same build.
+    Build(usize),
+    Test(usize),
+}
+
 pub enum Update {
-    Progress(usize, Progress),
+    Progress(Task, Progress),
     Finished(usize, Box<CellResult>),
 }
 
 pub trait Scheduler {
     /// The kinds of GPU to plan for.
     fn gpus(&self) -> Vec<Gpu>;
+
+    /// Ends the jobs that a killed run has left at work in the results folder.
+    fn end_strays(&mut self) {}
 
     /// A job that cannot start finishes as the environment's fault.
     fn submit(&mut self, jobs: &[Job]);

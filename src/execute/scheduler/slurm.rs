@@ -1,161 +1,185 @@
-//! A Slurm job array for each type of GPU. Nodes share the project, the results folder and this program.
+//! A Slurm job with no GPU for each build, and one that depends on it for each cell.
+//! Nodes share the results folder, the distfiles and this program.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::str::FromStr;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::polling::{Scheduler, Update};
-use super::slurm_node::TaskFiles;
+use super::polling::{Scheduler, Task, Update};
+use super::slurm_client::{Client, Need, PATIENCE, Queued, SbatchArguments, SlurmGpu};
+use super::slurm_node::{Assignment, Mailbox};
 use crate::cuda::Gpu;
+use crate::execute::build::BuildJob;
+use crate::execute::cache::{self, Limit};
 use crate::execute::error::HostError;
 use crate::execute::job::Job;
 use crate::execute::progress::Progress;
-use crate::gentoo::{Digest, Name};
+use crate::execute::setup::Setup;
 use crate::judge::Judgement;
 use crate::report::{CellResult, Phase, Verdict};
-use crate::sys::child::{self, shell_line};
-use crate::sys::{At, fs};
-use crate::text_type::Invalid;
+use crate::sys::fs;
 
+/// How often the shared folder is looked at.
 const POLL: Duration = Duration::from_secs(1);
-/// Slurm's default MaxArraySize allows indices up to 1000.
-const ARRAY_SIZE: usize = 1000;
-/// How long cancelled jobs get to write their results, and how long squeue may keep failing.
-const PATIENCE: Duration = Duration::from_secs(120);
+/// squeue is asked twice as seldom each time, until this. Its manual warns that a loop slows the whole cluster.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 /// A shared file system can show a file a little after its job has left the queue.
 const FILE_DELAY: Duration = Duration::from_secs(5);
-
-/// `TYPE=SM[,DRIVER]`: a GRES type, and what to plan for. The login node has no GPU to ask.
-#[derive(Debug, Clone)]
-pub struct SlurmGpu {
-    gres_type: Name,
-    gpu: Gpu,
-}
-
-impl FromStr for SlurmGpu {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let (name, gpu) = text.split_once('=').ok_or_else(|| {
-            Invalid::new(
-                text,
-                "a type of GPU",
-                "write it like h100=90 or h100=90,580.95.05",
-            )
-        })?;
-        let (sm, driver) = gpu
-            .split_once(',')
-            .map_or((gpu, None), |(sm, driver)| (sm, Some(driver)));
-        Ok(Self {
-            gres_type: name.parse()?,
-            gpu: Gpu {
-                sm: sm.parse()?,
-                driver: driver.map(str::parse).transpose()?,
-            },
-        })
-    }
-}
+/// Why a job waits for ever.
+const TOO_LONG: &str = "PartitionTimeLimit";
 
 pub struct Slurm {
     gpus: Vec<SlurmGpu>,
-    sbatch_arguments: Vec<String>,
-    /// It ties jobs to the results folder, so that those of a killed run can be found.
-    job_name: String,
-    folder: PathBuf,
-    tasks: Vec<Task>,
+    client: Client,
+    mailbox: Mailbox,
+    /// Whether the jobs of an earlier run are out of the way.
+    cleared: Result<(), HostError>,
+    setup: Option<Setup>,
+    cells: Vec<Awaited>,
+    submitted: HashMap<Task, Submitted>,
+    pause: Duration,
+    last_question: Instant,
     last_answer: Instant,
     is_cancelled: bool,
 }
 
-struct Task {
-    /// Its place among the run's jobs.
+/// A cell with no result yet.
+struct Awaited {
     place: usize,
     job: Job,
-    /// Slurm's `job_index`, or why it refused the array.
+    /// The place of its build.
+    build: usize,
+}
+
+struct Submitted {
+    /// Slurm's, or why it refused the job.
     id: Result<String, HostError>,
-    files: TaskFiles,
     state: String,
+    is_too_long: bool,
     gone_since: Option<Instant>,
 }
 
 impl Slurm {
-    pub fn new(gpus: Vec<SlurmGpu>, sbatch_arguments: Vec<String>, results: &Path) -> Self {
-        let digest = Digest::sha256(results.as_os_str().as_encoded_bytes());
+    pub fn new(gpus: Vec<SlurmGpu>, arguments: SbatchArguments, results: &Path) -> Self {
         Self {
             gpus,
-            sbatch_arguments,
-            job_name: format!("nvoverlay-{digest:.12}"),
-            folder: results.join("slurm"),
-            tasks: Vec::new(),
+            client: Client::new(results, arguments),
+            mailbox: Mailbox(results.join("slurm")),
+            cleared: Ok(()),
+            setup: None,
+            cells: Vec::new(),
+            submitted: HashMap::new(),
+            pause: POLL,
+            last_question: Instant::now(),
             last_answer: Instant::now(),
             is_cancelled: false,
         }
     }
 
-    /// Gives the array's id.
-    fn submit_array(
-        &self,
-        gres_type: &Name,
-        jobs: &[(usize, &Job)],
-        folder: &Path,
-    ) -> Result<String, HostError> {
-        for (index, (_, job)) in jobs.iter().enumerate() {
-            TaskFiles::new(folder, index).write_job(job)?;
+    fn submit_build(&mut self, build: &BuildJob) {
+        let (options, place) = (&build.first().options, build.place());
+        let send = |task, assignment: &Assignment, need: &Need<'_>| {
+            self.cleared.clone()?;
+            let file = self.mailbox.assignment(task);
+            fs::write_json(&file, assignment)?;
+            self.client.submit(&file, need, options.timeout.0)
+        };
+        let assignment = Assignment::Build(build.clone());
+        let build_id = send(Task::Build(place), &assignment, &Need::Build);
+        let mut ids = vec![(Task::Build(place), build_id.clone())];
+        for (cell, job) in build.0.iter().filter(|_| !options.build_only) {
+            let mut kinds = self.gpus.iter();
+            let gpu = kinds.find(|kind| job.gpu.as_ref() == Some(&kind.gpu));
+            let gpu = gpu.expect("cells are planned for these GPUs");
+            let assignment = Assignment::Test {
+                place: *cell,
+                job: Box::new(job.clone()),
+                build: place,
+            };
+            let task = Task::Test(*cell);
+            let send = |after: String| send(task, &assignment, &Need::Test { gpu, after: &after });
+            ids.push((task, build_id.clone().and_then(send)));
         }
-        let program = std::env::current_exe().at("nvoverlay")?;
-        let script = format!(
-            "exec {} run-job \"$SLURM_ARRAY_TASK_ID.job\"",
-            shell_line([program.to_string_lossy()])
-        );
-        let mut sbatch = Command::new("sbatch");
-        sbatch
-            .args(&self.sbatch_arguments)
-            .args(["--parsable", "--no-requeue", "--output=%a.out"])
-            .args(["--job-name", &self.job_name, "--wrap", &script])
-            .arg(format!("--array=0-{}", jobs.len() - 1))
-            .arg(format!("--gres=gpu:{gres_type}:1"))
-            .arg("--chdir")
-            .arg(folder);
-        // On a federation the id is followed by the cluster's name.
-        let answer = child::output(&mut sbatch)?;
-        Ok(answer
-            .trim()
-            .split(';')
-            .next()
-            .unwrap_or_default()
-            .to_owned())
+
+        self.submitted
+            .extend(ids.into_iter().map(|(task, id)| (task, Submitted::new(id))));
+        self.cells.extend(build.0.iter().map(|(cell, job)| Awaited {
+            place: *cell,
+            job: job.clone(),
+            build: place,
+        }));
     }
 
-    /// The state of each task that is still in the queue, by `job_index`.
-    fn queue(&self) -> Result<HashMap<String, String>, HostError> {
-        let options = ["--me", "--noheader", "--array", "--format=%i %T"];
-        let table = child::output(
-            Command::new("squeue")
-                .args(options)
-                .args(["--name", &self.job_name]),
-        )?;
-        let rows = table.lines().filter_map(|line| line.split_once(' '));
-        Ok(rows
-            .map(|(id, state)| (id.to_owned(), state.to_lowercase()))
-            .collect())
+    fn ask_for_states(&mut self) -> Vec<Update> {
+        self.last_question = Instant::now();
+        self.pause = LONGEST_PAUSE.min(self.pause * 2);
+        let queue = match self.client.queue() {
+            Ok(queue) => queue,
+            Err(_) if self.last_answer.elapsed() < PATIENCE + self.pause => return Vec::new(),
+            Err(_) => HashMap::new(),
+        };
+        self.last_answer = Instant::now();
+        let news = |(task, job): (&Task, &mut Submitted)| {
+            Some(Update::Progress(*task, job.follow(&queue)?))
+        };
+        self.submitted.iter_mut().filter_map(news).collect()
     }
 
-    /// Returns once the jobs have ended, and with that have removed their containers.
-    fn empty_queue(&self) -> Result<(), HostError> {
-        let started = Instant::now();
-        let user = rustix::process::getuid().as_raw().to_string();
-        while !self.queue()?.is_empty() && started.elapsed() < PATIENCE {
-            child::output(Command::new("scancel").args([
-                "--user",
-                &user,
-                "--name",
-                &self.job_name,
-            ]))?;
-            std::thread::sleep(POLL);
+    /// `None` while it may yet come.
+    fn result(&self, cell: &Awaited) -> Option<CellResult> {
+        let fault = |message: String| {
+            cell.job
+                .result(Judgement::machine_fault(Phase::Queue, message))
+        };
+        let test = Task::Test(cell.place);
+        let is_refused = self.submitted.get(&test).is_some_and(|it| it.id.is_err());
+        let task = match is_refused || self.mailbox.product(cell.build).exists() {
+            true => test,
+            false => Task::Build(cell.build),
+        };
+        let submitted = &self.submitted[&task];
+        let id = match &submitted.id {
+            Ok(id) => id,
+            Err(refusal) => return Some(fault(refusal.to_string())),
+        };
+        let output = self.mailbox.output(task);
+        let lost = |why| fault(format!("Slurm job {id} {why}; see {}", output.display()));
+        let is_gone = submitted
+            .gone_since
+            .is_some_and(|since| since.elapsed() > FILE_DELAY);
+
+        match fs::read_json::<CellResult>(&self.mailbox.result(cell.place)) {
+            Ok(result) if result.verdict == Verdict::Interrupted && !self.is_cancelled => {
+                Some(CellResult {
+                    logs: result.logs,
+                    ..lost("was pre-empted, cancelled or out of time")
+                })
+            }
+            Ok(result) => Some(result),
+            Err(_) if self.is_cancelled => None,
+            Err(_) if submitted.is_too_long => Some(fault(format!(
+                "Slurm job {id} asks for more time than its partition allows\n\
+                 Lower --timeout, or give --sbatch=--time=MINUTES."
+            ))),
+            Err(_) if is_gone => Some(lost("was lost: it left the queue with no result")),
+            Err(_) => None,
         }
-        Ok(())
+    }
+
+    /// Forgets the jobs that no cell waits for, and takes those that have not started out of the queue.
+    fn drop_needless_jobs(&mut self) -> Vec<Update> {
+        let is_needed = |task: &Task| {
+            let mut cells = self.cells.iter();
+            cells.any(|cell| [Task::Build(cell.build), Task::Test(cell.place)].contains(task))
+        };
+        let needless = Vec::from_iter(self.submitted.extract_if(|task, _| !is_needed(task)));
+        let has_not_started = |task: Task| !self.mailbox.output(task).exists();
+        let waiting = needless.iter().filter(|(task, _)| has_not_started(*task));
+        self.client.cancel(&Vec::from_iter(
+            waiting.filter_map(|(_, job)| job.id.clone().ok()),
+        ));
+        let ended = |(task, _)| Update::Progress(task, Progress::Ended);
+        needless.into_iter().map(ended).collect()
     }
 }
 
@@ -164,116 +188,75 @@ impl Scheduler for Slurm {
         Gpu::kinds(self.gpus.iter().map(|kind| &kind.gpu))
     }
 
+    fn end_strays(&mut self) {
+        let emptied = self.client.empty_queue();
+        self.cleared = emptied.and_then(|()| Ok(fs::remove_dir(&self.mailbox.0)?));
+    }
+
     fn submit(&mut self, jobs: &[Job]) {
-        let cleared = self
-            .empty_queue()
-            .and_then(|()| Ok(fs::remove_dir(&self.folder)?));
-        let mut waiting = Vec::from_iter(jobs.iter().enumerate());
-        for kind in &self.gpus {
-            let own = Vec::from_iter(waiting.extract_if(.., |(_, job)| job.gpu == kind.gpu));
-            for array in own.chunks(ARRAY_SIZE) {
-                let folder = self.folder.join(self.tasks.len().to_string());
-                let array_id = cleared
-                    .clone()
-                    .and_then(|()| self.submit_array(&kind.gres_type, array, &folder));
-                for (index, &(place, job)) in array.iter().enumerate() {
-                    self.tasks.push(Task {
-                        place,
-                        job: job.clone(),
-                        id: array_id.clone().map(|id| format!("{id}_{index}")),
-                        files: TaskFiles::new(&folder, index),
-                        state: String::new(),
-                        gone_since: None,
-                    });
-                }
-            }
+        self.setup = jobs.first().map(|job| job.setup.clone());
+        for build in BuildJob::group(jobs) {
+            self.submit_build(&build);
         }
         self.last_answer = Instant::now();
     }
 
     fn poll(&mut self) -> Option<Vec<Update>> {
-        if self.tasks.is_empty() {
+        if self.cells.is_empty() {
+            // The login node's own cache has the results.
+            let setup = self.setup.take()?;
+            let (bytes, spent) = (setup.cache_size, setup.private_entries.as_deref());
+            cache::trim(&setup.cache, &Limit { bytes, spent }, &|folder| {
+                let _ = fs::remove_dir(folder);
+            });
             return None;
         }
         std::thread::sleep(POLL);
-        let is_in_slurm = self.tasks.iter().any(|task| task.id.is_ok());
-        let states = match self.queue() {
-            Ok(states) => {
-                self.last_answer = Instant::now();
-                states
-            }
-            Err(_)
-                if is_in_slurm && self.last_answer.elapsed() < PATIENCE && !self.is_cancelled =>
-            {
-                return Some(Vec::new());
-            }
-            Err(_) => HashMap::new(),
-        };
-
         let mut updates = Vec::new();
-        self.tasks.retain_mut(|task| {
-            let progress = task.follow(&states);
-            updates.extend(progress.map(|progress| Update::Progress(task.place, progress)));
-            let result = task.result(self.is_cancelled);
-            let goes_on = result.is_none() && !self.is_cancelled;
-            updates.extend(result.map(|result| Update::Finished(task.place, Box::new(result))));
-            goes_on
-        });
+        if self.last_question.elapsed() >= self.pause && !self.is_cancelled {
+            updates = self.ask_for_states();
+        }
+        for cell in std::mem::take(&mut self.cells) {
+            match self.result(&cell) {
+                Some(result) => updates.push(Update::Finished(cell.place, Box::new(result))),
+                None if self.is_cancelled => {}
+                None => self.cells.push(cell),
+            }
+        }
+        updates.extend(self.drop_needless_jobs());
         Some(updates)
     }
 
     fn cancel(&mut self) {
         // If Slurm does not answer, the next run cancels them.
-        let _ = self.empty_queue();
+        let _ = self.client.empty_queue();
         self.is_cancelled = true;
     }
 }
 
-impl Task {
-    fn follow(&mut self, states: &HashMap<String, String>) -> Option<Progress> {
-        let id = self.id.as_ref().ok()?;
-        let Some(state) = states.get(id) else {
-            self.gone_since.get_or_insert_with(Instant::now);
-            return None;
-        };
-        if *state == self.state {
-            return None;
+impl Submitted {
+    fn new(id: Result<String, HostError>) -> Self {
+        Self {
+            id,
+            state: String::new(),
+            is_too_long: false,
+            gone_since: None,
         }
-        self.state.clone_from(state);
-        Some(Progress::Phase(format!("Slurm job {id} {state}")))
     }
 
-    /// `None` while it may yet come.
-    fn result(&self, is_cancelled: bool) -> Option<CellResult> {
-        let fault = |message| {
-            self.job
-                .result(Judgement::machine_fault(Phase::Queue, message))
+    fn follow(&mut self, queue: &HashMap<String, Queued>) -> Option<Progress> {
+        let id = self.id.as_ref().ok()?;
+        let Some(queued) = queue.get(id) else {
+            let is_news = self.gone_since.is_none();
+            self.gone_since.get_or_insert_with(Instant::now);
+            return is_news.then_some(Progress::Ended);
         };
-        let id = match &self.id {
-            Ok(id) => id,
-            Err(refusal) => return Some(fault(refusal.to_string())),
-        };
-        let lost = |why| {
-            fault(format!(
-                "Slurm job {id} {why}; see {}",
-                self.files.output().display()
-            ))
-        };
-        let is_gone = self
-            .gone_since
-            .is_some_and(|since| since.elapsed() > FILE_DELAY);
-        match self.files.read_result() {
-            Some(result) if result.verdict == Verdict::Interrupted && !is_cancelled => {
-                Some(CellResult {
-                    logs: result.logs,
-                    ..lost("was pre-empted, cancelled or out of time")
-                })
-            }
-            Some(result) => Some(result),
-            None if is_gone && !is_cancelled => {
-                Some(lost("was lost: it left the queue with no result"))
-            }
-            None => None,
+        self.is_too_long = queued.reason == TOO_LONG;
+        if queued.state == self.state {
+            return None;
         }
+        self.state.clone_from(&queued.state);
+        // A job that waits gets no line, since a whole matrix does.
+        (self.state != "pending").then(|| Progress::Step(format!("Slurm job {id} {}", self.state)))
     }
 }

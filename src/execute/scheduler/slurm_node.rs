@@ -1,74 +1,154 @@
-//! A Slurm task's own side: it reads its job from the shared folder, and leaves its result there.
+//! A Slurm job's own side: it reads its work from the shared folder, and leaves its results there.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::execute::cell;
+use super::polling::Task;
+use crate::execute::build::BuildJob;
+use crate::execute::cell::{self, Held};
 use crate::execute::error::HostError;
 use crate::execute::gpu::{Device, devices};
 use crate::execute::host::Host;
 use crate::execute::job::Job;
+use crate::execute::product::{Built, Product};
+use crate::execute::step::{Steps, Stop};
+use crate::execute::transcript::{BUILD, Transcript};
 use crate::judge::Judgement;
 use crate::report::{CellResult, Phase};
-use crate::sys::{At, FsError, fs, interrupt};
+use crate::sys::{fs, interrupt};
 
-/// In MiB.
-const MAX_FILE: u64 = 256;
-
-/// They differ from the job's file only in their extension.
-pub struct TaskFiles {
-    job: PathBuf,
+#[derive(Serialize, Deserialize)]
+pub enum Assignment {
+    Build(BuildJob),
+    Test {
+        place: usize,
+        job: Box<Job>,
+        /// The place of its build.
+        build: usize,
+    },
 }
 
-impl TaskFiles {
-    pub fn new(folder: &Path, index: usize) -> Self {
-        Self {
-            job: folder.join(format!("{index}.job")),
+/// The folder through which the login node and the jobs talk.
+pub struct Mailbox(pub PathBuf);
+
+impl Mailbox {
+    pub fn assignment(&self, task: Task) -> PathBuf {
+        self.0.join(match task {
+            Task::Build(place) => format!("build-{place}.job"),
+            Task::Test(place) => format!("test-{place}.job"),
+        })
+    }
+
+    pub fn output(&self, task: Task) -> PathBuf {
+        self.assignment(task).with_extension("out")
+    }
+
+    pub fn product(&self, build: usize) -> PathBuf {
+        self.assignment(Task::Build(build))
+            .with_extension("product")
+    }
+
+    pub fn result(&self, place: usize) -> PathBuf {
+        self.assignment(Task::Test(place)).with_extension("result")
+    }
+
+    /// If this fails, the login node finds the job gone, and points to its output.
+    fn post(&self, place: usize, result: &CellResult) {
+        if let Err(error) = fs::write_json(&self.result(place), result) {
+            eprintln!("{error}");
         }
     }
 
-    pub fn output(&self) -> PathBuf {
-        self.job.with_extension("out")
-    }
-
-    pub fn write_job(&self, job: &Job) -> Result<(), FsError> {
-        write_json(&self.job, job)
-    }
-
-    pub fn read_result(&self) -> Option<CellResult> {
-        serde_json::from_slice(&fs::read(&self.result(), MAX_FILE).ok()?).ok()
-    }
-
-    fn result(&self) -> PathBuf {
-        self.job.with_extension("result")
+    fn post_fault(&self, place: usize, job: &Job, phase: Phase, error: &HostError) {
+        let judgement = match interrupt::requested() {
+            true => Judgement::never_started(),
+            false => Judgement::machine_fault(phase, error),
+        };
+        self.post(place, &job.result(judgement));
     }
 }
 
-fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FsError> {
-    let folder = path.parent().unwrap_or(path);
-    fs::replace_with(path, folder, |file| Ok(serde_json::to_writer(file, value)?))
-}
-
-/// Runs the job in this file, on the GPU that Slurm gave it.
+/// Does the work in this file. A test runs on the GPU that Slurm gave it.
 pub fn run_assigned(file: &Path) -> Result<(), HostError> {
     interrupt::catch();
-    let files = TaskFiles {
-        job: file.to_owned(),
-    };
-    let job: Job = serde_json::from_slice(&fs::read(file, MAX_FILE)?).at(file)?;
-    let result = match prepare(&job) {
-        Ok((host, device)) => cell::run(&job, &host, &device, &|_| {}),
-        Err(error) => job.result(Judgement::machine_fault(Phase::Preflight, error)),
-    };
-    Ok(write_json(&files.result(), &result)?)
+    let mailbox = Mailbox(file.with_file_name(""));
+    match fs::read_json(file)? {
+        Assignment::Build(job) => build(&job, &mailbox),
+        // Its build has failed, or has found an earlier result.
+        Assignment::Test { place, .. } if mailbox.result(place).exists() => {}
+        Assignment::Test { place, job, build } => match test(&job, &mailbox.product(build)) {
+            Ok(result) => mailbox.post(place, &result),
+            Err(error) => mailbox.post_fault(place, &job, Phase::Preflight, &error),
+        },
+    }
+    Ok(())
 }
 
-fn prepare(job: &Job) -> Result<(Host, Device), HostError> {
-    let device = devices()?.swap_remove(0);
-    if device.gpu.sm != job.gpu.sm {
-        let problem = format!("Slurm gave an {}, not an {}", device.gpu.sm, job.gpu.sm);
-        return Err(HostError::new(problem, "Correct --slurm."));
+fn build(build: &BuildJob, mailbox: &Mailbox) {
+    let refuse = |cells: &[(usize, Job)], phase: Phase, error: HostError| {
+        for (place, job) in cells {
+            mailbox.post_fault(*place, job, phase.clone(), &error);
+        }
+    };
+    let host = match Host::prepare(&build.first().setup) {
+        Ok(host) => host,
+        Err(error) => return refuse(&build.0, Phase::Preflight, error),
+    };
+    let finish = |place, result| mailbox.post(place, &result);
+    if let Some((built, cells)) = build.run(&host, &|_| {}, &finish)
+        && let Err(error) = send(&built, build, &host, mailbox)
+    {
+        refuse(&cells, Phase::Report, error);
     }
-    Ok((Host::prepare(&job.setup)?, device))
+    host.trim_cache();
+}
+
+fn send(built: &Built, build: &BuildJob, host: &Host, mailbox: &Mailbox) -> Result<(), HostError> {
+    let job = build.first();
+    let transcript = Transcript::at(&built.product.folder, BUILD);
+    let mut steps = Steps::new(
+        host,
+        transcript,
+        String::new(),
+        job.options.timeout.0,
+        &|_| {},
+    );
+    match built.send(job, &mut steps) {
+        Ok(()) => Ok(fs::write_json(
+            &mailbox.product(build.place()),
+            &built.product,
+        )?),
+        Err(Stop::Machine(error)) => Err(error),
+        Err(Stop::Step) => {
+            let why = steps
+                .taken
+                .pop()
+                .map(|step| step.fault())
+                .unwrap_or_default();
+            Err(HostError::plain(format!("cannot pack the build: {why}")))
+        }
+    }
+}
+
+fn test(job: &Job, product: &Path) -> Result<CellResult, HostError> {
+    let since = Instant::now();
+    let product: Product = fs::read_json(product)?;
+    let device = &assigned_device(job)?;
+    let host = Host::prepare(&job.setup)?;
+    let result = cell::test(job, &host, &product, &Held { device, since }, &|_| {});
+    host.trim_cache();
+    Ok(result)
+}
+
+fn assigned_device(job: &Job) -> Result<Device, HostError> {
+    let device = devices()?.swap_remove(0);
+    match &job.gpu {
+        Some(wanted) if wanted.sm != device.gpu.sm => {
+            let problem = format!("Slurm gave an {}, not an {}", device.gpu.sm, wanted.sm);
+            Err(HostError::new(problem, "Correct --slurm."))
+        }
+        _ => Ok(device),
+    }
 }

@@ -75,33 +75,6 @@ impl Demo {
     pub fn test(&self, engine: &str, arguments: &[&str]) -> Ran {
         run(&mut self.test_command(engine, arguments))
     }
-
-    pub fn results(&self) -> Value {
-        serde_json::from_str(&self.read("results/results.json")).unwrap()
-    }
-
-    /// Whether some cell's log has this text so far.
-    pub fn has_logged(&self, text: &str) -> bool {
-        let logs = walkdir::WalkDir::new(self.path("results/cells"))
-            .max_depth(2)
-            .into_iter()
-            .flatten();
-        logs.filter_map(|log| std::fs::read_to_string(log.path()).ok())
-            .any(|log| log.contains(text))
-    }
-
-    /// The containers of this project's runs that an engine still has.
-    pub fn containers(&self, engine: &str) -> usize {
-        let ids = run(Command::new(engine).args(["ps", "--all", "--quiet"]))
-            .ok()
-            .stdout;
-        let is_ours = |id: &&str| {
-            run(Command::new(engine).args(["inspect", id]))
-                .stdout
-                .contains(self.root().to_str().unwrap())
-        };
-        ids.lines().filter(is_ours).count()
-    }
 }
 
 /// Each test's outcome, by its name.

@@ -30,41 +30,41 @@ fn sources() -> PathBuf {
     repository().join("tests/fixtures/lab")
 }
 
-fn archive() -> &'static [u8] {
-    static ARCHIVE: OnceLock<Vec<u8>> = OnceLock::new();
-    ARCHIVE.get_or_init(|| {
-        let mut bwrap = Command::new("bwrap");
-        bwrap
-            .arg("--ro-bind")
-            .args([rig().join("root"), "/".into()]);
-        bwrap.arg("--ro-bind").args([sources(), "/mnt".into()]);
-        bwrap.args([
-            "--dev",
-            "/dev",
-            "--tmpfs",
-            "/tmp",
-            "--clearenv",
-            "--setenv",
-            "PATH",
-            "/usr/bin",
-        ]);
-        let output = bwrap.args(["bash", "-ec", BUILD]).output().unwrap();
-        assert!(
-            output.status.success(),
-            "{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        output.stdout
-    })
-}
-
 impl Lab {
     pub const ARCHIVE: &str = "/lab-1.0.tar.gz";
+
+    pub fn archive() -> &'static [u8] {
+        static ARCHIVE: OnceLock<Vec<u8>> = OnceLock::new();
+        ARCHIVE.get_or_init(|| {
+            let mut bwrap = Command::new("bwrap");
+            bwrap
+                .arg("--ro-bind")
+                .args([rig().join("root"), "/".into()]);
+            bwrap.arg("--ro-bind").args([sources(), "/mnt".into()]);
+            bwrap.args([
+                "--dev",
+                "/dev",
+                "--tmpfs",
+                "/tmp",
+                "--clearenv",
+                "--setenv",
+                "PATH",
+                "/usr/bin",
+            ]);
+            let output = bwrap.args(["bash", "-ec", BUILD]).output().unwrap();
+            assert!(
+                output.status.success(),
+                "{}",
+                String::from_utf8_lossy(&output.stderr)
+            );
+            output.stdout
+        })
+    }
 
     /// `more` is the rest of its spec.
     pub fn new(more: &str) -> Self {
         let lab = Self(Project::empty());
-        lab.server.put(Self::ARCHIVE, archive());
+        lab.server.put(Self::ARCHIVE, Self::archive());
         lab.add("lab", more);
         lab
     }
@@ -93,7 +93,7 @@ impl Lab {
                 .arg(&tree))
             .ok();
         }
-        let head = "EAPI=8\nDESCRIPTION=Planted\nSLOT=0\nKEYWORDS=amd64\nS=${WORKDIR}\n";
+        let head = "EAPI=8\nDESCRIPTION=Planted\nSLOT=0\nKEYWORDS=\"amd64\"\nS=${WORKDIR}\n";
         self.write(
             &format!("../gentoo/app-misc/{name}/{name}-1.ebuild"),
             format!("{head}{body}\n"),
@@ -101,12 +101,16 @@ impl Lab {
     }
 
     pub fn test_command(&self, arguments: &[&str]) -> Command {
-        let mut setup = Demo::setup("bubblewrap");
+        self.matrix_command("bubblewrap", &[&["app-misc/lab"], arguments].concat())
+    }
+
+    pub fn matrix_command(&self, engine: &str, arguments: &[&str]) -> Command {
+        let mut setup = Demo::setup(engine);
         if self.outside("gentoo").exists() {
             setup.retain(|option| !option.starts_with("--tree"));
             setup.push("--tree=../gentoo".to_owned());
         }
-        let mut command = self.command(&["test", "app-misc/lab"]);
+        let mut command = self.command(&["test"]);
         command.args(setup).args(arguments);
         command
     }
@@ -115,10 +119,9 @@ impl Lab {
     #[track_caller]
     pub fn test(&self, arguments: &[&str]) -> Ran {
         let ran = run(&mut self.test_command(arguments));
-        let merged = self
-            .bash("grep -q '\"merged\".*app-misc/lab-' results/cells/*/build.events")
-            .code
-            == Some(0);
+        let merged = "grep -q '\"merged\".*app-misc/lab-' results/cells/*/build.events";
+        let died = "grep -qs '\"died\"' results/cells/*/test.events";
+        let merged = self.bash(&format!("{merged} && ! {died}")).code == Some(0);
         let is_green = matches!(self.cell()["verdict"].as_str(), Some("passed" | "built"));
         assert_eq!(merged, is_green, "{}{}", ran.stdout, ran.stderr);
         ran
@@ -132,8 +135,7 @@ impl Lab {
     }
 
     pub fn cell(&self) -> Value {
-        let mut results: Value = serde_json::from_str(&self.read("results/results.json")).unwrap();
-        results["cells"][0].take()
+        self.results()["cells"][0].take()
     }
 
     pub fn outcomes(&self) -> BTreeMap<String, String> {

@@ -4,11 +4,12 @@ mod demo;
 mod feeds;
 mod lab;
 mod project;
+mod runs;
 mod server;
 mod system;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use demo::{Demo, outcomes};
@@ -69,6 +70,18 @@ pub fn run(command: &mut Command) -> Ran {
         .output()
         .unwrap_or_else(|error| panic!("{command:?}: {error}"))
         .into()
+}
+
+pub fn start(mut command: Command) -> Child {
+    command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap()
+}
+
+pub fn finish(child: Child) -> Ran {
+    child.wait_with_output().unwrap().into()
 }
 
 impl Ran {

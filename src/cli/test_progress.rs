@@ -1,0 +1,82 @@
+//! How `test` shows its jobs: a live line for each on a terminal, and a line for each step in a log.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use indicatif::ProgressBar;
+
+use super::console::{Console, FAINT, paint};
+use super::report::cell_line;
+use crate::execute::{Event, Job, Progress, Task};
+use crate::plan::Cell;
+use crate::report::visible;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    Live,
+    Steps,
+    /// The steps, and all that the containers print.
+    Output,
+}
+
+pub struct Watcher<'a> {
+    console: &'a Console,
+    style: Style,
+    started: Instant,
+    lines: HashMap<Task, ProgressBar>,
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(console: &'a Console, style: Style) -> Self {
+        Self {
+            console,
+            style,
+            started: Instant::now(),
+            lines: HashMap::new(),
+        }
+    }
+
+    pub fn show(&mut self, event: Event<'_>) {
+        match event {
+            Event::Finished(result) => self.log(&cell_line(result)),
+            Event::Progress(task, job, progress) => self.show_progress(task, job, progress),
+        }
+    }
+
+    fn show_progress(&mut self, task: Task, job: &Job, progress: Progress) {
+        match (progress, self.style) {
+            (Progress::Ended, _) => drop(self.lines.remove(&task)),
+            (Progress::Step(text) | Progress::Detail(text), Style::Live) => {
+                let start = || self.console.live_line(name(task, job));
+                let line = self.lines.entry(task).or_insert_with(start);
+                line.set_message(visible(&text).into_owned());
+            }
+            (Progress::Step(text), _) => {
+                self.log(&format!("{}: {}", name(task, job), visible(&text)));
+            }
+            (Progress::Output(line), Style::Output) => {
+                let text = String::from_utf8_lossy(&line);
+                self.console.progress(visible(text.trim_end()));
+            }
+            (Progress::Detail(_) | Progress::Output(_), _) => {}
+        }
+    }
+
+    fn log(&self, text: &str) {
+        let seconds = self.started.elapsed().as_secs();
+        let clock = paint(FAINT, format!("[{:3}:{:02}]", seconds / 60, seconds % 60));
+        self.console.progress(format_args!("{clock} {text}"));
+    }
+}
+
+fn name(task: Task, job: &Job) -> String {
+    let gpu = match task {
+        Task::Build(_) => None,
+        Task::Test(_) => job.cell.gpu,
+    };
+    Cell {
+        gpu,
+        ..job.cell.clone()
+    }
+    .to_string()
+}

@@ -1,0 +1,7 @@
+//! Layers, binary packages, resolutions and results, shared by all runs on a machine.
+
+mod entry;
+mod trim;
+
+pub use entry::{Cache, Entry, Kind};
+pub use trim::{Limit, trim};

@@ -1,0 +1,181 @@
+//! Keeps the cache within its size, by dropping what was used least recently.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use clap::ValueEnum;
+
+use super::entry::{Kind, RECORD, USERS, data_of};
+use crate::execute::setup::EngineKind;
+use crate::sys::FileLock;
+
+/// An entry that no run has used for this long goes, however much room there is.
+const UNUSED: Duration = Duration::from_secs(30 * 86_400);
+
+pub struct Limit<'a> {
+    pub bytes: u64,
+    /// Entries whose names start with this go in any case.
+    pub spent: Option<&'a str>,
+}
+
+struct Found {
+    kind: Kind,
+    path: PathBuf,
+    /// `None` if its maker has not finished, or never will.
+    record: Option<Record>,
+}
+
+#[derive(Clone, Copy)]
+struct Record {
+    bytes: u64,
+    used: SystemTime,
+}
+
+/// Entries that are open stay, even above the limit. `remove` removes a folder, whoever owns its files.
+pub fn trim(cache: &Path, limit: &Limit<'_>, remove: &dyn Fn(&Path)) {
+    let layers = EngineKind::value_variants()
+        .iter()
+        .copied()
+        .map(Kind::Layer);
+    let kinds = layers.chain([Kind::Package, Kind::Resolution, Kind::Result]);
+    let mut entries = Vec::from_iter(kinds.flat_map(|kind| entries(cache, kind)));
+    // A layer is quick to make again from its binary packages, and a compiler's takes an hour.
+    entries.sort_by_key(|entry| {
+        let is_layer = matches!(entry.kind, Kind::Layer(_));
+        (
+            !entry.is_useless(limit),
+            !is_layer,
+            entry.record.map(|record| record.used),
+        )
+    });
+
+    let mut total: u64 = entries.iter().map(Found::bytes).sum();
+    for entry in entries {
+        if (total > limit.bytes || entry.is_useless(limit)) && entry.remove(remove) {
+            total -= entry.bytes();
+        }
+    }
+}
+
+fn entries(cache: &Path, kind: Kind) -> impl Iterator<Item = Found> {
+    let folders = std::fs::read_dir(kind.folder(cache)).into_iter().flatten();
+    folders.flatten().map(move |folder| Found {
+        kind,
+        record: record(&folder.path()),
+        path: folder.path(),
+    })
+}
+
+fn record(entry: &Path) -> Option<Record> {
+    let path = entry.join(RECORD);
+    Some(Record {
+        bytes: std::fs::read_to_string(&path).ok()?.parse().ok()?,
+        used: path.metadata().ok()?.modified().ok()?,
+    })
+}
+
+impl Found {
+    fn bytes(&self) -> u64 {
+        self.record.map_or(0, |record| record.bytes)
+    }
+
+    fn is_useless(&self, limit: &Limit<'_>) -> bool {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let is_old = |record: Record| record.used.elapsed().is_ok_and(|age| age > UNUSED);
+        self.record.is_none_or(is_old) || limit.spent.is_some_and(|it| name.starts_with(it))
+    }
+
+    /// False if it is open, or was used since it was found.
+    fn remove(&self, remove: &dyn Fn(&Path)) -> bool {
+        let users = self.path.join(USERS);
+        let Ok(Some(lock)) = FileLock::try_new(&users) else {
+            return false;
+        };
+        let used = |record: Option<Record>| record.map(|record| record.used);
+        if !lock.is_on(&users) || used(record(&self.path)) != used(self.record) {
+            return false;
+        }
+
+        let _ = std::fs::remove_file(self.path.join(RECORD));
+        if let Kind::Layer(engine) = self.kind {
+            engine.engine().remove_layer(&data_of(&self.path));
+        }
+        // The lock's file goes last: whoever finds it missing makes a new one, and starts to use the folder.
+        let contents = std::fs::read_dir(&self.path).into_iter().flatten();
+        for path in contents.flatten().map(|it| it.path()) {
+            if path != users && std::fs::remove_file(&path).is_err() {
+                remove(&path);
+            }
+        }
+        let _ = std::fs::remove_file(users).and_then(|()| std::fs::remove_dir(&self.path));
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LAYER: Kind = Kind::Layer(EngineKind::Bubblewrap);
+
+    /// Entries of 10 bytes, each with its age in days. Gives the names that are left.
+    fn left_after(entries: &[(Kind, &str, Option<u64>)], limit: &Limit<'_>) -> String {
+        let cache = tempfile::tempdir().unwrap();
+        let mut open = Vec::new();
+        let path = |kind: Kind, name: &str| kind.folder(cache.path()).join(name);
+        for (kind, name, days) in entries {
+            let path = path(*kind, name);
+            std::fs::create_dir_all(data_of(&path)).unwrap();
+            if let Some(days) = days {
+                std::fs::write(path.join(RECORD), "10").unwrap();
+                let used = SystemTime::now() - Duration::from_secs(days * 86_400);
+                let record = std::fs::File::open(path.join(RECORD)).unwrap();
+                record.set_modified(used).unwrap();
+            }
+            if name.contains("open") {
+                open.push(FileLock::share(&path.join(USERS)).unwrap());
+            }
+        }
+        trim(cache.path(), limit, &|path| {
+            std::fs::remove_dir_all(path).unwrap();
+        });
+        let left = entries.iter().filter(|it| path(it.0, it.1).exists());
+        crate::text_type::join(left.map(|it| it.1), " ")
+    }
+
+    #[test]
+    fn the_least_recently_used_go_and_layers_first() {
+        let entries = [
+            (LAYER, "new", Some(1)),
+            (LAYER, "old", Some(3)),
+            (Kind::Package, "compiler", Some(9)),
+            (Kind::Result, "result", Some(2)),
+        ];
+        for (bytes, left) in [
+            (40, "new old compiler result"),
+            (39, "new compiler result"),
+            (20, "compiler result"),
+            (10, "result"),
+            (0, ""),
+        ] {
+            assert_eq!(left_after(&entries, &Limit { bytes, spent: None }), left);
+        }
+    }
+
+    #[test]
+    fn what_is_open_stays_and_what_is_of_no_use_goes() {
+        let entries = [
+            (LAYER, "open", Some(40)),
+            (LAYER, "open-unfinished", None),
+            (LAYER, "unfinished", None),
+            (LAYER, "clean-1", Some(0)),
+            (Kind::Package, "forgotten", Some(31)),
+            (Kind::Package, "kept", Some(29)),
+        ];
+        let limit = Limit {
+            bytes: 100,
+            spent: Some("clean-"),
+        };
+        assert_eq!(left_after(&entries, &limit), "open open-unfinished kept");
+    }
+}

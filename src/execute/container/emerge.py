@@ -1,0 +1,68 @@
+"""Asks Portage through its commands, since the Python that runs this may not be the one that has Portage."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import TypedDict
+
+DEPENDENCY_KEYS = ["BDEPEND", "DEPEND", "RDEPEND", "IDEPEND", "PDEPEND"]
+OPTIONS = ["--ignore-default-opts", "--oneshot", "--verbose", "--color=n", "--nospinner"]
+AUTOUNMASK = ["--autounmask=y", "--autounmask-keep-masks=y", "--autounmask-license=n"]
+
+
+class Pinned(TypedDict):
+    """A package of the overlay whose version and flags the plan has chosen."""
+
+    cpv: str
+    atom: str
+    flags_on: list[str]
+
+
+def pinned_packages() -> list[Pinned]:
+    packages: list[Pinned] = json.loads(Path("/run/nvoverlay/job/pinned.json").read_text())
+    return packages
+
+
+def call(*command: str, **variables: str) -> subprocess.CompletedProcess[str]:
+    environment = os.environ | variables
+    return subprocess.run(command, env=environment, check=False, capture_output=True, text=True, errors="replace")
+
+
+def emerge(*arguments: str, **variables: str) -> subprocess.CompletedProcess[str]:
+    return call("emerge", *OPTIONS, *AUTOUNMASK, *arguments, **variables)
+
+
+def pretend(atoms: list[str], **variables: str) -> subprocess.CompletedProcess[str]:
+    if (answer := emerge("--pretend", *atoms, **variables)).returncode == 0:
+        return answer
+    # --pretend fails on a flag or keyword that a real emerge would set and go on, so those are written first.
+    emerge("--autounmask-only", "--autounmask-write", *atoms, CONFIG_PROTECT="-*", **variables)
+    return emerge("--pretend", *atoms, **variables)
+
+
+def words_that_apply(text: str, flags_on: Container[str], *, with_choices: bool) -> Iterator[str]:
+    """The words of a dependency string or SRC_URI, less the groups that these flags turn off."""
+    applies = [True]
+    next_group_applies = True
+    for word in text.split():
+        if word == "(":
+            applies.append(applies[-1] and next_group_applies)
+            next_group_applies = True
+        elif word == ")":
+            applies.pop()
+        elif word == "||":
+            next_group_applies = with_choices
+        elif re.fullmatch(r"!?[\w+@-]+\?", word):
+            next_group_applies = (word.strip("!?") in flags_on) != word.startswith("!")
+        elif applies[-1]:
+            yield word
+
+
+def atoms_in(text: str, flags_on: Container[str], *, with_choices: bool) -> Iterator[str]:
+    """Each with no USE dependency or slot operator. Blockers are left out."""
+    for word in words_that_apply(text, flags_on, with_choices=with_choices):
+        if not word.startswith("!"):
+            yield re.sub(r"(:[=*]|=)?(\[.*)?$", "", word)

@@ -1,0 +1,74 @@
+//! The layers of one build, found in the cache or made, and kept there for as long as it needs them.
+
+use std::path::{Path, PathBuf};
+
+use super::cache::{Cache, Entry, Kind};
+use super::progress::Progress;
+use super::step::{Steps, Stop};
+use crate::gentoo::Digest;
+
+#[derive(Debug, Default)]
+pub struct Layers {
+    /// Lowest first.
+    entries: Vec<Entry>,
+}
+
+/// A layer that is about to be made.
+pub struct Vacancy<'a> {
+    pub below: &'a [PathBuf],
+    pub entry: &'a Entry,
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Origin {
+    Cache,
+    Made,
+}
+
+impl Layers {
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.entries.iter().map(Entry::data).collect()
+    }
+
+    /// Where the top layer's entry keeps files besides the layer.
+    pub fn top_folder(&self) -> Option<&Path> {
+        self.entries.last().map(Entry::folder)
+    }
+
+    /// Puts a layer on top. If no run has made it, `make` does, and gives its size in bytes.
+    pub fn push(
+        &mut self,
+        key: &Digest,
+        steps: &mut Steps<'_>,
+        make: impl FnOnce(&mut Steps<'_>, Vacancy<'_>) -> Result<u64, Stop>,
+    ) -> Result<Origin, Stop> {
+        let host = steps.host;
+        let entry = Cache::new(&host.setup).open(Kind::Layer(host.engine), key)?;
+        let is_there = || entry.is_whole() && host.engine.engine().has_layer(&entry.data());
+        let mut origin = Origin::Cache;
+        if !is_there() {
+            let waiting = "waiting for a layer that another build is making";
+            let _maker =
+                entry.lock_for_making(|| (steps.progress)(Progress::Step(waiting.to_owned())))?;
+            if !is_there() {
+                entry.distrust()?;
+                host.remove(&entry.data());
+                let vacancy = Vacancy {
+                    below: &self.paths(),
+                    entry: &entry,
+                };
+                entry.seal(make(steps, vacancy)?)?;
+                origin = Origin::Made;
+            }
+        }
+        self.entries.push(entry);
+        Ok(origin)
+    }
+}
+
+impl Drop for Layers {
+    /// From the top, so that a layer counts as used later than all that stands on it, and outlasts them.
+    fn drop(&mut self) {
+        while self.entries.pop().is_some() {}
+    }
+}

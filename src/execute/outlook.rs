@@ -1,0 +1,63 @@
+//! How large a run is, said before it starts.
+
+use std::fmt;
+
+use indicatif::HumanBytes;
+use serde::Serialize;
+
+use super::setup::Setup;
+use super::sources::is_at_hand;
+use crate::plan::{Build, Estimate, Planned};
+use crate::text_type::count;
+
+#[derive(Debug, Serialize)]
+pub struct Outlook {
+    builds: usize,
+    cells: usize,
+    excluded: usize,
+    pub bytes: Estimate,
+    #[serde(skip)]
+    cache_size: u64,
+}
+
+impl Outlook {
+    pub fn new(planned: &[Planned], setup: &Setup) -> Self {
+        let runnable = Vec::from_iter(planned.iter().filter(|planned| planned.cell.runnable));
+        let mut builds: Vec<&Build> = Vec::new();
+        for Planned { build, .. } in &runnable {
+            if !builds.contains(&build) {
+                builds.push(build);
+            }
+        }
+        Self {
+            builds: builds.len(),
+            cells: runnable.len(),
+            excluded: planned.len() - runnable.len(),
+            bytes: Estimate::new(&builds, |file| is_at_hand(setup, file)),
+            cache_size: setup.cache_size,
+        }
+    }
+}
+
+impl fmt::Display for Outlook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (cells, builds) = (count(self.cells, "cell"), count(self.builds, "build"));
+        write!(f, "{cells} to run, {} excluded; {builds}", self.excluded)?;
+        let (download, store) = (
+            HumanBytes(self.bytes.download),
+            HumanBytes(self.bytes.store),
+        );
+        write!(
+            f,
+            ", with {download} to download and about {store} to store"
+        )?;
+        if self.bytes.store > self.cache_size {
+            write!(
+                f,
+                ", of which the cache keeps {}",
+                HumanBytes(self.cache_size)
+            )?;
+        }
+        Ok(())
+    }
+}

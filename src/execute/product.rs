@@ -1,0 +1,100 @@
+//! What a build leaves for its tests, and how that reaches another machine through the results folder.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::engine::Mount;
+use super::error::HostError;
+use super::job::Job;
+use super::layers::Layers;
+use super::portage::JobFiles;
+use super::step::{Container, StepKind, Steps, Stop};
+use crate::gentoo::Digest;
+use crate::judge::Step;
+use crate::sys::{At, fs};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Product {
+    /// Their keys, lowest first. The last holds the compiled build folder.
+    pub layers: Vec<Digest>,
+    pub image_id: String,
+    /// Its path in the container.
+    pub ebuild: String,
+    /// It has the build's log.
+    pub folder: PathBuf,
+    pub steps: Vec<Step>,
+    pub seconds: f64,
+}
+
+/// A product whose layers are on this machine.
+pub struct Built {
+    pub product: Product,
+    pub layers: Layers,
+}
+
+fn parcel(job: &Job, layer: &Digest) -> PathBuf {
+    job.running().join(format!("layers/{layer:.24}"))
+}
+
+impl Product {
+    pub fn key(&self) -> &Digest {
+        self.layers.last().expect("the compiled layer is there")
+    }
+
+    /// Unpacks the layers that this machine lacks.
+    pub fn receive(&self, job: &Job, steps: &mut Steps<'_>) -> Result<Layers, Stop> {
+        if steps.host.image_id != self.image_id {
+            let problem = format!(
+                "{} is not the same here as where it was built",
+                job.setup.image
+            );
+            let remedy = "Name the image by its digest, or pull it again on every node.";
+            return Err(HostError::new(problem, remedy).into());
+        }
+        let mut layers = Layers::default();
+        for key in &self.layers {
+            layers.push(key, steps, |steps, vacancy| {
+                let unpack = Container {
+                    mounts: vec![Mount::read_only(&parcel(job, key), "/run/nvoverlay/parcel")],
+                    commit_to: Some(&vacancy.entry.data()),
+                    ..Container::new(StepKind::Unpack, JobFiles::default(), vacancy.below)
+                };
+                Ok(steps.run(unpack)?.bytes)
+            })?;
+        }
+        Ok(layers)
+    }
+}
+
+impl Built {
+    /// Packs the layers that no other build of the run has packed.
+    pub fn send(&self, job: &Job, steps: &mut Steps<'_>) -> Result<(), Stop> {
+        let paths = self.layers.paths();
+        for (height, key) in self.product.layers.iter().enumerate() {
+            let parcel = parcel(job, key);
+            if parcel.exists() {
+                continue;
+            }
+            let draft = self.product.folder.join("parcel");
+            fs::create_dir(&draft)?;
+            let containers = [
+                (StepKind::List, &paths[..height]),
+                (StepKind::Pack, &paths[..=height]),
+            ];
+            for (kind, layers) in containers {
+                steps.run(Container {
+                    mounts: vec![Mount::writable(&draft, "/run/nvoverlay/parcel")],
+                    ..Container::new(kind, JobFiles::default(), layers)
+                })?;
+            }
+            fs::create_dir(parcel.parent().unwrap_or(&parcel))?;
+            // Another build may have been quicker, and its parcel is as good.
+            if let Err(error) = std::fs::rename(&draft, &parcel).at(&parcel) {
+                parcel.exists().then_some(()).ok_or(error)?;
+                fs::remove_dir(&draft)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,32 @@
+//! Keeps each cell's last result in the cache. Whether it still holds is for the cell's own job to say.
+
+use super::cache::{Cache, Entry, Kind};
+use super::error::HostError;
+use super::job::Job;
+use super::{cache_keys, cell_folder};
+use crate::sys::{FileLock, fs};
+
+fn open(job: &Job) -> Result<(Entry, FileLock), HostError> {
+    let entry = Cache::shared(&job.setup).open(Kind::Result, &cache_keys::result(job))?;
+    let lock = entry.lock_for_making(|| {})?;
+    Ok((entry, lock))
+}
+
+/// Puts it in the cell's folder, unless a run that was cut off has left one there.
+pub fn offer(job: &Job) -> Result<(), HostError> {
+    let (entry, _lock) = open(job)?;
+    let own = cell_folder::stored(&job.folder());
+    if entry.is_whole() && own.is_none_or(|result| result.provenance.fingerprint.is_none()) {
+        fs::remove_dir(&job.folder())?;
+        cell_folder::copy(&entry.data(), &job.folder())?;
+    }
+    Ok(())
+}
+
+pub fn keep(job: &Job) -> Result<(), HostError> {
+    let (entry, _lock) = open(job)?;
+    entry.distrust()?;
+    fs::remove_dir(&entry.data())?;
+    cell_folder::copy(&job.folder(), &entry.data())?;
+    Ok(entry.seal_unsynced(fs::size_below(&entry.data()))?)
+}

@@ -1,0 +1,39 @@
+//! Fetches what a step will build from. Nothing that builds from source has the network.
+
+use std::path::PathBuf;
+
+use super::portage::JobFiles;
+use super::setup::Setup;
+use super::step::{Container, StepKind, Steps, Stop};
+use crate::plan::{Distfile, Member};
+
+/// Portage checks the digests when it builds.
+pub fn is_at_hand(setup: &Setup, file: &Distfile) -> bool {
+    let found = setup.distdir.join(&file.name).metadata();
+    found.is_ok_and(|found| found.len() == file.size)
+}
+
+pub fn fetch<'a>(
+    steps: &mut Steps<'_>,
+    files: &JobFiles,
+    layers: &[PathBuf],
+    members: impl IntoIterator<Item = &'a Member>,
+) -> Result<(), Stop> {
+    let setup = &steps.host.setup;
+    let mut fetches = Vec::new();
+    for Member { merge, .. } in members {
+        if merge.is_live || !merge.distfiles.iter().all(|file| is_at_hand(setup, file)) {
+            // git-r3 clones into DISTDIR while it unpacks, and from there when it is offline.
+            let phase = if merge.is_live { "unpack" } else { "fetch" };
+            fetches.push(format!("{phase} {} {}", merge.atom(), merge.path));
+        }
+    }
+    if !fetches.is_empty() {
+        let files = files.clone().with_proxy().set_list("fetches", &fetches);
+        steps.run(Container {
+            network: true,
+            ..Container::new(StepKind::Fetch, files, layers)
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,272 @@
+//! A build as layers, each under a key made of all that it depends on.
+//!
+//! Each package of the overlay is a layer, over a layer of the other packages that it needs. The largest go
+//! lowest, where the most builds share them. Packages have keys of their own too, so that one which two
+//! stacks have at different heights is compiled once.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::build::Build;
+use super::resolution::{Merge, Resolution};
+use crate::cuda::Sm;
+use crate::gentoo::Digest;
+
+#[derive(Debug)]
+pub struct Stack {
+    /// The dependencies, lowest first.
+    pub layers: Vec<Layer>,
+    pub target: Member,
+    /// What needs the target, and so is merged after it.
+    pub later: Vec<Member>,
+    /// Of the compiled target, on all its layers.
+    pub key: Digest,
+}
+
+#[derive(Debug)]
+pub struct Layer {
+    pub key: Digest,
+    pub members: Vec<Member>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Member {
+    pub merge: Merge,
+    /// Of its binary package.
+    pub key: Digest,
+    /// Its distfiles are as quick to install as a binary package.
+    pub is_prebuilt: bool,
+    /// It may compile for the GPU, so CUDAARCHS matters to it.
+    pub takes_architectures: bool,
+}
+
+/// What a stack stands on, besides its resolution.
+pub struct Ground<'a> {
+    /// Of the image, and of the variables that every package is built with.
+    pub key: &'a Digest,
+    pub overlay: &'a str,
+    /// The user lets packages come from the image's binary host, if it has one.
+    pub binary_host: bool,
+    pub architectures: &'a [Sm],
+    /// The target alone is built for debugging.
+    pub debug: bool,
+}
+
+impl Stack {
+    /// `None` if the resolution lacks the target.
+    pub fn new(build: &Build, resolution: &Resolution, ground: &Ground<'_>) -> Option<Self> {
+        let merges = &resolution.merges;
+        let is_ours = |at: usize| merges[at].repository == ground.overlay;
+        let target =
+            (0..merges.len()).find(|at| is_ours(*at) && merges[*at].cpv == build.target.cpv())?;
+        let closures = closures(merges);
+        let downloads = ground.binary_host && resolution.has_binary_host;
+        let base = digest(json!([ground.key, resolution.settings, downloads]));
+        let members = members(build, merges, &closures, &base, ground);
+        let pick = |places: &[usize]| Vec::from_iter(places.iter().map(|at| members[*at].clone()));
+
+        let (later, below): (Vec<_>, Vec<_>) = (0..merges.len())
+            .filter(|at| *at != target)
+            .partition(|at| closures[*at].contains(&target));
+        let mut key = base;
+        let mut layers = Vec::new();
+        for places in group(merges, &closures, &below, &is_ours) {
+            let members = pick(&places);
+            key = key_over(&key, &members);
+            layers.push(Layer {
+                key: key.clone(),
+                members,
+            });
+        }
+        let top = key_over(&key, &pick(&[&[target], &later[..]].concat()));
+        Some(Self {
+            layers,
+            target: members[target].clone(),
+            later: pick(&later),
+            key: digest(json!([top, ground.architectures, ground.debug])),
+        })
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = &Member> {
+        let below = self.layers.iter().flat_map(|layer| &layer.members);
+        below.chain([&self.target]).chain(&self.later)
+    }
+}
+
+fn digest(value: serde_json::Value) -> Digest {
+    Digest::sha256(value.to_string())
+}
+
+fn key_over(below: &Digest, members: &[Member]) -> Digest {
+    let keys = Vec::from_iter(members.iter().map(|member| &member.key));
+    digest(json!([below, keys]))
+}
+
+/// For each merge, the places of all that it needs at any depth.
+fn closures(merges: &[Merge]) -> Vec<BTreeSet<usize>> {
+    let mut closures: Vec<BTreeSet<usize>> = Vec::new();
+    for merge in merges {
+        let deeper = merge.needs.iter().flat_map(|at| &closures[*at]);
+        closures.push(deeper.chain(&merge.needs).copied().collect());
+    }
+    closures
+}
+
+fn members(
+    build: &Build,
+    merges: &[Merge],
+    closures: &[BTreeSet<usize>],
+    base: &Digest,
+    ground: &Ground<'_>,
+) -> Vec<Member> {
+    let is_ours = |merge: &Merge| merge.repository == ground.overlay;
+    let mut members: Vec<Member> = Vec::new();
+    for (merge, closure) in merges.iter().zip(closures) {
+        let mut pinned = build.packages();
+        let is_prebuilt =
+            is_ours(merge) && pinned.any(|it| it.is_prebuilt && it.cpv() == merge.cpv);
+        let may_use_cuda = is_ours(merge) || closure.iter().any(|at| is_ours(&merges[*at]));
+        let takes_architectures = may_use_cuda && !is_prebuilt;
+        let needed = BTreeSet::from_iter(merge.needs.iter().map(|at| &members[*at].key));
+        let key = digest(json!([
+            base,
+            merge.atom(),
+            merge.flags,
+            merge.digest,
+            needed,
+            takes_architectures.then_some(ground.architectures)
+        ]));
+        members.push(Member {
+            merge: merge.clone(),
+            key,
+            is_prebuilt,
+            takes_architectures,
+        });
+    }
+    members
+}
+
+/// The places of each layer's members.
+fn group(
+    merges: &[Merge],
+    closures: &[BTreeSet<usize>],
+    below: &[usize],
+    is_ours: &dyn Fn(usize) -> bool,
+) -> Vec<Vec<usize>> {
+    let mut waiting = below.to_vec();
+    let mut groups = Vec::new();
+    loop {
+        let is_ready = |at: &usize| {
+            let waits = |needed: &usize| is_ours(*needed) && waiting.contains(needed);
+            is_ours(*at) && !closures[*at].iter().any(waits)
+        };
+        let size = |at: &usize| (merges[*at].download_size(), Reverse(&merges[*at].cpv));
+        let Some(next) = waiting.iter().copied().filter(is_ready).max_by_key(size) else {
+            break;
+        };
+        groups.push(Vec::from_iter(
+            waiting.extract_if(.., |at| closures[next].contains(at)),
+        ));
+        groups.push(Vec::from_iter(waiting.extract_if(.., |at| *at == next)));
+    }
+    groups.push(waiting);
+    groups.retain(|group| !group.is_empty());
+    groups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::build::tests::{build, package};
+    use crate::plan::resolution::Distfile;
+    use crate::text_type::join;
+
+    /// Portage's order. A name in capitals is a package of ::gentoo.
+    const MERGES: [(&str, u64, &[usize]); 7] = [
+        ("GCC", 0, &[]),
+        ("small", 1, &[]),
+        ("toolkit", 9, &[0]),
+        ("library", 5, &[2]),
+        ("CATCH", 0, &[]),
+        ("target", 1, &[1, 3, 4]),
+        ("PLUGIN", 0, &[5]),
+    ];
+
+    fn stack(edited: &str, architecture: &str, debug: bool) -> Stack {
+        let merge = |(name, size, needs): (&str, u64, &[usize])| Merge {
+            cpv: format!("a/{name}-1"),
+            repository: if name < "a" { "gentoo" } else { "ours" }.to_owned(),
+            path: String::new(),
+            flags: Vec::new(),
+            digest: Digest::sha256([u8::from(name == edited)]),
+            needs: needs.to_vec(),
+            distfiles: vec![Distfile {
+                name: name.to_owned(),
+                size,
+            }],
+            is_live: false,
+        };
+        let resolution = Resolution {
+            merges: MERGES.map(merge).into(),
+            uninstalls: Vec::new(),
+            settings: Default::default(),
+            has_binary_host: false,
+        };
+        let ground = Ground {
+            key: &Digest::sha256("image"),
+            overlay: "ours",
+            binary_host: true,
+            architectures: &[architecture.parse().unwrap()],
+            debug,
+        };
+        let build = build(
+            package("target", 1),
+            vec![package("toolkit", 9), package("library", 5)],
+        );
+        Stack::new(&build, &resolution, &ground).unwrap()
+    }
+
+    fn names<'a>(members: impl IntoIterator<Item = &'a Member>) -> String {
+        join(
+            members.into_iter().map(|it| &it.merge.distfiles[0].name),
+            " ",
+        )
+    }
+
+    #[test]
+    fn the_largest_package_goes_lowest_over_only_what_it_needs() {
+        let stack = stack("", "90", false);
+        let layers = join(stack.layers.iter().map(|layer| names(&layer.members)), ", ");
+        assert_eq!(layers, "GCC, toolkit, library, small, CATCH");
+        assert_eq!(names(&stack.later), "PLUGIN");
+    }
+
+    #[test]
+    fn a_change_spares_the_layers_below_it_and_the_packages_that_do_not_need_it() {
+        let before = stack("", "90", false);
+        for (after, layers_kept, packages_changed) in [
+            (
+                stack("GCC", "90", false),
+                0,
+                "GCC toolkit library target PLUGIN",
+            ),
+            (stack("library", "90", false), 2, "library target PLUGIN"),
+            (stack("CATCH", "90", false), 4, "CATCH target PLUGIN"),
+            (stack("PLUGIN", "90", false), 5, "PLUGIN"),
+            (stack("", "86", false), 3, "small target PLUGIN"),
+            (stack("", "90", true), 5, ""),
+        ] {
+            let layers = before.layers.iter().zip(&after.layers);
+            let members = before.members().zip(after.members());
+            let changed = members.filter_map(|(old, new)| (old.key != new.key).then_some(new));
+            assert_eq!(names(changed), packages_changed);
+            assert_eq!(
+                layers.filter(|(old, new)| old.key == new.key).count(),
+                layers_kept
+            );
+            assert_ne!(before.key, after.key);
+        }
+    }
+}
