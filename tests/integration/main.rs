@@ -10,6 +10,7 @@ mod gate;
 mod generate;
 mod git;
 mod install;
+mod layers;
 mod manual;
 mod nightly;
 mod plan;
