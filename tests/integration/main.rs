@@ -9,6 +9,7 @@ mod frameworks;
 mod gate;
 mod generate;
 mod git;
+mod hosts;
 mod install;
 mod layers;
 mod manual;
