@@ -261,6 +261,8 @@ fn harness() {
     );
     println!("  {:.1}% more", (ours / bare - 1.0) * 100.0);
     for engine in ["podman", "bubblewrap"] {
+        let label = format!("test, its build cached, {engine}");
+        measure(&demo, &label, 3, "", &test(engine));
         measure(
             &demo,
             &format!("test --reuse, unchanged, {engine}"),
