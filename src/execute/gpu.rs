@@ -21,7 +21,8 @@ pub fn devices() -> Result<Vec<Device>, HostError> {
         "--query-gpu=index,uuid,compute_cap,driver_version,name",
         "--format=csv,noheader",
     ];
-    let remedy = "Install NVIDIA's driver, 510 or newer, and check that nvidia-smi shows a GPU.";
+    let remedy = "Install NVIDIA's driver, 510 or newer, and check that nvidia-smi shows a GPU. \
+        `test --build-only` needs none.";
     let table = child::output(Command::new("nvidia-smi").args(query))
         .map_err(|error| HostError::new(format!("no GPU: {error}"), remedy))?;
     let mut devices: Vec<_> = table.lines().filter_map(parse).collect();

@@ -49,16 +49,17 @@ impl Excerpt {
         if line.is_empty() {
             return;
         }
-        if self.tail.len() == MAX_LINES {
-            self.tail.pop_front();
-        }
-        self.tail.push_back(line.to_owned());
         keep_from(&PORTAGE_ERROR, &mut self.portage_error, line);
 
+        // What follows a death is Portage's advice on reporting it.
         self.has_died |= DIED.is_match(line);
         if self.has_died {
             return;
         }
+        if self.tail.len() == MAX_LINES {
+            self.tail.pop_front();
+        }
+        self.tail.push_back(line.to_owned());
         // An error line in a phase that went on to succeed was no real error.
         if NEW_PHASE.is_match(line) {
             self.build_error.clear();

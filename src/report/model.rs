@@ -163,7 +163,7 @@ impl CellResult {
 
     /// Such as `15 passed, 3 skipped by rule`.
     pub fn tally(&self) -> String {
-        tally(self.tests().map(|(_, test)| test.outcome), "no tests")
+        tally(self.tests().map(|(_, test)| test.outcome), "no test ran")
     }
 }
 
