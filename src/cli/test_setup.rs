@@ -10,6 +10,7 @@ use crate::execute::{EngineKind, Setup};
 use crate::overlay::FOLDER;
 use crate::spec::Project;
 use crate::sys::{At, fs};
+use crate::text_type::Invalid;
 
 const STAGE3: &str = "docker.io/gentoo/stage3:latest";
 const HOST_TREE: &str = "/var/db/repos/gentoo";
@@ -36,13 +37,20 @@ pub struct SetupArgs {
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
     /// Above this size, the cache drops what was used least recently
-    #[arg(long, value_name = "SIZE", default_value = "100GiB")]
+    #[arg(long, value_name = "SIZE", default_value = "100GiB", value_parser = size)]
     cache_size: ByteSize,
     /// Build ::gentoo's packages from source, even if the image has a binary host
     #[arg(long)]
     no_binhost: bool,
     #[command(flatten)]
     distdir: Distdir,
+}
+
+/// A bare number would be bytes, and so empty the cache of someone who meant gigabytes.
+fn size(text: &str) -> Result<ByteSize, Invalid> {
+    let has_unit = text == "0" || text.ends_with(char::is_alphabetic);
+    let size = text.parse().ok().filter(|_| has_unit);
+    size.ok_or_else(|| Invalid::new(text, "a size", "write it like 50GiB, or 0"))
 }
 
 /// Containers and other nodes do not share our working directory.

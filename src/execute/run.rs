@@ -108,7 +108,9 @@ impl Night {
         run: &mut Run,
         mut events: impl FnMut(Event<'_>),
     ) {
-        for job in jobs.iter().filter(|_| self.options.reuse) {
+        // An earlier result has no build folder to keep.
+        let may_reuse = self.options.reuse && !self.options.keep_work;
+        for job in jobs.iter().filter(|_| may_reuse) {
             let _ = reuse::offer(job);
         }
         // The job of each of the run's cells, which are in the order that they finish.

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Demo, Lab, Ran, finish, run, start, wait_until};
+use crate::support::{Demo, Lab, Project, Ran, finish, run, start, wait_until};
 
 const PASSES: &str = "test: {commands: {passes: 'true'}}\n";
 /// The build leaves a stamp that no second build would. One test prints it, and one spoils all that it can.
@@ -371,4 +371,36 @@ fn a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
         .ok()
         .says("emerge app-misc/base-1.0")
         .never_says("configure app-misc/base-1.0");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn a_clean_run_leaves_no_old_layer_behind_it() {
+    let lab = Lab::new("");
+    // A cause that no key covers.
+    lab.add(
+        "base",
+        "phases: {src_compile: 'test ! -e /run/nvoverlay/distfiles/broken || emake absent'}",
+    );
+    lab.add("lab", &format!("depend: app-misc/base\n{PASSES}"));
+    lab.test(&[]).ok();
+    lab.test(&["--reuse", "--keep-work"]).ok();
+    lab.bash("ls results/cells/*/work/app-misc && touch $DISTDIR/broken")
+        .ok();
+
+    lab.test(&["--clean"]).exits(1);
+    lab.test(&[])
+        .exits(1)
+        .says("No rule to make target 'absent'")
+        .never_says("If you need support");
+}
+
+#[test]
+fn a_cache_size_needs_its_unit() {
+    for size in ["100", "big", "-1G"] {
+        Project::empty()
+            .run(&format!("test --cache-size={size}"))
+            .exits(2)
+            .says("like 50GiB");
+    }
 }

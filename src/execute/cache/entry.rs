@@ -63,6 +63,9 @@ impl<'a> Cache<'a> {
     /// The entry may be empty. It stays for as long as it is open.
     pub fn open(self, kind: Kind, key: &Digest) -> Result<Entry, FsError> {
         let path = self.path(kind, key);
+        if !self.prefix.is_empty() {
+            distrust_unless_open(&Self { prefix: "", ..self }.path(kind, key));
+        }
         loop {
             fs::create_dir(&path)?;
             let lock = fs::optional(FileLock::share(&path.join(USERS)))?;
@@ -79,6 +82,13 @@ impl<'a> Cache<'a> {
     fn path(self, kind: Kind, key: &Digest) -> PathBuf {
         let name = format!("{}{key:.24}", self.prefix);
         kind.folder(self.folder).join(name)
+    }
+}
+
+/// Whoever builds afresh doubts the entry that other runs share, so the next of them makes it again.
+fn distrust_unless_open(entry: &Path) {
+    if let Ok(Some(_alone)) = FileLock::try_new(&entry.join(USERS)) {
+        let _ = std::fs::remove_file(entry.join(RECORD));
     }
 }
 
