@@ -5,11 +5,11 @@ use std::process::Command;
 use crate::support::{Demo, finish, outcomes, run, start, wait_until};
 
 const SLURM: [&str; 4] = ["--slurm", "big=90", "--slurm", "small=86"];
-/// A shell test is quicker to build than the Catch2 binary.
+/// A shell test is quicker to build than the Catch2 binary. It waits in silence, or a killed reader would end it.
 const COMMAND_TESTS: &str = r#"test:
   commands:
     passes: "true"
-    waits: while [[ ${DEMO_WAIT} == *${PV_UNDER_TEST}* && ! -e /run/nvoverlay/distfiles/go ]]; do sleep 0.2; done
+    waits: while [[ ${DEMO_WAIT} == *${PV_UNDER_TEST}* && ! -e /run/nvoverlay/distfiles/go ]]; do sleep 0.2; set +x; done
 phases:
   src_test:
     before: export PV_UNDER_TEST=${PV}
