@@ -53,7 +53,7 @@ cuda-layout_pkgconfig() {
 # @DESCRIPTION:
 # Adds the unversioned links that linkers and dlopen look for. Without
 # USE=static-libs, removes each static library that has a shared twin, except
-# the runtime's, which nvcc links by default.
+# the runtime's, which nvcc links by default, and CMake's files for static targets.
 cuda-layout_tidy_libraries() {
 	local file
 	for file in "$1"/lib*.so.*; do
@@ -63,7 +63,7 @@ cuda-layout_tidy_libraries() {
 	for file in "$1"/lib*_static*.a; do
 		[[ -e ${file%_static*}.so && ${file##*/} != libcudart_static.a ]] && { rm "${file}" || die; }
 	done
-	return 0
+	rm -f "$1"/cmake/*/*-static-targets*.cmake || die
 }
 
 fi

@@ -37,6 +37,9 @@ inherit cuda-layout nvidia-prebuilt
 cuda-toolkit_src_unpack() {
 	local archive component part=${WORKDIR}/component target folder
 	target=${S}/$(cuda-layout_target)
+	# Not bin/nsys, which is an unfilled template before 2025.5.2.
+	local nsys="target-linux-*armv8/nsys"
+	use amd64 && nsys=target-linux-x64/nsys
 	mkdir -p "${S}"/bin "${target}"/{include,lib} "${WORKDIR}"/licenses || die
 
 	for archive in ${A}; do
@@ -45,7 +48,7 @@ cuda-toolkit_src_unpack() {
 		[[ -f ${part}/LICENSE ]] && { mv "${part}/LICENSE" "${WORKDIR}/licenses/${component}" || die; }
 		case ${component} in
 			nsight_compute) _cuda-toolkit_add_application "${part}" nsight-compute ncu ncu-ui ;;
-			nsight_systems) _cuda-toolkit_add_application "${part}" nsight-systems nsys nsys-ui ;;
+			nsight_systems) _cuda-toolkit_add_application "${part}" nsight-systems "${nsys}" 'host-linux-*/nsys-ui' ;;
 			*)
 				[[ ${component} == cuda_cupti ]] && _cuda-toolkit_link_cupti "${part}"
 				for folder in include lib lib64; do
@@ -64,14 +67,17 @@ cuda-toolkit_src_unpack() {
 
 # @FUNCTION: _cuda-toolkit_add_application
 # @INTERNAL
-# @USAGE: <folder> <name> <program>...
+# @USAGE: <folder> <name> <program> [optional program]...
 # @DESCRIPTION:
 # Keeps an application, which brings its own Qt and more, in a folder of its own.
+# A program is a pattern for the end of a path, and the shallowest match is taken.
 _cuda-toolkit_add_application() {
-	local program path
+	local pattern program path
 	mv "$1" "${S}/$2" || die
-	for program in "${@:3}"; do
-		path=$(find "${S}/$2" -name "${program}" -xtype f -printf '%d %P\n' | sort -n | head -n 1)
+	for pattern in "${@:3}"; do
+		program=${pattern##*/}
+		path=$(find "${S}/$2" -path "*/${pattern}" -xtype f -printf '%d %P\n' | sort -n | head -n 1)
+		[[ -n ${path} || ${pattern} != "$3" ]] || die "$2 has no ${pattern}. Has upstream's layout changed?"
 		[[ -n ${path} ]] || continue
 		# Not a link, since these programs look for their files beside $0.
 		printf '#!/bin/sh\nexec "%s" "$@"\n' "${EPREFIX}${CUDA_PREFIX}/$2/${path#* }" > "${S}/bin/${program}" || die
@@ -99,8 +105,12 @@ _cuda-toolkit_link_cupti() {
 cuda-toolkit_src_prepare() {
 	_cuda-toolkit_fix_math 41 'sinpi|cospi'
 	_cuda-toolkit_fix_math 42 'rsqrt'
-	_cuda-toolkit_add_host_compiler
+	_cuda-toolkit_wrap_nvcc
+	# Some builds of nvcc look in lib, and not below targets.
+	sed -i '/^LIBRARIES/s|(TOP)/lib|&64|g' bin/nvcc.profile || die
 
+	# CUDA 11's runtime has an OpenCL loader, which would hide the system's.
+	rm -f lib64/libOpenCL.so* || die
 	if in_iuse rdma && ! use rdma; then
 		rm -f lib64/libcufile_rdma* || die
 	fi
@@ -130,37 +140,33 @@ _cuda-toolkit_fix_math() {
 			#define ${macro}
 			#endif
 		EOF
-		sed -E -e "s/^(extern .* ${function});/\\1 ${macro};/" -e "s/^(__func__\\(${function}\\))/\\1 ${macro}/" \
-			"${T}/header" > "${header}" || die
+		sed -E -e "s/^(extern .* ${function});/\\1 ${macro};/" \
+			-e "s/^(__func__\\(${function}\\))(;|\\s*$)/\\1 ${macro}\\6/" "${T}/header" > "${header}" || die
 	done
 }
 
-# @FUNCTION: _cuda-toolkit_add_host_compiler
+# @FUNCTION: _cuda-toolkit_wrap_nvcc
 # @INTERNAL
 # @DESCRIPTION:
-# Puts a gcc and a g++ on nvcc's own PATH that choose a supported version each
-# time they run, so that gcc-config and gcc upgrades cannot break nvcc.
-_cuda-toolkit_add_host_compiler() {
-	local folder=libexec/host-compiler
-	mkdir -p "${folder}" || die
-	cat > "${folder}/gcc" <<-EOF || die
+# Makes nvcc choose a supported gcc each time it runs, so that gcc-config and gcc
+# upgrades cannot break it. nvcc.profile would be too late: before nvcc reads
+# that, it has asked the gcc on PATH for its version.
+_cuda-toolkit_wrap_nvcc() {
+	mv bin/nvcc{,.real} || die
+	cat > bin/nvcc <<-EOF || die
 		#!/bin/bash
-		# The active compiler if nvcc accepts it, or else the newest that it does.
-		name=\${0##*/} newest=${CUDA_MAX_GCC}
-		active=\$(type -aP "\${name}" | grep -v /${folder}/ | head -n 1)
-		version=\$("\${active}" -dumpversion)
-		(( \${version%%.*} <= newest )) && exec "\${active}" "\$@"
-		for (( version = newest; version >= 8; version-- )); do
-		  for compiler in "${EPREFIX}/usr/${CHOST}/gcc-bin/\${version}"{,.*}/"\${name}"; do
-		    [[ -x \${compiler} ]] && exec "\${compiler}" "\$@"
+		# If the active gcc is too new, puts the newest that nvcc accepts before it.
+		newest=${CUDA_MAX_GCC} active=\$(gcc -dumpversion 2>/dev/null)
+		if [[ \${active%%[!0-9]*} -gt \${newest} ]]; then
+		  for (( version = newest; version >= 8; version-- )); do
+		    for folder in "${EPREFIX}/usr/${CHOST}/gcc-bin/\${version}"{,.*}; do
+		      [[ -x \${folder}/g++ ]] && PATH=\${folder}:\${PATH} && break 2
+		    done
 		  done
-		done
-		echo "nvcc: CUDA ${PV} needs gcc \${newest} or older; emerge sys-devel/gcc:\${newest}" >&2
-		exit 1
+		fi
+		exec "\$(realpath "\$0").real" "\$@"
 	EOF
-	chmod +x "${folder}/gcc" || die
-	ln -s gcc "${folder}/g++" || die
-	printf '\n%s\n' "PATH += \$(_HERE_)/../${folder}:" >> bin/nvcc.profile || die
+	chmod +x bin/nvcc || die
 }
 
 # @FUNCTION: cuda-toolkit_src_install
@@ -173,15 +179,7 @@ cuda-toolkit_src_install() {
 	find "${ED}${CUDA_PREFIX}" -mindepth 2 -type d -empty -delete || die
 	dodoc -r "${WORKDIR}"/licenses
 
-	local file name
-	# Stubs come first, so that a real library of the same name takes their place.
-	for file in lib64/stubs/lib*.so lib64/lib*.so; do
-		[[ -e ${file} ]] || continue
-		name=${file##*/lib} name=${name%.so}
-		cuda-layout_pkgconfig "${name}" "${CUDA_PREFIX}"/{include,"${file%/*}"} \
-			> "${ED}${CUDA_PREFIX}/pkgconfig/${name}.pc"
-		ln -sf "${name}.pc" "${ED}${CUDA_PREFIX}/pkgconfig/${name}-$(ver_cut 1-2).pc" || die
-	done
+	_cuda-toolkit_install_pkgconfig
 
 	exeinto "${CUDA_PREFIX}/bin"
 	newexe - cuda-config <<-EOF
@@ -207,6 +205,37 @@ cuda-toolkit_src_install() {
 	newins - "80${PN}" <<< 'SANDBOX_PREDICT="/proc/self/task"'
 }
 
+# @FUNCTION: _cuda-toolkit_install_pkgconfig
+# @INTERNAL
+# @DESCRIPTION:
+# Installs NAME.pc for each library, and links to it by NVIDIA's names, such as
+# nvjitlink-13.0.pc.
+_cuda-toolkit_install_pkgconfig() {
+	local folder=${ED}${CUDA_PREFIX}/pkgconfig series file name parts=()
+	series=$(ver_cut 1-2)
+	# Stubs come first, so that a real library of the same name takes their place.
+	for file in lib64/stubs/lib*.so lib64/lib*.so; do
+		[[ -e ${file} ]] || continue
+		name=${file##*/lib} name=${name%.so}
+		cuda-layout_pkgconfig "${name}" "${CUDA_PREFIX}"/{include,"${file%/*}"} > "${folder}/${name}.pc"
+		[[ ${file} == lib64/libnppi?* ]] && parts+=( "${name}" )
+	done
+	if [[ ${#parts[@]} -gt 0 ]]; then
+		cat > "${folder}/nppi.pc" <<-EOF || die
+			Name: nppi
+			Description: All the image libraries of NPP
+			Version: ${PV}
+			Requires: ${parts[*]} nppc
+		EOF
+	fi
+
+	for file in "${folder}"/*.pc; do
+		name=${file##*/} name=${name%.pc}
+		ln -s "${name}.pc" "${folder}/${name}-${series}.pc" || die
+		[[ ${name} == "${name,,}" ]] || ln -s "${name}.pc" "${folder}/${name,,}-${series}.pc" || die
+	done
+}
+
 # @FUNCTION: _cuda-toolkit_install_env_sh
 # @INTERNAL
 # @DESCRIPTION:
@@ -217,7 +246,9 @@ _cuda-toolkit_install_env_sh() {
 		# Source this to use @PREFIX@, and the libraries for CUDA @MAJOR@, in place of any other.
 
 		_cuda_forget() {
-		  export "$1=$(printenv "$1" | tr : '\n' | grep -v -e '^@OPT@/cuda' -e '^@OPT@/nvidia/cuda' | paste -sd :)"
+		  set -- "$1" "$(printenv "$1" | tr : '\n' | sed -E '\#^@OPT@/(cuda(-[0-9.]+)?|nvidia/cuda[0-9]+)(/|$)#d' | paste -sd :)"
+		  # To gcc, an empty list is the current folder.
+		  if [ -n "$2" ]; then export "$1=$2"; else unset "$1"; fi
 		}
 		_cuda_prepend() {
 		  [ ! -d "$2" ] || export "$1=$2$(printenv "$1" | sed 's/^./:&/')"
@@ -226,7 +257,7 @@ _cuda-toolkit_install_env_sh() {
 		for _cuda_name in PATH LD_LIBRARY_PATH LIBRARY_PATH CPATH PKG_CONFIG_PATH CMAKE_PREFIX_PATH; do
 		  _cuda_forget "${_cuda_name}"
 		done
-		for _cuda_name in $(printenv | sed -n 's|^\([A-Za-z0-9_]*\)=@OPT@/nvidia/cuda.*|\1|p'); do
+		for _cuda_name in $(printenv | sed -n 's|^\([A-Za-z0-9_]*\)=@OPT@/nvidia/cuda[0-9][0-9]*/.*|\1|p'); do
 		  unset "${_cuda_name}"
 		done
 

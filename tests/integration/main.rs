@@ -2,6 +2,7 @@
 
 mod blame;
 mod bump;
+mod compilers;
 mod containers;
 mod faults;
 mod feeds;

@@ -7,12 +7,6 @@ use crate::support::{System, run, stack_project};
 const WITH_TOOLS: &str =
     "echo 'dev-util/* profiler debugger sanitizer nsight' > /etc/portage/package.use/tools";
 
-/// A gcc 15 for nvcc to refuse. It is gcc 14 that says otherwise.
-const ACTIVATE_GCC_15: &str = r#"for name in gcc g++; do
-    printf '#!/bin/sh\n[ "$1" = -dumpversion ] && echo 15 || exec /usr/bin/%s -U__GNUC__ -D__GNUC__=15 "$@"\n' $name > /usr/local/bin/$name
-    chmod +x /usr/local/bin/$name
-done"#;
-
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn two_toolkits_live_side_by_side_and_consumers_find_each() {
@@ -25,7 +19,6 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
     );
     system.has_no_dangling_link();
 
-    // Case 2.
     system
         .sh("cat /etc/ld.so.conf; ldconfig -p")
         .ok()
@@ -39,7 +32,7 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
         .says("13 14 15\n")
         .says("lib64/libcupti.so");
 
-    // Cases 5 and 9, through /opt/cuda and through each slot, one after the other in one shell.
+    // Through /opt/cuda and through each slot, one after the other in one shell.
     let consume = "rm -rf b; cmake -G Ninja -S /source/tests/fixtures/cmake-user -B b; ninja -C b; b/user; pkg-config --keep-system-libs --libs cudart cudnn";
     system
         .sh(consume)
@@ -65,21 +58,19 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
         .ok()
         .says("release 12.9");
 
-    // Case 7.
     let dlopen = "python3 -c 'import ctypes; print(ctypes.CDLL(\"libcudnn.so\").built_for_cuda())'";
     system
         .sh(&format!(". /opt/cuda-12.9/env.sh; {dlopen}"))
         .ok()
         .says("12");
 
-    // Case 3. The lean runtime is NVIDIA's own file, so this also shows that it survives patchelf.
+    // The lean runtime is NVIDIA's own file, so this also shows that it survives patchelf.
     system.sh("/opt/cuda/bin/trtexec && /opt/nvidia/cuda13/tensorrt/bin/trtexec && test -e /usr/share/doc/tensorrt-*/Ack*").ok();
     system
         .sh("python3 -c 'import ctypes; print(ctypes.CDLL(\"libnvinfer_lean.so\").getInferLibVersion())'")
         .ok()
         .says("101601");
 
-    // Case 8.
     let sysroot = run(Command::new("rustc").args(["--print", "sysroot"]))
         .ok()
         .stdout;
@@ -94,21 +85,10 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
         .says("91400");
     system.sh(cudarc).ok().says("91400");
 
-    // Case 6.
-    system.sh(ACTIVATE_GCC_15).ok();
-    let compile = "/opt/cuda-12.9/bin/nvcc -I/opt/nvidia/cuda12/cudnn/include /source/tests/fixtures/cmake-user/user.cu";
     system
-        .sh(&format!("{compile} -ccbin /usr/local/bin/g++"))
-        .exits(1)
-        .says("unsupported GNU version");
-    system
-        .sh(&format!(
-            "{compile} && ./a.out; cat /var/db/pkg/dev-util/cuda-12.9*/RDEPEND"
-        ))
+        .sh("pkg-config --libs nvjitlink-13.0 nvJitLink-13.0 nppi-13.0")
         .ok()
-        .says("gcc 14")
-        .says("<sys-devel/gcc-15_pre");
-    system.sh("rm /usr/local/bin/g{cc,++}").ok();
+        .says("-lnvJitLink -lnppial -lnppig -lnppc");
 
     system
         .sh("echo 'dev-libs/cudnn -cuda12\ndev-util/* -profiler -nsight -static-libs' > /etc/portage/package.use/tools")
@@ -182,7 +162,7 @@ fn changing_the_default_rebuilds_or_preserves() {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn case_1_a_system_from_gentoo_moves_over_and_back() {
+fn a_system_from_gentoo_moves_over_and_back() {
     let project = stack_project();
     let system = System::new(&project);
     let (hide, show) = (
@@ -222,7 +202,6 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
     let project = stack_project();
     let system = System::new(&project);
     system.add_snippet();
-    // Case 10.
     system.emerge("=sci-ml/tensorrt-11*");
     system
         .sh("trtexec; cat /var/db/pkg/sci-ml/tensorrt-*/BDEPEND; ls /opt/nvidia/cuda13/tensorrt/{cmake,lib/stubs}")

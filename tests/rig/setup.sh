@@ -4,6 +4,7 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 rig=${NVOVERLAY_RIG:?}
 root=${rig}/root
+toolkits=${here}/../../specs/dev-util/cuda/lock.json
 
 # once NAME [FILE...]: runs the function NAME, unless it already ran with the same text and files.
 once() {
@@ -36,7 +37,7 @@ in_root() {
 # Debian trixie has the glibc 2.41 that CUDA's headers clash with, and Catch2 3.
 debian_root() {
 	local packages=(
-		bzip2 ca-certificates cmake file g++ gawk git gnupg libcatch2-dev libgtest-dev make ninja-build
+		bzip2 ca-certificates ccache cmake file g++ gawk git gnupg libcatch2-dev libgtest-dev make ninja-build
 		nlohmann-json3-dev patch patchelf pax-utils pkgconf python3 python3-pytest python3-venv wget xz-utils zstd
 	)
 	rm -rf "${root}"
@@ -76,7 +77,15 @@ nvidia_files() {
 standins() {
 	rm -rf "${rig}/standins"
 	mkdir "${rig}/standins"
-	in_root --bind "${rig}" /srv python3 /mnt/standins.py /srv/nvidia /srv/standins
+	in_root --bind "${rig}" /srv python3 -B /mnt/standins.py /srv/nvidia /srv/standins
+}
+
+# Every shipped toolkit's real compiler, with the gccs and the glibc that it must work with.
+compilers() {
+	rm -rf "${rig}/compilers"
+	mkdir "${rig}/compilers"
+	in_root --bind "${rig}/compilers" /srv --tmpfs /tmp --ro-bind "$(command -v micromamba)" /tmp/micromamba \
+		python3 -B /mnt/compilers.py /srv <"${toolkits}"
 }
 
 mkdir -p "${rig}"
@@ -89,7 +98,8 @@ once debian_root
 once portage "${rig}/debian_root.done" "${here}"/{requirements.txt,gentooize.sh,packages.txt}
 once podman_image "${rig}/portage.done"
 once nvidia_files
-once standins "${rig}/nvidia_files.done" "${here}/standins.py"
+once standins "${rig}/nvidia_files.done" "${here}"/{archives,standins}.py
+once compilers "${toolkits}" "${here}"/{archives,compilers,downloads}.py
 mkdir -p "${rig}/driver"
 in_root --bind "${rig}/driver" /srv gcc -Wall -Wextra -Werror -shared -fPIC -xc - -o /srv/libcuda.so.1 \
 	<"${here}/../doubles/libcuda.c"

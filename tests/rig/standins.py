@@ -4,19 +4,15 @@ nvcc, the CUDA runtime, cuDNN 9.14 for CUDA 13 and TensorRT's lean runtime are N
 Every other library is an empty one with the right soname.
 """
 
-import hashlib
-import json
 import shutil
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
-Archive = dict[str, str]
-Fill = Callable[[Path], None]
+from archives import Fill, copy, feed, pack, redist_archive, touch
 
-REAL, OUT = (Path(arg) for arg in sys.argv[1:3])
+REAL = Path(sys.argv[1])
 TARGET = "targets/x86_64-linux"
 MATH = {
     "libcublas": ["cublas", "cublasLt"],
@@ -24,7 +20,7 @@ MATH = {
     "libcurand": ["curand"],
     "libcusolver": ["cusolver"],
     "libcusparse": ["cusparse"],
-    "libnpp": ["nppc"],
+    "libnpp": ["nppc", "nppial", "nppig"],
     "libnvjpeg": ["nvjpeg"],
     "libcufile": ["cufile", "cufile_rdma"],
     "libnvjitlink": ["nvJitLink"],
@@ -53,45 +49,9 @@ def libraries(folder: Path, names: Iterable[str], major: str, source: str = "") 
         (folder / f"lib{name}_static.a").write_text("!<arch>\n")
 
 
-def touch(top: Path, *paths: str) -> None:
-    for path in paths:
-        (top / path).parent.mkdir(parents=True, exist_ok=True)
-        (top / path).write_text("/* stand-in */\n")
-
-
 def programs(top: Path, *paths: str) -> None:
     for path in paths:
         compile_c("int main(void) { return 0; }", top / path)
-
-
-def copy(source: Path, top: Path, into: str, *patterns: str) -> None:
-    (top / into).mkdir(parents=True, exist_ok=True)
-    found = [path for pattern in patterns for path in source.glob(pattern)]
-    subprocess.run(["cp", "-a", *found, top / into], check=True)
-
-
-def pack(product: str, path: str, top_name: str, fill: Fill) -> Archive:
-    archive = OUT / product / path
-    archive.parent.mkdir(parents=True, exist_ok=True)
-    compressor = {".xz": "xz -0 -T0", ".gz": "gzip -1", ".zst": "zstd"}[archive.suffix]
-    with tempfile.TemporaryDirectory() as work:
-        top = Path(work, top_name)
-        touch(top, "LICENSE")
-        fill(top)
-        subprocess.run(["tar", "-C", work, "-I", compressor, "-cf", archive, top_name], check=True)
-    with archive.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return {"relative_path": path, "sha256": digest, "size": str(archive.stat().st_size)}
-
-
-def redist_archive(product: str, component: str, version: str, fill: Fill) -> Archive:
-    top = f"{component}-linux-x86_64-{version}-archive"
-    return pack(product, f"{component}/linux-x86_64/{top}.tar.xz", top, fill)
-
-
-def feed(product: str, label: str, components: dict[str, tuple[str, object]]) -> None:
-    body = {name: {"version": v, "linux-x86_64": files} for name, (v, files) in components.items()}
-    (OUT / product / f"redistrib_{label}.json").write_text(json.dumps(body, indent=1))
 
 
 def toolkit(label: str) -> None:
@@ -123,7 +83,7 @@ def toolkit(label: str) -> None:
         "cuda_gdb": lambda top: programs(top, "bin/cuda-gdb"),
         "cuda_sanitizer_api": lambda top: programs(top, "bin/compute-sanitizer"),
         "nsight_compute": lambda top: programs(top, "nsight-compute/1/ncu", "nsight-compute/1/ncu-ui"),
-        "nsight_systems": lambda top: programs(top, "bin/nsys", "bin/nsys-ui"),
+        "nsight_systems": lambda top: programs(top, "target-linux-x64/nsys", "host-linux-x64/nsys-ui"),
     } | {component: math(names) for component, names in MATH.items()}
     feed("cuda", label, {name: (label, redist_archive("cuda", name, label, fill)) for name, fill in fills.items()})
 

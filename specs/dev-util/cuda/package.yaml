@@ -87,5 +87,8 @@ test:
       ./kernel
 
 overrides:
+  11:
+    # ::gentoo has no clang this old.
+    use: {clang: null}
   12.6:
     cuda: {jetson: true}

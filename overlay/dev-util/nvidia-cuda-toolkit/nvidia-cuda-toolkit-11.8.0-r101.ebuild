@@ -1,5 +1,5 @@
 # Distributed under the terms of the GNU General Public License v2
-# Written by nvoverlay from specs/dev-util/cuda. Make changes there.
+# Written by nvoverlay from specs/dev-util/nvidia-cuda-toolkit. Make changes there.
 
 EAPI=8
 
@@ -7,7 +7,7 @@ inherit cuda-toolkit gpu-test
 
 BASE_URI="https://developer.download.nvidia.com/compute/cuda/redist"
 
-DESCRIPTION="NVIDIA CUDA Toolkit, in a slot beside the default one"
+DESCRIPTION="NVIDIA CUDA Toolkit, as the system's default"
 HOMEPAGE="https://developer.nvidia.com/cuda-toolkit"
 SRC_URI="
 	amd64? (
@@ -19,41 +19,23 @@ SRC_URI="
 		${BASE_URI}/cuda_nvdisasm/linux-x86_64/cuda_nvdisasm-linux-x86_64-11.8.86-archive.tar.xz
 		${BASE_URI}/cuda_nvml_dev/linux-x86_64/cuda_nvml_dev-linux-x86_64-11.8.86-archive.tar.xz
 		${BASE_URI}/cuda_nvprune/linux-x86_64/cuda_nvprune-linux-x86_64-11.8.86-archive.tar.xz
+		${BASE_URI}/cuda_nvrtc/linux-x86_64/cuda_nvrtc-linux-x86_64-11.8.89-archive.tar.xz
 		${BASE_URI}/cuda_nvtx/linux-x86_64/cuda_nvtx-linux-x86_64-11.8.86-archive.tar.xz
 		${BASE_URI}/cuda_profiler_api/linux-x86_64/cuda_profiler_api-linux-x86_64-11.8.86-archive.tar.xz
-		cublas? (
-			${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-11.11.3.6-archive.tar.xz
-		)
-		cufft? (
-			${BASE_URI}/libcufft/linux-x86_64/libcufft-linux-x86_64-10.9.0.58-archive.tar.xz
-		)
-		cufile? (
-			${BASE_URI}/libcufile/linux-x86_64/libcufile-linux-x86_64-1.4.0.31-archive.tar.xz
-		)
-		curand? (
-			${BASE_URI}/libcurand/linux-x86_64/libcurand-linux-x86_64-10.3.0.86-archive.tar.xz
-		)
-		cusolver? (
-			${BASE_URI}/libcusolver/linux-x86_64/libcusolver-linux-x86_64-11.4.1.48-archive.tar.xz
-		)
-		cusparse? (
-			${BASE_URI}/libcusparse/linux-x86_64/libcusparse-linux-x86_64-11.7.5.86-archive.tar.xz
-		)
+		${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-11.11.3.6-archive.tar.xz
+		${BASE_URI}/libcufft/linux-x86_64/libcufft-linux-x86_64-10.9.0.58-archive.tar.xz
+		${BASE_URI}/libcufile/linux-x86_64/libcufile-linux-x86_64-1.4.0.31-archive.tar.xz
+		${BASE_URI}/libcurand/linux-x86_64/libcurand-linux-x86_64-10.3.0.86-archive.tar.xz
+		${BASE_URI}/libcusolver/linux-x86_64/libcusolver-linux-x86_64-11.4.1.48-archive.tar.xz
+		${BASE_URI}/libcusparse/linux-x86_64/libcusparse-linux-x86_64-11.7.5.86-archive.tar.xz
+		${BASE_URI}/libnpp/linux-x86_64/libnpp-linux-x86_64-11.8.0.86-archive.tar.xz
+		${BASE_URI}/libnvjpeg/linux-x86_64/libnvjpeg-linux-x86_64-11.9.0.86-archive.tar.xz
 		debugger? (
 			${BASE_URI}/cuda_gdb/linux-x86_64/cuda_gdb-linux-x86_64-11.8.86-archive.tar.xz
-		)
-		npp? (
-			${BASE_URI}/libnpp/linux-x86_64/libnpp-linux-x86_64-11.8.0.86-archive.tar.xz
 		)
 		nsight? (
 			${BASE_URI}/nsight_compute/linux-x86_64/nsight_compute-linux-x86_64-2022.3.0.22-archive.tar.xz
 			${BASE_URI}/nsight_systems/linux-x86_64/nsight_systems-linux-x86_64-2022.4.2.1-archive.tar.xz
-		)
-		nvjpeg? (
-			${BASE_URI}/libnvjpeg/linux-x86_64/libnvjpeg-linux-x86_64-11.9.0.86-archive.tar.xz
-		)
-		nvrtc? (
-			${BASE_URI}/cuda_nvrtc/linux-x86_64/cuda_nvrtc-linux-x86_64-11.8.89-archive.tar.xz
 		)
 		profiler? (
 			${BASE_URI}/cuda_cupti/linux-x86_64/cuda_cupti-linux-x86_64-11.8.87-archive.tar.xz
@@ -71,38 +53,22 @@ SRC_URI="
 		${BASE_URI}/cuda_nvdisasm/linux-sbsa/cuda_nvdisasm-linux-sbsa-11.8.86-archive.tar.xz
 		${BASE_URI}/cuda_nvml_dev/linux-sbsa/cuda_nvml_dev-linux-sbsa-11.8.86-archive.tar.xz
 		${BASE_URI}/cuda_nvprune/linux-sbsa/cuda_nvprune-linux-sbsa-11.8.86-archive.tar.xz
+		${BASE_URI}/cuda_nvrtc/linux-sbsa/cuda_nvrtc-linux-sbsa-11.8.89-archive.tar.xz
 		${BASE_URI}/cuda_nvtx/linux-sbsa/cuda_nvtx-linux-sbsa-11.8.86-archive.tar.xz
 		${BASE_URI}/cuda_profiler_api/linux-sbsa/cuda_profiler_api-linux-sbsa-11.8.86-archive.tar.xz
-		cublas? (
-			${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-11.11.3.6-archive.tar.xz
-		)
-		cufft? (
-			${BASE_URI}/libcufft/linux-sbsa/libcufft-linux-sbsa-10.9.0.58-archive.tar.xz
-		)
-		curand? (
-			${BASE_URI}/libcurand/linux-sbsa/libcurand-linux-sbsa-10.3.0.86-archive.tar.xz
-		)
-		cusolver? (
-			${BASE_URI}/libcusolver/linux-sbsa/libcusolver-linux-sbsa-11.4.1.48-archive.tar.xz
-		)
-		cusparse? (
-			${BASE_URI}/libcusparse/linux-sbsa/libcusparse-linux-sbsa-11.7.5.86-archive.tar.xz
-		)
+		${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-11.11.3.6-archive.tar.xz
+		${BASE_URI}/libcufft/linux-sbsa/libcufft-linux-sbsa-10.9.0.58-archive.tar.xz
+		${BASE_URI}/libcurand/linux-sbsa/libcurand-linux-sbsa-10.3.0.86-archive.tar.xz
+		${BASE_URI}/libcusolver/linux-sbsa/libcusolver-linux-sbsa-11.4.1.48-archive.tar.xz
+		${BASE_URI}/libcusparse/linux-sbsa/libcusparse-linux-sbsa-11.7.5.86-archive.tar.xz
+		${BASE_URI}/libnpp/linux-sbsa/libnpp-linux-sbsa-11.8.0.86-archive.tar.xz
+		${BASE_URI}/libnvjpeg/linux-sbsa/libnvjpeg-linux-sbsa-11.9.0.86-archive.tar.xz
 		debugger? (
 			${BASE_URI}/cuda_gdb/linux-sbsa/cuda_gdb-linux-sbsa-11.8.86-archive.tar.xz
-		)
-		npp? (
-			${BASE_URI}/libnpp/linux-sbsa/libnpp-linux-sbsa-11.8.0.86-archive.tar.xz
 		)
 		nsight? (
 			${BASE_URI}/nsight_compute/linux-sbsa/nsight_compute-linux-sbsa-2022.3.0.22-archive.tar.xz
 			${BASE_URI}/nsight_systems/linux-sbsa/nsight_systems-linux-sbsa-2022.4.2.1-archive.tar.xz
-		)
-		nvjpeg? (
-			${BASE_URI}/libnvjpeg/linux-sbsa/libnvjpeg-linux-sbsa-11.9.0.86-archive.tar.xz
-		)
-		nvrtc? (
-			${BASE_URI}/cuda_nvrtc/linux-sbsa/cuda_nvrtc-linux-sbsa-11.8.89-archive.tar.xz
 		)
 		profiler? (
 			${BASE_URI}/cuda_cupti/linux-sbsa/cuda_cupti-linux-sbsa-11.8.87-archive.tar.xz
@@ -114,41 +80,26 @@ SRC_URI="
 "
 
 LICENSE="NVIDIA-CUDA"
-SLOT="$(ver_cut 1-2)"
+SLOT="0/${PV}"
 KEYWORDS="-* ~amd64 ~arm64"
-IUSE="clang +cublas +cufft +cufile +curand +cusolver +cusparse debugger +npp nsight +nvjpeg +nvrtc profiler rdma sanitizer static-libs test"
-REQUIRED_USE="
-	cusolver? ( cublas cusparse )
-	cusparse? ( nvrtc )
-	rdma? ( cufile )
-"
+IUSE="debugger nsight profiler rdma sanitizer +static-libs test"
 RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
-	cufile? ( sys-process/numactl )
+	sys-process/numactl
 	rdma? ( sys-cluster/rdma-core )
 	<sys-devel/gcc-12_pre[cxx]
-	clang? ( <llvm-core/clang-15_pre )
 "
 DEPEND="${RDEPEND}"
 
-CUDA_PREFIX="/opt/cuda-${SLOT}"
+CUDA_PREFIX="/opt/cuda"
 CUDA_MAX_GCC="11"
 
 QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="
-	92
-	cublas? ( 478 )
-	cufft? ( 263 )
-	cufile? ( 39 )
-	curand? ( 80 )
-	cusolver? ( 82 )
-	cusparse? ( 217 )
+	1469
 	debugger? ( 62 )
-	npp? ( 192 )
 	nsight? ( 739 )
-	nvjpeg? ( 2 )
-	nvrtc? ( 29 )
 	profiler? ( 18 )
 	sanitizer? ( 8 )
 "
@@ -157,13 +108,14 @@ NVIDIA_MIN_DRIVER="450.80.02"
 NVIDIA_LIBRARIES="
 	cudart
 	cudart_static
-	cublas? ( cublas cublasLt )
-	cufft? ( cufft )
-	curand? ( curand )
-	cusolver? ( cusolver )
-	cusparse? ( cusparse )
-	npp? ( nppc )
-	nvrtc? ( nvrtc )
+	cublas
+	cublasLt
+	cufft
+	curand
+	cusolver
+	cusparse
+	nppc
+	nvrtc
 	profiler? ( cupti )
 "
 NVIDIA_HEADERS="

@@ -1,0 +1,170 @@
+//! Each shipped toolkit's real nvcc, emerged, with real gccs and two releases of glibc.
+
+use serde_json::Value;
+
+use crate::support::{Project, Ran, System, rig};
+
+const SPEC: &str = "specs/dev-util/cuda/package.yaml";
+const GCC_BIN: &str = "/usr/x86_64-pc-linux-gnu/gcc-bin";
+const NEWEST_GCC: u32 = 16;
+
+/// A system with only the compilers of some slots.
+struct Slots {
+    project: Project,
+    system: System,
+    /// Such as `12.9`.
+    installed: Vec<String>,
+}
+
+impl Slots {
+    fn emerge(flags: &str, is_wanted: impl Fn(&str) -> bool) -> Self {
+        let (project, files) = (Project::shipped(), rig().join("compilers"));
+        let lock: Value =
+            serde_json::from_str(&project.read("specs/dev-util/cuda/lock.json")).unwrap();
+        project.bash("rm specs/dev-util/cuda/lock.json").ok();
+        project.edit("specs/overlay.yaml", "[amd64, arm64]", "[amd64]");
+        // These two cannot be had for 11.8.
+        project.edit(SPEC, "[cudart, cudart_static]", "cudart");
+        project.edit(SPEC, "programs: ncu", "programs: nsys");
+        project
+            .server
+            .put_folder("/compute/cuda/redist", &files.join("cuda"));
+        let mut installed = Vec::new();
+        for release in lock["releases"].as_array().unwrap() {
+            let label = release["label"].as_str().unwrap();
+            project.run(&format!("bump cuda --to {label}")).ok();
+            let slot = label.rsplit_once('.').unwrap().0;
+            installed.extend(is_wanted(slot).then(|| slot.to_owned()));
+        }
+
+        let mut system = System::new(&project);
+        system.bind(files, "/srv");
+        system.add_snippet();
+        system
+            .sh(&format!(
+                "find /srv/cuda -name '*.tar.xz' -exec ln -st /var/cache/distfiles {{}} +
+                ln -s /srv/gcc-bin/* {GCC_BIN}
+                echo 'dev-util/cuda -* {flags}' > /etc/portage/package.use/cuda"
+            ))
+            .ok();
+        let atoms = Vec::from_iter(installed.iter().map(|slot| format!("dev-util/cuda:{slot}")));
+        system.emerge(&atoms.join(" "));
+        system.has_no_dangling_link();
+        Self {
+            project,
+            system,
+            installed,
+        }
+    }
+
+    /// What `compat.yaml` says, with no brackets or commas.
+    fn limit(&self, slot: &str, key: &str) -> String {
+        let table = self.project.read("specs/compat.yaml");
+        let entry = table.split_once(&format!("\n{slot}:")).unwrap().1;
+        let value = entry.split_once(&format!("  {key}: ")).unwrap().1;
+        value.lines().next().unwrap().replace(['[', ']', ','], "")
+    }
+
+    /// Compiles, links and runs a program that prints what it was built with.
+    fn probe(&self, slot: &str, path: &str, options: &str) -> Ran {
+        let runtime = if slot == "11.8" {
+            "-cudart shared -cudadevrt none"
+        } else {
+            ""
+        };
+        self.system.sh(&format!(
+            ". /opt/cuda-{slot}/env.sh; PATH={path}:$PATH
+            timeout 120 nvcc {runtime} {options} /source/tests/fixtures/compiler/probe.cu; ./a.out"
+        ))
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn every_toolkit_compiles_whatever_the_gcc_and_glibc_and_has_the_limits_on_record() {
+    let slots = Slots::emerge("", |_| true);
+    for slot in &slots.installed {
+        let ask = |script: &str| {
+            slots
+                .system
+                .sh(&format!("cd /opt/cuda-{slot}; {script}"))
+                .ok()
+                .stdout
+        };
+        let architectures = ask("bin/nvcc --list-gpu-code | sed s/sm_// | sort -n | xargs");
+        assert_eq!(architectures.trim(), slots.limit(slot, "sm"), "{slot}");
+        let gcc = ask(r"grep -m 1 -oP '#if __GNUC__ > \K\d+' include/crt/host_config.h");
+        assert_eq!(gcc.trim(), slots.limit(slot, "gcc"), "{slot}");
+        let clang = ask(
+            r"echo $(( $(grep -m 1 -oP '! clang version must be less than \K\d+' include/crt/host_config.h) - 1 ))",
+        );
+        assert_eq!(clang.trim(), slots.limit(slot, "clang"), "{slot}");
+        assert_eq!(ask("find . -name 'libOpenCL*'"), "", "{slot}");
+    }
+
+    for glibc in ["old", "new"] {
+        for slot in &slots.installed {
+            let supported: u32 = slots.limit(slot, "gcc").parse().unwrap();
+            for active in std::collections::BTreeSet::from([supported, NEWEST_GCC]) {
+                slots
+                    .probe(slot, &format!("{GCC_BIN}/{active}"), "")
+                    .ok()
+                    .says(&format!("CUDA {slot}, gcc {supported}, {glibc} glibc"));
+            }
+        }
+        slots.system.sh("cp -r /srv/new-glibc/include /usr").ok();
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn nvcc_works_under_ccache_with_a_much_older_gcc_and_with_the_users_own() {
+    let slots = Slots::emerge("", |slot| slot == "12.9");
+    slots
+        .probe("12.9", "/usr/lib/ccache", "")
+        .ok()
+        .says("gcc 14");
+    let too_new = format!("{GCC_BIN}/15");
+    slots
+        .probe("12.9", &format!("/usr/lib/ccache:{too_new}"), "")
+        .ok()
+        .says("gcc 14");
+
+    slots
+        .probe("12.9", &too_new, &format!("-ccbin {GCC_BIN}/13/g++"))
+        .ok()
+        .says("gcc 13");
+    slots
+        .probe("12.9", &too_new, &format!("-ccbin {too_new}/g++"))
+        .exits(1)
+        .says("unsupported GNU version");
+
+    slots.system.sh(&format!("rm -r {GCC_BIN}/{{13,14}}")).ok();
+    slots.probe("12.9", &too_new, "").ok().says("gcc 11");
+    slots
+        .system
+        .sh("cat /var/db/pkg/dev-util/cuda-12.9*/RDEPEND")
+        .ok()
+        .says("<sys-devel/gcc-15_pre");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn env_sh_touches_only_what_is_its_own_and_nsys_starts() {
+    let slots = Slots::emerge("nsight", |slot| slot == "11.8");
+    let before = "export CUDAQ_HOME=/opt/nvidia/cudaq PATH=/opt/nvidia/cudaq/bin:/opt/cudax:/opt/cuda-12.9/bin:/opt/cuda/bin:/usr/bin
+        export CPATH=/opt/nvidia/cuda12/cudnn/include CUDNN_LIB=/opt/nvidia/cuda12/cudnn";
+    for shell in ["bash", "dash"] {
+        slots
+            .system
+            .sh(&format!(
+                "{shell} -euc '{before}; . /opt/cuda-11.8/env.sh; env; nsys --version'"
+            ))
+            .ok()
+            .says("PATH=/opt/cuda-11.8/bin:/opt/nvidia/cudaq/bin:/opt/cudax:/usr/bin\n")
+            .says("CUDAQ_HOME=/opt/nvidia/cudaq\n")
+            .says("Nsight Systems version 2022.4")
+            .never_says("=\n")
+            .never_says("cudnn");
+    }
+}
