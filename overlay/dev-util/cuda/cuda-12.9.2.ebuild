@@ -23,7 +23,7 @@ SRC_URI="
 		${BASE_URI}/cuda_profiler_api/linux-x86_64/cuda_profiler_api-linux-x86_64-12.9.79-archive.tar.xz
 		${BASE_URI}/libnvfatbin/linux-x86_64/libnvfatbin-linux-x86_64-12.9.82-archive.tar.xz
 		cublas? (
-			${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-12.9.1.4-archive.tar.xz
+			${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-12.9.2.10-archive.tar.xz
 		)
 		cufft? (
 			${BASE_URI}/libcufft/linux-x86_64/libcufft-linux-x86_64-11.4.1.4-archive.tar.xz
@@ -77,7 +77,7 @@ SRC_URI="
 		${BASE_URI}/cuda_profiler_api/linux-sbsa/cuda_profiler_api-linux-sbsa-12.9.79-archive.tar.xz
 		${BASE_URI}/libnvfatbin/linux-sbsa/libnvfatbin-linux-sbsa-12.9.82-archive.tar.xz
 		cublas? (
-			${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-12.9.1.4-archive.tar.xz
+			${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-12.9.2.10-archive.tar.xz
 		)
 		cufft? (
 			${BASE_URI}/libcufft/linux-sbsa/libcufft-linux-sbsa-11.4.1.4-archive.tar.xz
@@ -145,7 +145,7 @@ CUDA_MAX_GCC="14"
 QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="
 	87
-	cublas? ( 891 )
+	cublas? ( 901 )
 	cufft? ( 450 )
 	cufile? ( 41 )
 	curand? ( 86 )

@@ -22,7 +22,7 @@ SRC_URI="
 		${BASE_URI}/cuda_nvrtc/linux-x86_64/cuda_nvrtc-linux-x86_64-12.9.86-archive.tar.xz
 		${BASE_URI}/cuda_nvtx/linux-x86_64/cuda_nvtx-linux-x86_64-12.9.79-archive.tar.xz
 		${BASE_URI}/cuda_profiler_api/linux-x86_64/cuda_profiler_api-linux-x86_64-12.9.79-archive.tar.xz
-		${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-12.9.1.4-archive.tar.xz
+		${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-12.9.2.10-archive.tar.xz
 		${BASE_URI}/libcufft/linux-x86_64/libcufft-linux-x86_64-11.4.1.4-archive.tar.xz
 		${BASE_URI}/libcufile/linux-x86_64/libcufile-linux-x86_64-1.14.1.1-archive.tar.xz
 		${BASE_URI}/libcurand/linux-x86_64/libcurand-linux-x86_64-10.3.10.19-archive.tar.xz
@@ -58,7 +58,7 @@ SRC_URI="
 		${BASE_URI}/cuda_nvrtc/linux-sbsa/cuda_nvrtc-linux-sbsa-12.9.86-archive.tar.xz
 		${BASE_URI}/cuda_nvtx/linux-sbsa/cuda_nvtx-linux-sbsa-12.9.79-archive.tar.xz
 		${BASE_URI}/cuda_profiler_api/linux-sbsa/cuda_profiler_api-linux-sbsa-12.9.79-archive.tar.xz
-		${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-12.9.1.4-archive.tar.xz
+		${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-12.9.2.10-archive.tar.xz
 		${BASE_URI}/libcufft/linux-sbsa/libcufft-linux-sbsa-11.4.1.4-archive.tar.xz
 		${BASE_URI}/libcufile/linux-sbsa/libcufile-linux-sbsa-1.14.1.1-archive.tar.xz
 		${BASE_URI}/libcurand/linux-sbsa/libcurand-linux-sbsa-10.3.10.19-archive.tar.xz
@@ -103,7 +103,7 @@ CUDA_MAX_GCC="14"
 
 QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="
-	2725
+	2735
 	debugger? ( 65 )
 	nsight? ( 1313 )
 	profiler? ( 17 )

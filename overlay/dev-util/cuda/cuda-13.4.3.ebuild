@@ -1,0 +1,212 @@
+# Distributed under the terms of the GNU General Public License v2
+# Written by nvoverlay from specs/dev-util/cuda. Make changes there.
+
+EAPI=8
+
+inherit cuda-toolkit gpu-test
+
+BASE_URI="https://developer.download.nvidia.com/compute/cuda/redist"
+
+DESCRIPTION="NVIDIA CUDA Toolkit, in a slot beside the default one"
+HOMEPAGE="https://developer.nvidia.com/cuda-toolkit"
+SRC_URI="
+	amd64? (
+		${BASE_URI}/cccl/linux-x86_64/cccl-linux-x86_64-13.3.4.3.1-archive.tar.xz
+		${BASE_URI}/cuda_crt/linux-x86_64/cuda_crt-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_ctadvisor/linux-x86_64/cuda_ctadvisor-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_cudart/linux-x86_64/cuda_cudart-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_culibos/linux-x86_64/cuda_culibos-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_cuobjdump/linux-x86_64/cuda_cuobjdump-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_cuxxfilt/linux-x86_64/cuda_cuxxfilt-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvcc/linux-x86_64/cuda_nvcc-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvdisasm/linux-x86_64/cuda_nvdisasm-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvml_dev/linux-x86_64/cuda_nvml_dev-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvprune/linux-x86_64/cuda_nvprune-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvtx/linux-x86_64/cuda_nvtx-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_profiler_api/linux-x86_64/cuda_profiler_api-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_tileiras/linux-x86_64/cuda_tileiras-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/libnvfatbin/linux-x86_64/libnvfatbin-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/libnvptxcompiler/linux-x86_64/libnvptxcompiler-linux-x86_64-13.4.92-archive.tar.xz
+		${BASE_URI}/libnvvm/linux-x86_64/libnvvm-linux-x86_64-13.4.92-archive.tar.xz
+		cublas? (
+			${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-13.8.0.4-archive.tar.xz
+		)
+		cufft? (
+			${BASE_URI}/libcufft/linux-x86_64/libcufft-linux-x86_64-12.4.0.43-archive.tar.xz
+		)
+		cufile? (
+			${BASE_URI}/libcufile/linux-x86_64/libcufile-linux-x86_64-1.19.1.55-archive.tar.xz
+		)
+		curand? (
+			${BASE_URI}/libcurand/linux-x86_64/libcurand-linux-x86_64-10.4.4.72-archive.tar.xz
+		)
+		cusolver? (
+			${BASE_URI}/libcusolver/linux-x86_64/libcusolver-linux-x86_64-12.3.5.3-archive.tar.xz
+		)
+		cusparse? (
+			${BASE_URI}/libcusparse/linux-x86_64/libcusparse-linux-x86_64-12.8.6.72-archive.tar.xz
+		)
+		debugger? (
+			${BASE_URI}/cuda_gdb/linux-x86_64/cuda_gdb-linux-x86_64-13.4.92-archive.tar.xz
+		)
+		npp? (
+			${BASE_URI}/libnpp/linux-x86_64/libnpp-linux-x86_64-13.2.0.58-archive.tar.xz
+		)
+		nsight? (
+			${BASE_URI}/nsight_compute/linux-x86_64/nsight_compute-linux-x86_64-2026.3.1.2-archive.tar.xz
+			${BASE_URI}/nsight_systems/linux-x86_64/nsight_systems-linux-x86_64-2026.3.2.476-archive.tar.xz
+		)
+		nvjpeg? (
+			${BASE_URI}/libnvjpeg/linux-x86_64/libnvjpeg-linux-x86_64-13.2.3.58-archive.tar.xz
+		)
+		nvrtc? (
+			${BASE_URI}/cuda_nvrtc/linux-x86_64/cuda_nvrtc-linux-x86_64-13.4.92-archive.tar.xz
+			${BASE_URI}/libnvjitlink/linux-x86_64/libnvjitlink-linux-x86_64-13.4.92-archive.tar.xz
+		)
+		profiler? (
+			${BASE_URI}/cuda_cupti/linux-x86_64/cuda_cupti-linux-x86_64-13.4.92-archive.tar.xz
+		)
+		sanitizer? (
+			${BASE_URI}/cuda_sanitizer_api/linux-x86_64/cuda_sanitizer_api-linux-x86_64-13.4.92-archive.tar.xz
+		)
+	)
+	arm64? (
+		${BASE_URI}/cccl/linux-sbsa/cccl-linux-sbsa-13.3.4.3.1-archive.tar.xz
+		${BASE_URI}/cuda_crt/linux-sbsa/cuda_crt-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_ctadvisor/linux-sbsa/cuda_ctadvisor-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_cudart/linux-sbsa/cuda_cudart-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_culibos/linux-sbsa/cuda_culibos-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_cuobjdump/linux-sbsa/cuda_cuobjdump-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_cuxxfilt/linux-sbsa/cuda_cuxxfilt-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvcc/linux-sbsa/cuda_nvcc-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvdisasm/linux-sbsa/cuda_nvdisasm-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvml_dev/linux-sbsa/cuda_nvml_dev-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvprune/linux-sbsa/cuda_nvprune-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_nvtx/linux-sbsa/cuda_nvtx-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_profiler_api/linux-sbsa/cuda_profiler_api-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/cuda_tileiras/linux-sbsa/cuda_tileiras-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/libnvfatbin/linux-sbsa/libnvfatbin-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/libnvptxcompiler/linux-sbsa/libnvptxcompiler-linux-sbsa-13.4.92-archive.tar.xz
+		${BASE_URI}/libnvvm/linux-sbsa/libnvvm-linux-sbsa-13.4.92-archive.tar.xz
+		cublas? (
+			${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-13.8.0.4-archive.tar.xz
+		)
+		cufft? (
+			${BASE_URI}/libcufft/linux-sbsa/libcufft-linux-sbsa-12.4.0.43-archive.tar.xz
+		)
+		cufile? (
+			${BASE_URI}/libcufile/linux-sbsa/libcufile-linux-sbsa-1.19.1.55-archive.tar.xz
+		)
+		curand? (
+			${BASE_URI}/libcurand/linux-sbsa/libcurand-linux-sbsa-10.4.4.72-archive.tar.xz
+		)
+		cusolver? (
+			${BASE_URI}/libcusolver/linux-sbsa/libcusolver-linux-sbsa-12.3.5.3-archive.tar.xz
+		)
+		cusparse? (
+			${BASE_URI}/libcusparse/linux-sbsa/libcusparse-linux-sbsa-12.8.6.72-archive.tar.xz
+		)
+		debugger? (
+			${BASE_URI}/cuda_gdb/linux-sbsa/cuda_gdb-linux-sbsa-13.4.92-archive.tar.xz
+		)
+		npp? (
+			${BASE_URI}/libnpp/linux-sbsa/libnpp-linux-sbsa-13.2.0.58-archive.tar.xz
+		)
+		nsight? (
+			${BASE_URI}/nsight_compute/linux-sbsa/nsight_compute-linux-sbsa-2026.3.1.2-archive.tar.xz
+			${BASE_URI}/nsight_systems/linux-sbsa/nsight_systems-linux-sbsa-2026.3.2.476-archive.tar.xz
+		)
+		nvjpeg? (
+			${BASE_URI}/libnvjpeg/linux-sbsa/libnvjpeg-linux-sbsa-13.2.3.58-archive.tar.xz
+		)
+		nvrtc? (
+			${BASE_URI}/cuda_nvrtc/linux-sbsa/cuda_nvrtc-linux-sbsa-13.4.92-archive.tar.xz
+			${BASE_URI}/libnvjitlink/linux-sbsa/libnvjitlink-linux-sbsa-13.4.92-archive.tar.xz
+		)
+		profiler? (
+			${BASE_URI}/cuda_cupti/linux-sbsa/cuda_cupti-linux-sbsa-13.4.92-archive.tar.xz
+		)
+		sanitizer? (
+			${BASE_URI}/cuda_sanitizer_api/linux-sbsa/cuda_sanitizer_api-linux-sbsa-13.4.92-archive.tar.xz
+		)
+	)
+"
+
+LICENSE="NVIDIA-CUDA"
+SLOT="$(ver_cut 1-2)"
+KEYWORDS="-* ~amd64 ~arm64"
+IUSE="clang +cublas +cufft +cufile +curand +cusolver +cusparse debugger +npp nsight +nvjpeg +nvrtc profiler rdma sanitizer static-libs test"
+REQUIRED_USE="
+	cusolver? ( cublas cusparse )
+	cusparse? ( nvrtc )
+	rdma? ( cufile )
+"
+RESTRICT="bindist mirror strip !test? ( test )"
+
+RDEPEND="
+	cufile? ( sys-process/numactl )
+	rdma? ( sys-cluster/rdma-core )
+	<sys-devel/gcc-17_pre[cxx]
+	clang? ( <llvm-core/clang-23_pre )
+"
+DEPEND="${RDEPEND}"
+
+CUDA_PREFIX="/opt/cuda-${SLOT}"
+CUDA_MAX_GCC="16"
+
+QA_PREBUILT="*"
+NVIDIA_DOWNLOAD_MIB="
+	129
+	cublas? ( 1051 )
+	cufft? ( 238 )
+	cufile? ( 43 )
+	curand? ( 84 )
+	cusolver? ( 424 )
+	cusparse? ( 340 )
+	debugger? ( 99 )
+	npp? ( 323 )
+	nsight? ( 1514 )
+	nvjpeg? ( 4 )
+	nvrtc? ( 125 )
+	profiler? ( 18 )
+	sanitizer? ( 11 )
+"
+NVIDIA_MIN_DRIVER="580.65.06"
+
+NVIDIA_LIBRARIES="
+	cudart
+	cudart_static
+	cublas? ( cublas cublasLt )
+	cufft? ( cufft )
+	curand? ( curand )
+	cusolver? ( cusolver )
+	cusparse? ( cusparse )
+	npp? ( nppc )
+	nvrtc? ( nvrtc )
+	profiler? ( cupti )
+"
+NVIDIA_HEADERS="
+	cuda.h
+	cuda_runtime.h
+	crt/host_config.h
+"
+NVIDIA_PROGRAMS="
+	nvcc
+	cicc
+	ptxas
+	debugger? ( cuda-gdb )
+	nsight? ( ncu )
+	sanitizer? ( compute-sanitizer )
+"
+
+src_test() {
+	local GPU_TEST_TREE="${S}"
+	gpu-test_sandbox write
+
+	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
+		nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
+		./kernel
+	EOF
+
+	gpu-test_finish
+}

@@ -1,0 +1,163 @@
+# Distributed under the terms of the GNU General Public License v2
+# Written by nvoverlay from specs/dev-util/nvidia-cuda-toolkit. Make changes there.
+
+EAPI=8
+
+inherit cuda-toolkit gpu-test
+
+BASE_URI="https://developer.download.nvidia.com/compute/cuda/redist"
+
+DESCRIPTION="NVIDIA CUDA Toolkit, as the system's default"
+HOMEPAGE="https://developer.nvidia.com/cuda-toolkit"
+SRC_URI="
+	amd64? (
+		${BASE_URI}/cccl/linux-x86_64/cccl-linux-x86_64-13.3.3.4.1-archive.tar.xz
+		${BASE_URI}/cuda_crt/linux-x86_64/cuda_crt-linux-x86_64-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_ctadvisor/linux-x86_64/cuda_ctadvisor-linux-x86_64-13.3.33-archive.tar.xz
+		${BASE_URI}/cuda_cudart/linux-x86_64/cuda_cudart-linux-x86_64-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_culibos/linux-x86_64/cuda_culibos-linux-x86_64-13.3.33-archive.tar.xz
+		${BASE_URI}/cuda_cuobjdump/linux-x86_64/cuda_cuobjdump-linux-x86_64-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_cuxxfilt/linux-x86_64/cuda_cuxxfilt-linux-x86_64-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_nvcc/linux-x86_64/cuda_nvcc-linux-x86_64-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_nvdisasm/linux-x86_64/cuda_nvdisasm-linux-x86_64-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_nvml_dev/linux-x86_64/cuda_nvml_dev-linux-x86_64-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_nvprune/linux-x86_64/cuda_nvprune-linux-x86_64-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_nvrtc/linux-x86_64/cuda_nvrtc-linux-x86_64-13.3.33-archive.tar.xz
+		${BASE_URI}/cuda_nvtx/linux-x86_64/cuda_nvtx-linux-x86_64-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_profiler_api/linux-x86_64/cuda_profiler_api-linux-x86_64-13.3.27-archive.tar.xz
+		${BASE_URI}/cuda_tileiras/linux-x86_64/cuda_tileiras-linux-x86_64-13.3.36-archive.tar.xz
+		${BASE_URI}/libcublas/linux-x86_64/libcublas-linux-x86_64-13.6.0.2-archive.tar.xz
+		${BASE_URI}/libcufft/linux-x86_64/libcufft-linux-x86_64-12.3.0.29-archive.tar.xz
+		${BASE_URI}/libcufile/linux-x86_64/libcufile-linux-x86_64-1.18.1.6-archive.tar.xz
+		${BASE_URI}/libcurand/linux-x86_64/libcurand-linux-x86_64-10.4.3.29-archive.tar.xz
+		${BASE_URI}/libcusolver/linux-x86_64/libcusolver-linux-x86_64-12.2.6.9-archive.tar.xz
+		${BASE_URI}/libcusparse/linux-x86_64/libcusparse-linux-x86_64-12.8.2.51-archive.tar.xz
+		${BASE_URI}/libnpp/linux-x86_64/libnpp-linux-x86_64-13.1.2.81-archive.tar.xz
+		${BASE_URI}/libnvfatbin/linux-x86_64/libnvfatbin-linux-x86_64-13.3.29-archive.tar.xz
+		${BASE_URI}/libnvjitlink/linux-x86_64/libnvjitlink-linux-x86_64-13.3.33-archive.tar.xz
+		${BASE_URI}/libnvjpeg/linux-x86_64/libnvjpeg-linux-x86_64-13.2.1.68-archive.tar.xz
+		${BASE_URI}/libnvptxcompiler/linux-x86_64/libnvptxcompiler-linux-x86_64-13.3.73-archive.tar.xz
+		${BASE_URI}/libnvvm/linux-x86_64/libnvvm-linux-x86_64-13.3.73-archive.tar.xz
+		debugger? (
+			${BASE_URI}/cuda_gdb/linux-x86_64/cuda_gdb-linux-x86_64-13.3.73-archive.tar.xz
+		)
+		nsight? (
+			${BASE_URI}/nsight_compute/linux-x86_64/nsight_compute-linux-x86_64-2026.2.1.5-archive.tar.xz
+			${BASE_URI}/nsight_systems/linux-x86_64/nsight_systems-linux-x86_64-2026.1.3.425-archive.tar.xz
+		)
+		profiler? (
+			${BASE_URI}/cuda_cupti/linux-x86_64/cuda_cupti-linux-x86_64-13.3.75-archive.tar.xz
+		)
+		sanitizer? (
+			${BASE_URI}/cuda_sanitizer_api/linux-x86_64/cuda_sanitizer_api-linux-x86_64-13.3.75-archive.tar.xz
+		)
+	)
+	arm64? (
+		${BASE_URI}/cccl/linux-sbsa/cccl-linux-sbsa-13.3.3.4.1-archive.tar.xz
+		${BASE_URI}/cuda_crt/linux-sbsa/cuda_crt-linux-sbsa-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_ctadvisor/linux-sbsa/cuda_ctadvisor-linux-sbsa-13.3.33-archive.tar.xz
+		${BASE_URI}/cuda_cudart/linux-sbsa/cuda_cudart-linux-sbsa-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_culibos/linux-sbsa/cuda_culibos-linux-sbsa-13.3.33-archive.tar.xz
+		${BASE_URI}/cuda_cuobjdump/linux-sbsa/cuda_cuobjdump-linux-sbsa-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_cuxxfilt/linux-sbsa/cuda_cuxxfilt-linux-sbsa-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_nvcc/linux-sbsa/cuda_nvcc-linux-sbsa-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_nvdisasm/linux-sbsa/cuda_nvdisasm-linux-sbsa-13.3.73-archive.tar.xz
+		${BASE_URI}/cuda_nvml_dev/linux-sbsa/cuda_nvml_dev-linux-sbsa-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_nvprune/linux-sbsa/cuda_nvprune-linux-sbsa-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_nvrtc/linux-sbsa/cuda_nvrtc-linux-sbsa-13.3.33-archive.tar.xz
+		${BASE_URI}/cuda_nvtx/linux-sbsa/cuda_nvtx-linux-sbsa-13.3.29-archive.tar.xz
+		${BASE_URI}/cuda_profiler_api/linux-sbsa/cuda_profiler_api-linux-sbsa-13.3.27-archive.tar.xz
+		${BASE_URI}/cuda_tileiras/linux-sbsa/cuda_tileiras-linux-sbsa-13.3.36-archive.tar.xz
+		${BASE_URI}/libcublas/linux-sbsa/libcublas-linux-sbsa-13.6.0.2-archive.tar.xz
+		${BASE_URI}/libcufft/linux-sbsa/libcufft-linux-sbsa-12.3.0.29-archive.tar.xz
+		${BASE_URI}/libcufile/linux-sbsa/libcufile-linux-sbsa-1.18.1.6-archive.tar.xz
+		${BASE_URI}/libcurand/linux-sbsa/libcurand-linux-sbsa-10.4.3.29-archive.tar.xz
+		${BASE_URI}/libcusolver/linux-sbsa/libcusolver-linux-sbsa-12.2.6.9-archive.tar.xz
+		${BASE_URI}/libcusparse/linux-sbsa/libcusparse-linux-sbsa-12.8.2.51-archive.tar.xz
+		${BASE_URI}/libnpp/linux-sbsa/libnpp-linux-sbsa-13.1.2.81-archive.tar.xz
+		${BASE_URI}/libnvfatbin/linux-sbsa/libnvfatbin-linux-sbsa-13.3.29-archive.tar.xz
+		${BASE_URI}/libnvjitlink/linux-sbsa/libnvjitlink-linux-sbsa-13.3.33-archive.tar.xz
+		${BASE_URI}/libnvjpeg/linux-sbsa/libnvjpeg-linux-sbsa-13.2.1.68-archive.tar.xz
+		${BASE_URI}/libnvptxcompiler/linux-sbsa/libnvptxcompiler-linux-sbsa-13.3.73-archive.tar.xz
+		${BASE_URI}/libnvvm/linux-sbsa/libnvvm-linux-sbsa-13.3.73-archive.tar.xz
+		debugger? (
+			${BASE_URI}/cuda_gdb/linux-sbsa/cuda_gdb-linux-sbsa-13.3.73-archive.tar.xz
+		)
+		nsight? (
+			${BASE_URI}/nsight_compute/linux-sbsa/nsight_compute-linux-sbsa-2026.2.1.5-archive.tar.xz
+			${BASE_URI}/nsight_systems/linux-sbsa/nsight_systems-linux-sbsa-2026.1.3.425-archive.tar.xz
+		)
+		profiler? (
+			${BASE_URI}/cuda_cupti/linux-sbsa/cuda_cupti-linux-sbsa-13.3.75-archive.tar.xz
+		)
+		sanitizer? (
+			${BASE_URI}/cuda_sanitizer_api/linux-sbsa/cuda_sanitizer_api-linux-sbsa-13.3.75-archive.tar.xz
+		)
+	)
+"
+
+LICENSE="NVIDIA-CUDA"
+SLOT="0/${PV}"
+KEYWORDS="-* ~amd64 ~arm64"
+IUSE="clang debugger nsight profiler rdma sanitizer +static-libs test"
+RESTRICT="bindist mirror strip !test? ( test )"
+
+RDEPEND="
+	sys-process/numactl
+	rdma? ( sys-cluster/rdma-core )
+	<sys-devel/gcc-16_pre[cxx]
+	clang? ( <llvm-core/clang-22_pre )
+"
+DEPEND="${RDEPEND}"
+
+CUDA_PREFIX="/opt/cuda"
+CUDA_MAX_GCC="15"
+
+QA_PREBUILT="*"
+NVIDIA_DOWNLOAD_MIB="
+	2504
+	debugger? ( 91 )
+	nsight? ( 1413 )
+	profiler? ( 17 )
+	sanitizer? ( 11 )
+"
+NVIDIA_MIN_DRIVER="580.65.06"
+
+NVIDIA_LIBRARIES="
+	cudart
+	cudart_static
+	cublas
+	cublasLt
+	cufft
+	curand
+	cusolver
+	cusparse
+	nppc
+	nvrtc
+	profiler? ( cupti )
+"
+NVIDIA_HEADERS="
+	cuda.h
+	cuda_runtime.h
+	crt/host_config.h
+"
+NVIDIA_PROGRAMS="
+	nvcc
+	cicc
+	ptxas
+	debugger? ( cuda-gdb )
+	nsight? ( ncu )
+	sanitizer? ( compute-sanitizer )
+"
+
+src_test() {
+	local GPU_TEST_TREE="${S}"
+	gpu-test_sandbox write
+
+	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
+		nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
+		./kernel
+	EOF
+
+	gpu-test_finish
+}
