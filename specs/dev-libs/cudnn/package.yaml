@@ -12,8 +12,8 @@ upstream:
   nvidia-redist: {product: cudnn, component: cudnn, ignore: [cudnn_jit, cudnn_samples]}
 releases:
   keep: 1
-  # For Jetson; the last 8; the last for CUDA 11 and for sm_70; the newest here for driver 580 with CUDA 13.
-  pin: [8.9.5, 8.9.7, 9.10.2, 9.14.0]
+  # For Jetson; the last 8; the last for CUDA 11 and for sm_70; tested on a GPU; the newest here for CUDA 13 on driver 580.
+  pin: [8.9.5, 8.9.7, 9.10.2, 9.14.0, 9.22.0]
 
 cuda:
   env: {CUDNN_LIB: ., CUDNN_PATH: ., CUDNN_ROOT_DIR: .}
