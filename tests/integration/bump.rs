@@ -6,7 +6,7 @@ const ARCHIVE: &str = "/example/demo/archive/refs/tags/v1.0.tar.gz";
 const LOCK: &str = "specs/app-misc/demo/lock.json";
 
 #[test]
-fn case_27_new_bytes_under_a_locked_name_wait_to_be_accepted() {
+fn new_bytes_under_a_locked_name_wait_to_be_accepted() {
     let project = Project::with_demo(SOURCE_SPEC);
     project.run("verify").ok().says("demo-1.0.tar.gz matches");
     project.server.put(ARCHIVE, "the other release");
@@ -39,7 +39,7 @@ fn case_27_new_bytes_under_a_locked_name_wait_to_be_accepted() {
 }
 
 #[test]
-fn case_28_a_missing_archive_is_named_and_does_not_stop_other_packages() {
+fn a_missing_archive_is_named_and_does_not_stop_other_packages() {
     let project = Project::shipped().committed();
     let path =
         "/compute/cudnn/redist/cudnn/linux-sbsa/cudnn-linux-sbsa-10.0.0.1_cuda13-archive.tar.xz";

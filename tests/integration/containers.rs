@@ -25,7 +25,6 @@ fn every_outcome_is_told_apart(engine: &str) {
         ("ok: plain", "passed"),
         ("ok: by architecture", "passed"),
         ("ok: confined", "passed"),
-        // Case 16.
         ("ok: may name its threads", "passed"),
         ("ok: not on 86", "passed"),
         ("fails 1", "failed"),
@@ -43,7 +42,6 @@ fn every_outcome_is_told_apart(engine: &str) {
         ("hangs", "timed-out"),
         ("*star, then -dash", "passed"),
         ("exclude:prefix", "passed"),
-        // Case 22.
         ("reshape (3,4,5) to (6,10) [fast]", "skipped-by-rule"),
         ("reshape (3,4,5) to (6,10)", "passed"),
     ]);
@@ -120,7 +118,7 @@ fn four_failures_and_all_skipped_both_exit_4_and_neither_passes() {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn case_24_a_failed_build_names_its_phase_and_first_error() {
+fn a_failed_build_names_its_phase_and_first_error() {
     let demo = Demo::new();
     demo.test("podman", &["--use", "broken"]).exits(1);
     let failure = &demo.results()["cells"][0]["failure"];
@@ -156,7 +154,7 @@ fn a_licence_is_accepted_only_when_the_user_says_so() {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn case_20_a_driver_that_does_not_start_blames_no_test() {
+fn a_driver_that_does_not_start_blames_no_test() {
     let demo = Demo::new();
     for (variable, cause) in [
         ("FAKE_CUINIT=100", "cuInit gives error 100"),
@@ -220,7 +218,7 @@ fn doctor_with_cdi(demo: &Demo, edit: &str) -> Ran {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn case_18_device_nodes_for_a_group_are_opened_to_the_build_user_or_explained() {
+fn device_nodes_for_a_group_are_opened_to_the_build_user_or_explained() {
     let demo = Demo::new();
     // The rig's nodes have mode 0660 and the group video.
     doctor_with_cdi(&demo, "").says("ok   container on GPU 0");
@@ -231,7 +229,7 @@ fn case_18_device_nodes_for_a_group_are_opened_to_the_build_user_or_explained() 
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn case_19_a_stale_cdi_file_comes_with_the_command_that_regenerates_it() {
+fn a_stale_cdi_file_comes_with_the_command_that_regenerates_it() {
     let demo = Demo::new();
     let remedy = "nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.json";
     doctor_with_cdi(&demo, "s,driver/libcuda.so.1,driver/libcuda.so.570,")

@@ -229,7 +229,7 @@ fn a_hostile_feed_reaches_no_lock() {
 }
 
 #[test]
-fn case_29_github_tags_are_paged_and_a_beta_is_not_the_newest() {
+fn github_tags_are_paged_and_a_beta_is_not_the_newest() {
     let project = Project::with_demo(SOURCE_SPEC);
     let tags = "/repos/example/demo/tags";
     let next = Reply::With("Link: <https://elsewhere.invalid/>; rel=\"next\"\r\n".to_owned());

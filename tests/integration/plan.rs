@@ -92,7 +92,7 @@ fn a_cell_pins_the_newest_dependencies_that_can_run() {
     let project = Project::shipped();
     let expected = json!({
         "package": "sci-ml/cudnn-frontend", "version": "1.16.1", "cuda": "13.0", "use": [], "gpu": "sm_90",
-        "dependencies": {"dev-libs/cudnn": "9.14.0.64", "dev-util/nvidia-cuda-toolkit": "13.0.2"},
+        "dependencies": {"dev-libs/cudnn": "9.22.0.52", "dev-util/nvidia-cuda-toolkit": "13.0.2"},
         "runnable": true, "reason": null,
     });
     assert_eq!(

@@ -277,7 +277,7 @@ fn new_and_bump_package_what_we_do_not_ship() {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn case_21_a_plain_emerge_matches_skips_against_the_device_and_what_is_installed() {
+fn a_plain_emerge_matches_skips_against_the_device_and_what_is_installed() {
     let spec = format!(
         "{SOURCE_SPEC}phases:\n  src_unpack: mkdir \"${{S}}\"\n  src_prepare: eapply_user; BUILD_DIR=${{S}}\n  src_configure: ':'\n  src_compile: ':'
 test:

@@ -145,13 +145,11 @@ fn a_mistake_comes_with_its_place_and_its_cause() {
             ":8:16",
             "none of these CUDA majors has a toolkit",
         ),
-        // Case 17.
         (
             "test:\n  sandbox: {write: [/dev/a:/dev/b]}",
             ":9:21",
             "splits at colons",
         ),
-        // Case 4.
         (
             "cuda: {env: {LD_LIBRARY_PATH: lib/stubs}}",
             ":8:31",
@@ -195,7 +193,7 @@ fn one_run_reports_every_bad_spec_and_changes_nothing() {
 }
 
 #[test]
-fn case_25_unquoted_12_10_stays_12_10() {
+fn unquoted_12_10_stays_12_10() {
     let project = Project::with_demo(&format!(
         "{SOURCE_SPEC}slot: 12.10\noverrides:\n  12.10: {{mask: ten}}\n  12.1: {{mask: one}}\n"
     ));
@@ -212,7 +210,7 @@ fn case_25_unquoted_12_10_stays_12_10() {
 }
 
 #[test]
-fn case_26_text_stays_text_in_bash_and_xml() {
+fn text_stays_text_in_bash_and_xml() {
     let text = r#"`touch ran` $(touch ran) ${PV} "q" \n \ <b>&'"#;
     let spec = SOURCE_SPEC.replace("A demonstration", &format!("|\n  {text}"))
         + &format!(

@@ -207,6 +207,16 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
         .sh("trtexec; cat /var/db/pkg/sci-ml/tensorrt-*/BDEPEND; ls /opt/nvidia/cuda13/tensorrt/{cmake,lib/stubs}")
         .ok()
         .says("app-arch/zstd");
+    let for_windows = || {
+        system
+            .sh("find /opt/cuda /opt/nvidia -name '*resource_win*'")
+            .ok()
+            .stdout
+    };
+    assert_eq!(for_windows(), "");
+    system
+        .sh("echo sci-ml/tensorrt windows-engines > /etc/portage/package.use/tensorrt")
+        .ok();
 
     system
         .sh("emerge -p --nodeps =sci-ml/tensorrt-10.5*")
@@ -217,6 +227,7 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
         .ok();
     system.emerge("--nodeps =sci-ml/tensorrt-10.5*");
     system.sh("/opt/nvidia/cuda12/tensorrt/bin/trtexec").ok();
+    assert_ne!(for_windows(), "");
     system.has_no_dangling_link();
 
     project.edit(
@@ -229,6 +240,29 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
         .sh("emerge dev-libs/cudnn")
         .exits(1)
         .says("Missing products: moved.h");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn cmake_finds_a_library_with_or_without_its_static_form() {
+    let project = stack_project();
+    let system = System::new(&project);
+    system.add_snippet();
+    let find = "rm -rf b; cmake -G Ninja -S /source/tests/fixtures/cudss-user -B b && ninja -C b";
+    for (flag, targets) in [
+        ("-static-libs", "[cudss]"),
+        ("static-libs", "[cudss;cudss_static]"),
+    ] {
+        system
+            .sh(&format!(
+                "echo dev-libs/cudss {flag} > /etc/portage/package.use/cudss"
+            ))
+            .ok();
+        system.emerge("dev-libs/cudss");
+        for shell in ["true", ". /opt/cuda/env.sh"] {
+            system.sh(&format!("{shell}; {find}")).ok().says(targets);
+        }
+    }
 }
 
 #[test]
@@ -246,10 +280,10 @@ fn an_unsuitable_driver_is_named_before_the_download() {
             ))
             .ok()
     };
-    pretend("575.57.08", "dev-util/cuda/cuda-13.0.2")
+    pretend("575.57.08", "dev-util/cuda/cuda-13.0.2-r1")
         .says("is too old: cuda-13.0.2 needs 580.65.06");
-    pretend("580.65.06", "dev-util/cuda/cuda-13.0.2").never_says("driver");
-    pretend("580.65.06", "dev-libs/cudnn/cudnn-9.28.1.4-r100").says("needs 615.71.09");
+    pretend("580.65.06", "dev-util/cuda/cuda-13.0.2-r1").never_says("driver");
+    pretend("580.65.06", "dev-libs/cudnn/cudnn-9.28.1.4-r101").says("needs 615.71.09");
     pretend("525.60.13", "dev-util/nvbit/nvbit-1.5.5").says("is too new");
     pretend("510.108.03", "dev-util/nvbit/nvbit-1.5.5").never_says("driver");
 }

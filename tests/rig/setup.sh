@@ -68,7 +68,8 @@ nvidia_files() {
 			cuda-nvcc-tools cuda-nvvm-impl cuda-cuobjdump cuda-nvdisasm \
 			cuda-{nvcc-dev,cudart-dev,cudart-static,driver-dev}_linux-64
 	done
-	for wheel in nvidia-cuda-nvcc==13.0.88 nvidia-cudnn-cu13==9.14.0.64 tensorrt-lean-cu13-libs==10.16.1.11; do
+	micromamba create -qy -p "${rig}/nvidia/cudss-dev" -c conda-forge --no-deps libcudss-dev=0.7.1
+	for wheel in nvidia-{cuda-nvcc==13.0.88,cudnn-cu13==9.14.0.64,cudss-cu13==1.0.0.35} tensorrt-lean-cu13-libs==10.16.1.11; do
 		in_root --bind "${rig}/nvidia" /srv /opt/portage/bin/pip install -q --no-deps --no-cache-dir \
 			--target "/srv/${wheel%==*}" "${wheel}"
 	done

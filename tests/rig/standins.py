@@ -1,9 +1,10 @@
 """Makes stand-in archives in NVIDIA's layout, and redistrib feeds that describe them.
 
-nvcc, the CUDA runtime, cuDNN 9.14 for CUDA 13 and TensorRT's lean runtime are NVIDIA's real files.
+nvcc, the CUDA runtime, cuDNN 9.14 for CUDA 13, cuDSS and TensorRT's lean runtime are NVIDIA's real files.
 Every other library is an empty one with the right soname.
 """
 
+import re
 import shutil
 import subprocess
 import sys
@@ -115,6 +116,25 @@ def cutensor() -> None:
     feed("cutensor", "2.2.0", {"libcutensor": ("2.2.0.0", archive)})
 
 
+def cudss() -> None:
+    def fill(top: Path) -> None:
+        copy(REAL / "nvidia-cudss-cu13/nvidia/cu13", top, ".", "include", "lib")
+        copy(REAL / "cudss-dev/lib", top, "lib", "cmake")
+        # conda-forge leaves out the static library, and the twins of these files that describe it.
+        (top / "lib/libcudss_static.a").write_text("!<arch>\n")
+        for shared in list(top.glob("lib/cmake/cudss/cudss-targets*")):
+            text = shared.read_text().replace("cudss-targets", "cudss-static-targets")
+            text = re.sub(r"(?<=[ (_])cudss(?=[ )])", "cudss_static", text)
+            text = re.sub(r"libcudss\.so[.\d]*", "libcudss_static.a", text)
+            shared.with_name(shared.name.replace("-", "-static-", 1)).write_text(text)
+        # The CMake files are an older release's.
+        for targets in top.glob("lib/cmake/cudss/*"):
+            targets.write_text(re.sub(r"libcudss\.so[.\d]+", "libcudss.so.1", targets.read_text()))
+
+    archive = redist_archive("cudss", "libcudss", "1.0.0.35_cuda13", fill)
+    feed("cudss", "1.0.0", {"libcudss": ("1.0.0.35", {"cuda13": archive})})
+
+
 def tensorrt(version: str, name: str, cuda: str, resource: str) -> None:
     major, label = version.split(".")[0], version.rpartition(".")[0]
 
@@ -128,7 +148,8 @@ def tensorrt(version: str, name: str, cuda: str, resource: str) -> None:
             copy(REAL / "tensorrt-lean-cu13-libs", base, "lib", "*/libnvinfer_lean.so*")
         else:
             libraries(lib, ["nvinfer_lean"], major)
-        compile_c("", lib / f"libnvinfer_builder_resource{resource}.so.{label}", "-shared")
+        for system in ("", "_win"):
+            compile_c("", lib / f"libnvinfer_builder_resource{system}{resource}.so.{label}", "-shared")
         libraries(lib / "stubs", ["nvinfer", "cublas"], major)
         compile_c(TRTEXEC, base / "bin/trtexec", f"-L{lib}", "-lnvinfer")
         if base != top:
@@ -144,6 +165,7 @@ toolkit("12.9.1")
 toolkit("13.0.2")
 cudnn()
 cutensor()
+cudss()
 tensorrt("10.5.0.18", "TensorRT-10.5.0.18.Linux.x86_64-gnu.cuda-12.6.tar.gz", "cuda12", "")
 tensorrt("10.16.1.11", "TensorRT-10.16.1.11.Linux.x86_64-gnu.cuda-13.2.tar.gz", "cuda13", "_ptx")
 tensorrt("11.5.0.63", "TensorRT-Enterprise-11.5.0.63-Linux-x86_64-cuda-13.5-Release-external.tar.zst", "cuda13", "_ptx")

@@ -7,5 +7,6 @@
 		<flag name="cuda12">Install the build for CUDA 12</flag>
 		<flag name="cuda13">Install the build for CUDA 13</flag>
 		<flag name="jetson">Install the build for Jetson, and not the one for servers</flag>
+		<flag name="windows-engines">Install what the builder needs to make engines for Windows, about 1 GB</flag>
 	</use>
 </pkgmetadata>

@@ -35,7 +35,7 @@ SRC_URI="
 LICENSE="NVIDIA-TensorRT"
 SLOT="0/$(ver_cut 1)"
 KEYWORDS="-* ~amd64 ~arm64"
-IUSE="+cuda11 +cuda12 jetson static-libs test"
+IUSE="+cuda11 +cuda12 jetson static-libs test windows-engines"
 REQUIRED_USE="
 	amd64? ( || ( cuda11 cuda12 ) )
 	arm64? ( !jetson? ( cuda12 ) jetson? ( cuda12 ) )
@@ -96,6 +96,14 @@ NVIDIA_HEADERS="
 	NvOnnxParser.h
 "
 NVIDIA_PROGRAMS="trtexec"
+
+src_prepare() {
+	default
+
+	if ! use windows-engines; then
+		rm -f ./*/lib/libnvinfer_builder_resource_win* || die
+	fi
+}
 
 src_test() {
 	local GPU_TEST_TREE

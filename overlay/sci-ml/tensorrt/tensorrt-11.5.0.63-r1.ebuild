@@ -28,7 +28,7 @@ SRC_URI="
 LICENSE="NVIDIA-TensorRT"
 SLOT="0/$(ver_cut 1)"
 KEYWORDS="-* ~amd64 ~arm64"
-IUSE="+cuda12 +cuda13 test"
+IUSE="+cuda12 +cuda13 test windows-engines"
 REQUIRED_USE="
 	amd64? ( || ( cuda12 cuda13 ) )
 	arm64? ( cuda13 )
@@ -86,6 +86,14 @@ NVIDIA_HEADERS="
 	NvOnnxParser.h
 "
 NVIDIA_PROGRAMS="trtexec"
+
+src_prepare() {
+	default
+
+	if ! use windows-engines; then
+		rm -f ./*/lib/libnvinfer_builder_resource_win* || die
+	fi
+}
 
 src_test() {
 	local GPU_TEST_TREE

@@ -5,6 +5,7 @@ license: NVIDIA-TensorRT
 slot: 0/$(ver_cut 1)
 use:
   static-libs:
+  windows-engines: Install what the builder needs to make engines for Windows, about 1 GB
 rdepend: ">=dev-libs/cudnn-8.9.7"
 
 upstream:
@@ -35,6 +36,12 @@ build:
       ]
       headers: [NvInfer.h, NvOnnxParser.h]
       programs: trtexec
+phases:
+  src_prepare:
+    after: |
+      if ! use windows-engines; then
+        rm -f ./*/lib/libnvinfer_builder_resource_win* || die
+      fi
 
 test:
   sandbox: {gpu: write}

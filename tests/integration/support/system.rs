@@ -105,7 +105,7 @@ pub fn stack_project() -> Project {
         .bash("rm specs/{dev-util/cuda,dev-libs/cu*,sci-ml/tensorrt}/lock.json")
         .ok();
     project.edit("specs/overlay.yaml", "[amd64, arm64]", "[amd64]");
-    for product in ["cuda", "cudnn", "cutensor"] {
+    for product in ["cuda", "cudnn", "cudss", "cutensor"] {
         project.server.put_folder(
             &format!("/compute/{product}/redist"),
             &standins.join(product),
@@ -113,7 +113,7 @@ pub fn stack_project() -> Project {
     }
     project
         .bash(&format!(
-            "nvoverlay bump cuda --to 12.9.1; nvoverlay bump cuda --to 13.0.2; nvoverlay bump cudnn cutensor
+            "nvoverlay bump cuda --to 12.9.1; nvoverlay bump cuda --to 13.0.2; nvoverlay bump cudnn cudss cutensor
             for v in 10.5.0 10.16.1 11.5.0; do nvoverlay bump tensorrt --to $v --digests {0}/tensorrt/redistrib_$v.json; done
             mkdir -p $DISTDIR; find {0} -name '*.tar.*' -exec cp -t $DISTDIR {{}} +",
             standins.display()
