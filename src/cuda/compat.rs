@@ -113,9 +113,13 @@ impl Compat {
 }
 
 impl Limit {
+    pub fn applies_to(&self, major: Option<u32>) -> bool {
+        self.cuda.is_none() || self.cuda == major
+    }
+
     /// What `gpu` lacks, if anything, for the build for CUDA `major`.
     pub fn unmet(&self, major: Option<u32>, gpu: &Gpu) -> Option<String> {
-        if self.cuda.is_some() && self.cuda != major {
+        if !self.applies_to(major) {
             return None;
         }
         if let Some(range) = self.sm.filter(|range| !range.contains(gpu.sm)) {

@@ -56,6 +56,18 @@ pub struct SmRange {
 }
 
 impl SmRange {
+    pub const ANY: Self = Self {
+        first: None,
+        last: None,
+    };
+
+    /// What the two have in common, if anything.
+    pub fn within(self, other: Self) -> Option<Self> {
+        let first = self.first.max(other.first);
+        let last = self.last.into_iter().chain(other.last).min();
+        (last.is_none() || first <= last).then_some(Self { first, last })
+    }
+
     pub fn contains(self, sm: Sm) -> bool {
         self.first.is_none_or(|first| first <= sm.0) && self.last.is_none_or(|last| sm.0 <= last)
     }
@@ -102,7 +114,7 @@ impl FromStr for SmRange {
 impl fmt::Display for SmRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bound = |bound: Option<u16>| bound.map(|number| number.to_string()).unwrap_or_default();
-        if self.first == self.last {
+        if self.first.is_some() && self.first == self.last {
             f.write_str(&bound(self.first))
         } else {
             write!(f, "{}-{}", bound(self.first), bound(self.last))

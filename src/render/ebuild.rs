@@ -7,13 +7,14 @@ use serde::Serialize;
 
 use super::src_uri::{self, by_flag, with_variables};
 use super::{Templates, bash};
-use crate::cuda::{Limit, Support};
+use crate::cuda::{Limit, SmRange, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
 use crate::resolve::Ebuild;
 use crate::spec::{
     Build, Framework, Hook, Line, Phase, Problem, Products, Project, Sandbox, Skip, Timeout,
     Upstream,
 };
+use crate::text_type::join;
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
 
@@ -72,6 +73,7 @@ struct Cuda<'a> {
     env: Vec<String>,
     min_driver: Vec<String>,
     max_driver: Vec<String>,
+    gpus: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -268,7 +270,29 @@ fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> Cuda<'a> {
             ebuild.support.map(|support| &support.min_driver),
         ),
         max_driver: drivers(|limit| limit.max_driver.as_ref(), None),
+        gpus: gpus(ebuild),
     }
+}
+
+/// The GPUs that any of its builds runs on, by flag where the builds differ. Empty if one of them runs on all.
+fn gpus(ebuild: &Ebuild<'_>) -> Vec<String> {
+    let majors = ebuild.cuda_majors.all().into_iter();
+    let majors = majors.chain(ebuild.support.and(ebuild.release.version.major()));
+    let builds = Vec::from_iter(majors.map(|major| (major, ebuild.needs(major).gpus)));
+    if builds.iter().any(|(_, gpus)| gpus.contains(&SmRange::ANY)) {
+        return Vec::new();
+    }
+    if builds.windows(2).all(|pair| pair[0].1 == pair[1].1) {
+        return Vec::from_iter(builds.first().map(|(_, gpus)| join(gpus, " ")));
+    }
+    let group = |(major, gpus): &(u32, Vec<SmRange>)| {
+        let mut flags = ebuild.flags.iter();
+        match flags.find(|(_, flag)| flag.cuda == Some(*major)) {
+            Some((flag, _)) => format!("{flag}? ( {} )", join(gpus, " ")),
+            None => join(gpus, " "),
+        }
+    };
+    builds.iter().map(group).collect()
 }
 
 fn tests<'a>(ebuild: &'a Ebuild<'_>) -> Option<Tests<'a>> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Tree;
 
 /// Variables and functions that change neither the installed files nor the run-time dependencies.
-const HARMLESS: [&str; 20] = [
+const HARMLESS: [&str; 21] = [
     "BASE_URI=",
     "BDEPEND=",
     "CUDA_LIBRARY_BUILDS=",
@@ -16,6 +16,7 @@ const HARMLESS: [&str; 20] = [
     "KEYWORDS=",
     "LICENSE=",
     "NVIDIA_DOWNLOAD_MIB=",
+    "NVIDIA_GPUS=",
     "NVIDIA_HEADERS=",
     "NVIDIA_LIBRARIES=",
     "NVIDIA_MAX_DRIVER=",

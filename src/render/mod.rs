@@ -7,6 +7,7 @@ mod own_packages;
 mod package;
 mod repository;
 mod src_uri;
+mod stack_table;
 mod templates;
 
 use std::collections::BTreeMap;
@@ -32,12 +33,16 @@ pub fn overlay(project: &Project, locks: &Locks) -> Result<Tree, Problems> {
         Ok::<_, Problems>((
             package::files(project, &templates, &ebuilds)?,
             repository::masks(&ebuilds),
+            stack_table::lines(&ebuilds, &project.settings),
         ))
     });
-    let (packages, masks): (Vec<_>, Vec<_>) = Problems::all(packages.collect::<Vec<_>>())?
-        .into_iter()
-        .unzip();
-    let mut tree: Tree = packages.into_iter().flatten().collect();
-    repository::complete(&mut tree, project, &templates, &masks.concat())?;
+    let (mut tree, mut masks, mut lines) = (Tree::new(), Vec::new(), Vec::new());
+    for (files, own_masks, own_lines) in Problems::all(packages.collect::<Vec<_>>())? {
+        tree.extend(files);
+        masks.extend(own_masks);
+        lines.extend(own_lines);
+    }
+    let chooser = stack_table::files(&lines, &project.settings);
+    repository::complete(&mut tree, project, &templates, &masks, chooser)?;
     Ok(tree)
 }

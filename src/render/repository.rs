@@ -24,6 +24,7 @@ pub fn complete(
     project: &Project,
     templates: &Templates<'_>,
     masks: &[String],
+    other_files: Tree,
 ) -> Result<(), Problem> {
     let settings = &project.settings;
     tree.extend(own_packages::live(project, templates)?);
@@ -65,6 +66,7 @@ pub fn complete(
         tree.insert(format!("profiles/{name}"), text.into_bytes());
     }
 
+    tree.extend(other_files);
     for (path, bytes) in &project.files {
         if tree.insert(path.clone(), bytes.clone()).is_some() {
             let problem = Problem::in_file(

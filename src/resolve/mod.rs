@@ -3,6 +3,7 @@
 mod archives;
 mod cuda_majors;
 mod ebuild;
+mod needs;
 
 use rayon::prelude::*;
 

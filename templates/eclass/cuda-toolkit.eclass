@@ -39,7 +39,7 @@ cuda-toolkit_src_unpack() {
 	target=${S}/$(cuda-layout_target)
 	# Not bin/nsys, which is an unfilled template before 2025.5.2.
 	local nsys="target-linux-*armv8/nsys"
-	use amd64 && nsys=target-linux-x64/nsys
+	use amd64 && nsys="target-linux-x64/nsys"
 	mkdir -p "${S}"/bin "${target}"/{include,lib} "${WORKDIR}"/licenses || die
 
 	for archive in ${A}; do

@@ -7,7 +7,7 @@
 # @PROVIDES: nvidia-products
 # @BLURB: Unpack NVIDIA's binary archives
 # @DESCRIPTION:
-# Checks the disk and the host's driver before anything is downloaded. The
+# Checks the disk, and the host's GPUs and driver, before anything is downloaded. The
 # driver is no dependency, because containers bring it in from outside.
 
 case ${EAPI} in
@@ -23,7 +23,7 @@ inherit check-reqs nvidia-products
 # @ECLASS_VARIABLE: NVIDIA_DOWNLOAD_MIB
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Sizes that add up to the download. Like the next two, it may have
+# Sizes that add up to the download. Like the next three, it may have
 # "flag? ( ... )" groups.
 
 # @ECLASS_VARIABLE: NVIDIA_MIN_DRIVER
@@ -35,6 +35,11 @@ inherit check-reqs nvidia-products
 # @DEFAULT_UNSET
 # @DESCRIPTION:
 # The newest driver that the package works with. 510 includes every 510.x.
+
+# @ECLASS_VARIABLE: NVIDIA_GPUS
+# @DEFAULT_UNSET
+# @DESCRIPTION:
+# The GPU architectures that it runs on, each like 86, 80-89, 90- or -79.
 
 # @ECLASS_VARIABLE: NVIDIA_DOCS
 # @DEFAULT_UNSET
@@ -65,11 +70,28 @@ _nvidia-prebuilt_check_disk() {
 	CHECKREQS_DISK_BUILD=${total}M "check-reqs_${EBUILD_PHASE_FUNC}"
 }
 
+# @FUNCTION: _nvidia-prebuilt_check_gpus
+# @INTERNAL
+# @DESCRIPTION:
+# Warns of each kind of GPU here that is not in NVIDIA_GPUS.
+_nvidia-prebuilt_check_gpus() {
+	[[ -n ${NVIDIA_GPUS} ]] || return 0
+	local sm range first last
+	for sm in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | grep -x '[0-9]*' | sort -u); do
+		for range in $(nvidia-products_enabled "${NVIDIA_GPUS}"); do
+			first=${range%-*} last=${range#*-}
+			(( ${first:-sm} <= sm && sm <= ${last:-sm} )) && continue 2
+		done
+		ewarn "${P} cannot use this machine's sm_${sm} GPU. The overlay's scripts/choose-stack.py picks versions that can."
+	done
+}
+
 # @FUNCTION: nvidia-prebuilt_pkg_pretend
 # @DESCRIPTION:
-# Checks the disk, and warns if the loaded driver does not suit the package.
+# Checks the disk, and warns if a GPU or the loaded driver does not suit the package.
 nvidia-prebuilt_pkg_pretend() {
 	_nvidia-prebuilt_check_disk
+	_nvidia-prebuilt_check_gpus
 
 	local driver limit
 	[[ -r /sys/module/nvidia/version ]] || return 0

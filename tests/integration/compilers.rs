@@ -74,7 +74,7 @@ impl Slots {
         };
         self.system.sh(&format!(
             ". /opt/cuda-{slot}/env.sh; PATH={path}:$PATH
-            timeout 120 nvcc {runtime} {options} /source/tests/fixtures/compiler/probe.cu; ./a.out"
+            timeout 60 nvcc {runtime} {options} /source/tests/fixtures/compiler/probe.cu; ./a.out"
         ))
     }
 }

@@ -128,13 +128,13 @@ fn an_eclass_or_template_asks_for_a_revision_only_if_its_code_changes() {
     project
         .run("generate")
         .exits(1)
-        .says("cuda-13.0.2.ebuild")
+        .says("cuda-13.0.2-r1.ebuild")
         .never_says("cudnn");
     project
         .run("generate --revbump")
         .ok()
-        .says("cuda-13.0.2-r1.ebuild")
-        .says("nvidia-cuda-toolkit-13.0.2-r101.ebuild");
+        .says("cuda-13.0.2-r2.ebuild")
+        .says("nvidia-cuda-toolkit-13.0.2-r102.ebuild");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod blame;
 mod bump;
+mod choose_stack;
 mod compilers;
 mod containers;
 mod faults;

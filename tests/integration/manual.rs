@@ -34,6 +34,9 @@ fn the_specs_in_the_manual_are_valid_and_give_the_ebuild_shown() {
     project
         .bash("mkdir specs/dev-libs; cp -r ../shipped/specs/dev-libs/cudss specs/dev-libs")
         .ok();
+    project
+        .bash(r#"sed -i 's/"revbumps":{[^}]*},//' specs/dev-libs/cudss/lock.json"#)
+        .ok();
     for path in ["README.md", "docs/specs.md"] {
         for block in blocks(path, "yaml") {
             project.write(as_file(&block).0, &block);
@@ -116,7 +119,7 @@ fn the_users_page_runs_from_top_to_bottom() {
     assert_eq!(steps.len(), expected.len());
     for (step, expected) in steps.iter().zip(expected) {
         system
-            .sh(&format!("export url=file:///project CLEAN_DELAY=0\n{step}"))
+            .sh(&format!("export url=file:///project CLEAN_DELAY=0 PATH=$PATH:/source/tests/doubles; exec <<< y\n{step}"))
             .ok()
             .says(expected);
     }

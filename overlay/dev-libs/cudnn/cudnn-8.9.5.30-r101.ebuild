@@ -86,6 +86,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda11? ( 819 )
 	cuda12? ( 851 )
 "
+NVIDIA_GPUS="50-"
 
 NVIDIA_LIBRARIES="
 	cudnn

@@ -63,6 +63,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda11? ( 822 )
 	cuda12? ( 825 )
 "
+NVIDIA_GPUS="50-"
 
 NVIDIA_LIBRARIES="
 	cudnn

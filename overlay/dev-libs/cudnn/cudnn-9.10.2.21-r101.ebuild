@@ -63,6 +63,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda11? ( 501 )
 	cuda12? ( 957 )
 "
+NVIDIA_GPUS="50-"
 
 NVIDIA_LIBRARIES="
 	cudnn

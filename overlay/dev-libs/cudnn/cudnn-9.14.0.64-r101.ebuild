@@ -63,6 +63,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda12? ( 840 )
 	cuda13? ( 739 )
 "
+NVIDIA_GPUS="75-"
 
 NVIDIA_LIBRARIES="
 	cudnn

@@ -63,6 +63,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda12? ( 963 )
 	cuda13? ( 1027 )
 "
+NVIDIA_GPUS="75-"
 
 NVIDIA_LIBRARIES="
 	cudnn

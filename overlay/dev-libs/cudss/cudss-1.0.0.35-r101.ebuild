@@ -58,6 +58,10 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda12? ( 301 )
 	cuda13? ( 278 )
 "
+NVIDIA_GPUS="
+	cuda12? ( 60- )
+	cuda13? ( 75- )
+"
 
 NVIDIA_LIBRARIES="cudss"
 NVIDIA_HEADERS="cudss.h"

@@ -44,6 +44,7 @@ CUDA_LIBRARY_ENV=( CUSPARSELT_ROOT=. )
 
 QA_PREBUILT="*"
 NVIDIA_DOWNLOAD_MIB="cuda13? ( 400 )"
+NVIDIA_GPUS="80-"
 
 NVIDIA_LIBRARIES="cusparseLt"
 NVIDIA_HEADERS="cusparseLt.h"
@@ -53,9 +54,6 @@ src_test() {
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
-	if gpu-test_sm -79; then
-		gpu-test_skip "structured sparsity needs Ampere or newer"
-	fi
 	gpu-test_command "make a handle" 10m <<-'EOF'
 		nvcc "${FILESDIR}"/handle.cpp -lcusparseLt -lcusparse -o handle
 		./handle

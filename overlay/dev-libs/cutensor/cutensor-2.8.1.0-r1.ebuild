@@ -58,6 +58,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda12? ( 494 )
 	cuda13? ( 437 )
 "
+NVIDIA_GPUS="75-"
 
 NVIDIA_LIBRARIES="
 	cutensor

@@ -67,6 +67,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda12? ( 8152 )
 	cuda13? ( 7218 )
 "
+NVIDIA_GPUS="75-"
 NVIDIA_DOCS=( doc/Acknowledgements.txt )
 
 NVIDIA_LIBRARIES="

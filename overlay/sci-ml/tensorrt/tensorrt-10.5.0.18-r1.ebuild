@@ -80,6 +80,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda11? ( 4160 )
 	cuda12? ( 4255 )
 "
+NVIDIA_GPUS="75-"
 NVIDIA_DOCS=( doc/Acknowledgements.txt )
 
 NVIDIA_LIBRARIES="

@@ -70,6 +70,7 @@ NVIDIA_DOWNLOAD_MIB="
 	cuda12? ( 3365 )
 	cuda13? ( 3575 )
 "
+NVIDIA_GPUS="75-"
 NVIDIA_DOCS=( doc/Acknowledgements.txt )
 
 NVIDIA_LIBRARIES="

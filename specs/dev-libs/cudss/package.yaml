@@ -13,6 +13,7 @@ releases: {keep: 1}
 
 cuda:
   env: {CUDSS_DIR: .}
+  limits: [{cuda: 12, sm: ">=60"}, {cuda: 13, sm: ">=75"}]
 build:
   prebuilt:
     products: {libraries: cudss, headers: cudss.h}

@@ -16,6 +16,7 @@ releases:
 
 cuda:
   env: {CUSPARSELT_ROOT: .}
+  limits: {sm: ">=80"}
 build:
   prebuilt:
     products: {libraries: cusparseLt, headers: cusparseLt.h}
@@ -23,8 +24,6 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    make a handle:
-      run: |
-        nvcc "${FILESDIR}"/handle.cpp -lcusparseLt -lcusparse -o handle
-        ./handle
-      skip: {sm: "<80", reason: structured sparsity needs Ampere or newer}
+    make a handle: |
+      nvcc "${FILESDIR}"/handle.cpp -lcusparseLt -lcusparse -o handle
+      ./handle

@@ -15,6 +15,7 @@ releases:
 
 cuda:
   env: {CUTENSOR_ROOT: .}
+  limits: {sm: ">=75"}
 build:
   prebuilt:
     products: {libraries: [cutensor, cutensorMg], headers: cutensor.h}
@@ -29,4 +30,4 @@ test:
 overrides:
   # One archive, with a folder below lib for each major.
   ">=2 <2.3":
-    cuda: {majors: [11, 12]}
+    cuda: {majors: [11, 12], limits: {sm: ">=60"}}
