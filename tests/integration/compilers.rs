@@ -23,8 +23,7 @@ impl Slots {
             serde_json::from_str(&project.read("specs/dev-util/cuda/lock.json")).unwrap();
         project.bash("rm specs/dev-util/cuda/lock.json").ok();
         project.edit("specs/overlay.yaml", "[amd64, arm64]", "[amd64]");
-        // These two cannot be had for 11.8.
-        project.edit(SPEC, "[cudart, cudart_static]", "cudart");
+        // Of the profilers, only Nsight Systems is here.
         project.edit(SPEC, "programs: ncu", "programs: nsys");
         project
             .server
@@ -67,14 +66,9 @@ impl Slots {
 
     /// Compiles, links and runs a program that prints what it was built with.
     fn probe(&self, slot: &str, path: &str, options: &str) -> Ran {
-        let runtime = if slot == "11.8" {
-            "-cudart shared -cudadevrt none"
-        } else {
-            ""
-        };
         self.system.sh(&format!(
             ". /opt/cuda-{slot}/env.sh; PATH={path}:$PATH
-            timeout 60 nvcc {runtime} {options} /source/tests/fixtures/compiler/probe.cu; ./a.out"
+            timeout 60 nvcc {options} /source/tests/fixtures/compiler/probe.cu; ./a.out"
         ))
     }
 }

@@ -21,9 +21,10 @@ def touch(top: Path, *paths: str) -> None:
 
 
 def copy(source: Path, top: Path, into: str, *patterns: str) -> None:
-    (top / into).mkdir(parents=True, exist_ok=True)
-    found = [path for pattern in patterns for path in source.glob(pattern)]
-    subprocess.run(["cp", "-a", *found, top / into], check=True)
+    """Whatever matches. The products in the specs say whether enough did."""
+    if found := [path for pattern in patterns for path in source.glob(pattern)]:
+        (top / into).mkdir(parents=True, exist_ok=True)
+        subprocess.run(["cp", "-a", *found, top / into], check=True)
 
 
 def pack(product: str, path: str, top_name: str, fill: Fill) -> Archive:

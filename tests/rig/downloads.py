@@ -1,6 +1,7 @@
 """Unpacks packages of PyPI, conda-forge and Debian, each into a new folder that lasts as long as this process."""
 
 import atexit
+import json
 import os
 import shutil
 import subprocess
@@ -21,20 +22,38 @@ def new_folder() -> Path:
     return Path(tempfile.mkdtemp(dir=SCRATCH))
 
 
-def wheel(name: str, version: str) -> Path:
-    """NVIDIA's wheels have one folder below `nvidia`, which is like the top of an archive."""
+def wheel(name: str, version: str, arch: str = "amd64") -> Path:
+    """NVIDIA's wheels have one folder that is like the top of an archive, mostly below `nvidia`."""
     folder = new_folder()
     options = ["-qq", "--no-deps", "--no-cache-dir", "--no-compile", f"--target={folder}"]
+    if arch == "arm64":
+        options += [f"--platform=manylinux{glibc}_aarch64" for glibc in ["2014", "_2_25", "_2_26", "_2_27", "_2_28"]]
     call("/opt/portage/bin/pip", "install", *options, f"{name}=={version}")
     for marker in list(folder.rglob("__init__.py")):
         marker.unlink()
-    return next((folder / "nvidia").iterdir())
+    shutil.rmtree(next(folder.glob("*.dist-info")))
+    top = next(folder.iterdir())
+    return next(top.iterdir()) if top.name == "nvidia" else top
+
+
+def micromamba(command: str) -> list[str]:
+    options = [f"--root-prefix={SCRATCH}/conda", "--channel=conda-forge"]
+    return ["env", f"HOME={SCRATCH}", "/tmp/micromamba", command, *options]
+
+
+@cache
+def conda_versions(name: str) -> set[str]:
+    answer = subprocess.run([*micromamba("search"), "--json", name], capture_output=True, check=True)
+    return {package["version"] for package in json.loads(answer.stdout)["result"]["pkgs"]}
+
+
+def conda_has(name: str, version: str) -> bool:
+    return version in conda_versions(name)
 
 
 def conda(names: list[str], version: str, prefix: Path | None = None) -> Path:
     prefix = prefix or new_folder() / "prefix"
-    options = ["-qy", "--no-deps", f"--root-prefix={SCRATCH}/conda", f"--prefix={prefix}", "--channel=conda-forge"]
-    call("env", f"HOME={SCRATCH}", "/tmp/micromamba", "create", *options, *(f"{name}={version}" for name in names))
+    call(*micromamba("create"), "-qy", "--no-deps", f"--prefix={prefix}", *(f"{name}={version}" for name in names))
     return prefix
 
 
@@ -59,6 +78,7 @@ def apt(suite: str, area: str) -> list[str]:
     return command
 
 
+@cache
 def debian(name: str, suite: str, area: str) -> Path:
     folder = new_folder()
     call(*apt(suite, area), "download", name, cwd=folder)
