@@ -55,6 +55,20 @@ SLOT="{{ slot }}"
 {{ write.variable("PDEPEND", pdepend) -}}
 {% endfilter %}
 {% filter paragraph %}
+{% for group in optional_libraries %}
+# Optional: {{ group.reason }}
+{% if group.names | length > 4 %}
+REQUIRES_EXCLUDE+="
+{% for row in group.names | batch(4) %}
+	{{ row | join(" ") }}
+{% endfor %}
+"
+{% else %}
+REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
+{% endif %}
+{% endfor %}
+{% endfilter %}
+{% filter paragraph %}
 {{ write.array("PATCHES", patches) -}}
 {% endfilter %}
 {% filter paragraph %}

@@ -140,6 +140,7 @@ impl<'a> Builder<'a> {
         })?;
         let files = JobFiles::for_building(job, &stack)
             .set("ebuild", &stack.target.merge.path)
+            .set("cpv", &stack.target.merge.cpv)
             .set_list("uninstalls", &resolution.uninstalls);
         Ok(Self {
             job,

@@ -16,11 +16,12 @@ use crate::sys::child::shell_line;
 use crate::sys::{At, FsError, fs};
 use crate::text_type::join;
 
-const SCRIPTS: [(&str, &str); 9] = [
+const SCRIPTS: [(&str, &str); 10] = [
     ("diagnose.py", include_str!("container/diagnose.py")),
     ("emerge.py", include_str!("container/emerge.py")),
     ("events.sh", include_str!("container/events.sh")),
     ("hooks.sh", include_str!("container/hooks.sh")),
+    ("linking.py", include_str!("container/linking.py")),
     ("parcel.sh", include_str!("container/parcel.sh")),
     ("probe.py", include_str!("container/probe.py")),
     ("resolution.py", include_str!("container/resolution.py")),

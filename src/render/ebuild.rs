@@ -11,8 +11,8 @@ use crate::cuda::{Limit, SmRange, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
 use crate::resolve::Ebuild;
 use crate::spec::{
-    Build, Framework, Hook, Line, Phase, Problem, Products, Project, Sandbox, Skip, Timeout,
-    Upstream,
+    Build, Framework, Hook, Line, OptionalLibraries, Phase, Problem, Products, Project, Sandbox,
+    Skip, Timeout, Upstream,
 };
 use crate::text_type::join;
 
@@ -44,6 +44,7 @@ struct Context<'a> {
     depend: Vec<String>,
     bdepend: Vec<String>,
     pdepend: Vec<String>,
+    optional_libraries: &'a [OptionalLibraries],
     patches: Vec<String>,
     #[serde(serialize_with = "build_settings")]
     build: &'a Build,
@@ -150,6 +151,7 @@ pub fn render(
         depend: ebuild.depend.lines(),
         bdepend: ebuild.bdepend.lines(),
         pdepend: ebuild.pdepend.lines(),
+        optional_libraries: &spec.optional_libraries,
         patches: spec
             .patches
             .iter()

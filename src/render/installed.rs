@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Tree;
 
 /// Variables and functions that change neither the installed files nor the run-time dependencies.
-const HARMLESS: [&str; 21] = [
+const HARMLESS: [&str; 22] = [
     "BASE_URI=",
     "BDEPEND=",
     "CUDA_LIBRARY_BUILDS=",
@@ -24,6 +24,7 @@ const HARMLESS: [&str; 21] = [
     "NVIDIA_PROGRAMS=",
     "QA_PREBUILT=",
     "REQUIRED_USE=",
+    "REQUIRES_EXCLUDE+=",
     "SRC_URI=",
     "pkg_pretend()",
     "src_test()",

@@ -20,7 +20,7 @@ mod yaml;
 pub use build::{Build, Products};
 pub use depends::{Dependency, Depends};
 pub use maintainers::Maintainer;
-pub use package::{Hook, Phase, Spec};
+pub use package::{Hook, OptionalLibraries, Phase, Spec};
 pub use package_file::PackageFile;
 pub use problem::{Problem, Problems, Source};
 pub use project::Project;

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::text::SonamePattern;
 use super::{
     Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Suite, Testing, Upstream,
     Url, VersionText,
@@ -55,6 +56,9 @@ pub struct Spec {
     /// Installed afterwards.
     #[serde(default)]
     pub pdepend: Depends,
+    /// Libraries that some installed file needs, and that no dependency is meant to provide.
+    #[serde(default)]
+    pub optional_libraries: Vec<OptionalLibraries>,
     /// Words for RESTRICT, beside the derived ones.
     #[serde(default)]
     pub restrict: Vec<Name>,
@@ -130,6 +134,14 @@ pub struct FlagOrText {
     pub description: Option<Line>,
     /// Whether the flag is on unless the user turns it off.
     pub default: bool,
+}
+
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OptionalLibraries {
+    pub names: Vec<SonamePattern>,
+    /// Why the package is of use without them.
+    pub reason: Line,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

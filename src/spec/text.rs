@@ -79,6 +79,14 @@ checked_string!(
 );
 
 checked_string!(
+    /// A library's file name as programs ask for it, in which `*` stands for any text.
+    SonamePattern,
+    "a library's name",
+    "write it like libmpi.so.40, libmpi.so.* or libQt*",
+    |text| is_word(text, "+_.-*") && text.starts_with(char::is_alphabetic)
+);
+
+checked_string!(
     EnvName,
     "a variable's name",
     "use letters, digits and _ and do not start with a digit",

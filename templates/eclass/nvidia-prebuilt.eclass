@@ -48,8 +48,9 @@ inherit check-reqs nvidia-products
 
 # @ECLASS_VARIABLE: PROVIDES_EXCLUDE
 # @DESCRIPTION:
-# Keeps Portage from taking a stub for the library that it stands for.
-PROVIDES_EXCLUDE="*/stubs/*"
+# Keeps Portage from taking a stub, or a profiler's own copy of a library, for the
+# real one.
+PROVIDES_EXCLUDE="*/stubs/* */nsight-*"
 
 # @ECLASS_VARIABLE: REQUIRES_EXCLUDE
 # @DESCRIPTION:

@@ -14,6 +14,7 @@ mod git;
 mod hosts;
 mod install;
 mod layers;
+mod linking;
 mod manual;
 mod nightly;
 mod plan;

@@ -39,6 +39,7 @@ debian_root() {
 	local packages=(
 		bzip2 ca-certificates ccache cmake file g++ gawk git gnupg libcatch2-dev libgtest-dev make ninja-build
 		nlohmann-json3-dev patch patchelf pax-utils pkgconf python3 python3-pytest python3-venv wget xz-utils zstd
+		ibverbs-providers libdw1t64 libnuma1 librdmacm1t64
 	)
 	rm -rf "${root}"
 	debootstrap --variant=minbase --include="$(IFS=,; echo "${packages[*]}")" trixie "${root}"
@@ -96,11 +97,11 @@ host_packages
 # shellcheck source=tests/rig/environment.sh
 source "${here}/environment.sh"
 once debian_root
-once portage "${rig}/debian_root.done" "${here}"/{requirements.txt,gentooize.sh,packages.txt}
+once portage "${rig}/debian_root.done" "${here}"/{requirements.txt,gentooize.sh,packages.txt,providers.txt}
 once podman_image "${rig}/portage.done"
 once nvidia_files
 once standins "${rig}/nvidia_files.done" "${here}"/{archives,standins}.py
-once compilers "${toolkits}" "${here}"/{archives,compilers,downloads}.py
+once compilers "${toolkits}" "${here}"/{archives,compilers,downloads,real_files}.py
 mkdir -p "${rig}/driver"
 in_root --bind "${rig}/driver" /srv gcc -Wall -Wextra -Werror -shared -fPIC -xc - -o /srv/libcuda.so.1 \
 	<"${here}/../doubles/libcuda.c"

@@ -44,6 +44,9 @@ RDEPEND="
 "
 DEPEND="${RDEPEND}"
 
+# Optional: only the communication layers, which a program loads by name, need NCCL or Open MPI
+REQUIRES_EXCLUDE+=" libmpi.so.40 libnccl.so.2"
+
 CUDA_TOOLKIT="dev-util/nvidia-cuda-toolkit"
 CUDA_LIBRARY_BUILDS=(
 	12 "libcudss-linux-x86_64-${PV}_cuda12-archive.tar.xz"

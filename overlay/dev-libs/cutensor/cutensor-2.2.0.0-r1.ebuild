@@ -34,6 +34,9 @@ RDEPEND="
 "
 DEPEND="${RDEPEND}"
 
+# Optional: only cuTENSORMp, for several processes, needs dev-libs/nccl
+REQUIRES_EXCLUDE+=" libnccl.so.2"
+
 CUDA_TOOLKIT="dev-util/nvidia-cuda-toolkit"
 CUDA_LIBRARY_BUILDS=(
 	11 "libcutensor-linux-x86_64-${PV}-archive.tar.xz"

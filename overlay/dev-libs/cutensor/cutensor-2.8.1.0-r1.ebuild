@@ -44,6 +44,9 @@ RDEPEND="
 "
 DEPEND="${RDEPEND}"
 
+# Optional: only cuTENSORMp, for several processes, needs dev-libs/nccl
+REQUIRES_EXCLUDE+=" libnccl.so.2"
+
 CUDA_TOOLKIT="dev-util/nvidia-cuda-toolkit"
 CUDA_LIBRARY_BUILDS=(
 	12 "libcutensor-linux-x86_64-${PV}_cuda12-archive.tar.xz"

@@ -143,11 +143,27 @@ RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
 	cufile? ( sys-process/numactl )
+	debugger? ( dev-libs/gmp sys-libs/ncurses )
+	nsight? ( dev-libs/elfutils )
 	rdma? ( sys-cluster/rdma-core )
 	<sys-devel/gcc-16_pre[cxx]
 	clang? ( <llvm-core/clang-22_pre )
 "
 DEPEND="${RDEPEND}"
+
+# Optional: only the graphical interfaces of Nsight need a desktop's libraries
+REQUIRES_EXCLUDE+="
+	libEGL.so.* libGL* libOpenGL.so.* libQt*
+	libX* libdbus-1.so.* libdrm.so.* libexpat.so.*
+	libfontconfig.so.* libglib-2.0.so.* libgthread-2.0.so.* libnspr4.so
+	libnss* libplc4.so libplds4.so libsmime3.so
+	libtiff.so.* libwayland-* libxcb* libxkb*
+	libxshmfence.so.*
+"
+# Optional: only Nsight's metrics of InfiniBand need these
+REQUIRES_EXCLUDE+=" libibmad.so.* libibumad.so.* libibverbs.so.*"
+# Optional: cuda-gdb takes whichever Python it finds, or none
+REQUIRES_EXCLUDE+=" libpython3*"
 
 CUDA_PREFIX="/opt/cuda-${SLOT}"
 CUDA_MAX_GCC="15"

@@ -6,6 +6,9 @@ slot: 0/$(ver_cut 1-2)
 revision: 100
 use:
   static-libs:
+optional-libraries:
+  reason: only the communication layers, which a program loads by name, need NCCL or Open MPI
+  names: [libmpi.so.40, libnccl.so.2]
 
 upstream:
   nvidia-redist: {product: cudss, component: libcudss}

@@ -5,6 +5,9 @@ license: NVIDIA-cuTENSOR
 slot: 0/$(ver_cut 1)
 use:
   static-libs:
+optional-libraries:
+  reason: only cuTENSORMp, for several processes, needs dev-libs/nccl
+  names: libnccl.so.2
 
 upstream:
   nvidia-redist: {product: cutensor, component: libcutensor}

@@ -27,7 +27,20 @@ required-use: |
   rdma? ( cufile )
 rdepend: |
   cufile? ( sys-process/numactl )
+  debugger? ( dev-libs/gmp sys-libs/ncurses )
+  nsight? ( dev-libs/elfutils )
   rdma? ( sys-cluster/rdma-core )
+optional-libraries:
+  - reason: only the graphical interfaces of Nsight need a desktop's libraries
+    names: [
+      libEGL.so.*, libGL*, libOpenGL.so.*, libQt*, libX*, libdbus-1.so.*, libdrm.so.*, libexpat.so.*, libfontconfig.so.*,
+      libglib-2.0.so.*, libgthread-2.0.so.*, libnspr4.so, libnss*, libplc4.so, libplds4.so, libsmime3.so, libtiff.so.*,
+      libwayland-*, libxcb*, libxkb*, libxshmfence.so.*,
+    ]
+  - reason: only Nsight's metrics of InfiniBand need these
+    names: [libibmad.so.*, libibumad.so.*, libibverbs.so.*]
+  - reason: cuda-gdb takes whichever Python it finds, or none
+    names: libpython3*
 
 upstream:
   nvidia-redist:

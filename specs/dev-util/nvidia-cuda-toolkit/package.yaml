@@ -10,6 +10,8 @@ use:
 required-use: null
 rdepend: |
   sys-process/numactl
+  debugger? ( dev-libs/gmp sys-libs/ncurses )
+  nsight? ( dev-libs/elfutils )
   rdma? ( sys-cluster/rdma-core )
 
 build:

@@ -6,7 +6,7 @@ out=/run/nvoverlay/out
 # A disk with less room than this, in MiB, counts as full.
 full_disk=64
 # The parameters, which execute/portage.rs writes. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
-ebuild='' merges=() fetches=() uninstalls=() attended=''
+ebuild='' cpv='' merges=() fetches=() uninstalls=() attended=''
 # shellcheck source=src/execute/container/events.sh
 source "${job}/events.sh"
 # shellcheck source=src/execute/container/system.sh
@@ -107,9 +107,17 @@ install_all() {
 	ebuild "${ebuild}" merge && merge_all
 }
 
+audit_linking() {
+	local findings finding
+	findings=$(python3 -B "${job}/linking.py" "${cpv}") || fault "the linking audit crashed"
+	while read -r finding; do
+		[[ -z ${finding} ]] || nvoverlay_report note message "${finding}"
+	done <<<"${findings}"
+}
+
 step_install() {
 	nvoverlay_report stage phase start
-	with_driver_stub install_all
+	with_driver_stub install_all && audit_linking
 }
 
 step_test() {
