@@ -174,7 +174,7 @@ fn a_change_selects_its_package_and_those_that_depend_on_it() {
         cells(&project, "--changed-since HEAD"),
         [(); 0].map(|()| Value::Null)
     );
-    project.append("specs/dev-libs/cudnn/files/handle.cpp", "\n");
+    project.append("specs/dev-libs/cudnn/files/convolve.cpp", "\n");
     let mut packages: Vec<_> = cells(&project, "--changed-since HEAD")
         .iter()
         .map(|cell| cell["package"].clone())

@@ -81,9 +81,9 @@ src_test() {
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
-	gpu-test_command "make a handle" 10m <<-'EOF'
-		nvcc "${FILESDIR}"/handle.cpp -lcudnn -o handle
-		./handle
+	gpu-test_command "convolve an image" 10m <<-'EOF'
+		nvcc "${FILESDIR}"/convolve.cpp -lcudnn -o convolve
+		./convolve
 	EOF
 
 	gpu-test_finish

@@ -54,9 +54,9 @@ src_test() {
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
-	gpu-test_command "make a handle" 10m <<-'EOF'
-		nvcc "${FILESDIR}"/handle.cpp -lcusparseLt -lcusparse -o handle
-		./handle
+	gpu-test_command "multiply a sparse matrix" 10m <<-'EOF'
+		nvcc "${FILESDIR}"/multiply.cpp -lcusparseLt -lcusparse -o multiply
+		./multiply
 	EOF
 
 	gpu-test_finish

@@ -27,9 +27,9 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    make a handle: |
-      nvcc "${FILESDIR}"/handle.cpp -lcudnn -o handle
-      ./handle
+    convolve an image: |
+      nvcc "${FILESDIR}"/convolve.cpp -lcudnn -o convolve
+      ./convolve
 
 overrides:
   8:

@@ -24,6 +24,6 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    make a handle: |
-      nvcc "${FILESDIR}"/handle.cpp -lcusparseLt -lcusparse -o handle
-      ./handle
+    multiply a sparse matrix: |
+      nvcc "${FILESDIR}"/multiply.cpp -lcusparseLt -lcusparse -o multiply
+      ./multiply
