@@ -15,7 +15,7 @@ fn two_toolkits_live_side_by_side_and_consumers_find_each() {
     system.add_snippet();
     system.sh(WITH_TOOLS).ok();
     system.emerge(
-        "dev-util/cuda:12.9 dev-util/cuda:13.0 =sci-ml/tensorrt-10.16* app-misc/eclass-user",
+        "dev-util/cuda:12.9 dev-util/cuda:13.0 dev-libs/cudnn =sci-ml/tensorrt-10.16* app-misc/eclass-user",
     );
     system.has_no_dangling_link();
 
@@ -202,7 +202,10 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
     let project = stack_project();
     let system = System::new(&project);
     system.add_snippet();
-    system.emerge("=sci-ml/tensorrt-11*");
+    system
+        .emerge("=sci-ml/tensorrt-11*")
+        .says("=dev-libs/cudnn-8*");
+    system.sh("test ! -e /opt/cuda/include/cudnn.h").ok();
     system
         .sh("trtexec; cat /var/db/pkg/sci-ml/tensorrt-*/BDEPEND; ls /opt/nvidia/cuda13/tensorrt/{cmake,lib/stubs}")
         .ok()
@@ -294,7 +297,7 @@ fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
     let project = stack_project();
     // With no GPU to launch on, compiling against the staged library and loading it must do.
     project.write(
-        "specs/dev-libs/cudnn/files/handle.cpp",
+        "specs/dev-libs/cudnn/files/convolve.cpp",
         "#include <cudnn.h>\nint main() { return cudnnGetVersion() != 91400; }\n",
     );
     project.run("generate").ok();

@@ -3,7 +3,7 @@
 
 EAPI=8
 
-inherit cuda-library-bin gpu-test
+inherit optfeature cuda-library-bin gpu-test
 
 BASE_URI="https://developer.nvidia.com/downloads/compute/machine-learning"
 
@@ -44,7 +44,6 @@ RDEPEND="
 		)
 	)
 	arm64? ( cuda13? ( =dev-util/nvidia-cuda-toolkit-13* ) )
-	>=dev-libs/cudnn-8.9.7
 "
 DEPEND="${RDEPEND}"
 BDEPEND="dev-util/patchelf"
@@ -103,4 +102,9 @@ src_test() {
 	EOF
 
 	gpu-test_finish
+}
+
+pkg_postinst() {
+	# They open libcudnn.so.8 when they are used, and nothing else needs cuDNN.
+	optfeature "the plugins for instance and group normalisation" "=dev-libs/cudnn-8*"
 }

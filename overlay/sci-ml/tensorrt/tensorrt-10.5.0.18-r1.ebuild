@@ -3,7 +3,7 @@
 
 EAPI=8
 
-inherit cuda-library-bin gpu-test
+inherit optfeature cuda-library-bin gpu-test
 
 BASE_URI="https://developer.nvidia.com/downloads/compute/machine-learning"
 
@@ -55,8 +55,6 @@ RDEPEND="
 		!jetson? ( cuda12? ( =dev-util/nvidia-cuda-toolkit-12* ) )
 		jetson? ( cuda12? ( =dev-util/nvidia-cuda-toolkit-12* ) )
 	)
-	jetson? ( >=dev-libs/cudnn-8.9.5[jetson(-)] )
-	!jetson? ( >=dev-libs/cudnn-8.9.7 )
 "
 DEPEND="${RDEPEND}"
 BDEPEND="dev-util/patchelf"
@@ -116,4 +114,9 @@ src_test() {
 	EOF
 
 	gpu-test_finish
+}
+
+pkg_postinst() {
+	# They open libcudnn.so.8 when they are used, and nothing else needs cuDNN.
+	optfeature "the plugins for instance and group normalisation" "=dev-libs/cudnn-8*"
 }

@@ -6,7 +6,7 @@ slot: 0/$(ver_cut 1)
 use:
   static-libs:
   windows-engines: Install what the builder needs to make engines for Windows, about 1 GB
-rdepend: ">=dev-libs/cudnn-8.9.7"
+inherit: optfeature
 
 upstream:
   page:
@@ -42,6 +42,9 @@ phases:
       if ! use windows-engines; then
         rm -f ./*/lib/libnvinfer_builder_resource_win* || die
       fi
+  pkg_postinst: |
+    # They open libcudnn.so.8 when they are used, and nothing else needs cuDNN.
+    optfeature "the plugins for instance and group normalisation" "=dev-libs/cudnn-8*"
 
 test:
   sandbox: {gpu: write}
@@ -64,8 +67,5 @@ overrides:
       limits: {sm: ">=70"}
   10.5:
     cuda: {jetson: true}
-    rdepend: |
-      jetson? ( >=dev-libs/cudnn-8.9.5[jetson(-)] )
-      !jetson? ( >=dev-libs/cudnn-8.9.7 )
   ">=11":
     use: {static-libs: null}
