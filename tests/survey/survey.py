@@ -1,0 +1,122 @@
+"""survey.py [PATTERN]...: emerges and uses each shipped version. `run` starts this in a throwaway system."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from fnmatch import fnmatch
+from pathlib import Path
+
+import system
+import table
+import uses
+from shipped import SLOTS, TOOLKIT, Release, releases
+from system import Fault
+
+AMD64 = releases("amd64")
+# They stand for the rest of arm64, of which only wheels can be had.
+ARM64 = [it for it in releases("arm64") if (it.package, it.version) in [(TOOLKIT, "13.5.0"), ("dev-libs/cudnn", "9.22.0.52")]]
+FLAG_NEEDS = {"debugger": "cuda_gdb", "nsight": "nsight_compute"}
+NOT_HERE = ["jetson", "test"]
+# A package that is built from source, with the CUDA major to build it for and the library that it needs.
+GROUNDS = {"dev-libs/nccl": (12, None), "dev-util/nvbit": (12, None), "sci-ml/cudnn-frontend": (12, "dev-libs/cudnn")}
+PASSED = "ok"
+
+installed: list[Release] = []
+
+
+def newest(package: str, major: int, arch: str) -> Release:
+    candidates = [it for it in releases(arch) if it.package == package and major in it.majors]
+    return max(candidates, key=lambda it: it.numbers)
+
+
+def ground(release: Release) -> list[Release]:
+    """A default toolkit for its newest major, and a slot for each other."""
+    if release.is_toolkit:
+        return []
+    if release.package in GROUNDS:
+        major, library = GROUNDS[release.package]
+        return [newest(name, major, release.arch) for name in (TOOLKIT, library) if name]
+    *older, default = release.majors
+    slots = [newest(SLOTS, major, release.arch) for major in older if release.arch == "amd64"]
+    return [newest(TOOLKIT, default, release.arch), *slots]
+
+
+def install_only(wanted: list[Release]) -> None:
+    for release in [it for it in reversed(installed) if it not in wanted]:
+        system.unmerge(release)
+        installed.remove(release)
+    for release in [it for it in wanted if it not in installed]:
+        system.provide(release)
+        system.emerge(release, [])
+        installed.append(release)
+
+
+def use(release: Release) -> None:
+    uses.check_files(release)
+    if release.arch != "amd64":
+        uses.link_for_arm64(release)
+    elif release.package == "dev-util/nvbit":
+        uses.build_instrumentation_tool()
+    else:
+        toolkits = [it for it in [release, *ground(release)] if it.is_toolkit]
+        # The default toolkit needs no env.sh, and must work with it too.
+        shells = [":"] if toolkits[0].package == TOOLKIT else []
+        shells += [f". {it.prefix}/env.sh" for it in toolkits]
+        for shell in shells:
+            uses.build_programs(release, shell)
+        uses.start_tools(release, shells[0])
+
+
+def attempt(release: Release, flags: list[str]) -> str:
+    try:
+        system.emerge(release, flags)
+        use(release)
+    except Fault as fault:
+        return f"**failed: {fault}**"
+    return PASSED
+
+
+def row(release: Release) -> list[str]:
+    sources = system.provide(release)
+    if not sources:
+        return ["resolved only", "resolved only", "", "its sources" if not release.files else "its archives"]
+    system.use_profile(release.arch)
+    install_only(ground(release))
+    left_off = [flag for flag, component in FLAG_NEEDS.items() if component in sources.missing]
+    all_flags = [flag for flag in release.flags if flag not in left_off + NOT_HERE]
+    outcomes = [attempt(release, []), attempt(release, all_flags)]
+    system.unmerge(release)
+    if left_off and outcomes[1] == PASSED:
+        outcomes[1] += f", less {' and '.join(left_off)}"
+    missing = [name.removeprefix("cuda_") for name in sources.missing]
+    return [*outcomes, ", ".join(sorted(sources.origins)), ", ".join(missing)]
+
+
+def order(release: Release) -> tuple[object, ...]:
+    """Those that share files or a ground come together."""
+    if release.is_toolkit:
+        return release.arch, 0, release.numbers
+    return release.arch, 1, release.majors[::-1], release.package
+
+
+def main(patterns: list[str]) -> int:
+    everything = AMD64 + ARM64
+    chosen = sorted((it for it in everything if any(fnmatch(str(it), pattern) for pattern in patterns)), key=order)
+    if not chosen:
+        sys.exit("No row of the table matches.")
+    system.prepare()
+    failures = 0
+    while chosen:
+        release = chosen.pop(0)
+        log = Path("/survey/logs", f"{release}.log".replace("/", "_"))
+        with log.open("w") as file, redirect_stdout(file):
+            cells = row(release)
+        table.write([str(it) for it in everything], str(release), cells)
+        print(release, *cells, sep=" | ", flush=True)
+        failures += any("failed" in cell for cell in cells)
+        if not os.environ.get("NVOVERLAY_KEEP_STANDINS") and not any(it.files == release.files for it in chosen):
+            system.discard(release)
+    return 1 if failures else 0
+
+
+sys.exit(main(sys.argv[1:] or ["*"]))

@@ -1,0 +1,116 @@
+"""The throwaway system that the survey runs in: its Portage, its distfiles, and its shell."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from shipped import OVERLAY, Release
+
+HERE = Path(__file__).parent
+PORTAGE = Path("/etc/portage")
+DISTDIR = Path("/var/cache/distfiles")
+STANDINS = Path("/survey/standins")
+TRUE_DISTFILES = Path("/distfiles")
+LOGIN = "export PATH=/usr/sbin:/usr/bin; [ ! -e /etc/profile.env ] || . /etc/profile.env; cd $(mktemp -d)"
+# What Nsight's graphical interfaces expect of a desktop, and a linker for arm64.
+DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgl1 libglib2.0-0t64 libnss3 libopengl0 libxcomposite1
+    libxdamage1 libxi6 libxkbcommon-x11-0 libxkbfile1 libxrandr2 libxrender1 libxtst6 g++-aarch64-linux-gnu"""
+
+
+class Fault(Exception):
+    """Something that a user would have hit."""
+
+
+@dataclass
+class Sources:
+    origins: set[str]
+    """The components that nobody republishes at this version."""
+    missing: list[str]
+
+
+def sh(what: str, script: str) -> str:
+    """Bash in a fresh login. `what` is the fault if it fails."""
+    command = ["env", "-i", "HOME=/root", "LANG=C.UTF-8", "bash", "-eo", "pipefail", "-c", f"{LOGIN}\n{script}"]
+    ran = subprocess.run(command, check=False, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    print(f"$ {script}\n{ran.stdout}{ran.stderr}", flush=True)
+    if ran.returncode:
+        raise Fault(what)
+    return ran.stdout
+
+
+def prepare() -> None:
+    subprocess.run(["apt-get", "-qq", "update"], check=True)
+    install = ["apt-get", "-qq", "install", "--no-install-recommends", *DEBIAN_PACKAGES.split()]
+    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    (PORTAGE / "repos.conf/overlay.conf").write_text(f"[nvidia-stack]\nlocation = {OVERLAY}\npriority = 50\n")
+    (PORTAGE / "package.accept_keywords").write_text("*/*::nvidia-stack\n")
+    with (PORTAGE / "make.conf").open("a") as settings:
+        settings.write(
+            f"""FEATURES="${{FEATURES}} -merge-sync -pid-sandbox -ipc-sandbox -network-sandbox"
+            FETCHCOMMAND="false \\${{URI}} \\${{DISTDIR}}/\\${{FILE}}"
+            ACCEPT_LICENSE="*"
+            CLEAN_DELAY=0
+            CUDAARCHS=90
+            MAKEOPTS=-j{os.cpu_count()}\n"""
+        )
+    sh("the other gccs", "ln -s /srv/gcc-bin/* /usr/x86_64-pc-linux-gnu/gcc-bin")
+
+
+def use_profile(arch: str) -> None:
+    sh("the profile", f"ln -sfn /var/db/repos/gentoo/profiles/nvoverlay-rig/{arch} {PORTAGE}/make.profile")
+
+
+def is_from_redist(release: Release) -> bool:
+    return bool(release.files) and all(file.name.endswith("-archive.tar.xz") for file in release.files)
+
+
+def provide(release: Release) -> Sources | None:
+    """Puts its distfiles in place, if they can be had. The ebuild stays as shipped, and its Manifest follows them."""
+    names = [file.name for file in release.files]
+    if not is_from_redist(release):
+        if not names or not all((TRUE_DISTFILES / name).exists() for name in names):
+            return None
+        for name in names:
+            shutil.copy(TRUE_DISTFILES / name, DISTDIR)
+        return Sources({"true distfile"}, [])
+
+    unpacked = [name for name in names if not (STANDINS / f"{name}.json").exists()]
+    majors = ",".join(map(str, release.majors))
+    environment = os.environ | {"PYTHONPATH": "/source/tests/rig"}
+    pack: list[str | Path] = [sys.executable, "-B", HERE / "pack.py", release.arch, majors, *unpacked, STANDINS]
+    subprocess.run(pack, env=environment, check=True)
+
+    sources, manifest = Sources(set(), []), OVERLAY / release.package / "Manifest"
+    lines = {line.split()[1]: line for line in manifest.read_text().splitlines()}
+    for file in release.files:
+        standin = json.loads((STANDINS / f"{file.name}.json").read_text())
+        lines[file.name] = standin["manifest"]
+        (DISTDIR / file.name).unlink(missing_ok=True)
+        (DISTDIR / file.name).symlink_to(STANDINS / file.name)
+        if standin["origin"]:
+            sources.origins.add(standin["origin"])
+        else:
+            sources.missing.append(str(file.component))
+    manifest.write_text("".join(f"{line}\n" for line in lines.values()))
+    return sources
+
+
+def discard(release: Release) -> None:
+    """All the stand-ins together would take over 50 GB."""
+    for file in release.files:
+        (STANDINS / f"{file.name}.json").unlink(missing_ok=True)
+        (STANDINS / file.name).unlink(missing_ok=True)
+
+
+def emerge(release: Release, flags: list[str]) -> None:
+    log = sh("emerge", f"USE='{' '.join(flags)}' emerge --oneshot --color=n --nospinner --quiet-build=n '{release.atom}'")
+    if "collision" in log:
+        raise Fault("a collision")
+
+
+def unmerge(release: Release) -> None:
+    sh("the unmerge", f"emerge --unmerge --color=n '{release.atom}' || ! portageq has_version / '{release.atom}'")

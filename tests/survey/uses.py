@@ -1,0 +1,101 @@
+"""What a user does with an installed package, short of running it on a GPU."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from shipped import OVERLAY, Release
+from system import HERE, Fault, sh
+
+MATH = ["cublas", "cufft", "cuFile", "curand", "cusolver", "cusparse", "nppc", "nvjpeg", "nvrtc"]
+# The others take --version.
+TOOL_ARGUMENTS = {
+    "cu++filt": "_Z1fv",
+    "cuda-config": "-s",
+    # With no driver it can only say so.
+    "__nvcc_device_query": "2>&1 | grep -i 'libcuda\\|driver' || [ ${PIPESTATUS[1]} = 0 ]",
+}
+# A library may link the driver's, and the probes call none of it.
+DRIVER = "export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/driver"
+
+
+@dataclass(frozen=True)
+class Probe:
+    """How to build probe.cpp for a package."""
+
+    section: str
+    libraries: list[str]
+    pkg_config: list[str]
+    """How many numbers of the version it prints."""
+    numbers: int
+
+
+LIBRARY_PROBES = {
+    "dev-libs/cudnn": Probe("CUDNN", ["cudnn"], ["cudnn"], 3),
+    "dev-libs/cudss": Probe("CUDSS", ["cudss"], ["cudss"], 3),
+    "dev-libs/cusparselt": Probe("CUSPARSELT", ["cusparseLt", "cusparse"], ["cusparselt", "cusparse"], 3),
+    "dev-libs/cutensor": Probe("CUTENSOR", ["cutensor"], ["cutensor"], 3),
+    "dev-libs/nccl": Probe("NCCL", ["nccl"], ["nccl"], 3),
+    "sci-ml/cudnn-frontend": Probe("FRONTEND", ["cudnn", "nvrtc"], ["cudnn", "nvrtc"], 3),
+}
+
+
+def probe(release: Release) -> Probe:
+    if release.is_toolkit:
+        libraries = [name.lower() for name in MATH]
+        return Probe("TOOLKIT", libraries, libraries, 2)
+    return LIBRARY_PROBES[release.package]
+
+
+def check_files(release: Release) -> None:
+    if sh("find", "find /opt -path /opt/portage -prune -o -xtype l -print"):
+        raise Fault("a dangling link")
+    audit = f"python3 -B /source/src/execute/container/linking.py $(portageq best_version / '{release.atom}')"
+    if sh("the linking audit", audit):
+        raise Fault("an undeclared library")
+
+
+def build_programs(release: Release, shell: str) -> None:
+    """`shell` sets up the toolkit to build with."""
+    how = probe(release)
+    source = f"-DPROBE_{how.section} {HERE}/probe.cpp"
+    libraries = " ".join(f"-l{name}" for name in how.libraries)
+    builds = {
+        "nvcc": f"nvcc -std=c++17 -x cu {source} -o probe {libraries}",
+        "CMake": f"cmake -G Ninja {HERE} -DSECTION={how.section} '-DLIBRARIES={';'.join(how.libraries)}' && ninja",
+        "pkg-config": f"g++ {source} -o probe $(pkg-config --cflags --libs cudart {' '.join(how.pkg_config)})",
+    }
+    version = ".".join(map(str, release.numbers[: how.numbers]))
+    for tool, build in builds.items():
+        sh(f"a program built with {tool}", f"{shell}\n{DRIVER}\n{build}\n./probe | grep -xF 'version {version}'")
+    for smoke_test in (OVERLAY / release.package).glob("files/*.c*"):
+        sh(f"building {smoke_test.name}", f"{shell}\nnvcc {smoke_test} {libraries}")
+
+
+def start_tools(release: Release, shell: str) -> None:
+    files = sh("the list of files", f"portageq contents / $(portageq best_version / '{release.atom}') | grep /bin/ || :")
+    folders = [Path(release.prefix, "bin"), Path("/usr/bin")]
+    tools = [Path(file) for file in files.splitlines()]
+    for tool in tools:
+        if tool.parent in folders and tool.is_file() and os.access(tool, os.X_OK):
+            arguments = TOOL_ARGUMENTS.get(tool.name, "--version" if release.is_toolkit else "--help")
+            driver = "" if release.is_toolkit else DRIVER
+            sh(f"starting {tool.name}", f"{shell}\n{driver}\nQT_QPA_PLATFORM=offscreen timeout 60 {tool} {arguments}")
+
+
+def build_instrumentation_tool() -> None:
+    """NVBit is a static library for its own Makefiles, which only USE=examples installs."""
+    make = "cp -r /opt/nvbit . && make -C nvbit/tools/instr_count && nm -D nvbit/tools/instr_count/*.so | grep nvbit_at"
+    header = "echo '#include <nvbit.h>' > tool.cu && nvcc -c -I/opt/nvbit/core tool.cu"
+    sh("a tool built with nvcc", make if Path("/opt/nvbit/tools").exists() else header)
+
+
+def link_for_arm64(release: Release) -> None:
+    how = probe(release)
+    flags = f"$(pkg-config --cflags --libs cudart {' '.join(how.pkg_config)}) -Wl,-rpath-link,/opt/cuda/lib64"
+    sh(
+        "a program built with pkg-config",
+        f"""aarch64-linux-gnu-g++ -DPROBE_{how.section} {HERE}/probe.cpp {flags} -Wl,--allow-shlib-undefined
+        test -d /opt/cuda/targets/sbsa-linux
+        [ "$(scanelf -RBF '%a#F' /opt/cuda a.out | sort -u)" = EM_AARCH64 ]""",
+    )
