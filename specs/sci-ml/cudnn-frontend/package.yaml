@@ -48,6 +48,16 @@ phases:
         find_dependency(CUDAToolkit)
         set_property(TARGET cudnn_frontend APPEND PROPERTY INTERFACE_LINK_LIBRARIES CUDA::toolkit)
       EOF
+  src_install:
+    after: |
+      if use samples; then
+        # Upstream's names do not say whose samples these are. They stay, as links.
+        local name
+        for name in samples legacy_samples; do
+          mv "${ED}"/usr/bin/{"${name}","${PN}-${name/_/-}"} || die
+          dosym "${PN}-${name/_/-}" "/usr/bin/${name}"
+        done
+      fi
 
 test:
   depend: |

@@ -96,4 +96,13 @@ src_install() {
 	fi
 
 	nvidia-products_check
+
+	if use samples; then
+		# Upstream's names do not say whose samples these are. They stay, as links.
+		local name
+		for name in samples legacy_samples; do
+			mv "${ED}"/usr/bin/{"${name}","${PN}-${name/_/-}"} || die
+			dosym "${PN}-${name/_/-}" "/usr/bin/${name}"
+		done
+	fi
 }
