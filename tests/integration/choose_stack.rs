@@ -138,7 +138,7 @@ fn a_move_from_gentoo_announces_each_downgrade() {
         .sh("emerge -pqv --update --deep --newuse @world sci-ml/cudnn-frontend")
         .ok()
         .says("nvidia-cuda-toolkit-13.0.2")
-        .says("cudnn-frontend-1.23.0");
+        .says("cudnn-frontend-1.24.0");
 }
 
 #[test]

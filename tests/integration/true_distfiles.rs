@@ -18,14 +18,14 @@ fn system_with(project: &Project, distfile: &str) -> System {
 #[ignore = "needs the rig and NVOVERLAY_DISTFILES"]
 fn find_package_finds_the_frontend_with_each_toolkit() {
     let project = stack_project();
-    let system = system_with(&project, "cudnn-frontend-1.23.0.tar.gz");
+    let system = system_with(&project, "cudnn-frontend-1.24.0.tar.gz");
     system.emerge("sci-ml/cudnn-frontend dev-util/cuda:12.9");
     let build = "rm -rf b; cmake -G Ninja -S /source/tests/fixtures/frontend-user -B b -Dcudnn_frontend_ROOT=/usr/lib64/cmake; ninja -C b; b/user";
-    system.sh(build).ok().says("frontend 12300, CUDA 13");
+    system.sh(build).ok().says("frontend 12400, CUDA 13");
     system
         .sh(&format!(". /opt/cuda-12.9/env.sh; {build}"))
         .ok()
-        .says("frontend 12300, CUDA 12");
+        .says("frontend 12400, CUDA 12");
     system
         .sh("grep -r nlohmann/json.hpp /usr/include/cudnn_frontend_utils.h; ls /usr/include/cudnn_frontend")
         .ok()
