@@ -4,7 +4,7 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
-# @BLURB: Honour CUDAARCHS in builds that do not use CMake
+# @BLURB: Give nvcc its GPUs and host compiler in builds that do not use CMake
 # @DESCRIPTION:
 # CUDAARCHS is CMake's list of GPU architectures, such as "86-real;90".
 
@@ -32,6 +32,23 @@ cuda-gencode_flags() {
 		esac
 	done
 	echo "${flags[*]}"
+}
+
+# @FUNCTION: cuda-gencode_host_compiler
+# @DESCRIPTION:
+# Prints the path of the newest g++ that the default toolkit accepts, for builds
+# that pass -ccbin. cuda.eclass's cuda_gccdir looks only below *pc-linux-gnu, and
+# so finds nothing on arm64.
+cuda-gencode_host_compiler() {
+	local versions version folder found
+	versions=$(cuda-config -s) || die "cuda-config cannot list the gcc versions that nvcc accepts"
+	for version in ${versions}; do
+		for folder in "${BROOT}/usr/${CHOST}/gcc-bin/${version%%.*}"{,.*}; do
+			[[ -x ${folder}/g++ ]] && found=${folder}/g++
+		done
+	done
+	[[ -n ${found} ]] || die "nvcc accepts gcc ${versions}, and none of these is installed for ${CHOST}"
+	echo "${found}"
 }
 
 fi

@@ -4,7 +4,7 @@
 EAPI=8
 
 PYTHON_COMPAT=( python3_{12..14} )
-inherit cuda python-any-r1 cuda-gencode cuda-library gpu-test
+inherit python-any-r1 cuda-gencode cuda-library gpu-test
 
 DESCRIPTION="Collective communication between GPUs"
 HOMEPAGE="https://developer.nvidia.com/nccl"
@@ -30,14 +30,10 @@ CUDA_LIBRARY_ENV=( NCCL_ROOT=. )
 NVIDIA_LIBRARIES="nccl"
 NVIDIA_HEADERS="nccl.h"
 
-src_prepare() {
-	default
-}
-
 src_compile() {
 	MY_MAKE_ARGS=(
 		CUDA_HOME="${ESYSROOT}/opt/cuda"
-		CXX="$(cuda_gccdir)/g++"
+		CXX="$(cuda-gencode_host_compiler)"
 		VERBOSE=1
 	)
 	[[ -n ${CUDAARCHS} ]] && MY_MAKE_ARGS+=( NVCC_GENCODE="$(cuda-gencode_flags)" )

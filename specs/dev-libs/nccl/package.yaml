@@ -6,7 +6,7 @@ slot: 0/$(ver_cut 1)
 use:
   static-libs:
 preamble: PYTHON_COMPAT=( python3_{12..14} )
-inherit: [cuda, python-any-r1]
+inherit: python-any-r1
 bdepend: ${PYTHON_DEPS}
 
 upstream:
@@ -21,7 +21,7 @@ build:
     targets: src.build
     variables:
       CUDA_HOME: ${ESYSROOT}/opt/cuda
-      CXX: $(cuda_gccdir)/g++
+      CXX: $(cuda-gencode_host_compiler)
       VERBOSE: 1
     gencode: NVCC_GENCODE
     library: build

@@ -3,7 +3,8 @@
 cuda_gccdir() {
 	local version found
 	for version in $(cuda-config -s); do
-		has_version "=sys-devel/gcc-${version}*" && found=${EPREFIX}/usr/${CHOST}/gcc-bin/${version}
+		# As in the real one, the pattern fits no CHOST of arm64.
+		has_version "=sys-devel/gcc-${version}*" && found=$(echo "${EPREFIX}"/usr/*pc-linux-gnu/gcc-bin/"${version}")
 	done
 	echo "${found:?no supported gcc is installed}"
 }
