@@ -11,7 +11,7 @@ HOMEPAGE="https://developer.nvidia.com/nccl"
 SRC_URI="https://github.com/NVIDIA/nccl/archive/refs/tags/v${PV}-1.tar.gz -> ${P}.tar.gz"
 S="${WORKDIR}/${P}-1"
 
-LICENSE="BSD"
+LICENSE="Apache-2.0 BSD"
 SLOT="0/$(ver_cut 1)"
 KEYWORDS="~amd64 ~arm64"
 IUSE="static-libs test"
