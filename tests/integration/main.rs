@@ -20,6 +20,7 @@ mod nightly;
 mod plan;
 mod portage;
 mod report;
+mod small_sources;
 mod specs;
 mod stack;
 mod support;

@@ -9,35 +9,81 @@ upstream:
   github:
     repo: NVlabs/NVBit
     tag: ["${PV}", "v${PV}"]
-    assets: {amd64: "nvbit-Linux-x86_64-${PV}.tar.bz2"}
-# Later releases have other limits and build their tools otherwise.
-releases: {within: "<1.6"}
+    assets:
+      amd64: nvbit-Linux-x86_64-${PV}.tar.bz2
+      arm64: nvbit-Linux-aarch64-${PV}.tar.bz2
+# 1.5.5 is the last for CUDA 11.
+releases: {keep: 1, pin: 1.5.5}
 
+# No archive after 1.5.5 has been tried. Their limits are from upstream's README.
 cuda:
-  majors: [11, 12]
-  limits: {sm: 35-86, max-driver: 510}
+  majors: [12, 13]
+  limits: {sm: 35-121}
 build:
   prebuilt:
-    # Its own prefix, since it brings a cuda.h. The tools' Makefiles look for ../../core.
+    # Its own prefix, since it brings a cuda.h. The tools look for ../../core.
     install:
-      - {from: core, to: /opt/nvbit/core}
-      - {from: tools, to: /opt/nvbit/tools, use: examples}
-      - {from: test-apps, to: /opt/nvbit/test-apps, use: examples}
+      - &core {from: core, to: /opt/nvbit/core}
+      # Users' own tools include these too.
+      - {from: tools/cmake, to: /opt/nvbit/tools/cmake}
+      - &tools {from: tools, to: /opt/nvbit/tools, use: examples}
+      - &test-apps {from: test-apps, to: /opt/nvbit/test-apps, use: examples}
     docs: [EULA.txt, README.md]
     products: {libraries: nvbit, headers: [nvbit.h, nvbit_tool.h]}
-phases:
-  src_prepare:
-    after: |
-      # CUDA 12 cannot compile for sm_35, and refuses a register limit on instrumentation code.
-      sed -i 's/^ARCH?=35/ARCH?=52/; s/sm_35/sm_52/; s/ -maxrregcount=24//' {tools,test-apps}/*/Makefile || die
-      # nvcc cannot read gcc 14's headers as C++11.
-      sed -i 's/-std=c++11/-std=c++17/' tools/*/Makefile || die
 
 test:
+  depend: ">=dev-build/cmake-3.29"
   sandbox: {gpu: write}
   commands:
     count a kernel's instructions: |
-      cp -r "${S}"/. .
-      make -C tools/instr_count ARCH="$(__nvcc_device_query | cut -d, -f1)"
-      make -C test-apps/vectoradd
-      LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
+      sm=$(__nvcc_device_query | cut -d, -f1)
+      cmake -S "${S}"/tools/instr_count -B . -DNVBIT_TOOL_CUDA_ARCHITECTURES="${sm}"
+      cmake --build .
+      nvcc -arch="sm_${sm}" "${S}"/test-apps/vectoradd/vectoradd.cu -o vectoradd
+      LD_PRELOAD=./instr_count.so ./vectoradd | grep 'kernel instructions'
+
+overrides:
+  # The tools have Makefiles.
+  "<1.8.1":
+    cuda:
+      majors: [12]
+      limits: {sm: 35-121, max-driver: 575}
+    build:
+      prebuilt:
+        install: [*core, *tools, *test-apps]
+    phases:
+      src_prepare:
+        after: |
+          # nvcc cannot read gcc 14's headers as C++11.
+          sed -i 's/-std=c++11/-std=c++17/' tools/*/Makefile || die
+    test:
+      depend: null
+      commands:
+        count a kernel's instructions: |
+          cp -r "${S}"/. .
+          make -C tools/instr_count ARCH="sm_$(__nvcc_device_query | cut -d, -f1)"
+          make -C test-apps/vectoradd
+          LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
+  "<1.7.5":
+    cuda:
+      limits: {sm: 35-90, max-driver: 555}
+  "<1.7":
+    # Upstream tried the arm64 build only on Jetsons that no toolkit here supports.
+    keywords: ["-*", ~amd64]
+    cuda:
+      majors: [11, 12]
+      limits: {sm: 35-86, max-driver: 510}
+    phases:
+      src_prepare:
+        after: |
+          # CUDA 12 cannot compile for sm_35, and refuses a register limit on instrumentation code.
+          sed -i 's/^ARCH?=35/ARCH?=52/; s/sm_35/sm_52/; s/ -maxrregcount=24//' {tools,test-apps}/*/Makefile || die
+          # nvcc cannot read gcc 14's headers as C++11.
+          sed -i 's/-std=c++11/-std=c++17/' tools/*/Makefile || die
+    test:
+      commands:
+        count a kernel's instructions: |
+          cp -r "${S}"/. .
+          make -C tools/instr_count ARCH="$(__nvcc_device_query | cut -d, -f1)"
+          make -C test-apps/vectoradd
+          LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'

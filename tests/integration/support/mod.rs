@@ -6,6 +6,7 @@ mod lab;
 mod project;
 mod runs;
 mod server;
+mod sources;
 mod system;
 
 use std::path::{Path, PathBuf};

@@ -1,0 +1,66 @@
+//! The small trees of `tests/fixtures/sources`, served in place of GitHub's archives.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::{Project, repository};
+
+/// An archive of a tree, below the folder `top`. `options` are tar's, and name the compression.
+fn archive(tree: &str, top: &str, options: &[&str]) -> Vec<u8> {
+    let packed = Command::new("tar")
+        .args(["-c", &format!("--transform=s/^{tree}/{top}/")])
+        .args(options)
+        .arg(tree)
+        .current_dir(repository().join("tests/fixtures/sources"))
+        .output()
+        .unwrap();
+    assert!(packed.status.success(), "{packed:?}");
+    packed.stdout
+}
+
+impl Project {
+    /// Makes a small tree the only release of a package that follows one of NVIDIA's repositories by its tags.
+    pub fn lock_small_source(&self, package: &str, tag: &str) {
+        let (name, label) = (package.split_once('/').unwrap().1, &tag[1..]);
+        self.server.put(
+            &format!("/NVIDIA/{name}/archive/refs/tags/{tag}.tar.gz"),
+            archive(name, &format!("{name}-{label}"), &["-z"]),
+        );
+        let version = label.split('-').next().unwrap();
+        self.bash(&format!(
+            "rm specs/{package}/lock.json; nvoverlay bump {package} --to {version}"
+        ))
+        .ok();
+    }
+
+    /// Serves a feed of NVBit's releases, each with an archive for both architectures.
+    pub fn serve_nvbit(&self, tags: &[&str]) {
+        let release = |tag: &&str| {
+            let version = tag.trim_start_matches('v');
+            let numbers = Vec::from_iter(version.split('.').map(|it| it.parse::<u32>().unwrap()));
+            let options: &[_] = if numbers >= vec![1, 8, 1] {
+                &["-j", "--exclude=Makefile"]
+            } else {
+                &["-j", "--exclude=cmake", "--exclude=CMakeLists.txt"]
+            };
+            let assets = ["x86_64", "aarch64"].map(|arch| {
+                let top = if numbers >= vec![1, 7, 5] {
+                    format!("nvbit_release_{arch}")
+                } else {
+                    "nvbit_release".to_owned()
+                };
+                let name = format!("nvbit-Linux-{arch}-{version}.tar.bz2");
+                self.server.put(
+                    &format!("/NVlabs/NVBit/releases/download/{tag}/{name}"),
+                    archive("nvbit", &top, options),
+                );
+                json!({ "name": name })
+            });
+            json!({ "tag_name": tag, "assets": assets })
+        };
+        let releases = Value::from_iter(tags.iter().map(release));
+        self.server
+            .put("/repos/NVlabs/NVBit/releases", releases.to_string());
+    }
+}
