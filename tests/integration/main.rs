@@ -25,4 +25,5 @@ mod specs;
 mod stack;
 mod support;
 mod true_distfiles;
+mod upgrade;
 mod verdicts;

@@ -1,0 +1,141 @@
+//! A system that was installed from the released overlay, `tests/fixtures/released-overlay`, follows today's.
+
+use serde_json::Value;
+
+use crate::support::{Project, System, repository, stack_project};
+
+const RELEASED: &str = "tests/fixtures/released-overlay";
+
+/// Each of the overlay's installed packages, with its run-time dependencies, and its files' digests and links' targets.
+const INSTALLED: &str = r#"for package in $(dirname $(grep -lx nvidia-stack /var/db/pkg/*/*/repository)); do
+    echo "${package}"; grep -h . "${package}"/{SLOT,*[RP]DEPEND}; sed -E 's/ [0-9]+$//' "${package}/CONTENTS" | sort
+done"#;
+
+/// Today's overlay for the stand-ins, with the revisions that are shipped.
+fn today() -> Project {
+    let project = stack_project();
+    project.lock_small_source("sci-ml/cudnn-frontend", "v1.16.1");
+    project.serve_nvbit(&["1.5.5"]);
+    project
+        .bash("rm specs/dev-util/nvbit/lock.json; nvoverlay bump nvbit")
+        .ok();
+
+    for (path, bytes) in project.contents() {
+        if !path.ends_with("lock.json") {
+            continue;
+        }
+        let shipped: Value =
+            serde_json::from_slice(&std::fs::read(repository().join(&path)).unwrap()).unwrap();
+        let mut lock: Value = serde_json::from_slice(&bytes).unwrap();
+        for release in lock["releases"].as_array_mut().unwrap() {
+            let mut all = shipped["releases"].as_array().unwrap().iter();
+            let same = all.find(|other| other["version"] == release["version"]);
+            if let Some(revbumps) = same.and_then(|same| same.get("revbumps")) {
+                release["revbumps"] = revbumps.clone();
+            }
+        }
+        project.write(path.to_str().unwrap(), lock.to_string());
+    }
+    project.run("generate").ok();
+    project
+}
+
+/// A system whose overlay has the released ebuilds and eclasses, until `sync`.
+fn released_system(project: &Project) -> System {
+    let system = System::new(project);
+    system.add_snippet();
+    system
+        .sh(&format!(
+            "cd /project; cp -r overlay today; rm overlay/eclass/* overlay/*/*/*.ebuild
+            cp -r /source/{RELEASED}/*/ overlay"
+        ))
+        .ok();
+    system
+}
+
+fn sync(system: &System) {
+    system
+        .sh("cd /project; rm -r overlay; mv today overlay")
+        .ok();
+}
+
+#[track_caller]
+fn assert_same(one: &str, other: &str) {
+    let diff = similar::TextDiff::from_lines(one, other);
+    assert!(one == other, "{}", diff.unified_diff());
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn an_update_gives_what_a_fresh_install_does() {
+    let packages = "dev-util/nvidia-cuda-toolkit dev-util/cuda:13.0 dev-libs/cudnn dev-libs/cudss \
+        =sci-ml/tensorrt-10.16* sci-ml/cudnn-frontend";
+    let project = today();
+    let system = released_system(&project);
+    system
+        .sh("echo '>=sci-ml/tensorrt-11' > /etc/portage/package.mask/tensorrt
+            printf '%s\\n' 'dev-util/* profiler nsight' 'sci-ml/cudnn-frontend samples' > /etc/portage/package.use/more")
+        .ok();
+    system.emerge(&format!("{packages} app-misc/bound-user"));
+    let released = system.sh(INSTALLED).ok().stdout;
+
+    sync(&system);
+    system.emerge("--update --deep --newuse @world");
+    system.has_no_dangling_link();
+    let updated = system.sh(INSTALLED).ok().stdout;
+    assert!(updated != released, "nothing was updated");
+    system
+        .sh("nvcc /source/tests/fixtures/compiler/probe.cu -lcudnn; ./a.out; bound-user; trtexec; samples
+            . /opt/cuda-13.0/env.sh; nvcc --version; trtexec")
+        .ok()
+        .says("CUDA 13.0, gcc")
+        .says("built as samples");
+
+    // With nothing installed, /opt shows what an update left behind.
+    system
+        .sh(&format!(
+            "set -f; CLEAN_DELAY=0 emerge --unmerge app-misc/bound-user {packages}"
+        ))
+        .ok();
+    assert_eq!(system.sh("ls /opt").stdout, "portage\n");
+    system.emerge(packages);
+    assert_same(&updated, &system.sh(INSTALLED).ok().stdout);
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn an_ebuild_that_keeps_its_revision_installs_what_it_did() {
+    let names = std::fs::read_to_string(repository().join(RELEASED).join("ebuilds.txt")).unwrap();
+    // One with no keywords has never been built.
+    let kept = Vec::from_iter(names.lines().filter(|name| {
+        std::fs::read_to_string(repository().join("overlay").join(name))
+            .is_ok_and(|ebuild| ebuild.contains("\nKEYWORDS="))
+    }));
+    let mut atoms = String::from("--nodeps");
+    for name in &kept {
+        assert!(
+            repository().join(RELEASED).join(name).exists(),
+            "{name} has its released revision: give it a new one, or add it to {RELEASED}"
+        );
+        let (category, file) = (
+            name.split('/').next().unwrap(),
+            name.rsplit('/').next().unwrap(),
+        );
+        atoms += &format!(" ={category}/{}", file.trim_end_matches(".ebuild"));
+    }
+    assert!(
+        !kept.is_empty(),
+        "every ebuild has moved on: remove this test"
+    );
+
+    let project = today();
+    let system = released_system(&project);
+    system
+        .sh("echo '*/* examples samples' > /etc/portage/package.use/more")
+        .ok();
+    system.emerge(&atoms);
+    let released = system.sh(INSTALLED).ok().stdout;
+    sync(&system);
+    system.emerge(&atoms);
+    assert_same(&released, &system.sh(INSTALLED).ok().stdout);
+}
