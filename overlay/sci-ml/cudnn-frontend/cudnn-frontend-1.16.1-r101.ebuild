@@ -27,6 +27,9 @@ DEPEND="
 	test? ( >=dev-cpp/catch-3 >=dev-libs/cudnn-9.14 )
 "
 
+# Optional: the samples take it from the driver, which a container gets from its host
+REQUIRES_EXCLUDE+=" libcuda.so.1"
+
 NVIDIA_HEADERS="cudnn_frontend.h"
 NVIDIA_PROGRAMS="samples? ( samples legacy_samples )"
 

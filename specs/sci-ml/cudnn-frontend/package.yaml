@@ -10,6 +10,9 @@ rdepend: |
   dev-cpp/nlohmann_json
   >=dev-libs/cudnn-9:=
   samples? ( >=dev-cpp/catch-3:= >=dev-libs/cudnn-9.14 )
+optional-libraries:
+  reason: the samples take it from the driver, which a container gets from its host
+  names: libcuda.so.1
 
 upstream:
   github: NVIDIA/cudnn-frontend
