@@ -185,8 +185,7 @@ fn a_change_selects_its_package_and_those_that_depend_on_it() {
         [
             "dev-libs/cudnn",
             "sci-ml/cudnn-frontend",
-            "sci-ml/megengine",
-            "sci-ml/tensorrt"
+            "sci-ml/megengine"
         ]
     );
     project.run("plan --changed-since nowhere").exits(2);
