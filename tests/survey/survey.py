@@ -14,7 +14,9 @@ from system import Fault
 
 AMD64 = releases("amd64")
 # They stand for the rest of arm64, of which only wheels can be had.
-ARM64 = [it for it in releases("arm64") if (it.package, it.version) in [(TOOLKIT, "13.5.0"), ("dev-libs/cudnn", "9.22.0.52")]]
+ARM64 = [
+    it for it in releases("arm64") if (it.package, it.version) in [(TOOLKIT, "13.5.0"), ("dev-libs/cudnn", "9.22.0.52")]
+]
 FLAG_NEEDS = {"debugger": "cuda_gdb", "nsight": "nsight_compute"}
 NOT_HERE = ["jetson", "test"]
 # A package that is built from source, with the CUDA major to build it for and the library that it needs.

@@ -107,7 +107,9 @@ def discard(release: Release) -> None:
 
 
 def emerge(release: Release, flags: list[str]) -> None:
-    log = sh("emerge", f"USE='{' '.join(flags)}' emerge --oneshot --color=n --nospinner --quiet-build=n '{release.atom}'")
+    log = sh(
+        "emerge", f"USE='{' '.join(flags)}' emerge --oneshot --color=n --nospinner --quiet-build=n '{release.atom}'"
+    )
     if "collision" in log:
         raise Fault("a collision")
 

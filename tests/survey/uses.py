@@ -73,7 +73,9 @@ def build_programs(release: Release, shell: str) -> None:
 
 
 def start_tools(release: Release, shell: str) -> None:
-    files = sh("the list of files", f"portageq contents / $(portageq best_version / '{release.atom}') | grep /bin/ || :")
+    files = sh(
+        "the list of files", f"portageq contents / $(portageq best_version / '{release.atom}') | grep /bin/ || :"
+    )
     folders = [Path(release.prefix, "bin"), Path("/usr/bin")]
     tools = [Path(file) for file in files.splitlines()]
     for tool in tools:
