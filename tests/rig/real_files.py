@@ -91,7 +91,7 @@ def from_wheel(component: Component, top: Path) -> None:
         version = version.rpartition(".")[0]
     copy(wheel(name, version, component.arch), top, ".", "*")
     for file in top.rglob("*"):
-        if file.is_file() and file.parent.name in ("bin", "compute-sanitizer"):
+        if file.is_file() and file.parent.name in ("bin", "compute-sanitizer") and not file.suffix:
             file.chmod(0o755)
 
 
