@@ -6,7 +6,7 @@
 __global__ void kernel(double *x) { *x = rsqrt(*x); }
 #endif
 
-static void print(long number, long major, long minor) {
+inline void print(long number, long major, long minor) {
     std::printf("version %ld.%ld.%ld\n", number / major, number % major / minor, number % minor);
 }
 
