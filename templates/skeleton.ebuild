@@ -29,6 +29,7 @@ DESCRIPTION={{ description | quote }}
 {% if git %}
 EGIT_REPO_URI="{{ git.url }}"
 EGIT_COMMIT="{{ git.commit }}" # {{ git.tag }}
+EGIT_MIN_CLONE_TYPE=single+tags # the tag may be on any branch
 {% if git.submodules is not none %}
 {{ write.array("EGIT_SUBMODULES", git.submodules | map("quote") | list) or "EGIT_SUBMODULES=()\n" -}}
 {% endif %}

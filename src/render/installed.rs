@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use super::Tree;
 
 /// Variables and functions that change neither the installed files nor the run-time dependencies.
-const HARMLESS: [&str; 22] = [
+const HARMLESS: [&str; 23] = [
     "BASE_URI=",
     "BDEPEND=",
     "CUDA_LIBRARY_BUILDS=",
     "DEPEND=",
     "DESCRIPTION=",
+    "EGIT_MIN_CLONE_TYPE=",
     "GPU_TEST_SANDBOX_ONLY=",
     "HOMEPAGE=",
     "KEYWORDS=",

@@ -128,7 +128,7 @@ fn the_images_binary_host_is_used_if_it_signs_its_packages_and_the_user_lets_it(
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn a_git_upstream_is_cloned_while_fetching_and_built_offline() {
+fn a_tag_off_the_default_branch_is_cloned_while_fetching_and_built_offline() {
     let demo = Demo(Project::empty());
     let url = format!("git: {}/demo.git", demo.server.url());
     let spec = SOURCE_SPEC.replace("github: example/demo", &url);
@@ -140,7 +140,8 @@ fn a_git_upstream_is_cloned_while_fetching_and_built_offline() {
         "git init -q ../upstream; cd ../upstream; git config user.name T; git config user.email t@example.org
         printf 'project(demo NONE)\\ninstall(FILES marker TYPE INCLUDE)\\n' > CMakeLists.txt
         sed -i '1i cmake_minimum_required(VERSION 3.20)' CMakeLists.txt
-        touch marker; git add .; git commit -qm Start; git tag v1.0; git update-server-info
+        git add .; git commit -qm Start; git switch -qc release
+        touch marker; git add .; git commit -qm Release; git tag v1.0; git switch -q -; git update-server-info
         git upload-pack --advertise-refs .",
     );
     demo.server
