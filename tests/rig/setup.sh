@@ -39,7 +39,7 @@ debian_root() {
 	local packages=(
 		bzip2 ca-certificates ccache cmake file g++ gawk git gnupg libcatch2-dev libgtest-dev make ninja-build
 		nlohmann-json3-dev patch patchelf pax-utils pkgconf python3 python3-pytest python3-venv wget xz-utils zstd
-		ibverbs-providers libdw1t64 libnuma1 librdmacm1t64
+		ibverbs-providers libdw1t64 libnuma1 libopenblas0-pthread librdmacm1t64
 	)
 	rm -rf "${root}"
 	debootstrap --variant=minbase --include="$(IFS=,; echo "${packages[*]}")" trixie "${root}"

@@ -11,17 +11,20 @@ use:
   training: Support training, and not inference alone
 required-use: tensorrt? ( cuda )
 rdepend: |
+  sci-libs/openblas
   cuda? ( =dev-libs/cudnn-8*:= )
   tensorrt? ( sci-ml/tensorrt:= )
 preamble: PYTHON_COMPAT=( python3_{12..14} )
 inherit: python-any-r1
-bdepend: ${PYTHON_DEPS}
+bdepend: |
+  ${PYTHON_DEPS}
+  virtual/pkgconfig
 
 upstream:
   git:
     url: https://github.com/MegEngine/MegEngine.git
-    # Only the Halide and MLIR back ends, which are off, need these two.
-    submodules: ["*", -third_party/Halide, -third_party/llvm-project]
+    # By name, not by path. The others serve parts that are off.
+    submodules: [third_party/cpuinfo, third_party/flatbuffers, third_party/midout, third_party/mkl-dnn]
 releases: {keep: 1}
 
 cuda:
@@ -36,22 +39,52 @@ build:
       MGE_WITH_TRT: $(usex tensorrt)
       MGE_CUDA_USE_STATIC: OFF
       MGE_BUILD_IMPERATIVE_RT: OFF
+      MGE_WITH_DISTRIBUTED: OFF
+      # Lite installs a second copy of the whole library, in /usr/lite.
+      MGE_WITH_LITE: OFF
+      # Upstream would use ccache wherever it is installed.
+      CCACHE_BIN: OFF
       CUDNN_ROOT_DIR: ${ESYSROOT}/opt/cuda
       TRT_ROOT_DIR: ${ESYSROOT}/opt/cuda
       # Its default, MKL, is in Git LFS and not free.
       MGE_BLAS: OpenBLAS
       # Upstream would force the gold linker, which binutils no longer has by default.
       CXX_SUPPORT_GOLD: OFF
-      # The bundled gflags is older than CMake 4 accepts.
+      # The bundled oneDNN is older than CMake 4 accepts.
       CMAKE_POLICY_VERSION_MINIMUM: 3.5
     products: {libraries: megengine}
 phases:
+  src_unpack:
+    before: use cuda && EGIT_SUBMODULES+=( third_party/{cudnn-frontend,cutlass} )
   src_prepare:
     before: |
       # cmake.eclass always passes a toolchain file, which upstream takes for cross-compiling.
       sed -i 's/^if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
-      # Only gold and lld know this option.
-      sed -i 's/-Wl,--icf=safe//' CMakeLists.txt || die
-      # Only the C interface of the bundled OpenBLAS is used, and it is older than CMake 4 accepts.
-      sed -i 's/CMAKE_ARGS/& -DNOFORTRAN=1 -DBUILD_WITHOUT_LAPACK=ON -DCMAKE_POLICY_VERSION_MINIMUM=3.5/' \
-        cmake/OpenBLAS.cmake || die
+      # These options are for clang, gold and lld.
+      sed -i 's/-Wl,--icf=safe//; s/ -flto=full//' CMakeLists.txt || die
+      # The optimisation level and debug information are for CXXFLAGS to choose.
+      sed -i 's/"-g -O3 -DNDEBUG"/-DNDEBUG/' CMakeLists.txt || die
+      sed -i '/^ *-Werror/d' third_party/flatbuffers/CMakeLists.txt || die
+      # Only Lite needs gflags.
+      sed -i '/gflags.cmake/d' CMakeLists.txt || die
+
+      # Upstream's own switch takes every library from the system, and does not configure.
+      printf '%s\n' \
+        'find_package(PkgConfig REQUIRED)' \
+        'pkg_check_modules(OPENBLAS REQUIRED IMPORTED_TARGET GLOBAL openblas)' \
+        'add_library(libopenblas ALIAS PkgConfig::OPENBLAS)' > cmake/OpenBLAS.cmake || die
+
+      # FlatBuffers and oneDNN are linked in. Installed, they would collide with their own packages.
+      sed -i -E 's,(_BINARY_DIR./flatbuffers|/intel-mkl-dnn)\),\1 EXCLUDE_FROM_ALL),' \
+        cmake/{flatbuffers,MKL_DNN}.cmake || die
+      sed -i 's/PUBLIC flatbuffers/PRIVATE $<BUILD_INTERFACE:flatbuffers>/' src/CMakeLists.txt || die
+      sed -i -E '/find_package.(Flatbuffers|dnnl)/d' cmake/MegEngineConfig.cmake.in || die
+      # This twin of the library is for the Python module, and is not installed.
+      sed -i 's/^add_library(${MGE_SHARED_LIB} SHARED/& EXCLUDE_FROM_ALL/' src/CMakeLists.txt || die
+
+test:
+  commands:
+    run a graph on the CPU: |
+      cmake --install "${S}_build" --prefix "${PWD}"
+      g++ "${FILESDIR}"/graph.cpp -Iinclude -Llib64 -lmegengine -o graph
+      LD_LIBRARY_PATH=lib64 ./graph cpu0
