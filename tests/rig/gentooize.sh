@@ -59,7 +59,7 @@ while read -r name version slot iuse; do
 done <"$(dirname "$0")/packages.txt"
 
 grep -v '^#' "$(dirname "$0")/providers.txt" | while read -ra names; do
-	sonames=$(dpkg --listfiles "${names[@]:1}" | grep '/lib/[^/]*/[^/]*\.so' | xargs scanelf -qF '%S#F' | sort -u | xargs)
+	sonames=$(dpkg --listfiles "${names[@]:1}" | grep '/lib/.*\.so' | xargs scanelf -qF '%S#F' | sort -u | xargs)
 	for entry in "/var/db/pkg/${names[0]}"-[0-9]*; do
 		echo "x86_64: ${sonames}" >"${entry}/PROVIDES"
 	done
