@@ -134,7 +134,7 @@ RESTRICT="bindist mirror strip !test? ( test )"
 RDEPEND="
 	cufile? ( sys-process/numactl )
 	debugger? ( dev-libs/gmp sys-libs/ncurses )
-	nsight? ( dev-libs/elfutils )
+	nsight? ( dev-libs/elfutils virtual/zlib )
 	rdma? ( sys-cluster/rdma-core )
 	<sys-devel/gcc-15_pre[cxx]
 	clang? ( <llvm-core/clang-20_pre )
@@ -145,13 +145,20 @@ DEPEND="${RDEPEND}"
 REQUIRES_EXCLUDE+="
 	libEGL.so.* libGL* libOpenGL.so.* libQt*
 	libX* libdbus-1.so.* libdrm.so.* libexpat.so.*
-	libfontconfig.so.* libglib-2.0.so.* libgthread-2.0.so.* libnspr4.so
-	libnss* libplc4.so libplds4.so libsmime3.so
-	libtiff.so.* libwayland-* libxcb* libxkb*
-	libxshmfence.so.*
+	libfontconfig.so.* libfreetype.so.* libglib-2.0.so.* libgthread-2.0.so.*
+	libnspr4.so libnss* libplc4.so libplds4.so
+	libsmime3.so libtiff.so.* libwayland-* libxcb*
+	libxkb* libxshmfence.so.* libzstd.so.*
 "
 # Optional: only Nsight's metrics of InfiniBand need these
-REQUIRES_EXCLUDE+=" libibmad.so.* libibumad.so.* libibverbs.so.*"
+REQUIRES_EXCLUDE+="
+	libcurl.so.* libibmad.so.* libibumad.so.* libibverbs.so.*
+	libucm.so.* libucp.so.* libucs.so.* libuct.so.*
+"
+# Optional: only those metrics and the graphical interfaces need Kerberos
+REQUIRES_EXCLUDE+=" libcom_err.so.* libgssapi_krb5.so.* libk5crypto.so.* libkrb5.so.*"
+# Optional: a machine that only compiles needs no driver
+REQUIRES_EXCLUDE+=" libcuda.so.1"
 # Optional: cuda-gdb takes whichever Python it finds, or none
 REQUIRES_EXCLUDE+=" libpython3*"
 

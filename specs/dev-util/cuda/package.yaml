@@ -28,17 +28,21 @@ required-use: |
 rdepend: |
   cufile? ( sys-process/numactl )
   debugger? ( dev-libs/gmp sys-libs/ncurses )
-  nsight? ( dev-libs/elfutils )
+  nsight? ( dev-libs/elfutils virtual/zlib )
   rdma? ( sys-cluster/rdma-core )
 optional-libraries:
   - reason: only the graphical interfaces of Nsight need a desktop's libraries
     names: [
       libEGL.so.*, libGL*, libOpenGL.so.*, libQt*, libX*, libdbus-1.so.*, libdrm.so.*, libexpat.so.*, libfontconfig.so.*,
-      libglib-2.0.so.*, libgthread-2.0.so.*, libnspr4.so, libnss*, libplc4.so, libplds4.so, libsmime3.so, libtiff.so.*,
-      libwayland-*, libxcb*, libxkb*, libxshmfence.so.*,
+      libfreetype.so.*, libglib-2.0.so.*, libgthread-2.0.so.*, libnspr4.so, libnss*, libplc4.so, libplds4.so, libsmime3.so,
+      libtiff.so.*, libwayland-*, libxcb*, libxkb*, libxshmfence.so.*, libzstd.so.*,
     ]
   - reason: only Nsight's metrics of InfiniBand need these
-    names: [libibmad.so.*, libibumad.so.*, libibverbs.so.*]
+    names: [libcurl.so.*, libibmad.so.*, libibumad.so.*, libibverbs.so.*, libucm.so.*, libucp.so.*, libucs.so.*, libuct.so.*]
+  - reason: only those metrics and the graphical interfaces need Kerberos
+    names: [libcom_err.so.*, libgssapi_krb5.so.*, libk5crypto.so.*, libkrb5.so.*]
+  - reason: a machine that only compiles needs no driver
+    names: libcuda.so.1
   - reason: cuda-gdb takes whichever Python it finds, or none
     names: libpython3*
 
