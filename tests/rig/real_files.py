@@ -134,6 +134,11 @@ def from_debian(component: Component, top: Path) -> None:
         case "nsight_compute":
             copy(non_free("nsight-compute-target") / DEBIAN_LIBRARIES, top, ".", "nsight-compute")
             copy(non_free("nsight-compute") / "usr/lib/nsight-compute", top, "nsight-compute", "ncu*", "host")
+            # The archive brings these two, and Debian links to its own.
+            link = next(top.glob("nsight-compute/host/*/libssh.so"))
+            link.unlink()
+            shutil.copy(debian("libssh-4", "bookworm", "main") / DEBIAN_LIBRARIES / "libssh.so.4", link)
+            shutil.copy(debian("libssl3", "bookworm", "main") / DEBIAN_LIBRARIES / "libcrypto.so.3", link.parent)
         case "libcufile":
             for name in ["libcufile0", "libcufile-rdma1", "libcufile-dev"]:
                 copy(non_free(name) / DEBIAN_LIBRARIES, top, "lib", "*")
