@@ -79,10 +79,18 @@ def start_tools(release: Release, shell: str) -> None:
     folders = [Path(release.prefix, "bin"), Path("/usr/bin")]
     tools = [Path(file) for file in files.splitlines()]
     for tool in tools:
-        if tool.parent in folders and tool.is_file() and os.access(tool, os.X_OK):
-            arguments = TOOL_ARGUMENTS.get(tool.name, "--version" if release.is_toolkit else "--help")
-            driver = "" if release.is_toolkit else DRIVER
-            sh(f"starting {tool.name}", f"{shell}\n{driver}\nQT_QPA_PLATFORM=offscreen timeout 60 {tool} {arguments}")
+        # nvcc's settings have the mode of a program.
+        if tool.parent in folders and tool.is_file() and os.access(tool, os.X_OK) and tool.suffix != ".profile":
+            sh(f"starting {tool.name}", f"{shell}\n{start_command(release, tool)}")
+
+
+def start_command(release: Release, tool: Path) -> str:
+    if tool.name.endswith("-ui"):
+        # A window stays open until it is closed. So would that of the crash reporter, which the variable turns off.
+        return f"NV_AGORA_FORCE_BREAKPAD=-1 xvfb-run -a sh -c 'timeout 15 {tool}; [ $? = 124 ]'"
+    if release.is_toolkit:
+        return f"timeout 60 {tool} {TOOL_ARGUMENTS.get(tool.name, '--version')}"
+    return f"{DRIVER}\ntimeout 60 {tool} --help"
 
 
 def build_instrumentation_tool() -> None:
