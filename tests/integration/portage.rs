@@ -48,7 +48,7 @@ fn every_ebuild_resolves_on_each_of_its_arches() {
             done
         done
         arch=amd64; ln -sfn /var/db/repos/gentoo/profiles/nvoverlay-rig/$arch make.profile
-        USE='cuda tensorrt training' resolve sci-ml/megengine-1.13.4"#,
+        USE='cuda tensorrt training' resolve sci-ml/megengine-1.13.4-r1"#,
     );
     let ebuilds = project
         .contents()
