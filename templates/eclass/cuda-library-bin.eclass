@@ -36,7 +36,9 @@ inherit cuda-library nvidia-prebuilt
 # @DESCRIPTION:
 # Added to the run path of each shared library. Programs then get their lib folder.
 
-# The real files there are the builds for other majors than the default toolkit's.
+# @ECLASS_VARIABLE: REQUIRES_EXCLUDE
+# @DESCRIPTION:
+# The files in /opt/nvidia are the builds for other majors than the default toolkit's.
 # They serve a slot, which the user chooses, and get its libraries from env.sh.
 REQUIRES_EXCLUDE+=" ${EPREFIX}/opt/nvidia/cuda*"
 

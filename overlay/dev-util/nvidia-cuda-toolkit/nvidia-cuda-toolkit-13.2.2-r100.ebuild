@@ -128,8 +128,6 @@ REQUIRES_EXCLUDE+="
 "
 # Optional: only those metrics and the graphical interfaces need Kerberos
 REQUIRES_EXCLUDE+=" libcom_err.so.* libgssapi_krb5.so.* libk5crypto.so.* libkrb5.so.*"
-# Optional: a machine that only compiles needs no driver
-REQUIRES_EXCLUDE+=" libcuda.so.1"
 # Optional: cuda-gdb takes whichever Python it finds, or none
 REQUIRES_EXCLUDE+=" libpython3*"
 

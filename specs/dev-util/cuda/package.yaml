@@ -41,8 +41,6 @@ optional-libraries:
     names: [libcurl.so.*, libibmad.so.*, libibumad.so.*, libibverbs.so.*, libucm.so.*, libucp.so.*, libucs.so.*, libuct.so.*]
   - reason: only those metrics and the graphical interfaces need Kerberos
     names: [libcom_err.so.*, libgssapi_krb5.so.*, libk5crypto.so.*, libkrb5.so.*]
-  - reason: a machine that only compiles needs no driver
-    names: libcuda.so.1
   - reason: cuda-gdb takes whichever Python it finds, or none
     names: libpython3*
 
