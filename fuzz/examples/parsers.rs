@@ -7,7 +7,6 @@
     reason = "only the parsers of these modules are used"
 )]
 
-
 #[path = "../../src/gentoo/mod.rs"]
 mod gentoo;
 #[path = "../../src/parser_properties.rs"]
