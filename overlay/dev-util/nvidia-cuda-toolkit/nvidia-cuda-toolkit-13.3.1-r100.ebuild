@@ -105,7 +105,7 @@ RESTRICT="bindist mirror strip !test? ( test )"
 RDEPEND="
 	sys-process/numactl
 	debugger? ( dev-libs/gmp sys-libs/ncurses )
-	nsight? ( dev-libs/elfutils )
+	nsight? ( dev-libs/elfutils virtual/zlib )
 	rdma? ( sys-cluster/rdma-core )
 	<sys-devel/gcc-16_pre[cxx]
 	clang? ( <llvm-core/clang-22_pre )

@@ -11,7 +11,7 @@ required-use: null
 rdepend: |
   sys-process/numactl
   debugger? ( dev-libs/gmp sys-libs/ncurses )
-  nsight? ( dev-libs/elfutils )
+  nsight? ( dev-libs/elfutils virtual/zlib )
   rdma? ( sys-cluster/rdma-core )
 
 build:
