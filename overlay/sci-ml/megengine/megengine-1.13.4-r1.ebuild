@@ -70,7 +70,7 @@ src_prepare() {
 	sed -i 's/PUBLIC flatbuffers/PRIVATE $<BUILD_INTERFACE:flatbuffers>/' src/CMakeLists.txt || die
 	sed -i -E '/find_package.(Flatbuffers|dnnl)/d' cmake/MegEngineConfig.cmake.in || die
 	# This twin of the library is for the Python module, and is not installed.
-	sed -i 's/^add_library(${MGE_SHARED_LIB} SHARED/& EXCLUDE_FROM_ALL/' src/CMakeLists.txt || die
+	sed -i "s/^add_library(\${MGE_SHARED_LIB} SHARED/& EXCLUDE_FROM_ALL/" src/CMakeLists.txt || die
 
 	cmake_src_prepare
 }
