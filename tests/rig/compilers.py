@@ -5,7 +5,7 @@ import sys
 from functools import partial
 
 from archives import OUT, copy, feed, redist_archive
-from downloads import conda, debian
+from downloads import conda_install, debian
 from real_files import Component, fill
 
 # The root folder has gcc 14.
@@ -28,7 +28,7 @@ def toolkit(label: str, versions: dict[str, str]) -> None:
 def gcc(version: str) -> None:
     """As Gentoo's gcc-bin folder has it, and with the root folder's glibc in place of conda's."""
     parts = ["gcc_impl", "gxx_impl", "libgcc-devel", "libstdcxx-devel"]
-    prefix = conda([f"{part}_linux-64" for part in parts], version, OUT / f"gcc/{version}")
+    prefix = conda_install([f"{part}_linux-64={version}" for part in parts], OUT / f"gcc/{version}")
     system = "--sysroot=/ -idirafter /usr/include/x86_64-linux-gnu -B/usr/lib/x86_64-linux-gnu"
     folder = OUT / f"gcc-bin/{version}"
     folder.mkdir(parents=True)

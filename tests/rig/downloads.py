@@ -42,19 +42,27 @@ def micromamba(command: str) -> list[str]:
 
 
 @cache
-def conda_versions(name: str) -> set[str]:
+def conda_urls(name: str) -> dict[str, str]:
+    """By `VERSION=BUILD`, and by a version alone for its last build."""
     answer = subprocess.run([*micromamba("search"), "--json", name], capture_output=True, check=True)
-    return {package["version"] for package in json.loads(answer.stdout)["result"]["pkgs"]}
+    urls = {}
+    for package in sorted(json.loads(answer.stdout)["result"]["pkgs"], key=lambda it: it["build_number"]):
+        urls[package["version"]] = urls[f"{package['version']}={package['build']}"] = package["url"]
+    return urls
 
 
 def conda_has(name: str, version: str) -> bool:
-    return version in conda_versions(name)
+    return version in conda_urls(name)
 
 
-def conda(names: list[str], version: str, prefix: Path | None = None) -> Path:
-    prefix = prefix or new_folder() / "prefix"
-    call(*micromamba("create"), "-qy", "--no-deps", f"--prefix={prefix}", *(f"{name}={version}" for name in names))
+def conda_install(packages: list[str], prefix: Path) -> Path:
+    call(*micromamba("create"), "-qy", "--no-deps", f"--prefix={prefix}", *packages)
     return prefix
+
+
+def conda(names: list[str], version: str) -> Path:
+    """By address: given names, even --no-deps refuses a package whose dependencies a mirror lacks."""
+    return conda_install([conda_urls(name)[version] for name in names], new_folder() / "prefix")
 
 
 def conda_recipe(name: str, version: str) -> Path:
