@@ -47,7 +47,9 @@ def conda_urls(name: str) -> dict[str, str]:
     answer = subprocess.run([*micromamba("search"), "--json", name], capture_output=True, check=True)
     urls = {}
     for package in sorted(json.loads(answer.stdout)["result"]["pkgs"], key=lambda it: it["build_number"]):
-        urls[package["version"]] = urls[f"{package['version']}={package['build']}"] = package["url"]
+        # A build for one Python needs that Python, where NVIDIA's launcher falls back on the plain build.
+        if not package["build"].startswith("py"):
+            urls[package["version"]] = urls[f"{package['version']}={package['build']}"] = package["url"]
     return urls
 
 
