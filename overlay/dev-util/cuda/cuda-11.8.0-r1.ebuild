@@ -126,7 +126,7 @@ RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
 	cufile? ( sys-process/numactl )
-	debugger? ( dev-libs/gmp sys-libs/ncurses )
+	debugger? ( dev-libs/gmp sys-libs/ncurses arm64? ( dev-libs/expat ) )
 	nsight? ( dev-libs/elfutils virtual/zlib )
 	rdma? ( sys-cluster/rdma-core )
 	<sys-devel/gcc-12_pre[cxx]
@@ -150,7 +150,7 @@ REQUIRES_EXCLUDE+="
 # Optional: only those metrics and the graphical interfaces need Kerberos
 REQUIRES_EXCLUDE+=" libcom_err.so.* libgssapi_krb5.so.* libk5crypto.so.* libkrb5.so.*"
 # Optional: cuda-gdb takes whichever Python it finds, or none
-REQUIRES_EXCLUDE+=" libpython3*"
+REQUIRES_EXCLUDE+=" libcrypt.so.1 libpython3*"
 
 CUDA_PREFIX="/opt/cuda-${SLOT}"
 CUDA_MAX_GCC="11"

@@ -27,7 +27,7 @@ required-use: |
   rdma? ( cufile )
 rdepend: |
   cufile? ( sys-process/numactl )
-  debugger? ( dev-libs/gmp sys-libs/ncurses )
+  debugger? ( dev-libs/gmp sys-libs/ncurses arm64? ( dev-libs/expat ) )
   nsight? ( dev-libs/elfutils virtual/zlib )
   rdma? ( sys-cluster/rdma-core )
 optional-libraries:
@@ -42,7 +42,7 @@ optional-libraries:
   - reason: only those metrics and the graphical interfaces need Kerberos
     names: [libcom_err.so.*, libgssapi_krb5.so.*, libk5crypto.so.*, libkrb5.so.*]
   - reason: cuda-gdb takes whichever Python it finds, or none
-    names: libpython3*
+    names: [libcrypt.so.1, libpython3*]
 
 upstream:
   nvidia-redist:

@@ -10,7 +10,7 @@ use:
 required-use: null
 rdepend: |
   sys-process/numactl
-  debugger? ( dev-libs/gmp sys-libs/ncurses )
+  debugger? ( dev-libs/gmp sys-libs/ncurses arm64? ( dev-libs/expat ) )
   nsight? ( dev-libs/elfutils virtual/zlib )
   rdma? ( sys-cluster/rdma-core )
 
