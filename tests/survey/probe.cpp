@@ -54,7 +54,7 @@ int main() { print_properties(cudssGetProperty); }
 int main() { print_properties(cusparseLtGetProperty); }
 #elif defined(PROBE_CUTENSOR)
 #include <cutensor.h>
-int main() { print(cutensorGetVersion(), 10000, 100); }
+int main() { std::printf("version %zu.%zu\n", cutensorGetVersion() / 10000, cutensorGetVersion() / 100 % 100); }
 #elif defined(PROBE_NCCL)
 #include <nccl.h>
 int main() {
