@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::archives::{Archive, by_platform, major_flag};
 use crate::cuda::Platform;
-use crate::gentoo::{Dep, FlagTest};
+use crate::gentoo::{Dep, FlagTest, PackageName};
 use crate::spec::{Dependency, Settings, Spec};
 
 #[derive(Debug)]
@@ -50,28 +50,26 @@ impl CudaMajors {
         self.0.get(&platform).into_iter().flatten().copied()
     }
 
-    /// For each platform, any one of its majors.
-    fn any<T: PartialEq>(&self, each: impl Fn(u32) -> Dep<T>, newest_first: bool) -> Vec<Dep<T>> {
-        let choice = |majors: &BTreeSet<u32>| {
-            let mut members: Vec<_> = majors.iter().copied().map(&each).collect();
-            if newest_first {
-                members.reverse();
-            }
-            vec![Dep::any_of(members)]
-        };
+    fn for_each_platform<T: PartialEq>(
+        &self,
+        constraints: impl Fn(&BTreeSet<u32>) -> Vec<Dep<T>>,
+    ) -> Vec<Dep<T>> {
         match self.0.values().collect::<Vec<_>>()[..] {
-            [only] => choice(only),
+            [only] => constraints(only),
             _ => by_platform(
                 self.0
                     .iter()
-                    .map(|(platform, majors)| (*platform, choice(majors)))
+                    .map(|(platform, majors)| (*platform, constraints(majors)))
                     .collect(),
             ),
         }
     }
 
     pub(super) fn required_use(&self) -> Vec<Dep<FlagTest>> {
-        self.any(|major| Dep::Leaf(FlagTest::on(major_flag(major))), false)
+        let flag = |major| Dep::Leaf(FlagTest::on(major_flag(major)));
+        self.for_each_platform(|majors| {
+            vec![Dep::any_of(majors.iter().copied().map(flag).collect())]
+        })
     }
 
     /// With this the resolver reports a mismatch with the default toolkit before anything is built.
@@ -84,21 +82,51 @@ impl CudaMajors {
             return Vec::new();
         }
         let toolkit = &settings.cuda.toolkit;
-        let atom = |text: String| Dep::Leaf(text.parse().expect("a derived atom is valid"));
-        let one_major = |major| {
-            let series = atom(format!("={toolkit}-{major}*"));
-            if spec.build.has_cuda_builds() {
-                Dep::when(FlagTest::on(major_flag(major)), vec![series])
-            } else {
-                series
-            }
-        };
         let jetson = if spec.cuda.jetson { "[jetson(-)=]" } else { "" };
         let mut all = vec![atom(format!("{toolkit}:={jetson}"))];
-        all.extend(self.any(one_major, true));
+        all.extend(self.for_each_platform(|majors| {
+            if spec.build.has_cuda_builds() {
+                toolkit_of_a_chosen_build(toolkit, majors)
+            } else {
+                toolkit_of_any(toolkit, majors)
+            }
+        }));
         match &spec.cuda.flag {
             Some(flag) => vec![Dep::when(FlagTest::on(flag.clone()), all)],
             None => all,
+        }
+    }
+}
+
+fn atom(text: String) -> Dep<Dependency> {
+    Dep::Leaf(text.parse().expect("a derived atom is valid"))
+}
+
+fn series(toolkit: &PackageName, major: u32) -> Dep<Dependency> {
+    atom(format!("={toolkit}-{major}*"))
+}
+
+fn toolkit_of_a_chosen_build(
+    toolkit: &PackageName,
+    majors: &BTreeSet<u32>,
+) -> Vec<Dep<Dependency>> {
+    let if_chosen = |&major| {
+        let flag = FlagTest::on(major_flag(major));
+        Dep::when(flag, vec![series(toolkit, major)])
+    };
+    vec![Dep::any_of(majors.iter().rev().map(if_chosen).collect())]
+}
+
+/// A range where possible. Of choices in one slot Portage takes the first, even if another is installed.
+fn toolkit_of_any(toolkit: &PackageName, majors: &BTreeSet<u32>) -> Vec<Dep<Dependency>> {
+    match Vec::from_iter(majors.iter().copied())[..] {
+        [oldest, .., newest] if majors.iter().copied().eq(oldest..=newest) => vec![
+            atom(format!(">={toolkit}-{oldest}")),
+            atom(format!("<{toolkit}-{}", newest + 1)),
+        ],
+        _ => {
+            let choices = majors.iter().rev().map(|&major| series(toolkit, major));
+            vec![Dep::any_of(choices.collect())]
         }
     }
 }

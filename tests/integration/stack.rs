@@ -162,6 +162,20 @@ fn changing_the_default_rebuilds_or_preserves() {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
+fn a_package_for_several_majors_leaves_the_installed_toolkit_alone() {
+    let project = stack_project();
+    let system = System::new(&project);
+    system.add_snippet();
+    system.sh("rm /etc/portage/package.mask/nvidia-stack").ok();
+    system.emerge("--oneshot '=dev-util/nvidia-cuda-toolkit-12*'");
+    system
+        .emerge("--pretend dev-libs/nccl")
+        .says("dev-libs/nccl-")
+        .never_says("nvidia-cuda-toolkit");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
 fn a_system_from_gentoo_moves_over_and_back() {
     let project = stack_project();
     let system = System::new(&project);

@@ -19,7 +19,8 @@ RESTRICT="!test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
-	|| ( =dev-util/nvidia-cuda-toolkit-13* =dev-util/nvidia-cuda-toolkit-12* )
+	>=dev-util/nvidia-cuda-toolkit-12
+	<dev-util/nvidia-cuda-toolkit-14
 "
 DEPEND="${RDEPEND}"
 BDEPEND="${PYTHON_DEPS}"

@@ -21,7 +21,8 @@ RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
-	|| ( =dev-util/nvidia-cuda-toolkit-12* =dev-util/nvidia-cuda-toolkit-11* )
+	>=dev-util/nvidia-cuda-toolkit-11
+	<dev-util/nvidia-cuda-toolkit-13
 "
 DEPEND="${RDEPEND}"
 

@@ -17,7 +17,8 @@ RESTRICT="!test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
-	|| ( =dev-util/nvidia-cuda-toolkit-13* =dev-util/nvidia-cuda-toolkit-12* )
+	>=dev-util/nvidia-cuda-toolkit-12
+	<dev-util/nvidia-cuda-toolkit-14
 	dev-cpp/nlohmann_json
 	>=dev-libs/cudnn-9:=
 	samples? ( >=dev-cpp/catch-3:= >=dev-libs/cudnn-9.14 )

@@ -27,7 +27,8 @@ RESTRICT="!test? ( test )"
 RDEPEND="
 	cuda? (
 		dev-util/nvidia-cuda-toolkit:=
-		|| ( =dev-util/nvidia-cuda-toolkit-12* =dev-util/nvidia-cuda-toolkit-11* )
+		>=dev-util/nvidia-cuda-toolkit-11
+		<dev-util/nvidia-cuda-toolkit-13
 	)
 	sci-libs/openblas
 	cuda? ( =dev-libs/cudnn-8*:= )
