@@ -98,10 +98,10 @@ DEPEND="${RDEPEND}"
 REQUIRES_EXCLUDE+="
 	libEGL.so.* libGL* libOpenGL.so.* libQt*
 	libX* libdbus-1.so.* libdrm.so.* libexpat.so.*
-	libfontconfig.so.* libfreetype.so.* libglib-2.0.so.* libgthread-2.0.so.*
+	libfontconfig.so.* libfreetype.so.* libgbm.so.* libg*-2.0.so.*
 	libnspr4.so libnss* libplc4.so libplds4.so
-	libsmime3.so libtiff.so.* libwayland-* libxcb*
-	libxkb* libxshmfence.so.* libzstd.so.*
+	libpng16.so.* libsmime3.so libtiff.so.* libwayland-*
+	libxcb* libxkb* libxshmfence.so.* libzstd.so.*
 "
 # Optional: only Nsight's metrics of InfiniBand need these
 REQUIRES_EXCLUDE+="

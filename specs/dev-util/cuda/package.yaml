@@ -34,8 +34,8 @@ optional-libraries:
   - reason: only the graphical interfaces of Nsight need a desktop's libraries
     names: [
       libEGL.so.*, libGL*, libOpenGL.so.*, libQt*, libX*, libdbus-1.so.*, libdrm.so.*, libexpat.so.*, libfontconfig.so.*,
-      libfreetype.so.*, libglib-2.0.so.*, libgthread-2.0.so.*, libnspr4.so, libnss*, libplc4.so, libplds4.so, libsmime3.so,
-      libtiff.so.*, libwayland-*, libxcb*, libxkb*, libxshmfence.so.*, libzstd.so.*,
+      libfreetype.so.*, libgbm.so.*, libg*-2.0.so.*, libnspr4.so, libnss*, libplc4.so, libplds4.so, libpng16.so.*,
+      libsmime3.so, libtiff.so.*, libwayland-*, libxcb*, libxkb*, libxshmfence.so.*, libzstd.so.*,
     ]
   - reason: only Nsight's metrics of InfiniBand need these
     names: [libcurl.so.*, libibmad.so.*, libibumad.so.*, libibverbs.so.*, libucm.so.*, libucp.so.*, libucs.so.*, libuct.so.*]
