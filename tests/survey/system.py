@@ -17,10 +17,10 @@ STANDINS = Path("/survey/standins")
 TRUE_DISTFILES = Path("/distfiles")
 LOGIN = "export PATH=/usr/sbin:/usr/bin; [ ! -e /etc/profile.env ] || . /etc/profile.env; cd $(mktemp -d)"
 # What Nsight's graphical interfaces expect of a desktop, and a linker for arm64.
-DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgl1 libglib2.0-0t64 libnss3 libopengl0 libxcb-cursor0
-    libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0 libxcb-xinerama0 libxcb-xinput0
-    libxcomposite1 libxdamage1 libxi6 libxkbcommon-x11-0 libxkbfile1 libxrandr2 libxrender1 libxtst6 xauth xvfb
-    g++-aarch64-linux-gnu"""
+DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgbm1 libgl1 libglib2.0-0t64 libnss3 libopengl0
+    libxcb-cursor0 libxcb-dri2-0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0
+    libxcb-xinerama0 libxcb-xinput0 libxcomposite1 libxdamage1 libxi6 libxkbcommon-x11-0 libxkbfile1 libxrandr2
+    libxrender1 libxtst6 xauth xvfb g++-aarch64-linux-gnu"""
 
 
 class Fault(Exception):
