@@ -20,7 +20,7 @@ ARM64 = [
 FLAG_NEEDS = {"debugger": "cuda_gdb", "nsight": "nsight_compute"}
 NOT_HERE = ["jetson", "test"]
 # A package that is built from source, with the CUDA major to build it for and the library that it needs.
-GROUNDS = {"dev-libs/nccl": (12, None), "dev-util/nvbit": (12, None), "sci-ml/cudnn-frontend": (12, "dev-libs/cudnn")}
+GROUNDS = {"dev-libs/nccl": (12, None), "dev-util/nvbit": (12, None), "sci-ml/cudnn-frontend": (13, "dev-libs/cudnn")}
 PASSED = "ok"
 
 installed: list[Release] = []
