@@ -10,6 +10,9 @@ inline void print(long number, long major, long minor) {
     std::printf("version %ld.%ld.%ld\n", number / major, number % major / minor, number % minor);
 }
 
+// cuTENSOR 2.8.1 calls itself 2.8.0, and cudnn-frontend 1.16.1 calls itself 1.16.0.
+inline void print_series(long number) { std::printf("version %ld.%ld\n", number / 10000, number / 100 % 100); }
+
 template <typename Ask> static void print_properties(Ask ask) {
     int major = -1, minor = -1, patch = -1;
     ask(MAJOR_VERSION, &major), ask(MINOR_VERSION, &minor), ask(PATCH_LEVEL, &patch);
@@ -54,7 +57,7 @@ int main() { print_properties(cudssGetProperty); }
 int main() { print_properties(cusparseLtGetProperty); }
 #elif defined(PROBE_CUTENSOR)
 #include <cutensor.h>
-int main() { std::printf("version %zu.%zu\n", cutensorGetVersion() / 10000, cutensorGetVersion() / 100 % 100); }
+int main() { print_series(cutensorGetVersion()); }
 #elif defined(PROBE_NCCL)
 #include <nccl.h>
 int main() {
@@ -65,7 +68,7 @@ int main() {
 #elif defined(PROBE_FRONTEND)
 #include <cudnn_frontend.h>
 int main() {
-    print(CUDNN_FRONTEND_VERSION, 10000, 100);
+    print_series(CUDNN_FRONTEND_VERSION);
     return cudnn_frontend::detail::get_backend_version() != CUDNN_VERSION;
 }
 #endif

@@ -19,8 +19,13 @@ ARM64 = [
 ]
 FLAG_NEEDS = {"debugger": "cuda_gdb", "nsight": "nsight_compute"}
 NOT_HERE = ["jetson", "test"]
-# A package that is built from source, with the CUDA major to build it for and the library that it needs.
-GROUNDS = {"dev-libs/nccl": (12, None), "dev-util/nvbit": (12, None), "sci-ml/cudnn-frontend": (13, "dev-libs/cudnn")}
+# A package that is built from source, with the toolkit to build it with and the library that it needs.
+# No wheel has the driver's stub, so these are toolkits that conda-forge has.
+GROUNDS = {
+    "dev-libs/nccl": ("12.9.2", None),
+    "dev-util/nvbit": ("12.9.2", None),
+    "sci-ml/cudnn-frontend": ("13.0.2", "dev-libs/cudnn"),
+}
 PASSED = "ok"
 
 installed: list[Release] = []
@@ -36,8 +41,9 @@ def ground(release: Release) -> list[Release]:
     if release.is_toolkit:
         return []
     if release.package in GROUNDS:
-        major, library = GROUNDS[release.package]
-        return [newest(name, major, release.arch) for name in (TOOLKIT, library) if name]
+        version, library = GROUNDS[release.package]
+        toolkit = next(it for it in AMD64 if (it.package, it.version) == (TOOLKIT, version))
+        return [toolkit, newest(library, toolkit.majors[0], release.arch)] if library else [toolkit]
     *older, default = release.majors
     slots = [newest(SLOTS, major, release.arch) for major in older if release.arch == "amd64"]
     return [newest(TOOLKIT, default, release.arch), *slots]

@@ -34,10 +34,9 @@ LIBRARY_PROBES = {
     "dev-libs/cudnn": Probe("CUDNN", ["cudnn"], ["cudnn"], 3),
     "dev-libs/cudss": Probe("CUDSS", ["cudss"], ["cudss"], 3),
     "dev-libs/cusparselt": Probe("CUSPARSELT", ["cusparseLt", "cusparse"], ["cusparselt", "cusparse"], 3),
-    # The library of 2.8.1 calls itself 2.8.0.
     "dev-libs/cutensor": Probe("CUTENSOR", ["cutensor"], ["cutensor"], 2),
     "dev-libs/nccl": Probe("NCCL", ["nccl"], ["nccl"], 3),
-    "sci-ml/cudnn-frontend": Probe("FRONTEND", ["cudnn", "nvrtc"], ["cudnn", "nvrtc"], 3),
+    "sci-ml/cudnn-frontend": Probe("FRONTEND", ["cudnn", "nvrtc"], ["cudnn", "nvrtc"], 2),
 }
 
 
