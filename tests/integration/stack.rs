@@ -301,8 +301,8 @@ fn an_unsuitable_driver_is_named_before_the_download() {
         .says("is too old: cuda-13.0.2 needs 580.65.06");
     pretend("580.65.06", "dev-util/cuda/cuda-13.0.2-r1").never_says("driver");
     pretend("580.65.06", "dev-libs/cudnn/cudnn-9.28.1.4-r101").says("needs 615.71.09");
-    pretend("525.60.13", "dev-util/nvbit/nvbit-1.5.5").says("is too new");
-    pretend("510.108.03", "dev-util/nvbit/nvbit-1.5.5").never_says("driver");
+    pretend("525.60.13", "dev-util/nvbit/nvbit-1.5.5-r1").says("is too new");
+    pretend("510.108.03", "dev-util/nvbit/nvbit-1.5.5-r1").never_says("driver");
 }
 
 #[test]

@@ -102,40 +102,33 @@ fn an_update_gives_what_a_fresh_install_does() {
     assert_same(&updated, &system.sh(INSTALLED).ok().stdout);
 }
 
+/// It needs an older toolkit than the other packages do.
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn an_ebuild_that_keeps_its_revision_installs_what_it_did() {
-    let names = std::fs::read_to_string(repository().join(RELEASED).join("ebuilds.txt")).unwrap();
-    // One with no keywords has never been built.
-    let kept = Vec::from_iter(names.lines().filter(|name| {
-        std::fs::read_to_string(repository().join("overlay").join(name))
-            .is_ok_and(|ebuild| ebuild.contains("\nKEYWORDS="))
-    }));
-    let mut atoms = String::from("--nodeps");
-    for name in &kept {
-        assert!(
-            repository().join(RELEASED).join(name).exists(),
-            "{name} has its released revision: give it a new one, or add it to {RELEASED}"
-        );
-        let (category, file) = (
-            name.split('/').next().unwrap(),
-            name.rsplit('/').next().unwrap(),
-        );
-        atoms += &format!(" ={category}/{}", file.trim_end_matches(".ebuild"));
-    }
-    assert!(
-        !kept.is_empty(),
-        "every ebuild has moved on: remove this test"
-    );
-
+fn nvbit_updates_to_what_a_fresh_install_gives() {
     let project = today();
     let system = released_system(&project);
     system
-        .sh("echo '*/* examples samples' > /etc/portage/package.use/more")
+        .sh("echo '*/* examples' > /etc/portage/package.use/more")
         .ok();
-    system.emerge(&atoms);
-    let released = system.sh(INSTALLED).ok().stdout;
+    system.emerge("--nodeps dev-util/nvbit");
     sync(&system);
-    system.emerge(&atoms);
-    assert_same(&released, &system.sh(INSTALLED).ok().stdout);
+    system.emerge("--nodeps --update dev-util/nvbit");
+    system.has_no_dangling_link();
+    let updated = system.sh(INSTALLED).ok().stdout;
+
+    system
+        .sh("CLEAN_DELAY=0 emerge --unmerge dev-util/nvbit")
+        .ok();
+    system.emerge("--nodeps dev-util/nvbit");
+    assert_same(&updated, &system.sh(INSTALLED).ok().stdout);
+}
+
+/// Each installs other files than it did, or has other dependencies.
+#[test]
+fn no_ebuild_keeps_its_released_revision() {
+    let names = std::fs::read_to_string(repository().join(RELEASED).join("ebuilds.txt")).unwrap();
+    let overlay = repository().join("overlay");
+    let kept = Vec::from_iter(names.lines().filter(|name| overlay.join(name).exists()));
+    assert_eq!(kept, [""; 0]);
 }
