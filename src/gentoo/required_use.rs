@@ -24,6 +24,10 @@ impl FlagTest {
         Self { flag, on: true }
     }
 
+    pub fn off(flag: UseFlag) -> Self {
+        Self { flag, on: false }
+    }
+
     pub fn holds(&self, flags: &UseSet) -> bool {
         flags.contains(&self.flag) == self.on
     }

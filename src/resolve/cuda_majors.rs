@@ -106,15 +106,26 @@ fn series(toolkit: &PackageName, major: u32) -> Dep<Dependency> {
     atom(format!("={toolkit}-{major}*"))
 }
 
+/// Each build that is turned off rules out its major.
 fn toolkit_of_a_chosen_build(
     toolkit: &PackageName,
     majors: &BTreeSet<u32>,
 ) -> Vec<Dep<Dependency>> {
-    let if_chosen = |&major| {
-        let flag = FlagTest::on(major_flag(major));
-        Dep::when(flag, vec![series(toolkit, major)])
-    };
-    vec![Dep::any_of(majors.iter().rev().map(if_chosen).collect())]
+    let mut all = toolkit_of_any(toolkit, majors);
+    for &major in majors {
+        let mut others = Vec::new();
+        if let Some(newer) = majors.range(major + 1..).next() {
+            others.push(atom(format!(">={toolkit}-{newer}")));
+        }
+        if majors.first() != Some(&major) {
+            others.push(atom(format!("<{toolkit}-{major}")));
+        }
+        if !others.is_empty() {
+            let turned_off = FlagTest::off(major_flag(major));
+            all.push(Dep::when(turned_off, vec![Dep::any_of(others)]));
+        }
+    }
+    all
 }
 
 /// A range where possible. Of choices in one slot Portage takes the first, even if another is installed.

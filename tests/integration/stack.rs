@@ -172,6 +172,14 @@ fn a_package_for_several_majors_leaves_the_installed_toolkit_alone() {
         .emerge("--pretend dev-libs/nccl")
         .says("dev-libs/nccl-")
         .never_says("nvidia-cuda-toolkit");
+    system
+        .emerge("--pretend dev-libs/cudnn::nvidia-stack")
+        .says("dev-libs/cudnn-")
+        .never_says("nvidia-cuda-toolkit");
+    system
+        .sh("USE=-cuda12 emerge --pretend dev-libs/cudnn::nvidia-stack")
+        .ok()
+        .says("nvidia-cuda-toolkit-13");
 }
 
 #[test]

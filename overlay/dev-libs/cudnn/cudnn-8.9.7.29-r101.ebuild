@@ -37,10 +37,10 @@ RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
-	|| (
-		cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
-		cuda11? ( =dev-util/nvidia-cuda-toolkit-11* )
-	)
+	>=dev-util/nvidia-cuda-toolkit-11
+	<dev-util/nvidia-cuda-toolkit-13
+	!cuda11? ( >=dev-util/nvidia-cuda-toolkit-12 )
+	!cuda12? ( <dev-util/nvidia-cuda-toolkit-12 )
 	virtual/zlib
 "
 DEPEND="${RDEPEND}"

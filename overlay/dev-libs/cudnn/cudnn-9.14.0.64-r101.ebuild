@@ -37,10 +37,10 @@ RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
-	|| (
-		cuda13? ( =dev-util/nvidia-cuda-toolkit-13* )
-		cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
-	)
+	>=dev-util/nvidia-cuda-toolkit-12
+	<dev-util/nvidia-cuda-toolkit-14
+	!cuda12? ( >=dev-util/nvidia-cuda-toolkit-13 )
+	!cuda13? ( <dev-util/nvidia-cuda-toolkit-13 )
 	virtual/zlib
 "
 DEPEND="${RDEPEND}"

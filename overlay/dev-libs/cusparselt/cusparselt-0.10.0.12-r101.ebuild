@@ -31,7 +31,7 @@ RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
-	cuda13? ( =dev-util/nvidia-cuda-toolkit-13* )
+	=dev-util/nvidia-cuda-toolkit-13*
 "
 DEPEND="${RDEPEND}"
 

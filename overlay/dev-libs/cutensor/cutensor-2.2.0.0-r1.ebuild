@@ -27,10 +27,10 @@ RESTRICT="bindist mirror strip !test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
-	|| (
-		cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
-		cuda11? ( =dev-util/nvidia-cuda-toolkit-11* )
-	)
+	>=dev-util/nvidia-cuda-toolkit-11
+	<dev-util/nvidia-cuda-toolkit-13
+	!cuda11? ( >=dev-util/nvidia-cuda-toolkit-12 )
+	!cuda12? ( <dev-util/nvidia-cuda-toolkit-12 )
 "
 DEPEND="${RDEPEND}"
 

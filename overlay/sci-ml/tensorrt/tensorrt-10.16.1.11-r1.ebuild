@@ -38,12 +38,12 @@ RESTRICT="bindist mirror strip !test? ( test )"
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
 	amd64? (
-		|| (
-			cuda13? ( =dev-util/nvidia-cuda-toolkit-13* )
-			cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
-		)
+		>=dev-util/nvidia-cuda-toolkit-12
+		<dev-util/nvidia-cuda-toolkit-14
+		!cuda12? ( >=dev-util/nvidia-cuda-toolkit-13 )
+		!cuda13? ( <dev-util/nvidia-cuda-toolkit-13 )
 	)
-	arm64? ( cuda13? ( =dev-util/nvidia-cuda-toolkit-13* ) )
+	arm64? ( =dev-util/nvidia-cuda-toolkit-13* )
 "
 DEPEND="${RDEPEND}"
 BDEPEND="dev-util/patchelf"

@@ -46,14 +46,14 @@ RESTRICT="bindist mirror strip !test? ( test )"
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=[jetson(-)=]
 	amd64? (
-		|| (
-			cuda12? ( =dev-util/nvidia-cuda-toolkit-12* )
-			cuda11? ( =dev-util/nvidia-cuda-toolkit-11* )
-		)
+		>=dev-util/nvidia-cuda-toolkit-11
+		<dev-util/nvidia-cuda-toolkit-13
+		!cuda11? ( >=dev-util/nvidia-cuda-toolkit-12 )
+		!cuda12? ( <dev-util/nvidia-cuda-toolkit-12 )
 	)
 	arm64? (
-		!jetson? ( cuda12? ( =dev-util/nvidia-cuda-toolkit-12* ) )
-		jetson? ( cuda12? ( =dev-util/nvidia-cuda-toolkit-12* ) )
+		!jetson? ( =dev-util/nvidia-cuda-toolkit-12* )
+		jetson? ( =dev-util/nvidia-cuda-toolkit-12* )
 	)
 "
 DEPEND="${RDEPEND}"
