@@ -138,6 +138,11 @@ impl<'a> Builder<'a> {
             let package = job.build.target.cpv();
             HostError::plain(format!("Portage would not merge {package} in this image"))
         })?;
+        if let Some(flag) = job.build.target.masked_flag(&stack.target.merge) {
+            let problem = format!("a profile masks {flag} for {}", job.build.target.name);
+            let remedy = format!("Leave it off with --use=-{flag}, or unmask it in the image.");
+            return Err(HostError::new(problem, remedy).into());
+        }
         let files = JobFiles::for_building(job, &stack)
             .set("ebuild", &stack.target.merge.path)
             .set("cpv", &stack.target.merge.cpv)

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
 use super::pins::Pin;
-use super::resolution::Distfile;
+use super::resolution::{Distfile, Merge};
 use crate::cuda::Platform;
-use crate::gentoo::{Arch, Digest, FlagTest, PackageName, Version};
+use crate::gentoo::{Arch, Digest, FlagTest, PackageName, UseFlag, Version};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Build {
@@ -83,6 +83,14 @@ impl Package {
 
     pub fn atom(&self) -> String {
         format!("={}", self.cpv())
+    }
+
+    /// A flag that is on here and that Portage leaves off, which it does in silence for a masked one.
+    pub fn masked_flag(&self, merge: &Merge) -> Option<&UseFlag> {
+        let wanted = self.flags.iter().filter(|test| test.on);
+        wanted
+            .map(|test| &test.flag)
+            .find(|flag| merge.flags.contains(&format!("-{flag}")))
     }
 }
 

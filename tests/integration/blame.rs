@@ -120,6 +120,21 @@ fn a_flag_that_a_dependency_needs_is_set() {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
+fn a_cell_cannot_pass_for_a_flag_that_is_masked() {
+    let lab = Lab::new("");
+    lab.write(
+        "specs/files/profiles/package.use.mask",
+        "app-misc/lab extra\n",
+    );
+    lab.add("lab", &format!("use: {{extra: More}}\n{PASSES}"));
+    lab.test(&["--use", "default", "--use", "extra"])
+        .exits(3)
+        .says("a profile masks extra for app-misc/lab")
+        .says("passed app-misc/lab-1.0 sm_90");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
 fn a_dependency_behind_a_choice_is_built_again_after_an_edit() {
     let lab = Lab::new("");
     lab.add("lib", "");
