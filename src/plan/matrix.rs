@@ -73,7 +73,7 @@ pub fn plan<'a>(
             }
         }
     }
-    // Two USE sets can come to the same flags.
+    // Two USE sets can come to the same flags, and with CUDA off the releases come to one cell.
     let mut seen = BTreeSet::new();
     cells.retain(|planned| seen.insert(planned.id.clone()));
     cells
@@ -160,6 +160,7 @@ impl<'a> Planner<'a> {
     ) -> Planned {
         let mut target = Pin::with_defaults(ebuild, toolkit);
         let conflict = choose_flags(&mut target, choice).err();
+        let toolkit = toolkit.filter(|_| !target.has_cuda_off());
         let pinned = self.pinner.dependencies(&target, toolkit, gpu);
         let compat = &self.project.compat;
         let release = toolkit.map(|toolkit| &toolkit.release.version);

@@ -50,6 +50,12 @@ impl<'a> Pin<'a> {
         free.map(|(name, _)| name.clone()).collect()
     }
 
+    /// It needs the toolkit only with a flag, and that is off.
+    pub fn has_cuda_off(&self) -> bool {
+        let flag = self.ebuild.spec.cuda.flag.as_ref();
+        flag.is_some_and(|flag| !self.flags.contains(flag))
+    }
+
     /// Changes flags among `free` until REQUIRED_USE holds, or says that it cannot.
     pub fn fit_required_use(&mut self, free: &UseSet) -> Result<(), String> {
         let constraint = &self.ebuild.required_use;
