@@ -77,14 +77,14 @@ def is_in_range(gpu: int, text: str) -> bool:
 
 
 def architecture(text: str) -> int:
-    found = re.fullmatch(r"(?:sm_?)?(\d+)\.?(\d)[af]?", text.strip().lower())
+    found = re.fullmatch(r"(?:sm_?)?(\d\d?)\.?(\d)[af]?", text.strip().lower())
     if not found or int(found[1]) < 2:
         raise argparse.ArgumentTypeError(f"{text!r} is no GPU architecture; write it like 86, 8.6 or sm_86")
     return int(found[1] + found[2])
 
 
 def version(text: str) -> str:
-    if not re.fullmatch(r"\d+(\.\d+)*", text):
+    if not re.fullmatch(r"\d{1,4}(\.\d+)*", text):
         raise argparse.ArgumentTypeError(f"{text!r} is no version; write it like 580.95.05 or 12.9")
     return text
 
@@ -180,7 +180,7 @@ def write(files: dict[Path, str]) -> None:
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sm", type=architecture, action="append", default=[], help="a GPU architecture, such as 86")
+    parser.add_argument("--sm", type=architecture, action="append", default=[], help="such as 86; one for each GPU")
     parser.add_argument("--driver", type=version, help="the driver's version")
     parser.add_argument("--cuda", type=version, help="choose only among these toolkits, such as 12 or 13.4")
     parser.add_argument("--yes", action="store_true", help="write the files without asking")

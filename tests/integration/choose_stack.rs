@@ -102,10 +102,13 @@ fn it_reads_the_gpus_and_writes_nothing_without_consent() {
         .sh("test -z \"$(find /etc/portage -name nvidia-stack)\"")
         .ok();
     on("", "y").exits(1).says("--sm and --driver");
-    system
-        .sh(&format!("{CHOOSE} --sm ampere"))
-        .exits(2)
-        .says("like 86");
+    for (slip, advice) in [
+        ("--sm ampere", "like 86"),
+        ("--sm 5090", "like 86"),
+        ("--driver 5809505", "like 580.95.05"),
+    ] {
+        system.sh(&format!("{CHOOSE} {slip}")).exits(2).says(advice);
+    }
 
     on("9.0", "y").ok().says("nvidia-cuda-toolkit 13.0");
     system

@@ -12,8 +12,14 @@ fn cells(project: &Project, arguments: &str) -> Vec<Value> {
 }
 
 #[test]
-fn cases_11_to_15_say_why_a_cell_cannot_run() {
+fn a_cell_that_cannot_run_says_why() {
     let project = Project::shipped();
+    project.append("specs/dev-libs/cudss/package.yaml", "keywords: []\n");
+    project.edit(
+        "specs/sci-ml/megengine/package.yaml",
+        "keywords: []",
+        "keywords: ~amd64",
+    );
     for (arguments, runnable, reason) in [
         (
             "cuda:13.0 --sm 70",
@@ -62,7 +68,13 @@ fn cases_11_to_15_say_why_a_cell_cannot_run() {
             "CVE-2026-24188",
         ),
         ("tensorrt-10.5.0.18 --cuda 12.6 --sm 90", true, ""),
-        ("megengine --cuda 12.6 --sm 90", false, "no keyword"),
+        ("megengine --sm 90", true, ""),
+        (
+            "megengine --use cuda --cuda 13.0 --sm 90",
+            false,
+            "no build for CUDA 13",
+        ),
+        ("cudss --cuda 13.0 --sm 90", false, "no keyword"),
         (
             "cudnn-frontend-1.16.1 --cuda 12.9 --sm 70",
             false,

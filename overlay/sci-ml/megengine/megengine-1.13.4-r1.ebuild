@@ -4,7 +4,7 @@
 EAPI=8
 
 PYTHON_COMPAT=( python3_{12..14} )
-inherit python-any-r1 git-r3 cmake nvidia-products gpu-test
+inherit cuda-gencode python-any-r1 git-r3 cmake nvidia-products gpu-test
 
 DESCRIPTION="Deep learning framework, as C++ libraries for inference and training"
 HOMEPAGE="https://github.com/MegEngine/MegEngine"
@@ -50,12 +50,15 @@ src_unpack() {
 
 src_prepare() {
 	# cmake.eclass always passes a toolchain file, which upstream takes for cross-compiling.
-	sed -i 's/^if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
+	sed -i 's/if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
 	# These options are for clang, gold and lld.
 	sed -i 's/-Wl,--icf=safe//; s/ -flto=full//' CMakeLists.txt || die
 	# The optimisation level and debug information are for CXXFLAGS to choose.
 	sed -i 's/"-g -O3 -DNDEBUG"/-DNDEBUG/' CMakeLists.txt || die
 	sed -i '/^ *-Werror/d' third_party/flatbuffers/CMakeLists.txt || die
+	sed -i '/#include <atomic>/i #include <array>' src/jit/impl/utils.cpp || die
+	# CUDA 12.9 has only NVTX 3, which needs no library.
+	sed -i '/MGE_CUDA_LIBS nvToolsExt/d' CMakeLists.txt || die
 	# Only Lite needs gflags.
 	sed -i '/gflags.cmake/d' CMakeLists.txt || die
 
@@ -82,11 +85,13 @@ src_configure() {
 		-DMGE_INFERENCE_ONLY="$(usex !training)"
 		-DMGE_WITH_CUDA="$(usex cuda)"
 		-DMGE_WITH_TRT="$(usex tensorrt)"
+		-DMGE_CUDA_GENCODE="$(cuda-gencode_flags)"
 		-DMGE_CUDA_USE_STATIC=OFF
 		-DMGE_BUILD_IMPERATIVE_RT=OFF
 		-DMGE_WITH_DISTRIBUTED=OFF
 		-DMGE_WITH_LITE=OFF
 		-DCCACHE_BIN=OFF
+		-DNVTX3_INCLUDE="${ESYSROOT}/opt/cuda/include/nvtx3"
 		-DCUDNN_ROOT_DIR="${ESYSROOT}/opt/cuda"
 		-DTRT_ROOT_DIR="${ESYSROOT}/opt/cuda"
 		-DMGE_BLAS=OpenBLAS

@@ -3,8 +3,8 @@
 <pkgmetadata>
 	<!-- maintainer-needed -->
 	<use>
-		<flag name="cuda">Run on NVIDIA GPUs</flag>
-		<flag name="tensorrt">Hand parts of a graph to TensorRT</flag>
+		<flag name="cuda">Run on NVIDIA GPUs (unverified, and needs CUDA 11 or 12 with cuDNN 8)</flag>
+		<flag name="tensorrt">Hand parts of a graph to TensorRT (unverified)</flag>
 		<flag name="training">Support training, and not inference alone</flag>
 	</use>
 	<upstream>

@@ -5,9 +5,9 @@ license: Apache-2.0
 # None until a build has finished.
 keywords: []
 use:
-  cuda: Run on NVIDIA GPUs
+  cuda: Run on NVIDIA GPUs (unverified, and needs CUDA 11 or 12 with cuDNN 8)
   debug:
-  tensorrt: Hand parts of a graph to TensorRT
+  tensorrt: Hand parts of a graph to TensorRT (unverified)
   training: Support training, and not inference alone
 required-use: tensorrt? ( cuda )
 rdepend: |
@@ -15,7 +15,7 @@ rdepend: |
   cuda? ( =dev-libs/cudnn-8*:= )
   tensorrt? ( sci-ml/tensorrt:= )
 preamble: PYTHON_COMPAT=( python3_{12..14} )
-inherit: python-any-r1
+inherit: [cuda-gencode, python-any-r1]
 bdepend: |
   ${PYTHON_DEPS}
   virtual/pkgconfig
@@ -37,6 +37,7 @@ build:
       MGE_INFERENCE_ONLY: $(usex !training)
       MGE_WITH_CUDA: $(usex cuda)
       MGE_WITH_TRT: $(usex tensorrt)
+      MGE_CUDA_GENCODE: $(cuda-gencode_flags)
       MGE_CUDA_USE_STATIC: OFF
       MGE_BUILD_IMPERATIVE_RT: OFF
       MGE_WITH_DISTRIBUTED: OFF
@@ -44,6 +45,7 @@ build:
       MGE_WITH_LITE: OFF
       # Upstream would use ccache wherever it is installed.
       CCACHE_BIN: OFF
+      NVTX3_INCLUDE: ${ESYSROOT}/opt/cuda/include/nvtx3
       CUDNN_ROOT_DIR: ${ESYSROOT}/opt/cuda
       TRT_ROOT_DIR: ${ESYSROOT}/opt/cuda
       # Its default, MKL, is in Git LFS and not free.
@@ -59,12 +61,15 @@ phases:
   src_prepare:
     before: |
       # cmake.eclass always passes a toolchain file, which upstream takes for cross-compiling.
-      sed -i 's/^if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
+      sed -i 's/if(CMAKE_TOOLCHAIN_FILE)/if(CMAKE_CROSSCOMPILING)/' CMakeLists.txt || die
       # These options are for clang, gold and lld.
       sed -i 's/-Wl,--icf=safe//; s/ -flto=full//' CMakeLists.txt || die
       # The optimisation level and debug information are for CXXFLAGS to choose.
       sed -i 's/"-g -O3 -DNDEBUG"/-DNDEBUG/' CMakeLists.txt || die
       sed -i '/^ *-Werror/d' third_party/flatbuffers/CMakeLists.txt || die
+      sed -i '/#include <atomic>/i #include <array>' src/jit/impl/utils.cpp || die
+      # CUDA 12.9 has only NVTX 3, which needs no library.
+      sed -i '/MGE_CUDA_LIBS nvToolsExt/d' CMakeLists.txt || die
       # Only Lite needs gflags.
       sed -i '/gflags.cmake/d' CMakeLists.txt || die
 
