@@ -10,7 +10,7 @@ import system
 import table
 import uses
 from shipped import SLOTS, TOOLKIT, Release, releases
-from system import Fault
+from system import Fault, NotGiven
 
 AMD64 = releases("amd64")
 # They stand for the rest of arm64, of which only wheels can be had.
@@ -19,6 +19,9 @@ ARM64 = [
 ]
 FLAG_NEEDS = {"debugger": "cuda_gdb", "nsight": "nsight_compute"}
 NOT_HERE = ["jetson", "test"]
+NOT_REPUBLISHED = ["sci-ml/tensorrt"]
+# The flags of a package that need what cannot be had, and what that is.
+FLAGS_WITHOUT_FILES = {"sci-ml/megengine": {"cuda": "its commit of CUTLASS", "tensorrt": "TensorRT"}}
 # A package that is built from source, with the toolkit to build it with and the library that it needs.
 # No wheel has the driver's stub, so these are toolkits that conda-forge has.
 GROUNDS = {
@@ -38,7 +41,7 @@ def newest(package: str, major: int, arch: str) -> Release:
 
 def ground(release: Release) -> list[Release]:
     """A default toolkit for its newest major, and a slot for each other."""
-    if release.is_toolkit:
+    if release.is_toolkit or release.package in FLAGS_WITHOUT_FILES:
         return []
     if release.package in GROUNDS:
         version, library = GROUNDS[release.package]
@@ -65,6 +68,8 @@ def use(release: Release) -> None:
         uses.link_for_arm64(release)
     elif release.package == "dev-util/nvbit":
         uses.build_instrumentation_tool()
+    elif release.package == "sci-ml/megengine":
+        uses.run_graph(release)
     else:
         toolkits = [it for it in [release, *ground(release)] if it.is_toolkit]
         # The default toolkit needs no env.sh, and must work with it too.
@@ -85,18 +90,22 @@ def attempt(release: Release, flags: list[str]) -> str:
 
 
 def row(release: Release) -> list[str]:
-    sources = system.provide(release)
-    if not sources:
-        return ["resolved only", "resolved only", "", "its sources" if not release.files else "its archives"]
+    try:
+        sources = system.provide(release)
+    except NotGiven:
+        if release.package in NOT_REPUBLISHED:
+            return ["resolved only", "resolved only", "", "its archives"]
+        raise
     system.use_profile(release.arch)
     install_only(ground(release))
-    left_off = [flag for flag, component in FLAG_NEEDS.items() if component in sources.missing]
+    without_files = FLAGS_WITHOUT_FILES.get(release.package, {})
+    left_off = [flag for flag, component in FLAG_NEEDS.items() if component in sources.missing] + list(without_files)
     all_flags = [flag for flag in release.flags if flag not in left_off + NOT_HERE]
     outcomes = [attempt(release, []), attempt(release, all_flags)]
     system.unmerge(release)
     if left_off and outcomes[1] == PASSED:
         outcomes[1] += f", less {' and '.join(left_off)}"
-    missing = [name.removeprefix("cuda_") for name in sources.missing]
+    missing = [name.removeprefix("cuda_") for name in sources.missing] + list(without_files.values())
     return [*outcomes, ", ".join(sorted(sources.origins)), ", ".join(missing)]
 
 
@@ -117,8 +126,17 @@ def main(patterns: list[str]) -> int:
     while chosen:
         release = chosen.pop(0)
         log = Path("/survey/logs", f"{release}.log".replace("/", "_"))
-        with log.open("w") as file, redirect_stdout(file):
-            cells = row(release)
+        try:
+            with log.open("w") as file, redirect_stdout(file):
+                cells = row(release)
+        except NotGiven as name:
+            print(f"NOT RUN: {release} needs {name}, in the folder NVOVERLAY_DISTFILES.", flush=True)
+            failures += 1
+            continue
+        except Fault as fault:
+            print(f"NOT RUN: {release}, because {fault} failed for what it needs. See {log.name}.", flush=True)
+            failures += 1
+            continue
         table.write([str(it) for it in everything], str(release), cells)
         print(release, *cells, sep=" | ", flush=True)
         failures += any("failed" in cell for cell in cells)

@@ -15,16 +15,22 @@ PORTAGE = Path("/etc/portage")
 DISTDIR = Path("/var/cache/distfiles")
 STANDINS = Path("/survey/standins")
 TRUE_DISTFILES = Path("/distfiles")
+# The survey runs none of NCCL's kernels and no sample, and building them in earnest would take hours.
+SHORTCUTS = {"dev-libs/nccl": 'ONLY_FUNCS="AllReduce Sum f32 RING *"', "sci-ml/cudnn-frontend": "CXXFLAGS=-O0"}
 LOGIN = "export PATH=/usr/sbin:/usr/bin; [ ! -e /etc/profile.env ] || . /etc/profile.env; cd $(mktemp -d)"
-# What Nsight's graphical interfaces expect of a desktop, and a linker for arm64.
+# What Nsight's graphical interfaces expect of a desktop, OpenBLAS's headers, and a linker for arm64.
 DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgbm1 libgl1 libglib2.0-0t64 libnss3 libopengl0
     libxcb-cursor0 libxcb-dri2-0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0
     libxcb-xinerama0 libxcb-xinput0 libxcomposite1 libxdamage1 libxi6 libxkbcommon-x11-0 libxkbfile1 libxrandr2
-    libxrender1 libxtst6 xauth xvfb g++-aarch64-linux-gnu"""
+    libxrender1 libxtst6 xauth xvfb libopenblas-pthread-dev g++-aarch64-linux-gnu"""
 
 
 class Fault(Exception):
     """Something that a user would have hit."""
+
+
+class NotGiven(Exception):
+    """Upstream's own files, which the survey does not fetch."""
 
 
 @dataclass
@@ -49,7 +55,7 @@ def prepare() -> None:
     install = ["apt-get", "-qq", "install", "--no-install-recommends", *DEBIAN_PACKAGES.split()]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
     (PORTAGE / "repos.conf/overlay.conf").write_text(f"[nvidia-stack]\nlocation = {OVERLAY}\npriority = 50\n")
-    (PORTAGE / "package.accept_keywords").write_text("*/*::nvidia-stack\n")
+    (PORTAGE / "package.accept_keywords").write_text("*/*::nvidia-stack\nsci-ml/megengine **\n")
     with (PORTAGE / "make.conf").open("a") as settings:
         settings.write(
             f"""FEATURES="${{FEATURES}} -merge-sync -pid-sandbox -ipc-sandbox -network-sandbox"
@@ -57,8 +63,12 @@ def prepare() -> None:
             ACCEPT_LICENSE="*"
             CLEAN_DELAY=0
             CUDAARCHS=90
+            EVCS_OFFLINE=1
             MAKEOPTS=-j{os.cpu_count()}\n"""
         )
+    for package, setting in SHORTCUTS.items():
+        (PORTAGE / "env" / package).parent.mkdir(parents=True, exist_ok=True)
+        (PORTAGE / "env" / package).write_text(f"export {setting}\n")
     sh("the other gccs", "ln -s /srv/gcc-bin/* /usr/x86_64-pc-linux-gnu/gcc-bin")
 
 
@@ -70,16 +80,22 @@ def is_from_redist(release: Release) -> bool:
     return bool(release.files) and all(file.name.endswith("-archive.tar.xz") for file in release.files)
 
 
-def provide(release: Release) -> Sources | None:
-    """Puts its distfiles in place, if they can be had. The ebuild stays as shipped, and its Manifest follows them."""
-    names = [file.name for file in release.files]
-    if not is_from_redist(release):
-        if not names or not all((TRUE_DISTFILES / name).exists() for name in names):
-            return None
-        for name in names:
-            shutil.copy(TRUE_DISTFILES / name, DISTDIR)
-        return Sources({"true distfile"}, [])
+def provide(release: Release) -> Sources:
+    return pack_standins(release) if is_from_redist(release) else copy_true_files(release)
 
+
+def copy_true_files(release: Release) -> Sources:
+    """A release with no distfile is cloned, and git-r3.eclass keeps its clones in git3-src."""
+    for name in [file.name for file in release.files] or ["git3-src"]:
+        if not (TRUE_DISTFILES / name).exists():
+            raise NotGiven(name)
+        sh("copying", f"cp -r '{TRUE_DISTFILES / name}' {DISTDIR} && chown -R portage: '{DISTDIR / name}'")
+    return Sources({"true distfile" if release.files else "upstream's git"}, [])
+
+
+def pack_standins(release: Release) -> Sources:
+    """The ebuild stays as shipped, and its Manifest follows them."""
+    names = [file.name for file in release.files]
     unpacked = [name for name in names if not (STANDINS / f"{name}.json").exists()]
     majors = ",".join(map(str, release.majors))
     environment = os.environ | {"PYTHONPATH": "/source/tests/rig"}

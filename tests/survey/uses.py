@@ -8,10 +8,11 @@ from shipped import OVERLAY, Release
 from system import HERE, Fault, sh
 
 MATH = ["cublas", "cufft", "cuFile", "curand", "cusolver", "cusparse", "nppc", "nvjpeg", "nvrtc"]
-# The others take --version.
+# The others take --version in a toolkit, and --help in a library.
 TOOL_ARGUMENTS = {
     "cu++filt": "_Z1fv",
     "cuda-config": "-s",
+    "ncclparam": "-l",
     # With no driver it can only say so.
     "__nvcc_device_query": "2>&1 | grep -i 'libcuda\\|driver' || [ ${PIPESTATUS[1]} = 0 ]",
 }
@@ -90,7 +91,7 @@ def start_command(release: Release, tool: Path) -> str:
         return f"NV_AGORA_FORCE_BREAKPAD=-1 xvfb-run -a sh -c 'timeout 15 {tool}; [ $? = 124 ]'"
     if release.is_toolkit:
         return f"timeout 60 {tool} {TOOL_ARGUMENTS.get(tool.name, '--version')}"
-    return f"{DRIVER}\ntimeout 60 {tool} --help"
+    return f"{DRIVER}\ntimeout 60 {tool} {TOOL_ARGUMENTS.get(tool.name, '--help')}"
 
 
 def build_instrumentation_tool() -> None:
@@ -98,6 +99,17 @@ def build_instrumentation_tool() -> None:
     make = "cp -r /opt/nvbit . && make -C nvbit/tools/instr_count && nm -D nvbit/tools/instr_count/*.so | grep nvbit_at"
     header = "echo '#include <nvbit.h>' > tool.cu && nvcc -c -I/opt/nvbit/core tool.cu"
     sh("a tool built with nvcc", make if Path("/opt/nvbit/tools").exists() else header)
+
+
+def run_graph(release: Release) -> None:
+    """MegEngine's own smoke test, on the CPU."""
+    source = OVERLAY / release.package / "files/graph.cpp"
+    builds = {
+        "CMake": f"cmake -G Ninja {HERE}/graph -DSOURCE={source} && ninja",
+        "pkg-config": f"g++ {source} -o graph $(pkg-config --cflags --libs megengine)",
+    }
+    for tool, build in builds.items():
+        sh(f"a program built with {tool}", f"{build}\n./graph cpu0")
 
 
 def link_for_arm64(release: Release) -> None:
