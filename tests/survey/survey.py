@@ -41,7 +41,7 @@ def newest(package: str, major: int, arch: str) -> Release:
 
 def ground(release: Release) -> list[Release]:
     """A default toolkit for its newest major, and a slot for each other."""
-    if release.is_toolkit or release.package in FLAGS_WITHOUT_FILES:
+    if release.is_toolkit or "cuda" in FLAGS_WITHOUT_FILES.get(release.package, {}):
         return []
     if release.package in GROUNDS:
         version, library = GROUNDS[release.package]
@@ -116,6 +116,12 @@ def order(release: Release) -> tuple[object, ...]:
     return release.arch, 1, release.majors[::-1], release.package
 
 
+def why_not_run(cause: NotGiven | Fault, log: Path) -> str:
+    if isinstance(cause, NotGiven):
+        return f"needs {cause}, in the folder NVOVERLAY_DISTFILES"
+    return f"lacks what it builds on, because {cause} failed. See {log.name}"
+
+
 def main(patterns: list[str]) -> int:
     everything = AMD64 + ARM64
     chosen = sorted((it for it in everything if any(fnmatch(str(it), pattern) for pattern in patterns)), key=order)
@@ -129,12 +135,8 @@ def main(patterns: list[str]) -> int:
         try:
             with log.open("w") as file, redirect_stdout(file):
                 cells = row(release)
-        except NotGiven as name:
-            print(f"NOT RUN: {release} needs {name}, in the folder NVOVERLAY_DISTFILES.", flush=True)
-            failures += 1
-            continue
-        except Fault as fault:
-            print(f"NOT RUN: {release}, because {fault} failed for what it needs. See {log.name}.", flush=True)
+        except (NotGiven, Fault) as cause:
+            print(f"NOT RUN: {release} {why_not_run(cause, log)}.", flush=True)
             failures += 1
             continue
         table.write([str(it) for it in everything], str(release), cells)

@@ -14,8 +14,13 @@ PORTAGE = Path("/etc/portage")
 DISTDIR = Path("/var/cache/distfiles")
 STANDINS = Path("/survey/standins")
 TRUE_DISTFILES = Path("/distfiles")
-# The survey runs none of NCCL's kernels and no sample, and building them in earnest would take hours.
-SHORTCUTS = {"dev-libs/nccl": 'ONLY_FUNCS="AllReduce Sum f32 RING *"', "sci-ml/cudnn-frontend": "CXXFLAGS=-O0"}
+# With every kernel, or optimised, each of these would take hours. MegEngine's two builds also try two compilers.
+PACKAGE_ENV = {
+    "dev-libs/nccl": 'export ONLY_FUNCS="AllReduce Sum f32 RING *"',
+    "sci-ml/cudnn-frontend": "export CXXFLAGS=-O0",
+    "sci-ml/megengine": """export CXXFLAGS=-O0
+        [[ ${USE} != *training* ]] || export CC=/srv/gcc-bin/15/gcc CXX=/srv/gcc-bin/15/g++""",
+}
 LOGIN = "export PATH=/usr/sbin:/usr/bin; [ ! -e /etc/profile.env ] || . /etc/profile.env; cd $(mktemp -d)"
 # What Nsight's graphical interfaces expect of a desktop, OpenBLAS's headers, and a linker for arm64.
 DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgbm1 libgl1 libglib2.0-0t64 libnss3 libopengl0
@@ -65,9 +70,9 @@ def prepare() -> None:
             EVCS_OFFLINE=1
             MAKEOPTS=-j{os.cpu_count()}\n"""
         )
-    for package, setting in SHORTCUTS.items():
+    for package, script in PACKAGE_ENV.items():
         (PORTAGE / "env" / package).parent.mkdir(parents=True, exist_ok=True)
-        (PORTAGE / "env" / package).write_text(f"export {setting}\n")
+        (PORTAGE / "env" / package).write_text(f"{script}\n")
     sh("the other gccs", "ln -s /srv/gcc-bin/* /usr/x86_64-pc-linux-gnu/gcc-bin")
 
 

@@ -56,6 +56,11 @@ def check_files(release: Release) -> None:
         raise Fault("an undeclared library")
 
 
+def build_and_run(builds: dict[str, str], shell: str, run: str) -> None:
+    for tool, build in builds.items():
+        sh(f"a program built with {tool}", f"{shell}\n{build}\n{run}")
+
+
 def build_programs(release: Release, shell: str) -> None:
     """`shell` sets up the toolkit to build with."""
     how = probe(release)
@@ -67,8 +72,7 @@ def build_programs(release: Release, shell: str) -> None:
         "pkg-config": f"g++ {source} -o probe $(pkg-config --cflags --libs cudart {' '.join(how.pkg_config)})",
     }
     version = ".".join(map(str, release.numbers[: how.numbers]))
-    for tool, build in builds.items():
-        sh(f"a program built with {tool}", f"{shell}\n{DRIVER}\n{build}\n./probe | grep -xF 'version {version}'")
+    build_and_run(builds, f"{shell}\n{DRIVER}", f"./probe | grep -xF 'version {version}'")
     for smoke_test in (OVERLAY / release.package).glob("files/*.c*"):
         sh(f"building {smoke_test.name}", f"{shell}\nnvcc {smoke_test} {libraries}")
 
@@ -89,9 +93,9 @@ def start_command(release: Release, tool: Path) -> str:
     if tool.name.endswith("-ui"):
         # A window stays open until it is closed. So would that of the crash reporter, which the variable turns off.
         return f"NV_AGORA_FORCE_BREAKPAD=-1 xvfb-run -a sh -c 'timeout 15 {tool}; [ $? = 124 ]'"
-    if release.is_toolkit:
-        return f"timeout 60 {tool} {TOOL_ARGUMENTS.get(tool.name, '--version')}"
-    return f"{DRIVER}\ntimeout 60 {tool} {TOOL_ARGUMENTS.get(tool.name, '--help')}"
+    argument = TOOL_ARGUMENTS.get(tool.name, "--version" if release.is_toolkit else "--help")
+    command = f"timeout 60 {tool} {argument}"
+    return command if release.is_toolkit else f"{DRIVER}\n{command}"
 
 
 def build_instrumentation_tool() -> None:
@@ -108,8 +112,7 @@ def run_graph(release: Release) -> None:
         "CMake": f"cmake -G Ninja {HERE}/graph -DSOURCE={source} && ninja",
         "pkg-config": f"g++ {source} -o graph $(pkg-config --cflags --libs megengine)",
     }
-    for tool, build in builds.items():
-        sh(f"a program built with {tool}", f"{build}\n./graph cpu0")
+    build_and_run(builds, ":", "./graph cpu0")
 
 
 def link_for_arm64(release: Release) -> None:
