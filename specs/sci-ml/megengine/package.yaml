@@ -65,7 +65,7 @@ phases:
       # These options are for clang, gold and lld.
       sed -i 's/-Wl,--icf=safe//; s/ -flto=full//' CMakeLists.txt || die
       # The optimisation level and debug information are for CXXFLAGS to choose.
-      sed -i 's/"-g -O3 -DNDEBUG"/-DNDEBUG/' CMakeLists.txt || die
+      sed -i 's/"-g -O3 -DNDEBUG"/-DNDEBUG/; s/"-O0 -g"/""/' CMakeLists.txt || die
       sed -i '/^ *-Werror/d' third_party/flatbuffers/CMakeLists.txt || die
       sed -i '/#include <atomic>/i #include <array>' src/jit/impl/utils.cpp || die
       # CUDA 12.9 has only NVTX 3, which needs no library.
