@@ -87,10 +87,16 @@ impl Package {
 
     /// A flag that is on here and that Portage leaves off, which it does in silence for a masked one.
     pub fn masked_flag(&self, merge: &Merge) -> Option<&UseFlag> {
-        let wanted = self.flags.iter().filter(|test| test.on);
-        wanted
-            .map(|test| &test.flag)
-            .find(|flag| merge.flags.contains(&format!("-{flag}")))
+        let is_left_off = |flag: &UseFlag| {
+            merge
+                .flags
+                .contains(&FlagTest::off(flag.clone()).as_setting())
+        };
+        let masked = self
+            .flags
+            .iter()
+            .find(|test| test.on && is_left_off(&test.flag))?;
+        Some(&masked.flag)
     }
 }
 

@@ -15,11 +15,6 @@ fn cells(project: &Project, arguments: &str) -> Vec<Value> {
 fn a_cell_that_cannot_run_says_why() {
     let project = Project::shipped();
     project.append("specs/dev-libs/cudss/package.yaml", "keywords: []\n");
-    project.edit(
-        "specs/sci-ml/megengine/package.yaml",
-        "keywords: []",
-        "keywords: ~amd64",
-    );
     for (arguments, runnable, reason) in [
         (
             "cuda:13.0 --sm 70",

@@ -59,7 +59,7 @@ def prepare() -> None:
     install = ["apt-get", "-qq", "install", "--no-install-recommends", *DEBIAN_PACKAGES.split()]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
     (PORTAGE / "repos.conf/overlay.conf").write_text(f"[nvidia-stack]\nlocation = {OVERLAY}\npriority = 50\n")
-    (PORTAGE / "package.accept_keywords").write_text("*/*::nvidia-stack\nsci-ml/megengine **\n")
+    (PORTAGE / "package.accept_keywords").write_text("*/*::nvidia-stack\n")
     with (PORTAGE / "make.conf").open("a") as settings:
         settings.write(
             f"""FEATURES="${{FEATURES}} -merge-sync -pid-sandbox -ipc-sandbox -network-sandbox"
@@ -74,6 +74,13 @@ def prepare() -> None:
         (PORTAGE / "env" / package).parent.mkdir(parents=True, exist_ok=True)
         (PORTAGE / "env" / package).write_text(f"{script}\n")
     sh("the other gccs", "ln -s /srv/gcc-bin/* /usr/x86_64-pc-linux-gnu/gcc-bin")
+    search_lib64()
+
+
+def search_lib64() -> None:
+    """As the loader, pkg-config and CMake do on Gentoo. CMake leaves it out wherever it sees Debian."""
+    Path("/etc/env.d/01lib64").write_text("LDPATH=/usr/lib64\nPKG_CONFIG_PATH=/usr/lib64/pkgconfig\n")
+    Path("/etc/debian_version").unlink()
 
 
 def use_profile(arch: str) -> None:

@@ -20,6 +20,7 @@ EGIT_SUBMODULES=(
 
 LICENSE="Apache-2.0"
 SLOT="0"
+KEYWORDS="~amd64"
 IUSE="cuda debug tensorrt test training"
 REQUIRED_USE="tensorrt? ( cuda )"
 RESTRICT="!test? ( test )"

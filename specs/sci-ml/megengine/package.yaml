@@ -2,8 +2,7 @@
 description: Deep learning framework, as C++ libraries for inference and training
 homepage: https://github.com/MegEngine/MegEngine
 license: Apache-2.0
-# None until a build has finished.
-keywords: []
+keywords: ~amd64
 use:
   cuda: Run on NVIDIA GPUs (unverified, and needs CUDA 11 or 12 with cuDNN 8)
   debug:
