@@ -13,6 +13,7 @@ mod generate;
 mod git;
 mod hosts;
 mod install;
+mod language;
 mod layers;
 mod linking;
 mod manual;

@@ -3,6 +3,7 @@
 //! The tree is what lets specs be merged (`extends`, `overrides`) before they are typed, and lets a
 //! check that spans several keys still point at a line.
 
+mod merge;
 mod parse;
 mod typed;
 
@@ -62,26 +63,6 @@ impl Node {
             .iter()
             .find(|(name, _)| same_key(name.text(), key))
             .map(|(_, value)| value)
-    }
-
-    /// Lays `patch` over this node: maps merge by key, `null` removes a key, and all else replaces.
-    pub fn merge(&mut self, patch: &Self) {
-        let (Value::Map(entries), Value::Map(changes)) = (&mut self.value, &patch.value) else {
-            *self = patch.clone();
-            return;
-        };
-        for (key, change) in changes {
-            match (
-                entries
-                    .iter()
-                    .position(|(name, _)| same_key(name.text(), key.text())),
-                &change.value,
-            ) {
-                (Some(index), Value::Null) => drop(entries.remove(index)),
-                (Some(index), _) => entries[index].1.merge(change),
-                (None, _) => entries.push((key.clone(), change.clone())),
-            }
-        }
     }
 
     pub fn problem(&self, message: impl std::fmt::Display) -> Problem {

@@ -1,0 +1,67 @@
+//! Laying one spec over another, for `extends` and `overrides`.
+
+use super::{Node, Value, same_key};
+
+/// Keys below which each key is a name of the author's, and its value may be left out.
+const DECLARING: [&str; 4] = ["use", "catch2", "gtest", "pytest"];
+/// Keys below which each key is a name of the author's, and needs a value.
+const SETTING: [&str; 5] = ["options", "variables", "env", "optional", "commands"];
+
+/// Whose words the keys of a map are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Keys {
+    Language,
+    Declaring,
+    Setting,
+}
+
+impl Keys {
+    fn are_same(self, a: &str, b: &str) -> bool {
+        match self {
+            Self::Language => same_key(a, b),
+            Self::Declaring | Self::Setting => a == b,
+        }
+    }
+
+    fn below(self, key: &str) -> Self {
+        let is_among = |names: &[&str]| names.iter().any(|name| same_key(name, key));
+        match self {
+            Self::Language if is_among(&DECLARING) => Self::Declaring,
+            Self::Language if is_among(&SETTING) => Self::Setting,
+            Self::Setting if key.ends_with('?') => Self::Setting,
+            _ => Self::Language,
+        }
+    }
+}
+
+impl Node {
+    /// Lays `patch` over this node: maps merge by key, `null` removes a key, and all else replaces.
+    pub fn merge(&mut self, patch: &Self) {
+        self.merge_keys(patch, Keys::Language);
+    }
+
+    fn merge_keys(&mut self, patch: &Self, keys: Keys) {
+        let (Value::Map(entries), Value::Map(changes)) = (&mut self.value, &patch.value) else {
+            *self = patch.clone();
+            return;
+        };
+        for (key, change) in changes {
+            let is_same = |(name, _): &(Self, Self)| keys.are_same(name.text(), key.text());
+            let Some(index) = entries.iter().position(is_same) else {
+                entries.push((key.clone(), change.clone()));
+                continue;
+            };
+            if !matches!(change.value, Value::Null) {
+                entries[index].1.merge_keys(change, keys.below(key.text()));
+            } else if keys != Keys::Declaring || change.is_spelt_null() {
+                entries.remove(index);
+            }
+        }
+    }
+
+    /// As against a value that is left out, which YAML also reads as null.
+    fn is_spelt_null(&self) -> bool {
+        let written = self.source.text.get(self.span.clone()).unwrap_or_default();
+        written == "~" || written.eq_ignore_ascii_case("null")
+    }
+}
