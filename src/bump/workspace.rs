@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::BumpError;
 use crate::gentoo::PackageName;
-use crate::git::Repo;
+use crate::git::{Ignored, Repo};
 use crate::lock::{Lock, Locks};
 use crate::overlay::{Action, FOLDER, State, Update};
 use crate::spec::{Problems, Project};
@@ -34,7 +34,8 @@ pub struct Choices {
 
 impl Workspace {
     pub fn load(root: &Path) -> Result<Self, Problems> {
-        let project = Project::load(root)?;
+        let ignored = Ignored::of(root);
+        let project = Project::load(root, &|path| ignored.has(path))?;
         Ok(Self {
             locks: Lock::load_all(&project)?,
             project,

@@ -1,5 +1,6 @@
 //! The project's git repository: reading commits, and making ones that hold exactly what they should.
 
+mod ignored;
 mod overlay;
 mod publish;
 mod sign;
@@ -12,6 +13,8 @@ use git2::build::TreeUpdateBuilder;
 use git2::{
     Commit, FileMode, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature, Tree,
 };
+
+pub use ignored::Ignored;
 
 use crate::sys::{At, FsError};
 

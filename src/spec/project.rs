@@ -31,8 +31,9 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn load(root: &Path) -> Result<Self, Problems> {
-        let folder = Folder(root);
+    /// `is_ignored` takes a path from the root, and keeps an editor's leftovers out of the overlay.
+    pub fn load(root: &Path, is_ignored: &(dyn Fn(&str) -> bool + Sync)) -> Result<Self, Problems> {
+        let folder = Folder { root, is_ignored };
         folder.is_folder("specs")?;
         let Some(settings) = folder.yaml("specs/overlay").transpose() else {
             let problem = Problem::in_file(
@@ -112,11 +113,14 @@ fn read_settings(tree: &Node) -> Result<Settings, Problem> {
     }
 }
 
-struct Folder<'a>(&'a Path);
+struct Folder<'a> {
+    root: &'a Path,
+    is_ignored: &'a (dyn Fn(&str) -> bool + Sync),
+}
 
 impl Folder<'_> {
     fn text(&self, path: &str) -> Result<Option<Source>, Problem> {
-        let text = fs::optional(fs::read_text(&self.0.join(path), MAX_TEXT))?;
+        let text = fs::optional(fs::read_text(&self.root.join(path), MAX_TEXT))?;
         Ok(text.map(|text| Source {
             path: path.to_owned(),
             text,
@@ -143,16 +147,17 @@ impl Folder<'_> {
         folder: &str,
         read: fn(&Path) -> Result<T, FsError>,
     ) -> Result<BTreeMap<String, T>, FsError> {
-        let folder = self.0.join(folder);
-        fs::files_below(&folder)?
+        let path = self.root.join(folder);
+        fs::files_below(&path)?
             .into_iter()
-            .map(|name| Ok((name.clone(), read(&folder.join(name))?)))
+            .filter(|name| !(self.is_ignored)(&format!("{folder}/{name}")))
+            .map(|name| Ok((name.clone(), read(&path.join(name))?)))
             .collect()
     }
 
     /// Refuses a link, which could lead out of the project.
     fn is_folder(&self, path: &str) -> Result<bool, FsError> {
-        let path = self.0.join(path);
+        let path = self.root.join(path);
         match fs::optional(std::fs::symlink_metadata(&path).at(&path))? {
             Some(metadata) if metadata.is_symlink() => Err(fs::not_plain(&path)),
             metadata => Ok(metadata.is_some_and(|metadata| metadata.is_dir())),
@@ -160,7 +165,7 @@ impl Folder<'_> {
     }
 
     fn subfolders(&self, folder: &str) -> Result<Vec<String>, FsError> {
-        let (path, mut names) = (self.0.join(folder), Vec::new());
+        let (path, mut names) = (self.root.join(folder), Vec::new());
         for entry in std::fs::read_dir(&path).at(&path)? {
             let name = entry.at(&path)?.file_name().to_string_lossy().into_owned();
             if !name.starts_with('.') && self.is_folder(&format!("{folder}/{name}"))? {
