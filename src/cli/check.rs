@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use rayon::prelude::*;
 use serde_json::json;
 
 use super::generate::{listing, note_unlocked};
@@ -65,12 +66,9 @@ impl Args {
     }
 }
 
-/// Has bash parse each ebuild on disk that holds bash from its spec.
+/// Has bash parse each generated ebuild on disk.
 pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
     let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-    let with_bash = ebuilds
-        .iter()
-        .filter(|ebuild| !ebuild.spec.phases.is_empty() || ebuild.spec.preamble.is_some());
     let parse = |ebuild: &Ebuild<'_>| {
         let mut bash = Command::new("bash");
         bash.args(["-n", &format!("{FOLDER}/{}", ebuild.path())])
@@ -85,7 +83,8 @@ pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
             Ok(_) => Ok(()),
         }
     };
-    Ok(Problems::all(with_bash.map(parse)).map(drop)?)
+    let parsed: Vec<_> = ebuilds.par_iter().map(parse).collect();
+    Ok(Problems::all(parsed).map(drop)?)
 }
 
 /// Whether it is clean, and what it printed.
