@@ -2,10 +2,13 @@
 <!DOCTYPE pkgmetadata SYSTEM "https://www.gentoo.org/dtd/metadata.dtd">
 <pkgmetadata>
 {% for maintainer in maintainers %}
-	<maintainer type="{{ maintainer.kind }}">
+	<maintainer type="{{ maintainer.kind }}"{{ ' proxied="' ~ maintainer.proxied ~ '"' if maintainer.proxied else "" }}>
 		<email>{{ maintainer.email | xml }}</email>
 {% if maintainer.name %}
 		<name>{{ maintainer.name | xml }}</name>
+{% endif %}
+{% if maintainer.description %}
+		<description>{{ maintainer.description | xml }}</description>
 {% endif %}
 	</maintainer>
 {% else %}

@@ -10,6 +10,7 @@ use crate::cuda::Gpu;
 use crate::gentoo::{Atom, UseSet, VersionRange};
 use crate::resolve::Ebuild;
 use crate::spec::{Project, UseChoice};
+use crate::text_type::join;
 
 /// Which part of the matrix is wanted. An empty list leaves the choice to the specs.
 #[derive(Debug, Default)]
@@ -212,7 +213,8 @@ impl<'a> Planner<'a> {
             .as_ref()
             .filter(|_| !self.selection.names_the_version(ebuild))?;
         Some(format!(
-            "it is masked, so name its version to test it: {why}"
+            "it is masked, so name its version to test it: {}",
+            join(why.lines(), " ")
         ))
     }
 }

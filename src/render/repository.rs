@@ -4,19 +4,23 @@ use std::collections::BTreeSet;
 
 use super::{Templates, Tree, inherited, own_packages};
 use crate::resolve::Ebuild;
-use crate::spec::{Problem, Project};
+use crate::spec::{Maintainer, Problem, Project};
 
-/// A package's entries for `package.mask`.
+/// A package's entries for `package.mask`. Versions that are masked for the same reason share one.
 pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
-    let entry = |ebuild: &Ebuild<'_>| {
-        Some(format!(
-            "# {}\n~{}-{}\n",
-            ebuild.spec.mask.as_ref()?,
-            ebuild.name(),
-            ebuild.release.version
-        ))
+    let entry = |alike: &[Ebuild<'_>]| {
+        let reason = alike[0].spec.mask.as_ref()?;
+        let comments = reason.lines().map(|line| match line {
+            "" => "#\n".to_owned(),
+            line => format!("# {line}\n"),
+        });
+        let atoms = alike
+            .iter()
+            .map(|ebuild| format!("~{}-{}\n", ebuild.name(), ebuild.release.version));
+        Some(comments.chain(atoms).collect())
     };
-    ebuilds.iter().filter_map(entry).collect()
+    let groups = ebuilds.chunk_by(|a, b| a.spec.mask == b.spec.mask);
+    groups.filter_map(entry).collect()
 }
 
 pub fn complete(
@@ -37,7 +41,7 @@ pub fn complete(
     tree.extend(
         eclasses
             .into_iter()
-            .map(|(name, text)| (format!("eclass/{name}.eclass"), text.to_vec())),
+            .map(|(name, text)| (format!("eclass/{name}.eclass"), signed(text, project))),
     );
 
     if tree.contains_key("eclass/gpu-test.eclass") {
@@ -79,4 +83,23 @@ pub fn complete(
         }
     }
     Ok(())
+}
+
+/// An eclass with the project's copyright line and maintainers, unless it names its own.
+fn signed(eclass: &[u8], project: &Project) -> Vec<u8> {
+    let mut text = String::from_utf8_lossy(eclass).into_owned();
+    if !project.maintainers.is_empty() {
+        let line = |maintainer: &Maintainer| match &maintainer.name {
+            Some(name) => format!("# {name} <{}>\n", maintainer.email),
+            None => format!("# {}\n", maintainer.email),
+        };
+        let lines: String = project.maintainers.iter().map(line).collect();
+        text = text.replacen("# maintainer-needed@gentoo.org\n", &lines, 1);
+    }
+    if let Some(holder) = &project.settings.copyright
+        && !text.starts_with("# Copyright ")
+    {
+        text.insert_str(0, &format!("# Copyright {holder}\n"));
+    }
+    text.into_bytes()
 }

@@ -14,6 +14,18 @@ pub struct Maintainer {
     pub name: Option<Line>,
     #[serde(default, rename(deserialize = "type"))]
     pub kind: MaintainerKind,
+    /// For proxy maintenance: `yes` for who does the work, and `proxy` for who commits it.
+    pub proxied: Option<Proxied>,
+    /// What this maintainer looks after.
+    pub description: Option<Line>,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Proxied {
+    Yes,
+    No,
+    Proxy,
 }
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, Serialize, JsonSchema)]
@@ -37,6 +49,11 @@ pub fn read(source: Source) -> Result<Vec<Maintainer>, Problem> {
         name: Option<Line>,
         #[serde(default, rename = "@type")]
         kind: MaintainerKind,
+        #[serde(rename = "@proxied")]
+        proxied: Option<Proxied>,
+        /// One for each language.
+        #[serde(default)]
+        description: Vec<Line>,
     }
 
     let source = Arc::new(source);
@@ -45,9 +62,12 @@ pub fn read(source: Source) -> Result<Vec<Maintainer>, Problem> {
         let at = reader.get_ref().get_ref().buffer_position() as usize;
         Problem::at(&source, at.saturating_sub(1)..at, error)
     })?;
-    Ok(metadata
-        .maintainer
-        .into_iter()
-        .map(|Element { email, name, kind }| Maintainer { email, name, kind })
-        .collect())
+    let maintainer = |element: Element| Maintainer {
+        email: element.email,
+        name: element.name,
+        kind: element.kind,
+        proxied: element.proxied,
+        description: element.description.into_iter().next(),
+    };
+    Ok(metadata.maintainer.into_iter().map(maintainer).collect())
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::text::SonamePattern;
+use super::text::{Paragraphs, SonamePattern};
 use super::{
     Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Suite, Testing, Upstream,
     Url, VersionText,
@@ -34,8 +34,8 @@ pub struct Spec {
     pub revision: u32,
     /// The default is ~arch for each of the overlay's arches that has files.
     pub keywords: Option<Vec<Keyword>>,
-    /// Masks the package, for this reason.
-    pub mask: Option<Line>,
+    /// Masks the package, for this reason. Line breaks are kept, for an entry in GLEP 84's form.
+    pub mask: Option<Paragraphs>,
     /// The default is those of the project's metadata.xml.
     pub maintainers: Option<Vec<Maintainer>>,
     /// USE flags, each with its description.

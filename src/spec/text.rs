@@ -8,7 +8,7 @@ use std::time::Duration;
 use regex::{Captures, Regex};
 
 use crate::gentoo::{PackageName, Version};
-use crate::text_type::{Invalid, checked_string, is_word, text_type};
+use crate::text_type::{Invalid, checked_string, is_word, join, text_type};
 
 /// One line of prose, which stays text wherever it goes. Line breaks in the YAML become spaces.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -44,12 +44,44 @@ impl fmt::Display for Line {
 
 text_type!(Line);
 
+/// Prose that keeps its line breaks, and stays text in a comment.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Paragraphs(String);
+
+impl Paragraphs {
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.0.lines()
+    }
+}
+
+impl FromStr for Paragraphs {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        Line::from_str(text)?;
+        Ok(Self(join(text.trim().lines().map(str::trim_end), "\n")))
+    }
+}
+
+impl fmt::Display for Paragraphs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+text_type!(Paragraphs);
+
 checked_string!(
     /// What stands between double quotes in an ebuild, such as `$(usex test)`. This is code.
     Expansion,
     "a bash word",
-    "it must be one line, with its double quotes in pairs",
-    |text| !text.contains(char::is_control) && text.replace("\\\"", "").matches('"').count() % 2 == 0
+    "it must be one line, with its double quotes in pairs, and each $( and ${ closed",
+    |text| {
+        let quotes = text.replace("\\\"", "").matches('"').count();
+        let code = text.replace("\\$", "");
+        let closes = |open, close| code.matches(open).count() <= code.matches(close).count();
+        !text.contains(char::is_control) && quotes % 2 == 0 && closes("$(", ')') && closes("${", '}')
+    }
 );
 
 checked_string!(

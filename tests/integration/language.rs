@@ -42,3 +42,89 @@ fn a_bare_flag_is_declared_under_extends_and_only_null_removes_one() {
     let child = project.read("overlay/app-misc/child/child-1.0.ebuild");
     assert_has(&child, &["IUSE=\"static-libs\""]);
 }
+
+#[test]
+fn last_rites_keep_their_lines_and_cover_each_version() {
+    let project = generated(
+        "mask: |
+  A Maintainer <a@example.org> (2026-12-01)
+  Upstream is gone.
+
+  Use app-misc/other.
+  Removal on 2026-12-31.
+",
+    );
+    project
+        .server
+        .put("/example/demo/archive/refs/tags/v2.0.tar.gz", "two");
+    project.run("bump demo --to 2.0").ok();
+    assert_eq!(
+        project.read("overlay/profiles/package.mask"),
+        "# A Maintainer <a@example.org> (2026-12-01)
+# Upstream is gone.
+#
+# Use app-misc/other.
+# Removal on 2026-12-31.
+~app-misc/demo-1.0
+~app-misc/demo-2.0
+"
+    );
+}
+
+#[test]
+fn the_copyright_and_maintainers_reach_metadata_and_eclasses() {
+    let project = generated("    products: {programs: demo}\n").committed();
+    project.append("specs/overlay.yaml", "copyright: 2026 Example Authors\n");
+    let maintainer = "<maintainer type=\"person\" proxied=\"yes\">
+\t\t<email>a@example.org</email>
+\t\t<name>A Maintainer</name>
+\t\t<description>Only on arm64</description>
+\t</maintainer>";
+    project.edit("metadata.xml", "<!-- maintainer-needed -->", maintainer);
+    project.run("generate").ok();
+    assert_has(
+        &project.read("overlay/app-misc/demo/metadata.xml"),
+        &[maintainer],
+    );
+    let eclass = project.read("overlay/eclass/nvidia-products.eclass");
+    assert!(eclass.starts_with("# Copyright 2026 Example Authors\n# Distributed"));
+    assert_has(
+        &eclass,
+        &["@MAINTAINER:\n# A Maintainer <a@example.org>\n# @"],
+    );
+}
+
+#[test]
+fn files_that_git_ignores_stay_out_of_the_overlay() {
+    let project = generated("").committed();
+    project.write(".gitignore", "*.swp\n*.orig\n");
+    for name in ["fix.patch", ".fix.patch.swp", "a.orig", "tracked.orig"] {
+        project.write(&format!("specs/app-misc/demo/files/{name}"), name);
+    }
+    project.write("templates/.header.ebuild.swp", b"\xff");
+    let listed = project.bash(
+        "git add -f specs/*/*/files/tracked.orig; nvoverlay generate >&2; ls -A overlay/app-misc/demo/files",
+    );
+    assert_eq!(listed.ok().stdout, "fix.patch\ntracked.orig\n");
+}
+
+#[test]
+fn broken_bash_is_refused_in_a_spec_with_no_phases() {
+    let project = generated("use: {static-libs: }\n").committed();
+    let with = |value| {
+        let build = format!("make: {{variables: {{VERBOSE: '{value}'}}}}");
+        project.write(
+            SPEC,
+            SOURCE_SPEC.replace("cmake:", &build) + "use: {static-libs: }\n",
+        );
+    };
+    with("$(usex static-libs");
+    project.run("check").exits(2).says("each $( and ${ closed");
+    with("`usex static-libs");
+    project
+        .bash("nvoverlay generate --in-place && git commit -qam Break")
+        .ok();
+    for command in ["check", "publish"] {
+        project.run(command).exits(2).says("unexpected EOF");
+    }
+}
