@@ -1,6 +1,6 @@
 {#
-  Every ebuild. A partial under build/ extends this, fills the blocks, and sets:
-  eclasses     what it inherits
+  Every ebuild. A partial under build/ extends this, and fills the blocks. A project's own partial may also set:
+  eclasses     what its build inherits
   phase_owner  for each phase that one of them exports, that eclass
 #}
 {% import "macros.ebuild" as write %}
@@ -15,7 +15,7 @@ EAPI=8
 {% if gpu_sandbox_only %}
 GPU_TEST_SANDBOX_ONLY=1
 {% endif %}
-{% set all_eclasses = inherit + (["git-r3"] if git else []) + eclasses + (["gpu-test"] if uses_gpu_test else []) %}
+{% set all_eclasses = first_eclasses + eclasses + last_eclasses %}
 {% if all_eclasses %}
 inherit {{ all_eclasses | unique | join(" ") }}
 
@@ -47,7 +47,6 @@ SLOT="{{ slot }}"
 {{ write.words("RESTRICT", restrict) }}
 {% set extra_rdepend %}{% block rdepend %}{% endblock %}{% endset %}
 {% set extra_bdepend %}{% block bdepend %}{% endblock %}{% endset %}
-{% set test_bdepend = ["test? ( dev-python/pytest )"] if test and "pytest" in test.suites | map(attribute="framework") else [] %}
 {% set all_rdepend = rdepend + extra_rdepend | lines %}
 {% filter paragraph %}
 {{ write.variable("RDEPEND", all_rdepend) -}}
@@ -80,6 +79,9 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 {{ write.variable("NVIDIA_HEADERS", products.headers) -}}
 {{ write.variable("NVIDIA_PROGRAMS", products.programs) -}}
 {% endfilter %}
+{% filter paragraph %}
+{{ globals or "" }}
+{% endfilter %}
 {% set src_prepare %}{% block src_prepare %}{% endblock %}{% endset %}
 {% set src_configure %}{% block src_configure %}{% endblock %}{% endset %}
 {% set src_compile %}{% block src_compile %}{% endblock %}{% endset %}
@@ -90,8 +92,18 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 	"src_prepare": src_prepare, "src_configure": src_configure, "src_compile": src_compile,
 	"src_test": src_test, "src_install": src_install,
 } %}
-{% for phase in phase_names if bodies[phase] | default("") or phase in phases %}
-{% set owner = "git-r3" if git and phase == "src_unpack" else phase_owner[phase] | default("") %}
-{% set inherited = owner ~ "_" ~ phase if owner else "default" if phase is startingwith("src_") else "" %}
-{{ write.function(phase, phases[phase] | default(none), bodies[phase] | default(""), inherited) -}}
+{% for it in functions if it.hook or it.is_reclaimed or bodies[it.name] | default("") %}
+{% set owner = phase_owner[it.name] | default("") or it.owner %}
+{% set call = owner ~ "_" ~ it.name if owner else "default" if it.has_default else "" %}
+{% set inherited %}
+{% for eclass in it.may_own %}
+	{{ "if" if loop.first else "elif" }} declare -F {{ eclass }}_{{ it.name }} >/dev/null; then
+		{{ eclass }}_{{ it.name }}
+{% if loop.last %}
+{{ "\telse\n\t\t" ~ call ~ "\n" if call else "" }}	fi
+{% endif %}
+{% endfor %}
+{% endset %}
+{% set hook = dict(it.hook, after=(it.hook.after or "") ~ "\nnvidia-products_check") if it.checks_products else it.hook %}
+{{ write.function(it.name, hook, bodies[it.name] | default("") or inherited, call) -}}
 {% endfor %}

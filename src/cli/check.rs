@@ -74,11 +74,7 @@ pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
         bash.args(["-n", &format!("{FOLDER}/{}", ebuild.path())])
             .current_dir(&workspace.project.root);
         match child::output(&mut bash) {
-            Err(ChildError::Failed { output, .. }) => {
-                Err(ebuild
-                    .file
-                    .problem(&ebuild.release.version, &["phases"], "", output))
-            }
+            Err(ChildError::Failed { output, .. }) => Err(ebuild.problem(&["phases"], "", output)),
             Err(error) => Err(Problem::in_file(ebuild.path(), error)),
             Ok(_) => Ok(()),
         }

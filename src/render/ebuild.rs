@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::src_uri::{self, by_flag, with_variables};
 use super::{Templates, bash};
 use crate::cuda::{Limit, SmRange, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
-use crate::resolve::Ebuild;
+use crate::resolve::{Ebuild, Function};
 use crate::spec::{
-    Build, Framework, Hook, Line, OptionalLibraries, Phase, Problem, Products, Project, Sandbox,
-    Skip, Timeout, Upstream,
+    Build, Framework, FunctionName, Hook, Line, OptionalLibraries, Problem, Products, Project,
+    Sandbox, Skip, Timeout, Upstream,
 };
 use crate::text_type::join;
 
@@ -25,7 +26,13 @@ struct Context<'a> {
     version: &'a Version,
     copyright: &'a Option<Line>,
     preamble: &'a Option<String>,
+    globals: &'a Option<String>,
+    /// The spec's own eclasses.
     inherit: &'a [Name],
+    /// These three make the inherit line.
+    first_eclasses: &'a [String],
+    eclasses: &'a [&'static str],
+    last_eclasses: &'a [&'static str],
     description: &'a Line,
     homepage: Vec<&'a str>,
     git: Option<Git<'a>>,
@@ -39,11 +46,14 @@ struct Context<'a> {
     keywords: &'a [String],
     iuse: Vec<String>,
     required_use: Vec<String>,
-    restrict: Vec<&'a str>,
+    restrict: &'a [String],
     rdepend: Vec<String>,
     depend: Vec<String>,
     bdepend: Vec<String>,
     pdepend: Vec<String>,
+    build_rdepend: Vec<String>,
+    build_bdepend: Vec<String>,
+    test_bdepend: Vec<String>,
     optional_libraries: &'a [OptionalLibraries],
     patches: Vec<String>,
     #[serde(serialize_with = "build_settings")]
@@ -54,8 +64,11 @@ struct Context<'a> {
     uses_gpu_test: bool,
     /// It inherits gpu-test.eclass, and can have no call that needs the runner.
     gpu_sandbox_only: bool,
-    phases: &'a BTreeMap<Phase, Hook>,
-    phase_names: &'static [Phase],
+    functions: &'a [Function<'a>],
+    /// These three repeat `functions`, for a project's copy of an earlier skeleton.
+    phases: &'a IndexMap<FunctionName, Hook>,
+    phase_names: Vec<&'a str>,
+    phase_owner: BTreeMap<&'a str, &'a str>,
 }
 
 #[derive(Serialize)]
@@ -111,20 +124,21 @@ pub fn render(
     ebuild: &Ebuild<'_>,
 ) -> Result<Vec<u8>, Problem> {
     let spec = &*ebuild.spec;
-    let has_suites = !spec.suites().is_empty();
-    let has_own_tests = spec.phases.contains_key(&Phase::SrcTest);
-    let mut sandboxes = spec
-        .phases
-        .values()
-        .map(|hook| &hook.sandbox)
-        .chain([&spec.test.sandbox]);
-    let opens_gpu = sandboxes.any(|sandbox| sandbox.gpu.is_some());
+    let has_tests = !spec.suites().is_empty() || spec.phases.contains_key("src_test");
+    let functions = ebuild.functions();
+    let owners = functions
+        .iter()
+        .filter_map(|function| Some((function.name, function.owner.as_deref()?)));
     let context = Context {
         package: ebuild.name(),
         version: &ebuild.release.version,
         copyright: &project.settings.copyright,
         preamble: &spec.preamble,
+        globals: &spec.globals,
         inherit: &spec.inherit,
+        first_eclasses: &ebuild.eclasses.first,
+        eclasses: &ebuild.eclasses.of_build,
+        last_eclasses: ebuild.eclasses.of_tests.as_slice(),
         description: &spec.description,
         homepage: spec.homepage.iter().map(|url| &**url).collect(),
         git: git(ebuild),
@@ -146,11 +160,14 @@ pub fn render(
             .map(|(name, flag)| format!("{}{name}", if flag.default { "+" } else { "" }))
             .collect(),
         required_use: ebuild.required_use.lines(),
-        restrict: restrict(ebuild),
+        restrict: &ebuild.restrict,
         rdepend: ebuild.rdepend.lines(),
         depend: ebuild.depend.lines(),
         bdepend: ebuild.bdepend.lines(),
         pdepend: ebuild.pdepend.lines(),
+        build_rdepend: ebuild.of_build.rdepend.lines(),
+        build_bdepend: ebuild.of_build.bdepend.lines(),
+        test_bdepend: ebuild.of_build.for_tests.lines(),
         optional_libraries: &spec.optional_libraries,
         patches: spec
             .patches
@@ -161,10 +178,12 @@ pub fn render(
         products: products(&spec.build),
         cuda: cuda(project, ebuild),
         test: tests(ebuild),
-        uses_gpu_test: has_suites || opens_gpu,
-        gpu_sandbox_only: opens_gpu && !has_suites && !has_own_tests,
+        uses_gpu_test: ebuild.eclasses.of_tests.is_some(),
+        gpu_sandbox_only: spec.opens_gpu() && !has_tests,
+        functions: &functions,
         phases: &spec.phases,
-        phase_names: &Phase::ALL,
+        phase_names: functions.iter().map(|function| function.name).collect(),
+        phase_owner: owners.collect(),
     };
     let partial = match spec.build {
         Build::Prebuilt(_) => "build/prebuilt.ebuild",
@@ -188,17 +207,6 @@ fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
             .as_ref()
             .map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),
     })
-}
-
-fn restrict<'a>(ebuild: &'a Ebuild<'_>) -> Vec<&'a str> {
-    let spec = &ebuild.spec;
-    let mut words: BTreeSet<&str> = spec.restrict.iter().map(|word| &**word).collect();
-    if spec.build.is_binary() {
-        words.extend(["bindist", "mirror", "strip"]);
-    }
-    let tests =
-        (ebuild.flags.contains_key("test") && !words.contains("test")).then_some("!test? ( test )");
-    words.into_iter().chain(tests).collect()
 }
 
 fn products(build: &Build) -> BTreeMap<&'static str, Vec<String>> {

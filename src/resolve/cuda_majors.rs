@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::archives::{Archive, by_platform, major_flag};
+use super::build_depends::atom;
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, PackageName};
 use crate::spec::{Dependency, Settings, Spec};
@@ -96,10 +97,6 @@ impl CudaMajors {
             None => all,
         }
     }
-}
-
-fn atom(text: String) -> Dep<Dependency> {
-    Dep::Leaf(text.parse().expect("a derived atom is valid"))
 }
 
 fn series(toolkit: &PackageName, major: u32) -> Dep<Dependency> {

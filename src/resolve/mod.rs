@@ -1,14 +1,20 @@
 //! A spec and a locked release become one concrete package version. Pure.
 
 mod archives;
+mod build_depends;
 mod cuda_majors;
 mod ebuild;
+mod eclasses;
+mod faults;
+mod flags;
+mod functions;
 mod needs;
 
 use rayon::prelude::*;
 
 pub use archives::{Archive, by_platform, is_wanted};
 pub use ebuild::Ebuild;
+pub use functions::Function;
 
 use crate::lock::Locks;
 use crate::spec::{PackageFile, Problems, Project};

@@ -2,6 +2,7 @@
 
 mod build;
 mod depends;
+mod functions;
 mod maintainers;
 mod package;
 mod package_file;
@@ -19,8 +20,9 @@ mod yaml;
 
 pub use build::{Build, Products};
 pub use depends::{Dependency, Depends};
+pub use functions::{FunctionName, Hook, PHASES};
 pub use maintainers::Maintainer;
-pub use package::{Hook, OptionalLibraries, Phase, Spec};
+pub use package::{OptionalLibraries, Spec};
 pub use package_file::PackageFile;
 pub use problem::{Problem, Problems, Source};
 pub use project::Project;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::text::{Paragraphs, SonamePattern};
 use super::{
-    Build, Depends, EnvName, Line, Maintainer, Policy, RelPath, Sandbox, Suite, Testing, Upstream,
-    Url, VersionText,
+    Build, Depends, EnvName, FunctionName, Hook, Line, Maintainer, Policy, RelPath, Suite, Testing,
+    Upstream, Url, VersionText,
 };
 use crate::cuda::Limit;
 use crate::gentoo::{DepTree, License, Name, PackageName, RequiredUse, UseFlag};
@@ -67,6 +67,8 @@ pub struct Spec {
     pub inherit: Vec<Name>,
     /// Bash that goes before the inherit line, such as PYTHON_COMPAT.
     pub preamble: Option<String>,
+    /// Bash that goes after the variables, such as `distutils_enable_tests pytest`.
+    pub globals: Option<String>,
     /// Patches in the package's files folder.
     #[serde(default)]
     pub patches: Vec<VersionText>,
@@ -83,9 +85,9 @@ pub struct Spec {
     pub build: Build,
     #[serde(default)]
     pub test: Testing,
-    /// Bash for a phase: text replaces it; `before` and `after` surround it.
+    /// Bash for a phase or a helper function: text replaces it; `before` and `after` surround it.
     #[serde(default)]
-    pub phases: BTreeMap<Phase, Hook>,
+    pub phases: IndexMap<FunctionName, Hook>,
     /// Changes for a range of versions. Maps merge by key, null removes a key, and all else replaces.
     #[serde(default)]
     #[serde(rename = "overrides")]
@@ -103,12 +105,28 @@ impl Spec {
         named
     }
 
+    /// Whether any phase lets the GPU through the sandbox.
+    pub fn opens_gpu(&self) -> bool {
+        let of_phases = self.phases.values().map(|hook| &hook.sandbox);
+        of_phases
+            .chain([&self.test.sandbox])
+            .any(|sandbox| sandbox.gpu.is_some())
+    }
+
+    pub fn replaces(&self, function: &str) -> bool {
+        let hook = self.phases.get(function);
+        hook.is_some_and(|hook| hook.replace.is_some())
+    }
+
+    /// Whether its preamble assigns to this variable.
+    pub fn presets(&self, variable: &str) -> bool {
+        let mut lines = self.preamble.iter().flat_map(|bash| bash.lines());
+        lines.any(|line| line.trim_start().starts_with(&format!("{variable}=")))
+    }
+
     /// Whether its test phase runs any of `suites`.
     pub fn runs_suites(&self) -> bool {
-        let is_replaced = self
-            .phases
-            .get(&Phase::SrcTest)
-            .is_some_and(|hook| hook.replace.is_some());
+        let is_replaced = self.replaces("src_test") || self.replaces("python_test");
         let is_restricted = self.restrict.iter().any(|word| &word[..] == "test");
         !self.suites().is_empty() && !is_replaced && !is_restricted
     }
@@ -158,54 +176,4 @@ pub struct Cuda {
     pub limits: Vec<Limit>,
     /// Variables for env.sh to set, each to a path below the package's prefix.
     pub env: IndexMap<EnvName, RelPath>,
-}
-
-/// In the order that they run.
-#[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, JsonSchema,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum Phase {
-    PkgPretend,
-    PkgSetup,
-    SrcUnpack,
-    SrcPrepare,
-    SrcConfigure,
-    SrcCompile,
-    SrcTest,
-    SrcInstall,
-    PkgPreinst,
-    PkgPostinst,
-    PkgPrerm,
-    PkgPostrm,
-}
-
-impl Phase {
-    pub const ALL: [Self; 12] = {
-        use Phase::*;
-        [
-            PkgPretend,
-            PkgSetup,
-            SrcUnpack,
-            SrcPrepare,
-            SrcConfigure,
-            SrcCompile,
-            SrcTest,
-            SrcInstall,
-            PkgPreinst,
-            PkgPostinst,
-            PkgPrerm,
-            PkgPostrm,
-        ]
-    };
-}
-
-#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(deny_unknown_fields, default, rename = "HookOrText")]
-pub struct Hook {
-    /// Runs in place of what the phase would do.
-    pub replace: Option<String>,
-    pub before: Option<String>,
-    pub after: Option<String>,
-    pub sandbox: Sandbox,
 }

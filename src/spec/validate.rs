@@ -63,6 +63,14 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
         );
     }
 
+    for (name, hook) in spec.phases.iter().filter(|(name, _)| name.is_helper()) {
+        require(
+            hook.replace.is_some(),
+            &["phases", name.as_str()],
+            "this is no phase, so there is nothing to add to",
+            "give the helper function's whole text",
+        );
+    }
     for (name, path) in &spec.cuda.env {
         let reaches_loader = LOADER_VARIABLES.contains(&&**name);
         let message = match path.split('/').any(|part| part == "stubs") {

@@ -1,8 +1,4 @@
 {% extends "skeleton.ebuild" %}
-{% set eclasses = ["cmake"] + (["nvidia-products"] if build.products else []) %}
-{% set phase_owner = {
-	"src_prepare": "cmake", "src_configure": "cmake", "src_compile": "cmake", "src_test": "cmake", "src_install": "cmake",
-} %}
 
 {% block src_configure %}
 {% if build.build_type %}

@@ -1,8 +1,5 @@
 {% extends "skeleton.ebuild" %}
 {% import "macros.ebuild" as write %}
-{% set eclasses = (["cuda-gencode"] if build.gencode else [])
-	+ (["cuda-library"] if build.library else ["nvidia-products"] if build.products else []) %}
-{% set phase_owner = {} %}
 
 {% block variables %}
 {% if build.library %}
@@ -11,9 +8,8 @@ CUDA_TOOLKIT="{{ cuda.toolkit }}"
 {% endif %}
 {% endblock %}
 
-{# cuda.eclass exports a src_prepare that applies no patches. #}
 {% block src_prepare %}
-{% if "cuda" in inherit %}
+{% if functions | selectattr("is_reclaimed") | list %}
 	default
 {% endif %}
 {% endblock %}

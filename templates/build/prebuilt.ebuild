@@ -1,23 +1,7 @@
 {% extends "skeleton.ebuild" %}
 {% import "macros.ebuild" as write %}
-{% set eclass = "nvidia-prebuilt" if build.install else "cuda-library-bin" %}
-{% set eclasses = [eclass] %}
-{% set phase_owner = {
-	"pkg_pretend": "nvidia-prebuilt", "pkg_setup": "nvidia-prebuilt", "src_unpack": eclass,
-	"src_compile": "" if build.install else eclass, "src_install": "" if build.install else eclass,
-} %}
 
-{% block bdepend %}
-{% if "zst" in archive_types %}
-app-arch/zstd
-{% endif %}
-{% if "zip" in archive_types %}
-app-arch/unzip
-{% endif %}
-{% if build.runpath %}
-dev-util/patchelf
-{% endif %}
-{% endblock %}
+{% block bdepend %}{{ build_bdepend | join("\n") }}{% endblock %}
 
 {% block variables %}
 {% if not build.install %}

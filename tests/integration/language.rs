@@ -128,3 +128,79 @@ fn broken_bash_is_refused_in_a_spec_with_no_phases() {
         project.run(command).exits(2).says("unexpected EOF");
     }
 }
+
+#[test]
+fn a_hook_keeps_the_phase_of_whichever_eclass_owns_it() {
+    let project = generated(
+        "inherit: [python-any-r1, xdg, ours]
+phases:
+  pkg_setup: {after: echo after}
+  pkg_postinst: {before: echo before}
+  src_unpack: {after: echo after}
+  src_compile: {after: echo after}
+",
+    );
+    let run = |defined: &str| {
+        let script = format!(
+            "inherit() {{ :; }}
+            for name in default python-any-r1_pkg_setup xdg_pkg_postinst cmake_src_compile {defined}; do
+                eval \"$name() {{ echo $name; }}\"
+            done
+            source {EBUILD}; echo $(pkg_setup; pkg_postinst; src_unpack; src_compile)"
+        );
+        project.bash(&script).ok().stdout
+    };
+    assert_eq!(
+        run(""),
+        "python-any-r1_pkg_setup after before xdg_pkg_postinst default after cmake_src_compile after\n"
+    );
+    assert_eq!(
+        run("ours_pkg_setup ours_src_unpack ours_src_compile"),
+        "ours_pkg_setup after before xdg_pkg_postinst ours_src_unpack after cmake_src_compile after\n"
+    );
+}
+
+#[test]
+fn any_phase_a_helper_and_bash_after_the_variables_are_accepted() {
+    let project = generated(
+        "inherit: distutils-r1
+globals: distutils_enable_tests pytest
+phases:
+  python_install_all: {after: dodoc -r examples}
+  python_test: epytest tests
+  pkg_nofetch: einfo Ask for it
+  my_Helper: echo help
+",
+    );
+    let functions = "distutils_enable_tests pytest
+
+my_Helper() {
+\techo help
+}
+
+pkg_nofetch() {
+\teinfo Ask for it
+}
+
+python_test() {
+\tepytest tests
+}
+
+python_install_all() {
+\tdistutils-r1_python_install_all
+
+\tdodoc -r examples
+}
+";
+    assert_has(&project.read(EBUILD), &[functions]);
+}
+
+#[test]
+fn products_are_checked_when_src_install_is_replaced() {
+    let project = generated("    products: {programs: demo}\nphases: {src_install: dobin demo}\n");
+    let checked = "src_install() {\n\tdobin demo\n\n\tnvidia-products_check\n}";
+    assert_has(
+        &project.read(EBUILD),
+        &[checked, "inherit cmake nvidia-products"],
+    );
+}

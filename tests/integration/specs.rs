@@ -101,6 +101,12 @@ fn a_mistake_comes_with_its_place_and_its_cause() {
             ":9:15",
             "did you mean `samples`?",
         ),
+        (
+            "phases: {src_instal: x}",
+            ":8:10",
+            "did you mean `src_install`?",
+        ),
+        ("phases: {mine: {after: x}}", ":8:16", "nothing to add to"),
         ("revision: two", ":8:11", "expected a whole number"),
         ("patches: [../../x.patch]", ":8:11", "no .."),
         (

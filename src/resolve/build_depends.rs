@@ -1,0 +1,85 @@
+//! The dependencies that follow from how a package is built and tested.
+
+use std::collections::BTreeMap;
+
+use super::archives::{Archive, flag};
+use super::flags::Flag;
+use crate::cuda::Support;
+use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag};
+use crate::spec::{Build, Dependency, Framework, Spec};
+
+/// By a file name's end. Every system can unpack the other kinds.
+const UNPACKERS: [(&str, &str); 2] = [(".zst", "app-arch/zstd"), (".zip", "app-arch/unzip")];
+
+#[derive(Debug, Default)]
+pub struct BuildDepends {
+    pub rdepend: DepTree<Dependency>,
+    pub bdepend: DepTree<Dependency>,
+    /// Also of BDEPEND.
+    pub for_tests: DepTree<Dependency>,
+}
+
+impl BuildDepends {
+    pub(super) fn new(
+        spec: &Spec,
+        archives: &[Archive<'_>],
+        support: Option<&Support>,
+        flags: &BTreeMap<UseFlag, Flag>,
+    ) -> Self {
+        Self {
+            rdepend: DepTree(
+                support
+                    .map(|support| compilers(support, flags))
+                    .unwrap_or_default(),
+            ),
+            bdepend: DepTree(tools(&spec.build, archives)),
+            for_tests: DepTree(test_frameworks(spec)),
+        }
+    }
+}
+
+pub(super) fn atom(text: impl AsRef<str>) -> Dep<Dependency> {
+    Dep::Leaf(text.as_ref().parse().expect("a derived atom is valid"))
+}
+
+/// Those that a toolkit's nvcc accepts.
+fn compilers(support: &Support, flags: &BTreeMap<UseFlag, Flag>) -> Vec<Dep<Dependency>> {
+    let mut all = vec![atom(format!("<sys-devel/gcc-{}_pre[cxx]", support.gcc + 1))];
+    if flags.contains_key("clang") {
+        let clang = atom(format!("<llvm-core/clang-{}_pre", support.clang + 1));
+        all.push(Dep::when(FlagTest::on(flag("clang")), vec![clang]));
+    }
+    all
+}
+
+fn tools(build: &Build, archives: &[Archive<'_>]) -> Vec<Dep<Dependency>> {
+    let Build::Prebuilt(prebuilt) = build else {
+        return Vec::new();
+    };
+    let is_needed = |end: &str| {
+        archives
+            .iter()
+            .any(|archive| archive.file.name.ends_with(end))
+    };
+    let unpackers = UNPACKERS.into_iter().filter(|(end, _)| is_needed(end));
+    let patcher = (!prebuilt.runpath.is_empty()).then_some("dev-util/patchelf");
+    unpackers
+        .map(|(_, tool)| tool)
+        .chain(patcher)
+        .map(atom)
+        .collect()
+}
+
+fn test_frameworks(spec: &Spec) -> Vec<Dep<Dependency>> {
+    if !spec
+        .suites()
+        .iter()
+        .any(|suite| suite.framework == Framework::Pytest)
+    {
+        return Vec::new();
+    }
+    vec![Dep::when(
+        FlagTest::on(flag("test")),
+        vec![atom("dev-python/pytest")],
+    )]
+}

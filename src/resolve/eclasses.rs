@@ -1,0 +1,209 @@
+//! The eclasses that an ebuild inherits, and the phases that they export.
+
+use crate::spec::{Build, Spec};
+
+const FROM_PREPARE_TO_INSTALL: &[&str] = &[
+    "src_prepare",
+    "src_configure",
+    "src_compile",
+    "src_test",
+    "src_install",
+];
+/// It calls these functions unless the ebuild has its own.
+const DISTUTILS_DEFAULTS: &[&str] = &[
+    "python_prepare_all",
+    "python_compile",
+    "python_install",
+    "python_install_all",
+];
+
+/// `generate` does not read ::gentoo. A test holds this table against the eclasses.
+const EXPORTS: &[(&str, &[&str])] = &[
+    ("check-reqs", &["pkg_pretend", "pkg_setup"]),
+    ("cmake", FROM_PREPARE_TO_INSTALL),
+    ("cuda", &["src_prepare"]),
+    (
+        "cuda-library-bin",
+        &["src_unpack", "src_compile", "src_install"],
+    ),
+    (
+        "cuda-toolkit",
+        &["src_unpack", "src_prepare", "src_install", "pkg_postinst"],
+    ),
+    ("distutils-r1", FROM_PREPARE_TO_INSTALL),
+    ("git-r3", &["src_unpack"]),
+    ("linux-info", &["pkg_setup"]),
+    (
+        "meson",
+        &["src_configure", "src_compile", "src_test", "src_install"],
+    ),
+    (
+        "nvidia-prebuilt",
+        &["pkg_pretend", "pkg_setup", "src_unpack"],
+    ),
+    ("python-any-r1", &["pkg_setup"]),
+    ("python-single-r1", &["pkg_setup"]),
+    ("unpacker", &["src_unpack"]),
+    ("xdg", &["pkg_preinst", "pkg_postinst", "pkg_postrm"]),
+];
+
+const EXPORT_NOTHING: &[&str] = &[
+    "autotools",
+    "bash-completion-r1",
+    "cuda-gencode",
+    "cuda-layout",
+    "cuda-library",
+    "desktop",
+    "edo",
+    "flag-o-matic",
+    "gpu-test",
+    "multilib",
+    "multiprocessing",
+    "nvidia-products",
+    "optfeature",
+    "prefix",
+    "python-r1",
+    "rocm",
+    "shell-completion",
+    "systemd",
+    "tmpfiles",
+    "toolchain-funcs",
+    "udev",
+    "wrapper",
+];
+
+/// In the order of the inherit line. Where two export a phase, the later one owns it.
+#[derive(Debug)]
+pub struct Eclasses {
+    /// The spec's own, and then the one that fetches.
+    pub first: Vec<String>,
+    pub of_build: Vec<&'static str>,
+    pub of_tests: Option<&'static str>,
+}
+
+/// Who runs a phase, unless the ebuild replaces it.
+#[derive(Debug, Default)]
+pub struct Owner {
+    pub eclass: Option<String>,
+    /// Eclasses after that one whose exports are not known, the last first.
+    pub unknown: Vec<String>,
+}
+
+impl Eclasses {
+    pub(super) fn new(spec: &Spec, is_cloned: bool) -> Self {
+        let own = spec.inherit.iter().map(ToString::to_string);
+        let tests_on_gpu = !spec.suites().is_empty() || spec.opens_gpu();
+        Self {
+            first: own.chain(is_cloned.then(|| "git-r3".to_owned())).collect(),
+            of_build: of_build(&spec.build),
+            of_tests: tests_on_gpu.then_some("gpu-test"),
+        }
+    }
+
+    /// All but that of the tests, each once.
+    pub fn for_installing(&self) -> Vec<&str> {
+        let mut names = Vec::from_iter(self.first.iter().map(String::as_str));
+        for name in &self.of_build {
+            if !names.contains(name) {
+                names.push(name);
+            }
+        }
+        names
+    }
+
+    pub(super) fn owner(&self, phase: &str, spec: &Spec) -> Owner {
+        let mut owner = Owner::default();
+        let names = self
+            .first
+            .iter()
+            .map(String::as_str)
+            .chain(self.of_build.iter().copied());
+        for name in names.rev() {
+            if !is_known(name) {
+                owner.unknown.push(name.to_owned());
+                continue;
+            }
+            let mut with_base = [name].into_iter().chain(base_of(name, spec));
+            if let Some(exporter) = with_base.find(|name| exports(name, phase, spec)) {
+                owner.eclass = Some(exporter.to_owned());
+                break;
+            }
+        }
+        owner
+    }
+}
+
+fn of_build(build: &Build) -> Vec<&'static str> {
+    let checker = (!build.products().is_empty()).then_some("nvidia-products");
+    let pair = match build {
+        Build::Prebuilt(_) if build.has_cuda_builds() => [Some("cuda-library-bin"), None],
+        Build::Prebuilt(_) => [Some("nvidia-prebuilt"), None],
+        Build::Toolkit(_) => [Some("cuda-toolkit"), None],
+        Build::Cmake(_) => [Some("cmake"), checker],
+        Build::Make(make) => [
+            make.gencode.as_ref().map(|_| "cuda-gencode"),
+            make.library.as_ref().map(|_| "cuda-library").or(checker),
+        ],
+    };
+    pair.into_iter().flatten().collect()
+}
+
+fn is_known(eclass: &str) -> bool {
+    EXPORT_NOTHING.contains(&eclass) || EXPORTS.iter().any(|(name, _)| *name == eclass)
+}
+
+/// An eclass that this one inherits, and that exports phases too.
+fn base_of(eclass: &str, spec: &Spec) -> Option<&'static str> {
+    match eclass {
+        "cuda-library-bin" | "cuda-toolkit" => Some("nvidia-prebuilt"),
+        "distutils-r1" if spec.presets("DISTUTILS_SINGLE_IMPL") => Some("python-single-r1"),
+        _ => None,
+    }
+}
+
+fn exports(eclass: &str, phase: &str, spec: &Spec) -> bool {
+    if eclass == "distutils-r1" && DISTUTILS_DEFAULTS.contains(&phase) {
+        return true;
+    }
+    if eclass == "distutils-r1" && spec.presets("DISTUTILS_OPTIONAL") {
+        return false;
+    }
+    EXPORTS
+        .iter()
+        .any(|(name, phases)| *name == eclass && phases.contains(&phase))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::path::Path;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs the rig"]
+    fn the_table_says_what_the_eclasses_export() {
+        let rig = std::env::var("NVOVERLAY_RIG").expect("use tests/run");
+        let folders = [
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("templates/eclass"),
+            Path::new(&rig).join("gentoo/eclass"),
+        ];
+        let silent = EXPORT_NOTHING.iter().map(|name| (*name, &[][..]));
+        let mut compared = 0;
+        for (name, phases) in EXPORTS.iter().copied().chain(silent) {
+            let read = |folder: &std::path::PathBuf| {
+                std::fs::read_to_string(folder.join(format!("{name}.eclass"))).ok()
+            };
+            let Some(text) = folders.iter().find_map(read) else {
+                continue;
+            };
+            let lines = text
+                .lines()
+                .filter_map(|line| line.trim().strip_prefix("EXPORT_FUNCTIONS "));
+            let exported = BTreeSet::from_iter(lines.flat_map(str::split_whitespace));
+            assert_eq!(exported, phases.iter().copied().collect(), "{name}");
+            compared += 1;
+        }
+        assert!(compared > 12);
+    }
+}

@@ -1,0 +1,172 @@
+//! Where a spec and its lock, each valid alone, do not fit together.
+
+use std::collections::BTreeSet;
+
+use super::Ebuild;
+use crate::cuda::Platform;
+use crate::gentoo::{Arch, Atom, DepTree};
+use crate::spec::{Build, Problem, Settings, Upstream};
+use crate::text_type::join;
+
+pub(super) fn find(
+    ebuild: &Ebuild<'_>,
+    settings: &Settings,
+    platforms: &BTreeSet<Platform>,
+) -> Vec<Problem> {
+    let single = [
+        no_source(ebuild),
+        missing_digest(ebuild, settings),
+        no_jetson_archive(ebuild, settings, platforms),
+        no_toolkit(ebuild, settings).or_else(|| unknown_majors(ebuild)),
+        unknown_release(ebuild),
+        too_many_archives(ebuild, platforms),
+    ];
+    let mut faults = Vec::from_iter(single.into_iter().flatten());
+    faults.extend(missing_patches(ebuild));
+    faults.extend(missing_cuda_flags(ebuild));
+    faults
+}
+
+impl Ebuild<'_> {
+    /// At `word` below the keys of `path`.
+    pub fn problem(&self, path: &[&str], word: &str, message: impl std::fmt::Display) -> Problem {
+        self.file
+            .problem(&self.release.version, path, word, message)
+    }
+
+    fn how_to_lock(&self) -> String {
+        format!(
+            "run `nvoverlay bump {} --to {}`",
+            self.name(),
+            self.release.version
+        )
+    }
+}
+
+fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
+    let message = match ebuild.spec.upstream {
+        Upstream::Git(_) if ebuild.release.commit.is_none() => "no commit is locked",
+        Upstream::Git(_) => return None,
+        _ if ebuild.archives.is_empty() => {
+            "no archive is locked for the overlay's arches and CUDA majors"
+        }
+        _ => return None,
+    };
+    Some(
+        ebuild
+            .problem(&["upstream"], "", message)
+            .help(ebuild.how_to_lock()),
+    )
+}
+
+fn missing_digest(ebuild: &Ebuild<'_>, settings: &Settings) -> Option<Problem> {
+    ebuild.archives.iter().find_map(|archive| {
+        let file = archive.file;
+        let hash = settings
+            .hashes
+            .iter()
+            .find(|hash| !file.digests.contains_key(hash))?;
+        let message = format!("the lock has no {hash} digest of {}", file.name);
+        Some(
+            ebuild
+                .problem(&["upstream"], "", message)
+                .help(ebuild.how_to_lock()),
+        )
+    })
+}
+
+fn no_jetson_archive(
+    ebuild: &Ebuild<'_>,
+    settings: &Settings,
+    platforms: &BTreeSet<Platform>,
+) -> Option<Problem> {
+    let is_wanted = ebuild.spec.cuda.jetson && settings.arches.contains(&Arch::Arm64);
+    if !is_wanted || platforms.contains(&Platform::Jetson) {
+        return None;
+    }
+    let help = format!(
+        "{}; if upstream has none, remove `jetson`",
+        ebuild.how_to_lock()
+    );
+    Some(
+        ebuild
+            .problem(&["cuda"], "jetson", "no Jetson archive is locked")
+            .help(help),
+    )
+}
+
+fn no_toolkit(ebuild: &Ebuild<'_>, settings: &Settings) -> Option<Problem> {
+    let declared = &ebuild.spec.cuda.majors;
+    let available = &settings.cuda.majors;
+    if declared.is_empty() || declared.iter().any(|major| available.contains(major)) {
+        return None;
+    }
+    let problem = ebuild.problem(
+        &["cuda", "majors"],
+        "",
+        "none of these CUDA majors has a toolkit",
+    );
+    Some(problem.help(format!(
+        "overlay.yaml has toolkits for: {}",
+        join(available, ", ")
+    )))
+}
+
+fn unknown_majors(ebuild: &Ebuild<'_>) -> Option<Problem> {
+    let has_builds = ebuild.spec.build.has_cuda_builds() && !ebuild.archives.is_empty();
+    if !has_builds || !ebuild.cuda_majors.all().is_empty() {
+        return None;
+    }
+    let message = "the feed does not say which CUDA majors its archives are for";
+    let help = "list them under `cuda: majors:`, or give `install` if it is no CUDA library";
+    Some(ebuild.problem(&["build"], "", message).help(help))
+}
+
+fn unknown_release(ebuild: &Ebuild<'_>) -> Option<Problem> {
+    if !matches!(ebuild.spec.build, Build::Toolkit(_)) || ebuild.support.is_some() {
+        return None;
+    }
+    let message = format!(
+        "compat.yaml does not know CUDA {}",
+        ebuild.release.version.cut(2)
+    );
+    let help = "add its drivers, compilers and GPU architectures to specs/compat.yaml";
+    Some(ebuild.problem(&["build"], "", message).help(help))
+}
+
+fn too_many_archives(ebuild: &Ebuild<'_>, platforms: &BTreeSet<Platform>) -> Option<Problem> {
+    let copies = matches!(&ebuild.spec.build, Build::Prebuilt(plain) if !plain.install.is_empty());
+    if !copies || ebuild.archives.len() <= platforms.len() {
+        return None;
+    }
+    let message = "`install` takes one archive for each platform, and there are more";
+    let help =
+        "keep one with `cuda: majors:`, or remove `install` to get a build for each CUDA major";
+    Some(ebuild.problem(&["build"], "install", message).help(help))
+}
+
+fn missing_patches(ebuild: &Ebuild<'_>) -> Vec<Problem> {
+    let mut faults = Vec::new();
+    for patch in &ebuild.spec.patches {
+        let file = patch.expand(ebuild.name(), &ebuild.release.version);
+        if !ebuild.file.files.contains_key(&file) {
+            let problem = ebuild.problem(&["patches"], patch, format!("there is no patch {file}"));
+            faults.push(problem.help(format!("put it in specs/{}/files", ebuild.name())));
+        }
+    }
+    faults
+}
+
+fn missing_cuda_flags(ebuild: &Ebuild<'_>) -> Vec<Problem> {
+    let conditions = ebuild
+        .dependencies()
+        .into_iter()
+        .flat_map(DepTree::conditions);
+    let mut used = BTreeSet::from_iter(conditions.chain(ebuild.atoms().flat_map(Atom::own_flags)));
+    used.retain(|flag| flag.starts_with("cuda") && !ebuild.flags.contains_key(*flag));
+    let problems = used.into_iter().map(|flag| {
+        let problem = ebuild.problem(&[], flag, format!("this version has no flag {flag}"));
+        problem.help("move the dependency into an override")
+    });
+    problems.collect()
+}

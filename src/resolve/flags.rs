@@ -1,0 +1,91 @@
+//! An ebuild's USE flags, and what follows from them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::archives::{flag, major_flag};
+use super::cuda_majors::CudaMajors;
+use crate::gentoo::{Dep, FlagTest, RequiredUse, UseFlag};
+use crate::spec::Spec;
+
+#[derive(Debug)]
+pub struct Flag {
+    pub default: bool,
+    pub description: Option<String>,
+    /// The CUDA major whose build it installs.
+    pub cuda: Option<u32>,
+}
+
+pub(super) fn flags(spec: &Spec, cuda_majors: &CudaMajors) -> BTreeMap<UseFlag, Flag> {
+    let mut flags = BTreeMap::new();
+    let plain = |default, description| Flag {
+        default,
+        description,
+        cuda: None,
+    };
+    if !spec.test.is_empty() {
+        flags.insert(flag("test"), plain(false, None));
+    }
+    if spec.cuda.jetson {
+        flags.insert(
+            flag("jetson"),
+            plain(
+                false,
+                Some("Install the build for Jetson, and not the one for servers".to_owned()),
+            ),
+        );
+    }
+    for (name, declared) in spec
+        .flags
+        .iter()
+        .filter(|(name, _)| !spec.build.always_has(name))
+    {
+        flags.insert(
+            name.clone(),
+            plain(
+                declared.default,
+                declared.description.as_ref().map(ToString::to_string),
+            ),
+        );
+    }
+    for major in cuda_majors
+        .all()
+        .into_iter()
+        .filter(|_| spec.build.has_cuda_builds())
+    {
+        let description = Some(format!("Install the build for CUDA {major}"));
+        flags.insert(
+            major_flag(major),
+            Flag {
+                default: true,
+                description,
+                cuda: Some(major),
+            },
+        );
+    }
+    flags
+}
+
+pub(super) fn required_use(spec: &Spec, cuda_majors: &CudaMajors) -> RequiredUse {
+    let mut all = spec.required_use.clone();
+    if spec.build.has_cuda_builds() {
+        all.0.extend(cuda_majors.required_use());
+    }
+    if spec.cuda.jetson {
+        all.0.push(Dep::when(
+            FlagTest::on(flag("jetson")),
+            vec![Dep::Leaf(FlagTest::on(flag("arm64")))],
+        ));
+    }
+    all
+}
+
+/// The parts of RESTRICT.
+pub(super) fn restrict(spec: &Spec, flags: &BTreeMap<UseFlag, Flag>) -> Vec<String> {
+    let mut words: BTreeSet<&str> = spec.restrict.iter().map(|word| &**word).collect();
+    if spec.build.is_binary() {
+        words.extend(["bindist", "mirror", "strip"]);
+    }
+    let has_tests = flags.contains_key("test") && !words.contains("test");
+    let tests = has_tests.then_some("!test? ( test )");
+    words.into_iter().chain(tests).map(str::to_owned).collect()
+}
