@@ -8,7 +8,7 @@ use super::{BumpError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{Repo, Snapshot};
 use crate::lock::Lock;
-use crate::overlay::{FOLDER, Ledger, State};
+use crate::overlay::{FOLDER, Ledger, State, Update};
 use crate::render::{self, Tree};
 use crate::spec::{PackageFile, Source};
 use crate::sys::fs;
@@ -32,9 +32,10 @@ impl Workspace {
         repo: &Repo,
         state: &State,
         owner: &PackageName,
-        tree: &Tree,
+        update: &Update,
         sign_off: bool,
     ) -> Result<Vec<Committed>, BumpError> {
+        let tree = &update.new;
         let mut sharing: Vec<_> = self
             .project
             .packages
@@ -67,7 +68,7 @@ impl Workspace {
 
             let mut files = self.sources(package, &head)?;
             for path in self.generated(package, old_lock, tree, &ledger) {
-                ledger.set(&path, tree.get(&path).map(Vec::as_slice));
+                ledger.follow(update.ledger(), &path);
                 files.insert(format!("{FOLDER}/{path}"), tree.get(&path).cloned());
             }
             files.insert(ledger_path, Some(ledger.to_string().into_bytes()));
@@ -115,7 +116,9 @@ impl Workspace {
     ) -> BTreeSet<String> {
         let mut old_locks = self.locks.clone();
         old_locks.insert(package.lock_owner().clone(), old_lock);
-        let before = render::overlay(&self.project, &old_locks).unwrap_or_default();
+        let before = render::overlay(&self.project, &old_locks)
+            .unwrap_or_default()
+            .files;
         let is_in = |path: &str, name: &PackageName| {
             path.strip_prefix(&**name)
                 .is_some_and(|rest| rest.starts_with('/'))

@@ -8,6 +8,7 @@ use crate::gentoo::PackageName;
 use crate::git::{Ignored, Repo};
 use crate::lock::{Lock, Locks};
 use crate::overlay::{Action, FOLDER, State, Update};
+use crate::render::{Comparison, Rendered};
 use crate::spec::{Problems, Project};
 use crate::sys::fs;
 use crate::{render, resolve};
@@ -44,44 +45,39 @@ impl Workspace {
 
     /// How the disk differs from the overlay that `locks` give.
     pub fn compare(&self, locks: &Locks) -> Result<Update, BumpError> {
-        Ok(Update::new(
-            &self.project.root,
-            render::overlay(&self.project, locks)?,
-        )?)
+        let Rendered { files, recipes } = render::overlay(&self.project, locks)?;
+        Ok(Update::new(&self.project.root, files, &recipes)?)
     }
 
-    /// The committed ebuilds that `update` changes in a way that calls for a revision.
-    pub fn revised(&self, update: &Update) -> Result<Vec<String>, BumpError> {
-        let kept = update
-            .old
-            .keys()
-            .filter(|path| path.ends_with(".ebuild") && update.new.contains_key(*path));
-        // A hand edit that is being undone was never what the spec said.
-        let by_hand = |path: &String| {
-            update
-                .changes
-                .iter()
-                .any(|change| change.hand_edited && change.path == *path)
-        };
-        let touched = update
+    /// The committed ebuilds that `update`, which came of `locks`, changes in a way that calls for a revision.
+    pub fn revised(&self, locks: &Locks, update: &Update) -> Result<Vec<String>, BumpError> {
+        if !update
             .changes
             .iter()
-            .any(|change| change.action == Action::Update);
-        let mut revised: Vec<_> = kept
-            .filter(|path| {
-                touched
-                    && render::installs_differently(path, &update.old, &update.new)
-                    && !by_hand(path)
-            })
-            .cloned()
-            .collect();
-        if !revised.is_empty() {
-            let repo = Repo::open_if_any(&self.project.root)?;
-            let head = repo.as_ref().and_then(Repo::head);
-            revised.retain(|path| {
-                head.as_ref()
-                    .is_some_and(|head| head.has(&format!("{FOLDER}/{path}")))
-            });
+            .any(|change| change.action == Action::Update)
+        {
+            return Ok(Vec::new());
+        }
+        let repo = Repo::open_if_any(&self.project.root)?;
+        let Some(head) = repo.as_ref().and_then(Repo::head) else {
+            return Ok(Vec::new());
+        };
+        let mut revised = Vec::new();
+        for ebuild in &resolve::all(&self.project, locks)? {
+            let path = ebuild.path();
+            let comparison = Comparison {
+                project: &self.project,
+                ebuild,
+                old: &update.old,
+                new: &update.new,
+                has_same_recipe: update.keeps_recipe(&path),
+            };
+            if update.old.contains_key(&path)
+                && comparison.installs_differently()
+                && head.has(&format!("{FOLDER}/{path}"))
+            {
+                revised.push(path);
+            }
         }
         Ok(revised)
     }
@@ -126,7 +122,7 @@ impl Workspace {
         if !edited.is_empty() && !choices.force {
             return Err(BumpError::HandEdited(edited));
         }
-        match (self.revised(&update)?, choices.revisions) {
+        match (self.revised(&locks, &update)?, choices.revisions) {
             (revised, Revisions::Ask) if !revised.is_empty() => {
                 return Err(BumpError::NeedsRevision(revised));
             }

@@ -104,7 +104,7 @@ impl Writer<'_> {
         )?;
         let commit = |repo| {
             self.workspace
-                .commit(repo, &self.state, owner, &update.new, self.args.signoff)
+                .commit(repo, &self.state, owner, &update, self.args.signoff)
         };
         let commits = self
             .repo

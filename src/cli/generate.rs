@@ -127,7 +127,7 @@ impl Args {
 fn dry_run(context: &Context, choices: Choices) -> Outcome {
     let workspace = Workspace::load(&context.root)?;
     let mut update = workspace.compare(&workspace.locks)?;
-    let revised = workspace.revised(&update)?;
+    let revised = workspace.revised(&workspace.locks, &update)?;
     match choices.revisions {
         Revisions::Bump => {
             update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?;

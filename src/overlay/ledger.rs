@@ -3,33 +3,50 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use rayon::prelude::*;
+
 use super::Tree;
 use crate::gentoo::Digest;
 
-/// In the format of `sha256sum`. A path has two digests only while an update is under way.
+/// To `sha256sum`, a line that starts so is a comment.
+const RECIPE: &str = "# recipe ";
+
+/// In the format of `sha256sum`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Ledger(BTreeMap<String, BTreeSet<String>>);
+pub struct Ledger(BTreeMap<String, Entry>);
+
+/// It has two of each only while an update is under way.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+struct Entry {
+    digests: BTreeSet<String>,
+    /// Of an ebuild: a digest of what decided the files that it installs.
+    recipes: BTreeSet<String>,
+}
 
 impl Ledger {
     /// From the overlay's root.
     pub const FILE: &str = ".nvoverlay.sha256";
 
-    pub fn of(tree: &Tree) -> Self {
-        let mut ledger = Self::default();
-        tree.iter()
-            .for_each(|(path, bytes)| ledger.set(path, Some(bytes)));
-        ledger
+    pub fn of(tree: &Tree, recipes: &BTreeMap<String, String>) -> Self {
+        let entries = tree.par_iter().map(|(path, bytes)| {
+            let entry = Entry {
+                digests: [Digest::sha256(bytes).to_string()].into(),
+                recipes: recipes.get(path).into_iter().cloned().collect(),
+            };
+            (path.clone(), entry)
+        });
+        Self(entries.collect())
     }
 
     /// Passes over other lines, so that a merge conflict in this file resolves itself.
     pub fn parse(text: &str) -> Self {
         let mut ledger = Self::default();
         for (digest, path) in text.lines().filter_map(|line| line.split_once("  ")) {
-            ledger
-                .0
-                .entry(path.to_owned())
-                .or_default()
-                .insert(digest.to_owned());
+            let entry = ledger.0.entry(path.to_owned()).or_default();
+            match digest.strip_prefix(RECIPE) {
+                Some(recipe) => entry.recipes.insert(recipe.to_owned()),
+                None => entry.digests.insert(digest.to_owned()),
+            };
         }
         ledger
     }
@@ -43,17 +60,21 @@ impl Ledger {
     }
 
     pub fn vouches_for(&self, path: &str, bytes: &[u8]) -> bool {
-        self.0
-            .get(path)
-            .is_some_and(|digests| digests.contains(&Digest::sha256(bytes).to_string()))
+        let entry = self.0.get(path);
+        entry.is_some_and(|entry| entry.digests.contains(&Digest::sha256(bytes).to_string()))
     }
 
-    /// Records a file's contents, or with `None` that it is gone.
-    pub fn set(&mut self, path: &str, bytes: Option<&[u8]>) {
-        self.0.remove(path);
-        self.0.extend(
-            bytes.map(|bytes| (path.to_owned(), [Digest::sha256(bytes).to_string()].into())),
-        );
+    pub fn has_same_recipe(&self, other: &Self, path: &str) -> bool {
+        let both = self.0.get(path).zip(other.0.get(path));
+        both.is_some_and(|(own, others)| own.recipes == others.recipes)
+    }
+
+    /// Takes what `other` says of a file, which may be that it is gone.
+    pub fn follow(&mut self, other: &Self, path: &str) {
+        match other.0.get(path) {
+            Some(entry) => self.0.insert(path.to_owned(), entry.clone()),
+            None => self.0.remove(path),
+        };
     }
 
     pub fn union(&self, other: &Self) -> Self {
@@ -63,10 +84,14 @@ impl Ledger {
 
 impl fmt::Display for Ledger {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|(path, digests)| {
-            digests
-                .iter()
-                .try_for_each(|digest| writeln!(f, "{digest}  {path}"))
-        })
+        for (path, entry) in &self.0 {
+            for digest in &entry.digests {
+                writeln!(f, "{digest}  {path}")?;
+            }
+            for recipe in &entry.recipes {
+                writeln!(f, "{RECIPE}{recipe}  {path}")?;
+            }
+        }
+        Ok(())
     }
 }

@@ -52,7 +52,11 @@ pub struct Update {
 }
 
 impl Update {
-    pub fn new(root: &Path, new: Tree) -> Result<Self, FsError> {
+    pub fn new(
+        root: &Path,
+        new: Tree,
+        recipes: &BTreeMap<String, String>,
+    ) -> Result<Self, FsError> {
         let folder = root.join(FOLDER);
         // This walk also refuses links, so that no later read or write leaves the project.
         let present = fs::files_below(&folder)?;
@@ -86,7 +90,7 @@ impl Update {
         });
         Ok(Self {
             changes: changes.collect(),
-            new_ledger: Ledger::of(&new),
+            new_ledger: Ledger::of(&new, recipes),
             folder,
             old,
             new,
@@ -116,9 +120,14 @@ impl Update {
         &self.new_ledger
     }
 
+    /// Whether the ebuild on disk is known to come from the same facts as the new one.
+    pub fn keeps_recipe(&self, path: &str) -> bool {
+        self.old_ledger.has_same_recipe(&self.new_ledger, path)
+    }
+
     /// Identifies the new overlay's contents.
     pub fn digest(&self) -> Digest {
-        Digest::sha256(self.new_ledger.to_string())
+        Digest::sha256(Ledger::of(&self.new, &BTreeMap::new()).to_string())
     }
 
     /// A unified diff of the changes.

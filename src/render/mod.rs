@@ -2,10 +2,11 @@
 
 mod bash;
 mod ebuild;
-mod installed;
+mod inherited;
 mod own_packages;
 mod package;
 mod repository;
+mod revision;
 mod src_uri;
 mod stack_table;
 mod templates;
@@ -14,35 +15,56 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-pub use installed::{inherited, installs_differently};
+pub use inherited::inherited;
 pub use own_packages::is_built_in;
+pub use revision::Comparison;
 use templates::Templates;
 
 use crate::lock::Locks;
-use crate::resolve;
+use crate::resolve::{self, Ebuild};
 use crate::spec::{Problems, Project};
 
 /// Files by their path from the overlay's root.
 pub type Tree = BTreeMap<String, Vec<u8>>;
 
+#[derive(Debug, Default)]
+pub struct Rendered {
+    pub files: Tree,
+    /// For each ebuild's path, a digest of what decides the files that it installs.
+    pub recipes: BTreeMap<String, String>,
+}
+
+/// One package's share of the overlay.
+struct Part {
+    files: Vec<(String, Vec<u8>)>,
+    recipes: Vec<(String, String)>,
+    masks: Vec<String>,
+    stack_lines: Vec<stack_table::Line>,
+}
+
 /// The whole overlay. The same project and locks give the same bytes.
-pub fn overlay(project: &Project, locks: &Locks) -> Result<Tree, Problems> {
+pub fn overlay(project: &Project, locks: &Locks) -> Result<Rendered, Problems> {
     let templates = Templates::new(project)?;
-    let packages = project.packages.par_iter().map(|(_, file)| {
+    let parts = project.packages.par_iter().map(|(_, file)| {
         let ebuilds = resolve::package(project, file, locks)?;
-        Ok::<_, Problems>((
-            package::files(project, &templates, &ebuilds)?,
-            repository::masks(&ebuilds),
-            stack_table::lines(&ebuilds, &project.settings),
-        ))
+        let recipe = |ebuild: &Ebuild<'_>| (ebuild.path(), revision::recipe(ebuild, &templates));
+        Ok::<_, Problems>(Part {
+            files: package::files(project, &templates, &ebuilds)?,
+            recipes: ebuilds.iter().map(recipe).collect(),
+            masks: repository::masks(&ebuilds),
+            stack_lines: stack_table::lines(&ebuilds, &project.settings),
+        })
     });
-    let (mut tree, mut masks, mut lines) = (Tree::new(), Vec::new(), Vec::new());
-    for (files, own_masks, own_lines) in Problems::all(packages.collect::<Vec<_>>())? {
-        tree.extend(files);
-        masks.extend(own_masks);
-        lines.extend(own_lines);
+    let mut rendered = Rendered::default();
+    let mut masks = Vec::new();
+    let mut stack_lines = Vec::new();
+    for part in Problems::all(parts.collect::<Vec<_>>())? {
+        rendered.files.extend(part.files);
+        rendered.recipes.extend(part.recipes);
+        masks.extend(part.masks);
+        stack_lines.extend(part.stack_lines);
     }
-    let chooser = stack_table::files(&lines, &project.settings);
-    repository::complete(&mut tree, project, &templates, &masks, chooser)?;
-    Ok(tree)
+    let chooser = stack_table::files(&stack_lines, &project.settings);
+    repository::complete(&mut rendered.files, project, &templates, &masks, chooser)?;
+    Ok(rendered)
 }

@@ -9,13 +9,18 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 
 use super::bash;
+use crate::gentoo::Digest;
 use crate::spec::{Problem, Problems, Project, Source};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
+/// No change to these alters what a spec's ebuild installs.
+const NOT_INSTALLING: [&str; 3] = ["live.ebuild", "runner.ebuild", "tests.ebuild"];
+
 pub struct Templates<'a> {
     environment: Environment<'a>,
     sources: BTreeMap<&'a str, &'a str>,
+    installing: Digest,
 }
 
 impl<'a> Templates<'a> {
@@ -55,7 +60,11 @@ impl<'a> Templates<'a> {
         let added: Vec<_> = jinja
             .map(|(name, text)| environment.add_template(name, text))
             .collect();
+        let installing = sources
+            .iter()
+            .filter(|(name, _)| name.ends_with(".ebuild") && !NOT_INSTALLING.contains(name));
         let templates = Self {
+            installing: Digest::sha256(String::from_iter(installing.map(|(_, text)| *text))),
             environment,
             sources,
         };
@@ -74,6 +83,11 @@ impl<'a> Templates<'a> {
             .and_then(|template| template.render(Serde(context)));
         text.map(|text| format!("{}\n", text.trim_end()).into_bytes())
             .map_err(|error| self.problem(&error))
+    }
+
+    /// Of those that can alter what an ebuild installs.
+    pub fn installing(&self) -> &Digest {
+        &self.installing
     }
 
     /// Eclasses are plain bash, and go into the overlay as they are.

@@ -8,6 +8,7 @@ mod eclasses;
 mod faults;
 mod flags;
 mod functions;
+mod installation;
 mod needs;
 
 use rayon::prelude::*;

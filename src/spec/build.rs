@@ -101,6 +101,17 @@ impl Build {
         }
     }
 
+    pub fn without_products(&self) -> Self {
+        let mut build = self.clone();
+        match &mut build {
+            Self::Prebuilt(Prebuilt { products, .. })
+            | Self::Toolkit(Toolkit { products, .. })
+            | Self::Cmake(Cmake { products, .. })
+            | Self::Make(Make { products, .. }) => products.clear(),
+        }
+        build
+    }
+
     pub fn is_binary(&self) -> bool {
         matches!(self, Self::Prebuilt(_) | Self::Toolkit(_))
     }

@@ -92,7 +92,7 @@ pub struct Spec {
     #[serde(default)]
     #[serde(rename = "overrides")]
     #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]
-    _applied_by_package_file: BTreeMap<String, IgnoredAny>,
+    pub _applied_by_package_file: BTreeMap<String, IgnoredAny>,
 }
 
 impl Spec {

@@ -27,6 +27,16 @@ pub enum Upstream {
     Git(GitFeed),
 }
 
+impl Upstream {
+    /// `None` is all of them.
+    pub fn submodules(&self) -> Option<&[Submodule]> {
+        match self {
+            Self::Git(feed) => feed.submodules.as_deref(),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RedistFeed {

@@ -217,7 +217,12 @@ fn results_of_format_1_count_for_the_overlay_that_they_ran_on() {
         .run(PUBLISH)
         .exits(1)
         .says("another state of the overlay");
-    let overlay = sha256(project.read("overlay/.nvoverlay.sha256"));
+    // The ledger of that release had no comment lines.
+    let overlay = sha256(
+        project
+            .bash("grep -v '^#' overlay/.nvoverlay.sha256")
+            .stdout,
+    );
     project.write(
         "results/results.json",
         stored.replace(&sha256(""), &overlay),

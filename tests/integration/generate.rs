@@ -189,3 +189,29 @@ fn specs_and_locks_of_format_1_open_whole() {
         assert!(ebuild.contains(line), "{ebuild}");
     }
 }
+
+#[test]
+fn a_toolkit_that_loses_a_component_asks_for_a_revision() {
+    let project = Project::shipped().committed();
+    project.edit("specs/dev-util/cuda/package.yaml", "cuda_cuxxfilt,", "");
+    project
+        .run("generate")
+        .exits(1)
+        .says("cuda-13.0.2-r1.ebuild")
+        .never_says("cudnn");
+}
+
+#[test]
+fn with_no_record_of_an_ebuilds_recipe_any_change_to_its_code_asks() {
+    let project = Project::with_demo(SOURCE_SPEC).committed();
+    project
+        .bash("sed -i '/^#/d' overlay/.nvoverlay.sha256")
+        .ok();
+    project.append("specs/overlay.yaml", "copyright: 2026 Example Authors\n");
+    project
+        .run("generate --dry-run")
+        .ok()
+        .never_says("--revbump");
+    project.edit(SPEC, "A demonstration", "Reworded");
+    project.run("generate").exits(1).says("--revbump");
+}

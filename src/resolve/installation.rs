@@ -1,0 +1,86 @@
+//! All that decides what an ebuild installs, and what it needs at run time.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::Ebuild;
+use crate::spec::Spec;
+
+/// These install nothing.
+const IDLE_FUNCTIONS: [&str; 6] = [
+    "pkg_pretend",
+    "pkg_nofetch",
+    "pkg_info",
+    "src_test",
+    "python_test",
+    "python_test_all",
+];
+
+impl Ebuild<'_> {
+    /// Where two ebuilds of one version differ in this, people who have the first need the second.
+    pub fn installation(&self) -> Value {
+        // Each key is named, so that a new one needs a decision.
+        let Spec {
+            preamble,
+            globals,
+            patches,
+            source_dir,
+            upstream,
+            cuda,
+            build,
+            test,
+            phases,
+            // These count as they are resolved.
+            slot: _,
+            flags: _,
+            rdepend: _,
+            pdepend: _,
+            restrict: _,
+            inherit: _,
+            // These change nothing on a system that has the package.
+            extends: _,
+            description: _,
+            homepage: _,
+            license: _,
+            revision: _,
+            keywords: _,
+            mask: _,
+            maintainers: _,
+            required_use: _,
+            depend: _,
+            bdepend: _,
+            optional_libraries: _,
+            releases: _,
+            _applied_by_package_file: _,
+        } = &*self.spec;
+
+        let flags = self.flags.iter().filter(|(name, _)| !name.is_test());
+        let restrict = self.restrict.iter().filter(|part| !part.contains("test"));
+        let functions = phases
+            .iter()
+            .filter(|(name, _)| !IDLE_FUNCTIONS.contains(&name.as_str()));
+        // A build for one more platform changes nothing on the others.
+        let parts = self.archives.iter().map(|archive| {
+            let role = &archive.file.role;
+            (&role.component, role.cuda, &archive.flag)
+        });
+        json!({
+            "bash": [preamble, globals],
+            "build": build.without_products(),
+            "commit": self.release.commit,
+            "eclasses": self.eclasses.for_installing(),
+            "env": cuda.env,
+            "flags": Vec::from_iter(flags.map(|(name, flag)| (name, flag.default))),
+            "functions": Vec::from_iter(functions),
+            "parts": BTreeSet::from_iter(parts),
+            "patches": patches,
+            "restrict": Vec::from_iter(restrict),
+            "run-time": [self.rdepend.to_string(), self.of_build.rdepend.to_string(), self.pdepend.to_string()],
+            "slot": self.slot,
+            "source-dir": source_dir,
+            "submodules": upstream.submodules(),
+            "uninstall": test.uninstall,
+        })
+    }
+}
