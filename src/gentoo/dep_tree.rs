@@ -59,6 +59,17 @@ impl<T> Dep<T> {
         }
     }
 
+    fn known<U>(&self, convert: &impl Fn(&T) -> Option<U>) -> Option<Dep<U>> {
+        let (group, members) = match self {
+            Self::Leaf(leaf) => return convert(leaf).map(Dep::Leaf),
+            Self::Group(group, members) => (group, members),
+        };
+        let known = Vec::from_iter(members.iter().filter_map(|member| member.known(convert)));
+        let is_choice = !matches!(group, Group::AllOf | Group::If(_));
+        let is_undecidable = known.is_empty() || is_choice && known.len() < members.len();
+        (!is_undecidable).then(|| Dep::Group(group.clone(), known))
+    }
+
     fn leaf(&self) -> Option<&T> {
         if let Self::Leaf(leaf) = self {
             Some(leaf)
@@ -77,6 +88,16 @@ impl<T> DepTree<T> {
 
     pub fn leaves(&self) -> impl Iterator<Item = &T> {
         self.nodes(&|_| true).filter_map(Dep::leaf)
+    }
+
+    /// The tree less each leaf that `convert` knows nothing of, and less each choice that has such a leaf.
+    pub fn known<U>(&self, convert: impl Fn(&T) -> Option<U>) -> DepTree<U> {
+        DepTree(
+            self.0
+                .iter()
+                .filter_map(|dep| dep.known(&convert))
+                .collect(),
+        )
     }
 
     /// The leaves that must hold under `flags`: not those among which there is a choice.
@@ -119,7 +140,7 @@ impl<T: Display> DepTree<T> {
 fn lines<T: Display>(dep: &Dep<T>) -> Vec<String> {
     let inline = dep.to_string();
     match dep {
-        Dep::Group(group, members) if inline.len() > MAX_WIDTH => {
+        Dep::Group(group, members) if inline.len() > MAX_WIDTH || inline.contains('\n') => {
             let members = members
                 .iter()
                 .flat_map(lines)
@@ -130,7 +151,7 @@ fn lines<T: Display>(dep: &Dep<T>) -> Vec<String> {
                 .chain([")".to_owned()])
                 .collect()
         }
-        _ => vec![inline],
+        _ => inline.lines().map(str::to_owned).collect(),
     }
 }
 
@@ -142,7 +163,13 @@ impl<T: FromStr<Err = Invalid>> FromStr for DepTree<T> {
             line.split_whitespace()
                 .take_while(|word| !word.starts_with('#'))
         });
-        parse_members(&mut uncommented.flatten(), None, 0).map(Self)
+        Self::from_words(uncommented.flatten())
+    }
+}
+
+impl<T: FromStr<Err = Invalid>> DepTree<T> {
+    pub fn from_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self, Invalid> {
+        parse_members(&mut words.into_iter(), None, 0).map(Self)
     }
 }
 
@@ -164,7 +191,7 @@ fn parse_members<'a, T: FromStr<Err = Invalid>>(
             ("||", _) => Group::AnyOf,
             ("^^", _) => Group::ExactlyOneOf,
             ("??", _) => Group::AtMostOneOf,
-            _ if word.starts_with('(') || word.ends_with(['(', ')']) => {
+            _ if word.starts_with('(') || word.ends_with(['(', ')']) && !word.contains("$(") => {
                 return Err(invalid(word, "put a space on each side of ( and )"));
             }
             _ => match word.strip_suffix('?') {

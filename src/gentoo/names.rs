@@ -62,6 +62,10 @@ impl UseFlag {
     pub fn is_test(&self) -> bool {
         self.0 == "test"
     }
+
+    pub fn is_arch(&self) -> bool {
+        matches!(self.0.as_str(), "amd64" | "arm64")
+    }
 }
 
 impl PackageName {

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::gentoo::{Atom, Digest, PackageName, Version, split_version};
+use crate::gentoo::{Atom, DepTree, Digest, PackageName, Version, split_version};
 use crate::render::{Tree, inherited};
 use crate::resolve::Ebuild;
 use crate::text_type::join;
@@ -139,7 +139,7 @@ impl Catalog {
         below(&self.listed, format!("{package}/")).map(|(_, listed)| listed)
     }
 
-    /// A spec's dependencies are data. Other bash may pull in any package that it names.
+    /// A spec's atoms are data. Bash may pull in any package that it names.
     fn needs(
         &self,
         path: &str,
@@ -161,6 +161,14 @@ impl Catalog {
                             .filter(|other| other.matches(atom)),
                     );
                 }
+                let leaves = ebuild.dependencies().into_iter().flat_map(DepTree::leaves);
+                let calls = leaves
+                    .filter(|leaf| leaf.atom().is_none())
+                    .map(ToString::to_string);
+                let bash = calls
+                    .chain(ebuild.spec.preamble.clone())
+                    .chain(ebuild.spec.globals.clone());
+                named.extend(bash.flat_map(|text| packages_named(text.as_bytes())));
             }
             None => named.extend(packages_named(&files.tree[path])),
         }

@@ -58,7 +58,12 @@ impl<'a> Pin<'a> {
 
     /// Changes flags among `free` until REQUIRED_USE holds, or says that it cannot.
     pub fn fit_required_use(&mut self, free: &UseSet) -> Result<(), String> {
-        let constraint = &self.ebuild.required_use;
+        // Portage judges the parts that are bash, or that are about an eclass's flags.
+        let is_own = |flag: &UseFlag| self.ebuild.flags.contains_key(flag) || flag.is_arch();
+        let constraint = self
+            .ebuild
+            .required_use
+            .known(|term| term.plain().filter(|test| is_own(&test.flag)).cloned());
         let allowed = constraint.nearest(&self.flags_with_arch(), free);
         self.flags =
             allowed.ok_or_else(|| format!("REQUIRED_USE forbids these flags: {constraint}"))?;

@@ -10,11 +10,11 @@ use super::eclasses::Eclasses;
 use super::faults;
 use super::flags::{Flag, flags, required_use, restrict};
 use crate::cuda::{Platform, Support};
-use crate::gentoo::{
-    Arch, Atom, Dep, DepTree, FlagTest, PackageName, RequiredUse, UseFlag, Version,
-};
+use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version};
 use crate::lock::Release;
-use crate::spec::{Build, Dependency, Depends, PackageFile, Problems, Project, Spec, Upstream};
+use crate::spec::{
+    Build, Dependency, Depends, PackageFile, Problems, Project, Spec, Term, Upstream,
+};
 
 #[derive(Debug)]
 pub struct Ebuild<'a> {
@@ -27,7 +27,7 @@ pub struct Ebuild<'a> {
     pub slot: String,
     pub keywords: Vec<String>,
     pub flags: BTreeMap<UseFlag, Flag>,
-    pub required_use: RequiredUse,
+    pub required_use: DepTree<Term<FlagTest>>,
     pub restrict: Vec<String>,
     pub rdepend: DepTree<Dependency>,
     /// Beyond `rdepend`.

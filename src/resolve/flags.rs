@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::archives::{flag, major_flag};
 use super::cuda_majors::CudaMajors;
-use crate::gentoo::{Dep, FlagTest, RequiredUse, UseFlag};
-use crate::spec::Spec;
+use crate::gentoo::{Dep, DepTree, FlagTest, RequiredUse, UseFlag};
+use crate::spec::{Spec, Term, Terms};
 
 #[derive(Debug)]
 pub struct Flag {
@@ -65,27 +65,34 @@ pub(super) fn flags(spec: &Spec, cuda_majors: &CudaMajors) -> BTreeMap<UseFlag, 
     flags
 }
 
-pub(super) fn required_use(spec: &Spec, cuda_majors: &CudaMajors) -> RequiredUse {
-    let mut all = spec.required_use.clone();
+pub(super) fn required_use(spec: &Spec, cuda_majors: &CudaMajors) -> DepTree<Term<FlagTest>> {
+    let mut derived = RequiredUse::default();
     if spec.build.has_cuda_builds() {
-        all.0.extend(cuda_majors.required_use());
+        derived.0.extend(cuda_majors.required_use());
     }
     if spec.cuda.jetson {
-        all.0.push(Dep::when(
-            FlagTest::on(flag("jetson")),
-            vec![Dep::Leaf(FlagTest::on(flag("arm64")))],
-        ));
+        let arm64 = Dep::Leaf(FlagTest::on(flag("arm64")));
+        derived
+            .0
+            .push(Dep::when(FlagTest::on(flag("jetson")), vec![arm64]));
     }
+    let Terms(mut all) = spec.required_use.clone();
+    all.0
+        .extend(derived.known(|test| Some(Term::Plain(test.clone()))).0);
     all
 }
 
-/// The parts of RESTRICT.
+/// The parts of RESTRICT: the plain words in order, and then the groups.
 pub(super) fn restrict(spec: &Spec, flags: &BTreeMap<UseFlag, Flag>) -> Vec<String> {
-    let mut words: BTreeSet<&str> = spec.restrict.iter().map(|word| &**word).collect();
+    let written = spec.restrict.iter().flat_map(|Terms(tree)| &tree.0);
+    let mut parts = BTreeSet::from_iter(written.map(ToString::to_string));
     if spec.build.is_binary() {
-        words.extend(["bindist", "mirror", "strip"]);
+        parts.extend(["bindist", "mirror", "strip"].map(str::to_owned));
     }
-    let has_tests = flags.contains_key("test") && !words.contains("test");
-    let tests = has_tests.then_some("!test? ( test )");
-    words.into_iter().chain(tests).map(str::to_owned).collect()
+    if flags.contains_key("test") && !spec.restricts("test") {
+        parts.insert("!test? ( test )".to_owned());
+    }
+    let mut parts = Vec::from_iter(parts);
+    parts.sort_by_key(|part| part.contains(' '));
+    parts
 }

@@ -1,5 +1,6 @@
 //! What people write: package specs, the overlay's settings, and the project that holds them.
 
+mod bash_words;
 mod build;
 mod depends;
 mod functions;
@@ -11,6 +12,7 @@ mod project;
 mod sandbox;
 mod schema;
 mod settings;
+mod terms;
 mod test_name;
 mod testing;
 mod text;
@@ -29,6 +31,7 @@ pub use project::Project;
 pub use sandbox::Sandbox;
 pub use schema::SchemaOf;
 pub use settings::Settings;
+pub use terms::{Term, Terms};
 pub use test_name::{Filter, TestName};
 pub use testing::{Framework, Skip, Suite, Testing, UseChoice};
 pub use text::{EnvName, Line, RelPath, Timeout, Url, VersionText};

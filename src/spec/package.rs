@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::text::{Paragraphs, SonamePattern};
 use super::{
-    Build, Depends, EnvName, FunctionName, Hook, Line, Maintainer, Policy, RelPath, Suite, Testing,
-    Upstream, Url, VersionText,
+    Build, Depends, EnvName, FunctionName, Hook, Line, Maintainer, Policy, RelPath, Suite, Term,
+    Terms, Testing, Upstream, Url, VersionText,
 };
 use crate::cuda::Limit;
-use crate::gentoo::{DepTree, License, Name, PackageName, RequiredUse, UseFlag};
+use crate::gentoo::{Dep, DepTree, FlagTest, License, Name, PackageName, UseFlag};
 use crate::text_type::checked_string;
 
 /// One package: what it is, where its releases come from, and how it is built and tested.
@@ -43,7 +43,7 @@ pub struct Spec {
     pub flags: IndexMap<UseFlag, FlagOrText>,
     /// As REQUIRED_USE in an ebuild.
     #[serde(default)]
-    pub required_use: RequiredUse,
+    pub required_use: Terms<FlagTest>,
     /// Needed at run time, and to build against.
     #[serde(default)]
     pub rdepend: Depends,
@@ -59,9 +59,9 @@ pub struct Spec {
     /// Libraries that some installed file needs, and that no dependency is meant to provide.
     #[serde(default)]
     pub optional_libraries: Vec<OptionalLibraries>,
-    /// Words for RESTRICT, beside the derived ones.
+    /// Parts of RESTRICT, beside the derived ones.
     #[serde(default)]
-    pub restrict: Vec<Name>,
+    pub restrict: Vec<Terms<Name>>,
     /// Eclasses, beside the derived ones.
     #[serde(default)]
     pub inherit: Vec<Name>,
@@ -127,8 +127,13 @@ impl Spec {
     /// Whether its test phase runs any of `suites`.
     pub fn runs_suites(&self) -> bool {
         let is_replaced = self.replaces("src_test") || self.replaces("python_test");
-        let is_restricted = self.restrict.iter().any(|word| &word[..] == "test");
-        !self.suites().is_empty() && !is_replaced && !is_restricted
+        !self.suites().is_empty() && !is_replaced && !self.restricts("test")
+    }
+
+    /// Under any flags.
+    pub fn restricts(&self, word: &str) -> bool {
+        let mut parts = self.restrict.iter().flat_map(|Terms(tree)| &tree.0);
+        parts.any(|part| matches!(part, Dep::Leaf(Term::Plain(name)) if **name == *word))
     }
 }
 

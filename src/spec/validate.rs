@@ -2,11 +2,25 @@
 
 use super::text::Expansion;
 use super::yaml::Node;
-use super::{Build, Dependency, Depends, Framework, Problem, Problems, Spec, Upstream, UseChoice};
+use super::{
+    Build, Dependency, Depends, Framework, Problem, Problems, Spec, Term, Terms, Upstream,
+    UseChoice,
+};
 use crate::gentoo::{Atom, UseFlag};
 
 /// The dynamic loader reads these.
 const LOADER_VARIABLES: [&str; 3] = ["LD_LIBRARY_PATH", "LD_RUN_PATH", "LD_PRELOAD"];
+
+/// Profiles and eclasses declare the flags that start so.
+const FROM_ELSEWHERE: [&str; 7] = [
+    "abi_",
+    "amdgpu_targets_",
+    "elibc_",
+    "kernel_",
+    "llvm_slot_",
+    "python_single_target_",
+    "python_targets_",
+];
 
 pub fn validate(spec: &Spec, tree: &Node) -> Problems {
     let mut problems = undeclared_flags(spec, tree);
@@ -146,12 +160,18 @@ fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
             .flat_map(Atom::own_flags);
         check(path, &mut sample.conditions().chain(in_atoms));
     }
-    let required = &spec.required_use;
+    let Terms(required) = &spec.required_use;
+    let tested = required
+        .leaves()
+        .filter_map(Term::plain)
+        .map(|test| &test.flag);
+    check(&["required-use"], &mut required.conditions().chain(tested));
     check(
-        &["required-use"],
-        &mut required
-            .conditions()
-            .chain(required.leaves().map(|test| &test.flag)),
+        &["restrict"],
+        &mut spec
+            .restrict
+            .iter()
+            .flat_map(|Terms(tree)| tree.conditions()),
     );
     check(&["license"], &mut spec.license.conditions());
     check(&["cuda"], &mut spec.cuda.flag.iter());
@@ -219,7 +239,7 @@ fn usex_flags<'a>(values: impl Iterator<Item = &'a Expansion>) -> Vec<UseFlag> {
 fn is_derived(spec: &Spec, flag: &str) -> bool {
     match flag {
         "amd64" | "arm64" | "prefix" => true,
-        _ if flag.starts_with("elibc_") || flag.starts_with("kernel_") => true,
+        _ if FROM_ELSEWHERE.iter().any(|start| flag.starts_with(start)) => true,
         "test" => !spec.test.is_empty(),
         "jetson" => spec.cuda.jetson,
         _ => {

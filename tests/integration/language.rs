@@ -204,3 +204,55 @@ fn products_are_checked_when_src_install_is_replaced() {
         &[checked, "inherit cmake nvidia-products"],
     );
 }
+
+#[test]
+fn eclass_variables_and_calls_go_wherever_gentoo_has_them() {
+    let project = generated(
+        r#"use: {python: P, rocm: R, test: }
+required-use: |
+  rocm? ( ${ROCM_REQUIRED_USE} )
+  python? ( || ( python_targets_python3_13 python_targets_python3_14 ) )
+restrict: "test? ( userpriv ) mirror"
+rdepend: |
+  dev-python/pybind11[${PYTHON_USEDEP}]
+  rocm? ( >=dev-util/hip-${ROCM_VERSION}:= )
+  python? (
+    $(python_gen_cond_dep '
+      app-misc/other[${PYTHON_USEDEP}]
+    ' 3.13)
+  )
+"#,
+    );
+    assert_has(
+        &project.read(EBUILD),
+        &[
+            "\n\trocm? ( ${ROCM_REQUIRED_USE} )\n",
+            "RESTRICT=\"mirror !test? ( test ) test? ( userpriv )\"",
+            "RDEPEND=\"
+\tdev-python/pybind11[${PYTHON_USEDEP}]
+\trocm? ( >=dev-util/hip-${ROCM_VERSION}:= )
+\tpython? (
+\t\t$(python_gen_cond_dep '
+\t\t\tapp-misc/other[${PYTHON_USEDEP}]
+\t\t' 3.13)
+\t)
+\"",
+        ],
+    );
+    let planned = project.run("plan --sm 90 --use maximal --json").ok().json();
+    assert_eq!(
+        planned["cells"][0]["use"],
+        serde_json::json!(["python", "rocm"])
+    );
+
+    // A package that only a call names is still an input.
+    let project = project.committed();
+    project.write(
+        "specs/app-misc/other/package.yaml",
+        "extends: app-misc/demo\nrdepend: null\n",
+    );
+    project
+        .run("plan --sm 90 --changed-since HEAD")
+        .ok()
+        .says("app-misc/demo");
+}
