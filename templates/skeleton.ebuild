@@ -36,10 +36,12 @@ EGIT_MIN_CLONE_TYPE=single+tags # the tag may be on any branch
 {% endif %}
 {{ write.variable("SRC_URI", src_uri) -}}
 {% if source_dir %}
-S="${WORKDIR}/{{ source_dir }}"
+S="${WORKDIR}{{ "" if source_dir == "." else "/" ~ source_dir }}"
 {% endif %}
 
+{% if license %}
 LICENSE="{{ license }}"
+{% endif %}
 SLOT="{{ slot }}"
 {{ write.words("KEYWORDS", keywords) -}}
 {{ write.words("IUSE", iuse) -}}
@@ -50,7 +52,7 @@ SLOT="{{ slot }}"
 {% set all_rdepend = rdepend + extra_rdepend | lines %}
 {% filter paragraph %}
 {{ write.variable("RDEPEND", all_rdepend) -}}
-{{ write.variable("DEPEND", (["${RDEPEND}"] if all_rdepend else []) + depend) -}}
+{{ write.variable("DEPEND", (["${RDEPEND}"] if all_rdepend and has_sources else []) + depend) -}}
 {{ write.variable("BDEPEND", bdepend + extra_bdepend | lines + test_bdepend) -}}
 {{ write.variable("PDEPEND", pdepend) -}}
 {% endfilter %}
@@ -87,10 +89,11 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 {% set src_compile %}{% block src_compile %}{% endblock %}{% endset %}
 {% set before_tests %}{% block before_tests %}{% endblock %}{% endset %}
 {% set src_test %}{% if test %}{% include "tests.ebuild" %}{% endif %}{% endset %}
+{% set python_test %}{% if test and test.for_each_python %}{% include "suites.ebuild" %}{% endif %}{% endset %}
 {% set src_install %}{% block src_install %}{% endblock %}{% endset %}
 {% set bodies = {
 	"src_prepare": src_prepare, "src_configure": src_configure, "src_compile": src_compile,
-	"src_test": src_test, "src_install": src_install,
+	"src_test": src_test, "python_test": python_test, "src_install": src_install,
 } %}
 {% for it in functions if it.hook or it.is_reclaimed or bodies[it.name] | default("") %}
 {% set owner = phase_owner[it.name] | default("") or it.owner %}

@@ -114,6 +114,9 @@ pub fn propose(
     };
 
     let (mut lock, mut notes) = (old.clone(), Vec::new());
+    if upstream.is_absent() && offers.is_empty() {
+        notes.push("it has no upstream, so name its version with --to".to_owned());
+    }
     for offer in &offers {
         let spec = package.spec(&offer.version)?;
         let release = locking::lock(offer, &spec, &project.settings, &lock, request)?;

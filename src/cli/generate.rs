@@ -94,8 +94,10 @@ pub fn listing(update: &Update) -> String {
 
 pub fn note_unlocked(context: &Context, workspace: &Workspace) {
     for (name, _) in workspace.locks.iter().filter(|(_, lock)| lock.0.is_empty()) {
+        let has_feed = !workspace.project.packages[name].base.upstream.is_absent();
+        let version = if has_feed { "" } else { " --to VERSION" };
         context.console.progress(format_args!(
-            "note: {name} has no locked release yet; run `nvoverlay bump {name}`"
+            "note: {name} has no locked release yet; run `nvoverlay bump {name}{version}`"
         ));
     }
 }

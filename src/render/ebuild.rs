@@ -12,8 +12,8 @@ use crate::cuda::{Limit, SmRange, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
 use crate::resolve::{Ebuild, Function};
 use crate::spec::{
-    Build, Framework, FunctionName, Hook, Line, OptionalLibraries, Problem, Products, Project,
-    Sandbox, Skip, Timeout, Upstream,
+    Build, Framework, FunctionName, Hook, Line, OptionGroup, OptionalLibraries, Problem, Products,
+    Project, Sandbox, Skip, Timeout, Upstream,
 };
 use crate::text_type::join;
 
@@ -36,6 +36,8 @@ struct Context<'a> {
     description: &'a Line,
     homepage: Vec<&'a str>,
     git: Option<Git<'a>>,
+    /// A package without any is built against nothing.
+    has_sources: bool,
     base_uri: Option<String>,
     src_uri: Vec<String>,
     source_dir: Option<String>,
@@ -58,6 +60,9 @@ struct Context<'a> {
     patches: Vec<String>,
     #[serde(serialize_with = "build_settings")]
     build: &'a Build,
+    option_groups: Vec<OptionGroup<'a>>,
+    /// The spec's bash has begun the array of options.
+    adds_to_options: bool,
     products: BTreeMap<&'static str, Vec<String>>,
     cuda: Cuda<'a>,
     test: Option<Tests<'a>>,
@@ -95,6 +100,10 @@ struct Tests<'a> {
     sandbox: &'a Sandbox,
     suites: Vec<Suite<'a>>,
     uninstall: Vec<&'a str>,
+    /// The suites run in python_test, once for each version of Python.
+    for_each_python: bool,
+    /// What the phase runs if there is no suite.
+    fallback: String,
 }
 
 #[derive(Serialize)]
@@ -115,6 +124,9 @@ fn build_settings<S: serde::Serializer>(build: &Build, serializer: S) -> Result<
         Build::Toolkit(settings) => settings.serialize(serializer),
         Build::Cmake(settings) => settings.serialize(serializer),
         Build::Make(settings) => settings.serialize(serializer),
+        Build::Meson(settings) => settings.serialize(serializer),
+        Build::Python(settings) => settings.serialize(serializer),
+        Build::Inherited => serializer.serialize_unit(),
     }
 }
 
@@ -129,11 +141,12 @@ pub fn render(
     let owners = functions
         .iter()
         .filter_map(|function| Some((function.name, function.owner.as_deref()?)));
+    let phase_owner = BTreeMap::from_iter(owners);
     let context = Context {
         package: ebuild.name(),
         version: &ebuild.release.version,
         copyright: &project.settings.copyright,
-        preamble: &spec.preamble,
+        preamble: &ebuild.eclasses.preamble,
         globals: &spec.globals,
         inherit: &spec.inherit,
         first_eclasses: &ebuild.eclasses.first,
@@ -142,6 +155,7 @@ pub fn render(
         description: &spec.description,
         homepage: spec.homepage.iter().map(|url| &**url).collect(),
         git: git(ebuild),
+        has_sources: !spec.upstream.is_absent(),
         base_uri: src_uri::base_uri(ebuild),
         src_uri: src_uri::lines(ebuild),
         source_dir: src_uri::source_dir(ebuild),
@@ -175,21 +189,26 @@ pub fn render(
             .map(|patch| format!("\"${{FILESDIR}}/{patch}\""))
             .collect(),
         build: &spec.build,
+        adds_to_options: spec.begins_options(),
+        option_groups: spec.build.option_groups(),
         products: products(&spec.build),
         cuda: cuda(project, ebuild),
-        test: tests(ebuild),
+        test: tests(ebuild, phase_owner.get("src_test").copied()),
         uses_gpu_test: ebuild.eclasses.of_tests.is_some(),
         gpu_sandbox_only: spec.opens_gpu() && !has_tests,
         functions: &functions,
         phases: &spec.phases,
         phase_names: functions.iter().map(|function| function.name).collect(),
-        phase_owner: owners.collect(),
+        phase_owner,
     };
     let partial = match spec.build {
         Build::Prebuilt(_) => "build/prebuilt.ebuild",
         Build::Toolkit(_) => "build/toolkit.ebuild",
         Build::Cmake(_) => "build/cmake.ebuild",
         Build::Make(_) => "build/make.ebuild",
+        Build::Meson(_) => "build/meson.ebuild",
+        Build::Python(_) => "build/python.ebuild",
+        Build::Inherited => "skeleton.ebuild",
     };
     templates.render(partial, context)
 }
@@ -305,7 +324,7 @@ fn gpus(ebuild: &Ebuild<'_>) -> Vec<String> {
     builds.iter().map(group).collect()
 }
 
-fn tests<'a>(ebuild: &'a Ebuild<'_>) -> Option<Tests<'a>> {
+fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<Tests<'a>> {
     let test = &ebuild.spec.test;
     let applies = |skip: &&Skip| {
         skip.version
@@ -324,6 +343,8 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>) -> Option<Tests<'a>> {
     (!test.is_empty()).then(|| Tests {
         sandbox: &test.sandbox,
         suites: suites.collect(),
+        for_each_python: matches!(ebuild.spec.build, Build::Python(_)),
+        fallback: owner.map_or("default".to_owned(), |eclass| format!("{eclass}_src_test")),
         uninstall: test.uninstall.iter().map(|path| &**path).collect(),
     })
 }

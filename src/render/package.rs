@@ -57,7 +57,7 @@ pub fn files(
         github: match &package.base.upstream {
             Upstream::Github(feed) => Some(&feed.repo),
             Upstream::Git(feed) => github_repo(&feed.url),
-            Upstream::NvidiaRedist(_) | Upstream::Page(_) => None,
+            Upstream::NvidiaRedist(_) | Upstream::Page(_) | Upstream::Absent => None,
         },
     };
     files.push((

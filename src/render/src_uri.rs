@@ -32,7 +32,7 @@ pub fn base_uri(ebuild: &Ebuild<'_>) -> Option<String> {
     let base = match &ebuild.spec.upstream {
         Upstream::NvidiaRedist(feed) => feed.base(),
         Upstream::Page(feed) => feed.base.clone(),
-        Upstream::Github(_) | Upstream::Git(_) => return None,
+        Upstream::Github(_) | Upstream::Git(_) | Upstream::Absent => return None,
     };
     let base = base.trim_end_matches('/');
     ebuild
@@ -123,6 +123,8 @@ pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
                 ebuild,
             )
         }
+        // Portage would stop at a folder that nothing made.
+        (None, Upstream::Absent) if !ebuild.spec.phases.is_empty() => ".".to_owned(),
         _ => return None,
     };
     (folder != "${P}").then_some(folder)

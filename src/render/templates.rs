@@ -15,7 +15,12 @@ use crate::spec::{Problem, Problems, Project, Source};
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 /// No change to these alters what a spec's ebuild installs.
-const NOT_INSTALLING: [&str; 3] = ["live.ebuild", "runner.ebuild", "tests.ebuild"];
+const NOT_INSTALLING: [&str; 4] = [
+    "live.ebuild",
+    "runner.ebuild",
+    "suites.ebuild",
+    "tests.ebuild",
+];
 
 pub struct Templates<'a> {
     environment: Environment<'a>,

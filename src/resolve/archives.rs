@@ -28,6 +28,7 @@ pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
         (Upstream::NvidiaRedist(feed), Some(component)) => {
             feed.wanted().any(|wanted| wanted == component)
         }
+        (Upstream::Absent, _) => false,
         _ => true,
     };
     component && role.platform.is_none_or(platform) && role.cuda.is_none_or(major)

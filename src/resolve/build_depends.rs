@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::archives::{Archive, flag};
+use super::eclasses::is_for_one_python;
 use super::flags::Flag;
 use crate::cuda::Support;
 use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag};
@@ -78,8 +79,12 @@ fn test_frameworks(spec: &Spec) -> Vec<Dep<Dependency>> {
     {
         return Vec::new();
     }
-    vec![Dep::when(
-        FlagTest::on(flag("test")),
-        vec![atom("dev-python/pytest")],
-    )]
+    let pytest = match spec.build {
+        Build::Python(_) if is_for_one_python(spec) => {
+            "$(python_gen_cond_dep 'dev-python/pytest[${PYTHON_USEDEP}]')"
+        }
+        Build::Python(_) => "dev-python/pytest[${PYTHON_USEDEP}]",
+        _ => "dev-python/pytest",
+    };
+    vec![Dep::when(FlagTest::on(flag("test")), vec![atom(pytest)])]
 }

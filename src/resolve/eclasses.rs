@@ -1,6 +1,7 @@
 //! The eclasses that an ebuild inherits, and the phases that they export.
 
 use crate::spec::{Build, Spec};
+use crate::text_type::join;
 
 const FROM_PREPARE_TO_INSTALL: &[&str] = &[
     "src_prepare",
@@ -75,6 +76,8 @@ const EXPORT_NOTHING: &[&str] = &[
 /// In the order of the inherit line. Where two export a phase, the later one owns it.
 #[derive(Debug)]
 pub struct Eclasses {
+    /// Bash that goes before that line.
+    pub preamble: Option<String>,
     /// The spec's own, and then the one that fetches.
     pub first: Vec<String>,
     pub of_build: Vec<&'static str>,
@@ -94,6 +97,7 @@ impl Eclasses {
         let own = spec.inherit.iter().map(ToString::to_string);
         let tests_on_gpu = !spec.suites().is_empty() || spec.opens_gpu();
         Self {
+            preamble: preamble(spec),
             first: own.chain(is_cloned.then(|| "git-r3".to_owned())).collect(),
             of_build: of_build(&spec.build),
             of_tests: tests_on_gpu.then_some("gpu-test"),
@@ -140,12 +144,40 @@ fn of_build(build: &Build) -> Vec<&'static str> {
         Build::Prebuilt(_) => [Some("nvidia-prebuilt"), None],
         Build::Toolkit(_) => [Some("cuda-toolkit"), None],
         Build::Cmake(_) => [Some("cmake"), checker],
+        Build::Meson(_) => [Some("meson"), checker],
+        Build::Python(_) => [Some("distutils-r1"), checker],
+        Build::Inherited => [None, None],
         Build::Make(make) => [
             make.gencode.as_ref().map(|_| "cuda-gencode"),
             make.library.as_ref().map(|_| "cuda-library").or(checker),
         ],
     };
     pair.into_iter().flatten().collect()
+}
+
+/// What the build's eclass must know by then, and the spec's own.
+fn preamble(spec: &Spec) -> Option<String> {
+    let Build::Python(python) = &spec.build else {
+        return spec.preamble.clone();
+    };
+    let targets = python
+        .versions
+        .iter()
+        .map(|version| format!("python{}", version.replace('.', "_")));
+    let lines = [
+        python.extension.then(|| "DISTUTILS_EXT=1".to_owned()),
+        python.single.then(|| "DISTUTILS_SINGLE_IMPL=1".to_owned()),
+        Some(format!("DISTUTILS_USE_PEP517={}", python.backend)),
+        (!spec.presets("PYTHON_COMPAT"))
+            .then(|| format!("PYTHON_COMPAT=( {} )", join(targets, " "))),
+        spec.preamble.clone(),
+    ];
+    Some(join(lines.into_iter().flatten(), "\n"))
+}
+
+pub(super) fn is_for_one_python(spec: &Spec) -> bool {
+    matches!(&spec.build, Build::Python(python) if python.single)
+        || spec.presets("DISTUTILS_SINGLE_IMPL")
 }
 
 fn is_known(eclass: &str) -> bool {
@@ -156,7 +188,7 @@ fn is_known(eclass: &str) -> bool {
 fn base_of(eclass: &str, spec: &Spec) -> Option<&'static str> {
     match eclass {
         "cuda-library-bin" | "cuda-toolkit" => Some("nvidia-prebuilt"),
-        "distutils-r1" if spec.presets("DISTUTILS_SINGLE_IMPL") => Some("python-single-r1"),
+        "distutils-r1" if is_for_one_python(spec) => Some("python-single-r1"),
         _ => None,
     }
 }

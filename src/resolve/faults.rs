@@ -46,7 +46,7 @@ impl Ebuild<'_> {
 fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
     let message = match ebuild.spec.upstream {
         Upstream::Git(_) if ebuild.release.commit.is_none() => "no commit is locked",
-        Upstream::Git(_) => return None,
+        Upstream::Git(_) | Upstream::Absent => return None,
         _ if ebuild.archives.is_empty() => {
             "no archive is locked for the overlay's arches and CUDA majors"
         }

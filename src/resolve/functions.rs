@@ -7,11 +7,12 @@ use super::eclasses::Owner;
 use crate::spec::{Hook, PHASES};
 
 /// The phases that a build or its tests can have something to say in.
-const BUILT: [&str; 5] = [
+const BUILT: [&str; 6] = [
     "src_prepare",
     "src_configure",
     "src_compile",
     "src_test",
+    "python_test",
     "src_install",
 ];
 

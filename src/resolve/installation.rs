@@ -67,7 +67,7 @@ impl Ebuild<'_> {
         });
         json!({
             "bash": [preamble, globals],
-            "build": build.without_products(),
+            "build": (build.without_products(), build.option_groups()),
             "commit": self.release.commit,
             "eclasses": self.eclasses.for_installing(),
             "env": cuda.env,

@@ -1,14 +1,15 @@
 //! The kinds of build. Each has a partial of the same name under `templates/build`.
 
-use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::text::{AbsPath, Expansion, RunPath};
+use super::options::{OptionGroup, Options};
+use super::text::{AbsPath, Expansion, PathPattern, RunPath};
 use super::{EnvName, RelPath};
 use crate::gentoo::{Name, UseFlag};
+use crate::text_type::checked_string;
 
-#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Build {
     /// Archives of binaries. Without `install`, a CUDA library with a build for each CUDA major.
@@ -17,6 +18,14 @@ pub enum Build {
     Toolkit(Toolkit),
     Cmake(Cmake),
     Make(Make),
+    Meson(Meson),
+    /// A package that distutils-r1.eclass builds as a wheel.
+    Python(Python),
+    /// The spec has no `build`, so its eclasses own the phases.
+    #[default]
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
+    Inherited,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
@@ -59,8 +68,8 @@ pub struct Toolkit {
 #[serde(deny_unknown_fields, default, rename_all(deserialize = "kebab-case"))]
 pub struct Cmake {
     pub products: Vec<Products>,
-    /// Cache variables. Values are bash, such as `$(usex test)`.
-    pub options: IndexMap<Name, Expansion>,
+    /// Cache variables. Values are bash, such as `$(usex test)`. Those below `flag?` need that flag.
+    pub options: Options<Name>,
     /// CMAKE_BUILD_TYPE, where Gentoo's default will not do.
     pub build_type: Option<Expansion>,
 }
@@ -70,12 +79,72 @@ pub struct Cmake {
 pub struct Make {
     pub products: Vec<Products>,
     pub targets: Vec<RelPath>,
-    /// Variables for make's command line. Values are bash.
-    pub variables: IndexMap<EnvName, Expansion>,
+    /// Variables for make's command line. Values are bash. Those below `flag?` need that flag.
+    pub variables: Options<EnvName>,
     /// The variable that gets nvcc's -gencode flags when CUDAARCHS is set.
     pub gencode: Option<EnvName>,
-    /// A folder with include and lib, to install as a CUDA library. Without it, `make install` runs.
+    /// A folder with include and lib, to install as a CUDA library.
     pub library: Option<RelPath>,
+    /// What to install from the source folder. With neither this nor `library`, `make install` runs.
+    pub install: Vec<Install>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Install {
+    /// Only with this flag.
+    #[serde(rename(deserialize = "use"))]
+    pub flag: Option<UseFlag>,
+    pub programs: Vec<PathPattern>,
+    pub libraries: Vec<PathPattern>,
+    /// Files or folders.
+    pub headers: Vec<PathPattern>,
+    /// Other files or folders, which need `to`.
+    pub files: Vec<PathPattern>,
+    /// The folder for `files`.
+    pub to: Option<AbsPath>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Meson {
+    pub products: Vec<Products>,
+    /// Values are bash, such as `$(usex test true false)`. Those below `flag?` need that flag.
+    pub options: Options<Name>,
+}
+
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Python {
+    #[serde(default)]
+    pub products: Vec<Products>,
+    /// As DISTUTILS_USE_PEP517, such as setuptools or scikit-build-core.
+    pub backend: Name,
+    /// The versions of Python that it works with. The default is 3.12 to 3.14.
+    #[serde(default = "usual_pythons")]
+    pub versions: Vec<PythonVersion>,
+    /// It compiles extension modules.
+    #[serde(default)]
+    pub extension: bool,
+    /// It is built for one version of Python, as a program is and as PyTorch's users must be.
+    #[serde(default)]
+    pub single: bool,
+}
+
+checked_string!(
+    PythonVersion,
+    "a version of Python",
+    "write it like 3.13, or 3.14t for the free-threaded one",
+    |text| {
+        let minor = text.strip_prefix("3.").unwrap_or_default();
+        let digits = minor.strip_suffix('t').unwrap_or(minor);
+        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+    }
+);
+
+fn usual_pythons() -> Vec<PythonVersion> {
+    let versions = ["3.12", "3.13", "3.14"];
+    Vec::from(versions.map(|text| PythonVersion(text.to_owned())))
 }
 
 /// What the package must install. The install phase dies if one is missing.
@@ -97,7 +166,10 @@ impl Build {
             Self::Prebuilt(Prebuilt { products, .. })
             | Self::Toolkit(Toolkit { products, .. })
             | Self::Cmake(Cmake { products, .. })
-            | Self::Make(Make { products, .. }) => products,
+            | Self::Make(Make { products, .. })
+            | Self::Meson(Meson { products, .. })
+            | Self::Python(Python { products, .. }) => products,
+            Self::Inherited => &[],
         }
     }
 
@@ -107,9 +179,23 @@ impl Build {
             Self::Prebuilt(Prebuilt { products, .. })
             | Self::Toolkit(Toolkit { products, .. })
             | Self::Cmake(Cmake { products, .. })
-            | Self::Make(Make { products, .. }) => products.clear(),
+            | Self::Make(Make { products, .. })
+            | Self::Meson(Meson { products, .. })
+            | Self::Python(Python { products, .. }) => products.clear(),
+            Self::Inherited => {}
         }
         build
+    }
+
+    /// What it passes to its build system.
+    pub fn option_groups(&self) -> Vec<OptionGroup<'_>> {
+        match self {
+            Self::Cmake(Cmake { options, .. }) | Self::Meson(Meson { options, .. }) => {
+                options.groups()
+            }
+            Self::Make(make) => make.variables.groups(),
+            _ => Vec::new(),
+        }
     }
 
     pub fn is_binary(&self) -> bool {

@@ -2,9 +2,11 @@
 
 mod bash_words;
 mod build;
+mod declared_flags;
 mod depends;
 mod functions;
 mod maintainers;
+mod options;
 mod package;
 mod package_file;
 mod problem;
@@ -24,6 +26,7 @@ pub use build::{Build, Products};
 pub use depends::{Dependency, Depends};
 pub use functions::{FunctionName, Hook, PHASES};
 pub use maintainers::Maintainer;
+pub use options::OptionGroup;
 pub use package::{OptionalLibraries, Spec};
 pub use package_file::PackageFile;
 pub use problem::{Problem, Problems, Source};

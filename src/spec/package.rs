@@ -24,8 +24,11 @@ pub struct Spec {
     pub extends: Option<PackageName>,
     /// One line, of at most 80 characters.
     pub description: Line,
+    /// A virtual has none.
+    #[serde(default)]
     pub homepage: Vec<Url>,
-    /// As LICENSE in an ebuild.
+    /// As LICENSE in an ebuild. A virtual has none.
+    #[serde(default)]
     pub license: DepTree<License>,
     /// As SLOT in an ebuild. The default is 0.
     pub slot: Option<VersionText>,
@@ -74,7 +77,8 @@ pub struct Spec {
     pub patches: Vec<VersionText>,
     /// The source folder below WORKDIR, where it cannot be derived.
     pub source_dir: Option<VersionText>,
-    /// Where releases come from.
+    /// Where releases come from. A virtual or a meta package has none.
+    #[serde(default)]
     pub upstream: Upstream,
     /// Which releases `bump` adds and drops.
     #[serde(default)]
@@ -82,6 +86,8 @@ pub struct Spec {
     /// How the package relates to CUDA.
     #[serde(default)]
     pub cuda: Cuda,
+    /// Without it, the inherited eclasses own the phases.
+    #[serde(default)]
     pub build: Build,
     #[serde(default)]
     pub test: Testing,
@@ -116,6 +122,18 @@ impl Spec {
     pub fn replaces(&self, function: &str) -> bool {
         let hook = self.phases.get(function);
         hook.is_some_and(|hook| hook.replace.is_some())
+    }
+
+    /// Whether a `before` hook puts something in the array that the build's options go into.
+    pub fn begins_options(&self) -> bool {
+        let (phase, array) = match self.build {
+            Build::Cmake(_) => ("src_configure", "mycmakeargs"),
+            Build::Meson(_) => ("src_configure", "emesonargs"),
+            Build::Make(_) => ("src_compile", "MY_MAKE_ARGS"),
+            _ => return false,
+        };
+        let before = self.phases.get(phase).and_then(|hook| hook.before.as_ref());
+        before.is_some_and(|bash| bash.contains(array))
     }
 
     /// Whether its preamble assigns to this variable.

@@ -34,7 +34,7 @@ impl PackageFile {
         tree: Node,
         files: BTreeMap<String, Vec<u8>>,
     ) -> Result<Self, Problems> {
-        let base = typed(&tree)?;
+        let base = typed(&name, &tree)?;
         let overrides = Problems::all(
             tree.get("overrides")
                 .iter()
@@ -51,7 +51,7 @@ impl PackageFile {
                     // Checked now, so that a mistake shows even while no locked version is in the range.
                     let mut merged = tree.clone();
                     merged.merge(patch);
-                    typed(&merged)?;
+                    typed(&name, &merged)?;
                     Ok::<_, Problems>((range.typed()?, patch.clone()))
                 }),
         )?;
@@ -68,7 +68,7 @@ impl PackageFile {
     pub fn spec(&self, version: &Version) -> Result<Cow<'_, Spec>, Problems> {
         match self.tree_for(version) {
             Cow::Borrowed(_) => Ok(Cow::Borrowed(&self.base)),
-            Cow::Owned(tree) => typed(&tree).map(Cow::Owned),
+            Cow::Owned(tree) => typed(&self.name, &tree).map(Cow::Owned),
         }
     }
 
@@ -103,7 +103,7 @@ impl PackageFile {
     }
 }
 
-fn typed(tree: &Node) -> Result<Spec, Problems> {
+fn typed(name: &PackageName, tree: &Node) -> Result<Spec, Problems> {
     let spec = tree.typed()?;
-    validate(&spec, tree).or(spec)
+    validate(name, &spec, tree).or(spec)
 }

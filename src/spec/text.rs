@@ -93,6 +93,14 @@ checked_string!(
 );
 
 checked_string!(
+    /// A `RelPath` in which `*` stands for any text.
+    PathPattern,
+    "a relative path",
+    "use letters, digits, * and +_.-/ with no .. and no leading / or -",
+    |text| text.replace('*', "x").parse::<RelPath>().is_ok()
+);
+
+checked_string!(
     AbsPath,
     "an absolute path",
     "start with / and use letters, digits and +_.-/ with no ..",

@@ -14,7 +14,7 @@ use crate::cuda::Platform;
 use crate::gentoo::{Name, UseFlag, Version, VersionRange};
 use crate::text_type::{Invalid, checked_string, is_word, text_type};
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Upstream {
     /// NVIDIA's redistrib_*.json files.
@@ -25,9 +25,18 @@ pub enum Upstream {
     Page(PageFeed),
     /// A git repository's tags, cloned by git-r3.
     Git(GitFeed),
+    /// The spec has no `upstream`, so its maintainer names each version.
+    #[default]
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
+    Absent,
 }
 
 impl Upstream {
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+
     /// `None` is all of them.
     pub fn submodules(&self) -> Option<&[Submodule]> {
         match self {

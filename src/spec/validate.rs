@@ -1,28 +1,17 @@
 //! The rules that span several keys of one spec.
 
-use super::text::Expansion;
+use super::declared_flags::undeclared_flags;
 use super::yaml::Node;
-use super::{
-    Build, Dependency, Depends, Framework, Problem, Problems, Spec, Term, Terms, Upstream,
-    UseChoice,
-};
-use crate::gentoo::{Atom, UseFlag};
+use super::{Build, Framework, Problems, Spec, Upstream};
+use crate::gentoo::PackageName;
 
 /// The dynamic loader reads these.
 const LOADER_VARIABLES: [&str; 3] = ["LD_LIBRARY_PATH", "LD_RUN_PATH", "LD_PRELOAD"];
 
-/// Profiles and eclasses declare the flags that start so.
-const FROM_ELSEWHERE: [&str; 7] = [
-    "abi_",
-    "amdgpu_targets_",
-    "elibc_",
-    "kernel_",
-    "llvm_slot_",
-    "python_single_target_",
-    "python_targets_",
-];
+/// Their packages have neither a homepage nor a licence.
+const ABSTRACT_CATEGORIES: [&str; 3] = ["acct-group", "acct-user", "virtual"];
 
-pub fn validate(spec: &Spec, tree: &Node) -> Problems {
+pub fn validate(name: &PackageName, spec: &Spec, tree: &Node) -> Problems {
     let mut problems = undeclared_flags(spec, tree);
     let mut require = |holds: bool, path: &[&str], message: &str, help: &str| {
         if !holds {
@@ -30,6 +19,7 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
         }
     };
 
+    let is_abstract = ABSTRACT_CATEGORIES.contains(&name.category());
     let short = spec.description.to_string().chars().count() <= 80;
     require(
         short,
@@ -38,17 +28,42 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
         "Gentoo allows 80 characters",
     );
     require(
-        !spec.homepage.is_empty(),
+        !spec.homepage.is_empty() || is_abstract,
         &["homepage"],
         "there is no homepage",
         "give at least one URL",
     );
     require(
-        !spec.license.0.is_empty(),
+        !spec.license.0.is_empty() || is_abstract,
         &["license"],
         "there is no licence",
         "name one, such as MIT",
     );
+
+    require(
+        !spec.build.is_binary() || !spec.upstream.is_absent(),
+        &["build"],
+        "this kind of build needs archives, and there is no upstream",
+        "add `upstream`, or leave `build` out",
+    );
+    if let Build::Make(make) = &spec.build {
+        require(
+            make.install
+                .iter()
+                .all(|install| install.files.is_empty() == install.to.is_none()),
+            &["build", "make", "install"],
+            "`files` and `to` go together",
+            "give both; programs, libraries and headers go where Gentoo has them",
+        );
+    }
+    if let Build::Python(python) = &spec.build {
+        require(
+            !python.versions.is_empty(),
+            &["build", "python", "versions"],
+            "there is no version of Python",
+            "name one, or leave the key out",
+        );
+    }
 
     let tags = match &spec.upstream {
         Upstream::NvidiaRedist(feed) => {
@@ -64,7 +79,7 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
         }
         Upstream::Github(feed) => Some(("github", &feed.tag)),
         Upstream::Git(feed) => Some(("git", &feed.tag)),
-        Upstream::Page(_) => None,
+        Upstream::Page(_) | Upstream::Absent => None,
     };
     if let Some((feed, tags)) = tags {
         let holds = |tag: &str| tag.matches('$').count() == 1 && tag.contains("${PV}");
@@ -124,129 +139,4 @@ pub fn validate(spec: &Spec, tree: &Node) -> Problems {
         }
     }
     Problems(problems)
-}
-
-fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    let mut check = |path: &[&str], flags: &mut dyn Iterator<Item = &UseFlag>| {
-        for flag in flags.filter(|flag| !spec.flags.contains_key(*flag) && !is_derived(spec, flag))
-        {
-            let problem = tree
-                .nearest(path)
-                .problem_with(flag, format!("the flag `{flag}` is not declared"));
-            let close = spec
-                .flags
-                .keys()
-                .find(|known| strsim::jaro_winkler(known, flag) > 0.8);
-            let declare = || format!("add `{flag}: what it does` under `use`");
-            problems.push(
-                problem
-                    .help(close.map_or_else(declare, |known| format!("did you mean `{known}`?"))),
-            );
-        }
-    };
-
-    let blocks: [(&[&str], &Depends); 5] = [
-        (&["rdepend"], &spec.rdepend),
-        (&["depend"], &spec.depend),
-        (&["bdepend"], &spec.bdepend),
-        (&["pdepend"], &spec.pdepend),
-        (&["test", "depend"], &spec.test.depend),
-    ];
-    for (path, Depends { sample, .. }) in blocks {
-        let in_atoms = sample
-            .leaves()
-            .filter_map(Dependency::atom)
-            .flat_map(Atom::own_flags);
-        check(path, &mut sample.conditions().chain(in_atoms));
-    }
-    let Terms(required) = &spec.required_use;
-    let tested = required
-        .leaves()
-        .filter_map(Term::plain)
-        .map(|test| &test.flag);
-    check(&["required-use"], &mut required.conditions().chain(tested));
-    check(
-        &["restrict"],
-        &mut spec
-            .restrict
-            .iter()
-            .flat_map(|Terms(tree)| tree.conditions()),
-    );
-    check(&["license"], &mut spec.license.conditions());
-    check(&["cuda"], &mut spec.cuda.flag.iter());
-    check(
-        &["build"],
-        &mut spec
-            .build
-            .products()
-            .iter()
-            .flat_map(|products| &products.flag),
-    );
-    for suite in spec.suites() {
-        check(
-            &["test", suite.framework.key()],
-            &mut suite.flag.into_iter(),
-        );
-    }
-    for choice in &spec.test.use_sets {
-        if let UseChoice::Listed(changes) = choice {
-            check(
-                &["test", "use-sets"],
-                &mut changes.iter().map(|change| &change.flag),
-            );
-        }
-    }
-    match &spec.build {
-        Build::Prebuilt(prebuilt) => check(
-            &["build"],
-            &mut prebuilt.install.iter().flat_map(|copy| &copy.flag),
-        ),
-        Build::Toolkit(toolkit) => {
-            check(&["build", "toolkit", "always"], &mut toolkit.always.iter());
-        }
-        Build::Cmake(cmake) => {
-            check(
-                &["build"],
-                &mut usex_flags(cmake.options.values().chain(&cmake.build_type)).iter(),
-            );
-        }
-        Build::Make(make) => check(&["build"], &mut usex_flags(make.variables.values()).iter()),
-    }
-    if let Upstream::NvidiaRedist(feed) = &spec.upstream {
-        check(
-            &["upstream", "nvidia-redist", "optional"],
-            &mut feed.optional.keys(),
-        );
-    }
-    problems
-}
-
-/// Portage dies on a `$(usex flag)` whose flag is not in IUSE.
-fn usex_flags<'a>(values: impl Iterator<Item = &'a Expansion>) -> Vec<UseFlag> {
-    let calls = values.flat_map(|value| value.split("$(usex ").skip(1));
-    calls
-        .filter_map(|call| {
-            call.trim_start_matches('!')
-                .split([' ', ')'])
-                .next()?
-                .parse()
-                .ok()
-        })
-        .collect()
-}
-
-fn is_derived(spec: &Spec, flag: &str) -> bool {
-    match flag {
-        "amd64" | "arm64" | "prefix" => true,
-        _ if FROM_ELSEWHERE.iter().any(|start| flag.starts_with(start)) => true,
-        "test" => !spec.test.is_empty(),
-        "jetson" => spec.cuda.jetson,
-        _ => {
-            spec.build.has_cuda_builds()
-                && flag
-                    .strip_prefix("cuda")
-                    .is_some_and(|major| major.parse::<u32>().is_ok())
-        }
-    }
 }

@@ -120,7 +120,7 @@ pub struct Feed<'a> {
 }
 
 impl Feed<'_> {
-    /// Oldest first, and never empty: a feed with nothing in it is broken, not up to date.
+    /// Oldest first. A feed with nothing in it is broken, not up to date.
     pub fn list(&self) -> Result<Vec<Listed>, FeedError> {
         let (url, mut listed) = match self.upstream {
             Upstream::NvidiaRedist(feed) => (
@@ -136,6 +136,7 @@ impl Feed<'_> {
                 page::list(self.client, feed, self.digests)?,
             ),
             Upstream::Git(feed) => (feed.url.to_string(), git_refs::list(self.client, feed)?),
+            Upstream::Absent => return Ok(Vec::new()),
         };
         if listed.is_empty() {
             return Err(FeedError::unusable(
@@ -162,6 +163,14 @@ impl Feed<'_> {
                 if feed.tag.len() == 1 && (feed.assets.is_empty() || self.digests.is_some()) =>
             {
                 github::predict(feed, self.package, version)
+            }
+            Upstream::Absent => {
+                let label = version
+                    .to_string()
+                    .parse()
+                    .ok()
+                    .filter(|_| !version.has_revision());
+                label.map(|label| Offer::new(version.clone(), label, Vec::new()))
             }
             _ => {
                 let listed = self.list()?;

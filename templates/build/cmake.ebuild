@@ -4,14 +4,8 @@
 {% if build.build_type %}
 	CMAKE_BUILD_TYPE="{{ build.build_type }}"
 {% endif %}
-{% if build.options %}
-	local mycmakeargs=(
-{% for name, value in build.options | items %}
-		-D{{ name }}={{ value | expansion }}
-{% endfor %}
-	)
-{% endif %}
-{% if build.build_type or build.options %}
+{% with array = "mycmakeargs", declare = "local ", prefix = "-D" %}{% include "build/options.ebuild" %}{% endwith %}
+{% if build.build_type or option_groups %}
 	cmake_src_configure
 {% endif %}
 {% endblock %}

@@ -15,11 +15,11 @@ CUDA_TOOLKIT="{{ cuda.toolkit }}"
 {% endblock %}
 
 {% block src_compile %}
+{% with array = "MY_MAKE_ARGS", declare = "", prefix = "" %}{% include "build/options.ebuild" %}{% endwith %}
+{% if not option_groups and not adds_to_options %}
 	MY_MAKE_ARGS=(
-{% for name, value in build.variables | items %}
-		{{ name }}={{ value | expansion }}
-{% endfor %}
 	)
+{% endif %}
 {% if build.gencode %}
 	[[ -n ${CUDAARCHS} ]] && MY_MAKE_ARGS+=( {{ build.gencode }}="$(cuda-gencode_flags)" )
 {% endif %}
@@ -35,9 +35,24 @@ CUDA_TOOLKIT="{{ cuda.toolkit }}"
 {% block src_install %}
 {% if build.library %}
 	cuda-library_install "$(cuda-library_default_major)" {{ build.library }}
-{% else %}
+{% elif not build.install %}
 	emake "${MY_MAKE_ARGS[@]}" DESTDIR="${D}" install
 {% endif %}
+{% for part in build.install %}
+{% set calls %}
+{% for helper, paths in [
+	["dobin", part.programs], ["dolib.so", part.libraries | reject("endingwith", ".a") | list],
+	["dolib.a", part.libraries | select("endingwith", ".a") | list], ["doheader -r", part.headers],
+] if paths %}
+	{{ helper }} {{ paths | join(" ") }}
+{% endfor %}
+{% if part.files %}
+	insinto {{ part.to }}
+	doins -r {{ part.files | join(" ") }}
+{% endif %}
+{% endset %}
+{{ write.when(calls and part.flag and "use " ~ part.flag, calls) -}}
+{% endfor %}
 	einstalldocs
 {% include "build/install.ebuild" %}
 {% endblock %}

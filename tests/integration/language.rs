@@ -256,3 +256,60 @@ rdepend: |
         .ok()
         .says("app-misc/demo");
 }
+
+#[test]
+fn an_option_can_depend_on_a_flag_or_follow_a_hooks_own() {
+    for (build, phase, array, sign) in [
+        ("cmake: {options", "src_configure", "mycmakeargs", "-D"),
+        ("meson: {options", "src_configure", "emesonargs", "-D"),
+        ("make: {variables", "src_compile", "MY_MAKE_ARGS", ""),
+    ] {
+        let build = format!("{build}: {{'on?': {{B: 2, C: 3}}, A: 1, '!on?': {{D: 4}}}}}}");
+        let project =
+            Project::with_demo(&(SOURCE_SPEC.replace("cmake:", &build) + "use: {'on': O}\n"));
+        let options = |on: bool| {
+            let script = format!(
+                "nvoverlay generate >&2; inherit() {{ :; }}; use() {{ {on}; }}
+                for name in cmake_src_configure meson_src_configure emake; do eval $name'() {{ echo ${{{array}[@]}}; }}'; done
+                source {EBUILD}; {phase}"
+            );
+            project.bash(&script).ok().stdout
+        };
+        assert_eq!(options(true), format!("{sign}A=1 {sign}B=2 {sign}C=3\n"));
+        project.append(
+            SPEC,
+            &format!("phases: {{{phase}: {{before: {array}+=( mine )}}}}\n"),
+        );
+        assert_eq!(options(false), format!("mine {sign}A=1 {sign}D=4\n"));
+    }
+}
+
+#[test]
+fn a_virtual_needs_no_upstream_and_no_build() {
+    let project = Project::empty();
+    project.write(
+        "specs/virtual/gpu-blas/package.yaml",
+        "description: Virtual for BLAS\nrdepend: '|| ( a/b a/c )'\n",
+    );
+    project
+        .run("generate")
+        .ok()
+        .says("bump virtual/gpu-blas --to VERSION");
+    project.run("bump").ok().says("name its version with --to");
+    project
+        .bash(
+            "nvoverlay bump gpu-blas --to 0; nvoverlay bump; nvoverlay outdated; nvoverlay verify",
+        )
+        .ok();
+    let ebuild = project.read("overlay/virtual/gpu-blas/gpu-blas-0.ebuild");
+    let body = "EAPI=8
+
+DESCRIPTION=\"Virtual for BLAS\"
+
+SLOT=\"0\"
+KEYWORDS=\"~amd64 ~arm64\"
+
+RDEPEND=\"|| ( a/b a/c )\"
+";
+    assert!(ebuild.ends_with(body), "{ebuild}");
+}

@@ -107,6 +107,12 @@ fn a_mistake_comes_with_its_place_and_its_cause() {
             "did you mean `src_install`?",
         ),
         ("phases: {mine: {after: x}}", ":8:16", "nothing to add to"),
+        (
+            "    options: {'gpu?': {A: 1}}",
+            ":8:16",
+            "`gpu` is not declared",
+        ),
+        ("rdepend: $(f 'a/b)", ":8:10", "is not closed"),
         ("revision: two", ":8:11", "expected a whole number"),
         ("patches: [../../x.patch]", ":8:11", "no .."),
         (
@@ -191,10 +197,10 @@ fn one_run_reports_every_bad_spec_and_changes_nothing() {
     let failed = project
         .run("generate --json")
         .exits(2)
-        .says("3 problems")
+        .says("4 problems")
         .says("did you mean `cmake`?")
         .says("save it as UTF-8");
-    assert_eq!(failed.json()["error"]["problems"][2]["line"], 7);
+    assert_eq!(failed.json()["error"]["problems"][3]["line"], 7);
     assert!(project.contents() == before);
 }
 
