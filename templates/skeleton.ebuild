@@ -28,8 +28,10 @@ DESCRIPTION={{ description | quote }}
 {{ write.variable("HOMEPAGE", homepage) -}}
 {% if git %}
 EGIT_REPO_URI="{{ git.url }}"
+{% if git.commit %}
 EGIT_COMMIT="{{ git.commit }}" # {{ git.tag }}
 EGIT_MIN_CLONE_TYPE=single+tags # the tag may be on any branch
+{% endif %}
 {% if git.submodules is not none %}
 {{ write.array("EGIT_SUBMODULES", git.submodules | map("quote") | list) or "EGIT_SUBMODULES=()\n" -}}
 {% endif %}
@@ -84,6 +86,19 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 {% filter paragraph %}
 {{ globals or "" }}
 {% endfilter %}
+{% set pkg_nofetch %}
+{% for file in distfiles if file.fetch_restricted %}
+{{ write.when(file.flag and "use " ~ file.flag, '\teinfo "Download ' ~ file.name ~ ' into DISTDIR, from"\n\teinfo "' ~ file.url ~ '"\n') -}}
+{% endfor %}
+{% endset %}
+{% set src_unpack %}
+{% block src_unpack %}
+{% if git and distfiles %}
+	git-r3_src_unpack
+	default
+{% endif %}
+{% endblock %}
+{% endset %}
 {% set src_prepare %}{% block src_prepare %}{% endblock %}{% endset %}
 {% set src_configure %}{% block src_configure %}{% endblock %}{% endset %}
 {% set src_compile %}{% block src_compile %}{% endblock %}{% endset %}
@@ -92,6 +107,7 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 {% set python_test %}{% if test and test.for_each_python %}{% include "suites.ebuild" %}{% endif %}{% endset %}
 {% set src_install %}{% block src_install %}{% endblock %}{% endset %}
 {% set bodies = {
+	"pkg_nofetch": pkg_nofetch, "src_unpack": src_unpack,
 	"src_prepare": src_prepare, "src_configure": src_configure, "src_compile": src_compile,
 	"src_test": src_test, "python_test": python_test, "src_install": src_install,
 } %}

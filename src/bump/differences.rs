@@ -19,7 +19,7 @@ pub fn notes(
     let unlisted = release
         .files
         .iter()
-        .filter(|file| !offered.contains(&&file.role));
+        .filter(|file| file.role.extra.is_none() && !offered.contains(&&file.role));
     let mut notes: Vec<_> = unlisted
         .map(|file| format!("the feed no longer lists {}; it stays locked", file.name))
         .collect();

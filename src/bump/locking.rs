@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::{BumpError, Request};
 use crate::fetch::{FetchError, Wanted};
 use crate::gentoo::{DistEntry, HashKind};
-use crate::lock::{Attested, Lock, LockedFile, Origin, Release};
+use crate::lock::{Attested, Lock, LockedFile, Origin, Release, Role};
 use crate::resolve::is_wanted;
-use crate::spec::{Settings, Spec};
+use crate::spec::{Located, PackageFile, Settings, Spec};
 use crate::upstream::{Offer, OfferedFile};
 
 /// A locked release that the feed no longer lists.
@@ -41,6 +41,8 @@ struct Knowledge<'a> {
     size: Option<u64>,
     digests: BTreeMap<HashKind, Attested>,
     locked: bool,
+    /// One of the spec's distfiles has another URL than the lock has for its name.
+    has_moved: bool,
     /// The feed or `--digests` has a digest, so a download would say nothing new.
     attested: bool,
 }
@@ -61,6 +63,8 @@ impl<'a> Knowledge<'a> {
             size: locked.map(|file| file.size),
             digests: locked.map(|file| file.digests.clone()).unwrap_or_default(),
             locked: locked.is_some(),
+            has_moved: offered.role.extra.is_some()
+                && locked.is_some_and(|file| file.url != offered.url),
             attested: false,
         };
         let third_party = request
@@ -108,6 +112,7 @@ impl<'a> Knowledge<'a> {
 
 pub fn lock(
     offer: &Offer,
+    package: &PackageFile,
     spec: &Spec,
     settings: &Settings,
     lock: &Lock,
@@ -137,6 +142,15 @@ pub fn lock(
         .collect();
     offered.retain(|file| is_wanted(&file.role, spec, settings));
     offered.sort_by(|a, b| a.role.cmp(&b.role));
+    for distfile in &spec.distfiles {
+        let Located { url, name } = package.locate(distfile, &offer.version)?;
+        offered.push(OfferedFile {
+            name,
+            url,
+            role: Role::of(distfile),
+            claim: None,
+        });
+    }
     let mut files = offered
         .iter()
         .map(|file| Knowledge::gather(file, lock, request))
@@ -144,7 +158,8 @@ pub fn lock(
 
     let asked_again = |file: &Knowledge<'_>| {
         !file.attested
-            && (request.accept.contains(&file.offered.name.to_string())
+            && (file.has_moved
+                || request.accept.contains(&file.offered.name.to_string())
                 || file.locked && request.to.is_some())
     };
     let (mut downloads, described): (Vec<_>, Vec<_>) = files.iter_mut().partition(|file| {
@@ -217,10 +232,13 @@ pub fn lock(
 }
 
 fn want<'a>(file: &Knowledge<'a>, settings: &'a Settings, fresh: bool) -> Wanted<'a> {
-    let OfferedFile { name, url, .. } = file.offered;
+    let OfferedFile {
+        name, url, role, ..
+    } = file.offered;
     Wanted {
         name,
         url,
+        by_hand: role.is_fetch_restricted(),
         expected: file.entry(),
         hashes: &settings.hashes,
         fresh,

@@ -119,7 +119,7 @@ pub fn propose(
     }
     for offer in &offers {
         let spec = package.spec(&offer.version)?;
-        let release = locking::lock(offer, &spec, &project.settings, &lock, request)?;
+        let release = locking::lock(offer, package, &spec, &project.settings, &lock, request)?;
         let found = differences::notes(offer, &release, &lock, &spec, &project.settings);
         notes.extend(
             found

@@ -43,6 +43,16 @@ impl Workspace {
         })
     }
 
+    /// Whether this lock has all that its specs ask for.
+    pub fn fits(&self, owner: &PackageName) -> bool {
+        let mut sharing = self
+            .project
+            .packages
+            .values()
+            .filter(|file| file.lock_owner() == owner);
+        sharing.all(|file| resolve::package(&self.project, file, &self.locks).is_ok())
+    }
+
     /// How the disk differs from the overlay that `locks` give.
     pub fn compare(&self, locks: &Locks) -> Result<Update, BumpError> {
         let Rendered { files, recipes } = render::overlay(&self.project, locks)?;
@@ -72,7 +82,9 @@ impl Workspace {
                 new: &update.new,
                 has_same_recipe: update.keeps_recipe(&path),
             };
-            if update.old.contains_key(&path)
+            // People rebuild a live ebuild when they choose to.
+            if !ebuild.is_live()
+                && update.old.contains_key(&path)
                 && comparison.installs_differently()
                 && head.has(&format!("{FOLDER}/{path}"))
             {
@@ -100,17 +112,17 @@ impl Workspace {
         Ok(revised)
     }
 
-    /// Writes the overlay, with `change` in place of a package's lock. Every check comes before the first write,
+    /// Writes the overlay, with `changes` in place of some packages' locks. Every check comes before the first write,
     /// and locks are written first, so that any later run can finish the job.
     pub fn write(
         &mut self,
         state: &State,
-        change: Option<(&PackageName, Lock)>,
+        changes: Locks,
         choices: Choices,
     ) -> Result<Update, BumpError> {
         let mut locks = Cow::Borrowed(&self.locks);
-        if let Some((owner, lock)) = change {
-            locks.to_mut().insert(owner.clone(), lock);
+        if !changes.is_empty() {
+            locks.to_mut().extend(changes);
         }
         let mut update = self.compare(&locks)?;
         let edited: Vec<_> = update

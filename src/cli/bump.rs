@@ -1,5 +1,6 @@
 //! `nvoverlay bump`.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -10,6 +11,7 @@ use super::{Context, Exit, Failure, Outcome};
 use crate::bump::{self, Committed, Proposal, Request, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::Repo;
+use crate::lock::Locks;
 use crate::overlay::State;
 use crate::text_type::join;
 use crate::upstream::Digests;
@@ -70,6 +72,10 @@ pub struct Bumped {
 
 pub struct Writer<'a> {
     pub workspace: Workspace,
+    /// The locks as they were at the start.
+    before: Locks,
+    /// Locks that go with every write, because the overlay cannot be rendered without them.
+    mended: Locks,
     state: State,
     repo: Option<Repo>,
     args: &'a WriteArgs,
@@ -81,6 +87,8 @@ impl WriteArgs {
         let repo = self.commit.then(|| Repo::open(&context.root)).transpose()?;
         repo.as_ref().map(Repo::ready_to_commit).transpose()?;
         Ok(Writer {
+            before: workspace.locks.clone(),
+            mended: Locks::new(),
             workspace,
             state,
             repo,
@@ -95,13 +103,14 @@ impl Writer<'_> {
         owner: &PackageName,
         Proposal { lock, notes }: Proposal,
     ) -> Result<Bumped, Failure> {
-        let old = &self.workspace.locks[owner];
+        let old = &self.before[owner];
         let (added, dropped, changed) = (lock.beyond(old), old.beyond(&lock), lock != *old);
-        let update = self.workspace.write(
-            &self.state,
-            Some((owner, lock)),
-            self.args.revisions.choices(),
-        )?;
+        let mut changes = self.mended.clone();
+        changes.insert(owner.clone(), lock);
+        let update = self
+            .workspace
+            .write(&self.state, changes, self.args.revisions.choices())?;
+        self.mended.clear();
         let commit = |repo| {
             self.workspace
                 .commit(repo, &self.state, owner, &update, self.args.signoff)
@@ -176,11 +185,24 @@ impl Args {
             downloader,
         };
 
+        let propose = |workspace: &Workspace, owner: &PackageName| {
+            let Workspace { project, locks } = workspace;
+            bump::propose(project, &project.packages[owner], &locks[owner], &request)
+        };
+        let mut early = BTreeMap::new();
+        for owner in owners.iter().filter(|owner| !writer.workspace.fits(owner)) {
+            let proposal = propose(&writer.workspace, owner);
+            if let Ok(Proposal { lock, .. }) = &proposal {
+                writer.mended.insert(owner.clone(), lock.clone());
+            }
+            early.insert(owner, proposal);
+        }
+
         let mut batch = Batch::new();
         for owner in &owners {
-            let Workspace { project, locks } = &writer.workspace;
-            let proposal =
-                bump::propose(project, &project.packages[owner], &locks[owner], &request);
+            let proposal = early
+                .remove(owner)
+                .unwrap_or_else(|| propose(&writer.workspace, owner));
             batch.record(
                 context,
                 owner,

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::{BumpError, Choices, Revisions, Workspace};
+use crate::lock::Locks;
 use crate::overlay::{Action, FOLDER, State, Update};
 use crate::text_type::{count, join};
 
@@ -112,7 +113,7 @@ impl Args {
             return dry_run(context, choices);
         }
         let (mut workspace, state) = open_for_writing(context)?;
-        let update = workspace.write(&state, None, choices)?;
+        let update = workspace.write(&state, Locks::new(), choices)?;
         note_unlocked(context, &workspace);
         context
             .console

@@ -57,6 +57,7 @@ impl Args {
             let wanted = files.values().map(|(file, hashes)| Wanted {
                 name: &file.name,
                 url: &file.url,
+                by_hand: file.role.is_fetch_restricted(),
                 expected: Some(file.entry()),
                 hashes,
                 fresh: true,

@@ -32,6 +32,8 @@ pub struct Downloader<'a> {
 pub struct Wanted<'a> {
     pub name: &'a DistName,
     pub url: &'a str,
+    /// A person must put it in DISTDIR, from `url`.
+    pub by_hand: bool,
     /// What is known of the file already, and must hold.
     pub expected: Option<DistEntry>,
     pub hashes: &'a BTreeSet<HashKind>,
@@ -95,6 +97,22 @@ impl Wanted<'_> {
     }
 }
 
+fn read_by_hand(wanted: &Wanted<'_>, path: &Path) -> Result<Fetched, FetchError> {
+    let missing = || FetchError::Restricted {
+        url: wanted.url.to_owned(),
+        path: path.to_owned(),
+    };
+    let mut file = fs::optional(File::open(path).at(path))?.ok_or_else(missing)?;
+    let mut hashes = wanted.hashes();
+    hashes.pull_all(&mut file).at(path)?;
+    let entry = hashes.finish();
+    wanted.check(&entry)?;
+    Ok(Fetched {
+        entry,
+        reused: true,
+    })
+}
+
 impl Downloader<'_> {
     pub fn fetch_all(&self, files: &[Wanted<'_>]) -> Vec<Result<Fetched, FetchError>> {
         in_parallel(PARALLEL_DOWNLOADS, files, |wanted| self.fetch(wanted))
@@ -116,6 +134,9 @@ impl Downloader<'_> {
 
     fn fetch(&self, wanted: &Wanted<'_>) -> Result<Fetched, FetchError> {
         let path = self.distdir.join(&**wanted.name);
+        if wanted.by_hand {
+            return read_by_hand(wanted, &path);
+        }
         if let Some(entry) = self.reuse(wanted, &path)? {
             return Ok(Fetched {
                 entry,

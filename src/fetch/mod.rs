@@ -14,6 +14,11 @@ use crate::sys::FsError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FetchError {
+    #[error("a distfile is fetch-restricted: download it from {url}, and save it as {}", path.display())]
+    Restricted {
+        url: String,
+        path: std::path::PathBuf,
+    },
     #[error("{url}: {cause}")]
     Connection { url: String, cause: String },
     #[error("{url} answers {status}")]

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Version;
-use crate::text_type::{checked_string, is_word};
+use crate::text_type::{Invalid, checked_string, is_word};
 
 checked_string!(
     /// `category/name`.
@@ -55,6 +55,19 @@ fn is_package(text: &str) -> bool {
 pub fn split_version(text: &str) -> Option<(&str, Version)> {
     text.match_indices('-')
         .find_map(|(at, _)| Some((&text[..at], text[at + 1..].parse().ok()?)))
+}
+
+impl DistName {
+    /// With the package's name and version in front, unless it has the version. All packages share one DISTDIR.
+    pub fn versioned(self, package: &PackageName, version: &Version) -> Result<Self, Invalid> {
+        if self.contains(&version.to_string()) {
+            return Ok(self);
+        }
+        let rest = self
+            .strip_prefix(&format!("{}-", package.name()))
+            .unwrap_or(&self);
+        format!("{}-{version}-{rest}", package.name()).parse()
+    }
 }
 
 impl UseFlag {

@@ -4,13 +4,14 @@ mod format;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::cuda::Platform;
 use crate::gentoo::{Digest, DistEntry, DistName, HashKind, Name, PackageName, Version};
-use crate::spec::{Problem, Problems, Project, RelPath, Source, Url};
+use crate::spec::{Distfile, Problem, Problems, Project, RelPath, Source, Url};
 use crate::sys::fs;
 use crate::text_type::checked_string;
 
@@ -66,6 +67,35 @@ pub struct Role {
     pub component: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cuda: Option<u32>,
+    /// It is one of the spec's `distfiles`, and no feed's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extra: Option<Extra>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Extra {
+    Public,
+    /// Its URL is for a person, and no program can download it.
+    FetchRestricted,
+}
+
+impl Role {
+    pub fn of(distfile: &Distfile) -> Self {
+        let extra = if distfile.fetch_restricted {
+            Extra::FetchRestricted
+        } else {
+            Extra::Public
+        };
+        Self {
+            extra: Some(extra),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_fetch_restricted(&self) -> bool {
+        self.extra == Some(Extra::FetchRestricted)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +117,20 @@ pub enum Origin {
     Distdir,
     /// A file given with `--digests`.
     ThirdParty,
+}
+
+impl Release {
+    /// The head of upstream's repository, which no lock has.
+    pub fn live() -> &'static Self {
+        static LIVE: LazyLock<Release> = LazyLock::new(|| Release {
+            version: "9999".parse().expect("a valid version"),
+            label: "HEAD".parse().expect("a valid label"),
+            commit: None,
+            revbumps: BTreeMap::new(),
+            files: Vec::new(),
+        });
+        &LIVE
+    }
 }
 
 impl LockedFile {
@@ -158,7 +202,12 @@ impl Lock {
 
 impl std::fmt::Display for Role {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.component.as_deref().unwrap_or("the archive"))?;
+        let unnamed = if self.extra.is_some() {
+            "a distfile"
+        } else {
+            "the archive"
+        };
+        f.write_str(self.component.as_deref().unwrap_or(unnamed))?;
         self.platform
             .iter()
             .try_for_each(|platform| write!(f, " for {platform}"))?;

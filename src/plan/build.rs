@@ -59,9 +59,12 @@ impl Package {
         } else {
             Arch::HOST.into()
         };
-        let archives = pin.ebuild.archives.iter().filter(|archive| {
+        let archives = pin.ebuild.sources().filter(|archive| {
             archive.file.role.platform.is_none_or(|own| own == platform)
-                && archive.flag.iter().all(|flag| pin.flags.contains(flag))
+                && archive
+                    .flag
+                    .iter()
+                    .all(|flag| pin.flags.contains(flag) || *flag == Arch::HOST.into())
         });
         let distfiles = archives.map(|archive| Distfile {
             name: archive.file.name.to_string(),

@@ -242,8 +242,7 @@ impl<'a> Files<'a> {
             return text.into_owned();
         };
         let own: BTreeSet<&str> = ebuild
-            .archives
-            .iter()
+            .sources()
             .map(|archive| &*archive.file.name)
             .collect();
         let is_own = |line: &&str| {

@@ -36,6 +36,7 @@ impl Selection {
     pub fn has(&self, ebuild: &Ebuild<'_>) -> bool {
         let is_named = self.atoms.is_empty() || self.atoms.iter().any(|atom| ebuild.matches(atom));
         is_named
+            && (!ebuild.is_live() || self.names_the_version(ebuild))
             && self
                 .changed
                 .as_ref()

@@ -10,10 +10,10 @@ use super::src_uri::{self, by_flag, with_variables};
 use super::{Templates, bash};
 use crate::cuda::{Limit, SmRange, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
-use crate::resolve::{Ebuild, Function};
+use crate::resolve::{Archive, Ebuild, Function};
 use crate::spec::{
     Build, Framework, FunctionName, Hook, Line, OptionGroup, OptionalLibraries, Problem, Products,
-    Project, Sandbox, Skip, Timeout, Upstream,
+    Project, Sandbox, Skip, Timeout,
 };
 use crate::text_type::join;
 
@@ -40,6 +40,7 @@ struct Context<'a> {
     has_sources: bool,
     base_uri: Option<String>,
     src_uri: Vec<String>,
+    distfiles: Vec<Distfile<'a>>,
     source_dir: Option<String>,
     download_mib: Vec<String>,
     archive_types: BTreeSet<&'a str>,
@@ -82,6 +83,14 @@ struct Git<'a> {
     tag: &'a str,
     commit: Option<&'a str>,
     submodules: Option<Vec<&'a str>>,
+}
+
+#[derive(Serialize)]
+struct Distfile<'a> {
+    name: String,
+    url: &'a str,
+    flag: Option<&'a UseFlag>,
+    fetch_restricted: bool,
 }
 
 #[derive(Serialize)]
@@ -155,9 +164,10 @@ pub fn render(
         description: &spec.description,
         homepage: spec.homepage.iter().map(|url| &**url).collect(),
         git: git(ebuild),
-        has_sources: !spec.upstream.is_absent(),
+        has_sources: spec.has_sources(),
         base_uri: src_uri::base_uri(ebuild),
         src_uri: src_uri::lines(ebuild),
+        distfiles: distfiles(ebuild),
         source_dir: src_uri::source_dir(ebuild),
         download_mib: src_uri::download_mib(ebuild),
         archive_types: ebuild
@@ -214,18 +224,23 @@ pub fn render(
 }
 
 fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
-    let Upstream::Git(feed) = &ebuild.spec.upstream else {
-        return None;
-    };
+    let submodules = ebuild.spec.upstream.submodules();
     Some(Git {
-        url: &feed.url,
+        url: ebuild.repository.as_deref()?,
         tag: &ebuild.release.label,
         commit: ebuild.release.commit.as_deref(),
-        submodules: feed
-            .submodules
-            .as_ref()
-            .map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),
+        submodules: submodules.map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),
     })
+}
+
+fn distfiles<'a>(ebuild: &'a Ebuild<'_>) -> Vec<Distfile<'a>> {
+    let distfile = |archive: &'a Archive<'_>| Distfile {
+        name: with_variables(&archive.file.name, ebuild),
+        url: &archive.file.url,
+        flag: archive.flag.as_ref(),
+        fetch_restricted: archive.file.role.is_fetch_restricted(),
+    };
+    ebuild.distfiles.iter().map(distfile).collect()
 }
 
 fn products(build: &Build) -> BTreeMap<&'static str, Vec<String>> {

@@ -75,7 +75,7 @@ pub fn github_repo(url: &str) -> Option<&str> {
 fn manifest(project: &Project, ebuilds: &[Ebuild<'_>]) -> Result<Manifest, Problem> {
     let mut manifest = Manifest::default();
     for ebuild in ebuilds {
-        for file in ebuild.archives.iter().map(|archive| archive.file) {
+        for file in ebuild.sources().map(|archive| archive.file) {
             let mut entry = file.entry();
             // Portage and pkgcheck refuse a Manifest whose lines have different sets of hashes.
             entry

@@ -57,8 +57,20 @@ pub fn by_flag<'a, T>(leaves: impl IntoIterator<Item = (Option<&'a UseFlag>, T)>
 
 pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
     let base = base_uri(ebuild);
+    let is_mixed = ebuild
+        .sources()
+        .any(|archive| archive.file.role.is_fetch_restricted());
+    // Each lifts as much of RESTRICT=fetch as the spec does not ask for otherwise.
+    let lift = match ebuild.restrict.iter().any(|word| word == "mirror") {
+        _ if !is_mixed => "",
+        true => "fetch+",
+        false => "mirror+",
+    };
     let uri = |archive: &Archive<'_>| {
         let (url, name) = (&archive.file.url, &archive.file.name);
+        if archive.file.role.is_fetch_restricted() {
+            return with_variables(name, ebuild);
+        }
         let short = base
             .as_ref()
             .and_then(|base| url.strip_prefix(base.as_str()));
@@ -68,7 +80,7 @@ pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
         } else {
             format!("{url} -> {name}")
         };
-        with_variables(&renamed, ebuild)
+        with_variables(&format!("{lift}{renamed}"), ebuild)
     };
     let mut platforms = BTreeMap::<_, Vec<_>>::new();
     for archive in &ebuild.archives {
@@ -84,13 +96,17 @@ pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
             .filter_map(|(platform, uris)| Some((platform?, by_flag(uris))))
             .collect(),
     ));
+    let own = ebuild.distfiles.iter();
+    tree.extend(by_flag(
+        own.map(|archive| (archive.flag.as_ref(), uri(archive))),
+    ));
     DepTree(tree).lines()
 }
 
 /// The download's size for each flag, on the platform where it is largest.
 pub fn download_mib(ebuild: &Ebuild<'_>) -> Vec<String> {
     let mut sums = BTreeMap::<_, BTreeMap<_, u64>>::new();
-    for Archive { file, flag } in &ebuild.archives {
+    for Archive { file, flag } in ebuild.sources() {
         let sum = sums
             .entry(flag.as_ref())
             .or_default()
@@ -108,6 +124,7 @@ pub fn download_mib(ebuild: &Ebuild<'_>) -> Vec<String> {
 /// S below WORKDIR, unless it is the default.
 pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
     let folder = match (&ebuild.spec.source_dir, &ebuild.spec.upstream) {
+        _ if ebuild.is_live() && !matches!(ebuild.spec.upstream, Upstream::Git(_)) => return None,
         (Some(folder), _) => folder.to_string(),
         (None, Upstream::Github(feed))
             if feed.assets.is_empty() && !ebuild.spec.build.is_binary() =>
@@ -124,7 +141,11 @@ pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
             )
         }
         // Portage would stop at a folder that nothing made.
-        (None, Upstream::Absent) if !ebuild.spec.phases.is_empty() => ".".to_owned(),
+        (None, Upstream::Absent)
+            if !ebuild.spec.has_sources() && !ebuild.spec.phases.is_empty() =>
+        {
+            ".".to_owned()
+        }
         _ => return None,
     };
     (folder != "${P}").then_some(folder)

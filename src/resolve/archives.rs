@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, UseFlag};
-use crate::lock::{LockedFile, Role};
-use crate::spec::{Settings, Spec, Upstream};
+use crate::lock::{LockedFile, Release, Role};
+use crate::spec::{Distfile, Located, PackageFile, Problem, Problems, Settings, Spec, Upstream};
 
 #[derive(Debug)]
 pub struct Archive<'a> {
@@ -14,7 +14,7 @@ pub struct Archive<'a> {
     pub flag: Option<UseFlag>,
 }
 
-/// Whether an ebuild of `spec` has a use for a file in this role.
+/// Whether an ebuild of `spec` has a use for upstream's file in this role.
 pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
     let platform = |platform: Platform| {
         settings.arches.contains(&platform.arch())
@@ -31,7 +31,10 @@ pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
         (Upstream::Absent, _) => false,
         _ => true,
     };
-    component && role.platform.is_none_or(platform) && role.cuda.is_none_or(major)
+    role.extra.is_none()
+        && component
+        && role.platform.is_none_or(platform)
+        && role.cuda.is_none_or(major)
 }
 
 impl<'a> Archive<'a> {
@@ -53,6 +56,31 @@ impl<'a> Archive<'a> {
             flag: flag.or(build),
         }
     }
+}
+
+/// The spec's `distfiles`, as they are locked for a release.
+pub(super) fn distfiles<'a>(
+    file: &PackageFile,
+    spec: &Spec,
+    release: &'a Release,
+) -> Result<Vec<Archive<'a>>, Problems> {
+    let version = &release.version;
+    let archive = |distfile: &Distfile| {
+        let Located { url, name } = file.locate(distfile, version)?;
+        let is_it = |locked: &&LockedFile| {
+            locked.name == name && locked.url == url && locked.role == Role::of(distfile)
+        };
+        let locked = release.files.iter().find(is_it).ok_or_else(|| {
+            let problem =
+                file.problem(version, &["distfiles"], "", format!("{name} is not locked"));
+            problem.help(format!("run `nvoverlay bump {}`", file.name))
+        })?;
+        Ok::<_, Problem>(Archive {
+            file: locked,
+            flag: distfile.flag.clone(),
+        })
+    };
+    Problems::all(spec.distfiles.iter().map(archive))
 }
 
 pub(super) fn flag(name: impl ToString) -> UseFlag {

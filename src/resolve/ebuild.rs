@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::archives::{Archive, flag, is_wanted};
+use super::archives::{Archive, distfiles, flag, is_wanted};
 use super::build_depends::BuildDepends;
 use super::cuda_majors::CudaMajors;
 use super::eclasses::Eclasses;
@@ -35,17 +35,24 @@ pub struct Ebuild<'a> {
     pub bdepend: DepTree<Dependency>,
     pub pdepend: DepTree<Dependency>,
     pub of_build: BuildDepends,
+    /// Upstream's.
     pub archives: Vec<Archive<'a>>,
+    /// The spec's own.
+    pub distfiles: Vec<Archive<'a>>,
+    /// The git repository that it clones.
+    pub repository: Option<String>,
     pub cuda_majors: CudaMajors,
     /// What a toolkit supports.
     pub support: Option<&'a Support>,
 }
 
 impl<'a> Ebuild<'a> {
+    /// The spec's distfiles are those locked for `files_from`, which only for a live ebuild is another release.
     pub(super) fn new(
         project: &'a Project,
         file: &'a PackageFile,
         release: &'a Release,
+        files_from: &'a Release,
     ) -> Result<Self, Problems> {
         let (settings, version) = (&project.settings, &release.version);
         let spec = file.spec(version)?;
@@ -78,20 +85,28 @@ impl<'a> Ebuild<'a> {
                 .push(Dep::when(FlagTest::on(flag("test")), for_tests));
         }
 
+        let is_live = release == Release::live();
+        let is_cloned = is_live || matches!(spec.upstream, Upstream::Git(_));
         let flags = flags(&spec, &cuda_majors);
         let is_toolkit = matches!(spec.build, Build::Toolkit(_));
         let support = project.compat.support(version).filter(|_| is_toolkit);
         let ebuild = Self {
-            eclasses: Eclasses::new(&spec, matches!(spec.upstream, Upstream::Git(_))),
+            eclasses: Eclasses::new(&spec, is_cloned),
+            repository: spec.upstream.repository().filter(|_| is_cloned),
+            distfiles: distfiles(file, &spec, files_from)?,
             version: version.with_revision(
-                spec.revision
+                if is_live { 0 } else { spec.revision }
                     .saturating_add(*release.revbumps.get(&file.name).unwrap_or(&0)),
             ),
             slot: spec
                 .slot
                 .as_ref()
                 .map_or("0".to_owned(), |slot| slot.expand(&file.name, version)),
-            keywords: keywords(&spec, &platforms),
+            keywords: if is_live {
+                Vec::new()
+            } else {
+                keywords(&spec, &platforms)
+            },
             restrict: restrict(&spec, &flags),
             required_use: required_use(&spec, &cuda_majors),
             bdepend: tree(&["bdepend"], &spec.bdepend)?,
@@ -122,6 +137,15 @@ impl<'a> Ebuild<'a> {
             self.name().name(),
             self.version
         )
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.release == Release::live()
+    }
+
+    /// All that its SRC_URI names.
+    pub fn sources(&self) -> impl Iterator<Item = &Archive<'a>> {
+        self.archives.iter().chain(&self.distfiles)
     }
 
     pub fn matches(&self, atom: &Atom) -> bool {

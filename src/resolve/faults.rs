@@ -45,6 +45,7 @@ impl Ebuild<'_> {
 
 fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
     let message = match ebuild.spec.upstream {
+        _ if ebuild.is_live() => return None,
         Upstream::Git(_) if ebuild.release.commit.is_none() => "no commit is locked",
         Upstream::Git(_) | Upstream::Absent => return None,
         _ if ebuild.archives.is_empty() => {
@@ -60,7 +61,7 @@ fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
 }
 
 fn missing_digest(ebuild: &Ebuild<'_>, settings: &Settings) -> Option<Problem> {
-    ebuild.archives.iter().find_map(|archive| {
+    ebuild.sources().find_map(|archive| {
         let file = archive.file;
         let hash = settings
             .hashes

@@ -89,6 +89,9 @@ pub(super) fn restrict(spec: &Spec, flags: &BTreeMap<UseFlag, Flag>) -> Vec<Stri
     if spec.build.is_binary() {
         parts.extend(["bindist", "mirror", "strip"].map(str::to_owned));
     }
+    if spec.distfiles.iter().any(|file| file.fetch_restricted) {
+        parts.insert("fetch".to_owned());
+    }
     if flags.contains_key("test") && !spec.restricts("test") {
         parts.insert("!test? ( test )".to_owned());
     }

@@ -7,7 +7,9 @@ use super::eclasses::Owner;
 use crate::spec::{Hook, PHASES};
 
 /// The phases that a build or its tests can have something to say in.
-const BUILT: [&str; 6] = [
+const BUILT: [&str; 8] = [
+    "pkg_nofetch",
+    "src_unpack",
     "src_prepare",
     "src_configure",
     "src_compile",

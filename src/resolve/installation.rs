@@ -38,6 +38,7 @@ impl Ebuild<'_> {
             pdepend: _,
             restrict: _,
             inherit: _,
+            distfiles: _,
             // These change nothing on a system that has the package.
             extends: _,
             description: _,
@@ -52,6 +53,7 @@ impl Ebuild<'_> {
             bdepend: _,
             optional_libraries: _,
             releases: _,
+            live: _,
             _applied_by_package_file: _,
         } = &*self.spec;
 
@@ -69,6 +71,7 @@ impl Ebuild<'_> {
             "bash": [preamble, globals],
             "build": (build.without_products(), build.option_groups()),
             "commit": self.release.commit,
+            "distfiles": Vec::from_iter(self.distfiles.iter().map(|it| (&it.file.name, &it.flag))),
             "eclasses": self.eclasses.for_installing(),
             "env": cuda.env,
             "flags": Vec::from_iter(flags.map(|(name, flag)| (name, flag.default))),

@@ -17,20 +17,24 @@ pub use archives::{Archive, by_platform, is_wanted};
 pub use ebuild::Ebuild;
 pub use functions::Function;
 
-use crate::lock::Locks;
+use crate::lock::{Locks, Release};
 use crate::spec::{PackageFile, Problems, Project};
 
-/// Each locked version of one package, oldest first.
+/// Each locked version of one package, oldest first, and then the live one.
 pub fn package<'a>(
     project: &'a Project,
     file: &'a PackageFile,
     locks: &'a Locks,
 ) -> Result<Vec<Ebuild<'a>>, Problems> {
-    let releases = locks
-        .get(file.lock_owner())
-        .into_iter()
-        .flat_map(|lock| &lock.0);
-    Problems::all(releases.map(|release| Ebuild::new(project, file, release)))
+    let releases = locks.get(file.lock_owner()).map_or(&[][..], |lock| &lock.0);
+    let locked = releases
+        .iter()
+        .map(|release| Ebuild::new(project, file, release, release));
+    // A package with distfiles has them locked only once it has a release.
+    let bare = file.base.distfiles.is_empty().then(Release::live);
+    let newest = releases.last().or(bare).filter(|_| file.base.live);
+    let live = newest.map(|newest| Ebuild::new(project, file, Release::live(), newest));
+    Problems::all(locked.chain(live))
 }
 
 /// Each locked version of each package.

@@ -64,6 +64,10 @@ pub fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
             .flat_map(|Terms(tree)| tree.conditions()),
     );
     check(&["license"], &mut spec.license.conditions());
+    check(
+        &["distfiles"],
+        &mut spec.distfiles.iter().flat_map(|file| &file.flag),
+    );
     check(&["cuda"], &mut spec.cuda.flag.iter());
     check(
         &["build"],

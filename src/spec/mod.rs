@@ -4,6 +4,7 @@ mod bash_words;
 mod build;
 mod declared_flags;
 mod depends;
+mod distfiles;
 mod functions;
 mod maintainers;
 mod options;
@@ -24,6 +25,7 @@ mod yaml;
 
 pub use build::{Build, Products};
 pub use depends::{Dependency, Depends};
+pub use distfiles::{Distfile, Located};
 pub use functions::{FunctionName, Hook, PHASES};
 pub use maintainers::Maintainer;
 pub use options::OptionGroup;

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::text::{Paragraphs, SonamePattern};
 use super::{
-    Build, Depends, EnvName, FunctionName, Hook, Line, Maintainer, Policy, RelPath, Suite, Term,
-    Terms, Testing, Upstream, Url, VersionText,
+    Build, Depends, Distfile, EnvName, FunctionName, Hook, Line, Maintainer, Policy, RelPath,
+    Suite, Term, Terms, Testing, Upstream, Url, VersionText,
 };
 use crate::cuda::Limit;
 use crate::gentoo::{Dep, DepTree, FlagTest, License, Name, PackageName, UseFlag};
@@ -80,6 +80,12 @@ pub struct Spec {
     /// Where releases come from. A virtual or a meta package has none.
     #[serde(default)]
     pub upstream: Upstream,
+    /// More sources, which `bump` locks like upstream's.
+    #[serde(default)]
+    pub distfiles: Vec<Distfile>,
+    /// Also writes a 9999 ebuild, which builds the head of upstream's git repository.
+    #[serde(default)]
+    pub live: bool,
     /// Which releases `bump` adds and drops.
     #[serde(default)]
     pub releases: Policy,
@@ -134,6 +140,10 @@ impl Spec {
         };
         let before = self.phases.get(phase).and_then(|hook| hook.before.as_ref());
         before.is_some_and(|bash| bash.contains(array))
+    }
+
+    pub fn has_sources(&self) -> bool {
+        !self.upstream.is_absent() || !self.distfiles.is_empty()
     }
 
     /// Whether its preamble assigns to this variable.

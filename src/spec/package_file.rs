@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 
 use super::validate::validate;
 use super::yaml::Node;
-use super::{Problem, Problems, Spec};
+use super::{Distfile, Located, Problem, Problems, Spec};
 use crate::gentoo::{PackageName, Version, VersionRange};
 
 /// Keys that describe the package as a whole.
-const NOT_BY_VERSION: [&str; 5] = [
+const NOT_BY_VERSION: [&str; 6] = [
     "extends",
+    "live",
     "upstream",
     "releases",
     "maintainers",
@@ -95,6 +96,16 @@ impl PackageFile {
         self.tree_for(version)
             .nearest(path)
             .problem_with(word, format!("{}-{version}: {message}", self.name))
+    }
+
+    /// The lock's owner names the file, so that all who share the lock agree.
+    pub fn locate(&self, distfile: &Distfile, version: &Version) -> Result<Located, Problem> {
+        distfile
+            .locate(self.lock_owner(), version)
+            .map_err(|error| {
+                self.problem(version, &["distfiles"], "", error)
+                    .help("give the file a `name`")
+            })
     }
 
     /// The package whose folder holds the lock.

@@ -231,7 +231,8 @@ impl Folder<'_> {
                     .help("name a package of this project that extends no other")
                     .into());
             };
-            if let Some(own) = tree.get("upstream").or_else(|| tree.get("releases")) {
+            let shared = ["upstream", "distfiles", "releases"];
+            if let Some(own) = shared.into_iter().find_map(|key| tree.get(key)) {
                 return Err(own
                     .problem(format!("this package shares the releases of {parent_name}"))
                     .help("remove it")

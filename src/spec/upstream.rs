@@ -37,6 +37,15 @@ impl Upstream {
         matches!(self, Self::Absent)
     }
 
+    /// Where git finds the source.
+    pub fn repository(&self) -> Option<String> {
+        match self {
+            Self::Github(feed) => Some(format!("https://github.com/{}.git", feed.repo)),
+            Self::Git(feed) => Some(feed.url.to_string()),
+            Self::NvidiaRedist(_) | Self::Page(_) | Self::Absent => None,
+        }
+    }
+
     /// `None` is all of them.
     pub fn submodules(&self) -> Option<&[Submodule]> {
         match self {

@@ -46,6 +46,18 @@ pub fn validate(name: &PackageName, spec: &Spec, tree: &Node) -> Problems {
         "this kind of build needs archives, and there is no upstream",
         "add `upstream`, or leave `build` out",
     );
+    require(
+        !spec.live || spec.upstream.repository().is_some() && !spec.build.is_binary(),
+        &["live"],
+        "there is no source to clone",
+        "a live ebuild needs a `github` or `git` upstream, and a build from source",
+    );
+    require(
+        spec.distfiles.is_empty() || !matches!(spec.build, Build::Toolkit(_)),
+        &["distfiles"],
+        "a toolkit is made of its feed's components alone",
+        "put the file in a package of its own",
+    );
     if let Build::Make(make) = &spec.build {
         require(
             make.install

@@ -88,7 +88,10 @@ pub fn list(
         )?;
         if !feed.assets.is_empty() {
             offer.files.retain_mut(|file| {
-                let asset = item.assets.iter().find(|asset| asset.name == *file.name);
+                let asset = item
+                    .assets
+                    .iter()
+                    .find(|asset| file.url.ends_with(&format!("/{}", asset.name)));
                 file.claim = asset.and_then(Asset::claim);
                 asset.is_some()
             });
@@ -157,16 +160,15 @@ fn offer(
     } else {
         let assets = feed.assets.iter().map(|(platform, name)| {
             let path = format!("releases/download/{tag}/{}", name.expand(package, &version));
-            OfferedFile::below(
-                &base,
-                &path,
-                Role {
-                    platform: Some(*platform),
-                    ..Role::default()
-                },
-                None,
-            )
-            .ok()
+            let role = Role {
+                platform: Some(*platform),
+                ..Role::default()
+            };
+            let mut file = OfferedFile::below(&base, &path, role, None).ok()?;
+            if !name.contains('$') {
+                file.name = file.name.versioned(package, &version).ok()?;
+            }
+            Some(file)
         });
         assets.collect::<Option<_>>()?
     };

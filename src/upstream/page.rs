@@ -42,6 +42,7 @@ pub fn list(
                 platform: Some(*platform),
                 component: None,
                 cuda,
+                extra: None,
             };
             let file = OfferedFile::below(&feed.base, &found[0], role.clone(), None);
             releases

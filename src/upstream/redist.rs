@@ -213,6 +213,7 @@ fn offer(feed: &RedistFeed, file: &Redistrib, label: &Version) -> Result<Offer, 
                         platform,
                         component: Some(name.clone()),
                         cuda,
+                        extra: None,
                     };
                     let file = entry.claim().and_then(|claim| {
                         OfferedFile::below(&feed.base(), entry.path(), role.clone(), Some(claim))

@@ -17,6 +17,12 @@ CUDA_LIBRARY_RUNPATH={{ build.runpath | join(":") | quote }}
 {% include "build/binary.ebuild" %}
 {% endblock %}
 
+{% block src_unpack %}
+{% if build.install and distfiles %}
+	nvidia-prebuilt_unpack "${A%% *}" "${S}"
+{% endif %}
+{% endblock %}
+
 {% block before_tests %}
 {% if build.install %}
 	local GPU_TEST_TREE="${S}"

@@ -5,6 +5,7 @@ mod bump;
 mod choose_stack;
 mod compilers;
 mod containers;
+mod distfiles;
 mod faults;
 mod feeds;
 mod frameworks;
