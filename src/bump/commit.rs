@@ -8,7 +8,7 @@ use super::{BumpError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{Repo, Snapshot};
 use crate::lock::Lock;
-use crate::overlay::{FOLDER, Ledger, State, Update};
+use crate::overlay::{Change, FOLDER, Ledger, State, Update};
 use crate::render::{self, Tree};
 use crate::spec::{PackageFile, Source};
 use crate::sys::fs;
@@ -36,12 +36,7 @@ impl Workspace {
         sign_off: bool,
     ) -> Result<Vec<Committed>, BumpError> {
         let tree = &update.new;
-        let mut sharing: Vec<_> = self
-            .project
-            .packages
-            .values()
-            .filter(|package| package.lock_owner() == owner)
-            .collect();
+        let mut sharing = Vec::from_iter(self.project.sharing(owner));
         sharing.sort_by_key(|package| package.name != *owner);
         let mut commits = Vec::new();
         for package in sharing {
@@ -82,6 +77,32 @@ impl Workspace {
         Ok(commits)
     }
 
+    /// Commits the removal of a package, whose spec's folder had the files at `sources`.
+    pub fn commit_removal(
+        &self,
+        repo: &Repo,
+        state: &State,
+        name: &PackageName,
+        sources: Vec<String>,
+        update: &Update,
+        sign_off: bool,
+    ) -> Result<Committed, BumpError> {
+        let head = repo.ready_to_commit()?;
+        let ledger_path = format!("{FOLDER}/{}", Ledger::FILE);
+        let mut ledger = Ledger::parse(&head.text(&ledger_path).unwrap_or_default());
+        let mut files = BTreeMap::from_iter(sources.into_iter().map(|path| (path, None)));
+        for Change { path, .. } in &update.changes {
+            if !self.project.packages.keys().any(|other| is_in(path, other)) {
+                ledger.follow(update.ledger(), path);
+                files.insert(format!("{FOLDER}/{path}"), update.new.get(path).cloned());
+            }
+        }
+        files.insert(ledger_path, Some(ledger.to_string().into_bytes()));
+        let summary = format!("{name}: treeclean");
+        let id = repo.commit(&files, &summary, sign_off, &state.file("committing"))?;
+        Ok(Committed { id, summary })
+    }
+
     /// The package's spec folder, which its ebuilds were made from, and any licence that it is the first to name.
     fn sources(
         &self,
@@ -93,6 +114,11 @@ impl Workspace {
             .into_iter();
         let own = own
             .chain(package.files.keys().map(|path| format!("files/{path}")))
+            .chain(package.kept.iter().flat_map(|(revision, files)| {
+                files
+                    .keys()
+                    .map(move |path| format!("stable/{revision}/{path}"))
+            }))
             .map(|path| format!("specs/{}/{path}", package.name));
         let licenses = licenses(package)
             .map(|path| format!("specs/files/{path}"))
@@ -119,10 +145,6 @@ impl Workspace {
         let before = render::overlay(&self.project, &old_locks)
             .unwrap_or_default()
             .files;
-        let is_in = |path: &str, name: &PackageName| {
-            path.strip_prefix(&**name)
-                .is_some_and(|rest| rest.starts_with('/'))
-        };
         let belongs =
             |path: &&String| match self.project.packages.keys().find(|name| is_in(path, name)) {
                 Some(name) => *name == package.name,
@@ -137,6 +159,11 @@ impl Workspace {
             .chain(licenses)
             .collect()
     }
+}
+
+fn is_in(path: &str, package: &PackageName) -> bool {
+    path.strip_prefix(&**package)
+        .is_some_and(|rest| rest.starts_with('/'))
 }
 
 fn licenses(package: &PackageFile) -> impl Iterator<Item = String> {

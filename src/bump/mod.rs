@@ -4,10 +4,13 @@ mod commit;
 mod differences;
 mod locking;
 mod policy;
+mod removal;
+mod revisions;
 mod starter;
 mod workspace;
 
 pub use commit::Committed;
+pub use removal::Dangling;
 pub use starter::{Origin as StarterOrigin, Starter};
 pub use workspace::{Choices, Revisions, Workspace};
 
@@ -48,6 +51,13 @@ pub enum BumpError {
         join(.0, "\n  ")
     )]
     NeedsRevision(Vec<String>),
+    #[error(
+        "this removes a package that others need:\n  {}\n\
+         If it has moved, name it under `moved-from` in its new spec, and change these dependencies. \
+         If another repository has it, remove its spec and run `nvoverlay generate --force`",
+        join(.0, "\n  ")
+    )]
+    Dangling(Vec<Dangling>),
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]
@@ -129,7 +139,9 @@ pub fn propose(
         lock.insert(release);
     }
     if request.to.is_none() {
-        policy::prune(policy, &mut lock);
+        let sharing = project.sharing(&package.name);
+        let stable = Vec::from_iter(sharing.flat_map(|file| file.base.stable.values().flatten()));
+        policy::prune(policy, &stable, &mut lock);
     }
     Ok(Proposal { lock, notes })
 }

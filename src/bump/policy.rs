@@ -45,7 +45,7 @@ pub fn newer<'a>(policy: &Policy, listed: &'a [Listed], lock: &Lock) -> Vec<&'a 
         .collect()
 }
 
-pub fn prune(policy: &Policy, lock: &mut Lock) {
+pub fn prune(policy: &Policy, stable: &[&Version], lock: &mut Lock) {
     let Some(keep) = policy.keep else { return };
     let versions: Vec<_> = lock.versions().cloned().collect();
     lock.0.retain(|release| {
@@ -54,6 +54,7 @@ pub fn prune(policy: &Policy, lock: &mut Lock) {
             .iter()
             .filter(|other| **other > release.version && series(policy, other) == own_series);
         above.count() < keep.get() as usize
+            || stable.contains(&&release.version)
             || policy
                 .pin
                 .iter()

@@ -98,6 +98,32 @@ impl WriteArgs {
 }
 
 impl Writer<'_> {
+    pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, Failure> {
+        let owner = self.workspace.project.package(name)?.lock_owner();
+        let dropped = self.before[owner].versions().cloned().collect();
+        let (update, sources) =
+            self.workspace
+                .remove(&self.state, name, self.args.revisions.choices())?;
+        let commit = |repo| {
+            self.workspace.commit_removal(
+                repo,
+                &self.state,
+                name,
+                sources,
+                &update,
+                self.args.signoff,
+            )
+        };
+        Ok(Bumped {
+            package: name.clone(),
+            added: Vec::new(),
+            dropped,
+            changed: true,
+            notes: vec!["its spec is removed too".to_owned()],
+            commits: Vec::from_iter(self.repo.as_ref().map(commit).transpose()?),
+        })
+    }
+
     pub fn write(
         &mut self,
         owner: &PackageName,

@@ -12,6 +12,7 @@ use crate::overlay::{FOLDER, Ledger};
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Problem, Problems};
 use crate::sys::child::{self, ChildError};
+use crate::text_type::join;
 
 /// Check that the specs are valid, that each distfile has its digests, and that overlay/ is current
 #[derive(clap::Args)]
@@ -39,12 +40,14 @@ impl Args {
             .then(|| pkgcheck(context))
             .transpose()?;
         let (clean, findings) = pkgcheck.clone().unwrap_or((true, String::new()));
+        let dangling = workspace.dangling(&workspace.locks, &update)?;
 
         let pkgcheck = pkgcheck.map(|(clean, output)| json!({ "clean": clean, "output": output }));
-        let result = json!({ "current": update.is_current(), "changes": update.changes, "pkgcheck": pkgcheck });
+        let result = json!({ "current": update.is_current(), "changes": update.changes, "pkgcheck": pkgcheck, "dangling": dangling });
         context
             .console
             .result(&result, || match (update.is_current(), clean) {
+                _ if !dangling.is_empty() => join(&dangling, "\n"),
                 (true, true) => format!("{findings}{FOLDER}/ is current"),
                 (true, false) => format!("{findings}pkgcheck found errors or warnings"),
                 _ if update.changes.is_empty() => {
@@ -58,7 +61,7 @@ impl Args {
                     listing(&update)
                 ),
             })?;
-        Ok(if update.is_current() && clean {
+        Ok(if update.is_current() && clean && dangling.is_empty() {
             Exit::Fine
         } else {
             Exit::Finding

@@ -118,6 +118,7 @@ impl From<BumpError> for Failure {
             BumpError::Changed { .. }
             | BumpError::Disputed { .. }
             | BumpError::HandEdited(_)
+            | BumpError::Dangling(_)
             | BumpError::NeedsRevision(_) => Exit::Finding.because(error),
         }
     }

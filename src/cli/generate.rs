@@ -18,7 +18,7 @@ pub struct Args {
     /// Print the diff, and change nothing
     #[arg(long)]
     dry_run: bool,
-    /// Overwrite files that were edited by hand
+    /// Overwrite files that were edited by hand, and remove a package that others depend on
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -94,6 +94,20 @@ pub fn listing(update: &Update) -> String {
 }
 
 pub fn note_unlocked(context: &Context, workspace: &Workspace) {
+    for (name, file) in &workspace.project.packages {
+        let lock = &workspace.locks[file.lock_owner()];
+        for version in file
+            .base
+            .stable
+            .values()
+            .flatten()
+            .filter(|it| lock.release(it).is_none())
+        {
+            context.console.progress(format_args!(
+                "note: {name} calls {version} stable, and has no such version"
+            ));
+        }
+    }
     for (name, _) in workspace.locks.iter().filter(|(_, lock)| lock.0.is_empty()) {
         let has_feed = !workspace.project.packages[name].base.upstream.is_absent();
         let version = if has_feed { "" } else { " --to VERSION" };
@@ -128,12 +142,14 @@ impl Args {
 }
 
 fn dry_run(context: &Context, choices: Choices) -> Outcome {
-    let workspace = Workspace::load(&context.root)?;
+    let mut workspace = Workspace::load(&context.root)?;
     let mut update = workspace.compare(&workspace.locks)?;
     let revised = workspace.revised(&workspace.locks, &update)?;
     match choices.revisions {
         Revisions::Bump => {
-            update = workspace.compare(&workspace.with_revisions(&workspace.locks, &revised)?)?;
+            update = workspace
+                .revise(&workspace.locks.clone(), &update, &revised)?
+                .update;
         }
         Revisions::Ask if !revised.is_empty() => {
             context.console.progress(format_args!(

@@ -18,7 +18,7 @@ use crate::plan::Catalog;
 use crate::render::Tree;
 use crate::report::Run;
 use crate::resolve;
-use crate::text_type::count;
+use crate::text_type::{count, join};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,6 +44,12 @@ impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let (workspace, update) = open_current(context)?;
         valid_bash(&workspace)?;
+        let dangling = workspace.dangling(&workspace.locks, &update)?;
+        if !dangling.is_empty() {
+            return Err(
+                Exit::Finding.because(format!("not published:\n  {}", join(dangling, "\n  ")))
+            );
+        }
         let _state = State::acquire(&context.root)?;
         let repo = Repo::open(&context.root)?;
         let committed = repo.ready_to_commit()?.overlay(FOLDER)?;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cuda::Platform;
 use crate::gentoo::{Digest, DistEntry, DistName, HashKind, Name, PackageName, Version};
-use crate::spec::{Distfile, Problem, Problems, Project, RelPath, Source, Url};
+use crate::spec::{Distfile, PackageFile, Problem, Problems, Project, RelPath, Source, Url};
 use crate::sys::fs;
 use crate::text_type::checked_string;
 
@@ -120,6 +120,16 @@ pub enum Origin {
 }
 
 impl Release {
+    /// A package that has moved keeps those that it had under its old name.
+    pub fn revbumps_of(&self, package: &PackageFile) -> u32 {
+        let names = package.base.moved_from.iter().chain([&package.name]);
+        names
+            .filter_map(|name| self.revbumps.get(name))
+            .copied()
+            .max()
+            .unwrap_or(0)
+    }
+
     /// The head of upstream's repository, which no lock has.
     pub fn live() -> &'static Self {
         static LIVE: LazyLock<Release> = LazyLock::new(|| Release {

@@ -1,6 +1,7 @@
 //! A package's folder: ebuilds, Manifest, metadata.xml and files.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 
 use serde::Serialize;
 
@@ -36,7 +37,22 @@ pub fn files(
         files.push((ebuild.path(), ebuild::render(project, templates, ebuild)?));
     }
 
-    let manifest = manifest(project, ebuilds)?;
+    let mut manifest = manifest(project, ebuilds)?;
+    for kept in ebuilds
+        .iter()
+        .flat_map(|ebuild| package.kept_below(&ebuild.version))
+    {
+        for (path, bytes) in kept {
+            let in_overlay = format!("{name}/{path}");
+            if path == "Manifest" {
+                let own = Manifest::from_str(&String::from_utf8_lossy(bytes))
+                    .map_err(|error| Problem::in_file(format!("specs/{name}/stable"), error))?;
+                manifest.0 = own.0.into_iter().chain(manifest.0).collect();
+            } else if !files.iter().any(|(known, _)| *known == in_overlay) {
+                files.push((in_overlay, bytes.clone()));
+            }
+        }
+    }
     if !manifest.0.is_empty() {
         files.push((
             format!("{name}/Manifest"),

@@ -23,6 +23,25 @@ pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
     groups.filter_map(entry).collect()
 }
 
+fn moves(project: &Project) -> Result<String, Problem> {
+    let mut lines = String::new();
+    for (name, package) in &project.packages {
+        for old in &package.base.moved_from {
+            if project.packages.contains_key(old) {
+                let problem = Problem::in_file(
+                    format!("specs/{name}"),
+                    format!("it has moved from {old}, which still has a spec"),
+                );
+                return Err(
+                    problem.help("Portage would rename that package too; give it another name")
+                );
+            }
+            lines += &format!("move {old} {name}\n");
+        }
+    }
+    Ok(lines)
+}
+
 pub fn complete(
     tree: &mut Tree,
     project: &Project,
@@ -65,6 +84,7 @@ pub fn complete(
         ("eapi", "8\n".to_owned()),
         ("categories", categories),
         ("package.mask", masks.join("\n")),
+        ("updates/nvoverlay", moves(project)?),
     ];
     for (name, text) in profiles.into_iter().filter(|(_, text)| !text.is_empty()) {
         tree.insert(format!("profiles/{name}"), text.into_bytes());

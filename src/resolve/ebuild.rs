@@ -9,6 +9,7 @@ use super::cuda_majors::CudaMajors;
 use super::eclasses::Eclasses;
 use super::faults;
 use super::flags::{Flag, flags, required_use, restrict};
+use super::keywords::{is_stable, keywords};
 use crate::cuda::{Platform, Support};
 use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version};
 use crate::lock::Release;
@@ -87,6 +88,9 @@ impl<'a> Ebuild<'a> {
 
         let is_live = release == Release::live();
         let is_cloned = is_live || matches!(spec.upstream, Upstream::Git(_));
+        let first_revision = if is_live { 0 } else { spec.revision };
+        let revision =
+            version.with_revision(first_revision.saturating_add(release.revbumps_of(file)));
         let flags = flags(&spec, &cuda_majors);
         let is_toolkit = matches!(spec.build, Build::Toolkit(_));
         let support = project.compat.support(version).filter(|_| is_toolkit);
@@ -94,10 +98,6 @@ impl<'a> Ebuild<'a> {
             eclasses: Eclasses::new(&spec, is_cloned),
             repository: spec.upstream.repository().filter(|_| is_cloned),
             distfiles: distfiles(file, &spec, files_from)?,
-            version: version.with_revision(
-                if is_live { 0 } else { spec.revision }
-                    .saturating_add(*release.revbumps.get(&file.name).unwrap_or(&0)),
-            ),
             slot: spec
                 .slot
                 .as_ref()
@@ -105,13 +105,14 @@ impl<'a> Ebuild<'a> {
             keywords: if is_live {
                 Vec::new()
             } else {
-                keywords(&spec, &platforms)
+                keywords(file, &spec, &revision, &platforms)
             },
             restrict: restrict(&spec, &flags),
             required_use: required_use(&spec, &cuda_majors),
             bdepend: tree(&["bdepend"], &spec.bdepend)?,
             pdepend: tree(&["pdepend"], &spec.pdepend)?,
             of_build: BuildDepends::new(&spec, &archives, support, &flags),
+            version: revision,
             flags,
             support,
             rdepend,
@@ -137,6 +138,10 @@ impl<'a> Ebuild<'a> {
             self.name().name(),
             self.version
         )
+    }
+
+    pub fn is_stable(&self) -> bool {
+        self.keywords.iter().any(|keyword| is_stable(keyword))
     }
 
     pub fn is_live(&self) -> bool {
@@ -181,21 +186,5 @@ impl<'a> Ebuild<'a> {
             .into_iter()
             .flat_map(DepTree::leaves)
             .filter_map(Dependency::atom)
-    }
-}
-
-fn keywords(spec: &Spec, platforms: &BTreeSet<Platform>) -> Vec<String> {
-    match (&spec.keywords, &spec.upstream) {
-        (Some(keywords), _) => keywords.iter().map(ToString::to_string).collect(),
-        // Gentoo gives no keywords to what is fetched by a version control system.
-        (None, Upstream::Git(_)) => Vec::new(),
-        (None, _) => {
-            let arches: BTreeSet<_> = platforms.iter().map(|platform| platform.arch()).collect();
-            let no_others = spec.build.is_binary().then(|| "-*".to_owned());
-            no_others
-                .into_iter()
-                .chain(arches.iter().map(|arch| format!("~{arch}")))
-                .collect()
-        }
     }
 }

@@ -47,6 +47,8 @@ impl Ebuild<'_> {
             revision: _,
             keywords: _,
             mask: _,
+            stable: _,
+            moved_from: _,
             maintainers: _,
             required_use: _,
             depend: _,

@@ -9,6 +9,7 @@ mod faults;
 mod flags;
 mod functions;
 mod installation;
+mod keywords;
 mod needs;
 
 use rayon::prelude::*;

@@ -30,7 +30,7 @@ pub use functions::{FunctionName, Hook, PHASES};
 pub use maintainers::Maintainer;
 pub use options::OptionGroup;
 pub use package::{OptionalLibraries, Spec};
-pub use package_file::PackageFile;
+pub use package_file::{Files, PackageFile};
 pub use problem::{Problem, Problems, Source};
 pub use project::Project;
 pub use sandbox::Sandbox;

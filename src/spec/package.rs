@@ -13,7 +13,7 @@ use super::{
     Suite, Term, Terms, Testing, Upstream, Url, VersionText,
 };
 use crate::cuda::Limit;
-use crate::gentoo::{Dep, DepTree, FlagTest, License, Name, PackageName, UseFlag};
+use crate::gentoo::{Arch, Dep, DepTree, FlagTest, License, Name, PackageName, UseFlag, Version};
 use crate::text_type::checked_string;
 
 /// One package: what it is, where its releases come from, and how it is built and tested.
@@ -37,6 +37,12 @@ pub struct Spec {
     pub revision: u32,
     /// The default is ~arch for each of the overlay's arches that has files.
     pub keywords: Option<Vec<Keyword>>,
+    /// For each arch, the versions that are stable on it. `bump` never drops them.
+    #[serde(default)]
+    pub stable: BTreeMap<Arch, Vec<Version>>,
+    /// The names that the package had before. Portage renames it on systems that have it.
+    #[serde(default)]
+    pub moved_from: Vec<PackageName>,
     /// Masks the package, for this reason. Line breaks are kept, for an entry in GLEP 84's form.
     pub mask: Option<Paragraphs>,
     /// The default is those of the project's metadata.xml.

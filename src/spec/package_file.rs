@@ -9,8 +9,10 @@ use super::{Distfile, Located, Problem, Problems, Spec};
 use crate::gentoo::{PackageName, Version, VersionRange};
 
 /// Keys that describe the package as a whole.
-const NOT_BY_VERSION: [&str; 6] = [
+const NOT_BY_VERSION: [&str; 8] = [
     "extends",
+    "moved-from",
+    "stable",
     "live",
     "upstream",
     "releases",
@@ -18,13 +20,18 @@ const NOT_BY_VERSION: [&str; 6] = [
     "overrides",
 ];
 
+/// Contents by path.
+pub type Files = BTreeMap<String, Vec<u8>>;
+
 #[derive(Debug)]
 pub struct PackageFile {
     pub name: PackageName,
     /// The spec without its overrides.
     pub base: Spec,
     /// The contents of `files/`, by path.
-    pub files: BTreeMap<String, Vec<u8>>,
+    pub files: Files,
+    /// The contents of each folder of `stable/`: a stable revision that the spec has moved on from.
+    pub kept: BTreeMap<Version, Files>,
     tree: Node,
     overrides: Vec<(VersionRange, Node)>,
 }
@@ -33,7 +40,8 @@ impl PackageFile {
     pub(super) fn new(
         name: PackageName,
         tree: Node,
-        files: BTreeMap<String, Vec<u8>>,
+        files: Files,
+        kept: BTreeMap<Version, Files>,
     ) -> Result<Self, Problems> {
         let base = typed(&name, &tree)?;
         let overrides = Problems::all(
@@ -60,6 +68,7 @@ impl PackageFile {
             name,
             base,
             files,
+            kept,
             tree,
             overrides,
         })
@@ -96,6 +105,12 @@ impl PackageFile {
         self.tree_for(version)
             .nearest(path)
             .problem_with(word, format!("{}-{version}: {message}", self.name))
+    }
+
+    /// The kept revisions of a version that are older than this one.
+    pub fn kept_below(&self, revision: &Version) -> impl Iterator<Item = &Files> {
+        let older = self.kept.range(revision.with_revision(0)..revision.clone());
+        older.map(|(_, files)| files)
     }
 
     /// The lock's owner names the file, so that all who share the lock agree.

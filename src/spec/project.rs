@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::yaml::{self, Node};
-use super::{Maintainer, PackageFile, Problem, Problems, Settings, Source, maintainers};
+use super::{Files, Maintainer, PackageFile, Problem, Problems, Settings, Source, maintainers};
 use crate::cuda::Compat;
-use crate::gentoo::PackageName;
+use crate::gentoo::{PackageName, Version};
 use crate::sys::{At, FsError, fs};
 use crate::text_type::join;
 
@@ -75,6 +75,13 @@ impl Project {
             })
         };
         project().ok_or(problems)
+    }
+
+    /// The packages that use this one's lock, and itself.
+    pub fn sharing(&self, owner: &PackageName) -> impl Iterator<Item = &PackageFile> {
+        self.packages
+            .values()
+            .filter(move |file| file.lock_owner() == owner)
     }
 
     /// A package by `category/name`, or by its name alone if no other has it.
@@ -238,10 +245,30 @@ impl Folder<'_> {
                     .help("remove it")
                     .into());
             }
+            parent.remove("moved-from");
             parent.merge(&tree);
             tree = parent;
             files = files_of(&parent_name)?.into_iter().chain(files).collect();
         }
-        PackageFile::new(name, tree, files)
+        PackageFile::new(name, tree, files, self.kept(&format!("{folder}/stable"))?)
+    }
+
+    fn kept(&self, folder: &str) -> Result<BTreeMap<Version, Files>, Problem> {
+        let mut kept = BTreeMap::<_, Files>::new();
+        for (path, bytes) in self.read_all(folder, |path| fs::read(path, MAX_FILE))? {
+            let stray = || {
+                let problem = Problem::in_file(
+                    format!("{folder}/{path}"),
+                    "this is in no revision's folder",
+                );
+                problem.help("`generate --revbump` fills stable/; remove the file")
+            };
+            let (revision, inside) = path.split_once('/').ok_or_else(stray)?;
+            let revision = revision.parse().map_err(|_| stray())?;
+            kept.entry(revision)
+                .or_default()
+                .insert(inside.to_owned(), bytes);
+        }
+        Ok(kept)
     }
 }

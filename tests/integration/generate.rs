@@ -71,7 +71,7 @@ fn a_change_that_reaches_installed_systems_asks_for_a_revision() {
     let project = Project::with_demo(SOURCE_SPEC).committed();
     project.append(
         SPEC,
-        "keywords: amd64\nbdepend: dev-build/make\ntest: {depend: dev-cpp/catch, catch2: {t: }}\n",
+        "keywords: ~amd64\nbdepend: dev-build/make\ntest: {depend: dev-cpp/catch, catch2: {t: }}\n",
     );
     project.edit(SPEC, "A demonstration", "Reworded");
     project.run("generate").ok();

@@ -16,6 +16,7 @@ mod hosts;
 mod install;
 mod language;
 mod layers;
+mod lifecycle;
 mod linking;
 mod manual;
 mod nightly;

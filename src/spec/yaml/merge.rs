@@ -40,6 +40,12 @@ impl Node {
         self.merge_keys(patch, Keys::Language);
     }
 
+    pub fn remove(&mut self, key: &str) {
+        if let Value::Map(entries) = &mut self.value {
+            entries.retain(|(name, _)| !same_key(name.text(), key));
+        }
+    }
+
     fn merge_keys(&mut self, patch: &Self, keys: Keys) {
         let (Value::Map(entries), Value::Map(changes)) = (&mut self.value, &patch.value) else {
             *self = patch.clone();

@@ -1,0 +1,52 @@
+//! An ebuild's KEYWORDS.
+
+use std::collections::BTreeSet;
+
+use crate::cuda::Platform;
+use crate::gentoo::Version;
+use crate::spec::{PackageFile, Spec, Upstream};
+
+/// `revision` is the version with its revision.
+pub(super) fn keywords(
+    file: &PackageFile,
+    spec: &Spec,
+    revision: &Version,
+    platforms: &BTreeSet<Platform>,
+) -> Vec<String> {
+    let mut keywords = declared(spec, platforms);
+    for (arch, versions) in &spec.stable {
+        if versions.contains(&revision.with_revision(0)) {
+            let testing = keywords
+                .iter_mut()
+                .filter(|keyword| **keyword == format!("~{arch}"));
+            testing.for_each(|keyword| *keyword = arch.to_string());
+        }
+    }
+    // The kept revision is the one that was found stable.
+    if file.kept_below(revision).next().is_some() {
+        for keyword in keywords.iter_mut().filter(|keyword| is_stable(keyword)) {
+            keyword.insert(0, '~');
+        }
+    }
+    keywords
+}
+
+pub(super) fn is_stable(keyword: &str) -> bool {
+    !keyword.starts_with(['~', '-'])
+}
+
+fn declared(spec: &Spec, platforms: &BTreeSet<Platform>) -> Vec<String> {
+    if let Some(keywords) = &spec.keywords {
+        return keywords.iter().map(ToString::to_string).collect();
+    }
+    // Gentoo gives no keywords to what is fetched by a version control system.
+    if matches!(spec.upstream, Upstream::Git(_)) {
+        return Vec::new();
+    }
+    let arches: BTreeSet<_> = platforms.iter().map(|platform| platform.arch()).collect();
+    let no_others = spec.build.is_binary().then(|| "-*".to_owned());
+    no_others
+        .into_iter()
+        .chain(arches.iter().map(|arch| format!("~{arch}")))
+        .collect()
+}

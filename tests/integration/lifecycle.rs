@@ -1,0 +1,149 @@
+//! A package's later life: it becomes stable, is revised, moves and is removed.
+
+use crate::support::{Project, SOURCE_SPEC};
+
+const SPEC: &str = "specs/app-misc/demo/package.yaml";
+
+fn keywords(project: &Project) -> String {
+    let script = "cd overlay/app-misc/demo; for it in *.ebuild; do echo $it $(grep KEYWORDS $it); done | LC_ALL=C sort";
+    project.bash(script).ok().stdout
+}
+
+#[test]
+fn only_the_named_version_is_stable_and_no_bump_drops_it() {
+    let project = Project::with_demo(&format!(
+        "{SOURCE_SPEC}releases: {{keep: 1}}\nstable: {{amd64: [1.0, 1.5]}}\n"
+    ));
+    project.run("generate").ok().says("calls 1.5 stable");
+    project
+        .server
+        .put("/repos/example/demo/tags", r#"[{"name": "v2.0"}]"#);
+    project
+        .server
+        .put("/example/demo/archive/refs/tags/v2.0.tar.gz", "two");
+    project.run("bump").ok();
+    assert_eq!(
+        keywords(&project),
+        "demo-1.0.ebuild KEYWORDS=\"amd64 ~arm64\"\ndemo-2.0.ebuild KEYWORDS=\"~amd64 ~arm64\"\n"
+    );
+}
+
+#[test]
+fn a_new_revision_of_a_stable_version_is_testing_beside_the_old_one() {
+    for stable in ["stable: {amd64: 1.0}", "keywords: [amd64, ~arm64]"] {
+        let project = Project::with_demo(&format!(
+            "{SOURCE_SPEC}{stable}\npatches: old.patch\ndistfiles: https://github.com/data-7.bin\n"
+        ));
+        project.write("specs/app-misc/demo/files/old.patch", "old");
+        project.server.put("/data-7.bin", "data");
+        project.run("bump demo --to 1.0").ok();
+        let project = project.committed();
+
+        project.write("specs/app-misc/demo/files/old.patch", "new");
+        project
+            .run("generate --revbump")
+            .exits(2)
+            .says("another name");
+        project
+            .bash("mv specs/app-misc/demo/files/{old,new}.patch")
+            .ok();
+        project.write(SPEC, format!("{SOURCE_SPEC}{stable}\npatches: new.patch\n"));
+        project
+            .run("generate --revbump --dry-run")
+            .ok()
+            .says("demo-1.0-r1.ebuild");
+        assert!(!project.path("specs/app-misc/demo/stable").exists());
+        let lost = "nvoverlay generate --revbump >&2; nvoverlay check >&2; git diff --name-only overlay/app-misc";
+        assert_eq!(project.bash(lost).ok().stdout, "");
+        assert_eq!(
+            keywords(&project),
+            "demo-1.0-r1.ebuild KEYWORDS=\"~amd64 ~arm64\"\ndemo-1.0.ebuild KEYWORDS=\"amd64 ~arm64\"\n"
+        );
+
+        project
+            .bash("rm -r specs/app-misc/demo/stable; nvoverlay generate")
+            .ok();
+        assert_eq!(
+            keywords(&project),
+            "demo-1.0-r1.ebuild KEYWORDS=\"amd64 ~arm64\"\n"
+        );
+        assert!(
+            !project
+                .read("overlay/app-misc/demo/Manifest")
+                .contains("data-7")
+        );
+    }
+}
+
+#[test]
+fn a_move_is_announced_and_leaves_no_dependency_dangling() {
+    let project = Project::shipped().committed();
+    project
+        .bash("mkdir specs/sci-libs; git mv specs/{dev-libs,sci-libs}/cudnn")
+        .ok();
+    let gone = "sci-ml/cudnn-frontend depends on dev-libs/cudnn, whose spec is gone";
+    project.run("check").exits(1).says(gone);
+    project
+        .run("generate")
+        .exits(1)
+        .says(gone)
+        .says("moved-from");
+
+    project.append(
+        "specs/sci-libs/cudnn/package.yaml",
+        "moved-from: dev-libs/cudnn\n",
+    );
+    project
+        .bash("nvoverlay generate && git add -A && git commit -qm Move")
+        .ok();
+    assert_eq!(
+        project.read("overlay/profiles/updates/nvoverlay"),
+        "move dev-libs/cudnn sci-libs/cudnn\n"
+    );
+    assert!(
+        project
+            .path("overlay/sci-libs/cudnn/cudnn-9.14.0.64-r101.ebuild")
+            .exists()
+    );
+    for command in ["check", "publish"] {
+        project
+            .run(command)
+            .exits(1)
+            .says("which has moved to sci-libs/cudnn");
+    }
+    let mend = "sed -i s,dev-libs/cudnn,sci-libs/cudnn, specs/sci-ml/*/package.yaml";
+    project
+        .bash(&format!(
+            "{mend}; nvoverlay generate --in-place; nvoverlay check"
+        ))
+        .ok();
+}
+
+#[test]
+fn a_whole_package_is_removed_only_if_nothing_needs_it() {
+    let project = Project::shipped().committed();
+    let before = project.contents();
+    project.run("drop nvbit").exits(2).says("--all");
+    project
+        .run("drop --all cudnn")
+        .exits(1)
+        .says("depends on dev-libs/cudnn");
+    project
+        .run("drop --all dev-util/cuda")
+        .exits(2)
+        .says("extended by dev-util/nvidia-cuda-toolkit");
+    assert!(project.contents() == before);
+
+    project
+        .run("drop --all nvbit --commit")
+        .ok()
+        .says("dev-util/nvbit: treeclean");
+    assert_eq!(
+        project
+            .bash("git status --short; git ls-files '*/nvbit/*'")
+            .ok()
+            .stdout,
+        ""
+    );
+    project.run("check").ok();
+}
