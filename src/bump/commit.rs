@@ -8,7 +8,7 @@ use super::{BumpError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{Repo, Snapshot};
 use crate::lock::Lock;
-use crate::overlay::{Change, FOLDER, Ledger, State, Update};
+use crate::overlay::{Change, Ledger, State, Update};
 use crate::render::{self, Tree};
 use crate::spec::{PackageFile, Source};
 use crate::sys::fs;
@@ -41,7 +41,7 @@ impl Workspace {
         let mut commits = Vec::new();
         for package in sharing {
             let head = repo.ready_to_commit()?;
-            let ledger_path = format!("{FOLDER}/{}", Ledger::FILE);
+            let ledger_path = update.place.path(Ledger::FILE);
             let mut ledger = Ledger::parse(&head.text(&ledger_path).unwrap_or_default());
             let lock = Lock::path(owner);
             let old_lock = head
@@ -64,7 +64,7 @@ impl Workspace {
             let mut files = self.sources(package, &head)?;
             for path in self.generated(package, old_lock, tree, &ledger) {
                 ledger.follow(update.ledger(), &path);
-                files.insert(format!("{FOLDER}/{path}"), tree.get(&path).cloned());
+                files.extend([committed_file(update, &head, &path)]);
             }
             files.insert(ledger_path, Some(ledger.to_string().into_bytes()));
             let message = message(&package.name, &before, &after);
@@ -88,13 +88,13 @@ impl Workspace {
         sign_off: bool,
     ) -> Result<Committed, BumpError> {
         let head = repo.ready_to_commit()?;
-        let ledger_path = format!("{FOLDER}/{}", Ledger::FILE);
+        let ledger_path = update.place.path(Ledger::FILE);
         let mut ledger = Ledger::parse(&head.text(&ledger_path).unwrap_or_default());
         let mut files = BTreeMap::from_iter(sources.into_iter().map(|path| (path, None)));
         for Change { path, .. } in &update.changes {
             if !self.project.packages.keys().any(|other| is_in(path, other)) {
                 ledger.follow(update.ledger(), path);
-                files.insert(format!("{FOLDER}/{path}"), update.new.get(path).cloned());
+                files.extend([committed_file(update, &head, path)]);
             }
         }
         files.insert(ledger_path, Some(ledger.to_string().into_bytes()));
@@ -159,6 +159,13 @@ impl Workspace {
             .chain(licenses)
             .collect()
     }
+}
+
+/// A file of the overlay, by its path from the project's root, as the next commit should have it.
+fn committed_file(update: &Update, head: &Snapshot<'_>, path: &str) -> (String, Option<Vec<u8>>) {
+    let in_project = update.place.path(path);
+    let content = update.to_commit(path, head.read(&in_project).as_deref());
+    (in_project, content)
 }
 
 fn is_in(path: &str, package: &PackageName) -> bool {

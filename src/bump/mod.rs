@@ -1,5 +1,7 @@
 //! Changes to a project: choose releases, lock them, render, commit.
 
+pub mod adoption;
+pub mod built_in;
 mod commit;
 mod differences;
 mod locking;
@@ -40,9 +42,9 @@ pub enum BumpError {
     #[error("the feed and --digests disagree about {name}: {conflict}")]
     Disputed { name: String, conflict: String },
     #[error(
-        "these files were not written by nvoverlay, or were edited since:\n  overlay/{}\n\
+        "these files were not written by nvoverlay, or were edited since:\n  {}\n\
          Move the change into the spec, or discard it with `nvoverlay generate --force`",
-        join(.0, "\n  overlay/")
+        join(.0, "\n  ")
     )]
     HandEdited(Vec<String>),
     #[error(

@@ -6,7 +6,7 @@ use super::{BumpError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::Repo;
 use crate::lock::Locks;
-use crate::overlay::{Action, FOLDER, Update};
+use crate::overlay::{Action, Update};
 use crate::render::Comparison;
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Files, Problem};
@@ -46,7 +46,7 @@ impl Workspace {
             if !ebuild.is_live()
                 && update.old.contains_key(&path)
                 && self.comparison(ebuild, update).installs_differently()
-                && head.has(&format!("{FOLDER}/{path}"))
+                && head.has(&update.place.path(&path))
             {
                 revised.push(path);
             }

@@ -7,10 +7,10 @@ use super::revisions::Revised;
 use crate::gentoo::PackageName;
 use crate::git::Ignored;
 use crate::lock::{Lock, Locks};
-use crate::overlay::{State, Update};
-use crate::render::Rendered;
+use crate::overlay::{Place, State, Update};
+use crate::render::{Rendered, Tree};
 use crate::spec::{Files, Problems, Project};
-use crate::sys::fs;
+use crate::sys::{FsError, fs};
 use crate::{render, resolve};
 
 pub struct Workspace {
@@ -43,6 +43,20 @@ impl Workspace {
         })
     }
 
+    pub fn place(&self) -> Place {
+        if self.project.settings.adopted {
+            Place::Adopted
+        } else {
+            Place::Own
+        }
+    }
+
+    /// All that Portage sees once `update` is applied, less what git would leave out.
+    pub fn whole_overlay(&self, update: &Update) -> Result<Tree, FsError> {
+        let ignored = Ignored::of(&self.project.root);
+        update.with_foreign_files(|path| ignored.has(path))
+    }
+
     /// Whether this lock has all that its specs ask for.
     pub fn fits(&self, owner: &PackageName) -> bool {
         let mut sharing = self.project.sharing(owner);
@@ -52,7 +66,12 @@ impl Workspace {
     /// How the disk differs from the overlay that `locks` give.
     pub fn compare(&self, locks: &Locks) -> Result<Update, BumpError> {
         let Rendered { files, recipes } = render::overlay(&self.project, locks)?;
-        Ok(Update::new(&self.project.root, files, &recipes)?)
+        Ok(Update::new(
+            &self.project.root,
+            self.place(),
+            files,
+            &recipes,
+        )?)
     }
 
     /// Writes the overlay, with `changes` in place of some packages' locks. Every check comes before the first write,
@@ -70,7 +89,7 @@ impl Workspace {
             .changes
             .iter()
             .filter(|change| change.hand_edited)
-            .map(|change| change.path.clone())
+            .map(|change| update.place.path(&change.path))
             .collect();
         if !edited.is_empty() && !choices.force {
             return Err(BumpError::HandEdited(edited));

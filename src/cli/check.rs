@@ -8,7 +8,7 @@ use serde_json::json;
 use super::generate::{listing, note_unlocked};
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::Workspace;
-use crate::overlay::{FOLDER, Ledger};
+use crate::overlay::{Ledger, Place, Update};
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Problem, Problems};
 use crate::sys::child::{self, ChildError};
@@ -28,16 +28,18 @@ impl Args {
         let workspace = Workspace::load(&context.root)?;
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
-        for path in update.foreign_ebuilds() {
+        let place = update.place;
+        for path in update.foreign_ebuilds().filter(|_| place == Place::Own) {
             context.console.progress(format_args!(
-                "note: {FOLDER}/{path} has no spec, so no Manifest has its distfiles"
+                "note: {} has no spec, so no Manifest has its distfiles",
+                place.path(path)
             ));
         }
         if update.is_current() {
             valid_bash(&workspace)?;
         }
         let pkgcheck = (self.pkgcheck && update.is_current())
-            .then(|| pkgcheck(context))
+            .then(|| pkgcheck(context, &update))
             .transpose()?;
         let (clean, findings) = pkgcheck.clone().unwrap_or((true, String::new()));
         let dangling = workspace.dangling(&workspace.locks, &update)?;
@@ -48,16 +50,16 @@ impl Args {
             .console
             .result(&result, || match (update.is_current(), clean) {
                 _ if !dangling.is_empty() => join(&dangling, "\n"),
-                (true, true) => format!("{findings}{FOLDER}/ is current"),
+                (true, true) => format!("{findings}{place} is current"),
                 (true, false) => format!("{findings}pkgcheck found errors or warnings"),
                 _ if update.changes.is_empty() => {
                     format!(
-                        "{FOLDER}/{} is not current; run `nvoverlay generate`",
-                        Ledger::FILE
+                        "{} is not current; run `nvoverlay generate`",
+                        place.path(Ledger::FILE)
                     )
                 }
                 _ => format!(
-                    "{}{FOLDER}/ is not current; run `nvoverlay generate`",
+                    "{}{place} is not current; run `nvoverlay generate`",
                     listing(&update)
                 ),
             })?;
@@ -74,7 +76,7 @@ pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
     let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
     let parse = |ebuild: &Ebuild<'_>| {
         let mut bash = Command::new("bash");
-        bash.args(["-n", &format!("{FOLDER}/{}", ebuild.path())])
+        bash.args(["-n", &workspace.place().path(&ebuild.path())])
             .current_dir(&workspace.project.root);
         match child::output(&mut bash) {
             Err(ChildError::Failed { output, .. }) => Err(ebuild.problem(&["phases"], "", output)),
@@ -87,11 +89,25 @@ pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
 }
 
 /// Whether it is clean, and what it printed.
-fn pkgcheck(context: &Context) -> Result<(bool, String), Failure> {
-    let output = Command::new("pkgcheck")
+fn pkgcheck(context: &Context, update: &Update) -> Result<(bool, String), Failure> {
+    let mut command = Command::new("pkgcheck");
+    command
         .args(["scan", "--exit", "error,warning"])
-        .current_dir(context.root.join(FOLDER))
-        .output();
+        .current_dir(update.place.below(&context.root));
+    if update.place == Place::Adopted {
+        // What the author wrote is the author's to scan.
+        let generated = Vec::from_iter(
+            update
+                .new
+                .keys()
+                .filter_map(|path| path.strip_suffix("/metadata.xml")),
+        );
+        if generated.is_empty() {
+            return Ok((true, String::new()));
+        }
+        command.args(generated);
+    }
+    let output = command.output();
     let output = output.map_err(|error| {
         Exit::Environment.because(format!(
             "cannot run pkgcheck: {error}\nEmerge dev-util/pkgcheck."

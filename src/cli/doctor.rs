@@ -26,7 +26,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let workspace = Workspace::load(&context.root)?;
-        let setup = self.setup.setup(&workspace.project)?;
+        let setup = self.setup.setup(&workspace)?;
         if !setup.overlay.is_dir() {
             return Err(Exit::Finding.because("there is no overlay yet; run `nvoverlay generate`"));
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::{BumpError, Choices, Revisions, Workspace};
 use crate::lock::Locks;
-use crate::overlay::{Action, FOLDER, State, Update};
+use crate::overlay::{Action, State, Update};
 use crate::text_type::{count, join};
 
 /// More changes than this are only counted.
@@ -67,7 +67,8 @@ pub fn open_current(context: &Context) -> Result<(Workspace, Update), Failure> {
     let update = workspace.compare(&workspace.locks)?;
     if !update.changes.is_empty() {
         return Err(Exit::Finding.because(format!(
-            "{FOLDER}/ is not current; run `nvoverlay generate`"
+            "{} is not current; run `nvoverlay generate`",
+            update.place
         )));
     }
     Ok((workspace, update))
@@ -81,8 +82,8 @@ pub fn listing(update: &Update) -> String {
             Action::Remove => "remove",
         };
         format!(
-            "{verb} {FOLDER}/{}{}\n",
-            change.path,
+            "{verb} {}{}\n",
+            update.place.path(&change.path),
             if change.hand_edited {
                 " (edited by hand)"
             } else {
@@ -133,7 +134,7 @@ impl Args {
             .console
             .result(&json!({ "changes": update.changes }), || {
                 match update.changes.len() {
-                    0 => format!("{FOLDER}/ is current"),
+                    0 => format!("{} is current", update.place),
                     changed => format!("{}{} changed", listing(&update), count(changed, "file")),
                 }
             })?;

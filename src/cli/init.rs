@@ -3,21 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use clap::ValueEnum;
-use include_dir::{Dir, DirEntry, include_dir};
 use serde_json::json;
 
 use super::{Context, Exit, Failure, Outcome};
-use crate::spec::SchemaOf;
+use crate::bump::{adoption, built_in};
 use crate::sys::{At, fs};
 use crate::text_type::join;
-
-static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
 
 /// Start a project, with the built-in NVIDIA specs
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  nvoverlay init my-overlay\n  nvoverlay init my-overlay --empty"
+    after_help = "Examples:\n  nvoverlay init my-overlay\n  nvoverlay init my-overlay --empty\n  nvoverlay init /var/db/repos/mine --adopt"
 )]
 pub struct Args {
     /// The folder to make it in
@@ -25,36 +21,30 @@ pub struct Args {
     /// Leave out the built-in packages
     #[arg(long)]
     empty: bool,
+    /// Join the overlay that is in the folder, with no built-in package
+    #[arg(long)]
+    adopt: bool,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
-        let mut files = BTreeMap::from([(
-            "metadata.xml".to_owned(),
-            include_bytes!("../../metadata.xml").to_vec(),
-        )]);
-        let mut entries = Vec::from_iter(SPECS.entries());
-        while let Some(entry) = entries.pop() {
-            match entry {
-                DirEntry::File(file) => {
-                    drop(files.insert(
-                        format!("specs/{}", file.path().display()),
-                        file.contents().to_vec(),
-                    ));
-                }
-                DirEntry::Dir(folder) if !self.empty => entries.extend(folder.entries()),
-                DirEntry::Dir(_) => {}
-            }
-        }
-        files.extend(
-            SchemaOf::value_variants()
-                .iter()
-                .map(|schema| (schema.path(), schema.text().into_bytes())),
-        );
-
         let root = context.root.join(&self.dir);
+        let is_empty = self.empty || self.adopt;
+        let mut files = built_in::files();
+        files.retain(|path, _| !is_empty || !built_in::is_of_the_packages(path));
+        if self.adopt {
+            let usual = String::from_utf8_lossy(&files[built_in::SETTINGS]);
+            let settings = adoption::settings(&root, &usual)?;
+            files.insert(built_in::SETTINGS.to_owned(), settings.into_bytes());
+            files.retain(|path, _| path != "metadata.xml" || !root.join(path).exists());
+        } else if root.join("profiles/repo_name").exists() {
+            return Err(Exit::Input.because(format!(
+                "{} is an overlay already; join it with --adopt",
+                self.dir.display()
+            )));
+        }
         write_new(&root, &files)?;
-        let next = if self.empty { "new --help" } else { "generate" };
+        let next = if is_empty { "new --help" } else { "generate" };
         let text = || {
             format!(
                 "Started a project. Next: nvoverlay -C {} {next}",

@@ -11,7 +11,6 @@ use crate::cuda::{Gpu, Sm};
 use crate::execute;
 use crate::gentoo::{Atom, Version, VersionRange, split_version};
 use crate::git::Repo;
-use crate::overlay::FOLDER;
 use crate::plan::{self, Catalog, Planned, Selection};
 use crate::resolve::{self, Ebuild};
 use crate::spec::UseChoice;
@@ -59,7 +58,7 @@ pub struct CellArgs {
 impl CellArgs {
     pub fn plan(&self, workspace: &Workspace, gpus: &[Gpu]) -> Result<Vec<Planned>, Failure> {
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let overlay = workspace.compare(&workspace.locks)?.with_foreign_files()?;
+        let overlay = workspace.whole_overlay(&workspace.compare(&workspace.locks)?)?;
         let catalog = Catalog::new(&overlay, &ebuilds);
         let selection = self.selection(workspace, &ebuilds, &catalog)?;
         Ok(plan::plan(
@@ -122,7 +121,7 @@ impl CellArgs {
         let changed = self.changed_since.as_ref().map(|revision| {
             let then = Repo::open(&workspace.project.root)?
                 .at(revision)?
-                .overlay(FOLDER)?;
+                .overlay(workspace.place().folder())?;
             let changed = catalog.changed_since(&Catalog::new(&then, ebuilds));
             Ok::<_, Failure>(changed.iter().map(|listed| listed.path.clone()).collect())
         });

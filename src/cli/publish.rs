@@ -13,7 +13,7 @@ use crate::bump::Workspace;
 use crate::gate::{self, Overlays};
 use crate::gentoo::Atom;
 use crate::git::Repo;
-use crate::overlay::{FOLDER, Ledger, State, Update};
+use crate::overlay::{Ledger, State, Update};
 use crate::plan::Catalog;
 use crate::render::Tree;
 use crate::report::Run;
@@ -52,7 +52,7 @@ impl Args {
         }
         let _state = State::acquire(&context.root)?;
         let repo = Repo::open(&context.root)?;
-        let committed = repo.ready_to_commit()?.overlay(FOLDER)?;
+        let committed = repo.ready_to_commit()?.overlay(update.place.folder())?;
         require_committed(&update, &committed)?;
         let waived = if self.require.is_empty() {
             Vec::new()
@@ -65,7 +65,7 @@ impl Args {
             .map(|version| format!("Waived: {version}"))
             .collect();
         let branch = &self.branch;
-        let (tip, commits) = repo.publish(FOLDER, branch, &trailers)?;
+        let (tip, commits) = repo.publish(update.place.folder(), branch, &trailers)?;
         for version in &waived {
             context.console.progress(format_args!(
                 "note: {version} is published untested, under its waiver"
@@ -117,16 +117,22 @@ impl Args {
 
 fn require_committed(update: &Update, committed: &Tree) -> Result<(), Failure> {
     let ledger = update.ledger().to_string().into_bytes();
-    let generated = update
+    let is_committed = |path: &&String| {
+        let found = committed.get(*path).map(Vec::as_slice);
+        found == update.to_commit(path, found).as_deref()
+    };
+    let stale = update
         .new
-        .iter()
-        .map(|(path, bytes)| (path.as_str(), bytes));
-    for (path, bytes) in generated.chain([(Ledger::FILE, &ledger)]) {
-        if committed.get(path) != Some(bytes) {
-            return Err(Exit::Finding.because(format!(
-                "{FOLDER}/{path} is not committed; commit {FOLDER}/ first"
-            )));
-        }
+        .keys()
+        .find(|path| !is_committed(path))
+        .map(String::as_str);
+    let stale_ledger = (committed.get(Ledger::FILE) != Some(&ledger)).then_some(Ledger::FILE);
+    if let Some(path) = stale.or(stale_ledger) {
+        let place = update.place;
+        return Err(Exit::Finding.because(format!(
+            "{} is not committed; commit {place} first",
+            place.path(path)
+        )));
     }
     Ok(())
 }

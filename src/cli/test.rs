@@ -13,6 +13,7 @@ use super::report::summary;
 use super::test_progress::{Style, Watcher};
 use super::test_setup::{SetupArgs, absolute};
 use super::{Context, Exit, Failure, Outcome};
+use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
 use crate::execute::{
     self, Job, Local, Night, Options, Outlook, SbatchArguments, Scheduler, Setup, Slurm, SlurmGpu,
@@ -22,7 +23,7 @@ use crate::git::Repo;
 use crate::plan::{Catalog, Planned};
 use crate::report::Run;
 use crate::resolve;
-use crate::spec::{EnvName, Filter, Project, Timeout};
+use crate::spec::{EnvName, Filter, Timeout};
 use crate::text_type::{Invalid, join};
 
 const EXAMPLES: &str = "\
@@ -137,7 +138,7 @@ impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let (workspace, update) = open_current(context)?;
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let overlay = update.with_foreign_files()?;
+        let overlay = workspace.whole_overlay(&update)?;
         let catalog = Catalog::new(&overlay, &ebuilds);
         let selection = self.cells.selection(&workspace, &ebuilds, &catalog)?;
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
@@ -151,7 +152,7 @@ impl Args {
             overlay_commit: repo.as_ref().and_then(Repo::head).map(|head| head.id()),
             overlay_digest: update.digest(),
             overlay,
-            setup: self.setup(&workspace.project)?,
+            setup: self.setup(&workspace)?,
             options: self.options()?,
             nothing_changed: selection.changed.is_some()
                 && !ebuilds.iter().any(|ebuild| selection.has(ebuild)),
@@ -192,8 +193,8 @@ impl Args {
         Ok(Exit::from(&run))
     }
 
-    fn setup(&self, project: &Project) -> Result<Setup, Failure> {
-        let mut setup = self.setup.setup(project)?;
+    fn setup(&self, workspace: &Workspace) -> Result<Setup, Failure> {
+        let mut setup = self.setup.setup(workspace)?;
         if self.build.clean {
             let this_run = format!("{:?} {}", SystemTime::now(), std::process::id());
             setup.private_entries = Some(format!("clean-{:.8}-", Digest::sha256(this_run)));

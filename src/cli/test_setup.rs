@@ -6,9 +6,8 @@ use bytesize::ByteSize;
 
 use super::Failure;
 use super::network::Distdir;
+use crate::bump::Workspace;
 use crate::execute::{EngineKind, Setup};
-use crate::overlay::FOLDER;
-use crate::spec::Project;
 use crate::sys::{At, fs};
 use crate::text_type::Invalid;
 
@@ -59,7 +58,8 @@ pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, Failure> {
 }
 
 impl SetupArgs {
-    pub fn setup(&self, project: &Project) -> Result<Setup, Failure> {
+    pub fn setup(&self, workspace: &Workspace) -> Result<Setup, Failure> {
+        let project = &workspace.project;
         let settings = &project.settings.test;
         let image = self
             .image
@@ -85,7 +85,7 @@ impl SetupArgs {
             cache_size: self.cache_size.as_u64(),
             private_entries: None,
             binary_host: !self.no_binhost,
-            overlay: absolute(project.root.join(FOLDER))?,
+            overlay: absolute(workspace.place().below(&project.root))?,
             overlay_name: project.settings.name.to_string(),
             accept_licenses: settings
                 .accept_licenses

@@ -1,8 +1,9 @@
 //! The overlay's files as a commit has them.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use git2::{ObjectType, Repository, Tree};
+use git2::{FileMode, ObjectType, Oid, Repository, Tree, TreeWalkMode, TreeWalkResult};
 
 use super::{GitError, Snapshot};
 
@@ -17,35 +18,61 @@ impl Snapshot<'_> {
     /// Those in the project's `folder` or, on a published branch, those at the root. There may be none.
     pub fn overlay(&self, folder: &str) -> Result<Files, GitError> {
         let git = &self.repo.git;
-        match self.tree.get_path(&self.repo.prefix.join(folder)) {
-            Ok(entry) => files(git, &git.find_tree(entry.id())?),
-            Err(_) if is_overlay(&self.tree) => files(git, &self.tree),
-            Err(_) => Ok(Files::new()),
+        match subtree(&self.tree, &self.repo.prefix.join(folder)) {
+            Some(id) => files(git, &git.find_tree(id)?),
+            None if is_overlay(&self.tree) => files(git, &self.tree),
+            None => Ok(Files::new()),
         }
     }
 }
 
+pub(super) fn subtree(tree: &Tree<'_>, path: &Path) -> Option<Oid> {
+    if path.as_os_str().is_empty() {
+        return Some(tree.id());
+    }
+    Some(tree.get_path(path).ok()?.id())
+}
+
+/// A link stands for the file that it leads to, as on disk.
 pub(super) fn files(git: &Repository, tree: &Tree<'_>) -> Result<Files, GitError> {
+    let mut blobs = Vec::new();
+    tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
+        if entry.kind() == Some(ObjectType::Blob) {
+            let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
+            blobs.push((
+                path,
+                entry.id(),
+                entry.filemode() == i32::from(FileMode::Link),
+            ));
+        }
+        TreeWalkResult::Ok
+    })?;
+
     let mut found = Files::new();
-    for entry in tree {
-        let name = String::from_utf8_lossy(entry.name_bytes());
-        match entry.kind() {
-            Some(ObjectType::Blob) => {
-                found.insert(
-                    name.into_owned(),
-                    git.find_blob(entry.id())?.content().to_vec(),
-                );
-            }
-            Some(ObjectType::Tree) => {
-                let below = files(git, &git.find_tree(entry.id())?)?;
-                found.extend(
-                    below
-                        .into_iter()
-                        .map(|(path, bytes)| (format!("{name}/{path}"), bytes)),
-                );
-            }
-            _ => {}
+    let mut links = Vec::new();
+    for (path, id, is_link) in blobs {
+        let content = git.find_blob(id)?.content().to_vec();
+        if is_link {
+            links.push((target(&path, &String::from_utf8_lossy(&content)), path));
+        } else {
+            found.insert(path, content);
         }
     }
+    for (target, path) in links {
+        found.extend(found.get(&target).cloned().map(|content| (path, content)));
+    }
     Ok(found)
+}
+
+fn target(link: &str, text: &str) -> String {
+    let mut parts = Vec::from_iter(link.split('/'));
+    parts.pop();
+    for part in text.split('/') {
+        match part {
+            "." => {}
+            ".." => drop(parts.pop()),
+            name => parts.push(name),
+        }
+    }
+    parts.join("/")
 }

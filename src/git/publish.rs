@@ -2,7 +2,7 @@
 
 use git2::Commit;
 
-use super::overlay::{Files, files, is_overlay};
+use super::overlay::{Files, files, is_overlay, subtree};
 use super::{GitError, Repo};
 
 impl Repo {
@@ -49,7 +49,7 @@ impl Repo {
         }
 
         let path = self.prefix.join(folder);
-        let subtree = |commit: &Commit<'_>| Some(commit.tree().ok()?.get_path(&path).ok()?.id());
+        let subtree = |commit: &Commit<'_>| subtree(&commit.tree().ok()?, &path);
         let published = tip.as_ref().map(Commit::tree_id);
         let (mut pending, mut joined) = (Vec::new(), false);
         for commit in std::iter::successors(Some(self.ready_to_commit()?.commit), |commit| {

@@ -1,6 +1,8 @@
 //! The overlay on disk: how it differs from what it should be, and making it so.
 
 mod ledger;
+mod place;
+mod shared;
 mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,13 +11,13 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 pub use ledger::Ledger;
+pub use place::Place;
 pub use state::{State, StateError};
 
+use self::shared::Share;
 use crate::gentoo::Digest;
 use crate::sys::{At, FsError, fs};
 
-/// From the project's root.
-pub const FOLDER: &str = "overlay";
 /// In MiB.
 const MAX_FILE: u64 = 64;
 
@@ -40,6 +42,7 @@ pub struct Change {
 /// What it takes to bring the disk in line with a rendered overlay.
 #[derive(Debug)]
 pub struct Update {
+    pub place: Place,
     folder: PathBuf,
     /// The files on disk that nvoverlay wrote, or is about to.
     pub old: Tree,
@@ -47,6 +50,8 @@ pub struct Update {
     pub changes: Vec<Change>,
     /// The paths of files that people put there.
     foreign: Vec<String>,
+    /// For each file that is shared with an author, our part of it.
+    shares: BTreeMap<String, Share>,
     old_ledger: Ledger,
     new_ledger: Ledger,
 }
@@ -54,15 +59,25 @@ pub struct Update {
 impl Update {
     pub fn new(
         root: &Path,
-        new: Tree,
+        place: Place,
+        mut new: Tree,
         recipes: &BTreeMap<String, String>,
     ) -> Result<Self, FsError> {
-        let folder = root.join(FOLDER);
-        // This walk also refuses links, so that no later read or write leaves the project.
-        let present = fs::files_below(&folder)?;
+        let folder = place.below(root);
+        let shared_files = match place {
+            Place::Own => Vec::new(),
+            Place::Adopted => share(&folder, &mut new),
+        };
+        let ledger_path = folder.join(Ledger::FILE);
         let old_ledger = Ledger::parse(
-            &fs::optional(fs::read_text(&folder.join(Ledger::FILE), MAX_FILE))?.unwrap_or_default(),
+            &fs::optional(fs::read_text(&ledger_path, MAX_FILE))?.unwrap_or_default(),
         );
+        let new_ledger = Ledger::of(&new, recipes);
+        // This walk also refuses links, so that no later read or write leaves the project.
+        let present = place.files(root, |link| {
+            let mut ours = new.keys().chain(old_ledger.paths());
+            ours.any(|path| Path::new(path).starts_with(link))
+        })?;
         let (ours, foreign): (Vec<_>, Vec<_>) = present
             .into_iter()
             .partition(|path| new.contains_key(path) || old_ledger.has_path(path));
@@ -70,6 +85,36 @@ impl Update {
         let old: Tree = ours
             .map(|path| fs::read(&folder.join(&path), MAX_FILE).map(|bytes| (path, bytes)))
             .collect::<Result<_, _>>()?;
+
+        let mut shares = BTreeMap::new();
+        for path in shared_files
+            .into_iter()
+            .filter(|path| new_ledger.has_path(path) || old.contains_key(*path))
+        {
+            let own = new.remove(path);
+            let share = if path == shared::CATEGORIES {
+                Share::Lines {
+                    wanted: String::from_utf8_lossy(&own.unwrap_or_default())
+                        .lines()
+                        .map(str::to_owned)
+                        .collect(),
+                    unwanted: emptied_categories(&old, new.keys().chain(&foreign)),
+                }
+            } else {
+                Share::Block(own)
+            };
+            let whole = share.over(old.get(path).map(Vec::as_slice));
+            new.extend(whole.map(|whole| (path.to_owned(), whole)));
+            shares.insert(path.to_owned(), share);
+        }
+        let is_hand_edited = |path: &String, bytes: &[u8]| {
+            if let Some(share) = shares.get(path) {
+                return share
+                    .found_in(bytes)
+                    .is_some_and(|block| !old_ledger.vouches_for(path, &block));
+            }
+            !old_ledger.vouches_for(path, bytes)
+        };
 
         let paths: BTreeSet<_> = old.keys().chain(new.keys()).collect();
         let changes = paths.into_iter().filter_map(|path| {
@@ -81,7 +126,7 @@ impl Update {
             };
             let hand_edited = old
                 .get(path)
-                .is_some_and(|bytes| !old_ledger.vouches_for(path, bytes));
+                .is_some_and(|bytes| is_hand_edited(path, bytes));
             Some(Change {
                 path: path.clone(),
                 action,
@@ -90,7 +135,9 @@ impl Update {
         });
         Ok(Self {
             changes: changes.collect(),
-            new_ledger: Ledger::of(&new, recipes),
+            new_ledger,
+            place,
+            shares,
             folder,
             old,
             new,
@@ -104,12 +151,24 @@ impl Update {
     }
 
     /// All that Portage sees once this is applied: the new overlay, and what people put there.
-    pub fn with_foreign_files(&self) -> Result<Tree, FsError> {
+    pub fn with_foreign_files(&self, is_ignored: impl Fn(&str) -> bool) -> Result<Tree, FsError> {
         let mut tree = self.new.clone();
-        for path in self.foreign.iter().filter(|path| *path != Ledger::FILE) {
-            tree.insert(path.clone(), fs::read(&self.folder.join(path), MAX_FILE)?);
+        for path in &self.foreign {
+            if path != Ledger::FILE && !is_ignored(&self.place.path(path)) {
+                // The walk lets through only links that stay in the overlay.
+                let target = self.folder.join(path).canonicalize().at(path)?;
+                tree.insert(path.clone(), fs::read(&target, MAX_FILE)?);
+            }
         }
         Ok(tree)
+    }
+
+    /// What a commit should have at `path`, where its parent has `earlier`. An author's own edits stay out of it.
+    pub fn to_commit(&self, path: &str, earlier: Option<&[u8]>) -> Option<Vec<u8>> {
+        match self.shares.get(path) {
+            Some(share) => share.over(earlier),
+            None => self.new.get(path).cloned(),
+        }
     }
 
     pub fn is_current(&self) -> bool {
@@ -135,7 +194,7 @@ impl Update {
         let diff = |Change { path, .. }: &Change| {
             let side = |tree: &Tree, letter| match tree.get(path) {
                 Some(bytes) => (
-                    format!("{letter}/{FOLDER}/{path}"),
+                    format!("{letter}/{}", self.place.path(path)),
                     String::from_utf8_lossy(bytes).into_owned(),
                 ),
                 None => ("/dev/null".to_owned(), String::new()),
@@ -185,7 +244,7 @@ impl Update {
 
     /// A first overlay appears in one step, which also saves a rename for each file.
     fn create(&self, state: &State) -> Result<(), FsError> {
-        let stage = state.scratch().join(FOLDER);
+        let stage = state.scratch().join(self.place.folder());
         let files: Vec<_> = self
             .new
             .iter()
@@ -202,4 +261,28 @@ impl Update {
         std::fs::write(stage.join(Ledger::FILE), self.new_ledger.to_string()).at(&stage)?;
         std::fs::rename(&stage, &self.folder).at(&self.folder)
     }
+}
+
+/// The files that are shared with the author. Where one is a folder of files, ours becomes one more in it.
+fn share(folder: &Path, new: &mut Tree) -> Vec<&'static str> {
+    let (folders, files): (Vec<_>, Vec<_>) = shared::FILES
+        .into_iter()
+        .partition(|path| folder.join(path).is_dir());
+    for path in folders {
+        let ours = new.remove(path);
+        new.extend(ours.map(|ours| (format!("{path}/nvoverlay"), ours)));
+    }
+    files
+}
+
+/// Those that had a generated ebuild, and have none of the `remaining` paths.
+fn emptied_categories<'a>(
+    old: &'a Tree,
+    remaining: impl Iterator<Item = &'a String>,
+) -> Vec<String> {
+    let top = |path: &'a String| path.split('/').next().unwrap_or_default();
+    let had = BTreeSet::from_iter(old.keys().filter(|path| path.ends_with(".ebuild")).map(top));
+    had.difference(&remaining.map(top).collect())
+        .map(|name| (*name).to_owned())
+        .collect()
 }

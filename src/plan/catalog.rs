@@ -221,7 +221,10 @@ impl<'a> Files<'a> {
         let mut paths = vec![listed.path.as_str(), "metadata/layout.conf"];
         paths.extend(eclasses.iter().map(String::as_str));
         paths.extend(in_folder(format!("{}/files/", listed.package)));
-        paths.extend(in_folder("profiles/".to_owned()).filter(|path| !NOT_INPUTS.contains(path)));
+        paths.extend(
+            in_folder("profiles/".to_owned())
+                .filter(|path| !NOT_INPUTS.iter().any(|start| path.starts_with(start))),
+        );
 
         let files = paths
             .into_iter()
@@ -261,9 +264,11 @@ fn below<T>(files: &BTreeMap<String, T>, folder: String) -> impl Iterator<Item =
 }
 
 fn masks(tree: &Tree) -> Vec<Atom> {
-    let text = String::from_utf8_lossy(tree.get(MASKS).map_or(&[], Vec::as_slice));
+    // It may be a folder of files.
+    let files = below(tree, MASKS.to_owned()).map(|(_, bytes)| String::from_utf8_lossy(bytes));
+    let text = join(files, "\n");
     text.lines()
-        .filter_map(|line| line.trim().parse().ok())
+        .filter_map(|line| line.split('#').next()?.trim().parse().ok())
         .collect()
 }
 

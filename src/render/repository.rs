@@ -23,6 +23,17 @@ pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
     groups.filter_map(entry).collect()
 }
 
+fn categories(packages: &Tree, project: &Project) -> String {
+    let folders = packages.keys().filter_map(|path| path.split('/').next());
+    let mut names: BTreeSet<_> = folders.filter(|folder| *folder != "eclass").collect();
+    // pkgcheck warns of any other folder in an overlay's root. A category with no ebuild does no harm.
+    if project.settings.adopted {
+        names.insert("specs");
+        names.extend((!project.templates.is_empty()).then_some("templates"));
+    }
+    names.iter().map(|name| format!("{name}\n")).collect()
+}
+
 fn moves(project: &Project) -> Result<String, Problem> {
     let mut lines = String::new();
     for (name, package) in &project.packages {
@@ -67,24 +78,30 @@ pub fn complete(
         tree.extend(own_packages::runner(project, templates)?);
     }
 
-    let folders = tree.keys().filter_map(|path| path.split('/').next());
-    let categories: BTreeSet<_> = folders.filter(|folder| *folder != "eclass").collect();
-    let categories: String = categories
-        .iter()
-        .map(|category| format!("{category}\n"))
-        .collect();
-    for name in ["layout.conf", "pkgcheck.conf"] {
+    let categories = categories(tree, project);
+    if !settings.adopted {
+        for name in ["layout.conf", "pkgcheck.conf"] {
+            tree.insert(
+                format!("metadata/{name}"),
+                templates.render(name, settings)?,
+            );
+        }
         tree.insert(
-            format!("metadata/{name}"),
-            templates.render(name, settings)?,
+            "profiles/repo_name".to_owned(),
+            format!("{}\n", settings.name).into_bytes(),
         );
+        tree.insert("profiles/eapi".to_owned(), b"8\n".to_vec());
     }
+    // Before EAPI 8, which an author's profiles may be in, such a file must be named as a quarter.
+    let updates = if settings.adopted {
+        "updates/1Q-0001"
+    } else {
+        "updates/nvoverlay"
+    };
     let profiles = [
-        ("repo_name", format!("{}\n", settings.name)),
-        ("eapi", "8\n".to_owned()),
         ("categories", categories),
         ("package.mask", masks.join("\n")),
-        ("updates/nvoverlay", moves(project)?),
+        (updates, moves(project)?),
     ];
     for (name, text) in profiles.into_iter().filter(|(_, text)| !text.is_empty()) {
         tree.insert(format!("profiles/{name}"), text.into_bytes());

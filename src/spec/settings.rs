@@ -17,6 +17,9 @@ pub struct Settings {
     pub name: RepoName,
     /// The repositories that it builds on.
     pub masters: Vec<RepoName>,
+    /// The overlay is the project's own folder, and has an author's packages too. `init --adopt` sets this.
+    #[serde(default)]
+    pub adopted: bool,
     /// The Manifests' hashes: SHA256, which NVIDIA publishes, or Gentoo's BLAKE2B and SHA512.
     pub hashes: BTreeSet<HashKind>,
     pub arches: BTreeSet<Arch>,

@@ -1,5 +1,6 @@
 //! The program, used as people use it. Tests marked `ignore` need the rig that `tests/run` sets up.
 
+mod adopt;
 mod blame;
 mod bump;
 mod choose_stack;

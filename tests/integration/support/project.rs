@@ -20,12 +20,30 @@ pub struct Project {
 }
 
 impl Project {
-    fn init(arguments: &[&str]) -> Self {
+    fn blank() -> Self {
         let project = Self {
             folder: scratch(),
             server: Server::new(),
         };
         std::fs::create_dir(project.root()).unwrap();
+        project
+    }
+
+    /// A copy of an overlay that has no project yet.
+    pub fn copy_of(overlay: &Path) -> Self {
+        let project = Self::blank();
+        let identity = "git config user.name Tester && git config user.email tester@example.org";
+        let copy = format!("cp -a '{}'/. . && rm -rf .git", overlay.display());
+        project
+            .bash(&format!(
+                "{copy} && git init -qb main && {identity} && git add -A && git commit -qm Theirs"
+            ))
+            .ok();
+        project
+    }
+
+    fn init(arguments: &[&str]) -> Self {
+        let project = Self::blank();
         run(project.command(&["init", "."]).args(arguments)).ok();
         project
     }

@@ -1,0 +1,37 @@
+//! The files that `init` gives a project.
+
+use clap::ValueEnum;
+use include_dir::{Dir, DirEntry, include_dir};
+
+use crate::spec::{Files, SchemaOf};
+
+static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
+
+pub const SETTINGS: &str = "specs/overlay.yaml";
+
+/// By their path from the project's root.
+pub fn files() -> Files {
+    let mut files = Files::from([(
+        "metadata.xml".to_owned(),
+        include_bytes!("../../metadata.xml").to_vec(),
+    )]);
+    let mut entries = Vec::from_iter(SPECS.entries());
+    while let Some(entry) = entries.pop() {
+        match entry {
+            DirEntry::File(file) => drop(files.insert(
+                format!("specs/{}", file.path().display()),
+                file.contents().to_vec(),
+            )),
+            DirEntry::Dir(folder) => entries.extend(folder.entries()),
+        }
+    }
+    let schemas = SchemaOf::value_variants().iter();
+    files.extend(schemas.map(|schema| (schema.path(), schema.text().into_bytes())));
+    files
+}
+
+/// As against the files that every project has.
+pub fn is_of_the_packages(path: &str) -> bool {
+    path.strip_prefix("specs/")
+        .is_some_and(|rest| rest.contains('/'))
+}

@@ -1,0 +1,138 @@
+//! The files of an adopted overlay in which nvoverlay has some lines, and its author all the rest.
+
+use std::ops::Range;
+
+/// pkgcheck takes a comment here for a category, so our lines have no markers.
+pub const CATEGORIES: &str = "profiles/categories";
+pub const FILES: [&str; 3] = [
+    CATEGORIES,
+    "profiles/license_groups",
+    "profiles/package.mask",
+];
+
+const BEGIN: &str = "# nvoverlay writes the lines below. Make changes in specs/.";
+const END: &str = "# End of what nvoverlay writes.";
+
+/// Our part of one file.
+#[derive(Debug)]
+pub enum Share {
+    /// What stands between two markers, if anything.
+    Block(Option<Vec<u8>>),
+    Lines {
+        wanted: Vec<String>,
+        unwanted: Vec<String>,
+    },
+}
+
+impl Share {
+    /// The file with our part brought up to date. `None` is no file.
+    pub fn over(&self, file: Option<&[u8]>) -> Option<Vec<u8>> {
+        match self {
+            Self::Block(block) => with_block(file, block.as_deref()),
+            Self::Lines { wanted, unwanted } => {
+                Some(with_lines(file.unwrap_or_default(), wanted, unwanted))
+            }
+        }
+    }
+
+    /// What `over` would replace.
+    pub fn found_in(&self, file: &[u8]) -> Option<Vec<u8>> {
+        block(file).filter(|_| matches!(self, Self::Block(_)))
+    }
+}
+
+fn with_lines(file: &[u8], wanted: &[String], unwanted: &[String]) -> Vec<u8> {
+    let is = |line: &[u8], name: &String| line.trim_ascii() == name.as_bytes();
+    let mut lines = Vec::from_iter(file.split_inclusive(|byte| *byte == b'\n'));
+    lines.retain(|line| !unwanted.iter().any(|name| is(line, name)));
+    let mut text = lines.concat();
+    for name in wanted
+        .iter()
+        .filter(|name| !lines.iter().any(|line| is(line, name)))
+    {
+        if text.last().is_some_and(|byte| *byte != b'\n') {
+            text.push(b'\n');
+        }
+        text.extend(format!("{name}\n").bytes());
+    }
+    text
+}
+
+/// The block's lines, markers included.
+fn find(file: &[u8]) -> Option<Range<usize>> {
+    let mut start = None;
+    let mut offset = 0;
+    for line in file.split_inclusive(|byte| *byte == b'\n') {
+        if line.trim_ascii_end() == BEGIN.as_bytes() {
+            start = Some(offset);
+        }
+        offset += line.len();
+        if let Some(start) = start.filter(|_| line.trim_ascii_end() == END.as_bytes()) {
+            return Some(start..offset);
+        }
+    }
+    None
+}
+
+/// What stands between the markers.
+fn block(file: &[u8]) -> Option<Vec<u8>> {
+    let marked = String::from_utf8_lossy(&file[find(file)?]).replace("\r\n", "\n");
+    let lines = marked.trim_end().strip_prefix(BEGIN)?.strip_suffix(END)?;
+    Some(format!("{}\n", lines.trim()).into_bytes())
+}
+
+/// The file with this block in place of any that it has. `None` is no block, or no file.
+fn with_block(file: Option<&[u8]>, new: Option<&[u8]>) -> Option<Vec<u8>> {
+    let text = file.unwrap_or_default();
+    // The blank lines keep Portage from taking a marker for the reason of a mask.
+    let marked = new.map(|new| {
+        [
+            BEGIN.as_bytes(),
+            b"\n\n",
+            new.trim_ascii(),
+            b"\n\n",
+            END.as_bytes(),
+            b"\n",
+        ]
+        .concat()
+    });
+    match (find(text), marked) {
+        (None, None) => file.map(<[u8]>::to_vec),
+        (None, Some(marked)) if text.is_empty() => Some(marked),
+        (None, Some(marked)) => {
+            let gap = if text.ends_with(b"\n") { "\n" } else { "\n\n" };
+            Some([text, gap.as_bytes(), &marked].concat())
+        }
+        (Some(_), Some(_)) if block(text).as_deref() == new => Some(text.to_vec()),
+        (Some(old), Some(marked)) => Some([&text[..old.start], &marked, &text[old.end..]].concat()),
+        (Some(old), None) => {
+            let before = &text[..old.start];
+            let gap = usize::from(before.ends_with(b"\n\n"));
+            Some([&before[..before.len() - gap], &text[old.end..]].concat())
+                .filter(|rest| !rest.is_empty())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_comes_changes_and_goes_without_touching_the_rest() {
+        for own in [None, Some(&b"# caf\xe9\na/b\n"[..]), Some(b"a/b\n\n")] {
+            let added = with_block(own, Some(b"c/d\n")).unwrap();
+            assert!(added.starts_with(own.unwrap_or_default()));
+            let changed = with_block(Some(&added), Some(b"# why\ne/f\n")).unwrap();
+            assert_eq!(block(&changed).unwrap(), b"# why\ne/f\n");
+            assert_eq!(with_block(Some(&changed), None).as_deref(), own);
+
+            let extended = [&changed, &b"g/h\n"[..]].concat();
+            assert!(
+                with_block(Some(&extended), Some(b"i/j\n"))
+                    .unwrap()
+                    .ends_with(b"writes.\ng/h\n")
+            );
+        }
+    }
+}

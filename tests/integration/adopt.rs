@@ -1,0 +1,142 @@
+//! An overlay that exists, joined with `init --adopt`.
+
+use std::path::PathBuf;
+
+use crate::support::{Project, SOURCE_SPEC, System, repository};
+
+const SPEC: &str = "specs/app-misc/demo/package.yaml";
+const MASKS: &str = "profiles/package.mask";
+
+fn authors_overlay() -> PathBuf {
+    repository().join("tests/fixtures/authors-overlay")
+}
+
+fn adopt(project: &Project, addition: &str) {
+    project
+        .bash(
+            "nvoverlay init . --adopt && nvoverlay generate && git add -A && git commit -qm Adopt",
+        )
+        .ok();
+    project.write(SPEC, format!("{SOURCE_SPEC}{addition}"));
+    project
+        .server
+        .put("/example/demo/archive/refs/tags/v1.0.tar.gz", "one");
+    project.run("bump demo --to 1.0 --commit").ok();
+}
+
+/// The lines that the first commit has, and the last lacks.
+fn lost_lines(project: &Project) -> String {
+    let first = "$(git rev-list --max-parents=0 HEAD)";
+    project
+        .bash(&format!("git diff --numstat {first} | awk '$2 != 0'"))
+        .ok()
+        .stdout
+}
+
+#[test]
+fn generated_packages_join_the_authors_and_nothing_of_theirs_changes() {
+    let project = Project::copy_of(&authors_overlay());
+    let masks = project.read(MASKS);
+    project.run("init .").exits(2).says("--adopt");
+    adopt(&project, "mask: not ready\n");
+
+    assert_eq!(lost_lines(&project), "");
+    assert_eq!(project.bash("git status --short").stdout, "");
+    assert!(!project.path("overlay").exists());
+    assert!(
+        project
+            .read("specs/overlay.yaml")
+            .contains("name: authors\n")
+    );
+    assert!(project.read("app-misc/demo/Manifest").contains(" BLAKE2B "));
+    assert!(
+        project
+            .read(MASKS)
+            .contains("# not ready\n~app-misc/demo-1.0\n")
+    );
+    assert_eq!(project.run("check").ok().stderr, "");
+    project
+        .bash("git clone -q . ../clone && nvoverlay -C ../clone check && nvoverlay publish")
+        .ok();
+    project.bash("git diff --exit-code main sync").ok();
+
+    // The author goes on writing in the shared file, and that is no part of our commit.
+    project.append(MASKS, "app-misc/later\n");
+    project.run("check").ok();
+    project.run("drop --all demo --commit").ok();
+    assert_eq!(project.read("profiles/categories"), "specs\napp-misc\n");
+    assert_eq!(project.read(MASKS), format!("{masks}app-misc/later\n"));
+    assert_eq!(
+        project.bash(&format!("git show HEAD:{MASKS}")).stdout,
+        masks
+    );
+}
+
+#[test]
+fn what_would_overwrite_the_authors_work_is_refused() {
+    let project = Project::copy_of(&authors_overlay());
+    adopt(&project, "mask: not ready\n");
+    project.edit(MASKS, "not ready", "my own words");
+    project.run("generate").exits(1).says(MASKS);
+    project.run("generate --force").ok();
+
+    project.bash("cp -r specs/app-misc/{demo,greeter}").ok();
+    project
+        .run("generate")
+        .exits(1)
+        .says("app-misc/greeter/metadata.xml");
+    project.bash("mkdir specs/dev-libs ../outside; mv specs/{app-misc/greeter,dev-libs}; ln -s ../outside dev-libs").ok();
+    project.run("generate --force").exits(2).says("a link");
+    assert_eq!(lost_lines(&project), "");
+}
+
+#[test]
+fn a_mask_folder_gets_a_file_and_other_layouts_a_reason() {
+    let project = Project::copy_of(&authors_overlay());
+    project.bash("mv profiles/package.mask theirs; mkdir profiles/package.mask; mv theirs profiles/package.mask").ok();
+    project.edit("metadata/layout.conf", "= true", "= false");
+    project
+        .run("init . --adopt")
+        .exits(2)
+        .says("thin-manifests = true");
+    project
+        .run("init profiles --adopt")
+        .exits(2)
+        .says("this is no overlay");
+    assert!(!project.path("specs").exists());
+
+    project.write(
+        "metadata/layout.conf",
+        "\u{feff}masters=gentoo guru\r\nthin-manifests = True\r\n",
+    );
+    adopt(&project, "mask: not ready\n");
+    assert!(
+        project
+            .read("specs/overlay.yaml")
+            .contains("masters: [gentoo, guru]\nhashes: [BLAKE2B, SHA512]\n")
+    );
+    assert_eq!(
+        project.read("profiles/package.mask/nvoverlay"),
+        "# not ready\n~app-misc/demo-1.0\n"
+    );
+}
+
+/// NVOVERLAY_OVERLAY names a real overlay to take the place of ours.
+#[test]
+#[ignore = "needs the rig"]
+fn pkgcheck_finds_nothing_new_in_an_adopted_overlay() {
+    let overlay = std::env::var_os("NVOVERLAY_OVERLAY").map_or(authors_overlay(), PathBuf::from);
+    let project = Project::copy_of(&overlay);
+    let system = System::new(&project);
+    let scan = "rm -f /etc/portage/repos.conf/overlay.conf; cd /project; pkgcheck scan --cache=-git -R StrReporter | sort";
+    let before = system.sh(scan).ok().stdout;
+    adopt(
+        &project,
+        "keywords: ~amd64\nmask: not ready\ntest: {commands: {it works: 'true'}}\n",
+    );
+    let after = system.sh(scan).ok().stdout;
+    let new = Vec::from_iter(after.lines().filter(|line| !before.contains(line)));
+    assert_eq!(new, [""; 0]);
+    assert_eq!(lost_lines(&project), "");
+    system.sh("nvoverlay -C /project check --pkgcheck").ok();
+}
