@@ -84,10 +84,9 @@ fn read(root: &Path, file: &str) -> Result<String, Problem> {
     fs::optional(fs::read_text(&path, MAX_FILE))?.ok_or_else(missing)
 }
 
+/// As to Portage, a comment after a value is part of it.
 fn assignments(text: &str) -> BTreeMap<&str, &str> {
-    let pairs = text
-        .lines()
-        .filter_map(|line| line.split('#').next()?.split_once('='));
+    let pairs = text.lines().filter_map(|line| line.split_once('='));
     pairs
         .map(|(key, value)| (key.trim(), value.trim().trim_matches(['"', '\''])))
         .collect()

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
+use super::cells::CellArgs;
 use super::console::{BAD, GOOD, paint};
-use super::plan::CellArgs;
 use super::test_setup::SetupArgs;
 use super::{Context, Exit, Outcome};
 use crate::bump::Workspace;
@@ -32,7 +32,7 @@ impl Args {
         }
         let devices = execute::devices();
         let gpus = execute::kinds(devices.as_deref().unwrap_or_default());
-        let planned = self.cells.plan(&workspace, &gpus)?;
+        let planned = self.cells.plan(context, &workspace, &setup, &gpus)?;
         let checks = execute::examine(&setup, &devices, &Outlook::new(&planned, &setup).bytes);
         let line = |check: &Check| {
             let mark = if check.ok {

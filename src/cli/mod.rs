@@ -1,6 +1,7 @@
 //! The command line: a file for each command, and all printing.
 
 mod bump;
+mod cells;
 mod check;
 mod console;
 mod doctor;
@@ -18,6 +19,7 @@ mod report;
 mod test;
 mod test_progress;
 mod test_setup;
+mod unspecified;
 mod verify;
 
 use std::path::PathBuf;

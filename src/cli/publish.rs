@@ -6,8 +6,8 @@ use serde_json::json;
 
 use super::check::valid_bash;
 
+use super::cells::parse_atom;
 use super::generate::open_current;
-use super::plan::parse_atom;
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::Workspace;
 use crate::gate::{self, Overlays};
@@ -138,7 +138,7 @@ fn require_committed(update: &Update, committed: &Tree) -> Result<(), Failure> {
 }
 
 fn waiver(text: &str, workspace: &Workspace, catalog: &Catalog) -> Result<Atom, Failure> {
-    let atom = parse_atom(workspace, text)?;
+    let atom = parse_atom(workspace, catalog, text)?;
     if !catalog.all().any(|listed| listed.matches(&atom)) {
         return Err(
             Exit::Input.because(format!("--waive {text} matches no version of the overlay"))

@@ -7,8 +7,9 @@ use std::time::SystemTime;
 
 use serde_json::json;
 
+use super::cells::CellArgs;
 use super::generate::open_current;
-use super::plan::{self, CellArgs};
+use super::plan;
 use super::report::summary;
 use super::test_progress::{Style, Watcher};
 use super::test_setup::{SetupArgs, absolute};
@@ -20,7 +21,7 @@ use crate::execute::{
 };
 use crate::gentoo::Digest;
 use crate::git::Repo;
-use crate::plan::{Catalog, Planned};
+use crate::plan::Planned;
 use crate::report::Run;
 use crate::resolve;
 use crate::spec::{EnvName, Filter, Timeout};
@@ -137,10 +138,12 @@ fn variable(text: &str) -> Result<(EnvName, String), Invalid> {
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
         let (workspace, update) = open_current(context)?;
-        let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
+        let setup = self.setup(&workspace)?;
         let overlay = workspace.whole_overlay(&update)?;
-        let catalog = Catalog::new(&overlay, &ebuilds);
-        let selection = self.cells.selection(&workspace, &ebuilds, &catalog)?;
+        let specified = resolve::all(&workspace.project, &workspace.locks)?;
+        let chosen = self
+            .cells
+            .choose(context, &workspace, &specified, &overlay, &setup)?;
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
         let night = Night {
@@ -152,19 +155,12 @@ impl Args {
             overlay_commit: repo.as_ref().and_then(Repo::head).map(|head| head.id()),
             overlay_digest: update.digest(),
             overlay,
-            setup: self.setup(&workspace)?,
+            setup,
             options: self.options()?,
-            nothing_changed: selection.changed.is_some()
-                && !ebuilds.iter().any(|ebuild| selection.has(ebuild)),
+            nothing_changed: chosen.nothing_changed,
         };
         let mut scheduler = self.scheduler(&night.results)?;
-        let planned = crate::plan::plan(
-            &workspace.project,
-            &ebuilds,
-            &catalog,
-            &selection,
-            &scheduler.gpus(),
-        );
+        let planned = chosen.plan(&scheduler.gpus())?;
         let jobs = night.jobs(&planned);
         let outlook = Outlook::new(&planned, &night.setup);
         if self.build.dry_run {

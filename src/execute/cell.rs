@@ -16,7 +16,7 @@ use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, TEST, Transcript};
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
-use crate::judge::{Ebuild, Ending, Evidence, Judgement, Step, judge};
+use crate::judge::{Ebuild, Ending, Evidence, Judgement, Step, Subject, judge};
 use crate::report::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
@@ -116,9 +116,17 @@ impl Conclusion<'_> {
             Some(_) if interrupt::requested() => Judgement::never_started(),
             Some(error) => Judgement::machine_fault(Phase::Start, error),
             None => judge(Evidence {
-                subject: Ebuild {
-                    package: job.build.target.cpv(),
-                    repository: job.setup.overlay_name.clone(),
+                subject: Subject {
+                    ebuild: Ebuild {
+                        package: job.build.target.cpv(),
+                        repository: job
+                            .build
+                            .target
+                            .repository_or(&job.setup.overlay_name)
+                            .to_owned(),
+                    },
+                    overlay: job.setup.overlay_name.clone(),
+                    has_own_tests: job.build.target.has_own_tests,
                 },
                 steps: self.steps,
                 journal: cell_folder::journal(&folder),

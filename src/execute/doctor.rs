@@ -13,7 +13,7 @@ use super::gpu::Device;
 use super::host::{Host, check_tree};
 use super::portage::JobFiles;
 use super::setup::{EngineKind, Setup};
-use super::step::{Container, StepKind, Steps, Stop};
+use super::step::{Container, StepKind, Steps};
 use super::transcript::Transcript;
 use crate::judge::Step;
 use crate::plan::Estimate;
@@ -181,10 +181,6 @@ fn preflight(host: &Host, device: Option<&Device>) -> Result<String, HostError> 
             let notes = steps.taken.iter().flat_map(Step::notes).map(String::as_str);
             Ok(join([works].into_iter().chain(notes), "; "))
         }
-        Err(Stop::Machine(error)) => Err(error),
-        Err(Stop::Step) => Err(HostError::plain(join(
-            steps.taken.iter().map(Step::fault),
-            "",
-        ))),
+        Err(stop) => Err(steps.machine_fault(stop)),
     }
 }

@@ -74,7 +74,7 @@ impl Job {
         let mut words = vec![
             "nvoverlay".to_owned(),
             "test".to_owned(),
-            self.build.target.atom(),
+            self.build.target.as_argument(),
         ];
         let mut add = |flag: &str, values: Vec<String>| {
             words.extend(values.iter().map(|value| format!("--{flag}={value}")));

@@ -6,6 +6,7 @@ mod cache_keys;
 mod cell;
 mod cell_folder;
 mod dependencies;
+mod describe;
 mod doctor;
 mod engine;
 mod error;
@@ -28,6 +29,7 @@ mod step;
 mod transcript;
 mod work_dir;
 
+pub use describe::{Question, describe};
 pub use doctor::{Check, examine};
 pub use error::HostError;
 pub use gpu::{devices, kinds};

@@ -16,7 +16,8 @@ use crate::sys::child::shell_line;
 use crate::sys::{At, FsError, fs};
 use crate::text_type::join;
 
-const SCRIPTS: [(&str, &str); 10] = [
+const SCRIPTS: [(&str, &str); 11] = [
+    ("describe.py", include_str!("container/describe.py")),
     ("diagnose.py", include_str!("container/diagnose.py")),
     ("emerge.py", include_str!("container/emerge.py")),
     ("events.sh", include_str!("container/events.sh")),
@@ -65,7 +66,7 @@ impl JobFiles {
             .append("pinned.json", &pinned(job))
             .append(
                 "portage/package.accept_keywords",
-                &format!("*/*::{overlay}\n"),
+                &format!("*/*::{overlay}\n{}\n", exact_atom(&job.build.target, job)),
             )
             .append("portage/package.use", "")
             .append("portage/env/nvoverlay-target", &target_settings(job))
@@ -215,7 +216,11 @@ fn processors(job: &Job) -> usize {
 }
 
 fn exact_atom(package: &Package, job: &Job) -> String {
-    format!("{}::{}", package.atom(), job.setup.overlay_name)
+    format!(
+        "{}::{}",
+        package.atom(),
+        package.repository_or(&job.setup.overlay_name)
+    )
 }
 
 /// For `emerge.py`.

@@ -28,6 +28,8 @@ pub enum StepKind {
     Preflight,
     /// Checks the image and a GPU.
     Probe,
+    /// Reads the metadata of ebuilds that have no spec.
+    Describe,
     Resolve,
     Fetch,
     /// Merges dependencies.
@@ -184,6 +186,14 @@ impl<'a> Steps<'a> {
         let commit = |layer| engine.commit(&launch, layer);
         let bytes = container.commit_to.map_or(Ok(0), commit)?;
         Ok(Done { work, bytes })
+    }
+
+    /// For steps that build nothing, so that whatever stopped them is the machine's fault.
+    pub fn machine_fault(&self, stop: Stop) -> HostError {
+        match stop {
+            Stop::Machine(error) => error,
+            Stop::Step => HostError::plain(String::from_iter(self.taken.iter().map(Step::fault))),
+        }
     }
 
     fn common_mounts(&self, container: &Container<'_>, work: &Path) -> Result<Vec<Mount>, FsError> {

@@ -25,8 +25,8 @@ pub struct Candidate {
 pub enum Proof {
     PassingTests,
     Build,
-    /// It has no spec, so no cell can be planned for it.
-    Waiver,
+    /// It has no spec, so only a cell can say whether it has tests.
+    AnyTests,
 }
 
 pub struct Overlays<'a> {
@@ -77,9 +77,9 @@ fn proof(listed: &Listed, ebuild: Option<&Ebuild<'_>>, is_generated: bool) -> Op
         return None;
     }
     let Some(ebuild) = ebuild else {
-        // The live ebuild has no keywords, and the runner is an input of every version that it tests.
+        // The runner is an input of every version that it tests.
         let is_built_in = is_generated && render::is_built_in(&listed.path);
-        return (!is_built_in).then_some(Proof::Waiver);
+        return (!is_built_in && !listed.is_live()).then_some(Proof::AnyTests);
     };
     // Portage masks a version that has no keyword.
     if ebuild

@@ -49,9 +49,6 @@ pub fn decide<'a>(
 }
 
 fn lack(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
-    if candidate.needs == Proof::Waiver {
-        return Some(Lack::HandWritten);
-    }
     let mut cells = Vec::new();
     for run in runs {
         let own = run
@@ -88,7 +85,9 @@ fn failure_as_dependency(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
 }
 
 fn is_of_version(cell: &Cell, candidate: &Candidate) -> bool {
-    cell.package == candidate.package && cell.version == candidate.version.with_revision(0)
+    cell.repository.is_none()
+        && cell.package == candidate.package
+        && cell.version == candidate.version.with_revision(0)
 }
 
 fn ran_on_inputs(result: &CellResult, candidate: &Candidate) -> bool {
@@ -108,7 +107,7 @@ fn shortcoming(result: &CellResult, run: &Run, needs: Proof) -> Option<Lack> {
     if !run.complete {
         return Some(Lack::RunUnfinished);
     }
-    if needs == Proof::Build && result.suites.is_empty() {
+    if needs != Proof::PassingTests && result.suites.is_empty() {
         return None;
     }
     if result.provenance.leaves_tests_out() {
@@ -125,6 +124,7 @@ fn why_no_cell(candidate: &Candidate, runs: &[Run]) -> Lack {
     let mut excluded = runs.iter().flat_map(|run| &run.excluded);
     match excluded.rfind(|cell| is_of_version(cell, candidate)) {
         Some(cell) => Lack::Excluded(cell.reason.clone().unwrap_or_default()),
+        None if candidate.needs == Proof::AnyTests => Lack::HandWritten,
         None => Lack::Untested,
     }
 }
@@ -154,7 +154,9 @@ impl fmt::Display for Lack {
                 f.write_str("it was tested only in another state of the overlay, with other inputs")
             }
             Self::Excluded(reason) => write!(f, "none of its cells could run: {reason}"),
-            Self::HandWritten => f.write_str("it has no spec, so no cell can test it"),
+            Self::HandWritten => {
+                f.write_str("it has no spec, and was not tested; name it to `nvoverlay test`")
+            }
             Self::Untested => f.write_str("it was not tested"),
         }
     }

@@ -176,7 +176,7 @@ fn no_waiver_covers_a_version_that_failed_as_a_dependency() {
 #[test]
 fn a_refusal_lists_each_version_with_what_it_lacks() {
     let candidates = [
-        candidate("1.0", Proof::Waiver),
+        candidate("1.0", Proof::AnyTests),
         candidate("2.0-r1", Proof::Build),
     ];
     let refusal = decide(&candidates, &[]).unwrap_err().to_string();
@@ -236,8 +236,9 @@ fn random_cell(
         result.suites.clear();
     }
 
-    let counts = same_inputs && candidate.needs != Proof::Waiver;
-    let is_enough = verdict == Passed && !filtered || only_built && candidate.needs == Proof::Build;
+    let counts = same_inputs;
+    let is_enough =
+        verdict == Passed && !filtered || only_built && candidate.needs != Proof::PassingTests;
     let truth = Truth {
         candidate: number,
         proves: counts && complete && is_enough,
@@ -257,7 +258,7 @@ fn nothing_is_published_that_no_passing_cell_or_waiver_covers() {
                 Proof::PassingTests,
                 Proof::PassingTests,
                 Proof::Build,
-                Proof::Waiver,
+                Proof::AnyTests,
             ][rng.usize(..4)];
             let mut candidate = candidate(&version.to_string(), needs);
             candidate.has_waiver = rng.usize(..4) == 0;

@@ -55,6 +55,12 @@ impl Version {
         self.revision.is_some()
     }
 
+    pub fn revision(&self) -> u32 {
+        self.revision
+            .as_ref()
+            .map_or(0, |digits| digits.parse().unwrap_or(u32::MAX))
+    }
+
     /// This version at another revision. Revision 0 is not spelt out.
     pub fn with_revision(&self, revision: u32) -> Self {
         Self {

@@ -1,6 +1,6 @@
 //! Where a step stopped and whose fault that is, from its events alone.
 
-use super::evidence::{Answer, Ebuild, Ending, Event, Step};
+use super::evidence::{Answer, Ebuild, Ending, Event, Step, Subject};
 use crate::report::{Blame, Failure, Phase};
 
 const ACCEPT_THE_LICENCE: &str =
@@ -17,7 +17,7 @@ struct Place<'a> {
 
 impl Step {
     /// `None` if it succeeded.
-    pub(super) fn failure(&self, subject: &Ebuild) -> Option<Failure> {
+    pub(super) fn failure(&self, subject: &Subject) -> Option<Failure> {
         let place = self.place();
         match self.ending {
             Ending::Succeeded => None,
@@ -71,7 +71,7 @@ impl Step {
         place
     }
 
-    fn why_it_failed(&self, place: &Place<'_>, subject: &Ebuild) -> Failure {
+    fn why_it_failed(&self, place: &Place<'_>, subject: &Subject) -> Failure {
         if let Some(fault) = self.reported_fault() {
             return place.fails(Blame::Environment, fault);
         }
@@ -99,7 +99,7 @@ impl Step {
     }
 
     /// For an emerge that stopped before any ebuild began, `diagnose.py` has tried its parts one by one.
-    fn diagnosis(&self, event: &Event, subject: &Ebuild) -> Option<Failure> {
+    fn diagnosis(&self, event: &Event, subject: &Subject) -> Option<Failure> {
         let said = self.excerpt.portage_error();
         let resolving = Place::at(Phase::Resolve, None);
         match event {
@@ -150,10 +150,10 @@ impl<'a> Place<'a> {
         Self { phase, ebuild }
     }
 
-    fn blame(&self, subject: &Ebuild) -> Blame {
+    fn blame(&self, subject: &Subject) -> Blame {
         match self.ebuild {
-            Some(ebuild) if ebuild == subject => Blame::Package,
-            Some(ebuild) if ebuild.repository == subject.repository => Blame::Dependency,
+            Some(ebuild) if *ebuild == subject.ebuild => Blame::Package,
+            Some(ebuild) if ebuild.repository == subject.overlay => Blame::Dependency,
             _ => Blame::Environment,
         }
     }

@@ -10,11 +10,20 @@ use crate::report::Phase;
 
 #[derive(Debug)]
 pub struct Evidence {
-    /// The package under test, in the overlay.
-    pub subject: Ebuild,
+    pub subject: Subject,
     /// The build's, and then the test's. They stop at the first that does not succeed.
     pub steps: Vec<Step>,
     pub journal: Journal,
+}
+
+/// The package under test.
+#[derive(Debug)]
+pub struct Subject {
+    pub ebuild: Ebuild,
+    /// The overlay's name, which is not the subject's repository if that is ::gentoo.
+    pub overlay: String,
+    /// It has no spec, and Portage says that it has a test phase.
+    pub has_own_tests: bool,
 }
 
 /// One container.

@@ -55,9 +55,13 @@ fn judged(ending: Ending, events: &[Value], log: &str, journal: Journal) -> Judg
     log.lines().for_each(|line| excerpt.read(line.as_bytes()));
     let parse = |event: &Value| Event::parse(event.to_string().as_bytes()).unwrap();
     judge(Evidence {
-        subject: Ebuild {
-            package: "a/ours-1".to_owned(),
-            repository: "overlay".to_owned(),
+        subject: Subject {
+            ebuild: Ebuild {
+                package: "a/ours-1".to_owned(),
+                repository: "overlay".to_owned(),
+            },
+            overlay: "overlay".to_owned(),
+            has_own_tests: false,
         },
         steps: vec![Step {
             ending,

@@ -1,11 +1,15 @@
 //! Joins what Portage did with what the tests did.
 
-use super::evidence::{Ending, Evidence, Step};
+use super::evidence::{Ending, Event, Evidence, Step};
 use super::journal::{End, Journal};
 use super::judgement::Judgement;
 use crate::report::{Blame, Failure, Outcome, Phase, Suite, Test, Verdict};
+use crate::spec::Framework;
 
-pub fn judge(evidence: Evidence) -> Judgement {
+pub fn judge(mut evidence: Evidence) -> Judgement {
+    if evidence.subject.has_own_tests && evidence.journal.end == End::Absent {
+        evidence.journal.suites.push(test_phase(&evidence));
+    }
     let mut judgement = match failure(&evidence) {
         Some(failure) => Judgement::stopped(failure),
         None => without_failure(&evidence.journal),
@@ -17,11 +21,26 @@ pub fn judge(evidence: Evidence) -> Judgement {
     judgement
 }
 
+/// A test phase that does not use the runner counts as one test. The suite is empty unless that passed.
+fn test_phase(evidence: &Evidence) -> Suite {
+    let is_its_start = |event: &Event| matches!(event, Event::Began { ebuild, phase: Phase::Test, .. } if *ebuild == evidence.subject.ebuild);
+    let passed_in =
+        |step: &Step| step.ending == Ending::Succeeded && step.events.iter().any(is_its_start);
+    let mut suite = Suite::new(Framework::Command.key().to_owned(), Framework::Command);
+    if evidence.steps.iter().any(passed_in) {
+        suite.tests.push(Test {
+            outcome: Outcome::Passed,
+            ..Test::not_run("src_test".to_owned())
+        });
+    }
+    suite
+}
+
 fn failure(evidence: &Evidence) -> Option<Failure> {
     let subject = &evidence.subject;
     let in_tests = |message| Failure {
         phase: Phase::Test,
-        package: Some(subject.package.clone()),
+        package: Some(subject.ebuild.package.clone()),
         blame: Some(Blame::Package),
         message,
     };
@@ -37,7 +56,11 @@ fn failure(evidence: &Evidence) -> Option<Failure> {
         return Some(of_tests.map_or(failure, in_tests));
     }
 
-    if !evidence.steps.iter().any(|step| step.has_merged(subject)) {
+    if !evidence
+        .steps
+        .iter()
+        .any(|step| step.has_merged(&subject.ebuild))
+    {
         let message = "emerge succeeded, and Portage's hooks never saw the package merged";
         return Judgement::machine_fault(Phase::Merge, message).failure;
     }

@@ -25,19 +25,20 @@ pub struct Package {
     /// Each of its flags, on or off.
     pub flags: Vec<FlagTest>,
     pub is_prebuilt: bool,
+    /// `None` is the overlay.
+    pub repository: Option<String>,
+    /// It has no spec, and has a test phase that these flags allow.
+    pub has_own_tests: bool,
     /// Those that these flags need on this machine.
     pub distfiles: Vec<Distfile>,
 }
 
 impl Build {
     pub(super) fn new(target: &Pin<'_>, dependencies: &[Pin<'_>], catalog: &Catalog) -> Self {
-        let listed = catalog
-            .find(&target.ebuild.path())
-            .expect("the overlay has each resolved ebuild");
         Self {
             target: Package::new(target),
             dependencies: dependencies.iter().map(Package::new).collect(),
-            inputs: catalog.inputs(listed),
+            inputs: catalog.inputs_of(target.ebuild),
         }
     }
 
@@ -72,6 +73,8 @@ impl Package {
         });
         Self {
             is_prebuilt: pin.ebuild.spec.build.is_binary(),
+            repository: pin.ebuild.other_repository().cloned(),
+            has_own_tests: pin.has_own_tests(),
             distfiles: distfiles.collect(),
             name: pin.ebuild.name().clone(),
             version: pin.ebuild.version.clone(),
@@ -86,6 +89,18 @@ impl Package {
 
     pub fn atom(&self) -> String {
         format!("={}", self.cpv())
+    }
+
+    /// As `test` takes it.
+    pub fn as_argument(&self) -> String {
+        match &self.repository {
+            Some(repository) => format!("{}::{repository}", self.atom()),
+            None => self.atom(),
+        }
+    }
+
+    pub fn repository_or<'a>(&'a self, overlay: &'a str) -> &'a str {
+        self.repository.as_deref().unwrap_or(overlay)
     }
 
     /// A flag that is on here and that Portage leaves off, which it does in silence for a masked one.
@@ -114,6 +129,8 @@ pub(super) mod tests {
             version: "1".parse().unwrap(),
             flags: Vec::new(),
             is_prebuilt: true,
+            repository: None,
+            has_own_tests: false,
             distfiles: vec![Distfile {
                 name: name.to_owned(),
                 size,

@@ -55,6 +55,15 @@ impl Listed {
         })
     }
 
+    pub fn has_spec(&self) -> bool {
+        self.slot.is_some()
+    }
+
+    /// By Gentoo's convention. Such an ebuild has no keywords.
+    pub fn is_live(&self) -> bool {
+        self.version.with_revision(0).to_string().ends_with("9999")
+    }
+
     /// With no slot known, any slot matches.
     pub fn matches(&self, atom: &Atom) -> bool {
         match &self.slot {
@@ -110,6 +119,17 @@ impl Catalog {
 
     pub fn inputs(&self, listed: &Listed) -> Digest {
         Digest::sha256(format!("{} {}", listed.own, self.dependency_inputs(listed)))
+    }
+
+    /// One from another repository may pull in any ebuild of the overlay.
+    pub fn inputs_of(&self, ebuild: &Ebuild<'_>) -> Digest {
+        match ebuild.other_repository() {
+            Some(repository) => Digest::sha256(format!(
+                "{repository} {}",
+                join(self.all().map(|listed| &listed.own), " ")
+            )),
+            None => self.inputs(&self.listed[&ebuild.path()]),
+        }
     }
 
     fn dependency_inputs(&self, listed: &Listed) -> Digest {

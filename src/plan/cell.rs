@@ -15,6 +15,9 @@ pub struct Cell {
     pub package: PackageName,
     /// Upstream's, with no revision.
     pub version: Version,
+    /// The one that it is from, if that is not the overlay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repository: Option<String>,
     /// The toolkit's release, such as 12.9.
     pub cuda: Option<Version>,
     #[serde(rename = "use")]
@@ -33,6 +36,8 @@ pub struct CellId {
     package: PackageName,
     /// With its revision.
     version: Version,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    repository: Option<String>,
     cuda: Option<Version>,
     flags: UseSet,
     dependencies: BTreeMap<PackageName, Version>,
@@ -46,6 +51,7 @@ impl CellId {
         Self {
             package: cell.package.clone(),
             version: version.clone(),
+            repository: cell.repository.clone(),
             cuda: cell.cuda.clone(),
             flags: cell.flags.clone(),
             dependencies: cell.dependencies.clone(),
@@ -62,6 +68,9 @@ impl CellId {
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.package, self.version)?;
+        if let Some(repository) = &self.repository {
+            write!(f, "::{repository}")?;
+        }
         if !self.flags.is_empty() {
             write!(f, " [{}]", join(&self.flags, " "))?;
         }

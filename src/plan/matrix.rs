@@ -16,6 +16,8 @@ use crate::text_type::join;
 #[derive(Debug, Default)]
 pub struct Selection {
     pub atoms: Vec<Atom>,
+    /// Some ebuilds of other repositories are named, so no `atoms` is not every package.
+    pub names_others: bool,
     /// Only the ebuilds at these paths, even if that is none.
     pub changed: Option<BTreeSet<String>>,
     pub cuda: Vec<VersionRange>,
@@ -34,13 +36,19 @@ pub struct Planned {
 
 impl Selection {
     pub fn has(&self, ebuild: &Ebuild<'_>) -> bool {
-        let is_named = self.atoms.is_empty() || self.atoms.iter().any(|atom| ebuild.matches(atom));
-        is_named
-            && (!ebuild.is_live() || self.names_the_version(ebuild))
-            && self
-                .changed
-                .as_ref()
-                .is_none_or(|changed| changed.contains(&ebuild.path()))
+        let has_changed = self
+            .changed
+            .as_ref()
+            .is_none_or(|changed| changed.contains(&ebuild.path()));
+        ebuild.other_repository().is_some() || self.names(ebuild) && has_changed
+    }
+
+    pub fn names(&self, ebuild: &Ebuild<'_>) -> bool {
+        self.is_everything() || self.atoms.iter().any(|atom| ebuild.matches(atom))
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.atoms.is_empty() && !self.names_others
     }
 
     fn names_the_version(&self, ebuild: &Ebuild<'_>) -> bool {
@@ -51,9 +59,11 @@ impl Selection {
 }
 
 /// With no GPU, the cells are planned as if any GPU would do.
+/// The `unspecified` are only tested. Where one is a dependency, Portage chooses its version and flags.
 pub fn plan<'a>(
     project: &'a Project,
     ebuilds: &'a [Ebuild<'a>],
+    unspecified: &'a [Ebuild<'a>],
     catalog: &'a Catalog,
     selection: &'a Selection,
     gpus: &[Gpu],
@@ -65,7 +75,11 @@ pub fn plan<'a>(
         gpus.iter().map(Some).collect()
     };
     let mut cells = Vec::new();
-    for ebuild in ebuilds.iter().filter(|ebuild| selection.has(ebuild)) {
+    for ebuild in ebuilds
+        .iter()
+        .chain(unspecified)
+        .filter(|ebuild| selection.has(ebuild))
+    {
         for toolkit in planner.toolkits_for(ebuild) {
             for choice in planner.use_sets_for(ebuild) {
                 cells.extend(
@@ -183,6 +197,7 @@ impl<'a> Planner<'a> {
         let cell = Cell {
             package: ebuild.name().clone(),
             version: ebuild.release.version.clone(),
+            repository: ebuild.other_repository().cloned(),
             cuda: release.map(|version| version.cut(2)),
             flags: target
                 .flags
@@ -208,15 +223,18 @@ impl<'a> Planner<'a> {
     }
 
     fn mask(&self, ebuild: &Ebuild<'_>) -> Option<String> {
-        let why = ebuild
-            .spec
-            .mask
-            .as_ref()
-            .filter(|_| !self.selection.names_the_version(ebuild))?;
-        Some(format!(
-            "it is masked, so name its version to test it: {}",
-            join(why.lines(), " ")
-        ))
+        if ebuild.other_repository().is_some() || self.selection.names_the_version(ebuild) {
+            return None;
+        }
+        let advice = "it is masked, so name its version to test it";
+        match &ebuild.spec.mask {
+            Some(why) => Some(format!("{advice}: {}", join(why.lines(), " "))),
+            None => self
+                .catalog
+                .find(&ebuild.path())?
+                .masked
+                .then(|| advice.to_owned()),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use crate::cuda::Gpu;
 use crate::gentoo::{Arch, Atom, FlagTest, PackageName, UseFlag, UseSet};
 use crate::resolve::Ebuild;
-use crate::spec::Dependency;
+use crate::spec::{Dependency, Term, Terms};
 use crate::text_type::join;
 
 /// An ebuild with its flags.
@@ -54,6 +54,15 @@ impl<'a> Pin<'a> {
     pub fn has_cuda_off(&self) -> bool {
         let flag = self.ebuild.spec.cuda.flag.as_ref();
         flag.is_some_and(|flag| !self.flags.contains(flag))
+    }
+
+    pub fn has_own_tests(&self) -> bool {
+        let described = self.ebuild.file.described.as_ref();
+        let restrict = self.ebuild.spec.restrict.iter();
+        let mut restricted = restrict
+            .flat_map(|Terms(tree)| tree.required(&self.flags))
+            .filter_map(Term::plain);
+        described.is_some_and(|it| it.has_test_phase) && !restricted.any(|word| &word[..] == "test")
     }
 
     /// Changes flags among `free` until REQUIRED_USE holds, or says that it cannot.

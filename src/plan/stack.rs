@@ -59,8 +59,10 @@ impl Stack {
     pub fn new(build: &Build, resolution: &Resolution, ground: &Ground<'_>) -> Option<Self> {
         let merges = &resolution.merges;
         let is_ours = |at: usize| merges[at].repository == ground.overlay;
-        let target =
-            (0..merges.len()).find(|at| is_ours(*at) && merges[*at].cpv == build.target.cpv())?;
+        let repository = build.target.repository_or(ground.overlay);
+        let target = merges
+            .iter()
+            .position(|merge| merge.repository == repository && merge.cpv == build.target.cpv())?;
         let closures = closures(merges);
         let downloads = ground.binary_host && resolution.has_binary_host;
         let base = digest(json!([ground.key, resolution.settings, downloads]));

@@ -226,7 +226,7 @@ pub fn render(
 fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
     let submodules = ebuild.spec.upstream.submodules();
     Some(Git {
-        url: ebuild.repository.as_deref()?,
+        url: ebuild.clones.as_deref()?,
         tag: &ebuild.release.label,
         commit: ebuild.release.commit.as_deref(),
         submodules: submodules.map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),

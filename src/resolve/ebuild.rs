@@ -41,7 +41,7 @@ pub struct Ebuild<'a> {
     /// The spec's own.
     pub distfiles: Vec<Archive<'a>>,
     /// The git repository that it clones.
-    pub repository: Option<String>,
+    pub clones: Option<String>,
     pub cuda_majors: CudaMajors,
     /// What a toolkit supports.
     pub support: Option<&'a Support>,
@@ -96,7 +96,7 @@ impl<'a> Ebuild<'a> {
         let support = project.compat.support(version).filter(|_| is_toolkit);
         let ebuild = Self {
             eclasses: Eclasses::new(&spec, is_cloned),
-            repository: spec.upstream.repository().filter(|_| is_cloned),
+            clones: spec.upstream.repository().filter(|_| is_cloned),
             distfiles: distfiles(file, &spec, files_from)?,
             slot: spec
                 .slot
@@ -138,6 +138,11 @@ impl<'a> Ebuild<'a> {
             self.name().name(),
             self.version
         )
+    }
+
+    /// The repository that it is from, unless that is the overlay.
+    pub fn other_repository(&self) -> Option<&'a String> {
+        self.file.described.as_ref()?.repository.as_ref()
     }
 
     pub fn is_stable(&self) -> bool {

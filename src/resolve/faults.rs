@@ -13,6 +13,9 @@ pub(super) fn find(
     settings: &Settings,
     platforms: &BTreeSet<Platform>,
 ) -> Vec<Problem> {
+    if ebuild.file.described.is_some() {
+        return Vec::new();
+    }
     let single = [
         no_source(ebuild),
         missing_digest(ebuild, settings),

@@ -11,12 +11,14 @@ mod functions;
 mod installation;
 mod keywords;
 mod needs;
+mod unspecified;
 
 use rayon::prelude::*;
 
 pub use archives::{Archive, by_platform, is_wanted};
 pub use ebuild::Ebuild;
 pub use functions::Function;
+pub use unspecified::Unspecified;
 
 use crate::lock::{Locks, Release};
 use crate::spec::{PackageFile, Problems, Project};

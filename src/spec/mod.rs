@@ -4,6 +4,7 @@ mod bash_words;
 mod build;
 mod declared_flags;
 mod depends;
+mod described;
 mod distfiles;
 mod functions;
 mod maintainers;
@@ -25,6 +26,7 @@ mod yaml;
 
 pub use build::{Build, Products};
 pub use depends::{Dependency, Depends};
+pub use described::{Described, Description, Metadata};
 pub use distfiles::{Distfile, Located};
 pub use functions::{FunctionName, Hook, PHASES};
 pub use maintainers::Maintainer;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::validate::validate;
 use super::yaml::Node;
-use super::{Distfile, Located, Problem, Problems, Spec};
+use super::{Described, Distfile, Located, Problem, Problems, Spec};
 use crate::gentoo::{PackageName, Version, VersionRange};
 
 /// Keys that describe the package as a whole.
@@ -32,6 +32,8 @@ pub struct PackageFile {
     pub files: Files,
     /// The contents of each folder of `stable/`: a stable revision that the spec has moved on from.
     pub kept: BTreeMap<Version, Files>,
+    /// It has no spec, and this one was made from Portage's metadata.
+    pub described: Option<Described>,
     tree: Node,
     overrides: Vec<(VersionRange, Node)>,
 }
@@ -69,8 +71,26 @@ impl PackageFile {
             base,
             files,
             kept,
+            described: None,
             tree,
             overrides,
+        })
+    }
+
+    /// The rules for what people write do not hold for it.
+    pub(super) fn described(
+        name: PackageName,
+        tree: Node,
+        described: Described,
+    ) -> Result<Self, Problem> {
+        Ok(Self {
+            name,
+            base: tree.typed()?,
+            files: Files::new(),
+            kept: BTreeMap::new(),
+            described: Some(described),
+            tree,
+            overrides: Vec::new(),
         })
     }
 

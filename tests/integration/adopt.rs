@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::support::{Project, SOURCE_SPEC, System, repository};
+use crate::support::{
+    Demo, Project, Ran, SOURCE_SPEC, System, outcomes, repository, stack_project,
+};
 
 const SPEC: &str = "specs/app-misc/demo/package.yaml";
 const MASKS: &str = "profiles/package.mask";
@@ -139,4 +141,78 @@ fn pkgcheck_finds_nothing_new_in_an_adopted_overlay() {
     assert_eq!(new, [""; 0]);
     assert_eq!(lost_lines(&project), "");
     system.sh("nvoverlay -C /project check --pkgcheck").ok();
+}
+
+fn in_rig(project: &Project, line: &str) -> Ran {
+    project.run(&format!("{line} {}", Demo::setup("bubblewrap").join(" ")))
+}
+
+#[test]
+#[ignore = "needs the rig"]
+fn hand_written_ebuilds_are_planned_tested_and_gated_from_portages_metadata() {
+    let project = Project::copy_of(&authors_overlay());
+    project.bash("nvoverlay init . --adopt; nvoverlay generate; git add -A; git commit -qm Adopt; nvoverlay publish").ok();
+    project.write(
+        "app-misc/broken/broken-1.ebuild",
+        "EAPI=8\ninherit nothing\n",
+    );
+    in_rig(&project, "plan --sm 90 --use default --use maximal")
+        .ok()
+        .says("run  app-misc/greeter-1 [polite] sm_90")
+        .says("run  app-misc/greeter-1 [loud rude] sm_90")
+        .says("skip app-misc/greeter-2 [polite] sm_90\n       it is masked")
+        .says("note: Portage cannot describe =app-misc/broken-1::authors");
+    in_rig(&project, "plan broken --sm 90")
+        .exits(2)
+        .says("nothing.eclass");
+
+    project.append("eclass/greeting.eclass", "# A change to its inputs.\n");
+    project
+        .bash("rm -r app-misc/broken; git commit -qam Change")
+        .ok();
+    let publish = || project.run("publish --require results");
+    in_rig(&project, "test greeter --build-only").ok();
+    publish()
+        .exits(1)
+        .says("app-misc/greeter-1: it was built, and none of its tests ran");
+    let rude = in_rig(&project, "test greeter --use maximal --json")
+        .exits(1)
+        .json();
+    let failed = rude["cells"].as_array().unwrap().last().unwrap();
+    assert_eq!(failed["failure"]["phase"], "test");
+    assert_eq!(failed["failure"]["blame"], "package");
+    publish().exits(1).says("No waiver covers");
+    let passed = in_rig(&project, "test --changed-since HEAD~ --json")
+        .ok()
+        .json();
+    assert_eq!(outcomes(&passed["cells"][0])["src_test"], "passed");
+    publish().ok();
+}
+
+#[test]
+#[ignore = "needs the rig"]
+fn a_consumer_from_gentoo_is_built_against_the_overlays_stack() {
+    let project = stack_project();
+    let tested = in_rig(
+        &project,
+        "test app-misc/optional-user::gentoo --cuda 13.0 --accept-license * --json",
+    )
+    .ok()
+    .json();
+    let cell = &tested["cells"][0];
+    assert_eq!(tested["cells"].as_array().unwrap().len(), 1);
+    assert_eq!(cell["cell"]["repository"], "gentoo");
+    assert_eq!(
+        cell["cell"]["dependencies"]["dev-util/nvidia-cuda-toolkit"],
+        "13.0.2"
+    );
+    assert_eq!(outcomes(cell)["src_test"], "passed");
+
+    in_rig(&project, "plan app-misc/optional-user::gentoo --sm 90")
+        .ok()
+        .says("skip app-misc/optional-user-1::gentoo [cuda] CUDA 12.9")
+        .says("1 of 2 cells");
+    in_rig(&project, "plan app-misc/nothing::gentoo --sm 90")
+        .exits(2)
+        .says("no version");
 }

@@ -6,7 +6,7 @@ out=/run/nvoverlay/out
 # A disk with less room than this, in MiB, counts as full.
 full_disk=64
 # The parameters, which execute/portage.rs writes. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
-ebuild='' cpv='' merges=() fetches=() uninstalls=() attended=''
+ebuild='' cpv='' atoms=() merges=() fetches=() uninstalls=() attended=''
 # shellcheck source=src/execute/container/events.sh
 source "${job}/events.sh"
 # shellcheck source=src/execute/container/system.sh
@@ -33,6 +33,12 @@ step_preflight() {
 step_probe() {
 	step_preflight
 	attach_gpu
+}
+
+step_describe() {
+	nvoverlay_report stage phase resolve
+	check_tree
+	python3 -B "${job}/describe.py" "${out}/described.json" "${atoms[@]}"
 }
 
 step_resolve() {

@@ -1,0 +1,74 @@
+//! Asks the image's Portage about ebuilds that have no spec.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::cache::{Cache, Entry, Kind};
+use super::error::HostError;
+use super::host::Host;
+use super::portage::{JobFiles, scripts_digest};
+use super::setup::Setup;
+use super::step::{Container, StepKind, Steps};
+use super::transcript::Transcript;
+use crate::gentoo::Digest;
+use crate::spec::Description;
+use crate::sys::fs;
+
+const DESCRIBED: &str = "described.json";
+/// An ebuild takes under a second, and a large overlay has thousands.
+const LIMIT: Duration = Duration::from_secs(3600);
+
+pub struct Question {
+    /// With its repository.
+    pub atom: String,
+    /// Of the ebuild's inputs in the overlay. Without one, the answer is not kept.
+    pub inputs: Option<Digest>,
+}
+
+/// An answer for each question, in their order.
+pub fn describe(setup: &Setup, questions: &[Question]) -> Result<Vec<Description>, HostError> {
+    let host = Host::prepare(setup)?;
+    let entry = |question: &Question| {
+        let key = json!([
+            scripts_digest(),
+            host.image_id,
+            host.tree_id,
+            question.atom,
+            question.inputs
+        ]);
+        Cache::new(setup).open(Kind::Resolution, &Digest::sha256(key.to_string()))
+    };
+    let mut answers = Vec::new();
+    for question in questions {
+        answers.push(fs::read_json(&entry(question)?.data().join(DESCRIBED)).ok());
+    }
+
+    let open = Vec::from_iter((0..questions.len()).filter(|at| answers[*at].is_none()));
+    let atoms = Vec::from_iter(open.iter().map(|at| questions[*at].atom.clone()));
+    for (at, answer) in open.into_iter().zip(ask(&host, &atoms)?) {
+        if questions[at].inputs.is_some() {
+            keep(&entry(&questions[at])?, &answer)?;
+        }
+        answers[at] = Some(answer);
+    }
+    Ok(answers.into_iter().flatten().collect())
+}
+
+fn keep(entry: &Entry, answer: &Description) -> Result<(), HostError> {
+    fs::write_json(&entry.data().join(DESCRIBED), answer)?;
+    Ok(entry.seal_unsynced(fs::size_below(&entry.data()))?)
+}
+
+fn ask(host: &Host, atoms: &[String]) -> Result<Vec<Description>, HostError> {
+    if atoms.is_empty() {
+        return Ok(Vec::new());
+    }
+    let scratch = host.work_dir()?;
+    let transcript = Transcript::at(scratch.path(), "describe");
+    let mut steps = Steps::new(host, transcript, String::new(), LIMIT, &|_| {});
+    let files = JobFiles::for_image(&host.setup).set_list("atoms", atoms);
+    let done = steps.run(Container::new(StepKind::Describe, files, &[]));
+    let done = done.map_err(|stop| steps.machine_fault(stop))?;
+    Ok(fs::read_json(&done.out().join(DESCRIBED))?)
+}

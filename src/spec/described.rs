@@ -1,0 +1,89 @@
+//! An ebuild that has no spec, as Portage describes it, and the spec that plans it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{PackageFile, Problem, Source, yaml};
+use crate::gentoo::{PackageName, UseFlag, Version, split_version};
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Description {
+    Read(Box<Metadata>),
+    /// With Portage's reason.
+    Unreadable(String),
+}
+
+/// Its variables, with all that its eclasses add.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Metadata {
+    pub cpv: String,
+    slot: String,
+    keywords: String,
+    /// Each with its default in the image's profile.
+    pub flags: BTreeMap<UseFlag, bool>,
+    required_use: String,
+    restrict: String,
+    defined_phases: String,
+    bdepend: String,
+    depend: String,
+    rdepend: String,
+    idepend: String,
+    pdepend: String,
+}
+
+/// What sets a package that Portage described apart from one with a spec.
+#[derive(Debug, Clone)]
+pub struct Described {
+    /// `None` is the overlay.
+    pub repository: Option<String>,
+    pub has_test_phase: bool,
+}
+
+impl Metadata {
+    pub fn name_and_version(&self) -> Option<(PackageName, Version)> {
+        let (name, version) = split_version(&self.cpv)?;
+        Some((name.parse().ok()?, version))
+    }
+
+    /// It holds what `plan` reads, and is never rendered.
+    pub fn as_spec(
+        &self,
+        name: PackageName,
+        revision: u32,
+        repository: Option<String>,
+    ) -> Result<PackageFile, Problem> {
+        let is_ours = |keyword: &&str| keyword.ends_with("amd64") || keyword.ends_with("arm64");
+        let flags = self
+            .flags
+            .iter()
+            .map(|(flag, default)| (flag, json!({ "default": default })));
+        let spec = json!({
+            "description": self.cpv,
+            "revision": revision,
+            "slot": self.slot,
+            "keywords": Vec::from_iter(self.keywords.split_whitespace().filter(is_ours)),
+            "use": BTreeMap::from_iter(flags),
+            "required-use": self.required_use,
+            "restrict": [self.restrict],
+            "bdepend": format!("{} {}", self.bdepend, self.idepend),
+            "depend": self.depend,
+            "rdepend": self.rdepend,
+            "pdepend": self.pdepend,
+        });
+        let source = Source {
+            path: format!("Portage's metadata of {}", self.cpv),
+            text: format!("{spec:#}"),
+        };
+        let described = Described {
+            repository,
+            has_test_phase: self
+                .defined_phases
+                .split_whitespace()
+                .any(|phase| phase == "test"),
+        };
+        PackageFile::described(name, yaml::parse(source)?, described)
+    }
+}
