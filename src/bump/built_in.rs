@@ -1,13 +1,20 @@
 //! The files that `init` gives a project.
 
+use std::collections::BTreeMap;
+
 use clap::ValueEnum;
 use include_dir::{Dir, DirEntry, include_dir};
 
+use crate::overlay::Ledger;
+use crate::render::built_in_templates;
 use crate::spec::{Files, SchemaOf};
 
 static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
 
 pub const SETTINGS: &str = "specs/overlay.yaml";
+
+/// In the project's root: the digests of the built-in files that it was started or last upgraded with.
+pub const RECORD: &str = ".built-in.sha256";
 
 /// By their path from the project's root.
 pub fn files() -> Files {
@@ -34,4 +41,17 @@ pub fn files() -> Files {
 pub fn is_of_the_packages(path: &str) -> bool {
     path.strip_prefix("specs/")
         .is_some_and(|rest| rest.contains('/'))
+}
+
+/// The templates too, of which a project has only those that its maintainer copied.
+pub fn with_templates() -> Files {
+    let templates =
+        built_in_templates().map(|(name, text)| (format!("templates/{name}"), text.into()));
+    files().into_iter().chain(templates).collect()
+}
+
+pub fn record() -> Vec<u8> {
+    Ledger::of(&with_templates(), &BTreeMap::new())
+        .to_string()
+        .into_bytes()
 }

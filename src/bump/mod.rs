@@ -9,11 +9,13 @@ mod policy;
 mod removal;
 mod revisions;
 mod starter;
+mod upgrade;
 mod workspace;
 
 pub use commit::Committed;
 pub use removal::Dangling;
 pub use starter::{Origin as StarterOrigin, Starter};
+pub use upgrade::Upgrade;
 pub use workspace::{Choices, Revisions, Workspace};
 
 use serde::Serialize;

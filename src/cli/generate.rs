@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{Context, Exit, Failure, Outcome};
 use crate::bump::{BumpError, Choices, Revisions, Workspace};
 use crate::lock::Locks;
-use crate::overlay::{Action, State, Update};
+use crate::overlay::{State, Update};
 use crate::text_type::{count, join};
 
 /// More changes than this are only counted.
@@ -76,13 +76,9 @@ pub fn open_current(context: &Context) -> Result<(Workspace, Update), Failure> {
 
 pub fn listing(update: &Update) -> String {
     let lines = update.changes.iter().take(MAX_LISTED).map(|change| {
-        let verb = match change.action {
-            Action::Add => "add   ",
-            Action::Update => "update",
-            Action::Remove => "remove",
-        };
         format!(
-            "{verb} {}{}\n",
+            "{} {}{}\n",
+            change.action,
             update.place.path(&change.path),
             if change.hand_edited {
                 " (edited by hand)"

@@ -32,6 +32,7 @@ impl Args {
         let is_empty = self.empty || self.adopt;
         let mut files = built_in::files();
         files.retain(|path, _| !is_empty || !built_in::is_of_the_packages(path));
+        files.insert(built_in::RECORD.to_owned(), built_in::record());
         if self.adopt {
             let usual = String::from_utf8_lossy(&files[built_in::SETTINGS]);
             let settings = adoption::settings(&root, &usual)?;

@@ -20,6 +20,7 @@ mod test;
 mod test_progress;
 mod test_setup;
 mod unspecified;
+mod upgrade;
 mod verify;
 
 use std::path::PathBuf;
@@ -70,6 +71,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(init::Args),
+    Upgrade(upgrade::Args),
     Generate(generate::Args),
     Check(check::Args),
     New(new::Args),
@@ -126,6 +128,7 @@ pub fn run() -> ExitCode {
     };
     let outcome = match cli.command {
         Command::Init(args) => args.run(&context),
+        Command::Upgrade(args) => args.run(&context),
         Command::Generate(args) => args.run(&context),
         Command::Check(args) => args.run(&context),
         Command::New(args) => args.run(&context),

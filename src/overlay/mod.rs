@@ -31,6 +31,17 @@ pub enum Action {
     Remove,
 }
 
+impl std::fmt::Display for Action {
+    /// All are as wide, for a listing.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Add => "add   ",
+            Self::Update => "update",
+            Self::Remove => "remove",
+        })
+    }
+}
+
 #[derive(Debug, serde::Serialize)]
 pub struct Change {
     pub path: String,

@@ -19,6 +19,7 @@ pub use inherited::inherited;
 pub use own_packages::is_built_in;
 pub use revision::Comparison;
 use templates::Templates;
+pub use templates::built_in_templates;
 
 use crate::lock::Locks;
 use crate::resolve::{self, Ebuild};

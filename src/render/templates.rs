@@ -22,6 +22,12 @@ const NOT_INSTALLING: [&str; 4] = [
     "tests.ebuild",
 ];
 
+/// Each name with its text.
+pub fn built_in_templates<'a>() -> impl Iterator<Item = (&'a str, &'a str)> {
+    let files = BUILT_IN.files().chain(BUILT_IN.dirs().flat_map(Dir::files));
+    files.filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
+}
+
 pub struct Templates<'a> {
     environment: Environment<'a>,
     sources: BTreeMap<&'a str, &'a str>,
@@ -30,10 +36,7 @@ pub struct Templates<'a> {
 
 impl<'a> Templates<'a> {
     pub fn new(project: &'a Project) -> Result<Self, Problems> {
-        let built_in = BUILT_IN.files().chain(BUILT_IN.dirs().flat_map(Dir::files));
-        let mut sources: BTreeMap<_, _> = built_in
-            .filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
-            .collect();
+        let mut sources = BTreeMap::from_iter(built_in_templates());
         sources.extend(
             project
                 .templates

@@ -23,6 +23,7 @@ mod manual;
 mod nightly;
 mod plan;
 mod portage;
+mod released_project;
 mod report;
 mod small_sources;
 mod specs;

@@ -1,0 +1,252 @@
+//! Brings a project's copies of the built-in files up to those of this program.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
+use super::{BumpError, Workspace};
+use crate::lock::Lock;
+use crate::overlay::{Ledger, State};
+use crate::render;
+use crate::spec::{Files, Problem, Problems, Source};
+use crate::sys::{At, fs};
+
+/// The first release left no record in its projects. These were its built-in files.
+const FIRST_RELEASE: &str = include_str!("released.sha256");
+/// In MiB.
+const MAX_FILE: u64 = 16;
+
+#[derive(Debug, Default)]
+pub struct Upgrade {
+    /// By path from the project's root. `None` removes the file.
+    pub changes: BTreeMap<String, Option<Vec<u8>>>,
+    /// The files that were edited, each with its diff to the built-in one.
+    pub kept: BTreeMap<String, String>,
+    /// Why no new package or version is added, if none is.
+    pub held_back: Option<Problems>,
+    /// What will keep the upgraded project from generating.
+    pub problems: Problems,
+}
+
+struct Comparison {
+    project: Files,
+    built_in: Files,
+    /// The built-in files that the project can have been given.
+    given: Ledger,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Novelties {
+    Take,
+    Leave,
+}
+
+impl Upgrade {
+    pub fn new(root: &Path) -> Result<Self, BumpError> {
+        let comparison = Comparison::read(root)?;
+        let whole = comparison.upgrade(Novelties::Take)?;
+        if whole.problems.0.is_empty() {
+            return Ok(whole);
+        }
+        // The project's own hashes or compatibility table may not do for a newer release.
+        let held_back = Some(whole.problems);
+        Ok(Self {
+            held_back,
+            ..comparison.upgrade(Novelties::Leave)?
+        })
+    }
+
+    /// The record goes last, so that a run that was cut off can be repeated.
+    pub fn apply(&self, root: &Path, state: &State) -> Result<(), BumpError> {
+        for (path, content) in &self.changes {
+            let path = root.join(path);
+            match content {
+                Some(bytes) => fs::replace(&path, state.scratch(), bytes)?,
+                None => std::fs::remove_file(&path).at(&path)?,
+            }
+        }
+        if self.held_back.is_none() {
+            fs::replace(&root.join(RECORD), state.scratch(), built_in::record())?;
+        }
+        Ok(())
+    }
+}
+
+impl Comparison {
+    fn read(root: &Path) -> Result<Self, BumpError> {
+        let mut project = Files::new();
+        for folder in ["specs", "templates"] {
+            for name in fs::files_below(&root.join(folder))? {
+                let path = format!("{folder}/{name}");
+                project.insert(path.clone(), fs::read(&root.join(path), MAX_FILE)?);
+            }
+        }
+        let record = fs::optional(fs::read_text(&root.join(RECORD), MAX_FILE))?;
+        let mut built_in = built_in::with_templates();
+        built_in.remove("metadata.xml");
+        Ok(Self {
+            project,
+            built_in,
+            given: Ledger::parse(&format!("{FIRST_RELEASE}{}", record.unwrap_or_default())),
+        })
+    }
+
+    /// Git may have checked it out with other line ends.
+    fn text(&self, path: &str) -> Option<String> {
+        let text = String::from_utf8_lossy(self.project.get(path)?);
+        Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    }
+
+    fn is_untouched(&self, path: &str) -> bool {
+        self.text(path).is_some_and(|text| {
+            self.given.vouches_for(path, text.as_bytes())
+                || self
+                    .built_in
+                    .get(path)
+                    .is_some_and(|new| new == text.as_bytes())
+        })
+    }
+
+    /// Whether the project gets a built-in file that it lacks. One that it was given and has removed stays away.
+    fn gains(&self, path: &str, novelties: Novelties) -> bool {
+        if self.given.has_path(path) || path.starts_with("templates/") {
+            return false;
+        }
+        let has_packages = self
+            .project
+            .keys()
+            .any(|own| spec_of(own).as_ref() == Some(own) && self.given.has_path(own));
+        match spec_of(path) {
+            Some(spec) if self.project.contains_key(&spec) => self.is_untouched(&spec),
+            Some(spec) => {
+                has_packages && novelties == Novelties::Take && !self.given.has_path(&spec)
+            }
+            None => has_packages || !is_of_the_packages(path),
+        }
+    }
+
+    fn upgrade(&self, novelties: Novelties) -> Result<Upgrade, BumpError> {
+        let mut upgrade = Upgrade::default();
+        for (path, new) in &self.built_in {
+            let new_text = String::from_utf8_lossy(new);
+            let Some(old) = self.text(path) else {
+                upgrade.changes.extend(
+                    self.gains(path, novelties)
+                        .then(|| (path.clone(), Some(new.clone()))),
+                );
+                continue;
+            };
+            let next = if path.ends_with("/lock.json") {
+                self.merged_lock(path, &old, &new_text, novelties)?
+            } else if self.is_untouched(path) {
+                new_text.into_owned()
+            } else {
+                // The settings are there to be edited, so they are news only if the built-in ones have changed.
+                if path != SETTINGS || !self.given.vouches_for(path, new) {
+                    upgrade
+                        .kept
+                        .insert(path.clone(), diff(path, &old, &new_text));
+                }
+                continue;
+            };
+            upgrade
+                .changes
+                .extend((next != old).then(|| (path.clone(), Some(next.into_bytes()))));
+        }
+
+        for path in self
+            .given
+            .paths()
+            .filter(|path| !self.built_in.contains_key(*path))
+        {
+            let is_unused = spec_of(path)
+                .is_none_or(|spec| self.built_in.contains_key(&spec) && self.is_untouched(&spec));
+            upgrade
+                .changes
+                .extend((is_unused && self.is_untouched(path)).then(|| (path.clone(), None)));
+        }
+        upgrade.problems = self.try_out(&upgrade)?;
+        Ok(upgrade)
+    }
+
+    /// Every version stays, with its digests. A lock that was never bumped also gains the built-in one's versions.
+    fn merged_lock(
+        &self,
+        path: &str,
+        old: &str,
+        new: &str,
+        novelties: Novelties,
+    ) -> Result<String, Problem> {
+        if !spec_of(path).is_some_and(|spec| self.is_untouched(&spec)) {
+            return Ok(old.to_owned());
+        }
+        let parse = |text: &str| {
+            Lock::parse(Source {
+                path: path.to_owned(),
+                text: text.to_owned(),
+            })
+        };
+        let before = parse(old)?;
+        let mut lock = before.clone();
+        let is_untouched = self.is_untouched(path) && novelties == Novelties::Take;
+        for built_in in parse(new)?.0 {
+            match lock
+                .0
+                .iter_mut()
+                .find(|own| own.version == built_in.version)
+            {
+                _ if is_untouched => lock.insert(built_in),
+                Some(own) => {
+                    // The new spec may ask for a file that the old one had no use for.
+                    let mut lacking = built_in.files;
+                    lacking.retain(|file| own.files.iter().all(|known| known.role != file.role));
+                    own.files.extend(lacking);
+                    own.files
+                        .sort_by(|a, b| (a.role.extra, &a.role).cmp(&(b.role.extra, &b.role)));
+                }
+                None => {}
+            }
+        }
+        Ok(if lock == before {
+            old.to_owned()
+        } else {
+            lock.to_json()
+        })
+    }
+
+    /// Renders the upgraded project from a scratch copy.
+    fn try_out(&self, upgrade: &Upgrade) -> Result<Problems, BumpError> {
+        let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
+        let kept = self
+            .project
+            .iter()
+            .filter(|(path, _)| !upgrade.changes.contains_key(*path));
+        let changed = upgrade
+            .changes
+            .iter()
+            .filter_map(|(path, bytes)| Some((path, bytes.as_ref()?)));
+        for (path, bytes) in kept.chain(changed) {
+            fs::replace(&scratch.path().join(path), scratch.path(), bytes)?;
+        }
+        let rendered =
+            Workspace::load(scratch.path()).and_then(|it| render::overlay(&it.project, &it.locks));
+        Ok(rendered.err().unwrap_or_default())
+    }
+}
+
+/// The spec of the package whose folder has this file.
+fn spec_of(path: &str) -> Option<String> {
+    match Vec::from_iter(path.splitn(4, '/'))[..] {
+        ["specs", category, name, _] if category != "files" => {
+            Some(format!("specs/{category}/{name}/package.yaml"))
+        }
+        _ => None,
+    }
+}
+
+fn diff(path: &str, own: &str, built_in: &str) -> String {
+    let diff = similar::TextDiff::from_lines(own, built_in);
+    diff.unified_diff()
+        .header(&format!("yours/{path}"), &format!("built-in/{path}"))
+        .to_string()
+}

@@ -1,0 +1,87 @@
+//! `nvoverlay upgrade`.
+
+use serde_json::json;
+
+use super::{Context, Exit, Outcome};
+use crate::bump::{Upgrade, Workspace};
+use crate::overlay::{Action, State};
+use crate::text_type::join;
+
+/// Bring the project's built-in specs, schemas and compatibility table up to this program's
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  nvoverlay upgrade && nvoverlay generate --revbump")]
+pub struct Args {
+    /// Say what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Outcome {
+        let root = &context.root;
+        // A folder that is no project gets the reader's error.
+        if !root.join("specs").is_dir() {
+            Workspace::load(root)?;
+        }
+        let state = (!self.dry_run).then(|| State::acquire(root)).transpose()?;
+        let upgrade = Upgrade::new(root)?;
+        let actions = Vec::from_iter(upgrade.changes.iter().map(|(path, content)| match content {
+            None => (path, Action::Remove),
+            Some(_) if root.join(path).exists() => (path, Action::Update),
+            Some(_) => (path, Action::Add),
+        }));
+        if let Some(state) = &state {
+            upgrade.apply(root, state)?;
+        }
+
+        if let Some(why) = upgrade
+            .held_back
+            .as_ref()
+            .filter(|_| upgrade.problems.0.is_empty())
+        {
+            context.console.progress(format_args!(
+                "note: new packages and versions are left out, because of this:\n{why}"
+            ));
+        }
+        let changes = actions
+            .iter()
+            .map(|(path, action)| json!({ "path": path, "action": action }));
+        let kept = upgrade
+            .kept
+            .iter()
+            .map(|(path, diff)| json!({ "path": path, "diff": diff }));
+        let result = json!({ "changes": Vec::from_iter(changes), "kept": Vec::from_iter(kept), "problems": upgrade.problems.0 });
+        context.console.result(&result, || {
+            let changed = actions
+                .iter()
+                .map(|(path, action)| format!("{action} {path}\n"));
+            let kept = upgrade
+                .kept
+                .iter()
+                .map(|(path, diff)| format!("keep   {path} (edited)\n{diff}"));
+            format!(
+                "{}{}{}",
+                join(changed, ""),
+                join(kept, ""),
+                self.last_words(&upgrade)
+            )
+        })?;
+        if upgrade.problems.0.is_empty() {
+            return Ok(Exit::Fine);
+        }
+        context.console.progress(&upgrade.problems);
+        Ok(Exit::Finding)
+    }
+
+    fn last_words(&self, upgrade: &Upgrade) -> &'static str {
+        if self.dry_run {
+            "Nothing was changed."
+        } else if !upgrade.problems.0.is_empty() {
+            "The project does not generate until its problems are mended."
+        } else if upgrade.changes.is_empty() {
+            "There is nothing to replace."
+        } else {
+            "Next: nvoverlay generate --revbump"
+        }
+    }
+}
