@@ -142,7 +142,29 @@ pub fn propose(
         );
         lock.insert(release);
     }
-    if request.to.is_none() {
+    if request.to.is_some() {
+        // The other versions cannot be rendered until they have a distfile that the spec has gained.
+        let as_locked = Request {
+            to: None,
+            ..*request
+        };
+        for release in &old.0 {
+            let spec = package.spec(&release.version)?;
+            if !spec.distfiles.is_empty()
+                && offers.iter().all(|offer| offer.version != release.version)
+            {
+                let offer = locking::as_offer(release);
+                lock.insert(locking::lock(
+                    &offer,
+                    package,
+                    &spec,
+                    &project.settings,
+                    &lock,
+                    &as_locked,
+                )?);
+            }
+        }
+    } else {
         let sharing = project.sharing(&package.name);
         let stable = Vec::from_iter(sharing.flat_map(|file| file.base.stable.values().flatten()));
         policy::prune(policy, &stable, &mut lock);

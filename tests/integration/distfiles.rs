@@ -51,6 +51,10 @@ fn more_distfiles_are_named_and_locked_like_the_first() {
     assert_eq!(manifest.lines().count(), 5);
     assert!(manifest.contains(&format!("demo-2.0-data.tar.gz 3 SHA256 {}", sha256("two"))));
 
+    project.edit(SPEC, "weights-7", "weights-8");
+    project.server.put("/x/weights-8.bin", "for both versions");
+    project.run("bump demo --to 2.0").ok();
+
     project.write(SPEC, SOURCE_SPEC);
     project.run("bump").ok();
     assert!(

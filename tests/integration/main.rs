@@ -2,6 +2,7 @@
 
 mod adopt;
 mod blame;
+mod builds;
 mod bump;
 mod choose_stack;
 mod compilers;

@@ -44,6 +44,18 @@ for tool in gcc g++ ar nm ranlib strip objcopy readelf pkg-config; do
 	ln -sfn "${tool}" "/usr/bin/x86_64-pc-linux-gnu-${tool}"
 done
 
+# Gentoo's Python installs into site-packages, and Debian's below /usr/local.
+python=$(basename "$(realpath /usr/bin/python3)")
+sed -i "s/prefix_scheme = 'posix_local'/prefix_scheme = 'posix_prefix'/" "$(python3 -c 'import sysconfig as it; print(it.__file__)')"
+echo "/usr/lib/${python}/site-packages" >/usr/lib/python3/dist-packages/gentoo.pth
+# meson.eclass has this turn shell words into a Meson array.
+cat >/usr/bin/meson-format-array <<-'EOF'
+	#!/usr/bin/python3
+	import shlex, sys
+	print([word for argument in sys.argv[1:] for word in shlex.split(argument)])
+EOF
+chmod +x /usr/bin/meson-format-array
+
 while read -r name version slot iuse; do
 	case ${name} in
 		\#*) continue ;;
@@ -53,7 +65,7 @@ while read -r name version slot iuse; do
 	entry=/var/db/pkg/${name}-${version}
 	mkdir -p "${entry}"
 	: >"${entry}/CONTENTS"
-	for field in EAPI=8 "SLOT=${slot}" "IUSE=${iuse}" "USE=${iuse#+}" KEYWORDS=amd64 COUNTER=1 repository=gentoo; do
+	for field in EAPI=8 "SLOT=${slot}" "IUSE=${iuse}" "USE=${iuse//+/}" KEYWORDS=amd64 COUNTER=1 repository=gentoo; do
 		echo "${field#*=}" >"${entry}/${field%%=*}"
 	done
 done <"$(dirname "$0")/packages.txt"

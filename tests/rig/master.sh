@@ -5,6 +5,9 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 out=$1 tree=${2-}
 
+# The one that the rig has.
+pythons=$'PYTHON_TARGETS="-* python3_13"\nPYTHON_SINGLE_TARGET="-* python3_13"'
+
 rm -rf "${out}"
 cp -r "${here}/../master" "${out}"
 cd "${out}"
@@ -36,6 +39,7 @@ if [[ -n ${tree} ]]; then
 		echo "../../default/linux/${arch}/23.0" >"profiles/nvoverlay-rig/${arch}/parent"
 		echo '-*' >"profiles/nvoverlay-rig/${arch}/packages"
 		echo 8 >"profiles/nvoverlay-rig/${arch}/eapi"
+		echo "${pythons}" >"profiles/nvoverlay-rig/${arch}/make.defaults"
 	done
 	exit
 fi
@@ -43,7 +47,9 @@ fi
 cd profiles
 echo gentoo >repo_name
 printf '%s\n' amd64 arm64 >arch.list
-printf '%s - A global flag\n' debug examples static-libs test >use.desc
+printf '%s - A global flag\n' debug examples python static-libs test >use.desc
+mkdir desc
+printf 'python3_%s - A version of Python\n' 12 13 14 | tee desc/python_{single_target,targets}.desc >/dev/null
 echo 'FREE Apache-2.0 BSD GPL-2+ ISC MIT Unicode-3.0' >license_groups
 find .. -name '*.ebuild' | cut -d/ -f2 | sort -u >categories
 for arch in amd64 arm64; do
@@ -58,7 +64,8 @@ for arch in amd64 arm64; do
 		CHOST="x86_64-pc-linux-gnu"
 		ELIBC="glibc"
 		KERNEL="linux"
-		USE_EXPAND="ELIBC KERNEL"
+		USE_EXPAND="ELIBC KERNEL PYTHON_SINGLE_TARGET PYTHON_TARGETS"
+		${pythons}
 		USE_EXPAND_IMPLICIT="ARCH"
 		USE_EXPAND_UNPREFIXED="ARCH"
 		USE_EXPAND_VALUES_ARCH="amd64 arm64"

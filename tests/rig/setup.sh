@@ -39,7 +39,7 @@ debian_root() {
 	local packages=(
 		bzip2 ca-certificates ccache cmake file g++ gawk git gnupg libcatch2-dev libgtest-dev make ninja-build
 		nlohmann-json3-dev patch patchelf pax-utils pkgconf python3 python3-pytest python3-venv wget xz-utils zstd
-		ibverbs-providers libdw1t64 libnuma1 libopenblas0-pthread librdmacm1t64
+		meson python3-setuptools python3-wheel ibverbs-providers libdw1t64 libnuma1 libopenblas0-pthread librdmacm1t64
 	)
 	rm -rf "${root}"
 	debootstrap --variant=minbase --include="$(IFS=,; echo "${packages[*]}")" trixie "${root}"
@@ -49,6 +49,8 @@ debian_root() {
 portage() {
 	in_root python3 -m venv --clear /opt/portage
 	in_root /opt/portage/bin/pip install -q -r /mnt/requirements.txt
+	# Gentoo's Python eclasses build wheels with this, in the system's Python.
+	in_root /opt/portage/bin/pip install -q --upgrade --target /usr/lib/python3/dist-packages gpep517
 	in_root bash /mnt/gentooize.sh
 }
 

@@ -27,11 +27,28 @@ impl Project {
             &format!("/NVIDIA/{name}/archive/refs/tags/{tag}.tar.gz"),
             archive(name, &format!("{name}-{label}"), &["-z"]),
         );
+        // The frontend's spec has this distfile, which only USE=python unpacks.
+        self.server.put(
+            "/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz",
+            "not an archive",
+        );
         let version = label.split('-').next().unwrap();
         self.bash(&format!(
             "rm specs/{package}/lock.json; nvoverlay bump {package} --to {version}"
         ))
         .ok();
+    }
+
+    /// Makes a small tree the release 1.0 of `app-misc/demo`, with this spec.
+    pub fn with_tree(tree: &str, spec: &str) -> Self {
+        let project = Self::empty();
+        project.server.put(
+            "/example/demo/archive/refs/tags/v1.0.tar.gz",
+            archive(tree, "demo-1.0", &["-z"]),
+        );
+        project.write("specs/app-misc/demo/package.yaml", spec);
+        project.run("bump demo --to 1.0").ok();
+        project
     }
 
     /// Serves a feed of NVBit's releases, each with an archive for both architectures.
