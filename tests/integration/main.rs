@@ -8,6 +8,7 @@ mod choose_stack;
 mod compilers;
 mod containers;
 mod distfiles;
+mod examples;
 mod faults;
 mod feeds;
 mod frameworks;

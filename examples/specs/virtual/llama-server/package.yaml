@@ -1,0 +1,9 @@
+# yaml-language-server: $schema=../../../../specs/package.schema.json
+description: Virtual for a server of large language models
+use:
+  cuda: Run on NVIDIA GPUs
+rdepend: |
+  || (
+    sci-misc/llama-cpp[cuda?]
+    sci-ml/ollama-bin[cuda?]
+  )

@@ -1,0 +1,174 @@
+//! The specs in `examples/specs`, as Portage reads their ebuilds. Their distfiles here are a few bytes of text.
+
+use crate::support::{Project, System, repository};
+
+/// A package and version, and words that its metadata must have after each key.
+const EXPECTED: [(&str, &[&str]); 12] = [
+    (
+        "dev-libs/cutlass-4.2.1",
+        &[
+            "IUSE tools",
+            "RDEPEND dev-util/nvidia-cuda-toolkit:=",
+            "SRC_URI /v4.2.1.tar.gz",
+        ],
+    ),
+    (
+        "dev-libs/cutlass-9999",
+        &["PROPERTIES live", "BDEPEND dev-vcs/git"],
+    ),
+    (
+        "sci-ml/ggml-0.21.0",
+        &[
+            "IUSE amdgpu_targets_gfx1030",
+            "REQUIRED_USE amdgpu_targets_gfx1030",
+            "RDEPEND >=sci-libs/hipBLAS-6.3:=[amdgpu_targets_",
+            "SLOT 0/0.21.0",
+        ],
+    ),
+    (
+        "sci-misc/llama-cpp-8838",
+        &[
+            "SRC_URI /b8838.tar.gz -> llama-cpp-8838.tar.gz",
+            "SRC_URI examples? ( https://",
+            "RDEPEND cuda? (",
+        ],
+    ),
+    (
+        "sci-misc/llama-cpp-9999",
+        &["PROPERTIES live", "SRC_URI /stories15M-q4_0.gguf )"],
+    ),
+    (
+        "sys-libs/libnvidia-container-1.18.0",
+        &[
+            "IUSE +seccomp",
+            "SRC_URI -> nvidia-modprobe-550.54.14.tar.gz",
+        ],
+    ),
+    (
+        "app-containers/nvidia-container-toolkit-1.18.0",
+        &[
+            "BDEPEND dev-lang/go",
+            "RDEPEND ~sys-libs/libnvidia-container-1.18.0",
+        ],
+    ),
+    (
+        "media-libs/nvidia-vaapi-driver-0.0.14",
+        &[
+            "BDEPEND dev-build/meson",
+            "DEPEND >=media-libs/nv-codec-headers",
+        ],
+    ),
+    (
+        "dev-python/pycuda-2026.1",
+        &[
+            "IUSE python_targets_python3_13",
+            "RDEPEND dev-python/mako[python_targets_",
+            "RESTRICT test? ( userpriv )",
+            "BDEPEND dev-python/pytest[python_targets_",
+        ],
+    ),
+    (
+        "dev-python/cupy-14.1.1",
+        &[
+            "BDEPEND python_targets_python3_13? ( dev-python/scipy[python_targets_",
+            "BDEPEND dev-python/pytest",
+            "BDEPEND dev-python/setuptools",
+        ],
+    ),
+    (
+        "sci-ml/ollama-bin-0.30.5",
+        &[
+            "SRC_URI -> ollama-bin-0.30.5-ollama-linux-arm64.tar.zst",
+            "SRC_URI rocm? ( https://",
+            "RESTRICT strip",
+            "DEFINED_PHASES install unpack",
+        ],
+    ),
+    (
+        "virtual/llama-server-0",
+        &["RDEPEND || ( sci-misc/llama-cpp[cuda?] sci-ml/ollama-bin[cuda?] )"],
+    ),
+];
+
+fn locked_examples() -> Project {
+    let project = Project::empty();
+    project
+        .bash(&format!(
+            "cp -r '{}'/examples/specs/. specs",
+            repository().display()
+        ))
+        .ok();
+    for path in [
+        "NVIDIA/cutlass/archive/refs/tags/v4.2.1.tar.gz",
+        "ggml-org/ggml/archive/refs/tags/v0.21.0.tar.gz",
+        "ggml-org/llama.cpp/archive/refs/tags/b8838.tar.gz",
+        "ggml-org/tiny-llamas/resolve/99dd1a73db5a37100bd4ae633f4cfce6560e1567/stories15M-q4_0.gguf",
+        "NVIDIA/libnvidia-container/archive/refs/tags/v1.18.0.tar.gz",
+        "NVIDIA/nvidia-modprobe/archive/550.54.14.tar.gz",
+        "NVIDIA/nvidia-container-toolkit/archive/refs/tags/v1.18.0.tar.gz",
+        "elFarto/nvidia-vaapi-driver/archive/refs/tags/v0.0.14.tar.gz",
+        "ollama/ollama/releases/download/v0.30.5/ollama-linux-amd64.tar.zst",
+        "ollama/ollama/releases/download/v0.30.5/ollama-linux-amd64-rocm.tar.zst",
+        "ollama/ollama/releases/download/v0.30.5/ollama-linux-arm64.tar.zst",
+    ] {
+        project.server.put(&format!("/{path}"), path);
+    }
+    let assets =
+        r#"[{"name": "ollama-linux-amd64.tar.zst"}, {"name": "ollama-linux-arm64.tar.zst"}]"#;
+    project.server.put(
+        "/repos/ollama/ollama/releases",
+        format!(r#"[{{"tag_name": "v0.30.5", "assets": {assets}}}]"#),
+    );
+    for (repository, tag) in [("inducer/pycuda", "v2026.1"), ("cupy/cupy", "v14.1.1")] {
+        let line = format!("{} refs/tags/{tag}\n", "a".repeat(40));
+        let refs = format!(
+            "001e# service=git-upload-pack\n0000{:04x}{line}0000",
+            line.len() + 4
+        );
+        project
+            .server
+            .put(&format!("/{repository}.git/info/refs"), refs);
+    }
+
+    let mirror = format!("--mirror=https://huggingface.co={}", project.server.url());
+    for (cpv, _) in EXPECTED.iter().filter(|(cpv, _)| !cpv.ends_with("9999")) {
+        let (name, version) = cpv.rsplit_once('-').unwrap();
+        project
+            .run(&format!("bump {name} --to {version} {mirror}"))
+            .ok();
+    }
+    project.run("check").ok();
+    project
+}
+
+#[test]
+#[ignore = "needs the rig"]
+fn portage_reads_the_flags_dependencies_and_sources_of_each_example() {
+    let project = locked_examples();
+    let system = System::new(&project);
+    for (cpv, facts) in EXPECTED {
+        let facts = Vec::from_iter(facts.iter().map(|fact| fact.split_once(' ').unwrap()));
+        let keys = Vec::from_iter(facts.iter().map(|(key, _)| *key)).join(" ");
+        let values = system
+            .sh(&format!("portageq metadata / ebuild {cpv} {keys}"))
+            .ok()
+            .never_says("QA Notice")
+            .stdout;
+        assert_eq!(values.lines().count(), facts.len());
+        for ((key, words), value) in facts.iter().zip(values.lines()) {
+            assert!(value.contains(words), "{cpv}: {key} is {value}");
+        }
+    }
+}
+
+#[test]
+fn the_manual_quotes_three_examples_whole() {
+    let manual = std::fs::read_to_string(repository().join("docs/examples.md")).unwrap();
+    for name in ["sci-ml/ggml", "sci-misc/llama-cpp", "dev-python/pycuda"] {
+        let spec = std::fs::read_to_string(
+            repository().join(format!("examples/specs/{name}/package.yaml")),
+        )
+        .unwrap();
+        assert!(manual.contains(spec.split_once('\n').unwrap().1), "{name}");
+    }
+}
