@@ -42,7 +42,7 @@ WHEELS = {
 }
 NO_WHEEL = ["cuda_ctadvisor", "cuda_gdb", "cuda_nvprune", "nsight_compute", "nsight_systems"]
 # Released apart from the toolkit, with a build for each CUDA major.
-PRODUCTS = ["cudnn", "libcudss", "libcusparse_lt", "libcutensor"]
+PRODUCTS = ["cudnn", "libcudss", "libcusparse_lt", "libcutensor", "nvcomp"]
 # Of 11.8, which has these programs in no wheel.
 DEBIAN_PROGRAMS = {
     "cuda_cuobjdump": ["cuobjdump"],
@@ -90,6 +90,13 @@ def from_wheel(component: Component, top: Path) -> None:
     if component.name in ("libcusparse_lt", "libcutensor"):
         version = version.rpartition(".")[0]
     copy(wheel(name, version, component.arch), top, ".", "*")
+    if component.name == "nvcomp":
+        # The wheel is the Python module. It has the library beside it, and lacks the two headers that a build makes.
+        headers = conda(["libnvcomp-dev"], "5.1.0.21") / "include"
+        copy(headers, top, "include", "nvcomp_export.h")
+        copy(headers, top, "include/nvcomp", "nvcomp/version.h")
+        (top / "lib").mkdir()
+        (top / "libnvcomp.so.5").rename(top / "lib/libnvcomp.so.5")
     for file in top.rglob("*"):
         if file.is_file() and file.parent.name in ("bin", "compute-sanitizer") and not file.suffix:
             file.chmod(0o755)

@@ -58,6 +58,22 @@ int main() { print_properties(cusparseLtGetProperty); }
 #elif defined(PROBE_CUTENSOR)
 #include <cutensor.h>
 int main() { print_series(cutensorGetVersion()); }
+#elif defined(PROBE_NVCOMP)
+#include <nvcomp.h>
+
+int main() {
+    nvcompProperties_t properties = {};
+    nvcompGetProperties(&properties);
+    print(properties.version, 1000, 100);
+}
+#elif defined(PROBE_NVSHMEM)
+#include <nvshmem_host.h>
+
+int main() {
+    int major = -1, minor = -1, patch = -1;
+    nvshmemx_vendor_get_version_info(&major, &minor, &patch);
+    std::printf("version %d.%d.%d\n", major, minor, patch);
+}
 #elif defined(PROBE_NCCL)
 #include <nccl.h>
 int main() {

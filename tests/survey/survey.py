@@ -26,6 +26,9 @@ FLAGS_WITHOUT_FILES = {"sci-ml/megengine": {"cuda": "its commit of CUTLASS", "te
 # No wheel has the driver's stub, so these are toolkits that conda-forge has.
 GROUNDS = {
     "dev-libs/nccl": ("12.9.2", None),
+    "dev-libs/nvshmem": ("13.0.2", None),
+    "dev-util/nccl-tests": ("12.9.2", "dev-libs/nccl"),
+    "dev-util/nvbandwidth": ("12.9.2", None),
     "dev-util/nvbit": ("12.9.2", None),
     "sci-ml/cudnn-frontend": ("13.0.2", "dev-libs/cudnn"),
 }
@@ -35,7 +38,8 @@ installed: list[Release] = []
 
 
 def newest(package: str, major: int, arch: str) -> Release:
-    candidates = [it for it in releases(arch) if it.package == package and major in it.majors]
+    """One that is built from source has no majors of its own."""
+    candidates = [it for it in releases(arch) if it.package == package and major in (it.majors or [major])]
     return max(candidates, key=lambda it: it.numbers)
 
 
@@ -68,6 +72,8 @@ def use(release: Release) -> None:
         uses.link_for_arm64(release)
     elif release.package == "dev-util/nvbit":
         uses.build_instrumentation_tool()
+    elif release.package in ("dev-util/nccl-tests", "dev-util/nvbandwidth"):
+        uses.start_tools(release, ":")
     elif release.package == "sci-ml/megengine":
         uses.run_graph(release)
     else:
@@ -78,6 +84,7 @@ def use(release: Release) -> None:
         for shell in shells:
             uses.build_programs(release, shell)
         uses.start_tools(release, shells[0])
+        uses.import_modules(release)
 
 
 def attempt(release: Release, flags: list[str]) -> str:

@@ -22,11 +22,12 @@ PACKAGE_ENV = {
         [[ ${USE} != *training* ]] || export CC=/srv/gcc-bin/15/gcc CXX=/srv/gcc-bin/15/g++""",
 }
 LOGIN = "export PATH=/usr/sbin:/usr/bin; [ ! -e /etc/profile.env ] || . /etc/profile.env; cd $(mktemp -d)"
-# What Nsight's graphical interfaces expect of a desktop, OpenBLAS's headers, and a linker for arm64.
+# What Nsight's graphical interfaces expect of a desktop, a linker for arm64, and the headers of dependencies.
 DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgbm1 libgl1 libglib2.0-0t64 libnss3 libopengl0
     libxcb-cursor0 libxcb-dri2-0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0
     libxcb-xinerama0 libxcb-xinput0 libxcomposite1 libxdamage1 libxi6 libxkbcommon-x11-0 libxkbfile1 libxrandr2
-    libxrender1 libxtst6 xauth xvfb libopenblas-pthread-dev g++-aarch64-linux-gnu"""
+    libxrender1 libxtst6 xauth xvfb libopenblas-pthread-dev g++-aarch64-linux-gnu
+    libboost-program-options-dev libibverbs-dev pybind11-dev python3-dev"""
 
 
 class Fault(Exception):
@@ -74,6 +75,8 @@ def prepare() -> None:
         (PORTAGE / "env" / package).parent.mkdir(parents=True, exist_ok=True)
         (PORTAGE / "env" / package).write_text(f"{script}\n")
     sh("the other gccs", "ln -s /srv/gcc-bin/* /usr/x86_64-pc-linux-gnu/gcc-bin")
+    boost = " ".join(file.name for file in Path("/usr/lib/x86_64-linux-gnu").glob("libboost*.so.*"))
+    (next(Path("/var/db/pkg/dev-libs").glob("boost-*")) / "PROVIDES").write_text(f"x86_64: {boost}\n")
     search_lib64()
 
 

@@ -1,6 +1,7 @@
 """What a user does with an installed package, short of running it on a GPU."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ TOOL_ARGUMENTS = {
     "cu++filt": "_Z1fv",
     "cuda-config": "-s",
     "ncclparam": "-l",
+    "nvshmem-info": "-n",
     # With no driver it can only say so.
     "__nvcc_device_query": "2>&1 | grep -i 'libcuda\\|driver' || [ ${PIPESTATUS[1]} = 0 ]",
 }
@@ -29,6 +31,8 @@ class Probe:
     pkg_config: list[str]
     """How many numbers of the version it must print."""
     numbers: int
+    # What a program with a kernel needs too.
+    device_link: str = ""
 
 
 LIBRARY_PROBES = {
@@ -37,6 +41,8 @@ LIBRARY_PROBES = {
     "dev-libs/cusparselt": Probe("CUSPARSELT", ["cusparseLt", "cusparse"], ["cusparselt", "cusparse"], 3),
     "dev-libs/cutensor": Probe("CUTENSOR", ["cutensor"], ["cutensor"], 2),
     "dev-libs/nccl": Probe("NCCL", ["nccl"], ["nccl"], 3),
+    "dev-libs/nvcomp": Probe("NVCOMP", ["nvcomp"], ["nvcomp"], 3),
+    "dev-libs/nvshmem": Probe("NVSHMEM", ["nvshmem_host"], ["nvshmem"], 3, "-rdc=true -arch=sm_90 -lnvshmem_device"),
     "sci-ml/cudnn-frontend": Probe("FRONTEND", ["cudnn", "nvrtc"], ["cudnn", "nvrtc"], 2),
 }
 
@@ -74,7 +80,7 @@ def build_programs(release: Release, shell: str) -> None:
     version = ".".join(map(str, release.numbers[: how.numbers]))
     build_and_run(builds, f"{shell}\n{DRIVER}", f"./probe | grep -xF 'version {version}'")
     for smoke_test in (OVERLAY / release.package).glob("files/*.c*"):
-        sh(f"building {smoke_test.name}", f"{shell}\nnvcc {smoke_test} {libraries}")
+        sh(f"building {smoke_test.name}", f"{shell}\nnvcc -std=c++17 {smoke_test} {libraries} {how.device_link}")
 
 
 def start_tools(release: Release, shell: str) -> None:
@@ -89,13 +95,20 @@ def start_tools(release: Release, shell: str) -> None:
             sh(f"starting {tool.name}", f"{shell}\n{start_command(release, tool)}")
 
 
+def import_modules(release: Release) -> None:
+    files = sh("the list of files", f"portageq contents / $(portageq best_version / '{release.atom}')")
+    for module in re.findall(r"/site-packages/(\w+)/__init__.py$", files, re.MULTILINE):
+        sh(f"importing {module}", f"{DRIVER}\npython3 -B -c 'import {module}'")
+
+
 def start_command(release: Release, tool: Path) -> str:
     if tool.name.endswith("-ui"):
         # A window stays open until it is closed. So would that of the crash reporter, which the variable turns off.
         return f"NV_AGORA_FORCE_BREAKPAD=-1 xvfb-run -a sh -c 'timeout 15 {tool}; [ $? = 124 ]'"
     argument = TOOL_ARGUMENTS.get(tool.name, "--version" if release.is_toolkit else "--help")
     command = f"timeout 60 {tool} {argument}"
-    return command if release.is_toolkit else f"{DRIVER}\n{command}"
+    nvml = "ln -s /opt/cuda/lib64/stubs/libnvidia-ml.so libnvidia-ml.so.1 && LD_LIBRARY_PATH+=:$PWD"
+    return command if release.is_toolkit else f"{DRIVER}\n{nvml}\n{command}"
 
 
 def build_instrumentation_tool() -> None:
