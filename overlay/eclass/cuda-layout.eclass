@@ -63,7 +63,7 @@ cuda-layout_tidy_libraries() {
 	for file in "$1"/lib*_static*.a; do
 		[[ -e ${file%_static*}.so && ${file##*/} != libcudart_static.a ]] && { rm "${file}" || die; }
 	done
-	rm -f "$1"/cmake/*/*-static-targets*.cmake || die
+	rm -f "$1"/cmake/*/*-{static-targets,targets-static}*.cmake || die
 }
 
 fi

@@ -54,9 +54,9 @@ fn the_maintainers_page_runs_from_top_to_bottom() {
     let project = Project::empty();
     redistrib(
         &project.server,
-        "nvshmem",
+        "nvtiff",
         "3.0.0",
-        &["libnvshmem 3.0.0 linux-x86_64 cuda13"],
+        &["libnvtiff 3.0.0 linux-x86_64 cuda13"],
     );
     redistrib(
         &project.server,
@@ -72,9 +72,9 @@ fn the_maintainers_page_runs_from_top_to_bottom() {
         ))
         .ok()
         .says("There is something to bump")
-        .says("dev-libs/nvshmem: new package, add 3.0.0")
-        .says("\ndev-libs/nvshmem/nvshmem-3.0.0-r1.ebuild")
-        .says("\nlicenses/NVIDIA-nvshmem");
+        .says("dev-libs/nvtiff: new package, add 3.0.0")
+        .says("\ndev-libs/nvtiff/nvtiff-3.0.0-r1.ebuild")
+        .says("\nlicenses/NVIDIA-nvtiff");
 }
 
 #[test]

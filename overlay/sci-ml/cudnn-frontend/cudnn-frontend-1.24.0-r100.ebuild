@@ -3,16 +3,23 @@
 
 EAPI=8
 
-inherit cmake nvidia-products gpu-test
+PYTHON_COMPAT=( python3_{12..14} )
+inherit python-single-r1 cmake nvidia-products gpu-test
 
 DESCRIPTION="Header-only C++ interface to cuDNN's graph API"
 HOMEPAGE="https://github.com/NVIDIA/cudnn-frontend"
-SRC_URI="https://github.com/NVIDIA/cudnn-frontend/archive/refs/tags/v${PV}.tar.gz -> ${P}.tar.gz"
+SRC_URI="
+	https://github.com/NVIDIA/cudnn-frontend/archive/refs/tags/v${PV}.tar.gz -> ${P}.tar.gz
+	python? (
+		https://github.com/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz -> dlpack-1.1.tar.gz
+	)
+"
 
-LICENSE="MIT"
+LICENSE="MIT python? ( Apache-2.0 )"
 SLOT="0/$(ver_cut 1-2)"
 KEYWORDS="~amd64 ~arm64"
-IUSE="samples test"
+IUSE="python samples test"
+REQUIRED_USE="python? ( ${PYTHON_REQUIRED_USE} )"
 RESTRICT="!test? ( test )"
 
 RDEPEND="
@@ -21,10 +28,12 @@ RDEPEND="
 	<dev-util/nvidia-cuda-toolkit-14
 	dev-cpp/nlohmann_json
 	>=dev-libs/cudnn-9:=
+	python? ( ${PYTHON_DEPS} )
 	samples? ( >=dev-cpp/catch-3:= >=dev-libs/cudnn-9.14 )
 "
 DEPEND="
 	${RDEPEND}
+	python? ( $(python_gen_cond_dep 'dev-python/pybind11[${PYTHON_USEDEP}]') )
 	test? ( >=dev-cpp/catch-3 >=dev-libs/cudnn-9.14 )
 "
 
@@ -33,6 +42,10 @@ REQUIRES_EXCLUDE+=" libcuda.so.1"
 
 NVIDIA_HEADERS="cudnn_frontend.h"
 NVIDIA_PROGRAMS="samples? ( samples legacy_samples )"
+
+pkg_setup() {
+	use python && python-single-r1_pkg_setup
+}
 
 src_prepare() {
 	cmake_src_prepare
@@ -51,11 +64,17 @@ src_prepare() {
 		find_dependency(CUDAToolkit)
 		set_property(TARGET cudnn_frontend APPEND PROPERTY INTERFACE_LINK_LIBRARIES CUDA::toolkit)
 	EOF
+
+	if use python; then
+		# DLPack's own build would install it.
+		local dlpack="add_library(dlpack INTERFACE)\ninclude_directories(${WORKDIR}/dlpack-1.1/include)"
+		sed -i "s|FetchContent_MakeAvailable(dlpack)|${dlpack}|" python/CMakeLists.txt || die
+	fi
 }
 
 src_configure() {
 	local mycmakeargs=(
-		-DCUDNN_FRONTEND_BUILD_PYTHON_BINDINGS=OFF
+		-DCUDNN_FRONTEND_BUILD_PYTHON_BINDINGS="$(usex python)"
 		-DCUDNN_FRONTEND_BUILD_SAMPLES="$(usex samples)"
 		-DCUDNN_FRONTEND_BUILD_TESTS="$(usex test)"
 		-DCUDNN_FRONTEND_SKIP_JSON_LIB=OFF
@@ -63,6 +82,12 @@ src_configure() {
 		-DCUDAToolkit_ROOT="${ESYSROOT}/opt/cuda"
 		-DCUDNN_PATH="${CUDNN_PATH:-${ESYSROOT}/opt/cuda}"
 	)
+	if use python; then
+		mycmakeargs+=(
+			-DCUDNN_FRONTEND_FETCH_PYBINDS_IN_CMAKE=OFF
+			-DPython_EXECUTABLE="${PYTHON}"
+		)
+	fi
 	cmake_src_configure
 }
 
@@ -89,6 +114,12 @@ src_test() {
 		gpu-test_catch2 bin/legacy_samples 30m
 	fi
 
+	if use python; then
+		gpu-test_command "make a handle from Python" 10m <<-'EOF'
+			PYTHONPATH=${S}_build "${EPYTHON}" -B -c 'import cudnn; cudnn.destroy_handle(cudnn.create_handle())'
+		EOF
+	fi
+
 	gpu-test_finish
 }
 
@@ -100,6 +131,8 @@ src_install() {
 	fi
 
 	nvidia-products_check
+
+	use python && python_domodule "${BUILD_DIR}"/cudnn
 
 	if use samples; then
 		# Upstream's names do not say whose samples these are. They stay, as links.

@@ -3,6 +3,7 @@
 <pkgmetadata>
 	<!-- maintainer-needed -->
 	<use>
+		<flag name="python">Build the Python module, cudnn</flag>
 		<flag name="samples">Build and install the sample programs</flag>
 	</use>
 	<upstream>

@@ -1,14 +1,20 @@
 # yaml-language-server: $schema=../../package.schema.json
 description: Header-only C++ interface to cuDNN's graph API
 homepage: https://github.com/NVIDIA/cudnn-frontend
-license: MIT
+license: MIT python? ( Apache-2.0 )
 slot: 0/$(ver_cut 1-2)
 revision: 100
 use:
+  python: Build the Python module, cudnn
   samples: Build and install the sample programs
+preamble: PYTHON_COMPAT=( python3_{12..14} )
+inherit: python-single-r1
+required-use: python? ( ${PYTHON_REQUIRED_USE} )
+depend: python? ( $(python_gen_cond_dep 'dev-python/pybind11[${PYTHON_USEDEP}]') )
 rdepend: |
   dev-cpp/nlohmann_json
   >=dev-libs/cudnn-9:=
+  python? ( ${PYTHON_DEPS} )
   samples? ( >=dev-cpp/catch-3:= >=dev-libs/cudnn-9.14 )
 optional-libraries:
   reason: the samples take it from the driver, which a container gets from its host
@@ -16,6 +22,9 @@ optional-libraries:
 
 upstream:
   github: NVIDIA/cudnn-frontend
+# One header, at the version in dlpack_version.txt. ::gentoo has no package of it.
+distfiles:
+  - {url: "https://github.com/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz", name: dlpack-1.1.tar.gz, use: python}
 releases: {keep: 1, pin: 1.16.1}
 
 cuda:
@@ -23,7 +32,7 @@ cuda:
 build:
   cmake:
     options:
-      CUDNN_FRONTEND_BUILD_PYTHON_BINDINGS: OFF
+      CUDNN_FRONTEND_BUILD_PYTHON_BINDINGS: $(usex python)
       CUDNN_FRONTEND_BUILD_SAMPLES: $(usex samples)
       CUDNN_FRONTEND_BUILD_TESTS: $(usex test)
       CUDNN_FRONTEND_SKIP_JSON_LIB: OFF
@@ -31,10 +40,14 @@ build:
       CMAKE_DISABLE_PRECOMPILE_HEADERS: OFF
       CUDAToolkit_ROOT: ${ESYSROOT}/opt/cuda
       CUDNN_PATH: ${CUDNN_PATH:-${ESYSROOT}/opt/cuda}
+      python?:
+        CUDNN_FRONTEND_FETCH_PYBINDS_IN_CMAKE: OFF
+        Python_EXECUTABLE: ${PYTHON}
     products:
       - {headers: cudnn_frontend.h}
       - {use: samples, programs: [samples, legacy_samples]}
 phases:
+  pkg_setup: use python && python-single-r1_pkg_setup
   src_prepare:
     after: |
       rm -r include/cudnn_frontend/thirdparty || die
@@ -51,8 +64,16 @@ phases:
         find_dependency(CUDAToolkit)
         set_property(TARGET cudnn_frontend APPEND PROPERTY INTERFACE_LINK_LIBRARIES CUDA::toolkit)
       EOF
+
+      if use python; then
+        # DLPack's own build would install it.
+        local dlpack="add_library(dlpack INTERFACE)\ninclude_directories(${WORKDIR}/dlpack-1.1/include)"
+        sed -i "s|FetchContent_MakeAvailable(dlpack)|${dlpack}|" python/CMakeLists.txt || die
+      fi
   src_install:
     after: |
+      use python && python_domodule "${BUILD_DIR}"/cudnn
+
       if use samples; then
         # Upstream's names do not say whose samples these are. They stay, as links.
         local name
@@ -78,4 +99,9 @@ test:
           reason: reported failing on this GPU by the Gentoo maintainers
     bin/samples: {use: samples, timeout: 60m}
     bin/legacy_samples: {use: samples, timeout: 30m}
+  commands:
+    make a handle from Python:
+      use: python
+      run: |
+        PYTHONPATH=${S}_build "${EPYTHON}" -B -c 'import cudnn; cudnn.destroy_handle(cudnn.create_handle())'
   uninstall: /usr/bin/tests
