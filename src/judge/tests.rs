@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::evidence::{Ebuild, Ending, Event, Evidence, Step};
+use super::evidence::{Ebuild, Ending, Event, Evidence, Step, Subject};
 use super::excerpt::Excerpt;
 use super::journal::Journal;
 use super::judgement::Judgement;

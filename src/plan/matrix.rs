@@ -40,7 +40,8 @@ impl Selection {
             .changed
             .as_ref()
             .is_none_or(|changed| changed.contains(&ebuild.path()));
-        ebuild.other_repository().is_some() || self.names(ebuild) && has_changed
+        let is_meant = self.names(ebuild) && (!ebuild.is_live() || self.names_the_version(ebuild));
+        ebuild.other_repository().is_some() || is_meant && has_changed
     }
 
     pub fn names(&self, ebuild: &Ebuild<'_>) -> bool {
