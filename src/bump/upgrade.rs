@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
 use super::{BumpError, Workspace};
-use crate::lock::Lock;
+use crate::lock::{Lock, Release};
 use crate::overlay::{Ledger, State};
 use crate::render;
 use crate::spec::{Files, Problem, Problems, Source};
@@ -189,7 +189,11 @@ impl Comparison {
         let before = parse(old)?;
         let mut lock = before.clone();
         let is_untouched = self.is_untouched(path) && novelties == Novelties::Take;
-        for built_in in parse(new)?.0 {
+        let new = parse(new)?;
+        for own in &mut lock.0 {
+            add_shared_distfiles(own, &new);
+        }
+        for built_in in new.0 {
             match lock
                 .0
                 .iter_mut()
@@ -231,6 +235,16 @@ impl Comparison {
         let rendered =
             Workspace::load(scratch.path()).and_then(|it| render::overlay(&it.project, &it.locks));
         Ok(rendered.err().unwrap_or_default())
+    }
+}
+
+/// A distfile that every built-in version has is one that the new spec asks of any version.
+fn add_shared_distfiles(release: &mut Release, built_in: &Lock) {
+    for file in built_in.files().filter(|file| file.role.extra.is_some()) {
+        let is_shared = built_in.0.iter().all(|other| other.files.contains(file));
+        if is_shared && release.files.iter().all(|own| own.name != file.name) {
+            release.files.push(file.clone());
+        }
     }
 }
 
