@@ -33,7 +33,7 @@ RDEPEND="
 "
 DEPEND="
 	${RDEPEND}
-	python? ( $(python_gen_cond_dep 'dev-python/pybind11[${PYTHON_USEDEP}]') )
+	python? ( $(python_gen_cond_dep "dev-python/pybind11[\${PYTHON_USEDEP}]") )
 	test? ( >=dev-cpp/catch-3 >=dev-libs/cudnn-9.14 )
 "
 

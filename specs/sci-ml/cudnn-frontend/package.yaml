@@ -10,7 +10,7 @@ use:
 preamble: PYTHON_COMPAT=( python3_{12..14} )
 inherit: python-single-r1
 required-use: python? ( ${PYTHON_REQUIRED_USE} )
-depend: python? ( $(python_gen_cond_dep 'dev-python/pybind11[${PYTHON_USEDEP}]') )
+depend: python? ( $(python_gen_cond_dep "dev-python/pybind11[\${PYTHON_USEDEP}]") )
 rdepend: |
   dev-cpp/nlohmann_json
   >=dev-libs/cudnn-9:=
