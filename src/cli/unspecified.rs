@@ -94,7 +94,7 @@ impl Wanted {
                 |why: &str| format!("Portage cannot describe {}: {why}", question.atom);
             match answer {
                 Description::Read(metadata) => {
-                    described.push(Unspecified::new(project, specified, &metadata, repository)?)
+                    described.push(Unspecified::new(project, specified, &metadata, repository)?);
                 }
                 Description::Unreadable(why) if self.are_named => {
                     return Err(Exit::Input.because(unreadable(&why)));

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Ebuild;
 use super::eclasses::Owner;
-use crate::spec::{Hook, PHASES};
+use crate::spec::{FunctionName, Hook, PHASES};
 
 /// The phases that a build or its tests can have something to say in.
 const BUILT: [&str; 8] = [
@@ -42,7 +42,7 @@ impl Ebuild<'_> {
         let phases = PHASES
             .into_iter()
             .filter(|name| BUILT.contains(name) || written.contains_key(*name));
-        let names = helpers.map(|name| name.as_str()).chain(phases);
+        let names = helpers.map(FunctionName::as_str).chain(phases);
         names.map(|name| self.function(name)).collect()
     }
 
