@@ -41,31 +41,17 @@ pub struct PackageFile {
 impl PackageFile {
     pub(super) fn new(
         name: PackageName,
-        tree: Node,
+        mut tree: Node,
         files: Files,
         kept: BTreeMap<Version, Files>,
     ) -> Result<Self, Problems> {
         let base = typed(&name, &tree)?;
-        let overrides = Problems::all(
-            tree.get("overrides")
-                .iter()
-                .flat_map(|node| node.entries())
-                .map(|(range, patch)| {
-                    if let Some(key) = NOT_BY_VERSION
-                        .into_iter()
-                        .find(|key| patch.get(key).is_some())
-                    {
-                        return Err(patch
-                            .problem_with(key, format!("{key} cannot differ between versions"))
-                            .into());
-                    }
-                    // Checked now, so that a mistake shows even while no locked version is in the range.
-                    let mut merged = tree.clone();
-                    merged.merge(patch);
-                    typed(&name, &merged)?;
-                    Ok::<_, Problems>((range.typed()?, patch.clone()))
-                }),
-        )?;
+        let written = tree.remove("overrides");
+        let entries = written.iter().flat_map(Node::entries);
+        let overrides = Problems::all(entries.map(|(range, patch)| {
+            check_override(&name, &tree, patch)?;
+            Ok::<_, Problems>((range.typed()?, patch.clone()))
+        }))?;
         Ok(Self {
             name,
             base,
@@ -147,6 +133,20 @@ impl PackageFile {
     pub fn lock_owner(&self) -> &PackageName {
         self.base.extends.as_ref().unwrap_or(&self.name)
     }
+}
+
+/// A mistake must show even while no locked version is in the override's range.
+fn check_override(name: &PackageName, tree: &Node, patch: &Node) -> Result<(), Problems> {
+    if let Some(key) = NOT_BY_VERSION
+        .into_iter()
+        .find(|key| patch.get(key).is_some())
+    {
+        let message = format!("{key} cannot differ between versions");
+        return Err(patch.problem_with(key, message).into());
+    }
+    let mut merged = tree.clone();
+    merged.merge(patch);
+    typed(name, &merged).map(drop)
 }
 
 fn typed(name: &PackageName, tree: &Node) -> Result<Spec, Problems> {

@@ -40,10 +40,14 @@ impl Node {
         self.merge_keys(patch, Keys::Language);
     }
 
-    pub fn remove(&mut self, key: &str) {
-        if let Value::Map(entries) = &mut self.value {
-            entries.retain(|(name, _)| !same_key(name.text(), key));
-        }
+    pub fn remove(&mut self, key: &str) -> Option<Self> {
+        let Value::Map(entries) = &mut self.value else {
+            return None;
+        };
+        let index = entries
+            .iter()
+            .position(|(name, _)| same_key(name.text(), key))?;
+        Some(entries.remove(index).1)
     }
 
     fn merge_keys(&mut self, patch: &Self, keys: Keys) {
