@@ -7,7 +7,7 @@ mod support;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use support::{Demo, Project, SOURCE_SPEC, System, redistrib, repository, rig};
+use support::{Demo, Project, System, redistrib, repository, rig};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nvoverlay");
 
@@ -63,23 +63,25 @@ fn measure(project: &Project, label: &str, runs: usize, prepare: &str, command: 
     seconds
 }
 
-fn generate() {
-    let flags =
-        "use: {extra: More of it}\nrdepend: |\n  >=dev-libs/foo-1.2:=\n  extra? ( dev-libs/bar )\n";
-    let times = [1_000, 10_000].map(|count| {
-        let project = Project::with_demo(SOURCE_SPEC);
-        let lock = project.read("specs/app-misc/demo/lock.json");
-        for number in 1..count {
-            let folder = format!("specs/category{}/demo{number}", number % 20);
+/// Copies of the richest shipped spec that is built from source, each with its whole lock.
+fn many_packages(count: usize) -> Project {
+    let project = Project::empty();
+    let model = repository().join("specs/sci-ml/cudnn-frontend");
+    for file in ["package.yaml", "lock.json"] {
+        let text = std::fs::read_to_string(model.join(file)).unwrap();
+        for number in 0..count {
             project.write(
-                &format!("{folder}/package.yaml"),
-                format!("{SOURCE_SPEC}{flags}").replace("demo", &format!("demo{number}")),
-            );
-            project.write(
-                &format!("{folder}/lock.json"),
-                lock.replace("demo", &format!("demo{number}")),
+                &format!("specs/category{}/demo{number}/{file}", number % 20),
+                text.replace("cudnn-frontend", &format!("demo{number}")),
             );
         }
+    }
+    project
+}
+
+fn generate() {
+    let times = [1_000, 10_000].map(|count| {
+        let project = many_packages(count);
         // Moved aside and not removed: ext4 is slow to hand out inodes that it has just freed.
         let aside =
             |folder: &str| format!("[ ! -e {folder} ] || mv {folder} $(mktemp -dp ..); sync");

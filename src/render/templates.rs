@@ -89,7 +89,7 @@ impl<'a> Templates<'a> {
             .environment
             .get_template(name)
             .and_then(|template| template.render(Serde(context)));
-        text.map(|text| format!("{}\n", text.trim_end()).into_bytes())
+        text.map(|text| [text.trim_end(), "\n"].concat().into_bytes())
             .map_err(|error| self.problem(&error))
     }
 

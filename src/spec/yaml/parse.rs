@@ -34,8 +34,25 @@ enum Raw {
     Text(String),
     /// A number or a boolean. Its spelling is taken from the file, so that `12.10` stays `12.10`.
     Plain,
-    List(Vec<Spanned<Raw>>),
-    Map(Vec<(Spanned<Raw>, Spanned<Raw>)>),
+    List(Vec<Placed>),
+    Map(Vec<(Placed, Placed)>),
+}
+
+/// The library's own form is several times as large, and a project holds every spec's tree.
+#[derive(serde::Deserialize)]
+#[serde(from = "Spanned<Raw>")]
+struct Placed {
+    raw: Raw,
+    span: Range<usize>,
+}
+
+impl From<Spanned<Raw>> for Placed {
+    fn from(spanned: Spanned<Raw>) -> Self {
+        Self {
+            span: span(spanned.defined),
+            raw: spanned.value,
+        }
+    }
 }
 
 fn span(location: Location) -> Range<usize> {
@@ -43,9 +60,8 @@ fn span(location: Location) -> Range<usize> {
     start..start + location.span().byte_len().unwrap_or(0) as usize
 }
 
-fn node(raw: Spanned<Raw>, source: &Arc<Source>) -> Node {
-    let span = span(raw.defined);
-    let value = match raw.value {
+fn node(Placed { raw, span }: Placed, source: &Arc<Source>) -> Node {
+    let value = match raw {
         Raw::Null => Value::Null,
         Raw::Text(text) => Value::Text(text),
         Raw::Plain => Value::Text(source.text.get(span.clone()).unwrap_or_default().to_owned()),
