@@ -1,11 +1,13 @@
 //! The project's git repository: reading commits, and making ones that hold exactly what they should.
 
+mod branch;
 mod ignored;
 mod overlay;
 mod publish;
 mod sign;
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -142,8 +144,9 @@ impl Repo {
             let full = self.prefix.join(path);
             if let Some(content) = content {
                 let id = self.git.blob(content)?;
-                builder.upsert(&full, id, FileMode::Blob);
-                index.add(&index_entry(&full, id, content.len()))?;
+                let mode = self.mode(&head, &full);
+                builder.upsert(&full, id, mode);
+                index.add(&index_entry(&full, id, mode, content.len()))?;
             } else if head.has(path) {
                 builder.remove(&full);
                 index.remove_path(&full)?;
@@ -175,6 +178,31 @@ impl Repo {
         });
         std::fs::remove_file(marker).at(marker)?;
         Ok(moved.map(|_| id.to_string())?)
+    }
+
+    /// As `git add` would record it.
+    fn mode(&self, head: &Snapshot<'_>, path: &Path) -> FileMode {
+        let trusts_the_disk = self
+            .git
+            .config()
+            .and_then(|config| config.get_bool("core.fileMode"))
+            .unwrap_or(true);
+        let on_disk = self
+            .git
+            .workdir()
+            .and_then(|root| root.join(path).metadata().ok());
+        let is_executable = match on_disk.filter(|_| trusts_the_disk) {
+            Some(metadata) => metadata.permissions().mode() & 0o100 != 0,
+            None => head
+                .tree
+                .get_path(path)
+                .is_ok_and(|entry| entry.filemode() == i32::from(FileMode::BlobExecutable)),
+        };
+        if is_executable {
+            FileMode::BlobExecutable
+        } else {
+            FileMode::Blob
+        }
     }
 
     fn clear_own_locks(&self, marker: &Path, branch: &str) {
@@ -234,13 +262,13 @@ impl Repo {
 }
 
 /// With no times in it, so git compares the file's contents the next time it looks.
-fn index_entry(path: &Path, id: Oid, size: usize) -> IndexEntry {
+fn index_entry(path: &Path, id: Oid, mode: FileMode, size: usize) -> IndexEntry {
     IndexEntry {
         ctime: IndexTime::new(0, 0),
         mtime: IndexTime::new(0, 0),
         dev: 0,
         ino: 0,
-        mode: FileMode::Blob.into(),
+        mode: mode.into(),
         uid: 0,
         gid: 0,
         file_size: size as u32,

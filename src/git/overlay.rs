@@ -15,13 +15,22 @@ pub(super) fn is_overlay(tree: &Tree<'_>) -> bool {
 }
 
 impl Snapshot<'_> {
-    /// Those in the project's `folder` or, on a published branch, those at the root. There may be none.
-    pub fn overlay(&self, folder: &str) -> Result<Files, GitError> {
+    /// Those in a folder of the project. There may be none.
+    pub fn folder(&self, folder: &str) -> Result<Files, GitError> {
         let git = &self.repo.git;
         match subtree(&self.tree, &self.repo.prefix.join(folder)) {
             Some(id) => files(git, &git.find_tree(id)?),
-            None if is_overlay(&self.tree) => files(git, &self.tree),
             None => Ok(Files::new()),
+        }
+    }
+
+    /// Those in the project's `folder` or, on a published branch, those at the root. There may be none.
+    pub fn overlay(&self, folder: &str) -> Result<Files, GitError> {
+        match self.folder(folder)? {
+            found if found.is_empty() && is_overlay(&self.tree) => {
+                files(&self.repo.git, &self.tree)
+            }
+            found => Ok(found),
         }
     }
 }

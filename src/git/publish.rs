@@ -8,19 +8,8 @@ use super::{GitError, Repo};
 impl Repo {
     /// The overlay that `branch` has now, which is empty before the first time.
     pub fn published(&self, branch: &str) -> Result<Files, GitError> {
-        self.tip(branch)
+        self.tip(branch)?
             .map_or(Ok(Files::new()), |tip| files(&self.git, &tip.tree()?))
-    }
-
-    fn tip(&self, branch: &str) -> Option<Commit<'_>> {
-        // In a fresh clone the branch is only known from the remote.
-        let names = [
-            format!("refs/heads/{branch}"),
-            format!("refs/remotes/origin/{branch}"),
-        ];
-        names
-            .iter()
-            .find_map(|name| self.git.find_reference(name).ok()?.peel_to_commit().ok())
     }
 
     /// Brings `branch` up to HEAD's `folder`, and returns its tip and how many commits that took.
@@ -40,13 +29,15 @@ impl Repo {
                 "`{branch}` is no name for a branch"
             )));
         }
-        let mut tip = self.tip(branch);
+        let mut tip = self.tip(branch)?;
         let tip_tree = tip.as_ref().map(Commit::tree).transpose()?;
         if tip_tree.is_some_and(|tree| !is_overlay(&tree)) || self.git.head()?.name()? == name {
             return Err(GitError::Refused(format!(
                 "the branch {branch} holds something else; name another with --branch"
             )));
         }
+
+        self.refuse_if_checked_out(branch)?;
 
         let path = self.prefix.join(folder);
         let subtree = |commit: &Commit<'_>| subtree(&commit.tree().ok()?, &path);

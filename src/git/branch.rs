@@ -1,0 +1,88 @@
+//! Where the published branch stands, here and on the remote.
+
+use git2::{Commit, Repository};
+
+use super::{GitError, Repo};
+
+impl Repo {
+    /// The commit that the next one must follow, for the branch to be pushed. `None` before the first time.
+    pub(super) fn tip(&self, branch: &str) -> Result<Option<Commit<'_>>, GitError> {
+        let find = |name: String| self.git.find_reference(&name).ok()?.peel_to_commit().ok();
+        let local = find(format!("refs/heads/{branch}"));
+        let Some(remote) = self.remote_of(branch) else {
+            return Ok(local);
+        };
+        let known = format!("refs/remotes/{remote}/{branch}");
+        match (local, find(known.clone())) {
+            (Some(local), Some(theirs)) => {
+                let advice = format!(
+                    "{branch} and {remote}/{branch} have diverged; run `git branch -f {branch} {remote}/{branch}`, and publish again"
+                );
+                self.later(local, theirs)
+                    .map(Some)
+                    .ok_or(GitError::Refused(advice))
+            }
+            (None, None) if !self.fetches(&remote, branch) => Err(GitError::Refused(format!(
+                "this clone is shallow or has one branch, so {remote} may have a {branch} that it lacks; \
+                 run `git fetch {remote} {branch}:{known}` or, if it has none, publish from a whole clone"
+            ))),
+            (local, theirs) => Ok(local.or(theirs)),
+        }
+    }
+
+    fn remote_of(&self, branch: &str) -> Option<String> {
+        let own = self
+            .git
+            .config()
+            .ok()?
+            .get_string(&format!("branch.{branch}.remote"));
+        let remotes = self.git.remotes().ok()?;
+        let names = Vec::from_iter(remotes.iter().flatten().flatten());
+        let usual = names
+            .iter()
+            .find(|name| **name == "origin" || names.len() == 1);
+        own.ok().or(usual.map(|name| (*name).to_owned()))
+    }
+
+    /// A shallow clone usually fetches one branch, and a CI job's checkout has fetched one whatever its settings say.
+    fn fetches(&self, remote: &str, branch: &str) -> bool {
+        let name = format!("refs/heads/{branch}");
+        let Ok(settings) = self.git.find_remote(remote) else {
+            return true;
+        };
+        !self.git.is_shallow()
+            && settings
+                .refspecs()
+                .any(|refspec| refspec.src_matches(&name))
+    }
+
+    fn later<'a>(&self, one: Commit<'a>, other: Commit<'a>) -> Option<Commit<'a>> {
+        let base = self.git.merge_base(one.id(), other.id()).ok()?;
+        if base == one.id() {
+            Some(other)
+        } else {
+            (base == other.id()).then_some(one)
+        }
+    }
+
+    /// Moving a branch under a work tree would make all of that look changed.
+    pub(super) fn refuse_if_checked_out(&self, branch: &str) -> Result<(), GitError> {
+        let main = Repository::open(self.git.commondir())?;
+        let names = main.worktrees()?;
+        let open = |name| Repository::open_from_worktree(&main.find_worktree(name).ok()?).ok();
+        let linked = Vec::from_iter(names.iter().flatten().flatten().filter_map(open));
+        for repository in linked.iter().chain([&main]) {
+            let has_it = repository.head().is_ok_and(|head| {
+                head.name()
+                    .is_ok_and(|name| name == format!("refs/heads/{branch}"))
+            });
+            if let Some(folder) = repository.workdir().filter(|_| has_it) {
+                return Err(GitError::Refused(format!(
+                    "{branch} is checked out in {}; run `git switch --detach` there, and publish again",
+                    folder.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+}
