@@ -11,4 +11,6 @@ CUDA_MAX_GCC="{{ cuda.support.gcc }}"
 
 {% block before_tests %}
 	local GPU_TEST_TREE="${S}"
+	local -x COMPAT_GCC={{ cuda.support.gcc }} COMPAT_CLANG={{ cuda.support.clang }}
+	local -x COMPAT_SM="{{ cuda.support.sm | join(" ") }}"
 {% endblock %}

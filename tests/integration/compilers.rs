@@ -64,6 +64,15 @@ impl Slots {
         value.lines().next().unwrap().replace(['[', ']', ','], "")
     }
 
+    /// The toolkit's own test of its row, with the row that its ebuild has, and then these `variables`.
+    fn check_compat(&self, slot: &str, variables: &str) -> Ran {
+        self.system.sh(&format!(
+            r#". /opt/cuda-{slot}/env.sh; cd /project/overlay/dev-util/cuda
+            eval "$(sed -n 's/local -x COMPAT/export COMPAT/p' cuda-{slot}*.ebuild)"
+            {variables} bash files/check-compat.sh"#
+        ))
+    }
+
     /// Compiles, links and runs a program that prints what it was built with.
     fn probe(&self, slot: &str, path: &str, options: &str) -> Ran {
         self.system.sh(&format!(
@@ -85,14 +94,23 @@ fn every_toolkit_compiles_whatever_the_gcc_and_glibc_and_has_the_limits_on_recor
                 .ok()
                 .stdout
         };
-        let architectures = ask("bin/nvcc --list-gpu-code | sed s/sm_// | sort -n | xargs");
-        assert_eq!(architectures.trim(), slots.limit(slot, "sm"), "{slot}");
-        let gcc = ask(r"grep -m 1 -oP '#if __GNUC__ > \K\d+' include/crt/host_config.h");
-        assert_eq!(gcc.trim(), slots.limit(slot, "gcc"), "{slot}");
-        let clang = ask(
-            r"echo $(( $(grep -m 1 -oP '! clang version must be less than \K\d+' include/crt/host_config.h) - 1 ))",
+        let [gcc, clang, sm] = ["gcc", "clang", "sm"].map(|key| slots.limit(slot, key));
+        let row = format!(
+            "nvcc has gcc: {gcc}, clang: {clang}, sm: [{}]\n",
+            sm.replace(' ', ", ")
         );
-        assert_eq!(clang.trim(), slots.limit(slot, "clang"), "{slot}");
+        slots.check_compat(slot, "").ok().says(&row);
+        slots.check_compat(slot, "COMPAT_GCC=7 COMPAT_SM=75").ok();
+        for (promise, fault) in [
+            ("GCC=99", "gcc 99"),
+            ("CLANG=99", "clang 99"),
+            ("SM='75 999'", "sm_999"),
+        ] {
+            slots
+                .check_compat(slot, &format!("COMPAT_{promise}"))
+                .exits(1)
+                .says(&format!("promises {fault}"));
+        }
         assert_eq!(ask("find . -name 'libOpenCL*'"), "", "{slot}");
     }
 

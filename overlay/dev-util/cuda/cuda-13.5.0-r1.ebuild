@@ -223,11 +223,17 @@ NVIDIA_PROGRAMS="
 
 src_test() {
 	local GPU_TEST_TREE="${S}"
+	local -x COMPAT_GCC=16 COMPAT_CLANG=22
+	local -x COMPAT_SM="75 80 86 87 88 89 90 100 103 107 110 120 121"
 	gpu-test_sandbox write
 
 	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
 		nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
 		./kernel
+	EOF
+
+	gpu-test_command "hold compat.yaml against nvcc" 10m <<-'EOF'
+		bash "${FILESDIR}"/check-compat.sh
 	EOF
 
 	gpu-test_finish

@@ -156,11 +156,17 @@ NVIDIA_PROGRAMS="
 
 src_test() {
 	local GPU_TEST_TREE="${S}"
+	local -x COMPAT_GCC=11 COMPAT_CLANG=14
+	local -x COMPAT_SM="35 37 50 52 53 60 61 62 70 72 75 80 86 87 89 90"
 	gpu-test_sandbox write
 
 	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
 		nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
 		./kernel
+	EOF
+
+	gpu-test_command "hold compat.yaml against nvcc" 10m <<-'EOF'
+		bash "${FILESDIR}"/check-compat.sh
 	EOF
 
 	gpu-test_finish

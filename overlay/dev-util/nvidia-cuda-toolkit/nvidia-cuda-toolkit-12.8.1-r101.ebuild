@@ -162,11 +162,17 @@ NVIDIA_PROGRAMS="
 
 src_test() {
 	local GPU_TEST_TREE="${S}"
+	local -x COMPAT_GCC=14 COMPAT_CLANG=19
+	local -x COMPAT_SM="50 52 53 60 61 62 70 72 75 80 86 87 89 90 100 101 120"
 	gpu-test_sandbox write
 
 	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
 		nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
 		./kernel
+	EOF
+
+	gpu-test_command "hold compat.yaml against nvcc" 10m <<-'EOF'
+		bash "${FILESDIR}"/check-compat.sh
 	EOF
 
 	gpu-test_finish

@@ -100,6 +100,7 @@ test:
     compile and launch a kernel: |
       nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
       ./kernel
+    hold compat.yaml against nvcc: bash "${FILESDIR}"/check-compat.sh
 
 overrides:
   11:
