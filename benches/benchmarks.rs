@@ -7,15 +7,16 @@ mod support;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use support::{Demo, Project, System, redistrib, repository, rig};
+use support::{Demo, Project, SOURCE_SPEC, System, packed, redistrib, repository, rig};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nvoverlay");
 
 fn main() {
-    let all: [(&str, fn()); 7] = [
+    let all: [(&str, fn()); 8] = [
         ("generate", generate),
         ("check", check),
         ("bump", bump),
+        ("quiet-bump", quiet_bump),
         ("download", download),
         ("harness", harness),
         ("runner", runner),
@@ -116,6 +117,20 @@ fn check() {
         "nvoverlay generate",
         &format!("{PROGRAM} check"),
     );
+    for count in [500, 5_000] {
+        let overrides = String::from_iter(
+            (0..count).map(|number| format!("  2.{number}: {{slot: {number}}}\n")),
+        );
+        let project = Project::with_demo(&format!("{SOURCE_SPEC}overrides:\n{overrides}"));
+        let label = format!("check, a spec with {count} overrides");
+        measure(
+            &project,
+            &label,
+            5,
+            "nvoverlay generate",
+            &format!("{PROGRAM} check"),
+        );
+    }
 }
 
 /// Feeds with the components, platforms and majors of each shipped release, and of one newer.
@@ -192,7 +207,37 @@ fn bump() {
         "git reset -q --hard $(git rev-list --max-parents=0 HEAD)",
         &command,
     );
-    assert_eq!(project.bash("git rev-list --count HEAD").stdout, "7\n");
+    assert_eq!(project.bash("git rev-list --count HEAD").stdout, "6\n");
+}
+
+/// Each package has a repository of its own, whose tags hold nothing new.
+fn quiet_bump() {
+    let times = [100, 1_000, 10_000].map(|count| {
+        let project = many_packages(count);
+        for number in 0..count {
+            let tags = json!([{ "name": "v1.24.0" }, { "name": "v1.23.0" }, { "name": "v1.16.1" }]);
+            project.server.put(
+                &format!("/repos/NVIDIA/demo{number}/tags"),
+                tags.to_string(),
+            );
+        }
+        let project = project.committed();
+        let command = format!("{PROGRAM} {} bump --commit", project.mirrors().join(" "));
+        let seconds = measure(
+            &project,
+            &format!("bump --commit, {count} packages with nothing new"),
+            3,
+            "",
+            &command,
+        );
+        assert_eq!(project.bash("git rev-list --count HEAD").stdout, "1\n");
+        seconds
+    });
+    println!(
+        "  ten times as many take {:.1} and {:.1} times as long",
+        times[1] / times[0],
+        times[2] / times[1]
+    );
 }
 
 fn download() {
@@ -204,7 +249,10 @@ fn download() {
     );
     let mut body = vec![0; 2 << 30];
     fastrand::Rng::with_seed(1).fill(&mut body);
-    demo.server.put("/catch-demo-1.0.tar.gz", body);
+    demo.server.put(
+        "/catch-demo-1.0.tar.gz",
+        packed(".tar.gz", "catch-demo-1.0", body),
+    );
     let (system, mut theirs) = (System::new(&demo), Vec::new());
     let ours = measure(
         &demo,

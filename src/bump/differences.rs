@@ -72,30 +72,35 @@ pub fn notes(
 
 /// The roles that `other` lacks, each by the broadest description that fits.
 fn only_in(release: &Release, other: &Release) -> BTreeSet<String> {
-    let other_has = |same: &dyn Fn(&Role) -> bool| other.files.iter().any(|file| same(&file.role));
-    let describe = |role: &Role| match role {
-        Role {
-            platform: Some(name),
-            ..
-        } if !other_has(&|it| it.platform == role.platform) => {
-            format!("the platform {name}")
+    let others = Vec::from_iter(other.files.iter().map(|file| &file.role));
+    let describe = |role: &Role| {
+        if let Some(name) = role.platform
+            && others.iter().all(|it| it.platform != role.platform)
+        {
+            return format!("the platform {name}");
         }
-        Role {
-            component: Some(name),
-            ..
-        } if !other_has(&|it| it.component == role.component) => {
-            format!("the component {name}")
+        if let Some(name) = &role.component
+            && others.iter().all(|it| it.component != role.component)
+        {
+            return format!("the component {name}");
         }
-        Role {
-            cuda: Some(major), ..
-        } if !other_has(&|it| it.cuda == role.cuda) => format!("CUDA {major}"),
-        _ => role.to_string(),
+        match role.cuda {
+            Some(major) if others.iter().all(|it| it.cuda != role.cuda) => format!("CUDA {major}"),
+            _ => role.to_string(),
+        }
     };
-    release
-        .files
-        .iter()
-        .map(|file| &file.role)
-        .filter(|role| !other_has(&|it| it == *role))
+    let roles = release.files.iter().map(|file| &file.role);
+    roles
+        .filter(|role| !others.iter().any(|it| stands_for(it, role)))
         .map(describe)
         .collect()
+}
+
+/// An archive that names no CUDA major may be for any.
+fn stands_for(one: &Role, other: &Role) -> bool {
+    let for_any = |role: &Role| Role {
+        cuda: None,
+        ..role.clone()
+    };
+    one == other || for_any(one) == *other || *one == for_any(other)
 }

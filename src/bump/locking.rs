@@ -2,92 +2,189 @@
 
 use std::collections::BTreeMap;
 
-use super::{BumpError, Request};
-use crate::fetch::{FetchError, Wanted};
-use crate::gentoo::{DistEntry, HashKind};
+use super::{BumpError, Request, naming};
+use crate::fetch::{FetchError, Fetched, Wanted};
+use crate::gentoo::{DistEntry, DistName, HashKind};
 use crate::lock::{Attested, Lock, LockedFile, Origin, Release, Role};
 use crate::resolve::is_wanted;
-use crate::spec::{Located, PackageFile, Settings, Spec};
+use crate::spec::{Located, PackageFile, RelPath, Settings, Spec};
 use crate::upstream::{Offer, OfferedFile};
 
-/// A locked release that the feed no longer lists.
-pub fn as_offer(release: &Release) -> Offer {
-    let (version, label, commit) = (
-        release.version.clone(),
-        release.label.clone(),
-        release.commit.clone(),
-    );
-    Offer {
-        version,
-        label,
-        commit,
-        files: release.files.iter().map(as_offered).collect(),
-        left_out: Vec::new(),
-    }
-}
-
-fn as_offered(file: &LockedFile) -> OfferedFile {
-    OfferedFile {
-        name: file.name.clone(),
-        url: file.url.clone(),
-        role: file.role.clone(),
-        claim: None,
-    }
+/// One package's releases on their way into its lock.
+pub struct Locking<'a> {
+    pub package: &'a PackageFile,
+    pub settings: &'a Settings,
+    pub request: &'a Request<'a>,
 }
 
 /// What is known of one file so far.
-struct Knowledge<'a> {
-    offered: &'a OfferedFile,
+struct Knowledge {
+    offered: OfferedFile,
     size: Option<u64>,
     digests: BTreeMap<HashKind, Attested>,
-    locked: bool,
-    /// One of the spec's distfiles has another URL than the lock has for its name.
-    has_moved: bool,
+    folder: Option<RelPath>,
+    /// Its name in the lock, which is what `--accept` takes.
+    locked_as: Option<DistName>,
+    /// What is known comes from another name or URL, or the user has asked for a new look.
+    is_in_doubt: bool,
     /// The feed or `--digests` has a digest, so a download would say nothing new.
-    attested: bool,
+    is_attested: bool,
 }
 
-impl<'a> Knowledge<'a> {
-    fn gather(
-        offered: &'a OfferedFile,
+impl Locking<'_> {
+    pub fn release(&self, offer: &Offer, spec: &Spec, lock: &Lock) -> Result<Release, BumpError> {
+        let old = lock.release(&offer.version);
+        self.refuse_moved_tag(offer, old)?;
+        let offered = self.files(offer, spec, lock)?.into_iter();
+        let known = offered.map(|file| self.gather(file, lock));
+        let mut files = known.collect::<Result<Vec<_>, _>>()?;
+        self.complete(&mut files)?;
+        Ok(Release {
+            version: offer.version.clone(),
+            label: offer.label.clone(),
+            commit: offer.commit.clone(),
+            revbumps: old.map(|old| old.revbumps.clone()).unwrap_or_default(),
+            files: files.into_iter().map(Knowledge::locked).collect(),
+        })
+    }
+
+    fn refuse_moved_tag(&self, offer: &Offer, old: Option<&Release>) -> Result<(), BumpError> {
+        if let (Some(old), Some(new)) = (old.and_then(|old| old.commit.as_ref()), &offer.commit)
+            && old != new
+            && !self.request.accepts(&offer.label)
+        {
+            return Err(changed(
+                &offer.label,
+                format!("it was commit {old}, and is {new}"),
+            ));
+        }
+        Ok(())
+    }
+
+    /// Upstream's, and then the spec's own.
+    fn files(
+        &self,
+        offer: &Offer,
+        spec: &Spec,
         lock: &Lock,
-        request: &Request<'_>,
-    ) -> Result<Self, BumpError> {
-        let name = offered.name.to_string();
+    ) -> Result<Vec<OfferedFile>, BumpError> {
+        let mut files = offer.files.clone();
+        // A file that the feed has stopped listing stays: installed systems were built from it.
         let locked = lock
-            .files()
-            .find(|file| file.name == offered.name)
-            .filter(|_| !request.accept.contains(&name));
-        let mut known = Self {
+            .release(&offer.version)
+            .into_iter()
+            .flat_map(|old| &old.files);
+        let unlisted =
+            locked.filter(|file| offer.files.iter().all(|other| other.role != file.role));
+        files.extend(unlisted.map(OfferedFile::from));
+        files.retain(|file| is_wanted(&file.role, spec, self.settings));
+        files.sort_by(|a, b| a.role.cmp(&b.role));
+        naming::name_apart(&mut files, &self.package.name, &offer.version, lock);
+
+        for distfile in &spec.distfiles {
+            let Located { url, name } = self.package.locate(distfile, &offer.version)?;
+            files.push(OfferedFile {
+                name,
+                url,
+                role: Role::of(distfile),
+                claim: None,
+            });
+        }
+        Ok(files)
+    }
+
+    fn gather(&self, offered: OfferedFile, lock: &Lock) -> Result<Knowledge, BumpError> {
+        let name = offered.name.to_string();
+        let same = same_file(&offered, lock);
+        let is_accepted = same.is_some_and(|file| self.request.accepts(&file.name));
+        let locked = same.filter(|_| !is_accepted);
+        let has_moved =
+            locked.is_some_and(|file| file.url != offered.url || file.name != offered.name);
+        let third_party = self
+            .request
+            .digests
+            .and_then(|digests| digests.of(&offered.name));
+        let claims = [
+            (offered.claim.clone(), Origin::Vendor),
+            (third_party.cloned(), Origin::ThirdParty),
+        ];
+        let mut known = Knowledge {
             offered,
             size: locked.map(|file| file.size),
             digests: locked.map(|file| file.digests.clone()).unwrap_or_default(),
-            locked: locked.is_some(),
-            has_moved: offered.role.extra.is_some()
-                && locked.is_some_and(|file| file.url != offered.url),
-            attested: false,
+            folder: locked.and_then(|file| file.folder.clone()),
+            locked_as: locked.map(|file| file.name.clone()),
+            is_in_doubt: has_moved || is_accepted || locked.is_some() && self.request.to.is_some(),
+            is_attested: false,
         };
-        let third_party = request
-            .digests
-            .and_then(|digests| digests.of(&offered.name));
-        for (claim, origin) in [
-            (offered.claim.as_ref(), Origin::Vendor),
-            (third_party, Origin::ThirdParty),
-        ] {
+        for (claim, origin) in claims {
             let Some(claim) = claim else { continue };
-            if let Some(conflict) = known.entry().and_then(|entry| entry.conflict(claim)) {
-                return Err(if known.locked {
-                    BumpError::Changed { name, conflict }
-                } else {
-                    BumpError::Disputed { name, conflict }
-                });
+            match known.entry().and_then(|entry| entry.conflict(&claim)) {
+                Some(conflict) if let Some(name) = &known.locked_as => {
+                    return Err(changed(name, conflict));
+                }
+                Some(conflict) => return Err(BumpError::Disputed { name, conflict }),
+                None => known.learn(&claim, origin),
             }
-            known.attested |= !claim.digests.is_empty();
-            known.learn(claim, origin);
+            known.is_attested |= !claim.digests.is_empty();
         }
         Ok(known)
     }
 
+    /// Downloads the files that need it, and checks that the other new ones are there.
+    fn complete(&self, files: &mut [Knowledge]) -> Result<(), BumpError> {
+        let downloader = self.request.downloader;
+        let needs_download = |file: &&mut Knowledge| {
+            file.needs_a_new_look()
+                || self
+                    .settings
+                    .hashes
+                    .iter()
+                    .any(|kind| !file.digests.contains_key(kind))
+        };
+        let (downloads, described): (Vec<_>, Vec<_>) = files.iter_mut().partition(needs_download);
+        let new = described
+            .iter()
+            .filter(|file| file.locked_as.is_none() && file.offered.claim.is_some());
+        downloader.check_all(&Vec::from_iter(new.map(|file| file.wanted(self.settings))))?;
+
+        let wanted = Vec::from_iter(downloads.iter().map(|file| file.wanted(self.settings)));
+        for (result, file) in downloader.fetch_all(&wanted).into_iter().zip(downloads) {
+            match result {
+                Ok(fetched) => file.learn_from(fetched),
+                Err(FetchError::Mismatch { conflict, .. }) if let Some(name) = &file.locked_as => {
+                    return Err(changed(name, conflict));
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn changed(name: &str, conflict: String) -> BumpError {
+    BumpError::Changed {
+        name: name.to_owned(),
+        conflict,
+    }
+}
+
+/// A file is known by its URL. Failing that, one of its name must have the same bytes, or Portage would refuse it.
+fn same_file<'a>(offered: &OfferedFile, lock: &'a Lock) -> Option<&'a LockedFile> {
+    // Several files can be behind one page.
+    let has_own_url = !offered.role.is_fetch_restricted();
+    let likeness = |file: &LockedFile| {
+        (
+            has_own_url && file.url == offered.url,
+            file.name == offered.name,
+        )
+    };
+    lock.files()
+        .filter(|file| likeness(file) != (false, false))
+        .max_by_key(|file| likeness(file))
+}
+
+impl Knowledge {
     fn entry(&self) -> Option<DistEntry> {
         let digests = self
             .digests
@@ -99,6 +196,23 @@ impl<'a> Knowledge<'a> {
         })
     }
 
+    fn needs_a_new_look(&self) -> bool {
+        self.is_in_doubt && !self.is_attested
+    }
+
+    fn wanted<'a>(&'a self, settings: &'a Settings) -> Wanted<'a> {
+        Wanted {
+            name: &self.offered.name,
+            url: &self.offered.url,
+            by_hand: self.offered.role.is_fetch_restricted(),
+            expected: self.entry(),
+            hashes: &settings.hashes,
+            fresh: self.needs_a_new_look(),
+            keep: true,
+            inspect: !self.is_attested,
+        }
+    }
+
     fn learn(&mut self, entry: &DistEntry, from: Origin) {
         self.size = Some(entry.size);
         for (kind, hex) in &entry.digests {
@@ -108,140 +222,30 @@ impl<'a> Knowledge<'a> {
             });
         }
     }
-}
 
-pub fn lock(
-    offer: &Offer,
-    package: &PackageFile,
-    spec: &Spec,
-    settings: &Settings,
-    lock: &Lock,
-    request: &Request<'_>,
-) -> Result<Release, BumpError> {
-    let old = lock.release(&offer.version);
-    if let (Some(old), Some(new)) = (old.and_then(|old| old.commit.as_ref()), &offer.commit)
-        && old != new
-        && !request.accept.contains(&offer.label.to_string())
-    {
-        return Err(BumpError::Changed {
-            name: offer.label.to_string(),
-            conflict: format!("it was commit {old}, and is {new}"),
-        });
+    fn learn_from(&mut self, fetched: Fetched) {
+        let from = if fetched.reused {
+            Origin::Distdir
+        } else {
+            Origin::Download
+        };
+        self.learn(&fetched.entry, from);
+        if let Some(folder) = fetched.folder.filter(|_| self.offered.role.extra.is_none()) {
+            self.folder = folder.parse().ok();
+        }
     }
 
-    // A file that the feed has stopped listing stays: installed systems were built from it.
-    let unlisted = old
-        .iter()
-        .flat_map(|old| &old.files)
-        .filter(|file| !offer.files.iter().any(|other| other.role == file.role));
-    let mut offered: Vec<_> = offer
-        .files
-        .iter()
-        .cloned()
-        .chain(unlisted.map(as_offered))
-        .collect();
-    offered.retain(|file| is_wanted(&file.role, spec, settings));
-    offered.sort_by(|a, b| a.role.cmp(&b.role));
-    for distfile in &spec.distfiles {
-        let Located { url, name } = package.locate(distfile, &offer.version)?;
-        offered.push(OfferedFile {
-            name,
-            url,
-            role: Role::of(distfile),
-            claim: None,
-        });
-    }
-    let mut files = offered
-        .iter()
-        .map(|file| Knowledge::gather(file, lock, request))
-        .collect::<Result<Vec<_>, _>>()?;
-
-    let asked_again = |file: &Knowledge<'_>| {
-        !file.attested
-            && (file.has_moved
-                || request.accept.contains(&file.offered.name.to_string())
-                || file.locked && request.to.is_some())
-    };
-    let (mut downloads, described): (Vec<_>, Vec<_>) = files.iter_mut().partition(|file| {
-        asked_again(file)
-            || !settings
-                .hashes
-                .iter()
-                .all(|kind| file.digests.contains_key(kind))
-    });
-
-    let new = described
-        .iter()
-        .filter(|file| !file.locked && file.offered.claim.is_some());
-    request.downloader.check_all(
-        &new.map(|file| want(file, settings, false))
-            .collect::<Vec<_>>(),
-    )?;
-
-    let wanted: Vec<_> = downloads
-        .iter()
-        .map(|file| want(file, settings, asked_again(file)))
-        .collect();
-    for (result, file) in request
-        .downloader
-        .fetch_all(&wanted)
-        .into_iter()
-        .zip(&mut downloads)
-    {
-        let fetched = result.map_err(|error| match error {
-            FetchError::Mismatch { name, conflict, .. } if file.locked => BumpError::Changed {
-                name: name.to_string(),
-                conflict,
-            },
-            error => error.into(),
-        })?;
-        file.learn(
-            &fetched.entry,
-            if fetched.reused {
-                Origin::Distdir
-            } else {
-                Origin::Download
-            },
-        );
-    }
-
-    let locked = |Knowledge {
-                      offered,
-                      size,
-                      digests,
-                      ..
-                  }| {
+    fn locked(self) -> LockedFile {
         let OfferedFile {
             name, url, role, ..
-        } = offered.clone();
+        } = self.offered;
         LockedFile {
             name,
             role,
             url,
-            size: size.expect("a file with digests has a size"),
-            digests,
+            folder: self.folder,
+            size: self.size.expect("a file with digests has a size"),
+            digests: self.digests,
         }
-    };
-    Ok(Release {
-        version: offer.version.clone(),
-        label: offer.label.clone(),
-        commit: offer.commit.clone(),
-        revbumps: old.map(|old| old.revbumps.clone()).unwrap_or_default(),
-        files: files.into_iter().map(locked).collect(),
-    })
-}
-
-fn want<'a>(file: &Knowledge<'a>, settings: &'a Settings, fresh: bool) -> Wanted<'a> {
-    let OfferedFile {
-        name, url, role, ..
-    } = file.offered;
-    Wanted {
-        name,
-        url,
-        by_hand: role.is_fetch_restricted(),
-        expected: file.entry(),
-        hashes: &settings.hashes,
-        fresh,
-        keep: true,
     }
 }

@@ -1,63 +1,95 @@
-//! Which releases a spec's policy adds, and which it drops.
+//! Which releases a spec's policy would add, and which it drops.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use crate::gentoo::Version;
-use crate::lock::Lock;
-use crate::spec::Policy;
-use crate::upstream::Listed;
+use crate::lock::{Lock, Release};
+use crate::resolve;
+use crate::spec::{PackageFile, Policy, Problems, Project};
+use crate::text_type::join;
 
-fn series(policy: &Policy, version: &Version) -> Option<Version> {
+pub fn series(policy: &Policy, version: &Version) -> Option<Version> {
     policy
         .series
         .map(|numbers| version.cut(numbers.get() as usize))
 }
 
 /// Whether `version` is above every locked one of its series or, in a new series, above all.
-pub fn is_upgrade(policy: &Policy, version: &Version, lock: &Lock) -> bool {
-    let own_series = lock
-        .versions()
+pub fn is_upgrade(policy: &Policy, version: &Version, locked: &[Version]) -> bool {
+    let own_series = locked
+        .iter()
         .filter(|locked| series(policy, locked) == series(policy, version))
         .max();
     own_series
-        .or(lock.versions().max())
+        .or(locked.iter().max())
         .is_none_or(|newest| version > newest)
 }
 
-/// The newest release of each locked series, and of each series above them. `listed` is oldest first.
-pub fn newer<'a>(policy: &Policy, listed: &'a [Listed], lock: &Lock) -> Vec<&'a Listed> {
-    let mut allowed = listed.iter().filter(|listed| {
-        (policy.prereleases || !listed.prerelease)
-            && policy
-                .within
-                .as_ref()
-                .is_none_or(|range| range.contains(&listed.version))
-    });
-    if lock.0.is_empty() {
-        return Vec::from_iter(allowed.next_back());
+/// Drops the versions beyond `keep`, except the last for a platform or a CUDA major. Gives a note for each of those.
+pub fn prune(
+    project: &Project,
+    package: &PackageFile,
+    lock: &mut Lock,
+) -> Result<Vec<String>, Problems> {
+    let policy = &package.base.releases;
+    let targets = |release: &Release| {
+        let mut targets = resolve::targets(
+            release,
+            &*package.spec(&release.version)?,
+            &project.settings,
+        );
+        targets.retain(|target| !policy.gone.contains(&target.platform));
+        Ok::<_, Problems>(targets)
+    };
+    let surplus = surplus(project, package, lock);
+    if surplus.is_empty() {
+        return Ok(Vec::new());
     }
-    let newest: BTreeMap<_, _> = allowed
-        .map(|listed| (series(policy, &listed.version), listed))
-        .collect();
-    newest
-        .into_values()
-        .filter(|listed| is_upgrade(policy, &listed.version, lock))
-        .collect()
+    let mut served = BTreeSet::new();
+    for release in lock
+        .0
+        .iter()
+        .filter(|release| !surplus.contains(&release.version))
+    {
+        served.extend(targets(release)?);
+    }
+
+    let (mut dropped, mut notes) = (BTreeSet::new(), Vec::new());
+    for release in lock
+        .0
+        .iter()
+        .rev()
+        .filter(|release| surplus.contains(&release.version))
+    {
+        let only_here = Vec::from_iter(targets(release)?.difference(&served).copied());
+        if only_here.is_empty() {
+            dropped.insert(release.version.clone());
+        } else {
+            notes.push(format!(
+                "{} stays, as the last version for {}",
+                release.version,
+                join(&only_here, ", ")
+            ));
+            served.extend(only_here);
+        }
+    }
+    lock.0.retain(|release| !dropped.contains(&release.version));
+    Ok(notes)
 }
 
-pub fn prune(policy: &Policy, stable: &[&Version], lock: &mut Lock) {
-    let Some(keep) = policy.keep else { return };
-    let versions: Vec<_> = lock.versions().cloned().collect();
-    lock.0.retain(|release| {
-        let own_series = series(policy, &release.version);
-        let above = versions
-            .iter()
-            .filter(|other| **other > release.version && series(policy, other) == own_series);
-        above.count() < keep.get() as usize
-            || stable.contains(&&release.version)
-            || policy
-                .pin
-                .iter()
-                .any(|pin| release.version.starts_with(pin))
-    });
+/// The versions beyond `keep` that are neither pinned nor stable.
+fn surplus(project: &Project, package: &PackageFile, lock: &Lock) -> BTreeSet<Version> {
+    let policy = &package.base.releases;
+    let sharing = project.sharing(&package.name);
+    let stable = Vec::from_iter(sharing.flat_map(|file| file.base.stable.values().flatten()));
+    let is_surplus = |version: &&Version| {
+        let is_above =
+            |other: &&Version| other > version && series(policy, other) == series(policy, version);
+        policy
+            .keep
+            .is_some_and(|keep| lock.versions().filter(is_above).count() >= keep.get() as usize)
+            && !stable.contains(version)
+            && !policy.pin.iter().any(|pin| version.starts_with(pin))
+    };
+    lock.versions().filter(is_surplus).cloned().collect()
 }

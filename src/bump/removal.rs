@@ -80,13 +80,13 @@ impl Workspace {
         Ok(found)
     }
 
-    /// Removes a package from the overlay, and then its spec's folder. Gives the paths that the folder had.
+    /// Removes a package from the overlay, and then its spec's folder.
     pub fn remove(
         &mut self,
         state: &State,
         name: &PackageName,
         choices: Choices,
-    ) -> Result<(Update, Vec<String>), BumpError> {
+    ) -> Result<Update, BumpError> {
         let folder = format!("specs/{name}");
         let heirs = self.project.sharing(name).map(|file| &file.name);
         let heirs = join(heirs.filter(|heir| *heir != name), ", ");
@@ -94,7 +94,6 @@ impl Workspace {
             let problem = Problem::in_file(folder, format!("it is extended by {heirs}"));
             return Err(problem.help("drop that first").into());
         }
-        let paths = fs::files_below(&self.project.root.join(&folder))?;
         let file = self.project.packages.remove(name);
         let lock = self.locks.remove(name);
         let written = self.write(state, Locks::new(), choices);
@@ -106,12 +105,6 @@ impl Workspace {
         }
         let update = written?;
         fs::remove_dir(&self.project.root.join(&folder))?;
-        Ok((
-            update,
-            paths
-                .iter()
-                .map(|path| format!("{folder}/{path}"))
-                .collect(),
-        ))
+        Ok(update)
     }
 }

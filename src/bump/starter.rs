@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::BumpError;
 use crate::fetch::Client;
-use crate::gentoo::{License, Name, PackageName, Version};
+use crate::gentoo::{License, Name, PackageName};
 use crate::spec::{GithubRepo, Problem, RedistFeed, Url};
 use crate::text_type::join;
-use crate::upstream::{describe_repository, newest_release};
+use crate::upstream::{Shape, describe_repository, newest_release};
 
 /// SPDX names that Gentoo spells otherwise. Most others are the same in both.
 const LICENSES: [(&str, &str); 9] = [
@@ -22,13 +22,20 @@ const LICENSES: [(&str, &str); 9] = [
     ("Zlib", "ZLIB"),
 ];
 
+/// How many kinds of tag a question shows.
+const MAX_KINDS: usize = 8;
+
 pub enum Origin {
     Redist {
         product: Name,
         url: Option<Url>,
         component: Option<Name>,
     },
-    Github(GithubRepo),
+    Github {
+        repo: GithubRepo,
+        /// One of the kind that releases have.
+        tag: Option<String>,
+    },
 }
 
 pub struct Starter<'a> {
@@ -42,7 +49,7 @@ impl Starter<'_> {
     pub fn files(&self, client: &Client) -> Result<BTreeMap<String, String>, BumpError> {
         let mut files = BTreeMap::new();
         let spec = match &self.origin {
-            Origin::Github(repo) => self.for_github(client, repo)?,
+            Origin::Github { repo, tag } => self.for_github(client, repo, tag.as_deref())?,
             Origin::Redist {
                 product,
                 url,
@@ -60,7 +67,12 @@ impl Starter<'_> {
         Ok(files)
     }
 
-    fn for_github(&self, client: &Client, repo: &GithubRepo) -> Result<String, BumpError> {
+    fn for_github(
+        &self,
+        client: &Client,
+        repo: &GithubRepo,
+        example: Option<&str>,
+    ) -> Result<String, BumpError> {
         let about = describe_repository(client, repo)?;
         let gentoo_name = |id: String| {
             LICENSES
@@ -78,14 +90,31 @@ impl Starter<'_> {
             self.problem("GitHub does not know the licence")
                 .help("name it with --license")
         })?;
-        let tag = tag_pattern(&about.tags)
-            .ok_or_else(|| self.problem("no tag of the repository has a version in it"))?;
+        let tag = self.shape(&about.tags, example)?;
         Ok(format!(
             "description: {}\nhomepage: https://github.com/{repo}\nlicense: {license}\n\
              upstream:\n  github:\n    repo: {repo}\n    tag: {tag}\n\
              build:\n  cmake:\n    # options: {{BUILD_TESTING: OFF}}\n    # products: {{libraries: [], headers: [], programs: []}}\n",
             self.description(about.description),
         ))
+    }
+
+    fn shape(&self, tags: &[String], example: Option<&str>) -> Result<Shape, Problem> {
+        if let Some(example) = example {
+            let known = Shape::of(example).filter(|_| tags.iter().any(|tag| tag == example));
+            let unknown = || {
+                self.problem(&format!(
+                    "the repository has no tag {example} with a version in it"
+                ))
+            };
+            return known.map(|(shape, _)| shape).ok_or_else(unknown);
+        }
+        Shape::of_releases(tags).map_err(|kinds| match kinds[..] {
+            [] => self.problem("no tag of the repository has the version of a release in it"),
+            _ => self
+                .problem("the repository has several kinds of tag, and it is not clear which its releases have")
+                .help(format!("name one with --tag: {}", join(kinds.iter().take(MAX_KINDS), ", "))),
+        })
     }
 
     fn for_redist(
@@ -175,33 +204,16 @@ impl Starter<'_> {
     }
 }
 
-/// The spelling of the tag with the highest version.
-fn tag_pattern(tags: &[String]) -> Option<String> {
-    let split = |tag: &String| {
-        let start = tag
-            .rfind(|c: char| !c.is_ascii_digit() && c != '.')
-            .map_or(0, |at| tag.ceil_char_boundary(at + 1));
-        let start = if tag[start..].contains('.') {
-            start
-        } else {
-            tag.find(|c: char| c.is_ascii_digit())?
-        };
-        let end = tag[start..]
-            .find(|c: char| !c.is_ascii_digit() && c != '.')
-            .map_or(tag.len(), |length| start + length);
-        // A suffix with letters marks a pre-release; one like -1 is part of the pattern.
-        let version: Version = tag[start..end]
-            .parse()
-            .ok()
-            .filter(|_| !tag[end..].contains(char::is_alphabetic))?;
-        let pattern = format!("{}${{PV}}{}", &tag[..start], &tag[end..]);
-        pattern
-            .parse::<crate::spec::VersionText>()
-            .ok()
-            .map(|_| (version, pattern))
-    };
-    tags.iter()
-        .filter_map(split)
-        .max()
-        .map(|(_, pattern)| pattern)
+/// `license_groups` with this licence in `@EULA`, which Portage's default of `* -@EULA` makes people accept.
+pub fn with_eula(groups: &str, license: &str) -> String {
+    let mut lines = Vec::from_iter(groups.lines().map(str::to_owned));
+    match lines
+        .iter_mut()
+        .find(|line| line.split_whitespace().next() == Some("EULA"))
+    {
+        Some(line) if line.split_whitespace().any(|name| name == license) => {}
+        Some(line) => *line = format!("{} {license}", line.trim_end()),
+        None => lines.push(format!("EULA {license}")),
+    }
+    lines.join("\n") + "\n"
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
-use super::{BumpError, Workspace};
+use super::{BumpError, Workspace, provisional};
 use crate::lock::{Lock, Release};
 use crate::overlay::{Ledger, State};
 use crate::render;
-use crate::spec::{Files, Problem, Problems, Source};
+use crate::spec::{Files, Problem, Problems, Source, package_of};
 use crate::sys::{At, fs};
 
 /// The first release left no record in its projects. These were its built-in files.
@@ -93,12 +93,16 @@ impl Comparison {
 
     /// Git may have checked it out with other line ends.
     fn text(&self, path: &str) -> Option<String> {
-        let text = String::from_utf8_lossy(self.project.get(path)?);
-        Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+        Some(fs::plain_text(&String::from_utf8_lossy(
+            self.project.get(path)?,
+        )))
     }
 
     fn is_untouched(&self, path: &str) -> bool {
-        self.text(path).is_some_and(|text| {
+        self.text(path).is_some_and(|mut text| {
+            if path == provisional::TABLE {
+                (text, _) = provisional::without_rows(&text);
+            }
             self.given.vouches_for(path, text.as_bytes())
                 || self
                     .built_in
@@ -138,6 +142,8 @@ impl Comparison {
             };
             let next = if path.ends_with("/lock.json") {
                 self.merged_lock(path, &old, &new_text, novelties)?
+            } else if path == provisional::TABLE && self.is_untouched(path) {
+                provisional::with_rows(&new_text, &provisional::without_rows(&old).1)?
             } else if self.is_untouched(path) {
                 new_text.into_owned()
             } else {
@@ -250,12 +256,7 @@ fn add_shared_distfiles(release: &mut Release, built_in: &Lock) {
 
 /// The spec of the package whose folder has this file.
 fn spec_of(path: &str) -> Option<String> {
-    match Vec::from_iter(path.splitn(4, '/'))[..] {
-        ["specs", category, name, _] if category != "files" => {
-            Some(format!("specs/{category}/{name}/package.yaml"))
-        }
-        _ => None,
-    }
+    package_of(path).map(|name| format!("specs/{name}/package.yaml"))
 }
 
 fn diff(path: &str, own: &str, built_in: &str) -> String {

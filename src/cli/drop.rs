@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::bump::{WriteArgs, Writer, finish};
 use super::network::Batch;
+use super::writer::{WriteArgs, Writer, finish};
 use super::{Context, Exit, Outcome};
-use crate::bump::Proposal;
-use crate::gentoo::split_version;
-use crate::spec::Problems;
+use crate::bump::{Proposal, committed_lock};
+use crate::gentoo::{PackageName, split_version};
+use crate::spec::{Problem, Problems, package_of};
 use crate::text_type::join;
 
 /// Remove versions, or whole packages
@@ -45,7 +45,9 @@ impl Args {
                 version.with_revision(0),
             );
             let old = &writer.workspace.locks[owner];
-            if old.release(&version).is_none() {
+            // A run that was killed may have got as far as the lock.
+            let is_in_head = |head| committed_lock(&head, owner).release(&version).is_some();
+            if old.release(&version).is_none() && !writer.head().is_some_and(is_in_head) {
                 return Err(Exit::Input.because(format!(
                     "{name} has no version {version}; it has: {}",
                     join(old.versions(), ", ")
@@ -60,32 +62,40 @@ impl Args {
 
         let mut batch = Batch::new();
         for (owner, lock) in locks {
-            batch.record(
-                context,
-                &owner,
-                writer.write(
-                    &owner,
-                    Proposal {
-                        lock,
-                        notes: Vec::new(),
-                    },
-                ),
-            );
+            let proposal = Proposal {
+                lock,
+                ..Proposal::default()
+            };
+            batch.record(context, &owner, writer.write(&owner, proposal));
         }
         finish(context, &batch)
     }
 }
 
 fn remove_packages(context: &Context, mut writer: Writer<'_>, names: &[String]) -> Outcome {
-    let project = &writer.workspace.project;
-    let names = Problems::all(
-        names
-            .iter()
-            .map(|name| project.package(name).map(|file| file.name.clone())),
-    )?;
+    let names = Problems::all(names.iter().map(|name| to_remove(&writer, name)))?;
     let mut batch = Batch::new();
     for name in &names {
         batch.record(context, name, writer.remove(name));
     }
     finish(context, &batch)
+}
+
+/// A run that was killed may have got as far as removing the spec.
+fn to_remove(writer: &Writer<'_>, name: &str) -> Result<PackageName, Problem> {
+    let problem = match writer.workspace.project.package(name) {
+        Ok(file) => return Ok(file.name.clone()),
+        Err(problem) => problem,
+    };
+    let specs = writer
+        .head()
+        .and_then(|head| head.folder("specs").ok())
+        .unwrap_or_default();
+    let mut committed = specs
+        .keys()
+        .filter_map(|path| package_of(&format!("specs/{path}")));
+    let is_gone = |known: &PackageName| !writer.workspace.project.packages.contains_key(known);
+    let found =
+        committed.find(|known| (&**known == name || known.name() == name) && is_gone(known));
+    found.ok_or(problem)
 }

@@ -26,7 +26,7 @@ pub enum Exit {
     Environment = 3,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Failure {
     #[serde(rename = "kind")]
     pub exit: Exit,
@@ -111,8 +111,12 @@ impl From<BumpError> for Failure {
         match error {
             BumpError::Spec(problems) => problems.into(),
             BumpError::Fetch(error) | BumpError::Feed(FeedError::Fetch(error)) => error.into(),
-            BumpError::Feed(FeedError::Unusable { .. }) => Exit::Environment.because(error),
-            BumpError::Feed(FeedError::NoSuchRelease(_)) => Exit::Input.because(error),
+            BumpError::Feed(FeedError::Unusable { .. } | FeedError::NoArchive(_)) => {
+                Exit::Environment.because(error)
+            }
+            BumpError::Feed(FeedError::NoSuchRelease(_) | FeedError::Misfit { .. }) => {
+                Exit::Input.because(error)
+            }
             BumpError::Git(error) => error.into(),
             BumpError::Fs(error) => error.into(),
             BumpError::Changed { .. }

@@ -15,6 +15,7 @@ mod new;
 mod outdated;
 mod plan;
 mod publish;
+mod remarks;
 mod report;
 mod test;
 mod test_progress;
@@ -22,6 +23,7 @@ mod test_setup;
 mod unspecified;
 mod upgrade;
 mod verify;
+mod writer;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -31,7 +33,7 @@ use console::Console;
 use exit::{Exit, Failure};
 
 use crate::fetch::Mirror;
-use crate::spec::SchemaOf;
+use crate::spec::{Project, SchemaOf};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -44,7 +46,7 @@ Exit codes: 0 fine, 1 a finding, 2 bad input or usage, 3 the environment.";
 #[derive(Parser)]
 #[command(version, about, after_help = AFTER_HELP, max_term_width = 110)]
 struct Cli {
-    /// The project's folder
+    /// The project's folder, or one inside it
     #[arg(
         short = 'C',
         global = true,
@@ -122,7 +124,10 @@ type Outcome = Result<Exit, Failure>;
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     let context = Context {
-        root: cli.root,
+        root: match cli.command {
+            Command::Init(_) => cli.root,
+            _ => Project::find_root(&cli.root),
+        },
         mirrors: cli.mirror,
         console: Console::new(cli.json),
     };

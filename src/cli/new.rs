@@ -1,15 +1,22 @@
 //! `nvoverlay new`.
 
+use std::path::Path;
+
 use serde_json::json;
 
 use super::generate::open_for_writing;
 use super::init::write_new;
 use super::network::Network;
 use super::{Context, Exit, Outcome};
-use crate::bump::{Starter, StarterOrigin};
+use crate::bump::{LICENSE_GROUPS, Starter, StarterOrigin, with_eula};
 use crate::gentoo::{License, Name, PackageName};
+use crate::overlay::State;
 use crate::spec::{GithubRepo, Url};
+use crate::sys::{FsError, fs};
 use crate::text_type::join;
+
+/// In MiB.
+const MAX_GROUPS: u64 = 1;
 
 /// Write a starting spec from a feed
 #[derive(clap::Args)]
@@ -26,6 +33,9 @@ pub struct Args {
     /// A CMake project on GitHub
     #[arg(long, value_name = "OWNER/REPO", group = "feed")]
     github: Option<GithubRepo>,
+    /// A tag of the kind that its releases have, if it has several kinds
+    #[arg(long, conflicts_with = "redist")]
+    tag: Option<String>,
     /// The product's component, if it has several
     #[arg(long, conflicts_with = "github")]
     component: Option<Name>,
@@ -41,13 +51,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> Outcome {
-        let (workspace, _state) = open_for_writing(context)?;
+        let (workspace, state) = open_for_writing(context)?;
         let package = &self.package;
         if workspace.project.packages.contains_key(package) {
             return Err(Exit::Input.because(format!("{package} has a spec already")));
         }
         let origin = match (self.github, self.redist) {
-            (Some(repo), _) => StarterOrigin::Github(repo),
+            (Some(repo), _) => StarterOrigin::Github {
+                repo,
+                tag: self.tag,
+            },
             (None, product) => StarterOrigin::Redist {
                 product: product.expect("clap requires one feed"),
                 url: self.url,
@@ -64,7 +77,14 @@ impl Args {
             path.strip_prefix("specs/files/")
                 .is_none_or(|path| !workspace.project.files.contains_key(path))
         });
+        let license = files
+            .keys()
+            .find_map(|path| path.strip_prefix("specs/files/licenses/"));
+        let groups = license
+            .map(|license| add_to_eula(&context.root, &state, license))
+            .transpose()?;
         write_new(&context.root, &files)?;
+        files.extend(groups.map(|text| (LICENSE_GROUPS.to_owned(), text)));
         let text = || {
             format!(
                 "wrote {}\nNext: nvoverlay bump {package}",
@@ -76,4 +96,12 @@ impl Args {
             .result(&json!({ "files": Vec::from_iter(files.keys()) }), text)?;
         Ok(Exit::Fine)
     }
+}
+
+/// Gives the new text of the groups.
+fn add_to_eula(root: &Path, state: &State, license: &str) -> Result<String, FsError> {
+    let path = root.join(LICENSE_GROUPS);
+    let groups = fs::optional(fs::read_text(&path, MAX_GROUPS))?;
+    let groups = with_eula(&groups.unwrap_or_default(), license);
+    fs::replace(&path, state.scratch(), &groups).map(|()| groups)
 }

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::console::{NOTABLE, paint};
 use super::network::{Batch, Network, lock_owners};
-use super::{Context, Exit, Failure, Outcome};
+use super::{Context, Exit, Failure, Outcome, remarks};
 use crate::bump::{self, Standing, Workspace};
 use crate::text_type::join;
 
@@ -35,22 +35,18 @@ impl Args {
         }
 
         let width = owners.iter().map(|name| name.len()).max().unwrap_or(0);
-        let line = |Standing {
-                        package,
-                        locked,
-                        newer,
-                        notes,
-                    }: &Standing| {
-            let state = if newer.is_empty() {
-                "up to date".to_owned()
+        let line = |standing: &Standing| {
+            let state = if standing.newer.is_empty() {
+                remarks::nothing_new(&standing.passed_over).to_owned()
             } else {
-                paint(NOTABLE, format!("-> {}", join(newer, ", ")))
+                paint(NOTABLE, format!("-> {}", join(&standing.newer, ", ")))
             };
-            let newest = locked.last().map_or("none".to_owned(), ToString::to_string);
-            format!(
-                "{package:width$}  {newest:12} {state}{}",
-                join(notes.iter().map(|note| format!(" ({note})")), "")
-            )
+            let newest = standing
+                .locked
+                .last()
+                .map_or("none".to_owned(), ToString::to_string);
+            let remarks = remarks::lines(&standing.passed_over, &standing.notes);
+            format!("{:width$}  {newest:12} {state}{remarks}", standing.package)
         };
         context
             .console

@@ -62,6 +62,7 @@ impl Args {
                 hashes,
                 fresh: true,
                 keep: false,
+                inspect: false,
             });
             let results = self
                 .distdir

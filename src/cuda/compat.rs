@@ -39,6 +39,9 @@ pub struct Support {
     pub clang: u32,
     /// The GPU architectures that it compiles for.
     pub sm: Vec<SmRange>,
+    /// `bump` copied it from the release before, and nobody has confirmed it.
+    #[serde(default)]
+    pub provisional: bool,
 }
 
 /// A demand that a package makes of the GPU or the driver.
@@ -63,6 +66,19 @@ fn at_least(driver: &Version, floor: &Version) -> bool {
 impl Compat {
     pub fn support(&self, toolkit: &Version) -> Option<&Support> {
         self.0.get(&toolkit.cut(2))
+    }
+
+    /// The row of the release before `toolkit`'s, within its major.
+    pub fn before(&self, toolkit: &Version) -> Option<(&Version, &Support)> {
+        let earlier = self.0.range(..toolkit.cut(2)).next_back();
+        earlier.filter(|(release, _)| release.major() == toolkit.major())
+    }
+
+    pub fn provisional(&self) -> impl Iterator<Item = &Version> {
+        self.0
+            .iter()
+            .filter(|(_, support)| support.provisional)
+            .map(|(release, _)| release)
     }
 
     /// Why `toolkit` cannot run on `gpu`, if it cannot.

@@ -16,6 +16,12 @@ const MAX_FEED: u64 = 16;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// If a server asks for a longer pause than this, the request fails at once.
 const MAX_PAUSE: Duration = Duration::from_secs(60);
+/// What servers answer that have no HEAD, or whose signed links are for GET alone.
+const NO_HEAD: [StatusCode; 3] = [
+    StatusCode::FORBIDDEN,
+    StatusCode::METHOD_NOT_ALLOWED,
+    StatusCode::NOT_IMPLEMENTED,
+];
 
 /// `FROM=TO`: requests for URLs that start with FROM go to TO.
 #[derive(Debug, Clone)]
@@ -95,10 +101,10 @@ impl Client {
                 .read_to_end(&mut body)
                 .map_err(|error| connection(url, &error))?;
             if body.len() as u64 > MAX_FEED << 20 {
-                return Err(FetchError::BadReply {
-                    url: url.to_owned(),
-                    why: format!("larger than the limit of {MAX_FEED} MiB"),
-                });
+                return Err(FetchError::bad_reply(
+                    url,
+                    format!("larger than the limit of {MAX_FEED} MiB"),
+                ));
             }
             Ok(Document {
                 text: String::from_utf8_lossy(&body).into_owned(),
@@ -109,11 +115,19 @@ impl Client {
 
     /// Checks that the file is there. Returns its size, if the server says.
     pub fn head(&self, url: &str) -> Result<Option<u64>, FetchError> {
-        let response = self.retrying(|| self.send(Method::HEAD, url, |request| request))?;
+        let response = self.retrying(|| match self.send(Method::HEAD, url, |request| request) {
+            Err(error) if error.has_status(&NO_HEAD) => self.send(Method::GET, url, |request| {
+                request.header(header::RANGE, "bytes=0-0")
+            }),
+            response => response,
+        })?;
         refuse_web_page(url, &response)?;
-        Ok(header(&response, &header::CONTENT_LENGTH)
-            .and_then(|size| size.parse().ok())
-            .filter(|size| *size > 0))
+        let size = match ContentRange::of(&response) {
+            Some(range) => Some(range.total),
+            None if response.status() == StatusCode::PARTIAL_CONTENT => None,
+            None => header(&response, &header::CONTENT_LENGTH).and_then(|size| size.parse().ok()),
+        };
+        Ok(size.filter(|size| *size > 0))
     }
 
     pub(super) fn send(
@@ -184,6 +198,24 @@ impl Client {
     }
 }
 
+/// Where in the file a partial reply begins, and the size of the whole.
+#[derive(Clone, Copy)]
+pub(super) struct ContentRange {
+    pub start: u64,
+    pub total: u64,
+}
+
+impl ContentRange {
+    pub fn of(response: &Response) -> Option<Self> {
+        let text = header(response, &header::CONTENT_RANGE)?.strip_prefix("bytes ")?;
+        let range = Self {
+            start: text.split_once('-')?.0.parse().ok()?,
+            total: text.split_once('/')?.1.parse().ok()?,
+        };
+        (response.status() == StatusCode::PARTIAL_CONTENT).then_some(range)
+    }
+}
+
 pub(super) fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'a str> {
     response.headers().get(name)?.to_str().ok()
 }
@@ -191,10 +223,10 @@ pub(super) fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'
 /// A login page or an error page with status 200 must not be taken for the archive.
 pub(super) fn refuse_web_page(url: &str, response: &Response) -> Result<(), FetchError> {
     match header(response, &header::CONTENT_TYPE) {
-        Some(kind) if kind.starts_with("text/html") => Err(FetchError::BadReply {
-            url: url.to_owned(),
-            why: "the server sent a web page, not an archive".to_owned(),
-        }),
+        Some(kind) if kind.starts_with("text/html") => Err(FetchError::bad_reply(
+            url,
+            "the server sent a web page, not an archive",
+        )),
         _ => Ok(()),
     }
 }

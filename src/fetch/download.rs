@@ -2,16 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use reqwest::blocking::Response;
-use reqwest::{Method, StatusCode, header};
 
-use super::client::{connection, header, refuse_web_page};
 use super::hashes::Hashes;
-use super::{Client, FetchError};
+use super::transfer::Transfer;
+use super::{Client, FetchError, archive};
 use crate::gentoo::{DistEntry, DistName, HashKind};
 use crate::sys::{At, FileLock, fs};
 
@@ -41,12 +38,16 @@ pub struct Wanted<'a> {
     pub fresh: bool,
     /// Leaves the file in DISTDIR.
     pub keep: bool,
+    /// Reads it as the archive that it is named as. That is for a file for which nobody vouches.
+    pub inspect: bool,
 }
 
 pub struct Fetched {
     pub entry: DistEntry,
     /// It came from DISTDIR.
     pub reused: bool,
+    /// What an archive that was inspected unpacks into.
+    pub folder: Option<String>,
 }
 
 fn in_parallel<T: Sync, R: Send>(
@@ -54,15 +55,18 @@ fn in_parallel<T: Sync, R: Send>(
     items: &[T],
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
+    if items.len() < 2 {
+        return items.iter().map(work).collect();
+    }
     let pool = rayon::ThreadPoolBuilder::new()
-        .num_threads(threads.min(items.len()).max(1))
+        .num_threads(threads.min(items.len()))
         .build();
     pool.expect("threads can be started")
         .install(|| items.par_iter().with_max_len(1).map(&work).collect())
 }
 
 impl Wanted<'_> {
-    fn hashes(&self) -> Hashes {
+    pub(super) fn hashes(&self) -> Hashes {
         let known = self
             .expected
             .iter()
@@ -90,7 +94,35 @@ impl Wanted<'_> {
         }
     }
 
-    fn has_digest(&self) -> bool {
+    /// The file at `path`, whose digests are `entry`, if it is what is wanted.
+    fn accept(&self, entry: DistEntry, path: &Path) -> Result<Fetched, FetchError> {
+        self.check(&entry)?;
+        let inspected = self
+            .inspect
+            .then(|| archive::inspect(self.name, path))
+            .transpose();
+        let unsound = |error: std::io::Error| FetchError::Unsound {
+            name: self.name.clone(),
+            url: self.url.to_owned(),
+            cause: error.to_string().escape_debug().to_string(),
+        };
+        Ok(Fetched {
+            entry,
+            reused: false,
+            folder: inspected.map_err(unsound)?.flatten(),
+        })
+    }
+
+    fn accept_from_distdir(&self, mut file: File, path: &Path) -> Result<Fetched, FetchError> {
+        let mut hashes = self.hashes();
+        hashes.pull_all(&mut file).at(path)?;
+        Ok(Fetched {
+            reused: true,
+            ..self.accept(hashes.finish(), path)?
+        })
+    }
+
+    pub(super) fn has_digest(&self) -> bool {
         self.expected
             .as_ref()
             .is_some_and(|expected| !expected.digests.is_empty())
@@ -102,15 +134,8 @@ fn read_by_hand(wanted: &Wanted<'_>, path: &Path) -> Result<Fetched, FetchError>
         url: wanted.url.to_owned(),
         path: path.to_owned(),
     };
-    let mut file = fs::optional(File::open(path).at(path))?.ok_or_else(missing)?;
-    let mut hashes = wanted.hashes();
-    hashes.pull_all(&mut file).at(path)?;
-    let entry = hashes.finish();
-    wanted.check(&entry)?;
-    Ok(Fetched {
-        entry,
-        reused: true,
-    })
+    let file = fs::optional(File::open(path).at(path))?.ok_or_else(missing)?;
+    wanted.accept_from_distdir(file, path)
 }
 
 impl Downloader<'_> {
@@ -137,11 +162,8 @@ impl Downloader<'_> {
         if wanted.by_hand {
             return read_by_hand(wanted, &path);
         }
-        if let Some(entry) = self.reuse(wanted, &path)? {
-            return Ok(Fetched {
-                entry,
-                reused: true,
-            });
+        if let Some(fetched) = self.reuse(wanted, &path)? {
+            return Ok(fetched);
         }
         fs::create_dir(&self.distdir)?;
         let beside = |suffix| self.distdir.join(format!(".{}.{suffix}", wanted.name));
@@ -149,35 +171,31 @@ impl Downloader<'_> {
         // Projects can share a DISTDIR.
         let _lock = FileLock::wait(&validator)?;
 
-        let mut resumed = false;
-        let transfer = |resumed: &mut bool| {
-            self.client
-                .retrying(|| self.transfer(wanted, &partial, &validator, resumed))
+        let mut transfer = Transfer {
+            downloader: self,
+            wanted,
+            partial: partial.clone(),
+            validator: validator.clone(),
+            has_resumed: false,
         };
-        let mut entry = transfer(&mut resumed)?;
-        if resumed && wanted.check(&entry).is_err() {
+        let mut verdict = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
+        if transfer.has_resumed && verdict.is_err() {
             // The fault may lie in the part that we had.
             std::fs::remove_file(&partial).at(&partial)?;
-            entry = transfer(&mut resumed)?;
+            verdict = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
         }
-        let verdict = wanted.check(&entry);
         if verdict.is_ok() && wanted.keep {
-            std::fs::rename(&partial, &path)
+            std::fs::rename(&partial, &path).at(&path)?;
         } else {
-            std::fs::remove_file(&partial)
+            std::fs::remove_file(&partial).at(&partial)?;
         }
-        .at(&path)?;
         fs::optional(std::fs::remove_file(&validator).at(&validator))?;
-        verdict.map(|()| Fetched {
-            entry,
-            reused: false,
-        })
+        verdict
     }
 
     /// A file with no known digest is taken from DISTDIR only if upstream's has the same size.
-    fn reuse(&self, wanted: &Wanted<'_>, path: &Path) -> Result<Option<DistEntry>, FetchError> {
-        let Some(mut file) = fs::optional(File::open(path).at(path))?.filter(|_| !wanted.fresh)
-        else {
+    fn reuse(&self, wanted: &Wanted<'_>, path: &Path) -> Result<Option<Fetched>, FetchError> {
+        let Some(file) = fs::optional(File::open(path).at(path))?.filter(|_| !wanted.fresh) else {
             return Ok(None);
         };
         let size = match &wanted.expected {
@@ -187,92 +205,9 @@ impl Downloader<'_> {
         if size != Some(file.metadata().at(path)?.len()) {
             return Ok(None);
         }
-        let mut hashes = wanted.hashes();
-        hashes.pull_all(&mut file).at(path)?;
-        Ok(Some(hashes.finish()).filter(|entry| wanted.check(entry).is_ok()))
-    }
-
-    /// Asks for the rest of `partial` where that is safe: a digest, or the server's validator, will show a change.
-    fn request(
-        &self,
-        wanted: &Wanted<'_>,
-        have: u64,
-        validator: &str,
-    ) -> Result<Response, FetchError> {
-        if have > 0 && (wanted.has_digest() || !validator.is_empty()) {
-            let response = self.client.send(Method::GET, wanted.url, |request| {
-                let request = request.header(header::RANGE, format!("bytes={have}-"));
-                if validator.is_empty() {
-                    request
-                } else {
-                    request.header(header::IF_RANGE, validator)
-                }
-            });
-            let fits = |response: &Response| match header(response, &header::CONTENT_RANGE) {
-                Some(range) => range.starts_with(&format!("bytes {have}-")),
-                None => response.status() == StatusCode::OK,
-            };
-            match response {
-                Ok(response) if !fits(&response) => {}
-                Err(FetchError::Status {
-                    status: StatusCode::RANGE_NOT_SATISFIABLE,
-                    ..
-                }) => {}
-                response => return response,
-            }
-        }
-        self.client.send(Method::GET, wanted.url, |request| request)
-    }
-
-    fn transfer(
-        &self,
-        wanted: &Wanted<'_>,
-        partial: &Path,
-        validator: &Path,
-        resumed: &mut bool,
-    ) -> Result<DistEntry, FetchError> {
-        let have = partial.metadata().map_or(0, |metadata| metadata.len());
-        let mut response = self.request(
-            wanted,
-            have,
-            &std::fs::read_to_string(validator).unwrap_or_default(),
-        )?;
-        refuse_web_page(wanted.url, &response)?;
-
-        let mut file = File::options()
-            .create(true)
-            .read(true)
-            .append(true)
-            .open(partial)
-            .at(partial)?;
-        let mut hashes = wanted.hashes();
-        *resumed = response.status() == StatusCode::PARTIAL_CONTENT;
-        if *resumed {
-            hashes.pull_all(&mut file).at(partial)?;
-        } else {
-            file.set_len(0).at(partial)?;
-            let strong_tag = header(&response, &header::ETAG).filter(|tag| !tag.starts_with("W/"));
-            std::fs::write(
-                validator,
-                strong_tag
-                    .or(header(&response, &header::LAST_MODIFIED))
-                    .unwrap_or_default(),
-            )
-            .at(validator)?;
-        }
-
-        let mut report = self.progress.start(
-            wanted.name,
-            response.content_length().map(|rest| rest + hashes.size()),
-        );
-        loop {
-            let (chunk, result) = hashes.pull(&mut response);
-            file.write_all(&chunk).at(partial)?;
-            result.map_err(|error| connection(wanted.url, &error))?;
-            report(hashes.size());
-            if chunk.is_empty() {
-                return Ok(hashes.finish());
-            }
+        match wanted.accept_from_distdir(file, path) {
+            Err(FetchError::Mismatch { .. } | FetchError::Unsound { .. }) => Ok(None),
+            result => result.map(Some),
         }
     }
 }

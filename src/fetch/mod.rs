@@ -1,13 +1,17 @@
 //! HTTP, and the digests of what it brings.
 
+mod archive;
 mod client;
 mod download;
 mod hashes;
+mod transfer;
 
 pub use client::{Client, Mirror};
-pub use download::{Downloader, Progress, Wanted};
+pub use download::{Downloader, Fetched, Progress, Wanted};
 
 use std::time::Duration;
+
+use reqwest::StatusCode;
 
 use crate::gentoo::DistName;
 use crate::sys::FsError;
@@ -24,13 +28,19 @@ pub enum FetchError {
     #[error("{url} answers {status}")]
     Status {
         url: String,
-        status: reqwest::StatusCode,
+        status: StatusCode,
         retry_after: Option<Duration>,
     },
     #[error("{url}: the rate limit is used up; wait, or set GITHUB_TOKEN")]
     RateLimited { url: String },
     #[error("{url}: {why}")]
     BadReply { url: String, why: String },
+    #[error("{name} from {url} is not whole, or not what its name says: {cause}")]
+    Unsound {
+        name: DistName,
+        url: String,
+        cause: String,
+    },
     #[error("{name} from {url} is not the expected file: {conflict}")]
     Mismatch {
         name: DistName,
@@ -42,7 +52,18 @@ pub enum FetchError {
 }
 
 impl FetchError {
+    fn bad_reply(url: &str, why: impl Into<String>) -> Self {
+        Self::BadReply {
+            url: url.to_owned(),
+            why: why.into(),
+        }
+    }
+
+    fn has_status(&self, statuses: &[StatusCode]) -> bool {
+        matches!(self, Self::Status { status, .. } if statuses.contains(status))
+    }
+
     pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Status { status, .. } if status.as_u16() == 404)
+        self.has_status(&[StatusCode::NOT_FOUND, StatusCode::GONE])
     }
 }

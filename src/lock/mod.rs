@@ -53,6 +53,9 @@ pub struct LockedFile {
     pub name: DistName,
     pub role: Role,
     pub url: Url,
+    /// What an archive of sources unpacks into, if it was read when it was locked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<RelPath>,
     pub size: u64,
     pub digests: BTreeMap<HashKind, Attested>,
 }

@@ -69,14 +69,6 @@ impl Ledger {
         both.is_some_and(|(own, others)| own.recipes == others.recipes)
     }
 
-    /// Takes what `other` says of a file, which may be that it is gone.
-    pub fn follow(&mut self, other: &Self, path: &str) {
-        match other.0.get(path) {
-            Some(entry) => self.0.insert(path.to_owned(), entry.clone()),
-            None => self.0.remove(path),
-        };
-    }
-
     pub fn union(&self, other: &Self) -> Self {
         Self::parse(&format!("{self}{other}"))
     }

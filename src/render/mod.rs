@@ -21,12 +21,22 @@ pub use revision::Comparison;
 use templates::Templates;
 pub use templates::built_in_templates;
 
+use crate::gentoo::PackageName;
 use crate::lock::Locks;
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Problems, Project};
 
 /// Files by their path from the overlay's root.
 pub type Tree = BTreeMap<String, Vec<u8>>;
+
+pub fn files_of<'a>(
+    tree: &'a Tree,
+    package: &PackageName,
+) -> impl Iterator<Item = (&'a String, &'a Vec<u8>)> + use<'a> {
+    let folder = format!("{package}/");
+    tree.range(folder.clone()..)
+        .take_while(move |(path, _)| path.starts_with(&folder))
+}
 
 #[derive(Debug, Default)]
 pub struct Rendered {

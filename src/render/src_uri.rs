@@ -126,10 +126,11 @@ pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
     let folder = match (&ebuild.spec.source_dir, &ebuild.spec.upstream) {
         _ if ebuild.is_live() && !matches!(ebuild.spec.upstream, Upstream::Git(_)) => return None,
         (Some(folder), _) => folder.to_string(),
+        (None, _) if let Some(folder) = unpacked_folder(ebuild) => with_variables(folder, ebuild),
         (None, Upstream::Github(feed))
             if feed.assets.is_empty() && !ebuild.spec.build.is_binary() =>
         {
-            // GitHub drops the v of a tag that is a version, and turns slashes into hyphens.
+            // The archive was never read. GitHub drops the v of a tag that is a version, and turns slashes into hyphens.
             let tag = &ebuild.release.label;
             let version = tag
                 .strip_prefix('v')
@@ -149,4 +150,14 @@ pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
         _ => return None,
     };
     (folder != "${P}").then_some(folder)
+}
+
+/// The one that every archive unpacks into. The eclasses of a binary package find their own.
+fn unpacked_folder<'a>(ebuild: &Ebuild<'a>) -> Option<&'a str> {
+    let mut folders = ebuild
+        .archives
+        .iter()
+        .map(|archive| archive.file.folder.as_deref());
+    let first = folders.next()??;
+    (!ebuild.spec.build.is_binary() && folders.all(|other| other == Some(first))).then_some(first)
 }

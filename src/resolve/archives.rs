@@ -1,6 +1,6 @@
 //! Which of a release's files an ebuild uses, and on what conditions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, UseFlag};
@@ -37,8 +37,38 @@ pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
         && role.cuda.is_none_or(major)
 }
 
+pub(super) fn archives<'a>(
+    release: &'a Release,
+    spec: &Spec,
+    settings: &Settings,
+) -> Vec<Archive<'a>> {
+    let wanted = release
+        .files
+        .iter()
+        .filter(|locked| is_wanted(&locked.role, spec, settings));
+    wanted.map(|locked| Archive::new(locked, spec)).collect()
+}
+
+/// Sources are for every arch of the overlay.
+pub(super) fn platforms(archives: &[Archive<'_>], settings: &Settings) -> BTreeSet<Platform> {
+    let named = BTreeSet::from_iter(
+        archives
+            .iter()
+            .filter_map(|archive| archive.file.role.platform),
+    );
+    if named.is_empty() {
+        return settings
+            .arches
+            .iter()
+            .copied()
+            .map(Platform::from)
+            .collect();
+    }
+    named
+}
+
 impl<'a> Archive<'a> {
-    pub(super) fn new(file: &'a LockedFile, spec: &Spec) -> Self {
+    fn new(file: &'a LockedFile, spec: &Spec) -> Self {
         let optional = match (&spec.upstream, &file.role.component) {
             (Upstream::NvidiaRedist(feed), Some(component)) => feed.flag_of(component),
             _ => None,

@@ -29,7 +29,7 @@ impl CudaMajors {
             let roles = archives
                 .iter()
                 .map(|archive| &archive.file.role)
-                .filter(|role| role.platform == Some(platform));
+                .filter(|role| role.platform.is_none_or(|own| own == platform));
             let named: BTreeSet<_> = roles.filter_map(|role| role.cuda).collect();
             (
                 platform,

@@ -1,16 +1,16 @@
 //! One version of one package, with everything that can be derived.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::archives::{Archive, distfiles, flag, is_wanted};
+use super::archives::{Archive, archives, distfiles, flag, platforms};
 use super::build_depends::BuildDepends;
 use super::cuda_majors::CudaMajors;
 use super::eclasses::Eclasses;
 use super::faults;
 use super::flags::{Flag, flags, required_use, restrict};
 use super::keywords::{is_stable, keywords};
-use crate::cuda::{Platform, Support};
+use crate::cuda::Support;
 use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version};
 use crate::lock::Release;
 use crate::spec::{
@@ -57,18 +57,8 @@ impl<'a> Ebuild<'a> {
     ) -> Result<Self, Problems> {
         let (settings, version) = (&project.settings, &release.version);
         let spec = file.spec(version)?;
-        let files = release
-            .files
-            .iter()
-            .filter(|locked| is_wanted(&locked.role, &spec, settings));
-        let archives: Vec<_> = files.map(|locked| Archive::new(locked, &spec)).collect();
-        let mut platforms: BTreeSet<_> = archives
-            .iter()
-            .filter_map(|archive| archive.file.role.platform)
-            .collect();
-        if platforms.is_empty() {
-            platforms.extend(settings.arches.iter().copied().map(Platform::from));
-        }
+        let archives = archives(release, &spec, settings);
+        let platforms = platforms(&archives, settings);
         let cuda_majors = CudaMajors::new(&platforms, &archives, &spec, settings);
 
         let tree = |key: &[&str], depends: &Depends| {

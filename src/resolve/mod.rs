@@ -11,6 +11,7 @@ mod functions;
 mod installation;
 mod keywords;
 mod needs;
+mod targets;
 mod unspecified;
 
 use rayon::prelude::*;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 pub use archives::{Archive, by_platform, is_wanted};
 pub use ebuild::Ebuild;
 pub use functions::Function;
+pub use targets::targets;
 pub use unspecified::Unspecified;
 
 use crate::lock::{Locks, Release};

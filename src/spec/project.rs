@@ -28,6 +28,8 @@ pub struct Project {
     pub files: BTreeMap<String, Vec<u8>>,
     /// `templates/`, which takes the place of built-in templates of the same name.
     pub templates: BTreeMap<String, String>,
+    /// For each package that others extend, those others.
+    heirs: BTreeMap<PackageName, Vec<PackageName>>,
 }
 
 impl Project {
@@ -60,6 +62,15 @@ impl Project {
         let templates =
             problems.keep(folder.read_all("templates", |path| fs::read_text(path, MAX_TEXT)));
         let packages = problems.keep(folder.packages());
+        let mut heirs = BTreeMap::<_, Vec<_>>::new();
+        for package in packages.iter().flatten() {
+            if let Some(parent) = &package.base.extends {
+                heirs
+                    .entry(parent.clone())
+                    .or_default()
+                    .push(package.name.clone());
+            }
+        }
         let project = || {
             Some(Self {
                 root: root.to_owned(),
@@ -72,16 +83,34 @@ impl Project {
                     .collect(),
                 files: files?,
                 templates: templates?,
+                heirs,
             })
         };
         project().ok_or(problems)
     }
 
-    /// The packages that use this one's lock, and itself.
-    pub fn sharing(&self, owner: &PackageName) -> impl Iterator<Item = &PackageFile> {
-        self.packages
-            .values()
-            .filter(move |file| file.lock_owner() == owner)
+    /// The root of the project that `folder` is in, or else `folder`.
+    pub fn find_root(folder: &Path) -> PathBuf {
+        let is_root = |folder: &&Path| {
+            ["yaml", "yml"]
+                .iter()
+                .any(|end| folder.join(format!("specs/overlay.{end}")).exists())
+        };
+        let whole = folder.canonicalize().ok().filter(|_| !is_root(&folder));
+        let above = whole
+            .iter()
+            .flat_map(|whole| whole.ancestors())
+            .find(is_root);
+        above.unwrap_or(folder).to_owned()
+    }
+
+    /// A lock's owner, and then the packages that use its lock.
+    pub fn sharing<'a>(&'a self, owner: &'a PackageName) -> impl Iterator<Item = &'a PackageFile> {
+        let heirs = self.heirs.get(owner).into_iter().flatten();
+        [owner]
+            .into_iter()
+            .chain(heirs)
+            .filter_map(|name| self.packages.get(name))
     }
 
     /// A package by `category/name`, or by its name alone if no other has it.
@@ -102,6 +131,20 @@ impl Project {
             ),
         }
     }
+}
+
+/// The package whose folder has the file at this path from the project's root.
+pub fn package_of(path: &str) -> Option<PackageName> {
+    match Vec::from_iter(path.splitn(4, '/'))[..] {
+        ["specs", category, name, _] if category != "files" => {
+            format!("{category}/{name}").parse().ok()
+        }
+        _ => None,
+    }
+}
+
+pub fn read_compat(source: Source) -> Result<Compat, Problem> {
+    yaml::parse(source)?.typed()
 }
 
 fn read_settings(tree: &Node) -> Result<Settings, Problem> {

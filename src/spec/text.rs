@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use regex::{Captures, Regex};
 
-use crate::gentoo::{PackageName, Version};
+use crate::gentoo::PackageName;
 use crate::text_type::{Invalid, checked_string, is_word, join, text_type};
 
 /// One line of prose, which stays text wherever it goes. Line breaks in the YAML become spaces.
@@ -164,7 +164,7 @@ checked_string!(
 );
 
 impl VersionText {
-    pub fn expand(&self, package: &PackageName, version: &Version) -> String {
+    pub fn expand(&self, package: &PackageName, version: &impl fmt::Display) -> String {
         expand(self, package.name(), &version.to_string())
     }
 }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Url, VersionText};
+use super::{TagPattern, TagRegex, Url, VersionText};
 use crate::cuda::Platform;
 use crate::gentoo::{Name, UseFlag, Version, VersionRange};
 use crate::text_type::{Invalid, checked_string, is_word, text_type};
@@ -129,9 +129,12 @@ checked_string!(
 pub struct GithubFeed {
     /// owner/name.
     pub repo: GithubRepo,
-    /// How tags are spelt, with ${PV} for the version. The default is v${PV}.
-    #[serde(default = "usual_tags")]
-    pub tag: Vec<VersionText>,
+    /// How tags are spelt. The default is v${PV}.
+    #[serde(default = "TagPattern::usual")]
+    pub tag: Vec<TagPattern>,
+    /// Regular expressions for tags that are no releases of this package. `bump` names any other that looks newer.
+    #[serde(default)]
+    pub ignore: Vec<TagRegex>,
     /// The release asset for each platform, in place of the tag's archive.
     #[serde(default)]
     pub assets: BTreeMap<Platform, VersionText>,
@@ -153,9 +156,12 @@ pub struct PageFeed {
 #[serde(deny_unknown_fields, rename = "GitOrText")]
 pub struct GitFeed {
     pub url: Url,
-    /// How tags are spelt, with ${PV} for the version. The default is v${PV}.
-    #[serde(default = "usual_tags")]
-    pub tag: Vec<VersionText>,
+    /// How tags are spelt. The default is v${PV}.
+    #[serde(default = "TagPattern::usual")]
+    pub tag: Vec<TagPattern>,
+    /// Regular expressions for tags that are no releases of this package. `bump` names any other that looks newer.
+    #[serde(default)]
+    pub ignore: Vec<TagRegex>,
     /// As EGIT_SUBMODULES. The default is all of them.
     pub submodules: Option<Vec<Submodule>>,
 }
@@ -166,10 +172,6 @@ checked_string!(
     "write a name or \"*\", with - in front to leave it out",
     |text| { is_word(text, "+_.-/*") }
 );
-
-fn usual_tags() -> Vec<VersionText> {
-    vec!["v${PV}".parse().expect("a valid pattern")]
-}
 
 /// Only parsed here. Compiling it would be most of the time that `check` takes.
 #[derive(Debug, Clone)]
@@ -215,4 +217,6 @@ pub struct Policy {
     pub within: Option<VersionRange>,
     /// Takes alphas, betas and release candidates too.
     pub prereleases: bool,
+    /// Platforms that upstream no longer builds for, so that no release waits for them.
+    pub gone: Vec<Platform>,
 }

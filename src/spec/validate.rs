@@ -94,13 +94,11 @@ pub fn validate(name: &PackageName, spec: &Spec, tree: &Node) -> Problems {
         Upstream::Page(_) | Upstream::Absent => None,
     };
     if let Some((feed, tags)) = tags {
-        let holds = |tag: &str| tag.matches('$').count() == 1 && tag.contains("${PV}");
-        let valid = !tags.is_empty() && tags.iter().all(|tag| holds(tag));
         require(
-            valid,
+            !tags.is_empty(),
             &["upstream", feed, "tag"],
-            "a tag needs ${PV} once, and no other variable",
-            "write it like v${PV}",
+            "there is no pattern here",
+            "write one like v${PV}",
         );
     }
 

@@ -89,7 +89,11 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FsError> {
 /// Reads UTF-8 text, less a byte order mark and carriage returns.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, FsError> {
     let text = io::read_to_string(open(path, limit)?).at(path)?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(plain_text(&text))
+}
+
+pub fn plain_text(text: &str) -> String {
+    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
 /// The plain files below `folder`, in order, as paths relative to it. There may be no such folder.

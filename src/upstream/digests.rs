@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::redist::{Redistrib, entries};
+use super::redistrib::{Redistrib, entries};
 use crate::gentoo::{DistEntry, DistName, Manifest};
 use crate::spec::Problem;
 use crate::sys::{At, fs};

@@ -5,36 +5,39 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::tags::version_of;
-use super::{FeedError, Listed, Offer};
-use crate::fetch::Client;
+use super::tags::TagReader;
+use super::{Feed, FeedError, Listing, Offer};
 use crate::spec::GitFeed;
 
-pub fn list(client: &Client, feed: &GitFeed) -> Result<Vec<Listed>, FeedError> {
+pub fn list(feed: &Feed<'_>, spec: &GitFeed) -> Result<Listing, FeedError> {
     // The smart protocol has a space here, and the dumb one a tab.
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"([0-9a-f]{40})[ \t]refs/tags/([^\s\x00^]+)").expect("a valid pattern")
     });
     let url = format!(
         "{}/info/refs?service=git-upload-pack",
-        feed.url.trim_end_matches('/')
+        spec.url.trim_end_matches('/')
     );
-    let refs = client.document(&url, None)?.text;
+    let refs = feed.client.document(&url, None)?.text;
     // An annotated tag is followed by `name^{}` with its commit, which then takes its place here.
     let commits: BTreeMap<_, _> = TAG
         .captures_iter(&refs)
         .map(|found| found.extract().1)
         .map(|[id, tag]| (tag, id))
         .collect();
-    let listed = |(tag, id): (&str, &str)| {
-        let offer = Offer::new(version_of(tag, &feed.tag)?, tag.parse().ok()?, Vec::new());
-        Some(
-            Offer {
-                commit: Some(id.parse().ok()?),
-                ..offer
-            }
-            .into(),
-        )
-    };
-    Ok(commits.into_iter().filter_map(listed).collect())
+    let reader = TagReader::new(&spec.tag, &spec.ignore)
+        .map_err(|error| FeedError::misfit(&spec.url, error))?;
+    let mut listing = Listing::default();
+    for tagged in reader.sort(
+        &Vec::from_iter(commits.keys().copied()),
+        feed.lock,
+        &mut listing,
+    ) {
+        let offer = Offer {
+            commit: commits[&*tagged.tag].parse().ok(),
+            ..Offer::new(tagged.version, tagged.tag, Vec::new())
+        };
+        listing.releases.push(offer.into());
+    }
+    Ok(listing)
 }

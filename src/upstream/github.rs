@@ -1,14 +1,18 @@
 //! GitHub's REST API: a repository's tags, or its releases and their assets.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::tags::version_of;
-use super::{FeedError, Listed, Offer, OfferedFile};
+use super::tags::{TagReader, Tagged};
+use super::{Feed, FeedError, Listed, Listing, Offer, OfferedFile};
+use crate::cuda::Platform;
 use crate::fetch::Client;
-use crate::gentoo::{DistEntry, HashKind, PackageName, Version};
+use crate::gentoo::{DistEntry, HashKind, Version};
 use crate::lock::Role;
-use crate::spec::{GithubFeed, GithubRepo, RelPath, Url};
+use crate::spec::{GithubFeed, GithubRepo, TagPattern, Url, VersionText};
+use crate::text_type::join;
 
 /// Of 100 entries each.
 const MAX_PAGES: u32 = 100;
@@ -68,44 +72,51 @@ fn get_all(client: &Client, url: &str) -> Result<Vec<TagOrRelease>, FeedError> {
     ))
 }
 
-pub fn list(
-    client: &Client,
-    feed: &GithubFeed,
-    package: &PackageName,
-) -> Result<Vec<Listed>, FeedError> {
-    let kind = if feed.assets.is_empty() {
+pub fn list(feed: &Feed<'_>, spec: &GithubFeed) -> Result<Listing, FeedError> {
+    let kind = if spec.assets.is_empty() {
         "tags"
     } else {
         "releases"
     };
-    let listed = |item: TagOrRelease| {
-        let tag = item.tag_name.or(item.name).filter(|_| !item.draft)?;
-        let mut offer = offer(
-            feed,
-            package,
-            version_of(&tag, &feed.tag)?,
-            tag.parse().ok()?,
-        )?;
-        if !feed.assets.is_empty() {
-            offer.files.retain_mut(|file| {
-                let asset = item
-                    .assets
-                    .iter()
-                    .find(|asset| file.url.ends_with(&format!("/{}", asset.name)));
-                file.claim = asset.and_then(Asset::claim);
-                asset.is_some()
-            });
+    let url = format!("{}/{kind}", api(&spec.repo));
+    let items = get_all(feed.client, &url)?;
+    let published = items.iter().filter(|item| !item.draft);
+    let by_tag = BTreeMap::from_iter(published.filter_map(|item| Some((item.tag()?, item))));
+
+    let reader =
+        TagReader::new(&spec.tag, &spec.ignore).map_err(|error| FeedError::misfit(&url, error))?;
+    let mut listing = Listing::default();
+    let mut has_any_file = false;
+    let mut newest_assets: &[Asset] = &[];
+    for tagged in reader.sort(
+        &Vec::from_iter(by_tag.keys().copied()),
+        feed.lock,
+        &mut listing,
+    ) {
+        let item = by_tag[&*tagged.tag];
+        let offer = offer(feed, spec, tagged, Some(&item.assets));
+        has_any_file |= !offer.files.is_empty();
+        if !item.assets.is_empty() {
+            newest_assets = &item.assets;
         }
-        let listed = Listed::from(offer);
-        Some(Listed {
-            prerelease: listed.prerelease || item.prerelease,
-            ..listed
-        })
-    };
-    Ok(get_all(client, &format!("{}/{kind}", api(&feed.repo)))?
-        .into_iter()
-        .filter_map(listed)
-        .collect())
+        let mut listed = Listed::from(offer);
+        listed.prerelease |= item.prerelease;
+        listing.releases.push(listed);
+    }
+    if !has_any_file && !newest_assets.is_empty() {
+        let names = join(newest_assets.iter().map(|asset| &asset.name), ", ");
+        return Err(FeedError::misfit(
+            &url,
+            format!("no release has any of its `assets`; the newest has {names}"),
+        ));
+    }
+    Ok(listing)
+}
+
+impl TagOrRelease {
+    fn tag(&self) -> Option<&str> {
+        self.tag_name.as_deref().or(self.name.as_deref())
+    }
 }
 
 impl Asset {
@@ -124,55 +135,86 @@ impl Asset {
     }
 }
 
-/// What the release would be called, without asking GitHub.
-pub fn predict(feed: &GithubFeed, package: &PackageName, version: &Version) -> Option<Offer> {
-    let upstream_version = version.to_string().replace('_', "-");
-    offer(
+/// The release, if its tag and files can be known with no request: from the lock, or from the one way to spell it.
+pub fn without_asking(feed: &Feed<'_>, spec: &GithubFeed, version: &Version) -> Option<Offer> {
+    if !spec.assets.is_empty() && feed.digests.is_none() {
+        return None;
+    }
+    let spelling = version.to_string();
+    let is_only_numbers = version.cut(usize::MAX).to_string() == spelling;
+    let tag = match (feed.lock.release(version), &spec.tag[..]) {
+        (Some(locked), _) if spec.assets.is_empty() => locked.label.clone(),
+        (_, [TagPattern::Around { before, after }]) if is_only_numbers => {
+            format!("{before}{spelling}{after}").parse().ok()?
+        }
+        _ => return None,
+    };
+    Some(offer(
         feed,
-        package,
-        version.clone(),
-        feed.tag
-            .first()?
-            .replace("${PV}", &upstream_version)
-            .parse()
-            .ok()?,
-    )
+        spec,
+        Tagged {
+            tag,
+            version: version.clone(),
+            spelling,
+        },
+        None,
+    ))
 }
 
-fn offer(
-    feed: &GithubFeed,
-    package: &PackageName,
-    version: Version,
-    tag: RelPath,
-) -> Option<Offer> {
-    let base: Url = format!("https://github.com/{}", feed.repo).parse().ok()?;
-    let files = if feed.assets.is_empty() {
-        let name = format!("{}-{version}.tar.gz", package.name())
-            .parse()
-            .ok()?;
-        let url = base.join(&format!("archive/refs/tags/{tag}.tar.gz")).ok()?;
-        vec![OfferedFile {
-            name,
-            url,
-            role: Role::default(),
-            claim: None,
-        }]
+/// With no `published` assets to go by, it has all that the spec names.
+fn offer(feed: &Feed<'_>, spec: &GithubFeed, tagged: Tagged, published: Option<&[Asset]>) -> Offer {
+    let base: Url = format!("https://github.com/{}", spec.repo)
+        .parse()
+        .expect("a repository's name is safe in a URL");
+    let files = if spec.assets.is_empty() {
+        Vec::from_iter(tag_archive(feed, &base, &tagged))
     } else {
-        let assets = feed.assets.iter().map(|(platform, name)| {
-            let path = format!("releases/download/{tag}/{}", name.expand(package, &version));
-            let role = Role {
-                platform: Some(*platform),
-                ..Role::default()
-            };
-            let mut file = OfferedFile::below(&base, &path, role, None).ok()?;
-            if !name.contains('$') {
-                file.name = file.name.versioned(package, &version).ok()?;
-            }
-            Some(file)
-        });
-        assets.collect::<Option<_>>()?
+        let asset = |(platform, name)| asset(feed, &base, &tagged, platform, name, published);
+        spec.assets.iter().filter_map(asset).collect()
     };
-    Some(Offer::new(version, tag, files))
+    Offer::new(tagged.version, tagged.tag, files)
+}
+
+fn tag_archive(feed: &Feed<'_>, base: &Url, tagged: &Tagged) -> Option<OfferedFile> {
+    Some(OfferedFile {
+        name: format!("{}-{}.tar.gz", feed.package.name(), tagged.version)
+            .parse()
+            .ok()?,
+        url: base
+            .join(&format!("archive/refs/tags/{}.tar.gz", tagged.tag))
+            .ok()?,
+        role: Role::default(),
+        claim: None,
+    })
+}
+
+fn asset(
+    feed: &Feed<'_>,
+    base: &Url,
+    tagged: &Tagged,
+    platform: &Platform,
+    name: &VersionText,
+    published: Option<&[Asset]>,
+) -> Option<OfferedFile> {
+    let gentoos = name.expand(feed.package, &tagged.version);
+    let (name, claim) = match published {
+        Some(assets) => {
+            let upstreams = name.expand(feed.package, &tagged.spelling);
+            let asset = assets
+                .iter()
+                .find(|asset| asset.name == upstreams || asset.name == gentoos)?;
+            (&asset.name, asset.claim())
+        }
+        None => (&gentoos, None),
+    };
+    let role = Role {
+        platform: Some(*platform),
+        ..Role::default()
+    };
+    let path = format!("releases/download/{}/{name}", tagged.tag);
+    let mut file = OfferedFile::below(base, &path, role, claim).ok()?;
+    file.name = file.name.versioned(feed.package, &tagged.version).ok()?;
+    Some(file)
 }
 
 /// What `new` needs to know of a repository.

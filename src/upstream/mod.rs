@@ -3,19 +3,29 @@
 mod digests;
 mod git_refs;
 mod github;
+mod listing;
 mod page;
 mod redist;
+mod redistrib;
+mod shapes;
+mod spelling;
 mod tags;
 
 pub use digests::Digests;
 pub use github::describe_repository;
+pub use listing::{Listed, Listing, Offer, OfferedFile, Stray, StrayKind};
 pub use redist::newest_release;
+pub use shapes::Shape;
+pub use spelling::rank as rank_of_tag;
 
 use crate::fetch::{Client, FetchError};
-use crate::gentoo::{DistEntry, DistName, PackageName, Version};
-use crate::lock::{CommitId, Role};
-use crate::spec::{RelPath, Upstream, Url};
-use crate::text_type::Invalid;
+use crate::gentoo::{PackageName, Version};
+use crate::lock::{Lock, Release};
+use crate::spec::Upstream;
+use crate::text_type::join;
+
+/// How many tags an error shows.
+const EXAMPLES: usize = 3;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FeedError {
@@ -23,146 +33,127 @@ pub enum FeedError {
     Fetch(#[from] FetchError),
     #[error("{url} is no usable feed: {why}")]
     Unusable { url: String, why: String },
+    /// The feed is sound.
+    #[error("the spec does not fit {url}: {why}")]
+    Misfit { url: String, why: String },
     #[error("upstream has no release {0}")]
     NoSuchRelease(Version),
+    #[error("upstream's release {0} has no archive yet")]
+    NoArchive(Version),
 }
 
 impl FeedError {
     fn unusable(url: &str, why: impl ToString) -> Self {
         Self::Unusable {
             url: url.to_owned(),
-            why: why
-                .to_string()
-                .escape_debug()
-                .collect::<String>()
-                .replace("\\'", "'"),
+            why: printable(why),
         }
     }
-}
 
-/// A release that a feed names.
-#[derive(Debug, Clone)]
-pub struct Listed {
-    /// For a redistrib feed this is the label, which may have fewer numbers than the version.
-    pub version: Version,
-    pub label: RelPath,
-    pub prerelease: bool,
-    /// A redistrib index has only labels, and `Feed::offer` fetches the rest.
-    offer: Option<Offer>,
-}
-
-/// A release with its files.
-#[derive(Debug, Clone)]
-pub struct Offer {
-    pub version: Version,
-    pub label: RelPath,
-    pub commit: Option<CommitId>,
-    pub files: Vec<OfferedFile>,
-    /// What the feed has that the spec neither takes nor ignores.
-    pub left_out: Vec<String>,
-}
-
-#[derive(Debug, Clone)]
-pub struct OfferedFile {
-    pub name: DistName,
-    pub url: Url,
-    pub role: Role,
-    /// The vendor's word on size and digest.
-    pub claim: Option<DistEntry>,
-}
-
-impl OfferedFile {
-    fn below(
-        base: &Url,
-        path: &str,
-        role: Role,
-        claim: Option<DistEntry>,
-    ) -> Result<Self, Invalid> {
-        let path: RelPath = path.parse()?;
-        Ok(Self {
-            name: path.rsplit('/').next().unwrap_or_default().parse()?,
-            url: base.join(&path)?,
-            role,
-            claim,
-        })
-    }
-}
-
-impl Offer {
-    fn new(version: Version, label: RelPath, files: Vec<OfferedFile>) -> Self {
-        Self {
-            version,
-            label,
-            commit: None,
-            files,
-            left_out: Vec::new(),
+    fn misfit(url: &str, why: impl ToString) -> Self {
+        Self::Misfit {
+            url: url.to_owned(),
+            why: printable(why),
         }
     }
+
+    pub fn is_not_found(&self) -> bool {
+        matches!(self, Self::Fetch(error) if error.is_not_found())
+    }
 }
 
-impl From<Offer> for Listed {
-    fn from(offer: Offer) -> Self {
-        let (version, label) = (offer.version.clone(), offer.label.clone());
-        Self {
-            prerelease: version.is_prerelease(),
-            version,
-            label,
-            offer: Some(offer),
-        }
-    }
+fn printable(text: impl ToString) -> String {
+    text.to_string()
+        .escape_debug()
+        .to_string()
+        .replace("\\'", "'")
 }
 
 pub struct Feed<'a> {
     pub client: &'a Client,
     pub package: &'a PackageName,
     pub upstream: &'a Upstream,
+    /// It knows how upstream spells the versions in it.
+    pub lock: &'a Lock,
     pub digests: Option<&'a Digests>,
 }
 
 impl Feed<'_> {
-    /// Oldest first. A feed with nothing in it is broken, not up to date.
-    pub fn list(&self) -> Result<Vec<Listed>, FeedError> {
-        let (url, mut listed) = match self.upstream {
-            Upstream::NvidiaRedist(feed) => (
-                feed.base().to_string(),
-                redist::list(self.client, &feed.base())?,
+    /// A feed with nothing in it is broken, not up to date.
+    pub fn list(&self) -> Result<Listing, FeedError> {
+        let (url, mut listing) = match self.upstream {
+            Upstream::NvidiaRedist(spec) => (
+                spec.base().to_string(),
+                redist::list(self.client, &spec.base())?,
             ),
-            Upstream::Github(feed) => (
-                github::api(&feed.repo),
-                github::list(self.client, feed, self.package)?,
-            ),
-            Upstream::Page(feed) => (
-                crate::text_type::join(&feed.url, ", "),
-                page::list(self.client, feed, self.digests)?,
-            ),
-            Upstream::Git(feed) => (feed.url.to_string(), git_refs::list(self.client, feed)?),
-            Upstream::Absent => return Ok(Vec::new()),
+            Upstream::Github(spec) => (github::api(&spec.repo), github::list(self, spec)?),
+            Upstream::Page(spec) => (join(&spec.url, ", "), page::list(self, spec)?),
+            Upstream::Git(spec) => (spec.url.to_string(), git_refs::list(self, spec)?),
+            Upstream::Absent => return Ok(Listing::default()),
         };
-        if listed.is_empty() {
+        listing.releases.sort_by(|a, b| a.rank.cmp(&b.rank));
+        listing.strays.sort_by(|a, b| a.rank.cmp(&b.rank));
+        if !listing.releases.is_empty() {
+            return Ok(listing);
+        }
+        if listing.strays.is_empty() {
+            let why = "it lists no release that fits the spec; check the spec's tag or pattern too"
+                .to_owned();
             return Err(FeedError::unusable(
                 &url,
-                "it lists no release that fits the spec; check the spec's tag or pattern too",
+                join([why].iter().chain(&listing.notes), "; "),
             ));
         }
-        listed.sort_by(|a, b| a.version.cmp(&b.version));
-        Ok(listed)
+        let examples = join(
+            listing.strays.iter().rev().take(EXAMPLES).map(|it| &it.tag),
+            ", ",
+        );
+        Err(FeedError::misfit(
+            &url,
+            format!("its `tag` matches none of the tags, such as {examples}"),
+        ))
+    }
+
+    /// Where a locked release stands among the listed ones.
+    pub fn rank(&self, release: &Release) -> Version {
+        let label = release.label.parse().ok();
+        let label = label.filter(|_| matches!(self.upstream, Upstream::NvidiaRedist(_)));
+        label.unwrap_or_else(|| release.version.clone())
     }
 
     pub fn offer(&self, listed: &Listed) -> Result<Offer, FeedError> {
-        listed
-            .offer
-            .clone()
-            .map_or_else(|| self.find(&listed.version), Ok)
+        match (&listed.offer, self.upstream) {
+            (Some(offer), _) => Ok(offer.clone()),
+            (None, Upstream::NvidiaRedist(spec)) => redist::offer(self.client, spec, &listed.rank),
+            (None, _) => Err(FeedError::NoSuchRelease(listed.rank.clone())),
+        }
+    }
+
+    /// Whether upstream has taken back a release that is locked.
+    pub fn has_withdrawn(&self, release: &Release, listing: &Listing) -> bool {
+        if listing.find(release).is_some()
+            || listing
+                .strays
+                .iter()
+                .any(|stray| stray.tag == *release.label)
+        {
+            return false;
+        }
+        match self.upstream {
+            Upstream::Page(_) => page::has_withdrawn(self, release, listing),
+            Upstream::Absent => false,
+            Upstream::NvidiaRedist(_) | Upstream::Github(_) | Upstream::Git(_) => true,
+        }
     }
 
     /// One release, without listing the others where that can be done.
     pub fn find(&self, version: &Version) -> Result<Offer, FeedError> {
         let found = match self.upstream {
-            Upstream::NvidiaRedist(feed) => redist::find(self.client, feed, version)?,
-            Upstream::Github(feed)
-                if feed.tag.len() == 1 && (feed.assets.is_empty() || self.digests.is_some()) =>
+            Upstream::NvidiaRedist(spec) => redist::find(self, spec, version)?,
+            Upstream::Github(spec)
+                if let Some(offer) = github::without_asking(self, spec, version) =>
             {
-                github::predict(feed, self.package, version)
+                Some(offer)
             }
             Upstream::Absent => {
                 let label = version
@@ -172,18 +163,28 @@ impl Feed<'_> {
                     .filter(|_| !version.has_revision());
                 label.map(|label| Offer::new(version.clone(), label, Vec::new()))
             }
-            _ => {
-                let listed = self.list()?;
-                let exact = listed.iter().find(|listed| listed.version == *version);
-                // NVIDIA's versions end in a build number, which people leave out.
-                let build = || {
-                    listed
-                        .iter()
-                        .rfind(|listed| listed.version.cut(3) == *version && !listed.prerelease)
-                };
-                exact.or_else(build).and_then(|listed| listed.offer.clone())
-            }
+            _ => self.find_listed(version)?,
         };
-        found.ok_or_else(|| FeedError::NoSuchRelease(version.clone()))
+        let offer = found.ok_or_else(|| FeedError::NoSuchRelease(version.clone()))?;
+        if self.lacks_archives(&offer) && self.lock.release(version).is_none() {
+            return Err(FeedError::NoArchive(offer.version));
+        }
+        Ok(offer)
+    }
+
+    fn find_listed(&self, version: &Version) -> Result<Option<Offer>, FeedError> {
+        let listed = self.list()?.releases;
+        let exact = listed.iter().find(|listed| listed.rank == *version);
+        // NVIDIA's versions end in a build number, which people leave out.
+        let build = || {
+            listed
+                .iter()
+                .rfind(|listed| listed.rank.cut(3) == *version && !listed.prerelease)
+        };
+        Ok(exact.or_else(build).and_then(|listed| listed.offer.clone()))
+    }
+
+    pub fn lacks_archives(&self, offer: &Offer) -> bool {
+        offer.files.is_empty() && !matches!(self.upstream, Upstream::Git(_) | Upstream::Absent)
     }
 }

@@ -4,57 +4,118 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 
-use super::{Digests, FeedError, Listed, Offer, OfferedFile};
-use crate::fetch::Client;
+use super::{Feed, FeedError, Listing, Offer, OfferedFile, spelling};
 use crate::gentoo::Version;
-use crate::lock::Role;
-use crate::spec::PageFeed;
+use crate::lock::{LockedFile, Release, Role};
+use crate::spec::{PageFeed, RelPath};
 
-/// A redistrib file given with `--digests` has the archives' paths, so it stands in for the pages.
-pub fn list(
-    client: &Client,
-    feed: &PageFeed,
-    digests: Option<&Digests>,
-) -> Result<Vec<Listed>, FeedError> {
-    let text = match digests.filter(|digests| !digests.paths.is_empty()) {
-        Some(digests) => digests.paths.join("\n"),
-        None => feed
-            .url
-            .iter()
-            .map(|url| Ok(client.document(url, None)?.text + "\n"))
-            .collect::<Result<_, FeedError>>()?,
+/// The links to one version.
+struct Links {
+    label: RelPath,
+    files: BTreeMap<Role, Vec<OfferedFile>>,
+}
+
+pub fn list(feed: &Feed<'_>, spec: &PageFeed) -> Result<Listing, FeedError> {
+    let mut listing = Listing::default();
+    // A redistrib file given with `--digests` has the archives' paths, so it stands in for the pages.
+    let text = match feed.digests.filter(|digests| !digests.paths.is_empty()) {
+        Some(digests) => {
+            listing.is_partial = true;
+            digests.paths.join("\n")
+        }
+        None => read_pages(feed, spec, &mut listing)?,
     };
-    let mut releases = BTreeMap::<Version, BTreeMap<_, _>>::new();
-    for (platform, pattern) in &feed.files {
-        let pattern = Regex::new(&pattern.to_string())
-            .map_err(|error| FeedError::unusable(&feed.base, error))?;
-        for found in pattern.captures_iter(&text) {
-            let version = found
-                .name("version")
-                .and_then(|version| version.as_str().parse::<Version>().ok());
-            let Some(version) = version.filter(|version| !version.has_revision()) else {
-                continue;
-            };
-            let cuda = found
-                .name("cuda")
-                .and_then(|major| major.as_str().parse().ok());
-            let role = Role {
-                platform: Some(*platform),
-                component: None,
-                cuda,
-                extra: None,
-            };
-            let file = OfferedFile::below(&feed.base, &found[0], role.clone(), None);
-            releases
-                .entry(version)
-                .or_default()
-                .entry(role)
-                .or_insert(file.map_err(|error| FeedError::unusable(&feed.base, error))?);
+    for (version, Links { label, files }) in links(feed, spec, &text)? {
+        // Of the builds for CUDA 13.1 and 13.2, the later stands for 13, unless the other is locked.
+        let preference = |file: &OfferedFile| {
+            let is_locked = feed.lock.files().any(|locked| locked.url == file.url);
+            (is_locked, spelling::rank(&file.url))
+        };
+        let chosen = files
+            .into_values()
+            .filter_map(|alike| alike.into_iter().rev().max_by_key(preference));
+        listing
+            .releases
+            .push(Offer::new(version, label, chosen.collect()).into());
+    }
+    Ok(listing)
+}
+
+/// One page that answers is enough.
+fn read_pages(
+    feed: &Feed<'_>,
+    spec: &PageFeed,
+    listing: &mut Listing,
+) -> Result<String, FeedError> {
+    let (mut pages, mut errors) = (Vec::new(), Vec::new());
+    for url in &spec.url {
+        match feed.client.document(url, None) {
+            Ok(page) => pages.push(page.text),
+            Err(error) => errors.push(error),
         }
     }
-    let listed = |(version, files): (Version, BTreeMap<_, _>)| {
-        let label = version.to_string().parse().ok()?;
-        Some(Offer::new(version, label, files.into_values().collect()).into())
+    if pages.is_empty() && !errors.is_empty() {
+        return Err(errors.remove(0).into());
+    }
+    listing.is_partial = !errors.is_empty();
+    listing.notes.extend(
+        errors
+            .iter()
+            .map(|error| format!("a page was not read: {error}")),
+    );
+    Ok(pages.join("\n"))
+}
+
+fn links(
+    feed: &Feed<'_>,
+    spec: &PageFeed,
+    text: &str,
+) -> Result<BTreeMap<Version, Links>, FeedError> {
+    let mut releases = BTreeMap::new();
+    for (platform, pattern) in &spec.files {
+        let pattern = Regex::new(&pattern.to_string())
+            .map_err(|error| FeedError::misfit(&spec.base, error))?;
+        for found in pattern.captures_iter(text) {
+            let spelt = found.name("version").map_or("", |version| version.as_str());
+            let version = spelling::literal(spelt).or_else(|| spelling::translate(spelt));
+            let (Some(version), Ok(label)) = (version, spelt.parse()) else {
+                continue;
+            };
+            let role = Role {
+                platform: Some(*platform),
+                cuda: found
+                    .name("cuda")
+                    .and_then(|major| major.as_str().parse().ok()),
+                ..Role::default()
+            };
+            let unusable = |error| FeedError::unusable(&spec.base, error);
+            let mut file =
+                OfferedFile::below(&spec.base, &found[0], role.clone(), None).map_err(unusable)?;
+            file.name = file
+                .name
+                .versioned(feed.package, &version)
+                .map_err(unusable)?;
+            let links = releases.entry(version).or_insert_with(|| Links {
+                label,
+                files: BTreeMap::new(),
+            });
+            links.files.entry(role).or_default().push(file);
+        }
+    }
+    Ok(releases)
+}
+
+/// For a release that the pages do not list. Many list only the newest, so that alone says little.
+pub fn has_withdrawn(feed: &Feed<'_>, release: &Release, listing: &Listing) -> bool {
+    let lists_older = listing
+        .releases
+        .iter()
+        .any(|listed| listed.rank < release.version);
+    let is_gone = |file: &LockedFile| {
+        feed.client
+            .head(&file.url)
+            .is_err_and(|error| error.is_not_found())
     };
-    Ok(releases.into_iter().filter_map(listed).collect())
+    lists_older && !listing.is_partial
+        || feed.digests.is_none() && release.files.first().is_some_and(is_gone)
 }

@@ -1,114 +1,21 @@
-//! NVIDIA's `redistrib_<label>.json` files, and the index that lists them.
+//! NVIDIA's redistrib feeds: an index of labels, and a file for each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::{FeedError, Listed, Offer, OfferedFile};
-use crate::cuda::Platform;
+use super::redistrib::{Entry, Redistrib, entries};
+use super::{Feed, FeedError, Listed, Listing, Offer, OfferedFile};
 use crate::fetch::Client;
-use crate::gentoo::{DistEntry, HashKind, Name, Version};
+use crate::gentoo::{Name, Version};
 use crate::lock::Role;
 use crate::spec::{RedistFeed, Url};
 use crate::text_type::{Invalid, join};
 
-/// Platforms that no Gentoo package of ours is for, so that leaving them out is no news.
-const IRRELEVANT: [&str; 4] = ["windows", "linux-ppc64le", "linux-all", "source"];
-
-/// One redistrib file. Components are read only when asked for, so that an odd one harms no other.
-pub struct Redistrib(Map<String, Value>);
-
-/// An archive as the file describes it.
-pub struct Entry<'a> {
-    pub platform: &'a str,
-    /// Such as `cuda12` or `cuda13.1`.
-    pub variant: Option<&'a str>,
-    fields: &'a Value,
-}
-
-impl Redistrib {
-    pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}');
-        let hint = if text.trim_start().starts_with('<') {
-            "a web page came in place of JSON"
-        } else {
-            "it is not JSON"
-        };
-        serde_json::from_str(text)
-            .map(Self)
-            .map_err(|error| format!("{hint} ({error})"))
-    }
-
-    pub fn components(&self) -> impl Iterator<Item = (&str, &Value)> {
-        self.0
-            .iter()
-            .filter(|(_, value)| value.is_object())
-            .map(|(name, value)| (name.as_str(), value))
-    }
-}
-
-pub fn entries(component: &Value) -> impl Iterator<Item = Entry<'_>> {
-    let objects = |value| {
-        Value::as_object(value)
-            .into_iter()
-            .flatten()
-            .filter(|(_, value)| value.is_object())
-    };
-    objects(component).flat_map(move |(platform, held)| match held.get("relative_path") {
-        Some(_) => vec![Entry {
-            platform,
-            variant: None,
-            fields: held,
-        }],
-        None => objects(held)
-            .map(|(variant, fields)| Entry {
-                platform,
-                variant: Some(variant),
-                fields,
-            })
-            .collect(),
-    })
-}
-
-impl Entry<'_> {
-    pub fn path(&self) -> &str {
-        self.fields["relative_path"].as_str().unwrap_or_default()
-    }
-
-    pub fn claim(&self) -> Result<DistEntry, Invalid> {
-        let size = &self.fields["size"];
-        let number = size
-            .as_u64()
-            .or_else(|| size.as_str()?.parse().ok())
-            .filter(|size| *size > 0);
-        let size = number.ok_or_else(|| {
-            Invalid::new(&size.to_string(), "a size", "it must be a number of bytes")
-        })?;
-        let digest = HashKind::Sha256.digest(self.fields["sha256"].as_str().unwrap_or_default())?;
-        Ok(DistEntry {
-            size,
-            digests: [(HashKind::Sha256, digest)].into(),
-        })
-    }
-
-    pub fn known_platform(&self) -> Option<Platform> {
-        match self.platform {
-            "linux-x86_64" => Some(Platform::Amd64),
-            "linux-sbsa" => Some(Platform::Arm64),
-            "linux-aarch64" => Some(Platform::Jetson),
-            _ => None,
-        }
-    }
-
-    fn cuda(&self) -> Option<Version> {
-        self.variant?.strip_prefix("cuda")?.parse().ok()
-    }
-}
-
 /// Takes the file names from any kind of listing: HTML, XML, JSON or plain text.
-pub fn list(client: &Client, base: &Url) -> Result<Vec<Listed>, FeedError> {
+pub fn list(client: &Client, base: &Url) -> Result<Listing, FeedError> {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"redistrib_([0-9][0-9.]*)\.json").expect("a valid pattern"));
     let index = client
@@ -120,13 +27,16 @@ pub fn list(client: &Client, base: &Url) -> Result<Vec<Listed>, FeedError> {
         .collect();
     let listed = |label: &str| {
         Some(Listed {
-            version: label.parse().ok()?,
+            rank: label.parse().ok()?,
             label: label.parse().ok()?,
             prerelease: false,
             offer: None,
         })
     };
-    Ok(labels.into_iter().filter_map(listed).collect())
+    Ok(Listing {
+        releases: labels.into_iter().filter_map(listed).collect(),
+        ..Listing::default()
+    })
 }
 
 fn read(client: &Client, base: &Url, label: &Version) -> Result<(String, Redistrib), FeedError> {
@@ -138,106 +48,144 @@ fn read(client: &Client, base: &Url, label: &Version) -> Result<(String, Redistr
 
 /// `version` may be a label, or a library's version, whose first three numbers usually are one.
 pub fn find(
-    client: &Client,
-    feed: &RedistFeed,
+    feed: &Feed<'_>,
+    spec: &RedistFeed,
     version: &Version,
 ) -> Result<Option<Offer>, FeedError> {
-    let mut labels = vec![version.cut(3), version.clone()];
-    labels.dedup();
-    let mut missing = None;
-    for label in labels {
-        match read(client, &feed.base(), &label) {
-            Ok((url, file)) => {
-                let offer =
-                    offer(feed, &file, &label).map_err(|why| FeedError::unusable(&url, why))?;
-                if offer.version == *version || label == *version {
-                    return Ok(Some(offer));
-                }
-            }
-            Err(FeedError::Fetch(error)) if error.is_not_found() => {
-                missing = missing.or(Some(error));
-            }
-            Err(error) => return Err(error),
+    let locked = feed.lock.release(version).map(|release| feed.rank(release));
+    let mut likely = Vec::from_iter(locked.into_iter().chain([version.cut(3), version.clone()]));
+    likely.dedup();
+    for label in likely {
+        match offer(feed.client, spec, &label) {
+            Ok(offer) if offer.version == *version || label == *version => return Ok(Some(offer)),
+            Err(error) if !error.is_not_found() => return Err(error),
+            _ => {}
         }
     }
-    missing.map_or(Ok(None), |error| Err(error.into()))
+    // A label can also be the date of a bundle, in which each library has a version of its own.
+    let bundles = if spec.component.is_some() {
+        feed.list()?.releases
+    } else {
+        Vec::new()
+    };
+    for listed in bundles.iter().rev() {
+        let offer = feed.offer(listed)?;
+        if offer.version <= *version {
+            return Ok((offer.version == *version).then_some(offer));
+        }
+    }
+    Ok(None)
 }
 
-fn offer(feed: &RedistFeed, file: &Redistrib, label: &Version) -> Result<Offer, String> {
-    let version = match &feed.component {
-        Some(name) => {
-            let others = || join(file.components().map(|(name, _)| name), ", ");
-            let component = file
-                .0
-                .get(&**name)
-                .ok_or_else(|| format!("it has no component {name}; it has: {}", others()))?;
-            component["version"]
-                .as_str()
-                .unwrap_or_default()
-                .parse()
-                .map_err(|error: Invalid| error.to_string())?
+pub fn offer(client: &Client, spec: &RedistFeed, label: &Version) -> Result<Offer, FeedError> {
+    let (url, file) = read(client, &spec.base(), label)?;
+    if !spec.wanted().any(|name| file.component(name).is_some()) {
+        let present = join(file.components().map(|(name, _)| name), ", ");
+        if present.is_empty() {
+            return Err(FeedError::unusable(&url, "it has no component"));
         }
+        let wanted = join(spec.wanted(), " or ");
+        return Err(FeedError::misfit(
+            &url,
+            format!("it has no component {wanted}; it has: {present}"),
+        ));
+    }
+    describe(spec, &file, label).map_err(|why| FeedError::unusable(&url, why))
+}
+
+fn describe(spec: &RedistFeed, file: &Redistrib, label: &Version) -> Result<Offer, String> {
+    let explain = |error: Invalid| error.to_string();
+    let version: Version = match spec.component.as_ref().map(|name| file.component(name)) {
+        Some(component) => component
+            .and_then(|it| it["version"].as_str())
+            .unwrap_or_default()
+            .parse()
+            .map_err(explain)?,
         None => label.clone(),
     };
-    if Version::has_revision(&version) {
+    if version.has_revision() {
         return Err(format!("`{version}` would be read as an ebuild revision"));
     }
 
-    let (mut files, mut left_out) = (BTreeMap::new(), BTreeSet::new());
-    for (name, component) in file
-        .components()
-        .filter(|(name, _)| !feed.ignore.iter().any(|ignored| &**ignored == *name))
-    {
-        let wanted = feed.wanted().find(|wanted| &***wanted == name);
-        let mut entries: Vec<_> = entries(component)
-            .filter(|entry| !IRRELEVANT.iter().any(|p| entry.platform.starts_with(p)))
-            .collect();
-        // Of cuda11.7 and cuda11.8, the later is to stand for CUDA 11.
-        entries.sort_by_key(Entry::cuda);
-        for entry in entries {
-            let cuda = entry.cuda().and_then(|version| version.major());
-            match (
-                wanted,
-                entry.known_platform(),
-                entry.variant.filter(|_| cuda.is_none()),
-            ) {
-                (None, ..) => left_out.insert(format!(
-                    "the component {name:?}, which the spec neither lists nor ignores"
-                )),
-                (_, None, _) => {
-                    left_out.insert(format!("the unknown platform {:?}", entry.platform))
+    let mut taking = Taking {
+        base: spec.base(),
+        files: BTreeMap::new(),
+        left_out: BTreeSet::new(),
+    };
+    let is_ignored = |name: &str| spec.ignore.iter().any(|ignored| &**ignored == name);
+    for (name, component) in file.components().filter(|(name, _)| !is_ignored(name)) {
+        let archives = archives(component);
+        match spec.wanted().find(|wanted| &***wanted == name) {
+            Some(name) => {
+                for entry in archives {
+                    taking
+                        .add(name, &entry)
+                        .map_err(|error| format!("{name}: {error}"))?;
                 }
-                (.., Some(variant)) => left_out.insert(format!("the unknown variant {variant:?}")),
-                (Some(name), platform, None) => {
-                    let role = Role {
-                        platform,
-                        component: Some(name.clone()),
-                        cuda,
-                        extra: None,
-                    };
-                    let file = entry.claim().and_then(|claim| {
-                        OfferedFile::below(&feed.base(), entry.path(), role.clone(), Some(claim))
-                    });
-                    let earlier =
-                        files.insert(role, file.map_err(|error| format!("{name}: {error}"))?);
-                    earlier.is_some_and(|file| {
-                        left_out.insert(format!(
-                            "{}, for an older release of the same CUDA major",
-                            file.name
-                        ))
-                    })
-                }
-            };
+            }
+            None if archives.is_empty() => {}
+            None => taking.leave_out(format!(
+                "the component {name:?}, which the spec neither lists nor ignores"
+            )),
         }
     }
-    let label = label
-        .to_string()
-        .parse()
-        .map_err(|error: Invalid| error.to_string())?;
     Ok(Offer {
-        left_out: left_out.into_iter().collect(),
-        ..Offer::new(version, label, files.into_values().collect())
+        left_out: taking.left_out.into_iter().collect(),
+        ..Offer::new(
+            version,
+            label.to_string().parse().map_err(explain)?,
+            taking.files.into_values().collect(),
+        )
     })
+}
+
+/// Those of a component that could be of use. Of cuda11.7 and cuda11.8, the later comes last.
+fn archives(component: &Value) -> Vec<Entry<'_>> {
+    let mut archives = Vec::from_iter(entries(component).filter(|entry| !entry.is_irrelevant()));
+    if archives
+        .iter()
+        .any(|entry| entry.known_platform().is_some())
+    {
+        archives.retain(|entry| !entry.is_for_any_platform());
+    }
+    archives.sort_by_key(Entry::cuda);
+    archives
+}
+
+struct Taking {
+    base: Url,
+    files: BTreeMap<Role, OfferedFile>,
+    left_out: BTreeSet<String>,
+}
+
+impl Taking {
+    fn leave_out(&mut self, what: String) {
+        self.left_out.insert(what);
+    }
+
+    fn add(&mut self, component: &Name, entry: &Entry<'_>) -> Result<(), Invalid> {
+        let role = Role {
+            platform: entry.known_platform(),
+            component: Some(component.clone()),
+            cuda: entry.cuda().and_then(|version| version.major()),
+            extra: None,
+        };
+        if role.platform.is_none() && !entry.is_for_any_platform() {
+            self.leave_out(format!("the unknown platform {:?}", entry.platform));
+        } else if let Some(variant) = entry.variant.filter(|_| role.cuda.is_none()) {
+            self.leave_out(format!("the unknown variant {variant:?}"));
+        } else {
+            let file =
+                OfferedFile::below(&self.base, entry.path(), role.clone(), Some(entry.claim()?))?;
+            if let Some(earlier) = self.files.insert(role, file) {
+                self.leave_out(format!(
+                    "{}, for an older release of the same CUDA major",
+                    earlier.name
+                ));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// What `new` needs to know of one component.
@@ -251,8 +199,9 @@ pub struct Component {
 /// The Linux components of a product's newest release.
 pub fn newest_release(client: &Client, base: &Url) -> Result<Vec<Component>, FeedError> {
     let newest = list(client, base)?
+        .releases
         .into_iter()
-        .map(|listed| listed.version)
+        .map(|listed| listed.rank)
         .max();
     let (_, file) = read(
         client,
@@ -260,7 +209,8 @@ pub fn newest_release(client: &Client, base: &Url) -> Result<Vec<Component>, Fee
         &newest.ok_or_else(|| FeedError::unusable(base, "it lists no release"))?,
     )?;
     let component = |(name, fields): (&str, &Value)| {
-        let first = entries(fields).find(|entry| entry.known_platform().is_some())?;
+        let first = entries(fields)
+            .find(|entry| entry.known_platform().is_some() || entry.is_for_any_platform())?;
         Some(Component {
             name: name.parse().ok()?,
             title: fields["name"].as_str().map(str::to_owned),

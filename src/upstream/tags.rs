@@ -1,57 +1,157 @@
-//! From a git tag to a Gentoo version.
+//! From a repository's tags to Gentoo's versions, by the spec's patterns.
 
+use std::collections::BTreeMap;
+
+use regex::Regex;
+
+use super::spelling::{literal, rank, translate};
+use super::{Listing, Stray, StrayKind};
 use crate::gentoo::Version;
-use crate::spec::VersionText;
+use crate::lock::Lock;
+use crate::spec::{RelPath, TagPattern, TagRegex};
 
-/// The version in `tag`, if it fits one of the patterns. `v8.1.0-beta` gives `8.1.0_beta`.
-pub fn version_of(tag: &str, patterns: &[VersionText]) -> Option<Version> {
-    patterns.iter().find_map(|pattern| {
-        let (before, after) = pattern.split_once("${PV}")?;
-        let text = tag.strip_prefix(before)?.strip_suffix(after)?;
-        text.parse()
-            .ok()
-            .filter(|version| !Version::has_revision(version))
-            .or_else(|| from_semver(text))
-    })
+/// A tag that is a release.
+pub struct Tagged {
+    pub tag: RelPath,
+    pub version: Version,
+    /// The part of the tag that is its version, as upstream writes it.
+    pub spelling: String,
 }
 
-fn from_semver(text: &str) -> Option<Version> {
-    let version = semver::Version::parse(text)
-        .ok()
-        .filter(|version| !version.pre.is_empty())?;
-    let suffix = version.pre.to_ascii_lowercase().replace(['.', '-'], "");
-    let version: Version = format!(
-        "{}.{}.{}_{suffix}",
-        version.major, version.minor, version.patch
-    )
-    .parse()
-    .ok()?;
-    version.is_prerelease().then_some(version)
+pub struct TagReader<'a> {
+    patterns: Vec<Pattern<'a>>,
+    ignored: Vec<Regex>,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+enum Pattern<'a> {
+    Around { before: &'a str, after: &'a str },
+    Mapped { expression: Regex, version: &'a str },
+}
 
-    #[test]
-    fn tags_become_versions() {
-        let patterns = ["v${PV}".parse().unwrap(), "r${PV}-1".parse().unwrap()];
-        for (tag, expected) in [
-            ("v1.23.0", Some("1.23.0")),
-            ("v8.1.0-beta", Some("8.1.0_beta")),
-            ("v2.0.0-RC.2", Some("2.0.0_rc2")),
-            ("r2.28.9-1", Some("2.28.9")),
-            ("v1.0-pre-release", None),
-            ("v1.0.0-r1", None),
-            ("v$(id)", None),
-        ] {
-            assert_eq!(
-                version_of(tag, &patterns)
-                    .map(|version| version.to_string())
-                    .as_deref(),
-                expected,
-                "{tag}"
-            );
+/// What a lone `a` or `b` after the numbers means.
+#[derive(Clone, Copy)]
+enum Letters {
+    AlphaAndBeta,
+    /// As in OpenSSL's `1.1.1b`, which the later letters among its tags give away.
+    Patches,
+}
+
+impl<'a> TagReader<'a> {
+    pub fn new(patterns: &'a [TagPattern], ignored: &[TagRegex]) -> Result<Self, regex::Error> {
+        let compile = |pattern: &'a TagPattern| match pattern {
+            TagPattern::Around { before, after } => Ok(Pattern::Around { before, after }),
+            TagPattern::Mapped {
+                expression,
+                version,
+            } => expression.compile().map(|expression| Pattern::Mapped {
+                expression,
+                version,
+            }),
+        };
+        Ok(Self {
+            patterns: patterns.iter().map(compile).collect::<Result<_, _>>()?,
+            ignored: ignored
+                .iter()
+                .map(TagRegex::compile)
+                .collect::<Result<_, _>>()?,
+        })
+    }
+
+    /// Gives one tag for each version. What else there is to say of the tags goes into `listing`.
+    pub fn sort(&self, tags: &[&str], lock: &Lock, listing: &mut Listing) -> Vec<Tagged> {
+        let is_wanted = |tag: &&str| !self.ignored.iter().any(|ignored| ignored.is_match(tag));
+        let is_locked = |tag: &str| lock.0.iter().any(|release| &*release.label == tag);
+        let mut tags = Vec::from_iter(
+            tags.iter()
+                .copied()
+                .filter(|tag| is_wanted(tag) || is_locked(tag)),
+        );
+        // Of two tags for one version the later in this order is taken.
+        tags.sort_by_cached_key(|tag| (is_locked(tag), rank(tag), *tag));
+        let letters = self.letters(&tags);
+
+        let mut by_version = BTreeMap::new();
+        for tag in tags {
+            let Some(mut tagged) = self.read(tag, letters) else {
+                listing.strays.extend(Stray::new(tag, StrayKind::Unmatched));
+                continue;
+            };
+            if let Some(locked) = lock
+                .0
+                .iter()
+                .find(|it| it.label == tagged.tag && it.version != tagged.version)
+            {
+                listing.notes.push(format!(
+                    "the tag {tag} is locked as {}, and would now be {}; drop it to have that",
+                    locked.version, tagged.version
+                ));
+                tagged.version = locked.version.clone();
+            }
+            if let Some(twin) = by_version.insert(tagged.version.clone(), tagged) {
+                listing
+                    .strays
+                    .extend(Stray::new(&twin.tag, StrayKind::SameVersion(twin.version)));
+            }
+        }
+        by_version.into_values().collect()
+    }
+
+    fn letters(&self, tags: &[&str]) -> Letters {
+        let mut read = tags
+            .iter()
+            .filter_map(|tag| self.read(tag, Letters::Patches));
+        let has_late_letter = |tagged: Tagged| {
+            let numbers = tagged.spelling.strip_suffix(|c| ('c'..='z').contains(&c));
+            numbers.is_some_and(|numbers| numbers.ends_with(|c: char| c.is_ascii_digit()))
+        };
+        if read.any(has_late_letter) {
+            Letters::Patches
+        } else {
+            Letters::AlphaAndBeta
+        }
+    }
+
+    fn read(&self, tag: &str, letters: Letters) -> Option<Tagged> {
+        let (version, spelling) = self
+            .patterns
+            .iter()
+            .find_map(|pattern| pattern.read(tag, letters))?;
+        Some(Tagged {
+            tag: tag.parse().ok()?,
+            version,
+            spelling: spelling.to_owned(),
+        })
+    }
+}
+
+impl Pattern<'_> {
+    fn read<'t>(&self, tag: &'t str, letters: Letters) -> Option<(Version, &'t str)> {
+        match self {
+            Self::Around { before, after } => {
+                let text = tag.strip_prefix(before)?.strip_suffix(after)?;
+                let version = match letters {
+                    Letters::AlphaAndBeta => translate(text).or_else(|| literal(text)),
+                    Letters::Patches => literal(text).or_else(|| translate(text)),
+                };
+                Some((version?, text))
+            }
+            Self::Mapped {
+                expression,
+                version,
+            } => {
+                let found = expression.captures(tag)?;
+                // Not the library's `expand`, to which `$1_rc` would be a group named `1_rc`.
+                let text = (1..found.len().min(10)).fold((*version).to_owned(), |text, number| {
+                    text.replace(
+                        &format!("${number}"),
+                        found.get(number).map_or("", |group| group.as_str()),
+                    )
+                });
+                let groups = || found.iter().skip(1).flatten();
+                let spelling = &tag
+                    [groups().map(|it| it.start()).min()?..groups().map(|it| it.end()).max()?];
+                Some((literal(&text).or_else(|| translate(&text))?, spelling))
+            }
         }
     }
 }

@@ -22,7 +22,7 @@ fn adopt(project: &Project, addition: &str) {
     project.write(SPEC, format!("{SOURCE_SPEC}{addition}"));
     project
         .server
-        .put("/example/demo/archive/refs/tags/v1.0.tar.gz", "one");
+        .put_archive("/example/demo/archive/refs/tags/v1.0.tar.gz", "one");
     project.run("bump demo --to 1.0 --commit").ok();
 }
 

@@ -1,6 +1,6 @@
 //! Digests: where they come from, and that none changes silently.
 
-use crate::support::{Project, SOURCE_SPEC, redistrib, run, sha256};
+use crate::support::{Project, SOURCE_SPEC, redistrib, redistrib_for_both, run, sha256};
 
 const ARCHIVE: &str = "/example/demo/archive/refs/tags/v1.0.tar.gz";
 const LOCK: &str = "specs/app-misc/demo/lock.json";
@@ -9,23 +9,24 @@ const LOCK: &str = "specs/app-misc/demo/lock.json";
 fn new_bytes_under_a_locked_name_wait_to_be_accepted() {
     let project = Project::with_demo(SOURCE_SPEC);
     project.run("verify").ok().says("demo-1.0.tar.gz matches");
-    project.server.put(ARCHIVE, "the other release");
+    let first = std::fs::read(project.outside("distfiles/demo-1.0.tar.gz")).unwrap();
+    let other = project.server.put_archive(ARCHIVE, "the other release");
     let before = project.contents();
-    for command in [
-        "verify",
-        "bump demo --to 1.0",
-        "bump demo --to 1.0 --accept other.tar.gz",
-    ] {
+    for command in ["verify", "bump demo --to 1.0"] {
         project
             .run(command)
             .exits(1)
-            .says(&sha256("the first release"))
-            .says(&sha256("the other release"));
+            .says(&sha256(&first))
+            .says(&sha256(&other));
     }
+    project
+        .run("bump demo --to 1.0 --accept other.tar.gz")
+        .exits(2)
+        .says("--accept other.tar.gz matches no");
     assert!(project.contents() == before);
     assert_eq!(
-        project.bash("ls -A $DISTDIR; cat $DISTDIR/*").stdout,
-        "demo-1.0.tar.gz\nthe first release"
+        Vec::from_iter(Project::files_of(&project.outside("distfiles")).into_values()),
+        [first]
     );
 
     project
@@ -34,7 +35,7 @@ fn new_bytes_under_a_locked_name_wait_to_be_accepted() {
     assert!(
         project
             .read("overlay/app-misc/demo/Manifest")
-            .contains(&sha256("the other release"))
+            .contains(&sha256(other))
     );
 }
 
@@ -52,11 +53,11 @@ fn a_missing_archive_is_named_and_does_not_stop_other_packages() {
             "cudnn 10.0.0.1 linux-sbsa cuda13",
         ],
     );
-    redistrib(
+    redistrib_for_both(
         &project.server,
         "cudss",
         "2.0.0",
-        &["libcudss 2.0.0.1 linux-x86_64 cuda13"],
+        &["libcudss 2.0.0.1 cuda13"],
     );
     project.server.remove(path);
     let failed = project

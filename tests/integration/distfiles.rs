@@ -1,6 +1,6 @@
 //! Sources beside upstream's own, and live ebuilds.
 
-use crate::support::{Project, SOURCE_SPEC, sha256};
+use crate::support::{Project, SOURCE_SPEC, packed, sha256};
 
 const SPEC: &str = "specs/app-misc/demo/package.yaml";
 const EBUILD: &str = "overlay/app-misc/demo/demo-1.0.ebuild";
@@ -17,7 +17,7 @@ fn with_distfiles() -> Project {
         .server
         .put("/repos/example/demo/tags", r#"[{"name": "v1.0"}]"#);
     project.server.put("/x/weights-7.bin", "weights");
-    project.server.put("/x/v1.0/data.tar.gz", "one");
+    project.server.put_archive("/x/v1.0/data.tar.gz", "one");
     project
         .run("generate")
         .exits(2)
@@ -39,17 +39,21 @@ fn more_distfiles_are_named_and_locked_like_the_first() {
         project.read(EBUILD)
     );
 
-    project.server.put(
+    project.server.put_archive(
         "/example/demo/archive/refs/tags/v2.0.tar.gz",
         "the second release",
     );
-    project.server.put("/x/v2.0/data.tar.gz", "two");
+    let data = project.server.put_archive("/x/v2.0/data.tar.gz", "two");
     project
         .bash("nvoverlay bump demo --to 2.0 && nvoverlay verify")
         .ok();
     let manifest = project.read(MANIFEST);
     assert_eq!(manifest.lines().count(), 5);
-    assert!(manifest.contains(&format!("demo-2.0-data.tar.gz 3 SHA256 {}", sha256("two"))));
+    assert!(manifest.contains(&format!(
+        "demo-2.0-data.tar.gz {} SHA256 {}",
+        data.len(),
+        sha256(&data)
+    )));
 
     project.edit(SPEC, "weights-7", "weights-8");
     project.server.put("/x/weights-8.bin", "for both versions");
@@ -97,9 +101,15 @@ fn a_fetch_restricted_file_is_taken_from_distdir_and_never_requested() {
         .says("save it as")
         .says("sdk-1.0.zip");
     project
-        .bash("printf sdk > $DISTDIR/sdk-1.0.zip; nvoverlay bump demo --to 1.0; nvoverlay verify")
+        .bash("printf sdk > $DISTDIR/sdk-1.0.zip; nvoverlay bump demo --to 1.0")
+        .exits(3)
+        .says("not what its name says");
+    let sdk = packed("sdk.zip", "sdk", "the kit");
+    std::fs::write(project.outside("distfiles/sdk-1.0.zip"), &sdk).unwrap();
+    project
+        .bash("nvoverlay bump demo --to 1.0; nvoverlay verify")
         .ok();
-    assert!(project.read(MANIFEST).contains(&sha256("sdk")));
+    assert!(project.read(MANIFEST).contains(&sha256(sdk)));
     let ebuild = project.read(EBUILD);
     for part in [
         "\tmirror+https://github.com/example/demo/",
@@ -124,19 +134,18 @@ fn an_asset_with_no_version_in_its_name_gets_one() {
             "{repo: example/demo, assets: {amd64: demo-linux.tgz}}",
         ),
     );
-    let release = |tag| {
-        format!(r#"{{"tag_name": "{tag}", "assets": [{{"name": "demo-linux.tgz", "size": 4}}]}}"#)
-    };
+    let release =
+        |tag| format!(r#"{{"tag_name": "{tag}", "assets": [{{"name": "demo-linux.tgz"}}]}}"#);
     project.server.put(
         "/repos/example/demo/releases",
         format!("[{}, {}]", release("v1.0"), release("v2.0")),
     );
-    for tag in ["v1.0", "v2.0"] {
-        project.server.put(
+    let [_, second] = ["v1.0", "v2.0"].map(|tag| {
+        project.server.put_archive(
             &format!("/example/demo/releases/download/{tag}/demo-linux.tgz"),
             tag,
-        );
-    }
+        )
+    });
     project
         .bash("nvoverlay bump demo --to 1.0; nvoverlay bump")
         .ok();
@@ -145,11 +154,11 @@ fn an_asset_with_no_version_in_its_name_gets_one() {
             .read(EBUILD)
             .contains("/v${PV}/demo-linux.tgz -> ${P}-linux.tgz")
     );
-    assert!(
-        project
-            .read(MANIFEST)
-            .contains(&format!("demo-2.0-linux.tgz 4 SHA256 {}", sha256("v2.0")))
-    );
+    assert!(project.read(MANIFEST).contains(&format!(
+        "demo-2.0-linux.tgz {} SHA256 {}",
+        second.len(),
+        sha256(&second)
+    )));
 }
 
 #[test]

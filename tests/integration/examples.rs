@@ -26,9 +26,9 @@ const EXPECTED: [(&str, &[&str]); 12] = [
         ],
     ),
     (
-        "sci-misc/llama-cpp-8838",
+        "sci-misc/llama-cpp-0_pre8838",
         &[
-            "SRC_URI /b8838.tar.gz -> llama-cpp-8838.tar.gz",
+            "SRC_URI /b8838.tar.gz -> llama-cpp-0_pre8838.tar.gz",
             "SRC_URI examples? ( https://",
             "RDEPEND cuda? (",
         ],
@@ -111,8 +111,11 @@ fn locked_examples() -> Project {
         "ollama/ollama/releases/download/v0.30.5/ollama-linux-amd64-rocm.tar.zst",
         "ollama/ollama/releases/download/v0.30.5/ollama-linux-arm64.tar.zst",
     ] {
-        project.server.put(&format!("/{path}"), path);
+        project.server.put_archive(&format!("/{path}"), path);
     }
+    project
+        .server
+        .put("/repos/ggml-org/llama.cpp/tags", r#"[{"name": "b8838"}]"#);
     let assets =
         r#"[{"name": "ollama-linux-amd64.tar.zst"}, {"name": "ollama-linux-arm64.tar.zst"}]"#;
     project.server.put(

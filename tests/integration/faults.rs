@@ -5,15 +5,22 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::{Project, Reply, SOURCE_SPEC, System, redistrib, sha256, wait_until};
+use crate::support::{
+    Project, Reply, SOURCE_SPEC, System, packed, redistrib_for_both, sha256, wait_until,
+};
 
 const ARCHIVE: &str = "/example/demo/archive/refs/tags/v2.0.tar.gz";
 const TAGS: &str = "/repos/example/demo/tags";
 const BUMP: &str = "bump --timeout 2s --retries 2";
 
+fn seeded_body(seed: u64) -> Vec<u8> {
+    let mut content = vec![0; 3_000_000];
+    fastrand::Rng::with_seed(seed).fill(&mut content);
+    packed(ARCHIVE, "demo-2.0", content)
+}
+
 fn body() -> Vec<u8> {
-    let mut rng = fastrand::Rng::with_seed(1);
-    (0..3_000_000).map(|_| rng.u8(..)).collect()
+    seeded_body(1)
 }
 
 fn with_new_release() -> Project {
@@ -91,11 +98,11 @@ fn lasting_faults_are_named_and_running_again_finishes_the_job() {
 #[test]
 fn a_web_page_in_place_of_a_redistrib_file_or_its_index_is_an_error() {
     let project = Project::shipped();
-    redistrib(
+    redistrib_for_both(
         &project.server,
         "cudss",
         "2.0.0",
-        &["libcudss 2.0.0.1 linux-x86_64 cuda13"],
+        &["libcudss 2.0.0.1 cuda13"],
     );
     for (path, cause) in [
         ("", "lists no release"),
@@ -115,7 +122,7 @@ fn a_file_that_changes_between_two_tries_is_not_spliced() {
         .server
         .script(ARCHIVE, &[Reply::CutAfter(1_000_000)]);
     project.run("bump --retries 0").exits(3);
-    let changed: Vec<_> = body().into_iter().rev().collect();
+    let changed = seeded_body(2);
     project.server.put(ARCHIVE, changed.clone());
     project.run(BUMP).ok();
     has_locked(&project, &changed);
@@ -148,7 +155,7 @@ fn a_second_bump_is_turned_away_and_a_killed_download_resumes() {
 #[test]
 fn sigkill_at_any_point_leaves_a_job_that_the_next_run_finishes() {
     let project = with_new_release();
-    project.server.put(ARCHIVE, "small");
+    project.server.put_archive(ARCHIVE, "small");
     project.append("specs/app-misc/demo/package.yaml", "releases: {keep: 1}\n");
     let project = project.committed();
     project.bash("cp -a . ../start").ok();

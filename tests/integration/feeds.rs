@@ -148,6 +148,16 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
     release("13.0.1", &[cudart]);
     project
         .run("outdated cuda")
+        .ok()
+        .says("nothing to take")
+        .says("gone: [arm64]");
+    project.edit(
+        "specs/dev-util/cuda/package.yaml",
+        "keep: 1}",
+        "keep: 1, gone: arm64}",
+    );
+    project
+        .run("outdated cuda")
         .exits(1)
         .says("-> 12.9.1, 13.0.1");
     project
@@ -168,17 +178,6 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
         2
     );
     project.run("outdated cuda").ok();
-
-    release("13.9.0", &[cudart]);
-    project
-        .run("outdated cuda")
-        .exits(1)
-        .says("compat.yaml does not know CUDA 13.9");
-    project
-        .run("bump cuda")
-        .exits(2)
-        .says("compat.yaml does not know CUDA 13.9");
-    assert_eq!(project.locked("dev-util/cuda"), "12.9.1 13.0.1");
 }
 
 #[test]
@@ -243,7 +242,7 @@ fn github_tags_are_paged_and_a_beta_is_not_the_newest() {
         json!([{"name": "v1.23.0"}, {"name": "v0.9"}]).to_string(),
     );
     for tag in ["1.23.0", "8.1.0-beta"] {
-        project.server.put(
+        project.server.put_archive(
             &format!("/example/demo/archive/refs/tags/v{tag}.tar.gz"),
             tag,
         );
@@ -321,7 +320,7 @@ fn the_shipped_page_patterns_find_archives_among_other_links() {
     let paths = names.map(|name| format!("{base}/tars/TensorRT-Enterprise-11.6.0.9-{name}"));
     paths
         .iter()
-        .for_each(|path| project.server.put(path, path.clone()));
+        .for_each(|path| drop(project.server.put_archive(path, path)));
     project
         .server
         .put("/tensorrt/download/10x", "<html></html>");

@@ -33,7 +33,7 @@ fn published() -> Project {
 
 fn with_new_version() -> Project {
     let project = published();
-    project.server.put(
+    project.server.put_archive(
         "/example/demo/archive/refs/tags/v2.0.tar.gz",
         "the second release",
     );

@@ -1,21 +1,16 @@
 //! Commits, and the published branch.
 
-use crate::support::{Project, redistrib};
+use crate::support::{Project, redistrib_for_both};
 
 fn with_new_releases() -> Project {
     let project = Project::shipped().committed();
-    redistrib(
+    redistrib_for_both(
         &project.server,
         "cudnn",
         "9.30.0",
-        &["cudnn 9.30.0.1 linux-x86_64 cuda13"],
+        &["cudnn 9.30.0.1 cuda13"],
     );
-    redistrib(
-        &project.server,
-        "cuda",
-        "13.5.1",
-        &["cuda_nvcc 13.5.1 linux-x86_64"],
-    );
+    redistrib_for_both(&project.server, "cuda", "13.5.1", &["cuda_nvcc 13.5.1"]);
     project
 }
 
@@ -29,17 +24,17 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
     project.run("bump cudnn cuda --commit --signoff").ok();
 
     let log = project.bash("git log --format=%s").stdout;
-    let expected = "dev-util/nvidia-cuda-toolkit: add 13.5.1, drop 13.5.0\ndev-util/cuda: add 13.5.1, drop 13.5.0\n\
+    let expected = "dev-util/cuda: add 13.5.1, drop 13.5.0\n\
                     dev-libs/cudnn: add 9.30.0.1, drop 9.28.1.4\nStart\n";
     assert_eq!(log, expected);
     project
-        .bash("git show --stat=200 HEAD~2")
+        .bash("git show --stat=200 HEAD~1")
         .ok()
         .says("Signed-off-by: Tester <tester@example.org>")
         .says("cudnn/lock.json")
         .never_says("dev-util");
     project
-        .bash("git diff --stat=200 HEAD~3 HEAD")
+        .bash("git diff --stat=200 HEAD~2 HEAD")
         .ok()
         .never_says("nccl")
         .never_says("notes");
@@ -49,10 +44,10 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
         .says("A  notes")
         .says("M  specs/dev-libs/nccl/package.yaml")
         .never_says("cuda");
-    // What was committed is a whole project by itself.
     project
-        .bash("git clone -q . ../clone && nvoverlay -C ../clone check")
-        .ok();
+        .bash("git log -1 --format=%b")
+        .ok()
+        .says("dev-util/nvidia-cuda-toolkit: add 13.5.1, drop 13.5.0");
 
     project
         .run("drop tensorrt-10.5.0.18 --commit")
@@ -62,6 +57,7 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
         .bash("git show --stat=200")
         .ok()
         .says("overlay/profiles/package.mask");
+    project.has_only_whole_commits();
 }
 
 #[test]

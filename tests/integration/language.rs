@@ -56,7 +56,7 @@ fn last_rites_keep_their_lines_and_cover_each_version() {
     );
     project
         .server
-        .put("/example/demo/archive/refs/tags/v2.0.tar.gz", "two");
+        .put_archive("/example/demo/archive/refs/tags/v2.0.tar.gz", "two");
     project.run("bump demo --to 2.0").ok();
     assert_eq!(
         project.read("overlay/profiles/package.mask"),

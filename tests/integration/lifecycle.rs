@@ -20,7 +20,7 @@ fn only_the_named_version_is_stable_and_no_bump_drops_it() {
         .put("/repos/example/demo/tags", r#"[{"name": "v2.0"}]"#);
     project
         .server
-        .put("/example/demo/archive/refs/tags/v2.0.tar.gz", "two");
+        .put_archive("/example/demo/archive/refs/tags/v2.0.tar.gz", "two");
     project.run("bump").ok();
     assert_eq!(
         keywords(&project),

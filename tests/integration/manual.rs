@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::support::{Demo, Project, SOURCE_SPEC, System, redistrib, repository, stack_project};
+use crate::support::{
+    Demo, Project, SOURCE_SPEC, System, redistrib, redistrib_for_both, repository, stack_project,
+};
 
 fn page(path: &str) -> String {
     std::fs::read_to_string(repository().join(path)).unwrap()
@@ -58,11 +60,11 @@ fn the_maintainers_page_runs_from_top_to_bottom() {
         "3.0.0",
         &["libnvtiff 3.0.0 linux-x86_64 cuda13"],
     );
-    redistrib(
+    redistrib_for_both(
         &project.server,
         "cudnn",
         "9.30.0",
-        &["cudnn 9.30.0.1 linux-x86_64 cuda13"],
+        &["cudnn 9.30.0.1 cuda13"],
     );
     let identity = "git config --global user.name T; git config --global user.email t@example.org";
     let script = blocks("docs/maintaining.md", "sh").concat();

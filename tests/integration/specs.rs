@@ -209,7 +209,7 @@ fn unquoted_12_10_stays_12_10() {
     let project = Project::with_demo(&format!(
         "{SOURCE_SPEC}slot: 12.10\noverrides:\n  12.10: {{mask: ten}}\n  12.1: {{mask: one}}\n"
     ));
-    project.server.put(
+    project.server.put_archive(
         "/example/demo/archive/refs/tags/v12.10.tar.gz",
         "twelve ten",
     );

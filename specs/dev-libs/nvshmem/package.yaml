@@ -18,7 +18,9 @@ optional-libraries:
   names: libcuda.so.1
 
 upstream:
-  github: {repo: NVIDIA/nvshmem, tag: "v${PV}-0"}
+  github:
+    repo: NVIDIA/nvshmem
+    tag: {pattern: 'v([\d.]+)-\d+', version: $1}
 releases: {keep: 1}
 
 cuda:

@@ -21,7 +21,10 @@ optional-libraries:
   names: libcuda.so.1
 
 upstream:
-  github: NVIDIA/cudnn-frontend
+  github:
+    repo: NVIDIA/cudnn-frontend
+    # An early tag has cuDNN's version.
+    ignore: v8\.1\.0-beta
 # One header, at the version in dlpack_version.txt. ::gentoo has no package of it.
 distfiles:
   - {url: "https://github.com/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz", name: dlpack-1.1.tar.gz, use: python}

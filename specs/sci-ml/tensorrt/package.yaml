@@ -13,6 +13,11 @@ upstream:
     url:
       - https://developer.nvidia.com/tensorrt/download/10x
       - https://developer.nvidia.com/tensorrt/download/11x
+      # Those may need a login. These name the newest release's archives.
+      - https://raw.githubusercontent.com/NVIDIA/TensorRT/main/README.md
+      - https://raw.githubusercontent.com/NVIDIA/TensorRT/main/docker/ubuntu-24.04.Dockerfile
+      - https://raw.githubusercontent.com/NVIDIA/TensorRT/main/docker/ubuntu-24.04-aarch64.Dockerfile
+      - https://raw.githubusercontent.com/NVIDIA/TensorRT/main/docker/ubuntu-cross-aarch64.Dockerfile
     base: https://developer.nvidia.com/downloads/compute/machine-learning/
     files:
       amd64: tensorrt/[\d.]+/tars/TensorRT-(Enterprise-)?(?<version>[\d.]+)[.-]Linux[.-]x86_64(-gnu)?[.-]cuda-(?<cuda>\d+)[\w.-]+\.tar\.(gz|zst)

@@ -45,3 +45,21 @@ pub fn redistrib(server: &Server, product: &str, label: &str, entries: &[&str]) 
     );
     feed
 }
+
+/// The same for amd64 and arm64. Each entry is `component version [variant]`.
+pub fn redistrib_for_both(server: &Server, product: &str, label: &str, entries: &[&str]) -> Value {
+    let mut whole = Vec::new();
+    for entry in entries {
+        for platform in ["linux-x86_64", "linux-sbsa"] {
+            let mut words = Vec::from_iter(entry.split(' '));
+            words.insert(2, platform);
+            whole.push(words.join(" "));
+        }
+    }
+    redistrib(
+        server,
+        product,
+        label,
+        &Vec::from_iter(whole.iter().map(String::as_str)),
+    )
+}

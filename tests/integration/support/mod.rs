@@ -1,5 +1,6 @@
 //! What the tests share: scratch projects, a web server, and the rig's Gentoo-like system.
 
+mod archives;
 mod demo;
 mod feeds;
 mod lab;
@@ -13,8 +14,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use archives::packed;
 pub use demo::{Demo, outcomes};
-pub use feeds::{SOURCE_SPEC, redistrib, sha256};
+pub use feeds::{SOURCE_SPEC, redistrib, redistrib_for_both, sha256};
 pub use lab::Lab;
 pub use project::Project;
 pub use server::{Reply, Server};

@@ -6,11 +6,12 @@ use std::process::Command;
 
 use super::{Ran, Server, repository, run, scratch};
 
-const HOSTS: [&str; 4] = [
+const HOSTS: [&str; 5] = [
     "https://developer.download.nvidia.com",
     "https://developer.nvidia.com",
     "https://api.github.com",
     "https://github.com",
+    "https://raw.githubusercontent.com",
 ];
 
 pub struct Project {
@@ -60,13 +61,32 @@ impl Project {
     pub fn with_demo(spec: &str) -> Self {
         let project = Self::empty();
         project.write("specs/app-misc/demo/package.yaml", super::SOURCE_SPEC);
-        project.server.put(
+        project.server.put_archive(
             "/example/demo/archive/refs/tags/v1.0.tar.gz",
             "the first release",
         );
         project.run("bump demo --to 1.0").ok();
         project.write("specs/app-misc/demo/package.yaml", spec);
         project
+    }
+
+    /// Serves these as all the tags of `example/demo`, each with its archive.
+    pub fn serve_tags(&self, tags: &[&str]) {
+        let names =
+            serde_json::Value::from_iter(tags.iter().map(|tag| serde_json::json!({ "name": tag })));
+        self.server
+            .put("/repos/example/demo/tags", names.to_string());
+        for tag in tags {
+            let content = if *tag == "v1.0" {
+                "the first release"
+            } else {
+                tag
+            };
+            self.server.put_archive(
+                &format!("/example/demo/archive/refs/tags/{tag}.tar.gz"),
+                content,
+            );
+        }
     }
 
     pub fn root(&self) -> PathBuf {
@@ -149,6 +169,14 @@ impl Project {
         ))
         .ok();
         self
+    }
+
+    /// A fresh clone passes `check` at each commit.
+    #[track_caller]
+    pub fn has_only_whole_commits(&self) {
+        let script = "clone=$(mktemp -dp ..); git clone -q . $clone; cd $clone
+            for commit in $(git rev-list HEAD -- specs); do git checkout -q $commit; git log -1 --oneline; nvoverlay check; done";
+        self.bash(script).ok().says("is current");
     }
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {

@@ -20,6 +20,10 @@ pub enum Reply {
     /// Falls silent after this many bytes, until the client hangs up.
     StallAfter(usize),
     IgnoreRange,
+    /// Gives no length, and hangs up after this many bytes.
+    NoLength(usize),
+    /// A 206 with at most this many bytes, whatever was asked for.
+    Part(usize),
 }
 
 #[derive(Default)]
@@ -27,6 +31,7 @@ struct Site {
     files: HashMap<String, Arc<Vec<u8>>>,
     scripted: HashMap<String, VecDeque<Reply>>,
     requests: Vec<String>,
+    head_status: Option<u16>,
 }
 
 pub struct Server {
@@ -86,6 +91,11 @@ impl Server {
             .insert(path.to_owned(), replies.iter().cloned().collect());
     }
 
+    /// Every HEAD request gets this status from now on.
+    pub fn refuse_head(&self, status: u16) {
+        self.site.lock().unwrap().head_status = Some(status);
+    }
+
     /// The heads of the requests since the last call that contain `text`.
     pub fn take_requests(&self, text: &str) -> Vec<String> {
         self.site
@@ -136,13 +146,11 @@ fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
             .or(site.files.get(path))
             .cloned()
             .or(listing.map(|text| Arc::new(text.into_bytes())));
-        (
-            body,
-            site.scripted
-                .get_mut(path)
-                .filter(|_| method == "GET")
-                .and_then(VecDeque::pop_front),
-        )
+        let reply = match method {
+            "GET" => site.scripted.get_mut(path).and_then(VecDeque::pop_front),
+            _ => site.head_status.map(|status| Reply::Status(status, "")),
+        };
+        (body, reply)
     };
     let (mut status, mut headers, body) = match (&reply, body) {
         (Some(Reply::Status(status, headers)), _) => (*status, headers.to_string(), Arc::default()),
@@ -159,27 +167,38 @@ fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
     let tag = format!("\"{}\"", sha256(&body[..body.len().min(1 << 20)]));
     let unchanged = header("if-range: ").is_none_or(|known| known == tag)
         && !matches!(reply, Some(Reply::IgnoreRange));
-    let start = header("range: bytes=")
-        .filter(|_| status == 200 && unchanged)
-        .map_or(0, |range| range.trim_end_matches('-').parse().unwrap());
-    if start > 0 {
+    let range = header("range: bytes=").filter(|_| status == 200 && unchanged);
+    let bounds = range.as_ref().and_then(|range| range.split_once('-'));
+    let start = bounds.map_or(0, |(first, _)| first.parse().unwrap());
+    let end = match (
+        &reply,
+        bounds.and_then(|(_, last)| last.parse::<usize>().ok()),
+    ) {
+        (Some(Reply::Part(length)), _) => body.len().min(start + length),
+        (_, last) => last.map_or(body.len(), |last| last + 1),
+    };
+    if start > 0 || end < body.len() {
         status = if start < body.len() { 206 } else { 416 };
         headers += &format!(
             "Content-Range: bytes {start}-{}/{}\r\n",
-            body.len() - 1,
+            end - 1,
             body.len()
         );
     }
-    let rest = body.get(start..).unwrap_or_default();
+    let rest = body.get(start..end).unwrap_or_default();
+    if !matches!(reply, Some(Reply::NoLength(_))) {
+        headers += &format!("Content-Length: {}\r\n", rest.len());
+    }
     write!(
         stream,
-        "HTTP/1.1 {status} X\r\nContent-Length: {}\r\nETag: {tag}\r\nConnection: close\r\n{headers}\r\n",
-        rest.len()
+        "HTTP/1.1 {status} X\r\nETag: {tag}\r\nConnection: close\r\n{headers}\r\n"
     )
     .ok()?;
     match reply {
         _ if method == "HEAD" => Some(()),
-        Some(Reply::CutAfter(length)) => stream.write_all(&rest[..length]).ok(),
+        Some(Reply::CutAfter(length) | Reply::NoLength(length)) => {
+            stream.write_all(&rest[..length]).ok()
+        }
         Some(Reply::StallAfter(length)) => stream
             .write_all(&rest[..length])
             .and_then(|()| stream.read(&mut [0]))

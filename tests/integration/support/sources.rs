@@ -28,10 +28,8 @@ impl Project {
             archive(name, &format!("{name}-{label}"), &["-z"]),
         );
         // The frontend's spec has this distfile, which only USE=python unpacks.
-        self.server.put(
-            "/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz",
-            "not an archive",
-        );
+        self.server
+            .put_archive("/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz", "no header");
         let version = label.split('-').next().unwrap();
         self.bash(&format!(
             "rm specs/{package}/lock.json; nvoverlay bump {package} --to {version}"

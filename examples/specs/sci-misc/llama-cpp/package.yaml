@@ -8,7 +8,9 @@ use:
 rdepend: "!sci-ml/ggml"
 
 upstream:
-  github: {repo: ggml-org/llama.cpp, tag: "b${PV}"}
+  github:
+    repo: ggml-org/llama.cpp
+    tag: {pattern: 'b(\d+)', version: 0_pre$1}
 # Without this file, the examples' build would download it.
 distfiles:
   - url: https://huggingface.co/ggml-org/tiny-llamas/resolve/99dd1a73db5a37100bd4ae633f4cfce6560e1567/stories15M-q4_0.gguf

@@ -1,0 +1,222 @@
+//! Which of a feed's releases are taken, and why each other newer one is not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::passed_over::{PassedOver, Reason};
+use super::{BumpError, policy};
+use crate::cuda::Platform;
+use crate::gentoo::Version;
+use crate::lock::Release;
+use crate::resolve::is_wanted;
+use crate::spec::{Build, PackageFile, Policy, Project};
+use crate::upstream::{Feed, Listed, Listing, Offer, StrayKind, rank_of_tag};
+
+#[derive(Default)]
+pub struct Choice {
+    /// Oldest first.
+    pub taken: Vec<Offer>,
+    /// Whole releases of a CUDA major that a person must describe first.
+    pub unknown: Vec<Version>,
+    pub passed_over: Vec<PassedOver>,
+    pub notes: Vec<String>,
+}
+
+pub struct Chooser<'a> {
+    pub project: &'a Project,
+    pub package: &'a PackageFile,
+    pub feed: &'a Feed<'a>,
+    pub listing: &'a Listing,
+}
+
+enum Verdict {
+    Take(Offer),
+    Pass(Reason),
+    /// Its label is newer, and the version in it is not.
+    NoNews,
+}
+
+impl Chooser<'_> {
+    /// The newest fit release of each locked series, and of each series above them.
+    pub fn choose(&self) -> Result<Choice, BumpError> {
+        let mut choice = Choice {
+            notes: self.notes(),
+            ..Choice::default()
+        };
+        for candidates in self.candidates().into_values() {
+            self.choose_one(&candidates, &mut choice)?;
+        }
+        choice.passed_over.extend(self.newer_strays(&choice.taken));
+        Ok(choice)
+    }
+
+    fn policy(&self) -> &Policy {
+        &self.package.base.releases
+    }
+
+    fn locked(&self) -> &[Release] {
+        &self.feed.lock.0
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let withdrawn = self
+            .locked()
+            .iter()
+            .filter(|release| self.feed.has_withdrawn(release, self.listing));
+        self.listing
+            .notes
+            .iter()
+            .cloned()
+            .chain(withdrawn.map(withdrawal))
+            .collect()
+    }
+
+    /// By series, and in each the newest first. A first bump takes only one release.
+    fn candidates(&self) -> BTreeMap<Option<Version>, Vec<&Listed>> {
+        let ranks = Vec::from_iter(self.locked().iter().map(|release| self.feed.rank(release)));
+        let mut by_series = BTreeMap::<_, Vec<_>>::new();
+        for listed in self.listing.releases.iter().rev() {
+            if policy::is_upgrade(self.policy(), &listed.rank, &ranks) {
+                let series =
+                    policy::series(self.policy(), &listed.rank).filter(|_| !ranks.is_empty());
+                by_series.entry(series).or_default().push(listed);
+            }
+        }
+        by_series
+    }
+
+    fn choose_one(&self, candidates: &[&Listed], choice: &mut Choice) -> Result<(), BumpError> {
+        for (index, listed) in candidates.iter().enumerate() {
+            match self.judge(listed)? {
+                Verdict::NoNews => break,
+                Verdict::Pass(reason) => choice.passed_over.push(reason.of(&listed.label)),
+                Verdict::Take(offer) if self.is_of_an_unknown_major(&offer.version) => {
+                    choice
+                        .passed_over
+                        .push(Reason::UnknownCudaMajor.of(&listed.label));
+                    choice.unknown.push(offer.version);
+                }
+                Verdict::Take(offer) => {
+                    let reason = Reason::Superseded(offer.version.clone());
+                    let older = candidates[index + 1..]
+                        .iter()
+                        .filter(|_| !self.locked().is_empty());
+                    choice
+                        .passed_over
+                        .extend(older.map(|listed| reason.of(&listed.label)));
+                    choice.taken.push(offer);
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn judge(&self, listed: &Listed) -> Result<Verdict, BumpError> {
+        let policy = self.policy();
+        let is_in_range = |version: &Version| {
+            policy
+                .within
+                .as_ref()
+                .is_none_or(|range| range.contains(version))
+        };
+        if listed.prerelease && !policy.prereleases {
+            return Ok(Verdict::Pass(Reason::Prerelease));
+        }
+        if self.ranks_resemble_versions() && !is_in_range(&listed.rank) {
+            return Ok(Verdict::Pass(Reason::OutOfRange));
+        }
+        let offer = match self.feed.offer(listed) {
+            Err(error) if error.is_not_found() => return Ok(Verdict::Pass(Reason::NoArchive)),
+            offer => offer?,
+        };
+        let versions = Vec::from_iter(self.feed.lock.versions().cloned());
+        if !policy::is_upgrade(policy, &offer.version, &versions) {
+            return Ok(Verdict::NoNews);
+        }
+        if !is_in_range(&offer.version) {
+            return Ok(Verdict::Pass(Reason::OutOfRange));
+        }
+        if self.feed.lacks_archives(&offer) {
+            return Ok(Verdict::Pass(Reason::NoArchive));
+        }
+        let missing = self.missing_platforms(&offer)?;
+        if !missing.is_empty() {
+            return Ok(Verdict::Pass(Reason::MissingPlatforms(missing)));
+        }
+        Ok(Verdict::Take(offer))
+    }
+
+    fn ranks_resemble_versions(&self) -> bool {
+        self.locked()
+            .iter()
+            .all(|release| self.feed.rank(release).major() == release.version.major())
+    }
+
+    /// Those that the release before it has, in the lock or in the feed.
+    fn missing_platforms(&self, offer: &Offer) -> Result<Vec<Platform>, BumpError> {
+        let spec = self.package.spec(&offer.version)?;
+        let locked = self
+            .locked()
+            .iter()
+            .rfind(|release| release.version < offer.version)
+            .map(Offer::from);
+        let mut listed = self
+            .listing
+            .releases
+            .iter()
+            .filter(|it| !it.prerelease)
+            .filter_map(|it| it.offer.as_ref());
+        let listed = listed.rfind(|other| other.version < offer.version && !other.files.is_empty());
+
+        let platforms = |offer: &Offer| {
+            let roles = offer.files.iter().map(|file| &file.role);
+            let wanted = roles.filter(|role| is_wanted(role, &spec, &self.project.settings));
+            BTreeSet::from_iter(wanted.map(|role| role.platform))
+        };
+        let present = platforms(offer);
+        if present == BTreeSet::from([None]) {
+            return Ok(Vec::new());
+        }
+        let expected = BTreeSet::from_iter(locked.iter().chain(listed).flat_map(platforms));
+        let missing = expected.difference(&present).flatten().copied();
+        Ok(missing
+            .filter(|platform| !self.policy().gone.contains(platform))
+            .collect())
+    }
+
+    fn is_of_an_unknown_major(&self, version: &Version) -> bool {
+        needs_a_row(self.project, self.package, version)
+            && self.project.compat.before(version).is_none()
+    }
+
+    /// Their numbers are held against those of the tags that are locked or taken.
+    fn newer_strays(&self, taken: &[Offer]) -> Vec<PassedOver> {
+        let labels = self
+            .locked()
+            .iter()
+            .map(|it| &it.label)
+            .chain(taken.iter().map(|it| &it.label));
+        let ranks = Vec::from_iter(labels.filter_map(|label| rank_of_tag(label)));
+        let strays = self.listing.strays.iter().rev();
+        let newer = strays.filter(|stray| policy::is_upgrade(self.policy(), &stray.rank, &ranks));
+        let passed_over = newer.map(|stray| match &stray.kind {
+            StrayKind::Unmatched => Reason::Unmatched.of(&stray.tag),
+            StrayKind::SameVersion(version) => Reason::SameVersion(version.clone()).of(&stray.tag),
+        });
+        passed_over.collect()
+    }
+}
+
+pub fn withdrawal(release: &Release) -> String {
+    format!(
+        "{}: upstream no longer offers it; it stays locked",
+        release.version
+    )
+}
+
+/// Whether it is a toolkit that `compat.yaml` does not know.
+pub fn needs_a_row(project: &Project, package: &PackageFile, version: &Version) -> bool {
+    let mut sharing = project.sharing(&package.name);
+    sharing.any(|file| matches!(file.base.build, Build::Toolkit(_)))
+        && project.compat.support(version).is_none()
+}

@@ -1,0 +1,274 @@
+//! What a commit holds: as few of the working tree's changes as will do, and the overlay that exactly those give.
+//!
+//! That overlay is generated in a scratch copy of the commit, so a clone of it passes `check`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::{BumpError, Workspace};
+use crate::gentoo::PackageName;
+use crate::git::Snapshot;
+use crate::lock::Lock;
+use crate::overlay::{Ledger, Place, Update};
+use crate::render::{Tree, files_of};
+use crate::spec::{Files, PackageFile, Project, package_of};
+use crate::sys::{At, fs};
+
+/// In MiB.
+const MAX_FILE: u64 = 16;
+const SHARED_FILES: [&str; 5] = [
+    "metadata.xml",
+    "specs/compat.yaml",
+    "specs/compat.yml",
+    "specs/overlay.yaml",
+    "specs/overlay.yml",
+];
+const SHARED_FOLDERS: [&str; 2] = ["specs/files/", "templates/"];
+
+/// By path from the project's root. `None` removes the file.
+type Changes = BTreeMap<String, Option<Vec<u8>>>;
+
+pub struct Contents {
+    pub files: Changes,
+    /// The changed sources in it that are not the package's own.
+    pub also: Vec<String>,
+}
+
+/// The project in HEAD, and in the working tree.
+pub struct Sources<'a> {
+    workspace: &'a Workspace,
+    generated: &'a Tree,
+    committed: Files,
+}
+
+/// Whose uncommitted changes go in.
+#[derive(Clone, PartialEq, Eq)]
+struct Scope {
+    packages: BTreeSet<PackageName>,
+    has_shared_files: bool,
+}
+
+/// What a scope's commit would be.
+struct Trial {
+    workspace: Workspace,
+    update: Update,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        update: &'a Update,
+        head: &Snapshot<'_>,
+    ) -> Result<Self, BumpError> {
+        let mut committed = Files::new();
+        if update.place == Place::Adopted {
+            committed = head.folder("")?;
+        } else {
+            for folder in ["specs", "templates", update.place.folder()] {
+                committed.extend(
+                    head.folder(folder)?
+                        .into_iter()
+                        .map(|(path, bytes)| (format!("{folder}/{path}"), bytes)),
+                );
+            }
+            committed.extend(
+                head.read("metadata.xml")
+                    .map(|bytes| ("metadata.xml".to_owned(), bytes)),
+            );
+        }
+        Ok(Self {
+            workspace,
+            generated: &update.new,
+            committed,
+        })
+    }
+
+    pub fn contents(&self, package: &PackageName, scratch: &Path) -> Result<Contents, BumpError> {
+        let mut scope = Scope {
+            packages: self.relatives(package).collect(),
+            has_shared_files: false,
+        };
+        let own = self.changes(&scope)?;
+        loop {
+            let mut files = self.changes(&scope)?;
+            let trial = self.try_out(&files, scratch);
+            let wider = match &trial {
+                Ok(trial) => self.widen(&scope, trial)?,
+                Err(BumpError::Spec(_)) => self.widen_blindly(&scope),
+                Err(_) => scope.clone(),
+            };
+            if wider == scope {
+                let also = files
+                    .keys()
+                    .filter(|path| !own.contains_key(*path))
+                    .cloned()
+                    .collect();
+                files.extend(trial?.generated());
+                return Ok(Contents { files, also });
+            }
+            scope = wider;
+        }
+    }
+
+    /// A commit may leave a package as HEAD has it, or give it as the working tree has it, and in no third form.
+    fn widen(
+        &self,
+        scope: &Scope,
+        Trial { workspace, update }: &Trial,
+    ) -> Result<Scope, BumpError> {
+        let matches = |other: &Tree, name| files_of(&update.new, name).eq(files_of(other, name));
+        if !scope
+            .packages
+            .iter()
+            .all(|name| matches(self.generated, name))
+        {
+            return Ok(self.widen_blindly(scope));
+        }
+        let names = workspace.project.packages.keys();
+        let strays =
+            names.filter(|name| !matches(&update.old, name) && !matches(self.generated, name));
+        let dangling = workspace.dangling(&workspace.locks, update)?;
+        let mut wider = scope.clone();
+        for name in strays.chain(dangling.iter().map(|dependency| &dependency.package)) {
+            wider.packages.extend(self.relatives(name));
+        }
+        Ok(wider)
+    }
+
+    /// First the files that all packages share, and then every package.
+    fn widen_blindly(&self, scope: &Scope) -> Scope {
+        let mut packages = scope.packages.clone();
+        if scope.has_shared_files {
+            packages.extend(self.workspace.project.packages.keys().cloned());
+            packages.extend(self.committed.keys().filter_map(|path| package_of(path)));
+        }
+        Scope {
+            packages,
+            has_shared_files: true,
+        }
+    }
+
+    /// The package, those that share its lock, and their former names.
+    fn relatives<'b>(&'b self, name: &'b PackageName) -> impl Iterator<Item = PackageName> {
+        let project = &self.workspace.project;
+        let owner = project
+            .packages
+            .get(name)
+            .map_or(name, PackageFile::lock_owner);
+        let sharing = project
+            .sharing(owner)
+            .flat_map(|file| file.base.moved_from.iter().chain([&file.name]));
+        sharing.chain([name]).cloned()
+    }
+
+    fn changes(&self, scope: &Scope) -> Result<Changes, BumpError> {
+        let project = &self.workspace.project;
+        let is_in_scope = |path: &&String| match package_of(path) {
+            Some(name) => scope.packages.contains(&name),
+            None => {
+                scope.has_shared_files
+                    && SHARED_FOLDERS.iter().any(|folder| path.starts_with(folder))
+            }
+        };
+        let mut paths = BTreeSet::from_iter(self.committed.keys().filter(is_in_scope).cloned());
+        for package in scope
+            .packages
+            .iter()
+            .filter_map(|name| project.packages.get(name))
+        {
+            paths.extend(own_paths(package));
+            paths.extend(self.new_licenses(package));
+        }
+        if scope.has_shared_files {
+            paths.extend(SHARED_FILES.map(str::to_owned));
+            paths.extend(
+                project
+                    .files
+                    .keys()
+                    .map(|path| format!("specs/files/{path}")),
+            );
+            paths.extend(
+                project
+                    .templates
+                    .keys()
+                    .map(|path| format!("templates/{path}")),
+            );
+        }
+
+        let mut changes = Changes::new();
+        for path in paths {
+            let content = fs::optional(fs::read(&project.root.join(&path), MAX_FILE))?;
+            if content.as_ref() != self.committed.get(&path) {
+                changes.insert(path, content);
+            }
+        }
+        Ok(changes)
+    }
+
+    /// Those that it is the first to name, with the file of their groups.
+    fn new_licenses(&self, package: &PackageFile) -> Vec<String> {
+        let names = package
+            .base
+            .license
+            .leaves()
+            .map(|name| format!("licenses/{name}"));
+        let own = names.filter(|path| self.workspace.project.files.contains_key(path));
+        let mut paths = Vec::from_iter(own.map(|path| format!("specs/files/{path}")));
+        paths.retain(|path| !self.committed.contains_key(path));
+        if !paths.is_empty() {
+            paths.push(super::LICENSE_GROUPS.to_owned());
+        }
+        paths
+    }
+
+    fn try_out(&self, changes: &Changes, scratch: &Path) -> Result<Trial, BumpError> {
+        let copy = tempfile::tempdir_in(scratch).at(scratch)?;
+        let unchanged = self
+            .committed
+            .iter()
+            .filter(|(path, _)| !changes.contains_key(*path));
+        let changed = changes
+            .iter()
+            .filter_map(|(path, bytes)| Some((path, bytes.as_ref()?)));
+        for (path, bytes) in unchanged.chain(changed) {
+            fs::replace(&copy.path().join(path), scratch, bytes)?;
+        }
+        let project = Project::load(copy.path(), &|_| false)?;
+        let workspace = Workspace {
+            locks: Lock::load_all(&project)?,
+            project,
+        };
+        Ok(Trial {
+            update: workspace.compare(&workspace.locks)?,
+            workspace,
+        })
+    }
+}
+
+impl Trial {
+    fn generated(&self) -> Changes {
+        let update = &self.update;
+        let changed = update
+            .changes
+            .iter()
+            .map(|it| (it.path.as_str(), update.new.get(&it.path).cloned()));
+        let ledger = (Ledger::FILE, Some(update.ledger().to_string().into_bytes()));
+        changed
+            .chain([ledger])
+            .map(|(path, content)| (update.place.path(path), content))
+            .collect()
+    }
+}
+
+/// All that a package may be read from. Some are not there.
+fn own_paths(package: &PackageFile) -> Vec<String> {
+    let mut paths = Vec::from(["package.yaml", "package.yml", "lock.json"].map(str::to_owned));
+    paths.extend(package.files.keys().map(|path| format!("files/{path}")));
+    for (revision, files) in &package.kept {
+        paths.extend(files.keys().map(|path| format!("stable/{revision}/{path}")));
+    }
+    paths
+        .iter()
+        .map(|path| format!("specs/{}/{path}", package.name))
+        .collect()
+}

@@ -1,0 +1,74 @@
+//! A tag or release that looks newer than the lock and is not taken, with the reason.
+
+use serde::Serialize;
+
+use crate::cuda::Platform;
+use crate::gentoo::Version;
+use crate::text_type::join;
+
+#[derive(Debug, Serialize)]
+pub struct PassedOver {
+    /// As upstream spells it.
+    pub label: String,
+    pub reason: &'static str,
+    pub why: String,
+    /// The spec does not ask for this outcome, so the package is not up to date.
+    #[serde(skip)]
+    pub is_unsettled: bool,
+}
+
+pub enum Reason {
+    Superseded(Version),
+    Prerelease,
+    OutOfRange,
+    NoArchive,
+    MissingPlatforms(Vec<Platform>),
+    UnknownCudaMajor,
+    Unmatched,
+    SameVersion(Version),
+}
+
+impl Reason {
+    pub fn of(&self, label: &str) -> PassedOver {
+        PassedOver {
+            label: label.to_owned(),
+            reason: self.name(),
+            why: self.explain(),
+            is_unsettled: !matches!(
+                self,
+                Self::Superseded(_) | Self::Prerelease | Self::OutOfRange
+            ),
+        }
+    }
+
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Superseded(_) => "superseded",
+            Self::Prerelease => "prerelease",
+            Self::OutOfRange => "out-of-range",
+            Self::NoArchive | Self::MissingPlatforms(_) => "incomplete",
+            Self::UnknownCudaMajor => "unknown-cuda",
+            Self::Unmatched => "unmatched",
+            Self::SameVersion(_) => "same-version",
+        }
+    }
+
+    fn explain(&self) -> String {
+        match self {
+            Self::Superseded(newer) => format!("{newer} is newer"),
+            Self::Prerelease => "a pre-release".to_owned(),
+            Self::OutOfRange => "not in the range `within`".to_owned(),
+            Self::NoArchive => "it has no archive yet".to_owned(),
+            Self::MissingPlatforms(platforms) => format!(
+                "it waits for an archive for {0}, with a CUDA major of the overlay if it has one; \
+                 if none will come, add `gone: [{0}]` to `releases`",
+                join(platforms, ", ")
+            ),
+            Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major".to_owned(),
+            Self::Unmatched => {
+                "the spec's `tag` does not match; add a pattern there, or to `ignore`".to_owned()
+            }
+            Self::SameVersion(version) => format!("another tag is taken for {version}"),
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! A package's next lock, from its feed. Nothing in the project changes here.
+
+use serde::Serialize;
+
+use super::choice::{Choice, Chooser, needs_a_row, withdrawal};
+use super::locking::Locking;
+use super::{BumpError, PassedOver, differences, policy, provisional};
+use crate::fetch::{Client, Downloader};
+use crate::gentoo::{PackageName, Version};
+use crate::lock::Lock;
+use crate::spec::{PackageFile, Problem, Project};
+use crate::upstream::{Digests, Feed, Listing, Offer};
+
+/// What the user asked of `bump`.
+pub struct Request<'a> {
+    pub to: Option<&'a Version>,
+    pub digests: Option<&'a Digests>,
+    /// Names of distfiles, or tags, whose new contents are trusted.
+    pub accept: &'a [String],
+    pub downloader: &'a Downloader<'a>,
+}
+
+impl Request<'_> {
+    pub(super) fn accepts(&self, name: &str) -> bool {
+        self.accept.iter().any(|accepted| accepted == name)
+    }
+}
+
+#[derive(Default)]
+pub struct Proposal {
+    pub lock: Lock,
+    /// The CUDA releases in it that need a provisional row.
+    pub provisional: Vec<Version>,
+    pub passed_over: Vec<PassedOver>,
+    pub notes: Vec<String>,
+    /// What a person must do before some other release can be taken.
+    pub question: Option<Problem>,
+}
+
+/// Reads the feed and gets the digests.
+pub fn propose(
+    project: &Project,
+    package: &PackageFile,
+    old: &Lock,
+    request: &Request<'_>,
+) -> Result<Proposal, BumpError> {
+    let feed = feed(package, old, request.downloader.client, request.digests);
+    let mut draft = Draft {
+        project,
+        package,
+        proposal: Proposal {
+            lock: old.clone(),
+            ..Proposal::default()
+        },
+    };
+    match request.to {
+        Some(version) => draft.add_one(&feed, version, request)?,
+        None => draft.follow(&feed, request)?,
+    }
+    Ok(draft.proposal)
+}
+
+fn feed<'a>(
+    package: &'a PackageFile,
+    lock: &'a Lock,
+    client: &'a Client,
+    digests: Option<&'a Digests>,
+) -> Feed<'a> {
+    Feed {
+        client,
+        package: &package.name,
+        upstream: &package.base.upstream,
+        lock,
+        digests,
+    }
+}
+
+struct Draft<'a> {
+    project: &'a Project,
+    package: &'a PackageFile,
+    proposal: Proposal,
+}
+
+impl Draft<'_> {
+    fn add_one(
+        &mut self,
+        feed: &Feed<'_>,
+        version: &Version,
+        request: &Request<'_>,
+    ) -> Result<(), BumpError> {
+        let offer = feed.find(version)?;
+        self.add(&offer, request)?;
+        // The other versions cannot be rendered until they have a distfile that the spec has gained.
+        let as_locked = Request {
+            to: None,
+            ..*request
+        };
+        for release in feed
+            .lock
+            .0
+            .iter()
+            .filter(|release| release.version != offer.version)
+        {
+            if !self.package.spec(&release.version)?.distfiles.is_empty() {
+                self.add(&release.into(), &as_locked)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, feed: &Feed<'_>, request: &Request<'_>) -> Result<(), BumpError> {
+        let (project, package) = (self.project, self.package);
+        let listing = &feed.list()?;
+        let Choice {
+            taken,
+            unknown,
+            passed_over,
+            notes,
+        } = Chooser {
+            project,
+            package,
+            feed,
+            listing,
+        }
+        .choose()?;
+        self.proposal.passed_over = passed_over;
+        self.proposal.notes = notes;
+        self.proposal.question = unknown.first().map(unknown_major);
+        if package.base.upstream.is_absent() && feed.lock.0.is_empty() {
+            self.proposal
+                .notes
+                .push("it has no upstream, so name its version with --to".to_owned());
+        }
+
+        for offer in self.locked_again(feed, listing)?.iter().chain(&taken) {
+            self.add(offer, request)?;
+        }
+        let kept = policy::prune(project, package, &mut self.proposal.lock)?;
+        if !taken.is_empty() {
+            self.proposal.notes.extend(kept);
+        }
+        Ok(())
+    }
+
+    /// Locked releases are read again, to notice changed bytes and to follow a changed spec.
+    fn locked_again(
+        &mut self,
+        feed: &Feed<'_>,
+        listing: &Listing,
+    ) -> Result<Vec<Offer>, BumpError> {
+        let mut offers = Vec::new();
+        for release in &feed.lock.0 {
+            offers.push(
+                match listing.find(release).map(|listed| feed.offer(listed)) {
+                    None => release.into(),
+                    Some(Err(error)) if error.is_not_found() => {
+                        self.proposal.notes.push(withdrawal(release));
+                        release.into()
+                    }
+                    Some(offer) => offer?,
+                },
+            );
+        }
+        Ok(offers)
+    }
+
+    fn add(&mut self, offer: &Offer, request: &Request<'_>) -> Result<(), BumpError> {
+        let (package, settings, version) = (self.package, &self.project.settings, &offer.version);
+        let spec = package.spec(version)?;
+        let lock = &self.proposal.lock;
+        let release = Locking {
+            package,
+            settings,
+            request,
+        }
+        .release(offer, &spec, lock)?;
+        let notes = differences::notes(offer, &release, lock, &spec, settings);
+        self.proposal
+            .notes
+            .extend(notes.iter().map(|note| format!("{version}: {note}")));
+        if let Some(note) = provisional_row(self.project, package, version) {
+            self.proposal.notes.push(note);
+            self.proposal.provisional.push(version.cut(2));
+        }
+        self.proposal.lock.insert(release);
+        Ok(())
+    }
+}
+
+fn provisional_row(project: &Project, package: &PackageFile, version: &Version) -> Option<String> {
+    let (before, _) = project
+        .compat
+        .before(version)
+        .filter(|_| needs_a_row(project, package, version))?;
+    Some(format!(
+        "compat.yaml does not know CUDA {}, so it gets a provisional row like that of {before}",
+        version.cut(2)
+    ))
+}
+
+fn unknown_major(version: &Version) -> Problem {
+    Problem::in_file(
+        provisional::TABLE,
+        format!("compat.yaml does not know CUDA {}", version.cut(2)),
+    )
+    .help(
+        "a new major needs a person: add its drivers, compilers and GPU architectures here, \
+         and the major to `cuda: majors:` in overlay.yaml",
+    )
+}
+
+#[derive(Debug, Serialize)]
+pub struct Standing {
+    pub package: PackageName,
+    pub locked: Vec<Version>,
+    /// What `bump` would add, or ask about.
+    pub newer: Vec<Version>,
+    pub passed_over: Vec<PassedOver>,
+    pub notes: Vec<String>,
+}
+
+/// Compares a lock with its feed.
+pub fn standing(
+    project: &Project,
+    package: &PackageFile,
+    lock: &Lock,
+    client: &Client,
+) -> Result<Standing, BumpError> {
+    let feed = &feed(package, lock, client, None);
+    let listing = &feed.list()?;
+    let Choice {
+        taken,
+        unknown,
+        passed_over,
+        mut notes,
+    } = Chooser {
+        project,
+        package,
+        feed,
+        listing,
+    }
+    .choose()?;
+    notes.extend(
+        taken
+            .iter()
+            .filter_map(|offer| provisional_row(project, package, &offer.version)),
+    );
+    notes.extend(
+        unknown
+            .first()
+            .map(|version| format!("compat.yaml does not know CUDA {}", version.cut(2))),
+    );
+    Ok(Standing {
+        package: package.name.clone(),
+        locked: lock.versions().cloned().collect(),
+        newer: taken
+            .into_iter()
+            .map(|offer| offer.version)
+            .chain(unknown.into_iter().take(1))
+            .collect(),
+        passed_over,
+        notes,
+    })
+}

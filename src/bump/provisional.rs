@@ -1,0 +1,92 @@
+//! Rows of `compat.yaml` for CUDA releases that no person has described yet.
+
+use super::{BumpError, Workspace};
+use crate::cuda::Compat;
+use crate::gentoo::Version;
+use crate::overlay::State;
+use crate::spec::{Problem, Source, read_compat};
+use crate::sys::{At, fs};
+use crate::text_type::join;
+
+pub const TABLE: &str = "specs/compat.yaml";
+
+impl Workspace {
+    /// Adds to the table's end, and leaves each byte before that as it is.
+    pub fn add_provisional_rows(
+        &mut self,
+        state: &State,
+        releases: &[Version],
+    ) -> Result<(), BumpError> {
+        if releases.is_empty() {
+            return Ok(());
+        }
+        let other_name = TABLE.replace(".yaml", ".yml");
+        let name = if self.project.root.join(&other_name).exists() {
+            &other_name
+        } else {
+            TABLE
+        };
+        let path = self.project.root.join(name);
+        let text = with_rows(&std::fs::read_to_string(&path).at(&path)?, releases)?;
+        fs::replace(&path, state.scratch(), &text)?;
+        self.project.compat = parse(&text)?;
+        Ok(())
+    }
+}
+
+fn parse(text: &str) -> Result<Compat, Problem> {
+    read_compat(Source {
+        path: TABLE.to_owned(),
+        text: fs::plain_text(text),
+    })
+}
+
+/// The table with a row for each of `releases` that it lacks.
+pub fn with_rows(table: &str, releases: &[Version]) -> Result<String, Problem> {
+    let line_end = if table.contains("\r\n") { "\r\n" } else { "\n" };
+    let mut text = table.to_owned();
+    for release in releases {
+        let compat = parse(&text)?;
+        if compat.support(release).is_some() {
+            continue;
+        }
+        if !text.ends_with('\n') {
+            text += line_end;
+        }
+        text += &row(&compat, release)
+            .unwrap_or_default()
+            .replace('\n', line_end);
+        if !parse(&text).is_ok_and(|longer| longer.support(release).is_some()) {
+            let problem = Problem::in_file(
+                TABLE,
+                format!("a row for CUDA {release} cannot be added at the end"),
+            );
+            return Err(problem.help("add it yourself, from the row before it"));
+        }
+    }
+    Ok(text)
+}
+
+/// The table less the rows that are still as `with_rows` wrote them, and their releases.
+pub fn without_rows(table: &str) -> (String, Vec<Version>) {
+    let compat = parse(table).unwrap_or_default();
+    let releases = Vec::from_iter(compat.provisional().cloned());
+    let rows = releases.iter().filter_map(|release| row(&compat, release));
+    (
+        rows.fold(table.to_owned(), |text, row| text.replace(&row, "")),
+        releases,
+    )
+}
+
+fn row(compat: &Compat, release: &Version) -> Option<String> {
+    let (_, before) = compat.before(release)?;
+    Some(format!(
+        "{release}:\n  provisional: true  # A copy of the row before. Remove this line once the rest is confirmed.\n  \
+         min-driver: {}\n  ptx-driver: {}\n  gcc: {}\n  clang: {}\n  sm: [{}]\n",
+        before.min_driver,
+        before.ptx_driver,
+        before.gcc,
+        before.clang,
+        join(&before.sm, ", "),
+    ))
+}

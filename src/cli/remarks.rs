@@ -1,0 +1,37 @@
+//! What `bump` and `outdated` say below a package.
+
+use crate::bump::PassedOver;
+use crate::text_type::join;
+
+/// For one reason. The JSON has them all.
+const MAX_NAMED: usize = 8;
+
+pub fn nothing_new(passed_over: &[PassedOver]) -> &'static str {
+    if passed_over.iter().any(|it| it.is_unsettled) {
+        "nothing to take"
+    } else {
+        "up to date"
+    }
+}
+
+/// Each begins with a line break.
+pub fn lines(passed_over: &[PassedOver], notes: &[String]) -> String {
+    let mut by_reason = indexmap::IndexMap::<_, Vec<_>>::new();
+    for it in passed_over {
+        by_reason.entry(&it.why).or_default().push(&it.label);
+    }
+    let passed_over = by_reason.iter().map(|(why, labels)| {
+        let more = match labels.len().saturating_sub(MAX_NAMED) {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        format!(
+            "\n  passed over {}{more}: {why}",
+            join(labels.iter().take(MAX_NAMED), ", ")
+        )
+    });
+    join(
+        passed_over.chain(notes.iter().map(|note| format!("\n  note: {note}"))),
+        "",
+    )
+}

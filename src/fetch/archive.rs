@@ -1,0 +1,217 @@
+//! Reads a download to its end, as the kind of file that its name says. Nothing is unpacked.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Component, Path};
+
+/// In GiB, unpacked.
+const MAX_CONTENT: u64 = 64;
+const MAX_MEMBERS: u64 = 1_000_000;
+/// In bytes: the long names and other headers of one member, which the tar library holds in memory.
+const MAX_HEADERS: u64 = 1 << 20;
+/// A decoder's window is at most 2 to this power, in bytes.
+const MAX_WINDOW_LOG: u32 = 31;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Compression {
+    None,
+    Gzip,
+    Bzip2,
+    Xz,
+    Zstd,
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Tar(Compression),
+    Zip,
+    OneFile(Compression),
+}
+
+/// The first that fits counts.
+const EXTENSIONS: [(&str, Format); 17] = [
+    (".tar", Format::Tar(Compression::None)),
+    (".tar.gz", Format::Tar(Compression::Gzip)),
+    (".tgz", Format::Tar(Compression::Gzip)),
+    (".crate", Format::Tar(Compression::Gzip)),
+    (".tar.bz2", Format::Tar(Compression::Bzip2)),
+    (".tbz2", Format::Tar(Compression::Bzip2)),
+    (".tbz", Format::Tar(Compression::Bzip2)),
+    (".tar.xz", Format::Tar(Compression::Xz)),
+    (".txz", Format::Tar(Compression::Xz)),
+    (".tar.zst", Format::Tar(Compression::Zstd)),
+    (".zip", Format::Zip),
+    (".whl", Format::Zip),
+    (".jar", Format::Zip),
+    (".gz", Format::OneFile(Compression::Gzip)),
+    (".bz2", Format::OneFile(Compression::Bzip2)),
+    (".xz", Format::OneFile(Compression::Xz)),
+    (".zst", Format::OneFile(Compression::Zstd)),
+];
+
+fn format_of(name: &str) -> Option<Format> {
+    let name = name.to_ascii_lowercase();
+    let fitting = EXTENSIONS.iter().find(|(end, _)| name.ends_with(end));
+    fitting.map(|(_, format)| *format)
+}
+
+/// Whether `inspect` would notice that a file of this name is cut short.
+pub fn shows_its_end(name: &str) -> bool {
+    format_of(name).is_some()
+}
+
+/// For an archive, gives the folder that holds all of it, or `.` if there is no one such folder.
+pub fn inspect(name: &str, path: &Path) -> io::Result<Option<String>> {
+    let mut file = BufReader::new(File::open(path)?);
+    let start = file.fill_buf()?;
+    if start.is_empty() {
+        return Err(io::Error::other("it is empty"));
+    }
+    if is_web_page(start) && !name.ends_with(".html") {
+        return Err(io::Error::other("it is a web page"));
+    }
+    match format_of(name) {
+        Some(Format::Tar(compression)) => read_tar(file, compression)?.folder().map(Some),
+        Some(Format::Zip) => read_zip(file)?.folder().map(Some),
+        Some(Format::OneFile(compression)) => drain(decoder(file, compression)?).map(|_| None),
+        None => Ok(None),
+    }
+}
+
+fn is_web_page(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(start).to_ascii_lowercase();
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    text.starts_with("<!doctype html") || text.starts_with("<html")
+}
+
+fn decoder(file: BufReader<File>, compression: Compression) -> io::Result<Box<dyn Read>> {
+    Ok(match compression {
+        Compression::None => Box::new(file),
+        Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
+        Compression::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(file)),
+        Compression::Xz => {
+            let flags = liblzma::stream::CONCATENATED;
+            let stream = liblzma::stream::Stream::new_stream_decoder(1 << MAX_WINDOW_LOG, flags)?;
+            Box::new(liblzma::bufread::XzDecoder::new_stream(file, stream))
+        }
+        Compression::Zstd => {
+            let mut decoder = zstd::Decoder::with_buffer(file)?;
+            decoder.window_log_max(MAX_WINDOW_LOG)?;
+            Box::new(decoder)
+        }
+    })
+}
+
+/// Each decoder checks its checksum at the end. Gives the number of bytes.
+fn drain(content: impl Read) -> io::Result<u64> {
+    let size = io::copy(&mut content.take((MAX_CONTENT << 30) + 1), &mut io::sink())?;
+    within_limit(size).map(|()| size)
+}
+
+fn within_limit(size: u64) -> io::Result<()> {
+    if size > MAX_CONTENT << 30 {
+        return Err(io::Error::other(format!(
+            "it unpacks to more than the limit of {MAX_CONTENT} GiB"
+        )));
+    }
+    Ok(())
+}
+
+/// What has been seen of an archive's members.
+#[derive(Default)]
+struct Members {
+    count: u64,
+    size: u64,
+    /// The first two names at the top, where `.` stands for any plain file.
+    tops: BTreeSet<String>,
+}
+
+impl Members {
+    fn add(&mut self, path: &Path, is_folder: bool, size: u64) -> io::Result<()> {
+        self.count += 1;
+        self.size = self.size.saturating_add(size);
+        if self.count > MAX_MEMBERS {
+            return Err(io::Error::other(format!(
+                "it has more than the limit of {MAX_MEMBERS} members"
+            )));
+        }
+        let mut parts = path
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_)));
+        if let Some(top) = parts.next().filter(|_| self.tops.len() < 2) {
+            let is_top_a_folder = is_folder || parts.next().is_some();
+            let name = top.as_os_str().to_str().filter(|_| is_top_a_folder);
+            self.tops.insert(name.unwrap_or(".").to_owned());
+        }
+        within_limit(self.size)
+    }
+
+    fn folder(mut self) -> io::Result<String> {
+        let first = self.tops.pop_first();
+        let first = first.ok_or_else(|| io::Error::other("it holds no file"))?;
+        Ok(if self.tops.is_empty() {
+            first
+        } else {
+            ".".to_owned()
+        })
+    }
+}
+
+/// A reader whose limit can be set while the tar library owns it.
+struct Rationed<'a> {
+    content: Box<dyn Read>,
+    ration: &'a Cell<u64>,
+}
+
+impl Read for Rationed<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.content.read(buffer)?;
+        let left = self.ration.get().checked_sub(length as u64);
+        self.ration
+            .set(left.ok_or_else(|| io::Error::other("a member's headers are too long"))?);
+        Ok(length)
+    }
+}
+
+fn read_tar(file: BufReader<File>, compression: Compression) -> io::Result<Members> {
+    let ration = Cell::new(MAX_HEADERS);
+    let mut archive = tar::Archive::new(Rationed {
+        content: decoder(file, compression)?,
+        ration: &ration,
+    });
+    let mut members = Members::default();
+    for member in archive.entries()? {
+        let member = member?;
+        let kind = member.header().entry_type();
+        // `git archive` puts the commit's id in such a header, which has a name and makes no file.
+        let path = if kind.is_pax_global_extensions() {
+            Path::new("").into()
+        } else {
+            member.path()?
+        };
+        members.add(&path, kind.is_dir(), member.size())?;
+        ration.set(member.size());
+        drain(member)?;
+        ration.set(MAX_HEADERS);
+    }
+    // A bare tar file has no checksum of the whole. It ends with two empty blocks, of which the library reads one.
+    let rest = drain(archive.into_inner().content)?;
+    if compression == Compression::None && rest < 512 {
+        return Err(io::Error::other("its end is missing"));
+    }
+    Ok(members)
+}
+
+fn read_zip(file: BufReader<File>) -> io::Result<Members> {
+    let mut archive = zip::ZipArchive::new(file)?;
+    let mut members = Members::default();
+    for index in 0..archive.len() {
+        let member = archive.by_index(index)?;
+        let path = member.enclosed_name().unwrap_or_default();
+        let is_folder = member.is_dir();
+        members.add(&path, is_folder, drain(member)?)?;
+    }
+    Ok(members)
+}

@@ -1,0 +1,129 @@
+//! One try at bringing a file, or the rest of it, from a server.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::PathBuf;
+
+use reqwest::blocking::Response;
+use reqwest::{Method, StatusCode, Version, header};
+
+use super::client::{ContentRange, connection, header, refuse_web_page};
+use super::{Downloader, FetchError, Wanted, archive};
+use crate::gentoo::DistEntry;
+use crate::sys::At;
+
+pub(super) struct Transfer<'a> {
+    pub downloader: &'a Downloader<'a>,
+    pub wanted: &'a Wanted<'a>,
+    /// What has arrived so far.
+    pub partial: PathBuf,
+    /// Holds the ETag or date that the server gave for that.
+    pub validator: PathBuf,
+    /// The last try began behind what an earlier one had brought.
+    pub has_resumed: bool,
+}
+
+impl Transfer<'_> {
+    pub fn run(&mut self) -> Result<DistEntry, FetchError> {
+        let (url, partial) = (self.wanted.url, &self.partial);
+        let mut response = self.request()?;
+        refuse_web_page(url, &response)?;
+        if !self.would_notice_a_cut(&response) {
+            let why = "the server gives no length, so nothing shows that the file is whole; name its digest with --digests";
+            return Err(FetchError::bad_reply(url, why));
+        }
+
+        let range = ContentRange::of(&response);
+        let mut file = File::options()
+            .create(true)
+            .read(true)
+            .append(true)
+            .open(partial)
+            .at(partial)?;
+        let mut hashes = self.wanted.hashes();
+        self.has_resumed = range.is_some_and(|range| range.start > 0);
+        if self.has_resumed {
+            hashes.pull_all(&mut file).at(partial)?;
+        } else {
+            file.set_len(0).at(partial)?;
+            std::fs::write(&self.validator, validator(&response)).at(&self.validator)?;
+        }
+
+        let total = match range {
+            Some(range) => Some(range.total),
+            None => response.content_length(),
+        };
+        let mut report = self.downloader.progress.start(self.wanted.name, total);
+        loop {
+            let (chunk, result) = hashes.pull(&mut response);
+            file.write_all(&chunk).at(partial)?;
+            result.map_err(|error| connection(url, &error))?;
+            report(hashes.size());
+            if chunk.is_empty() {
+                break;
+            }
+        }
+        match total {
+            Some(total) if total != hashes.size() => Err(FetchError::Connection {
+                url: url.to_owned(),
+                cause: format!("the server sent {} of {total} bytes", hashes.size()),
+            }),
+            _ => Ok(hashes.finish()),
+        }
+    }
+
+    /// Asks for the rest of `partial` where that is safe: a digest, or the server's validator, will show a change.
+    fn request(&self) -> Result<Response, FetchError> {
+        let (client, url) = (self.downloader.client, self.wanted.url);
+        let have = self.partial.metadata().map_or(0, |metadata| metadata.len());
+        let validator = std::fs::read_to_string(&self.validator).unwrap_or_default();
+        if have > 0 && (self.wanted.has_digest() || !validator.is_empty()) {
+            let response = client.send(Method::GET, url, |request| {
+                let request = request.header(header::RANGE, format!("bytes={have}-"));
+                if validator.is_empty() {
+                    request
+                } else {
+                    request.header(header::IF_RANGE, &validator)
+                }
+            });
+            match response {
+                Ok(response) if !goes_on_from(have, &response) => {}
+                Err(error) if error.has_status(&[StatusCode::RANGE_NOT_SATISFIABLE]) => {}
+                response => return response,
+            }
+        }
+        let response = client.send(Method::GET, url, |request| request)?;
+        if !goes_on_from(0, &response) {
+            return Err(FetchError::bad_reply(
+                url,
+                format!("it answers {} with no whole file", response.status()),
+            ));
+        }
+        Ok(response)
+    }
+
+    /// Before HTTP/2, a reply with neither a length nor chunks ends wherever the connection does.
+    fn would_notice_a_cut(&self, response: &Response) -> bool {
+        self.wanted.expected.is_some()
+            || archive::shows_its_end(self.wanted.name)
+            || response.content_length().is_some()
+            || ContentRange::of(response).is_some()
+            || header(response, &header::TRANSFER_ENCODING).is_some()
+            || response.version() >= Version::HTTP_2
+    }
+}
+
+/// A whole file does for any `position`.
+fn goes_on_from(position: u64, response: &Response) -> bool {
+    match ContentRange::of(response) {
+        Some(range) => range.start == position,
+        None => response.status() != StatusCode::PARTIAL_CONTENT,
+    }
+}
+
+fn validator(response: &Response) -> &str {
+    let strong_tag = header(response, &header::ETAG).filter(|tag| !tag.starts_with("W/"));
+    strong_tag
+        .or(header(response, &header::LAST_MODIFIED))
+        .unwrap_or_default()
+}

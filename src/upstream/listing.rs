@@ -1,0 +1,145 @@
+//! What a feed says, whatever its kind.
+
+use super::{printable, spelling};
+use crate::gentoo::{DistEntry, DistName, Version};
+use crate::lock::{CommitId, LockedFile, Release, Role};
+use crate::spec::{RelPath, Url};
+use crate::text_type::Invalid;
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// Oldest first.
+    pub releases: Vec<Listed>,
+    pub strays: Vec<Stray>,
+    /// Some of the feed could not be read.
+    pub is_partial: bool,
+    pub notes: Vec<String>,
+}
+
+/// A release that a feed names.
+#[derive(Debug, Clone)]
+pub struct Listed {
+    /// Its version or, in a redistrib feed, its label, which need not resemble the version.
+    pub rank: Version,
+    pub label: RelPath,
+    pub prerelease: bool,
+    /// A redistrib index has only labels, and `Feed::offer` fetches the rest.
+    pub offer: Option<Offer>,
+}
+
+/// A tag that has a number, and gives no release.
+#[derive(Debug)]
+pub struct Stray {
+    /// Safe to print.
+    pub tag: String,
+    /// Comparable with `rank_of_tag` of another.
+    pub rank: Version,
+    pub kind: StrayKind,
+}
+
+#[derive(Debug)]
+pub enum StrayKind {
+    Unmatched,
+    /// Another tag stands for this version.
+    SameVersion(Version),
+}
+
+/// A release with its files.
+#[derive(Debug, Clone)]
+pub struct Offer {
+    pub version: Version,
+    pub label: RelPath,
+    pub commit: Option<CommitId>,
+    pub files: Vec<OfferedFile>,
+    /// What the feed has that the spec neither takes nor ignores.
+    pub left_out: Vec<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct OfferedFile {
+    pub name: DistName,
+    pub url: Url,
+    pub role: Role,
+    /// The vendor's word on size and digest.
+    pub claim: Option<DistEntry>,
+}
+
+impl Listing {
+    pub fn find(&self, release: &Release) -> Option<&Listed> {
+        self.releases
+            .iter()
+            .find(|listed| listed.label == release.label)
+    }
+}
+
+impl Stray {
+    pub(super) fn new(tag: &str, kind: StrayKind) -> Option<Self> {
+        Some(Self {
+            rank: spelling::rank(tag)?,
+            tag: printable(tag),
+            kind,
+        })
+    }
+}
+
+impl Offer {
+    pub(super) fn new(version: Version, label: RelPath, files: Vec<OfferedFile>) -> Self {
+        Self {
+            version,
+            label,
+            commit: None,
+            files,
+            left_out: Vec::new(),
+        }
+    }
+}
+
+impl OfferedFile {
+    pub(super) fn below(
+        base: &Url,
+        path: &str,
+        role: Role,
+        claim: Option<DistEntry>,
+    ) -> Result<Self, Invalid> {
+        let path: RelPath = path.parse()?;
+        Ok(Self {
+            name: path.rsplit('/').next().unwrap_or_default().parse()?,
+            url: base.join(&path)?,
+            role,
+            claim,
+        })
+    }
+}
+
+impl From<Offer> for Listed {
+    fn from(offer: Offer) -> Self {
+        Self {
+            rank: offer.version.clone(),
+            label: offer.label.clone(),
+            prerelease: offer.version.is_prerelease(),
+            offer: Some(offer),
+        }
+    }
+}
+
+/// As it is locked, for a release of which the feed says nothing.
+impl From<&Release> for Offer {
+    fn from(release: &Release) -> Self {
+        let files = release.files.iter().map(OfferedFile::from).collect();
+        Self {
+            commit: release.commit.clone(),
+            ..Self::new(release.version.clone(), release.label.clone(), files)
+        }
+    }
+}
+
+impl From<&LockedFile> for OfferedFile {
+    fn from(file: &LockedFile) -> Self {
+        Self {
+            name: file.name.clone(),
+            url: file.url.clone(),
+            role: file.role.clone(),
+            claim: None,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The format of NVIDIA's `redistrib_<label>.json` files.
+
+use serde_json::{Map, Value};
+
+use crate::cuda::Platform;
+use crate::gentoo::{DistEntry, HashKind, Version};
+use crate::text_type::Invalid;
+
+/// One redistrib file. Components are read only when asked for, so that an odd one harms no other.
+pub struct Redistrib(Map<String, Value>);
+
+/// An archive as the file describes it.
+pub struct Entry<'a> {
+    pub platform: &'a str,
+    /// Such as `cuda12` or `cuda13.1`.
+    pub variant: Option<&'a str>,
+    fields: &'a Value,
+}
+
+impl Redistrib {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim_start_matches('\u{feff}');
+        let hint = if text.trim_start().starts_with('<') {
+            "a web page came in place of JSON"
+        } else {
+            "it is not JSON"
+        };
+        serde_json::from_str(text)
+            .map(Self)
+            .map_err(|error| format!("{hint} ({error})"))
+    }
+
+    pub fn component(&self, name: &str) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    pub fn components(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.0
+            .iter()
+            .filter(|(_, value)| value.is_object())
+            .map(|(name, value)| (name.as_str(), value))
+    }
+}
+
+pub fn entries(component: &Value) -> impl Iterator<Item = Entry<'_>> {
+    let objects = |value| {
+        Value::as_object(value)
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| value.is_object())
+    };
+    objects(component).flat_map(move |(platform, held)| match held.get("relative_path") {
+        Some(_) => vec![Entry {
+            platform,
+            variant: None,
+            fields: held,
+        }],
+        None => objects(held)
+            .map(|(variant, fields)| Entry {
+                platform,
+                variant: Some(variant),
+                fields,
+            })
+            .collect(),
+    })
+}
+
+impl Entry<'_> {
+    pub fn path(&self) -> &str {
+        self.fields["relative_path"].as_str().unwrap_or_default()
+    }
+
+    pub fn claim(&self) -> Result<DistEntry, Invalid> {
+        let size = &self.fields["size"];
+        let number = size
+            .as_u64()
+            .or_else(|| size.as_str()?.parse().ok())
+            .filter(|size| *size > 0);
+        let size = number.ok_or_else(|| {
+            Invalid::new(&size.to_string(), "a size", "it must be a number of bytes")
+        })?;
+        let digest = HashKind::Sha256.digest(self.fields["sha256"].as_str().unwrap_or_default())?;
+        Ok(DistEntry {
+            size,
+            digests: [(HashKind::Sha256, digest)].into(),
+        })
+    }
+
+    /// Such as headers, or a script.
+    pub fn is_for_any_platform(&self) -> bool {
+        self.platform == "linux-all"
+    }
+
+    /// No Gentoo package of ours is for its platform, so leaving it out is no news.
+    pub fn is_irrelevant(&self) -> bool {
+        ["windows", "linux-ppc64le", "source"]
+            .iter()
+            .any(|name| self.platform.starts_with(name))
+    }
+
+    pub fn known_platform(&self) -> Option<Platform> {
+        match self.platform {
+            "linux-x86_64" => Some(Platform::Amd64),
+            "linux-sbsa" => Some(Platform::Arm64),
+            "linux-aarch64" => Some(Platform::Jetson),
+            _ => None,
+        }
+    }
+
+    pub fn cuda(&self) -> Option<Version> {
+        self.variant?.strip_prefix("cuda")?.parse().ok()
+    }
+}

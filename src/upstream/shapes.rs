@@ -1,0 +1,159 @@
+//! Which kind of tag a repository's releases have, for a new spec.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::spelling::{Parts, literal, translate};
+use crate::gentoo::Version;
+use crate::spec::RelPath;
+
+/// With fewer tags than this, a shape is no rival to one that looks like dates.
+const HABIT: usize = 3;
+
+/// What tags have in common that differ only in their version.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Shape {
+    prefix: String,
+    /// How many numbers it has, if underscores part them.
+    underscored: Option<usize>,
+    ending: Ending,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Ending {
+    Text(String),
+    /// As in `v2.30.7-1`.
+    PackagingNumber,
+}
+
+/// The releases of one shape.
+struct Family<'a> {
+    shape: Shape,
+    count: usize,
+    newest: &'a str,
+    version: Version,
+}
+
+impl Shape {
+    /// Of a tag with a version in it, and that version.
+    pub fn of(tag: &str) -> Option<(Self, Version)> {
+        tag.parse::<RelPath>().ok()?;
+        let Parts {
+            prefix,
+            numbers,
+            suffix,
+        } = Parts::of(tag)?;
+        let underscored = numbers.contains('_').then(|| numbers.split('_').count());
+        let numbers = numbers.replace('_', ".");
+        let whole = format!("{numbers}{suffix}");
+        let is_packaging_number = suffix
+            .strip_prefix('-')
+            .is_some_and(|rest| rest.parse::<u32>().is_ok());
+        let (ending, version) = match translate(&whole).or_else(|| literal(&whole)) {
+            Some(version) => (Ending::Text(String::new()), version),
+            None if is_packaging_number => (Ending::PackagingNumber, literal(&numbers)?),
+            None => (Ending::Text(suffix.to_owned()), literal(&numbers)?),
+        };
+        Some((
+            Self {
+                prefix: prefix.to_owned(),
+                underscored,
+                ending,
+            },
+            version,
+        ))
+    }
+
+    /// That of the highest release. If that is in doubt, gives the highest tag of each shape, commonest first.
+    pub fn of_releases(tags: &[String]) -> Result<Self, Vec<&str>> {
+        let mut families = families(tags);
+        families.sort_by_key(|family| std::cmp::Reverse(family.count));
+        let highest = families
+            .iter()
+            .max_by_key(|family| (&family.version, family.count));
+        match highest {
+            Some(highest)
+                if !families
+                    .iter()
+                    .any(|rival| highest.is_put_in_doubt_by(rival)) =>
+            {
+                Ok(highest.shape.clone())
+            }
+            _ => Err(families.iter().map(|family| family.newest).collect()),
+        }
+    }
+}
+
+fn families(tags: &[String]) -> Vec<Family<'_>> {
+    let mut releases = BTreeMap::<_, Vec<_>>::new();
+    for tag in tags {
+        if let Some((shape, version)) =
+            Shape::of(tag).filter(|(_, version)| !version.is_prerelease())
+        {
+            releases
+                .entry(shape)
+                .or_default()
+                .push((version, tag.as_str()));
+        }
+    }
+    let family = |(shape, members): (Shape, Vec<_>)| {
+        let count = members.len();
+        let (version, newest) = members.into_iter().max()?;
+        Some(Family {
+            shape,
+            count,
+            newest,
+            version,
+        })
+    };
+    releases.into_iter().filter_map(family).collect()
+}
+
+impl Family<'_> {
+    fn is_put_in_doubt_by(&self, rival: &Self) -> bool {
+        // Many projects gain or lose the v on the way.
+        let name = |family: &Self| {
+            (
+                family.shape.prefix.trim_end_matches('v').to_owned(),
+                family.shape.ending.clone(),
+            )
+        };
+        let is_outnumbered = rival.count > self.count && name(rival) != name(self);
+        is_outnumbered || self.looks_dated() && !rival.looks_dated() && rival.count >= HABIT
+    }
+
+    /// As `23.08` and `2023.8` do, which are above any ordinary version without being newer.
+    fn looks_dated(&self) -> bool {
+        let text = self.version.to_string();
+        let mut numbers = text.split('.');
+        let (year, month) = (
+            numbers.next().unwrap_or_default(),
+            numbers.next().unwrap_or_default(),
+        );
+        let is_month = month.len() == 2 && ("01"..="12").contains(&month);
+        year.len() >= 4 || year.len() == 2 && year >= "15" && is_month
+    }
+}
+
+impl fmt::Display for Shape {
+    /// As the value of a spec's `tag`. A tag has no character that YAML's quotes would need escaped.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ending = match (&self.ending, self.underscored) {
+            (Ending::Text(text), None) => return write!(f, "{}${{PV}}{text}", self.prefix),
+            (Ending::Text(text), Some(_)) => regex::escape(text),
+            (Ending::PackagingNumber, _) => r"-\d+".to_owned(),
+        };
+        let (groups, version) = match self.underscored {
+            Some(count) => {
+                let names = Vec::from_iter((1..=count).map(|number| format!("${number}")));
+                (vec![r"(\d+)"; count].join("_"), names.join("."))
+            }
+            None => (r"([\d.]+)".to_owned(), "$1".to_owned()),
+        };
+        write!(
+            f,
+            "{{pattern: '{}{groups}{ending}', version: {version}}}",
+            regex::escape(&self.prefix)
+        )
+    }
+}

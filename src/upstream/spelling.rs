@@ -1,0 +1,162 @@
+//! The ways in which people write a version.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::gentoo::Version;
+
+/// Upstream's words for a suffix, with Gentoo's. Of two that begin alike, the longer is first.
+const SUFFIXES: [(&str, &str); 13] = [
+    ("alpha", "alpha"),
+    ("a", "alpha"),
+    ("beta", "beta"),
+    ("b", "beta"),
+    ("ea", "beta"),
+    ("dev", "pre"),
+    ("prerelease", "pre"),
+    ("preview", "pre"),
+    ("pre", "pre"),
+    ("rc", "rc"),
+    ("post", "p"),
+    ("patch", "p"),
+    ("p", "p"),
+];
+
+/// Text that is a Gentoo version as it stands.
+pub fn literal(text: &str) -> Option<Version> {
+    text.parse()
+        .ok()
+        .filter(|version| !Version::has_revision(version))
+}
+
+/// Numbers with suffixes as in semver or Python: `2.0-RC.1` is `2.0_rc1`, and `26.08a` is `26.08_alpha`.
+pub fn translate(text: &str) -> Option<Version> {
+    let end = text
+        .find(|c: char| !c.is_ascii_digit() && c != '.')
+        .unwrap_or(text.len());
+    let mut version = text[..end].trim_end_matches('.').to_owned();
+    let mut rest = text[version.len()..].to_ascii_lowercase();
+    for spelling in ["pre-release", "pre_release"] {
+        rest = rest.replace(spelling, "prerelease");
+    }
+    let mut rest = rest.as_str();
+    while !rest.is_empty() {
+        let word = without_separator(rest);
+        let (after, gentoos) = SUFFIXES
+            .iter()
+            .find_map(|(theirs, ours)| Some((word.strip_prefix(theirs)?, ours)))?;
+        let digits = without_separator(after);
+        let length = digits
+            .find(|c: char| !c.is_ascii_digit())
+            .unwrap_or(digits.len());
+        version += &format!("_{gentoos}{}", &digits[..length]);
+        rest = if length == 0 {
+            after
+        } else {
+            &digits[length..]
+        };
+    }
+    literal(&version)
+}
+
+fn without_separator(text: &str) -> &str {
+    text.strip_prefix(['.', '_', '-']).unwrap_or(text)
+}
+
+/// Any tag with a number in it, cut where a person would see its version.
+pub struct Parts<'a> {
+    pub prefix: &'a str,
+    /// With dots or underscores between them.
+    pub numbers: &'a str,
+    pub suffix: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(tag: &'a str) -> Option<Self> {
+        static RUNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
+            [r"[0-9]+(\.[0-9]+)+", "[0-9]+(_[0-9]+)+", "[0-9]+"]
+                .map(|run| Regex::new(run).expect("a valid pattern"))
+        });
+        let found = RUNS.iter().find_map(|run| run.find(tag))?;
+        Some(Self {
+            prefix: &tag[..found.start()],
+            numbers: found.as_str(),
+            suffix: &tag[found.end()..],
+        })
+    }
+
+    /// Every number from the version on, as an order among tags of any shape. `v2.5.6-2` gives `2.5.6.2`.
+    pub fn rank(&self) -> Version {
+        let text = format!("{}{}", self.numbers, self.suffix);
+        let numbers = text
+            .split(|c: char| !c.is_ascii_digit())
+            .filter(|number| !number.is_empty());
+        // Portage would compare a number with a leading zero as a fraction.
+        let plain =
+            numbers.map(|number| &number[number.find(|c| c != '0').unwrap_or(number.len() - 1)..]);
+        Vec::from_iter(plain)
+            .join(".")
+            .parse()
+            .expect("numbers with dots are a version")
+    }
+}
+
+pub fn rank(tag: &str) -> Option<Version> {
+    Parts::of(tag).map(|parts| parts.rank())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn upstreams_suffixes_become_gentoos() {
+        for (text, expected) in [
+            ("1.23.0", Some("1.23.0")),
+            ("8.1.0-beta", Some("8.1.0_beta")),
+            ("2.0.0-RC.2", Some("2.0.0_rc2")),
+            ("2.1-beta2", Some("2.1_beta2")),
+            ("26.08.00a", Some("26.08.00_alpha")),
+            ("14.0.0b1", Some("14.0.0_beta1")),
+            ("3.6.0.dev", Some("3.6.0_pre")),
+            ("2.8.3.post1", Some("2.8.3_p1")),
+            ("1.0-pre-release-2", Some("1.0_pre2")),
+            ("1.9-pre1-rc3", Some("1.9_pre1_rc3")),
+            ("1.0.0-r1", None),
+            ("1.0-1", None),
+            ("1.0-arm", None),
+            ("1.", None),
+            ("", None),
+            ("$(id)", None),
+        ] {
+            assert_eq!(
+                translate(text).map(|it| it.to_string()).as_deref(),
+                expected,
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn any_text_is_read_without_a_panic_and_only_as_a_safe_version() {
+        let pieces = [
+            "0", "1", "08", ".", "-", "_", "+", "a", "rc", "PRE", "post", "v", "é", "$", " ",
+        ];
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut accepted = 0;
+        for _ in 0..20_000 {
+            let text =
+                String::from_iter((0..rng.usize(0..7)).map(|_| pieces[rng.usize(..pieces.len())]));
+            assert_eq!(
+                rank(&text).is_some(),
+                text.contains(|c: char| c.is_ascii_digit())
+            );
+            if let Some(version) = translate(&text) {
+                assert_eq!(translate(&version.to_string()), Some(version), "{text}");
+                accepted += 1;
+            }
+        }
+        assert!(accepted > 500, "{accepted}");
+    }
+}
