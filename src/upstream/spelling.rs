@@ -32,6 +32,23 @@ pub fn literal(text: &str) -> Option<Version> {
 
 /// Numbers with suffixes as in semver or Python: `2.0-RC.1` is `2.0_rc1`, and `26.08a` is `26.08_alpha`.
 pub fn translate(text: &str) -> Option<Version> {
+    with_suffixes(text).or_else(|| from_semver(text))
+}
+
+/// Semver also allows several numbers after a pre-release's word, and build metadata.
+fn from_semver(text: &str) -> Option<Version> {
+    let semver::Version {
+        major,
+        minor,
+        patch,
+        pre,
+        ..
+    } = text.parse().ok()?;
+    let suffix = pre.replace(['.', '-'], "");
+    with_suffixes(&format!("{major}.{minor}.{patch}-{suffix}")).filter(Version::is_prerelease)
+}
+
+fn with_suffixes(text: &str) -> Option<Version> {
     let end = text
         .find(|c: char| !c.is_ascii_digit() && c != '.')
         .unwrap_or(text.len());
@@ -123,6 +140,8 @@ mod tests {
             ("2.8.3.post1", Some("2.8.3_p1")),
             ("1.0-pre-release-2", Some("1.0_pre2")),
             ("1.9-pre1-rc3", Some("1.9_pre1_rc3")),
+            ("2.0.0-rc.1+cuda12", Some("2.0.0_rc1")),
+            ("1.2.3-1+cuda8.0", None),
             ("1.0.0-r1", None),
             ("1.0-1", None),
             ("1.0-arm", None),
