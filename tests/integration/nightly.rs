@@ -177,6 +177,8 @@ fn results_and_binary_packages_are_reused_only_while_their_inputs_stand() {
         "specs/dev-libs/base/package.yaml",
         library + "phases:\n  src_install: keepdir /var/lib/base-one\n",
     );
+    demo.bash("sed -i /products:/d specs/dev-libs/base/package.yaml")
+        .ok();
     demo.append(Demo::SPEC, "rdepend: dev-libs/base\n");
     demo.run("bump base").ok();
 
