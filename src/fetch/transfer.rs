@@ -28,7 +28,11 @@ impl Transfer<'_> {
         let (url, partial) = (self.wanted.url, &self.partial);
         let mut response = self.request()?;
         refuse_web_page(url, &response)?;
-        if !self.would_notice_a_cut(&response) {
+        let expected_size = self.wanted.expected.as_ref().map(|expected| expected.size);
+        if !marks_its_end(&response)
+            && expected_size.is_none()
+            && !archive::shows_its_end(self.wanted.name)
+        {
             let why = "the server gives no length, so nothing shows that the file is whole; name its digest with --digests";
             return Err(FetchError::bad_reply(url, why));
         }
@@ -51,7 +55,8 @@ impl Transfer<'_> {
 
         let total = match range {
             Some(range) => Some(range.total),
-            None => response.content_length(),
+            None if marks_its_end(&response) => response.content_length(),
+            None => expected_size,
         };
         let mut report = self.downloader.progress.start(self.wanted.name, total);
         loop {
@@ -64,7 +69,7 @@ impl Transfer<'_> {
             }
         }
         match total {
-            Some(total) if total != hashes.size() => Err(FetchError::Connection {
+            Some(total) if total > hashes.size() => Err(FetchError::Connection {
                 url: url.to_owned(),
                 cause: format!("the server sent {} of {total} bytes", hashes.size()),
             }),
@@ -101,16 +106,14 @@ impl Transfer<'_> {
         }
         Ok(response)
     }
+}
 
-    /// Before HTTP/2, a reply with neither a length nor chunks ends wherever the connection does.
-    fn would_notice_a_cut(&self, response: &Response) -> bool {
-        self.wanted.expected.is_some()
-            || archive::shows_its_end(self.wanted.name)
-            || response.content_length().is_some()
-            || ContentRange::of(response).is_some()
-            || header(response, &header::TRANSFER_ENCODING).is_some()
-            || response.version() >= Version::HTTP_2
-    }
+/// Before HTTP/2, a reply with neither a length nor chunks ends wherever the connection does.
+fn marks_its_end(response: &Response) -> bool {
+    response.content_length().is_some()
+        || ContentRange::of(response).is_some()
+        || header(response, &header::TRANSFER_ENCODING).is_some()
+        || response.version() >= Version::HTTP_2
 }
 
 /// A whole file does for any `position`.

@@ -56,6 +56,12 @@ fn what_is_no_whole_archive_is_not_locked() {
         .script(ARCHIVE, &[Reply::Part(3000), Reply::Part(3000)]);
     project.run("bump demo --to 2.0").ok();
     assert!(project.read(MANIFEST).contains(&sha256(whole)));
+
+    project.server.script(ARCHIVE, &[Reply::NoLength(100)]);
+    project
+        .run("verify --retries 0")
+        .exits(3)
+        .says("sent 100 of");
 }
 
 #[test]
