@@ -29,7 +29,7 @@ pub fn message(
     after: &BTreeSet<Version>,
 ) -> String {
     // The revision is worth saying only where it is what changed.
-    let only_in = |these: &BTreeSet<Version>, others: &BTreeSet<Version>| -> Vec<Version> {
+    let only_in = |these: &BTreeSet<Version>, others: &BTreeSet<Version>| -> BTreeSet<Version> {
         let is_revision = |version: &Version| {
             others
                 .iter()

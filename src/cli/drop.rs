@@ -40,10 +40,16 @@ impl Args {
             };
             let (name, version) =
                 split_version(text.trim_start_matches(['=', '~'])).ok_or_else(no_version)?;
-            let (owner, version) = (
-                writer.workspace.project.package(name)?.lock_owner(),
-                version.with_revision(0),
-            );
+            let package = writer.workspace.project.package(name)?;
+            if package.kept.contains_key(&version) && version.has_revision()
+                || package.kept_below(&version).next().is_some()
+            {
+                return Err(Exit::Input.because(format!(
+                    "{text} is one of several revisions, and `drop` removes them all; leave the revision out to do that"
+                )));
+            }
+            let owner = package.lock_owner();
+            let version = version.with_revision(0);
             let old = &writer.workspace.locks[owner];
             // A run that was killed may have got as far as the lock.
             let is_in_head = |head| committed_lock(&head, owner).release(&version).is_some();

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::{Templates, ebuild};
-use crate::gentoo::{Manifest, UseFlag};
+use crate::gentoo::{Manifest, PackageName, UseFlag, split_version};
 use crate::resolve::Ebuild;
 use crate::spec::{Maintainer, Problem, Project, Upstream};
 
@@ -48,6 +48,14 @@ pub fn files(
                 let own = Manifest::from_str(&String::from_utf8_lossy(bytes))
                     .map_err(|error| Problem::in_file(format!("specs/{name}/stable"), error))?;
                 manifest.0 = own.0.into_iter().chain(manifest.0).collect();
+            } else if path.ends_with(".ebuild") && !is_ebuild_of(name, path) {
+                let problem = Problem::in_file(
+                    format!("specs/{name}/stable"),
+                    format!("{path} has the package's former name"),
+                );
+                return Err(problem.help(
+                    "rename it, and mend what ${P} and ${PN} stood for in it; or remove its folder",
+                ));
             } else if !files.iter().any(|(known, _)| *known == in_overlay) {
                 files.push((in_overlay, bytes.clone()));
             }
@@ -81,6 +89,10 @@ pub fn files(
         templates.render("metadata.xml", metadata)?,
     ));
     Ok(files)
+}
+
+fn is_ebuild_of(package: &PackageName, file: &str) -> bool {
+    split_version(file.trim_end_matches(".ebuild")).is_some_and(|(name, _)| name == package.name())
 }
 
 pub fn github_repo(url: &str) -> Option<&str> {

@@ -76,6 +76,29 @@ fn a_new_revision_of_a_stable_version_is_testing_beside_the_old_one() {
 }
 
 #[test]
+fn a_kept_revision_is_neither_dropped_nor_renamed_by_accident() {
+    let project = Project::with_demo(&format!("{SOURCE_SPEC}stable: {{amd64: 1.0}}\n")).committed();
+    project.append(SPEC, "rdepend: a/b\n");
+    project
+        .bash("nvoverlay generate --revbump; git add -A; git commit -qm Revise")
+        .ok();
+    project
+        .run("drop demo-1.0-r1")
+        .exits(2)
+        .says("one of several revisions");
+
+    project.append(SPEC, "moved-from: app-misc/demo\n");
+    project
+        .bash("mv specs/app-misc/{demo,other}; nvoverlay generate")
+        .exits(2)
+        .says("demo-1.0.ebuild has the package's former name");
+    project
+        .bash("mv specs/app-misc/{other,demo}; git checkout -q specs; nvoverlay drop demo-1.0 --commit")
+        .ok()
+        .says(" app-misc/demo: drop 1.0\n");
+}
+
+#[test]
 fn a_move_is_announced_and_leaves_no_dependency_dangling() {
     let project = Project::shipped().committed();
     project
