@@ -130,6 +130,19 @@ fn every_toolkit_compiles_whatever_the_gcc_and_glibc_and_has_the_limits_on_recor
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
+fn a_toolkits_own_tests_refuse_a_row_that_promises_too_much() {
+    let slots = Slots::emerge("", |slot| slot == "12.9");
+    let emerge = "USE=test FEATURES=test GPU_TEST_SM=90 GPU_TEST_FILTER='hold*' emerge -1 dev-util/cuda:12.9";
+    slots.system.sh(emerge).ok().says("1 passed");
+    slots
+        .project
+        .edit("specs/compat.yaml", "101, 103, 120", "101, 103, 110, 120");
+    slots.project.run("generate").ok();
+    slots.system.sh(emerge).exits(1).says("promises sm_110");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
 fn nvcc_works_under_ccache_with_a_much_older_gcc_and_with_the_users_own() {
     let slots = Slots::emerge("", |slot| slot == "12.9");
     slots
