@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::passed_over::{PassedOver, Reason};
 use super::{BumpError, policy};
 use crate::cuda::Platform;
-use crate::gentoo::Version;
+use crate::gentoo::{Name, Version};
 use crate::lock::Release;
 use crate::resolve::is_wanted;
 use crate::spec::{Build, PackageFile, Policy, Project};
@@ -143,6 +143,10 @@ impl Chooser<'_> {
         if !missing.is_empty() {
             return Ok(Verdict::Pass(Reason::MissingPlatforms(missing)));
         }
+        let missing = self.missing_components(&offer)?;
+        if !missing.is_empty() {
+            return Ok(Verdict::Pass(Reason::MissingComponents(missing)));
+        }
         Ok(Verdict::Take(offer))
     }
 
@@ -182,6 +186,28 @@ impl Chooser<'_> {
         Ok(missing
             .filter(|platform| !self.policy().gone.contains(platform))
             .collect())
+    }
+
+    /// Components come and go with a new X.Y, and never within one.
+    fn missing_components(&self, offer: &Offer) -> Result<BTreeSet<Name>, BumpError> {
+        let spec = self.package.spec(&offer.version)?;
+        let before = self
+            .locked()
+            .iter()
+            .rfind(|release| release.version.cut(2) == offer.version.cut(2));
+        let roles = before
+            .iter()
+            .flat_map(|release| &release.files)
+            .map(|file| &file.role);
+        let wanted = roles.filter(|role| is_wanted(role, &spec, &self.project.settings));
+        let mut missing = BTreeSet::from_iter(wanted.filter_map(|role| role.component.clone()));
+        missing.retain(|name| {
+            offer
+                .files
+                .iter()
+                .all(|file| file.role.component.as_ref() != Some(name))
+        });
+        Ok(missing)
     }
 
     fn is_of_an_unknown_major(&self, version: &Version) -> bool {

@@ -6,6 +6,7 @@ mod choice;
 mod commit;
 mod commit_contents;
 mod commit_message;
+mod demands;
 mod differences;
 mod locking;
 mod naming;
@@ -20,6 +21,7 @@ mod upgrade;
 mod workspace;
 
 pub use commit::{Committed, Committer, committed_lock};
+pub use demands::Demands;
 pub use passed_over::PassedOver;
 pub use proposal::{Proposal, Request, Standing, propose, standing};
 pub use removal::Dangling;

@@ -1,9 +1,11 @@
 //! A tag or release that looks newer than the lock and is not taken, with the reason.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::cuda::Platform;
-use crate::gentoo::Version;
+use crate::gentoo::{Name, Version};
 use crate::text_type::join;
 
 #[derive(Debug, Serialize)]
@@ -23,6 +25,7 @@ pub enum Reason {
     OutOfRange,
     NoArchive,
     MissingPlatforms(Vec<Platform>),
+    MissingComponents(BTreeSet<Name>),
     UnknownCudaMajor,
     Unmatched,
     SameVersion(Version),
@@ -46,7 +49,9 @@ impl Reason {
             Self::Superseded(_) => "superseded",
             Self::Prerelease => "prerelease",
             Self::OutOfRange => "out-of-range",
-            Self::NoArchive | Self::MissingPlatforms(_) => "incomplete",
+            Self::NoArchive | Self::MissingPlatforms(_) | Self::MissingComponents(_) => {
+                "incomplete"
+            }
             Self::UnknownCudaMajor => "unknown-cuda",
             Self::Unmatched => "unmatched",
             Self::SameVersion(_) => "same-version",
@@ -63,6 +68,10 @@ impl Reason {
                 "it waits for an archive for {0}, with a CUDA major of the overlay if it has one; \
                  if none will come, add `gone: [{0}]` to `releases`",
                 join(platforms, ", ")
+            ),
+            Self::MissingComponents(names) => format!(
+                "it waits for {}; if they have really gone, take it with --to",
+                join(names, ", ")
             ),
             Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major".to_owned(),
             Self::Unmatched => {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Demands;
 use crate::gentoo::Version;
 use crate::lock::{Lock, Release};
 use crate::resolve;
@@ -25,22 +26,15 @@ pub fn is_upgrade(policy: &Policy, version: &Version, locked: &[Version]) -> boo
         .is_none_or(|newest| version > newest)
 }
 
-/// Drops the versions beyond `keep`, except the last for a platform or a CUDA major. Gives a note for each of those.
+/// Drops the versions beyond `keep`, except the last for a platform, a CUDA major or another package's dependency.
+/// Gives a note for each of those.
 pub fn prune(
     project: &Project,
     package: &PackageFile,
+    demands: &Demands,
     lock: &mut Lock,
 ) -> Result<Vec<String>, Problems> {
-    let policy = &package.base.releases;
-    let targets = |release: &Release| {
-        let mut targets = resolve::targets(
-            release,
-            &*package.spec(&release.version)?,
-            &project.settings,
-        );
-        targets.retain(|target| !policy.gone.contains(&target.platform));
-        Ok::<_, Problems>(targets)
-    };
+    let uses = |release: &Release| uses(project, package, demands, release);
     let surplus = surplus(project, package, lock);
     if surplus.is_empty() {
         return Ok(Vec::new());
@@ -51,7 +45,7 @@ pub fn prune(
         .iter()
         .filter(|release| !surplus.contains(&release.version))
     {
-        served.extend(targets(release)?);
+        served.extend(uses(release)?);
     }
 
     let (mut dropped, mut notes) = (BTreeSet::new(), Vec::new());
@@ -61,7 +55,7 @@ pub fn prune(
         .rev()
         .filter(|release| surplus.contains(&release.version))
     {
-        let only_here = Vec::from_iter(targets(release)?.difference(&served).copied());
+        let only_here = Vec::from_iter(uses(release)?.difference(&served).cloned());
         if only_here.is_empty() {
             dropped.insert(release.version.clone());
         } else {
@@ -75,6 +69,27 @@ pub fn prune(
     }
     lock.0.retain(|release| !dropped.contains(&release.version));
     Ok(notes)
+}
+
+/// What a release is good for, in words.
+fn uses(
+    project: &Project,
+    package: &PackageFile,
+    demands: &Demands,
+    release: &Release,
+) -> Result<BTreeSet<String>, Problems> {
+    let mut targets = resolve::targets(
+        release,
+        &*package.spec(&release.version)?,
+        &project.settings,
+    );
+    targets.retain(|target| !package.base.releases.gone.contains(&target.platform));
+    let mut uses = BTreeSet::from_iter(targets.iter().map(ToString::to_string));
+    for file in project.sharing(&package.name) {
+        let atoms = demands.met_by(file, &*file.spec(&release.version)?, release);
+        uses.extend(atoms.iter().map(|atom| format!("the dependency {atom}")));
+    }
+    Ok(uses)
 }
 
 /// The versions beyond `keep` that are neither pinned nor stable.

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::choice::{Choice, Chooser, needs_a_row, withdrawal};
 use super::locking::Locking;
-use super::{BumpError, PassedOver, differences, policy, provisional};
+use super::{BumpError, Demands, PassedOver, differences, policy, provisional};
 use crate::fetch::{Client, Downloader};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::Lock;
@@ -17,6 +17,7 @@ pub struct Request<'a> {
     pub digests: Option<&'a Digests>,
     /// Names of distfiles, or tags, whose new contents are trusted.
     pub accept: &'a [String],
+    pub demands: &'a Demands,
     pub downloader: &'a Downloader<'a>,
 }
 
@@ -135,7 +136,7 @@ impl Draft<'_> {
         for offer in self.locked_again(feed, listing)?.iter().chain(&taken) {
             self.add(offer, request)?;
         }
-        let kept = policy::prune(project, package, &mut self.proposal.lock)?;
+        let kept = policy::prune(project, package, request.demands, &mut self.proposal.lock)?;
         if !taken.is_empty() {
             self.proposal.notes.extend(kept);
         }

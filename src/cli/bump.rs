@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::network::{Batch, Distdir, Network, lock_owners};
 use super::writer::{WriteArgs, finish};
 use super::{Context, Exit, Failure, Outcome};
-use crate::bump::{self, Request, Workspace};
+use crate::bump::{self, Demands, Request, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::Locks;
 use crate::upstream::Digests;
@@ -58,6 +58,7 @@ impl Args {
             to: self.to.as_ref(),
             digests: digests.as_ref(),
             accept: &self.accept,
+            demands: &Demands::new(&writer.workspace.project, &writer.workspace.locks),
             downloader,
         };
 

@@ -29,7 +29,14 @@ impl Args {
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
         let place = update.place;
-        for path in update.foreign_ebuilds().filter(|_| place == Place::Own) {
+        let is_beside_ours = |path: &str| {
+            path.rsplit_once('/')
+                .is_some_and(|(folder, _)| workspace.project.packages.contains_key(folder))
+        };
+        for path in update
+            .foreign_ebuilds()
+            .filter(|path| place == Place::Own || is_beside_ours(path))
+        {
             context.console.progress(format_args!(
                 "note: {} has no spec, so no Manifest has its distfiles",
                 place.path(path)

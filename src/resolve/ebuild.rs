@@ -78,9 +78,7 @@ impl<'a> Ebuild<'a> {
 
         let is_live = release == Release::live();
         let is_cloned = is_live || matches!(spec.upstream, Upstream::Git(_));
-        let first_revision = if is_live { 0 } else { spec.revision };
-        let revision =
-            version.with_revision(first_revision.saturating_add(release.revbumps_of(file)));
+        let revision = with_revision(file, &spec, release);
         let flags = flags(&spec, &cuda_majors);
         let is_toolkit = matches!(spec.build, Build::Toolkit(_));
         let support = project.compat.support(version).filter(|_| is_toolkit);
@@ -88,10 +86,7 @@ impl<'a> Ebuild<'a> {
             eclasses: Eclasses::new(&spec, is_cloned),
             clones: spec.upstream.repository().filter(|_| is_cloned),
             distfiles: distfiles(file, &spec, files_from)?,
-            slot: spec
-                .slot
-                .as_ref()
-                .map_or("0".to_owned(), |slot| slot.expand(&file.name, version)),
+            slot: slot(file, &spec, version),
             keywords: if is_live {
                 Vec::new()
             } else {
@@ -182,4 +177,21 @@ impl<'a> Ebuild<'a> {
             .flat_map(DepTree::leaves)
             .filter_map(Dependency::atom)
     }
+}
+
+pub fn with_revision(file: &PackageFile, spec: &Spec, release: &Release) -> Version {
+    let first = if release == Release::live() {
+        0
+    } else {
+        spec.revision
+    };
+    release
+        .version
+        .with_revision(first.saturating_add(release.revbumps_of(file)))
+}
+
+pub fn slot(file: &PackageFile, spec: &Spec, version: &Version) -> String {
+    spec.slot
+        .as_ref()
+        .map_or("0".to_owned(), |slot| slot.expand(&file.name, version))
 }

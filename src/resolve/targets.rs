@@ -36,7 +36,7 @@ pub fn targets(release: &Release, spec: &Spec, settings: &Settings) -> BTreeSet<
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.cuda {
-            Some(major) => write!(f, "CUDA {major} on {}", self.platform),
+            Some(major) => write!(f, "{} with CUDA {major}", self.platform),
             None => self.platform.fmt(f),
         }
     }

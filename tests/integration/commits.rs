@@ -19,7 +19,7 @@ fn an_edited_table_goes_into_the_commit_that_needs_it_with_what_it_changes() {
         "9.30.0",
         &["cudnn 9.30.0.1 cuda13"],
     );
-    redistrib_for_both(&project.server, "cuda", "13.5.1", &["cuda_nvcc 13.5.1"]);
+    redistrib_for_both(&project.server, "cuda", "13.6.0", &["cuda_nvcc 13.6.0"]);
 
     project.run("bump cudnn --commit --revbump").ok();
     project

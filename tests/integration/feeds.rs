@@ -159,16 +159,20 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
     project
         .run("outdated cuda")
         .exits(1)
-        .says("-> 12.9.1, 13.0.1");
+        .says("-> 13.0.1")
+        .says("passed over 12.9.1: it waits for cuda_cccl, cuda_nvcc");
     project
-        .run("bump cuda")
+        .run("bump cuda --to 12.9.1")
         .ok()
-        .says("add 12.9.1, 13.0.1, drop 12.9.0")
         .says("the component cccl is new")
         .says("the component cuda_cccl has gone")
         .says("the platform arm64 has gone")
         .says("cuda_novel")
         .never_says("cuda_compat");
+    project
+        .run("bump cuda")
+        .ok()
+        .says("add 13.0.1, drop 12.9.0");
     // The archive that both releases have is there once.
     assert_eq!(
         project

@@ -10,7 +10,7 @@ fn with_new_releases() -> Project {
         "9.30.0",
         &["cudnn 9.30.0.1 cuda13"],
     );
-    redistrib_for_both(&project.server, "cuda", "13.5.1", &["cuda_nvcc 13.5.1"]);
+    redistrib_for_both(&project.server, "cuda", "13.6.0", &["cuda_nvcc 13.6.0"]);
     project
 }
 
@@ -24,7 +24,7 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
     project.run("bump cudnn cuda --commit --signoff").ok();
 
     let log = project.bash("git log --format=%s").stdout;
-    let expected = "dev-util/cuda: add 13.5.1, drop 13.5.0\n\
+    let expected = "dev-util/cuda: add 13.6.0\n\
                     dev-libs/cudnn: add 9.30.0.1, drop 9.28.1.4\nStart\n";
     assert_eq!(log, expected);
     project
@@ -47,7 +47,7 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
     project
         .bash("git log -1 --format=%b")
         .ok()
-        .says("dev-util/nvidia-cuda-toolkit: add 13.5.1, drop 13.5.0");
+        .says("dev-util/nvidia-cuda-toolkit: add 13.6.0");
 
     project
         .run("drop tensorrt-10.5.0.18 --commit")

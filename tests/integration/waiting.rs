@@ -123,12 +123,29 @@ fn a_cuda_major_keeps_its_last_version() {
         project
             .run("bump")
             .ok()
-            .says("1.0.0.1 stays, as the last version for CUDA 12 on amd64, CUDA 12 on arm64");
+            .says("1.0.0.1 stays, as the last version for amd64 with CUDA 12, arm64 with CUDA 12");
     }
     assert_eq!(project.locked(DEMO), "1.0.0.1 3.0.0.1");
 
     redistrib_for_both(&project.server, "lib", "4.0.0", &["lib 4.0.0.1 cuda14"]);
     project.run("bump").ok().says("passed over 4.0.0: it waits");
+}
+
+#[test]
+fn a_version_stays_while_another_spec_needs_it() {
+    let project = Project::with_demo(&format!("{SOURCE_SPEC}releases: {{keep: 1}}\n"));
+    let user = "specs/app-misc/user/package.yaml";
+    project.write(user, "description: Needs it\nhomepage: https://example.org\nlicense: MIT\nrdepend: ~app-misc/demo-${PV}\n");
+    project.run("bump user --to 1.0").ok();
+    project.serve_tags(&["v1.0", "v2.0"]);
+    project
+        .run("bump")
+        .ok()
+        .says("1.0 stays, as the last version for the dependency ~app-misc/demo-1.0");
+    project
+        .bash("nvoverlay bump user --to 2.0; nvoverlay drop user-1.0; nvoverlay bump")
+        .ok();
+    assert_eq!(project.locked(DEMO), "2.0");
 }
 
 #[test]
