@@ -26,19 +26,30 @@ pub fn list(feed: &Feed<'_>, spec: &PageFeed) -> Result<Listing, FeedError> {
         None => read_pages(feed, spec, &mut listing)?,
     };
     for (version, Links { label, files }) in links(feed, spec, &text)? {
-        // Of the builds for CUDA 13.1 and 13.2, the later stands for 13, unless the other is locked.
-        let preference = |file: &OfferedFile| {
-            let is_locked = feed.lock.files().any(|locked| locked.url == file.url);
-            (is_locked, spelling::rank(&file.url))
-        };
+        let locked = feed.lock.release(&version);
         let chosen = files
             .into_values()
-            .filter_map(|alike| alike.into_iter().rev().max_by_key(preference));
+            .filter_map(|alike| choose(alike, locked));
         listing
             .releases
             .push(Offer::new(version, label, chosen.collect()).into());
     }
     Ok(listing)
+}
+
+/// Of the builds for CUDA 13.1 and 13.2, the later stands for 13. None takes the place of another that is locked.
+fn choose(mut alike: Vec<OfferedFile>, locked: Option<&Release>) -> Option<OfferedFile> {
+    let role = &alike.first()?.role;
+    let mut files = locked.into_iter().flat_map(|release| &release.files);
+    let locked = files.find(|file| file.role == *role);
+    alike.retain(|file| {
+        locked.is_none_or(|locked| locked.url == file.url || locked.name == file.name)
+    });
+    let is_locked = |file: &OfferedFile| locked.is_some_and(|locked| locked.url == file.url);
+    alike
+        .into_iter()
+        .rev()
+        .max_by_key(|file| (is_locked(file), spelling::rank(&file.name)))
 }
 
 /// One page that answers is enough.

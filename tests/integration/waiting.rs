@@ -300,4 +300,12 @@ fn tensorrt_is_found_in_its_readme_and_dockerfiles_when_its_pages_are_shut() {
         manifest.contains("aarch64-cuda-13.5") && !manifest.contains("cuda-13.4"),
         "{manifest}"
     );
+
+    let dockerfile = link("11.6.0", "aarch64", "13.4");
+    project.server.put(
+        "/NVIDIA/TensorRT/main/docker/ubuntu-24.04-aarch64.Dockerfile",
+        dockerfile,
+    );
+    project.run("bump tensorrt").ok().says("it stays locked");
+    assert_eq!(project.read("overlay/sci-ml/tensorrt/Manifest"), manifest);
 }
