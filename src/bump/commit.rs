@@ -93,6 +93,11 @@ impl Committer<'_> {
     ) -> Result<Committed, BumpError> {
         let sources = Sources::new(self.workspace, self.update, head)?;
         let Contents { files, also } = sources.contents(package, self.state.scratch())?;
+        if self.is_of_several_in_one_category(files.keys()) {
+            // GLEP 66 wants such a summary to name the category alone.
+            let summary = paragraphs[0].lines().next().unwrap_or_default();
+            paragraphs.insert(0, summary.replacen('/', ": ", 1));
+        }
         if !also.is_empty() {
             paragraphs.push(format!(
                 "It needs these changes too:\n- {}",
@@ -110,6 +115,20 @@ impl Committer<'_> {
             id,
             summary: message.lines().next().unwrap_or_default().to_owned(),
         })
+    }
+
+    fn is_of_several_in_one_category<'p>(&self, paths: impl Iterator<Item = &'p String>) -> bool {
+        let overlay = self.update.place.path("");
+        let ebuilds = paths.filter(|path| path.ends_with(".ebuild") && !path.starts_with("specs/"));
+        let folders = ebuilds.filter_map(|path| {
+            path.strip_prefix(&overlay)?
+                .rsplit_once('/')?
+                .0
+                .split_once('/')
+        });
+        let packages = BTreeSet::from_iter(folders);
+        let categories = BTreeSet::from_iter(packages.iter().map(|(category, _)| category));
+        packages.len() > 1 && categories.len() == 1
     }
 }
 

@@ -24,7 +24,7 @@ fn each_package_gets_a_commit_and_other_work_stays_out() {
     project.run("bump cudnn cuda --commit --signoff").ok();
 
     let log = project.bash("git log --format=%s").stdout;
-    let expected = "dev-util/cuda: add 13.6.0\n\
+    let expected = "dev-util: cuda: add 13.6.0\n\
                     dev-libs/cudnn: add 9.30.0.1, drop 9.28.1.4\nStart\n";
     assert_eq!(log, expected);
     project

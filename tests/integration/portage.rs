@@ -159,7 +159,7 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
     ];
     for (_, product, component) in products {
         let (label, version, variant) = if product == "cuda" {
-            ("13.5.1", "13.5.1", "")
+            ("13.6.0", "13.6.0", "")
         } else {
             ("20.0.0", "20.0.0.1", " cuda13")
         };
@@ -191,7 +191,7 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
     project
         .bash("nvoverlay publish && test -z \"$(git status --porcelain)\"")
         .ok()
-        .says("6 new commits");
+        .says("5 new commits");
 
     // pkgcheck reads history only where the overlay is the repository's root.
     let system = System::new(&project);
