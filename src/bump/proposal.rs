@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::choice::{Choice, Chooser, needs_a_row, withdrawal};
 use super::locking::Locking;
 use super::{BumpError, Demands, PassedOver, differences, policy, provisional};
+use crate::cuda::Compat;
 use crate::fetch::{Client, Downloader};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::Lock;
@@ -194,17 +195,13 @@ fn provisional_row(project: &Project, package: &PackageFile, version: &Version) 
         .before(version)
         .filter(|_| needs_a_row(project, package, version))?;
     Some(format!(
-        "compat.yaml does not know CUDA {}, so it gets a provisional row like that of {before}",
-        version.cut(2)
+        "{}, so it gets a provisional row like that of {before}",
+        Compat::unknown(version)
     ))
 }
 
 fn unknown_major(version: &Version) -> Problem {
-    Problem::in_file(
-        provisional::TABLE,
-        format!("compat.yaml does not know CUDA {}", version.cut(2)),
-    )
-    .help(
+    Problem::in_file(provisional::TABLE, Compat::unknown(version)).help(
         "a new major needs a person: add its drivers, compilers and GPU architectures here, \
          and the major to `cuda: majors:` in overlay.yaml",
     )
@@ -246,11 +243,7 @@ pub fn standing(
             .iter()
             .filter_map(|offer| provisional_row(project, package, &offer.version)),
     );
-    notes.extend(
-        unknown
-            .first()
-            .map(|version| format!("compat.yaml does not know CUDA {}", version.cut(2))),
-    );
+    notes.extend(unknown.first().map(Compat::unknown));
     Ok(Standing {
         package: package.name.clone(),
         locked: lock.versions().cloned().collect(),

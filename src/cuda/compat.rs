@@ -68,6 +68,11 @@ impl Compat {
         self.0.get(&toolkit.cut(2))
     }
 
+    /// What to say of a toolkit that has no row.
+    pub fn unknown(toolkit: &Version) -> String {
+        format!("compat.yaml does not know CUDA {}", toolkit.cut(2))
+    }
+
     /// The row of the release before `toolkit`'s, within its major.
     pub fn before(&self, toolkit: &Version) -> Option<(&Version, &Support)> {
         let earlier = self.0.range(..toolkit.cut(2)).next_back();
@@ -85,7 +90,7 @@ impl Compat {
     pub fn obstacle(&self, toolkit: &Version, gpu: &Gpu) -> Option<String> {
         let release = toolkit.cut(2);
         let Some(support) = self.support(toolkit) else {
-            return Some(format!("compat.yaml does not know CUDA {release}"));
+            return Some(Self::unknown(toolkit));
         };
         let targets = |support: &Support| support.sm.iter().any(|range| range.contains(gpu.sm));
         if !targets(support) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Ebuild;
-use crate::cuda::Platform;
+use crate::cuda::{Compat, Platform};
 use crate::gentoo::{Arch, Atom, DepTree};
 use crate::spec::{Build, Problem, Settings, Upstream};
 use crate::text_type::join;
@@ -130,10 +130,7 @@ fn unknown_release(ebuild: &Ebuild<'_>) -> Option<Problem> {
     if !matches!(ebuild.spec.build, Build::Toolkit(_)) || ebuild.support.is_some() {
         return None;
     }
-    let message = format!(
-        "compat.yaml does not know CUDA {}",
-        ebuild.release.version.cut(2)
-    );
+    let message = Compat::unknown(&ebuild.release.version);
     let help = "add its drivers, compilers and GPU architectures to specs/compat.yaml";
     Some(ebuild.problem(&["build"], "", message).help(help))
 }
