@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 
-use super::{Feed, FeedError, Listing, Offer, OfferedFile, spelling};
+use super::spelling::{self, Letters};
+use super::{Feed, FeedError, Listing, Offer, OfferedFile};
 use crate::gentoo::Version;
 use crate::lock::{LockedFile, Release, Role};
 use crate::spec::{PageFeed, RelPath};
@@ -88,7 +89,7 @@ fn links(
             .map_err(|error| FeedError::misfit(&spec.base, error))?;
         for found in pattern.captures_iter(text) {
             let spelt = found.name("version").map_or("", |version| version.as_str());
-            let version = spelling::literal(spelt).or_else(|| spelling::translate(spelt));
+            let version = spelling::version(spelt, Letters::Patches);
             let (Some(version), Ok(label)) = (version, spelt.parse()) else {
                 continue;
             };

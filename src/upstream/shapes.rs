@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::spelling::{Parts, literal, translate};
+use super::spelling::{self, Letters, Parts, literal};
 use crate::gentoo::Version;
 use crate::spec::RelPath;
 
@@ -49,7 +49,7 @@ impl Shape {
         let is_packaging_number = suffix
             .strip_prefix('-')
             .is_some_and(|rest| rest.parse::<u32>().is_ok());
-        let (ending, version) = match translate(&whole).or_else(|| literal(&whole)) {
+        let (ending, version) = match spelling::version(&whole, Letters::AlphaAndBeta) {
             Some(version) => (Ending::Text(String::new()), version),
             None if is_packaging_number => (Ending::PackagingNumber, literal(&numbers)?),
             None => (Ending::Text(suffix.to_owned()), literal(&numbers)?),

@@ -23,6 +23,21 @@ const SUFFIXES: [(&str, &str); 13] = [
     ("p", "p"),
 ];
 
+/// What a lone `a` or `b` after the numbers means.
+#[derive(Clone, Copy)]
+pub enum Letters {
+    AlphaAndBeta,
+    /// As in OpenSSL's `1.1.1b`, which the later letters among its tags give away.
+    Patches,
+}
+
+pub fn version(text: &str, letters: Letters) -> Option<Version> {
+    match letters {
+        Letters::AlphaAndBeta => translate(text).or_else(|| literal(text)),
+        Letters::Patches => literal(text).or_else(|| translate(text)),
+    }
+}
+
 /// Text that is a Gentoo version as it stands.
 pub fn literal(text: &str) -> Option<Version> {
     text.parse()
@@ -31,7 +46,7 @@ pub fn literal(text: &str) -> Option<Version> {
 }
 
 /// Numbers with suffixes as in semver or Python: `2.0-RC.1` is `2.0_rc1`, and `26.08a` is `26.08_alpha`.
-pub fn translate(text: &str) -> Option<Version> {
+fn translate(text: &str) -> Option<Version> {
     with_suffixes(text).or_else(|| from_semver(text))
 }
 

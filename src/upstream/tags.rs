@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use regex::Regex;
 
-use super::spelling::{literal, rank, translate};
+use super::spelling::{self, Letters, rank};
 use super::{Listing, Stray, StrayKind};
 use crate::gentoo::Version;
 use crate::lock::Lock;
@@ -26,14 +26,6 @@ pub struct TagReader<'a> {
 enum Pattern<'a> {
     Around { before: &'a str, after: &'a str },
     Mapped { expression: Regex, version: &'a str },
-}
-
-/// What a lone `a` or `b` after the numbers means.
-#[derive(Clone, Copy)]
-enum Letters {
-    AlphaAndBeta,
-    /// As in OpenSSL's `1.1.1b`, which the later letters among its tags give away.
-    Patches,
 }
 
 impl<'a> TagReader<'a> {
@@ -129,11 +121,7 @@ impl Pattern<'_> {
         match self {
             Self::Around { before, after } => {
                 let text = tag.strip_prefix(before)?.strip_suffix(after)?;
-                let version = match letters {
-                    Letters::AlphaAndBeta => translate(text).or_else(|| literal(text)),
-                    Letters::Patches => literal(text).or_else(|| translate(text)),
-                };
-                Some((version?, text))
+                Some((spelling::version(text, letters)?, text))
             }
             Self::Mapped {
                 expression,
@@ -150,7 +138,7 @@ impl Pattern<'_> {
                 let groups = || found.iter().skip(1).flatten();
                 let spelling = &tag
                     [groups().map(|it| it.start()).min()?..groups().map(|it| it.end()).max()?];
-                Some((literal(&text).or_else(|| translate(&text))?, spelling))
+                Some((spelling::version(&text, Letters::Patches)?, spelling))
             }
         }
     }
