@@ -2,9 +2,10 @@
 //!
 //! That overlay is generated in a scratch copy of the commit, so a clone of it passes `check`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::scratch::{self, Changes};
 use super::{BumpError, Workspace};
 use crate::gentoo::PackageName;
 use crate::git::Snapshot;
@@ -12,7 +13,7 @@ use crate::lock::Lock;
 use crate::overlay::{Ledger, Place, Update};
 use crate::render::{Tree, files_of};
 use crate::spec::{Files, PackageFile, Project, package_of};
-use crate::sys::{At, fs};
+use crate::sys::fs;
 
 /// In MiB.
 const MAX_FILE: u64 = 16;
@@ -24,9 +25,6 @@ const SHARED_FILES: [&str; 5] = [
     "specs/overlay.yml",
 ];
 const SHARED_FOLDERS: [&str; 2] = ["specs/files/", "templates/"];
-
-/// By path from the project's root. `None` removes the file.
-type Changes = BTreeMap<String, Option<Vec<u8>>>;
 
 pub struct Contents {
     pub files: Changes,
@@ -222,17 +220,7 @@ impl<'a> Sources<'a> {
     }
 
     fn try_out(&self, changes: &Changes, scratch: &Path) -> Result<Trial, BumpError> {
-        let copy = tempfile::tempdir_in(scratch).at(scratch)?;
-        let unchanged = self
-            .committed
-            .iter()
-            .filter(|(path, _)| !changes.contains_key(*path));
-        let changed = changes
-            .iter()
-            .filter_map(|(path, bytes)| Some((path, bytes.as_ref()?)));
-        for (path, bytes) in unchanged.chain(changed) {
-            fs::replace(&copy.path().join(path), scratch, bytes)?;
-        }
+        let copy = scratch::copy(&self.committed, changes, scratch)?;
         let project = Project::load(copy.path(), &|_| false)?;
         let workspace = Workspace {
             locks: Lock::load_all(&project)?,

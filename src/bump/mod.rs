@@ -16,6 +16,7 @@ mod proposal;
 mod provisional;
 mod removal;
 mod revisions;
+mod scratch;
 mod starter;
 mod upgrade;
 mod workspace;

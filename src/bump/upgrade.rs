@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
+use super::scratch::{self, Changes};
 use super::{BumpError, Workspace, provisional};
 use crate::lock::{Lock, Release};
 use crate::overlay::{Ledger, State};
@@ -18,8 +19,7 @@ const MAX_FILE: u64 = 16;
 
 #[derive(Debug, Default)]
 pub struct Upgrade {
-    /// By path from the project's root. `None` removes the file.
-    pub changes: BTreeMap<String, Option<Vec<u8>>>,
+    pub changes: Changes,
     /// The files that were edited, each with its diff to the built-in one.
     pub kept: BTreeMap<String, String>,
     /// Why no new package or version is added, if none is.
@@ -226,18 +226,7 @@ impl Comparison {
 
     /// Renders the upgraded project from a scratch copy.
     fn try_out(&self, upgrade: &Upgrade) -> Result<Problems, BumpError> {
-        let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
-        let kept = self
-            .project
-            .iter()
-            .filter(|(path, _)| !upgrade.changes.contains_key(*path));
-        let changed = upgrade
-            .changes
-            .iter()
-            .filter_map(|(path, bytes)| Some((path, bytes.as_ref()?)));
-        for (path, bytes) in kept.chain(changed) {
-            fs::replace(&scratch.path().join(path), scratch.path(), bytes)?;
-        }
+        let scratch = scratch::copy(&self.project, &upgrade.changes, &std::env::temp_dir())?;
         let rendered =
             Workspace::load(scratch.path()).and_then(|it| render::overlay(&it.project, &it.locks));
         Ok(rendered.err().unwrap_or_default())

@@ -1,0 +1,27 @@
+//! A throwaway copy of a project, in which changes can be tried.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use crate::spec::Files;
+use crate::sys::{At, FsError, fs};
+
+/// By path from the project's root. `None` removes the file.
+pub type Changes = BTreeMap<String, Option<Vec<u8>>>;
+
+/// A new folder in `parent`, with `files` as `changes` leave them.
+pub fn copy(files: &Files, changes: &Changes, parent: &Path) -> Result<TempDir, FsError> {
+    let copy = tempfile::tempdir_in(parent).at(parent)?;
+    let unchanged = files
+        .iter()
+        .filter(|(path, _)| !changes.contains_key(*path));
+    let changed = changes
+        .iter()
+        .filter_map(|(path, bytes)| Some((path, bytes.as_ref()?)));
+    for (path, bytes) in unchanged.chain(changed) {
+        fs::replace(&copy.path().join(path), copy.path(), bytes)?;
+    }
+    Ok(copy)
+}
