@@ -69,6 +69,13 @@ macro_rules! checked_string {
             }
         }
 
+        impl $name {
+            #[allow(dead_code, reason = "not every such type is needed as plain text")]
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
         impl std::ops::Deref for $name {
             type Target = str;
 
@@ -101,15 +108,6 @@ pub fn is_word(text: &str, extra: &str) -> bool {
         && text
             .chars()
             .all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
-}
-
-/// The items' text, with `separator` between them.
-pub fn join(items: impl IntoIterator<Item = impl ToString>, separator: &str) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(separator)
 }
 
 /// Such as `1 cell` or `2 cells`.

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::join;
+
 use crate::gentoo::Name;
 use crate::spec::Problem;
 use crate::sys::fs;
-use crate::text_type::join;
 
 const LAYOUT: &str = "metadata/layout.conf";
 /// In MiB.

@@ -6,7 +6,7 @@ use super::passed_over::{PassedOver, Reason};
 use super::{BumpError, policy};
 use crate::cuda::Platform;
 use crate::gentoo::{Name, Version};
-use crate::lock::Release;
+use crate::lock::{Hold, Release};
 use crate::resolve::is_wanted;
 use crate::spec::{Build, PackageFile, Policy, Project};
 use crate::upstream::{Feed, Listed, Listing, Offer, StrayKind, rank_of_tag};
@@ -17,6 +17,8 @@ pub struct Choice {
     pub taken: Vec<Offer>,
     /// Whole releases of a CUDA major that a person must describe first.
     pub unknown: Vec<Version>,
+    /// The lock's holds, less those of releases that upstream or the spec has given up.
+    pub held: Vec<Hold>,
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
 }
@@ -26,13 +28,16 @@ pub struct Chooser<'a> {
     pub package: &'a PackageFile,
     pub feed: &'a Feed<'a>,
     pub listing: &'a Listing,
+    /// Those whose archives the feed lists, and the server lacks.
+    pub without_archive: Vec<Version>,
 }
 
-enum Verdict {
+enum Appraisal {
     Take(Offer),
     Pass(Reason),
     /// Its label is newer, and the version in it is not.
     NoNews,
+    Held,
 }
 
 impl Chooser<'_> {
@@ -40,8 +45,12 @@ impl Chooser<'_> {
     pub fn choose(&self) -> Result<Choice, BumpError> {
         let mut choice = Choice {
             notes: self.notes(),
+            held: self.standing_holds(),
             ..Choice::default()
         };
+        choice
+            .passed_over
+            .extend(choice.held.iter().map(as_passed_over));
         for candidates in self.candidates().into_values() {
             self.choose_one(&candidates, &mut choice)?;
         }
@@ -54,7 +63,20 @@ impl Chooser<'_> {
     }
 
     fn locked(&self) -> &[Release] {
-        &self.feed.lock.0
+        &self.feed.lock.releases
+    }
+
+    fn is_in_range(&self, version: &Version) -> bool {
+        let range = self.policy().within.as_ref();
+        range.is_none_or(|range| range.contains(version))
+    }
+
+    fn standing_holds(&self) -> Vec<Hold> {
+        let mut held = self.feed.lock.held.clone();
+        held.retain(|Hold { release, .. }| {
+            self.is_in_range(&release.version) && !self.feed.has_withdrawn(release, self.listing)
+        });
+        held
     }
 
     fn notes(&self) -> Vec<String> {
@@ -87,15 +109,18 @@ impl Chooser<'_> {
     fn choose_one(&self, candidates: &[&Listed], choice: &mut Choice) -> Result<(), BumpError> {
         for (index, listed) in candidates.iter().enumerate() {
             match self.judge(listed)? {
-                Verdict::NoNews => break,
-                Verdict::Pass(reason) => choice.passed_over.push(reason.of(&listed.label)),
-                Verdict::Take(offer) if self.is_of_an_unknown_major(&offer.version) => {
+                Appraisal::NoNews => break,
+                // A first bump would otherwise try all of upstream's history.
+                Appraisal::Held if self.locked().is_empty() => break,
+                Appraisal::Held => {}
+                Appraisal::Pass(reason) => choice.passed_over.push(reason.of(&listed.label)),
+                Appraisal::Take(offer) if self.is_of_an_unknown_major(&offer.version) => {
                     choice
                         .passed_over
                         .push(Reason::UnknownCudaMajor.of(&listed.label));
                     choice.unknown.push(offer.version);
                 }
-                Verdict::Take(offer) => {
+                Appraisal::Take(offer) => {
                     let reason = Reason::Superseded(offer.version.clone());
                     let older = candidates[index + 1..]
                         .iter()
@@ -111,43 +136,40 @@ impl Chooser<'_> {
         Ok(())
     }
 
-    fn judge(&self, listed: &Listed) -> Result<Verdict, BumpError> {
+    fn judge(&self, listed: &Listed) -> Result<Appraisal, BumpError> {
         let policy = self.policy();
-        let is_in_range = |version: &Version| {
-            policy
-                .within
-                .as_ref()
-                .is_none_or(|range| range.contains(version))
-        };
         if listed.prerelease && !policy.prereleases {
-            return Ok(Verdict::Pass(Reason::Prerelease));
+            return Ok(Appraisal::Pass(Reason::Prerelease));
         }
-        if self.ranks_resemble_versions() && !is_in_range(&listed.rank) {
-            return Ok(Verdict::Pass(Reason::OutOfRange));
+        if self.ranks_resemble_versions() && !self.is_in_range(&listed.rank) {
+            return Ok(Appraisal::Pass(Reason::OutOfRange));
         }
         let offer = match self.feed.offer(listed) {
-            Err(error) if error.is_not_found() => return Ok(Verdict::Pass(Reason::NoArchive)),
+            Err(error) if error.is_not_found() => return Ok(Appraisal::Pass(Reason::NoArchive)),
             offer => offer?,
         };
         let versions = Vec::from_iter(self.feed.lock.versions().cloned());
         if !policy::is_upgrade(policy, &offer.version, &versions) {
-            return Ok(Verdict::NoNews);
+            return Ok(Appraisal::NoNews);
         }
-        if !is_in_range(&offer.version) {
-            return Ok(Verdict::Pass(Reason::OutOfRange));
+        if !self.is_in_range(&offer.version) {
+            return Ok(Appraisal::Pass(Reason::OutOfRange));
         }
-        if self.feed.lacks_archives(&offer) {
-            return Ok(Verdict::Pass(Reason::NoArchive));
+        if self.feed.lock.hold(&offer.version).is_some() {
+            return Ok(Appraisal::Held);
+        }
+        if self.feed.lacks_archives(&offer) || self.without_archive.contains(&offer.version) {
+            return Ok(Appraisal::Pass(Reason::NoArchive));
         }
         let missing = self.missing_platforms(&offer)?;
         if !missing.is_empty() {
-            return Ok(Verdict::Pass(Reason::MissingPlatforms(missing)));
+            return Ok(Appraisal::Pass(Reason::MissingPlatforms(missing)));
         }
         let missing = self.missing_components(&offer)?;
         if !missing.is_empty() {
-            return Ok(Verdict::Pass(Reason::MissingComponents(missing)));
+            return Ok(Appraisal::Pass(Reason::MissingComponents(missing)));
         }
-        Ok(Verdict::Take(offer))
+        Ok(Appraisal::Take(offer))
     }
 
     fn ranks_resemble_versions(&self) -> bool {
@@ -231,6 +253,14 @@ impl Chooser<'_> {
         });
         passed_over.collect()
     }
+}
+
+fn as_passed_over(hold: &Hold) -> PassedOver {
+    let reason = Reason::Held {
+        since: hold.since.clone(),
+        why: hold.why.clone(),
+    };
+    reason.of(&hold.release.label)
 }
 
 pub fn withdrawal(release: &Release) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::commit_contents::{Contents, Sources};
-use super::commit_message::{message, versions};
+use super::commit_message::{holding, message, versions};
 use super::{BumpError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{Repo, Snapshot};
@@ -27,7 +27,7 @@ pub struct Committer<'a> {
     pub update: &'a Update,
     pub repo: &'a Repo,
     pub state: &'a State,
-    pub sign_off: bool,
+    pub trailers: &'a [String],
 }
 
 /// One package's ebuilds in HEAD, and in the working tree.
@@ -46,15 +46,25 @@ impl Committer<'_> {
         let differences = sharing.map(|file| self.difference(&head, &file.name));
         let differences = differences.collect::<Result<Vec<_>, _>>()?;
         let is_same = |it: &Difference<'_>| it.before == it.after && !it.has_new_manifest;
-        if differences.iter().all(is_same)
-            && committed_lock(&head, owner) == self.workspace.locks[owner]
-        {
+        let is_overlay_same = differences.iter().all(is_same);
+        let old = committed_lock(&head, owner);
+        let new = &self.workspace.locks[owner];
+        if is_overlay_same && old == *new {
             return Ok(None);
         }
-        let paragraphs = differences
-            .iter()
-            .map(|it| message(it.package, &it.before, &it.after));
-        self.commit(&head, owner, paragraphs.collect()).map(Some)
+        let mut paragraphs = holding(owner, &old, new);
+        if !is_overlay_same || paragraphs.is_empty() {
+            let messages = differences
+                .iter()
+                .map(|it| message(it.package, &it.before, &it.after));
+            let place = if new.beyond(&old).is_empty() {
+                paragraphs.len()
+            } else {
+                0
+            };
+            paragraphs.splice(place..place, messages);
+        }
+        self.commit(&head, owner, paragraphs).map(Some)
     }
 
     pub fn removal(&self, name: &PackageName) -> Result<Committed, BumpError> {
@@ -108,7 +118,7 @@ impl Committer<'_> {
         let id = self.repo.commit(
             &files,
             &message,
-            self.sign_off,
+            self.trailers,
             &self.state.file("committing"),
         )?;
         Ok(Committed {

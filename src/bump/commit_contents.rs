@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::scratch::{self, Changes};
+use super::scratch::{self, FileEdits};
 use super::{BumpError, Workspace};
 use crate::gentoo::PackageName;
 use crate::git::Snapshot;
@@ -27,7 +27,7 @@ const SHARED_FILES: [&str; 5] = [
 const SHARED_FOLDERS: [&str; 2] = ["specs/files/", "templates/"];
 
 pub struct Contents {
-    pub files: Changes,
+    pub files: FileEdits,
     /// The changed sources in it that are not the package's own.
     pub also: Vec<String>,
 }
@@ -159,7 +159,7 @@ impl<'a> Sources<'a> {
         sharing.chain([name]).cloned()
     }
 
-    fn changes(&self, scope: &Scope) -> Result<Changes, BumpError> {
+    fn changes(&self, scope: &Scope) -> Result<FileEdits, BumpError> {
         let project = &self.workspace.project;
         let is_in_scope = |path: &&String| match package_of(path) {
             Some(name) => scope.packages.contains(&name),
@@ -193,7 +193,7 @@ impl<'a> Sources<'a> {
             );
         }
 
-        let mut changes = Changes::new();
+        let mut changes = FileEdits::new();
         for path in paths {
             let content = fs::optional(fs::read(&project.root.join(&path), MAX_FILE))?;
             if content.as_ref() != self.committed.get(&path) {
@@ -219,7 +219,7 @@ impl<'a> Sources<'a> {
         paths
     }
 
-    fn try_out(&self, changes: &Changes, scratch: &Path) -> Result<Trial, BumpError> {
+    fn try_out(&self, changes: &FileEdits, scratch: &Path) -> Result<Trial, BumpError> {
         let copy = scratch::copy(&self.committed, changes, scratch)?;
         let project = Project::load(copy.path(), &|_| false)?;
         let workspace = Workspace {
@@ -234,7 +234,7 @@ impl<'a> Sources<'a> {
 }
 
 impl Trial {
-    fn generated(&self) -> Changes {
+    fn generated(&self) -> FileEdits {
         let update = &self.update;
         let changed = update
             .changes

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use itertools::join;
+
 use crate::gentoo::{PackageName, Version};
-use crate::text_type::join;
+use crate::lock::Lock;
 
 const MAX_SUMMARY: usize = 69;
 
@@ -21,6 +23,16 @@ pub fn versions<'a>(
                 .ok()
         })
         .collect()
+}
+
+/// The paragraphs about holds that are new, or have a new reason.
+pub fn holding(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
+    let changed = new.held.iter().filter(|hold| !old.held.contains(hold));
+    let paragraphs = changed.map(|hold| {
+        let version = &hold.release.version;
+        format!("{name}: hold {version}\n\n{}", hold.why)
+    });
+    paragraphs.collect()
 }
 
 pub fn message(

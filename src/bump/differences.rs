@@ -47,7 +47,7 @@ pub fn notes(
     }));
 
     if let Some(before) = lock
-        .0
+        .releases
         .iter()
         .rfind(|other| other.version <= release.version)
     {

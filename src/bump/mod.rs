@@ -11,9 +11,10 @@ mod differences;
 mod locking;
 mod naming;
 mod passed_over;
-mod policy;
+pub mod policy;
 mod proposal;
 mod provisional;
+mod readiness;
 mod removal;
 mod revisions;
 mod scratch;
@@ -24,17 +25,19 @@ mod workspace;
 pub use commit::{Committed, Committer, committed_lock};
 pub use demands::Demands;
 pub use passed_over::PassedOver;
-pub use proposal::{Proposal, Request, Standing, propose, standing};
+pub use proposal::{PackageStatus, Proposal, Request, propose, standing};
+pub use readiness::committed_overlay;
 pub use removal::Dangling;
-pub use starter::{Origin as StarterOrigin, Starter, with_eula};
+pub use starter::{FeedChoice, Starter, with_eula};
 pub use upgrade::Upgrade;
 pub use workspace::{Choices, Revisions, Workspace};
+
+use itertools::join;
 
 use crate::fetch::FetchError;
 use crate::git::GitError;
 use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
-use crate::text_type::join;
 use crate::upstream::FeedError;
 
 pub const LICENSE_GROUPS: &str = "specs/files/profiles/license_groups";
@@ -72,6 +75,9 @@ pub enum BumpError {
         join(.0, "\n  ")
     )]
     Dangling(Vec<Dangling>),
+    /// The message says what to do first.
+    #[error("{0}")]
+    NotReady(String),
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]

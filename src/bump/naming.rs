@@ -11,7 +11,10 @@ pub fn name_apart(
     version: &Version,
     lock: &Lock,
 ) {
-    let others = lock.0.iter().filter(|release| release.version != *version);
+    let others = lock
+        .releases
+        .iter()
+        .filter(|release| release.version != *version);
     let locked_elsewhere = Vec::from_iter(others.flat_map(|release| &release.files));
     for index in 0..files.len() {
         let file = &files[index];

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::join;
 use serde::Serialize;
 
 use crate::cuda::Platform;
 use crate::gentoo::{Name, Version};
-use crate::text_type::join;
 
 #[derive(Debug, Serialize)]
 pub struct PassedOver {
@@ -17,6 +17,9 @@ pub struct PassedOver {
     /// The spec does not ask for this outcome, so the package is not up to date.
     #[serde(skip)]
     pub is_unsettled: bool,
+    /// Neither the spec nor the lock says so already.
+    #[serde(skip)]
+    pub is_news: bool,
 }
 
 pub enum Reason {
@@ -29,6 +32,7 @@ pub enum Reason {
     UnknownCudaMajor,
     Unmatched,
     SameVersion(Version),
+    Held { since: String, why: String },
 }
 
 impl Reason {
@@ -37,6 +41,10 @@ impl Reason {
             label: label.to_owned(),
             reason: self.name(),
             why: self.explain(),
+            is_news: !matches!(
+                self,
+                Self::Prerelease | Self::OutOfRange | Self::Held { .. }
+            ),
             is_unsettled: !matches!(
                 self,
                 Self::Superseded(_) | Self::Prerelease | Self::OutOfRange
@@ -55,6 +63,7 @@ impl Reason {
             Self::UnknownCudaMajor => "unknown-cuda",
             Self::Unmatched => "unmatched",
             Self::SameVersion(_) => "same-version",
+            Self::Held { .. } => "held",
         }
     }
 
@@ -78,6 +87,7 @@ impl Reason {
                 "the spec's `tag` does not match; add a pattern there, or to `ignore`".to_owned()
             }
             Self::SameVersion(version) => format!("another tag is taken for {version}"),
+            Self::Held { since, why } => format!("held since {since}: {why}"),
         }
     }
 }

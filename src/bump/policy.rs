@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use itertools::join;
+
 use super::Demands;
 use crate::gentoo::Version;
-use crate::lock::{Lock, Release};
+use crate::lock::{Hold, Lock, Release};
 use crate::resolve;
 use crate::spec::{PackageFile, Policy, Problems, Project};
-use crate::text_type::join;
 
 pub fn series(policy: &Policy, version: &Version) -> Option<Version> {
     policy
@@ -26,6 +27,19 @@ pub fn is_upgrade(policy: &Policy, version: &Version, locked: &[Version]) -> boo
         .is_none_or(|newest| version > newest)
 }
 
+/// A new release also ends the holds of those that it supersedes.
+pub fn add(policy: &Policy, lock: &mut Lock, release: Release) {
+    let version = release.version.clone();
+    let is_new = lock.release(&version).is_none();
+    lock.insert(release);
+    if is_new {
+        let locked = Vec::from_iter(lock.versions().cloned());
+        lock.held.retain(|Hold { release: held, .. }| {
+            held.version > version || is_upgrade(policy, &held.version, &locked)
+        });
+    }
+}
+
 /// Drops the versions beyond `keep`, except the last for a platform, a CUDA major or another package's dependency.
 /// Gives a note for each of those.
 pub fn prune(
@@ -41,16 +55,17 @@ pub fn prune(
     }
     let mut served = BTreeSet::new();
     for release in lock
-        .0
+        .releases
         .iter()
         .filter(|release| !surplus.contains(&release.version))
     {
         served.extend(uses(release)?);
     }
 
-    let (mut dropped, mut notes) = (BTreeSet::new(), Vec::new());
+    let mut dropped = BTreeSet::new();
+    let mut notes = Vec::new();
     for release in lock
-        .0
+        .releases
         .iter()
         .rev()
         .filter(|release| surplus.contains(&release.version))
@@ -67,7 +82,8 @@ pub fn prune(
             served.extend(only_here);
         }
     }
-    lock.0.retain(|release| !dropped.contains(&release.version));
+    lock.releases
+        .retain(|release| !dropped.contains(&release.version));
     Ok(notes)
 }
 

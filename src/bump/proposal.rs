@@ -8,7 +8,7 @@ use super::{BumpError, Demands, PassedOver, differences, policy, provisional};
 use crate::cuda::Compat;
 use crate::fetch::{Client, Downloader};
 use crate::gentoo::{PackageName, Version};
-use crate::lock::Lock;
+use crate::lock::{Hold, Lock};
 use crate::spec::{PackageFile, Problem, Project};
 use crate::upstream::{Digests, Feed, Listing, Offer};
 
@@ -18,6 +18,8 @@ pub struct Request<'a> {
     pub digests: Option<&'a Digests>,
     /// Names of distfiles, or tags, whose new contents are trusted.
     pub accept: &'a [String],
+    /// A new release whose archive the server lacks is passed over, and no error.
+    pub waits_for_archives: bool,
     pub demands: &'a Demands,
     pub downloader: &'a Downloader<'a>,
 }
@@ -33,10 +35,21 @@ pub struct Proposal {
     pub lock: Lock,
     /// The CUDA releases in it that need a provisional row.
     pub provisional: Vec<Version>,
+    /// The lock's, before any new release superseded one.
+    pub standing_holds: Vec<Hold>,
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
     /// What a person must do before some other release can be taken.
     pub question: Option<Problem>,
+}
+
+impl Proposal {
+    fn of(lock: &Lock) -> Self {
+        Self {
+            lock: lock.clone(),
+            ..Self::default()
+        }
+    }
 }
 
 /// Reads the feed and gets the digests.
@@ -50,10 +63,7 @@ pub fn propose(
     let mut draft = Draft {
         project,
         package,
-        proposal: Proposal {
-            lock: old.clone(),
-            ..Proposal::default()
-        },
+        proposal: Proposal::of(old),
     };
     match request.to {
         Some(version) => draft.add_one(&feed, version, request)?,
@@ -99,7 +109,7 @@ impl Draft<'_> {
         };
         for release in feed
             .lock
-            .0
+            .releases
             .iter()
             .filter(|release| release.version != offer.version)
         {
@@ -111,37 +121,62 @@ impl Draft<'_> {
     }
 
     fn follow(&mut self, feed: &Feed<'_>, request: &Request<'_>) -> Result<(), BumpError> {
-        let (project, package) = (self.project, self.package);
         let listing = &feed.list()?;
-        let Choice {
-            taken,
-            unknown,
-            passed_over,
-            notes,
-        } = Chooser {
-            project,
-            package,
+        let mut chooser = Chooser {
+            project: self.project,
+            package: self.package,
             feed,
             listing,
+            without_archive: Vec::new(),
+        };
+        loop {
+            self.proposal = Proposal::of(feed.lock);
+            match self.take(chooser.choose()?, feed, listing, request)? {
+                Some(version) => chooser.without_archive.push(version),
+                None => return Ok(()),
+            }
         }
-        .choose()?;
-        self.proposal.passed_over = passed_over;
-        self.proposal.notes = notes;
-        self.proposal.question = unknown.first().map(unknown_major);
-        if package.base.upstream.is_absent() && feed.lock.0.is_empty() {
+    }
+
+    /// Stops at a release that must wait for its archive, and gives its version.
+    fn take(
+        &mut self,
+        choice: Choice,
+        feed: &Feed<'_>,
+        listing: &Listing,
+        request: &Request<'_>,
+    ) -> Result<Option<Version>, BumpError> {
+        let project = self.project;
+        let package = self.package;
+        self.proposal.lock.held = choice.held.clone();
+        self.proposal.standing_holds = choice.held;
+        self.proposal.passed_over = choice.passed_over;
+        self.proposal.notes = choice.notes;
+        self.proposal.question = choice.unknown.first().map(unknown_major);
+        if package.base.upstream.is_absent() && feed.lock.releases.is_empty() {
             self.proposal
                 .notes
                 .push("it has no upstream, so name its version with --to".to_owned());
         }
 
-        for offer in self.locked_again(feed, listing)?.iter().chain(&taken) {
-            self.add(offer, request)?;
+        for offer in self.locked_again(feed, listing)? {
+            self.add(&offer, request)?;
+        }
+        for offer in &choice.taken {
+            match self.add(offer, request) {
+                Err(BumpError::Fetch(error))
+                    if error.is_not_found() && request.waits_for_archives =>
+                {
+                    return Ok(Some(offer.version.clone()));
+                }
+                added => added?,
+            }
         }
         let kept = policy::prune(project, package, request.demands, &mut self.proposal.lock)?;
-        if !taken.is_empty() {
+        if !choice.taken.is_empty() {
             self.proposal.notes.extend(kept);
         }
-        Ok(())
+        Ok(None)
     }
 
     /// Locked releases are read again, to notice changed bytes and to follow a changed spec.
@@ -151,7 +186,7 @@ impl Draft<'_> {
         listing: &Listing,
     ) -> Result<Vec<Offer>, BumpError> {
         let mut offers = Vec::new();
-        for release in &feed.lock.0 {
+        for release in &feed.lock.releases {
             offers.push(
                 match listing.find(release).map(|listed| feed.offer(listed)) {
                     None => release.into(),
@@ -167,7 +202,9 @@ impl Draft<'_> {
     }
 
     fn add(&mut self, offer: &Offer, request: &Request<'_>) -> Result<(), BumpError> {
-        let (package, settings, version) = (self.package, &self.project.settings, &offer.version);
+        let package = self.package;
+        let settings = &self.project.settings;
+        let version = &offer.version;
         let spec = package.spec(version)?;
         let lock = &self.proposal.lock;
         let release = Locking {
@@ -184,7 +221,7 @@ impl Draft<'_> {
             self.proposal.notes.push(note);
             self.proposal.provisional.push(version.cut(2));
         }
-        self.proposal.lock.insert(release);
+        policy::add(&package.base.releases, &mut self.proposal.lock, release);
         Ok(())
     }
 }
@@ -208,7 +245,7 @@ fn unknown_major(version: &Version) -> Problem {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Standing {
+pub struct PackageStatus {
     pub package: PackageName,
     pub locked: Vec<Version>,
     /// What `bump` would add, or ask about.
@@ -223,12 +260,13 @@ pub fn standing(
     package: &PackageFile,
     lock: &Lock,
     client: &Client,
-) -> Result<Standing, BumpError> {
+) -> Result<PackageStatus, BumpError> {
     let feed = &feed(package, lock, client, None);
     let listing = &feed.list()?;
     let Choice {
         taken,
         unknown,
+        held: _,
         passed_over,
         mut notes,
     } = Chooser {
@@ -236,6 +274,7 @@ pub fn standing(
         package,
         feed,
         listing,
+        without_archive: Vec::new(),
     }
     .choose()?;
     notes.extend(
@@ -244,7 +283,7 @@ pub fn standing(
             .filter_map(|offer| provisional_row(project, package, &offer.version)),
     );
     notes.extend(unknown.first().map(Compat::unknown));
-    Ok(Standing {
+    Ok(PackageStatus {
         package: package.name.clone(),
         locked: lock.versions().cloned().collect(),
         newer: taken

@@ -1,12 +1,17 @@
 //! Rows of `compat.yaml` for CUDA releases that no person has described yet.
 
+use std::path::PathBuf;
+
+use itertools::join;
+
+use super::choice::needs_a_row;
 use super::{BumpError, Workspace};
 use crate::cuda::Compat;
 use crate::gentoo::Version;
+use crate::lock::Locks;
 use crate::overlay::State;
 use crate::spec::{Problem, Source, read_compat};
 use crate::sys::{At, fs};
-use crate::text_type::join;
 
 pub const TABLE: &str = "specs/compat.yaml";
 
@@ -20,17 +25,47 @@ impl Workspace {
         if releases.is_empty() {
             return Ok(());
         }
-        let other_name = TABLE.replace(".yaml", ".yml");
-        let name = if self.project.root.join(&other_name).exists() {
-            &other_name
-        } else {
-            TABLE
-        };
-        let path = self.project.root.join(name);
-        let text = with_rows(&std::fs::read_to_string(&path).at(&path)?, releases)?;
-        fs::replace(&path, state.scratch(), &text)?;
+        let text = self.table_with_rows(releases)?;
+        fs::replace(&self.table_path(), state.scratch(), &text)?;
         self.project.compat = parse(&text)?;
         Ok(())
+    }
+
+    /// The project as it would be with these locks, and the rows that they need. Nothing is written.
+    pub fn with_locks(&self, locks: Locks) -> Result<Self, BumpError> {
+        let mut project = self.project.clone();
+        let releases = self.rows_needed_by(&locks);
+        if !releases.is_empty() {
+            project.compat = parse(&self.table_with_rows(&releases)?)?;
+        }
+        Ok(Self { project, locks })
+    }
+
+    /// The CUDA releases in these locks that the table lacks.
+    pub fn rows_needed_by(&self, locks: &Locks) -> Vec<Version> {
+        let mut releases = Vec::new();
+        for (owner, lock) in locks {
+            let package = &self.project.packages[owner];
+            let unknown = lock
+                .versions()
+                .filter(|it| needs_a_row(&self.project, package, it));
+            releases.extend(unknown.map(|version| version.cut(2)));
+        }
+        releases
+    }
+
+    fn table_path(&self) -> PathBuf {
+        let path = self.project.root.join(TABLE);
+        let other = path.with_extension("yml");
+        if other.exists() { other } else { path }
+    }
+
+    fn table_with_rows(&self, releases: &[Version]) -> Result<String, BumpError> {
+        let path = self.table_path();
+        Ok(with_rows(
+            &std::fs::read_to_string(&path).at(&path)?,
+            releases,
+        )?)
     }
 }
 

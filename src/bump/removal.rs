@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::join;
 use serde::Serialize;
 
 use super::{BumpError, Choices, Workspace};
@@ -12,7 +13,6 @@ use crate::overlay::{Action, State, Update};
 use crate::resolve;
 use crate::spec::Problem;
 use crate::sys::fs;
-use crate::text_type::join;
 
 /// A dependency on a name that the overlay no longer has.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -68,7 +68,7 @@ impl Workspace {
                 continue;
             }
             let lock = revised.get_mut(ebuild.file.lock_owner());
-            let releases = lock.into_iter().flat_map(|lock| &mut lock.0);
+            let releases = lock.into_iter().flat_map(|lock| &mut lock.releases);
             for release in releases.filter(|it| it.version == ebuild.release.version) {
                 let count = release.revbumps_of(ebuild.file) + 1;
                 release.revbumps.insert(ebuild.name().clone(), count);

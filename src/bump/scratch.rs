@@ -9,10 +9,10 @@ use crate::spec::Files;
 use crate::sys::{At, FsError, fs};
 
 /// By path from the project's root. `None` removes the file.
-pub type Changes = BTreeMap<String, Option<Vec<u8>>>;
+pub type FileEdits = BTreeMap<String, Option<Vec<u8>>>;
 
 /// A new folder in `parent`, with `files` as `changes` leave them.
-pub fn copy(files: &Files, changes: &Changes, parent: &Path) -> Result<TempDir, FsError> {
+pub fn copy(files: &Files, changes: &FileEdits, parent: &Path) -> Result<TempDir, FsError> {
     let copy = tempfile::tempdir_in(parent).at(parent)?;
     let unchanged = files
         .iter()

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use itertools::join;
+
 use super::BumpError;
 use crate::fetch::Client;
 use crate::gentoo::{License, Name, PackageName};
 use crate::spec::{GithubRepo, Problem, RedistFeed, Url};
-use crate::text_type::join;
 use crate::upstream::{Shape, describe_repository, newest_release};
 
 /// SPDX names that Gentoo spells otherwise. Most others are the same in both.
@@ -25,7 +26,7 @@ const LICENSES: [(&str, &str); 9] = [
 /// How many kinds of tag a question shows.
 const MAX_KINDS: usize = 8;
 
-pub enum Origin {
+pub enum FeedChoice {
     Redist {
         product: Name,
         url: Option<Url>,
@@ -40,7 +41,7 @@ pub enum Origin {
 
 pub struct Starter<'a> {
     pub package: &'a PackageName,
-    pub origin: Origin,
+    pub origin: FeedChoice,
     pub license: Option<License>,
 }
 
@@ -49,8 +50,8 @@ impl Starter<'_> {
     pub fn files(&self, client: &Client) -> Result<BTreeMap<String, String>, BumpError> {
         let mut files = BTreeMap::new();
         let spec = match &self.origin {
-            Origin::Github { repo, tag } => self.for_github(client, repo, tag.as_deref())?,
-            Origin::Redist {
+            FeedChoice::Github { repo, tag } => self.for_github(client, repo, tag.as_deref())?,
+            FeedChoice::Redist {
                 product,
                 url,
                 component,
@@ -124,11 +125,12 @@ impl Starter<'_> {
         wanted: Option<&Name>,
         files: &mut BTreeMap<String, String>,
     ) -> Result<String, BumpError> {
-        let (base, product) = (feed.base(), &feed.product);
+        let base = feed.base();
+        let product = &feed.product;
         let components = newest_release(client, &base)?;
         let names = || components.iter().map(|component| &*component.name);
         let is_it = |name: &str| match wanted {
-            Some(wanted) => name == &**wanted,
+            Some(wanted) => name == wanted.as_str(),
             None => {
                 components.len() == 1
                     || name.trim_start_matches("lib").replace('_', "") == product.replace('_', "")
@@ -167,13 +169,14 @@ impl Starter<'_> {
         } else {
             format!("    ignore: [{}]\n", others.join(", "))
         };
-        let install = match component.has_cuda_variants {
-            true => String::new(),
-            false => format!(
+        let install = if component.has_cuda_variants {
+            String::new()
+        } else {
+            format!(
                 "    # The feed names no CUDA major. For a CUDA library, replace this by `cuda: {{majors: [...]}}`.\n    \
                  install: {{from: ., to: /opt/{}}}\n",
                 self.package.name()
-            ),
+            )
         };
         Ok(format!(
             "description: {}\nhomepage: {base}\nlicense: {license}\n\

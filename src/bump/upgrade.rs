@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
-use super::scratch::{self, Changes};
+use super::scratch::{self, FileEdits};
 use super::{BumpError, Workspace, provisional};
 use crate::lock::{Lock, Release};
 use crate::overlay::{Ledger, State};
@@ -19,7 +19,7 @@ const MAX_FILE: u64 = 16;
 
 #[derive(Debug, Default)]
 pub struct Upgrade {
-    pub changes: Changes,
+    pub changes: FileEdits,
     /// The files that were edited, each with its diff to the built-in one.
     pub kept: BTreeMap<String, String>,
     /// Why no new package or version is added, if none is.
@@ -28,7 +28,7 @@ pub struct Upgrade {
     pub problems: Problems,
 }
 
-struct Comparison {
+struct UpgradeFiles {
     project: Files,
     built_in: Files,
     /// The built-in files that the project can have been given.
@@ -43,7 +43,7 @@ enum Novelties {
 
 impl Upgrade {
     pub fn new(root: &Path) -> Result<Self, BumpError> {
-        let comparison = Comparison::read(root)?;
+        let comparison = UpgradeFiles::read(root)?;
         let whole = comparison.upgrade(Novelties::Take)?;
         if whole.problems.0.is_empty() {
             return Ok(whole);
@@ -72,7 +72,7 @@ impl Upgrade {
     }
 }
 
-impl Comparison {
+impl UpgradeFiles {
     fn read(root: &Path) -> Result<Self, BumpError> {
         let mut project = Files::new();
         for folder in ["specs", "templates"] {
@@ -196,12 +196,12 @@ impl Comparison {
         let mut lock = before.clone();
         let is_untouched = self.is_untouched(path) && novelties == Novelties::Take;
         let new = parse(new)?;
-        for own in &mut lock.0 {
+        for own in &mut lock.releases {
             add_shared_distfiles(own, &new);
         }
-        for built_in in new.0 {
+        for built_in in new.releases {
             match lock
-                .0
+                .releases
                 .iter_mut()
                 .find(|own| own.version == built_in.version)
             {
@@ -236,7 +236,10 @@ impl Comparison {
 /// A distfile that every built-in version has is one that the new spec asks of any version.
 fn add_shared_distfiles(release: &mut Release, built_in: &Lock) {
     for file in built_in.files().filter(|file| file.role.extra.is_some()) {
-        let is_shared = built_in.0.iter().all(|other| other.files.contains(file));
+        let is_shared = built_in
+            .releases
+            .iter()
+            .all(|other| other.files.contains(file));
         if is_shared && release.files.iter().all(|own| own.name != file.name) {
             release.files.push(file.clone());
         }

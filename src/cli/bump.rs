@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::network::{Batch, Distdir, Network, lock_owners};
 use super::writer::{WriteArgs, finish};
-use super::{Context, Exit, Failure, Outcome};
+use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::{self, Demands, Request, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::Locks;
@@ -42,22 +42,21 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let mut writer = self.writing.open(context)?;
         let owners = lock_owners(&writer.workspace.project, &self.packages)?;
         if self.to.is_some() && owners.len() > 1 {
             return Err(Exit::Input.because("--to takes one package"));
         }
         self.check_accepted(&writer.workspace.locks, &owners)?;
-        let (client, digests) = (
-            self.network.client(context)?,
-            self.digests.as_deref().map(Digests::load).transpose()?,
-        );
+        let client = self.network.client(context)?;
+        let digests = self.digests.as_deref().map(Digests::load).transpose()?;
         let downloader = &self.distdir.downloader(&client, context);
         let request = Request {
             to: self.to.as_ref(),
             digests: digests.as_ref(),
             accept: &self.accept,
+            waits_for_archives: false,
             demands: &Demands::new(&writer.workspace.project, &writer.workspace.locks),
             downloader,
         };
@@ -96,8 +95,8 @@ impl Args {
         finish(context, &batch)
     }
 
-    fn check_accepted(&self, locks: &Locks, owners: &[PackageName]) -> Result<(), Failure> {
-        let releases = owners.iter().flat_map(|owner| &locks[owner].0);
+    fn check_accepted(&self, locks: &Locks, owners: &[PackageName]) -> Result<(), CommandError> {
+        let releases = owners.iter().flat_map(|owner| &locks[owner].releases);
         let tags = releases
             .clone()
             .filter(|release| release.commit.is_some())

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::unspecified::Wanted;
-use super::{Context, Exit, Failure};
+use itertools::join;
+
+use super::unspecified::Enquiry;
+use super::{CommandError, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::Gpu;
 use crate::execute::Setup;
 use crate::gentoo::{Atom, VersionRange, split_version};
 use crate::git::Repo;
+use crate::lock::Locks;
 use crate::plan::{self, Catalog, Planned, Selection};
 use crate::render::Tree;
 use crate::resolve::{self, Ebuild, Unspecified};
 use crate::spec::{Problems, Project, UseChoice};
-use crate::text_type::join;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cells")]
@@ -21,18 +23,25 @@ pub struct CellArgs {
     /// Names or atoms, such as cudnn, =sci-ml/cudnn-frontend-1.16.1 or sci-ml/ggml::gentoo [default: every package]
     #[arg(value_name = "PKG")]
     packages: Vec<String>,
-    /// Only these CUDA releases, such as 13.0, 12 or ">=12.8"
-    #[arg(long, value_name = "RELEASE", value_delimiter = ',')]
-    cuda: Vec<VersionRange>,
-    /// A USE set: default, minimal, maximal, or changes such as "samples -rdma". Repeat it for several
-    #[arg(long = "use", value_name = "SET", allow_hyphen_values = true)]
-    use_sets: Vec<UseChoice>,
+    #[command(flatten)]
+    matrix: MatrixArgs,
     /// Build against a version of a dependency that matches, and not the newest that can run
     #[arg(long, value_name = "ATOM")]
     with: Vec<String>,
     /// Only versions whose inputs changed since this git revision, which includes their dependencies
     #[arg(long, value_name = "REV")]
     changed_since: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cells")]
+pub struct MatrixArgs {
+    /// Only these CUDA releases, such as 13.0, 12 or ">=12.8"
+    #[arg(long, value_name = "RELEASE", value_delimiter = ',')]
+    pub cuda: Vec<VersionRange>,
+    /// A USE set: default, minimal, maximal, or changes such as "samples -rdma". Repeat it for several
+    #[arg(long = "use", value_name = "SET", allow_hyphen_values = true)]
+    pub use_sets: Vec<UseChoice>,
 }
 
 /// The ebuilds that a command line asks for, before there is a GPU to plan for.
@@ -47,7 +56,7 @@ pub struct Chosen<'a> {
 }
 
 impl Chosen<'_> {
-    pub fn plan(&self, gpus: &[Gpu]) -> Result<Vec<Planned>, Failure> {
+    pub fn plan(&self, gpus: &[Gpu]) -> Result<Vec<Planned>, CommandError> {
         let unspecified = resolved(self.project, &self.unspecified)?;
         Ok(plan::plan(
             self.project,
@@ -74,11 +83,26 @@ impl CellArgs {
         workspace: &Workspace,
         setup: &Setup,
         gpus: &[Gpu],
-    ) -> Result<Vec<Planned>, Failure> {
+    ) -> Result<Vec<Planned>, CommandError> {
         let specified = resolve::all(&workspace.project, &workspace.locks)?;
         let overlay = workspace.whole_overlay(&workspace.compare(&workspace.locks)?)?;
         self.choose(context, workspace, &specified, &overlay, setup)?
             .plan(gpus)
+    }
+
+    /// A held release gets an ebuild for the run if its version is named, so that its failure can be repeated.
+    pub fn locks_with_named_holds(&self, workspace: &Workspace) -> Locks {
+        let mut locks = workspace.locks.clone();
+        for text in self.packages.iter().chain(&self.with) {
+            if let Some((name, version)) = split_version(text.trim_start_matches(['=', '~']))
+                && let Ok(file) = workspace.project.package(name)
+                && let Some(lock) = locks.get_mut(file.lock_owner())
+                && let Some(hold) = lock.hold(&version.with_revision(0))
+            {
+                lock.insert(hold.release.clone());
+            }
+        }
+        locks
     }
 
     pub fn choose<'a>(
@@ -88,7 +112,7 @@ impl CellArgs {
         specified: &'a [Ebuild<'a>],
         overlay: &Tree,
         setup: &Setup,
-    ) -> Result<Chosen<'a>, Failure> {
+    ) -> Result<Chosen<'a>, CommandError> {
         let project = &workspace.project;
         let catalog = Catalog::new(overlay, specified);
         let own_suffix = format!("::{}", project.settings.name);
@@ -107,17 +131,17 @@ impl CellArgs {
                 .map(|text| atom(text))
                 .collect::<Result<_, _>>()?,
             changed: self.changed(workspace, specified, &catalog)?,
-            cuda: self.cuda.clone(),
-            use_sets: self.use_sets.clone(),
+            cuda: self.matrix.cuda.clone(),
+            use_sets: self.matrix.use_sets.clone(),
         };
-        self.require_toolkits(specified)?;
+        self.matrix.require_toolkits(specified)?;
 
-        let wanted = Wanted::new(project, &catalog, &selection, &others)?;
-        let unspecified = wanted.describe(context, project, specified, setup)?;
+        let enquiry = Enquiry::new(project, &catalog, &selection, &others)?;
+        let unspecified = enquiry.describe(context, project, specified, setup)?;
         let described = resolved(project, &unspecified)?;
         let named = specified.iter().filter(|ebuild| selection.names(ebuild));
         let named = Vec::from_iter(named.chain(&described));
-        self.require_flags(&named)?;
+        self.matrix.require_flags(&named)?;
         let nothing_changed =
             selection.changed.is_some() && !named.iter().any(|ebuild| selection.has(ebuild));
         Ok(Chosen {
@@ -135,7 +159,7 @@ impl CellArgs {
         workspace: &Workspace,
         specified: &[Ebuild<'_>],
         catalog: &Catalog,
-    ) -> Result<Option<BTreeSet<String>>, Failure> {
+    ) -> Result<Option<BTreeSet<String>>, CommandError> {
         let Some(revision) = &self.changed_since else {
             return Ok(None);
         };
@@ -146,8 +170,10 @@ impl CellArgs {
             changed.iter().map(|listed| listed.path.clone()).collect(),
         ))
     }
+}
 
-    fn require_flags(&self, selected: &[&Ebuild<'_>]) -> Result<(), Failure> {
+impl MatrixArgs {
+    pub fn require_flags(&self, selected: &[&Ebuild<'_>]) -> Result<(), CommandError> {
         for choice in &self.use_sets {
             let UseChoice::Listed(changes) = choice else {
                 continue;
@@ -165,7 +191,7 @@ impl CellArgs {
         Ok(())
     }
 
-    fn require_toolkits(&self, specified: &[Ebuild<'_>]) -> Result<(), Failure> {
+    pub fn require_toolkits(&self, specified: &[Ebuild<'_>]) -> Result<(), CommandError> {
         let toolkits = specified.iter().filter(|ebuild| ebuild.support.is_some());
         let versions = Vec::from_iter(toolkits.map(|ebuild| &ebuild.release.version));
         let is_met = |range: &VersionRange| versions.iter().any(|version| range.contains(version));
@@ -187,11 +213,16 @@ fn name_in(atom: &str) -> &str {
 }
 
 /// An atom as people type it. The category may be left out, where only one package has the name or has it and a spec.
-pub fn parse_atom(workspace: &Workspace, catalog: &Catalog, text: &str) -> Result<Atom, Failure> {
+pub fn parse_atom(
+    workspace: &Workspace,
+    catalog: &Catalog,
+    text: &str,
+) -> Result<Atom, CommandError> {
     let name = name_in(text);
     let named = catalog.all().map(|listed| &listed.package);
-    let named =
-        BTreeSet::from_iter(named.filter(|package| &package[..] == name || package.name() == name));
+    let named = BTreeSet::from_iter(
+        named.filter(|package| package.as_str() == name || package.name() == name),
+    );
     let package = match (workspace.project.package(name), named.first()) {
         (Ok(file), _) => &file.name,
         (Err(_), Some(only)) if named.len() == 1 => *only,
@@ -208,7 +239,7 @@ pub fn parse_atom(workspace: &Workspace, catalog: &Catalog, text: &str) -> Resul
 }
 
 /// An atom that matches one of the overlay's ebuilds.
-fn atom(workspace: &Workspace, catalog: &Catalog, text: &str) -> Result<Atom, Failure> {
+fn atom(workspace: &Workspace, catalog: &Catalog, text: &str) -> Result<Atom, CommandError> {
     let atom = parse_atom(workspace, catalog, text)?;
     if catalog.all().any(|listed| listed.matches(&atom)) {
         return Ok(atom);

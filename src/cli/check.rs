@@ -2,17 +2,13 @@
 
 use std::process::Command;
 
-use rayon::prelude::*;
-use serde_json::json;
+use itertools::join;
+use serde::Serialize;
 
 use super::generate::{listing, note_unlocked};
-use super::{Context, Exit, Failure, Outcome};
-use crate::bump::Workspace;
-use crate::overlay::{Ledger, Place, Update};
-use crate::resolve::{self, Ebuild};
-use crate::spec::{Problem, Problems};
-use crate::sys::child::{self, ChildError};
-use crate::text_type::join;
+use super::{CommandError, CommandResult, Context, Exit};
+use crate::bump::{Dangling, Workspace};
+use crate::overlay::{FileChange, Ledger, Place, Update};
 
 /// Check that the specs are valid, that each distfile has its digests, and that overlay/ is current
 #[derive(clap::Args)]
@@ -24,7 +20,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let workspace = Workspace::load(&context.root)?;
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
@@ -43,60 +39,75 @@ impl Args {
             ));
         }
         if update.is_current() {
-            valid_bash(&workspace)?;
+            workspace.valid_bash()?;
         }
         let pkgcheck = (self.pkgcheck && update.is_current())
             .then(|| pkgcheck(context, &update))
             .transpose()?;
-        let (clean, findings) = pkgcheck.clone().unwrap_or((true, String::new()));
-        let dangling = workspace.dangling(&workspace.locks, &update)?;
-
-        let pkgcheck = pkgcheck.map(|(clean, output)| json!({ "clean": clean, "output": output }));
-        let result = json!({ "current": update.is_current(), "changes": update.changes, "pkgcheck": pkgcheck, "dangling": dangling });
+        let checked = Checked {
+            current: update.is_current(),
+            changes: &update.changes,
+            pkgcheck,
+            dangling: workspace.dangling(&workspace.locks, &update)?,
+        };
         context
             .console
-            .result(&result, || match (update.is_current(), clean) {
-                _ if !dangling.is_empty() => join(&dangling, "\n"),
-                (true, true) => format!("{findings}{place} is current"),
-                (true, false) => format!("{findings}pkgcheck found errors or warnings"),
-                _ if update.changes.is_empty() => {
-                    format!(
-                        "{} is not current; run `nvoverlay generate`",
-                        place.path(Ledger::FILE)
-                    )
-                }
-                _ => format!(
-                    "{}{place} is not current; run `nvoverlay generate`",
-                    listing(&update)
-                ),
-            })?;
-        Ok(if update.is_current() && clean && dangling.is_empty() {
-            Exit::Fine
-        } else {
-            Exit::Finding
-        })
+            .result(&checked, || checked.in_words(&update))?;
+        Ok(checked.exit())
     }
 }
 
-/// Has bash parse each generated ebuild on disk.
-pub fn valid_bash(workspace: &Workspace) -> Result<(), Failure> {
-    let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-    let parse = |ebuild: &Ebuild<'_>| {
-        let mut bash = Command::new("bash");
-        bash.args(["-n", &workspace.place().path(&ebuild.path())])
-            .current_dir(&workspace.project.root);
-        match child::output(&mut bash) {
-            Err(ChildError::Failed { output, .. }) => Err(ebuild.problem(&["phases"], "", output)),
-            Err(error) => Err(Problem::in_file(ebuild.path(), error)),
-            Ok(_) => Ok(()),
-        }
-    };
-    let parsed: Vec<_> = ebuilds.par_iter().map(parse).collect();
-    Ok(Problems::all(parsed).map(drop)?)
+#[derive(Serialize)]
+struct Checked<'a> {
+    current: bool,
+    changes: &'a [FileChange],
+    pkgcheck: Option<Scan>,
+    dangling: Vec<Dangling>,
 }
 
-/// Whether it is clean, and what it printed.
-fn pkgcheck(context: &Context, update: &Update) -> Result<(bool, String), Failure> {
+/// What pkgcheck made of the overlay.
+#[derive(Serialize)]
+struct Scan {
+    clean: bool,
+    output: String,
+}
+
+impl Checked<'_> {
+    fn exit(&self) -> Exit {
+        let is_clean = self.pkgcheck.as_ref().is_none_or(|scan| scan.clean);
+        if self.current && is_clean && self.dangling.is_empty() {
+            Exit::Fine
+        } else {
+            Exit::Finding
+        }
+    }
+
+    fn in_words(&self, update: &Update) -> String {
+        let place = update.place;
+        if !self.dangling.is_empty() {
+            return join(&self.dangling, "\n");
+        }
+        if !self.current && self.changes.is_empty() {
+            return format!(
+                "{} is not current; run `nvoverlay generate`",
+                place.path(Ledger::FILE)
+            );
+        }
+        if !self.current {
+            return format!(
+                "{}{place} is not current; run `nvoverlay generate`",
+                listing(update)
+            );
+        }
+        match &self.pkgcheck {
+            None => format!("{place} is current"),
+            Some(scan) if scan.clean => format!("{}{place} is current", scan.output),
+            Some(scan) => format!("{}pkgcheck found errors or warnings", scan.output),
+        }
+    }
+}
+
+fn pkgcheck(context: &Context, update: &Update) -> Result<Scan, CommandError> {
     let mut command = Command::new("pkgcheck");
     command
         .args(["scan", "--exit", "error,warning"])
@@ -110,7 +121,10 @@ fn pkgcheck(context: &Context, update: &Update) -> Result<(bool, String), Failur
                 .filter_map(|path| path.strip_suffix("/metadata.xml")),
         );
         if generated.is_empty() {
-            return Ok((true, String::new()));
+            return Ok(Scan {
+                clean: true,
+                output: String::new(),
+            });
         }
         command.args(generated);
     }
@@ -121,10 +135,10 @@ fn pkgcheck(context: &Context, update: &Update) -> Result<(bool, String), Failur
         ))
     })?;
     match output.status.code() {
-        Some(code @ (0 | 1)) if code == 0 || !output.stdout.is_empty() => Ok((
-            code == 0,
-            String::from_utf8_lossy(&output.stdout).into_owned(),
-        )),
+        Some(code @ (0 | 1)) if code == 0 || !output.stdout.is_empty() => Ok(Scan {
+            clean: code == 0,
+            output: String::from_utf8_lossy(&output.stdout).into_owned(),
+        }),
         _ => Err(Exit::Environment.because(format!(
             "pkgcheck could not scan: {}",
             String::from_utf8_lossy(&output.stderr).trim()

@@ -8,7 +8,7 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use super::{Exit, Failure};
+use super::{CommandError, Exit};
 use crate::fetch::Progress;
 use crate::report::visible;
 
@@ -27,7 +27,7 @@ pub fn paint(style: Style, text: impl Display) -> String {
 }
 
 /// A reader that has gone, as `head` does, is no failure.
-fn delivered(result: io::Result<()>) -> Result<(), Failure> {
+fn delivered(result: io::Result<()>) -> Result<(), CommandError> {
     match result {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Exit::Environment.because(format!("stdout: {error}")))
@@ -49,7 +49,7 @@ impl Console {
         &self,
         value: &impl Serialize,
         text: impl FnOnce() -> String,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), CommandError> {
         if self.json {
             let mut out = io::BufWriter::new(io::stdout().lock());
             let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
@@ -65,7 +65,7 @@ impl Console {
         }
     }
 
-    pub fn raw(&self, bytes: &[u8]) -> Result<(), Failure> {
+    pub fn raw(&self, bytes: &[u8]) -> Result<(), CommandError> {
         delivered(io::stdout().write_all(bytes))
     }
 
@@ -91,7 +91,7 @@ impl Console {
         line
     }
 
-    pub fn error(&self, failure: &Failure) {
+    pub fn error(&self, failure: &CommandError) {
         failure
             .problems
             .iter()

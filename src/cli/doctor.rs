@@ -1,15 +1,15 @@
 //! `nvoverlay doctor`.
 
+use itertools::join;
 use serde_json::json;
 
 use super::cells::CellArgs;
 use super::console::{BAD, GOOD, paint};
 use super::test_setup::SetupArgs;
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::bump::Workspace;
 use crate::execute::{self, Check, Outlook};
 use crate::report::visible;
-use crate::text_type::join;
 
 /// Check whether this host can run `test`, and say what to do if not
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let workspace = Workspace::load(&context.root)?;
         let setup = self.setup.setup(&workspace)?;
         if !setup.overlay.is_dir() {

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use itertools::join;
+
 use super::network::Batch;
 use super::writer::{WriteArgs, Writer, finish};
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::bump::{Proposal, committed_lock};
 use crate::gentoo::{PackageName, split_version};
 use crate::spec::{Problem, Problems, package_of};
-use crate::text_type::join;
 
 /// Remove versions, or whole packages
 #[derive(clap::Args)]
@@ -26,7 +27,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let mut writer = self.writing.open(context)?;
         if self.all {
             return remove_packages(context, writer, &self.versions);
@@ -62,7 +63,7 @@ impl Args {
             locks
                 .entry(owner.clone())
                 .or_insert_with(|| old.clone())
-                .0
+                .releases
                 .retain(|release| release.version != version);
         }
 
@@ -78,7 +79,7 @@ impl Args {
     }
 }
 
-fn remove_packages(context: &Context, mut writer: Writer<'_>, names: &[String]) -> Outcome {
+fn remove_packages(context: &Context, mut writer: Writer<'_>, names: &[String]) -> CommandResult {
     let names = Problems::all(names.iter().map(|name| to_remove(&writer, name)))?;
     let mut batch = Batch::new();
     for name in &names {
@@ -102,6 +103,6 @@ fn to_remove(writer: &Writer<'_>, name: &str) -> Result<PackageName, Problem> {
         .filter_map(|path| package_of(&format!("specs/{path}")));
     let is_gone = |known: &PackageName| !writer.workspace.project.packages.contains_key(known);
     let found =
-        committed.find(|known| (&**known == name || known.name() == name) && is_gone(known));
+        committed.find(|known| (known.as_str() == name || known.name() == name) && is_gone(known));
     found.ok_or(problem)
 }

@@ -2,14 +2,16 @@
 
 use std::fmt::Display;
 
+use itertools::join;
 use serde::Serialize;
 
 use crate::bump::BumpError;
 use crate::execute::{HostError, RunError};
 use crate::fetch::FetchError;
 use crate::git::GitError;
+use crate::night::NightError;
 use crate::overlay::StateError;
-use crate::report::{LoadError, Run, Verdict};
+use crate::report::{LoadError, Run, Trouble, TroubleKind, Verdict};
 use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
 use crate::sys::child::ChildError;
@@ -27,7 +29,7 @@ pub enum Exit {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub struct Failure {
+pub struct CommandError {
     #[serde(rename = "kind")]
     pub exit: Exit,
     pub message: String,
@@ -36,8 +38,8 @@ pub struct Failure {
 }
 
 impl Exit {
-    pub fn because(self, message: impl Display) -> Failure {
-        Failure {
+    pub fn because(self, message: impl Display) -> CommandError {
+        CommandError {
             exit: self,
             message: message.to_string(),
             problems: Vec::new(),
@@ -47,16 +49,66 @@ impl Exit {
 
 impl From<&Run> for Exit {
     fn from(run: &Run) -> Self {
-        match run.verdict() {
+        let of_cells = match run.verdict() {
             Verdict::Passed => Self::Fine,
             Verdict::Built if run.is_built_as_asked() => Self::Fine,
             Verdict::Failed | Verdict::Built => Self::Finding,
             Verdict::Environment | Verdict::Interrupted => Self::Environment,
+        };
+        let Some(night) = run.night.as_ref().filter(|night| night.needs_attention()) else {
+            return of_cells;
+        };
+        let of_troubles = night.troubles.iter().map(|it| Self::from(it.kind)).max();
+        match of_troubles {
+            // It was a trouble that stopped the night.
+            Some(exit) if !run.complete => exit,
+            _ => of_cells.max(of_troubles.unwrap_or(Self::Finding)),
         }
     }
 }
 
-impl From<Problems> for Failure {
+impl From<TroubleKind> for Exit {
+    fn from(kind: TroubleKind) -> Self {
+        match kind {
+            TroubleKind::Finding => Self::Finding,
+            TroubleKind::Input => Self::Input,
+            TroubleKind::Environment => Self::Environment,
+        }
+    }
+}
+
+impl From<CommandError> for Trouble {
+    fn from(failure: CommandError) -> Self {
+        let kind = match failure.exit {
+            Exit::Fine | Exit::Finding => TroubleKind::Finding,
+            Exit::Input => TroubleKind::Input,
+            Exit::Environment => TroubleKind::Environment,
+        };
+        let message = match failure.problems.as_slice() {
+            [] => failure.message,
+            problems => anstream::adapter::strip_str(&join(problems, "\n")).to_string(),
+        };
+        Self { kind, message }
+    }
+}
+
+impl From<NightError> for CommandError {
+    fn from(error: NightError) -> Self {
+        match error {
+            NightError::Busy(_) | NightError::Interrupted => Exit::Environment.because(error),
+            NightError::Unproven(_) => Exit::Finding.because(error),
+            NightError::Bump(error) => error.into(),
+            NightError::Spec(error) => error.into(),
+            NightError::Git(error) => error.into(),
+            NightError::Host(error) => error.into(),
+            NightError::Run(error) => error.into(),
+            NightError::Load(error) => error.into(),
+            NightError::Fs(error) => error.into(),
+        }
+    }
+}
+
+impl From<Problems> for CommandError {
     fn from(Problems(problems): Problems) -> Self {
         let message = format!("{} in the input", count(problems.len(), "problem"));
         Self {
@@ -67,13 +119,13 @@ impl From<Problems> for Failure {
     }
 }
 
-impl From<Problem> for Failure {
+impl From<Problem> for CommandError {
     fn from(problem: Problem) -> Self {
         Problems::from(problem).into()
     }
 }
 
-impl From<FsError> for Failure {
+impl From<FsError> for CommandError {
     fn from(error: FsError) -> Self {
         if error.is_bad_input() {
             Exit::Input
@@ -84,7 +136,7 @@ impl From<FsError> for Failure {
     }
 }
 
-impl From<FetchError> for Failure {
+impl From<FetchError> for CommandError {
     fn from(error: FetchError) -> Self {
         if matches!(error, FetchError::Mismatch { .. }) {
             Exit::Finding
@@ -95,18 +147,19 @@ impl From<FetchError> for Failure {
     }
 }
 
-impl From<GitError> for Failure {
+impl From<GitError> for CommandError {
     fn from(error: GitError) -> Self {
         match error {
             GitError::NoRepository(_) | GitError::Refused(_) => Exit::Input.because(error),
-            GitError::Signing(_) | GitError::Library(_) | GitError::Fs(_) => {
-                Exit::Environment.because(error)
-            }
+            GitError::Signing(_)
+            | GitError::Library(_)
+            | GitError::Program(_)
+            | GitError::Fs(_) => Exit::Environment.because(error),
         }
     }
 }
 
-impl From<BumpError> for Failure {
+impl From<BumpError> for CommandError {
     fn from(error: BumpError) -> Self {
         match error {
             BumpError::Spec(problems) => problems.into(),
@@ -123,12 +176,13 @@ impl From<BumpError> for Failure {
             | BumpError::Disputed { .. }
             | BumpError::HandEdited(_)
             | BumpError::Dangling(_)
+            | BumpError::NotReady(_)
             | BumpError::NeedsRevision(_) => Exit::Finding.because(error),
         }
     }
 }
 
-impl From<StateError> for Failure {
+impl From<StateError> for CommandError {
     fn from(error: StateError) -> Self {
         match error {
             StateError::Busy(_) => Exit::Environment.because(error),
@@ -137,7 +191,7 @@ impl From<StateError> for Failure {
     }
 }
 
-impl From<RunError> for Failure {
+impl From<RunError> for CommandError {
     fn from(error: RunError) -> Self {
         if matches!(error, RunError::Foreign(_)) {
             Exit::Input
@@ -148,19 +202,19 @@ impl From<RunError> for Failure {
     }
 }
 
-impl From<LoadError> for Failure {
+impl From<LoadError> for CommandError {
     fn from(error: LoadError) -> Self {
         Exit::Input.because(error)
     }
 }
 
-impl From<HostError> for Failure {
+impl From<HostError> for CommandError {
     fn from(error: HostError) -> Self {
         Exit::Environment.because(error)
     }
 }
 
-impl From<ChildError> for Failure {
+impl From<ChildError> for CommandError {
     fn from(error: ChildError) -> Self {
         Exit::Environment.because(error)
     }

@@ -1,12 +1,13 @@
 //! `nvoverlay generate`.
 
+use itertools::join;
 use serde_json::json;
 
-use super::{Context, Exit, Failure, Outcome};
+use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::{BumpError, Choices, Revisions, Workspace};
 use crate::lock::Locks;
 use crate::overlay::{State, Update};
-use crate::text_type::{count, join};
+use crate::text_type::count;
 
 /// More changes than this are only counted.
 const MAX_LISTED: usize = 200;
@@ -51,26 +52,25 @@ impl RevisionArgs {
     }
 }
 
-/// The project, with the right to change it. It is read once that right is held.
-pub fn open_for_writing(context: &Context) -> Result<(Workspace, State), Failure> {
+/// The right to change the project.
+pub fn acquire_state(context: &Context) -> Result<State, CommandError> {
     // A folder that is no project must not get a state folder, so it gets the reader's error.
     if !context.root.join("specs").is_dir() {
         Workspace::load(&context.root)?;
     }
-    let state = State::acquire(&context.root)?;
+    Ok(State::acquire(&context.root)?)
+}
+
+/// The project, with the right to change it. It is read once that right is held.
+pub fn open_for_writing(context: &Context) -> Result<(Workspace, State), CommandError> {
+    let state = acquire_state(context)?;
     Ok((Workspace::load(&context.root)?, state))
 }
 
 /// The project, whose overlay on disk is what its specs give.
-pub fn open_current(context: &Context) -> Result<(Workspace, Update), Failure> {
+pub fn open_current(context: &Context) -> Result<(Workspace, Update), CommandError> {
     let workspace = Workspace::load(&context.root)?;
-    let update = workspace.compare(&workspace.locks)?;
-    if !update.changes.is_empty() {
-        return Err(Exit::Finding.because(format!(
-            "{} is not current; run `nvoverlay generate`",
-            update.place
-        )));
-    }
+    let update = workspace.current()?;
     Ok((workspace, update))
 }
 
@@ -105,7 +105,11 @@ pub fn note_unlocked(context: &Context, workspace: &Workspace) {
             ));
         }
     }
-    for (name, _) in workspace.locks.iter().filter(|(_, lock)| lock.0.is_empty()) {
+    for (name, _) in workspace
+        .locks
+        .iter()
+        .filter(|(_, lock)| lock.releases.is_empty())
+    {
         let has_feed = !workspace.project.packages[name].base.upstream.is_absent();
         let version = if has_feed { "" } else { " --to VERSION" };
         context.console.progress(format_args!(
@@ -115,7 +119,7 @@ pub fn note_unlocked(context: &Context, workspace: &Workspace) {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let choices = Choices {
             force: self.force,
             ..self.revisions.choices()
@@ -138,7 +142,7 @@ impl Args {
     }
 }
 
-fn dry_run(context: &Context, choices: Choices) -> Outcome {
+fn dry_run(context: &Context, choices: Choices) -> CommandResult {
     let mut workspace = Workspace::load(&context.root)?;
     let mut update = workspace.compare(&workspace.locks)?;
     let revised = workspace.revised(&workspace.locks, &update)?;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::join;
 use serde_json::json;
 
-use super::{Context, Exit, Failure, Outcome};
+use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::{adoption, built_in};
 use crate::sys::{At, fs};
-use crate::text_type::join;
 
 /// Start a project, with the built-in NVIDIA specs
 #[derive(clap::Args)]
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let root = context.root.join(&self.dir);
         let is_empty = self.empty || self.adopt;
         let mut files = built_in::files();
@@ -60,7 +60,10 @@ impl Args {
 }
 
 /// Writes nothing if one of the files is there already with other contents.
-pub fn write_new(root: &Path, files: &BTreeMap<String, impl AsRef<[u8]>>) -> Result<(), Failure> {
+pub fn write_new(
+    root: &Path,
+    files: &BTreeMap<String, impl AsRef<[u8]>>,
+) -> Result<(), CommandError> {
     let differs = |(path, bytes): &(&String, &_)| {
         let path = root.join(path);
         path.symlink_metadata().is_ok()

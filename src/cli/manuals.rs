@@ -4,10 +4,10 @@ use std::path::Path;
 
 use clap::CommandFactory;
 
-use super::{Cli, Context, Exit, Outcome};
+use super::{Cli, CommandResult, Context, Exit};
 use crate::sys::{At, fs};
 
-pub fn completions(context: &Context, shell: clap_complete::Shell) -> Outcome {
+pub fn completions(context: &Context, shell: clap_complete::Shell) -> CommandResult {
     let mut script = Vec::new();
     clap_complete::generate(
         shell,
@@ -18,7 +18,7 @@ pub fn completions(context: &Context, shell: clap_complete::Shell) -> Outcome {
     context.console.raw(&script).map(|()| Exit::Fine)
 }
 
-pub fn man(context: &Context, folder: &Path) -> Outcome {
+pub fn man(context: &Context, folder: &Path) -> CommandResult {
     fs::create_dir(folder)?;
     clap_mangen::generate_to(Cli::command(), folder).at(folder)?;
     context

@@ -17,6 +17,8 @@ mod plan;
 mod publish;
 mod remarks;
 mod report;
+mod running;
+mod summary;
 mod test;
 mod test_progress;
 mod test_setup;
@@ -30,7 +32,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use console::Console;
-use exit::{Exit, Failure};
+use exit::{CommandError, Exit};
 
 use crate::fetch::Mirror;
 use crate::spec::{Project, SchemaOf};
@@ -118,7 +120,7 @@ struct Context {
     console: Console,
 }
 
-type Outcome = Result<Exit, Failure>;
+type CommandResult = Result<Exit, CommandError>;
 
 /// Runs the program with this process's arguments.
 pub fn run() -> ExitCode {
@@ -154,7 +156,7 @@ pub fn run() -> ExitCode {
         Command::Man { folder } => manuals::man(&context, &folder),
         Command::RunJob { file } => crate::execute::run_assigned(&file)
             .map(|()| Exit::Fine)
-            .map_err(Failure::from),
+            .map_err(CommandError::from),
     };
     let exit = outcome.unwrap_or_else(|failure| {
         context.console.error(&failure);

@@ -5,20 +5,23 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::console::{BAD, paint};
-use super::{Context, Exit, Failure};
+use super::{CommandError, Context, Exit};
 use crate::fetch::{Client, Downloader};
 use crate::gentoo::PackageName;
 use crate::spec::{Problems, Project, Timeout};
 use crate::sys::fs;
 
+pub const DEFAULT_TIMEOUT: &str = "30s";
+pub const DEFAULT_RETRIES: u32 = 4;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
 pub struct Network {
     /// Give up on a server that is silent for this long
-    #[arg(long, value_name = "TIME", default_value = "30s")]
+    #[arg(long, value_name = "TIME", default_value = DEFAULT_TIMEOUT)]
     timeout: Timeout,
     /// Try again this often after a cut connection, a stall, 429 or 5xx
-    #[arg(long, value_name = "N", default_value_t = 4)]
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES)]
     retries: u32,
 }
 
@@ -30,7 +33,7 @@ pub struct Distdir {
 }
 
 impl Network {
-    pub fn client(&self, context: &Context) -> Result<Client, Failure> {
+    pub fn client(&self, context: &Context) -> Result<Client, CommandError> {
         Ok(Client::new(
             context.mirrors.clone(),
             self.timeout.0,
@@ -86,7 +89,7 @@ pub struct Batch<T> {
 #[derive(Serialize)]
 struct Failed {
     package: PackageName,
-    error: Failure,
+    error: CommandError,
 }
 
 impl<T> Batch<T> {
@@ -97,7 +100,12 @@ impl<T> Batch<T> {
         }
     }
 
-    pub fn record(&mut self, context: &Context, package: &PackageName, result: Result<T, Failure>) {
+    pub fn record(
+        &mut self,
+        context: &Context,
+        package: &PackageName,
+        result: Result<T, CommandError>,
+    ) {
         match result {
             Ok(done) => self.packages.push(done),
             Err(error) => {

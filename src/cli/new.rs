@@ -2,18 +2,18 @@
 
 use std::path::Path;
 
+use itertools::join;
 use serde_json::json;
 
 use super::generate::open_for_writing;
 use super::init::write_new;
 use super::network::Network;
-use super::{Context, Exit, Outcome};
-use crate::bump::{LICENSE_GROUPS, Starter, StarterOrigin, with_eula};
+use super::{CommandResult, Context, Exit};
+use crate::bump::{FeedChoice, LICENSE_GROUPS, Starter, with_eula};
 use crate::gentoo::{License, Name, PackageName};
 use crate::overlay::State;
 use crate::spec::{GithubRepo, Url};
 use crate::sys::{FsError, fs};
-use crate::text_type::join;
 
 /// In MiB.
 const MAX_GROUPS: u64 = 1;
@@ -50,18 +50,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let (workspace, state) = open_for_writing(context)?;
         let package = &self.package;
         if workspace.project.packages.contains_key(package) {
             return Err(Exit::Input.because(format!("{package} has a spec already")));
         }
         let origin = match (self.github, self.redist) {
-            (Some(repo), _) => StarterOrigin::Github {
+            (Some(repo), _) => FeedChoice::Github {
                 repo,
                 tag: self.tag,
             },
-            (None, product) => StarterOrigin::Redist {
+            (None, product) => FeedChoice::Redist {
                 product: product.expect("clap requires one feed"),
                 url: self.url,
                 component: self.component,

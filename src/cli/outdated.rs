@@ -1,12 +1,12 @@
 //! `nvoverlay outdated`.
 
+use itertools::join;
 use rayon::prelude::*;
 
 use super::console::{NOTABLE, paint};
 use super::network::{Batch, Network, lock_owners};
-use super::{Context, Exit, Failure, Outcome, remarks};
-use crate::bump::{self, Standing, Workspace};
-use crate::text_type::join;
+use super::{CommandError, CommandResult, Context, Exit, remarks};
+use crate::bump::{self, PackageStatus, Workspace};
 
 /// Compare the locked versions with upstream's. Exits with 1 if there is something to bump
 #[derive(clap::Args)]
@@ -20,22 +20,20 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let Workspace { project, locks } = &Workspace::load(&context.root)?;
-        let (client, owners) = (
-            self.network.client(context)?,
-            lock_owners(project, &self.packages)?,
-        );
+        let client = self.network.client(context)?;
+        let owners = lock_owners(project, &self.packages)?;
         let standings = owners
             .par_iter()
             .map(|name| bump::standing(project, &project.packages[name], &locks[name], &client));
         let mut batch = Batch::new();
         for (name, standing) in owners.iter().zip(standings.collect::<Vec<_>>()) {
-            batch.record(context, name, standing.map_err(Failure::from));
+            batch.record(context, name, standing.map_err(CommandError::from));
         }
 
         let width = owners.iter().map(|name| name.len()).max().unwrap_or(0);
-        let line = |standing: &Standing| {
+        let line = |standing: &PackageStatus| {
             let state = if standing.newer.is_empty() {
                 remarks::nothing_new(&standing.passed_over).to_owned()
             } else {

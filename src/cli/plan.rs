@@ -1,17 +1,18 @@
 //! `nvoverlay plan`.
 
+use itertools::join;
 use serde_json::json;
 
 use super::cells::CellArgs;
 use super::console::{FAINT, GOOD, paint};
 use super::test_setup::SetupArgs;
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
 use crate::execute;
 use crate::gentoo::Version;
 use crate::plan::Planned;
-use crate::text_type::{count, join};
+use crate::text_type::count;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,11 +59,12 @@ pub fn line(Planned { cell, .. }: &Planned) -> String {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let workspace = Workspace::load(&context.root)?;
-        let mut gpus: Vec<_> = match self.sm.is_empty() {
-            true => execute::kinds(&execute::devices().unwrap_or_default()),
-            false => self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect(),
+        let mut gpus: Vec<_> = if self.sm.is_empty() {
+            execute::kinds(&execute::devices().unwrap_or_default())
+        } else {
+            self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect()
         };
         if gpus.is_empty() && self.driver.is_some() {
             return Err(Exit::Input.because("there is no GPU here, so --driver needs --sm"));

@@ -4,21 +4,19 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::check::valid_bash;
-
 use super::cells::parse_atom;
 use super::generate::open_current;
-use super::{Context, Exit, Failure, Outcome};
-use crate::bump::Workspace;
+use super::{CommandError, CommandResult, Context, Exit};
+use crate::bump::{Workspace, committed_overlay};
 use crate::gate::{self, Overlays};
 use crate::gentoo::Atom;
 use crate::git::Repo;
-use crate::overlay::{Ledger, State, Update};
+use crate::overlay::{State, Update};
 use crate::plan::Catalog;
 use crate::render::Tree;
 use crate::report::Run;
 use crate::resolve;
-use crate::text_type::{count, join};
+use crate::text_type::count;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,29 +39,19 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let (workspace, update) = open_current(context)?;
-        valid_bash(&workspace)?;
-        let dangling = workspace.dangling(&workspace.locks, &update)?;
-        if !dangling.is_empty() {
-            return Err(
-                Exit::Finding.because(format!("not published:\n  {}", join(dangling, "\n  ")))
-            );
-        }
+        workspace.fit_to_publish(&update)?;
         let _state = State::acquire(&context.root)?;
         let repo = Repo::open(&context.root)?;
-        let committed = repo.ready_to_commit()?.overlay(update.place.folder())?;
-        require_committed(&update, &committed)?;
+        let committed = committed_overlay(&repo, &update)?;
         let waived = if self.require.is_empty() {
             Vec::new()
         } else {
             self.pass_gate(&workspace, &update, &repo, &committed)?
         };
 
-        let trailers: Vec<_> = waived
-            .iter()
-            .map(|version| format!("Waived: {version}"))
-            .collect();
+        let trailers: Vec<_> = waived.iter().map(gate::waiver_trailer).collect();
         let branch = &self.branch;
         let (tip, commits) = repo.publish(update.place.folder(), branch, &trailers)?;
         for version in &waived {
@@ -90,7 +78,7 @@ impl Args {
         update: &Update,
         repo: &Repo,
         committed: &Tree,
-    ) -> Result<Vec<String>, Failure> {
+    ) -> Result<Vec<String>, CommandError> {
         let runs = self
             .require
             .iter()
@@ -108,36 +96,14 @@ impl Args {
             .iter()
             .map(|text| waiver(text, workspace, overlays.next))
             .collect::<Result<Vec<_>, _>>()?;
-        let candidates = gate::candidates(&overlays, &ebuilds, &waivers);
+        let applicants = gate::applicants(&overlays, &ebuilds, &waivers);
         let waived =
-            gate::decide(&candidates, &runs).map_err(|refusal| Exit::Finding.because(refusal))?;
+            gate::decide(&applicants, &runs).map_err(|refusal| Exit::Finding.because(refusal))?;
         Ok(waived.iter().map(ToString::to_string).collect())
     }
 }
 
-fn require_committed(update: &Update, committed: &Tree) -> Result<(), Failure> {
-    let ledger = update.ledger().to_string().into_bytes();
-    let is_committed = |path: &&String| {
-        let found = committed.get(*path).map(Vec::as_slice);
-        found == update.to_commit(path, found).as_deref()
-    };
-    let stale = update
-        .new
-        .keys()
-        .find(|path| !is_committed(path))
-        .map(String::as_str);
-    let stale_ledger = (committed.get(Ledger::FILE) != Some(&ledger)).then_some(Ledger::FILE);
-    if let Some(path) = stale.or(stale_ledger) {
-        let place = update.place;
-        return Err(Exit::Finding.because(format!(
-            "{} is not committed; commit {place} first",
-            place.path(path)
-        )));
-    }
-    Ok(())
-}
-
-fn waiver(text: &str, workspace: &Workspace, catalog: &Catalog) -> Result<Atom, Failure> {
+fn waiver(text: &str, workspace: &Workspace, catalog: &Catalog) -> Result<Atom, CommandError> {
     let atom = parse_atom(workspace, catalog, text)?;
     if !catalog.all().any(|listed| listed.matches(&atom)) {
         return Err(

@@ -1,7 +1,9 @@
 //! What `bump` and `outdated` say below a package.
 
+use itertools::join;
+
 use crate::bump::PassedOver;
-use crate::text_type::join;
+use crate::report::visible;
 
 /// For one reason. The JSON has them all.
 const MAX_NAMED: usize = 8;
@@ -26,8 +28,9 @@ pub fn lines(passed_over: &[PassedOver], notes: &[String]) -> String {
             count => format!(" and {count} more"),
         };
         format!(
-            "\n  passed over {}{more}: {why}",
-            join(labels.iter().take(MAX_NAMED), ", ")
+            "\n  passed over {}{more}: {}",
+            join(labels.iter().take(MAX_NAMED), ", "),
+            visible(why)
         )
     });
     join(

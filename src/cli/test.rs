@@ -1,31 +1,29 @@
 //! `nvoverlay test`.
 
 use std::io::IsTerminal;
-use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::SystemTime;
 
+use itertools::join;
 use serde_json::json;
 
 use super::cells::CellArgs;
 use super::generate::open_current;
 use super::plan;
-use super::report::summary;
+use super::running::RunArgs;
+use super::summary::summary;
 use super::test_progress::{Style, Watcher};
 use super::test_setup::{SetupArgs, absolute};
-use super::{Context, Exit, Failure, Outcome};
+use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
-use crate::execute::{
-    self, Job, Local, Night, Options, Outlook, SbatchArguments, Scheduler, Setup, Slurm, SlurmGpu,
-};
+use crate::execute::{self, Fleet, HostError, Job, Options, Outlook, Setup, TestRun};
 use crate::gentoo::Digest;
 use crate::git::Repo;
 use crate::plan::Planned;
 use crate::report::Run;
 use crate::resolve;
-use crate::spec::{EnvName, Filter, Timeout};
-use crate::text_type::{Invalid, join};
+use crate::spec::Filter;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,36 +46,10 @@ pub struct Args {
     /// Take a cell's earlier result if its inputs and dependencies, the image, GPU and driver are unchanged
     #[arg(long)]
     reuse: bool,
-    /// Also try the tests that rules skip, and report those that pass
-    #[arg(long)]
-    run_skipped: bool,
-    /// The time limit of each build, and of each cell's tests
-    #[arg(long, value_name = "TIME", default_value = "4h")]
-    timeout: Timeout,
-    /// Catch2's random seed
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    seed: u32,
-    /// Submit the cells to Slurm, for GPUs of this GRES type, architecture and driver
-    #[arg(long, value_name = "[TYPE=]SM[,DRIVER]")]
-    slurm: Vec<SlurmGpu>,
-    /// An argument for sbatch
-    #[arg(
-        long,
-        value_name = "ARG",
-        requires = "slurm",
-        allow_hyphen_values = true
-    )]
-    sbatch: Vec<String>,
-    /// An argument for sbatch, for builds alone
-    #[arg(
-        long,
-        value_name = "ARG",
-        requires = "slurm",
-        allow_hyphen_values = true
-    )]
-    sbatch_build: Vec<String>,
     #[command(flatten)]
     cells: CellArgs,
+    #[command(flatten)]
+    running: RunArgs,
     #[command(flatten)]
     setup: SetupArgs,
     #[command(flatten)]
@@ -91,29 +63,11 @@ struct BuildArgs {
     #[arg(long)]
     dry_run: bool,
     /// Build and install, with no GPU, and run no test
-    #[arg(long, conflicts_with_all = ["filter", "run_skipped"])]
+    #[arg(long, conflicts_with_all = ["filter", "run_skipped", "gpu"])]
     build_only: bool,
-    /// How many builds run at once. They share the processors
-    #[arg(
-        short,
-        long,
-        value_name = "N",
-        default_value = "1",
-        conflicts_with = "slurm"
-    )]
-    jobs: NonZero<usize>,
-    /// Show all output as it comes
-    #[arg(short, long)]
-    verbose: bool,
     /// Build everything afresh, with no layer, binary package or earlier result
     #[arg(long, conflicts_with = "reuse")]
     clean: bool,
-    /// Build the package with -Og -ggdb, CMake's Debug type, and no stripping
-    #[arg(long)]
-    debug: bool,
-    /// Set a variable for emerge, such as MAKEOPTS=-j4 or MYCMAKEARGS=-DFOO=ON
-    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
-    env: Vec<(EnvName, String)>,
     /// Run only tests whose names match, where * stands for any text
     #[arg(long, value_name = "PATTERN")]
     filter: Vec<Filter>,
@@ -128,16 +82,14 @@ struct BuildArgs {
     shell: bool,
 }
 
-fn variable(text: &str) -> Result<(EnvName, String), Invalid> {
-    let (name, value) = text
-        .split_once('=')
-        .ok_or_else(|| Invalid::new(text, "a variable", "write NAME=VALUE"))?;
-    Ok((name.parse()?, value.to_owned()))
-}
-
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
-        let (workspace, update) = open_current(context)?;
+    pub fn run(self, context: &Context) -> CommandResult {
+        let (mut workspace, mut update) = open_current(context)?;
+        let locks = self.cells.locks_with_named_holds(&workspace);
+        if locks != workspace.locks {
+            workspace = workspace.with_locks(locks)?;
+            update = workspace.compare(&workspace.locks)?;
+        }
         let setup = self.setup(&workspace)?;
         let overlay = workspace.whole_overlay(&update)?;
         let specified = resolve::all(&workspace.project, &workspace.locks)?;
@@ -146,7 +98,7 @@ impl Args {
             .choose(context, &workspace, &specified, &overlay, &setup)?;
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
-        let night = Night {
+        let test_run = TestRun {
             results: absolute(
                 self.results
                     .clone()
@@ -159,10 +111,10 @@ impl Args {
             options: self.options()?,
             nothing_changed: chosen.nothing_changed,
         };
-        let mut scheduler = self.scheduler(&night.results)?;
-        let planned = chosen.plan(&scheduler.gpus())?;
-        let jobs = night.jobs(&planned);
-        let outlook = Outlook::new(&planned, &night.setup);
+        let fleet = self.fleet()?;
+        let planned = chosen.plan(&fleet.gpus())?;
+        let jobs = test_run.jobs(&planned);
+        let outlook = Outlook::new(&planned, &test_run.setup);
         if self.build.dry_run {
             return dry_run(context, &planned, &jobs, &outlook);
         }
@@ -178,18 +130,19 @@ impl Args {
         context.console.progress(outlook);
 
         let mut watcher = Watcher::new(&context.console, self.style(context));
-        let run = night.run(&planned, &mut *scheduler, baseline.as_ref(), |event| {
+        let mut scheduler = fleet.scheduler(&test_run.results);
+        let run = test_run.run(&planned, &mut *scheduler, baseline.as_ref(), |event| {
             watcher.show(event);
         });
         drop(watcher);
         let run = run?;
         context
             .console
-            .result(&run, || summary(&run, &night.results))?;
+            .result(&run, || summary(&run, &test_run.results))?;
         Ok(Exit::from(&run))
     }
 
-    fn setup(&self, workspace: &Workspace) -> Result<Setup, Failure> {
+    fn setup(&self, workspace: &Workspace) -> Result<Setup, CommandError> {
         let mut setup = self.setup.setup(workspace)?;
         if self.build.clean {
             let this_run = format!("{:?} {}", SystemTime::now(), std::process::id());
@@ -199,60 +152,44 @@ impl Args {
         Ok(setup)
     }
 
-    fn scheduler(&self, results: &Path) -> Result<Box<dyn Scheduler>, Failure> {
-        if !self.slurm.is_empty() {
-            let arguments = SbatchArguments {
-                all: self.sbatch.clone(),
-                builds: self.sbatch_build.clone(),
-            };
-            return Ok(Box::new(Slurm::new(self.slurm.clone(), arguments, results)));
+    fn fleet(&self) -> Result<Fleet, HostError> {
+        if !self.build.build_only || self.running.uses_slurm() {
+            return self.running.fleet();
         }
-        Ok(Box::new(match (self.build.build_only, self.build.sm) {
-            (false, _) => Local::new(execute::devices()?),
-            (true, Some(sm)) => Local::building_for(vec![Gpu { sm, driver: None }]),
-            (true, None) => {
-                Local::building_for(execute::kinds(&execute::devices().unwrap_or_default()))
-            }
+        Ok(Fleet::BuildingFor(match self.build.sm {
+            Some(sm) => vec![Gpu { sm, driver: None }],
+            None => execute::kinds(&execute::devices().unwrap_or_default()),
         }))
     }
 
     fn style(&self, context: &Context) -> Style {
-        if self.build.verbose {
-            Style::Output
-        } else if context.console.is_terminal() && !self.build.shell {
-            Style::Live
-        } else {
-            Style::Steps
+        match self.running.style(context) {
+            Style::Live if self.build.shell => Style::Steps,
+            style => style,
         }
     }
 
-    fn options(&self) -> Result<Options, Failure> {
+    fn options(&self) -> Result<Options, CommandError> {
         let build = &self.build;
-        let mut options = Options {
-            env: Default::default(),
-            debug: build.debug,
+        self.running.with_variables(Options {
             filters: build.filter.clone(),
-            run_skipped: self.run_skipped,
             rules_sm: build.sm.filter(|_| !build.build_only),
-            seed: self.seed,
-            timeout: self.timeout,
             clean: build.clean,
             reuse: self.reuse,
             keep_work: build.keep_work,
             shell: build.shell,
             build_only: build.build_only,
-            builds_at_once: build.jobs.get(),
-        };
-        for (name, value) in &build.env {
-            options
-                .set_variable(name, value)
-                .map_err(|error| Exit::Input.because(format!("--env {name}: {error}")))?;
-        }
-        Ok(options)
+            ..self.running.options()
+        })
     }
 }
 
-fn dry_run(context: &Context, planned: &[Planned], jobs: &[Job], outlook: &Outlook) -> Outcome {
+fn dry_run(
+    context: &Context,
+    planned: &[Planned],
+    jobs: &[Job],
+    outlook: &Outlook,
+) -> CommandResult {
     let commands: Vec<_> = jobs.iter().map(Job::command).collect();
     let cells = Vec::from_iter(planned.iter().map(|planned| &planned.cell));
     let result = json!({ "cells": cells, "commands": commands, "outlook": outlook });

@@ -6,7 +6,7 @@ use std::time::Instant;
 use indicatif::ProgressBar;
 
 use super::console::{Console, FAINT, paint};
-use super::report::cell_line;
+use super::summary::cell_line;
 use crate::execute::{Event, Job, Progress, Task};
 use crate::plan::Cell;
 use crate::report::visible;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 
-use super::Failure;
+use super::CommandError;
 use super::network::Distdir;
 use crate::bump::Workspace;
 use crate::execute::{EngineKind, Setup};
@@ -42,7 +42,7 @@ pub struct SetupArgs {
     #[arg(long)]
     no_binhost: bool,
     #[command(flatten)]
-    distdir: Distdir,
+    pub distdir: Distdir,
 }
 
 /// A bare number would be bytes, and so empty the cache of someone who meant gigabytes.
@@ -53,12 +53,12 @@ fn size(text: &str) -> Result<ByteSize, Invalid> {
 }
 
 /// Containers and other nodes do not share our working directory.
-pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, Failure> {
+pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, CommandError> {
     Ok(std::path::absolute(&path).at(path)?)
 }
 
 impl SetupArgs {
-    pub fn setup(&self, workspace: &Workspace) -> Result<Setup, Failure> {
+    pub fn setup(&self, workspace: &Workspace) -> Result<Setup, CommandError> {
         let project = &workspace.project;
         let settings = &project.settings.test;
         let image = self

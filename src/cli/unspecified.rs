@@ -1,6 +1,6 @@
 //! The ebuilds with no spec that a command line asks for: hand-written ones, and those of other repositories.
 
-use super::{Context, Exit, Failure};
+use super::{CommandError, Context, Exit};
 use crate::execute::{self, Question, Setup};
 use crate::gentoo::{Atom, Digest, Name};
 use crate::plan::{Catalog, Listed, Selection};
@@ -8,7 +8,7 @@ use crate::render;
 use crate::resolve::{Ebuild, Unspecified};
 use crate::spec::{Description, Project};
 
-pub struct Wanted {
+pub struct Enquiry {
     questions: Vec<Question>,
     /// The repository of each, unless it is the overlay.
     repositories: Vec<Option<String>>,
@@ -16,15 +16,15 @@ pub struct Wanted {
     are_named: bool,
 }
 
-impl Wanted {
+impl Enquiry {
     /// `others` are atoms with a repository. Only in an adopted overlay does "every package" reach beyond the specs.
     pub fn new(
         project: &Project,
         catalog: &Catalog,
         selection: &Selection,
         others: &[&str],
-    ) -> Result<Self, Failure> {
-        let mut wanted = Self {
+    ) -> Result<Self, CommandError> {
+        let mut enquiry = Self {
             questions: Vec::new(),
             repositories: Vec::new(),
             are_named: !selection.is_everything(),
@@ -52,7 +52,7 @@ impl Wanted {
                     "={}-{}::{}",
                     listed.package, listed.version, project.settings.name
                 );
-                wanted.add(atom, Some(catalog.inputs(listed)), None);
+                enquiry.add(atom, Some(catalog.inputs(listed)), None);
             }
         }
         for text in others {
@@ -60,13 +60,13 @@ impl Wanted {
             let invalid = |error| Exit::Input.because(error);
             let repository: Name = repository.parse().map_err(invalid)?;
             let atom = Atom::from_argument(atom).map_err(invalid)?;
-            wanted.add(
+            enquiry.add(
                 format!("{atom}::{repository}"),
                 None,
                 Some(repository.to_string()),
             );
         }
-        Ok(wanted)
+        Ok(enquiry)
     }
 
     fn add(&mut self, atom: String, inputs: Option<Digest>, repository: Option<String>) {
@@ -81,7 +81,7 @@ impl Wanted {
         project: &Project,
         specified: &[Ebuild<'_>],
         setup: &Setup,
-    ) -> Result<Vec<Unspecified>, Failure> {
+    ) -> Result<Vec<Unspecified>, CommandError> {
         if self.questions.is_empty() {
             return Ok(Vec::new());
         }

@@ -1,11 +1,11 @@
 //! `nvoverlay upgrade`.
 
+use itertools::join;
 use serde_json::json;
 
-use super::{Context, Exit, Outcome};
+use super::{CommandResult, Context, Exit};
 use crate::bump::{Upgrade, Workspace};
 use crate::overlay::{Action, State};
-use crate::text_type::join;
 
 /// Bring the project's built-in specs, schemas and compatibility table up to this program's
 #[derive(clap::Args)]
@@ -17,7 +17,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let root = &context.root;
         // A folder that is no project gets the reader's error.
         if !root.join("specs").is_dir() {

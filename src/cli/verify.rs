@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use itertools::join;
 use serde::Serialize;
 
 use super::network::{Batch, Distdir, Network, lock_owners};
-use super::{Context, Failure, Outcome};
+use super::{CommandError, CommandResult, Context};
 use crate::bump::{BumpError, Workspace};
 use crate::fetch::{FetchError, Wanted};
 use crate::gentoo::{DistName, PackageName};
-use crate::text_type::join;
 
 /// Download the distfiles again, and compare them with the locks. They are not kept
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ struct Verified<'a> {
     file: &'a DistName,
 }
 
-fn explain(error: FetchError) -> Failure {
+fn explain(error: FetchError) -> CommandError {
     match error {
         FetchError::Mismatch { name, conflict, .. } => BumpError::Changed {
             name: name.to_string(),
@@ -42,12 +42,10 @@ fn explain(error: FetchError) -> Failure {
 }
 
 impl Args {
-    pub fn run(self, context: &Context) -> Outcome {
+    pub fn run(self, context: &Context) -> CommandResult {
         let Workspace { project, locks } = &Workspace::load(&context.root)?;
-        let (client, owners) = (
-            self.network.client(context)?,
-            lock_owners(project, &self.packages)?,
-        );
+        let client = self.network.client(context)?;
+        let owners = lock_owners(project, &self.packages)?;
         let mut batch = Batch::new();
         for package in &owners {
             let files = locks[package]

@@ -1,16 +1,16 @@
 //! What `bump` and `drop` share: writing a lock, committing it, and saying what was done.
 
+use itertools::join;
 use serde::Serialize;
 
 use super::generate::{RevisionArgs, open_for_writing};
 use super::network::Batch;
-use super::{Context, Failure, Outcome, remarks};
+use super::{CommandError, CommandResult, Context, remarks};
 use crate::bump::{Committed, Committer, PassedOver, Proposal, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{Repo, Snapshot};
 use crate::lock::{Lock, Locks};
 use crate::overlay::{State, Update};
-use crate::text_type::join;
 
 /// How `bump` and `drop` record a changed lock.
 #[derive(clap::Args)]
@@ -44,18 +44,21 @@ pub struct Writer<'a> {
     /// Locks that go with every write, because the overlay cannot be rendered without them.
     mended: Locks,
     /// What came of writing the workspace as it is now. A lock with no change needs no other write.
-    written: Option<Result<Update, Failure>>,
+    written: Option<Result<Update, CommandError>>,
     state: State,
     repo: Option<Repo>,
+    trailers: Vec<String>,
     args: &'a WriteArgs,
 }
 
 impl WriteArgs {
-    pub fn open(&self, context: &Context) -> Result<Writer<'_>, Failure> {
+    pub fn open(&self, context: &Context) -> Result<Writer<'_>, CommandError> {
         let (workspace, state) = open_for_writing(context)?;
         let repo = self.commit.then(|| Repo::open(&context.root)).transpose()?;
         repo.as_ref().map(Repo::ready_to_commit).transpose()?;
+        let signing = repo.as_ref().filter(|_| self.signoff);
         Ok(Writer {
+            trailers: Vec::from_iter(signing.map(Repo::sign_off).transpose()?),
             before: workspace.locks.clone(),
             mended: Locks::new(),
             written: None,
@@ -73,7 +76,7 @@ impl Writer<'_> {
         self.repo.as_ref()?.head()
     }
 
-    pub fn mend(&mut self, owner: &PackageName, proposal: &Proposal) -> Result<(), Failure> {
+    pub fn mend(&mut self, owner: &PackageName, proposal: &Proposal) -> Result<(), CommandError> {
         self.workspace
             .add_provisional_rows(&self.state, &proposal.provisional)?;
         self.mended.insert(owner.clone(), proposal.lock.clone());
@@ -81,7 +84,7 @@ impl Writer<'_> {
     }
 
     /// Its spec may be gone already.
-    pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, Failure> {
+    pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, CommandError> {
         let file = self.workspace.project.packages.get(name);
         let lock = file.map(|file| &self.before[file.lock_owner()]);
         let dropped = lock
@@ -107,7 +110,11 @@ impl Writer<'_> {
         })
     }
 
-    pub fn write(&mut self, owner: &PackageName, proposal: Proposal) -> Result<Bumped, Failure> {
+    pub fn write(
+        &mut self,
+        owner: &PackageName,
+        proposal: Proposal,
+    ) -> Result<Bumped, CommandError> {
         let old = &self.before[owner];
         let mut bumped = Bumped {
             package: owner.clone(),
@@ -129,10 +136,10 @@ impl Writer<'_> {
         Ok(bumped)
     }
 
-    fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), Failure> {
+    fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), CommandError> {
         let is_unchanged = lock == self.workspace.locks[owner];
         if let Some(written) = self.written.as_ref().filter(|_| is_unchanged) {
-            return written.as_ref().map(drop).map_err(Failure::clone);
+            return written.as_ref().map(drop).map_err(CommandError::clone);
         }
         let mut changes = self.mended.clone();
         changes.insert(owner.clone(), lock);
@@ -146,7 +153,7 @@ impl Writer<'_> {
                 Ok(())
             }
             Err(error) => {
-                let failure = Failure::from(error);
+                let failure = CommandError::from(error);
                 self.written = is_unchanged.then(|| Err(failure.clone()));
                 Err(failure)
             }
@@ -159,7 +166,7 @@ impl Writer<'_> {
             update,
             repo: self.repo.as_ref()?,
             state: &self.state,
-            sign_off: self.args.signoff,
+            trailers: &self.trailers,
         })
     }
 }
@@ -193,7 +200,7 @@ impl Bumped {
     }
 }
 
-pub fn finish(context: &Context, batch: &Batch<Bumped>) -> Outcome {
+pub fn finish(context: &Context, batch: &Batch<Bumped>) -> CommandResult {
     context.console.result(batch, || {
         join(batch.packages.iter().map(Bumped::lines), "\n")
     })?;

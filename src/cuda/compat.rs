@@ -63,6 +63,12 @@ fn at_least(driver: &Version, floor: &Version) -> bool {
     driver >= floor || floor.starts_with(driver)
 }
 
+impl Support {
+    fn compiles_for(&self, sm: Sm) -> bool {
+        self.sm.iter().any(|range| range.contains(sm))
+    }
+}
+
 impl Compat {
     pub fn support(&self, toolkit: &Version) -> Option<&Support> {
         self.0.get(&toolkit.cut(2))
@@ -92,18 +98,8 @@ impl Compat {
         let Some(support) = self.support(toolkit) else {
             return Some(Self::unknown(toolkit));
         };
-        let targets = |support: &Support| support.sm.iter().any(|range| range.contains(gpu.sm));
-        if !targets(support) {
-            let mut others = self
-                .0
-                .iter()
-                .filter(|(_, support)| targets(support))
-                .map(|(release, _)| release);
-            let advice = match (others.clone().next(), others.next_back()) {
-                (_, Some(last)) if *last < release => format!("{last} is the last toolkit for it"),
-                (Some(first), _) => format!("{first} is the first toolkit for it"),
-                _ => "no toolkit in compat.yaml does".to_owned(),
-            };
+        if !support.compiles_for(gpu.sm) {
+            let advice = self.advice(&release, gpu.sm);
             return Some(format!(
                 "CUDA {release} does not support {}: {advice}",
                 gpu.sm
@@ -117,6 +113,24 @@ impl Compat {
             "CUDA {release} needs driver {} or newer, not {driver}",
             support.min_driver
         ))
+    }
+
+    /// Where to look for a toolkit, since `release` does not compile for `sm`.
+    fn advice(&self, release: &Version, sm: Sm) -> String {
+        let rows = self
+            .0
+            .iter()
+            .filter(|(_, support)| support.compiles_for(sm));
+        let releases: Vec<_> = rows.map(|(release, _)| release).collect();
+        if let Some(&last) = releases.last()
+            && last < release
+        {
+            return format!("{last} is the last toolkit for it");
+        }
+        match releases.first() {
+            Some(first) => format!("{first} is the first toolkit for it"),
+            None => "no toolkit in compat.yaml does".to_owned(),
+        }
     }
 
     /// What does not work although `toolkit` runs on `gpu`.
@@ -151,14 +165,143 @@ impl Limit {
             .cuda
             .map(|major| format!(" for CUDA {major}"))
             .unwrap_or_default();
-        match (&self.min_driver, &self.max_driver) {
-            (Some(min), _) if !at_least(driver, min) => {
-                Some(format!("needs driver {min} or newer{build}, not {driver}"))
-            }
-            (_, Some(max)) if driver > max && !driver.starts_with(max) => {
-                Some(format!("needs driver {max} or older{build}, not {driver}"))
-            }
-            _ => None,
+        if let Some(min) = &self.min_driver
+            && !at_least(driver, min)
+        {
+            return Some(format!("needs driver {min} or newer{build}, not {driver}"));
         }
+        if let Some(max) = &self.max_driver
+            && driver > max
+            && !driver.starts_with(max)
+        {
+            return Some(format!("needs driver {max} or older{build}, not {driver}"));
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    fn compat() -> Compat {
+        let row = |min: &str, ptx: &str, sm: &str| json!({ "min-driver": min, "ptx-driver": ptx, "gcc": 14, "clang": 19, "sm": [sm] });
+        let rows = json!({
+            "12.6": row("525.60", "560.28", "50-90"),
+            "12.9": row("525.60", "575.51", "50-120"),
+            "13.0": row("580.65", "580.65", "75-120"),
+        });
+        from_value(rows).unwrap()
+    }
+
+    fn version(text: &str) -> Version {
+        text.parse().unwrap()
+    }
+
+    fn gpu(sm: &str, driver: Option<&str>) -> Gpu {
+        Gpu {
+            sm: sm.parse().unwrap(),
+            driver: driver.map(version),
+        }
+    }
+
+    #[test]
+    fn an_obstacle_names_the_toolkit_or_driver_that_would_do() {
+        for (toolkit, sm, driver, expected) in [
+            ("13.0.2", "90", Some("580.65"), None),
+            ("13.0.2", "90", Some("580"), None),
+            ("13.0.2", "90", None, None),
+            (
+                "13.0.2",
+                "90",
+                Some("580.64"),
+                Some("CUDA 13.0 needs driver 580.65 or newer, not 580.64"),
+            ),
+            (
+                "13.0.2",
+                "70",
+                None,
+                Some("CUDA 13.0 does not support sm_70: 12.9 is the last toolkit for it"),
+            ),
+            (
+                "12.6.3",
+                "120",
+                None,
+                Some("CUDA 12.6 does not support sm_120: 12.9 is the first toolkit for it"),
+            ),
+            (
+                "12.6.3",
+                "35",
+                None,
+                Some("CUDA 12.6 does not support sm_35: no toolkit in compat.yaml does"),
+            ),
+            (
+                "12.7.0",
+                "90",
+                None,
+                Some("compat.yaml does not know CUDA 12.7"),
+            ),
+        ] {
+            let obstacle = compat().obstacle(&version(toolkit), &gpu(sm, driver));
+            assert_eq!(obstacle.as_deref(), expected, "{toolkit} {sm} {driver:?}");
+        }
+    }
+
+    #[test]
+    fn a_driver_older_than_the_toolkits_own_loads_no_ptx() {
+        for (driver, has_caveat) in [
+            (Some("560.28"), true),
+            (Some("575.51"), false),
+            (None, false),
+        ] {
+            let caveat = compat().caveat(&version("12.9.1"), &gpu("90", driver));
+            assert_eq!(caveat.is_some(), has_caveat, "{driver:?}");
+        }
+    }
+
+    #[test]
+    fn the_release_before_is_of_the_same_major() {
+        let compat = compat();
+        for (toolkit, expected) in [
+            ("12.9.1", Some("12.6")),
+            ("13.1.0", Some("13.0")),
+            ("13.0.2", None),
+            ("14.0.0", None),
+        ] {
+            let before = compat
+                .before(&version(toolkit))
+                .map(|(release, _)| release.to_string());
+            assert_eq!(before.as_deref(), expected, "{toolkit}");
+        }
+    }
+
+    #[test]
+    fn a_limit_binds_its_own_major_and_includes_its_ends() {
+        let limit = json!({ "cuda": 12, "sm": ">=70", "min-driver": "470", "max-driver": "510" });
+        let limit: Limit = from_value(limit).unwrap();
+        for (major, sm, driver, expected) in [
+            (12, "70", "470", None),
+            (12, "70", "510.108.03", None),
+            (13, "60", "580", None),
+            (
+                12,
+                "70",
+                "465.19",
+                Some("needs driver 470 or newer for CUDA 12, not 465.19"),
+            ),
+            (
+                12,
+                "70",
+                "515.43",
+                Some("needs driver 510 or older for CUDA 12, not 515.43"),
+            ),
+        ] {
+            let unmet = limit.unmet(Some(major), &gpu(sm, Some(driver)));
+            assert_eq!(unmet.as_deref(), expected, "{major} {sm} {driver}");
+        }
+        let unmet = limit.unmet(Some(12), &gpu("61", None)).unwrap();
+        assert!(unmet.ends_with(", not sm_61"), "{unmet}");
     }
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Kind};
@@ -11,7 +12,7 @@ use super::dependencies::{Recipe, plain_merge};
 use super::error::HostError;
 use super::host::Host;
 use super::job::{Job, KEPT_WORK};
-use super::layers::{Layers, Origin, Vacancy};
+use super::layers::{LayerSource, Layers, Vacancy};
 use super::portage::JobFiles;
 use super::product::{Built, Product};
 use super::progress::Progress;
@@ -23,7 +24,6 @@ use crate::judge::{Ending, Step};
 use crate::plan::{Ground, Layer, Resolution, Stack};
 use crate::report::CellResult;
 use crate::sys::{FsError, fs};
-use crate::text_type::join;
 
 const RESOLUTION: &str = "resolution.json";
 /// Beside a compiled layer: the steps that made it.
@@ -63,10 +63,12 @@ impl BuildJob {
         progress: &dyn Fn(Progress),
         finish: &dyn Fn(usize, CellResult),
     ) -> Option<(Built, Vec<(usize, Job)>)> {
-        let (started, job) = (Instant::now(), self.first());
+        let started = Instant::now();
+        let job = self.first();
         host.remove(&job.build_folder());
         let transcript = Transcript::at(&job.build_folder(), BUILD);
-        let (subject, limit) = (job.build.target.cpv(), job.options.timeout.0);
+        let subject = job.build.target.cpv();
+        let limit = job.options.timeout.0;
         let mut steps = Steps::new(host, transcript, subject, limit, progress);
 
         let mut waiting = self.0.clone();
@@ -109,7 +111,8 @@ impl BuildJob {
 
 /// Each cell gets the log. The first also gets a build folder that was kept.
 fn hand_over_files(builder: &Job, cell: &Job) -> Result<(), FsError> {
-    let (from, to) = (builder.build_folder(), cell.folder());
+    let from = builder.build_folder();
+    let to = cell.folder();
     Transcript::at(&from, BUILD).copy_to(&Transcript::at(&to, BUILD))?;
     let _ = std::fs::rename(from.join(KEPT_WORK), to.join(KEPT_WORK));
     Ok(())
@@ -162,7 +165,7 @@ impl<'a> Builder<'a> {
             self.add_dependencies(layer, &mut layers, steps)?;
         }
         let compile = |steps: &mut Steps<'_>, vacancy: Vacancy<'_>| self.compile(steps, &vacancy);
-        if layers.push(&self.key, steps, compile)? == Origin::Cache {
+        if layers.push(&self.key, steps, compile)? == LayerSource::Cache {
             let folder = layers.top_folder().expect("a layer was just pushed");
             Transcript::at(folder, BUILD).copy_to(&steps.transcript)?;
             steps.taken = fs::read_json(&folder.join(STEPS))?;
@@ -214,7 +217,7 @@ impl<'a> Builder<'a> {
             made
         })?;
 
-        if origin == Origin::Cache {
+        if origin == LayerSource::Cache {
             steps.tell(format!("cached {names}"))?;
             for member in &layer.members {
                 Cache::new(&steps.host.setup).mark_used(Kind::Package, &member.key);
@@ -225,7 +228,8 @@ impl<'a> Builder<'a> {
 
     /// The layer holds the compiled build folder. It counts only once a throwaway copy has been installed.
     fn compile(&self, steps: &mut Steps<'_>, vacancy: &Vacancy<'_>) -> Result<u64, Stop> {
-        let (stack, layer) = (&self.stack, vacancy.entry.data());
+        let stack = &self.stack;
+        let layer = vacancy.entry.data();
         let members = stack.later.iter().chain([&stack.target]);
         sources::fetch(steps, &self.files, vacancy.below, members)?;
         let compile = Container {

@@ -18,7 +18,7 @@ fn digest(value: serde_json::Value) -> Digest {
 /// What every package is built on and with.
 pub fn ground(job: &Job, host: &Host) -> Digest {
     let mut variables = job.options.env.clone();
-    variables.retain(|name, _| !ONLY_SPEED.contains(&&**name));
+    variables.retain(|name, _| !ONLY_SPEED.contains(&name.as_str()));
     digest(json!([host.image_id, variables]))
 }
 

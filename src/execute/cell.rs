@@ -21,7 +21,7 @@ use crate::report::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
 /// A GPU, and when it was taken for this cell.
-pub struct Held<'a> {
+pub struct TakenGpu<'a> {
     pub device: &'a Device,
     pub since: Instant,
 }
@@ -31,7 +31,7 @@ pub fn test(
     job: &Job,
     host: &Host,
     product: &Product,
-    held: &Held<'_>,
+    held: &TakenGpu<'_>,
     progress: &dyn Fn(Progress),
 ) -> CellResult {
     if let Some(result) = earlier(job, host, product.key(), Some(&held.device.gpu)) {
@@ -39,7 +39,8 @@ pub fn test(
     }
     host.remove(&job.folder());
     let transcript = Transcript::at(&job.folder(), TEST);
-    let (subject, limit) = (job.build.target.cpv(), job.options.timeout.0);
+    let subject = job.build.target.cpv();
+    let limit = job.options.timeout.0;
     let mut steps = Steps::new(host, transcript, subject, limit, progress);
     let error = match run_tests(job, product, held.device, &mut steps) {
         Err(Stop::Machine(error)) => Some(error),

@@ -31,7 +31,8 @@ pub fn journal(folder: &Path) -> Journal {
 /// Copies a cell's result and logs, and not what the build left.
 pub fn copy(from: &Path, to: &Path) -> Result<(), FsError> {
     for part in [TESTS, ""] {
-        let (from, to) = (from.join(part), to.join(part));
+        let from = from.join(part);
+        let to = to.join(part);
         let Some(entries) = fs::optional(std::fs::read_dir(&from).at(&from))? else {
             continue;
         };

@@ -53,7 +53,8 @@ impl Recipe<'_> {
         let from_source = from_source.map(|supply| supply.member);
         sources::fetch(steps, self.files, vacancy.below, from_source)?;
 
-        let (mut merges, mut mounts) = (Vec::new(), Vec::new());
+        let mut merges = Vec::new();
+        let mut mounts = Vec::new();
         for (number, supply) in supplies.iter().enumerate() {
             let Some(package) = &supply.package else {
                 merges.push(plain_merge(supply.member));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::HumanBytes;
+use itertools::join;
 use serde::Serialize;
 
 use super::error::HostError;
@@ -18,7 +19,6 @@ use super::transcript::Transcript;
 use crate::judge::Step;
 use crate::plan::Estimate;
 use crate::sys::{At, fs};
-use crate::text_type::join;
 
 const PREFLIGHT_LIMIT: Duration = Duration::from_secs(120);
 
@@ -32,7 +32,8 @@ pub struct Check {
 
 impl Check {
     pub fn new(name: impl Into<String>, answer: Result<String, HostError>) -> Self {
-        let (ok, name) = (answer.is_ok(), name.into());
+        let ok = answer.is_ok();
+        let name = name.into();
         let (detail, remedy) = answer.map_or_else(
             |error| (error.problem, error.remedy),
             |detail| (detail, None),
@@ -64,9 +65,10 @@ pub fn examine(
         Some(tree) => check_tree(tree).map(|()| tree.display().to_string()),
         None => Ok("none on this host, so the image must have one".to_owned()),
     };
-    let licenses = match setup.accept_licenses.is_empty() {
-        true => "only the image's own; NVIDIA's need --accept-license".to_owned(),
-        false => setup.accept_licenses.join(" "),
+    let licenses = if setup.accept_licenses.is_empty() {
+        "only the image's own; NVIDIA's need --accept-license".to_owned()
+    } else {
+        setup.accept_licenses.join(" ")
     };
     let engine = EngineKind::choose(setup);
     let host = (engine.is_ok() && tree.is_ok()).then(|| Host::prepare(setup));
@@ -153,7 +155,8 @@ fn room(uses: &[Use]) -> Result<String, HostError> {
     if free >= needed {
         return Ok(detail);
     }
-    let (lack, remedies) = (HumanBytes(needed - free), uses.iter().map(|it| it.remedy));
+    let lack = HumanBytes(needed - free);
+    let remedies = uses.iter().map(|it| it.remedy);
     let remedy = format!("Free {lack}, test fewer cells, {}.", join(remedies, ", "));
     Err(HostError::new(detail, remedy))
 }

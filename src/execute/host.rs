@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::cache::{self, Limit};
+use super::cache::{self, CacheLimit};
 use super::error::HostError;
 use super::fingerprint::folder_fingerprint;
 use super::setup::{EngineKind, Setup};
@@ -18,12 +18,13 @@ pub struct Host {
 }
 
 pub fn check_tree(tree: &Path) -> Result<(), HostError> {
-    match tree.join("profiles/repo_name").is_file() {
-        true => Ok(()),
-        false => Err(HostError::new(
+    if tree.join("profiles/repo_name").is_file() {
+        Ok(())
+    } else {
+        Err(HostError::new(
             format!("{} is no ebuild repository", tree.display()),
             "Give --tree a copy of ::gentoo.",
-        )),
+        ))
     }
 }
 
@@ -66,7 +67,7 @@ impl Host {
 
     fn trim(&self, spent: Option<&str>) {
         let bytes = self.setup.cache_size;
-        cache::trim(&self.setup.cache, &Limit { bytes, spent }, &|folder| {
+        cache::trim(&self.setup.cache, &CacheLimit { bytes, spent }, &|folder| {
             self.remove(folder);
         });
     }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::engine::Mount;
@@ -13,7 +14,6 @@ use crate::plan::{Build, Cell, CellId, Package};
 use crate::report::{CellResult, Provenance};
 use crate::sys::child::shell_line;
 use crate::sys::{FsError, fs, host_name};
-use crate::text_type::join;
 
 /// In the results folder, what a run needs only until it ends.
 pub const RUNNING: &str = "running";
@@ -70,7 +70,8 @@ impl Job {
 
     /// The command line that runs this cell alone.
     pub fn command(&self) -> String {
-        let (setup, options) = (&self.setup, &self.options);
+        let setup = &self.setup;
+        let options = &self.options;
         let mut words = vec![
             "nvoverlay".to_owned(),
             "test".to_owned(),
@@ -98,6 +99,8 @@ impl Job {
             "with",
             self.build.dependencies.iter().map(Package::atom).collect(),
         );
+        let tested_on = self.cell.gpu.filter(|_| !options.build_only);
+        add("gpu", texts(tested_on.map(Sm::number)));
         add("engine", texts(setup.engine));
         add("image", vec![setup.image.clone()]);
         add("tree", path(&setup.tree));
@@ -115,6 +118,8 @@ impl Job {
         let built_for = self.cell.gpu.filter(|_| options.build_only);
         add("sm", texts(options.rules_sm.or(built_for)));
         add("seed", vec![options.seed.to_string()]);
+        let timeout = Some(options.timeout).filter(|it| *it != Options::DEFAULT_TIMEOUT);
+        add("timeout", texts(timeout));
         let switches = [
             ("--build-only", options.build_only),
             ("--no-binhost", !setup.binary_host),
@@ -142,6 +147,10 @@ impl Job {
             cell: self.cell.clone(),
             verdict: judgement.verdict,
             failure: judgement.failure,
+            candidate: None,
+            cleared: Vec::new(),
+            history: Vec::new(),
+            failing_since: None,
             seconds: 0.0,
             gpu_seconds: None,
             reused: false,

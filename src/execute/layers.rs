@@ -20,7 +20,7 @@ pub struct Vacancy<'a> {
 }
 
 #[derive(PartialEq, Eq)]
-pub enum Origin {
+pub enum LayerSource {
     Cache,
     Made,
 }
@@ -41,11 +41,11 @@ impl Layers {
         key: &Digest,
         steps: &mut Steps<'_>,
         make: impl FnOnce(&mut Steps<'_>, Vacancy<'_>) -> Result<u64, Stop>,
-    ) -> Result<Origin, Stop> {
+    ) -> Result<LayerSource, Stop> {
         let host = steps.host;
         let entry = Cache::new(&host.setup).open(Kind::Layer(host.engine), key)?;
         let is_there = || entry.is_whole() && host.engine.engine().has_layer(&entry.data());
-        let mut origin = Origin::Cache;
+        let mut origin = LayerSource::Cache;
         if !is_there() {
             let waiting = "waiting for a layer that another build is making";
             let _maker =
@@ -58,7 +58,7 @@ impl Layers {
                     entry: &entry,
                 };
                 entry.seal(make(steps, vacancy)?)?;
-                origin = Origin::Made;
+                origin = LayerSource::Made;
             }
         }
         self.entries.push(entry);

@@ -41,12 +41,11 @@ impl Outlook {
 
 impl fmt::Display for Outlook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (cells, builds) = (count(self.cells, "cell"), count(self.builds, "build"));
+        let cells = count(self.cells, "cell");
+        let builds = count(self.builds, "build");
         write!(f, "{cells} to run, {} excluded; {builds}", self.excluded)?;
-        let (download, store) = (
-            HumanBytes(self.bytes.download),
-            HumanBytes(self.bytes.store),
-        );
+        let download = HumanBytes(self.bytes.download);
+        let store = HumanBytes(self.bytes.store);
         write!(
             f,
             ", with {download} to download and about {store} to store"

@@ -5,6 +5,7 @@ use std::fmt::Write as _;
 use std::num::NonZero;
 use std::path::Path;
 
+use itertools::join;
 use serde_json::json;
 
 use super::gpu::Device;
@@ -14,7 +15,6 @@ use crate::gentoo::{Digest, FlagTest};
 use crate::plan::{Package, Stack};
 use crate::sys::child::shell_line;
 use crate::sys::{At, FsError, fs};
-use crate::text_type::join;
 
 const SCRIPTS: [(&str, &str); 11] = [
     ("describe.py", include_str!("container/describe.py")),
@@ -124,7 +124,7 @@ impl JobFiles {
         ];
         // The ebuild or the user may have set one, and then it stands.
         settings.retain(|(name, value)| {
-            !value.is_empty() && !options.env.keys().any(|own| &**own == *name)
+            !value.is_empty() && !options.env.keys().any(|own| own.as_str() == *name)
         });
         Self::default()
             .with_device(device)
@@ -182,7 +182,7 @@ impl JobFiles {
             ("MAKEOPTS", format!("-j{}", processors(job))),
         ]);
         let users = job.options.env.iter();
-        variables.extend(users.map(|(name, value)| (&**name, value.clone())));
+        variables.extend(users.map(|(name, value)| (name.as_str(), value.clone())));
         self.append(PARAMETERS, &exports(variables))
     }
 

@@ -1,13 +1,13 @@
 //! A whole run: its results folder, kept up to date as cells finish.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use super::job::{Job, RUNNING};
 use super::progress::Progress;
 use super::reuse;
-use super::scheduler::{Scheduler, Task, Update, follow};
+use super::scheduler::{Scheduler, Task, TaskNews, follow};
 use super::setup::{EngineKind, Options, Setup};
 use super::work_dir::Remover;
 use crate::gentoo::Digest;
@@ -35,7 +35,7 @@ pub enum RunError {
     Fs(#[from] FsError),
 }
 
-pub struct Night {
+pub struct TestRun {
     pub results: PathBuf,
     /// The files that the plan was made from.
     pub overlay: Tree,
@@ -47,30 +47,26 @@ pub struct Night {
     pub nothing_changed: bool,
 }
 
-impl Night {
+impl TestRun {
     /// One for each cell that can run.
     pub fn jobs(&self, planned: &[Planned]) -> Vec<Job> {
-        let runnable = Vec::from_iter(planned.iter().filter(|planned| planned.cell.runnable));
-        let job = |planned: &&Planned| {
-            let sharing = runnable.iter().filter(|it| it.build == planned.build);
-            let architectures = BTreeSet::from_iter(sharing.filter_map(|it| it.cell.gpu));
-            Job {
-                id: planned.id.clone(),
-                cell: planned.cell.clone(),
-                gpu: planned.gpu.clone(),
-                build: planned.build.clone(),
-                architectures: architectures.into_iter().collect(),
-                overlay_commit: self.overlay_commit.clone(),
-                overlay_digest: self.overlay_digest.clone(),
-                results: self.results.clone(),
-                setup: Setup {
-                    overlay: self.snapshot(),
-                    ..self.setup.clone()
-                },
-                options: self.options.clone(),
-            }
+        let job = |planned: &Planned| Job {
+            id: planned.id.clone(),
+            cell: planned.cell.clone(),
+            gpu: planned.gpu.clone(),
+            build: planned.build.clone(),
+            architectures: planned.architectures.clone(),
+            overlay_commit: self.overlay_commit.clone(),
+            overlay_digest: self.overlay_digest.clone(),
+            results: self.results.clone(),
+            setup: Setup {
+                overlay: self.snapshot(),
+                ..self.setup.clone()
+            },
+            options: self.options.clone(),
         };
-        runnable.iter().map(job).collect()
+        let runnable = planned.iter().filter(|planned| planned.cell.runnable);
+        runnable.map(job).collect()
     }
 
     /// Runs the cells and writes every report, however it ends.
@@ -84,8 +80,7 @@ impl Night {
         let _lock = self.take_folder(scheduler)?;
         let cells = planned.iter().map(|planned| &planned.cell);
         let excluded = cells.filter(|cell| !cell.runnable).cloned().collect();
-        let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let mut run = Run::new(started, excluded);
+        let mut run = Run::starting_now(excluded);
         run.build_only = self.options.build_only;
         run.write_all(&self.results)?;
         self.write_snapshot()?;
@@ -117,10 +112,10 @@ impl Night {
         let mut places = Vec::new();
         let mut saved: Option<Instant> = None;
         follow(scheduler, jobs, |update| match update {
-            Update::Progress(task @ (Task::Build(place) | Task::Test(place)), progress) => {
+            TaskNews::Progress(task @ (Task::Build(place) | Task::Test(place)), progress) => {
                 events(Event::Progress(task, &jobs[place], progress));
             }
-            Update::Finished(place, result) => {
+            TaskNews::Finished(place, result) => {
                 events(Event::Progress(
                     Task::Test(place),
                     &jobs[place],

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -54,9 +55,11 @@ pub struct Options {
 }
 
 impl Options {
+    pub const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(4 * 3600));
+
     /// Two variables leave tests out. They become the options that do the same, so that results say so.
     pub fn set_variable(&mut self, name: &EnvName, value: &str) -> Result<(), Invalid> {
-        match &**name {
+        match name.as_str() {
             "GPU_TEST_FILTER" => {
                 let patterns = value.lines().filter(|line| !line.trim().is_empty());
                 self.filters = patterns.map(str::parse).collect::<Result<_, _>>()?;

@@ -198,7 +198,8 @@ impl<'a> Steps<'a> {
 
     fn common_mounts(&self, container: &Container<'_>, work: &Path) -> Result<Vec<Mount>, FsError> {
         let setup = &self.host.setup;
-        let (job, out) = (work.join("job"), work.join(OUT));
+        let job = work.join("job");
+        let out = work.join(OUT);
         container.files.write(&job, container.is_attended)?;
         fs::create_dir(&out)?;
         let distfiles = match container.kind {

@@ -71,10 +71,8 @@ impl<'a> WorkDir<'a> {
     pub fn reap(cache: &Path, remover: Remover<'_>) -> Result<(), HostError> {
         let _guard = guard(cache)?;
         for entry in std::fs::read_dir(parent(cache)).at(cache)?.flatten() {
-            let (path, name) = (
-                entry.path(),
-                entry.file_name().to_string_lossy().into_owned(),
-            );
+            let path = entry.path();
+            let name = entry.file_name().to_string_lossy().into_owned();
             let engine = name
                 .split_once('-')
                 .and_then(|(engine, _)| EngineKind::from_str(engine, false).ok());

@@ -63,6 +63,12 @@ pub struct Document {
 impl Client {
     /// `stall` is how long a server may stay silent.
     pub fn new(mirrors: Vec<Mirror>, stall: Duration, retries: u32) -> Result<Self, FetchError> {
+        // This fails only if a provider is set already.
+        #[expect(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but builds much sooner than aws-lc"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let agent = concat!(env!("CARGO_PKG_NAME"), "/", env!("CARGO_PKG_VERSION"));
         let http = reqwest::blocking::Client::builder()
             .user_agent(agent)

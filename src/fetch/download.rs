@@ -158,7 +158,7 @@ impl Downloader<'_> {
     }
 
     fn fetch(&self, wanted: &Wanted<'_>) -> Result<Fetched, FetchError> {
-        let path = self.distdir.join(&**wanted.name);
+        let path = self.distdir.join(wanted.name.as_str());
         if wanted.by_hand {
             return read_by_hand(wanted, &path);
         }
@@ -167,7 +167,8 @@ impl Downloader<'_> {
         }
         fs::create_dir(&self.distdir)?;
         let beside = |suffix| self.distdir.join(format!(".{}.{suffix}", wanted.name));
-        let (partial, validator) = (beside("partial"), beside("validator"));
+        let partial = beside("partial");
+        let validator = beside("validator");
         // Projects can share a DISTDIR.
         let _lock = FileLock::wait(&validator)?;
 

@@ -87,7 +87,7 @@ fn digest(kind: HashKind, chunks: &Receiver<Chunk>) -> Digest {
         }
         // The slowest of the three sets a download's pace, and the TLS library's is faster than sha2's.
         HashKind::Sha512 => {
-            let mut context = aws_lc_rs::digest::Context::new(&aws_lc_rs::digest::SHA512);
+            let mut context = ring::digest::Context::new(&ring::digest::SHA512);
             chunks.iter().for_each(|chunk| context.update(&chunk));
             Digest::from_bytes(context.finish().as_ref())
         }

@@ -25,7 +25,8 @@ pub(super) struct Transfer<'a> {
 
 impl Transfer<'_> {
     pub fn run(&mut self) -> Result<DistEntry, FetchError> {
-        let (url, partial) = (self.wanted.url, &self.partial);
+        let url = self.wanted.url;
+        let partial = &self.partial;
         let mut response = self.request()?;
         refuse_web_page(url, &response)?;
         let expected_size = self.wanted.expected.as_ref().map(|expected| expected.size);
@@ -79,7 +80,8 @@ impl Transfer<'_> {
 
     /// Asks for the rest of `partial` where that is safe: a digest, or the server's validator, will show a change.
     fn request(&self) -> Result<Response, FetchError> {
-        let (client, url) = (self.downloader.client, self.wanted.url);
+        let client = self.downloader.client;
+        let url = self.wanted.url;
         let have = self.partial.metadata().map_or(0, |metadata| metadata.len());
         let validator = std::fs::read_to_string(&self.validator).unwrap_or_default();
         if have > 0 && (self.wanted.has_digest() || !validator.is_empty()) {

@@ -1,8 +1,8 @@
-//! Holds each candidate against the cells that ran on its inputs.
+//! Holds each applicant against the cells that ran on its inputs.
 
 use std::fmt;
 
-use super::candidate::{Candidate, Proof};
+use super::applicant::{Applicant, Proof};
 use crate::plan::Cell;
 use crate::report::{Blame, CellResult, Failure, Run, Verdict};
 
@@ -24,21 +24,21 @@ pub enum Lack {
 }
 
 #[derive(Debug)]
-pub struct Refusal<'a>(pub Vec<(&'a Candidate, Lack)>);
+pub struct Refusal<'a>(pub Vec<(&'a Applicant, Lack)>);
 
-/// Gives the candidates that only their waiver lets through.
+/// Gives the applicants that only their waiver lets through.
 pub fn decide<'a>(
-    candidates: &'a [Candidate],
+    applicants: &'a [Applicant],
     runs: &[Run],
-) -> Result<Vec<&'a Candidate>, Refusal<'a>> {
+) -> Result<Vec<&'a Applicant>, Refusal<'a>> {
     let mut waived = Vec::new();
     let mut refused = Vec::new();
-    for candidate in candidates {
-        match lack(candidate, runs) {
+    for applicant in applicants {
+        match lack(applicant, runs) {
             None => {}
-            Some(lack @ Lack::Failed(_)) => refused.push((candidate, lack)),
-            Some(_) if candidate.has_waiver => waived.push(candidate),
-            Some(lack) => refused.push((candidate, lack)),
+            Some(lack @ Lack::Failed(_)) => refused.push((applicant, lack)),
+            Some(_) if applicant.has_waiver => waived.push(applicant),
+            Some(lack) => refused.push((applicant, lack)),
         }
     }
     if refused.is_empty() {
@@ -48,13 +48,19 @@ pub fn decide<'a>(
     }
 }
 
-fn lack(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
+/// For the published commit.
+pub fn waiver_trailer(version: impl fmt::Display) -> String {
+    format!("Waived: {version}")
+}
+
+/// `None` if these runs are proof.
+pub fn lack(applicant: &Applicant, runs: &[Run]) -> Option<Lack> {
     let mut cells = Vec::new();
     for run in runs {
         let own = run
             .cells
             .iter()
-            .filter(|result| ran_on_inputs(result, candidate));
+            .filter(|result| ran_on_inputs(result, applicant));
         cells.extend(own.map(|result| (result, run)));
     }
     if let Some((failed, _)) = cells
@@ -67,16 +73,16 @@ fn lack(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
     let mut first = None;
     for (result, run) in cells {
         // A cell that lacks nothing is the proof.
-        let lack = shortcoming(result, run, candidate.needs)?;
+        let lack = shortcoming(result, run, applicant.needs)?;
         first.get_or_insert(lack);
     }
-    let lack = failure_as_dependency(candidate, runs).or(first);
-    Some(lack.unwrap_or_else(|| why_no_cell(candidate, runs)))
+    let lack = failure_as_dependency(applicant, runs).or(first);
+    Some(lack.unwrap_or_else(|| why_no_cell(applicant, runs)))
 }
 
 /// Results do not say which inputs a dependency had, so this counts only where the version has no proof of its own.
-fn failure_as_dependency(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
-    let version = Some(candidate.to_string());
+fn failure_as_dependency(applicant: &Applicant, runs: &[Run]) -> Option<Lack> {
+    let version = Some(applicant.to_string());
     let blames_it =
         |failure: &Failure| failure.blame == Some(Blame::Dependency) && failure.package == version;
     let mut ran = runs.iter().flat_map(|run| &run.cells);
@@ -84,19 +90,19 @@ fn failure_as_dependency(candidate: &Candidate, runs: &[Run]) -> Option<Lack> {
     Some(Lack::Failed(describe(failed)))
 }
 
-fn is_of_version(cell: &Cell, candidate: &Candidate) -> bool {
+fn is_of_version(cell: &Cell, applicant: &Applicant) -> bool {
     cell.repository.is_none()
-        && cell.package == candidate.package
-        && cell.version == candidate.version.with_revision(0)
+        && cell.package == applicant.package
+        && cell.version == applicant.version.with_revision(0)
 }
 
-fn ran_on_inputs(result: &CellResult, candidate: &Candidate) -> bool {
+pub fn ran_on_inputs(result: &CellResult, applicant: &Applicant) -> bool {
     let from = &result.provenance;
     let same_inputs = match &from.inputs {
-        Some(inputs) => *inputs == candidate.inputs,
-        None => candidate.generated_overlay.as_ref() == Some(&from.overlay_digest),
+        Some(inputs) => *inputs == applicant.inputs,
+        None => applicant.generated_overlay.as_ref() == Some(&from.overlay_digest),
     };
-    same_inputs && is_of_version(&result.cell, candidate)
+    same_inputs && is_of_version(&result.cell, applicant)
 }
 
 /// Why a cell that did not fail is no proof.
@@ -116,15 +122,15 @@ fn shortcoming(result: &CellResult, run: &Run, needs: Proof) -> Option<Lack> {
     (result.verdict != Verdict::Passed).then_some(Lack::NoTestRan)
 }
 
-fn why_no_cell(candidate: &Candidate, runs: &[Run]) -> Lack {
+fn why_no_cell(applicant: &Applicant, runs: &[Run]) -> Lack {
     let mut ran = runs.iter().flat_map(|run| &run.cells);
-    if ran.any(|result| is_of_version(&result.cell, candidate)) {
+    if ran.any(|result| is_of_version(&result.cell, applicant)) {
         return Lack::OtherInputs;
     }
     let mut excluded = runs.iter().flat_map(|run| &run.excluded);
-    match excluded.rfind(|cell| is_of_version(cell, candidate)) {
+    match excluded.rfind(|cell| is_of_version(cell, applicant)) {
         Some(cell) => Lack::Excluded(cell.reason.clone().unwrap_or_default()),
-        None if candidate.needs == Proof::AnyTests => Lack::HandWritten,
+        None if applicant.needs == Proof::AnyTests => Lack::HandWritten,
         None => Lack::Untested,
     }
 }
@@ -165,8 +171,8 @@ impl fmt::Display for Lack {
 impl fmt::Display for Refusal<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("not published: these versions are new or changed, and lack proof")?;
-        for (candidate, lack) in &self.0 {
-            write!(f, "\n  {candidate}: {lack}")?;
+        for (applicant, lack) in &self.0 {
+            write!(f, "\n  {applicant}: {lack}")?;
         }
         if self
             .0

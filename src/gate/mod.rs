@@ -1,9 +1,11 @@
 //! May this overlay be published on these results? Pure.
 
-mod candidate;
+mod applicant;
 mod decision;
 #[cfg(test)]
 mod tests;
 
-pub use candidate::{Overlays, candidates};
-pub use decision::decide;
+#[cfg(test)]
+pub use applicant::Proof;
+pub use applicant::{Applicant, Novelty, Overlays, applicants};
+pub use decision::{Lack, decide, lack, ran_on_inputs, waiver_trailer};

@@ -1,4 +1,4 @@
-use super::candidate::{Candidate, Proof};
+use super::applicant::{Applicant, Novelty, Proof};
 use super::decision::{Lack, decide};
 use crate::gentoo::Digest;
 use crate::report::{Blame, CellResult, Failure, Phase, Run, Verdict};
@@ -9,21 +9,23 @@ fn stored_run() -> Run {
     serde_json::from_str(FORMAT_1).unwrap()
 }
 
-fn candidate(version: &str, needs: Proof) -> Candidate {
-    Candidate {
+fn applicant(version: &str, needs: Proof) -> Applicant {
+    Applicant {
         package: "app-misc/demo".parse().unwrap(),
         version: version.parse().unwrap(),
         inputs: Digest::sha256(version),
         generated_overlay: Some(Digest::sha256("this overlay")),
         needs,
         has_waiver: false,
+        novelty: Novelty::New,
+        path: String::new(),
     }
 }
 
-fn cell(candidate: &Candidate, verdict: Verdict) -> CellResult {
+fn cell(applicant: &Applicant, verdict: Verdict) -> CellResult {
     let mut result = stored_run().cells.remove(0);
-    result.cell.version = candidate.version.with_revision(0);
-    result.provenance.inputs = Some(candidate.inputs.clone());
+    result.cell.version = applicant.version.with_revision(0);
+    result.provenance.inputs = Some(applicant.inputs.clone());
     result.verdict = verdict;
     result
 }
@@ -41,9 +43,9 @@ fn run_of(cells: Vec<CellResult>) -> Run {
     }
 }
 
-/// The name of what the candidate lacks, `waived` or `published`.
-fn answer(candidate: &Candidate, run: Run) -> String {
-    match decide(std::slice::from_ref(candidate), &[run]) {
+/// The name of what the applicant lacks, `waived` or `published`.
+fn answer(applicant: &Applicant, run: Run) -> String {
+    match decide(std::slice::from_ref(applicant), &[run]) {
         Ok(waived) if waived.is_empty() => "published".to_owned(),
         Ok(_) => "waived".to_owned(),
         Err(refusal) => format!("{:?}", refusal.0[0].1)
@@ -66,20 +68,20 @@ fn a_version_needs_a_cell_that_passed_and_none_that_failed() {
         (&[Interrupted], "NotJudged", "waived"),
         (&[], "Untested", "waived"),
     ] {
-        let mut candidate = candidate("2.0-r1", Proof::PassingTests);
+        let mut applicant = applicant("2.0-r1", Proof::PassingTests);
         let run = run_of(
             verdicts
                 .iter()
-                .map(|verdict| cell(&candidate, *verdict))
+                .map(|verdict| cell(&applicant, *verdict))
                 .collect(),
         );
         assert_eq!(
-            answer(&candidate, run.clone()),
+            answer(&applicant, run.clone()),
             without_waiver,
             "{verdicts:?}"
         );
-        candidate.has_waiver = true;
-        assert_eq!(answer(&candidate, run), with_waiver, "{verdicts:?}");
+        applicant.has_waiver = true;
+        assert_eq!(answer(&applicant, run), with_waiver, "{verdicts:?}");
     }
 }
 
@@ -128,37 +130,37 @@ fn a_pass_counts_only_if_it_is_of_these_inputs_and_all_tests() {
             "Narrowed",
         ),
     ];
-    let candidate = candidate("2.0-r1", Proof::PassingTests);
+    let applicant = applicant("2.0-r1", Proof::PassingTests);
     for (row, (edit, expected)) in table.into_iter().enumerate() {
-        let mut run = run_of(vec![cell(&candidate, Verdict::Passed)]);
+        let mut run = run_of(vec![cell(&applicant, Verdict::Passed)]);
         edit(&mut run);
-        assert_eq!(answer(&candidate, run), expected, "row {row}");
+        assert_eq!(answer(&applicant, run), expected, "row {row}");
     }
 }
 
 #[test]
 fn a_build_is_enough_only_where_there_are_no_tests() {
-    let candidate = candidate("2.0", Proof::Build);
-    let mut built = cell(&candidate, Verdict::Built);
-    assert_eq!(answer(&candidate, run_of(vec![built.clone()])), "NoTestRan");
+    let applicant = applicant("2.0", Proof::Build);
+    let mut built = cell(&applicant, Verdict::Built);
+    assert_eq!(answer(&applicant, run_of(vec![built.clone()])), "NoTestRan");
     built.suites.clear();
-    assert_eq!(answer(&candidate, run_of(vec![built])), "published");
+    assert_eq!(answer(&applicant, run_of(vec![built])), "published");
 }
 
 #[test]
 fn a_failure_on_other_inputs_does_not_count() {
-    let candidate = candidate("2.0", Proof::PassingTests);
-    let mut earlier = cell(&candidate, Verdict::Failed);
+    let applicant = applicant("2.0", Proof::PassingTests);
+    let mut earlier = cell(&applicant, Verdict::Failed);
     earlier.provenance.inputs = Some(Digest::sha256("before the mend"));
-    let run = run_of(vec![earlier, cell(&candidate, Verdict::Passed)]);
-    assert_eq!(answer(&candidate, run), "published");
+    let run = run_of(vec![earlier, cell(&applicant, Verdict::Passed)]);
+    assert_eq!(answer(&applicant, run), "published");
 }
 
 #[test]
 fn no_waiver_covers_a_version_that_failed_as_a_dependency() {
-    let mut library = candidate("2.0-r1", Proof::Build);
+    let mut library = applicant("2.0-r1", Proof::Build);
     library.has_waiver = true;
-    let mut consumer = cell(&candidate("3.0", Proof::Build), Verdict::Failed);
+    let mut consumer = cell(&applicant("3.0", Proof::Build), Verdict::Failed);
     consumer.failure = Some(Failure {
         phase: Phase::Compile,
         package: Some(library.to_string()),
@@ -175,11 +177,11 @@ fn no_waiver_covers_a_version_that_failed_as_a_dependency() {
 
 #[test]
 fn a_refusal_lists_each_version_with_what_it_lacks() {
-    let candidates = [
-        candidate("1.0", Proof::AnyTests),
-        candidate("2.0-r1", Proof::Build),
+    let applicants = [
+        applicant("1.0", Proof::AnyTests),
+        applicant("2.0-r1", Proof::Build),
     ];
-    let refusal = decide(&candidates, &[]).unwrap_err().to_string();
+    let refusal = decide(&applicants, &[]).unwrap_err().to_string();
     assert!(
         refusal.contains(&format!("\n  app-misc/demo-1.0: {}\n", Lack::HandWritten)),
         "{refusal}"
@@ -192,19 +194,19 @@ fn a_refusal_lists_each_version_with_what_it_lacks() {
 
 /// What is true of a random cell, noted as it is made and not worked out as the gate does.
 struct Truth {
-    candidate: usize,
+    applicant: usize,
     proves: bool,
     condemns: bool,
 }
 
 fn random_cell(
     rng: &mut fastrand::Rng,
-    candidates: &[Candidate],
+    applicants: &[Applicant],
     complete: bool,
 ) -> (CellResult, Truth) {
     use Verdict::{Built, Environment, Failed, Interrupted, Passed};
-    let number = rng.usize(..candidates.len());
-    let candidate = &candidates[number];
+    let number = rng.usize(..applicants.len());
+    let applicant = &applicants[number];
     let verdict = [
         Passed,
         Passed,
@@ -214,7 +216,7 @@ fn random_cell(
         Environment,
         Interrupted,
     ][rng.usize(..7)];
-    let mut result = cell(candidate, verdict);
+    let mut result = cell(applicant, verdict);
 
     let mut same_inputs = false;
     match rng.usize(..6) {
@@ -222,7 +224,7 @@ fn random_cell(
         1 => without_inputs(&mut result, "another overlay"),
         2 => {
             without_inputs(&mut result, "this overlay");
-            same_inputs = candidate.generated_overlay.is_some();
+            same_inputs = applicant.generated_overlay.is_some();
         }
         _ => same_inputs = true,
     }
@@ -238,9 +240,9 @@ fn random_cell(
 
     let counts = same_inputs;
     let is_enough =
-        verdict == Passed && !filtered || only_built && candidate.needs != Proof::PassingTests;
+        verdict == Passed && !filtered || only_built && applicant.needs != Proof::PassingTests;
     let truth = Truth {
-        candidate: number,
+        applicant: number,
         proves: counts && complete && is_enough,
         condemns: counts && verdict == Failed,
     };
@@ -252,7 +254,7 @@ fn nothing_is_published_that_no_passing_cell_or_waiver_covers() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut published = 0;
     for round in 0..2000 {
-        let mut candidates = Vec::new();
+        let mut applicants = Vec::new();
         for version in 1..=rng.usize(1..4) {
             let needs = [
                 Proof::PassingTests,
@@ -260,17 +262,17 @@ fn nothing_is_published_that_no_passing_cell_or_waiver_covers() {
                 Proof::Build,
                 Proof::AnyTests,
             ][rng.usize(..4)];
-            let mut candidate = candidate(&version.to_string(), needs);
-            candidate.has_waiver = rng.usize(..4) == 0;
-            candidate.generated_overlay.take_if(|_| rng.usize(..4) == 0);
-            candidates.push(candidate);
+            let mut applicant = applicant(&version.to_string(), needs);
+            applicant.has_waiver = rng.usize(..4) == 0;
+            applicant.generated_overlay.take_if(|_| rng.usize(..4) == 0);
+            applicants.push(applicant);
         }
         let mut runs = Vec::new();
         let mut truths = Vec::new();
         for _ in 0..rng.usize(1..3) {
             let complete = rng.usize(..5) != 0;
             let (cells, more): (_, Vec<_>) = (0..rng.usize(..5))
-                .map(|_| random_cell(&mut rng, &candidates, complete))
+                .map(|_| random_cell(&mut rng, &applicants, complete))
                 .unzip();
             runs.push(Run {
                 complete,
@@ -280,14 +282,14 @@ fn nothing_is_published_that_no_passing_cell_or_waiver_covers() {
         }
 
         let is_covered = |number: usize| {
-            let own = || truths.iter().filter(move |truth| truth.candidate == number);
+            let own = || truths.iter().filter(move |truth| truth.applicant == number);
             !own().any(|truth| truth.condemns)
-                && (candidates[number].has_waiver || own().any(|truth| truth.proves))
+                && (applicants[number].has_waiver || own().any(|truth| truth.proves))
         };
-        let allowed = decide(&candidates, &runs).is_ok();
+        let allowed = decide(&applicants, &runs).is_ok();
         assert_eq!(
             allowed,
-            (0..candidates.len()).all(is_covered),
+            (0..applicants.len()).all(is_covered),
             "round {round}"
         );
         published += usize::from(allowed);

@@ -58,10 +58,8 @@ fn pick(rng: &mut Rng, parts: &[&str]) -> String {
 }
 
 fn version(rng: &mut Rng) -> String {
-    let (number, suffix) = (
-        "|||.0|.1|.01|.10|.010|.2",
-        "||||_alpha|_beta1|_pre|_rc02|_p|_p1",
-    );
+    let number = "|||.0|.1|.01|.10|.010|.2";
+    let suffix = "||||_alpha|_beta1|_pre|_rc02|_p|_p1";
     pick(
         rng,
         &[
@@ -81,7 +79,8 @@ fn version(rng: &mut Rng) -> String {
 fn versions_compare_as_vercmp_does() {
     let rng = &mut Rng::with_seed(1);
     let cases = (0..20_000).map(|_| {
-        let (a, b) = (version(rng), version(rng));
+        let a = version(rng);
+        let b = version(rng);
         let order = a.parse::<Version>().unwrap().cmp(&b.parse().unwrap());
         (format!("vercmp\t{a}\t{b}"), (order as i8).to_string())
     });
@@ -166,7 +165,8 @@ fn constraint(rng: &mut Rng, depth: u32) -> String {
 fn required_use_is_met_when_portage_says_so() {
     let rng = &mut Rng::with_seed(4);
     let cases = (0..10_000).map(|_| {
-        let (text, on) = (constraint(rng, 3), pick(rng, &["|a ", "|b ", "|c ", "|d "]));
+        let text = constraint(rng, 3);
+        let on = pick(rng, &["|a ", "|b ", "|c ", "|d "]);
         let flags = on
             .split_whitespace()
             .map(|flag| flag.parse().unwrap())

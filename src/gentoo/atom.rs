@@ -223,16 +223,14 @@ mod tests {
                 .split_whitespace()
                 .map(|flag| flag.parse().unwrap())
                 .collect();
-            assert_eq!(
-                crate::text_type::join(atom.demanded_flags(&own), " "),
-                expected
-            );
+            assert_eq!(itertools::join(atom.demanded_flags(&own), " "), expected);
         }
     }
 
     #[test]
     fn a_typed_version_matches_any_revision() {
-        let (name, version) = ("a/b".parse().unwrap(), "1.2-r100".parse().unwrap());
+        let name = "a/b".parse().unwrap();
+        let version = "1.2-r100".parse().unwrap();
         for (text, expected) in [
             ("a/b-1.2", true),
             ("=a/b-1.2", true),

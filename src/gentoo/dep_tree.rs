@@ -3,8 +3,10 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use itertools::join;
+
 use super::{FlagTest, UseFlag, UseSet};
-use crate::text_type::{Invalid, join};
+use crate::text_type::Invalid;
 
 /// Real trees nest three or four deep.
 const MAX_DEPTH: usize = 32;

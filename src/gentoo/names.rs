@@ -76,6 +76,10 @@ impl UseFlag {
         self.0 == "test"
     }
 
+    pub fn is_jetson(&self) -> bool {
+        self.0 == "jetson"
+    }
+
     pub fn is_arch(&self) -> bool {
         matches!(self.0.as_str(), "amd64" | "arm64")
     }
@@ -128,5 +132,54 @@ impl From<Arch> for UseFlag {
     /// Each profile turns on the flag of its arch.
     fn from(arch: Arch) -> Self {
         Self(arch.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_name_has_a_category_and_ends_in_no_version() {
+        for (text, is_valid) in [
+            ("dev-libs/foo", true),
+            ("x11-libs/gtk+", true),
+            ("media-fonts/font-100dpi", true),
+            ("foo", false),
+            ("dev-libs/foo-1", false),
+            ("dev-libs/foo-1.2-r3", false),
+            ("dev-libs/foo.bar", false),
+            ("../foo", false),
+            ("dev-libs/foo/bar", false),
+            ("dev-libs/$(foo)", false),
+        ] {
+            assert_eq!(text.parse::<PackageName>().is_ok(), is_valid, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_version_starts_at_the_first_hyphen_that_has_one_after_it() {
+        for (text, name, version) in [
+            ("foo-1.2", "foo", "1.2"),
+            ("foo-1.2-r3", "foo", "1.2-r3"),
+            ("foo-3d-1_rc1", "foo-3d", "1_rc1"),
+        ] {
+            assert_eq!(split_version(text), Some((name, version.parse().unwrap())));
+        }
+        assert_eq!(split_version("foo-bar"), None);
+    }
+
+    #[test]
+    fn a_distfile_gains_the_name_and_version_that_it_lacks() {
+        let package = "dev-libs/foo".parse().unwrap();
+        for (name, expected) in [
+            ("libfoo-1.2.tar.xz", "libfoo-1.2.tar.xz"),
+            ("data.zip", "foo-1.2-data.zip"),
+            ("foo-linux.zip", "foo-1.2-linux.zip"),
+        ] {
+            let name: DistName = name.parse().unwrap();
+            let versioned = name.versioned(&package, &"1.2".parse().unwrap()).unwrap();
+            assert_eq!(versioned.as_str(), expected);
+        }
     }
 }

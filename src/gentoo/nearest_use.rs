@@ -1,7 +1,7 @@
 //! Bends a set of flags until REQUIRED_USE allows it.
 
 use super::dep_tree::Group;
-use super::required_use::verdict;
+use super::required_use::is_met;
 use super::{Dep, FlagTest, RequiredUse, UseFlag, UseSet};
 
 /// A constraint that needs more changes than this to be tried counts as one that cannot be met.
@@ -50,7 +50,7 @@ fn total_distance(clauses: &[Dep<FlagTest>], flags: &UseSet) -> usize {
 
 /// About how many flags must change for the clause to hold. It is 0 exactly if the clause does.
 fn distance(clause: &Dep<FlagTest>, flags: &UseSet) -> usize {
-    if verdict(clause, flags) != Some(false) {
+    if is_met(clause, flags) != Some(false) {
         return 0;
     }
     match clause {
@@ -59,7 +59,7 @@ fn distance(clause: &Dep<FlagTest>, flags: &UseSet) -> usize {
         Dep::Group(Group::ExactlyOneOf | Group::AtMostOneOf, members) => {
             let met = members
                 .iter()
-                .filter(|member| verdict(member, flags) == Some(true));
+                .filter(|member| is_met(member, flags) == Some(true));
             met.count().abs_diff(1)
         }
     }
@@ -98,8 +98,9 @@ fn condition(clause: &Dep<FlagTest>) -> Option<&UseFlag> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::join;
+
     use super::*;
-    use crate::text_type::join;
 
     fn set(text: &str) -> UseSet {
         text.split_whitespace()

@@ -49,24 +49,24 @@ impl FlagTest {
 
 impl RequiredUse {
     pub fn allows(&self, flags: &UseSet) -> bool {
-        self.0.iter().all(|dep| verdict(dep, flags) != Some(false))
+        self.0.iter().all(|dep| is_met(dep, flags) != Some(false))
     }
 }
 
 /// `None` for a conditional that does not apply: it is no member of the group around it.
-pub(super) fn verdict(dep: &Dep<FlagTest>, flags: &UseSet) -> Option<bool> {
+pub(super) fn is_met(dep: &Dep<FlagTest>, flags: &UseSet) -> Option<bool> {
     let (group, members) = match dep {
         Dep::Leaf(test) => return Some(test.holds(flags)),
         Dep::Group(Group::If(test), _) if !test.holds(flags) => return None,
         Dep::Group(group, members) => (group, members),
     };
-    let verdicts: Vec<_> = members
+    let results: Vec<_> = members
         .iter()
-        .filter_map(|member| verdict(member, flags))
+        .filter_map(|member| is_met(member, flags))
         .collect();
-    let met = verdicts.iter().filter(|met| **met).count();
+    let met = results.iter().filter(|met| **met).count();
     match group {
-        Group::AllOf | Group::If(_) => Some(met == verdicts.len()),
+        Group::AllOf | Group::If(_) => Some(met == results.len()),
         Group::AnyOf => Some(met >= 1),
         Group::ExactlyOneOf => Some(met == 1),
         Group::AtMostOneOf => Some(met <= 1),
@@ -92,3 +92,41 @@ impl fmt::Display for FlagTest {
 }
 
 text_type!(FlagTest);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_group_counts_the_members_that_hold() {
+        for (constraint, on, is_allowed) in [
+            ("", "", true),
+            ("a !b", "a", true),
+            ("a !b", "a b", false),
+            ("|| ( a b )", "", false),
+            ("|| ( a b )", "a b", true),
+            ("^^ ( a b )", "", false),
+            ("^^ ( a b )", "b", true),
+            ("^^ ( a b )", "a b", false),
+            ("?? ( a b )", "", true),
+            ("?? ( a b )", "a b", false),
+            ("a? ( b )", "", true),
+            ("a? ( b )", "a", false),
+            ("!a? ( b )", "", false),
+            // A conditional that does not apply is no member, and not a true one.
+            ("^^ ( a? ( b ) c )", "c", true),
+            ("|| ( a? ( b ) c )", "", false),
+        ] {
+            let required: RequiredUse = constraint.parse().unwrap();
+            let flags = on
+                .split_whitespace()
+                .map(|flag| flag.parse().unwrap())
+                .collect();
+            assert_eq!(
+                required.allows(&flags),
+                is_allowed,
+                "`{constraint}` with `{on}`"
+            );
+        }
+    }
+}

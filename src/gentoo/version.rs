@@ -4,7 +4,9 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::text_type::{Invalid, join, text_type};
+use itertools::join;
+
+use crate::text_type::{Invalid, text_type};
 
 /// A version as it was spelt. Equality follows the order, so `1.0` equals `1.0-r0`.
 #[derive(Debug, Clone)]
@@ -77,7 +79,8 @@ impl Version {
 
     /// Whether `=prefix*` matches. The prefix ends between components: `1.1*` does not match `1.10`.
     pub fn starts_with(&self, prefix: &Self) -> bool {
-        let (text, prefix) = (self.to_string(), prefix.to_string());
+        let text = self.to_string();
+        let prefix = prefix.to_string();
         let trim = |text: &str| {
             let rest = text.trim_start_matches('0');
             if rest.starts_with(|c: char| c.is_ascii_digit()) {
@@ -133,7 +136,8 @@ impl Version {
 
 /// Compares digits as numbers of any size. No digits count as zero.
 fn cmp_integers(a: &str, b: &str) -> Ordering {
-    let (a, b) = (a.trim_start_matches('0'), b.trim_start_matches('0'));
+    let a = a.trim_start_matches('0');
+    let b = b.trim_start_matches('0');
     a.len().cmp(&b.len()).then(a.cmp(b))
 }
 

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::join;
+
 use super::Version;
-use crate::text_type::{Invalid, join, text_type};
+use crate::text_type::{Invalid, text_type};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Operator {

@@ -4,7 +4,9 @@ mod branch;
 mod ignored;
 mod overlay;
 mod publish;
+mod remote;
 mod sign;
+mod trailers;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
@@ -18,6 +20,8 @@ use git2::{
 
 pub use ignored::Ignored;
 
+use self::trailers::with_trailers;
+use crate::sys::child::ChildError;
 use crate::sys::{At, FsError};
 
 /// How long after the marker a lock file can still be from the same commit.
@@ -34,6 +38,8 @@ pub enum GitError {
     Signing(String),
     #[error("git: {}", .0.message())]
     Library(#[from] git2::Error),
+    #[error(transparent)]
+    Program(#[from] ChildError),
     #[error(transparent)]
     Fs(#[from] FsError),
 }
@@ -134,11 +140,12 @@ impl Repo {
         &self,
         files: &BTreeMap<String, Option<Vec<u8>>>,
         message: &str,
-        sign_off: bool,
+        trailers: &[String],
         marker: &Path,
     ) -> Result<String, GitError> {
         let head = self.ready_to_commit()?;
-        let (mut builder, mut index) = (TreeUpdateBuilder::new(), self.git.index()?);
+        let mut builder = TreeUpdateBuilder::new();
+        let mut index = self.git.index()?;
         index.read(true)?;
         for (path, content) in files {
             let full = self.prefix.join(path);
@@ -155,15 +162,10 @@ impl Repo {
         let tree = self
             .git
             .find_tree(builder.create_updated(&self.git, &head.tree)?)?;
-        let (author, committer) = self.identity()?;
-        let trailer = if sign_off {
-            format!("\nSigned-off-by: {committer}\n")
-        } else {
-            String::new()
-        };
+        let (author, _) = self.identity()?;
         let id = self.write_commit(
             &author,
-            &format!("{message}\n{trailer}"),
+            &with_trailers(&format!("{message}\n"), trailers),
             &tree,
             Some(&head.commit),
         )?;
@@ -178,6 +180,12 @@ impl Repo {
         });
         std::fs::remove_file(marker).at(marker)?;
         Ok(moved.map(|_| id.to_string())?)
+    }
+
+    /// The trailer that `git commit --signoff` adds.
+    pub fn sign_off(&self) -> Result<String, GitError> {
+        let (_, committer) = self.identity()?;
+        Ok(format!("Signed-off-by: {committer}"))
     }
 
     /// As `git add` would record it.
@@ -243,7 +251,8 @@ impl Repo {
         tree: &Tree<'_>,
         parent: Option<&Commit<'_>>,
     ) -> Result<Oid, GitError> {
-        let (committer, parents) = (self.identity()?.1, Vec::from_iter(parent));
+        let committer = self.identity()?.1;
+        let parents = Vec::from_iter(parent);
         let buffer = self
             .git
             .commit_create_buffer(author, &committer, message, tree, &parents)?;

@@ -3,6 +3,7 @@
 use git2::Commit;
 
 use super::overlay::{Files, files, is_overlay, subtree};
+use super::trailers::with_trailers;
 use super::{GitError, Repo};
 
 impl Repo {
@@ -10,6 +11,11 @@ impl Repo {
     pub fn published(&self, branch: &str) -> Result<Files, GitError> {
         self.tip(branch)?
             .map_or(Ok(Files::new()), |tip| files(&self.git, &tip.tree()?))
+    }
+
+    /// `None` before the first time.
+    pub fn published_commit(&self, branch: &str) -> Result<Option<String>, GitError> {
+        Ok(self.tip(branch)?.map(|tip| tip.id().to_string()))
     }
 
     /// Brings `branch` up to HEAD's `folder`, and returns its tip and how many commits that took.
@@ -42,7 +48,8 @@ impl Repo {
         let path = self.prefix.join(folder);
         let subtree = |commit: &Commit<'_>| subtree(&commit.tree().ok()?, &path);
         let published = tip.as_ref().map(Commit::tree_id);
-        let (mut pending, mut joined) = (Vec::new(), false);
+        let mut pending = Vec::new();
+        let mut joined = false;
         for commit in std::iter::successors(Some(self.ready_to_commit()?.commit), |commit| {
             commit.parent(0).ok()
         }) {
@@ -82,14 +89,4 @@ impl Repo {
         self.git.reference(&name, tip, true, "publish")?;
         Ok((tip.to_string(), pending.len()))
     }
-}
-
-/// Git reads trailers from the last paragraph alone, so these join any that are there.
-fn with_trailers(message: &str, trailers: &[String]) -> String {
-    if trailers.is_empty() {
-        return message.to_owned();
-    }
-    let has_some = git2::message_trailers_bytes(message).is_ok_and(|found| found.len() > 0);
-    let gap = if has_some { "\n" } else { "\n\n" };
-    format!("{}{gap}{}\n", message.trim_end(), trailers.join("\n"))
 }

@@ -10,7 +10,7 @@ const OUT_OF_MEMORY: &str =
 
 /// What Portage was at work on.
 #[derive(Clone)]
-struct Place<'a> {
+struct Activity<'a> {
     phase: Phase,
     ebuild: Option<&'a Ebuild>,
 }
@@ -55,23 +55,23 @@ impl Step {
     }
 
     /// Where the first ebuild died or, if none did, where the step was at its end.
-    fn place(&self) -> Place<'_> {
-        let mut place = Place::at(Phase::Start, None);
+    fn place(&self) -> Activity<'_> {
+        let mut place = Activity::at(Phase::Start, None);
         for event in &self.events {
             match event {
-                Event::Stage { phase } => place = Place::at(phase.clone(), None),
+                Event::Stage { phase } => place = Activity::at(phase.clone(), None),
                 Event::Began { ebuild, phase, .. } => {
-                    place = Place::at(phase.clone(), Some(ebuild));
+                    place = Activity::at(phase.clone(), Some(ebuild));
                 }
-                Event::Merged { .. } => place = Place::at(Phase::Merge, None),
-                Event::Died { ebuild, .. } => return Place::at(place.phase, Some(ebuild)),
+                Event::Merged { .. } => place = Activity::at(Phase::Merge, None),
+                Event::Died { ebuild, .. } => return Activity::at(place.phase, Some(ebuild)),
                 _ => {}
             }
         }
         place
     }
 
-    fn why_it_failed(&self, place: &Place<'_>, subject: &Subject) -> Failure {
+    fn why_it_failed(&self, place: &Activity<'_>, subject: &Subject) -> Failure {
         if let Some(fault) = self.reported_fault() {
             return place.fails(Blame::Environment, fault);
         }
@@ -101,7 +101,7 @@ impl Step {
     /// For an emerge that stopped before any ebuild began, `diagnose.py` has tried its parts one by one.
     fn diagnosis(&self, event: &Event, subject: &Subject) -> Option<Failure> {
         let said = self.excerpt.portage_error();
-        let resolving = Place::at(Phase::Resolve, None);
+        let resolving = Activity::at(Phase::Resolve, None);
         match event {
             Event::Unresolved => Some(resolving.fails(Blame::Package, said)),
             Event::Unlicensed => {
@@ -119,7 +119,7 @@ impl Step {
                 answer,
                 url,
             } => {
-                let place = Place::at(Phase::Fetch, Some(ebuild));
+                let place = Activity::at(Phase::Fetch, Some(ebuild));
                 let owner = place.blame(subject);
                 Some(match answer {
                     Answer::Served => place.fails(owner, said),
@@ -145,7 +145,7 @@ impl Step {
     }
 }
 
-impl<'a> Place<'a> {
+impl<'a> Activity<'a> {
     fn at(phase: Phase, ebuild: Option<&'a Ebuild>) -> Self {
         Self { phase, ebuild }
     }

@@ -18,6 +18,7 @@ static BUILD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"\berror( #?\w+)?: ",
         r"^CMake Error|^nvcc fatal|undefined reference to|hunks? FAILED",
+        r"^!!! (do|new)\w+: ",
         r"ACCESS DENIED|There is NOT at least|Detected file collision",
     ])
 });

@@ -230,6 +230,10 @@ fn the_first_error_of_the_last_phase_is_quoted() {
         ),
         "a.c: error: real\nnext"
     );
+    assert_eq!(
+        message(">>> Install a/ours-1\n!!! dobin: tool does not exist"),
+        "!!! dobin: tool does not exist"
+    );
 }
 
 fn suite(tests: &[&str], skipped: &[usize]) -> Vec<Value> {
@@ -368,7 +372,8 @@ fn random_journal(random: &mut fastrand::Rng) -> Vec<Value> {
                     random.choice(outcomes).unwrap()
                 }
             };
-            let (outcome, standing) = (pick(), pick());
+            let outcome = pick();
+            let standing = pick();
             lines.push(attempt(random.usize(..tests.len()), outcome, standing));
         }
     }

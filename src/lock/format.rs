@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Release};
+use super::{Hold, Lock, Release};
 use crate::spec::{Problem, Source};
 
 const FORMAT: u32 = 1;
@@ -21,6 +22,8 @@ impl Lock {
         struct Stored {
             format: u32,
             releases: Vec<Release>,
+            #[serde(default)]
+            held: Vec<Hold>,
         }
 
         let source = Arc::new(source);
@@ -30,10 +33,12 @@ impl Lock {
             Ok(Stored {
                 format: FORMAT,
                 releases,
+                held,
             }) => {
-                return match fault(&releases) {
+                let lock = Self { releases, held };
+                return match fault(&lock) {
                     Some(fault) => Err(Problem::in_file(&source.path, fault).help(restore)),
-                    None => Ok(Self(releases)),
+                    None => Ok(lock),
                 };
             }
             result => result.err(),
@@ -52,52 +57,57 @@ impl Lock {
     }
 
     pub fn to_json(&self) -> String {
-        fn json(value: &impl Serialize) -> String {
-            serde_json::to_string(value).expect("a lock has only strings for keys")
-        }
-
-        let releases = self.0.iter().map(|release| {
-            let head = json(&Release {
-                files: Vec::new(),
-                ..release.clone()
-            });
-            let files: Vec<_> = release
-                .files
-                .iter()
-                .map(|file| format!("\n      {}", json(file)))
-                .collect();
-            format!(
-                "\n    {},\"files\":[{}\n    ]}}",
-                &head[..head.len() - 1],
-                files.join(",")
-            )
-        });
-        format!(
-            "{{\n  \"format\": {FORMAT},\n  \"releases\": [{}\n  ]\n}}\n",
-            releases.collect::<Vec<_>>().join(",")
-        )
+        let releases = list(self.releases.iter().map(release_json));
+        let held = match self.held.as_slice() {
+            [] => String::new(),
+            held => format!(",\n  \"held\": {}", list(held.iter().map(hold_json))),
+        };
+        format!("{{\n  \"format\": {FORMAT},\n  \"releases\": {releases}{held}\n}}\n")
     }
 }
 
-/// What a bad merge can leave in well-formed JSON.
-fn fault(releases: &[Release]) -> Option<String> {
-    if let Some(pair) = releases
-        .windows(2)
-        .find(|pair| pair[0].version >= pair[1].version)
-    {
-        return Some(format!(
-            "version {} is there twice, or out of order",
-            pair[1].version
-        ));
-    }
-    releases
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("a lock has only strings for keys")
+}
+
+fn list(items: impl Iterator<Item = String>) -> String {
+    let lines = items.map(|item| format!("\n    {item}"));
+    format!("[{}\n  ]", join(lines, ","))
+}
+
+fn release_json(release: &Release) -> String {
+    let head = json(&Release {
+        files: Vec::new(),
+        ..release.clone()
+    });
+    let files = release
+        .files
         .iter()
-        .flat_map(|release| &release.files)
-        .find_map(|file| {
-            file.digests.iter().find_map(|(kind, digest)| {
-                kind.digest(&digest.hex.to_string())
-                    .err()
-                    .map(|e| e.to_string())
-            })
-        })
+        .map(|file| format!("\n      {}", json(file)));
+    format!(
+        "{},\"files\":[{}\n    ]}}",
+        &head[..head.len() - 1],
+        join(files, ",")
+    )
+}
+
+fn hold_json(hold: &Hold) -> String {
+    let on_its_own_lines = format!("\n    {}", release_json(&hold.release));
+    json(hold).replace(&json(&hold.release), &on_its_own_lines)
+}
+
+/// What a bad merge can leave in well-formed JSON.
+fn fault(lock: &Lock) -> Option<String> {
+    let mut pairs = lock.releases.windows(2);
+    if let Some(pair) = pairs.find(|pair| pair[0].version >= pair[1].version) {
+        let version = &pair[1].version;
+        return Some(format!("version {version} is there twice, or out of order"));
+    }
+    if let Some(version) = lock.versions().find(|version| lock.hold(version).is_some()) {
+        return Some(format!("version {version} is both locked and held"));
+    }
+    let held = lock.held.iter().flat_map(|hold| &hold.release.files);
+    let mut digests = lock.files().chain(held).flat_map(|file| &file.digests);
+    let error = digests.find_map(|(kind, digest)| kind.digest(&digest.hex.to_string()).err())?;
+    Some(error.to_string())
 }

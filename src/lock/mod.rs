@@ -1,6 +1,7 @@
 //! `lock.json`: the releases that `bump` has recorded for a package, and the digests of their files.
 
 mod format;
+mod hold;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use self::hold::{Hold, HoldReason};
 use crate::cuda::Platform;
 use crate::gentoo::{Digest, DistEntry, DistName, HashKind, Name, PackageName, Version};
 use crate::spec::{Distfile, PackageFile, Problem, Problems, Project, RelPath, Source, Url};
@@ -18,9 +20,12 @@ use crate::text_type::checked_string;
 /// In MiB. The largest shipped lock has 150 KiB.
 const MAX_SIZE: u64 = 16;
 
-/// Releases, oldest first.
+/// Both lists are oldest first, and no version is in both.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Lock(pub Vec<Release>);
+pub struct Lock {
+    pub releases: Vec<Release>,
+    pub held: Vec<Hold>,
+}
 
 /// Each lock of a project, by the package whose folder holds it.
 pub type Locks = BTreeMap<PackageName, Lock>;
@@ -186,11 +191,13 @@ impl Lock {
     }
 
     pub fn release(&self, version: &Version) -> Option<&Release> {
-        self.0.iter().find(|release| release.version == *version)
+        self.releases
+            .iter()
+            .find(|release| release.version == *version)
     }
 
     pub fn versions(&self) -> impl Iterator<Item = &Version> {
-        self.0.iter().map(|release| &release.version)
+        self.releases.iter().map(|release| &release.version)
     }
 
     /// The versions that this lock has and `other` lacks.
@@ -202,14 +209,34 @@ impl Lock {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &LockedFile> {
-        self.0.iter().flat_map(|release| &release.files)
+        self.releases.iter().flat_map(|release| &release.files)
     }
 
-    /// Adds a release, or replaces the one of the same version.
+    /// Adds a release, in place of any that is locked or held with its version.
     pub fn insert(&mut self, release: Release) {
-        self.0.retain(|known| known.version != release.version);
-        self.0.push(release);
-        self.0.sort_by(|a, b| a.version.cmp(&b.version));
+        self.remove(&release.version);
+        self.releases.push(release);
+        self.releases.sort_by(|a, b| a.version.cmp(&b.version));
+    }
+
+    /// Likewise.
+    pub fn insert_hold(&mut self, hold: Hold) {
+        self.remove(&hold.release.version);
+        self.held.push(hold);
+        self.held
+            .sort_by(|a, b| a.release.version.cmp(&b.release.version));
+    }
+
+    /// Whether it is locked or held.
+    pub fn remove(&mut self, version: &Version) {
+        self.releases.retain(|release| release.version != *version);
+        self.held.retain(|hold| hold.release.version != *version);
+    }
+
+    pub fn hold(&self, version: &Version) -> Option<&Hold> {
+        self.held
+            .iter()
+            .find(|hold| hold.release.version == *version)
     }
 }
 

@@ -43,7 +43,7 @@ impl std::fmt::Display for Action {
 }
 
 #[derive(Debug, serde::Serialize)]
-pub struct Change {
+pub struct FileChange {
     pub path: String,
     pub action: Action,
     /// The file on disk is not as nvoverlay left it.
@@ -58,7 +58,7 @@ pub struct Update {
     /// The files on disk that nvoverlay wrote, or is about to.
     pub old: Tree,
     pub new: Tree,
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileChange>,
     /// The paths of files that people put there.
     foreign: Vec<String>,
     /// For each file that is shared with an author, our part of it.
@@ -138,7 +138,7 @@ impl Update {
             let hand_edited = old
                 .get(path)
                 .is_some_and(|bytes| is_hand_edited(path, bytes));
-            Some(Change {
+            Some(FileChange {
                 path: path.clone(),
                 action,
                 hand_edited,
@@ -202,7 +202,7 @@ impl Update {
 
     /// A unified diff of the changes.
     pub fn diff(&self) -> String {
-        let diff = |Change { path, .. }: &Change| {
+        let diff = |FileChange { path, .. }: &FileChange| {
             let side = |tree: &Tree, letter| match tree.get(path) {
                 Some(bytes) => (
                     format!("{letter}/{}", self.place.path(path)),
@@ -210,7 +210,8 @@ impl Update {
                 ),
                 None => ("/dev/null".to_owned(), String::new()),
             };
-            let (old, new) = (side(&self.old, 'a'), side(&self.new, 'b'));
+            let old = side(&self.old, 'a');
+            let new = side(&self.new, 'b');
             similar::TextDiff::from_lines(&old.1, &new.1)
                 .unified_diff()
                 .header(&old.0, &new.0)

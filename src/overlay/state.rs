@@ -22,11 +22,9 @@ pub struct State {
 impl State {
     pub fn acquire(root: &Path) -> Result<Self, StateError> {
         let folder = root.join(".nvoverlay");
-        let (lock, ignore, scratch) = (
-            folder.join("lock"),
-            folder.join(".gitignore"),
-            folder.join("scratch"),
-        );
+        let lock = folder.join("lock");
+        let ignore = folder.join(".gitignore");
+        let scratch = folder.join("scratch");
         if let Some(link) = [&folder, &lock].into_iter().find(|path| path.is_symlink()) {
             return Err(fs::not_plain(link).into());
         }

@@ -54,7 +54,7 @@ impl Package {
             flag: flag.clone(),
             on: pin.flags.contains(flag),
         });
-        let has_jetson = pin.flags.iter().any(|flag| &**flag == "jetson");
+        let has_jetson = pin.flags.iter().any(UseFlag::is_jetson);
         let platform = if has_jetson {
             Platform::Jetson
         } else {

@@ -6,12 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
+use itertools::join;
 use regex::bytes::Regex;
 
 use crate::gentoo::{Atom, DepTree, Digest, PackageName, Version, split_version};
 use crate::render::{Tree, inherited};
 use crate::resolve::Ebuild;
-use crate::text_type::join;
 
 const MASKS: &str = "profiles/package.mask";
 /// These change whenever a package comes or goes, and alter no other package's build.
@@ -53,6 +53,11 @@ impl Listed {
             own: Digest::sha256(""),
             needs: BTreeSet::new(),
         })
+    }
+
+    /// Whatever has become of the ebuilds that it may pull in.
+    pub fn has_same_files(&self, other: &Self) -> bool {
+        self.own == other.own
     }
 
     pub fn has_spec(&self) -> bool {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use crate::cuda::Sm;
 use crate::gentoo::{Digest, PackageName, UseSet, Version};
-use crate::text_type::join;
 
 /// A cell as plans and results show it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::join;
+
 use super::build::Build;
 use super::catalog::Catalog;
 use super::cell::{Cell, CellId};
 use super::pins::{Pin, Pinner};
-use crate::cuda::Gpu;
+use crate::cuda::{Gpu, Sm};
 use crate::gentoo::{Atom, UseSet, VersionRange};
 use crate::resolve::Ebuild;
 use crate::spec::{Project, UseChoice};
-use crate::text_type::join;
 
 /// Which part of the matrix is wanted. An empty list leaves the choice to the specs.
 #[derive(Debug, Default)]
@@ -26,12 +27,14 @@ pub struct Selection {
     pub with: Vec<Atom>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Planned {
     pub id: CellId,
     pub cell: Cell,
     pub gpu: Option<Gpu>,
     pub build: Build,
+    /// Of all the cells that share its build. A part of the plan is thus built as the whole is.
+    pub architectures: Vec<Sm>,
 }
 
 impl Selection {
@@ -93,7 +96,17 @@ pub fn plan<'a>(
     // Two USE sets can come to the same flags, and with CUDA off the releases come to one cell.
     let mut seen = BTreeSet::new();
     cells.retain(|planned| seen.insert(planned.id.clone()));
+    for place in 0..cells.len() {
+        cells[place].architectures = architectures(&cells[place].build, &cells);
+    }
     cells
+}
+
+fn architectures(build: &Build, cells: &[Planned]) -> Vec<Sm> {
+    let sharing = cells
+        .iter()
+        .filter(|it| it.cell.runnable && it.build == *build);
+    Vec::from_iter(BTreeSet::from_iter(sharing.filter_map(|it| it.cell.gpu)))
 }
 
 struct Planner<'a> {
@@ -220,6 +233,7 @@ impl<'a> Planner<'a> {
             cell,
             gpu: gpu.cloned(),
             build: Build::new(&target, &dependencies, self.catalog),
+            architectures: Vec::new(),
         }
     }
 

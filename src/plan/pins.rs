@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use itertools::join;
+
 use crate::cuda::Gpu;
 use crate::gentoo::{Arch, Atom, FlagTest, PackageName, UseFlag, UseSet};
 use crate::resolve::Ebuild;
 use crate::spec::{Dependency, Term, Terms};
-use crate::text_type::join;
 
 /// An ebuild with its flags.
 #[derive(Debug)]
@@ -43,10 +44,11 @@ impl<'a> Pin<'a> {
 
     /// The flags that do not follow from the cell's other axes.
     pub fn free_flags(&self) -> UseSet {
-        let free =
-            self.ebuild.flags.iter().filter(|(name, flag)| {
-                flag.cuda.is_none() && !name.is_test() && &name[..] != "jetson"
-            });
+        let free = self
+            .ebuild
+            .flags
+            .iter()
+            .filter(|(name, flag)| flag.cuda.is_none() && !name.is_test() && !name.is_jetson());
         free.map(|(name, _)| name.clone()).collect()
     }
 
@@ -62,7 +64,8 @@ impl<'a> Pin<'a> {
         let mut restricted = restrict
             .flat_map(|Terms(tree)| tree.required(&self.flags))
             .filter_map(Term::plain);
-        described.is_some_and(|it| it.has_test_phase) && !restricted.any(|word| &word[..] == "test")
+        described.is_some_and(|it| it.has_test_phase)
+            && !restricted.any(|word| word.as_str() == "test")
     }
 
     /// Changes flags among `free` until REQUIRED_USE holds, or says that it cannot.

@@ -180,10 +180,11 @@ fn group(
 
 #[cfg(test)]
 mod tests {
+    use itertools::join;
+
     use super::*;
     use crate::plan::build::tests::{build, package};
     use crate::plan::resolution::Distfile;
-    use crate::text_type::join;
 
     /// Portage's order. A name in capitals is a package of ::gentoo.
     const MERGES: [(&str, u64, &[usize]); 7] = [

@@ -67,3 +67,47 @@ pub fn delimiter(text: &str) -> String {
     }
     word
 }
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn bash_reads_quoted_text_back_as_it_was() {
+        for text in [
+            "",
+            "two  words",
+            "$HOME ${x} $(echo) `echo`",
+            r#"\" \\ ' \"#,
+            "*!~ é\n\t",
+        ] {
+            let script = format!("printf '<%s>' {}", quote(text));
+            let output = Command::new("bash").args(["-c", &script]).output().unwrap();
+            assert_eq!(
+                String::from_utf8(output.stdout).unwrap(),
+                format!("<{text}>")
+            );
+        }
+    }
+
+    #[test]
+    fn a_body_is_indented_with_tabs_unless_that_would_change_it() {
+        for (code, expected) in [
+            ("", ""),
+            ("if a; then\n  b\n\nfi\n", "\tif a; then\n\t\tb\n\n\tfi"),
+            ("cat <<< word", "\tcat <<< word"),
+            ("cat <<END\n  text\nEND\n", "cat <<END\n  text\nEND"),
+        ] {
+            assert_eq!(body(Some(code)), expected);
+        }
+    }
+
+    #[test]
+    fn a_delimiter_is_not_in_its_document() {
+        for (text, expected) in [("make", "EOF"), ("EOF", "EOF_"), ("EOF_\nEOF", "EOF__")] {
+            assert_eq!(delimiter(text), expected);
+        }
+    }
+}

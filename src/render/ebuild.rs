@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use itertools::join;
 use serde::Serialize;
 
 use super::src_uri::{self, by_flag, with_variables};
@@ -12,10 +13,9 @@ use crate::cuda::{Limit, SmRange, Support};
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
 use crate::resolve::{Archive, Ebuild, Function};
 use crate::spec::{
-    Build, Framework, FunctionName, Hook, Line, OptionGroup, OptionalLibraries, Problem, Products,
-    Project, Sandbox, Skip, Timeout,
+    AbsPath, Build, Framework, FunctionName, Hook, Line, OptionGroup, OptionalLibraries, Problem,
+    Products, Project, RelPath, Sandbox, Skip, Submodule, Timeout, Url,
 };
-use crate::text_type::join;
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
 
@@ -162,7 +162,7 @@ pub fn render(
         eclasses: &ebuild.eclasses.of_build,
         last_eclasses: ebuild.eclasses.of_tests.as_slice(),
         description: &spec.description,
-        homepage: spec.homepage.iter().map(|url| &**url).collect(),
+        homepage: spec.homepage.iter().map(Url::as_str).collect(),
         git: git(ebuild),
         has_sources: spec.has_sources(),
         base_uri: src_uri::base_uri(ebuild),
@@ -229,7 +229,7 @@ fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
         url: ebuild.clones.as_deref()?,
         tag: &ebuild.release.label,
         commit: ebuild.release.commit.as_deref(),
-        submodules: submodules.map(|patterns| patterns.iter().map(|pattern| &**pattern).collect()),
+        submodules: submodules.map(|patterns| patterns.iter().map(Submodule::as_str).collect()),
     })
 }
 
@@ -257,15 +257,15 @@ fn products(build: &Build) -> BTreeMap<&'static str, Vec<String>> {
     BTreeMap::from([
         (
             "libraries",
-            lines(|products| products.libraries.iter().map(|name| &**name).collect()),
+            lines(|products| products.libraries.iter().map(Name::as_str).collect()),
         ),
         (
             "headers",
-            lines(|products| products.headers.iter().map(|name| &**name).collect()),
+            lines(|products| products.headers.iter().map(RelPath::as_str).collect()),
         ),
         (
             "programs",
-            lines(|products| products.programs.iter().map(|name| &**name).collect()),
+            lines(|products| products.programs.iter().map(Name::as_str).collect()),
         ),
     ])
 }
@@ -360,6 +360,6 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<Tests<'a>> {
         suites: suites.collect(),
         for_each_python: matches!(ebuild.spec.build, Build::Python(_)),
         fallback: owner.map_or("default".to_owned(), |eclass| format!("{eclass}_src_test")),
-        uninstall: test.uninstall.iter().map(|path| &**path).collect(),
+        uninstall: test.uninstall.iter().map(AbsPath::as_str).collect(),
     })
 }

@@ -1,4 +1,4 @@
-//! Resolved packages become the overlay's paths and bytes. All quoting is here. Pure.
+//! Resolved packages become the overlay's paths and bytes. What goes into them is quoted here. Pure.
 
 mod bash;
 mod ebuild;

@@ -67,7 +67,8 @@ pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
         false => "mirror+",
     };
     let uri = |archive: &Archive<'_>| {
-        let (url, name) = (&archive.file.url, &archive.file.name);
+        let url = &archive.file.url;
+        let name = &archive.file.name;
         if archive.file.role.is_fetch_restricted() {
             return with_variables(name, ebuild);
         }

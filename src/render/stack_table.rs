@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::join;
 use serde::Serialize;
 
 use super::Tree;
@@ -9,7 +10,6 @@ use crate::cuda::SmRange;
 use crate::gentoo::{Arch, PackageName, Version};
 use crate::resolve::Ebuild;
 use crate::spec::Settings;
-use crate::text_type::join;
 
 const SCRIPT: &str = include_str!("../../scripts/choose-stack.py");
 

@@ -1,23 +1,27 @@
 //! What a maintainer should look at: differences from a baseline, and skip lists that are no longer true.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
+use std::fmt;
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
+use super::history::{Memory, Past};
 use super::suggestions::{Suggestion, suggestions};
 use super::{CellResult, Outcome, Run, Test, Verdict};
-
-use crate::text_type::join;
-
-/// How many earlier nights a test's history keeps.
-const NIGHTS: usize = 14;
+use crate::plan::Cell;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Changes {
     pub new_failures: Vec<Change>,
+    #[serde(default)]
+    pub still_failing: Vec<Change>,
     pub fixed: Vec<Change>,
     pub flaky: Vec<Change>,
     pub vanished: Vec<Change>,
+    /// Cells that a run which was cut off did not come to.
+    #[serde(default)]
+    pub not_reached: Vec<Change>,
     pub newly_skipped: Vec<Change>,
     /// Skips that match no test.
     pub stale_skips: Vec<Change>,
@@ -30,188 +34,178 @@ pub struct Changes {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Change {
     pub cell: String,
+    /// The cell's place in the run's `cells`, if it is there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<usize>,
     pub suite: Option<String>,
     pub test: Option<String>,
+    /// For a cell that is still failing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Section<'a> {
+    pub title: &'static str,
+    pub changes: &'a [Change],
 }
 
 impl Changes {
-    /// The lists that have something in them, each with its title.
-    pub fn sections(&self) -> impl Iterator<Item = (&'static str, &[Change])> {
+    /// The lists that have something in them.
+    pub fn sections(&self) -> Vec<Section<'_>> {
         let all = [
             ("New failures", &self.new_failures),
+            ("Still failing", &self.still_failing),
             ("Fixed", &self.fixed),
             ("Flaky", &self.flaky),
             ("Vanished", &self.vanished),
+            ("Not reached", &self.not_reached),
             ("Newly skipped", &self.newly_skipped),
             ("Skips that match no test", &self.stale_skips),
             ("Skipped tests that pass", &self.needless_skips),
         ];
         all.into_iter()
             .filter(|(_, changes)| !changes.is_empty())
-            .map(|(title, changes)| (title, changes.as_slice()))
+            .map(|(title, changes)| Section { title, changes })
+            .collect()
     }
+
+    /// Fills in the lists that need a baseline. The run's histories must be from the same one.
+    pub(super) fn since(memory: &Memory, run: &Run) -> Self {
+        let mut changes = Self::default();
+        let cells = run.cells.iter().enumerate();
+        for (index, result) in cells.filter(|(_, result)| result.candidate.is_none()) {
+            let cell = Change::of(&result.cell, Some(index));
+            let past = memory.past_of(&result.cell);
+            if result.verdict.is_judged() {
+                changes.compare_tests(result, past, &cell);
+                changes.compare_verdicts(result, past, cell);
+            } else if result.verdict == Verdict::Interrupted {
+                changes.not_reached.push(cell);
+            }
+        }
+
+        let absent = run.absent(memory).into_iter();
+        let absent = absent.filter(|past| past.ran_last_night());
+        let list = if run.complete {
+            &mut changes.vanished
+        } else {
+            &mut changes.not_reached
+        };
+        list.extend(absent.map(|past| Change::of(&past.cell, None)));
+        changes
+    }
+
+    fn compare_verdicts(&mut self, result: &CellResult, past: Option<&Past>, cell: Change) {
+        if result.verdict != Verdict::Failed {
+            if past.is_some_and(Past::failed_outside_tests) {
+                self.fixed.push(cell);
+            }
+            return;
+        }
+        match past.and_then(|past| past.failing_since.clone()) {
+            None if result.failed_outside_tests() => self.new_failures.push(cell),
+            None => {}
+            since => self.still_failing.push(Change { since, ..cell }),
+        }
+    }
+
+    fn compare_tests(&mut self, result: &CellResult, past: Option<&Past>, cell: &Change) {
+        // Where no test could run, none is known to have been passing.
+        let was_broken = past.is_some_and(Past::failed_outside_tests);
+        for (suite, test) in result.tests() {
+            let before = test.last_outcome();
+            let was_failing = before.is_some_and(Outcome::is_failure);
+            let change = || cell.in_test(&suite.name, &test.name);
+            if test.outcome.is_failure() && !was_failing && !was_broken {
+                self.new_failures.push(change());
+            } else if test.outcome == Outcome::Passed && was_failing {
+                self.fixed.push(change());
+            } else if test.outcome.is_skip() && before.is_some_and(|it| !it.is_skip()) {
+                self.newly_skipped.push(change());
+            }
+        }
+        if let Some(past) = past
+            && !result.failed_outside_tests()
+            && result.provenance.filters.is_empty()
+        {
+            self.find_vanished_tests(result, past, cell);
+        }
+    }
+
+    fn find_vanished_tests(&mut self, result: &CellResult, past: &Past, cell: &Change) {
+        let present = result
+            .tests()
+            .map(|(suite, test)| (&suite.name, &test.name));
+        let present = BTreeSet::from_iter(present);
+        for (suite, tests) in &past.tests {
+            let gone = tests
+                .keys()
+                .filter(|name| !present.contains(&(suite, name)));
+            self.vanished
+                .extend(gone.map(|name| cell.in_test(suite, name)));
+        }
+    }
+
+    /// Fills in the lists that need no baseline.
+    pub(super) fn add_remarks(&mut self, cells: &[CellResult]) {
+        self.flaky = tests_that(cells, |test| test.outcome == Outcome::Flaky);
+        self.needless_skips = tests_that(cells, |test| test.unskipped == Some(Outcome::Passed));
+        self.stale_skips.clear();
+        for (index, result) in judged(cells) {
+            for suite in &result.suites {
+                let change =
+                    |name| Change::of(&result.cell, Some(index)).in_test(&suite.name, name);
+                let names = suite.stale_skips.iter().map(String::as_str);
+                self.stale_skips.extend(names.map(change));
+            }
+        }
+        self.suggested_skips = suggestions(cells);
+    }
+}
+
+fn judged(cells: &[CellResult]) -> impl Iterator<Item = (usize, &CellResult)> {
+    let all = cells.iter().enumerate();
+    all.filter(|(_, result)| result.verdict.is_judged())
+}
+
+fn tests_that(cells: &[CellResult], holds: fn(&Test) -> bool) -> Vec<Change> {
+    let mut found = Vec::new();
+    for (index, result) in judged(cells) {
+        for (suite, test) in result.tests().filter(|(_, test)| holds(test)) {
+            found.push(Change::of(&result.cell, Some(index)).in_test(&suite.name, &test.name));
+        }
+    }
+    found
 }
 
 impl Change {
-    fn new(cell: &CellResult, test: Option<(&str, &str)>) -> Self {
-        let (suite, test) = test
-            .map(|(suite, test)| (suite.to_owned(), test.to_owned()))
-            .unzip();
+    fn of(cell: &Cell, index: Option<usize>) -> Self {
         Self {
-            cell: cell.cell.to_string(),
-            suite,
-            test,
+            cell: cell.to_string(),
+            index,
+            suite: None,
+            test: None,
+            since: None,
+        }
+    }
+
+    fn in_test(&self, suite: &str, test: &str) -> Self {
+        Self {
+            suite: Some(suite.to_owned()),
+            test: Some(test.to_owned()),
+            ..self.clone()
         }
     }
 }
 
-impl std::fmt::Display for Change {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&join(
-            [Some(&self.cell), self.suite.as_ref(), self.test.as_ref()]
-                .into_iter()
-                .flatten(),
-            ": ",
-        ))
-    }
-}
-
-impl Run {
-    /// Fills in `changes` and, with a baseline, each test's history.
-    pub fn analyse(&mut self, baseline: Option<&Self>) {
-        if let Some(baseline) = baseline {
-            self.changes = Changes::default();
-            self.compare(baseline);
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = [Some(&self.cell), self.suite.as_ref(), self.test.as_ref()];
+        f.write_str(&join(parts.into_iter().flatten(), ": "))?;
+        match &self.since {
+            Some(night) => write!(f, ", since {}", super::words::day(night)),
+            None => Ok(()),
         }
-        let (mut flaky, mut stale, mut needless) = (Vec::new(), Vec::new(), Vec::new());
-        for cell in self.cells.iter().filter(|cell| cell.verdict.is_judged()) {
-            for suite in &cell.suites {
-                let change = |name: &str| Change::new(cell, Some((&suite.name, name)));
-                let those = |holds: fn(&Test) -> bool| {
-                    suite
-                        .tests
-                        .iter()
-                        .filter(move |test| holds(test))
-                        .map(|test| change(&test.name))
-                };
-                flaky.extend(those(|test| test.outcome == Outcome::Flaky));
-                needless.extend(those(|test| test.unskipped == Some(Outcome::Passed)));
-                stale.extend(suite.stale_skips.iter().map(|name| change(name)));
-            }
-        }
-        let changes = &mut self.changes;
-        (changes.flaky, changes.stale_skips, changes.needless_skips) = (flaky, stale, needless);
-        changes.suggested_skips = suggestions(&self.cells);
     }
-
-    fn compare(&mut self, baseline: &Self) {
-        let forgotten = (baseline.nights.len() + 1).saturating_sub(NIGHTS);
-        self.nights = baseline
-            .nights
-            .iter()
-            .chain([&baseline.started])
-            .skip(forgotten)
-            .cloned()
-            .collect();
-        let line = |result: &CellResult| {
-            let cell = &result.cell;
-            (
-                cell.package.clone(),
-                cell.cuda.clone(),
-                cell.flags.clone(),
-                cell.gpu,
-            )
-        };
-        let mut earlier = BTreeMap::<_, Vec<_>>::new();
-        baseline
-            .cells
-            .iter()
-            .for_each(|cell| earlier.entry(line(cell)).or_default().push(cell));
-
-        for cell in &mut self.cells {
-            // A version that is new tonight is held against the one before it.
-            let candidates = earlier
-                .get(&line(cell))
-                .into_iter()
-                .flatten()
-                .filter(|old| old.cell.version <= cell.cell.version);
-            let old = candidates
-                .max_by_key(|old| (&old.cell.version, old.verdict.is_judged()))
-                .copied();
-            let mut old_tests: HashMap<_, _> = old
-                .iter()
-                .flat_map(|old| old.tests())
-                .map(|(suite, test)| ((&*suite.name, &*test.name), test))
-                .collect();
-            let old_judged = old.is_some_and(|old| old.verdict.is_judged());
-            let (label, judged) = (Change::new(cell, None), cell.verdict.is_judged());
-
-            for suite in &mut cell.suites {
-                for test in &mut suite.tests {
-                    let old = old_tests.get(&(&*suite.name, &*test.name));
-                    let mut history = old.map(|old| old.history.clone()).unwrap_or_default();
-                    history.resize(baseline.nights.len(), None);
-                    history.push(old.filter(|_| old_judged).map(|old| old.outcome));
-                    test.history = history.split_off(forgotten);
-
-                    let list = match (
-                        test.history.iter().rev().find_map(|outcome| *outcome),
-                        test.outcome,
-                    ) {
-                        _ if !judged => continue,
-                        (before, now)
-                            if now.is_failure() && !before.is_some_and(Outcome::is_failure) =>
-                        {
-                            &mut self.changes.new_failures
-                        }
-                        (Some(before), now) if before.is_failure() && now == Outcome::Passed => {
-                            &mut self.changes.fixed
-                        }
-                        (Some(before), now) if !before.is_skip() && now.is_skip() => {
-                            &mut self.changes.newly_skipped
-                        }
-                        _ => continue,
-                    };
-                    list.push(Change {
-                        suite: Some(suite.name.clone()),
-                        test: Some(test.name.clone()),
-                        ..label.clone()
-                    });
-                }
-            }
-
-            match (
-                old.is_some_and(fails_outside_tests),
-                fails_outside_tests(cell),
-            ) {
-                (false, true) => self.changes.new_failures.push(label),
-                (true, false) if judged => self.changes.fixed.push(label),
-                _ => {}
-            }
-            if judged && !fails_outside_tests(cell) && cell.provenance.filters.is_empty() {
-                let present: BTreeSet<_> = cell
-                    .tests()
-                    .map(|(suite, test)| (&*suite.name, &*test.name))
-                    .collect();
-                old_tests.retain(|key, _| !present.contains(key));
-                let gone: BTreeSet<_> = old_tests.into_keys().collect();
-                self.changes
-                    .vanished
-                    .extend(gone.into_iter().map(|key| Change::new(cell, Some(key))));
-            }
-        }
-
-        let tonight: BTreeSet<_> = self.cells.iter().map(line).collect();
-        let gone = baseline
-            .cells
-            .iter()
-            .filter(|old| !tonight.contains(&line(old)));
-        self.changes
-            .vanished
-            .extend(gone.map(|old| Change::new(old, None)));
-    }
-}
-
-fn fails_outside_tests(cell: &CellResult) -> bool {
-    cell.verdict == Verdict::Failed && !cell.tests().any(|(_, test)| test.outcome.is_failure())
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::model::{CellResult, Run, Verdict};
+use super::night::Night;
 use super::suite::Outcome;
 use super::words::tally;
 use crate::plan::Cell;
@@ -13,8 +14,13 @@ impl Run {
         if self.nothing_changed {
             return "Nothing to test: no version has changed".to_owned();
         }
+        if let Some(night) = self.night.as_ref().filter(|_| !self.complete) {
+            return night.why_unfinished();
+        }
         let verdicts = tally(self.cells.iter().map(|cell| cell.verdict), "no cell ran");
         let mut parts = vec![format!("{} ({verdicts})", self.meaning())];
+
+        parts.extend(self.night.iter().flat_map(Night::counts));
 
         let tests = self.cells.iter().flat_map(CellResult::tests);
         let flaky = tests.filter(|(_, test)| test.outcome == Outcome::Flaky);

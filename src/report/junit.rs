@@ -1,158 +1,104 @@
 //! JUnit XML: a test suite for each cell, with its emerge as the first test case.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
-use quick_xml::Writer;
-use quick_xml::events::{BytesDecl, BytesText, Event};
+use quick_junit::{
+    NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite, XmlString,
+};
 
-use super::{CellResult, Outcome, Run, Verdict, visible};
-
-struct Case<'a> {
-    class: &'a str,
-    name: &'a str,
-    seconds: Option<f64>,
-    /// The element that says how it ended, with its type and its text. A pass has none.
-    ending: Option<(&'static str, String, String)>,
-}
-
-fn cases(cell: &CellResult) -> Vec<Case<'_>> {
-    let ending = cell.failure.as_ref().map(|failure| {
-        (
-            if cell.verdict == Verdict::Failed {
-                "failure"
-            } else {
-                "error"
-            },
-            cell.verdict.to_string(),
-            failure.to_string(),
-        )
-    });
-    let tests = cell.tests().map(|(suite, test)| {
-        let element = match test.outcome {
-            Outcome::Passed => None,
-            Outcome::Flaky => Some("flakyFailure"),
-            outcome if outcome.is_skip() => Some("skipped"),
-            _ if cell.verdict.is_judged() => Some("failure"),
-            _ => Some("error"),
-        };
-        let ending =
-            element.map(|element| (element, test.outcome.to_string(), test.message.clone()));
-        Case {
-            class: &suite.name,
-            name: &test.name,
-            seconds: test.seconds,
-            ending,
-        }
-    });
-    [Case {
-        class: "portage",
-        name: "emerge",
-        seconds: None,
-        ending,
-    }]
-    .into_iter()
-    .chain(tests)
-    .collect()
-}
+use super::{CellResult, Outcome, Run, Test, Verdict, visible};
 
 pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
-    let mut xml = Writer::new_with_indent(out, ' ', 2);
-    xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
-    let suites = xml
-        .create_element("testsuites")
-        .with_attribute(("name", "nvoverlay"));
-    suites
-        .write_inner_content(|xml| {
-            if !run.complete {
-                write_unfinished(xml)?;
-            }
-            run.cells.iter().try_for_each(|cell| write_cell(cell, xml))
-        })
-        .map(drop)
+    let mut report = Report::new("nvoverlay");
+    if !run.complete {
+        report.add_test_suite(unfinished());
+    }
+    report.add_test_suites(run.cells.iter().map(suite));
+    report.serialize(out).map_err(io::Error::other)
 }
 
 /// The file is written when a run begins, so this is what a killed run leaves.
-fn write_unfinished(xml: &mut Writer<&mut dyn Write>) -> io::Result<()> {
+fn unfinished() -> TestSuite {
     let why = "the run is unfinished: it is still going, or was cut off";
-    let case = Case {
-        class: "run",
-        name: "finishes",
-        seconds: None,
-        ending: Some(("error", Verdict::Interrupted.to_string(), why.to_owned())),
-    };
-    let attributes = [
-        ("name", "nvoverlay"),
-        ("tests", "1"),
-        ("failures", "0"),
-        ("errors", "1"),
-        ("skipped", "0"),
-    ];
-    xml.create_element("testsuite")
-        .with_attributes(attributes)
-        .write_inner_content(|xml| write_case("nvoverlay", &case, xml))
-        .map(drop)
-}
-
-fn write_cell(cell: &CellResult, xml: &mut Writer<&mut dyn Write>) -> io::Result<()> {
-    let (label, cases) = (cell.cell.to_string(), cases(cell));
-    let count = |element| {
-        cases
-            .iter()
-            .filter(|case| {
-                case.ending
-                    .as_ref()
-                    .is_some_and(|ending| ending.0 == element)
-            })
-            .count()
-    };
-    let attributes = [
-        ("name", label.clone()),
-        ("tests", cases.len().to_string()),
-        ("failures", count("failure").to_string()),
-        ("errors", count("error").to_string()),
-        ("skipped", count("skipped").to_string()),
-        ("time", format!("{:.3}", cell.seconds)),
-        ("hostname", visible(&cell.provenance.host).into_owned()),
-    ];
-    let suite = xml.create_element("testsuite").with_attributes(
-        attributes
-            .iter()
-            .map(|(name, value)| (*name, value.as_str())),
-    );
+    let status = described(not_passed(Verdict::Interrupted), Verdict::Interrupted, why);
+    let mut suite = TestSuite::new("nvoverlay");
+    suite.add_test_case(case("nvoverlay run", "finishes", status, None));
     suite
-        .write_inner_content(|xml| {
-            cases
-                .iter()
-                .try_for_each(|case| write_case(&label, case, xml))
-        })
-        .map(drop)
 }
 
-fn write_case(cell: &str, case: &Case<'_>, xml: &mut Writer<&mut dyn Write>) -> io::Result<()> {
-    let (class, time) = (
-        format!("{cell} {}", visible(case.class)),
-        format!("{:.3}", case.seconds.unwrap_or(0.0)),
-    );
-    let name = visible(case.name);
-    let element = xml.create_element("testcase").with_attributes([
-        ("classname", &*class),
-        ("name", &name),
-        ("time", &time),
-    ]);
-    let Some((ending, kind, text)) = &case.ending else {
-        return element.write_empty().map(drop);
+fn suite(result: &CellResult) -> TestSuite {
+    let label = result.label();
+    let mut suite = TestSuite::new(text(&label));
+    suite.set_time(duration(result.seconds));
+    suite
+        .extra
+        .insert("hostname".into(), text(&result.provenance.host));
+
+    let emerge = match &result.failure {
+        Some(failure) => described(
+            not_passed(result.verdict),
+            result.verdict,
+            &failure.to_string(),
+        ),
+        None => TestCaseStatus::success(),
     };
-    let text = visible(text);
-    let attributes = [
-        ("type", kind.as_str()),
-        ("message", text.lines().next().unwrap_or(kind)),
-    ];
-    element
-        .write_inner_content(|xml| {
-            xml.create_element(*ending)
-                .with_attributes(attributes)
-                .write_text_content(BytesText::new(&text))
-                .map(drop)
-        })
-        .map(drop)
+    suite.add_test_case(case(&format!("{label} portage"), "emerge", emerge, None));
+    for (own, test) in result.tests() {
+        let class = format!("{label} {}", own.name);
+        let status = status(test, result.verdict);
+        suite.add_test_case(case(&class, &test.name, status, test.seconds));
+    }
+    suite
+}
+
+fn case(class: &str, name: &str, status: TestCaseStatus, seconds: Option<f64>) -> TestCase {
+    let mut case = TestCase::new(text(name), status);
+    case.set_classname(text(class));
+    case.set_time(duration(seconds.unwrap_or(0.0)));
+    case
+}
+
+fn status(test: &Test, of_its_cell: Verdict) -> TestCaseStatus {
+    let status = match test.outcome {
+        Outcome::Passed => return TestCaseStatus::success(),
+        Outcome::Flaky => return flaky(&test.message),
+        outcome if outcome.is_skip() => TestCaseStatus::skipped(),
+        _ => not_passed(of_its_cell),
+    };
+    described(status, test.outcome, &test.message)
+}
+
+fn flaky(message: &str) -> TestCaseStatus {
+    let kind = Outcome::Flaky.to_string();
+    let mut failure = TestRerun::new(NonSuccessKind::Failure);
+    failure.set_message(text(message.lines().next().unwrap_or(&kind)));
+    failure.set_type(kind).set_description(text(message));
+    let flaky_runs = vec![failure];
+    TestCaseStatus::Success { flaky_runs }
+}
+
+/// To JUnit, what says nothing of the package is an error.
+fn not_passed(verdict: Verdict) -> TestCaseStatus {
+    TestCaseStatus::non_success(if verdict.is_judged() {
+        NonSuccessKind::Failure
+    } else {
+        NonSuccessKind::Error
+    })
+}
+
+fn described(mut status: TestCaseStatus, kind: impl ToString, message: &str) -> TestCaseStatus {
+    let kind = kind.to_string();
+    status.set_message(text(message.lines().next().unwrap_or(&kind)));
+    status.set_type(kind).set_description(text(message));
+    status
+}
+
+/// The library would drop control characters, tabs included.
+fn text(text: &str) -> XmlString {
+    visible(text).replace('\t', "    ").into()
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
 }

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 
-use super::{Run, visible};
+use itertools::join;
+
+use super::{Cause, List, Night, Run, Section, Suite, visible};
 
 /// Longer lists are cut, since such pages have limits on size.
 const MAX_ITEMS: usize = 50;
@@ -19,45 +21,92 @@ fn escape(text: impl ToString) -> String {
     escaped
 }
 
+/// An item's later lines are a command or a program's output.
 fn list(items: &[impl Display]) -> Vec<String> {
-    let shown = items.iter().take(MAX_ITEMS);
-    let mut lines: Vec<_> = shown.map(|item| format!("- {}", escape(item))).collect();
+    let mut lines = Vec::new();
+    for item in items.iter().take(MAX_ITEMS).map(ToString::to_string) {
+        let (first, rest) = item.split_once('\n').unwrap_or((&item, ""));
+        lines.push(format!("- {}", escape(first)));
+        if !rest.is_empty() {
+            lines.push(code(rest).replace('\n', "\n  "));
+        }
+    }
     if items.len() > MAX_ITEMS {
         lines.push(format!("- and {} more", items.len() - MAX_ITEMS));
     }
     lines
 }
 
-pub fn markdown(run: &Run) -> String {
-    let mut lines = vec![format!("# {}", run.headline())];
-    for (title, changes) in run.changes.sections() {
-        lines.push(format!("\n## {title}\n"));
-        lines.extend(list(changes));
+fn section(title: &str, items: &[impl Display]) -> Vec<String> {
+    if items.is_empty() {
+        return Vec::new();
     }
-    let untested = run.untested();
-    if !untested.is_empty() {
-        lines.push("\n## Not tested\n".to_owned());
-        lines.extend(list(&untested));
+    [vec![format!("\n## {title}\n")], list(items)].concat()
+}
+
+/// An indented block ends only with its indentation, whatever is in it.
+fn code(text: &str) -> String {
+    let text = visible(text);
+    let lines = text.lines().map(|line| format!("\n    {line}"));
+    lines.collect()
+}
+
+fn causes(causes: &[Cause]) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !causes.is_empty() {
+        lines.push("\n## Causes".to_owned());
     }
-    for suggestion in run.changes.suggested_skips.iter().take(MAX_ITEMS) {
-        lines.push(format!("\n## A skip for {}\n", escape(&suggestion.package)));
-        lines.extend(
-            visible(&suggestion.yaml)
-                .lines()
-                .map(|line| format!("    {line}")),
-        );
+    for (number, cause) in (1..).zip(causes).take(MAX_ITEMS) {
+        lines.push(format!("\n### {number}. {}\n", escape(&cause.title)));
+        lines.push(format!("{}.", escape(cause.extent())));
+        lines.push(code(&cause.first_error));
+        lines.push("\nTo repeat it:".to_owned());
+        lines.push(code(&cause.command));
     }
-    lines.push(
-        "\n## Cells\n\n| Cell | Verdict | Tests | Failure |\n| --- | --- | --- | --- |".to_owned(),
-    );
-    for cell in &run.cells {
-        let failure = cell.failure.as_ref().map(escape).unwrap_or_default();
+    if causes.len() > MAX_ITEMS {
+        lines.push(format!("\nAnd {} more.", causes.len() - MAX_ITEMS));
+    }
+    lines
+}
+
+/// Failures first.
+fn cells(run: &Run) -> Vec<String> {
+    let head = "\n## Cells\n\n| Cell | Verdict | Tests | Failure |\n| --- | --- | --- | --- |";
+    let mut lines = vec![head.to_owned()];
+    let mut results = Vec::from_iter(&run.cells);
+    results.sort_by_key(|result| result.verdict);
+    for result in results {
+        let failure = result.failure.as_ref().map(escape).unwrap_or_default();
+        let problems = result.suites.iter().filter_map(Suite::problem_in_words);
+        let tests = [result.tally()].into_iter().chain(problems);
+        let tests = escape(join(tests.chain(result.narrowing()), "; "));
+        let cell = escape(result.label());
         lines.push(format!(
-            "| {} | {} | {} | {failure} |",
-            escape(&cell.cell),
-            cell.verdict,
-            cell.tally()
+            "| {cell} | {} | {tests} | {failure} |",
+            result.verdict
         ));
     }
+    for cell in &run.excluded {
+        let reason = escape(cell.reason.as_deref().unwrap_or_default());
+        lines.push(format!("| {} | excluded | | {reason} |", escape(cell)));
+    }
+    lines
+}
+
+pub fn markdown(run: &Run) -> String {
+    let mut lines = vec![format!("# {}", escape(run.headline()))];
+    lines.extend(causes(&run.causes));
+    for List { title, items } in run.night.iter().flat_map(Night::lists) {
+        lines.extend(section(title, &items));
+    }
+    for Section { title, changes } in run.changes.sections() {
+        lines.extend(section(title, changes));
+    }
+    lines.extend(section("Not tested", &run.untested()));
+    for suggestion in run.changes.suggested_skips.iter().take(MAX_ITEMS) {
+        lines.push(format!("\n## A skip for {}", escape(&suggestion.package)));
+        lines.push(code(&suggestion.yaml));
+    }
+    lines.extend(cells(run));
     lines.join("\n") + "\n"
 }

@@ -1,11 +1,16 @@
 //! What `results.json` holds.
 
 use std::fmt;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use super::Changes;
-use super::failure::Failure;
+use super::cause::{Cause, Earlier, causes};
+use super::fact::Release;
+use super::failure::{Failure, Phase};
+use super::history::{History, Memory, Past};
+use super::night::Night;
 use super::suite::{Suite, Test};
 use super::words::{in_words, tally};
 use crate::cuda::Sm;
@@ -14,6 +19,11 @@ use crate::plan::Cell;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Run {
+    #[serde(default)]
+    pub causes: Vec<Cause>,
+    /// Only `nightly` has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub night: Option<Night>,
     pub format: u32,
     /// In RFC 3339.
     pub started: String,
@@ -25,12 +35,15 @@ pub struct Run {
     /// No test was meant to run.
     #[serde(default)]
     pub build_only: bool,
-    /// When each earlier night in the tests' histories started, oldest first.
+    /// When each earlier night in the histories started, oldest first.
     pub nights: Vec<String>,
     pub changes: Changes,
     pub cells: Vec<CellResult>,
     /// The cells that could not run, each with its reason.
     pub excluded: Vec<Cell>,
+    /// The histories that `cells` do not carry on, as those of a host that is broken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remembered: Vec<Past>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -38,6 +51,18 @@ pub struct CellResult {
     pub cell: Cell,
     pub verdict: Verdict,
     pub failure: Option<Failure>,
+    /// It ran with this new release, which is not published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<Release>,
+    /// Releases that the night published though it failed with them, since it failed without them too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cleared: Vec<Release>,
+    /// Its verdict on each of the run's `nights`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: History<Verdict>,
+    /// When the first of the nights started on which it has failed, if that was before this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failing_since: Option<String>,
     /// Its build's and its tests'.
     pub seconds: f64,
     /// How long it held a GPU, if it did.
@@ -103,19 +128,37 @@ impl Verdict {
 impl Run {
     pub const FORMAT: u32 = 1;
 
-    pub fn new(started: String, excluded: Vec<Cell>) -> Self {
-        let (nights, changes, cells) = Default::default();
+    pub fn starting_now(excluded: Vec<Cell>) -> Self {
         Self {
+            causes: Vec::new(),
+            night: None,
             format: Self::FORMAT,
-            started,
+            started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
             complete: false,
             nothing_changed: false,
             build_only: false,
-            nights,
-            changes,
-            cells,
+            nights: Vec::new(),
+            changes: Changes::default(),
+            cells: Vec::new(),
             excluded,
+            remembered: Vec::new(),
         }
+    }
+
+    /// Finds the causes and the changes. With no baseline, what an earlier one gave stays.
+    pub fn analyse(&mut self, baseline: Option<&Self>) {
+        let memory = baseline.map(Memory::of).unwrap_or_default();
+        if baseline.is_some() {
+            self.inherit(&memory);
+            self.changes = Changes::since(&memory, self);
+        }
+        self.changes.add_remarks(&self.cells);
+        let earlier = Earlier {
+            causes: &baseline.unwrap_or(self).causes,
+            cells: baseline.map_or(&[], |baseline| &baseline.cells),
+            memory: &memory,
+        };
+        self.causes = causes(self, &earlier);
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {
@@ -159,6 +202,46 @@ impl CellResult {
         self.suites
             .iter()
             .flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)))
+    }
+
+    /// Its cell's name, with what tells it from the published overlay's.
+    pub fn label(&self) -> String {
+        match &self.candidate {
+            Some(release) if release.package != self.cell.package => {
+                format!("{} with {release}", self.cell)
+            }
+            _ => self.cell.to_string(),
+        }
+    }
+
+    pub fn failed_in_test_phase(&self) -> bool {
+        let is_in_tests = |failure: &Failure| failure.phase == Phase::Test;
+        self.verdict == Verdict::Failed && self.failure.as_ref().is_none_or(is_in_tests)
+    }
+
+    /// No test is to blame, as when it does not compile.
+    pub fn failed_outside_tests(&self) -> bool {
+        self.verdict == Verdict::Failed && !self.tests().any(|(_, test)| test.outcome.is_failure())
+    }
+
+    pub fn ran_all_its_tests(&self) -> bool {
+        self.verdict.is_judged()
+            && !self.failed_outside_tests()
+            && self.provenance.filters.is_empty()
+    }
+
+    /// How its tests were chosen, if some were left out.
+    pub fn narrowing(&self) -> Option<String> {
+        let from = &self.provenance;
+        let mut ways = Vec::new();
+        if !from.filters.is_empty() {
+            ways.push(format!(
+                "only tests that match {}",
+                from.filters.join(" or ")
+            ));
+        }
+        ways.extend(from.rules_sm.map(|sm| format!("the skip rules of {sm}")));
+        (!ways.is_empty()).then(|| ways.join(", and "))
     }
 
     /// Such as `15 passed, 3 skipped by rule`.

@@ -3,7 +3,7 @@
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use super::{Run, html, junit, markdown};
+use super::{Neighbours, Run, junit, markdown, page};
 use crate::plan::CellId;
 use crate::sys::{At, FsError, fs};
 
@@ -65,15 +65,10 @@ impl Run {
     }
 
     fn absorb(&mut self, mut other: Self) {
-        // Each host compared itself with its own baseline, and those need not line up.
-        for run in [&mut *self, &mut other] {
-            (run.nights, run.changes) = Default::default();
-            run.cells
-                .iter_mut()
-                .flat_map(|cell| &mut cell.suites)
-                .flat_map(|suite| &mut suite.tests)
-                .for_each(|test| test.history.clear());
-        }
+        self.night = None;
+        self.forget();
+        other.forget();
+        self.causes.append(&mut other.causes);
         self.started = other.started.min(std::mem::take(&mut self.started));
         self.complete &= other.complete;
         self.nothing_changed &= other.nothing_changed;
@@ -92,13 +87,25 @@ impl Run {
     }
 
     pub fn write_all(&self, folder: &Path) -> Result<(), FsError> {
+        self.write_all_between(folder, &Neighbours::default())
+    }
+
+    pub fn write_all_between(
+        &self,
+        folder: &Path,
+        neighbours: &Neighbours<'_>,
+    ) -> Result<(), FsError> {
         self.write_json(folder)?;
         fs::replace_with(&folder.join("junit.xml"), folder, |file| {
             junit::write(self, file)
         })?;
         fs::replace(&folder.join("summary.md"), folder, markdown(self))?;
+        self.write_page(folder, neighbours)
+    }
+
+    pub fn write_page(&self, folder: &Path, neighbours: &Neighbours<'_>) -> Result<(), FsError> {
         fs::replace_with(&folder.join("index.html"), folder, |file| {
-            html::write(self, file)
+            page::write_run(self, neighbours, file)
         })
     }
 }

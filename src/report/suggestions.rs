@@ -1,15 +1,15 @@
-//! Skip rules to suggest, for tests that fail on some GPU architectures and pass on others.
+//! Skip rules to suggest, for tests whose failing and passing cells differ in the GPU's architecture alone.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::model::CellResult;
 use super::suite::Outcome;
 use crate::cuda::Sm;
-use crate::gentoo::{PackageName, Version};
+use crate::gentoo::{PackageName, UseSet, Version};
 use crate::spec::Framework;
-use crate::text_type::join;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Suggestion {
@@ -27,40 +27,57 @@ struct TestId<'a> {
     name: &'a str,
 }
 
+/// All of a cell but its package and its GPU's architecture.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Setting<'a> {
+    cuda: &'a Option<Version>,
+    flags: &'a UseSet,
+    dependencies: &'a BTreeMap<PackageName, Version>,
+    driver: &'a Option<Version>,
+}
+
 struct Sighting<'a> {
     test: TestId<'a>,
+    setting: Setting<'a>,
     sm: Sm,
     outcome: Outcome,
 }
 
+/// Where one test ran.
 #[derive(Default)]
-struct Architectures {
-    failing: BTreeSet<Sm>,
-    passing: BTreeSet<Sm>,
+struct Architectures<'a> {
+    failing: BTreeMap<Sm, BTreeSet<Setting<'a>>>,
+    passing: BTreeMap<Sm, BTreeSet<Setting<'a>>>,
 }
 
 pub fn suggestions(cells: &[CellResult]) -> Vec<Suggestion> {
-    let mut by_test = BTreeMap::<_, Architectures>::new();
+    let mut by_test = BTreeMap::<_, Architectures<'_>>::new();
     for seen in sightings(cells) {
         if seen.outcome.is_failure() && seen.outcome != Outcome::NotRun {
-            by_test
-                .entry(seen.test)
-                .or_default()
-                .failing
-                .insert(seen.sm);
+            let failing = &mut by_test.entry(seen.test).or_default().failing;
+            failing.entry(seen.sm).or_default().insert(seen.setting);
         }
     }
     for seen in sightings(cells).filter(|seen| seen.outcome.is_pass()) {
-        if let Some(architectures) = by_test.get_mut(&seen.test) {
-            architectures.passing.insert(seen.sm);
+        if let Some(Architectures { passing, .. }) = by_test.get_mut(&seen.test) {
+            passing.entry(seen.sm).or_default().insert(seen.setting);
         }
     }
-    // If it both fails and passes on one architecture, the architecture is not the cause.
-    by_test.retain(|_, it| !it.passing.is_empty() && it.failing.is_disjoint(&it.passing));
+    by_test.retain(|_, architectures| architectures.are_the_one_difference());
     by_test
         .iter()
         .map(|(test, it)| suggestion(test, it))
         .collect()
+}
+
+impl Architectures<'_> {
+    /// Each that fails never passes, and fails in some setting in which another passes.
+    fn are_the_one_difference(&self) -> bool {
+        self.failing.iter().all(|(sm, failing)| {
+            let mut others = self.passing.values();
+            !self.passing.contains_key(sm) && others.any(|passing| !passing.is_disjoint(failing))
+        })
+    }
 }
 
 fn sightings(cells: &[CellResult]) -> impl Iterator<Item = Sighting<'_>> {
@@ -75,6 +92,12 @@ fn sightings(cells: &[CellResult]) -> impl Iterator<Item = Sighting<'_>> {
                     framework: suite.framework(),
                     name: &test.name,
                 },
+                setting: Setting {
+                    cuda: &result.cell.cuda,
+                    flags: &result.cell.flags,
+                    dependencies: &result.cell.dependencies,
+                    driver: &result.provenance.driver,
+                },
                 sm: result.cell.gpu?,
                 outcome: test.outcome,
             })
@@ -82,8 +105,9 @@ fn sightings(cells: &[CellResult]) -> impl Iterator<Item = Sighting<'_>> {
     })
 }
 
-fn suggestion(test: &TestId<'_>, architectures: &Architectures) -> Suggestion {
-    let Architectures { failing, passing } = architectures;
+fn suggestion(test: &TestId<'_>, architectures: &Architectures<'_>) -> Suggestion {
+    let failing = Vec::from_iter(architectures.failing.keys());
+    let passing = architectures.passing.keys();
     let quoted = |text: &str| serde_json::Value::from(text).to_string();
     let mut keys = vec!["test".to_owned(), test.framework.key().to_owned()];
     let mut rule = vec![format!("tests: [{}]", quoted(test.name))];
@@ -103,7 +127,7 @@ fn suggestion(test: &TestId<'_>, architectures: &Architectures) -> Suggestion {
     rule.push(format!(
         "reason: {} fails on {} and passes on {}",
         test.version,
-        join(failing, ", "),
+        join(&failing, ", "),
         join(passing, ", ")
     ));
 

@@ -86,6 +86,10 @@ impl Suite {
         }
     }
 
+    pub fn problem_in_words(&self) -> Option<String> {
+        Some(format!("{}: {}", self.name, self.problem.as_ref()?))
+    }
+
     /// Results that do not say are from when there were only these two.
     pub fn framework(&self) -> Framework {
         match self.framework {
@@ -97,6 +101,11 @@ impl Suite {
 }
 
 impl Test {
+    /// On the latest earlier night that has one.
+    pub(super) fn last_outcome(&self) -> Option<Outcome> {
+        self.history.iter().rev().find_map(|outcome| *outcome)
+    }
+
     pub fn not_run(name: String) -> Self {
         Self {
             name,

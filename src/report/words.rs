@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::join;
 use serde::Serialize;
 
-use crate::text_type::join;
+const MAX_NAMED: usize = 4;
 
 /// Its name in JSON, with spaces for dashes.
 pub fn in_words(value: &impl Serialize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -22,4 +23,22 @@ pub fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>, none: &str) 
     }
     let parts = counts.iter().map(|(item, count)| format!("{count} {item}"));
     join(parts, ", ")
+}
+
+/// The date of a time in RFC 3339.
+pub fn day(time: &str) -> &str {
+    time.split_once('T').map_or(time, |(date, _)| date)
+}
+
+/// Such as `a, b and c`. A long list is cut.
+pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
+    let mut names = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    if names.len() > MAX_NAMED {
+        let rest = names.split_off(MAX_NAMED - 1);
+        names.push(format!("{} more", rest.len()));
+    }
+    match names.split_last() {
+        Some((last, others @ [_, ..])) => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
+    }
 }

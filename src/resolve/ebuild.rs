@@ -55,7 +55,8 @@ impl<'a> Ebuild<'a> {
         release: &'a Release,
         files_from: &'a Release,
     ) -> Result<Self, Problems> {
-        let (settings, version) = (&project.settings, &release.version);
+        let settings = &project.settings;
+        let version = &release.version;
         let spec = file.spec(version)?;
         let archives = archives(release, &spec, settings);
         let platforms = platforms(&archives, settings);

@@ -1,7 +1,8 @@
 //! The eclasses that an ebuild inherits, and the phases that they export.
 
+use itertools::join;
+
 use crate::spec::{Build, Spec};
-use crate::text_type::join;
 
 const FROM_PREPARE_TO_INSTALL: &[&str] = &[
     "src_prepare",

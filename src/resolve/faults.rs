@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use itertools::join;
+
 use super::Ebuild;
 use crate::cuda::{Compat, Platform};
 use crate::gentoo::{Arch, Atom, DepTree};
 use crate::spec::{Build, Problem, Settings, Upstream};
-use crate::text_type::join;
 
 pub(super) fn find(
     ebuild: &Ebuild<'_>,

@@ -31,7 +31,9 @@ pub fn package<'a>(
     file: &'a PackageFile,
     locks: &'a Locks,
 ) -> Result<Vec<Ebuild<'a>>, Problems> {
-    let releases = locks.get(file.lock_owner()).map_or(&[][..], |lock| &lock.0);
+    let releases = locks
+        .get(file.lock_owner())
+        .map_or(&[][..], |lock| &lock.releases);
     let locked = releases
         .iter()
         .map(|release| Ebuild::new(project, file, release, release));

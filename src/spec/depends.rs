@@ -3,10 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use itertools::join;
+
 use super::bash_words::{self, BashWord, HOLE};
 use super::text::expand;
 use crate::gentoo::{Atom, DepTree, License, PackageName, Version};
-use crate::text_type::{Invalid, join, text_type};
+use crate::text_type::{Invalid, text_type};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Dependency {

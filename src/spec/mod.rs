@@ -43,5 +43,7 @@ pub use tags::{TagPattern, TagRegex};
 pub use terms::{Term, Terms};
 pub use test_name::{Filter, TestName};
 pub use testing::{Framework, Skip, Suite, Testing, UseChoice};
-pub use text::{EnvName, Line, RelPath, Timeout, Url, VersionText};
-pub use upstream::{GitFeed, GithubFeed, GithubRepo, PageFeed, Policy, RedistFeed, Upstream};
+pub use text::{AbsPath, EnvName, Line, RelPath, Timeout, Url, VersionText};
+pub use upstream::{
+    GitFeed, GithubFeed, GithubRepo, PageFeed, Policy, RedistFeed, Submodule, Upstream,
+};

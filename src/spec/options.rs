@@ -29,7 +29,7 @@ pub struct OptionGroup<'a> {
     pub options: IndexMap<&'a str, &'a Expansion>,
 }
 
-impl<K: std::ops::Deref<Target = str>> Options<K> {
+impl<K: std::borrow::Borrow<str>> Options<K> {
     pub fn groups(&self) -> Vec<OptionGroup<'_>> {
         let by_flag = self
             .by_flag
@@ -40,7 +40,7 @@ impl<K: std::ops::Deref<Target = str>> Options<K> {
             condition,
             options: options
                 .iter()
-                .map(|(name, value)| (&**name, value))
+                .map(|(name, value)| (name.borrow(), value))
                 .collect(),
         });
         groups.filter(|group| !group.options.is_empty()).collect()

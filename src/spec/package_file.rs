@@ -23,7 +23,7 @@ const NOT_BY_VERSION: [&str; 8] = [
 /// Contents by path.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct PackageFile {
     pub name: PackageName,
     /// The spec without its overrides.

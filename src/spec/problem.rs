@@ -123,7 +123,7 @@ impl fmt::Display for Problem {
 
 /// Everything that one run found wrong.
 #[derive(Debug, Default, thiserror::Error)]
-#[error("{}", crate::text_type::join(.0, "\n\n"))]
+#[error("{}", itertools::join(.0, "\n\n"))]
 pub struct Problems(pub Vec<Problem>);
 
 impl Problems {

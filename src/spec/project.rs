@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use itertools::join;
 use rayon::prelude::*;
 
 use super::yaml::{self, Node};
@@ -10,14 +11,13 @@ use super::{Files, Maintainer, PackageFile, Problem, Problems, Settings, Source,
 use crate::cuda::Compat;
 use crate::gentoo::{PackageName, Version};
 use crate::sys::{At, FsError, fs};
-use crate::text_type::join;
 
 /// In MiB. The longest shipped spec has 4 KiB.
 const MAX_TEXT: u64 = 1;
 /// In MiB, for patches and the like.
 const MAX_FILE: u64 = 16;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Project {
     pub root: PathBuf,
     pub settings: Settings,
@@ -121,7 +121,7 @@ impl Project {
             [package] => Ok(package),
             [] => Err(
                 Problem::in_file("specs", format!("this project has no package `{name}`"))
-                    .suggest(name, self.packages.keys().map(|known| &**known)),
+                    .suggest(name, self.packages.keys().map(PackageName::as_str)),
             ),
             ref several => Err(
                 Problem::in_file("specs", format!("`{name}` is ambiguous")).help(format!(
@@ -215,7 +215,8 @@ impl Folder<'_> {
     }
 
     fn subfolders(&self, folder: &str) -> Result<Vec<String>, FsError> {
-        let (path, mut names) = (self.root.join(folder), Vec::new());
+        let path = self.root.join(folder);
+        let mut names = Vec::new();
         for entry in std::fs::read_dir(&path).at(&path)? {
             let name = entry.at(&path)?.file_name().to_string_lossy().into_owned();
             if !name.starts_with('.') && self.is_folder(&format!("{folder}/{name}"))? {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
+use itertools::join;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -11,7 +12,7 @@ use super::text::AbsPath;
 use super::{Depends, Line, RelPath, Sandbox, TestName, Timeout};
 use crate::cuda::SmRange;
 use crate::gentoo::{Arch, Atom, FlagTest, UseFlag, VersionRange};
-use crate::text_type::{Invalid, join, text_type};
+use crate::text_type::{Invalid, text_type};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]

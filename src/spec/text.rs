@@ -5,10 +5,11 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use itertools::join;
 use regex::{Captures, Regex};
 
 use crate::gentoo::PackageName;
-use crate::text_type::{Invalid, checked_string, is_word, join, text_type};
+use crate::text_type::{Invalid, checked_string, is_word, text_type};
 
 /// One line of prose, which stays text wherever it goes. Line breaks in the YAML become spaces.
 #[derive(Debug, Clone, PartialEq, Eq)]

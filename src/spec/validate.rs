@@ -111,12 +111,11 @@ pub fn validate(name: &PackageName, spec: &Spec, tree: &Node) -> Problems {
         );
     }
     for (name, path) in &spec.cuda.env {
-        let reaches_loader = LOADER_VARIABLES.contains(&&**name);
-        let message = match path.split('/').any(|part| part == "stubs") {
-            true => {
-                "stubs must never be on a run-time search path: a stub fails with CUDA error 34"
-            }
-            false => "env.sh manages this variable itself",
+        let reaches_loader = LOADER_VARIABLES.contains(&name.as_str());
+        let message = if path.split('/').any(|part| part == "stubs") {
+            "stubs must never be on a run-time search path: a stub fails with CUDA error 34"
+        } else {
+            "env.sh manages this variable itself"
         };
         require(
             !reaches_loader,

@@ -6,6 +6,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use itertools::join;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::interrupt;
@@ -65,7 +66,8 @@ pub fn output(command: &mut Command) -> Result<String, ChildError> {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped()),
     )?;
-    let (group, program) = (Pid::from_child(&child), program(command));
+    let group = Pid::from_child(&child);
+    let program = program(command);
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || sender.send(child.wait_with_output()));
     match receiver.recv_timeout(ANSWER_LIMIT) {
@@ -124,7 +126,8 @@ pub fn follow(
 
     let (sender, lines) = mpsc::sync_channel(256);
     std::thread::spawn(move || {
-        let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
+        let mut reader = BufReader::new(reader);
+        let mut line = Vec::new();
         while reader
             .by_ref()
             .take(MAX_LINE)
@@ -158,16 +161,6 @@ pub fn follow(
 
 /// The words as one line for a POSIX shell.
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quote = |word: &str| {
-        if crate::text_type::is_word(word, "_-+.,/:=@") {
-            word.to_owned()
-        } else {
-            format!("'{}'", word.replace('\'', r"'\''"))
-        }
-    };
-    words
-        .into_iter()
-        .map(|word| quote(word.as_ref()))
-        .collect::<Vec<_>>()
-        .join(" ")
+    let quote = |word: &str| shell_escape::unix::escape(word.into()).into_owned();
+    join(words.into_iter().map(|word| quote(word.as_ref())), " ")
 }

@@ -40,13 +40,11 @@ impl Digests {
                 paths: Vec::new(),
             });
         }
-        let (file, mut digests) = (
-            Redistrib::parse(text)?,
-            Self {
-                manifest: Manifest::default(),
-                paths: Vec::new(),
-            },
-        );
+        let file = Redistrib::parse(text)?;
+        let mut digests = Self {
+            manifest: Manifest::default(),
+            paths: Vec::new(),
+        };
         for entry in file
             .components()
             .flat_map(|(_, component)| entries(component))

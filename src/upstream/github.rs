@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::join;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -12,7 +13,6 @@ use crate::fetch::Client;
 use crate::gentoo::{DistEntry, HashKind, Version};
 use crate::lock::Role;
 use crate::spec::{GithubFeed, GithubRepo, TagPattern, Url, VersionText};
-use crate::text_type::join;
 
 /// Of 100 entries each.
 const MAX_PAGES: u32 = 100;

@@ -18,11 +18,12 @@ pub use redist::newest_release;
 pub use shapes::Shape;
 pub use spelling::rank as rank_of_tag;
 
+use itertools::join;
+
 use crate::fetch::{Client, FetchError};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Lock, Release};
 use crate::spec::Upstream;
-use crate::text_type::join;
 
 /// How many tags an error shows.
 const EXAMPLES: usize = 3;

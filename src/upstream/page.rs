@@ -59,7 +59,8 @@ fn read_pages(
     spec: &PageFeed,
     listing: &mut Listing,
 ) -> Result<String, FeedError> {
-    let (mut pages, mut errors) = (Vec::new(), Vec::new());
+    let mut pages = Vec::new();
+    let mut errors = Vec::new();
     for url in &spec.url {
         match feed.client.document(url, None) {
             Ok(page) => pages.push(page.text),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use itertools::join;
 use regex::Regex;
 use serde_json::Value;
 
@@ -12,7 +13,7 @@ use crate::fetch::Client;
 use crate::gentoo::{Name, Version};
 use crate::lock::Role;
 use crate::spec::{RedistFeed, Url};
-use crate::text_type::{Invalid, join};
+use crate::text_type::Invalid;
 
 /// Takes the file names from any kind of listing: HTML, XML, JSON or plain text.
 pub fn list(client: &Client, base: &Url) -> Result<Listing, FeedError> {
@@ -112,10 +113,10 @@ fn describe(spec: &RedistFeed, file: &Redistrib, label: &Version) -> Result<Offe
         files: BTreeMap::new(),
         left_out: BTreeSet::new(),
     };
-    let is_ignored = |name: &str| spec.ignore.iter().any(|ignored| &**ignored == name);
+    let is_ignored = |name: &str| spec.ignore.iter().any(|ignored| ignored.as_str() == name);
     for (name, component) in file.components().filter(|(name, _)| !is_ignored(name)) {
         let archives = archives(component);
-        match spec.wanted().find(|wanted| &***wanted == name) {
+        match spec.wanted().find(|wanted| wanted.as_str() == name) {
             Some(name) => {
                 for entry in archives {
                     taking

@@ -16,11 +16,11 @@ pub struct Shape {
     prefix: String,
     /// How many numbers it has, if underscores part them.
     underscored: Option<usize>,
-    ending: Ending,
+    ending: TagSuffix,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Ending {
+enum TagSuffix {
     Text(String),
     /// As in `v2.30.7-1`.
     PackagingNumber,
@@ -50,9 +50,9 @@ impl Shape {
             .strip_prefix('-')
             .is_some_and(|rest| rest.parse::<u32>().is_ok());
         let (ending, version) = match spelling::version(&whole, Letters::AlphaAndBeta) {
-            Some(version) => (Ending::Text(String::new()), version),
-            None if is_packaging_number => (Ending::PackagingNumber, literal(&numbers)?),
-            None => (Ending::Text(suffix.to_owned()), literal(&numbers)?),
+            Some(version) => (TagSuffix::Text(String::new()), version),
+            None if is_packaging_number => (TagSuffix::PackagingNumber, literal(&numbers)?),
+            None => (TagSuffix::Text(suffix.to_owned()), literal(&numbers)?),
         };
         Some((
             Self {
@@ -126,10 +126,8 @@ impl Family<'_> {
     fn looks_dated(&self) -> bool {
         let text = self.version.to_string();
         let mut numbers = text.split('.');
-        let (year, month) = (
-            numbers.next().unwrap_or_default(),
-            numbers.next().unwrap_or_default(),
-        );
+        let year = numbers.next().unwrap_or_default();
+        let month = numbers.next().unwrap_or_default();
         let is_month = month.len() == 2 && ("01"..="12").contains(&month);
         year.len() >= 4 || year.len() == 2 && year >= "15" && is_month
     }
@@ -139,9 +137,9 @@ impl fmt::Display for Shape {
     /// As the value of a spec's `tag`. A tag has no character that YAML's quotes would need escaped.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let ending = match (&self.ending, self.underscored) {
-            (Ending::Text(text), None) => return write!(f, "{}${{PV}}{text}", self.prefix),
-            (Ending::Text(text), Some(_)) => regex::escape(text),
-            (Ending::PackagingNumber, _) => r"-\d+".to_owned(),
+            (TagSuffix::Text(text), None) => return write!(f, "{}${{PV}}{text}", self.prefix),
+            (TagSuffix::Text(text), Some(_)) => regex::escape(text),
+            (TagSuffix::PackagingNumber, _) => r"-\d+".to_owned(),
         };
         let (groups, version) = match self.underscored {
             Some(count) => {

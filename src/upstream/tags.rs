@@ -52,7 +52,7 @@ impl<'a> TagReader<'a> {
     /// Gives one tag for each version. What else there is to say of the tags goes into `listing`.
     pub fn sort(&self, tags: &[&str], lock: &Lock, listing: &mut Listing) -> Vec<Tagged> {
         let is_wanted = |tag: &&str| !self.ignored.iter().any(|ignored| ignored.is_match(tag));
-        let is_locked = |tag: &str| lock.0.iter().any(|release| &*release.label == tag);
+        let is_locked = |tag: &str| lock.releases.iter().any(|release| &*release.label == tag);
         let mut tags = Vec::from_iter(
             tags.iter()
                 .copied()
@@ -69,7 +69,7 @@ impl<'a> TagReader<'a> {
                 continue;
             };
             if let Some(locked) = lock
-                .0
+                .releases
                 .iter()
                 .find(|it| it.label == tagged.tag && it.version != tagged.version)
             {

@@ -4,20 +4,51 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MAX_GPUS = 8, NO_DEVICE = 100, UNKNOWN_ERROR = 999 };
+
+/* CDI gives a container device nodes, and docker's hook leaves a file. Under bubblewrap it has every GPU. */
+static int is_in_container(int gpu) {
+	char path[32];
+	if (access("/dev/nvidiactl", F_OK) == 0)
+		snprintf(path, sizeof path, "/dev/nvidia%d", gpu);
+	else if (access("/fake-gpus", F_OK) == 0)
+		snprintf(path, sizeof path, "/fake-gpus/%d", gpu);
+	else
+		return 1;
+	return access(path, F_OK) == 0;
+}
+
+/* The first that CUDA_VISIBLE_DEVICES allows, or -1. They have the UUIDs that nvidia-smi's double gives. */
+static int first_gpu(void) {
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	char uuid[48];
+	for (int gpu = 0; gpu < MAX_GPUS; gpu++) {
+		snprintf(uuid, sizeof uuid, "GPU-0000000%d-0000-0000-0000-000000000000", gpu);
+		if (is_in_container(gpu) && (!visible || strcmp(visible, uuid) == 0))
+			return gpu;
+	}
+	return -1;
+}
+
 int cuInit(unsigned flags) {
 	const char *status = getenv("FAKE_CUINIT");
 	(void)flags;
-	return access("/run/nvoverlay/results/gpu-fell-off", F_OK) == 0 ? 999 : status ? atoi(status) : 0;
+	if (access("/run/nvoverlay/results/gpu-fell-off", F_OK) == 0)
+		return UNKNOWN_ERROR;
+	if (status)
+		return atoi(status);
+	return first_gpu() < 0 ? NO_DEVICE : 0;
 }
 
+/* With FAKE_FIRST_GPU, it is a driver that heeds no choice of device. */
 int cuDeviceGet(int *device, int ordinal) {
-	*device = ordinal;
-	return 0;
+	const char *first = getenv("FAKE_FIRST_GPU");
+	*device = first ? atoi(first) : first_gpu();
+	return ordinal != 0;
 }
 
 int cuDeviceGetUuid(unsigned char *uuid, int device) {
-	const char *visible = getenv("FAKE_UUID") ? getenv("FAKE_UUID") : getenv("CUDA_VISIBLE_DEVICES");
-	(void)device;
 	memset(uuid, 0, 16);
-	return sscanf(visible, "GPU-000000%2hhx", &uuid[3]) != 1;
+	uuid[3] = (unsigned char)device;
+	return 0;
 }

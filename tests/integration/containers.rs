@@ -49,7 +49,7 @@ fn every_outcome_is_told_apart(engine: &str) {
     assert!(demo.read("results/results.json").contains("42 == 1"));
     assert!(
         demo.read("results/junit.xml")
-            .contains(r#"tests="20" failures="8" errors="0" skipped="2""#)
+            .contains(r#"tests="20" skipped="2" errors="0" failures="8""#)
     );
     // A plain emerge has only this count.
     assert!(demo.has_logged("7 failed"));
@@ -159,7 +159,7 @@ fn a_driver_that_does_not_start_blames_no_test() {
     for (variable, cause) in [
         ("FAKE_CUINIT=100", "cuInit gives error 100"),
         ("FAKE_CUINIT=34", "is a stub"),
-        ("FAKE_UUID=GPU-00000007", "has the GPU 00000007"),
+        ("FAKE_FIRST_GPU=7", "has the GPU 00000007"),
     ] {
         demo.test("podman", &["--env", variable])
             .exits(3)
@@ -222,6 +222,7 @@ fn device_nodes_for_a_group_are_opened_to_the_build_user_or_explained() {
     let demo = Demo::new();
     // The rig's nodes have mode 0660 and the group video.
     doctor_with_cdi(&demo, "").says("ok   container on GPU 0");
+    doctor_with_cdi(&demo, "s,/dev/nvidia0,/dev/nvidia1,").says("no GPU reaches the container");
     doctor_with_cdi(&demo, "s/\"fileMode\": 432/\"fileMode\": 384/g")
         .exits(3)
         .says("portage may not open /dev/nvidia");

@@ -2,7 +2,7 @@
 
 use crate::support::{Project, repository, run};
 
-const COMMANDS: &str = "init generate check new outdated bump drop verify publish plan test report doctor schema completions man";
+const COMMANDS: &str = "init generate check new outdated bump drop verify publish plan test nightly report doctor schema completions man";
 
 #[test]
 #[ignore = "builds the program twice more: use tests/run"]

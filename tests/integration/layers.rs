@@ -324,12 +324,10 @@ fn a_dependency_that_fails_is_tried_once_for_all_that_need_it() {
     lab.add("lab", "depend: app-misc/base");
     let ran = run(&mut lab.matrix_command("bubblewrap", &["lab", "leaf"])).exits(1);
     assert_eq!(times(&ran, "emerge app-misc/base-1.0"), 1);
-    assert_eq!(
-        ran.stdout
-            .matches("the dependency app-misc/base-1.0: planted")
-            .count(),
-        2
-    );
+    let (causes, cells) = ran.stdout.split_once("\nCells\n").unwrap();
+    let error = "the dependency app-misc/base-1.0: planted";
+    assert_eq!(causes.matches(error).count(), 1);
+    assert_eq!(cells.matches(error).count(), 2);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Project, SOURCE_SPEC};
 
-const NASTY: &str = "<script>document.title='owned'</script><img src=x> \"&amp; \u{1b}[31m|*a*";
+pub const NASTY: &str = "<script>document.title='owned'</script><img src=x> \"&amp; \u{1b}[31m|*a*";
 
 /// A run in format 1, with one cell. Each test is `name=outcome`.
 fn night(project: &Project, folder: &str, version: &str, gpu: &str, tests: &[&str]) {
@@ -207,7 +207,7 @@ fn markup_and_escape_codes_stay_text_in_junit_markdown_and_the_terminal() {
             element
                 .try_get_attribute("name")
                 .unwrap()
-                .map(|name| name.value.into_owned()),
+                .map(|name| String::from_utf8(name.value.into_owned()).unwrap()),
         ),
         _ => Some(None),
     });
@@ -215,54 +215,4 @@ fn markup_and_escape_codes_stay_text_in_junit_markdown_and_the_terminal() {
         quick_xml::escape::unescape(&names.flatten().last().unwrap()).unwrap(),
         NASTY.replace('\u{1b}', "␛")
     );
-}
-
-#[test]
-#[ignore = "needs the rig: use tests/run"]
-fn the_page_works_in_a_browser() {
-    let project = Project::empty();
-    night(
-        &project,
-        "before",
-        "1.0",
-        "sm_90",
-        &["plain=passed", &format!("{NASTY}=passed")],
-    );
-    night(
-        &project,
-        "a",
-        "1.0",
-        "sm_90",
-        &["plain=passed", &format!("{NASTY}=failed")],
-    );
-    project.run("report a --baseline before").exits(1);
-    // The page allows no script, so the questions are asked from a page around it.
-    let questions = r#"<iframe src="a/index.html" width="420" onload="
-        const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
-        document.body.textContent = JSON.stringify({
-            title: page.title,
-            foreign: all('script, img, link, iframe').length,
-            names: all('.name').map(name => encodeURIComponent(name.textContent)),
-            history: all('.tests i').map(square => square.className).join(' '),
-            colours: new Set(all('.tests .chip').map(chip => getComputedStyle(chip).color)).size,
-            dead_links: all('a[href^=\'#\']').filter(link => !page.querySelector(link.hash)).length,
-            log: all('dd a')[0].href.endsWith('/a/cells/one/build.log'),
-            fits: page.documentElement.scrollWidth <= 420,
-        })"></iframe>"#;
-    project.write("ask.html", questions);
-    let chromium = "chromium --headless --no-sandbox --disable-gpu --disable-background-networking --allow-file-access-from-files";
-    let dom = project
-        .bash(&format!(
-            "{chromium} --user-data-dir=../browser --dump-dom file://$PWD/ask.html"
-        ))
-        .ok()
-        .stdout;
-    let answers: Value =
-        serde_json::from_str(&dom[dom.find('{').unwrap()..=dom.rfind('}').unwrap()]).unwrap();
-    let nasty = "%3Cscript%3Edocument.title%3D'owned'%3C%2Fscript%3E%3Cimg%20src%3Dx%3E%20%22%26amp%3B%20%E2%90%9B%5B31m%7C*a*";
-    let expected = json!({
-        "title": "nvoverlay: Failed: a package is at fault (1 failed)", "foreign": 0, "names": [nasty, "plain"],
-        "history": "passed failed passed passed", "colours": 2, "dead_links": 0, "log": true, "fits": true,
-    });
-    assert_eq!(answers, expected);
 }

@@ -4,4 +4,4 @@ mod entry;
 mod trim;
 
 pub use entry::{Cache, Entry, Kind};
-pub use trim::{Limit, trim};
+pub use trim::{CacheLimit, trim};

@@ -12,7 +12,7 @@ use crate::sys::FileLock;
 /// An entry that no run has used for this long goes, however much room there is.
 const UNUSED: Duration = Duration::from_secs(30 * 86_400);
 
-pub struct Limit<'a> {
+pub struct CacheLimit<'a> {
     pub bytes: u64,
     /// Entries whose names start with this go in any case.
     pub spent: Option<&'a str>,
@@ -32,7 +32,7 @@ struct Record {
 }
 
 /// Entries that are open stay, even above the limit. `remove` removes a folder, whoever owns its files.
-pub fn trim(cache: &Path, limit: &Limit<'_>, remove: &dyn Fn(&Path)) {
+pub fn trim(cache: &Path, limit: &CacheLimit<'_>, remove: &dyn Fn(&Path)) {
     let layers = EngineKind::value_variants()
         .iter()
         .copied()
@@ -79,7 +79,7 @@ impl Found {
         self.record.map_or(0, |record| record.bytes)
     }
 
-    fn is_useless(&self, limit: &Limit<'_>) -> bool {
+    fn is_useless(&self, limit: &CacheLimit<'_>) -> bool {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         let is_old = |record: Record| record.used.elapsed().is_ok_and(|age| age > UNUSED);
         self.record.is_none_or(is_old) || limit.spent.is_some_and(|it| name.starts_with(it))
@@ -119,7 +119,7 @@ mod tests {
     const LAYER: Kind = Kind::Layer(EngineKind::Bubblewrap);
 
     /// Entries of 10 bytes, each with its age in days. Gives the names that are left.
-    fn left_after(entries: &[(Kind, &str, Option<u64>)], limit: &Limit<'_>) -> String {
+    fn left_after(entries: &[(Kind, &str, Option<u64>)], limit: &CacheLimit<'_>) -> String {
         let cache = tempfile::tempdir().unwrap();
         let mut open = Vec::new();
         let path = |kind: Kind, name: &str| kind.folder(cache.path()).join(name);
@@ -140,7 +140,7 @@ mod tests {
             std::fs::remove_dir_all(path).unwrap();
         });
         let left = entries.iter().filter(|it| path(it.0, it.1).exists());
-        crate::text_type::join(left.map(|it| it.1), " ")
+        itertools::join(left.map(|it| it.1), " ")
     }
 
     #[test]
@@ -158,7 +158,10 @@ mod tests {
             (10, "result"),
             (0, ""),
         ] {
-            assert_eq!(left_after(&entries, &Limit { bytes, spent: None }), left);
+            assert_eq!(
+                left_after(&entries, &CacheLimit { bytes, spent: None }),
+                left
+            );
         }
     }
 
@@ -172,7 +175,7 @@ mod tests {
             (Kind::Package, "forgotten", Some(31)),
             (Kind::Package, "kept", Some(29)),
         ];
-        let limit = Limit {
+        let limit = CacheLimit {
             bytes: 100,
             spent: Some("clean-"),
         };

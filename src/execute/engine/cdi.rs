@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use regex::Regex;
+use serde::Deserialize;
 
 use crate::execute::error::HostError;
 use crate::execute::gpu::{Device, is_wsl};
@@ -10,72 +10,164 @@ use crate::execute::gpu::{Device, is_wsl};
 const KIND: &str = "nvidia.com/gpu";
 /// The later folder wins, as in podman.
 const FOLDERS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
+const USUAL_FILE: &str = "/etc/cdi/nvidia.yaml";
 
+/// As much of the file as is checked.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Description {
+    kind: String,
+    devices: Vec<NamedDevice>,
+    #[serde(default)]
+    container_edits: Edits,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct NamedDevice {
+    name: String,
+    #[serde(default)]
+    container_edits: Edits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Edits {
+    device_nodes: Vec<Passed>,
+    mounts: Vec<Passed>,
+}
+
+/// A device node or a mount.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Passed {
+    path: Option<PathBuf>,
+    host_path: Option<PathBuf>,
+}
+
+/// For podman's `--device`.
 pub fn device_name(device: &Device) -> Result<String, HostError> {
-    let stale = |file: &Path, problem: String| {
-        HostError::new(
-            problem,
-            format!(
-                "Regenerate it as root: nvidia-ctk cdi generate --output={}",
-                file.display()
-            ),
-        )
+    let Some((file, description)) = find() else {
+        let problem = format!("there is no CDI file for {KIND}");
+        return Err(stale(USUAL_FILE.as_ref(), problem));
     };
-    let files = FOLDERS
+    let name = description
+        .name_of(device)
+        .map_err(|fault| stale(&file, format!("the CDI file {} {fault}", file.display())))?;
+    Ok(format!("{KIND}={name}"))
+}
+
+fn stale(file: &Path, problem: String) -> HostError {
+    let command = format!("nvidia-ctk cdi generate --output={}", file.display());
+    HostError::new(problem, format!("Regenerate it as root: {command}"))
+}
+
+/// A file that cannot be read is passed over, as podman does.
+fn find() -> Option<(PathBuf, Description)> {
+    let entries = FOLDERS
         .iter()
         .flat_map(std::fs::read_dir)
         .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let read = |file: PathBuf| std::fs::read_to_string(&file).ok().map(|text| (file, text));
-    let specs = files
-        .filter(|file| {
-            file.extension()
-                .is_some_and(|kind| kind == "yaml" || kind == "json")
-        })
-        .filter_map(read);
-    let Some((file, text)) = specs
-        .filter(|(_, text)| values(text, "kind").contains(&KIND))
-        .last()
-    else {
-        return Err(stale(
-            "/etc/cdi/nvidia.yaml".as_ref(),
-            format!("there is no CDI file for {KIND}"),
-        ));
-    };
-
-    let fault = |what: String| stale(&file, format!("the CDI file {} {what}", file.display()));
-    if let Some(missing) = values(&text, "hostPath")
-        .into_iter()
-        .find(|path| !Path::new(path).exists())
-    {
-        return Err(fault(format!("names {missing}, which does not exist")));
+        .flatten();
+    let mut found = None;
+    for file in entries.map(|entry| entry.path()) {
+        if file
+            .extension()
+            .is_some_and(|end| end == "yaml" || end == "json")
+            && let Ok(text) = std::fs::read_to_string(&file)
+            && let Ok(description) = serde_saphyr::from_str::<Description>(&text)
+            && description.kind == KIND
+        {
+            found = Some((file, description));
+        }
     }
-    // WSL has one node, /dev/dxg, and one device for all GPUs.
-    if is_wsl() {
-        return Ok(format!("{KIND}=all"));
-    }
-    if !values(&text, "path").contains(&"/dev/nvidia-uvm") {
-        return Err(fault(
-            "lacks /dev/nvidia-uvm, without which CUDA cannot start; run `nvidia-modprobe -u -c 0` first".to_owned(),
-        ));
-    }
-    // Indices shift when Slurm hides other GPUs, but older files have nothing else.
-    let names = values(&text, "name");
-    let name = [&device.uuid, &device.index]
-        .into_iter()
-        .find(|name| names.contains(&name.as_str()));
-    Ok(format!(
-        "{KIND}={}",
-        name.ok_or_else(|| fault(format!("has no device {}", device.uuid)))?
-    ))
+    found
 }
 
-/// Every value of `key`, in YAML or JSON as nvidia-ctk writes them.
-fn values<'a>(text: &'a str, key: &str) -> Vec<&'a str> {
-    let pattern = Regex::new(&format!(r#"\b{key}"?:\s*"?([^\s",}}]+)"#)).expect("a valid pattern");
-    pattern
-        .captures_iter(text)
-        .map(|found| found.extract::<1>().1[0])
-        .collect()
+impl Description {
+    fn passed(&self) -> impl Iterator<Item = &Passed> {
+        let of_devices = self.devices.iter().map(|device| &device.container_edits);
+        let edits = of_devices.chain([&self.container_edits]);
+        edits.flat_map(|edits| edits.device_nodes.iter().chain(&edits.mounts))
+    }
+
+    /// An error says what is wrong with the file.
+    fn name_of<'a>(&self, device: &'a Device) -> Result<&'a str, String> {
+        let mut on_the_host = self.passed().filter_map(|it| it.host_path.as_ref());
+        if let Some(missing) = on_the_host.find(|path| !path.exists()) {
+            return Err(format!("names {}, which does not exist", missing.display()));
+        }
+        // WSL has one node, /dev/dxg, and one device for all GPUs.
+        if is_wsl() {
+            return Ok("all");
+        }
+        let mut nodes = self.passed().filter_map(|it| it.path.as_deref());
+        if !nodes.any(|node| node == "/dev/nvidia-uvm") {
+            return Err(
+                "lacks /dev/nvidia-uvm, without which CUDA cannot start; run `nvidia-modprobe -u -c 0` first".to_owned(),
+            );
+        }
+        // Indices shift when Slurm hides other GPUs, but older files have nothing else.
+        let is_listed = |name: &&String| self.devices.iter().any(|it| it.name == **name);
+        let name = [&device.uuid, &device.index].into_iter().find(is_listed);
+        name.map(String::as_str)
+            .ok_or_else(|| format!("has no device {}", device.uuid))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cuda::Gpu;
+
+    /// In the layout of nvidia-ctk's YAML.
+    const FILE: &str = "---
+cdiVersion: 0.5.0
+containerEdits:
+  deviceNodes:
+  - path: /dev/nvidia-uvm
+  env:
+  - NVIDIA_VISIBLE_DEVICES=void
+  hooks:
+  - {hookName: createContainer, path: /usr/bin/nvidia-cdi-hook}
+  mounts:
+  - {containerPath: /usr/lib/libcuda.so.1, hostPath: /dev/null, options: [ro, bind]}
+devices:
+- containerEdits:
+    deviceNodes:
+    - path: /dev/nvidia0
+  name: \"0\"
+- containerEdits: {}
+  name: GPU-aa
+kind: nvidia.com/gpu
+";
+
+    #[test]
+    fn a_device_goes_by_its_uuid_or_else_its_index_in_a_file_that_is_sound() {
+        let device = Device {
+            index: "0".to_owned(),
+            uuid: "GPU-aa".to_owned(),
+            name: String::new(),
+            gpu: Gpu {
+                sm: "90".parse().unwrap(),
+                driver: None,
+            },
+        };
+        for (from, to, expected) in [
+            ("", "", "GPU-aa"),
+            ("name: GPU-aa", "name: GPU-bb # name: GPU-aa", "0"),
+            ("/dev/null", "'/no such/file'", "names /no such/file, which"),
+            (
+                "  - path: /dev/nvidia-uvm",
+                "  - path: /dev/nvidiactl",
+                "lacks /dev/nvidia-uvm",
+            ),
+        ] {
+            let description: Description = serde_saphyr::from_str(&FILE.replace(from, to)).unwrap();
+            let answer = description
+                .name_of(&device)
+                .map_or_else(|fault| fault, str::to_owned);
+            assert!(answer.starts_with(expected), "{answer}");
+        }
+    }
 }

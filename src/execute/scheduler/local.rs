@@ -5,10 +5,11 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::polling::{Scheduler, Task, Update};
+use super::polling::{Scheduler, Task, TaskNews};
 use crate::cuda::Gpu;
 use crate::execute::build::BuildJob;
-use crate::execute::cell::{self, Held};
+use crate::execute::cell::{self, TakenGpu};
+use crate::execute::error::HostError;
 use crate::execute::gpu::{Device, kinds};
 use crate::execute::host::Host;
 use crate::execute::job::Job;
@@ -23,12 +24,13 @@ const POLL: Duration = Duration::from_millis(100);
 const MAX_UPDATES: usize = 256;
 
 pub struct Local {
-    gpus: Vec<Gpu>,
     devices: Vec<Device>,
+    /// What is known to keep any job from starting.
+    fault: Option<HostError>,
     host: Option<Arc<Host>>,
-    updates: Option<Receiver<Update>>,
+    updates: Option<Receiver<TaskNews>>,
     /// The results of jobs that could not start.
-    refused: Vec<Update>,
+    refused: Vec<TaskNews>,
 }
 
 /// A cell that waits for a GPU. Its layers stay in the cache meanwhile.
@@ -55,22 +57,21 @@ impl<T> Queue<T> {
 }
 
 impl Local {
+    /// A run that only builds needs no device.
     pub fn new(devices: Vec<Device>) -> Self {
-        let gpus = kinds(&devices);
         Self {
             devices,
-            ..Self::building_for(gpus)
-        }
-    }
-
-    /// For a run that tests nothing, and so needs none of these GPUs.
-    pub fn building_for(gpus: Vec<Gpu>) -> Self {
-        Self {
-            gpus,
-            devices: Vec::new(),
+            fault: None,
             host: None,
             updates: None,
             refused: Vec::new(),
+        }
+    }
+
+    pub fn refusing(fault: HostError) -> Self {
+        Self {
+            fault: Some(fault),
+            ..Self::new(Vec::new())
         }
     }
 
@@ -81,11 +82,13 @@ impl Local {
             updates,
         };
         let mut to_gpus = BTreeMap::new();
-        for gpu in &self.gpus {
+        for gpu in &kinds(&self.devices) {
             let (sender, cells) = Queue::new();
             to_gpus.insert(gpu.clone(), sender);
             for device in self.devices.iter().filter(|device| device.gpu == *gpu) {
-                let (worker, device, cells) = (worker.clone(), device.clone(), Arc::clone(&cells));
+                let worker = worker.clone();
+                let device = device.clone();
+                let cells = Arc::clone(&cells);
                 std::thread::spawn(move || worker.test_all(&cells, &device));
             }
         }
@@ -95,7 +98,9 @@ impl Local {
             sender.send(build).expect("the queue is still here");
         }
         for _ in 0..builds_at_once {
-            let (worker, builds, to_gpus) = (worker.clone(), Arc::clone(&builds), to_gpus.clone());
+            let worker = worker.clone();
+            let builds = Arc::clone(&builds);
+            let to_gpus = to_gpus.clone();
             std::thread::spawn(move || worker.build_all(&builds, &to_gpus));
         }
         self.host = Some(host);
@@ -104,24 +109,25 @@ impl Local {
 }
 
 impl Scheduler for Local {
-    fn gpus(&self) -> Vec<Gpu> {
-        self.gpus.clone()
-    }
-
     fn submit(&mut self, jobs: &[Job]) {
         let Some(first) = jobs.first() else { return };
-        match Host::prepare(&first.setup) {
+        let host = match self.fault.take() {
+            Some(fault) => Err(fault),
+            None => Host::prepare(&first.setup),
+        };
+        match host {
             Ok(host) => self.start(Arc::new(host), jobs, first.options.builds_at_once),
             Err(error) => {
                 for (place, job) in jobs.iter().enumerate() {
                     let result = job.result(Judgement::machine_fault(Phase::Preflight, &error));
-                    self.refused.push(Update::Finished(place, Box::new(result)));
+                    self.refused
+                        .push(TaskNews::Finished(place, Box::new(result)));
                 }
             }
         }
     }
 
-    fn poll(&mut self) -> Option<Vec<Update>> {
+    fn poll(&mut self) -> Option<Vec<TaskNews>> {
         if !self.refused.is_empty() {
             return Some(std::mem::take(&mut self.refused));
         }
@@ -142,7 +148,7 @@ impl Scheduler for Local {
 #[derive(Clone)]
 struct Worker {
     host: Arc<Host>,
-    updates: SyncSender<Update>,
+    updates: SyncSender<TaskNews>,
 }
 
 impl Worker {
@@ -174,7 +180,7 @@ impl Worker {
                 &job,
                 &self.host,
                 &built.product,
-                &Held { device, since },
+                &TakenGpu { device, since },
                 &tell,
             );
             self.finish(place, result);
@@ -183,10 +189,12 @@ impl Worker {
 
     fn tell(&self, task: Task, progress: Progress) {
         // This fails only when the program is ending.
-        let _ = self.updates.send(Update::Progress(task, progress));
+        let _ = self.updates.send(TaskNews::Progress(task, progress));
     }
 
     fn finish(&self, place: usize, result: CellResult) {
-        let _ = self.updates.send(Update::Finished(place, Box::new(result)));
+        let _ = self
+            .updates
+            .send(TaskNews::Finished(place, Box::new(result)));
     }
 }

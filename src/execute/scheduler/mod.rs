@@ -7,7 +7,7 @@ mod slurm_client;
 mod slurm_node;
 
 pub use local::Local;
-pub use polling::{Scheduler, Task, Update, follow};
+pub use polling::{Scheduler, Task, TaskNews, follow};
 pub use slurm::Slurm;
 pub use slurm_client::{SbatchArguments, SlurmGpu};
 pub use slurm_node::run_assigned;

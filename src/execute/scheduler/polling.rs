@@ -1,6 +1,5 @@
 //! What every scheduler does, and the one loop that drives it.
 
-use crate::cuda::Gpu;
 use crate::execute::job::Job;
 use crate::execute::progress::Progress;
 use crate::report::CellResult;
@@ -14,15 +13,12 @@ pub enum Task {
     Test(usize),
 }
 
-pub enum Update {
+pub enum TaskNews {
     Progress(Task, Progress),
     Finished(usize, Box<CellResult>),
 }
 
 pub trait Scheduler {
-    /// The kinds of GPU to plan for.
-    fn gpus(&self) -> Vec<Gpu>;
-
     /// Ends the jobs that a killed run has left at work in the results folder.
     fn end_strays(&mut self) {}
 
@@ -30,13 +26,13 @@ pub trait Scheduler {
     fn submit(&mut self, jobs: &[Job]);
 
     /// Waits a moment for news. `None` once no job is left.
-    fn poll(&mut self) -> Option<Vec<Update>>;
+    fn poll(&mut self) -> Option<Vec<TaskNews>>;
 
     /// Jobs that are running still finish, as interrupted. The others never do.
     fn cancel(&mut self);
 }
 
-pub fn follow(scheduler: &mut dyn Scheduler, jobs: &[Job], mut on_update: impl FnMut(Update)) {
+pub fn follow(scheduler: &mut dyn Scheduler, jobs: &[Job], mut on_update: impl FnMut(TaskNews)) {
     if jobs.is_empty() {
         return;
     }

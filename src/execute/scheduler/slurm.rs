@@ -5,12 +5,11 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::polling::{Scheduler, Task, Update};
+use super::polling::{Scheduler, Task, TaskNews};
 use super::slurm_client::{Client, Need, PATIENCE, Queued, SbatchArguments, SlurmGpu};
 use super::slurm_node::{Assignment, Mailbox};
-use crate::cuda::Gpu;
 use crate::execute::build::BuildJob;
-use crate::execute::cache::{self, Limit};
+use crate::execute::cache::{self, CacheLimit};
 use crate::execute::error::HostError;
 use crate::execute::job::Job;
 use crate::execute::progress::Progress;
@@ -77,7 +76,8 @@ impl Slurm {
     }
 
     fn submit_build(&mut self, build: &BuildJob) {
-        let (options, place) = (&build.first().options, build.place());
+        let options = &build.first().options;
+        let place = build.place();
         let send = |task, assignment: &Assignment, need: &Need<'_>| {
             self.cleared.clone()?;
             let file = self.mailbox.assignment(task);
@@ -110,7 +110,7 @@ impl Slurm {
         }));
     }
 
-    fn ask_for_states(&mut self) -> Vec<Update> {
+    fn ask_for_states(&mut self) -> Vec<TaskNews> {
         self.last_question = Instant::now();
         self.pause = LONGEST_PAUSE.min(self.pause * 2);
         let queue = match self.client.queue() {
@@ -120,7 +120,7 @@ impl Slurm {
         };
         self.last_answer = Instant::now();
         let news = |(task, job): (&Task, &mut Submitted)| {
-            Some(Update::Progress(*task, job.follow(&queue)?))
+            Some(TaskNews::Progress(*task, job.follow(&queue)?))
         };
         self.submitted.iter_mut().filter_map(news).collect()
     }
@@ -133,9 +133,10 @@ impl Slurm {
         };
         let test = Task::Test(cell.place);
         let is_refused = self.submitted.get(&test).is_some_and(|it| it.id.is_err());
-        let task = match is_refused || self.mailbox.product(cell.build).exists() {
-            true => test,
-            false => Task::Build(cell.build),
+        let task = if is_refused || self.mailbox.product(cell.build).exists() {
+            test
+        } else {
+            Task::Build(cell.build)
         };
         let submitted = &self.submitted[&task];
         let id = match &submitted.id {
@@ -167,7 +168,7 @@ impl Slurm {
     }
 
     /// Forgets the jobs that no cell waits for, and takes those that have not started out of the queue.
-    fn drop_needless_jobs(&mut self) -> Vec<Update> {
+    fn drop_needless_jobs(&mut self) -> Vec<TaskNews> {
         let is_needed = |task: &Task| {
             let mut cells = self.cells.iter();
             cells.any(|cell| [Task::Build(cell.build), Task::Test(cell.place)].contains(task))
@@ -178,16 +179,12 @@ impl Slurm {
         self.client.cancel(&Vec::from_iter(
             waiting.filter_map(|(_, job)| job.id.clone().ok()),
         ));
-        let ended = |(task, _)| Update::Progress(task, Progress::Ended);
+        let ended = |(task, _)| TaskNews::Progress(task, Progress::Ended);
         needless.into_iter().map(ended).collect()
     }
 }
 
 impl Scheduler for Slurm {
-    fn gpus(&self) -> Vec<Gpu> {
-        Gpu::kinds(self.gpus.iter().map(|kind| &kind.gpu))
-    }
-
     fn end_strays(&mut self) {
         let emptied = self.client.empty_queue();
         self.cleared = emptied.and_then(|()| Ok(fs::remove_dir(&self.mailbox.0)?));
@@ -201,12 +198,13 @@ impl Scheduler for Slurm {
         self.last_answer = Instant::now();
     }
 
-    fn poll(&mut self) -> Option<Vec<Update>> {
+    fn poll(&mut self) -> Option<Vec<TaskNews>> {
         if self.cells.is_empty() {
             // The login node's own cache has the results.
             let setup = self.setup.take()?;
-            let (bytes, spent) = (setup.cache_size, setup.private_entries.as_deref());
-            cache::trim(&setup.cache, &Limit { bytes, spent }, &|folder| {
+            let bytes = setup.cache_size;
+            let spent = setup.private_entries.as_deref();
+            cache::trim(&setup.cache, &CacheLimit { bytes, spent }, &|folder| {
                 let _ = fs::remove_dir(folder);
             });
             return None;
@@ -218,7 +216,7 @@ impl Scheduler for Slurm {
         }
         for cell in std::mem::take(&mut self.cells) {
             match self.result(&cell) {
-                Some(result) => updates.push(Update::Finished(cell.place, Box::new(result))),
+                Some(result) => updates.push(TaskNews::Finished(cell.place, Box::new(result))),
                 None if self.is_cancelled => {}
                 None => self.cells.push(cell),
             }

@@ -22,7 +22,7 @@ const SPARE_TIME: Duration = Duration::from_secs(30 * 60);
 #[derive(Debug, Clone)]
 pub struct SlurmGpu {
     gres_type: Option<Name>,
-    pub(super) gpu: Gpu,
+    pub gpu: Gpu,
 }
 
 impl FromStr for SlurmGpu {
@@ -49,6 +49,7 @@ impl FromStr for SlurmGpu {
 }
 
 /// The user's own arguments for sbatch.
+#[derive(Clone)]
 pub struct SbatchArguments {
     pub all: Vec<String>,
     /// These follow the others.
@@ -148,7 +149,8 @@ impl Client {
         let row = |line: &str| {
             let (id, rest) = line.split_once(' ')?;
             let (state, reason) = rest.split_once(' ')?;
-            let (state, reason) = (state.to_lowercase(), reason.to_owned());
+            let state = state.to_lowercase();
+            let reason = reason.to_owned();
             Some((id.to_owned(), Queued { state, reason }))
         };
         Ok(table.lines().filter_map(row).collect())
@@ -163,7 +165,8 @@ impl Client {
 
     /// Returns once the jobs have ended, and with that have removed their containers.
     pub fn empty_queue(&self) -> Result<(), HostError> {
-        let (started, mut pause) = (Instant::now(), Duration::from_secs(1));
+        let started = Instant::now();
+        let mut pause = Duration::from_secs(1);
         let user = rustix::process::getuid().as_raw().to_string();
         while !self.queue()?.is_empty() && started.elapsed() < PATIENCE {
             let ours = ["--user", &user, "--name", &self.job_name];

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::polling::Task;
 use crate::execute::build::BuildJob;
-use crate::execute::cell::{self, Held};
+use crate::execute::cell::{self, TakenGpu};
 use crate::execute::error::HostError;
 use crate::execute::gpu::{Device, devices};
 use crate::execute::host::Host;
@@ -62,9 +62,10 @@ impl Mailbox {
     }
 
     fn post_fault(&self, place: usize, job: &Job, phase: Phase, error: &HostError) {
-        let judgement = match interrupt::requested() {
-            true => Judgement::never_started(),
-            false => Judgement::machine_fault(phase, error),
+        let judgement = if interrupt::requested() {
+            Judgement::never_started()
+        } else {
+            Judgement::machine_fault(phase, error)
         };
         self.post(place, &job.result(judgement));
     }
@@ -137,7 +138,7 @@ fn test(job: &Job, product: &Path) -> Result<CellResult, HostError> {
     let product: Product = fs::read_json(product)?;
     let device = &assigned_device(job)?;
     let host = Host::prepare(&job.setup)?;
-    let result = cell::test(job, &host, &product, &Held { device, since }, &|_| {});
+    let result = cell::test(job, &host, &product, &TakenGpu { device, since }, &|_| {});
     host.trim_cache();
     Ok(result)
 }

@@ -1,4 +1,4 @@
-//! Text to tree. This is the one file that knows the YAML library.
+//! The text of a spec to a tree with positions.
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -2,12 +2,12 @@
 //!
 //! One value does for a list of one. A struct whose name ends in `OrText` may be written as its first field alone.
 
+use itertools::join;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeOwned, Deserializer, IntoDeserializer, Visitor};
 
 use super::{Node, Value, same_key};
 use crate::spec::Problem;
-use crate::text_type::join;
 
 impl Node {
     pub fn typed<T: DeserializeOwned>(&self) -> Result<T, Problem> {

@@ -10,7 +10,7 @@ use crate::resolve::Ebuild;
 
 /// An unmasked version that is new, or whose inputs have changed.
 #[derive(Debug, Clone)]
-pub struct Candidate {
+pub struct Applicant {
     pub package: PackageName,
     /// With its revision.
     pub version: Version,
@@ -19,6 +19,17 @@ pub struct Candidate {
     pub generated_overlay: Option<Digest>,
     pub needs: Proof,
     pub has_waiver: bool,
+    pub novelty: Novelty,
+    /// Its ebuild's, in the overlay.
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Novelty {
+    New,
+    Edited,
+    /// Only what it may pull in has changed.
+    Dependencies,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,23 +49,23 @@ pub struct Overlays<'a> {
     pub generated_digest: Digest,
 }
 
-pub fn candidates(
+pub fn applicants(
     overlays: &Overlays<'_>,
     resolved: &[Ebuild<'_>],
     waivers: &[Atom],
-) -> Vec<Candidate> {
+) -> Vec<Applicant> {
     let resolved: HashMap<_, _> = resolved
         .iter()
         .map(|ebuild| (ebuild.path(), ebuild))
         .collect();
     let changed = overlays.next.changed_since(overlays.published);
-    let candidate = |listed: &Listed| {
+    let applicant = |listed: &Listed| {
         let inputs = overlays.next.inputs(listed);
         let as_generated = overlays
             .generated
             .find(&listed.path)
             .map(|same| overlays.generated.inputs(same));
-        Some(Candidate {
+        Some(Applicant {
             needs: proof(
                 listed,
                 resolved.get(&listed.path).copied(),
@@ -65,10 +76,20 @@ pub fn candidates(
             generated_overlay: (as_generated.as_ref() == Some(&inputs))
                 .then(|| overlays.generated_digest.clone()),
             has_waiver: waivers.iter().any(|atom| listed.matches(atom)),
+            novelty: novelty(listed, overlays.published),
+            path: listed.path.clone(),
             inputs,
         })
     };
-    changed.into_iter().filter_map(candidate).collect()
+    changed.into_iter().filter_map(applicant).collect()
+}
+
+fn novelty(listed: &Listed, published: &Catalog) -> Novelty {
+    match published.find(&listed.path) {
+        None => Novelty::New,
+        Some(old) if old.has_same_files(listed) => Novelty::Dependencies,
+        Some(_) => Novelty::Edited,
+    }
 }
 
 /// `None` for a version that needs none.
@@ -96,7 +117,7 @@ fn proof(listed: &Listed, ebuild: Option<&Ebuild<'_>>, is_generated: bool) -> Op
     })
 }
 
-impl fmt::Display for Candidate {
+impl fmt::Display for Applicant {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.package, self.version)
     }

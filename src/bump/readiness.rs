@@ -1,0 +1,76 @@
+//! What must hold of a project before its overlay is tested or published.
+
+use std::process::Command;
+
+use itertools::join;
+use rayon::prelude::*;
+
+use super::{BumpError, Workspace};
+use crate::git::Repo;
+use crate::overlay::{Ledger, Update};
+use crate::render::Tree;
+use crate::resolve::{self, Ebuild};
+use crate::spec::{Problem, Problems};
+use crate::sys::child::{self, ChildError};
+
+impl Workspace {
+    /// The overlay on disk is what the specs give.
+    pub fn current(&self) -> Result<Update, BumpError> {
+        let update = self.compare(&self.locks)?;
+        if !update.changes.is_empty() {
+            let advice = format!("{} is not current; run `nvoverlay generate`", update.place);
+            return Err(BumpError::NotReady(advice));
+        }
+        Ok(update)
+    }
+
+    /// Has bash parse each generated ebuild on disk.
+    pub fn valid_bash(&self) -> Result<(), Problems> {
+        let ebuilds = resolve::all(&self.project, &self.locks)?;
+        let parse = |ebuild: &Ebuild<'_>| {
+            let mut bash = Command::new("bash");
+            bash.args(["-n", &self.place().path(&ebuild.path())])
+                .current_dir(&self.project.root);
+            match child::output(&mut bash) {
+                Err(ChildError::Failed { output, .. }) => {
+                    Err(ebuild.problem(&["phases"], "", output))
+                }
+                Err(error) => Err(Problem::in_file(ebuild.path(), error)),
+                Ok(_) => Ok(()),
+            }
+        };
+        let parsed: Vec<_> = ebuilds.par_iter().map(parse).collect();
+        Problems::all(parsed).map(drop)
+    }
+
+    /// Its ebuilds parse, and none needs a package that has gone. `update` is the current one.
+    pub fn fit_to_publish(&self, update: &Update) -> Result<(), BumpError> {
+        self.valid_bash()?;
+        let dangling = self.dangling(&self.locks, update)?;
+        if !dangling.is_empty() {
+            let message = format!("not published:\n  {}", join(dangling, "\n  "));
+            return Err(BumpError::NotReady(message));
+        }
+        Ok(())
+    }
+}
+
+/// HEAD's overlay, which must have all that `update` generates.
+pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Tree, BumpError> {
+    let place = update.place;
+    let committed = repo.ready_to_commit()?.overlay(place.folder())?;
+    let is_stale = |path: &&str| {
+        let found = committed.get(*path).map(Vec::as_slice);
+        found != update.to_commit(path, found).as_deref()
+    };
+    let stale = update.new.keys().map(String::as_str).find(is_stale);
+    let ledger = update.ledger().to_string().into_bytes();
+    let stale_ledger = (committed.get(Ledger::FILE) != Some(&ledger)).then_some(Ledger::FILE);
+    if let Some(path) = stale.or(stale_ledger) {
+        let path = place.path(path);
+        return Err(BumpError::NotReady(format!(
+            "{path} is not committed; commit {place} first"
+        )));
+    }
+    Ok(committed)
+}

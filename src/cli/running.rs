@@ -1,0 +1,127 @@
+//! How cells are run: the options that `test` and `nightly` share.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+
+use super::test_progress::Style;
+use super::{CommandError, Context, Exit};
+use crate::cuda::Sm;
+use crate::execute::{Fleet, HostError, Options, SbatchArguments, SlurmGpu};
+use crate::spec::{EnvName, Timeout};
+use crate::text_type::Invalid;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct RunArgs {
+    /// Use only GPUs of these architectures, each of which must be there
+    #[arg(long, value_name = "SM", value_delimiter = ',')]
+    pub gpu: Vec<Sm>,
+    /// Also try the tests that rules skip, and report those that pass
+    #[arg(long)]
+    run_skipped: bool,
+    /// The time limit of each build, and of each cell's tests
+    #[arg(long, value_name = "TIME", default_value_t = Options::DEFAULT_TIMEOUT)]
+    timeout: Timeout,
+    /// Catch2's random seed
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u32,
+    /// How many builds run at once. They share the processors
+    #[arg(
+        short,
+        long,
+        value_name = "N",
+        default_value = "1",
+        conflicts_with = "slurm"
+    )]
+    jobs: NonZero<usize>,
+    /// Show all output as it comes
+    #[arg(short, long)]
+    verbose: bool,
+    /// Build the package with -Og -ggdb, CMake's Debug type, and no stripping
+    #[arg(long)]
+    debug: bool,
+    /// Set a variable for emerge, such as MAKEOPTS=-j4 or MYCMAKEARGS=-DFOO=ON
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    env: Vec<(EnvName, String)>,
+    /// Submit the cells to Slurm, for GPUs of this GRES type, architecture and driver
+    #[arg(long, value_name = "[TYPE=]SM[,DRIVER]")]
+    slurm: Vec<SlurmGpu>,
+    /// An argument for sbatch
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "slurm",
+        allow_hyphen_values = true
+    )]
+    sbatch: Vec<String>,
+    /// An argument for sbatch, for builds alone
+    #[arg(
+        long,
+        value_name = "ARG",
+        requires = "slurm",
+        allow_hyphen_values = true
+    )]
+    sbatch_build: Vec<String>,
+}
+
+fn variable(text: &str) -> Result<(EnvName, String), Invalid> {
+    let (name, value) = text
+        .split_once('=')
+        .ok_or_else(|| Invalid::new(text, "a variable", "write NAME=VALUE"))?;
+    Ok((name.parse()?, value.to_owned()))
+}
+
+impl RunArgs {
+    pub fn uses_slurm(&self) -> bool {
+        !self.slurm.is_empty()
+    }
+
+    pub fn fleet(&self) -> Result<Fleet, HostError> {
+        if !self.uses_slurm() {
+            return Fleet::here(&self.gpu);
+        }
+        let arguments = SbatchArguments {
+            all: self.sbatch.clone(),
+            builds: self.sbatch_build.clone(),
+        };
+        Fleet::slurm(self.slurm.clone(), &self.gpu, arguments)
+    }
+
+    pub fn style(&self, context: &Context) -> Style {
+        if self.verbose {
+            Style::Output
+        } else if context.console.is_terminal() {
+            Style::Live
+        } else {
+            Style::Steps
+        }
+    }
+
+    /// Less the variables, which come last, since they may override others.
+    pub fn options(&self) -> Options {
+        Options {
+            env: BTreeMap::new(),
+            debug: self.debug,
+            filters: Vec::new(),
+            run_skipped: self.run_skipped,
+            rules_sm: None,
+            seed: self.seed,
+            timeout: self.timeout,
+            clean: false,
+            reuse: false,
+            keep_work: false,
+            shell: false,
+            build_only: false,
+            builds_at_once: self.jobs.get(),
+        }
+    }
+
+    pub fn with_variables(&self, mut options: Options) -> Result<Options, CommandError> {
+        for (name, value) in &self.env {
+            options
+                .set_variable(name, value)
+                .map_err(|error| Exit::Input.because(format!("--env {name}: {error}")))?;
+        }
+        Ok(options)
+    }
+}

@@ -1,0 +1,68 @@
+//! The machines that a run may use.
+
+use std::path::Path;
+
+use itertools::join;
+
+use super::error::HostError;
+use super::gpu::{Device, devices, kinds};
+use super::scheduler::{Local, SbatchArguments, Scheduler, Slurm, SlurmGpu};
+use crate::cuda::{Gpu, Sm};
+
+pub enum Fleet {
+    Here(Vec<Device>),
+    /// For a run that tests nothing, and so needs none of these GPUs.
+    BuildingFor(Vec<Gpu>),
+    Slurm(Vec<SlurmGpu>, SbatchArguments),
+    /// The GPUs that should be here, and why each cell for them cannot start.
+    Broken(Vec<Gpu>, HostError),
+}
+
+impl Fleet {
+    /// The GPUs of these architectures, each of which must be there. With none named, all.
+    pub fn here(wanted: &[Sm]) -> Result<Self, HostError> {
+        Ok(Self::Here(only(devices()?, wanted, |it| it.gpu.sm)?))
+    }
+
+    /// Likewise.
+    pub fn slurm(
+        gpus: Vec<SlurmGpu>,
+        wanted: &[Sm],
+        arguments: SbatchArguments,
+    ) -> Result<Self, HostError> {
+        Ok(Self::Slurm(only(gpus, wanted, |it| it.gpu.sm)?, arguments))
+    }
+
+    /// The kinds to plan for.
+    pub fn gpus(&self) -> Vec<Gpu> {
+        match self {
+            Self::Here(devices) => kinds(devices),
+            Self::Slurm(gpus, _) => Gpu::kinds(gpus.iter().map(|it| &it.gpu)),
+            Self::BuildingFor(gpus) | Self::Broken(gpus, _) => gpus.clone(),
+        }
+    }
+
+    /// For one run.
+    pub fn scheduler(&self, results: &Path) -> Box<dyn Scheduler> {
+        match self {
+            Self::Here(devices) => Box::new(Local::new(devices.clone())),
+            Self::BuildingFor(_) => Box::new(Local::new(Vec::new())),
+            Self::Broken(_, error) => Box::new(Local::refusing(error.clone())),
+            Self::Slurm(gpus, arguments) => {
+                Box::new(Slurm::new(gpus.clone(), arguments.clone(), results))
+            }
+        }
+    }
+}
+
+fn only<T>(mut gpus: Vec<T>, wanted: &[Sm], sm: fn(&T) -> Sm) -> Result<Vec<T>, HostError> {
+    let present = Vec::from_iter(gpus.iter().map(sm));
+    if let Some(missing) = wanted.iter().find(|sm| !present.contains(sm)) {
+        return Err(HostError::new(
+            format!("no GPU of {missing}: there is only {}", join(present, ", ")),
+            "Use a machine that has one, or leave --gpu out.",
+        ));
+    }
+    gpus.retain(|gpu| wanted.is_empty() || wanted.contains(&sm(gpu)));
+    Ok(gpus)
+}

@@ -1,0 +1,18 @@
+//! The `Key: value` lines at the end of a commit message.
+
+use git2::Commit;
+
+/// Git reads trailers from the last paragraph alone, so these join any that are there.
+pub fn with_trailers(message: &str, trailers: &[String]) -> String {
+    if trailers.is_empty() {
+        return message.to_owned();
+    }
+    let has_some = git2::message_trailers_bytes(message).is_ok_and(|found| found.len() > 0);
+    let gap = if has_some { "\n" } else { "\n\n" };
+    format!("{}{gap}{}\n", message.trim_end(), trailers.join("\n"))
+}
+
+pub fn has_trailer(commit: &Commit<'_>, key: &str) -> bool {
+    let trailers = git2::message_trailers_bytes(commit.message_bytes());
+    trailers.is_ok_and(|found| found.iter().any(|(own, _)| own == key.as_bytes()))
+}

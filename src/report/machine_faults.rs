@@ -1,0 +1,56 @@
+//! Groups the cells that a machine kept from being tested.
+
+use std::collections::BTreeMap;
+
+use super::fact::Facts;
+use super::grouping::CellGroup;
+use super::seen::{host, sound_hosts};
+use super::{CellResult, Phase, Verdict};
+
+/// A host on which nothing passed is one cause, whatever went wrong there. So is one fault on several hosts.
+pub fn of_machines(cells: &[CellResult]) -> Vec<CellGroup> {
+    let mut by_fault = BTreeMap::<_, CellGroup>::new();
+    for (index, result) in cells.iter().enumerate() {
+        if result.verdict == Verdict::Environment {
+            let group = by_fault
+                .entry(MachineFault::of(result))
+                .or_insert(CellGroup {
+                    shared: Facts::new(),
+                    also_shared: Facts::new(),
+                    cells: Vec::new(),
+                });
+            group.shared.insert(host(result));
+            group.cells.push(index);
+        }
+    }
+
+    let sound_hosts = sound_hosts(cells);
+    let is_sound = |index: &usize| sound_hosts.contains(&cells[*index].provenance.host);
+    let mut groups: Vec<CellGroup> = Vec::new();
+    for new in by_fault.into_values() {
+        let same_hosts = groups.iter_mut().find(|old| old.shared == new.shared);
+        match same_hosts.filter(|_| !new.cells.iter().any(is_sound)) {
+            Some(old) => old.cells.extend(new.cells),
+            None => groups.push(new),
+        }
+    }
+    groups
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MachineFault<'a> {
+    phase: Option<&'a Phase>,
+    /// Of a package that is not under test, such as one of ::gentoo.
+    other_package: Option<&'a str>,
+}
+
+impl<'a> MachineFault<'a> {
+    fn of(result: &'a CellResult) -> Self {
+        let failure = result.failure.as_ref();
+        let package = failure.and_then(|failure| failure.package.as_deref());
+        Self {
+            phase: failure.map(|failure| &failure.phase),
+            other_package: package.filter(|name| !name.starts_with(&*result.cell.package)),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! What a night did with the overlay, beside testing it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::fact::Release;
+use crate::gentoo::PackageName;
+use crate::lock::HoldReason;
+use crate::text_type::count;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Night {
+    /// Its folder's.
+    pub name: String,
+    /// The ebuilds that the branch gained, as `category/name-version`.
+    pub published: Vec<String>,
+    /// Those that it gained in the bot's clone alone, since the push failed.
+    pub unpushed: Vec<String>,
+    pub dropped: Vec<String>,
+    /// All that the locks hold, since any night.
+    pub held: Vec<Held>,
+    pub waiting: Vec<Waiting>,
+    pub passed_over: Vec<NotTaken>,
+    pub troubles: Vec<Trouble>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Held {
+    #[serde(flatten)]
+    pub release: Release,
+    pub reason: HoldReason,
+    pub why: String,
+    /// A night's name.
+    pub since: String,
+    /// Repeats the failure, if there was one and its night had the same folder of nights.
+    pub command: Option<String>,
+}
+
+/// A new release that could not be judged, and is tried again on the next night.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Waiting {
+    #[serde(flatten)]
+    pub release: Release,
+    pub why: String,
+}
+
+/// A new tag or release that did not become a candidate.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct NotTaken {
+    pub package: PackageName,
+    /// As upstream spells it.
+    pub label: String,
+    pub reason: String,
+    pub why: String,
+}
+
+/// Something that went wrong outside any cell, as with a feed or a push.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Trouble {
+    pub kind: TroubleKind,
+    pub message: String,
+}
+
+/// As the exit codes have them.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TroubleKind {
+    Finding,
+    Input,
+    Environment,
+}
+
+#[derive(Serialize)]
+pub struct List {
+    pub title: &'static str,
+    pub items: Vec<String>,
+}
+
+impl Night {
+    /// The lists that have something in them.
+    pub fn lists(&self) -> Vec<List> {
+        let all = [
+            List::of("Published", &self.published),
+            List::of("Not pushed", &self.unpushed),
+            List::of("Dropped", &self.dropped),
+            List::of("Held", &self.held),
+            List::of("Waiting", &self.waiting),
+            List::of("Passed over", &self.passed_over),
+            List::of("Troubles", &self.troubles),
+        ];
+        all.into_iter().filter(|it| !it.items.is_empty()).collect()
+    }
+
+    /// Its parts of a headline.
+    pub(super) fn counts(&self) -> Vec<String> {
+        let all = [
+            (self.published.len(), "published"),
+            (self.unpushed.len(), "not pushed"),
+            (self.held.len(), "held"),
+            (self.waiting.len(), "waiting"),
+        ];
+        let some = all.into_iter().filter(|(number, _)| *number > 0);
+        let mut parts = Vec::from_iter(some.map(|(number, word)| format!("{number} {word}")));
+        if !self.troubles.is_empty() {
+            parts.push(count(self.troubles.len(), "trouble"));
+        }
+        parts
+    }
+
+    pub(super) fn why_unfinished(&self) -> String {
+        match self.troubles.first() {
+            Some(trouble) => format!("Stopped: {}", trouble.first_line()),
+            None => "Cut off before the end, or still at work".to_owned(),
+        }
+    }
+
+    pub fn needs_attention(&self) -> bool {
+        !(self.held.is_empty() && self.waiting.is_empty() && self.troubles.is_empty())
+    }
+}
+
+impl Trouble {
+    pub(super) fn first_line(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+}
+
+impl List {
+    fn of(title: &'static str, items: &[impl ToString]) -> Self {
+        let items = items.iter().map(ToString::to_string).collect();
+        Self { title, items }
+    }
+}
+
+impl fmt::Display for Held {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, since {}: {}", self.release, self.since, self.why)?;
+        match &self.command {
+            Some(command) => write!(f, "\nrepeat: {command}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Display for Waiting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.release, self.why)
+    }
+}
+
+impl fmt::Display for NotTaken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: {}", self.package, self.label, self.why)
+    }
+}
+
+impl fmt::Display for Trouble {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
