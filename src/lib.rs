@@ -12,6 +12,7 @@ mod gentoo;
 mod git;
 mod judge;
 mod lock;
+mod night;
 mod overlay;
 #[cfg(test)]
 mod parser_properties;

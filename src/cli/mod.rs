@@ -12,6 +12,7 @@ mod init;
 mod manuals;
 mod network;
 mod new;
+mod nightly;
 mod outdated;
 mod plan;
 mod publish;
@@ -86,6 +87,7 @@ enum Command {
     Publish(publish::Args),
     Plan(plan::Args),
     Test(Box<test::Args>),
+    Nightly(Box<nightly::Args>),
     Report(report::Args),
     Doctor(doctor::Args),
     /// Print the JSON Schema of a kind of YAML file
@@ -146,6 +148,7 @@ pub fn run() -> ExitCode {
         Command::Publish(args) => args.run(&context),
         Command::Plan(args) => args.run(&context),
         Command::Test(args) => args.run(&context),
+        Command::Nightly(args) => args.run(&context),
         Command::Report(args) => args.run(&context),
         Command::Doctor(args) => args.run(&context),
         Command::Schema { of } => context

@@ -54,6 +54,28 @@ fn a_new_minor_gets_a_provisional_row_in_its_commit_and_a_new_major_asks() {
 }
 
 #[test]
+fn a_night_adds_the_row_only_with_the_release() {
+    let project = Project::shipped().committed();
+    project.run("publish").ok();
+    let before = project.contents();
+    release(&project, "13.10.0");
+    let night = "FAKE_GPUS= nvoverlay nightly --nights ../nights --cuda 13.0 cuda";
+    project
+        .bash(night)
+        .exits(3)
+        .says("Waiting (1)\n    dev-util/cuda-13.10.0");
+    assert!(project.contents() == before);
+
+    let waivers = "$(cd specs; printf -- '--waive=%s ' [ds]*/*/ | sed 's|/ | |g')";
+    project
+        .bash(&format!("{night} {waivers}"))
+        .exits(3)
+        .says("2 published");
+    assert!(project.read(TABLE).contains("13.10:\n  provisional: true"));
+    project.has_only_whole_commits();
+}
+
+#[test]
 fn the_row_is_added_to_a_table_as_people_save_it() {
     let project = Project::shipped();
     let saved = format!(

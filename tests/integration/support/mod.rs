@@ -1,6 +1,7 @@
 //! What the tests share: scratch projects, a web server, and the rig's Gentoo-like system.
 
 mod archives;
+mod bot;
 mod demo;
 mod feeds;
 mod lab;
@@ -15,6 +16,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use archives::packed;
+pub use bot::{Bot, Engine, PACKAGES};
 pub use demo::{Demo, outcomes};
 pub use feeds::{SOURCE_SPEC, redistrib, redistrib_for_both, sha256};
 pub use lab::Lab;

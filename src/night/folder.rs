@@ -1,0 +1,213 @@
+//! The folder of nights: one results folder for each, and an index. It can be served as it is.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use super::NightError;
+use crate::report::{CellResult, Entry, Neighbours, RESULTS, Run, write_index};
+use crate::sys::{At, FileLock, FsError, fs};
+
+/// A link to the newest night.
+const LAST: &str = "last";
+/// In a night's folder: its line in the index, so that the index need not read every result.
+const ENTRY: &str = "entry.json";
+const TRIES: &str = "tries";
+
+pub struct Nights {
+    folder: PathBuf,
+    /// Oldest first.
+    names: Vec<String>,
+    _lock: FileLock,
+}
+
+/// `2026-01-31` and, for later nights of that day, `2026-01-31.2`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Name {
+    day: String,
+    number: u32,
+}
+
+impl FromStr for Name {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (day, number) = text.split_once('.').unwrap_or((text, "1"));
+        humantime::parse_rfc3339(&format!("{day}T00:00:00Z")).map_err(drop)?;
+        let name = Self {
+            day: day.to_owned(),
+            number: number.parse().map_err(drop)?,
+        };
+        (name.to_string() == text).then_some(name).ok_or(())
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.number {
+            1 => f.write_str(&self.day),
+            number => write!(f, "{}.{number}", self.day),
+        }
+    }
+}
+
+/// The folders in `folder` whose names are a `T`, in order.
+fn numbered<T: FromStr + Ord>(folder: &Path) -> Result<Vec<T>, FsError> {
+    let entries = fs::optional(std::fs::read_dir(folder).at(folder))?;
+    let folders = entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(|it| it.path().is_dir());
+    let mut names = Vec::from_iter(folders.filter_map(|it| it.file_name().to_str()?.parse().ok()));
+    names.sort();
+    Ok(names)
+}
+
+impl Nights {
+    /// A folder inside the project is kept out of git.
+    pub fn open(folder: PathBuf, project: &Path) -> Result<Self, NightError> {
+        let is_new = !folder.exists();
+        fs::create_dir(&folder)?;
+        let folder = folder.canonicalize().at(&folder)?;
+        if is_new && folder.starts_with(project.canonicalize().at(project)?) {
+            fs::replace(&folder.join(".gitignore"), &folder, "*\n")?;
+        }
+        let lock = FileLock::try_new(&folder.join(".lock"))?;
+        let names = numbered::<Name>(&folder)?
+            .into_iter()
+            .map(|it| it.to_string());
+        Ok(Self {
+            names: names
+                .filter(|name| folder.join(name).join(RESULTS).exists())
+                .collect(),
+            _lock: lock.ok_or_else(|| NightError::Busy(folder.clone()))?,
+            folder,
+        })
+    }
+
+    pub(super) fn path(&self, name: &str) -> PathBuf {
+        self.folder.join(name)
+    }
+
+    pub(super) fn newest(&self) -> Option<&String> {
+        self.names.last()
+    }
+
+    pub(super) fn before(&self, name: &str) -> Option<&String> {
+        self.names.iter().take_while(|other| *other != name).last()
+    }
+
+    /// It comes after all others, even if the clock has gone back.
+    pub(super) fn add(&mut self, day: &str) -> String {
+        let name = match self.newest().and_then(|name| name.parse::<Name>().ok()) {
+            Some(last) if *last.day >= *day => Name {
+                number: last.number + 1,
+                ..last
+            },
+            _ => Name {
+                day: day.to_owned(),
+                number: 1,
+            },
+        };
+        self.names.push(name.to_string());
+        name.to_string()
+    }
+
+    /// Stores the newest night, and brings the index up to date.
+    pub(super) fn store(&self, name: &str, run: &Run) -> Result<(), FsError> {
+        let folder = self.path(name);
+        fs::create_dir(&folder)?;
+        fs::write_json(&folder.join(ENTRY), &Entry::new(name, run))?;
+        run.write_all_between(&folder, &self.neighbours(name))?;
+
+        let link = self.folder.join(".last");
+        fs::optional(std::fs::remove_file(&link).at(&link))?;
+        std::os::unix::fs::symlink(name, &link).at(&link)?;
+        std::fs::rename(&link, self.path(LAST)).at(self.path(LAST))?;
+
+        let entries = Vec::from_iter(self.names.iter().rev().filter_map(|it| self.entry(it)));
+        fs::replace_with(&self.path("index.html"), &self.folder, |file| {
+            write_index(&entries, file)
+        })
+    }
+
+    /// Plain `test` may have written the night.
+    fn entry(&self, name: &str) -> Option<Entry> {
+        let folder = self.path(name);
+        let from_results = || Some(Entry::new(name, &Run::load(&folder).ok()?));
+        fs::read_json(&folder.join(ENTRY))
+            .ok()
+            .or_else(from_results)
+    }
+
+    fn neighbours(&self, name: &str) -> Neighbours<'_> {
+        let mut later = self.names.iter().skip_while(|other| *other != name);
+        Neighbours {
+            has_index: true,
+            earlier: self.before(name).map(String::as_str),
+            later: later.nth(1).map(String::as_str),
+        }
+    }
+
+    /// For a night that has gained or lost a neighbour.
+    pub(super) fn relink(&self, name: &str, run: &Run) -> Result<(), FsError> {
+        run.write_page(&self.path(name), &self.neighbours(name))
+    }
+
+    pub(super) fn keep_only(&mut self, number: usize) -> Result<(), FsError> {
+        let surplus = Vec::from_iter(self.names.drain(..self.names.len().saturating_sub(number)));
+        for name in &surplus {
+            // The results go last, since they are what marks the folder as a night.
+            fs::remove_dir(&self.path(name).join(TRIES))?;
+            fs::remove_dir(&self.path(name))?;
+        }
+        if let Some(oldest) = self.names.first().filter(|_| !surplus.is_empty())
+            && let Ok(run) = Run::load(&self.path(oldest))
+        {
+            self.relink(oldest, &run)?;
+        }
+        Ok(())
+    }
+
+    /// Oldest first.
+    pub(super) fn results_of_all_tries(
+        &self,
+        is_wanted: impl Fn(&CellResult) -> bool,
+    ) -> Result<Vec<CellResult>, FsError> {
+        let mut results = Vec::new();
+        for name in &self.names {
+            let tries = self.path(name).join(TRIES);
+            for number in numbered::<u32>(&tries)? {
+                let run = Run::load(&tries.join(number.to_string()));
+                results.extend(run.into_iter().flat_map(|run| run.cells).filter(&is_wanted));
+            }
+        }
+        Ok(results)
+    }
+}
+
+/// The test runs of one night, each with a results folder of its own.
+pub struct Tries {
+    pub night: PathBuf,
+}
+
+impl Tries {
+    pub fn of(night: PathBuf) -> Self {
+        Self { night }
+    }
+
+    /// The next one's folder, from the night's. One that was cut off is taken up, which also ends its stray jobs.
+    pub fn begin(&self) -> Result<String, FsError> {
+        let name = |number: u32| format!("{TRIES}/{number}");
+        let is_finished =
+            |number| Run::load(&self.night.join(name(number))).is_ok_and(|it| it.complete);
+        let number = match numbered(&self.night.join(TRIES))?.pop() {
+            Some(last) if is_finished(last) => last + 1,
+            Some(last) => last,
+            None => 1,
+        };
+        fs::create_dir(&self.night.join(name(number)))?;
+        Ok(name(number))
+    }
+}

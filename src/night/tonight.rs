@@ -1,0 +1,306 @@
+//! The night under way: what it must remember if it is killed, and its report.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::NightError;
+use super::folder::Nights;
+use crate::cuda::Gpu;
+use crate::gentoo::split_version;
+use crate::git::Repo;
+use crate::lock::Locks;
+use crate::plan::Catalog;
+use crate::render;
+use crate::report::{
+    CellResult, Held, Night, NotTaken, Release, Run, Trouble, Verdict, Waiting, day,
+};
+use crate::sys::{At, FsError, fs};
+
+/// In the folder of a night that has not ended.
+const JOURNAL: &str = "unfinished.json";
+
+pub struct Tonight {
+    pub(super) nights: Nights,
+    pub(super) name: String,
+    journal: Checkpoint,
+    baseline: Option<Run>,
+    /// Its cells, once they are all known.
+    run: Option<Run>,
+    waiting: Vec<Waiting>,
+    pub(super) passed_over: Vec<NotTaken>,
+    published_after: Option<BTreeSet<String>>,
+    has_failed_to_push: bool,
+    pub mishaps: Vec<Mishap>,
+}
+
+/// What cannot be worked out again once the night has committed.
+#[derive(Serialize, Deserialize)]
+struct Checkpoint {
+    started: String,
+    published_before: Option<BTreeSet<String>>,
+    /// The cells that speak against candidates.
+    evidence: Vec<CellResult>,
+}
+
+/// An error that does not end the night.
+pub struct Mishap {
+    /// A package, or a step.
+    pub subject: String,
+    pub error: NightError,
+}
+
+impl Mishap {
+    pub fn of(subject: impl ToString, error: impl Into<NightError>) -> Self {
+        Self {
+            subject: subject.to_string(),
+            error: error.into(),
+        }
+    }
+}
+
+impl Tonight {
+    /// Goes on with the newest night if that was cut off. Until it ends, its report says that it was.
+    pub fn begin(mut nights: Nights) -> Result<Self, NightError> {
+        let mut unfinished = Run::starting_now(Vec::new());
+        let journal_of = |name: &String| fs::read_json(&nights.path(name).join(JOURNAL)).ok();
+        let newest = nights.newest().cloned();
+        let (name, journal) = match newest.as_ref().and_then(journal_of).zip(newest) {
+            Some((journal, name)) => (name, journal),
+            None => (
+                nights.add(day(&unfinished.started)),
+                Checkpoint::new(&unfinished.started),
+            ),
+        };
+        let mut tonight = Self {
+            nights,
+            name,
+            journal,
+            baseline: None,
+            run: None,
+            waiting: Vec::new(),
+            passed_over: Vec::new(),
+            published_after: None,
+            has_failed_to_push: false,
+            mishaps: Vec::new(),
+        };
+        tonight.save()?;
+        unfinished.started = tonight.journal.started.clone();
+        unfinished.night = Some(Night {
+            name: tonight.name.clone(),
+            ..Night::default()
+        });
+        tonight.nights.store(&tonight.name, &unfinished)?;
+        tonight.load_baseline()?;
+        Ok(tonight)
+    }
+
+    fn load_baseline(&mut self) -> Result<(), FsError> {
+        let Some(name) = self.nights.before(&self.name) else {
+            return Ok(());
+        };
+        match Run::load(&self.nights.path(name)) {
+            Ok(run) => {
+                self.nights.relink(name, &run)?;
+                self.baseline = Some(run);
+            }
+            Err(error) => self.mishaps.push(Mishap::of("the night before", error)),
+        }
+        Ok(())
+    }
+
+    pub fn has_decided(&self) -> bool {
+        self.run.is_some()
+    }
+
+    /// A night that stopped early has nothing to push.
+    pub fn push(&mut self, repo: &Repo, remote: &str, branch: &str) {
+        if self.has_decided()
+            && let Err(error) = repo.push(remote, branch)
+        {
+            self.has_failed_to_push = true;
+            self.mishaps.push(Mishap::of("pushing", error));
+        }
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.nights.path(&self.name)
+    }
+
+    /// For a machine that cannot say what it has.
+    pub fn gpus_of_last_night(&self) -> Vec<Gpu> {
+        let cells = self.baseline.iter().flat_map(|run| &run.cells);
+        let gpus = BTreeSet::from_iter(cells.filter_map(|result| {
+            let driver = result.provenance.driver.clone();
+            Some(Gpu {
+                sm: result.cell.gpu?,
+                driver,
+            })
+        }));
+        gpus.into_iter().collect()
+    }
+
+    fn save(&self) -> Result<(), FsError> {
+        fs::write_json(&self.folder().join(JOURNAL), &self.journal)
+    }
+
+    pub(super) fn found_published(&mut self, published: &Catalog) -> Result<(), FsError> {
+        self.journal
+            .published_before
+            .get_or_insert_with(|| versions(published));
+        self.save()
+    }
+
+    pub(super) fn left_published(&mut self, published: &Catalog) {
+        self.published_after = Some(versions(published));
+    }
+
+    /// A release that was held before the night was killed is not tried again, so its evidence stays.
+    pub(super) fn decided(
+        &mut self,
+        run: &Run,
+        evidence: Vec<CellResult>,
+        waiting: Vec<Waiting>,
+        locks: &Locks,
+    ) -> Result<(), FsError> {
+        let is_held = |it: &Release| {
+            locks
+                .get(&it.package)
+                .is_some_and(|lock| lock.hold(&it.version).is_some())
+        };
+        self.journal.evidence.retain(|old| {
+            old.candidate.as_ref().is_some_and(is_held)
+                && evidence.iter().all(|new| new.candidate != old.candidate)
+        });
+        self.journal.evidence.extend(evidence);
+        self.run = Some(run.clone());
+        self.waiting = waiting;
+        self.save()
+    }
+
+    /// `locks` and `commit` are the project's, as far as they can be read.
+    pub fn report(&mut self, locks: &Locks, commit: Option<String>, troubles: Vec<Trouble>) -> Run {
+        let mut night = Night {
+            name: self.name.clone(),
+            waiting: std::mem::take(&mut self.waiting),
+            passed_over: std::mem::take(&mut self.passed_over),
+            troubles,
+            ..Night::default()
+        };
+        self.list_what_is_published(&mut night);
+
+        let mut run = self
+            .run
+            .take()
+            .unwrap_or_else(|| Run::starting_now(Vec::new()));
+        run.started = self.journal.started.clone();
+        for result in &mut run.cells {
+            result.provenance.overlay_commit = commit.clone();
+            if result.verdict == Verdict::Failed {
+                let releases = Release::all_in(&result.cell);
+                result.cleared = releases
+                    .filter(|it| is_among(it, &night.published) || is_among(it, &night.unpushed))
+                    .collect();
+            }
+        }
+        if run.complete {
+            run.cells.extend(self.journal.evidence.clone());
+        }
+        run.analyse(self.baseline.as_ref());
+        night.held = self.held(locks, &run);
+        run.night = Some(night);
+        run
+    }
+
+    /// What the night before could not push counts as tonight's.
+    fn list_what_is_published(&self, night: &mut Night) {
+        let last_night = self.baseline.iter().filter_map(|run| run.night.as_ref());
+        let unpushed = BTreeSet::from_iter(last_night.flat_map(|night| night.unpushed.clone()));
+        let Some(before) = &self.journal.published_before else {
+            night.unpushed.extend(unpushed);
+            return;
+        };
+        let after = self.published_after.as_ref().unwrap_or(before);
+        let gained = Vec::from_iter(after - &(before - &unpushed));
+        if self.has_failed_to_push || !self.has_decided() {
+            night.unpushed = gained;
+        } else {
+            night.published = gained;
+            night.dropped = Vec::from_iter(before - after);
+        }
+    }
+
+    fn held(&self, locks: &Locks, run: &Run) -> Vec<Held> {
+        let mut held = Vec::new();
+        for (owner, lock) in locks {
+            for hold in &lock.held {
+                let release = Release {
+                    package: owner.clone(),
+                    version: hold.release.version.clone(),
+                };
+                held.push(Held {
+                    command: self.command_for(&release, run),
+                    release,
+                    reason: hold.reason,
+                    why: hold.why.clone(),
+                    since: hold.since.clone(),
+                });
+            }
+        }
+        held
+    }
+
+    /// The lock does not keep it, since it has this machine's paths and variables.
+    fn command_for(&self, release: &Release, run: &Run) -> Option<String> {
+        let shows_it = |it: &&CellResult| {
+            it.verdict == Verdict::Failed && it.candidate.as_ref() == Some(release)
+        };
+        if let Some(result) = run.cells.iter().find(shows_it) {
+            return Some(result.narrowest_command());
+        }
+        let earlier = &self.baseline.as_ref()?.night.as_ref()?.held;
+        earlier
+            .iter()
+            .find(|held| held.release == *release)?
+            .command
+            .clone()
+    }
+
+    /// For a night that is to go on.
+    pub fn pause(&self, run: &Run) -> Result<(), FsError> {
+        self.nights.store(&self.name, run)
+    }
+
+    pub fn end(mut self, run: &Run, nights_to_keep: usize) -> Result<(), FsError> {
+        self.nights.keep_only(nights_to_keep)?;
+        self.nights.store(&self.name, run)?;
+        let journal = self.folder().join(JOURNAL);
+        std::fs::remove_file(&journal).at(&journal)
+    }
+}
+
+impl Checkpoint {
+    fn new(started: &str) -> Self {
+        Self {
+            started: started.to_owned(),
+            published_before: None,
+            evidence: Vec::new(),
+        }
+    }
+}
+
+fn versions(catalog: &Catalog) -> BTreeSet<String> {
+    let own = catalog
+        .all()
+        .filter(|listed| !render::is_built_in(&listed.path));
+    own.map(|listed| format!("{}-{}", listed.package, listed.version))
+        .collect()
+}
+
+fn is_among(release: &Release, ebuilds: &[String]) -> bool {
+    let mut ebuilds = ebuilds.iter().filter_map(|ebuild| split_version(ebuild));
+    ebuilds.any(|(package, version)| {
+        *package == *release.package && version.with_revision(0) == release.version
+    })
+}

@@ -1,0 +1,214 @@
+//! A bot's clone of a project with the packages of `tests/fixtures/nights`, its remote, and upstream's pages.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::process::Command;
+
+use serde_json::Value;
+
+use super::{Demo, Project, Ran, repository, run};
+
+/// A library, its consumer, and a package that keeps every release.
+pub const PACKAGES: [(&str, &str); 3] = [
+    ("base", "releases: {keep: 1}"),
+    ("user", "releases: {keep: 1}\nrdepend: app-misc/base"),
+    ("solo", "releases: {series: 2}"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Engine {
+    Double,
+    /// Real Portage, under bubblewrap.
+    Real,
+}
+
+pub struct Bot {
+    project: Project,
+    engine: Engine,
+    /// As the double of nvidia-smi takes them.
+    pub gpus: &'static str,
+    /// The files that each package's page lists.
+    pages: RefCell<BTreeMap<String, BTreeSet<String>>>,
+}
+
+impl std::ops::Deref for Bot {
+    type Target = Project;
+
+    fn deref(&self) -> &Project {
+        &self.project
+    }
+}
+
+impl Bot {
+    /// Each package is at 1.0, which is published and pushed.
+    pub fn new(engine: Engine) -> Self {
+        let mut bot = Self {
+            project: Project::empty(),
+            engine,
+            gpus: "9.0",
+            pages: RefCell::default(),
+        };
+        let fixture =
+            |name| std::fs::read_to_string(repository().join("tests/fixtures/nights").join(name));
+        let spec = fixture("package.yaml")
+            .unwrap()
+            .replace("http://SERVER", &bot.server.url());
+        for (name, more) in PACKAGES {
+            let folder = format!("specs/app-misc/{name}");
+            bot.write(
+                &format!("{folder}/package.yaml"),
+                spec.replace("NAME", name) + more + "\n",
+            );
+            bot.write(
+                &format!("{folder}/files/check.sh"),
+                fixture("check.sh").unwrap(),
+            );
+            bot.release(name, "1.0", "good");
+        }
+        bot.run("bump").ok();
+        bot.project = bot.project.committed();
+        bot.bash(
+            "mkdir ../store; git init -qb main --bare ../remote; git remote add origin ../remote
+            nvoverlay publish; git push -q origin main sync",
+        )
+        .ok();
+        bot
+    }
+
+    /// `behaviour` is a word that `check.sh` knows.
+    pub fn release(&self, name: &str, version: &str, behaviour: &str) {
+        for platform in ["amd64", "arm64"] {
+            self.upload(name, version, platform, behaviour);
+            self.announce(name, version, platform);
+        }
+    }
+
+    pub fn upload(&self, name: &str, version: &str, platform: &str, behaviour: &str) {
+        let path = format!("/{name}/{name}-{version}-{platform}.tar.gz");
+        self.server.put_archive(&path, behaviour);
+    }
+
+    pub fn announce(&self, name: &str, version: &str, platform: &str) {
+        let mut pages = self.pages.borrow_mut();
+        let files = pages.entry(name.to_owned()).or_default();
+        files.insert(format!(
+            "<a href=\"{name}-{version}-{platform}.tar.gz\"></a>\n"
+        ));
+        self.server
+            .put(&Self::page(name), String::from_iter(files.clone()));
+    }
+
+    pub fn page(name: &str) -> String {
+        format!("/{name}/index.html")
+    }
+
+    /// Lines that `check.sh` and the engine's double look for.
+    pub fn weather(&self, lines: &[&str]) {
+        self.write("../distfiles/weather", lines.join("\n") + "\n");
+    }
+
+    /// The program, with the GPUs and the engine.
+    pub fn equipped(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(arguments);
+        self.equip(&mut command);
+        match self.engine {
+            Engine::Real => command.args(Demo::setup("bubblewrap")),
+            Engine::Double => command.args(["--engine=docker", "--image=double"]),
+        };
+        command
+    }
+
+    fn equip(&self, command: &mut Command) {
+        let doubles = repository().join("tests/doubles").display().to_string();
+        let program = std::path::Path::new(env!("CARGO_BIN_EXE_nvoverlay"))
+            .parent()
+            .unwrap();
+        let rest = std::env::var("PATH").unwrap();
+        command
+            .env(
+                "PATH",
+                format!("{doubles}/engine:{doubles}:{}:{rest}", program.display()),
+            )
+            .env("FAKE_GPUS", self.gpus)
+            .env("DOUBLE_STORE", self.outside("store"));
+    }
+
+    /// A line as a person would paste it.
+    pub fn paste(&self, line: &str) -> Ran {
+        let mut bash = Command::new("bash");
+        self.isolate(&mut bash);
+        self.equip(&mut bash);
+        run(bash.args(["-c", line]))
+    }
+
+    pub fn night_command(&self, arguments: &[&str]) -> Command {
+        let usual = [
+            "nightly",
+            "--nights=../nights",
+            "--push=origin",
+            "--retries=0",
+        ];
+        self.equipped(&[&usual, arguments].concat())
+    }
+
+    pub fn night(&self) -> Ran {
+        run(&mut self.night_command(&[]))
+    }
+
+    pub fn report(&self) -> Value {
+        serde_json::from_str(&self.read("../nights/last/results.json")).unwrap()
+    }
+
+    /// The releases in one of the last night's lists, as `name-version`.
+    pub fn listed(&self, list: &str) -> Vec<String> {
+        let name = |entry: &Value| {
+            let text = |key: &str| entry[key].as_str();
+            let version = text("version").or(text("label"));
+            let whole = version.map(|version| format!("{}-{version}", text("package").unwrap()));
+            whole
+                .as_deref()
+                .or(entry.as_str())
+                .unwrap()
+                .replace("app-misc/", "")
+        };
+        self.report()["night"][list]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(name)
+            .collect()
+    }
+
+    pub fn causes(&self) -> Vec<String> {
+        let title = |cause: &Value| cause["title"].as_str().unwrap().to_owned();
+        self.report()["causes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(title)
+            .collect()
+    }
+
+    /// What the remote's branch has, as `name-version`.
+    pub fn published(&self) -> Vec<String> {
+        let files = self
+            .bash("git -C ../remote ls-tree -r --name-only sync app-misc")
+            .ok()
+            .stdout;
+        let ebuilds = files
+            .lines()
+            .filter_map(|path| path.rsplit('/').next()?.strip_suffix(".ebuild"));
+        ebuilds.map(str::to_owned).collect()
+    }
+
+    /// Someone runs this in a clone of their own, and pushes what it changes.
+    pub fn maintain(&self, script: &str) {
+        self.bash(&format!(
+            "rm -rf ../theirs; git clone -q ../remote ../theirs; cd ../theirs
+            git config user.name Maintainer; git config user.email maintainer@example.org
+            {script}
+            nvoverlay generate --in-place; git add -A; git commit -qm 'A change by hand'; git push -q"
+        ))
+        .ok();
+    }
+}
