@@ -31,6 +31,7 @@ mod provisional;
 mod released_project;
 mod replay;
 mod report;
+mod simulation;
 mod small_sources;
 mod specs;
 mod stack;
