@@ -42,7 +42,7 @@ fn median(mut seconds: Vec<f64>) -> f64 {
 /// Prints and returns the median time of `command`, with `prepare` before each run, and prints its peak memory.
 fn measure(project: &Project, label: &str, runs: usize, prepare: &str, command: &str) -> f64 {
     let timed = format!(
-        "start=$EPOCHREALTIME; command time -f %M -o ../memory {command} >/dev/null; echo $start $EPOCHREALTIME $(<../memory)"
+        "start=$EPOCHREALTIME; command time -q -f %M -o ../memory {command} >/dev/null; echo $start $EPOCHREALTIME $(<../memory)"
     );
     let once = || {
         let printed = project.bash(&format!("{prepare}\n{timed}")).ok().stdout;
@@ -367,6 +367,7 @@ fn report() {
     let project = Project::empty();
     let mut run: Value =
         serde_json::from_str(include_str!("../tests/fixtures/results-format-1.json")).unwrap();
+    let mut random = fastrand::Rng::with_seed(1);
     let cell = |number: usize| {
         let test = |test: usize| match (number + test) % 50 {
             0 => {
@@ -377,15 +378,24 @@ fn report() {
             }
         };
         let mut cell = run["cells"][0].clone();
-        cell["cell"]["package"] = json!(format!("app-misc/demo{}", number / 4));
+        cell["cell"]["package"] = json!(format!("app-misc/demo{}", number / 100));
+        cell["cell"]["version"] = json!(format!("1.{}", number / 20 % 5));
+        cell["cell"]["cuda"] = json!(format!("13.{}", number / 4 % 5));
         cell["cell"]["gpu"] = json!(["sm_75", "sm_80", "sm_86", "sm_90"][number % 4]);
         cell["suites"][0]["tests"] = (0..100).map(test).collect();
+        // Failures with no pattern make the search for causes work hardest.
+        if random.u32(..4) == 0 {
+            cell["verdict"] = json!("failed");
+            let failed = &mut cell["suites"][0]["tests"][random.usize(..100)];
+            failed["outcome"] = json!("failed");
+            failed["message"] = json!("x".repeat(300));
+        }
         cell
     };
     run["cells"] = (0..1000).map(cell).collect();
     project.write("tonight/results.json", run.to_string());
-    project.bash("cp -r tonight history; for night in {1..14}; do nvoverlay report tonight --baseline history --out history; done").ok();
-    let command = format!("{PROGRAM} report tonight --baseline history --out report");
+    project.bash("cp -r tonight history; for night in {1..14}; do nvoverlay report tonight --baseline history --out history || [ $? = 1 ]; done").ok();
+    let command = format!("{PROGRAM} report tonight --baseline history --out report || [ $? = 1 ]");
     measure(
         &project,
         "report, 1,000 cells, 100,000 tests, 14 nights of history",
