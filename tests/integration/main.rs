@@ -36,6 +36,7 @@ mod replay;
 mod report;
 mod simulation;
 mod small_sources;
+mod snapshots;
 mod specs;
 mod stack;
 mod support;
