@@ -2,6 +2,7 @@
 
 mod adopt;
 mod blame;
+mod bots;
 mod builds;
 mod bump;
 mod causes;

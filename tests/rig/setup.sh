@@ -20,7 +20,7 @@ once() {
 host_packages() {
 	local wanted=(
 		bubblewrap chromium debootstrap docker.io git gnupg iproute2 munge openssh-client podman
-		runc shellcheck slurm-client slurmctld slurmd time uidmap xz-utils zstd
+		runc shellcheck slurm-client slurmctld slurmd systemd time uidmap xz-utils zstd
 	)
 	[[ $(dpkg-query -W -f '${db:Status-Status}\n' "${wanted[@]}" 2>&1 | sort -u) == installed ]] && return
 	apt-get update -q
@@ -64,7 +64,6 @@ podman_image() {
 # Real compilers, runtimes and libraries, from which standins.py makes archives.
 nvidia_files() {
 	local release wheel
-	command -v micromamba >/dev/null || { echo "rig: install micromamba, which fetches nvcc 12.9" >&2 && exit 1; }
 	rm -rf "${rig}/nvidia"
 	for release in 12.9 13.0; do
 		micromamba create -qy -p "${rig}/nvidia/cuda-${release}" -c conda-forge "cuda-version=${release}" \
@@ -92,6 +91,15 @@ compilers() {
 		python3 -B /mnt/compilers.py /srv <"${toolkits}"
 }
 
+linters() {
+	rm -rf "${rig}/linters"
+	micromamba create -qy -p "${rig}/linters" -c conda-forge actionlint cargo-deny=0.19
+}
+
+command -v micromamba >/dev/null || {
+	echo "rig: it needs micromamba. Install it with: bash <(curl -L micro.mamba.pm/install.sh)" >&2
+	exit 1
+}
 mkdir -p "${rig}"
 exec {lock}>"${rig}/setup.lock"
 flock "${lock}"
@@ -102,6 +110,7 @@ once debian_root
 once portage "${rig}/debian_root.done" "${here}"/{requirements.txt,gentooize.sh,packages.txt,providers.txt}
 once podman_image "${rig}/portage.done"
 once nvidia_files
+once linters
 once standins "${rig}/nvidia_files.done" "${here}"/{archives,standins}.py
 once compilers "${toolkits}" "${here}"/{archives,compilers,downloads,real_files}.py
 mkdir -p "${rig}/driver"

@@ -1,4 +1,4 @@
-# For a self-hosted runner with a GPU, podman and nvoverlay. Copy nightly.sh into the project beside it.
+# For a self-hosted runner with a GPU, podman and nvoverlay.
 name: Nightly
 on:
   schedule:
@@ -15,12 +15,12 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # publish carries on from the remote's sync branch.
+          # The night carries on from the remote's sync branch.
           fetch-depth: 0
       - run: |
           git config user.name "github-actions[bot]"
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
-      - run: ./nightly.sh
+      - run: nvoverlay nightly --nights ~/nights --push origin
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - if: always()

@@ -1,0 +1,75 @@
+//! The example workflows and units: their own checkers accept them, and their nvoverlay lines work.
+
+use crate::support::{Bot, Engine, Project, repository, rig};
+
+const WORKFLOWS: [&str; 2] = ["github-nightly.yml", "github-pull-request.yml"];
+const SERVICE: &str = "nvoverlay-nightly.service";
+const MANUAL: &str = "../docs/nightly.md";
+
+fn example(name: &str) -> String {
+    std::fs::read_to_string(repository().join("examples").join(name)).unwrap()
+}
+
+/// Its line that runs this command, with the engine's double.
+fn line(name: &str, command: &str) -> String {
+    let text = example(name);
+    let line = text[text.find(&format!("nvoverlay {command} ")).unwrap()..]
+        .lines()
+        .next();
+    format!("{} --engine=docker --image=double", line.unwrap())
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn actionlint_and_systemd_accept_the_examples() {
+    let project = Project::empty();
+    for name in WORKFLOWS {
+        project.write(name, example(name));
+        project
+            .bash(&format!(
+                "{}/linters/bin/actionlint {name}",
+                rig().display()
+            ))
+            .ok();
+    }
+
+    let installed =
+        example(SERVICE).replace("/usr/local/bin/nvoverlay", env!("CARGO_BIN_EXE_nvoverlay"));
+    project.write(SERVICE, installed);
+    project.write(
+        "nvoverlay-nightly.timer",
+        example("nvoverlay-nightly.timer"),
+    );
+    // It only warns of a key that it does not know.
+    let verified = project
+        .bash("systemd-analyze verify ./nvoverlay-nightly.{service,timer}")
+        .ok();
+    assert_eq!(verified.stderr, "");
+}
+
+#[test]
+fn each_nightly_example_publishes_a_release() {
+    let bot = Bot::new(Engine::Double);
+    for (name, version) in [(WORKFLOWS[0], "1.1"), (SERVICE, "1.2"), (MANUAL, "1.3")] {
+        bot.release("base", version, "good");
+        bot.paste(&line(name, "nightly").replace("%S", "~")).ok();
+        assert_eq!(bot.published()[0], format!("base-{version}"));
+    }
+    bot.bash("test -s ~/nights/last/summary.md").ok();
+}
+
+#[test]
+fn the_pull_request_example_builds_what_changed_with_no_gpu() {
+    let mut bot = Bot::new(Engine::Double);
+    bot.gpus = "";
+    bot.write("../gentoo/profiles/repo_name", "gentoo\n");
+    for (version, behaviour, code) in [("1.1", "fails", 0), ("1.2", "no-build", 1)] {
+        bot.release("base", version, behaviour);
+        bot.run("bump --commit").ok();
+        bot.paste(&line(WORKFLOWS[1], "test"))
+            .exits(code)
+            .says("app-misc/user-1.0")
+            .never_says("solo");
+    }
+    bot.bash("test -s ~/results/summary.md").ok();
+}
