@@ -3,8 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-
 use crate::support::{
     Demo, Project, SOURCE_SPEC, System, redistrib, redistrib_for_both, repository, stack_project,
 };
@@ -30,25 +28,20 @@ fn as_file(block: &str) -> (&str, &str) {
 }
 
 #[test]
-fn the_specs_in_the_manual_are_valid_and_give_the_ebuild_shown() {
+fn the_readme_shows_a_spec_as_it_is_shipped() {
+    let block = &blocks("README.md", "yaml")[0];
+    let (path, shown) = as_file(block);
+    // Its first line names the schema.
+    assert_eq!(shown, page(path).split_once('\n').unwrap().1);
+}
+
+#[test]
+fn the_specs_in_the_reference_are_valid() {
     let project = Project::with_demo(SOURCE_SPEC);
-    project.run("init ../shipped").ok();
-    project
-        .bash("mkdir specs/dev-libs; cp -r ../shipped/specs/dev-libs/cudss specs/dev-libs")
-        .ok();
-    project
-        .bash(r#"sed -i 's/"revbumps":{[^}]*},//' specs/dev-libs/cudss/lock.json"#)
-        .ok();
-    for path in ["README.md", "docs/specs.md"] {
-        for block in blocks(path, "yaml") {
-            project.write(as_file(&block).0, &block);
-        }
-        project.run("generate").ok();
-        if path == "README.md" {
-            let ebuild = &blocks(path, "bash")[0];
-            assert_eq!(project.read(as_file(ebuild).0), as_file(ebuild).1);
-        }
+    for block in blocks("docs/specs.md", "yaml") {
+        project.write(as_file(&block).0, &block);
     }
+    project.run("generate").ok().says("demo-1.0.ebuild");
 }
 
 #[test]
@@ -80,6 +73,59 @@ fn the_maintainers_page_runs_from_top_to_bottom() {
 }
 
 #[test]
+#[ignore = "needs the rig: use tests/run"]
+fn the_tutorial_ends_in_a_tested_and_published_package() {
+    let project = Project::empty();
+    let pack = format!(
+        "tar -czf ../source.tar.gz -C '{}/tests/fixtures' tutorial",
+        repository().display()
+    );
+    project.bash(&pack).ok();
+    let archive = std::fs::read(project.outside("source.tar.gz")).unwrap();
+    let server = &project.server;
+    server.put(
+        "/leethomason/tinyxml2/archive/refs/tags/11.0.0.tar.gz",
+        archive,
+    );
+    server.put(
+        "/repos/leethomason/tinyxml2/tags",
+        r#"[{"name": "11.0.0"}]"#,
+    );
+    server.put(
+        "/repos/leethomason/tinyxml2",
+        r#"{"description": "An XML parser", "license": {"spdx_id": "Zlib"}}"#,
+    );
+
+    let identity = "git config --global user.name T; git config --global user.email t@example.org";
+    let mut script = blocks("docs/tutorial.md", "sh").concat();
+    let rig = Demo::setup("bubblewrap").join(" ");
+    for command in ["nvoverlay doctor", "nvoverlay test"] {
+        script = script.replace(command, &format!("{command} {rig} --accept-license=ZLIB"));
+    }
+    project
+        .bash(&format!("{identity}\n{script}"))
+        .ok()
+        .says("\ndev-libs/tinyxml2/tinyxml2-11.0.0.ebuild");
+    assert!(
+        project
+            .read("results/junit.xml")
+            .contains(r#"name="xmltest""#)
+    );
+}
+
+#[test]
+fn the_contributors_examples_are_in_the_code() {
+    let words = |text: &str| itertools::join(text.split_whitespace(), " ");
+    for (language, path) in [
+        ("bash", "templates/eclass/gpu-test.eclass"),
+        ("rust", "src/spec/build.rs"),
+    ] {
+        let example = &blocks("docs/contributing.md", language)[0];
+        assert!(words(&page(path)).contains(&words(example)), "{example}");
+    }
+}
+
+#[test]
 fn the_testing_pages_commands_select_cells() {
     let project = Project::shipped().committed();
     for folder in ["host-a", "host-b", "last-night"] {
@@ -88,7 +134,8 @@ fn the_testing_pages_commands_select_cells() {
             include_str!("../fixtures/results-format-1.json"),
         );
     }
-    for line in blocks("docs/testing.md", "sh").concat().lines() {
+    let pages = ["docs/testing.md", "docs/reports.md"].map(|page| blocks(page, "sh").concat());
+    for line in pages.concat().lines() {
         // The real packages need a real GPU, so `test` only says what it would do.
         if line.starts_with("nvoverlay test") {
             project
@@ -125,41 +172,6 @@ fn the_users_page_runs_from_top_to_bottom() {
             .ok()
             .says(expected);
     }
-}
-
-#[test]
-#[ignore = "needs the rig: use tests/run"]
-fn the_nightly_example_bumps_tests_and_publishes() {
-    let demo = Demo(Demo::new().0.committed());
-    demo.append(Demo::SPEC, "releases: {keep: 1}\n");
-    demo.release("1.1");
-    let program = Path::new(env!("CARGO_BIN_EXE_nvoverlay"))
-        .parent()
-        .unwrap()
-        .display();
-    let night = format!(
-        "PATH={program}:$PATH {}/examples/nightly.sh {}",
-        repository().display(),
-        Demo::setup("bubblewrap").join(" ")
-    );
-    let spec = demo.read(Demo::SPEC);
-    demo.write(
-        Demo::SPEC,
-        format!(
-            "{}test: {}\n",
-            spec.split("test:\n").next().unwrap(),
-            json!({"commands": {"one": "true"}})
-        ),
-    );
-    demo.edit(Demo::SPEC, "$(usex test)", "OFF");
-    demo.bash("git init -q --bare ../remote; git remote add origin ../remote")
-        .ok();
-    demo.bash(&format!(
-        "{night}; git -C ../remote ls-tree -r sync; ls ~/nights/last/"
-    ))
-    .ok()
-    .says("catch-demo-1.1.ebuild")
-    .says("index.html");
 }
 
 #[test]
