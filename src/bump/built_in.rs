@@ -7,7 +7,8 @@ use include_dir::{Dir, DirEntry, include_dir};
 
 use crate::overlay::Ledger;
 use crate::render::built_in_templates;
-use crate::spec::{Files, SchemaOf};
+use crate::spec::SchemaOf;
+use crate::sys::Files;
 
 static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
 

@@ -9,7 +9,7 @@ use crate::gentoo::{Name, Version};
 use crate::lock::{Hold, Release};
 use crate::resolve::is_wanted;
 use crate::spec::{Build, PackageFile, Policy, Project};
-use crate::upstream::{Feed, Listed, Listing, Offer, StrayKind, rank_of_tag};
+use crate::upstream::{Announced, Feed, Listing, Offer, StrayKind, rank_of_tag};
 
 #[derive(Default)]
 pub struct Choice {
@@ -93,7 +93,7 @@ impl Chooser<'_> {
     }
 
     /// By series, and in each the newest first. A first bump takes only one release.
-    fn candidates(&self) -> BTreeMap<Option<Version>, Vec<&Listed>> {
+    fn candidates(&self) -> BTreeMap<Option<Version>, Vec<&Announced>> {
         let ranks = Vec::from_iter(self.locked().iter().map(|release| self.feed.rank(release)));
         let mut by_series = BTreeMap::<_, Vec<_>>::new();
         for listed in self.listing.releases.iter().rev() {
@@ -106,7 +106,7 @@ impl Chooser<'_> {
         by_series
     }
 
-    fn choose_one(&self, candidates: &[&Listed], choice: &mut Choice) -> Result<(), BumpError> {
+    fn choose_one(&self, candidates: &[&Announced], choice: &mut Choice) -> Result<(), BumpError> {
         for (index, listed) in candidates.iter().enumerate() {
             match self.judge(listed)? {
                 Appraisal::NoNews => break,
@@ -136,7 +136,7 @@ impl Chooser<'_> {
         Ok(())
     }
 
-    fn judge(&self, listed: &Listed) -> Result<Appraisal, BumpError> {
+    fn judge(&self, listed: &Announced) -> Result<Appraisal, BumpError> {
         let policy = self.policy();
         if listed.prerelease && !policy.prereleases {
             return Ok(Appraisal::Pass(Reason::Prerelease));

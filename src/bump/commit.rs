@@ -57,12 +57,12 @@ impl Committer<'_> {
             let messages = differences
                 .iter()
                 .map(|it| message(it.package, &it.before, &it.after));
-            let place = if new.beyond(&old).is_empty() {
+            let location = if new.beyond(&old).is_empty() {
                 paragraphs.len()
             } else {
                 0
             };
-            paragraphs.splice(place..place, messages);
+            paragraphs.splice(location..location, messages);
         }
         self.commit(&head, owner, paragraphs).map(Some)
     }
@@ -80,7 +80,7 @@ impl Committer<'_> {
         head: &Snapshot<'_>,
         package: &'a PackageName,
     ) -> Result<Difference<'a>, BumpError> {
-        let committed = head.folder(&self.update.place.path(package))?;
+        let committed = head.folder(&self.update.location.path(package))?;
         let committed_paths =
             Vec::from_iter(committed.keys().map(|path| format!("{package}/{path}")));
         let manifest = self.update.new.get(&format!("{package}/Manifest"));
@@ -128,7 +128,7 @@ impl Committer<'_> {
     }
 
     fn is_of_several_in_one_category<'p>(&self, paths: impl Iterator<Item = &'p String>) -> bool {
-        let overlay = self.update.place.path("");
+        let overlay = self.update.location.path("");
         let ebuilds = paths.filter(|path| path.ends_with(".ebuild") && !path.starts_with("specs/"));
         let folders = ebuilds.filter_map(|path| {
             path.strip_prefix(&overlay)?

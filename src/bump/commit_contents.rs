@@ -10,9 +10,10 @@ use super::{BumpError, Workspace};
 use crate::gentoo::PackageName;
 use crate::git::Snapshot;
 use crate::lock::Lock;
-use crate::overlay::{Ledger, Place, Update};
-use crate::render::{Tree, files_of};
-use crate::spec::{Files, PackageFile, Project, package_of};
+use crate::overlay::{Ledger, Location, Update};
+use crate::render::files_of;
+use crate::spec::{PackageFile, Project, package_of};
+use crate::sys::Files;
 use crate::sys::fs;
 
 /// In MiB.
@@ -35,7 +36,7 @@ pub struct Contents {
 /// The project in HEAD, and in the working tree.
 pub struct Sources<'a> {
     workspace: &'a Workspace,
-    generated: &'a Tree,
+    generated: &'a Files,
     committed: Files,
 }
 
@@ -59,10 +60,10 @@ impl<'a> Sources<'a> {
         head: &Snapshot<'_>,
     ) -> Result<Self, BumpError> {
         let mut committed = Files::new();
-        if update.place == Place::Adopted {
+        if update.location == Location::Adopted {
             committed = head.folder("")?;
         } else {
-            for folder in ["specs", "templates", update.place.folder()] {
+            for folder in ["specs", "templates", update.location.folder()] {
                 committed.extend(
                     head.folder(folder)?
                         .into_iter()
@@ -114,7 +115,7 @@ impl<'a> Sources<'a> {
         scope: &Scope,
         Trial { workspace, update }: &Trial,
     ) -> Result<Scope, BumpError> {
-        let matches = |other: &Tree, name| files_of(&update.new, name).eq(files_of(other, name));
+        let matches = |other: &Files, name| files_of(&update.new, name).eq(files_of(other, name));
         if !scope
             .packages
             .iter()
@@ -243,7 +244,7 @@ impl Trial {
         let ledger = (Ledger::FILE, Some(update.ledger().to_string().into_bytes()));
         changed
             .chain([ledger])
-            .map(|(path, content)| (update.place.path(path), content))
+            .map(|(path, content)| (update.location.path(path), content))
             .collect()
     }
 }

@@ -25,12 +25,12 @@ mod workspace;
 pub use commit::{Committed, Committer, committed_lock};
 pub use demands::Demands;
 pub use passed_over::PassedOver;
-pub use proposal::{PackageStatus, Proposal, Request, propose, standing};
+pub use proposal::{PackageStatus, Proposal, Request, propose, status};
 pub use readiness::committed_overlay;
 pub use removal::Dangling;
 pub use starter::{FeedChoice, Starter, with_eula};
 pub use upgrade::Upgrade;
-pub use workspace::{Choices, Revisions, Workspace};
+pub use workspace::{Revisions, Workspace, WriteRules};
 
 use itertools::join;
 

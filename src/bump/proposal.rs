@@ -255,7 +255,7 @@ pub struct PackageStatus {
 }
 
 /// Compares a lock with its feed.
-pub fn standing(
+pub fn status(
     project: &Project,
     package: &PackageFile,
     lock: &Lock,

@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::{BumpError, Workspace};
 use crate::git::Repo;
 use crate::overlay::{Ledger, Update};
-use crate::render::Tree;
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Problem, Problems};
+use crate::sys::Files;
 use crate::sys::child::{self, ChildError};
 
 impl Workspace {
@@ -18,7 +18,10 @@ impl Workspace {
     pub fn current(&self) -> Result<Update, BumpError> {
         let update = self.compare(&self.locks)?;
         if !update.changes.is_empty() {
-            let advice = format!("{} is not current; run `nvoverlay generate`", update.place);
+            let advice = format!(
+                "{} is not current; run `nvoverlay generate`",
+                update.location
+            );
             return Err(BumpError::NotReady(advice));
         }
         Ok(update)
@@ -29,7 +32,7 @@ impl Workspace {
         let ebuilds = resolve::all(&self.project, &self.locks)?;
         let parse = |ebuild: &Ebuild<'_>| {
             let mut bash = Command::new("bash");
-            bash.args(["-n", &self.place().path(&ebuild.path())])
+            bash.args(["-n", &self.location().path(&ebuild.path())])
                 .current_dir(&self.project.root);
             match child::output(&mut bash) {
                 Err(ChildError::Failed { output, .. }) => {
@@ -56,9 +59,9 @@ impl Workspace {
 }
 
 /// HEAD's overlay, which must have all that `update` generates.
-pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Tree, BumpError> {
-    let place = update.place;
-    let committed = repo.ready_to_commit()?.overlay(place.folder())?;
+pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Files, BumpError> {
+    let location = update.location;
+    let committed = repo.ready_to_commit()?.overlay(location.folder())?;
     let is_stale = |path: &&str| {
         let found = committed.get(*path).map(Vec::as_slice);
         found != update.to_commit(path, found).as_deref()
@@ -67,9 +70,9 @@ pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Tree, BumpError
     let ledger = update.ledger().to_string().into_bytes();
     let stale_ledger = (committed.get(Ledger::FILE) != Some(&ledger)).then_some(Ledger::FILE);
     if let Some(path) = stale.or(stale_ledger) {
-        let path = place.path(path);
+        let path = location.path(path);
         return Err(BumpError::NotReady(format!(
-            "{path} is not committed; commit {place} first"
+            "{path} is not committed; commit {location} first"
         )));
     }
     Ok(committed)

@@ -6,7 +6,7 @@ use std::fmt;
 use itertools::join;
 use serde::Serialize;
 
-use super::{BumpError, Choices, Workspace};
+use super::{BumpError, Workspace, WriteRules};
 use crate::gentoo::PackageName;
 use crate::lock::Locks;
 use crate::overlay::{Action, State, Update};
@@ -85,7 +85,7 @@ impl Workspace {
         &mut self,
         state: &State,
         name: &PackageName,
-        choices: Choices,
+        rules: WriteRules,
     ) -> Result<Update, BumpError> {
         let folder = format!("specs/{name}");
         let heirs = self.project.sharing(name).map(|file| &file.name);
@@ -96,7 +96,7 @@ impl Workspace {
         }
         let file = self.project.packages.remove(name);
         let lock = self.locks.remove(name);
-        let written = self.write(state, Locks::new(), choices);
+        let written = self.write(state, Locks::new(), rules);
         if written.is_err() {
             self.project
                 .packages

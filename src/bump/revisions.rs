@@ -9,7 +9,8 @@ use crate::lock::Locks;
 use crate::overlay::{Action, Update};
 use crate::render::Comparison;
 use crate::resolve::{self, Ebuild};
-use crate::spec::{Files, Problem};
+use crate::spec::Problem;
+use crate::sys::Files;
 
 /// A project's next state, once some ebuilds have a new revision.
 pub struct Revised {
@@ -46,7 +47,7 @@ impl Workspace {
             if !ebuild.is_live()
                 && update.old.contains_key(&path)
                 && self.comparison(ebuild, update).installs_differently()
-                && head.has(&update.place.path(&path))
+                && head.has(&update.location.path(&path))
             {
                 revised.push(path);
             }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::spec::Files;
+use crate::sys::Files;
 use crate::sys::{At, FsError, fs};
 
 /// By path from the project's root. `None` removes the file.

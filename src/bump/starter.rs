@@ -41,7 +41,7 @@ pub enum FeedChoice {
 
 pub struct Starter<'a> {
     pub package: &'a PackageName,
-    pub origin: FeedChoice,
+    pub feed_choice: FeedChoice,
     pub license: Option<License>,
 }
 
@@ -49,7 +49,7 @@ impl Starter<'_> {
     /// The files to write, by their path from the project's root.
     pub fn files(&self, client: &Client) -> Result<BTreeMap<String, String>, BumpError> {
         let mut files = BTreeMap::new();
-        let spec = match &self.origin {
+        let spec = match &self.feed_choice {
             FeedChoice::Github { repo, tag } => self.for_github(client, repo, tag.as_deref())?,
             FeedChoice::Redist {
                 product,

@@ -9,7 +9,8 @@ use super::{BumpError, Workspace, provisional};
 use crate::lock::{Lock, Release};
 use crate::overlay::{Ledger, State};
 use crate::render;
-use crate::spec::{Files, Problem, Problems, Source, package_of};
+use crate::spec::{Problem, Problems, Source, package_of};
+use crate::sys::Files;
 use crate::sys::{At, fs};
 
 /// The first release left no record in its projects. These were its built-in files.
@@ -43,8 +44,8 @@ enum Novelties {
 
 impl Upgrade {
     pub fn new(root: &Path) -> Result<Self, BumpError> {
-        let comparison = UpgradeFiles::read(root)?;
-        let whole = comparison.upgrade(Novelties::Take)?;
+        let files = UpgradeFiles::read(root)?;
+        let whole = files.upgrade(Novelties::Take)?;
         if whole.problems.0.is_empty() {
             return Ok(whole);
         }
@@ -52,7 +53,7 @@ impl Upgrade {
         let held_back = Some(whole.problems);
         Ok(Self {
             held_back,
-            ..comparison.upgrade(Novelties::Leave)?
+            ..files.upgrade(Novelties::Leave)?
         })
     }
 

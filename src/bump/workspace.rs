@@ -7,9 +7,10 @@ use super::revisions::Revised;
 use crate::gentoo::PackageName;
 use crate::git::Ignored;
 use crate::lock::{Lock, Locks};
-use crate::overlay::{Place, State, Update};
-use crate::render::{Rendered, Tree};
-use crate::spec::{Files, Problems, Project};
+use crate::overlay::{Location, State, Update};
+use crate::render::Rendered;
+use crate::spec::{Problems, Project};
+use crate::sys::Files;
 use crate::sys::{FsError, fs};
 use crate::{render, resolve};
 
@@ -27,7 +28,7 @@ pub enum Revisions {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Choices {
+pub struct WriteRules {
     pub revisions: Revisions,
     /// Overwrites hand edits, and removes a package that others depend on.
     pub force: bool,
@@ -43,16 +44,16 @@ impl Workspace {
         })
     }
 
-    pub fn place(&self) -> Place {
+    pub fn location(&self) -> Location {
         if self.project.settings.adopted {
-            Place::Adopted
+            Location::Adopted
         } else {
-            Place::Own
+            Location::Own
         }
     }
 
     /// All that Portage sees once `update` is applied, less what git would leave out.
-    pub fn whole_overlay(&self, update: &Update) -> Result<Tree, FsError> {
+    pub fn whole_overlay(&self, update: &Update) -> Result<Files, FsError> {
         let ignored = Ignored::of(&self.project.root);
         update.with_foreign_files(|path| ignored.has(path))
     }
@@ -68,7 +69,7 @@ impl Workspace {
         let Rendered { files, recipes } = render::overlay(&self.project, locks)?;
         Ok(Update::new(
             &self.project.root,
-            self.place(),
+            self.location(),
             files,
             &recipes,
         )?)
@@ -80,7 +81,7 @@ impl Workspace {
         &mut self,
         state: &State,
         changes: Locks,
-        choices: Choices,
+        rules: WriteRules,
     ) -> Result<Update, BumpError> {
         let mut locks = self.locks.clone();
         locks.extend(changes);
@@ -89,18 +90,18 @@ impl Workspace {
             .changes
             .iter()
             .filter(|change| change.hand_edited)
-            .map(|change| update.place.path(&change.path))
+            .map(|change| update.location.path(&change.path))
             .collect();
-        if !edited.is_empty() && !choices.force {
+        if !edited.is_empty() && !rules.force {
             return Err(BumpError::HandEdited(edited));
         }
         let mut dangling = self.dangling(&locks, &update)?;
         dangling.retain(|dependency| dependency.moved_to.is_none());
-        if !dangling.is_empty() && !choices.force {
+        if !dangling.is_empty() && !rules.force {
             return Err(BumpError::Dangling(dangling));
         }
         let mut files = Files::new();
-        match (self.revised(&locks, &update)?, choices.revisions) {
+        match (self.revised(&locks, &update)?, rules.revisions) {
             (paths, Revisions::Ask) if !paths.is_empty() => {
                 return Err(BumpError::NeedsRevision(paths));
             }

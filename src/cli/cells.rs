@@ -13,9 +13,9 @@ use crate::gentoo::{Atom, VersionRange, split_version};
 use crate::git::Repo;
 use crate::lock::Locks;
 use crate::plan::{self, Catalog, Planned, Selection};
-use crate::render::Tree;
 use crate::resolve::{self, Ebuild, Unspecified};
 use crate::spec::{Problems, Project, UseChoice};
+use crate::sys::Files;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cells")]
@@ -110,7 +110,7 @@ impl CellArgs {
         context: &Context,
         workspace: &'a Workspace,
         specified: &'a [Ebuild<'a>],
-        overlay: &Tree,
+        overlay: &Files,
         setup: &Setup,
     ) -> Result<Chosen<'a>, CommandError> {
         let project = &workspace.project;
@@ -164,7 +164,7 @@ impl CellArgs {
             return Ok(None);
         };
         let repo = Repo::open(&workspace.project.root)?;
-        let then = repo.at(revision)?.overlay(workspace.place().folder())?;
+        let then = repo.at(revision)?.overlay(workspace.location().folder())?;
         let changed = catalog.changed_since(&Catalog::new(&then, specified));
         Ok(Some(
             changed.iter().map(|listed| listed.path.clone()).collect(),

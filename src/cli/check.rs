@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::generate::{listing, note_unlocked};
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::{Dangling, Workspace};
-use crate::overlay::{FileChange, Ledger, Place, Update};
+use crate::overlay::{FileChange, Ledger, Location, Update};
 
 /// Check that the specs are valid, that each distfile has its digests, and that overlay/ is current
 #[derive(clap::Args)]
@@ -24,18 +24,18 @@ impl Args {
         let workspace = Workspace::load(&context.root)?;
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
-        let place = update.place;
+        let location = update.location;
         let is_beside_ours = |path: &str| {
             path.rsplit_once('/')
                 .is_some_and(|(folder, _)| workspace.project.packages.contains_key(folder))
         };
         for path in update
             .foreign_ebuilds()
-            .filter(|path| place == Place::Own || is_beside_ours(path))
+            .filter(|path| location == Location::Own || is_beside_ours(path))
         {
             context.console.progress(format_args!(
                 "note: {} has no spec, so no Manifest has its distfiles",
-                place.path(path)
+                location.path(path)
             ));
         }
         if update.is_current() {
@@ -83,25 +83,25 @@ impl Checked<'_> {
     }
 
     fn in_words(&self, update: &Update) -> String {
-        let place = update.place;
+        let location = update.location;
         if !self.dangling.is_empty() {
             return join(&self.dangling, "\n");
         }
         if !self.current && self.changes.is_empty() {
             return format!(
                 "{} is not current; run `nvoverlay generate`",
-                place.path(Ledger::FILE)
+                location.path(Ledger::FILE)
             );
         }
         if !self.current {
             return format!(
-                "{}{place} is not current; run `nvoverlay generate`",
+                "{}{location} is not current; run `nvoverlay generate`",
                 listing(update)
             );
         }
         match &self.pkgcheck {
-            None => format!("{place} is current"),
-            Some(scan) if scan.clean => format!("{}{place} is current", scan.output),
+            None => format!("{location} is current"),
+            Some(scan) if scan.clean => format!("{}{location} is current", scan.output),
             Some(scan) => format!("{}pkgcheck found errors or warnings", scan.output),
         }
     }
@@ -111,8 +111,8 @@ fn pkgcheck(context: &Context, update: &Update) -> Result<Scan, CommandError> {
     let mut command = Command::new("pkgcheck");
     command
         .args(["scan", "--exit", "error,warning"])
-        .current_dir(update.place.below(&context.root));
-    if update.place == Place::Adopted {
+        .current_dir(update.location.below(&context.root));
+    if update.location == Location::Adopted {
         // What the author wrote is the author's to scan.
         let generated = Vec::from_iter(
             update

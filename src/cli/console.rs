@@ -9,7 +9,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
 use super::{CommandError, Exit};
-use crate::fetch::Progress;
+use crate::fetch::DownloadMeter;
 use crate::report::visible;
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -91,22 +91,22 @@ impl Console {
         line
     }
 
-    pub fn error(&self, failure: &CommandError) {
-        failure
+    pub fn error(&self, error: &CommandError) {
+        error
             .problems
             .iter()
             .for_each(|problem| self.progress(format_args!("{problem}\n")));
-        if failure.problems.len() != 1 {
+        if error.problems.len() != 1 {
             self.progress(format_args!(
                 "{}: {}",
                 paint(BAD, "error"),
-                visible(&failure.message)
+                visible(&error.message)
             ));
         }
     }
 }
 
-impl Progress for Console {
+impl DownloadMeter for Console {
     fn start(&self, name: &str, size: Option<u64>) -> Box<dyn FnMut(u64)> {
         if self.bars.is_hidden() {
             self.progress(format_args!("downloading {name}"));

@@ -78,14 +78,14 @@ impl From<TroubleKind> for Exit {
 }
 
 impl From<CommandError> for Trouble {
-    fn from(failure: CommandError) -> Self {
-        let kind = match failure.exit {
+    fn from(error: CommandError) -> Self {
+        let kind = match error.exit {
             Exit::Fine | Exit::Finding => TroubleKind::Finding,
             Exit::Input => TroubleKind::Input,
             Exit::Environment => TroubleKind::Environment,
         };
-        let message = match failure.problems.as_slice() {
-            [] => failure.message,
+        let message = match error.problems.as_slice() {
+            [] => error.message,
             problems => anstream::adapter::strip_str(&join(problems, "\n")).to_string(),
         };
         Self { kind, message }

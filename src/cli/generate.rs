@@ -4,7 +4,7 @@ use itertools::join;
 use serde_json::json;
 
 use super::{CommandError, CommandResult, Context, Exit};
-use crate::bump::{BumpError, Choices, Revisions, Workspace};
+use crate::bump::{BumpError, Revisions, Workspace, WriteRules};
 use crate::lock::Locks;
 use crate::overlay::{State, Update};
 use crate::text_type::count;
@@ -37,7 +37,7 @@ pub struct RevisionArgs {
 }
 
 impl RevisionArgs {
-    pub fn choices(&self) -> Choices {
+    pub fn rules(&self) -> WriteRules {
         let revisions = if self.revbump {
             Revisions::Bump
         } else if self.in_place {
@@ -45,7 +45,7 @@ impl RevisionArgs {
         } else {
             Revisions::Ask
         };
-        Choices {
+        WriteRules {
             revisions,
             force: false,
         }
@@ -79,7 +79,7 @@ pub fn listing(update: &Update) -> String {
         format!(
             "{} {}{}\n",
             change.action,
-            update.place.path(&change.path),
+            update.location.path(&change.path),
             if change.hand_edited {
                 " (edited by hand)"
             } else {
@@ -120,21 +120,21 @@ pub fn note_unlocked(context: &Context, workspace: &Workspace) {
 
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
-        let choices = Choices {
+        let rules = WriteRules {
             force: self.force,
-            ..self.revisions.choices()
+            ..self.revisions.rules()
         };
         if self.dry_run {
-            return dry_run(context, choices);
+            return dry_run(context, rules);
         }
         let (mut workspace, state) = open_for_writing(context)?;
-        let update = workspace.write(&state, Locks::new(), choices)?;
+        let update = workspace.write(&state, Locks::new(), rules)?;
         note_unlocked(context, &workspace);
         context
             .console
             .result(&json!({ "changes": update.changes }), || {
                 match update.changes.len() {
-                    0 => format!("{} is current", update.place),
+                    0 => format!("{} is current", update.location),
                     changed => format!("{}{} changed", listing(&update), count(changed, "file")),
                 }
             })?;
@@ -142,11 +142,11 @@ impl Args {
     }
 }
 
-fn dry_run(context: &Context, choices: Choices) -> CommandResult {
+fn dry_run(context: &Context, rules: WriteRules) -> CommandResult {
     let mut workspace = Workspace::load(&context.root)?;
     let mut update = workspace.compare(&workspace.locks)?;
     let revised = workspace.revised(&workspace.locks, &update)?;
-    match choices.revisions {
+    match rules.revisions {
         Revisions::Bump => {
             update = workspace
                 .revise(&workspace.locks.clone(), &update, &revised)?

@@ -135,7 +135,7 @@ pub fn run() -> ExitCode {
         mirrors: cli.mirror,
         console: Console::new(cli.json),
     };
-    let outcome = match cli.command {
+    let result = match cli.command {
         Command::Init(args) => args.run(&context),
         Command::Upgrade(args) => args.run(&context),
         Command::Generate(args) => args.run(&context),
@@ -161,12 +161,12 @@ pub fn run() -> ExitCode {
             .map(|()| Exit::Fine)
             .map_err(CommandError::from),
     };
-    let exit = outcome.unwrap_or_else(|failure| {
-        context.console.error(&failure);
+    let exit = result.unwrap_or_else(|error| {
+        context.console.error(&error);
         let _ = context
             .console
-            .result(&serde_json::json!({ "error": failure }), String::new);
-        failure.exit
+            .result(&serde_json::json!({ "error": error }), String::new);
+        error.exit
     });
     ExitCode::from(exit as u8)
 }

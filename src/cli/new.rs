@@ -56,7 +56,7 @@ impl Args {
         if workspace.project.packages.contains_key(package) {
             return Err(Exit::Input.because(format!("{package} has a spec already")));
         }
-        let origin = match (self.github, self.redist) {
+        let feed_choice = match (self.github, self.redist) {
             (Some(repo), _) => FeedChoice::Github {
                 repo,
                 tag: self.tag,
@@ -69,7 +69,7 @@ impl Args {
         };
         let mut files = Starter {
             package,
-            origin,
+            feed_choice,
             license: self.license,
         }
         .files(&self.network.client(context)?)?;

@@ -13,10 +13,10 @@ use super::test_setup::SetupArgs;
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::Gpu;
-use crate::execute::{Event, Fleet, Options};
+use crate::execute::{Fleet, RunNews, RunOptions};
 use crate::fetch::Client;
 use crate::git::Repo;
-use crate::night::{self, Bench, Matrix, Mishap, Nights, Tonight, Variant, Work};
+use crate::night::{self, Bench, Coverage, Mishap, Nights, Tonight, Variant, Work};
 use crate::overlay::State;
 use crate::report::{Trouble, visible};
 use crate::spec::Timeout;
@@ -88,9 +88,9 @@ impl Args {
         } else {
             Exit::Input
         };
-        let stop = stop.map(|failure| CommandError {
-            exit: failure.exit.max(least),
-            ..failure
+        let stop = stop.map(|error| CommandError {
+            exit: error.exit.max(least),
+            ..error
         });
         let mut troubles = Vec::from_iter(stop.map(Trouble::from));
         troubles.extend(tonight.mishaps.drain(..).map(trouble));
@@ -113,7 +113,7 @@ impl Args {
         context: &Context,
         state: &State,
         repo: &Repo,
-        options: Options,
+        options: RunOptions,
         tonight: &mut Tonight,
     ) -> Result<(), CommandError> {
         let remote = self.push.as_deref();
@@ -124,8 +124,8 @@ impl Args {
         let owners = matrix.owners(&head.workspace.project);
         let setup = self.setup.setup(&head.workspace)?;
         let client = Client::new(context.mirrors.clone(), self.feed_timeout.0, self.retries)?;
-        let mut watcher = Watcher::new(&context.console, self.running.style(context));
-        let mut watch = |event: Event<'_>| watcher.show(event);
+        let mut watcher = Watcher::new(&context.console, self.running.verbosity(context));
+        let mut watch = |event: RunNews<'_>| watcher.show(event);
         let fleet = self.fleet(tonight);
         let work = Work {
             head,
@@ -141,7 +141,7 @@ impl Args {
         Ok(work.run(tonight)?)
     }
 
-    fn options(&self) -> Result<Options, CommandError> {
+    fn options(&self) -> Result<RunOptions, CommandError> {
         let options = self.running.with_variables(self.running.options())?;
         if !options.filters.is_empty() || options.rules_sm.is_some() {
             let why = "GPU_TEST_FILTER and GPU_TEST_SM leave tests out, so a night with them would prove nothing";
@@ -150,7 +150,7 @@ impl Args {
         Ok(options)
     }
 
-    fn matrix(&self, head: &Variant) -> Result<Matrix, CommandError> {
+    fn matrix(&self, head: &Variant) -> Result<Coverage, CommandError> {
         let atoms = |texts: &[String]| {
             let atom = |text: &String| parse_atom(&head.workspace, &head.catalog, text);
             texts.iter().map(atom).collect::<Result<Vec<_>, _>>()
@@ -158,7 +158,7 @@ impl Args {
         let ebuilds = head.ebuilds()?;
         self.matrix.require_toolkits(&ebuilds)?;
         self.matrix.require_flags(&Vec::from_iter(&ebuilds))?;
-        Ok(Matrix {
+        Ok(Coverage {
             atoms: atoms(&self.packages)?,
             cuda: self.matrix.cuda.clone(),
             use_sets: self.matrix.use_sets.clone(),

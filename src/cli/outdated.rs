@@ -24,35 +24,32 @@ impl Args {
         let Workspace { project, locks } = &Workspace::load(&context.root)?;
         let client = self.network.client(context)?;
         let owners = lock_owners(project, &self.packages)?;
-        let standings = owners
+        let statuses = owners
             .par_iter()
-            .map(|name| bump::standing(project, &project.packages[name], &locks[name], &client));
+            .map(|name| bump::status(project, &project.packages[name], &locks[name], &client));
         let mut batch = Batch::new();
-        for (name, standing) in owners.iter().zip(standings.collect::<Vec<_>>()) {
-            batch.record(context, name, standing.map_err(CommandError::from));
+        for (name, status) in owners.iter().zip(statuses.collect::<Vec<_>>()) {
+            batch.record(context, name, status.map_err(CommandError::from));
         }
 
         let width = owners.iter().map(|name| name.len()).max().unwrap_or(0);
-        let line = |standing: &PackageStatus| {
-            let state = if standing.newer.is_empty() {
-                remarks::nothing_new(&standing.passed_over).to_owned()
+        let line = |status: &PackageStatus| {
+            let state = if status.newer.is_empty() {
+                remarks::nothing_new(&status.passed_over).to_owned()
             } else {
-                paint(NOTABLE, format!("-> {}", join(&standing.newer, ", ")))
+                paint(NOTABLE, format!("-> {}", join(&status.newer, ", ")))
             };
-            let newest = standing
+            let newest = status
                 .locked
                 .last()
                 .map_or("none".to_owned(), ToString::to_string);
-            let remarks = remarks::lines(&standing.passed_over, &standing.notes);
-            format!("{:width$}  {newest:12} {state}{remarks}", standing.package)
+            let remarks = remarks::lines(&status.passed_over, &status.notes);
+            format!("{:width$}  {newest:12} {state}{remarks}", status.package)
         };
         context
             .console
             .result(&batch, || join(batch.packages.iter().map(line), "\n"))?;
-        let behind = batch
-            .packages
-            .iter()
-            .any(|standing| !standing.newer.is_empty());
+        let behind = batch.packages.iter().any(|status| !status.newer.is_empty());
         Ok(batch
             .exit()
             .max(if behind { Exit::Finding } else { Exit::Fine }))

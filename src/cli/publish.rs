@@ -13,9 +13,9 @@ use crate::gentoo::Atom;
 use crate::git::Repo;
 use crate::overlay::{State, Update};
 use crate::plan::Catalog;
-use crate::render::Tree;
 use crate::report::Run;
 use crate::resolve;
+use crate::sys::Files;
 use crate::text_type::count;
 
 const EXAMPLES: &str = "\
@@ -53,7 +53,7 @@ impl Args {
 
         let trailers: Vec<_> = waived.iter().map(gate::waiver_trailer).collect();
         let branch = &self.branch;
-        let (tip, commits) = repo.publish(update.place.folder(), branch, &trailers)?;
+        let (tip, commits) = repo.publish(update.location.folder(), branch, &trailers)?;
         for version in &waived {
             context.console.progress(format_args!(
                 "note: {version} is published untested, under its waiver"
@@ -77,7 +77,7 @@ impl Args {
         workspace: &Workspace,
         update: &Update,
         repo: &Repo,
-        committed: &Tree,
+        committed: &Files,
     ) -> Result<Vec<String>, CommandError> {
         let runs = self
             .require

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::num::NonZero;
 
-use super::test_progress::Style;
+use super::test_progress::Verbosity;
 use super::{CommandError, Context, Exit};
 use crate::cuda::Sm;
-use crate::execute::{Fleet, HostError, Options, SbatchArguments, SlurmGpu};
+use crate::execute::{Fleet, HostError, RunOptions, SbatchArguments, SlurmGpu};
 use crate::spec::{EnvName, Timeout};
 use crate::text_type::Invalid;
 
@@ -20,7 +20,7 @@ pub struct RunArgs {
     #[arg(long)]
     run_skipped: bool,
     /// The time limit of each build, and of each cell's tests
-    #[arg(long, value_name = "TIME", default_value_t = Options::DEFAULT_TIMEOUT)]
+    #[arg(long, value_name = "TIME", default_value_t = RunOptions::DEFAULT_TIMEOUT)]
     timeout: Timeout,
     /// Catch2's random seed
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -87,19 +87,19 @@ impl RunArgs {
         Fleet::slurm(self.slurm.clone(), &self.gpu, arguments)
     }
 
-    pub fn style(&self, context: &Context) -> Style {
+    pub fn verbosity(&self, context: &Context) -> Verbosity {
         if self.verbose {
-            Style::Output
+            Verbosity::Output
         } else if context.console.is_terminal() {
-            Style::Live
+            Verbosity::Live
         } else {
-            Style::Steps
+            Verbosity::Steps
         }
     }
 
     /// Less the variables, which come last, since they may override others.
-    pub fn options(&self) -> Options {
-        Options {
+    pub fn options(&self) -> RunOptions {
+        RunOptions {
             env: BTreeMap::new(),
             debug: self.debug,
             filters: Vec::new(),
@@ -116,7 +116,7 @@ impl RunArgs {
         }
     }
 
-    pub fn with_variables(&self, mut options: Options) -> Result<Options, CommandError> {
+    pub fn with_variables(&self, mut options: RunOptions) -> Result<RunOptions, CommandError> {
         for (name, value) in &self.env {
             options
                 .set_variable(name, value)

@@ -12,12 +12,12 @@ use super::generate::open_current;
 use super::plan;
 use super::running::RunArgs;
 use super::summary::summary;
-use super::test_progress::{Style, Watcher};
+use super::test_progress::{Verbosity, Watcher};
 use super::test_setup::{SetupArgs, absolute};
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
-use crate::execute::{self, Fleet, HostError, Job, Options, Outlook, Setup, TestRun};
+use crate::execute::{self, Fleet, HostError, Job, Outlook, RunOptions, Setup, TestRun};
 use crate::gentoo::Digest;
 use crate::git::Repo;
 use crate::plan::Planned;
@@ -129,7 +129,7 @@ impl Args {
             .for_each(|planned| context.console.progress(plan::line(planned)));
         context.console.progress(outlook);
 
-        let mut watcher = Watcher::new(&context.console, self.style(context));
+        let mut watcher = Watcher::new(&context.console, self.verbosity(context));
         let mut scheduler = fleet.scheduler(&test_run.results);
         let run = test_run.run(&planned, &mut *scheduler, baseline.as_ref(), |event| {
             watcher.show(event);
@@ -162,16 +162,16 @@ impl Args {
         }))
     }
 
-    fn style(&self, context: &Context) -> Style {
-        match self.running.style(context) {
-            Style::Live if self.build.shell => Style::Steps,
-            style => style,
+    fn verbosity(&self, context: &Context) -> Verbosity {
+        match self.running.verbosity(context) {
+            Verbosity::Live if self.build.shell => Verbosity::Steps,
+            verbosity => verbosity,
         }
     }
 
-    fn options(&self) -> Result<Options, CommandError> {
+    fn options(&self) -> Result<RunOptions, CommandError> {
         let build = &self.build;
-        self.running.with_variables(Options {
+        self.running.with_variables(RunOptions {
             filters: build.filter.clone(),
             rules_sm: build.sm.filter(|_| !build.build_only),
             clean: build.clean,

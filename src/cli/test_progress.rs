@@ -7,12 +7,12 @@ use indicatif::ProgressBar;
 
 use super::console::{Console, FAINT, paint};
 use super::summary::cell_line;
-use crate::execute::{Event, Job, Progress, Task};
+use crate::execute::{Job, Progress, RunNews, Task};
 use crate::plan::Cell;
 use crate::report::visible;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Style {
+pub enum Verbosity {
     Live,
     Steps,
     /// The steps, and all that the containers print.
@@ -21,32 +21,32 @@ pub enum Style {
 
 pub struct Watcher<'a> {
     console: &'a Console,
-    style: Style,
+    verbosity: Verbosity,
     started: Instant,
     lines: HashMap<Task, ProgressBar>,
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(console: &'a Console, style: Style) -> Self {
+    pub fn new(console: &'a Console, verbosity: Verbosity) -> Self {
         Self {
             console,
-            style,
+            verbosity,
             started: Instant::now(),
             lines: HashMap::new(),
         }
     }
 
-    pub fn show(&mut self, event: Event<'_>) {
+    pub fn show(&mut self, event: RunNews<'_>) {
         match event {
-            Event::Finished(result) => self.log(&cell_line(result)),
-            Event::Progress(task, job, progress) => self.show_progress(task, job, progress),
+            RunNews::Finished(result) => self.log(&cell_line(result)),
+            RunNews::Progress(task, job, progress) => self.show_progress(task, job, progress),
         }
     }
 
     fn show_progress(&mut self, task: Task, job: &Job, progress: Progress) {
-        match (progress, self.style) {
+        match (progress, self.verbosity) {
             (Progress::Ended, _) => drop(self.lines.remove(&task)),
-            (Progress::Step(text) | Progress::Detail(text), Style::Live) => {
+            (Progress::Step(text) | Progress::Detail(text), Verbosity::Live) => {
                 let start = || self.console.live_line(name(task, job));
                 let line = self.lines.entry(task).or_insert_with(start);
                 line.set_message(visible(&text).into_owned());
@@ -54,7 +54,7 @@ impl<'a> Watcher<'a> {
             (Progress::Step(text), _) => {
                 self.log(&format!("{}: {}", name(task, job), visible(&text)));
             }
-            (Progress::Output(line), Style::Output) => {
+            (Progress::Output(line), Verbosity::Output) => {
                 let text = String::from_utf8_lossy(&line);
                 self.console.progress(visible(text.trim_end()));
             }

@@ -85,7 +85,7 @@ impl SetupArgs {
             cache_size: self.cache_size.as_u64(),
             private_entries: None,
             binary_host: !self.no_binhost,
-            overlay: absolute(workspace.place().below(&project.root))?,
+            overlay: absolute(workspace.location().below(&project.root))?,
             overlay_name: project.settings.name.to_string(),
             accept_licenses: settings
                 .accept_licenses

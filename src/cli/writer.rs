@@ -94,7 +94,7 @@ impl Writer<'_> {
             .collect();
         let update = self
             .workspace
-            .remove(&self.state, name, self.args.revisions.choices())?;
+            .remove(&self.state, name, self.args.revisions.rules())?;
         let commit = self
             .committer(&update)
             .map(|it| it.removal(name))
@@ -145,7 +145,7 @@ impl Writer<'_> {
         changes.insert(owner.clone(), lock);
         match self
             .workspace
-            .write(&self.state, changes, self.args.revisions.choices())
+            .write(&self.state, changes, self.args.revisions.rules())
         {
             Ok(update) => {
                 self.mended.clear();

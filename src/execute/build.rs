@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cache::{Cache, Kind};
 use super::cell::{self, Conclusion};
-use super::dependencies::{Recipe, plain_merge};
+use super::dependencies::{LayerMaker, plain_merge};
 use super::error::HostError;
 use super::host::Host;
 use super::job::{Job, KEPT_WORK};
@@ -194,7 +194,7 @@ impl<'a> Builder<'a> {
         steps: &mut Steps<'_>,
     ) -> Result<(), Stop> {
         let names = join(layer.members.iter().map(|member| &member.merge.cpv), " ");
-        let recipe = Recipe {
+        let maker = LayerMaker {
             job: self.job,
             files: &self.files,
             layer,
@@ -202,13 +202,13 @@ impl<'a> Builder<'a> {
         };
         // A dependency that has failed in this run is not tried again by each build that needs it.
         let failure = self.job.running().join(format!("failed/{:.24}", layer.key));
-        let origin = layers.push(&layer.key, steps, |steps, vacancy| {
+        let source = layers.push(&layer.key, steps, |steps, vacancy| {
             if let Ok(step) = fs::read_json::<Step>(&failure) {
                 steps.tell(format!("an earlier build has failed on {names}"))?;
                 steps.taken.push(step);
                 return Err(Stop::Step);
             }
-            let made = recipe.make(steps, &vacancy);
+            let made = maker.make(steps, &vacancy);
             if let (Err(Stop::Step), Some(step)) = (&made, steps.taken.last())
                 && step.ending == Ending::Failed
             {
@@ -217,7 +217,7 @@ impl<'a> Builder<'a> {
             made
         })?;
 
-        if origin == LayerSource::Cache {
+        if source == LayerSource::Cache {
             steps.tell(format!("cached {names}"))?;
             for member in &layer.members {
                 Cache::new(&steps.host.setup).mark_used(Kind::Package, &member.key);

@@ -16,7 +16,7 @@ use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, TEST, Transcript};
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
-use crate::judge::{Ebuild, Ending, Evidence, Judgement, Step, Subject, judge};
+use crate::judge::{EbuildId, Ending, Evidence, Judgement, Step, Subject, judge};
 use crate::report::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
@@ -31,10 +31,10 @@ pub fn test(
     job: &Job,
     host: &Host,
     product: &Product,
-    held: &TakenGpu<'_>,
+    taken: &TakenGpu<'_>,
     progress: &dyn Fn(Progress),
 ) -> CellResult {
-    if let Some(result) = earlier(job, host, product.key(), Some(&held.device.gpu)) {
+    if let Some(result) = earlier(job, host, product.key(), Some(&taken.device.gpu)) {
         return result;
     }
     host.remove(&job.folder());
@@ -42,16 +42,16 @@ pub fn test(
     let subject = job.build.target.cpv();
     let limit = job.options.timeout.0;
     let mut steps = Steps::new(host, transcript, subject, limit, progress);
-    let error = match run_tests(job, product, held.device, &mut steps) {
+    let error = match run_tests(job, product, taken.device, &mut steps) {
         Err(Stop::Machine(error)) => Some(error),
         Ok(()) | Err(Stop::Step) => None,
     };
-    let gpu_seconds = held.since.elapsed().as_secs_f64();
+    let gpu_seconds = taken.since.elapsed().as_secs_f64();
     let conclusion = Conclusion {
         steps: [product.steps.clone(), steps.taken].concat(),
         error,
         compiled: Some(product.key()),
-        device: Some(held.device),
+        device: Some(taken.device),
         seconds: product.seconds + gpu_seconds,
         gpu_seconds: Some(gpu_seconds),
     };
@@ -118,7 +118,7 @@ impl Conclusion<'_> {
             Some(error) => Judgement::machine_fault(Phase::Start, error),
             None => judge(Evidence {
                 subject: Subject {
-                    ebuild: Ebuild {
+                    ebuild: EbuildId {
                         package: job.build.target.cpv(),
                         repository: job
                             .build

@@ -1,6 +1,6 @@
 //! Makes a layer of dependencies, each from its binary package if some build has left one.
 
-use super::cache::{Cache, Entry, Kind};
+use super::cache::{Cache, CacheEntry, Kind};
 use super::engine::Mount;
 use super::job::Job;
 use super::layers::Vacancy;
@@ -27,7 +27,7 @@ enum How {
 struct Supply<'a> {
     member: &'a Member,
     how: How,
-    package: Option<Entry>,
+    package: Option<CacheEntry>,
     /// Held while the binary package is ours to make.
     maker: Option<FileLock>,
 }
@@ -37,14 +37,14 @@ pub fn plain_merge(member: &Member) -> String {
     format!("install {}", member.merge.atom())
 }
 
-pub struct Recipe<'a> {
+pub struct LayerMaker<'a> {
     pub job: &'a Job,
     pub files: &'a JobFiles,
     pub layer: &'a Layer,
     pub has_binary_host: bool,
 }
 
-impl Recipe<'_> {
+impl LayerMaker<'_> {
     pub fn make(&self, steps: &mut Steps<'_>, vacancy: &Vacancy<'_>) -> Result<u64, Stop> {
         let supplies = self.supplies(steps)?;
         let from_source = supplies

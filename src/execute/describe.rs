@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::cache::{Cache, Entry, Kind};
+use super::cache::{Cache, CacheEntry, Kind};
 use super::error::HostError;
 use super::host::Host;
 use super::portage::{JobFiles, scripts_digest};
@@ -55,7 +55,7 @@ pub fn describe(setup: &Setup, questions: &[Question]) -> Result<Vec<Description
     Ok(answers.into_iter().flatten().collect())
 }
 
-fn keep(entry: &Entry, answer: &Description) -> Result<(), HostError> {
+fn keep(entry: &CacheEntry, answer: &Description) -> Result<(), HostError> {
     fs::write_json(&entry.data().join(DESCRIBED), answer)?;
     Ok(entry.seal_unsynced(fs::size_below(&entry.data()))?)
 }

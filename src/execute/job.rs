@@ -6,11 +6,11 @@ use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::engine::Mount;
-use super::setup::{Options, Setup};
+use super::setup::{RunOptions, Setup};
 use crate::cuda::{Gpu, Sm};
 use crate::gentoo::{Digest, FlagTest};
 use crate::judge::Judgement;
-use crate::plan::{Build, Cell, CellId, Package};
+use crate::plan::{BuildPlan, Cell, CellId, Package};
 use crate::report::{CellResult, Provenance};
 use crate::sys::child::shell_line;
 use crate::sys::{FsError, fs, host_name};
@@ -26,14 +26,14 @@ pub struct Job {
     /// Only a run that tests nothing may have none.
     pub gpu: Option<Gpu>,
     pub id: CellId,
-    pub build: Build,
+    pub build: BuildPlan,
     /// Of all the cells that share its build.
     pub architectures: Vec<Sm>,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub results: PathBuf,
     pub setup: Setup,
-    pub options: Options,
+    pub options: RunOptions,
 }
 
 impl Job {
@@ -118,7 +118,7 @@ impl Job {
         let built_for = self.cell.gpu.filter(|_| options.build_only);
         add("sm", texts(options.rules_sm.or(built_for)));
         add("seed", vec![options.seed.to_string()]);
-        let timeout = Some(options.timeout).filter(|it| *it != Options::DEFAULT_TIMEOUT);
+        let timeout = Some(options.timeout).filter(|it| *it != RunOptions::DEFAULT_TIMEOUT);
         add("timeout", texts(timeout));
         let switches = [
             ("--build-only", options.build_only),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cache::{Cache, Entry, Kind};
+use super::cache::{Cache, CacheEntry, Kind};
 use super::progress::Progress;
 use super::step::{Steps, Stop};
 use crate::gentoo::Digest;
@@ -10,13 +10,13 @@ use crate::gentoo::Digest;
 #[derive(Debug, Default)]
 pub struct Layers {
     /// Lowest first.
-    entries: Vec<Entry>,
+    entries: Vec<CacheEntry>,
 }
 
 /// A layer that is about to be made.
 pub struct Vacancy<'a> {
     pub below: &'a [PathBuf],
-    pub entry: &'a Entry,
+    pub entry: &'a CacheEntry,
 }
 
 #[derive(PartialEq, Eq)]
@@ -27,12 +27,12 @@ pub enum LayerSource {
 
 impl Layers {
     pub fn paths(&self) -> Vec<PathBuf> {
-        self.entries.iter().map(Entry::data).collect()
+        self.entries.iter().map(CacheEntry::data).collect()
     }
 
     /// Where the top layer's entry keeps files besides the layer.
     pub fn top_folder(&self) -> Option<&Path> {
-        self.entries.last().map(Entry::folder)
+        self.entries.last().map(CacheEntry::folder)
     }
 
     /// Puts a layer on top. If no run has made it, `make` does, and gives its size in bytes.
@@ -45,7 +45,7 @@ impl Layers {
         let host = steps.host;
         let entry = Cache::new(&host.setup).open(Kind::Layer(host.engine), key)?;
         let is_there = || entry.is_whole() && host.engine.engine().has_layer(&entry.data());
-        let mut origin = LayerSource::Cache;
+        let mut source = LayerSource::Cache;
         if !is_there() {
             let waiting = "waiting for a layer that another build is making";
             let _maker =
@@ -58,11 +58,11 @@ impl Layers {
                     entry: &entry,
                 };
                 entry.seal(make(steps, vacancy)?)?;
-                origin = LayerSource::Made;
+                source = LayerSource::Made;
             }
         }
         self.entries.push(entry);
-        Ok(origin)
+        Ok(source)
     }
 }
 

@@ -38,6 +38,6 @@ pub use gpu::{devices, kinds};
 pub use job::Job;
 pub use outlook::Outlook;
 pub use progress::Progress;
-pub use run::{Event, RunError, TestRun};
+pub use run::{RunError, RunNews, TestRun};
 pub use scheduler::{SbatchArguments, SlurmGpu, Task, run_assigned};
-pub use setup::{EngineKind, Options, Setup};
+pub use setup::{EngineKind, RunOptions, Setup};

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::setup::Setup;
 use super::sources::is_at_hand;
-use crate::plan::{Build, Estimate, Planned};
+use crate::plan::{BuildPlan, Estimate, Planned};
 use crate::text_type::count;
 
 #[derive(Debug, Serialize)]
@@ -23,7 +23,7 @@ pub struct Outlook {
 impl Outlook {
     pub fn new(planned: &[Planned], setup: &Setup) -> Self {
         let runnable = Vec::from_iter(planned.iter().filter(|planned| planned.cell.runnable));
-        let mut builds: Vec<&Build> = Vec::new();
+        let mut builds: Vec<&BuildPlan> = Vec::new();
         for Planned { build, .. } in &runnable {
             if !builds.contains(&build) {
                 builds.push(build);

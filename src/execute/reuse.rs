@@ -1,12 +1,12 @@
 //! Keeps each cell's last result in the cache. Whether it still holds is for the cell's own job to say.
 
-use super::cache::{Cache, Entry, Kind};
+use super::cache::{Cache, CacheEntry, Kind};
 use super::error::HostError;
 use super::job::Job;
 use super::{cache_keys, cell_folder};
 use crate::sys::{FileLock, fs};
 
-fn open(job: &Job) -> Result<(Entry, FileLock), HostError> {
+fn open(job: &Job) -> Result<(CacheEntry, FileLock), HostError> {
     let entry = Cache::shared(&job.setup).open(Kind::Result, &cache_keys::result(job))?;
     let lock = entry.lock_for_making(|| {})?;
     Ok((entry, lock))

@@ -8,19 +8,19 @@ use super::job::{Job, RUNNING};
 use super::progress::Progress;
 use super::reuse;
 use super::scheduler::{Scheduler, Task, TaskNews, follow};
-use super::setup::{EngineKind, Options, Setup};
+use super::setup::{EngineKind, RunOptions, Setup};
 use super::work_dir::Remover;
 use crate::gentoo::Digest;
 use crate::judge::Judgement;
 use crate::plan::Planned;
-use crate::render::Tree;
 use crate::report::{CellResult, LoadError, RESULTS, Run};
+use crate::sys::Files;
 use crate::sys::{At, FileLock, FsError, fs, interrupt};
 
 /// `results.json` is rewritten no more often than this. Each cell's own result is written at once.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 
-pub enum Event<'a> {
+pub enum RunNews<'a> {
     Progress(Task, &'a Job, Progress),
     Finished(&'a CellResult),
 }
@@ -38,11 +38,11 @@ pub enum RunError {
 pub struct TestRun {
     pub results: PathBuf,
     /// The files that the plan was made from.
-    pub overlay: Tree,
+    pub overlay: Files,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub setup: Setup,
-    pub options: Options,
+    pub options: RunOptions,
     /// The run is for the versions that have changed, and there are none.
     pub nothing_changed: bool,
 }
@@ -75,7 +75,7 @@ impl TestRun {
         planned: &[Planned],
         scheduler: &mut dyn Scheduler,
         baseline: Option<&Run>,
-        events: impl FnMut(Event<'_>),
+        events: impl FnMut(RunNews<'_>),
     ) -> Result<Run, RunError> {
         let _lock = self.take_folder(scheduler)?;
         let cells = planned.iter().map(|planned| &planned.cell);
@@ -101,7 +101,7 @@ impl TestRun {
         jobs: &[Job],
         scheduler: &mut dyn Scheduler,
         run: &mut Run,
-        mut events: impl FnMut(Event<'_>),
+        mut events: impl FnMut(RunNews<'_>),
     ) {
         // An earlier result has no build folder to keep.
         let may_reuse = self.options.reuse && !self.options.keep_work;
@@ -111,17 +111,17 @@ impl TestRun {
         // The job of each of the run's cells, which are in the order that they finish.
         let mut places = Vec::new();
         let mut saved: Option<Instant> = None;
-        follow(scheduler, jobs, |update| match update {
+        follow(scheduler, jobs, |news| match news {
             TaskNews::Progress(task @ (Task::Build(place) | Task::Test(place)), progress) => {
-                events(Event::Progress(task, &jobs[place], progress));
+                events(RunNews::Progress(task, &jobs[place], progress));
             }
             TaskNews::Finished(place, result) => {
-                events(Event::Progress(
+                events(RunNews::Progress(
                     Task::Test(place),
                     &jobs[place],
                     Progress::Ended,
                 ));
-                events(Event::Finished(&result));
+                events(RunNews::Finished(&result));
                 if result.provenance.fingerprint.is_some() {
                     let _ = reuse::keep(&jobs[place]);
                 }

@@ -37,7 +37,7 @@ pub struct Setup {
 
 /// How the tests run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Options {
+pub struct RunOptions {
     pub env: BTreeMap<EnvName, String>,
     pub debug: bool,
     pub filters: Vec<Filter>,
@@ -54,7 +54,7 @@ pub struct Options {
     pub builds_at_once: usize,
 }
 
-impl Options {
+impl RunOptions {
     pub const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(4 * 3600));
 
     /// Two variables leave tests out. They become the options that do the same, so that results say so.

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::portage::JobFiles;
 use super::setup::Setup;
 use super::step::{Container, StepKind, Steps, Stop};
-use crate::plan::{Distfile, Member};
+use crate::plan::{Download, Member};
 
 /// Portage checks the digests when it builds.
-pub fn is_at_hand(setup: &Setup, file: &Distfile) -> bool {
+pub fn is_at_hand(setup: &Setup, file: &Download) -> bool {
     let found = setup.distdir.join(&file.name).metadata();
     found.is_ok_and(|found| found.len() == file.size)
 }

@@ -236,9 +236,9 @@ impl<'a> Steps<'a> {
         log_error.map_or(Ok(()), Err).at(&self.transcript.log)?;
         Ok(Step {
             ending: match ending {
-                child::Ending::Exited(status) => ending_of(status),
-                child::Ending::TimedOut => Ending::TimedOut(self.limit),
-                child::Ending::Interrupted => Ending::Interrupted,
+                child::ChildEnd::Exited(status) => ending_of(status),
+                child::ChildEnd::TimedOut => Ending::TimedOut(self.limit),
+                child::ChildEnd::Interrupted => Ending::Interrupted,
             },
             events: events.finish()?,
             excerpt,

@@ -16,14 +16,14 @@ const PARALLEL_DOWNLOADS: usize = 4;
 const PARALLEL_HEADS: usize = 16;
 
 /// Hears of each download's position and size, in bytes.
-pub trait Progress: Sync {
+pub trait DownloadMeter: Sync {
     fn start(&self, name: &str, size: Option<u64>) -> Box<dyn FnMut(u64)>;
 }
 
 pub struct Downloader<'a> {
     pub client: &'a Client,
     pub distdir: PathBuf,
-    pub progress: &'a dyn Progress,
+    pub progress: &'a dyn DownloadMeter,
 }
 
 pub struct Wanted<'a> {

@@ -7,7 +7,7 @@ mod hashes;
 mod transfer;
 
 pub use client::{Client, Mirror};
-pub use download::{Downloader, Fetched, Progress, Wanted};
+pub use download::{DownloadMeter, Downloader, Fetched, Wanted};
 
 use std::time::Duration;
 

@@ -1,13 +1,11 @@
 //! The overlay's files as a commit has them.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use git2::{FileMode, ObjectType, Oid, Repository, Tree, TreeWalkMode, TreeWalkResult};
 
 use super::{GitError, Snapshot};
-
-pub type Files = BTreeMap<String, Vec<u8>>;
+use crate::sys::Files;
 
 /// Whether the tree is an overlay itself, as that of a published branch is.
 pub(super) fn is_overlay(tree: &Tree<'_>) -> bool {

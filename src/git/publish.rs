@@ -2,9 +2,10 @@
 
 use git2::Commit;
 
-use super::overlay::{Files, files, is_overlay, subtree};
+use super::overlay::{files, is_overlay, subtree};
 use super::trailers::with_trailers;
 use super::{GitError, Repo};
+use crate::sys::Files;
 
 impl Repo {
     /// The overlay that `branch` has now, which is empty before the first time.

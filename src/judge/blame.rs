@@ -1,6 +1,6 @@
 //! Where a step stopped and whose fault that is, from its events alone.
 
-use super::evidence::{Answer, Ebuild, Ending, Event, Step, Subject};
+use super::evidence::{Answer, EbuildId, Ending, Event, Step, Subject};
 use crate::report::{Blame, Failure, Phase};
 
 const ACCEPT_THE_LICENCE: &str =
@@ -12,28 +12,28 @@ const OUT_OF_MEMORY: &str =
 #[derive(Clone)]
 struct Activity<'a> {
     phase: Phase,
-    ebuild: Option<&'a Ebuild>,
+    ebuild: Option<&'a EbuildId>,
 }
 
 impl Step {
     /// `None` if it succeeded.
     pub(super) fn failure(&self, subject: &Subject) -> Option<Failure> {
-        let place = self.place();
+        let activity = self.activity();
         match self.ending {
             Ending::Succeeded => None,
             Ending::Interrupted => Some(Failure {
                 blame: None,
-                ..place.fails(Blame::Environment, "the run was interrupted")
+                ..activity.fails(Blame::Environment, "the run was interrupted")
             }),
             Ending::Killed => {
-                Some(place.fails(Blame::Environment, "the container was killed from outside"))
+                Some(activity.fails(Blame::Environment, "the container was killed from outside"))
             }
             Ending::TimedOut(limit) => {
                 let limit = humantime::format_duration(limit);
                 let message = format!("the cell's time limit of {limit} ran out");
-                Some(place.fails(place.blame(subject), message))
+                Some(activity.fails(activity.blame(subject), message))
             }
-            Ending::Failed => Some(self.why_it_failed(&place, subject)),
+            Ending::Failed => Some(self.why_it_failed(&activity, subject)),
         }
     }
 
@@ -49,31 +49,31 @@ impl Step {
         })
     }
 
-    pub(super) fn has_merged(&self, wanted: &Ebuild) -> bool {
+    pub(super) fn has_merged(&self, wanted: &EbuildId) -> bool {
         let is_it = |event: &Event| matches!(event, Event::Merged { ebuild } if ebuild == wanted);
         self.events.iter().any(is_it)
     }
 
     /// Where the first ebuild died or, if none did, where the step was at its end.
-    fn place(&self) -> Activity<'_> {
-        let mut place = Activity::at(Phase::Start, None);
+    fn activity(&self) -> Activity<'_> {
+        let mut activity = Activity::at(Phase::Start, None);
         for event in &self.events {
             match event {
-                Event::Stage { phase } => place = Activity::at(phase.clone(), None),
+                Event::Stage { phase } => activity = Activity::at(phase.clone(), None),
                 Event::Began { ebuild, phase, .. } => {
-                    place = Activity::at(phase.clone(), Some(ebuild));
+                    activity = Activity::at(phase.clone(), Some(ebuild));
                 }
-                Event::Merged { .. } => place = Activity::at(Phase::Merge, None),
-                Event::Died { ebuild, .. } => return Activity::at(place.phase, Some(ebuild)),
+                Event::Merged { .. } => activity = Activity::at(Phase::Merge, None),
+                Event::Died { ebuild, .. } => return Activity::at(activity.phase, Some(ebuild)),
                 _ => {}
             }
         }
-        place
+        activity
     }
 
-    fn why_it_failed(&self, place: &Activity<'_>, subject: &Subject) -> Failure {
+    fn why_it_failed(&self, activity: &Activity<'_>, subject: &Subject) -> Failure {
         if let Some(fault) = self.reported_fault() {
-            return place.fails(Blame::Environment, fault);
+            return activity.fails(Blame::Environment, fault);
         }
         let diagnosis = |event| self.diagnosis(event, subject);
         if let Some(failure) = self.events.iter().find_map(diagnosis) {
@@ -82,13 +82,13 @@ impl Step {
 
         let error = self.error();
         if self.events.contains(&Event::RequirementsUnmet) {
-            return place.fails(Blame::Environment, error);
+            return activity.fails(Blame::Environment, error);
         }
         // The count of such kills is the whole machine's, so it does not excuse a test.
-        if self.events.contains(&Event::OutOfMemory) && place.phase != Phase::Test {
-            return place.fails(Blame::Environment, format!("{OUT_OF_MEMORY}\n{error}"));
+        if self.events.contains(&Event::OutOfMemory) && activity.phase != Phase::Test {
+            return activity.fails(Blame::Environment, format!("{OUT_OF_MEMORY}\n{error}"));
         }
-        place.fails(place.blame(subject), error)
+        activity.fails(activity.blame(subject), error)
     }
 
     fn reported_fault(&self) -> Option<String> {
@@ -119,13 +119,13 @@ impl Step {
                 answer,
                 url,
             } => {
-                let place = Activity::at(Phase::Fetch, Some(ebuild));
-                let owner = place.blame(subject);
+                let activity = Activity::at(Phase::Fetch, Some(ebuild));
+                let owner = activity.blame(subject);
                 Some(match answer {
-                    Answer::Served => place.fails(owner, said),
-                    Answer::Missing => place.fails(owner, format!("the server has no {url}")),
+                    Answer::Served => activity.fails(owner, said),
+                    Answer::Missing => activity.fails(owner, format!("the server has no {url}")),
                     Answer::Unreachable => {
-                        place.fails(Blame::Environment, format!("cannot reach {url}"))
+                        activity.fails(Blame::Environment, format!("cannot reach {url}"))
                     }
                 })
             }
@@ -146,7 +146,7 @@ impl Step {
 }
 
 impl<'a> Activity<'a> {
-    fn at(phase: Phase, ebuild: Option<&'a Ebuild>) -> Self {
+    fn at(phase: Phase, ebuild: Option<&'a EbuildId>) -> Self {
         Self { phase, ebuild }
     }
 

@@ -19,7 +19,7 @@ pub struct Evidence {
 /// The package under test.
 #[derive(Debug)]
 pub struct Subject {
-    pub ebuild: Ebuild,
+    pub ebuild: EbuildId,
     /// The overlay's name, which is not the subject's repository if that is ::gentoo.
     pub overlay: String,
     /// It has no spec, and Portage says that it has a test phase.
@@ -54,18 +54,18 @@ pub enum Event {
     },
     Began {
         #[serde(flatten)]
-        ebuild: Ebuild,
+        ebuild: EbuildId,
         phase: Phase,
         merge_type: MergeType,
     },
     Died {
         #[serde(flatten)]
-        ebuild: Ebuild,
+        ebuild: EbuildId,
         message: String,
     },
     Merged {
         #[serde(flatten)]
-        ebuild: Ebuild,
+        ebuild: EbuildId,
     },
     /// The emerge of one member of a layer succeeded, so its binary package is whole.
     Placed {
@@ -92,14 +92,14 @@ pub enum Event {
     },
     Unfetched {
         #[serde(flatten)]
-        ebuild: Ebuild,
+        ebuild: EbuildId,
         answer: Answer,
         url: String,
     },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ebuild {
+pub struct EbuildId {
     /// `category/name-version`, with its revision.
     pub package: String,
     pub repository: String,

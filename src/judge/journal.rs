@@ -28,7 +28,7 @@ pub(super) enum End {
 
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
-enum Line {
+enum JournalLine {
     Suite {
         name: String,
         framework: Framework,
@@ -102,9 +102,9 @@ impl Journal {
     }
 
     /// `None` if the line names a suite or a test that no earlier one brought in.
-    fn apply(&mut self, line: Line) -> Option<()> {
+    fn apply(&mut self, line: JournalLine) -> Option<()> {
         match line {
-            Line::Suite {
+            JournalLine::Suite {
                 name,
                 framework,
                 filters,
@@ -112,7 +112,7 @@ impl Journal {
                 self.suites.push(Suite::new(name, framework));
                 self.filters.extend(filters);
             }
-            Line::Listed {
+            JournalLine::Listed {
                 tests,
                 skipped,
                 stale_skips,
@@ -126,17 +126,19 @@ impl Journal {
                     test.message = skip.reason;
                 }
             }
-            Line::Began { test } => begin(self.test(test)?),
-            Line::Attempt {
+            JournalLine::Began { test } => begin(self.test(test)?),
+            JournalLine::Attempt {
                 test,
                 attempt,
                 outcome,
                 message,
             } => record(self.test(test)?, attempt, outcome, message),
-            Line::Problem { message } => {
+            JournalLine::Problem { message } => {
                 self.suites.last_mut()?.problem.get_or_insert(message);
             }
-            Line::Finish { failure } => self.end = failure.map_or(End::Finished, End::Failed),
+            JournalLine::Finish { failure } => {
+                self.end = failure.map_or(End::Finished, End::Failed);
+            }
         }
         Some(())
     }

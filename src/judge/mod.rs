@@ -9,7 +9,7 @@ mod judgement;
 mod tests;
 mod verdict;
 
-pub use evidence::{Ebuild, Ending, Event, Evidence, MergeType, Step, Subject};
+pub use evidence::{EbuildId, Ending, Event, Evidence, MergeType, Step, Subject};
 pub use excerpt::Excerpt;
 pub use journal::Journal;
 pub use judgement::Judgement;

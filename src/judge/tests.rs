@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::evidence::{Ebuild, Ending, Event, Evidence, Step, Subject};
+use super::evidence::{EbuildId, Ending, Event, Evidence, Step, Subject};
 use super::excerpt::Excerpt;
 use super::journal::Journal;
 use super::judgement::Judgement;
@@ -56,7 +56,7 @@ fn judged(ending: Ending, events: &[Value], log: &str, journal: Journal) -> Judg
     let parse = |event: &Value| Event::parse(event.to_string().as_bytes()).unwrap();
     judge(Evidence {
         subject: Subject {
-            ebuild: Ebuild {
+            ebuild: EbuildId {
                 package: "a/ours-1".to_owned(),
                 repository: "overlay".to_owned(),
             },

@@ -33,14 +33,14 @@ pub enum Objection {
 /// `before` has results from without the change, at least for the cells of `run` that failed.
 pub fn assess(applicants: &[Applicant], run: &Run, before: &[CellResult]) -> Assessment {
     let mut assessment = Assessment::default();
-    let evidence = Findings { run, before };
+    let findings = Findings { run, before };
     for applicant in applicants {
         let cells = run
             .cells
             .iter()
             .filter(|it| gate::ran_on_inputs(it, applicant));
         let cells = Vec::from_iter(cells);
-        let objection = |result: &&CellResult| evidence.objection(result, applicant);
+        let objection = |result: &&CellResult| findings.objection(result, applicant);
         let objections = Vec::from_iter(cells.iter().filter_map(objection));
         if !objections.is_empty() {
             assessment.objections.extend(objections);
@@ -198,15 +198,15 @@ fn faults(result: &CellResult) -> BTreeSet<Fault<'_>> {
 
 /// Where a build stopped, whatever the versions.
 #[derive(PartialEq, Eq)]
-struct Stop<'a> {
+struct BuildStop<'a> {
     phase: &'a Phase,
     package: Option<&'a str>,
 }
 
-fn stop(result: &CellResult) -> Option<Stop<'_>> {
+fn stop(result: &CellResult) -> Option<BuildStop<'_>> {
     let failure = result.failure.as_ref()?;
     let package = failure.package.as_deref().and_then(split_version);
-    Some(Stop {
+    Some(BuildStop {
         phase: &failure.phase,
         package: package.map(|(name, _)| name),
     })

@@ -5,27 +5,27 @@ use std::path::PathBuf;
 
 use super::NightError;
 use super::assessment::shows_a_working_gpu;
+use super::coverage::Coverage;
 use super::folder::Tries;
-use super::matrix::Matrix;
 use super::second_run::after_two_runs;
 use super::variant::Variant;
-use crate::execute::{Event, Fleet, Options, Setup, TestRun};
+use crate::execute::{Fleet, RunNews, RunOptions, Setup, TestRun};
 use crate::plan::{CellId, Listed, Planned};
 use crate::report::{CellResult, Run, Verdict};
 use crate::sys::interrupt;
 
 pub struct Bench<'a> {
-    pub(super) matrix: Matrix,
+    pub(super) coverage: Coverage,
     pub(super) fleet: Fleet,
     setup: Setup,
-    options: Options,
+    options: RunOptions,
     tries: Tries,
-    watch: &'a mut dyn FnMut(Event<'_>),
-    known: BTreeMap<Key, CellResult>,
+    watch: &'a mut dyn FnMut(RunNews<'_>),
+    known: BTreeMap<CellKey, CellResult>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Key {
+struct CellKey {
     cell: CellId,
     inputs: String,
 }
@@ -37,7 +37,7 @@ pub enum Age {
     Tonight,
 }
 
-impl Key {
+impl CellKey {
     fn of(planned: &Planned) -> Self {
         Self {
             cell: planned.id.clone(),
@@ -48,15 +48,15 @@ impl Key {
 
 impl<'a> Bench<'a> {
     pub fn new(
-        matrix: Matrix,
+        coverage: Coverage,
         fleet: Fleet,
         setup: Setup,
-        options: Options,
+        options: RunOptions,
         night: PathBuf,
-        watch: &'a mut dyn FnMut(Event<'_>),
+        watch: &'a mut dyn FnMut(RunNews<'_>),
     ) -> Self {
         Self {
-            matrix,
+            coverage,
             fleet,
             setup,
             options,
@@ -72,7 +72,7 @@ impl<'a> Bench<'a> {
         variant: &Variant,
         paths: &BTreeSet<String>,
     ) -> Result<Vec<Planned>, NightError> {
-        self.matrix
+        self.coverage
             .plan(variant, paths, None, &self.setup, &self.fleet.gpus())
     }
 
@@ -86,7 +86,7 @@ impl<'a> Bench<'a> {
         let atom = format!("={}-{}", dependency.package, dependency.version);
         let with = atom.parse().expect("a name and a version make an atom");
         let mut planned =
-            self.matrix
+            self.coverage
                 .plan(variant, paths, Some(with), &self.setup, &self.fleet.gpus())?;
         planned.retain(|it| {
             it.cell.runnable && it.cell.dependencies.contains_key(&dependency.package)
@@ -106,7 +106,7 @@ impl<'a> Bench<'a> {
         if age == Age::Tonight {
             // A build that failed has nothing to say of the machine's state, and is dear to repeat.
             let mut built = runnable.clone();
-            built.retain(|it| self.known[&Key::of(it)].verdict != Verdict::Failed);
+            built.retain(|it| self.known[&CellKey::of(it)].verdict != Verdict::Failed);
             self.learn(variant, &built, Age::Tonight)?;
         }
         self.learn(variant, &self.canaries(&runnable), Age::Tonight)?;
@@ -114,7 +114,7 @@ impl<'a> Bench<'a> {
         let mut run = Run::starting_now(excluded.iter().map(|it| it.cell.clone()).collect());
         run.cells = runnable
             .iter()
-            .map(|it| self.known[&Key::of(it)].clone())
+            .map(|it| self.known[&CellKey::of(it)].clone())
             .collect();
         run.complete = true;
         Ok(run)
@@ -122,7 +122,7 @@ impl<'a> Bench<'a> {
 
     /// For each GPU on which tests have failed and none has passed tonight, a cell that once passed there.
     fn canaries<'p>(&self, planned: &[&'p Planned]) -> Vec<&'p Planned> {
-        let result = |planned: &Planned| &self.known[&Key::of(planned)];
+        let result = |planned: &Planned| &self.known[&CellKey::of(planned)];
         let mut canaries = Vec::new();
         for gpu in self.fleet.gpus() {
             let mut on_it = planned
@@ -147,7 +147,7 @@ impl<'a> Bench<'a> {
         age: Age,
     ) -> Result<(), NightError> {
         let is_known = |planned: &Planned| {
-            let known = self.known.get(&Key::of(planned));
+            let known = self.known.get(&CellKey::of(planned));
             known.is_some_and(|result| age == Age::Any || !result.reused)
         };
         let open = Vec::from_iter(planned.iter().copied().filter(|it| !is_known(it)).cloned());
@@ -158,13 +158,13 @@ impl<'a> Bench<'a> {
             if result.failed_in_test_phase() && result.provenance.fingerprint.is_some() {
                 doubted.push(planned.clone());
             }
-            self.known.insert(Key::of(planned), result);
+            self.known.insert(CellKey::of(planned), result);
         }
         for (planned, second) in doubted
             .iter()
             .zip(self.run(variant, &doubted, Age::Tonight)?)
         {
-            let key = Key::of(planned);
+            let key = CellKey::of(planned);
             let result = after_two_runs(&self.known[&key], second);
             self.known.insert(key, result);
         }
@@ -191,7 +191,7 @@ impl<'a> Bench<'a> {
             overlay_commit: None,
             overlay_digest: variant.digest(),
             setup: self.setup.clone(),
-            options: Options {
+            options: RunOptions {
                 reuse: age == Age::Any,
                 ..self.options.clone()
             },

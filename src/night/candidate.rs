@@ -6,13 +6,13 @@ use super::variant::Variant;
 use crate::bump::{BumpError, Demands, policy};
 use crate::gentoo::PackageName;
 use crate::lock::{self, Locks};
-use crate::report::Release;
+use crate::report::ReleaseId;
 
 pub struct Candidate {
     /// Of its lock.
     pub owner: PackageName,
     pub release: lock::Release,
-    pub source: Arrival,
+    pub arrival: Arrival,
     /// The packages with an ebuild that it adds, or gives other inputs.
     pub touches: BTreeSet<PackageName>,
 }
@@ -34,12 +34,12 @@ impl Candidate {
         base: &Variant,
         owner: &PackageName,
         release: lock::Release,
-        source: Arrival,
+        arrival: Arrival,
     ) -> Result<Self, BumpError> {
         let mut candidate = Self {
             owner: owner.clone(),
             release,
-            source,
+            arrival,
             touches: BTreeSet::new(),
         };
         let variant = base.with_candidates([&candidate])?;
@@ -56,8 +56,8 @@ impl Candidate {
         Ok(candidate)
     }
 
-    pub fn name(&self) -> Release {
-        Release {
+    pub fn name(&self) -> ReleaseId {
+        ReleaseId {
             package: self.owner.clone(),
             version: self.release.version.clone(),
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::NightError;
-use crate::report::{CellResult, Entry, Neighbours, RESULTS, Run, write_index};
+use crate::report::{CellResult, Neighbours, NightSummary, RESULTS, Run, write_index};
 use crate::sys::{At, FileLock, FsError, fs};
 
 /// A link to the newest night.
@@ -23,12 +23,12 @@ pub struct Nights {
 
 /// `2026-01-31` and, for later nights of that day, `2026-01-31.2`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Name {
+struct NightName {
     day: String,
     number: u32,
 }
 
-impl FromStr for Name {
+impl FromStr for NightName {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
@@ -42,7 +42,7 @@ impl FromStr for Name {
     }
 }
 
-impl fmt::Display for Name {
+impl fmt::Display for NightName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.number {
             1 => f.write_str(&self.day),
@@ -74,7 +74,7 @@ impl Nights {
             fs::replace(&folder.join(".gitignore"), &folder, "*\n")?;
         }
         let lock = FileLock::try_new(&folder.join(".lock"))?;
-        let names = numbered::<Name>(&folder)?
+        let names = numbered::<NightName>(&folder)?
             .into_iter()
             .map(|it| it.to_string());
         Ok(Self {
@@ -100,12 +100,15 @@ impl Nights {
 
     /// It comes after all others, even if the clock has gone back.
     pub(super) fn add(&mut self, day: &str) -> String {
-        let name = match self.newest().and_then(|name| name.parse::<Name>().ok()) {
-            Some(last) if *last.day >= *day => Name {
+        let name = match self
+            .newest()
+            .and_then(|name| name.parse::<NightName>().ok())
+        {
+            Some(last) if *last.day >= *day => NightName {
                 number: last.number + 1,
                 ..last
             },
-            _ => Name {
+            _ => NightName {
                 day: day.to_owned(),
                 number: 1,
             },
@@ -118,7 +121,7 @@ impl Nights {
     pub(super) fn store(&self, name: &str, run: &Run) -> Result<(), FsError> {
         let folder = self.path(name);
         fs::create_dir(&folder)?;
-        fs::write_json(&folder.join(ENTRY), &Entry::new(name, run))?;
+        fs::write_json(&folder.join(ENTRY), &NightSummary::new(name, run))?;
         run.write_all_between(&folder, &self.neighbours(name))?;
 
         let link = self.folder.join(".last");
@@ -133,9 +136,9 @@ impl Nights {
     }
 
     /// Plain `test` may have written the night.
-    fn entry(&self, name: &str) -> Option<Entry> {
+    fn entry(&self, name: &str) -> Option<NightSummary> {
         let folder = self.path(name);
-        let from_results = || Some(Entry::new(name, &Run::load(&folder).ok()?));
+        let from_results = || Some(NightSummary::new(name, &Run::load(&folder).ok()?));
         fs::read_json(&folder.join(ENTRY))
             .ok()
             .or_else(from_results)

@@ -4,7 +4,7 @@ use itertools::join;
 use serde_json::json;
 
 use super::candidate::Candidate;
-use super::matrix::Matrix;
+use super::coverage::Coverage;
 use super::variant::Variant;
 use crate::bump::BumpError;
 use crate::cuda::Gpu;
@@ -15,8 +15,8 @@ use crate::lock::HoldReason;
 pub struct Circumstances(Digest);
 
 impl Circumstances {
-    pub fn new(gpus: &[Gpu], matrix: &Matrix) -> Self {
-        let all = json!([gpus, matrix.cuda, matrix.use_sets, matrix.waivers]);
+    pub fn new(gpus: &[Gpu], coverage: &Coverage) -> Self {
+        let all = json!([gpus, coverage.cuda, coverage.use_sets, coverage.waivers]);
         Self(Digest::sha256(all.to_string()))
     }
 

@@ -65,13 +65,13 @@ impl<'a> Intake<'a> {
             .or_default()
             .extend(proposal.passed_over);
         for release in proposal.lock.releases {
-            let source = match lock.release(&release.version) {
+            let arrival = match lock.release(&release.version) {
                 None => Arrival::Feed,
                 Some(locked) if *locked != release => Arrival::Amendment,
                 Some(_) => continue,
             };
             if !self.has(owner, &release.version) {
-                let candidate = Candidate::new(&self.base, owner, release, source);
+                let candidate = Candidate::new(&self.base, owner, release, arrival);
                 let candidate = self.note(owner, candidate);
                 self.candidates.extend(candidate);
             }

@@ -48,7 +48,7 @@ impl Judge for Judging<'_, '_> {
             ));
         }
         let variant = self.base.with_candidates(candidates)?;
-        let applicants = variant.applicants(&self.base.catalog, &self.bench.matrix.waivers)?;
+        let applicants = variant.applicants(&self.base.catalog, &self.bench.coverage.waivers)?;
         let planned = self.plan(&variant, &applicants)?;
         let run = self.bench.test(&variant, &planned, Age::Any)?;
         let objections = assess(&applicants, &run, &self.controls(&run)?).objections;
@@ -119,7 +119,7 @@ impl Ruling {
         };
         objections.sort_by_key(weight);
         let hold = match weight(&objections[0]) {
-            _ if candidate.source == Arrival::Amendment => None,
+            _ if candidate.arrival == Arrival::Amendment => None,
             Weight::Failed => Some(HoldReason::Failed),
             Weight::BreaksConsumer => Some(HoldReason::BreaksConsumer),
             Weight::Unknown => None,

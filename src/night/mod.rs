@@ -3,11 +3,11 @@
 mod assessment;
 mod bench;
 mod candidate;
+mod coverage;
 mod folder;
 mod holds;
 mod intake;
 mod judging;
-mod matrix;
 mod publishing;
 mod record;
 mod search;
@@ -20,8 +20,8 @@ mod variant;
 mod work;
 
 pub use bench::Bench;
+pub use coverage::Coverage;
 pub use folder::Nights;
-pub use matrix::Matrix;
 pub use record::catch_up;
 pub use tonight::{Mishap, Tonight};
 pub use variant::Variant;

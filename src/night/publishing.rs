@@ -82,7 +82,7 @@ impl Branch<'_> {
         let waived = assessment.waived.iter().map(gate::waiver_trailer);
         let failing = assessment.still_failing.iter();
         let trailers = waived.chain(failing.map(|version| format!("Still-failing: {version}")));
-        let folder = head.update.place.folder();
+        let folder = head.update.location.folder();
         self.repo
             .publish(folder, self.name, &Vec::from_iter(trailers))?;
         tonight.left_published(&self.read(&head, &tonight.nights)?.catalog);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::NightError;
 use super::tonight::{Mishap, Tonight};
 use super::variant::Variant;
-use crate::bump::{Choices, Committed, Committer, Revisions, Workspace};
+use crate::bump::{Committed, Committer, Revisions, Workspace, WriteRules};
 use crate::gentoo::PackageName;
 use crate::git::{GitError, Repo};
 use crate::lock::{Lock, Locks};
@@ -92,11 +92,11 @@ impl Decision {
         let mut workspace = Workspace::load(root)?;
         let locks = self.locks(&workspace)?;
         workspace.add_provisional_rows(state, &workspace.rows_needed_by(&locks))?;
-        let choices = Choices {
+        let rules = WriteRules {
             revisions: Revisions::Ask,
             force: false,
         };
-        let update = workspace.write(state, locks.clone(), choices)?;
+        let update = workspace.write(state, locks.clone(), rules)?;
 
         let committer = Committer {
             workspace: &workspace,

@@ -87,7 +87,7 @@ impl Standing<'_> {
         for (candidate, ruling) in self.ruled() {
             let lock = locks.entry(candidate.owner.clone()).or_default();
             let Some(reason) = ruling.hold else {
-                if candidate.source == Arrival::Commit {
+                if candidate.arrival == Arrival::Commit {
                     lock.insert(candidate.release.clone());
                 }
                 continue;
@@ -117,7 +117,7 @@ impl Standing<'_> {
     pub fn waiting(&self) -> Vec<Waiting> {
         let waiting = self
             .ruled()
-            .filter(|(it, ruling)| ruling.hold.is_none() && it.source != Arrival::Hold);
+            .filter(|(it, ruling)| ruling.hold.is_none() && it.arrival != Arrival::Hold);
         let entry = |(candidate, ruling): (&Candidate, &Ruling)| Waiting {
             release: candidate.name(),
             why: ruling.why.clone(),

@@ -14,17 +14,17 @@ use crate::lock::Locks;
 use crate::plan::Catalog;
 use crate::render;
 use crate::report::{
-    CellResult, Held, Night, NotTaken, Release, Run, Trouble, Verdict, Waiting, day,
+    CellResult, Held, Night, NotTaken, ReleaseId, Run, Trouble, Verdict, Waiting, day,
 };
 use crate::sys::{At, FsError, fs};
 
 /// In the folder of a night that has not ended.
-const JOURNAL: &str = "unfinished.json";
+const CHECKPOINT: &str = "unfinished.json";
 
 pub struct Tonight {
     pub(super) nights: Nights,
     pub(super) name: String,
-    journal: Checkpoint,
+    checkpoint: Checkpoint,
     baseline: Option<Run>,
     /// Its cells, once they are all known.
     run: Option<Run>,
@@ -64,10 +64,10 @@ impl Tonight {
     /// Goes on with the newest night if that was cut off. Until it ends, its report says that it was.
     pub fn begin(mut nights: Nights) -> Result<Self, NightError> {
         let mut unfinished = Run::starting_now(Vec::new());
-        let journal_of = |name: &String| fs::read_json(&nights.path(name).join(JOURNAL)).ok();
+        let checkpoint_of = |name: &String| fs::read_json(&nights.path(name).join(CHECKPOINT)).ok();
         let newest = nights.newest().cloned();
-        let (name, journal) = match newest.as_ref().and_then(journal_of).zip(newest) {
-            Some((journal, name)) => (name, journal),
+        let (name, checkpoint) = match newest.as_ref().and_then(checkpoint_of).zip(newest) {
+            Some((checkpoint, name)) => (name, checkpoint),
             None => (
                 nights.add(day(&unfinished.started)),
                 Checkpoint::new(&unfinished.started),
@@ -76,7 +76,7 @@ impl Tonight {
         let mut tonight = Self {
             nights,
             name,
-            journal,
+            checkpoint,
             baseline: None,
             run: None,
             waiting: Vec::new(),
@@ -86,7 +86,7 @@ impl Tonight {
             mishaps: Vec::new(),
         };
         tonight.save()?;
-        unfinished.started = tonight.journal.started.clone();
+        unfinished.started = tonight.checkpoint.started.clone();
         unfinished.night = Some(Night {
             name: tonight.name.clone(),
             ..Night::default()
@@ -142,11 +142,11 @@ impl Tonight {
     }
 
     fn save(&self) -> Result<(), FsError> {
-        fs::write_json(&self.folder().join(JOURNAL), &self.journal)
+        fs::write_json(&self.folder().join(CHECKPOINT), &self.checkpoint)
     }
 
     pub(super) fn found_published(&mut self, published: &Catalog) -> Result<(), FsError> {
-        self.journal
+        self.checkpoint
             .published_before
             .get_or_insert_with(|| versions(published));
         self.save()
@@ -164,16 +164,16 @@ impl Tonight {
         waiting: Vec<Waiting>,
         locks: &Locks,
     ) -> Result<(), FsError> {
-        let is_held = |it: &Release| {
+        let is_held = |it: &ReleaseId| {
             locks
                 .get(&it.package)
                 .is_some_and(|lock| lock.hold(&it.version).is_some())
         };
-        self.journal.evidence.retain(|old| {
+        self.checkpoint.evidence.retain(|old| {
             old.candidate.as_ref().is_some_and(is_held)
                 && evidence.iter().all(|new| new.candidate != old.candidate)
         });
-        self.journal.evidence.extend(evidence);
+        self.checkpoint.evidence.extend(evidence);
         self.run = Some(run.clone());
         self.waiting = waiting;
         self.save()
@@ -194,18 +194,18 @@ impl Tonight {
             .run
             .take()
             .unwrap_or_else(|| Run::starting_now(Vec::new()));
-        run.started = self.journal.started.clone();
+        run.started = self.checkpoint.started.clone();
         for result in &mut run.cells {
             result.provenance.overlay_commit = commit.clone();
             if result.verdict == Verdict::Failed {
-                let releases = Release::all_in(&result.cell);
+                let releases = ReleaseId::all_in(&result.cell);
                 result.cleared = releases
                     .filter(|it| is_among(it, &night.published) || is_among(it, &night.unpushed))
                     .collect();
             }
         }
         if run.complete {
-            run.cells.extend(self.journal.evidence.clone());
+            run.cells.extend(self.checkpoint.evidence.clone());
         }
         run.analyse(self.baseline.as_ref());
         night.held = self.held(locks, &run);
@@ -217,7 +217,7 @@ impl Tonight {
     fn list_what_is_published(&self, night: &mut Night) {
         let last_night = self.baseline.iter().filter_map(|run| run.night.as_ref());
         let unpushed = BTreeSet::from_iter(last_night.flat_map(|night| night.unpushed.clone()));
-        let Some(before) = &self.journal.published_before else {
+        let Some(before) = &self.checkpoint.published_before else {
             night.unpushed.extend(unpushed);
             return;
         };
@@ -235,7 +235,7 @@ impl Tonight {
         let mut held = Vec::new();
         for (owner, lock) in locks {
             for hold in &lock.held {
-                let release = Release {
+                let release = ReleaseId {
                     package: owner.clone(),
                     version: hold.release.version.clone(),
                 };
@@ -252,7 +252,7 @@ impl Tonight {
     }
 
     /// The lock does not keep it, since it has this machine's paths and variables.
-    fn command_for(&self, release: &Release, run: &Run) -> Option<String> {
+    fn command_for(&self, release: &ReleaseId, run: &Run) -> Option<String> {
         let shows_it = |it: &&CellResult| {
             it.verdict == Verdict::Failed && it.candidate.as_ref() == Some(release)
         };
@@ -275,8 +275,8 @@ impl Tonight {
     pub fn end(mut self, run: &Run, nights_to_keep: usize) -> Result<(), FsError> {
         self.nights.keep_only(nights_to_keep)?;
         self.nights.store(&self.name, run)?;
-        let journal = self.folder().join(JOURNAL);
-        std::fs::remove_file(&journal).at(&journal)
+        let checkpoint = self.folder().join(CHECKPOINT);
+        std::fs::remove_file(&checkpoint).at(&checkpoint)
     }
 }
 
@@ -298,7 +298,7 @@ fn versions(catalog: &Catalog) -> BTreeSet<String> {
         .collect()
 }
 
-fn is_among(release: &Release, ebuilds: &[String]) -> bool {
+fn is_among(release: &ReleaseId, ebuilds: &[String]) -> bool {
     let mut ebuilds = ebuilds.iter().filter_map(|ebuild| split_version(ebuild));
     ebuilds.any(|(package, version)| {
         *package == *release.package && version.with_revision(0) == release.version

@@ -6,16 +6,16 @@ use crate::gentoo::{Atom, Digest};
 use crate::lock::Locks;
 use crate::overlay::Update;
 use crate::plan::Catalog;
-use crate::render::Tree;
 use crate::resolve::{self, Ebuild};
 use crate::spec::Problems;
+use crate::sys::Files;
 
 pub struct Variant {
     pub workspace: Workspace,
     /// From what is on disk.
     pub update: Update,
     /// With any files that people added.
-    pub overlay: Tree,
+    pub overlay: Files,
     pub catalog: Catalog,
 }
 

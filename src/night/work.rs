@@ -79,7 +79,7 @@ impl<'a> Work<'a> {
         for commit in decision.commit(root, self.state, self.repo)? {
             (self.say)(format!("commit {:.12} {}", commit.id, commit.summary));
         }
-        branch.publish(root, &run, &self.bench.matrix.waivers, tonight)
+        branch.publish(root, &run, &self.bench.coverage.waivers, tonight)
     }
 
     fn take_in(&self, published: &Catalog) -> Result<Standing<'a>, NightError> {
@@ -90,7 +90,7 @@ impl<'a> Work<'a> {
                 lock.held = holds;
             }
         }
-        let circumstances = Circumstances::new(&self.bench.fleet.gpus(), &self.bench.matrix);
+        let circumstances = Circumstances::new(&self.bench.fleet.gpus(), &self.bench.coverage);
         let base = &intake.base;
         let hopeful = base.with_locks(base.locks_with(locks.clone(), &intake.candidates)?)?;
         intake.reopen_holds(&hopeful, &self.owners, &circumstances)?;
@@ -129,13 +129,13 @@ impl<'a> Work<'a> {
 
     /// What is asked for, and what must be proved. The candidates' cells are known by now.
     fn test_whole(&mut self, next: &Variant, published: &Catalog) -> Result<Run, NightError> {
-        let matrix = &self.bench.matrix;
+        let coverage = &self.bench.coverage;
         let named = next
             .catalog
             .all()
-            .filter(|listed| matrix.names(listed, next));
+            .filter(|listed| coverage.names(listed, next));
         let mut paths = BTreeSet::from_iter(named.map(|listed| listed.path.clone()));
-        let applicants = next.applicants(published, &matrix.waivers)?;
+        let applicants = next.applicants(published, &coverage.waivers)?;
         paths.extend(applicants.into_iter().map(|applicant| applicant.path));
         let planned = self.bench.plan(next, &paths)?;
         self.bench.test(next, &planned, Age::Any)

@@ -5,7 +5,7 @@ use std::fmt;
 
 use rayon::prelude::*;
 
-use super::Tree;
+use super::Files;
 use crate::gentoo::Digest;
 
 /// To `sha256sum`, a line that starts so is a comment.
@@ -13,11 +13,11 @@ const RECIPE: &str = "# recipe ";
 
 /// In the format of `sha256sum`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Ledger(BTreeMap<String, Entry>);
+pub struct Ledger(BTreeMap<String, Vouched>);
 
 /// It has two of each only while an update is under way.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-struct Entry {
+struct Vouched {
     digests: BTreeSet<String>,
     /// Of an ebuild: a digest of what decided the files that it installs.
     recipes: BTreeSet<String>,
@@ -27,9 +27,9 @@ impl Ledger {
     /// From the overlay's root.
     pub const FILE: &str = ".nvoverlay.sha256";
 
-    pub fn of(tree: &Tree, recipes: &BTreeMap<String, String>) -> Self {
+    pub fn of(tree: &Files, recipes: &BTreeMap<String, String>) -> Self {
         let entries = tree.par_iter().map(|(path, bytes)| {
-            let entry = Entry {
+            let entry = Vouched {
                 digests: [Digest::sha256(bytes).to_string()].into(),
                 recipes: recipes.get(path).into_iter().cloned().collect(),
             };

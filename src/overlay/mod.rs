@@ -1,7 +1,7 @@
 //! The overlay on disk: how it differs from what it should be, and making it so.
 
 mod ledger;
-mod place;
+mod location;
 mod shared;
 mod state;
 
@@ -11,17 +11,15 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 pub use ledger::Ledger;
-pub use place::Place;
+pub use location::Location;
 pub use state::{State, StateError};
 
 use self::shared::Share;
 use crate::gentoo::Digest;
-use crate::sys::{At, FsError, fs};
+use crate::sys::{At, Files, FsError, fs};
 
 /// In MiB.
 const MAX_FILE: u64 = 64;
-
-type Tree = BTreeMap<String, Vec<u8>>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,11 +51,11 @@ pub struct FileChange {
 /// What it takes to bring the disk in line with a rendered overlay.
 #[derive(Debug)]
 pub struct Update {
-    pub place: Place,
+    pub location: Location,
     folder: PathBuf,
     /// The files on disk that nvoverlay wrote, or is about to.
-    pub old: Tree,
-    pub new: Tree,
+    pub old: Files,
+    pub new: Files,
     pub changes: Vec<FileChange>,
     /// The paths of files that people put there.
     foreign: Vec<String>,
@@ -70,14 +68,14 @@ pub struct Update {
 impl Update {
     pub fn new(
         root: &Path,
-        place: Place,
-        mut new: Tree,
+        location: Location,
+        mut new: Files,
         recipes: &BTreeMap<String, String>,
     ) -> Result<Self, FsError> {
-        let folder = place.below(root);
-        let shared_files = match place {
-            Place::Own => Vec::new(),
-            Place::Adopted => share(&folder, &mut new),
+        let folder = location.below(root);
+        let shared_files = match location {
+            Location::Own => Vec::new(),
+            Location::Adopted => share(&folder, &mut new),
         };
         let ledger_path = folder.join(Ledger::FILE);
         let old_ledger = Ledger::parse(
@@ -85,7 +83,7 @@ impl Update {
         );
         let new_ledger = Ledger::of(&new, recipes);
         // This walk also refuses links, so that no later read or write leaves the project.
-        let present = place.files(root, |link| {
+        let present = location.files(root, |link| {
             let mut ours = new.keys().chain(old_ledger.paths());
             ours.any(|path| Path::new(path).starts_with(link))
         })?;
@@ -93,7 +91,7 @@ impl Update {
             .into_iter()
             .partition(|path| new.contains_key(path) || old_ledger.has_path(path));
         let ours = ours.into_par_iter();
-        let old: Tree = ours
+        let old: Files = ours
             .map(|path| fs::read(&folder.join(&path), MAX_FILE).map(|bytes| (path, bytes)))
             .collect::<Result<_, _>>()?;
 
@@ -147,7 +145,7 @@ impl Update {
         Ok(Self {
             changes: changes.collect(),
             new_ledger,
-            place,
+            location,
             shares,
             folder,
             old,
@@ -162,10 +160,10 @@ impl Update {
     }
 
     /// All that Portage sees once this is applied: the new overlay, and what people put there.
-    pub fn with_foreign_files(&self, is_ignored: impl Fn(&str) -> bool) -> Result<Tree, FsError> {
+    pub fn with_foreign_files(&self, is_ignored: impl Fn(&str) -> bool) -> Result<Files, FsError> {
         let mut tree = self.new.clone();
         for path in &self.foreign {
-            if path != Ledger::FILE && !is_ignored(&self.place.path(path)) {
+            if path != Ledger::FILE && !is_ignored(&self.location.path(path)) {
                 // The walk lets through only links that stay in the overlay.
                 let target = self.folder.join(path).canonicalize().at(path)?;
                 tree.insert(path.clone(), fs::read(&target, MAX_FILE)?);
@@ -203,9 +201,9 @@ impl Update {
     /// A unified diff of the changes.
     pub fn diff(&self) -> String {
         let diff = |FileChange { path, .. }: &FileChange| {
-            let side = |tree: &Tree, letter| match tree.get(path) {
+            let side = |tree: &Files, letter| match tree.get(path) {
                 Some(bytes) => (
-                    format!("{letter}/{}", self.place.path(path)),
+                    format!("{letter}/{}", self.location.path(path)),
                     String::from_utf8_lossy(bytes).into_owned(),
                 ),
                 None => ("/dev/null".to_owned(), String::new()),
@@ -256,7 +254,7 @@ impl Update {
 
     /// A first overlay appears in one step, which also saves a rename for each file.
     fn create(&self, state: &State) -> Result<(), FsError> {
-        let stage = state.scratch().join(self.place.folder());
+        let stage = state.scratch().join(self.location.folder());
         let files: Vec<_> = self
             .new
             .iter()
@@ -276,7 +274,7 @@ impl Update {
 }
 
 /// The files that are shared with the author. Where one is a folder of files, ours becomes one more in it.
-fn share(folder: &Path, new: &mut Tree) -> Vec<&'static str> {
+fn share(folder: &Path, new: &mut Files) -> Vec<&'static str> {
     let (folders, files): (Vec<_>, Vec<_>) = shared::FILES
         .into_iter()
         .partition(|path| folder.join(path).is_dir());
@@ -289,7 +287,7 @@ fn share(folder: &Path, new: &mut Tree) -> Vec<&'static str> {
 
 /// Those that had a generated ebuild, and have none of the `remaining` paths.
 fn emptied_categories<'a>(
-    old: &'a Tree,
+    old: &'a Files,
     remaining: impl Iterator<Item = &'a String>,
 ) -> Vec<String> {
     let top = |path: &'a String| path.split('/').next().unwrap_or_default();

@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
 use super::pins::Pin;
-use super::resolution::{Distfile, Merge};
+use super::resolution::{Download, Merge};
 use crate::cuda::Platform;
 use crate::gentoo::{Arch, Digest, FlagTest, PackageName, UseFlag, Version};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Build {
+pub struct BuildPlan {
     pub target: Package,
     /// The overlay's packages that it certainly needs. Portage chooses any others.
     pub dependencies: Vec<Package>,
@@ -30,10 +30,10 @@ pub struct Package {
     /// It has no spec, and has a test phase that these flags allow.
     pub has_own_tests: bool,
     /// Those that these flags need on this machine.
-    pub distfiles: Vec<Distfile>,
+    pub distfiles: Vec<Download>,
 }
 
-impl Build {
+impl BuildPlan {
     pub(super) fn new(target: &Pin<'_>, dependencies: &[Pin<'_>], catalog: &Catalog) -> Self {
         Self {
             target: Package::new(target),
@@ -67,7 +67,7 @@ impl Package {
                     .iter()
                     .all(|flag| pin.flags.contains(flag) || *flag == Arch::HOST.into())
         });
-        let distfiles = archives.map(|archive| Distfile {
+        let distfiles = archives.map(|archive| Download {
             name: archive.file.name.to_string(),
             size: archive.file.size,
         });
@@ -131,15 +131,15 @@ pub(super) mod tests {
             is_prebuilt: true,
             repository: None,
             has_own_tests: false,
-            distfiles: vec![Distfile {
+            distfiles: vec![Download {
                 name: name.to_owned(),
                 size,
             }],
         }
     }
 
-    pub fn build(target: Package, dependencies: Vec<Package>) -> Build {
-        Build {
+    pub fn build(target: Package, dependencies: Vec<Package>) -> BuildPlan {
+        BuildPlan {
             target: Package {
                 is_prebuilt: false,
                 ..target

@@ -10,8 +10,9 @@ use itertools::join;
 use regex::bytes::Regex;
 
 use crate::gentoo::{Atom, DepTree, Digest, PackageName, Version, split_version};
-use crate::render::{Tree, inherited};
+use crate::render::inherited;
 use crate::resolve::Ebuild;
+use crate::spec::Files;
 
 const MASKS: &str = "profiles/package.mask";
 /// These change whenever a package comes or goes, and alter no other package's build.
@@ -89,7 +90,7 @@ impl Listed {
 
 impl Catalog {
     /// `resolved` may be of a later state than `tree`. Where an ebuild differs between the two, so does its digest.
-    pub fn new(tree: &Tree, resolved: &[Ebuild<'_>]) -> Self {
+    pub fn new(tree: &Files, resolved: &[Ebuild<'_>]) -> Self {
         let resolved: HashMap<_, _> = resolved
             .iter()
             .map(|ebuild| (ebuild.path(), ebuild))
@@ -100,7 +101,7 @@ impl Catalog {
             catalog.listed.insert(listed.path.clone(), listed);
         }
 
-        let files = Files::new(tree);
+        let files = Digested::new(tree);
         let masks = masks(tree);
         for path in Vec::from_iter(catalog.listed.keys().cloned()) {
             let ebuild = resolved.get(&path).copied();
@@ -170,7 +171,7 @@ impl Catalog {
         path: &str,
         ebuild: Option<&Ebuild<'_>>,
         eclasses: &[String],
-        files: &Files<'_>,
+        files: &Digested<'_>,
     ) -> BTreeSet<String> {
         let mut needed = Vec::new();
         let mut named: BTreeSet<_> = eclasses
@@ -207,14 +208,14 @@ impl Catalog {
 }
 
 /// The overlay's files, with what many ebuilds share worked out once.
-struct Files<'a> {
-    tree: &'a Tree,
+struct Digested<'a> {
+    tree: &'a Files,
     digests: BTreeMap<String, Digest>,
     named_by_eclass: HashMap<String, BTreeSet<PackageName>>,
 }
 
-impl<'a> Files<'a> {
-    fn new(tree: &'a Tree) -> Self {
+impl<'a> Digested<'a> {
+    fn new(tree: &'a Files) -> Self {
         let digests = tree
             .iter()
             .map(|(path, bytes)| (path.clone(), Digest::sha256(bytes)));
@@ -288,7 +289,7 @@ fn below<T>(files: &BTreeMap<String, T>, folder: String) -> impl Iterator<Item =
         .take_while(move |(path, _)| path.starts_with(&folder))
 }
 
-fn masks(tree: &Tree) -> Vec<Atom> {
+fn masks(tree: &Files) -> Vec<Atom> {
     // It may be a folder of files.
     let files = below(tree, MASKS.to_owned()).map(|(_, bytes)| String::from_utf8_lossy(bytes));
     let text = join(files, "\n");

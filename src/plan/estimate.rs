@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::build::{Build, Package};
-use super::resolution::Distfile;
+use super::build::{BuildPlan, Package};
+use super::resolution::Download;
 
 /// How much larger an archive is taken to be once it is unpacked.
 const UNPACKED: u64 = 3;
@@ -22,7 +22,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    pub fn new(builds: &[&Build], is_at_hand: impl Fn(&Distfile) -> bool) -> Self {
+    pub fn new(builds: &[&BuildPlan], is_at_hand: impl Fn(&Download) -> bool) -> Self {
         let packages = builds.iter().flat_map(|build| build.packages());
         let distfiles = BTreeSet::from_iter(packages.flat_map(|package| &package.distfiles));
         let missing = distfiles.into_iter().filter(|file| !is_at_hand(file));
@@ -41,7 +41,7 @@ impl Estimate {
             }
             store += unpacked(&build.target);
         }
-        let work = |build: &&Build| build.packages().chain([&build.target]).map(unpacked).sum();
+        let work = |build: &&BuildPlan| build.packages().chain([&build.target]).map(unpacked).sum();
         Self {
             download: missing.map(|file| file.size).sum(),
             store,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::join;
 
-use super::build::Build;
+use super::build::BuildPlan;
 use super::catalog::Catalog;
 use super::cell::{Cell, CellId};
 use super::pins::{Pin, Pinner};
@@ -32,7 +32,7 @@ pub struct Planned {
     pub id: CellId,
     pub cell: Cell,
     pub gpu: Option<Gpu>,
-    pub build: Build,
+    pub build: BuildPlan,
     /// Of all the cells that share its build. A part of the plan is thus built as the whole is.
     pub architectures: Vec<Sm>,
 }
@@ -102,7 +102,7 @@ pub fn plan<'a>(
     cells
 }
 
-fn architectures(build: &Build, cells: &[Planned]) -> Vec<Sm> {
+fn architectures(build: &BuildPlan, cells: &[Planned]) -> Vec<Sm> {
     let sharing = cells
         .iter()
         .filter(|it| it.cell.runnable && it.build == *build);
@@ -232,7 +232,7 @@ impl<'a> Planner<'a> {
             ),
             cell,
             gpu: gpu.cloned(),
-            build: Build::new(&target, &dependencies, self.catalog),
+            build: BuildPlan::new(&target, &dependencies, self.catalog),
             architectures: Vec::new(),
         }
     }

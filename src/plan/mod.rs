@@ -9,10 +9,10 @@ mod pins;
 mod resolution;
 mod stack;
 
-pub use build::{Build, Package};
+pub use build::{BuildPlan, Package};
 pub use catalog::{Catalog, Listed};
 pub use cell::{Cell, CellId};
 pub use estimate::Estimate;
 pub use matrix::{Planned, Selection, plan};
-pub use resolution::{Distfile, Resolution};
+pub use resolution::{Download, Resolution};
 pub use stack::{Ground, Layer, Member, Stack};

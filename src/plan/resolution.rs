@@ -29,13 +29,13 @@ pub struct Merge {
     pub digest: Digest,
     /// The places of the earlier merges that it depends on.
     pub needs: Vec<usize>,
-    pub distfiles: Vec<Distfile>,
+    pub distfiles: Vec<Download>,
     /// It fetches its sources while it unpacks.
     pub is_live: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Distfile {
+pub struct Download {
     pub name: String,
     pub size: u64,
 }

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::build::Build;
+use super::build::BuildPlan;
 use super::resolution::{Merge, Resolution};
 use crate::cuda::Sm;
 use crate::gentoo::Digest;
@@ -56,7 +56,7 @@ pub struct Ground<'a> {
 
 impl Stack {
     /// `None` if the resolution lacks the target.
-    pub fn new(build: &Build, resolution: &Resolution, ground: &Ground<'_>) -> Option<Self> {
+    pub fn new(build: &BuildPlan, resolution: &Resolution, ground: &Ground<'_>) -> Option<Self> {
         let merges = &resolution.merges;
         let is_ours = |at: usize| merges[at].repository == ground.overlay;
         let repository = build.target.repository_or(ground.overlay);
@@ -117,7 +117,7 @@ fn closures(merges: &[Merge]) -> Vec<BTreeSet<usize>> {
 }
 
 fn members(
-    build: &Build,
+    build: &BuildPlan,
     merges: &[Merge],
     closures: &[BTreeSet<usize>],
     base: &Digest,
@@ -184,7 +184,7 @@ mod tests {
 
     use super::*;
     use crate::plan::build::tests::{build, package};
-    use crate::plan::resolution::Distfile;
+    use crate::plan::resolution::Download;
 
     /// Portage's order. A name in capitals is a package of ::gentoo.
     const MERGES: [(&str, u64, &[usize]); 7] = [
@@ -205,7 +205,7 @@ mod tests {
             flags: Vec::new(),
             digest: Digest::sha256([u8::from(name == edited)]),
             needs: needs.to_vec(),
-            distfiles: vec![Distfile {
+            distfiles: vec![Download {
                 name: name.to_owned(),
                 size,
             }],

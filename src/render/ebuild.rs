@@ -21,7 +21,7 @@ const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
 
 /// A list named after an ebuild variable holds that variable's lines.
 #[derive(Serialize)]
-struct Context<'a> {
+struct EbuildVariables<'a> {
     package: &'a PackageName,
     version: &'a Version,
     copyright: &'a Option<Line>,
@@ -35,12 +35,12 @@ struct Context<'a> {
     last_eclasses: &'a [&'static str],
     description: &'a Line,
     homepage: Vec<&'a str>,
-    git: Option<Git<'a>>,
+    git: Option<GitVariables<'a>>,
     /// A package without any is built against nothing.
     has_sources: bool,
     base_uri: Option<String>,
     src_uri: Vec<String>,
-    distfiles: Vec<Distfile<'a>>,
+    distfiles: Vec<DistfileVariables<'a>>,
     source_dir: Option<String>,
     download_mib: Vec<String>,
     archive_types: BTreeSet<&'a str>,
@@ -65,8 +65,8 @@ struct Context<'a> {
     /// The spec's bash has begun the array of options.
     adds_to_options: bool,
     products: BTreeMap<&'static str, Vec<String>>,
-    cuda: Cuda<'a>,
-    test: Option<Tests<'a>>,
+    cuda: CudaVariables<'a>,
+    test: Option<TestVariables<'a>>,
     uses_gpu_test: bool,
     /// It inherits gpu-test.eclass, and can have no call that needs the runner.
     gpu_sandbox_only: bool,
@@ -78,7 +78,7 @@ struct Context<'a> {
 }
 
 #[derive(Serialize)]
-struct Git<'a> {
+struct GitVariables<'a> {
     url: &'a str,
     tag: &'a str,
     commit: Option<&'a str>,
@@ -86,7 +86,7 @@ struct Git<'a> {
 }
 
 #[derive(Serialize)]
-struct Distfile<'a> {
+struct DistfileVariables<'a> {
     name: String,
     url: &'a str,
     flag: Option<&'a UseFlag>,
@@ -94,7 +94,7 @@ struct Distfile<'a> {
 }
 
 #[derive(Serialize)]
-struct Cuda<'a> {
+struct CudaVariables<'a> {
     toolkit: &'a PackageName,
     support: Option<&'a Support>,
     builds: Vec<String>,
@@ -105,9 +105,9 @@ struct Cuda<'a> {
 }
 
 #[derive(Serialize)]
-struct Tests<'a> {
+struct TestVariables<'a> {
     sandbox: &'a Sandbox,
-    suites: Vec<Suite<'a>>,
+    suites: Vec<SuiteVariables<'a>>,
     uninstall: Vec<&'a str>,
     /// The suites run in python_test, once for each version of Python.
     for_each_python: bool,
@@ -116,7 +116,7 @@ struct Tests<'a> {
 }
 
 #[derive(Serialize)]
-struct Suite<'a> {
+struct SuiteVariables<'a> {
     framework: Framework,
     name: &'a str,
     flag: Option<&'a UseFlag>,
@@ -151,7 +151,7 @@ pub fn render(
         .iter()
         .filter_map(|function| Some((function.name, function.owner.as_deref()?)));
     let phase_owner = BTreeMap::from_iter(owners);
-    let context = Context {
+    let context = EbuildVariables {
         package: ebuild.name(),
         version: &ebuild.release.version,
         copyright: &project.settings.copyright,
@@ -223,9 +223,9 @@ pub fn render(
     templates.render(partial, context)
 }
 
-fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
+fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<GitVariables<'a>> {
     let submodules = ebuild.spec.upstream.submodules();
-    Some(Git {
+    Some(GitVariables {
         url: ebuild.clones.as_deref()?,
         tag: &ebuild.release.label,
         commit: ebuild.release.commit.as_deref(),
@@ -233,8 +233,8 @@ fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<Git<'a>> {
     })
 }
 
-fn distfiles<'a>(ebuild: &'a Ebuild<'_>) -> Vec<Distfile<'a>> {
-    let distfile = |archive: &'a Archive<'_>| Distfile {
+fn distfiles<'a>(ebuild: &'a Ebuild<'_>) -> Vec<DistfileVariables<'a>> {
+    let distfile = |archive: &'a Archive<'_>| DistfileVariables {
         name: with_variables(&archive.file.name, ebuild),
         url: &archive.file.url,
         flag: archive.flag.as_ref(),
@@ -270,7 +270,7 @@ fn products(build: &Build) -> BTreeMap<&'static str, Vec<String>> {
     ])
 }
 
-fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> Cuda<'a> {
+fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> CudaVariables<'a> {
     let builds = ebuild.archives.iter().flat_map(|archive| {
         let majors = archive
             .file
@@ -298,7 +298,7 @@ fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> Cuda<'a> {
         ))
         .lines()
     };
-    Cuda {
+    CudaVariables {
         toolkit: &project.settings.cuda.toolkit,
         support: ebuild.support,
         builds: builds.collect(),
@@ -339,23 +339,27 @@ fn gpus(ebuild: &Ebuild<'_>) -> Vec<String> {
     builds.iter().map(group).collect()
 }
 
-fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<Tests<'a>> {
+fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariables<'a>> {
     let test = &ebuild.spec.test;
     let applies = |skip: &&Skip| {
         skip.version
             .as_ref()
             .is_none_or(|range| range.contains(&ebuild.release.version))
     };
-    let suites = ebuild.spec.suites().into_iter().map(|suite| Suite {
-        framework: suite.framework,
-        name: suite.name,
-        flag: suite.flag,
-        timeout: suite.timeout.unwrap_or(DEFAULT_TIMEOUT),
-        skips: suite.skips.iter().filter(applies).collect(),
-        script: suite.script,
-        delimiter: bash::delimiter(suite.script.unwrap_or_default()),
-    });
-    (!test.is_empty()).then(|| Tests {
+    let suites = ebuild
+        .spec
+        .suites()
+        .into_iter()
+        .map(|suite| SuiteVariables {
+            framework: suite.framework,
+            name: suite.name,
+            flag: suite.flag,
+            timeout: suite.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            skips: suite.skips.iter().filter(applies).collect(),
+            script: suite.script,
+            delimiter: bash::delimiter(suite.script.unwrap_or_default()),
+        });
+    (!test.is_empty()).then(|| TestVariables {
         sandbox: &test.sandbox,
         suites: suites.collect(),
         for_each_python: matches!(ebuild.spec.build, Build::Python(_)),

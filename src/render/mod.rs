@@ -24,13 +24,10 @@ pub use templates::built_in_templates;
 use crate::gentoo::PackageName;
 use crate::lock::Locks;
 use crate::resolve::{self, Ebuild};
-use crate::spec::{Problems, Project};
-
-/// Files by their path from the overlay's root.
-pub type Tree = BTreeMap<String, Vec<u8>>;
+use crate::spec::{Files, Problems, Project};
 
 pub fn files_of<'a>(
-    tree: &'a Tree,
+    tree: &'a Files,
     package: &PackageName,
 ) -> impl Iterator<Item = (&'a String, &'a Vec<u8>)> + use<'a> {
     let folder = format!("{package}/");
@@ -40,7 +37,7 @@ pub fn files_of<'a>(
 
 #[derive(Debug, Default)]
 pub struct Rendered {
-    pub files: Tree,
+    pub files: Files,
     /// For each ebuild's path, a digest of what decides the files that it installs.
     pub recipes: BTreeMap<String, String>,
 }
@@ -50,7 +47,7 @@ struct Part {
     files: Vec<(String, Vec<u8>)>,
     recipes: Vec<(String, String)>,
     masks: Vec<String>,
-    stack_lines: Vec<stack_table::Line>,
+    stack_rows: Vec<stack_table::StackRow>,
 }
 
 /// The whole overlay. The same project and locks give the same bytes.
@@ -63,19 +60,19 @@ pub fn overlay(project: &Project, locks: &Locks) -> Result<Rendered, Problems> {
             files: package::files(project, &templates, &ebuilds)?,
             recipes: ebuilds.iter().map(recipe).collect(),
             masks: repository::masks(&ebuilds),
-            stack_lines: stack_table::lines(&ebuilds, &project.settings),
+            stack_rows: stack_table::rows(&ebuilds, &project.settings),
         })
     });
     let mut rendered = Rendered::default();
     let mut masks = Vec::new();
-    let mut stack_lines = Vec::new();
+    let mut stack_rows = Vec::new();
     for part in Problems::all(parts.collect::<Vec<_>>())? {
         rendered.files.extend(part.files);
         rendered.recipes.extend(part.recipes);
         masks.extend(part.masks);
-        stack_lines.extend(part.stack_lines);
+        stack_rows.extend(part.stack_rows);
     }
-    let chooser = stack_table::files(&stack_lines, &project.settings);
+    let chooser = stack_table::files(&stack_rows, &project.settings);
     repository::complete(&mut rendered.files, project, &templates, &masks, chooser)?;
     Ok(rendered)
 }

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use include_dir::{Dir, File, include_dir};
 use serde_json::json;
 
-use super::package::{Metadata, github_repo};
-use super::{Templates, Tree};
+use super::Templates;
+use super::package::{MetadataVariables, github_repo};
+use crate::spec::Files;
 use crate::spec::{Problem, Project};
 
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
@@ -24,9 +25,9 @@ pub fn is_built_in(path: &str) -> bool {
 }
 
 /// Nothing, unless overlay.yaml says where the source is.
-pub fn live(project: &Project, templates: &Templates<'_>) -> Result<Tree, Problem> {
+pub fn live(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
     let Some(repository) = &project.settings.repository else {
-        return Ok(Tree::new());
+        return Ok(Files::new());
     };
     let context = json!({
         "copyright": project.settings.copyright,
@@ -38,7 +39,7 @@ pub fn live(project: &Project, templates: &Templates<'_>) -> Result<Tree, Proble
     package(project, templates, PROGRAM, 9999, ebuild)
 }
 
-pub fn runner(project: &Project, templates: &Templates<'_>) -> Result<Tree, Problem> {
+pub fn runner(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
     let ebuild = templates.render("runner.ebuild", &project.settings)?;
     let mut tree = package(project, templates, RUNNER, RUNNER_VERSION, ebuild)?;
     for file in runner_sources() {
@@ -60,13 +61,13 @@ fn package(
     name: &str,
     version: u32,
     ebuild: Vec<u8>,
-) -> Result<Tree, Problem> {
-    let metadata = Metadata {
+) -> Result<Files, Problem> {
+    let metadata = MetadataVariables {
         maintainers: &project.maintainers,
         flags: BTreeMap::new(),
         github: project.settings.repository.as_deref().and_then(github_repo),
     };
-    Ok(Tree::from([
+    Ok(Files::from([
         (format!("dev-util/{name}/{name}-{version}.ebuild"), ebuild),
         (
             format!("dev-util/{name}/metadata.xml"),

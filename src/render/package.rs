@@ -12,7 +12,7 @@ use crate::spec::{Maintainer, Problem, Project, Upstream};
 
 /// What `metadata.xml` sees.
 #[derive(Serialize)]
-pub struct Metadata<'a> {
+pub struct MetadataVariables<'a> {
     pub maintainers: &'a [Maintainer],
     pub flags: BTreeMap<&'a UseFlag, &'a str>,
     pub github: Option<&'a str>,
@@ -69,7 +69,7 @@ pub fn files(
     }
 
     let flags = ebuilds.iter().flat_map(|ebuild| &ebuild.flags);
-    let metadata = Metadata {
+    let metadata = MetadataVariables {
         maintainers: package
             .base
             .maintainers

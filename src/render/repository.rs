@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Templates, Tree, inherited, own_packages};
+use super::{Templates, inherited, own_packages};
 use crate::resolve::Ebuild;
+use crate::spec::Files;
 use crate::spec::{Maintainer, Problem, Project};
 
 /// A package's entries for `package.mask`. Versions that are masked for the same reason share one.
@@ -23,7 +24,7 @@ pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
     groups.filter_map(entry).collect()
 }
 
-fn categories(packages: &Tree, project: &Project) -> String {
+fn categories(packages: &Files, project: &Project) -> String {
     let folders = packages.keys().filter_map(|path| path.split('/').next());
     let mut names: BTreeSet<_> = folders.filter(|folder| *folder != "eclass").collect();
     // pkgcheck warns of any other folder in an overlay's root. A category with no ebuild does no harm.
@@ -54,11 +55,11 @@ fn moves(project: &Project) -> Result<String, Problem> {
 }
 
 pub fn complete(
-    tree: &mut Tree,
+    tree: &mut Files,
     project: &Project,
     templates: &Templates<'_>,
     masks: &[String],
-    other_files: Tree,
+    other_files: Files,
 ) -> Result<(), Problem> {
     let settings = &project.settings;
     tree.extend(own_packages::live(project, templates)?);

@@ -1,8 +1,9 @@
 //! Whether a change to an ebuild reaches people who have installed it, and so calls for a new revision.
 
-use super::{Templates, Tree, inherited};
+use super::{Templates, inherited};
 use crate::gentoo::Digest;
 use crate::resolve::Ebuild;
+use crate::spec::Files;
 use crate::spec::Project;
 
 /// Of the facts that decide what an ebuild installs, and of the templates that print them.
@@ -15,8 +16,8 @@ pub fn recipe(ebuild: &Ebuild<'_>, templates: &Templates<'_>) -> String {
 pub struct Comparison<'a> {
     pub project: &'a Project,
     pub ebuild: &'a Ebuild<'a>,
-    pub old: &'a Tree,
-    pub new: &'a Tree,
+    pub old: &'a Files,
+    pub new: &'a Files,
     /// The old one is known to have had the new one's `recipe`.
     pub has_same_recipe: bool,
 }

@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 use itertools::join;
 use serde::Serialize;
 
-use super::Tree;
 use crate::cuda::SmRange;
 use crate::gentoo::{Arch, PackageName, Version};
 use crate::resolve::Ebuild;
+use crate::spec::Files;
 use crate::spec::Settings;
 
 const SCRIPT: &str = include_str!("../../scripts/choose-stack.py");
 
 /// One version of a package, for one CUDA major.
 #[derive(Serialize)]
-pub struct Line {
+pub struct StackRow {
     package: PackageName,
     version: Version,
     cuda: u32,
@@ -27,12 +27,12 @@ pub struct Line {
 }
 
 /// For the default toolkit, and for each package that follows its major.
-pub fn lines(ebuilds: &[Ebuild<'_>], settings: &Settings) -> Vec<Line> {
-    let mut lines = Vec::new();
+pub fn rows(ebuilds: &[Ebuild<'_>], settings: &Settings) -> Vec<StackRow> {
+    let mut rows = Vec::new();
     for ebuild in ebuilds.iter().filter(|ebuild| ebuild.spec.mask.is_none()) {
         for (cuda, arches) in arches_by_major(ebuild, settings) {
             let needs = ebuild.needs(cuda);
-            lines.push(Line {
+            rows.push(StackRow {
                 package: ebuild.name().clone(),
                 version: ebuild.release.version.clone(),
                 cuda,
@@ -44,7 +44,7 @@ pub fn lines(ebuilds: &[Ebuild<'_>], settings: &Settings) -> Vec<Line> {
             });
         }
     }
-    lines
+    rows
 }
 
 fn arches_by_major(ebuild: &Ebuild<'_>, settings: &Settings) -> BTreeMap<u32, Vec<Arch>> {
@@ -68,15 +68,15 @@ fn arches_by_major(ebuild: &Ebuild<'_>, settings: &Settings) -> BTreeMap<u32, Ve
 }
 
 /// Nothing, for an overlay that takes its toolkit from elsewhere.
-pub fn files(lines: &[Line], settings: &Settings) -> Tree {
+pub fn files(rows: &[StackRow], settings: &Settings) -> Files {
     let toolkit = &settings.cuda.toolkit;
-    if !lines.iter().any(|line| line.package == *toolkit) {
-        return Tree::new();
+    if !rows.iter().any(|row| row.package == *toolkit) {
+        return Files::new();
     }
-    let as_json = |line| serde_json::to_string(line).expect("a line is plain data");
-    let builds = join(lines.iter().map(as_json), ",\n  ");
+    let as_json = |row| serde_json::to_string(row).expect("a row is plain data");
+    let builds = join(rows.iter().map(as_json), ",\n  ");
     let table = format!("{{\"toolkit\": \"{toolkit}\", \"builds\": [\n  {builds}\n]}}\n");
-    Tree::from([
+    Files::from([
         ("metadata/stack.json".to_owned(), table.into_bytes()),
         ("scripts/choose-stack.py".to_owned(), SCRIPT.into()),
     ])

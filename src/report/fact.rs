@@ -14,7 +14,7 @@ use crate::plan::Cell;
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Fact {
     /// The cell's own, or a dependency's.
-    Release(Release),
+    Release(ReleaseId),
     Cuda {
         release: Version,
     },
@@ -35,14 +35,14 @@ pub enum Fact {
 
 /// One version of a package, with no revision.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Release {
+pub struct ReleaseId {
     pub package: PackageName,
     pub version: Version,
 }
 
 pub type Facts = BTreeSet<Fact>;
 
-impl Release {
+impl ReleaseId {
     /// Its dependencies', and its own.
     pub fn all_in(cell: &Cell) -> impl Iterator<Item = Self> {
         let all = cell
@@ -59,7 +59,7 @@ impl Release {
 impl Fact {
     /// Those that its plan gives. A flag that is off is a fact only beside cells that have it on.
     pub fn of(cell: &Cell) -> Facts {
-        let mut facts = Facts::from_iter(Release::all_in(cell).map(Self::Release));
+        let mut facts = Facts::from_iter(ReleaseId::all_in(cell).map(Self::Release));
         facts.extend(cell.cuda.clone().map(|release| Self::Cuda { release }));
         facts.extend(cell.gpu.map(|sm| Self::Gpu { sm }));
         let flags = cell.flags.iter().cloned();
@@ -67,7 +67,7 @@ impl Fact {
         facts
     }
 
-    pub fn release(&self) -> Option<&Release> {
+    pub fn release(&self) -> Option<&ReleaseId> {
         match self {
             Self::Release(release) => Some(release),
             _ => None,
@@ -187,7 +187,7 @@ impl Count {
     }
 }
 
-impl fmt::Display for Release {
+impl fmt::Display for ReleaseId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}-{}", self.package, self.version)
     }
@@ -217,7 +217,7 @@ mod tests {
     fn cell(text: &str) -> Facts {
         let words = Vec::from_iter(text.split(' '));
         Facts::from([
-            Fact::Release(Release {
+            Fact::Release(ReleaseId {
                 package: package(),
                 version: words[0].parse().unwrap(),
             }),

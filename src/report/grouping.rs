@@ -19,7 +19,7 @@ pub struct CellGroup {
 
 /// Where cells stopped. Only those that got past it say anything against a fact.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Stop {
+struct FailurePoint {
     stage: Stage,
     package: PackageName,
 }
@@ -38,7 +38,7 @@ pub fn groups(cells: &[CellResult], earlier: &Earlier<'_>) -> Vec<CellGroup> {
         earlier,
         groups: Vec::new(),
     };
-    let mut by_stop = BTreeMap::<_, Vec<_>>::new();
+    let mut by_point = BTreeMap::<_, Vec<_>>::new();
     for seen in tonight
         .iter()
         .filter(|it| it.result.verdict == Verdict::Failed)
@@ -46,14 +46,17 @@ pub fn groups(cells: &[CellResult], earlier: &Earlier<'_>) -> Vec<CellGroup> {
         match &seen.result.candidate {
             // The night has tried it with and without this release.
             Some(release) => grouping.add([Fact::Release(release.clone())].into(), &[seen], &[]),
-            None => by_stop.entry(Stop::of(seen.result)).or_default().push(seen),
+            None => by_point
+                .entry(FailurePoint::of(seen.result))
+                .or_default()
+                .push(seen),
         }
     }
     // Libraries go before their consumers, whose failures they may explain.
-    let mut stops = Vec::from_iter(by_stop);
-    stops.sort_by_key(|(stop, failing)| depth(&stop.package, failing));
-    for (stop, failing) in stops {
-        grouping.explain(&stop, failing);
+    let mut points = Vec::from_iter(by_point);
+    points.sort_by_key(|(point, failing)| depth(&point.package, failing));
+    for (point, failing) in points {
+        grouping.explain(&point, failing);
     }
     grouping
         .groups
@@ -68,7 +71,7 @@ fn depth(package: &PackageName, failing: &[&Seen<'_>]) -> Option<usize> {
     own.map(|cell| cell.dependencies.len()).min()
 }
 
-impl Stop {
+impl FailurePoint {
     fn of(result: &CellResult) -> Self {
         let stage = if result.failed_in_test_phase() {
             Stage::Tests
@@ -113,9 +116,9 @@ struct Grouping<'a> {
 }
 
 impl Grouping<'_> {
-    fn explain(&mut self, stop: &Stop, mut failing: Vec<&Seen<'_>>) {
-        let passing_tonight = stop.passing(self.tonight);
-        let passing_before = stop.passing(self.before);
+    fn explain(&mut self, point: &FailurePoint, mut failing: Vec<&Seen<'_>>) {
+        let passing_tonight = point.passing(self.tonight);
+        let passing_before = point.passing(self.before);
         // With nothing to go by tonight, a release is to blame if it was not there when the package last passed.
         let goes_by_baseline = passing_tonight.is_empty();
         let passing = Vec::from_iter(if goes_by_baseline {
@@ -124,15 +127,15 @@ impl Grouping<'_> {
             &passing_tonight
         });
 
-        let mut suspects = self.suspects(&stop.package);
+        let mut suspects = self.suspects(&point.package);
         suspects.retain(|shared| !passing.iter().any(|cell| fits(cell, shared)));
         let mut suspects = suspects.into_iter();
         while !failing.is_empty() {
             let shared = suspects.next().unwrap_or_else(|| {
                 if goes_by_baseline {
-                    new_releases(&stop.package, &failing, &passing)
+                    new_releases(&point.package, &failing, &passing)
                 } else {
-                    separate(&stop.package, &facts_of(&failing), &passing)
+                    separate(&point.package, &facts_of(&failing), &passing)
                 }
             });
             let explained = failing.extract_if(.., |seen| fits(&seen.facts, &shared));

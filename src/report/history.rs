@@ -27,7 +27,7 @@ pub struct Past {
 
 /// Cells that follow one another from night to night, whatever their versions.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Line {
+pub struct Lineage {
     package: PackageName,
     repository: Option<String>,
     cuda: Option<Version>,
@@ -39,10 +39,10 @@ pub struct Line {
 #[derive(Default)]
 pub struct Memory {
     pub nights: Vec<String>,
-    pub lines: BTreeMap<Line, Vec<Past>>,
+    pub lineages: BTreeMap<Lineage, Vec<Past>>,
 }
 
-impl Line {
+impl Lineage {
     pub fn of(cell: &Cell) -> Self {
         Self {
             package: cell.package.clone(),
@@ -61,37 +61,39 @@ impl Memory {
         nights.drain(..nights.len().saturating_sub(NIGHTS));
         let mut memory = Self {
             nights,
-            lines: BTreeMap::new(),
+            lineages: BTreeMap::new(),
         };
 
         for past in &baseline.remembered {
             let past = past.a_night_later(baseline);
             if past.history.iter().any(Option::is_some) {
-                memory.line(&past.cell).push(past);
+                memory.lineage(&past.cell).push(past);
             }
         }
         // What was tried and not published is no part of the overlay's history.
         for result in baseline.cells.iter().filter(|it| it.candidate.is_none()) {
-            let line = memory.line(&result.cell);
-            let remembered = line.iter().position(|past| past.awaits(result));
+            let lineage = memory.lineage(&result.cell);
+            let remembered = lineage.iter().position(|past| past.awaits(result));
             let mut past = match remembered {
-                Some(place) => line.swap_remove(place),
+                Some(place) => lineage.swap_remove(place),
                 None => Past::blank(&result.cell),
             };
             past.add(result, baseline);
-            line.push(past);
+            lineage.push(past);
         }
         memory
     }
 
-    fn line(&mut self, cell: &Cell) -> &mut Vec<Past> {
-        self.lines.entry(Line::of(cell)).or_default()
+    fn lineage(&mut self, cell: &Cell) -> &mut Vec<Past> {
+        self.lineages.entry(Lineage::of(cell)).or_default()
     }
 
     /// A version that is new tonight goes on from the one before it.
     pub fn past_of(&self, cell: &Cell) -> Option<&Past> {
-        let line = self.lines.get(&Line::of(cell))?;
-        let earlier = line.iter().filter(|past| past.cell.version <= cell.version);
+        let lineage = self.lineages.get(&Lineage::of(cell))?;
+        let earlier = lineage
+            .iter()
+            .filter(|past| past.cell.version <= cell.version);
         earlier.max_by_key(|past| {
             let has_same_dependencies = past.cell.dependencies == cell.dependencies;
             (
@@ -210,19 +212,19 @@ impl Run {
         self.remembered.extend(absent);
     }
 
-    /// Those with no cell tonight. In a run that got to its end, any version stands for its whole line.
+    /// Those with no cell tonight. In a run that got to its end, any version stands for its whole lineage.
     pub(super) fn absent<'a>(&self, memory: &'a Memory) -> Vec<&'a Past> {
         let mut tonight = BTreeMap::<_, Vec<_>>::new();
         for CellResult { cell, .. } in &self.cells {
             tonight
-                .entry(Line::of(cell))
+                .entry(Lineage::of(cell))
                 .or_default()
                 .push(&cell.version);
         }
         let mut absent = Vec::new();
-        for (line, pasts) in &memory.lines {
+        for (lineage, pasts) in &memory.lineages {
             let is_present = |past: &Past| {
-                let versions = tonight.get(line);
+                let versions = tonight.get(lineage);
                 versions.is_some_and(|it| self.complete || it.contains(&&past.cell.version))
             };
             absent.extend(pasts.iter().filter(|past| !is_present(past)));

@@ -21,12 +21,12 @@ mod words;
 
 pub use cause::Cause;
 pub use changes::{Changes, Section};
-pub use fact::Release;
+pub use fact::ReleaseId;
 pub use failure::{Blame, Failure, Phase};
 pub use markdown::markdown;
 pub use model::{CellResult, Provenance, Run, Verdict};
 pub use night::{Held, List, Night, NotTaken, Trouble, TroubleKind, Waiting};
-pub use page::{Entry, Neighbours, write_index};
+pub use page::{Neighbours, NightSummary, write_index};
 pub use store::{LoadError, RESULTS};
 pub use suite::{Attempt, Outcome, Round, Suite, Test};
 pub use words::day;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Changes;
 use super::cause::{Cause, Earlier, causes};
-use super::fact::Release;
+use super::fact::ReleaseId;
 use super::failure::{Failure, Phase};
 use super::history::{History, Memory, Past};
 use super::night::Night;
@@ -53,10 +53,10 @@ pub struct CellResult {
     pub failure: Option<Failure>,
     /// It ran with this new release, which is not published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub candidate: Option<Release>,
+    pub candidate: Option<ReleaseId>,
     /// Releases that the night published though it failed with them, since it failed without them too.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub cleared: Vec<Release>,
+    pub cleared: Vec<ReleaseId>,
     /// Its verdict on each of the run's `nights`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: History<Verdict>,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::fact::Release;
+use super::fact::ReleaseId;
 use crate::gentoo::PackageName;
 use crate::lock::HoldReason;
 use crate::text_type::count;
@@ -28,7 +28,7 @@ pub struct Night {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Held {
     #[serde(flatten)]
-    pub release: Release,
+    pub release: ReleaseId,
     pub reason: HoldReason,
     pub why: String,
     /// A night's name.
@@ -41,7 +41,7 @@ pub struct Held {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Waiting {
     #[serde(flatten)]
-    pub release: Release,
+    pub release: ReleaseId,
     pub why: String,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::fact::{Fact, Facts, Release};
+use super::fact::{Fact, Facts, ReleaseId};
 use super::{Blame, CellResult, Verdict};
 use crate::gentoo::{PackageName, split_version};
 
@@ -69,11 +69,11 @@ pub fn package_at_fault(result: &CellResult) -> PackageName {
     dependency.unwrap_or_else(|| result.cell.package.clone())
 }
 
-fn failed_dependency(result: &CellResult) -> Option<Release> {
+fn failed_dependency(result: &CellResult) -> Option<ReleaseId> {
     let failure = result.failure.as_ref();
     let failure = failure.filter(|it| it.blame == Some(Blame::Dependency))?;
     let (package, version) = split_version(failure.package.as_ref()?)?;
-    Some(Release {
+    Some(ReleaseId {
         package: package.parse().ok()?,
         version: version.with_revision(0),
     })

@@ -38,7 +38,7 @@ pub enum MaintainerKind {
 
 pub fn read(source: Source) -> Result<Vec<Maintainer>, Problem> {
     #[derive(Deserialize)]
-    struct Metadata {
+    struct PkgMetadata {
         #[serde(default)]
         maintainer: Vec<Element>,
     }
@@ -58,7 +58,7 @@ pub fn read(source: Source) -> Result<Vec<Maintainer>, Problem> {
 
     let source = Arc::new(source);
     let mut reader = quick_xml::de::Deserializer::from_str(&source.text);
-    let metadata = Metadata::deserialize(&mut reader).map_err(|error| {
+    let metadata = PkgMetadata::deserialize(&mut reader).map_err(|error| {
         let at = reader.get_ref().get_ref().buffer_position() as usize;
         Problem::at(&source, at.saturating_sub(1)..at, error)
     })?;

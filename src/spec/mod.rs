@@ -33,7 +33,7 @@ pub use functions::{FunctionName, Hook, PHASES};
 pub use maintainers::Maintainer;
 pub use options::OptionGroup;
 pub use package::{OptionalLibraries, Spec};
-pub use package_file::{Files, PackageFile};
+pub use package_file::PackageFile;
 pub use problem::{Problem, Problems, Source};
 pub use project::{Project, package_of, read_compat};
 pub use sandbox::Sandbox;
@@ -42,8 +42,10 @@ pub use settings::Settings;
 pub use tags::{TagPattern, TagRegex};
 pub use terms::{Term, Terms};
 pub use test_name::{Filter, TestName};
-pub use testing::{Framework, Skip, Suite, Testing, UseChoice};
+pub use testing::{Framework, Skip, SuiteSpec, Testing, UseChoice};
 pub use text::{AbsPath, EnvName, Line, RelPath, Timeout, Url, VersionText};
 pub use upstream::{
     GitFeed, GithubFeed, GithubRepo, PageFeed, Policy, RedistFeed, Submodule, Upstream,
 };
+
+pub use crate::sys::Files;

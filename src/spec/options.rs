@@ -63,12 +63,12 @@ impl<K: Serialize> Serialize for Options<K> {
     }
 }
 
-enum Key<K> {
+enum OptionKey<K> {
     Name(K),
     Condition(FlagTest),
 }
 
-impl<'de, K: FromStr<Err = Invalid>> Deserialize<'de> for Key<K> {
+impl<'de, K: FromStr<Err = Invalid>> Deserialize<'de> for OptionKey<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
         let key = match text.strip_suffix('?') {
@@ -94,8 +94,8 @@ impl<'de, K: FromStr<Err = Invalid> + Deserialize<'de> + Eq + Hash> Visitor<'de>
         let mut options = Options::default();
         while let Some(key) = entries.next_key()? {
             match key {
-                Key::Name(name) => drop(options.always.insert(name, entries.next_value()?)),
-                Key::Condition(test) => options.by_flag.push((test, entries.next_value()?)),
+                OptionKey::Name(name) => drop(options.always.insert(name, entries.next_value()?)),
+                OptionKey::Condition(test) => options.by_flag.push((test, entries.next_value()?)),
             }
         }
         Ok(options)

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::text::{Paragraphs, SonamePattern};
 use super::{
     Build, Depends, Distfile, EnvName, FunctionName, Hook, Line, Maintainer, Policy, RelPath,
-    Suite, Term, Terms, Testing, Upstream, Url, VersionText,
+    SuiteSpec, Term, Terms, Testing, Upstream, Url, VersionText,
 };
 use crate::cuda::Limit;
 use crate::gentoo::{Arch, Dep, DepTree, FlagTest, License, Name, PackageName, UseFlag, Version};
@@ -115,10 +115,10 @@ pub struct Spec {
 
 impl Spec {
     /// A CMake package that prepares for tests and names none means its CTest tests.
-    pub fn suites(&self) -> Vec<Suite<'_>> {
+    pub fn suites(&self) -> Vec<SuiteSpec<'_>> {
         let named = self.test.suites();
         if named.is_empty() && !self.test.is_empty() && matches!(self.build, Build::Cmake(_)) {
-            return vec![Suite::PLAIN_CTEST];
+            return vec![SuiteSpec::PLAIN_CTEST];
         }
         named
     }

@@ -7,6 +7,7 @@ use super::validate::validate;
 use super::yaml::Node;
 use super::{Described, Distfile, Located, Problem, Problems, Spec};
 use crate::gentoo::{PackageName, Version, VersionRange};
+use crate::sys::Files;
 
 /// Keys that describe the package as a whole.
 const NOT_BY_VERSION: [&str; 8] = [
@@ -19,9 +20,6 @@ const NOT_BY_VERSION: [&str; 8] = [
     "maintainers",
     "overrides",
 ];
-
-/// Contents by path.
-pub type Files = BTreeMap<String, Vec<u8>>;
 
 #[derive(Debug, Clone)]
 pub struct PackageFile {

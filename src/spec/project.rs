@@ -7,9 +7,10 @@ use itertools::join;
 use rayon::prelude::*;
 
 use super::yaml::{self, Node};
-use super::{Files, Maintainer, PackageFile, Problem, Problems, Settings, Source, maintainers};
+use super::{Maintainer, PackageFile, Problem, Problems, Settings, Source, maintainers};
 use crate::cuda::Compat;
 use crate::gentoo::{PackageName, Version};
+use crate::sys::Files;
 use crate::sys::{At, FsError, fs};
 
 /// In MiB. The longest shipped spec has 4 KiB.
@@ -25,7 +26,7 @@ pub struct Project {
     pub maintainers: Vec<Maintainer>,
     pub packages: BTreeMap<PackageName, PackageFile>,
     /// `specs/files/`, which goes into the overlay as it is.
-    pub files: BTreeMap<String, Vec<u8>>,
+    pub files: Files,
     /// `templates/`, which takes the place of built-in templates of the same name.
     pub templates: BTreeMap<String, String>,
     /// For each package that others extend, those others.

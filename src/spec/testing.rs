@@ -68,7 +68,7 @@ impl Framework {
 
 /// One suite of any framework.
 #[derive(Debug)]
-pub struct Suite<'a> {
+pub struct SuiteSpec<'a> {
     pub framework: Framework,
     /// A path, or a command's name. CTest's is empty.
     pub name: &'a str,
@@ -79,8 +79,8 @@ pub struct Suite<'a> {
     pub script: Option<&'a str>,
 }
 
-impl Suite<'_> {
-    pub const PLAIN_CTEST: Suite<'static> = Suite {
+impl SuiteSpec<'_> {
+    pub const PLAIN_CTEST: SuiteSpec<'static> = SuiteSpec {
         framework: Framework::Ctest,
         name: "",
         flag: None,
@@ -97,7 +97,7 @@ impl Testing {
     }
 
     /// Those that it names, in the order that they run.
-    pub(super) fn suites(&self) -> Vec<Suite<'_>> {
+    pub(super) fn suites(&self) -> Vec<SuiteSpec<'_>> {
         let mut suites = Vec::new();
         for (framework, by_path) in [
             (Framework::Catch2, &self.catch2),
@@ -115,7 +115,7 @@ impl Testing {
                 .iter()
                 .map(|settings| settings.suite(Framework::Ctest, "")),
         );
-        suites.extend(self.commands.iter().map(|(name, command)| Suite {
+        suites.extend(self.commands.iter().map(|(name, command)| SuiteSpec {
             framework: Framework::Command,
             name,
             flag: command.flag.as_ref(),
@@ -139,8 +139,8 @@ struct SuiteSettings {
 }
 
 impl SuiteSettings {
-    fn suite<'a>(&'a self, framework: Framework, name: &'a str) -> Suite<'a> {
-        Suite {
+    fn suite<'a>(&'a self, framework: Framework, name: &'a str) -> SuiteSpec<'a> {
+        SuiteSpec {
             framework,
             name,
             flag: self.flag.as_ref(),

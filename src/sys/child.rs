@@ -32,7 +32,7 @@ pub enum ChildError {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum ChildEnd {
     Exited(ExitStatus),
     TimedOut,
     Interrupted,
@@ -108,7 +108,7 @@ pub fn follow(
     mut command: Command,
     deadline: Instant,
     mut on_line: impl FnMut(&[u8]),
-) -> Result<Ending, ChildError> {
+) -> Result<ChildEnd, ChildError> {
     let program = program(&command);
     let failed = |cause| ChildError::Start {
         program: program.clone(),
@@ -143,16 +143,16 @@ pub fn follow(
         if interrupt::requested() || Instant::now() >= deadline {
             kill(&mut child);
             return Ok(if interrupt::requested() {
-                Ending::Interrupted
+                ChildEnd::Interrupted
             } else {
-                Ending::TimedOut
+                ChildEnd::TimedOut
             });
         }
         match lines.recv_timeout(POLL) {
             Ok(line) => on_line(&line),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => match child.try_wait().map_err(failed)? {
-                Some(status) => return Ok(Ending::Exited(status)),
+                Some(status) => return Ok(ChildEnd::Exited(status)),
                 None => std::thread::sleep(POLL / 10),
             },
         }

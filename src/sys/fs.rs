@@ -1,5 +1,6 @@
 //! File operations whose errors name the file.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -10,6 +11,9 @@ use serde::de::DeserializeOwned;
 
 /// In MiB.
 const MAX_JSON: u64 = 256;
+
+/// Contents by path.
+pub type Files = BTreeMap<String, Vec<u8>>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]

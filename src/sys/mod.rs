@@ -7,5 +7,5 @@ pub mod interrupt;
 mod machine;
 
 pub use file_lock::FileLock;
-pub use fs::{At, FsError};
+pub use fs::{At, Files, FsError};
 pub use machine::host_name;

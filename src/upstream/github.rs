@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::tags::{TagReader, Tagged};
-use super::{Feed, FeedError, Listed, Listing, Offer, OfferedFile};
+use super::{Announced, Feed, FeedError, Listing, Offer, OfferedFile};
 use crate::cuda::Platform;
 use crate::fetch::Client;
 use crate::gentoo::{DistEntry, HashKind, Version};
@@ -99,7 +99,7 @@ pub fn list(feed: &Feed<'_>, spec: &GithubFeed) -> Result<Listing, FeedError> {
         if !item.assets.is_empty() {
             newest_assets = &item.assets;
         }
-        let mut listed = Listed::from(offer);
+        let mut listed = Announced::from(offer);
         listed.prerelease |= item.prerelease;
         listing.releases.push(listed);
     }

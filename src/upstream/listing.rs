@@ -9,7 +9,7 @@ use crate::text_type::Invalid;
 #[derive(Debug, Default)]
 pub struct Listing {
     /// Oldest first.
-    pub releases: Vec<Listed>,
+    pub releases: Vec<Announced>,
     pub strays: Vec<Stray>,
     /// Some of the feed could not be read.
     pub is_partial: bool,
@@ -18,7 +18,7 @@ pub struct Listing {
 
 /// A release that a feed names.
 #[derive(Debug, Clone)]
-pub struct Listed {
+pub struct Announced {
     /// Its version or, in a redistrib feed, its label, which need not resemble the version.
     pub rank: Version,
     pub label: RelPath,
@@ -65,7 +65,7 @@ pub struct OfferedFile {
 }
 
 impl Listing {
-    pub fn find(&self, release: &Release) -> Option<&Listed> {
+    pub fn find(&self, release: &Release) -> Option<&Announced> {
         self.releases
             .iter()
             .find(|listed| listed.label == release.label)
@@ -111,7 +111,7 @@ impl OfferedFile {
     }
 }
 
-impl From<Offer> for Listed {
+impl From<Offer> for Announced {
     fn from(offer: Offer) -> Self {
         Self {
             rank: offer.version.clone(),

@@ -13,7 +13,7 @@ mod tags;
 
 pub use digests::Digests;
 pub use github::describe_repository;
-pub use listing::{Listed, Listing, Offer, OfferedFile, Stray, StrayKind};
+pub use listing::{Announced, Listing, Offer, OfferedFile, Stray, StrayKind};
 pub use redist::newest_release;
 pub use shapes::Shape;
 pub use spelling::rank as rank_of_tag;
@@ -122,7 +122,7 @@ impl Feed<'_> {
         label.unwrap_or_else(|| release.version.clone())
     }
 
-    pub fn offer(&self, listed: &Listed) -> Result<Offer, FeedError> {
+    pub fn offer(&self, listed: &Announced) -> Result<Offer, FeedError> {
         match (&listed.offer, self.upstream) {
             (Some(offer), _) => Ok(offer.clone()),
             (None, Upstream::NvidiaRedist(spec)) => redist::offer(self.client, spec, &listed.rank),

@@ -7,8 +7,8 @@ use itertools::join;
 use regex::Regex;
 use serde_json::Value;
 
-use super::redistrib::{Entry, Redistrib, entries};
-use super::{Feed, FeedError, Listed, Listing, Offer, OfferedFile};
+use super::redistrib::{ListedArchive, Redistrib, entries};
+use super::{Announced, Feed, FeedError, Listing, Offer, OfferedFile};
 use crate::fetch::Client;
 use crate::gentoo::{Name, Version};
 use crate::lock::Role;
@@ -27,7 +27,7 @@ pub fn list(client: &Client, base: &Url) -> Result<Listing, FeedError> {
         .map(|found| found.extract::<1>().1[0])
         .collect();
     let listed = |label: &str| {
-        Some(Listed {
+        Some(Announced {
             rank: label.parse().ok()?,
             label: label.parse().ok()?,
             prerelease: false,
@@ -141,7 +141,7 @@ fn describe(spec: &RedistFeed, file: &Redistrib, label: &Version) -> Result<Offe
 }
 
 /// Those of a component that could be of use. Of cuda11.7 and cuda11.8, the later comes last.
-fn archives(component: &Value) -> Vec<Entry<'_>> {
+fn archives(component: &Value) -> Vec<ListedArchive<'_>> {
     let mut archives = Vec::from_iter(entries(component).filter(|entry| !entry.is_irrelevant()));
     if archives
         .iter()
@@ -149,7 +149,7 @@ fn archives(component: &Value) -> Vec<Entry<'_>> {
     {
         archives.retain(|entry| !entry.is_for_any_platform());
     }
-    archives.sort_by_key(Entry::cuda);
+    archives.sort_by_key(ListedArchive::cuda);
     archives
 }
 
@@ -164,7 +164,7 @@ impl Taking {
         self.left_out.insert(what);
     }
 
-    fn add(&mut self, component: &Name, entry: &Entry<'_>) -> Result<(), Invalid> {
+    fn add(&mut self, component: &Name, entry: &ListedArchive<'_>) -> Result<(), Invalid> {
         let role = Role {
             platform: entry.known_platform(),
             component: Some(component.clone()),

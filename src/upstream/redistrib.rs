@@ -10,7 +10,7 @@ use crate::text_type::Invalid;
 pub struct Redistrib(Map<String, Value>);
 
 /// An archive as the file describes it.
-pub struct Entry<'a> {
+pub struct ListedArchive<'a> {
     pub platform: &'a str,
     /// Such as `cuda12` or `cuda13.1`.
     pub variant: Option<&'a str>,
@@ -42,7 +42,7 @@ impl Redistrib {
     }
 }
 
-pub fn entries(component: &Value) -> impl Iterator<Item = Entry<'_>> {
+pub fn entries(component: &Value) -> impl Iterator<Item = ListedArchive<'_>> {
     let objects = |value| {
         Value::as_object(value)
             .into_iter()
@@ -50,13 +50,13 @@ pub fn entries(component: &Value) -> impl Iterator<Item = Entry<'_>> {
             .filter(|(_, value)| value.is_object())
     };
     objects(component).flat_map(move |(platform, held)| match held.get("relative_path") {
-        Some(_) => vec![Entry {
+        Some(_) => vec![ListedArchive {
             platform,
             variant: None,
             fields: held,
         }],
         None => objects(held)
-            .map(|(variant, fields)| Entry {
+            .map(|(variant, fields)| ListedArchive {
                 platform,
                 variant: Some(variant),
                 fields,
@@ -65,7 +65,7 @@ pub fn entries(component: &Value) -> impl Iterator<Item = Entry<'_>> {
     })
 }
 
-impl Entry<'_> {
+impl ListedArchive<'_> {
     pub fn path(&self) -> &str {
         self.fields["relative_path"].as_str().unwrap_or_default()
     }

@@ -16,7 +16,7 @@ pub struct Shape {
     prefix: String,
     /// How many numbers it has, if underscores part them.
     underscored: Option<usize>,
-    ending: TagSuffix,
+    suffix_kind: TagSuffix,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +49,7 @@ impl Shape {
         let is_packaging_number = suffix
             .strip_prefix('-')
             .is_some_and(|rest| rest.parse::<u32>().is_ok());
-        let (ending, version) = match spelling::version(&whole, Letters::AlphaAndBeta) {
+        let (suffix_kind, version) = match spelling::version(&whole, Letters::AlphaAndBeta) {
             Some(version) => (TagSuffix::Text(String::new()), version),
             None if is_packaging_number => (TagSuffix::PackagingNumber, literal(&numbers)?),
             None => (TagSuffix::Text(suffix.to_owned()), literal(&numbers)?),
@@ -58,7 +58,7 @@ impl Shape {
             Self {
                 prefix: prefix.to_owned(),
                 underscored,
-                ending,
+                suffix_kind,
             },
             version,
         ))
@@ -115,7 +115,7 @@ impl Family<'_> {
         let name = |family: &Self| {
             (
                 family.shape.prefix.trim_end_matches('v').to_owned(),
-                family.shape.ending.clone(),
+                family.shape.suffix_kind.clone(),
             )
         };
         let is_outnumbered = rival.count > self.count && name(rival) != name(self);
@@ -136,7 +136,7 @@ impl Family<'_> {
 impl fmt::Display for Shape {
     /// As the value of a spec's `tag`. A tag has no character that YAML's quotes would need escaped.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ending = match (&self.ending, self.underscored) {
+        let suffix_kind = match (&self.suffix_kind, self.underscored) {
             (TagSuffix::Text(text), None) => return write!(f, "{}${{PV}}{text}", self.prefix),
             (TagSuffix::Text(text), Some(_)) => regex::escape(text),
             (TagSuffix::PackagingNumber, _) => r"-\d+".to_owned(),
@@ -150,7 +150,7 @@ impl fmt::Display for Shape {
         };
         write!(
             f,
-            "{{pattern: '{}{groups}{ending}', version: {version}}}",
+            "{{pattern: '{}{groups}{suffix_kind}', version: {version}}}",
             regex::escape(&self.prefix)
         )
     }

@@ -61,7 +61,7 @@ impl<'a> Cache<'a> {
     }
 
     /// The entry may be empty. It stays for as long as it is open.
-    pub fn open(self, kind: Kind, key: &Digest) -> Result<Entry, FsError> {
+    pub fn open(self, kind: Kind, key: &Digest) -> Result<CacheEntry, FsError> {
         let path = self.path(kind, key);
         if !self.prefix.is_empty() {
             distrust_unless_open(&Self { prefix: "", ..self }.path(kind, key));
@@ -70,7 +70,7 @@ impl<'a> Cache<'a> {
             fs::create_dir(&path)?;
             let lock = fs::optional(FileLock::share(&path.join(USERS)))?;
             if let Some(lock) = lock.filter(|lock| lock.is_on(&path.join(USERS))) {
-                return Ok(Entry { path, _user: lock });
+                return Ok(CacheEntry { path, _user: lock });
             }
         }
     }
@@ -101,12 +101,12 @@ pub(super) fn data_of(entry: &Path) -> PathBuf {
 }
 
 #[derive(Debug)]
-pub struct Entry {
+pub struct CacheEntry {
     path: PathBuf,
     _user: FileLock,
 }
 
-impl Entry {
+impl CacheEntry {
     pub fn folder(&self) -> &Path {
         &self.path
     }
@@ -154,7 +154,7 @@ impl Entry {
     }
 }
 
-impl Drop for Entry {
+impl Drop for CacheEntry {
     fn drop(&mut self) {
         mark_used(&self.path);
     }

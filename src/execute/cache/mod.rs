@@ -3,5 +3,5 @@
 mod entry;
 mod trim;
 
-pub use entry::{Cache, Entry, Kind};
+pub use entry::{Cache, CacheEntry, Kind};
 pub use trim::{CacheLimit, trim};

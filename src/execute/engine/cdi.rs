@@ -15,7 +15,7 @@ const USUAL_FILE: &str = "/etc/cdi/nvidia.yaml";
 /// As much of the file as is checked.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Description {
+struct CdiFile {
     kind: String,
     devices: Vec<NamedDevice>,
     #[serde(default)]
@@ -47,11 +47,11 @@ struct Passed {
 
 /// For podman's `--device`.
 pub fn device_name(device: &Device) -> Result<String, HostError> {
-    let Some((file, description)) = find() else {
+    let Some((file, contents)) = find() else {
         let problem = format!("there is no CDI file for {KIND}");
         return Err(stale(USUAL_FILE.as_ref(), problem));
     };
-    let name = description
+    let name = contents
         .name_of(device)
         .map_err(|fault| stale(&file, format!("the CDI file {} {fault}", file.display())))?;
     Ok(format!("{KIND}={name}"))
@@ -63,7 +63,7 @@ fn stale(file: &Path, problem: String) -> HostError {
 }
 
 /// A file that cannot be read is passed over, as podman does.
-fn find() -> Option<(PathBuf, Description)> {
+fn find() -> Option<(PathBuf, CdiFile)> {
     let entries = FOLDERS
         .iter()
         .flat_map(std::fs::read_dir)
@@ -75,16 +75,16 @@ fn find() -> Option<(PathBuf, Description)> {
             .extension()
             .is_some_and(|end| end == "yaml" || end == "json")
             && let Ok(text) = std::fs::read_to_string(&file)
-            && let Ok(description) = serde_saphyr::from_str::<Description>(&text)
-            && description.kind == KIND
+            && let Ok(contents) = serde_saphyr::from_str::<CdiFile>(&text)
+            && contents.kind == KIND
         {
-            found = Some((file, description));
+            found = Some((file, contents));
         }
     }
     found
 }
 
-impl Description {
+impl CdiFile {
     fn passed(&self) -> impl Iterator<Item = &Passed> {
         let of_devices = self.devices.iter().map(|device| &device.container_edits);
         let edits = of_devices.chain([&self.container_edits]);
@@ -163,8 +163,8 @@ kind: nvidia.com/gpu
                 "lacks /dev/nvidia-uvm",
             ),
         ] {
-            let description: Description = serde_saphyr::from_str(&FILE.replace(from, to)).unwrap();
-            let answer = description
+            let contents: CdiFile = serde_saphyr::from_str(&FILE.replace(from, to)).unwrap();
+            let answer = contents
                 .name_of(&device)
                 .map_or_else(|fault| fault, str::to_owned);
             assert!(answer.starts_with(expected), "{answer}");

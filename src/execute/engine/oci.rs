@@ -12,7 +12,7 @@ use crate::execute::gpu::Device;
 use crate::execute::remedies;
 use crate::execute::setup::{EngineKind, Setup};
 use crate::gentoo::Digest;
-use crate::sys::child::{self, ChildError, Ending};
+use crate::sys::child::{self, ChildEnd, ChildError};
 
 /// For a pull or a commit.
 const COPY_LIMIT: Duration = Duration::from_secs(3600);
@@ -42,7 +42,7 @@ impl Oci {
         let mut last = String::new();
         let keep_last = |line: &[u8]| last = String::from_utf8_lossy(line).trim().to_owned();
         match child::follow(self.cli(arguments), Instant::now() + COPY_LIMIT, keep_last)? {
-            Ending::Exited(status) if status.success() => Ok(()),
+            ChildEnd::Exited(status) if status.success() => Ok(()),
             _ => Err(HostError::plain(last)),
         }
     }

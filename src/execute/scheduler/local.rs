@@ -21,14 +21,14 @@ use crate::sys::interrupt;
 
 const POLL: Duration = Duration::from_millis(100);
 /// With more unread than this, a job waits for the terminal.
-const MAX_UPDATES: usize = 256;
+const MAX_NEWS: usize = 256;
 
 pub struct Local {
     devices: Vec<Device>,
     /// What is known to keep any job from starting.
     fault: Option<HostError>,
     host: Option<Arc<Host>>,
-    updates: Option<Receiver<TaskNews>>,
+    news: Option<Receiver<TaskNews>>,
     /// The results of jobs that could not start.
     refused: Vec<TaskNews>,
 }
@@ -63,7 +63,7 @@ impl Local {
             devices,
             fault: None,
             host: None,
-            updates: None,
+            news: None,
             refused: Vec::new(),
         }
     }
@@ -76,10 +76,10 @@ impl Local {
     }
 
     fn start(&mut self, host: Arc<Host>, jobs: &[Job], builds_at_once: usize) {
-        let (updates, receiver) = mpsc::sync_channel(MAX_UPDATES);
+        let (news, receiver) = mpsc::sync_channel(MAX_NEWS);
         let worker = Worker {
             host: Arc::clone(&host),
-            updates,
+            news,
         };
         let mut to_gpus = BTreeMap::new();
         for gpu in &kinds(&self.devices) {
@@ -104,7 +104,7 @@ impl Local {
             std::thread::spawn(move || worker.build_all(&builds, &to_gpus));
         }
         self.host = Some(host);
-        self.updates = Some(receiver);
+        self.news = Some(receiver);
     }
 }
 
@@ -131,8 +131,8 @@ impl Scheduler for Local {
         if !self.refused.is_empty() {
             return Some(std::mem::take(&mut self.refused));
         }
-        match self.updates.as_ref()?.recv_timeout(POLL) {
-            Ok(update) => Some(vec![update]),
+        match self.news.as_ref()?.recv_timeout(POLL) {
+            Ok(item) => Some(vec![item]),
             Err(RecvTimeoutError::Timeout) => Some(Vec::new()),
             Err(RecvTimeoutError::Disconnected) => {
                 self.host.take()?.leave_cache();
@@ -148,7 +148,7 @@ impl Scheduler for Local {
 #[derive(Clone)]
 struct Worker {
     host: Arc<Host>,
-    updates: SyncSender<TaskNews>,
+    news: SyncSender<TaskNews>,
 }
 
 impl Worker {
@@ -189,12 +189,10 @@ impl Worker {
 
     fn tell(&self, task: Task, progress: Progress) {
         // This fails only when the program is ending.
-        let _ = self.updates.send(TaskNews::Progress(task, progress));
+        let _ = self.news.send(TaskNews::Progress(task, progress));
     }
 
     fn finish(&self, place: usize, result: CellResult) {
-        let _ = self
-            .updates
-            .send(TaskNews::Finished(place, Box::new(result)));
+        let _ = self.news.send(TaskNews::Finished(place, Box::new(result)));
     }
 }

@@ -32,14 +32,14 @@ pub trait Scheduler {
     fn cancel(&mut self);
 }
 
-pub fn follow(scheduler: &mut dyn Scheduler, jobs: &[Job], mut on_update: impl FnMut(TaskNews)) {
+pub fn follow(scheduler: &mut dyn Scheduler, jobs: &[Job], mut on_news: impl FnMut(TaskNews)) {
     if jobs.is_empty() {
         return;
     }
     scheduler.submit(jobs);
     let mut is_cancelled = false;
-    while let Some(updates) = scheduler.poll() {
-        updates.into_iter().for_each(&mut on_update);
+    while let Some(news) = scheduler.poll() {
+        news.into_iter().for_each(&mut on_news);
         if interrupt::requested() && !is_cancelled {
             scheduler.cancel();
             is_cancelled = true;

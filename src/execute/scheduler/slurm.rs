@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::polling::{Scheduler, Task, TaskNews};
-use super::slurm_client::{Client, Need, PATIENCE, Queued, SbatchArguments, SlurmGpu};
+use super::slurm_client::{Need, PATIENCE, Queued, SbatchArguments, SlurmClient, SlurmGpu};
 use super::slurm_node::{Assignment, Mailbox};
 use crate::execute::build::BuildJob;
 use crate::execute::cache::{self, CacheLimit};
@@ -29,7 +29,7 @@ const TOO_LONG: &str = "PartitionTimeLimit";
 
 pub struct Slurm {
     gpus: Vec<SlurmGpu>,
-    client: Client,
+    client: SlurmClient,
     mailbox: Mailbox,
     /// Whether the jobs of an earlier run are out of the way.
     cleared: Result<(), HostError>,
@@ -62,7 +62,7 @@ impl Slurm {
     pub fn new(gpus: Vec<SlurmGpu>, arguments: SbatchArguments, results: &Path) -> Self {
         Self {
             gpus,
-            client: Client::new(results, arguments),
+            client: SlurmClient::new(results, arguments),
             mailbox: Mailbox(results.join("slurm")),
             cleared: Ok(()),
             setup: None,
@@ -119,10 +119,10 @@ impl Slurm {
             Err(_) => HashMap::new(),
         };
         self.last_answer = Instant::now();
-        let news = |(task, job): (&Task, &mut Submitted)| {
+        let news_of = |(task, job): (&Task, &mut Submitted)| {
             Some(TaskNews::Progress(*task, job.follow(&queue)?))
         };
-        self.submitted.iter_mut().filter_map(news).collect()
+        self.submitted.iter_mut().filter_map(news_of).collect()
     }
 
     /// `None` while it may yet come.
@@ -210,19 +210,19 @@ impl Scheduler for Slurm {
             return None;
         }
         std::thread::sleep(POLL);
-        let mut updates = Vec::new();
+        let mut news = Vec::new();
         if self.last_question.elapsed() >= self.pause && !self.is_cancelled {
-            updates = self.ask_for_states();
+            news = self.ask_for_states();
         }
         for cell in std::mem::take(&mut self.cells) {
             match self.result(&cell) {
-                Some(result) => updates.push(TaskNews::Finished(cell.place, Box::new(result))),
+                Some(result) => news.push(TaskNews::Finished(cell.place, Box::new(result))),
                 None if self.is_cancelled => {}
                 None => self.cells.push(cell),
             }
         }
-        updates.extend(self.drop_needless_jobs());
-        Some(updates)
+        news.extend(self.drop_needless_jobs());
+        Some(news)
     }
 
     fn cancel(&mut self) {

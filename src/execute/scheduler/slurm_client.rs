@@ -70,13 +70,13 @@ pub struct Queued {
     pub reason: String,
 }
 
-pub struct Client {
+pub struct SlurmClient {
     /// It ties jobs to the results folder, so that those of a killed run can be found.
     job_name: String,
     arguments: SbatchArguments,
 }
 
-impl Client {
+impl SlurmClient {
     pub fn new(results: &Path, arguments: SbatchArguments) -> Self {
         let digest = Digest::sha256(results.as_os_str().as_encoded_bytes());
         Self {

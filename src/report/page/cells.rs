@@ -8,7 +8,9 @@ use serde::Serialize;
 use super::filters::{Axis, Filters, Point};
 use super::signs::{Sign, marks};
 use crate::plan::Cell;
-use crate::report::{CellResult, Failure, Outcome, Provenance, Release, Run, Suite, Test, Verdict};
+use crate::report::{
+    CellResult, Failure, Outcome, Provenance, ReleaseId, Run, Suite, Test, Verdict,
+};
 
 #[derive(Serialize)]
 pub struct Card<'a> {
@@ -95,7 +97,7 @@ pub fn cards<'a>(run: &'a Run, filters: &Filters) -> Vec<Card<'a>> {
             sign: sign(result),
             cause: causes.get(&index).copied(),
             dependencies: dependencies(&result.cell),
-            candidate: result.candidate.as_ref().map(Release::to_string),
+            candidate: result.candidate.as_ref().map(ReleaseId::to_string),
             tally: result.tally(),
             seconds: result.seconds,
             reused: result.reused,

@@ -14,7 +14,7 @@ use crate::plan::Cell;
 use crate::report::{Run, Verdict};
 
 #[derive(Serialize)]
-pub struct Matrix<'a> {
+pub struct MatrixTable<'a> {
     columns: Vec<Column<'a>>,
     rows: Vec<Row<'a>>,
 }
@@ -60,7 +60,7 @@ struct Chip<'a> {
     point: Point<'a>,
 }
 
-impl<'a> Matrix<'a> {
+impl<'a> MatrixTable<'a> {
     pub fn new(run: &'a Run, filters: &Filters) -> Self {
         let mut by_row = BTreeMap::<_, Vec<_>>::new();
         let mut by_column = BTreeMap::new();

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use self::cells::{cards, excluded};
 use self::filters::Filters;
-use self::matrix::Matrix;
+use self::matrix::MatrixTable;
 use self::signs::Sign;
 use super::words::day;
 use super::{Cause, Night, Run, Verdict, visible};
@@ -39,7 +39,7 @@ pub struct Neighbours<'a> {
 
 /// A night, as the index of nights has it.
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct NightSummary {
     name: String,
     verdict: Verdict,
     headline: String,
@@ -49,7 +49,7 @@ pub struct Entry {
     troubles: Vec<String>,
 }
 
-impl Entry {
+impl NightSummary {
     pub fn new(name: &str, run: &Run) -> Self {
         let night = run.night.iter();
         let held = night.clone().flat_map(|night| &night.held);
@@ -90,7 +90,7 @@ pub fn write_run(run: &Run, neighbours: &Neighbours<'_>, out: &mut dyn Write) ->
         sections => Serde(run.changes.sections()),
         suggestions => Serde(&run.changes.suggested_skips),
         filters => Serde(&filters.menus),
-        matrix => Serde(Matrix::new(run, &filters)),
+        matrix => Serde(MatrixTable::new(run, &filters)),
         legend => Serde(Sign::LEGEND),
         cards => Serde(cards(run, &filters)),
         excluded => Serde(excluded(run, &filters)),
@@ -99,7 +99,7 @@ pub fn write_run(run: &Run, neighbours: &Neighbours<'_>, out: &mut dyn Write) ->
 }
 
 /// `entries` are newest first.
-pub fn write_index(entries: &[Entry], out: &mut dyn Write) -> io::Result<()> {
+pub fn write_index(entries: &[NightSummary], out: &mut dyn Write) -> io::Result<()> {
     let page = context! { headline => "Nights", entries => Serde(entries) };
     render("nights.html", page, out).map_err(io::Error::other)
 }

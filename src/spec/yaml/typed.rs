@@ -267,10 +267,11 @@ impl<'de> Deserializer<'de> for Reader<'_> {
     ) -> Result<V::Value, Error> {
         let key = Reader::key(self.node, variants);
         match &self.node.value {
-            Value::Map(entries) if entries.len() == 1 => {
-                visitor.visit_enum(Variant(Reader::key(&entries[0].0, variants), &entries[0].1))
-            }
-            Value::Text(_) => visitor.visit_enum(Variant(
+            Value::Map(entries) if entries.len() == 1 => visitor.visit_enum(EnumReader(
+                Reader::key(&entries[0].0, variants),
+                &entries[0].1,
+            )),
+            Value::Text(_) => visitor.visit_enum(EnumReader(
                 key,
                 &Node {
                     value: Value::Null,
@@ -291,9 +292,9 @@ impl<'de> Deserializer<'de> for Reader<'_> {
 }
 
 /// The name of an enum's variant, and its content.
-struct Variant<'a>(Reader<'a>, &'a Node);
+struct EnumReader<'a>(Reader<'a>, &'a Node);
 
-impl<'de> de::EnumAccess<'de> for Variant<'_> {
+impl<'de> de::EnumAccess<'de> for EnumReader<'_> {
     type Error = Error;
     type Variant = Self;
 
@@ -302,7 +303,7 @@ impl<'de> de::EnumAccess<'de> for Variant<'_> {
     }
 }
 
-impl<'de> de::VariantAccess<'de> for Variant<'_> {
+impl<'de> de::VariantAccess<'de> for EnumReader<'_> {
     type Error = Error;
 
     fn unit_variant(self) -> Result<(), Error> {

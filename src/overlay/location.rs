@@ -9,14 +9,14 @@ use crate::sys::{At, FsError, fs};
 const NOT_OF_THE_OVERLAY: [&str; 4] = ["distfiles", "packages", "specs", "templates"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Location {
     /// In `overlay/`.
     Own,
     /// In the project's root, among the files of the overlay's author.
     Adopted,
 }
 
-impl Place {
+impl Location {
     /// From the project's root.
     pub fn folder(self) -> &'static str {
         match self {
@@ -79,7 +79,7 @@ fn is_of_the_overlay(entry: &Path) -> bool {
     !name.starts_with('.') && !NOT_OF_THE_OVERLAY.contains(&&*name) && !holds_results
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Own => "overlay/",

@@ -12,7 +12,7 @@ use crate::render;
 use crate::resolve::Unspecified;
 use crate::spec::{Description, PackageFile, Problems, Project, UseChoice};
 
-pub struct Matrix {
+pub struct Coverage {
     /// With none, every package.
     pub atoms: Vec<Atom>,
     pub cuda: Vec<VersionRange>,
@@ -20,7 +20,7 @@ pub struct Matrix {
     pub waivers: Vec<Atom>,
 }
 
-impl Matrix {
+impl Coverage {
     /// Of the locks to bump.
     pub fn owners(&self, project: &Project) -> Vec<PackageName> {
         let is_named = |file: &&PackageFile| {
