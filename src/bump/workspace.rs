@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::BumpError;
 use super::revisions::Revised;
-use crate::gentoo::PackageName;
+use crate::gentoo::{PackageName, split_version};
 use crate::git::Ignored;
 use crate::lock::{Lock, Locks};
 use crate::overlay::{Location, State, Update};
@@ -56,6 +56,21 @@ impl Workspace {
     pub fn whole_overlay(&self, update: &Update) -> Result<Files, FsError> {
         let ignored = Ignored::of(&self.project.root);
         update.with_foreign_files(|path| ignored.has(path))
+    }
+
+    /// A held release gets an ebuild for a run that names its version, so that its failure can be repeated.
+    pub fn locks_with_named_holds<'a>(&self, atoms: impl Iterator<Item = &'a String>) -> Locks {
+        let mut locks = self.locks.clone();
+        for text in atoms {
+            if let Some((name, version)) = split_version(text.trim_start_matches(['=', '~']))
+                && let Ok(file) = self.project.package(name)
+                && let Some(lock) = locks.get_mut(file.lock_owner())
+                && let Some(hold) = lock.hold(&version.with_revision(0))
+            {
+                lock.insert(hold.release.clone());
+            }
+        }
+        locks
     }
 
     /// Whether this lock has all that its specs ask for.

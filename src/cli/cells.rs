@@ -2,19 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use itertools::join;
-
-use super::unspecified::Enquiry;
 use super::{CommandError, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::Gpu;
+use crate::execute;
 use crate::execute::Setup;
-use crate::gentoo::{Atom, VersionRange, split_version};
+use crate::gentoo::{Atom, VersionRange};
 use crate::git::Repo;
-use crate::lock::Locks;
 use crate::plan::{self, Catalog, Planned, Selection};
-use crate::resolve::{self, Ebuild, Unspecified};
-use crate::spec::{Problems, Project, UseChoice};
+use crate::plan::{Answers, Question, SelectionError};
+use crate::resolve::{self, Ebuild};
+use crate::spec::{Project, UseChoice};
 use crate::sys::Files;
 
 #[derive(clap::Args)]
@@ -48,7 +46,7 @@ pub struct MatrixArgs {
 pub struct Chosen<'a> {
     project: &'a Project,
     specified: &'a [Ebuild<'a>],
-    unspecified: Vec<Unspecified>,
+    answers: Answers,
     catalog: Catalog,
     selection: Selection,
     /// It asks for the versions that have changed, and there are none.
@@ -57,7 +55,7 @@ pub struct Chosen<'a> {
 
 impl Chosen<'_> {
     pub fn plan(&self, gpus: &[Gpu]) -> Result<Vec<Planned>, CommandError> {
-        let unspecified = resolved(self.project, &self.unspecified)?;
+        let unspecified = self.answers.ebuilds(self.project)?;
         Ok(plan::plan(
             self.project,
             self.specified,
@@ -67,13 +65,6 @@ impl Chosen<'_> {
             gpus,
         ))
     }
-}
-
-fn resolved<'a>(
-    project: &'a Project,
-    unspecified: &'a [Unspecified],
-) -> Result<Vec<Ebuild<'a>>, Problems> {
-    Problems::all(unspecified.iter().map(|it| it.ebuild(project)))
 }
 
 impl CellArgs {
@@ -90,19 +81,9 @@ impl CellArgs {
             .plan(gpus)
     }
 
-    /// A held release gets an ebuild for the run if its version is named, so that its failure can be repeated.
-    pub fn locks_with_named_holds(&self, workspace: &Workspace) -> Locks {
-        let mut locks = workspace.locks.clone();
-        for text in self.packages.iter().chain(&self.with) {
-            if let Some((name, version)) = split_version(text.trim_start_matches(['=', '~']))
-                && let Ok(file) = workspace.project.package(name)
-                && let Some(lock) = locks.get_mut(file.lock_owner())
-                && let Some(hold) = lock.hold(&version.with_revision(0))
-            {
-                lock.insert(hold.release.clone());
-            }
-        }
-        locks
+    /// All that it names as packages or dependencies.
+    pub fn arguments(&self) -> impl Iterator<Item = &String> {
+        self.packages.iter().chain(&self.with)
     }
 
     pub fn choose<'a>(
@@ -121,33 +102,36 @@ impl CellArgs {
             .iter()
             .map(|text| text.trim_end_matches(&own_suffix));
         let (others, ours): (Vec<_>, Vec<_>) = names.partition(|text| text.contains("::"));
-        let atom = |text: &str| atom(workspace, &catalog, text);
         let selection = Selection {
-            atoms: ours.into_iter().map(atom).collect::<Result<_, _>>()?,
+            atoms: atoms(project, &catalog, &ours)?,
             names_others: !others.is_empty(),
-            with: self
-                .with
-                .iter()
-                .map(|text| atom(text))
-                .collect::<Result<_, _>>()?,
+            with: atoms(project, &catalog, &self.with)?,
             changed: self.changed(workspace, specified, &catalog)?,
             cuda: self.matrix.cuda.clone(),
             use_sets: self.matrix.use_sets.clone(),
         };
-        self.matrix.require_toolkits(specified)?;
+        plan::require_toolkits(&selection.cuda, specified)?;
 
-        let enquiry = Enquiry::new(project, &catalog, &selection, &others)?;
-        let unspecified = enquiry.describe(context, project, specified, setup)?;
-        let described = resolved(project, &unspecified)?;
+        let questions = questions(project, &catalog, &selection, &others)?;
+        let descriptions = execute::describe(setup, &questions)?;
+        let answers = Answers::new(project, specified, questions, descriptions)?;
+        for complaint in &answers.complaints {
+            if !selection.is_everything() {
+                return Err(Exit::Input.because(complaint));
+            }
+            context.console.progress(format_args!("note: {complaint}"));
+        }
+
+        let described = answers.ebuilds(project)?;
         let named = specified.iter().filter(|ebuild| selection.names(ebuild));
         let named = Vec::from_iter(named.chain(&described));
-        self.matrix.require_flags(&named)?;
+        plan::require_flags(&selection.use_sets, &named)?;
         let nothing_changed =
             selection.changed.is_some() && !named.iter().any(|ebuild| selection.has(ebuild));
         Ok(Chosen {
             project,
             specified,
-            unspecified,
+            answers,
             catalog,
             selection,
             nothing_changed,
@@ -172,83 +156,30 @@ impl CellArgs {
     }
 }
 
-impl MatrixArgs {
-    pub fn require_flags(&self, selected: &[&Ebuild<'_>]) -> Result<(), CommandError> {
-        for choice in &self.use_sets {
-            let UseChoice::Listed(changes) = choice else {
-                continue;
-            };
-            let is_known = |flag| {
-                selected
-                    .iter()
-                    .any(|ebuild| ebuild.flags.contains_key(flag))
-            };
-            if let Some(change) = changes.iter().find(|change| !is_known(&change.flag)) {
-                return Err(Exit::Input
-                    .because(format!("no selected package has the flag {}", change.flag)));
-            }
-        }
-        Ok(())
-    }
-
-    pub fn require_toolkits(&self, specified: &[Ebuild<'_>]) -> Result<(), CommandError> {
-        let toolkits = specified.iter().filter(|ebuild| ebuild.support.is_some());
-        let versions = Vec::from_iter(toolkits.map(|ebuild| &ebuild.release.version));
-        let is_met = |range: &VersionRange| versions.iter().any(|version| range.contains(version));
-        let Some(range) = self.cuda.iter().find(|range| !is_met(range)) else {
-            return Ok(());
-        };
-        let releases: BTreeSet<_> = versions.iter().map(|version| version.cut(2)).collect();
-        Err(Exit::Input.because(format!(
-            "no toolkit matches --cuda {range}; the overlay has [{}]",
-            join(releases, ", ")
-        )))
-    }
-}
-
-fn name_in(atom: &str) -> &str {
-    let rest = atom.trim_start_matches(['<', '>', '=', '~']);
-    let name = rest.split([':', '[', '*']).next().unwrap_or(rest);
-    split_version(name).map_or(name, |(name, _)| name)
-}
-
-/// An atom as people type it. The category may be left out, where only one package has the name or has it and a spec.
-pub fn parse_atom(
-    workspace: &Workspace,
+fn atoms(
+    project: &Project,
     catalog: &Catalog,
-    text: &str,
-) -> Result<Atom, CommandError> {
-    let name = name_in(text);
-    let named = catalog.all().map(|listed| &listed.package);
-    let named = BTreeSet::from_iter(
-        named.filter(|package| package.as_str() == name || package.name() == name),
-    );
-    let package = match (workspace.project.package(name), named.first()) {
-        (Ok(file), _) => &file.name,
-        (Err(_), Some(only)) if named.len() == 1 => *only,
-        (Err(_), Some(_)) => {
-            return Err(Exit::Input.because(format!(
-                "`{name}` is ambiguous; write {}",
-                join(named, " or ")
-            )));
-        }
-        (Err(problem), None) => return Err(problem.into()),
-    };
-    Atom::from_argument(&text.replacen(name, package, 1))
-        .map_err(|error| Exit::Input.because(error))
+    texts: &[impl AsRef<str>],
+) -> Result<Vec<Atom>, SelectionError> {
+    texts
+        .iter()
+        .map(|text| plan::matching_atom(project, catalog, text.as_ref()))
+        .collect()
 }
 
-/// An atom that matches one of the overlay's ebuilds.
-fn atom(workspace: &Workspace, catalog: &Catalog, text: &str) -> Result<Atom, CommandError> {
-    let atom = parse_atom(workspace, catalog, text)?;
-    if catalog.all().any(|listed| listed.matches(&atom)) {
-        return Ok(atom);
+/// `others` are atoms with a repository.
+fn questions(
+    project: &Project,
+    catalog: &Catalog,
+    selection: &Selection,
+    others: &[&str],
+) -> Result<Vec<Question>, SelectionError> {
+    let mut questions = Vec::new();
+    for listed in selection.hand_written(project, catalog) {
+        questions.push(Question::hand_written(listed, catalog, project));
     }
-    let package = atom.package();
-    let versions = catalog.all().filter(|listed| listed.package == *package);
-    let versions = BTreeSet::from_iter(versions.map(|listed| &listed.version));
-    Err(Exit::Input.because(format!(
-        "no version matches {text}; {package} has: {}",
-        join(versions, ", ")
-    )))
+    for text in others {
+        questions.push(Question::elsewhere(text)?);
+    }
+    Ok(questions)
 }

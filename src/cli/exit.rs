@@ -11,6 +11,7 @@ use crate::fetch::FetchError;
 use crate::git::GitError;
 use crate::night::NightError;
 use crate::overlay::StateError;
+use crate::plan::SelectionError;
 use crate::report::{LoadError, Run, Trouble, TroubleKind, Verdict};
 use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
@@ -217,5 +218,14 @@ impl From<HostError> for CommandError {
 impl From<ChildError> for CommandError {
     fn from(error: ChildError) -> Self {
         Exit::Environment.because(error)
+    }
+}
+
+impl From<SelectionError> for CommandError {
+    fn from(error: SelectionError) -> Self {
+        match error {
+            SelectionError::NoPackage(problem) => problem.into(),
+            error => Exit::Input.because(error),
+        }
     }
 }

@@ -23,7 +23,7 @@ mod summary;
 mod test;
 mod test_progress;
 mod test_setup;
-mod unspecified;
+
 mod upgrade;
 mod verify;
 mod writer;

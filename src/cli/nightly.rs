@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use super::cells::{MatrixArgs, parse_atom};
+use super::cells::MatrixArgs;
 use super::generate::{acquire_state, open_current};
 use super::network::{DEFAULT_RETRIES, DEFAULT_TIMEOUT};
 use super::running::RunArgs;
@@ -18,6 +18,7 @@ use crate::fetch::Client;
 use crate::git::Repo;
 use crate::night::{self, Bench, Coverage, Mishap, Nights, Tonight, Variant, Work};
 use crate::overlay::State;
+use crate::plan;
 use crate::report::{Trouble, visible};
 use crate::spec::Timeout;
 use crate::sys::interrupt;
@@ -120,8 +121,8 @@ impl Args {
         night::catch_up(&context.root, state, repo, remote, &self.branch, tonight)?;
         let (workspace, _) = open_current(context)?;
         let head = Variant::new(workspace)?;
-        let matrix = self.matrix(&head)?;
-        let owners = matrix.owners(&head.workspace.project);
+        let coverage = self.coverage(&head)?;
+        let owners = coverage.owners(&head.workspace.project);
         let setup = self.setup.setup(&head.workspace)?;
         let client = Client::new(context.mirrors.clone(), self.feed_timeout.0, self.retries)?;
         let mut watcher = Watcher::new(&context.console, self.running.verbosity(context));
@@ -135,7 +136,14 @@ impl Args {
             owners,
             trailers: Vec::from_iter(self.signoff.then(|| repo.sign_off()).transpose()?),
             downloader: &self.setup.distdir.downloader(&client, context),
-            bench: Bench::new(matrix, fleet, setup, options, tonight.folder(), &mut watch),
+            bench: Bench::new(
+                coverage,
+                fleet,
+                setup,
+                options,
+                tonight.folder(),
+                &mut watch,
+            ),
             say: &|line| context.console.progress(visible(&line)),
         };
         Ok(work.run(tonight)?)
@@ -150,14 +158,15 @@ impl Args {
         Ok(options)
     }
 
-    fn matrix(&self, head: &Variant) -> Result<Coverage, CommandError> {
+    fn coverage(&self, head: &Variant) -> Result<Coverage, CommandError> {
         let atoms = |texts: &[String]| {
-            let atom = |text: &String| parse_atom(&head.workspace, &head.catalog, text);
+            let atom =
+                |text: &String| plan::parse_atom(&head.workspace.project, &head.catalog, text);
             texts.iter().map(atom).collect::<Result<Vec<_>, _>>()
         };
         let ebuilds = head.ebuilds()?;
-        self.matrix.require_toolkits(&ebuilds)?;
-        self.matrix.require_flags(&Vec::from_iter(&ebuilds))?;
+        plan::require_toolkits(&self.matrix.cuda, &ebuilds)?;
+        plan::require_flags(&self.matrix.use_sets, &Vec::from_iter(&ebuilds))?;
         Ok(Coverage {
             atoms: atoms(&self.packages)?,
             cuda: self.matrix.cuda.clone(),

@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::cells::parse_atom;
 use super::generate::open_current;
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::{Workspace, committed_overlay};
 use crate::gate::{self, Overlays};
-use crate::gentoo::Atom;
 use crate::git::Repo;
 use crate::overlay::{State, Update};
-use crate::plan::Catalog;
+use crate::plan::{self, Catalog};
 use crate::report::Run;
 use crate::resolve;
 use crate::sys::Files;
@@ -94,21 +92,11 @@ impl Args {
         let waivers = self
             .waive
             .iter()
-            .map(|text| waiver(text, workspace, overlays.next))
+            .map(|text| plan::waiver(&workspace.project, overlays.next, text))
             .collect::<Result<Vec<_>, _>>()?;
         let applicants = gate::applicants(&overlays, &ebuilds, &waivers);
         let waived =
             gate::decide(&applicants, &runs).map_err(|refusal| Exit::Finding.because(refusal))?;
         Ok(waived.iter().map(ToString::to_string).collect())
     }
-}
-
-fn waiver(text: &str, workspace: &Workspace, catalog: &Catalog) -> Result<Atom, CommandError> {
-    let atom = parse_atom(workspace, catalog, text)?;
-    if !catalog.all().any(|listed| listed.matches(&atom)) {
-        return Err(
-            Exit::Input.because(format!("--waive {text} matches no version of the overlay"))
-        );
-    }
-    Ok(atom)
 }

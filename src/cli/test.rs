@@ -85,7 +85,7 @@ struct BuildArgs {
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
         let (mut workspace, mut update) = open_current(context)?;
-        let locks = self.cells.locks_with_named_holds(&workspace);
+        let locks = workspace.locks_with_named_holds(self.cells.arguments());
         if locks != workspace.locks {
             workspace = workspace.with_locks(locks)?;
             update = workspace.compare(&workspace.locks)?;

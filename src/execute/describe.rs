@@ -12,47 +12,46 @@ use super::setup::Setup;
 use super::step::{Container, StepKind, Steps};
 use super::transcript::Transcript;
 use crate::gentoo::Digest;
+use crate::plan::Question;
 use crate::spec::Description;
+use crate::sys::FsError;
 use crate::sys::fs;
 
 const DESCRIBED: &str = "described.json";
 /// An ebuild takes under a second, and a large overlay has thousands.
 const LIMIT: Duration = Duration::from_secs(3600);
 
-pub struct Question {
-    /// With its repository.
-    pub atom: String,
-    /// Of the ebuild's inputs in the overlay. Without one, the answer is not kept.
-    pub inputs: Option<Digest>,
-}
-
-/// An answer for each question, in their order.
+/// An answer for each question, in their order. With no question, it needs no container.
 pub fn describe(setup: &Setup, questions: &[Question]) -> Result<Vec<Description>, HostError> {
+    if questions.is_empty() {
+        return Ok(Vec::new());
+    }
     let host = Host::prepare(setup)?;
-    let entry = |question: &Question| {
-        let key = json!([
-            scripts_digest(),
-            host.image_id,
-            host.tree_id,
-            question.atom,
-            question.inputs
-        ]);
-        Cache::new(setup).open(Kind::Resolution, &Digest::sha256(key.to_string()))
-    };
     let mut answers = Vec::new();
     for question in questions {
-        answers.push(fs::read_json(&entry(question)?.data().join(DESCRIBED)).ok());
+        let kept = entry(&host, question)?.data().join(DESCRIBED);
+        answers.push(fs::read_json(&kept).ok());
     }
-
     let open = Vec::from_iter((0..questions.len()).filter(|at| answers[*at].is_none()));
     let atoms = Vec::from_iter(open.iter().map(|at| questions[*at].atom.clone()));
     for (at, answer) in open.into_iter().zip(ask(&host, &atoms)?) {
         if questions[at].inputs.is_some() {
-            keep(&entry(&questions[at])?, &answer)?;
+            keep(&entry(&host, &questions[at])?, &answer)?;
         }
         answers[at] = Some(answer);
     }
     Ok(answers.into_iter().flatten().collect())
+}
+
+fn entry(host: &Host, question: &Question) -> Result<CacheEntry, FsError> {
+    let key = json!([
+        scripts_digest(),
+        host.image_id,
+        host.tree_id,
+        question.atom,
+        question.inputs
+    ]);
+    Cache::new(&host.setup).open(Kind::Resolution, &Digest::sha256(key.to_string()))
 }
 
 fn keep(entry: &CacheEntry, answer: &Description) -> Result<(), HostError> {

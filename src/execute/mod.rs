@@ -30,7 +30,7 @@ mod step;
 mod transcript;
 mod work_dir;
 
-pub use describe::{Question, describe};
+pub use describe::describe;
 pub use doctor::{Check, examine};
 pub use error::HostError;
 pub use fleet::Fleet;

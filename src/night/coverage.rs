@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::NightError;
 use super::variant::Variant;
 use crate::cuda::Gpu;
-use crate::execute::{self, Question, Setup};
+use crate::execute::{self, Setup};
 use crate::gentoo::{Atom, PackageName, VersionRange};
 use crate::plan::{self, Listed, Planned, Selection};
-use crate::render;
-use crate::resolve::Unspecified;
-use crate::spec::{Description, PackageFile, Problems, Project, UseChoice};
+use crate::plan::{Answers, Question};
+use crate::resolve::Ebuild;
+use crate::spec::{PackageFile, Project, UseChoice};
 
 pub struct Coverage {
     /// With none, every package.
@@ -61,12 +61,12 @@ impl Coverage {
             ..Selection::default()
         };
         let project = &variant.workspace.project;
-        let described = describe(variant, &listed, setup)?;
-        let unspecified = Problems::all(described.iter().map(|it| it.ebuild(project)))?;
+        let specified = variant.ebuilds()?;
+        let answers = describe(variant, &specified, &listed, setup)?;
         Ok(plan::plan(
             project,
-            &variant.ebuilds()?,
-            &unspecified,
+            &specified,
+            &answers.ebuilds(project)?,
             &variant.catalog,
             &selection,
             gpus,
@@ -77,29 +77,17 @@ impl Coverage {
 /// The hand-written ebuilds among them. One that Portage cannot read gets no cell, and so no proof.
 fn describe(
     variant: &Variant,
+    specified: &[Ebuild<'_>],
     listed: &[&Listed],
     setup: &Setup,
-) -> Result<Vec<Unspecified>, NightError> {
+) -> Result<Answers, NightError> {
     let project = &variant.workspace.project;
     let hand_written = listed
         .iter()
-        .filter(|it| !it.has_spec() && !it.is_live() && !render::is_built_in(&it.path));
-    let questions = Vec::from_iter(hand_written.map(|listed| Question {
-        atom: format!(
-            "={}-{}::{}",
-            listed.package, listed.version, project.settings.name
-        ),
-        inputs: Some(variant.catalog.inputs(listed)),
-    }));
-    if questions.is_empty() {
-        return Ok(Vec::new());
-    }
-    let specified = variant.ebuilds()?;
-    let mut described = Vec::new();
-    for answer in execute::describe(setup, &questions)? {
-        if let Description::Read(metadata) = answer {
-            described.push(Unspecified::new(project, &specified, &metadata, None)?);
-        }
-    }
-    Ok(described)
+        .filter(|it| it.is_hand_written() && !it.is_live());
+    let questions = Vec::from_iter(
+        hand_written.map(|it| Question::hand_written(it, &variant.catalog, project)),
+    );
+    let descriptions = execute::describe(setup, &questions)?;
+    Ok(Answers::new(project, specified, questions, descriptions)?)
 }

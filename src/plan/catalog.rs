@@ -11,6 +11,7 @@ use regex::bytes::Regex;
 
 use crate::gentoo::{Atom, DepTree, Digest, PackageName, Version, split_version};
 use crate::render::inherited;
+use crate::render::is_built_in;
 use crate::resolve::Ebuild;
 use crate::spec::Files;
 
@@ -63,6 +64,10 @@ impl Listed {
 
     pub fn has_spec(&self) -> bool {
         self.slot.is_some()
+    }
+
+    pub fn is_hand_written(&self) -> bool {
+        !self.has_spec() && !is_built_in(&self.path)
     }
 
     /// By Gentoo's convention. Such an ebuild has no keywords.
@@ -161,7 +166,10 @@ impl Catalog {
         self.all().filter(has_changed).collect()
     }
 
-    fn versions_of(&self, package: &PackageName) -> impl Iterator<Item = &Listed> + use<'_> {
+    pub(super) fn versions_of(
+        &self,
+        package: &PackageName,
+    ) -> impl Iterator<Item = &Listed> + use<'_> {
         below(&self.listed, format!("{package}/")).map(|(_, listed)| listed)
     }
 

@@ -8,24 +8,11 @@ use super::build::BuildPlan;
 use super::catalog::Catalog;
 use super::cell::{Cell, CellId};
 use super::pins::{Pin, Pinner};
+use super::selection::Selection;
 use crate::cuda::{Gpu, Sm};
-use crate::gentoo::{Atom, UseSet, VersionRange};
+use crate::gentoo::UseSet;
 use crate::resolve::Ebuild;
 use crate::spec::{Project, UseChoice};
-
-/// Which part of the matrix is wanted. An empty list leaves the choice to the specs.
-#[derive(Debug, Default)]
-pub struct Selection {
-    pub atoms: Vec<Atom>,
-    /// Some ebuilds of other repositories are named, so no `atoms` is not every package.
-    pub names_others: bool,
-    /// Only the ebuilds at these paths, even if that is none.
-    pub changed: Option<BTreeSet<String>>,
-    pub cuda: Vec<VersionRange>,
-    pub use_sets: Vec<UseChoice>,
-    /// Dependencies must match these.
-    pub with: Vec<Atom>,
-}
 
 #[derive(Debug, Clone)]
 pub struct Planned {
@@ -35,31 +22,6 @@ pub struct Planned {
     pub build: BuildPlan,
     /// Of all the cells that share its build. A part of the plan is thus built as the whole is.
     pub architectures: Vec<Sm>,
-}
-
-impl Selection {
-    pub fn has(&self, ebuild: &Ebuild<'_>) -> bool {
-        let has_changed = self
-            .changed
-            .as_ref()
-            .is_none_or(|changed| changed.contains(&ebuild.path()));
-        let is_meant = self.names(ebuild) && (!ebuild.is_live() || self.names_the_version(ebuild));
-        ebuild.other_repository().is_some() || is_meant && has_changed
-    }
-
-    pub fn names(&self, ebuild: &Ebuild<'_>) -> bool {
-        self.is_everything() || self.atoms.iter().any(|atom| ebuild.matches(atom))
-    }
-
-    pub fn is_everything(&self) -> bool {
-        self.atoms.is_empty() && !self.names_others
-    }
-
-    fn names_the_version(&self, ebuild: &Ebuild<'_>) -> bool {
-        self.atoms
-            .iter()
-            .any(|atom| atom.names_a_version() && ebuild.matches(atom))
-    }
 }
 
 /// With no GPU, the cells are planned as if any GPU would do.

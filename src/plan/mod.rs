@@ -3,16 +3,22 @@
 mod build;
 mod catalog;
 mod cell;
+mod enquiry;
 mod estimate;
 mod matrix;
 mod pins;
 mod resolution;
+mod selection;
 mod stack;
 
 pub use build::{BuildPlan, Package};
 pub use catalog::{Catalog, Listed};
 pub use cell::{Cell, CellId};
+pub use enquiry::{Answers, Question};
 pub use estimate::Estimate;
-pub use matrix::{Planned, Selection, plan};
+pub use matrix::{Planned, plan};
 pub use resolution::{Download, Resolution};
+pub use selection::{
+    Selection, SelectionError, matching_atom, parse_atom, require_flags, require_toolkits, waiver,
+};
 pub use stack::{Ground, Layer, Member, Stack};

@@ -1,0 +1,75 @@
+//! What Portage is asked of the ebuilds that have no spec, and how its answers are made ready for planning.
+
+use super::catalog::{Catalog, Listed};
+use crate::gentoo::{Atom, Digest, Name};
+use crate::resolve::{Ebuild, Unspecified};
+use crate::spec::{Description, Problems, Project};
+use crate::text_type::Invalid;
+
+pub struct Question {
+    /// With its repository.
+    pub atom: String,
+    /// Of the ebuild's inputs in the overlay. Without one, the answer is not kept.
+    pub inputs: Option<Digest>,
+    /// `None` is the overlay.
+    repository: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Answers {
+    described: Vec<Unspecified>,
+    /// A line for each ebuild that Portage cannot read.
+    pub complaints: Vec<String>,
+}
+
+impl Question {
+    pub fn hand_written(listed: &Listed, catalog: &Catalog, project: &Project) -> Self {
+        let overlay = &project.settings.name;
+        Self {
+            atom: format!("={}-{}::{overlay}", listed.package, listed.version),
+            inputs: Some(catalog.inputs(listed)),
+            repository: None,
+        }
+    }
+
+    /// `text` is an atom with a repository, as people type it.
+    pub fn elsewhere(text: &str) -> Result<Self, Invalid> {
+        let (atom, repository) = text.rsplit_once("::").unwrap_or_default();
+        let repository: Name = repository.parse()?;
+        Ok(Self {
+            atom: format!("{}::{repository}", Atom::from_argument(atom)?),
+            inputs: None,
+            repository: Some(repository.to_string()),
+        })
+    }
+}
+
+impl Answers {
+    /// There is a description for each question, in their order.
+    pub fn new(
+        project: &Project,
+        specified: &[Ebuild<'_>],
+        questions: Vec<Question>,
+        descriptions: Vec<Description>,
+    ) -> Result<Self, Problems> {
+        let mut answers = Self::default();
+        for (question, description) in questions.into_iter().zip(descriptions) {
+            match description {
+                Description::Read(metadata) => {
+                    let ebuild =
+                        Unspecified::new(project, specified, &metadata, question.repository)?;
+                    answers.described.push(ebuild);
+                }
+                Description::Unreadable(why) => {
+                    let complaint = format!("Portage cannot describe {}: {why}", question.atom);
+                    answers.complaints.push(complaint);
+                }
+            }
+        }
+        Ok(answers)
+    }
+
+    pub fn ebuilds<'a>(&'a self, project: &'a Project) -> Result<Vec<Ebuild<'a>>, Problems> {
+        Problems::all(self.described.iter().map(|it| it.ebuild(project)))
+    }
+}

@@ -1,0 +1,210 @@
+//! Which cells are wanted, and the checks of what people type to say so.
+
+use std::collections::BTreeSet;
+
+use itertools::join;
+
+use super::catalog::{Catalog, Listed};
+use crate::gentoo::{Atom, PackageName, VersionRange, split_version};
+use crate::resolve::Ebuild;
+use crate::spec::{Problem, Project, UseChoice};
+use crate::text_type::Invalid;
+
+/// Which part of the matrix is wanted. An empty list leaves the choice to the specs.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub atoms: Vec<Atom>,
+    /// Some ebuilds of other repositories are named, so no `atoms` is not every package.
+    pub names_others: bool,
+    /// Only the ebuilds at these paths, even if that is none.
+    pub changed: Option<BTreeSet<String>>,
+    pub cuda: Vec<VersionRange>,
+    pub use_sets: Vec<UseChoice>,
+    /// Dependencies must match these.
+    pub with: Vec<Atom>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SelectionError {
+    #[error("`{name}` is ambiguous; write {}", join(packages, " or "))]
+    Ambiguous {
+        name: String,
+        packages: BTreeSet<PackageName>,
+    },
+    #[error("no version matches {atom}; {package} has: {versions}")]
+    NoVersion {
+        atom: String,
+        package: PackageName,
+        versions: String,
+    },
+    #[error("--waive {0} matches no version of the overlay")]
+    IdleWaiver(String),
+    #[error("no selected package has the flag {0}")]
+    NoFlag(String),
+    #[error("no toolkit matches --cuda {range}; the overlay has [{releases}]")]
+    NoToolkit {
+        range: VersionRange,
+        releases: String,
+    },
+    #[error("{0}")]
+    NoPackage(Problem),
+    #[error(transparent)]
+    Invalid(#[from] Invalid),
+}
+
+impl Selection {
+    pub fn has(&self, ebuild: &Ebuild<'_>) -> bool {
+        if ebuild.other_repository().is_some() {
+            return true;
+        }
+        let is_meant = self.names(ebuild) && (!ebuild.is_live() || self.names_the_version(ebuild));
+        is_meant && self.has_changed(&ebuild.path())
+    }
+
+    pub fn names(&self, ebuild: &Ebuild<'_>) -> bool {
+        self.is_everything() || self.atoms.iter().any(|atom| ebuild.matches(atom))
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.atoms.is_empty() && !self.names_others
+    }
+
+    pub(super) fn names_the_version(&self, ebuild: &Ebuild<'_>) -> bool {
+        self.atoms
+            .iter()
+            .any(|atom| atom.names_a_version() && ebuild.matches(atom))
+    }
+
+    /// The hand-written ebuilds that it asks for. Only in an adopted overlay does "every package" reach them.
+    pub fn hand_written<'a>(&self, project: &Project, catalog: &'a Catalog) -> Vec<&'a Listed> {
+        let are_implied = self.is_everything() && project.settings.adopted;
+        let is_meant = |listed: &Listed| {
+            self.names_hand_written(listed, catalog) || are_implied && !listed.is_live()
+        };
+        let all = catalog.all().filter(|listed| listed.is_hand_written());
+        all.filter(|listed| self.has_changed(&listed.path) && is_meant(listed))
+            .collect()
+    }
+
+    /// An atom with no version means the package's specified ebuilds, if it has any.
+    fn names_hand_written(&self, listed: &Listed, catalog: &Catalog) -> bool {
+        let is_specified = |atom: &Atom| {
+            catalog
+                .all()
+                .any(|other| other.has_spec() && other.matches(atom))
+        };
+        let mut atoms = self.atoms.iter().filter(|atom| listed.matches(atom));
+        atoms.any(|atom| atom.names_a_version() || !listed.is_live() && !is_specified(atom))
+    }
+
+    fn has_changed(&self, path: &str) -> bool {
+        self.changed
+            .as_ref()
+            .is_none_or(|changed| changed.contains(path))
+    }
+}
+
+/// An atom as people type it. The category may be left out, where only one package has the name or has it and a spec.
+pub fn parse_atom(
+    project: &Project,
+    catalog: &Catalog,
+    text: &str,
+) -> Result<Atom, SelectionError> {
+    let name = name_in(text);
+    let package = package_named(project, catalog, name)?;
+    Ok(Atom::from_argument(&text.replacen(name, &package, 1))?)
+}
+
+/// Likewise, and it must match one of the overlay's ebuilds.
+pub fn matching_atom(
+    project: &Project,
+    catalog: &Catalog,
+    text: &str,
+) -> Result<Atom, SelectionError> {
+    let atom = parse_atom(project, catalog, text)?;
+    if catalog.all().any(|listed| listed.matches(&atom)) {
+        return Ok(atom);
+    }
+    let versions = catalog
+        .versions_of(atom.package())
+        .map(|listed| &listed.version);
+    Err(SelectionError::NoVersion {
+        atom: text.to_owned(),
+        package: atom.package().clone(),
+        versions: join(BTreeSet::from_iter(versions), ", "),
+    })
+}
+
+/// Likewise, for `--waive`.
+pub fn waiver(project: &Project, catalog: &Catalog, text: &str) -> Result<Atom, SelectionError> {
+    match matching_atom(project, catalog, text) {
+        Err(SelectionError::NoVersion { atom, .. }) => Err(SelectionError::IdleWaiver(atom)),
+        other => other,
+    }
+}
+
+fn name_in(atom: &str) -> &str {
+    let rest = atom.trim_start_matches(['<', '>', '=', '~']);
+    let name = rest.split([':', '[', '*']).next().unwrap_or(rest);
+    split_version(name).map_or(name, |(name, _)| name)
+}
+
+fn package_named(
+    project: &Project,
+    catalog: &Catalog,
+    name: &str,
+) -> Result<PackageName, SelectionError> {
+    let problem = match project.package(name) {
+        Ok(file) => return Ok(file.name.clone()),
+        Err(problem) => problem,
+    };
+    let all = catalog.all().map(|listed| &listed.package);
+    let named = all.filter(|package| package.as_str() == name || package.name() == name);
+    let mut packages = BTreeSet::from_iter(named.cloned());
+    if packages.len() > 1 {
+        let name = name.to_owned();
+        return Err(SelectionError::Ambiguous { name, packages });
+    }
+    packages
+        .pop_first()
+        .ok_or(SelectionError::NoPackage(problem))
+}
+
+/// A flag that no selected ebuild has is a slip, and would only repeat the default cells.
+pub fn require_flags(
+    use_sets: &[UseChoice],
+    selected: &[&Ebuild<'_>],
+) -> Result<(), SelectionError> {
+    for choice in use_sets {
+        let UseChoice::Listed(changes) = choice else {
+            continue;
+        };
+        for change in changes {
+            if !selected
+                .iter()
+                .any(|ebuild| ebuild.flags.contains_key(&change.flag))
+            {
+                return Err(SelectionError::NoFlag(change.flag.to_string()));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn require_toolkits(
+    ranges: &[VersionRange],
+    specified: &[Ebuild<'_>],
+) -> Result<(), SelectionError> {
+    let toolkits = specified.iter().filter(|ebuild| ebuild.support.is_some());
+    let versions = Vec::from_iter(toolkits.map(|ebuild| &ebuild.release.version));
+    for range in ranges {
+        if !versions.iter().any(|version| range.contains(version)) {
+            let releases = BTreeSet::from_iter(versions.iter().map(|version| version.cut(2)));
+            return Err(SelectionError::NoToolkit {
+                range: range.clone(),
+                releases: join(releases, ", "),
+            });
+        }
+    }
+    Ok(())
+}
