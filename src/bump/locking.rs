@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{BumpError, Request, naming};
 use crate::fetch::{FetchError, Fetched, Wanted};
+use crate::fetch::{Purpose, Supply};
 use crate::gentoo::{DistEntry, DistName, HashKind};
 use crate::lock::{Attested, Lock, LockedFile, Origin, Release, Role};
 use crate::resolve::is_wanted;
@@ -201,15 +202,25 @@ impl Knowledge {
     }
 
     fn wanted<'a>(&'a self, settings: &'a Settings) -> Wanted<'a> {
+        let supply = if self.offered.role.is_fetch_restricted() {
+            Supply::ByHand
+        } else if self.needs_a_new_look() {
+            Supply::Upstream
+        } else {
+            Supply::DistdirOrUpstream
+        };
+        let purpose = if self.is_attested {
+            Purpose::LockAttested
+        } else {
+            Purpose::LockUnattested
+        };
         Wanted {
             name: &self.offered.name,
             url: &self.offered.url,
-            by_hand: self.offered.role.is_fetch_restricted(),
+            supply,
             expected: self.entry(),
             hashes: &settings.hashes,
-            fresh: self.needs_a_new_look(),
-            keep: true,
-            inspect: !self.is_attested,
+            purpose,
         }
     }
 

@@ -1,13 +1,14 @@
 //! Changes to a project: choose releases, lock them, render, commit.
 
-pub mod adoption;
-pub mod built_in;
+mod adoption;
+mod built_in;
 mod choice;
 mod commit;
 mod commit_contents;
 mod commit_message;
 mod demands;
 mod differences;
+mod init;
 mod locking;
 mod naming;
 mod passed_over;
@@ -20,17 +21,24 @@ mod revisions;
 mod scratch;
 mod starter;
 mod upgrade;
+mod verify;
 mod workspace;
+mod writer;
 
-pub use commit::{Committed, Committer, committed_lock};
+pub use commit::{Committed, Committer};
 pub use demands::Demands;
+pub use init::{Start, start_project};
 pub use passed_over::PassedOver;
 pub use proposal::{PackageStatus, Proposal, Request, propose, status};
 pub use readiness::committed_overlay;
 pub use removal::Dangling;
-pub use starter::{FeedChoice, Starter, with_eula};
+pub use starter::{FeedChoice, Starter};
 pub use upgrade::Upgrade;
+pub use verify::verify;
 pub use workspace::{Revisions, Workspace, WriteRules};
+pub use writer::{Bumped, Writer};
+
+use std::sync::Arc;
 
 use itertools::join;
 
@@ -40,7 +48,7 @@ use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
 use crate::upstream::FeedError;
 
-pub const LICENSE_GROUPS: &str = "specs/files/profiles/license_groups";
+const LICENSE_GROUPS: &str = "specs/files/profiles/license_groups";
 
 #[derive(Debug, thiserror::Error)]
 pub enum BumpError {
@@ -78,6 +86,12 @@ pub enum BumpError {
     /// The message says what to do first.
     #[error("{0}")]
     NotReady(String),
+    /// The message says what to type in its place.
+    #[error("{0}")]
+    BadArgument(String),
+    /// One that stops several packages.
+    #[error(transparent)]
+    Shared(#[from] Arc<Self>),
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]

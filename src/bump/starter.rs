@@ -1,13 +1,19 @@
 //! A first spec for a new package, from what its feed says.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 
 use itertools::join;
 
 use super::BumpError;
+use super::LICENSE_GROUPS;
+use super::init::write_new;
 use crate::fetch::Client;
 use crate::gentoo::{License, Name, PackageName};
+use crate::overlay::State;
+use crate::spec::Project;
 use crate::spec::{GithubRepo, Problem, RedistFeed, Url};
+use crate::sys::{Files, FsError, fs};
+use crate::upstream::Component;
 use crate::upstream::{Shape, describe_repository, newest_release};
 
 /// SPDX names that Gentoo spells otherwise. Most others are the same in both.
@@ -25,6 +31,9 @@ const LICENSES: [(&str, &str); 9] = [
 
 /// How many kinds of tag a question shows.
 const MAX_KINDS: usize = 8;
+/// In MiB.
+const MAX_GROUPS: u64 = 1;
+const SCHEMA_LINE: &str = "# yaml-language-server: $schema=../../package.schema.json";
 
 pub enum FeedChoice {
     Redist {
@@ -45,11 +54,32 @@ pub struct Starter<'a> {
     pub license: Option<License>,
 }
 
+struct FirstSpec {
+    spec: String,
+    /// The licence that it names, if that is the product's own.
+    eula: Option<Eula>,
+}
+
+struct Eula {
+    name: String,
+    text: String,
+}
+
 impl Starter<'_> {
-    /// The files to write, by their path from the project's root.
-    pub fn files(&self, client: &Client) -> Result<BTreeMap<String, String>, BumpError> {
-        let mut files = BTreeMap::new();
-        let spec = match &self.feed_choice {
+    /// Gives the files that it wrote, by their path from the project's root.
+    pub fn write(
+        &self,
+        project: &Project,
+        state: &State,
+        client: &Client,
+    ) -> Result<Files, BumpError> {
+        let package = self.package;
+        if project.packages.contains_key(package) {
+            return Err(BumpError::BadArgument(format!(
+                "{package} has a spec already"
+            )));
+        }
+        let draft = match &self.feed_choice {
             FeedChoice::Github { repo, tag } => self.for_github(client, repo, tag.as_deref())?,
             FeedChoice::Redist {
                 product,
@@ -57,14 +87,20 @@ impl Starter<'_> {
                 component,
             } => {
                 let feed = RedistFeed::new(product.clone(), url.clone());
-                self.for_redist(client, &feed, component.as_ref(), &mut files)?
+                self.for_redist(client, &feed, component.as_ref())?
             }
         };
-        let modeline = "# yaml-language-server: $schema=../../package.schema.json";
-        files.insert(
-            format!("specs/{}/package.yaml", self.package),
-            format!("{modeline}\n{spec}"),
-        );
+        let spec = format!("{SCHEMA_LINE}\n{}", draft.spec);
+        let mut files = Files::from([(format!("specs/{package}/package.yaml"), spec.into_bytes())]);
+        let mut groups = None;
+        if let Some(Eula { name, text }) = draft.eula
+            && !project.files.contains_key(&format!("licenses/{name}"))
+        {
+            groups = Some(add_to_eulas(&project.root, state, &name)?);
+            files.insert(format!("specs/files/licenses/{name}"), text.into_bytes());
+        }
+        write_new(&project.root, &files)?;
+        files.extend(groups.map(|text| (LICENSE_GROUPS.to_owned(), text.into_bytes())));
         Ok(files)
     }
 
@@ -73,31 +109,31 @@ impl Starter<'_> {
         client: &Client,
         repo: &GithubRepo,
         example: Option<&str>,
-    ) -> Result<String, BumpError> {
+    ) -> Result<FirstSpec, BumpError> {
         let about = describe_repository(client, repo)?;
-        let gentoo_name = |id: String| {
-            LICENSES
-                .iter()
-                .find(|(spdx, _)| *spdx == id)
-                .map_or(&*id, |(_, name)| name)
-                .parse()
-                .ok()
+        let detected = about.spdx_license.as_deref().and_then(gentoos_license);
+        let Some(license) = self.license.clone().or(detected) else {
+            let problem = self.problem("GitHub does not know the licence");
+            return Err(problem.help("name it with --license").into());
         };
-        let license = self
-            .license
-            .clone()
-            .or_else(|| about.spdx_license.and_then(gentoo_name));
-        let license = license.ok_or_else(|| {
-            self.problem("GitHub does not know the licence")
-                .help("name it with --license")
-        })?;
         let tag = self.shape(&about.tags, example)?;
-        Ok(format!(
-            "description: {}\nhomepage: https://github.com/{repo}\nlicense: {license}\n\
-             upstream:\n  github:\n    repo: {repo}\n    tag: {tag}\n\
-             build:\n  cmake:\n    # options: {{BUILD_TESTING: OFF}}\n    # products: {{libraries: [], headers: [], programs: []}}\n",
-            self.description(about.description),
-        ))
+        let description = self.description(about.description);
+        let spec = format!(
+            "\
+description: {description}
+homepage: https://github.com/{repo}
+license: {license}
+upstream:
+  github:
+    repo: {repo}
+    tag: {tag}
+build:
+  cmake:
+    # options: {{BUILD_TESTING: OFF}}
+    # products: {{libraries: [], headers: [], programs: []}}
+"
+        );
+        Ok(FirstSpec { spec, eula: None })
     }
 
     fn shape(&self, tags: &[String], example: Option<&str>) -> Result<Shape, Problem> {
@@ -123,68 +159,49 @@ impl Starter<'_> {
         client: &Client,
         feed: &RedistFeed,
         wanted: Option<&Name>,
-        files: &mut BTreeMap<String, String>,
-    ) -> Result<String, BumpError> {
+    ) -> Result<FirstSpec, BumpError> {
         let base = feed.base();
         let product = &feed.product;
         let components = newest_release(client, &base)?;
-        let names = || components.iter().map(|component| &*component.name);
-        let is_it = |name: &str| match wanted {
-            Some(wanted) => name == wanted.as_str(),
-            None => {
-                components.len() == 1
-                    || name.trim_start_matches("lib").replace('_', "") == product.replace('_', "")
-            }
+        let Some(component) = choose_component(&components, product, wanted) else {
+            let names = join(components.iter().map(|component| &component.name), ", ");
+            return Err(self
+                .problem("choose a component with --component")
+                .help(names)
+                .into());
         };
-        let component = components.iter().find(|component| is_it(&component.name));
-        let component = component.ok_or_else(|| {
-            self.problem("choose a component with --component")
-                .help(join(names(), ", "))
-        })?;
-
+        let eula = Eula::of(product, component);
         let license = self
             .license
             .as_ref()
-            .map_or_else(|| format!("NVIDIA-{product}"), License::to_string);
-        if self.license.is_none() {
-            let terms = component
-                .license
-                .as_ref()
-                .map(|url| format!(", and at\n{url}"))
-                .unwrap_or_default();
-            let text = format!(
-                "NVIDIA's licence for {product}. Its terms are in each archive{terms}\n\nRead them before you accept it.\n"
-            );
-            files.insert(format!("specs/files/licenses/{license}"), text);
-        }
+            .map_or(eula.name.clone(), License::to_string);
+        let description = self.description(component.title.clone());
 
-        let url = feed
-            .url
-            .as_ref()
-            .map(|url| format!("    url: {url}\n"))
-            .unwrap_or_default();
-        let others: Vec<_> = names().filter(|name| *name != &*component.name).collect();
-        let ignore = if others.is_empty() {
-            String::new()
-        } else {
-            format!("    ignore: [{}]\n", others.join(", "))
-        };
-        let install = if component.has_cuda_variants {
-            String::new()
-        } else {
-            format!(
-                "    # The feed names no CUDA major. For a CUDA library, replace this by `cuda: {{majors: [...]}}`.\n    \
-                 install: {{from: ., to: /opt/{}}}\n",
+        let mut spec =
+            format!("description: {description}\nhomepage: {base}\nlicense: {license}\n");
+        spec += &format!("upstream:\n  nvidia-redist:\n    product: {product}\n");
+        if let Some(url) = &feed.url {
+            spec += &format!("    url: {url}\n");
+        }
+        spec += &format!("    component: {}\n", component.name);
+        if components.len() > 1 {
+            let others = components
+                .iter()
+                .map(|it| &it.name)
+                .filter(|name| **name != component.name);
+            spec += &format!("    ignore: [{}]\n", join(others, ", "));
+        }
+        spec += "build:\n  prebuilt:\n";
+        if !component.has_cuda_variants {
+            spec += "    # The feed names no CUDA major. For a CUDA library, replace this by `cuda: {majors: [...]}`.\n";
+            spec += &format!(
+                "    install: {{from: ., to: /opt/{}}}\n",
                 self.package.name()
-            )
-        };
-        Ok(format!(
-            "description: {}\nhomepage: {base}\nlicense: {license}\n\
-             upstream:\n  nvidia-redist:\n    product: {product}\n{url}    component: {}\n{ignore}\
-             build:\n  prebuilt:\n{install}    # products: {{libraries: [], headers: [], programs: []}}\n",
-            self.description(component.title.clone()),
-            component.name,
-        ))
+            );
+        }
+        spec += "    # products: {libraries: [], headers: [], programs: []}\n";
+        let eula = self.license.is_none().then_some(eula);
+        Ok(FirstSpec { spec, eula })
     }
 
     /// As a JSON string, which is also YAML, so that a feed's text stays text.
@@ -194,12 +211,10 @@ impl Starter<'_> {
         while words.join(" ").chars().count() > 80 {
             words.pop();
         }
-        serde_json::Value::from(if words.is_empty() {
-            self.package.name().to_owned()
-        } else {
-            words.join(" ")
-        })
-        .to_string()
+        if words.is_empty() {
+            words.push(self.package.name());
+        }
+        serde_json::Value::from(words.join(" ")).to_string()
     }
 
     fn problem(&self, message: &str) -> Problem {
@@ -207,8 +222,52 @@ impl Starter<'_> {
     }
 }
 
+fn gentoos_license(spdx: &str) -> Option<License> {
+    let spelt_otherwise = LICENSES.iter().find(|(known, _)| *known == spdx);
+    spelt_otherwise.map_or(spdx, |(_, name)| name).parse().ok()
+}
+
+/// With none wanted, the only one, or the one that is named like the product.
+fn choose_component<'a>(
+    components: &'a [Component],
+    product: &Name,
+    wanted: Option<&Name>,
+) -> Option<&'a Component> {
+    if let Some(wanted) = wanted {
+        return components.iter().find(|it| it.name == *wanted);
+    }
+    if let [only] = components {
+        return Some(only);
+    }
+    let bare = |name: &str| name.trim_start_matches("lib").replace('_', "");
+    components
+        .iter()
+        .find(|it| bare(&it.name) == product.replace('_', ""))
+}
+
+impl Eula {
+    fn of(product: &Name, component: &Component) -> Self {
+        let mut text = format!("NVIDIA's licence for {product}. Its terms are in each archive");
+        if let Some(url) = &component.license {
+            text += &format!(", and at\n{url}");
+        }
+        text += "\n\nRead them before you accept it.\n";
+        let name = format!("NVIDIA-{product}");
+        Self { name, text }
+    }
+}
+
+/// Gives the new text of the groups.
+fn add_to_eulas(root: &Path, state: &State, license: &str) -> Result<String, FsError> {
+    let path = root.join(LICENSE_GROUPS);
+    let groups = fs::optional(fs::read_text(&path, MAX_GROUPS))?;
+    let groups = with_eula(&groups.unwrap_or_default(), license);
+    fs::replace(&path, state.scratch(), &groups)?;
+    Ok(groups)
+}
+
 /// `license_groups` with this licence in `@EULA`, which Portage's default of `* -@EULA` makes people accept.
-pub fn with_eula(groups: &str, license: &str) -> String {
+fn with_eula(groups: &str, license: &str) -> String {
     let mut lines = Vec::from_iter(groups.lines().map(str::to_owned));
     match lines
         .iter_mut()

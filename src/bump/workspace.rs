@@ -73,6 +73,23 @@ impl Workspace {
         locks
     }
 
+    /// Each name must be that of a distfile or a git tag in one of these locks.
+    pub fn check_accepted(
+        &self,
+        names: &[String],
+        owners: &[PackageName],
+    ) -> Result<(), BumpError> {
+        for name in names {
+            let mut releases = owners.iter().flat_map(|owner| &self.locks[owner].releases);
+            if !releases.any(|release| release.pins(name)) {
+                return Err(BumpError::BadArgument(format!(
+                    "--accept {name} matches no locked distfile or git tag of these packages"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Whether this lock has all that its specs ask for.
     pub fn fits(&self, owner: &PackageName) -> bool {
         let mut sharing = self.project.sharing(owner);

@@ -1,14 +1,12 @@
 //! `nvoverlay bump`.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::network::{Batch, Distdir, Network, lock_owners};
 use super::writer::{WriteArgs, finish};
-use super::{CommandError, CommandResult, Context, Exit};
-use crate::bump::{self, Demands, Request, Workspace};
-use crate::gentoo::{PackageName, Version};
-use crate::lock::Locks;
+use super::{CommandResult, Context, Exit};
+use crate::bump::{Demands, Request};
+use crate::gentoo::Version;
 use crate::upstream::Digests;
 
 const EXAMPLES: &str = "\
@@ -48,7 +46,7 @@ impl Args {
         if self.to.is_some() && owners.len() > 1 {
             return Err(Exit::Input.because("--to takes one package"));
         }
-        self.check_accepted(&writer.workspace.locks, &owners)?;
+        writer.workspace.check_accepted(&self.accept, &owners)?;
         let client = self.network.client(context)?;
         let digests = self.digests.as_deref().map(Digests::load).transpose()?;
         let downloader = &self.distdir.downloader(&client, context);
@@ -61,60 +59,10 @@ impl Args {
             downloader,
         };
 
-        let propose = |workspace: &Workspace, owner: &PackageName| {
-            let Workspace { project, locks } = workspace;
-            bump::propose(project, &project.packages[owner], &locks[owner], &request)
-        };
-        let mut early = BTreeMap::new();
-        for owner in &owners {
-            if !writer.workspace.fits(owner) {
-                let proposal = propose(&writer.workspace, owner);
-                if let Ok(proposal) = &proposal {
-                    writer.mend(owner, proposal)?;
-                }
-                early.insert(owner, proposal);
-            }
-        }
-
         let mut batch = Batch::new();
-        for owner in &owners {
-            match early
-                .remove(owner)
-                .unwrap_or_else(|| propose(&writer.workspace, owner))
-            {
-                Ok(mut proposal) => {
-                    let question = proposal.question.take();
-                    batch.record(context, owner, writer.write(owner, proposal));
-                    if let Some(question) = question {
-                        batch.record(context, owner, Err(question.into()));
-                    }
-                }
-                Err(error) => batch.record(context, owner, Err(error.into())),
-            }
-        }
+        writer.bump(&owners, &request, |owner, result| {
+            batch.record(context, owner, result);
+        })?;
         finish(context, &batch)
-    }
-
-    fn check_accepted(&self, locks: &Locks, owners: &[PackageName]) -> Result<(), CommandError> {
-        let releases = owners.iter().flat_map(|owner| &locks[owner].releases);
-        let tags = releases
-            .clone()
-            .filter(|release| release.commit.is_some())
-            .map(|release| &*release.label);
-        let known = tags.chain(
-            releases
-                .flat_map(|release| &release.files)
-                .map(|file| &*file.name),
-        );
-        match self
-            .accept
-            .iter()
-            .find(|name| !known.clone().any(|known| known == *name))
-        {
-            Some(name) => Err(Exit::Input.because(format!(
-                "--accept {name} matches no locked distfile or git tag of these packages"
-            ))),
-            None => Ok(()),
-        }
     }
 }

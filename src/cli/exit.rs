@@ -126,80 +126,12 @@ impl From<Problem> for CommandError {
     }
 }
 
-impl From<FsError> for CommandError {
-    fn from(error: FsError) -> Self {
-        if error.is_bad_input() {
-            Exit::Input
-        } else {
-            Exit::Environment
-        }
-        .because(error)
-    }
-}
-
-impl From<FetchError> for CommandError {
-    fn from(error: FetchError) -> Self {
-        if matches!(error, FetchError::Mismatch { .. }) {
-            Exit::Finding
-        } else {
-            Exit::Environment
-        }
-        .because(error)
-    }
-}
-
-impl From<GitError> for CommandError {
-    fn from(error: GitError) -> Self {
-        match error {
-            GitError::NoRepository(_) | GitError::Refused(_) => Exit::Input.because(error),
-            GitError::Signing(_)
-            | GitError::Library(_)
-            | GitError::Program(_)
-            | GitError::Fs(_) => Exit::Environment.because(error),
-        }
-    }
-}
-
-impl From<BumpError> for CommandError {
-    fn from(error: BumpError) -> Self {
-        match error {
-            BumpError::Spec(problems) => problems.into(),
-            BumpError::Fetch(error) | BumpError::Feed(FeedError::Fetch(error)) => error.into(),
-            BumpError::Feed(FeedError::Unusable { .. } | FeedError::NoArchive(_)) => {
-                Exit::Environment.because(error)
-            }
-            BumpError::Feed(FeedError::NoSuchRelease(_) | FeedError::Misfit { .. }) => {
-                Exit::Input.because(error)
-            }
-            BumpError::Git(error) => error.into(),
-            BumpError::Fs(error) => error.into(),
-            BumpError::Changed { .. }
-            | BumpError::Disputed { .. }
-            | BumpError::HandEdited(_)
-            | BumpError::Dangling(_)
-            | BumpError::NotReady(_)
-            | BumpError::NeedsRevision(_) => Exit::Finding.because(error),
-        }
-    }
-}
-
 impl From<StateError> for CommandError {
     fn from(error: StateError) -> Self {
         match error {
             StateError::Busy(_) => Exit::Environment.because(error),
             StateError::Fs(error) => error.into(),
         }
-    }
-}
-
-impl From<RunError> for CommandError {
-    fn from(error: RunError) -> Self {
-        if matches!(error, RunError::Foreign(_)) {
-            Exit::Input
-        } else {
-            Exit::Environment
-        }
-        .because(error)
     }
 }
 
@@ -226,6 +158,92 @@ impl From<SelectionError> for CommandError {
         match error {
             SelectionError::NoPackage(problem) => problem.into(),
             error => Exit::Input.because(error),
+        }
+    }
+}
+
+impl From<RunError> for CommandError {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Foreign(_) => Exit::Input.because(error),
+            RunError::Busy(_) | RunError::Fs(_) => Exit::Environment.because(error),
+        }
+    }
+}
+
+impl From<FsError> for CommandError {
+    fn from(error: FsError) -> Self {
+        of_fs(&error).because(error)
+    }
+}
+
+impl From<FetchError> for CommandError {
+    fn from(error: FetchError) -> Self {
+        of_fetch(&error).because(error)
+    }
+}
+
+impl From<GitError> for CommandError {
+    fn from(error: GitError) -> Self {
+        of_git(&error).because(error)
+    }
+}
+
+impl From<BumpError> for CommandError {
+    fn from(error: BumpError) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<&BumpError> for CommandError {
+    fn from(error: &BumpError) -> Self {
+        let exit = match error {
+            BumpError::Shared(error) => return Self::from(error.as_ref()),
+            BumpError::Spec(Problems(problems)) => return Problems(problems.clone()).into(),
+            BumpError::Fetch(error) => of_fetch(error),
+            BumpError::Feed(error) => of_feed(error),
+            BumpError::Git(error) => of_git(error),
+            BumpError::Fs(error) => of_fs(error),
+            BumpError::BadArgument(_) => Exit::Input,
+            BumpError::Changed { .. }
+            | BumpError::Disputed { .. }
+            | BumpError::HandEdited(_)
+            | BumpError::Dangling(_)
+            | BumpError::NotReady(_)
+            | BumpError::NeedsRevision(_) => Exit::Finding,
+        };
+        exit.because(error)
+    }
+}
+
+fn of_fs(error: &FsError) -> Exit {
+    if error.is_bad_input() {
+        Exit::Input
+    } else {
+        Exit::Environment
+    }
+}
+
+fn of_fetch(error: &FetchError) -> Exit {
+    match error {
+        FetchError::Mismatch { .. } => Exit::Finding,
+        _ => Exit::Environment,
+    }
+}
+
+fn of_feed(error: &FeedError) -> Exit {
+    match error {
+        FeedError::Fetch(error) => of_fetch(error),
+        FeedError::Unusable { .. } | FeedError::NoArchive(_) => Exit::Environment,
+        FeedError::NoSuchRelease(_) | FeedError::Misfit { .. } => Exit::Input,
+    }
+}
+
+fn of_git(error: &GitError) -> Exit {
+    match error {
+        GitError::NoRepository(_) | GitError::Refused(_) => Exit::Input,
+        GitError::Signing(_) | GitError::Library(_) | GitError::Program(_) | GitError::Fs(_) => {
+            Exit::Environment
         }
     }
 }

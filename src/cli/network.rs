@@ -104,11 +104,12 @@ impl<T> Batch<T> {
         &mut self,
         context: &Context,
         package: &PackageName,
-        result: Result<T, CommandError>,
+        result: Result<T, impl Into<CommandError>>,
     ) {
         match result {
             Ok(done) => self.packages.push(done),
             Err(error) => {
+                let error = error.into();
                 context
                     .console
                     .progress(format_args!("{package}: {}", paint(BAD, "failed")));

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::console::{NOTABLE, paint};
 use super::network::{Batch, Network, lock_owners};
-use super::{CommandError, CommandResult, Context, Exit, remarks};
+use super::{CommandResult, Context, Exit, remarks};
 use crate::bump::{self, PackageStatus, Workspace};
 
 /// Compare the locked versions with upstream's. Exits with 1 if there is something to bump
@@ -29,7 +29,7 @@ impl Args {
             .map(|name| bump::status(project, &project.packages[name], &locks[name], &client));
         let mut batch = Batch::new();
         for (name, status) in owners.iter().zip(statuses.collect::<Vec<_>>()) {
-            batch.record(context, name, status.map_err(CommandError::from));
+            batch.record(context, name, status);
         }
 
         let width = owners.iter().map(|name| name.len()).max().unwrap_or(0);

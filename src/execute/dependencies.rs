@@ -24,7 +24,7 @@ enum How {
     Download,
 }
 
-struct Supply<'a> {
+struct Provision<'a> {
     member: &'a Member,
     how: How,
     package: Option<CacheEntry>,
@@ -91,7 +91,7 @@ impl LayerMaker<'_> {
     }
 
     /// In the layer's order. Locks are taken in the order of the keys, so that no two builds wait for each other.
-    fn supplies(&self, steps: &Steps<'_>) -> Result<Vec<Supply<'_>>, Stop> {
+    fn supplies(&self, steps: &Steps<'_>) -> Result<Vec<Provision<'_>>, Stop> {
         let mut members = Vec::from_iter(self.layer.members.iter().enumerate());
         members.sort_by_key(|(_, member)| &member.key);
         let mut supplies = Vec::new();
@@ -102,8 +102,8 @@ impl LayerMaker<'_> {
         Ok(supplies.into_iter().map(|(_, supply)| supply).collect())
     }
 
-    fn supply<'a>(&self, member: &'a Member, steps: &Steps<'_>) -> Result<Supply<'a>, Stop> {
-        let supply = |how, package, maker| Supply {
+    fn supply<'a>(&self, member: &'a Member, steps: &Steps<'_>) -> Result<Provision<'a>, Stop> {
+        let supply = |how, package, maker| Provision {
             member,
             how,
             package,

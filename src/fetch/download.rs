@@ -29,17 +29,31 @@ pub struct Downloader<'a> {
 pub struct Wanted<'a> {
     pub name: &'a DistName,
     pub url: &'a str,
-    /// A person must put it in DISTDIR, from `url`.
-    pub by_hand: bool,
+    pub supply: Supply,
     /// What is known of the file already, and must hold.
     pub expected: Option<DistEntry>,
     pub hashes: &'a BTreeSet<HashKind>,
-    /// Asks upstream even if DISTDIR has the file.
-    pub fresh: bool,
-    /// Leaves the file in DISTDIR.
-    pub keep: bool,
-    /// Reads it as the archive that it is named as. That is for a file for which nobody vouches.
-    pub inspect: bool,
+    pub purpose: Purpose,
+}
+
+/// Where a file may come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Supply {
+    DistdirOrUpstream,
+    /// Even if DISTDIR has it.
+    Upstream,
+    /// A person must put it in DISTDIR, from its URL.
+    ByHand,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// It is compared, and not kept.
+    Verify,
+    /// Someone vouches for it, and it is left in DISTDIR.
+    LockAttested,
+    /// Nobody does, so it is first read as the archive that it is named as.
+    LockUnattested,
 }
 
 pub struct Fetched {
@@ -97,8 +111,8 @@ impl Wanted<'_> {
     /// The file at `path`, whose digests are `entry`, if it is what is wanted.
     fn accept(&self, entry: DistEntry, path: &Path) -> Result<Fetched, FetchError> {
         self.check(&entry)?;
-        let inspected = self
-            .inspect
+        let is_inspected = self.purpose == Purpose::LockUnattested;
+        let inspected = is_inspected
             .then(|| archive::inspect(self.name, path))
             .transpose();
         let unsound = |error: std::io::Error| FetchError::Unsound {
@@ -159,10 +173,12 @@ impl Downloader<'_> {
 
     fn fetch(&self, wanted: &Wanted<'_>) -> Result<Fetched, FetchError> {
         let path = self.distdir.join(wanted.name.as_str());
-        if wanted.by_hand {
+        if wanted.supply == Supply::ByHand {
             return read_by_hand(wanted, &path);
         }
-        if let Some(fetched) = self.reuse(wanted, &path)? {
+        if wanted.supply == Supply::DistdirOrUpstream
+            && let Some(fetched) = self.reuse(wanted, &path)?
+        {
             return Ok(fetched);
         }
         fs::create_dir(&self.distdir)?;
@@ -179,24 +195,24 @@ impl Downloader<'_> {
             validator: validator.clone(),
             has_resumed: false,
         };
-        let mut verdict = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
-        if transfer.has_resumed && verdict.is_err() {
+        let mut fetched = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
+        if transfer.has_resumed && fetched.is_err() {
             // The fault may lie in the part that we had.
             std::fs::remove_file(&partial).at(&partial)?;
-            verdict = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
+            fetched = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
         }
-        if verdict.is_ok() && wanted.keep {
+        if fetched.is_ok() && wanted.purpose != Purpose::Verify {
             std::fs::rename(&partial, &path).at(&path)?;
         } else {
             std::fs::remove_file(&partial).at(&partial)?;
         }
         fs::optional(std::fs::remove_file(&validator).at(&validator))?;
-        verdict
+        fetched
     }
 
     /// A file with no known digest is taken from DISTDIR only if upstream's has the same size.
     fn reuse(&self, wanted: &Wanted<'_>, path: &Path) -> Result<Option<Fetched>, FetchError> {
-        let Some(file) = fs::optional(File::open(path).at(path))?.filter(|_| !wanted.fresh) else {
+        let Some(file) = fs::optional(File::open(path).at(path))? else {
             return Ok(None);
         };
         let size = match &wanted.expected {

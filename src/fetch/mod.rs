@@ -7,7 +7,7 @@ mod hashes;
 mod transfer;
 
 pub use client::{Client, Mirror};
-pub use download::{DownloadMeter, Downloader, Fetched, Wanted};
+pub use download::{DownloadMeter, Downloader, Fetched, Purpose, Supply, Wanted};
 
 use std::time::Duration;
 

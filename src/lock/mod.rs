@@ -138,6 +138,12 @@ impl Release {
             .unwrap_or(0)
     }
 
+    /// Whether it holds a distfile or a git tag of this name to certain contents.
+    pub fn pins(&self, name: &str) -> bool {
+        let is_its_tag = self.commit.is_some() && self.label.as_str() == name;
+        is_its_tag || self.files.iter().any(|file| file.name.as_str() == name)
+    }
+
     /// The head of upstream's repository, which no lock has.
     pub fn live() -> &'static Self {
         static LIVE: LazyLock<Release> = LazyLock::new(|| Release {

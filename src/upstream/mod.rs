@@ -14,7 +14,7 @@ mod tags;
 pub use digests::Digests;
 pub use github::describe_repository;
 pub use listing::{Announced, Listing, Offer, OfferedFile, Stray, StrayKind};
-pub use redist::newest_release;
+pub use redist::{Component, newest_release};
 pub use shapes::Shape;
 pub use spelling::rank as rank_of_tag;
 

@@ -1,0 +1,257 @@
+//! Changes one lock after another, and commits each if asked. One package's failure does not stop the others.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::join;
+use serde::Serialize;
+
+use super::commit::{Committed, Committer, committed_lock};
+use super::proposal::{Proposal, Request, propose};
+use super::{BumpError, PassedOver, Workspace, WriteRules};
+use crate::gentoo::{PackageName, Version, split_version};
+use crate::git::{Repo, Snapshot};
+use crate::lock::{Lock, Locks};
+use crate::overlay::{State, Update};
+use crate::spec::{Problem, package_of};
+
+#[derive(Serialize)]
+pub struct Bumped {
+    pub package: PackageName,
+    pub added: Vec<Version>,
+    pub dropped: Vec<Version>,
+    /// The lock changed in some way, be it only a digest.
+    pub changed: bool,
+    pub passed_over: Vec<PassedOver>,
+    pub notes: Vec<String>,
+    pub commits: Vec<Committed>,
+}
+
+pub struct Writer {
+    pub workspace: Workspace,
+    /// The locks as they were at the start.
+    before: Locks,
+    /// Locks that go with every write, because the overlay cannot be rendered without them.
+    mended: Locks,
+    /// What came of writing the workspace as it is now. A lock with no change needs no other write.
+    written: Option<Result<Update, Arc<BumpError>>>,
+    state: State,
+    rules: WriteRules,
+    repo: Option<Repo>,
+    trailers: Vec<String>,
+}
+
+impl Writer {
+    pub fn new(workspace: Workspace, state: State, rules: WriteRules) -> Self {
+        Self {
+            before: workspace.locks.clone(),
+            mended: Locks::new(),
+            written: None,
+            workspace,
+            state,
+            rules,
+            repo: None,
+            trailers: Vec::new(),
+        }
+    }
+
+    pub fn commit_to(&mut self, repo: Repo, trailers: Vec<String>) {
+        self.repo = Some(repo);
+        self.trailers = trailers;
+    }
+
+    /// Brings these locks up to their feeds. `tell` hears of each, and again if a person must see to a release.
+    pub fn bump(
+        &mut self,
+        owners: &[PackageName],
+        request: &Request<'_>,
+        mut tell: impl FnMut(&PackageName, Result<Bumped, BumpError>),
+    ) -> Result<(), BumpError> {
+        let mut early = self.mend(owners, request)?;
+        for owner in owners {
+            match early
+                .remove(owner)
+                .unwrap_or_else(|| self.propose(owner, request))
+            {
+                Ok(mut proposal) => {
+                    let question = proposal.question.take();
+                    tell(owner, self.write(owner, proposal));
+                    if let Some(question) = question {
+                        tell(owner, Err(question.into()));
+                    }
+                }
+                Err(error) => tell(owner, Err(error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The proposals for the locks that lack something which their specs ask for. No write works without them.
+    fn mend(
+        &mut self,
+        owners: &[PackageName],
+        request: &Request<'_>,
+    ) -> Result<BTreeMap<PackageName, Result<Proposal, BumpError>>, BumpError> {
+        let mut proposals = BTreeMap::new();
+        for owner in owners {
+            if self.workspace.fits(owner) {
+                continue;
+            }
+            let proposal = self.propose(owner, request);
+            if let Ok(proposal) = &proposal {
+                self.workspace
+                    .add_provisional_rows(&self.state, &proposal.provisional)?;
+                self.mended.insert(owner.clone(), proposal.lock.clone());
+            }
+            proposals.insert(owner.clone(), proposal);
+        }
+        Ok(proposals)
+    }
+
+    fn propose(&self, owner: &PackageName, request: &Request<'_>) -> Result<Proposal, BumpError> {
+        let Workspace { project, locks } = &self.workspace;
+        propose(project, &project.packages[owner], &locks[owner], request)
+    }
+
+    /// The locks that have these versions, less them. Each is typed like `dev-libs/foo-1.2`.
+    pub fn locks_without(&self, versions: &[String]) -> Result<Locks, BumpError> {
+        let mut locks = Locks::new();
+        for text in versions {
+            let (owner, version) = self.version_to_drop(text)?;
+            let old = &self.workspace.locks[owner];
+            let lock = locks.entry(owner.clone()).or_insert_with(|| old.clone());
+            lock.releases.retain(|release| release.version != version);
+        }
+        Ok(locks)
+    }
+
+    /// With the owner of its lock.
+    fn version_to_drop(&self, text: &str) -> Result<(&PackageName, Version), BumpError> {
+        let Some((name, version)) = split_version(text.trim_start_matches(['=', '~'])) else {
+            return Err(BumpError::BadArgument(format!(
+                "`{text}` has no version; write it like dev-libs/foo-1.2, or remove the whole package with --all"
+            )));
+        };
+        let package = self.workspace.project.package(name)?;
+        let is_kept = package.kept.contains_key(&version) && version.has_revision();
+        if is_kept || package.kept_below(&version).next().is_some() {
+            return Err(BumpError::BadArgument(format!(
+                "{text} is one of several revisions, and `drop` removes them all; leave the revision out to do that"
+            )));
+        }
+        let owner = package.lock_owner();
+        let version = version.with_revision(0);
+        let lock = &self.workspace.locks[owner];
+        // A run that was killed may have got as far as the lock.
+        let is_in_head = |head| committed_lock(&head, owner).release(&version).is_some();
+        if lock.release(&version).is_none() && !self.head().is_some_and(is_in_head) {
+            let locked = join(lock.versions(), ", ");
+            return Err(BumpError::BadArgument(format!(
+                "{name} has no version {version}; it has: {locked}"
+            )));
+        }
+        Ok((owner, version))
+    }
+
+    /// A run that was killed may have got as far as removing the spec.
+    pub fn package_to_remove(&self, name: &str) -> Result<PackageName, Problem> {
+        let project = &self.workspace.project;
+        let problem = match project.package(name) {
+            Ok(file) => return Ok(file.name.clone()),
+            Err(problem) => problem,
+        };
+        let specs = self
+            .head()
+            .and_then(|head| head.folder("specs").ok())
+            .unwrap_or_default();
+        let committed = specs
+            .keys()
+            .filter_map(|path| package_of(&format!("specs/{path}")));
+        let mut gone = committed.filter(|known| !project.packages.contains_key(known));
+        gone.find(|known| known.as_str() == name || known.name() == name)
+            .ok_or(problem)
+    }
+
+    /// Its spec may be gone already.
+    pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, BumpError> {
+        let file = self.workspace.project.packages.get(name);
+        let lock = file.map(|file| &self.before[file.lock_owner()]);
+        let dropped = lock
+            .iter()
+            .flat_map(|lock| lock.versions())
+            .cloned()
+            .collect();
+        let update = self.workspace.remove(&self.state, name, self.rules)?;
+        let commit = self
+            .committer(&update)
+            .map(|it| it.removal(name))
+            .transpose()?;
+        Ok(Bumped {
+            package: name.clone(),
+            added: Vec::new(),
+            dropped,
+            changed: true,
+            passed_over: Vec::new(),
+            notes: vec!["its spec is removed too".to_owned()],
+            commits: Vec::from_iter(commit),
+        })
+    }
+
+    pub fn write(&mut self, owner: &PackageName, proposal: Proposal) -> Result<Bumped, BumpError> {
+        let old = &self.before[owner];
+        let mut bumped = Bumped {
+            package: owner.clone(),
+            added: proposal.lock.beyond(old),
+            dropped: old.beyond(&proposal.lock),
+            changed: proposal.lock != *old,
+            passed_over: proposal.passed_over,
+            notes: proposal.notes,
+            commits: Vec::new(),
+        };
+        self.workspace
+            .add_provisional_rows(&self.state, &proposal.provisional)?;
+        self.write_lock(owner, proposal.lock)?;
+        if let Some(Ok(update)) = &self.written
+            && let Some(committer) = self.committer(update)
+        {
+            bumped.commits.extend(committer.lock(owner)?);
+        }
+        Ok(bumped)
+    }
+
+    fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), Arc<BumpError>> {
+        let is_unchanged = lock == self.workspace.locks[owner];
+        if is_unchanged && let Some(written) = &self.written {
+            return written.as_ref().map(drop).map_err(Arc::clone);
+        }
+        let mut changes = self.mended.clone();
+        changes.insert(owner.clone(), lock);
+        match self.workspace.write(&self.state, changes, self.rules) {
+            Ok(update) => {
+                self.mended.clear();
+                self.written = Some(Ok(update));
+                Ok(())
+            }
+            Err(error) => {
+                let error = Arc::new(error);
+                self.written = is_unchanged.then(|| Err(Arc::clone(&error)));
+                Err(error)
+            }
+        }
+    }
+
+    /// HEAD, if this run commits.
+    fn head(&self) -> Option<Snapshot<'_>> {
+        self.repo.as_ref()?.head()
+    }
+
+    fn committer<'a>(&'a self, update: &'a Update) -> Option<Committer<'a>> {
+        Some(Committer {
+            workspace: &self.workspace,
+            update,
+            repo: self.repo.as_ref()?,
+            state: &self.state,
+            trailers: &self.trailers,
+        })
+    }
+}
