@@ -102,15 +102,22 @@ pub fn with_rows(table: &str, releases: &[Version]) -> Result<String, Problem> {
     Ok(text)
 }
 
-/// The table less the rows that are still as `with_rows` wrote them, and their releases.
-pub fn without_rows(table: &str) -> (String, Vec<Version>) {
+/// A table, taken apart.
+pub struct Split {
+    /// The releases of its provisional rows.
+    pub rows: Vec<Version>,
+    /// Its text, less those of the rows that are still as `with_rows` wrote them.
+    pub rest: String,
+}
+
+pub fn split(table: &str) -> Split {
     let compat = parse(table).unwrap_or_default();
-    let releases = Vec::from_iter(compat.provisional().cloned());
-    let rows = releases.iter().filter_map(|release| row(&compat, release));
-    (
-        rows.fold(table.to_owned(), |text, row| text.replace(&row, "")),
-        releases,
-    )
+    let rows = Vec::from_iter(compat.provisional().cloned());
+    let mut rest = table.to_owned();
+    for text in rows.iter().filter_map(|release| row(&compat, release)) {
+        rest = rest.replace(&text, "");
+    }
+    Split { rows, rest }
 }
 
 fn row(compat: &Compat, release: &Version) -> Option<String> {

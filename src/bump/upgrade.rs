@@ -7,6 +7,7 @@ use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
 use super::scratch::{self, FileEdits};
 use super::{BumpError, Workspace, provisional};
 use crate::lock::{Lock, Release};
+use crate::overlay::Action;
 use crate::overlay::{Ledger, State};
 use crate::render;
 use crate::spec::{Problem, Problems, Source, package_of};
@@ -57,6 +58,20 @@ impl Upgrade {
         })
     }
 
+    /// What `apply` does to each file, until it has.
+    pub fn actions(&self, root: &Path) -> BTreeMap<&str, Action> {
+        let mut actions = BTreeMap::new();
+        for (path, content) in &self.changes {
+            let action = match content {
+                None => Action::Remove,
+                Some(_) if root.join(path).exists() => Action::Update,
+                Some(_) => Action::Add,
+            };
+            actions.insert(path.as_str(), action);
+        }
+        actions
+    }
+
     /// The record goes last, so that a run that was cut off can be repeated.
     pub fn apply(&self, root: &Path, state: &State) -> Result<(), BumpError> {
         for (path, content) in &self.changes {
@@ -102,7 +117,7 @@ impl UpgradeFiles {
     fn is_untouched(&self, path: &str) -> bool {
         self.text(path).is_some_and(|mut text| {
             if path == provisional::TABLE {
-                (text, _) = provisional::without_rows(&text);
+                text = provisional::split(&text).rest;
             }
             self.given.vouches_for(path, text.as_bytes())
                 || self
@@ -132,48 +147,65 @@ impl UpgradeFiles {
 
     fn upgrade(&self, novelties: Novelties) -> Result<Upgrade, BumpError> {
         let mut upgrade = Upgrade::default();
-        for (path, new) in &self.built_in {
-            let new_text = String::from_utf8_lossy(new);
+        for (path, built_in) in &self.built_in {
+            let new = String::from_utf8_lossy(built_in);
             let Some(old) = self.text(path) else {
-                upgrade.changes.extend(
-                    self.gains(path, novelties)
-                        .then(|| (path.clone(), Some(new.clone()))),
-                );
-                continue;
-            };
-            let next = if path.ends_with("/lock.json") {
-                self.merged_lock(path, &old, &new_text, novelties)?
-            } else if path == provisional::TABLE && self.is_untouched(path) {
-                provisional::with_rows(&new_text, &provisional::without_rows(&old).1)?
-            } else if self.is_untouched(path) {
-                new_text.into_owned()
-            } else {
-                // The settings are there to be edited, so they are news only if the built-in ones have changed.
-                if path != SETTINGS || !self.given.vouches_for(path, new) {
-                    upgrade
-                        .kept
-                        .insert(path.clone(), diff(path, &old, &new_text));
+                if self.gains(path, novelties) {
+                    upgrade.changes.insert(path.clone(), Some(built_in.clone()));
                 }
                 continue;
             };
-            upgrade
-                .changes
-                .extend((next != old).then(|| (path.clone(), Some(next.into_bytes()))));
+            match self.upgraded(path, &old, &new, novelties)? {
+                Some(next) if next == old => {}
+                Some(next) => {
+                    upgrade
+                        .changes
+                        .insert(path.clone(), Some(next.into_bytes()));
+                }
+                // The settings are there to be edited, so they are news only if the built-in ones have changed.
+                None if path == SETTINGS && self.given.vouches_for(path, built_in) => {}
+                None => {
+                    upgrade.kept.insert(path.clone(), diff(path, &old, &new));
+                }
+            }
         }
-
-        for path in self
-            .given
-            .paths()
-            .filter(|path| !self.built_in.contains_key(*path))
-        {
-            let is_unused = spec_of(path)
-                .is_none_or(|spec| self.built_in.contains_key(&spec) && self.is_untouched(&spec));
-            upgrade
-                .changes
-                .extend((is_unused && self.is_untouched(path)).then(|| (path.clone(), None)));
+        for path in self.given.paths().filter(|path| self.loses(path)) {
+            upgrade.changes.insert(path.clone(), None);
         }
         upgrade.problems = self.try_out(&upgrade)?;
         Ok(upgrade)
+    }
+
+    /// `None` for a file that was edited, and so stays.
+    fn upgraded(
+        &self,
+        path: &str,
+        old: &str,
+        new: &str,
+        novelties: Novelties,
+    ) -> Result<Option<String>, BumpError> {
+        if path.ends_with("/lock.json") {
+            return Ok(Some(self.merged_lock(path, old, new, novelties)?));
+        }
+        if !self.is_untouched(path) {
+            return Ok(None);
+        }
+        if path == provisional::TABLE {
+            return Ok(Some(provisional::with_rows(
+                new,
+                &provisional::split(old).rows,
+            )?));
+        }
+        Ok(Some(new.to_owned()))
+    }
+
+    /// Whether a file that is built in no more goes. It stays if its package's spec may still need it.
+    fn loses(&self, path: &str) -> bool {
+        let is_upgraded =
+            |spec: String| self.built_in.contains_key(&spec) && self.is_untouched(&spec);
+        !self.built_in.contains_key(path)
+            && self.is_untouched(path)
+            && spec_of(path).is_none_or(is_upgraded)
     }
 
     /// Every version stays, with its digests. A lock that was never bumped also gains the built-in one's versions.
@@ -201,21 +233,11 @@ impl UpgradeFiles {
             add_shared_distfiles(own, &new);
         }
         for built_in in new.releases {
-            match lock
-                .releases
-                .iter_mut()
-                .find(|own| own.version == built_in.version)
-            {
-                _ if is_untouched => lock.insert(built_in),
-                Some(own) => {
-                    // The new spec may ask for a file that the old one had no use for.
-                    let mut lacking = built_in.files;
-                    lacking.retain(|file| own.files.iter().all(|known| known.role != file.role));
-                    own.files.extend(lacking);
-                    own.files
-                        .sort_by(|a, b| (a.role.extra, &a.role).cmp(&(b.role.extra, &b.role)));
-                }
-                None => {}
+            let mut releases = lock.releases.iter_mut();
+            if is_untouched {
+                lock.insert(built_in);
+            } else if let Some(own) = releases.find(|own| own.version == built_in.version) {
+                add_lacking_files(own, built_in);
             }
         }
         Ok(if lock == before {
@@ -232,6 +254,16 @@ impl UpgradeFiles {
             Workspace::load(scratch.path()).and_then(|it| render::overlay(&it.project, &it.locks));
         Ok(rendered.err().unwrap_or_default())
     }
+}
+
+/// The new spec may ask for a file that the old one had no use for.
+fn add_lacking_files(release: &mut Release, built_in: Release) {
+    let mut lacking = built_in.files;
+    lacking.retain(|file| release.files.iter().all(|own| own.role != file.role));
+    release.files.extend(lacking);
+    release
+        .files
+        .sort_by_key(|file| (file.role.extra, file.role.clone()));
 }
 
 /// A distfile that every built-in version has is one that the new spec asks of any version.

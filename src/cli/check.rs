@@ -1,13 +1,12 @@
 //! `nvoverlay check`.
 
-use std::process::Command;
-
 use itertools::join;
 use serde::Serialize;
 
 use super::generate::{listing, note_unlocked};
-use super::{CommandError, CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit};
 use crate::bump::{Dangling, Workspace};
+use crate::overlay::{self, Scan};
 use crate::overlay::{FileChange, Ledger, Location, Update};
 
 /// Check that the specs are valid, that each distfile has its digests, and that overlay/ is current
@@ -42,7 +41,7 @@ impl Args {
             workspace.valid_bash()?;
         }
         let pkgcheck = (self.pkgcheck && update.is_current())
-            .then(|| pkgcheck(context, &update))
+            .then(|| overlay::scan(&context.root, &update))
             .transpose()?;
         let checked = Checked {
             current: update.is_current(),
@@ -63,13 +62,6 @@ struct Checked<'a> {
     changes: &'a [FileChange],
     pkgcheck: Option<Scan>,
     dangling: Vec<Dangling>,
-}
-
-/// What pkgcheck made of the overlay.
-#[derive(Serialize)]
-struct Scan {
-    clean: bool,
-    output: String,
 }
 
 impl Checked<'_> {
@@ -104,44 +96,5 @@ impl Checked<'_> {
             Some(scan) if scan.clean => format!("{}{location} is current", scan.output),
             Some(scan) => format!("{}pkgcheck found errors or warnings", scan.output),
         }
-    }
-}
-
-fn pkgcheck(context: &Context, update: &Update) -> Result<Scan, CommandError> {
-    let mut command = Command::new("pkgcheck");
-    command
-        .args(["scan", "--exit", "error,warning"])
-        .current_dir(update.location.below(&context.root));
-    if update.location == Location::Adopted {
-        // What the author wrote is the author's to scan.
-        let generated = Vec::from_iter(
-            update
-                .new
-                .keys()
-                .filter_map(|path| path.strip_suffix("/metadata.xml")),
-        );
-        if generated.is_empty() {
-            return Ok(Scan {
-                clean: true,
-                output: String::new(),
-            });
-        }
-        command.args(generated);
-    }
-    let output = command.output();
-    let output = output.map_err(|error| {
-        Exit::Environment.because(format!(
-            "cannot run pkgcheck: {error}\nEmerge dev-util/pkgcheck."
-        ))
-    })?;
-    match output.status.code() {
-        Some(code @ (0 | 1)) if code == 0 || !output.stdout.is_empty() => Ok(Scan {
-            clean: code == 0,
-            output: String::from_utf8_lossy(&output.stdout).into_owned(),
-        }),
-        _ => Err(Exit::Environment.because(format!(
-            "pkgcheck could not scan: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        ))),
     }
 }

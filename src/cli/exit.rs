@@ -10,6 +10,7 @@ use crate::execute::{HostError, RunError};
 use crate::fetch::FetchError;
 use crate::git::GitError;
 use crate::night::NightError;
+use crate::overlay::ScanError;
 use crate::overlay::StateError;
 use crate::plan::SelectionError;
 use crate::report::{LoadError, Run, Trouble, TroubleKind, Verdict};
@@ -245,5 +246,11 @@ fn of_git(error: &GitError) -> Exit {
         GitError::Signing(_) | GitError::Library(_) | GitError::Program(_) | GitError::Fs(_) => {
             Exit::Environment
         }
+    }
+}
+
+impl From<ScanError> for CommandError {
+    fn from(error: ScanError) -> Self {
+        Exit::Environment.because(error)
     }
 }

@@ -12,8 +12,7 @@ use super::test_progress::Watcher;
 use super::test_setup::SetupArgs;
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::Workspace;
-use crate::cuda::Gpu;
-use crate::execute::{Fleet, RunNews, RunOptions};
+use crate::execute::{RunNews, RunOptions};
 use crate::fetch::Client;
 use crate::git::Repo;
 use crate::night::{self, Bench, Coverage, Mishap, Nights, Tonight, Variant, Work};
@@ -127,7 +126,8 @@ impl Args {
         let client = Client::new(context.mirrors.clone(), self.feed_timeout.0, self.retries)?;
         let mut watcher = Watcher::new(&context.console, self.running.verbosity(context));
         let mut watch = |event: RunNews<'_>| watcher.show(event);
-        let fleet = self.fleet(tonight);
+        let fleet = self.running.fleet();
+        let fleet = fleet.unwrap_or_else(|error| tonight.broken_fleet(&self.running.gpu, error));
         let work = Work {
             head,
             repo,
@@ -172,18 +172,6 @@ impl Args {
             cuda: self.matrix.cuda.clone(),
             use_sets: self.matrix.use_sets.clone(),
             waivers: atoms(&self.waive)?,
-        })
-    }
-
-    /// With no GPU the night still has its cells, each of which says so.
-    fn fleet(&self, tonight: &Tonight) -> Fleet {
-        self.running.fleet().unwrap_or_else(|error| {
-            let mut gpus = tonight.gpus_of_last_night();
-            if gpus.is_empty() {
-                let named = self.running.gpu.iter();
-                gpus.extend(named.map(|&sm| Gpu { sm, driver: None }));
-            }
-            Fleet::Broken(gpus, error)
         })
     }
 }

@@ -64,7 +64,7 @@ impl Args {
         let mut gpus: Vec<_> = if self.sm.is_empty() {
             execute::kinds(&execute::devices().unwrap_or_default())
         } else {
-            self.sm.iter().map(|&sm| Gpu { sm, driver: None }).collect()
+            self.sm.iter().copied().map(Gpu::with_any_driver).collect()
         };
         if gpus.is_empty() && self.driver.is_some() {
             return Err(Exit::Input.because("there is no GPU here, so --driver needs --sm"));
@@ -73,8 +73,11 @@ impl Args {
                 "note: there is no GPU here, so no GPU's limits are applied; name one with --sm",
             );
         }
-        gpus.iter_mut()
-            .for_each(|gpu| gpu.driver = self.driver.clone().or(gpu.driver.take()));
+        if let Some(driver) = &self.driver {
+            for gpu in &mut gpus {
+                gpu.driver = Some(driver.clone());
+            }
+        }
 
         let planned =
             self.cells

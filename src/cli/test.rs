@@ -2,7 +2,6 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::time::SystemTime;
 
 use itertools::join;
 use serde_json::json;
@@ -18,7 +17,6 @@ use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
 use crate::execute::{self, Fleet, HostError, Job, Outlook, RunOptions, Setup, TestRun};
-use crate::gentoo::Digest;
 use crate::git::Repo;
 use crate::plan::Planned;
 use crate::report::Run;
@@ -145,9 +143,7 @@ impl Args {
     fn setup(&self, workspace: &Workspace) -> Result<Setup, CommandError> {
         let mut setup = self.setup.setup(workspace)?;
         if self.build.clean {
-            let this_run = format!("{:?} {}", SystemTime::now(), std::process::id());
-            setup.private_entries = Some(format!("clean-{:.8}-", Digest::sha256(this_run)));
-            setup.binary_host = false;
+            setup.take_nothing_ready_made();
         }
         Ok(setup)
     }
@@ -157,7 +153,7 @@ impl Args {
             return self.running.fleet();
         }
         Ok(Fleet::BuildingFor(match self.build.sm {
-            Some(sm) => vec![Gpu { sm, driver: None }],
+            Some(sm) => vec![Gpu::with_any_driver(sm)],
             None => execute::kinds(&execute::devices().unwrap_or_default()),
         }))
     }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{CommandResult, Context, Exit};
 use crate::bump::{Upgrade, Workspace};
-use crate::overlay::{Action, State};
+use crate::overlay::State;
 
 /// Bring the project's built-in specs, schemas and compatibility table up to this program's
 #[derive(clap::Args)]
@@ -25,11 +25,7 @@ impl Args {
         }
         let state = (!self.dry_run).then(|| State::acquire(root)).transpose()?;
         let upgrade = Upgrade::new(root)?;
-        let actions = Vec::from_iter(upgrade.changes.iter().map(|(path, content)| match content {
-            None => (path, Action::Remove),
-            Some(_) if root.join(path).exists() => (path, Action::Update),
-            Some(_) => (path, Action::Add),
-        }));
+        let actions = upgrade.actions(root);
         if let Some(state) = &state {
             upgrade.apply(root, state)?;
         }

@@ -16,6 +16,11 @@ pub struct Gpu {
 }
 
 impl Gpu {
+    /// One whose driver is not known, and so limits nothing.
+    pub fn with_any_driver(sm: Sm) -> Self {
+        Self { sm, driver: None }
+    }
+
     /// Each kind once, in order.
     pub fn kinds<'a>(gpus: impl Iterator<Item = &'a Self>) -> Vec<Self> {
         BTreeSet::from_iter(gpus).into_iter().cloned().collect()

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
 use crate::cuda::Sm;
+use crate::gentoo::Digest;
 use crate::spec::{EnvName, Filter, Timeout};
 use crate::text_type::Invalid;
 
@@ -33,6 +35,15 @@ pub struct Setup {
     pub overlay: PathBuf,
     pub overlay_name: String,
     pub accept_licenses: Vec<String>,
+}
+
+impl Setup {
+    /// The run then builds everything itself, in cache entries that no other run has, and that go when it ends.
+    pub fn take_nothing_ready_made(&mut self) {
+        let this_run = format!("{:?} {}", SystemTime::now(), std::process::id());
+        self.private_entries = Some(format!("clean-{:.8}-", Digest::sha256(this_run)));
+        self.binary_host = false;
+    }
 }
 
 /// How the tests run.

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::NightError;
 use super::folder::Nights;
 use crate::cuda::Gpu;
+use crate::cuda::Sm;
+use crate::execute::{Fleet, HostError};
 use crate::gentoo::split_version;
 use crate::git::Repo;
 use crate::lock::Locks;
@@ -64,15 +66,13 @@ impl Tonight {
     /// Goes on with the newest night if that was cut off. Until it ends, its report says that it was.
     pub fn begin(mut nights: Nights) -> Result<Self, NightError> {
         let mut unfinished = Run::starting_now(Vec::new());
-        let checkpoint_of = |name: &String| fs::read_json(&nights.path(name).join(CHECKPOINT)).ok();
-        let newest = nights.newest().cloned();
-        let (name, checkpoint) = match newest.as_ref().and_then(checkpoint_of).zip(newest) {
-            Some((checkpoint, name)) => (name, checkpoint),
-            None => (
-                nights.add(day(&unfinished.started)),
-                Checkpoint::new(&unfinished.started),
-            ),
-        };
+        let cut_off = nights
+            .newest()
+            .filter(|name| Checkpoint::load(&nights, name).is_some())
+            .cloned();
+        let name = cut_off.unwrap_or_else(|| nights.add(day(&unfinished.started)));
+        let checkpoint = Checkpoint::load(&nights, &name)
+            .unwrap_or_else(|| Checkpoint::new(&unfinished.started));
         let mut tonight = Self {
             nights,
             name,
@@ -128,17 +128,25 @@ impl Tonight {
         self.nights.path(&self.name)
     }
 
-    /// For a machine that cannot say what it has.
-    pub fn gpus_of_last_night(&self) -> Vec<Gpu> {
-        let cells = self.baseline.iter().flat_map(|run| &run.cells);
-        let gpus = BTreeSet::from_iter(cells.filter_map(|result| {
+    /// A machine that cannot say what GPUs it has still gets its cells, each of which says so.
+    /// They are for last night's GPUs, or else for those that were asked for.
+    pub fn broken_fleet(&self, asked_for: &[Sm], error: HostError) -> Fleet {
+        let mut gpus = BTreeSet::new();
+        for result in self.baseline.iter().flat_map(|run| &run.cells) {
             let driver = result.provenance.driver.clone();
-            Some(Gpu {
-                sm: result.cell.gpu?,
-                driver,
-            })
-        }));
-        gpus.into_iter().collect()
+            gpus.extend(result.cell.gpu.map(|sm| Gpu { sm, driver }));
+        }
+        if gpus.is_empty() {
+            return Fleet::Broken(
+                asked_for
+                    .iter()
+                    .copied()
+                    .map(Gpu::with_any_driver)
+                    .collect(),
+                error,
+            );
+        }
+        Fleet::Broken(gpus.into_iter().collect(), error)
     }
 
     fn save(&self) -> Result<(), FsError> {
@@ -281,6 +289,10 @@ impl Tonight {
 }
 
 impl Checkpoint {
+    fn load(nights: &Nights, name: &str) -> Option<Self> {
+        fs::read_json(&nights.path(name).join(CHECKPOINT)).ok()
+    }
+
     fn new(started: &str) -> Self {
         Self {
             started: started.to_owned(),

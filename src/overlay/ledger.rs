@@ -5,8 +5,8 @@ use std::fmt;
 
 use rayon::prelude::*;
 
-use super::Files;
 use crate::gentoo::Digest;
+use crate::sys::Files;
 
 /// To `sha256sum`, a line that starts so is a comment.
 const RECIPE: &str = "# recipe ";

@@ -83,35 +83,40 @@ fn block(file: &[u8]) -> Option<Vec<u8>> {
 
 /// The file with this block in place of any that it has. `None` is no block, or no file.
 fn with_block(file: Option<&[u8]>, new: Option<&[u8]>) -> Option<Vec<u8>> {
+    let Some(new) = new else {
+        return without_block(file?);
+    };
     let text = file.unwrap_or_default();
-    // The blank lines keep Portage from taking a marker for the reason of a mask.
-    let marked = new.map(|new| {
-        [
-            BEGIN.as_bytes(),
-            b"\n\n",
-            new.trim_ascii(),
-            b"\n\n",
-            END.as_bytes(),
-            b"\n",
-        ]
-        .concat()
-    });
-    match (find(text), marked) {
-        (None, None) => file.map(<[u8]>::to_vec),
-        (None, Some(marked)) if text.is_empty() => Some(marked),
-        (None, Some(marked)) => {
-            let gap = if text.ends_with(b"\n") { "\n" } else { "\n\n" };
-            Some([text, gap.as_bytes(), &marked].concat())
-        }
-        (Some(_), Some(_)) if block(text).as_deref() == new => Some(text.to_vec()),
-        (Some(old), Some(marked)) => Some([&text[..old.start], &marked, &text[old.end..]].concat()),
-        (Some(old), None) => {
-            let before = &text[..old.start];
-            let gap = usize::from(before.ends_with(b"\n\n"));
-            Some([&before[..before.len() - gap], &text[old.end..]].concat())
-                .filter(|rest| !rest.is_empty())
-        }
+    if block(text).as_deref() == Some(new) {
+        return Some(text.to_vec());
     }
+
+    // The blank lines keep Portage from taking a marker for the reason of a mask.
+    let marked = [
+        BEGIN.as_bytes(),
+        b"\n\n",
+        new.trim_ascii(),
+        b"\n\n",
+        END.as_bytes(),
+        b"\n",
+    ]
+    .concat();
+    Some(match find(text) {
+        Some(old) => [&text[..old.start], &marked, &text[old.end..]].concat(),
+        None if text.is_empty() => marked,
+        None if text.ends_with(b"\n") => [text, b"\n", &marked].concat(),
+        None => [text, b"\n\n", &marked].concat(),
+    })
+}
+
+/// The blank line before the block goes with it, and so does a file that had nothing else.
+fn without_block(file: &[u8]) -> Option<Vec<u8>> {
+    let Some(old) = find(file) else {
+        return Some(file.to_vec());
+    };
+    let gap = usize::from(file[..old.start].ends_with(b"\n\n"));
+    let rest = [&file[..old.start - gap], &file[old.end..]].concat();
+    (!rest.is_empty()).then_some(rest)
 }
 
 #[cfg(test)]

@@ -1,0 +1,306 @@
+//! What it takes to bring the disk in line with a rendered overlay, and doing it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::shared::{self, Share};
+use super::{Ledger, Location, State};
+use crate::gentoo::Digest;
+use crate::sys::{At, Files, FsError, fs};
+
+/// In MiB.
+const MAX_FILE: u64 = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Add,
+    Update,
+    Remove,
+}
+
+impl std::fmt::Display for Action {
+    /// All are as wide, for a listing.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Add => "add   ",
+            Self::Update => "update",
+            Self::Remove => "remove",
+        })
+    }
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct FileChange {
+    pub path: String,
+    pub action: Action,
+    /// The file on disk is not as nvoverlay left it.
+    pub hand_edited: bool,
+}
+
+#[derive(Debug)]
+pub struct Update {
+    pub location: Location,
+    folder: PathBuf,
+    /// The files on disk that nvoverlay wrote, or is about to.
+    pub old: Files,
+    pub new: Files,
+    pub changes: Vec<FileChange>,
+    /// The paths of files that people put there.
+    foreign: Vec<String>,
+    /// For each file that is shared with an author, our part of it.
+    shares: BTreeMap<String, Share>,
+    old_ledger: Ledger,
+    new_ledger: Ledger,
+}
+
+impl Update {
+    pub fn new(
+        root: &Path,
+        location: Location,
+        mut new: Files,
+        recipes: &BTreeMap<String, String>,
+    ) -> Result<Self, FsError> {
+        let folder = location.below(root);
+        let shared_files = match location {
+            Location::Own => Vec::new(),
+            Location::Adopted => share(&folder, &mut new),
+        };
+        let ledger_text = fs::optional(fs::read_text(&folder.join(Ledger::FILE), MAX_FILE))?;
+        let old_ledger = Ledger::parse(&ledger_text.unwrap_or_default());
+        let new_ledger = Ledger::of(&new, recipes);
+
+        // This walk also refuses links, so that no later read or write leaves the project.
+        let present = location.files(root, |link| {
+            let mut ours = new.keys().chain(old_ledger.paths());
+            ours.any(|path| Path::new(path).starts_with(link))
+        })?;
+        let is_ours = |path: &String| new.contains_key(path) || old_ledger.has_path(path);
+        let (ours, foreign) = present.into_iter().partition(is_ours);
+
+        let mut update = Self {
+            location,
+            old: read_all(&folder, ours)?,
+            new,
+            changes: Vec::new(),
+            foreign,
+            shares: BTreeMap::new(),
+            folder,
+            old_ledger,
+            new_ledger,
+        };
+        for path in shared_files {
+            update.keep_the_authors_lines(path);
+        }
+        let paths = BTreeSet::from_iter(update.old.keys().chain(update.new.keys()));
+        update.changes = paths
+            .into_iter()
+            .filter_map(|path| update.change_of(path))
+            .collect();
+        Ok(update)
+    }
+
+    /// What was rendered for a shared file becomes our part of the file on disk.
+    fn keep_the_authors_lines(&mut self, path: &str) {
+        let own = self.new.remove(path);
+        let on_disk = self.old.get(path).map(Vec::as_slice);
+        if own.is_none() && on_disk.is_none() {
+            return;
+        }
+        let share = if path == shared::CATEGORIES {
+            let own = own.unwrap_or_default();
+            Share::Lines {
+                wanted: String::from_utf8_lossy(&own)
+                    .lines()
+                    .map(str::to_owned)
+                    .collect(),
+                unwanted: emptied_categories(&self.old, self.new.keys().chain(&self.foreign)),
+            }
+        } else {
+            Share::Block(own)
+        };
+        if let Some(whole) = share.over(on_disk) {
+            self.new.insert(path.to_owned(), whole);
+        }
+        self.shares.insert(path.to_owned(), share);
+    }
+
+    fn change_of(&self, path: &str) -> Option<FileChange> {
+        let action = match (self.old.get(path), self.new.get(path)) {
+            (None, _) => Action::Add,
+            (_, None) => Action::Remove,
+            (old, new) if old == new => return None,
+            _ => Action::Update,
+        };
+        Some(FileChange {
+            path: path.to_owned(),
+            action,
+            hand_edited: self.is_hand_edited(path),
+        })
+    }
+
+    /// Of a shared file, only our part counts.
+    fn is_hand_edited(&self, path: &str) -> bool {
+        let Some(bytes) = self.old.get(path) else {
+            return false;
+        };
+        match self.shares.get(path) {
+            Some(share) => share
+                .found_in(bytes)
+                .is_some_and(|block| !self.old_ledger.vouches_for(path, &block)),
+            None => !self.old_ledger.vouches_for(path, bytes),
+        }
+    }
+
+    pub fn foreign_ebuilds(&self) -> impl Iterator<Item = &String> {
+        self.foreign.iter().filter(|path| path.ends_with(".ebuild"))
+    }
+
+    /// All that Portage sees once this is applied: the new overlay, and what people put there.
+    pub fn with_foreign_files(&self, is_ignored: impl Fn(&str) -> bool) -> Result<Files, FsError> {
+        let mut tree = self.new.clone();
+        for path in &self.foreign {
+            if path != Ledger::FILE && !is_ignored(&self.location.path(path)) {
+                // The walk lets through only links that stay in the overlay.
+                let target = self.folder.join(path).canonicalize().at(path)?;
+                tree.insert(path.clone(), fs::read(&target, MAX_FILE)?);
+            }
+        }
+        Ok(tree)
+    }
+
+    /// What a commit should have at `path`, where its parent has `earlier`. An author's own edits stay out of it.
+    pub fn to_commit(&self, path: &str, earlier: Option<&[u8]>) -> Option<Vec<u8>> {
+        match self.shares.get(path) {
+            Some(share) => share.over(earlier),
+            None => self.new.get(path).cloned(),
+        }
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.changes.is_empty() && self.old_ledger == self.new_ledger
+    }
+
+    pub fn ledger(&self) -> &Ledger {
+        &self.new_ledger
+    }
+
+    /// Whether the ebuild on disk is known to come from the same facts as the new one.
+    pub fn keeps_recipe(&self, path: &str) -> bool {
+        self.old_ledger.has_same_recipe(&self.new_ledger, path)
+    }
+
+    /// Identifies the new overlay's contents.
+    pub fn digest(&self) -> Digest {
+        Digest::sha256(Ledger::of(&self.new, &BTreeMap::new()).to_string())
+    }
+
+    /// A unified diff of the changes.
+    pub fn diff(&self) -> String {
+        self.changes
+            .iter()
+            .map(|change| self.diff_of(&change.path))
+            .collect()
+    }
+
+    fn diff_of(&self, path: &str) -> String {
+        let name_in = |tree: &Files, side: char| {
+            if tree.contains_key(path) {
+                format!("{side}/{}", self.location.path(path))
+            } else {
+                "/dev/null".to_owned()
+            }
+        };
+        let old = String::from_utf8_lossy(self.old.get(path).map_or(&[], Vec::as_slice));
+        let new = String::from_utf8_lossy(self.new.get(path).map_or(&[], Vec::as_slice));
+        similar::TextDiff::from_lines(&*old, &*new)
+            .unified_diff()
+            .header(&name_in(&self.old, 'a'), &name_in(&self.new, 'b'))
+            .to_string()
+    }
+
+    /// If this is cut short, each file is whole, and the ledger vouches for it whether it is old or new.
+    pub fn apply(&self, state: &State) -> Result<(), FsError> {
+        if self.is_current() {
+            return Ok(());
+        }
+        if !self.folder.exists() {
+            return self.create(state);
+        }
+        let write =
+            |path: &str, bytes: &[u8]| fs::replace(&self.folder.join(path), state.scratch(), bytes);
+        write(
+            Ledger::FILE,
+            self.old_ledger
+                .union(&self.new_ledger)
+                .to_string()
+                .as_bytes(),
+        )?;
+        self.changes
+            .par_iter()
+            .filter_map(|change| self.new.get_key_value(&change.path))
+            .try_for_each(|(path, bytes)| write(path, bytes))?;
+        for change in self
+            .changes
+            .iter()
+            .filter(|change| change.action == Action::Remove)
+        {
+            let path = self.folder.join(&change.path);
+            std::fs::remove_file(&path).at(&path)?;
+            // Stops at the first folder that is not empty. The ledger keeps the overlay's own from being so.
+            let _ = path.ancestors().skip(1).try_for_each(std::fs::remove_dir);
+        }
+        write(Ledger::FILE, self.new_ledger.to_string().as_bytes())
+    }
+
+    /// A first overlay appears in one step, which also saves a rename for each file.
+    fn create(&self, state: &State) -> Result<(), FsError> {
+        let stage = state.scratch().join(self.location.folder());
+        let files = Vec::from_iter(
+            self.new
+                .iter()
+                .map(|(path, bytes)| (stage.join(path), bytes)),
+        );
+        let folders = BTreeSet::from_iter(files.iter().filter_map(|(path, _)| path.parent()));
+        folders.into_par_iter().try_for_each(fs::create_dir)?;
+        files
+            .par_iter()
+            .try_for_each(|(path, bytes)| std::fs::write(path, bytes).at(path))?;
+        std::fs::write(stage.join(Ledger::FILE), self.new_ledger.to_string()).at(&stage)?;
+        std::fs::rename(&stage, &self.folder).at(&self.folder)
+    }
+}
+
+fn read_all(folder: &Path, paths: Vec<String>) -> Result<Files, FsError> {
+    let read = |path: String| {
+        let bytes = fs::read(&folder.join(&path), MAX_FILE)?;
+        Ok((path, bytes))
+    };
+    paths.into_par_iter().map(read).collect()
+}
+
+/// The files that are shared with the author. Where one is a folder of files, ours becomes one more in it.
+fn share(folder: &Path, new: &mut Files) -> Vec<&'static str> {
+    let (folders, files): (Vec<_>, Vec<_>) = shared::FILES
+        .into_iter()
+        .partition(|path| folder.join(path).is_dir());
+    for path in folders {
+        let ours = new.remove(path);
+        new.extend(ours.map(|ours| (format!("{path}/nvoverlay"), ours)));
+    }
+    files
+}
+
+/// Those that had a generated ebuild, and have none of the `remaining` paths.
+fn emptied_categories<'a>(
+    old: &'a Files,
+    remaining: impl Iterator<Item = &'a String>,
+) -> Vec<String> {
+    let top = |path: &'a String| path.split('/').next().unwrap_or_default();
+    let had = BTreeSet::from_iter(old.keys().filter(|path| path.ends_with(".ebuild")).map(top));
+    had.difference(&remaining.map(top).collect())
+        .map(|name| (*name).to_owned())
+        .collect()
+}
