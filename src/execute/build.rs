@@ -29,18 +29,24 @@ const RESOLUTION: &str = "resolution.json";
 /// Beside a compiled layer: the steps that made it.
 const STEPS: &str = "steps.json";
 
-/// The cells of one build, each with its place among the run's jobs. Never empty.
+/// The cells of one build. Never empty.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct BuildJob(pub Vec<(usize, Job)>);
+pub struct BuildJob(pub Vec<Job>);
+
+/// A build that has succeeded, and the cells that are to test it.
+pub struct ToTest {
+    pub built: Built,
+    pub cells: Vec<Job>,
+}
 
 impl BuildJob {
     /// In the order of the CUDA releases, so that each toolkit's layers are used together.
     pub fn group(jobs: &[Job]) -> Vec<Self> {
         let mut groups: Vec<Self> = Vec::new();
-        for (place, job) in jobs.iter().cloned().enumerate() {
+        for job in jobs.iter().cloned() {
             match groups.iter_mut().find(|it| it.first().build == job.build) {
-                Some(group) => group.0.push((place, job)),
-                None => groups.push(Self(vec![(place, job)])),
+                Some(group) => group.0.push(job),
+                None => groups.push(Self(vec![job])),
             }
         }
         groups.sort_by_key(|group| group.first().cell.cuda.clone());
@@ -48,62 +54,60 @@ impl BuildJob {
     }
 
     pub fn first(&self) -> &Job {
-        &self.0[0].1
+        &self.0[0]
     }
 
     pub fn place(&self) -> usize {
-        self.0[0].0
+        self.first().place
     }
 
     /// `finish` gets the cells that need no GPU: those with an earlier result, and all if the build fails.
-    /// The others are returned, with what they are to test.
     pub fn run(
         &self,
         host: &Host,
         progress: &dyn Fn(Progress),
-        finish: &dyn Fn(usize, CellResult),
-    ) -> Option<(Built, Vec<(usize, Job)>)> {
+        finish: &dyn Fn(&Job, CellResult),
+    ) -> Option<ToTest> {
         let started = Instant::now();
         let job = self.first();
         host.remove(&job.build_folder());
         let transcript = Transcript::at(&job.build_folder(), BUILD);
         let subject = job.build.target.cpv();
-        let limit = job.options.timeout.0;
-        let mut steps = Steps::new(host, transcript, subject, limit, progress);
+        let mut steps = Steps::new(host, transcript, subject, job.options.timeout.0, progress);
 
-        let mut waiting = self.0.clone();
-        let mut key = None;
-        let built = Builder::new(job, &mut steps).and_then(|builder| {
-            key = Some(builder.key.clone());
-            waiting.retain(|(place, job)| {
-                let earlier = cell::earlier(job, host, &builder.key, job.gpu.as_ref());
-                earlier.map(|result| finish(*place, result)).is_none()
-            });
-            if waiting.is_empty() {
-                return Ok(None);
+        let builder = Builder::new(job, &mut steps);
+        let key = builder.as_ref().ok().map(|builder| builder.key.clone());
+        let mut cells = Vec::new();
+        for cell in &self.0 {
+            match key
+                .as_ref()
+                .and_then(|key| cell::earlier(cell, host, key, cell.gpu.as_ref()))
+            {
+                Some(result) => finish(cell, result),
+                None => cells.push(cell.clone()),
             }
-            builder.build(&mut steps, started).map(Some)
-        });
-        let stop = match built {
-            Ok(built) if !job.options.build_only => return Some((built?, waiting)),
-            Ok(_) => None,
-            Err(stop) => Some(stop),
-        };
+        }
+        if cells.is_empty() {
+            return None;
+        }
 
-        for (place, cell) in &waiting {
+        let machine_fault = match builder.and_then(|builder| builder.build(&mut steps, started)) {
+            Ok(built) if !job.options.build_only => return Some(ToTest { built, cells }),
+            Ok(_) | Err(Stop::Step) => None,
+            Err(Stop::Machine(error)) => Some(error),
+        };
+        for cell in &cells {
             host.remove(&cell.folder());
+            let handed = hand_over_files(job, cell).map_err(HostError::from);
             let conclusion = Conclusion {
                 steps: steps.taken.clone(),
-                error: match (&stop, hand_over_files(job, cell)) {
-                    (Some(Stop::Machine(error)), _) => Some(error.clone()),
-                    (_, handed) => handed.err().map(HostError::from),
-                },
+                error: machine_fault.clone().or(handed.err()),
                 compiled: key.as_ref(),
                 device: None,
                 seconds: started.elapsed().as_secs_f64(),
                 gpu_seconds: None,
             };
-            finish(*place, conclusion.store(cell, host));
+            finish(cell, conclusion.store(cell, host));
         }
         None
     }

@@ -32,17 +32,20 @@ pub struct Check {
 
 impl Check {
     pub fn new(name: impl Into<String>, answer: Result<String, HostError>) -> Self {
-        let ok = answer.is_ok();
         let name = name.into();
-        let (detail, remedy) = answer.map_or_else(
-            |error| (error.problem, error.remedy),
-            |detail| (detail, None),
-        );
-        Self {
-            name,
-            ok,
-            detail,
-            remedy,
+        match answer {
+            Ok(detail) => Self {
+                name,
+                ok: true,
+                detail,
+                remedy: None,
+            },
+            Err(error) => Self {
+                name,
+                ok: false,
+                detail: error.problem,
+                remedy: error.remedy,
+            },
         }
     }
 }
@@ -84,25 +87,38 @@ pub fn examine(
         Check::new("::gentoo", tree),
         Check::new("engine", engine.map(|engine| engine.to_string())),
     ]);
-    match (host, devices) {
-        (None, _) => {}
-        (Some(Err(error)), _) => checks.push(Check::new("image", Err(error))),
-        (Some(Ok(host)), devices) => {
+    match host {
+        Some(Ok(host)) => {
             checks.push(Check::new("image", Ok(setup.image.clone())));
-            for device in devices.iter().flatten() {
-                let name = format!("container on GPU {}", device.index);
-                checks.push(Check::new(name, preflight(&host, Some(device))));
-            }
-            if devices.is_err() {
-                checks.push(Check::new("container", preflight(&host, None)));
-            }
+            checks.extend(containers(&host, devices.as_deref().unwrap_or_default()));
         }
+        Some(Err(error)) => checks.push(Check::new("image", Err(error))),
+        None => {}
     }
     checks
 }
 
+/// One for each GPU or, with none, one that could only build.
+fn containers(host: &Host, devices: &[Device]) -> Vec<Check> {
+    let files = JobFiles::for_image(&host.setup);
+    if devices.is_empty() {
+        let container = Container::new(StepKind::Preflight, files, &[]);
+        let answer = try_out(host, container, "it can run `test --build-only`");
+        return vec![Check::new("container", answer)];
+    }
+    let on_gpu = |device: &Device| {
+        let container = Container {
+            device: Some(device),
+            ..Container::new(StepKind::Probe, files.clone().with_device(device), &[])
+        };
+        let answer = try_out(host, container, "cuInit works for the build user");
+        Check::new(format!("container on GPU {}", device.index), answer)
+    };
+    devices.iter().map(on_gpu).collect()
+}
+
 /// What a run will put in one folder.
-struct Use {
+struct DiskUse {
     folder: PathBuf,
     bytes: u64,
     purpose: &'static str,
@@ -111,13 +127,13 @@ struct Use {
 
 /// One check for each disk. `store` is where the engine keeps layers, if that is not the cache.
 fn disks(setup: &Setup, store: Option<PathBuf>, estimate: &Estimate) -> Vec<Check> {
-    let downloads = Use {
+    let downloads = DiskUse {
         folder: setup.distdir.clone(),
         bytes: estimate.download,
         purpose: "distfiles",
         remedy: "give --distdir another folder",
     };
-    let layers = Use {
+    let layers = DiskUse {
         remedy: match store {
             Some(_) => "lower --cache-size",
             None => "lower --cache-size, or give --cache another folder",
@@ -126,14 +142,14 @@ fn disks(setup: &Setup, store: Option<PathBuf>, estimate: &Estimate) -> Vec<Chec
         bytes: estimate.store.min(setup.cache_size) + estimate.work,
         purpose: "layers and builds",
     };
-    let mut by_disk: BTreeMap<_, Vec<Use>> = BTreeMap::new();
+    let mut by_disk: BTreeMap<_, Vec<DiskUse>> = BTreeMap::new();
     for wanted in [downloads, layers] {
         let disk = nearest_existing(&wanted.folder)
             .metadata()
             .map(|it| it.dev());
         by_disk.entry(disk.ok()).or_default().push(wanted);
     }
-    let check = |uses: Vec<Use>| Check::new("disk", room(&uses));
+    let check = |uses: Vec<DiskUse>| Check::new("disk", room(&uses));
     by_disk.into_values().map(check).collect()
 }
 
@@ -141,11 +157,11 @@ fn nearest_existing(folder: &Path) -> &Path {
     folder.ancestors().find(|it| it.exists()).unwrap_or(folder)
 }
 
-fn room(uses: &[Use]) -> Result<String, HostError> {
+fn room(uses: &[DiskUse]) -> Result<String, HostError> {
     let folder = nearest_existing(&uses[0].folder);
     let space = rustix::fs::statvfs(folder).at(folder)?;
     let free = space.f_bavail * space.f_frsize;
-    let describe = |it: &Use| {
+    let describe = |it: &DiskUse| {
         let size = HumanBytes(it.bytes);
         format!("{size} of {} in {}", it.purpose, it.folder.display())
     };
@@ -161,29 +177,15 @@ fn room(uses: &[Use]) -> Result<String, HostError> {
     Err(HostError::new(detail, remedy))
 }
 
-fn preflight(host: &Host, device: Option<&Device>) -> Result<String, HostError> {
+/// `proof` is what it shows if it runs.
+fn try_out(host: &Host, container: Container<'_>, proof: &str) -> Result<String, HostError> {
     fs::create_dir(&host.setup.cache)?;
     let scratch = host.work_dir()?;
     let transcript = Transcript::at(scratch.path(), "preflight");
     let mut steps = Steps::new(host, transcript, String::new(), PREFLIGHT_LIMIT, &|_| {});
-    let files = JobFiles::for_image(&host.setup);
-    let (kind, files, works) = match device {
-        Some(device) => (
-            StepKind::Probe,
-            files.with_device(device),
-            "cuInit works for the build user",
-        ),
-        None => (StepKind::Preflight, files, "it can run `test --build-only`"),
-    };
-    let ran = steps.run(Container {
-        device,
-        ..Container::new(kind, files, &[])
-    });
-    match ran.map(drop) {
-        Ok(()) => {
-            let notes = steps.taken.iter().flat_map(Step::notes).map(String::as_str);
-            Ok(join([works].into_iter().chain(notes), "; "))
-        }
-        Err(stop) => Err(steps.machine_fault(stop)),
+    if let Err(stop) = steps.run(container) {
+        return Err(steps.machine_fault(stop));
     }
+    let notes = steps.taken.iter().flat_map(Step::notes).map(String::as_str);
+    Ok(join([proof].into_iter().chain(notes), "; "))
 }

@@ -8,11 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::engine::Mount;
 use super::setup::{RunOptions, Setup};
 use crate::cuda::{Gpu, Sm};
-use crate::gentoo::{Digest, FlagTest};
+use crate::gentoo::Digest;
 use crate::judge::Judgement;
-use crate::plan::{BuildPlan, Cell, CellId, Package};
+use crate::plan::{BuildPlan, Cell, CellId};
 use crate::report::{CellResult, Provenance};
-use crate::sys::child::shell_line;
 use crate::sys::{FsError, fs, host_name};
 
 /// In the results folder, what a run needs only until it ends.
@@ -22,6 +21,8 @@ pub const KEPT_WORK: &str = "work";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
+    /// Among the run's jobs.
+    pub place: usize,
     pub cell: Cell,
     /// Only a run that tests nothing may have none.
     pub gpu: Option<Gpu>,
@@ -41,7 +42,7 @@ impl Job {
         let cell = &self.cell;
         let mut parts = vec![cell.package.name().to_owned(), cell.version.to_string()];
         parts.extend(cell.cuda.iter().map(|release| format!("cuda{release}")));
-        parts.extend(texts(cell.gpu));
+        parts.extend(cell.gpu.map(|sm| sm.to_string()));
         format!("{}-{:.6}", parts.join("-"), self.id.digest())
     }
 
@@ -70,74 +71,13 @@ impl Job {
 
     /// The command line that runs this cell alone.
     pub fn command(&self) -> String {
-        let setup = &self.setup;
-        let options = &self.options;
-        let mut words = vec![
-            "nvoverlay".to_owned(),
-            "test".to_owned(),
-            self.build.target.as_argument(),
-        ];
-        let mut add = |flag: &str, values: Vec<String>| {
-            words.extend(values.iter().map(|value| format!("--{flag}={value}")));
-        };
-        let chosen = self
-            .build
-            .target
-            .flags
-            .iter()
-            .filter(|test| !test.flag.is_test())
-            .map(FlagTest::as_setting);
-        let path = |path: &Option<PathBuf>| {
-            Vec::from_iter(path.iter().map(|path| path.display().to_string()))
-        };
-        add("cuda", texts(&self.cell.cuda));
-        add(
-            "use",
-            Vec::from_iter(Some(join(chosen, " ")).filter(|flags| !flags.is_empty())),
-        );
-        add(
-            "with",
-            self.build.dependencies.iter().map(Package::atom).collect(),
-        );
-        let tested_on = self.cell.gpu.filter(|_| !options.build_only);
-        add("gpu", texts(tested_on.map(Sm::number)));
-        add("engine", texts(setup.engine));
-        add("image", vec![setup.image.clone()]);
-        add("tree", path(&setup.tree));
-        add("driver-dir", path(&setup.driver_dir));
-        add("accept-license", setup.accept_licenses.clone());
-        add(
-            "env",
-            options
-                .env
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect(),
-        );
-        add("filter", texts(&options.filters));
-        let built_for = self.cell.gpu.filter(|_| options.build_only);
-        add("sm", texts(options.rules_sm.or(built_for)));
-        add("seed", vec![options.seed.to_string()]);
-        let timeout = Some(options.timeout).filter(|it| *it != RunOptions::DEFAULT_TIMEOUT);
-        add("timeout", texts(timeout));
-        let switches = [
-            ("--build-only", options.build_only),
-            ("--no-binhost", !setup.binary_host),
-            ("--debug", options.debug),
-            ("--run-skipped", options.run_skipped),
-        ];
-        shell_line(
-            words
-                .iter()
-                .map(String::as_str)
-                .chain(switches.iter().filter(|(_, on)| *on).map(|(flag, _)| *flag)),
-        )
+        super::repeat::command(self)
     }
 
     /// The judgement, with all that is known of the cell before it starts.
     pub fn result(&self, judgement: Judgement) -> CellResult {
         // An ebuild can set a filter of its own.
-        let mut filters = texts(&self.options.filters);
+        let mut filters = Vec::from_iter(self.options.filters.iter().map(ToString::to_string));
         for filter in judgement.filters {
             if !filters.contains(&filter) {
                 filters.push(filter);
@@ -176,8 +116,4 @@ impl Job {
             suites: judgement.suites,
         }
     }
-}
-
-fn texts(values: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
-    values.into_iter().map(|value| value.to_string()).collect()
 }

@@ -21,6 +21,7 @@ mod portage;
 mod product;
 mod progress;
 mod remedies;
+mod repeat;
 mod reuse;
 mod run;
 mod scheduler;

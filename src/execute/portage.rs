@@ -162,11 +162,8 @@ impl JobFiles {
         self.append(PARAMETERS, &format!("{name}=( {} )\n", shell_line(values)))
     }
 
-    pub fn write(&self, folder: &Path, is_attended: bool) -> Result<(), FsError> {
-        let files = self
-            .clone()
-            .set("attended", if is_attended { "1" } else { "" });
-        let own = files.0.iter().map(|(name, text)| (*name, text.as_str()));
+    pub fn write(&self, folder: &Path) -> Result<(), FsError> {
+        let own = self.0.iter().map(|(name, text)| (*name, text.as_str()));
         for (name, text) in SCRIPTS.into_iter().chain(own) {
             let path = folder.join(name);
             fs::create_dir(path.parent().unwrap_or(folder))?;

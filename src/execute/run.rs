@@ -50,7 +50,8 @@ pub struct TestRun {
 impl TestRun {
     /// One for each cell that can run.
     pub fn jobs(&self, planned: &[Planned]) -> Vec<Job> {
-        let job = |planned: &Planned| Job {
+        let job = |(place, planned): (usize, &Planned)| Job {
+            place,
             id: planned.id.clone(),
             cell: planned.cell.clone(),
             gpu: planned.gpu.clone(),
@@ -66,7 +67,7 @@ impl TestRun {
             options: self.options.clone(),
         };
         let runnable = planned.iter().filter(|planned| planned.cell.runnable);
-        runnable.map(job).collect()
+        runnable.enumerate().map(job).collect()
     }
 
     /// Runs the cells and writes every report, however it ends.
@@ -136,10 +137,10 @@ impl TestRun {
         });
 
         let mut finished: HashMap<_, _> = places.into_iter().zip(run.cells.drain(..)).collect();
-        for (place, job) in jobs.iter().enumerate() {
+        for job in jobs {
             let never_started = || job.result(Judgement::never_started());
             run.cells
-                .push(finished.remove(&place).unwrap_or_else(never_started));
+                .push(finished.remove(&job.place).unwrap_or_else(never_started));
         }
     }
 

@@ -200,7 +200,12 @@ impl<'a> Steps<'a> {
         let setup = &self.host.setup;
         let job = work.join("job");
         let out = work.join(OUT);
-        container.files.write(&job, container.is_attended)?;
+        let attended = if container.is_attended { "1" } else { "" };
+        container
+            .files
+            .clone()
+            .set("attended", attended)
+            .write(&job)?;
         fs::create_dir(&out)?;
         let distfiles = match container.kind {
             StepKind::Test => Mount::read_only,

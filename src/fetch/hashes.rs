@@ -1,6 +1,6 @@
 //! Several digests of one stream, each computed on a thread of its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -18,22 +18,35 @@ type Chunk = Arc<Vec<u8>>;
 
 pub struct Hashes {
     size: u64,
-    workers: Vec<(HashKind, SyncSender<Chunk>, JoinHandle<Digest>)>,
+    hashers: BTreeMap<HashKind, Hasher>,
+}
+
+struct Hasher {
+    chunks: SyncSender<Chunk>,
+    thread: JoinHandle<Digest>,
+}
+
+impl Hasher {
+    fn start(kind: HashKind) -> Self {
+        let (chunks, receiver) = mpsc::sync_channel(QUEUE);
+        let thread = std::thread::spawn(move || digest(kind, &receiver));
+        Self { chunks, thread }
+    }
+
+    fn finish(self) -> Digest {
+        drop(self.chunks);
+        self.thread.join().expect("hashing does not panic")
+    }
 }
 
 impl Hashes {
     pub fn new(kinds: &BTreeSet<HashKind>) -> Self {
-        let start = |&kind| {
-            let (sender, chunks) = mpsc::sync_channel(QUEUE);
-            (
-                kind,
-                sender,
-                std::thread::spawn(move || digest(kind, &chunks)),
-            )
-        };
         Self {
             size: 0,
-            workers: kinds.iter().map(start).collect(),
+            hashers: kinds
+                .iter()
+                .map(|&kind| (kind, Hasher::start(kind)))
+                .collect(),
         }
     }
 
@@ -44,8 +57,9 @@ impl Hashes {
         let result = input.take(CHUNK).read_to_end(&mut chunk).map(drop);
         let chunk = Arc::new(chunk);
         self.size += chunk.len() as u64;
-        for (_, sender, _) in &self.workers {
-            sender
+        for hasher in self.hashers.values() {
+            hasher
+                .chunks
                 .send(Arc::clone(&chunk))
                 .expect("a hash thread lives as long as its sender");
         }
@@ -66,10 +80,10 @@ impl Hashes {
     }
 
     pub fn finish(self) -> DistEntry {
-        let digests = self.workers.into_iter().map(|(kind, sender, worker)| {
-            drop(sender);
-            (kind, worker.join().expect("hashing does not panic"))
-        });
+        let digests = self
+            .hashers
+            .into_iter()
+            .map(|(kind, hasher)| (kind, hasher.finish()));
         DistEntry {
             size: self.size,
             digests: digests.collect(),

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
-use itertools::join;
+use itertools::{Itertools, join};
 
 use crate::text_type::{Invalid, text_type};
 
@@ -100,37 +100,32 @@ impl Version {
     }
 
     fn cmp_numbers(&self, other: &Self) -> Ordering {
-        let later = self
-            .numbers
-            .iter()
-            .zip(&other.numbers)
-            .skip(1)
-            .map(|(a, b)| {
-                if a.starts_with('0') || b.starts_with('0') {
-                    a.trim_end_matches('0').cmp(b.trim_end_matches('0'))
-                } else {
-                    cmp_integers(a, b)
-                }
-            });
-        later
-            .fold(
-                cmp_integers(&self.numbers[0], &other.numbers[0]),
-                Ordering::then,
-            )
-            .then(self.numbers.len().cmp(&other.numbers.len()))
+        let mut order = cmp_integers(&self.numbers[0], &other.numbers[0]);
+        for (own, others) in self.numbers.iter().zip(&other.numbers).skip(1) {
+            order = order.then_with(|| cmp_later_numbers(own, others));
+        }
+        order.then(self.numbers.len().cmp(&other.numbers.len()))
     }
 
     fn cmp_suffixes(&self, other: &Self) -> Ordering {
         let end = (Suffix::End, String::new());
-        (0..self.suffixes.len().max(other.suffixes.len()))
-            .map(|i| {
-                (
-                    self.suffixes.get(i).unwrap_or(&end),
-                    other.suffixes.get(i).unwrap_or(&end),
-                )
-            })
-            .map(|(a, b)| a.0.cmp(&b.0).then(cmp_integers(&a.1, &b.1)))
-            .fold(Ordering::Equal, Ordering::then)
+        let mut order = Ordering::Equal;
+        for pair in self.suffixes.iter().zip_longest(&other.suffixes) {
+            let ((own, own_number), (others, others_number)) = pair.or(&end, &end);
+            order = order
+                .then(own.cmp(others))
+                .then(cmp_integers(own_number, others_number));
+        }
+        order
+    }
+}
+
+/// After the first, a number with a leading zero counts as a fraction.
+fn cmp_later_numbers(a: &str, b: &str) -> Ordering {
+    if a.starts_with('0') || b.starts_with('0') {
+        a.trim_end_matches('0').cmp(b.trim_end_matches('0'))
+    } else {
+        cmp_integers(a, b)
     }
 }
 

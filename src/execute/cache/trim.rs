@@ -31,6 +31,14 @@ struct Record {
     used: SystemTime,
 }
 
+/// A layer is quick to make again from its binary packages, and a compiler's package takes an hour.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Worth {
+    Nothing,
+    Little,
+    Much,
+}
+
 /// Entries that are open stay, even above the limit. `remove` removes a folder, whoever owns its files.
 pub fn trim(cache: &Path, limit: &CacheLimit<'_>, remove: &dyn Fn(&Path)) {
     let layers = EngineKind::value_variants()
@@ -39,19 +47,11 @@ pub fn trim(cache: &Path, limit: &CacheLimit<'_>, remove: &dyn Fn(&Path)) {
         .map(Kind::Layer);
     let kinds = layers.chain([Kind::Package, Kind::Resolution, Kind::Result]);
     let mut entries = Vec::from_iter(kinds.flat_map(|kind| entries(cache, kind)));
-    // A layer is quick to make again from its binary packages, and a compiler's takes an hour.
-    entries.sort_by_key(|entry| {
-        let is_layer = matches!(entry.kind, Kind::Layer(_));
-        (
-            !entry.is_useless(limit),
-            !is_layer,
-            entry.record.map(|record| record.used),
-        )
-    });
+    entries.sort_by_key(|entry| (entry.worth(limit), entry.last_used()));
 
     let mut total: u64 = entries.iter().map(Found::bytes).sum();
     for entry in entries {
-        if (total > limit.bytes || entry.is_useless(limit)) && entry.remove(remove) {
+        if (total > limit.bytes || entry.worth(limit) == Worth::Nothing) && entry.remove(remove) {
             total -= entry.bytes();
         }
     }
@@ -79,10 +79,19 @@ impl Found {
         self.record.map_or(0, |record| record.bytes)
     }
 
-    fn is_useless(&self, limit: &CacheLimit<'_>) -> bool {
+    fn last_used(&self) -> Option<SystemTime> {
+        self.record.map(|record| record.used)
+    }
+
+    fn worth(&self, limit: &CacheLimit<'_>) -> Worth {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let is_old = |record: Record| record.used.elapsed().is_ok_and(|age| age > UNUSED);
-        self.record.is_none_or(is_old) || limit.spent.is_some_and(|it| name.starts_with(it))
+        let is_spent = limit.spent.is_some_and(|start| name.starts_with(start));
+        let is_old = |used: SystemTime| used.elapsed().is_ok_and(|age| age > UNUSED);
+        match self.kind {
+            _ if is_spent || self.last_used().is_none_or(is_old) => Worth::Nothing,
+            Kind::Layer(_) => Worth::Little,
+            Kind::Package | Kind::Resolution | Kind::Result => Worth::Much,
+        }
     }
 
     /// False if it is open, or was used since it was found.
@@ -91,8 +100,8 @@ impl Found {
         let Ok(Some(lock)) = FileLock::try_new(&users) else {
             return false;
         };
-        let used = |record: Option<Record>| record.map(|record| record.used);
-        if !lock.is_on(&users) || used(record(&self.path)) != used(self.record) {
+        let last_used = record(&self.path).map(|record| record.used);
+        if !lock.is_on(&users) || last_used != self.last_used() {
             return false;
         }
 

@@ -14,6 +14,8 @@ use crate::sys::{At, child, fs};
 
 /// `system.sh` puts this on the library path.
 const DRIVER: &str = "/run/nvoverlay/driver";
+/// What their names start with.
+const DRIVER_LIBRARIES: [&str; 3] = ["libcuda.so", "libcudadebugger.so", "libnvidia-"];
 /// What Portage needs to install files and to become the build user.
 const CAPABILITIES: [&str; 8] = [
     "CHOWN",
@@ -72,11 +74,10 @@ impl Engine for Bubblewrap {
             ]);
         }
         // All nodes, since their numbers need not be nvidia-smi's. CUDA_VISIBLE_DEVICES picks the GPU.
-        for node in names_in("/dev".as_ref())?
-            .into_iter()
-            .filter(|(name, _)| name.starts_with("nvidia"))
-        {
-            arguments.extend(["--dev-bind".into(), node.1.clone().into(), node.1.into()]);
+        for (name, node) in names_in("/dev".as_ref())? {
+            if name.starts_with("nvidia") {
+                arguments.extend(["--dev-bind".into(), node.clone().into(), node.into()]);
+            }
         }
         Ok(arguments)
     }
@@ -215,43 +216,36 @@ fn as_root() -> Command {
 }
 
 fn names_in(folder: &Path) -> Result<BTreeMap<String, PathBuf>, HostError> {
-    let entries = std::fs::read_dir(folder).at(folder)?.flatten();
-    Ok(entries
-        .map(|entry| {
-            (
-                entry.file_name().to_string_lossy().into_owned(),
-                entry.path(),
-            )
-        })
-        .collect())
+    let mut paths = BTreeMap::new();
+    for entry in std::fs::read_dir(folder).at(folder)?.flatten() {
+        paths.insert(
+            entry.file_name().to_string_lossy().into_owned(),
+            entry.path(),
+        );
+    }
+    Ok(paths)
 }
 
 /// By file name. The driver loads some by their full version, so they are taken from libcuda's folder.
 fn driver_libraries(setup: &Setup) -> Result<BTreeMap<String, PathBuf>, HostError> {
     let folder = match &setup.driver_dir {
         Some(folder) => Some(folder.clone()),
-        None => {
-            let cache = child::output(Command::new("/sbin/ldconfig").arg("-p"))?;
-            let line = cache.lines().find(|line| {
-                line.trim_start().starts_with("libcuda.so.1 ") && line.contains("64)")
-            });
-            line.and_then(|line| {
-                Some(
-                    Path::new(line.split_once(" => ")?.1)
-                        .canonicalize()
-                        .ok()?
-                        .parent()?
-                        .to_owned(),
-                )
-            })
-        }
+        None => folder_of_libcuda(&child::output(Command::new("/sbin/ldconfig").arg("-p"))?),
     };
-    let mut libraries = folder.map_or(Ok(BTreeMap::new()), |folder| names_in(&folder))?;
+    let Some(folder) = folder else {
+        return Ok(BTreeMap::new());
+    };
+    let mut libraries = names_in(&folder)?;
     libraries.retain(|name, path| {
-        ["libcuda.so", "libcudadebugger.so", "libnvidia-"]
-            .iter()
-            .any(|start| name.starts_with(start))
-            && path.is_file()
+        DRIVER_LIBRARIES.iter().any(|start| name.starts_with(start)) && path.is_file()
     });
     Ok(libraries)
+}
+
+/// The 64-bit one, from what `ldconfig -p` prints.
+fn folder_of_libcuda(listing: &str) -> Option<PathBuf> {
+    let is_it =
+        |line: &&str| line.trim_start().starts_with("libcuda.so.1 ") && line.contains("64)");
+    let (_, path) = listing.lines().find(is_it)?.split_once(" => ")?;
+    Some(Path::new(path).canonicalize().ok()?.parent()?.to_owned())
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::polling::{Scheduler, Task, TaskNews};
 use crate::cuda::Gpu;
-use crate::execute::build::BuildJob;
+use crate::execute::build::{BuildJob, ToTest};
 use crate::execute::cell::{self, TakenGpu};
 use crate::execute::error::HostError;
 use crate::execute::gpu::{Device, kinds};
@@ -35,7 +35,6 @@ pub struct Local {
 
 /// A cell that waits for a GPU. Its layers stay in the cache meanwhile.
 struct Ready {
-    place: usize,
     job: Job,
     built: Arc<Built>,
 }
@@ -118,10 +117,10 @@ impl Scheduler for Local {
         match host {
             Ok(host) => self.start(Arc::new(host), jobs, first.options.builds_at_once),
             Err(error) => {
-                for (place, job) in jobs.iter().enumerate() {
+                for job in jobs {
                     let result = job.result(Judgement::machine_fault(Phase::Preflight, &error));
                     self.refused
-                        .push(TaskNews::Finished(place, Box::new(result)));
+                        .push(TaskNews::Finished(job.place, Box::new(result)));
                 }
             }
         }
@@ -155,17 +154,16 @@ impl Worker {
     fn build_all(&self, builds: &Queue<BuildJob>, to_gpus: &BTreeMap<Gpu, Sender<Ready>>) {
         while let Some(build) = builds.next() {
             let tell = |progress| self.tell(Task::Build(build.place()), progress);
-            let finish = |place, result| self.finish(place, result);
-            let outcome = build.run(&self.host, &tell, &finish);
+            let to_test = build.run(&self.host, &tell, &|job, result| self.finish(job, result));
             tell(Progress::Ended);
-            if let Some((built, cells)) = outcome {
+            if let Some(ToTest { built, cells }) = to_test {
                 let built = Arc::new(built);
-                for (place, job) in cells {
+                for job in cells {
                     let queue = job.gpu.as_ref().and_then(|gpu| to_gpus.get(gpu));
                     let queue = queue.expect("cells are planned for this machine's GPUs");
                     let built = Arc::clone(&built);
                     // This fails only after an interrupt.
-                    let _ = queue.send(Ready { place, job, built });
+                    let _ = queue.send(Ready { job, built });
                 }
             }
             self.host.trim_cache();
@@ -173,8 +171,8 @@ impl Worker {
     }
 
     fn test_all(&self, cells: &Queue<Ready>, device: &Device) {
-        while let Some(Ready { place, job, built }) = cells.next() {
-            let tell = |progress| self.tell(Task::Test(place), progress);
+        while let Some(Ready { job, built }) = cells.next() {
+            let tell = |progress| self.tell(Task::Test(job.place), progress);
             let since = Instant::now();
             let result = cell::test(
                 &job,
@@ -183,7 +181,7 @@ impl Worker {
                 &TakenGpu { device, since },
                 &tell,
             );
-            self.finish(place, result);
+            self.finish(&job, result);
         }
     }
 
@@ -192,7 +190,9 @@ impl Worker {
         let _ = self.news.send(TaskNews::Progress(task, progress));
     }
 
-    fn finish(&self, place: usize, result: CellResult) {
-        let _ = self.news.send(TaskNews::Finished(place, Box::new(result)));
+    fn finish(&self, job: &Job, result: CellResult) {
+        let _ = self
+            .news
+            .send(TaskNews::Finished(job.place, Box::new(result)));
     }
 }

@@ -44,7 +44,6 @@ pub struct Slurm {
 
 /// A cell with no result yet.
 struct Awaited {
-    place: usize,
     job: Job,
     /// The place of its build.
     build: usize,
@@ -76,38 +75,55 @@ impl Slurm {
     }
 
     fn submit_build(&mut self, build: &BuildJob) {
-        let options = &build.first().options;
-        let place = build.place();
-        let send = |task, assignment: &Assignment, need: &Need<'_>| {
-            self.cleared.clone()?;
-            let file = self.mailbox.assignment(task);
-            fs::write_json(&file, assignment)?;
-            self.client.submit(&file, need, options.timeout.0)
-        };
-        let assignment = Assignment::Build(build.clone());
-        let build_id = send(Task::Build(place), &assignment, &Need::Build);
-        let mut ids = vec![(Task::Build(place), build_id.clone())];
-        for (cell, job) in build.0.iter().filter(|_| !options.build_only) {
-            let mut kinds = self.gpus.iter();
-            let gpu = kinds.find(|kind| job.gpu.as_ref() == Some(&kind.gpu));
-            let gpu = gpu.expect("cells are planned for these GPUs");
-            let assignment = Assignment::Test {
-                place: *cell,
-                job: Box::new(job.clone()),
-                build: place,
-            };
-            let task = Task::Test(*cell);
-            let send = |after: String| send(task, &assignment, &Need::Test { gpu, after: &after });
-            ids.push((task, build_id.clone().and_then(send)));
+        let first = build.first();
+        let task = Task::Build(build.place());
+        let build_id = self.send(task, &Assignment::Build(build.clone()), &Need::Build, first);
+        for job in &build.0 {
+            self.cells.push(Awaited {
+                job: job.clone(),
+                build: build.place(),
+            });
+            if !job.options.build_only {
+                let id = build_id
+                    .clone()
+                    .and_then(|after| self.send_test(job, build.place(), &after));
+                self.submitted
+                    .insert(Task::Test(job.place), Submitted::new(id));
+            }
         }
+        self.submitted.insert(task, Submitted::new(build_id));
+    }
 
-        self.submitted
-            .extend(ids.into_iter().map(|(task, id)| (task, Submitted::new(id))));
-        self.cells.extend(build.0.iter().map(|(cell, job)| Awaited {
-            place: *cell,
-            job: job.clone(),
-            build: place,
-        }));
+    /// `after` is the id of its build's job.
+    fn send_test(&self, job: &Job, build: usize, after: &str) -> Result<String, HostError> {
+        let gpu = self
+            .gpus
+            .iter()
+            .find(|kind| job.gpu.as_ref() == Some(&kind.gpu));
+        let gpu = gpu.expect("cells are planned for these GPUs");
+        let assignment = Assignment::Test {
+            job: Box::new(job.clone()),
+            build,
+        };
+        self.send(
+            Task::Test(job.place),
+            &assignment,
+            &Need::Test { gpu, after },
+            job,
+        )
+    }
+
+    fn send(
+        &self,
+        task: Task,
+        assignment: &Assignment,
+        need: &Need<'_>,
+        job: &Job,
+    ) -> Result<String, HostError> {
+        self.cleared.clone()?;
+        let file = self.mailbox.assignment(task);
+        fs::write_json(&file, assignment)?;
+        self.client.submit(&file, need, job.options.timeout.0)
     }
 
     fn ask_for_states(&mut self) -> Vec<TaskNews> {
@@ -131,7 +147,7 @@ impl Slurm {
             cell.job
                 .result(Judgement::machine_fault(Phase::Queue, message))
         };
-        let test = Task::Test(cell.place);
+        let test = Task::Test(cell.job.place);
         let is_refused = self.submitted.get(&test).is_some_and(|it| it.id.is_err());
         let task = if is_refused || self.mailbox.product(cell.build).exists() {
             test
@@ -149,7 +165,7 @@ impl Slurm {
             .gone_since
             .is_some_and(|since| since.elapsed() > FILE_DELAY);
 
-        match fs::read_json::<CellResult>(&self.mailbox.result(cell.place)) {
+        match fs::read_json::<CellResult>(&self.mailbox.result(cell.job.place)) {
             Ok(result) if result.verdict == Verdict::Interrupted && !self.is_cancelled => {
                 Some(CellResult {
                     logs: result.logs,
@@ -171,7 +187,7 @@ impl Slurm {
     fn drop_needless_jobs(&mut self) -> Vec<TaskNews> {
         let is_needed = |task: &Task| {
             let mut cells = self.cells.iter();
-            cells.any(|cell| [Task::Build(cell.build), Task::Test(cell.place)].contains(task))
+            cells.any(|cell| [Task::Build(cell.build), Task::Test(cell.job.place)].contains(task))
         };
         let needless = Vec::from_iter(self.submitted.extract_if(|task, _| !is_needed(task)));
         let has_not_started = |task: Task| !self.mailbox.output(task).exists();
@@ -216,7 +232,7 @@ impl Scheduler for Slurm {
         }
         for cell in std::mem::take(&mut self.cells) {
             match self.result(&cell) {
-                Some(result) => news.push(TaskNews::Finished(cell.place, Box::new(result))),
+                Some(result) => news.push(TaskNews::Finished(cell.job.place, Box::new(result))),
                 None if self.is_cancelled => {}
                 None => self.cells.push(cell),
             }

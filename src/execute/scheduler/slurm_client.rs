@@ -65,6 +65,34 @@ pub enum Need<'a> {
     },
 }
 
+impl Need<'_> {
+    fn processors(&self) -> u32 {
+        match self {
+            Self::Build => 8,
+            Self::Test { .. } => 4,
+        }
+    }
+
+    fn memory(&self) -> &'static str {
+        match self {
+            Self::Build => "32G",
+            Self::Test { .. } => "16G",
+        }
+    }
+
+    fn conditions(&self) -> Vec<String> {
+        let Self::Test { gpu, after } = self else {
+            return Vec::new();
+        };
+        let kind = gpu.gres_type.as_ref().map(|name| format!(":{name}"));
+        vec![
+            format!("--gres=gpu{}:1", kind.unwrap_or_default()),
+            format!("--dependency=afterok:{after}"),
+            "--kill-on-invalid-dep=yes".to_owned(),
+        ]
+    }
+}
+
 pub struct Queued {
     pub state: String,
     pub reason: String,
@@ -111,34 +139,22 @@ impl SlurmClient {
         Ok(id.unwrap_or_default().to_owned())
     }
 
-    /// Of two settings, sbatch takes the later.
+    /// Of two settings, sbatch takes the later: the user's override the defaults, and not the GPU or the dependency.
     fn resources(&self, need: &Need<'_>, limit: Duration) -> Vec<String> {
         let mut users = self.arguments.all.clone();
-        let (processors, memory, ours) = match need {
-            Need::Build => {
-                users.extend(self.arguments.builds.clone());
-                (8, "32G", Vec::new())
-            }
-            Need::Test { gpu, after } => {
-                let kind = gpu.gres_type.as_ref().map(|name| format!(":{name}"));
-                let ours = vec![
-                    format!("--gres=gpu{}:1", kind.unwrap_or_default()),
-                    format!("--dependency=afterok:{after}"),
-                    "--kill-on-invalid-dep=yes".to_owned(),
-                ];
-                (4, "16G", ours)
-            }
-        };
+        if let Need::Build = need {
+            users.extend(self.arguments.builds.clone());
+        }
         let minutes = (limit + SPARE_TIME).as_secs().div_ceil(60);
         let mut defaults = vec![
-            format!("--cpus-per-task={processors}"),
+            format!("--cpus-per-task={}", need.processors()),
             format!("--time={minutes}"),
         ];
         // sbatch refuses --mem beside --mem-per-cpu.
         if !users.iter().any(|argument| argument.starts_with("--mem")) {
-            defaults.push(format!("--mem={memory}"));
+            defaults.push(format!("--mem={}", need.memory()));
         }
-        [defaults, users, ours].concat()
+        [defaults, users, need.conditions()].concat()
     }
 
     /// By job id.

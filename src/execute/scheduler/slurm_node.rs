@@ -6,7 +6,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::polling::Task;
-use crate::execute::build::BuildJob;
+use crate::execute::build::{BuildJob, ToTest};
 use crate::execute::cell::{self, TakenGpu};
 use crate::execute::error::HostError;
 use crate::execute::gpu::{Device, devices};
@@ -23,7 +23,6 @@ use crate::sys::{fs, interrupt};
 pub enum Assignment {
     Build(BuildJob),
     Test {
-        place: usize,
         job: Box<Job>,
         /// The place of its build.
         build: usize,
@@ -55,19 +54,19 @@ impl Mailbox {
     }
 
     /// If this fails, the login node finds the job gone, and points to its output.
-    fn post(&self, place: usize, result: &CellResult) {
-        if let Err(error) = fs::write_json(&self.result(place), result) {
+    fn post(&self, job: &Job, result: &CellResult) {
+        if let Err(error) = fs::write_json(&self.result(job.place), result) {
             eprintln!("{error}");
         }
     }
 
-    fn post_fault(&self, place: usize, job: &Job, phase: Phase, error: &HostError) {
+    fn post_fault(&self, job: &Job, phase: Phase, error: &HostError) {
         let judgement = if interrupt::requested() {
             Judgement::never_started()
         } else {
             Judgement::machine_fault(phase, error)
         };
-        self.post(place, &job.result(judgement));
+        self.post(job, &job.result(judgement));
     }
 }
 
@@ -78,27 +77,27 @@ pub fn run_assigned(file: &Path) -> Result<(), HostError> {
     match fs::read_json(file)? {
         Assignment::Build(job) => build(&job, &mailbox),
         // Its build has failed, or has found an earlier result.
-        Assignment::Test { place, .. } if mailbox.result(place).exists() => {}
-        Assignment::Test { place, job, build } => match test(&job, &mailbox.product(build)) {
-            Ok(result) => mailbox.post(place, &result),
-            Err(error) => mailbox.post_fault(place, &job, Phase::Preflight, &error),
+        Assignment::Test { job, .. } if mailbox.result(job.place).exists() => {}
+        Assignment::Test { job, build } => match test(&job, &mailbox.product(build)) {
+            Ok(result) => mailbox.post(&job, &result),
+            Err(error) => mailbox.post_fault(&job, Phase::Preflight, &error),
         },
     }
     Ok(())
 }
 
 fn build(build: &BuildJob, mailbox: &Mailbox) {
-    let refuse = |cells: &[(usize, Job)], phase: Phase, error: HostError| {
-        for (place, job) in cells {
-            mailbox.post_fault(*place, job, phase.clone(), &error);
+    let refuse = |cells: &[Job], phase: Phase, error: HostError| {
+        for job in cells {
+            mailbox.post_fault(job, phase.clone(), &error);
         }
     };
     let host = match Host::prepare(&build.first().setup) {
         Ok(host) => host,
         Err(error) => return refuse(&build.0, Phase::Preflight, error),
     };
-    let finish = |place, result| mailbox.post(place, &result);
-    if let Some((built, cells)) = build.run(&host, &|_| {}, &finish)
+    let finish = |job: &Job, result| mailbox.post(job, &result);
+    if let Some(ToTest { built, cells }) = build.run(&host, &|_| {}, &finish)
         && let Err(error) = send(&built, build, &host, mailbox)
     {
         refuse(&cells, Phase::Report, error);
