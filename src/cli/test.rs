@@ -16,7 +16,7 @@ use super::test_setup::{SetupArgs, absolute};
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
-use crate::execute::{self, Fleet, HostError, Job, Outlook, RunOptions, Setup, TestRun};
+use crate::execute::{self, Fleet, HostError, Job, Outlook, RunOptions, Setup, TestRun, repeat};
 use crate::git::Repo;
 use crate::plan::Planned;
 use crate::report::Run;
@@ -186,7 +186,7 @@ fn dry_run(
     jobs: &[Job],
     outlook: &Outlook,
 ) -> CommandResult {
-    let commands: Vec<_> = jobs.iter().map(Job::command).collect();
+    let commands: Vec<_> = jobs.iter().map(repeat::command).collect();
     let cells = Vec::from_iter(planned.iter().map(|planned| &planned.cell));
     let result = json!({ "cells": cells, "commands": commands, "outlook": outlook });
     context.console.progress(outlook);

@@ -2,17 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::engine::Mount;
 use super::setup::{RunOptions, Setup};
 use crate::cuda::{Gpu, Sm};
 use crate::gentoo::Digest;
-use crate::judge::Judgement;
+
 use crate::plan::{BuildPlan, Cell, CellId};
-use crate::report::{CellResult, Provenance};
-use crate::sys::{FsError, fs, host_name};
+
+use crate::sys::{FsError, fs};
 
 /// In the results folder, what a run needs only until it ends.
 pub const RUNNING: &str = "running";
@@ -67,53 +66,5 @@ impl Job {
         let work = folder.join(KEPT_WORK);
         fs::create_dir(&work)?;
         Ok(Some(Mount::writable(&work, "/run/nvoverlay/work")))
-    }
-
-    /// The command line that runs this cell alone.
-    pub fn command(&self) -> String {
-        super::repeat::command(self)
-    }
-
-    /// The judgement, with all that is known of the cell before it starts.
-    pub fn result(&self, judgement: Judgement) -> CellResult {
-        // An ebuild can set a filter of its own.
-        let mut filters = Vec::from_iter(self.options.filters.iter().map(ToString::to_string));
-        for filter in judgement.filters {
-            if !filters.contains(&filter) {
-                filters.push(filter);
-            }
-        }
-        CellResult {
-            cell: self.cell.clone(),
-            verdict: judgement.verdict,
-            failure: judgement.failure,
-            candidate: None,
-            cleared: Vec::new(),
-            history: Vec::new(),
-            failing_since: None,
-            seconds: 0.0,
-            gpu_seconds: None,
-            reused: false,
-            provenance: Provenance {
-                overlay_commit: self.overlay_commit.clone(),
-                overlay_digest: self.overlay_digest.clone(),
-                ebuild: Some(self.build.target.version.clone()),
-                inputs: Some(self.build.inputs.clone()),
-                engine: join(self.setup.engine, ""),
-                image: self.setup.image.clone(),
-                image_id: None,
-                host: host_name(),
-                gpu_name: None,
-                driver: self.gpu.as_ref().and_then(|gpu| gpu.driver.clone()),
-                rules_sm: self.options.rules_sm,
-                filters,
-                seed: self.options.seed,
-                command: self.command(),
-                fingerprint: None,
-            },
-            notes: judgement.notes,
-            logs: Vec::new(),
-            suites: judgement.suites,
-        }
     }
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::{Job, RunOptions};
+use super::job::Job;
+use super::setup::RunOptions;
 use crate::cuda::Sm;
 use crate::gentoo::FlagTest;
 use crate::plan::Package;
