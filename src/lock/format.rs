@@ -9,50 +9,40 @@ use super::{Hold, Lock, Release};
 use crate::spec::{Problem, Source};
 
 const FORMAT: u32 = 1;
+const RESTORE: &str =
+    "nvoverlay writes this file: restore it from git, or remove it and bump again";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Stored {
+    format: u32,
+    releases: Vec<Release>,
+    #[serde(default)]
+    held: Vec<Hold>,
+}
+
+/// What every format has.
+#[derive(Deserialize)]
+struct Header {
+    format: u32,
+}
 
 impl Lock {
     pub fn parse(source: Source) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Stored {
-            format: u32,
-            releases: Vec<Release>,
-            #[serde(default)]
-            held: Vec<Hold>,
-        }
-
-        let source = Arc::new(source);
-        let restore =
-            "nvoverlay writes this file: restore it from git, or remove it and bump again";
-        let error = match serde_json::from_str::<Stored>(&source.text) {
-            Ok(Stored {
-                format: FORMAT,
-                releases,
-                held,
-            }) => {
-                let lock = Self { releases, held };
-                return match fault(&lock) {
-                    Some(fault) => Err(Problem::in_file(&source.path, fault).help(restore)),
-                    None => Ok(lock),
-                };
-            }
-            result => result.err(),
+        let stored: Stored = match serde_json::from_str(&source.text) {
+            Ok(stored) => stored,
+            Err(error) => return Err(unreadable(source, &error)),
         };
-        match (serde_json::from_str::<Header>(&source.text), error) {
-            (Ok(Header { format: FORMAT }) | Err(_), Some(error)) => {
-                let at = source.line_start(error.line()) + error.column().saturating_sub(1);
-                Err(Problem::at(&source, at..at + 1, error).help(restore))
-            }
-            _ => Err(Problem::in_file(
-                &source.path,
-                format!("this lock is not in format {FORMAT}"),
-            )
-            .help("upgrade nvoverlay")),
+        if stored.format != FORMAT {
+            return Err(of_another_format(&source));
+        }
+        let lock = Self {
+            releases: stored.releases,
+            held: stored.held,
+        };
+        match fault(&lock) {
+            Some(fault) => Err(Problem::in_file(&source.path, fault).help(RESTORE)),
+            None => Ok(lock),
         }
     }
 
@@ -64,6 +54,19 @@ impl Lock {
         };
         format!("{{\n  \"format\": {FORMAT},\n  \"releases\": {releases}{held}\n}}\n")
     }
+}
+
+fn unreadable(source: Source, error: &serde_json::Error) -> Problem {
+    if serde_json::from_str(&source.text).is_ok_and(|Header { format }| format != FORMAT) {
+        return of_another_format(&source);
+    }
+    let offset = source.line_start(error.line()) + error.column().saturating_sub(1);
+    Problem::at(&Arc::new(source), offset..offset + 1, error).help(RESTORE)
+}
+
+fn of_another_format(source: &Source) -> Problem {
+    let message = format!("this lock is not in format {FORMAT}");
+    Problem::in_file(&source.path, message).help("upgrade nvoverlay")
 }
 
 fn json(value: &impl Serialize) -> String {

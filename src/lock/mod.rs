@@ -17,7 +17,7 @@ use crate::spec::{Distfile, PackageFile, Problem, Problems, Project, RelPath, So
 use crate::sys::fs;
 use crate::text_type::checked_string;
 
-/// In MiB. The largest shipped lock has 150 KiB.
+/// In MiB. A toolkit's lock takes about 25 KiB for each release.
 const MAX_SIZE: u64 = 16;
 
 /// Both lists are oldest first, and no version is in both.

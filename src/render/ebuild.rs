@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use itertools::join;
+
 use serde::Serialize;
 
+use super::cuda::CudaVariables;
 use super::src_uri::{self, by_flag, with_variables};
 use super::{Templates, bash};
-use crate::cuda::{Limit, SmRange, Support};
+
 use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
 use crate::resolve::{Archive, Ebuild, Function};
 use crate::spec::{
     AbsPath, Build, Framework, FunctionName, Hook, Line, OptionGroup, OptionalLibraries, Problem,
-    Products, Project, RelPath, Sandbox, Skip, Submodule, Timeout, Url,
+    Project, Sandbox, Skip, Submodule, Timeout, Url,
 };
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
@@ -64,7 +65,7 @@ struct EbuildVariables<'a> {
     option_groups: Vec<OptionGroup<'a>>,
     /// The spec's bash has begun the array of options.
     adds_to_options: bool,
-    products: BTreeMap<&'static str, Vec<String>>,
+    products: ProductVariables,
     cuda: CudaVariables<'a>,
     test: Option<TestVariables<'a>>,
     uses_gpu_test: bool,
@@ -94,14 +95,10 @@ struct DistfileVariables<'a> {
 }
 
 #[derive(Serialize)]
-struct CudaVariables<'a> {
-    toolkit: &'a PackageName,
-    support: Option<&'a Support>,
-    builds: Vec<String>,
-    env: Vec<String>,
-    min_driver: Vec<String>,
-    max_driver: Vec<String>,
-    gpus: Vec<String>,
+struct ProductVariables {
+    headers: Vec<String>,
+    libraries: Vec<String>,
+    programs: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -202,7 +199,7 @@ pub fn render(
         adds_to_options: spec.begins_options(),
         option_groups: spec.build.option_groups(),
         products: products(&spec.build),
-        cuda: cuda(project, ebuild),
+        cuda: CudaVariables::new(project, ebuild),
         test: tests(ebuild, phase_owner.get("src_test").copied()),
         uses_gpu_test: ebuild.eclasses.of_tests.is_some(),
         gpu_sandbox_only: spec.opens_gpu() && !has_tests,
@@ -211,7 +208,11 @@ pub fn render(
         phase_names: functions.iter().map(|function| function.name).collect(),
         phase_owner,
     };
-    let partial = match spec.build {
+    templates.render(template_of(&spec.build), context)
+}
+
+fn template_of(build: &Build) -> &'static str {
+    match build {
         Build::Prebuilt(_) => "build/prebuilt.ebuild",
         Build::Toolkit(_) => "build/toolkit.ebuild",
         Build::Cmake(_) => "build/cmake.ebuild",
@@ -219,8 +220,7 @@ pub fn render(
         Build::Meson(_) => "build/meson.ebuild",
         Build::Python(_) => "build/python.ebuild",
         Build::Inherited => "skeleton.ebuild",
-    };
-    templates.render(partial, context)
+    }
 }
 
 fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<GitVariables<'a>> {
@@ -243,100 +243,24 @@ fn distfiles<'a>(ebuild: &'a Ebuild<'_>) -> Vec<DistfileVariables<'a>> {
     ebuild.distfiles.iter().map(distfile).collect()
 }
 
-fn products(build: &Build) -> BTreeMap<&'static str, Vec<String>> {
-    let lines = |names: fn(&Products) -> Vec<&str>| {
-        let leaves = build.products().iter().flat_map(|products| {
-            let flag = products
-                .flag
-                .as_ref()
-                .filter(|flag| !build.always_has(flag));
-            names(products).into_iter().map(move |name| (flag, name))
-        });
-        DepTree(by_flag(leaves)).lines()
-    };
-    BTreeMap::from([
-        (
-            "libraries",
-            lines(|products| products.libraries.iter().map(Name::as_str).collect()),
-        ),
-        (
-            "headers",
-            lines(|products| products.headers.iter().map(RelPath::as_str).collect()),
-        ),
-        (
-            "programs",
-            lines(|products| products.programs.iter().map(Name::as_str).collect()),
-        ),
-    ])
-}
-
-fn cuda<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> CudaVariables<'a> {
-    let builds = ebuild.archives.iter().flat_map(|archive| {
-        let majors = archive
-            .file
-            .role
-            .cuda
-            .map_or_else(|| ebuild.cuda_majors.all(), |major| [major].into());
-        majors.into_iter().map(|major| {
-            format!(
-                "{major} {}",
-                bash::expansion(&with_variables(&archive.file.name, ebuild))
-            )
-        })
-    });
-    let drivers = |bound: fn(&Limit) -> Option<&Version>, of_toolkit: Option<&'a Version>| {
-        let limits = ebuild.spec.cuda.limits.iter().filter_map(|limit| {
-            let flag = ebuild
-                .flags
-                .iter()
-                .find(|(_, flag)| flag.cuda.is_some() && flag.cuda == limit.cuda);
-            (limit.cuda.is_none() || flag.is_some())
-                .then_some((flag.map(|(name, _)| name), bound(limit)?))
-        });
-        DepTree(by_flag(
-            limits.chain(of_toolkit.map(|driver| (None, driver))),
-        ))
-        .lines()
-    };
-    CudaVariables {
-        toolkit: &project.settings.cuda.toolkit,
-        support: ebuild.support,
-        builds: builds.collect(),
-        env: ebuild
-            .spec
-            .cuda
-            .env
-            .iter()
-            .map(|(name, path)| format!("{name}={path}"))
-            .collect(),
-        min_driver: drivers(
-            |limit| limit.min_driver.as_ref(),
-            ebuild.support.map(|support| &support.min_driver),
-        ),
-        max_driver: drivers(|limit| limit.max_driver.as_ref(), None),
-        gpus: gpus(ebuild),
+fn products(build: &Build) -> ProductVariables {
+    let mut headers = Vec::new();
+    let mut libraries = Vec::new();
+    let mut programs = Vec::new();
+    for products in build.products() {
+        let flag = products
+            .flag
+            .as_ref()
+            .filter(|flag| !build.always_has(flag));
+        headers.extend(products.headers.iter().map(|name| (flag, name)));
+        libraries.extend(products.libraries.iter().map(|name| (flag, name)));
+        programs.extend(products.programs.iter().map(|name| (flag, name)));
     }
-}
-
-/// The GPUs that any of its builds runs on, by flag where the builds differ. Empty if one of them runs on all.
-fn gpus(ebuild: &Ebuild<'_>) -> Vec<String> {
-    let majors = ebuild.cuda_majors.all().into_iter();
-    let majors = majors.chain(ebuild.support.and(ebuild.release.version.major()));
-    let builds = Vec::from_iter(majors.map(|major| (major, ebuild.needs(major).gpus)));
-    if builds.iter().any(|(_, gpus)| gpus.contains(&SmRange::ANY)) {
-        return Vec::new();
+    ProductVariables {
+        headers: DepTree(by_flag(headers)).lines(),
+        libraries: DepTree(by_flag(libraries)).lines(),
+        programs: DepTree(by_flag(programs)).lines(),
     }
-    if builds.windows(2).all(|pair| pair[0].1 == pair[1].1) {
-        return Vec::from_iter(builds.first().map(|(_, gpus)| join(gpus, " ")));
-    }
-    let group = |(major, gpus): &(u32, Vec<SmRange>)| {
-        let mut flags = ebuild.flags.iter();
-        match flags.find(|(_, flag)| flag.cuda == Some(*major)) {
-            Some((flag, _)) => format!("{flag}? ( {} )", join(gpus, " ")),
-            None => join(gpus, " "),
-        }
-    };
-    builds.iter().map(group).collect()
 }
 
 fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariables<'a>> {

@@ -1,6 +1,7 @@
 //! Resolved packages become the overlay's paths and bytes. What goes into them is quoted here. Pure.
 
 mod bash;
+mod cuda;
 mod ebuild;
 mod inherited;
 mod own_packages;
@@ -44,7 +45,7 @@ pub struct Rendered {
 
 /// One package's share of the overlay.
 struct Part {
-    files: Vec<(String, Vec<u8>)>,
+    files: Files,
     recipes: Vec<(String, String)>,
     masks: Vec<String>,
     stack_rows: Vec<stack_table::StackRow>,

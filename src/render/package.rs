@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::{Templates, ebuild};
 use crate::gentoo::{Manifest, PackageName, UseFlag, split_version};
 use crate::resolve::Ebuild;
-use crate::spec::{Maintainer, Problem, Project, Upstream};
+use crate::spec::{Maintainer, PackageFile, Problem, Project, Upstream};
+use crate::sys::Files;
 
 /// What `metadata.xml` sees.
 #[derive(Serialize)]
@@ -23,72 +24,82 @@ pub fn files(
     project: &Project,
     templates: &Templates<'_>,
     ebuilds: &[Ebuild<'_>],
-) -> Result<Vec<(String, Vec<u8>)>, Problem> {
+) -> Result<Files, Problem> {
     let Some(package) = ebuilds.first().map(|ebuild| ebuild.file) else {
-        return Ok(Vec::new());
+        return Ok(Files::new());
     };
     let name = &package.name;
-    let mut files: Vec<_> = package
-        .files
-        .iter()
-        .map(|(path, bytes)| (format!("{name}/files/{path}"), bytes.clone()))
-        .collect();
-    for ebuild in ebuilds {
-        files.push((ebuild.path(), ebuild::render(project, templates, ebuild)?));
+    let mut files = Files::new();
+    for (path, bytes) in &package.files {
+        files.insert(format!("{name}/files/{path}"), bytes.clone());
     }
-
+    for ebuild in ebuilds {
+        files.insert(ebuild.path(), ebuild::render(project, templates, ebuild)?);
+    }
     let mut manifest = manifest(project, ebuilds)?;
-    for kept in ebuilds
-        .iter()
-        .flat_map(|ebuild| package.kept_below(&ebuild.version))
-    {
-        for (path, bytes) in kept {
-            let in_overlay = format!("{name}/{path}");
-            if path == "Manifest" {
-                let own = Manifest::from_str(&String::from_utf8_lossy(bytes))
-                    .map_err(|error| Problem::in_file(format!("specs/{name}/stable"), error))?;
-                manifest.0 = own.0.into_iter().chain(manifest.0).collect();
-            } else if path.ends_with(".ebuild") && !is_ebuild_of(name, path) {
-                let problem = Problem::in_file(
-                    format!("specs/{name}/stable"),
-                    format!("{path} has the package's former name"),
-                );
-                return Err(problem.help(
-                    "rename it, and mend what ${P} and ${PN} stood for in it; or remove its folder",
-                ));
-            } else if !files.iter().any(|(known, _)| *known == in_overlay) {
-                files.push((in_overlay, bytes.clone()));
-            }
+    for ebuild in ebuilds {
+        for kept in package.kept_below(&ebuild.version) {
+            add_kept(name, kept, &mut files, &mut manifest)?;
         }
     }
     if !manifest.0.is_empty() {
-        files.push((
+        files.insert(
             format!("{name}/Manifest"),
             manifest.to_string().into_bytes(),
-        ));
+        );
     }
+    let metadata = templates.render("metadata.xml", metadata(project, package, ebuilds))?;
+    files.insert(format!("{name}/metadata.xml"), metadata);
+    Ok(files)
+}
 
+/// Adds the files and digests of a stable revision, where the current ones have none of that name.
+fn add_kept(
+    name: &PackageName,
+    kept: &Files,
+    files: &mut Files,
+    manifest: &mut Manifest,
+) -> Result<(), Problem> {
+    let folder = format!("specs/{name}/stable");
+    for (path, bytes) in kept {
+        if path == "Manifest" {
+            let Manifest(entries) = Manifest::from_str(&String::from_utf8_lossy(bytes))
+                .map_err(|error| Problem::in_file(&folder, error))?;
+            for (distfile, entry) in entries {
+                manifest.0.entry(distfile).or_insert(entry);
+            }
+        } else if path.ends_with(".ebuild") && !is_ebuild_of(name, path) {
+            let problem =
+                Problem::in_file(&folder, format!("{path} has the package's former name"));
+            return Err(problem.help(
+                "rename it, and mend what ${P} and ${PN} stood for in it; or remove its folder",
+            ));
+        } else {
+            files
+                .entry(format!("{name}/{path}"))
+                .or_insert_with(|| bytes.clone());
+        }
+    }
+    Ok(())
+}
+
+fn metadata<'a>(
+    project: &'a Project,
+    package: &'a PackageFile,
+    ebuilds: &'a [Ebuild<'_>],
+) -> MetadataVariables<'a> {
+    let spec = &package.base;
     let flags = ebuilds.iter().flat_map(|ebuild| &ebuild.flags);
-    let metadata = MetadataVariables {
-        maintainers: package
-            .base
-            .maintainers
-            .as_ref()
-            .unwrap_or(&project.maintainers),
-        flags: flags
-            .filter_map(|(name, flag)| Some((name, flag.description.as_deref()?)))
-            .collect(),
-        github: match &package.base.upstream {
+    let described = flags.filter_map(|(name, flag)| Some((name, flag.description.as_deref()?)));
+    MetadataVariables {
+        maintainers: spec.maintainers.as_ref().unwrap_or(&project.maintainers),
+        flags: described.collect(),
+        github: match &spec.upstream {
             Upstream::Github(feed) => Some(&feed.repo),
             Upstream::Git(feed) => github_repo(&feed.url),
             Upstream::NvidiaRedist(_) | Upstream::Page(_) | Upstream::Absent => None,
         },
-    };
-    files.push((
-        format!("{name}/metadata.xml"),
-        templates.render("metadata.xml", metadata)?,
-    ));
-    Ok(files)
+    }
 }
 
 fn is_ebuild_of(package: &PackageName, file: &str) -> bool {
@@ -109,11 +120,8 @@ fn manifest(project: &Project, ebuilds: &[Ebuild<'_>]) -> Result<Manifest, Probl
             entry
                 .digests
                 .retain(|kind, _| project.settings.hashes.contains(kind));
-            if let Some(conflict) = manifest
-                .0
-                .insert(file.name.clone(), entry.clone())
-                .and_then(|other| other.conflict(&entry))
-            {
+            let earlier = manifest.0.insert(file.name.clone(), entry.clone());
+            if let Some(conflict) = earlier.and_then(|earlier| earlier.conflict(&entry)) {
                 let lock = crate::lock::Lock::path(ebuild.file.lock_owner());
                 return Err(Problem::in_file(
                     lock,

@@ -1,14 +1,20 @@
 //! SRC_URI and S, spelt with `${PV}` as a person would.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag};
+use crate::cuda::Platform;
+use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag, Version};
+use crate::lock::LockedFile;
 use crate::resolve::{Archive, Ebuild, by_platform};
 use crate::spec::Upstream;
 
 /// `text` with `${P}` and `${PV}` for the package's own name and version.
 pub fn with_variables(text: &str, ebuild: &Ebuild<'_>) -> String {
-    let version = ebuild.release.version.to_string();
+    spelt_for(text, ebuild.name().name(), &ebuild.release.version)
+}
+
+fn spelt_for(text: &str, name: &str, release: &Version) -> String {
+    let version = release.to_string();
     let mut result = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once(&version) {
@@ -19,9 +25,9 @@ pub fn with_variables(text: &str, ebuild: &Ebuild<'_>) -> String {
         result.push_str(if inside_number { &version } else { "${PV}" });
         rest = after;
     }
-    let mut result = (result + rest).replace(&format!("{}-${{PV}}", ebuild.name().name()), "${P}");
+    let mut result = (result + rest).replace(&format!("{name}-${{PV}}"), "${P}");
     for numbers in [3, 2] {
-        let folder = format!("/{}/", ebuild.release.version.cut(numbers));
+        let folder = format!("/{}/", release.cut(numbers));
         result = result.replace(&folder, &format!("/$(ver_cut 1-{numbers})/"));
     }
     result
@@ -44,64 +50,81 @@ pub fn base_uri(ebuild: &Ebuild<'_>) -> Option<String> {
 
 /// Leaves that have a flag go into one group for each flag, after those that have none.
 pub fn by_flag<'a, T>(leaves: impl IntoIterator<Item = (Option<&'a UseFlag>, T)>) -> Vec<Dep<T>> {
+    let mut tree = Vec::new();
     let mut groups = BTreeMap::<_, Vec<_>>::new();
-    leaves
-        .into_iter()
-        .for_each(|(flag, leaf)| groups.entry(flag).or_default().push(Dep::Leaf(leaf)));
-    let group = |(flag, members): (Option<&UseFlag>, _)| match flag {
-        Some(flag) => vec![Dep::when(FlagTest::on(flag.clone()), members)],
-        None => members,
-    };
-    groups.into_iter().flat_map(group).collect()
+    for (flag, leaf) in leaves {
+        match flag {
+            Some(flag) => groups.entry(flag).or_default().push(Dep::Leaf(leaf)),
+            None => tree.push(Dep::Leaf(leaf)),
+        }
+    }
+    for (flag, members) in groups {
+        tree.push(Dep::when(FlagTest::on(flag.clone()), members));
+    }
+    tree
 }
 
 pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
-    let base = base_uri(ebuild);
-    let is_mixed = ebuild
-        .sources()
-        .any(|archive| archive.file.role.is_fetch_restricted());
-    // Each lifts as much of RESTRICT=fetch as the spec does not ask for otherwise.
-    let lift = match ebuild.restrict.iter().any(|word| word == "mirror") {
-        _ if !is_mixed => "",
-        true => "fetch+",
-        false => "mirror+",
-    };
-    let uri = |archive: &Archive<'_>| {
-        let url = &archive.file.url;
-        let name = &archive.file.name;
-        if archive.file.role.is_fetch_restricted() {
-            return with_variables(name, ebuild);
-        }
-        let short = base
-            .as_ref()
-            .and_then(|base| url.strip_prefix(base.as_str()));
-        let url = short.map_or_else(|| url.to_string(), |path| format!("${{BASE_URI}}{path}"));
-        let renamed = if url.ends_with(&format!("/{name}")) {
-            url
-        } else {
-            format!("{url} -> {name}")
-        };
-        with_variables(&format!("{lift}{renamed}"), ebuild)
-    };
-    let mut platforms = BTreeMap::<_, Vec<_>>::new();
-    for archive in &ebuild.archives {
-        platforms
-            .entry(archive.file.role.platform)
-            .or_default()
-            .push((archive.flag.as_ref(), uri(archive)));
+    let mut tree = uris(ebuild, archives_for(ebuild, None));
+    let platforms = ebuild
+        .archives
+        .iter()
+        .filter_map(|archive| archive.file.role.platform);
+    let mut of_platforms = BTreeMap::new();
+    for platform in BTreeSet::from_iter(platforms) {
+        of_platforms.insert(platform, uris(ebuild, archives_for(ebuild, Some(platform))));
     }
-    let mut tree = by_flag(platforms.remove(&None).unwrap_or_default());
-    tree.extend(by_platform(
-        platforms
-            .into_iter()
-            .filter_map(|(platform, uris)| Some((platform?, by_flag(uris))))
-            .collect(),
-    ));
-    let own = ebuild.distfiles.iter();
-    tree.extend(by_flag(
-        own.map(|archive| (archive.flag.as_ref(), uri(archive))),
-    ));
+    tree.extend(by_platform(of_platforms));
+    tree.extend(uris(ebuild, &ebuild.distfiles));
     DepTree(tree).lines()
+}
+
+fn archives_for<'a>(
+    ebuild: &'a Ebuild<'_>,
+    platform: Option<Platform>,
+) -> impl Iterator<Item = &'a Archive<'a>> {
+    let archives = ebuild.archives.iter();
+    archives.filter(move |archive| archive.file.role.platform == platform)
+}
+
+fn uris<'a>(
+    ebuild: &Ebuild<'_>,
+    archives: impl IntoIterator<Item = &'a Archive<'a>>,
+) -> Vec<Dep<String>> {
+    let base = base_uri(ebuild);
+    let prefix = unrestricting_prefix(ebuild);
+    by_flag(archives.into_iter().map(|archive| {
+        let uri = uri(archive.file, base.as_deref(), prefix);
+        (archive.flag.as_ref(), with_variables(&uri, ebuild))
+    }))
+}
+
+fn uri(file: &LockedFile, base: Option<&str>, prefix: &str) -> String {
+    let name = &file.name;
+    if file.role.is_fetch_restricted() {
+        return name.to_string();
+    }
+    let url = match base.and_then(|base| file.url.strip_prefix(base)) {
+        Some(path) => format!("${{BASE_URI}}{path}"),
+        None => file.url.to_string(),
+    };
+    if url.ends_with(&format!("/{name}")) {
+        format!("{prefix}{url}")
+    } else {
+        format!("{prefix}{url} -> {name}")
+    }
+}
+
+/// One file that must be fetched by hand restricts them all. This frees the others, as far as the spec allows.
+fn unrestricting_prefix(ebuild: &Ebuild<'_>) -> &'static str {
+    let mut sources = ebuild.sources();
+    if !sources.any(|archive| archive.file.role.is_fetch_restricted()) {
+        ""
+    } else if ebuild.restrict.iter().any(|word| word == "mirror") {
+        "fetch+"
+    } else {
+        "mirror+"
+    }
 }
 
 /// The download's size for each flag, on the platform where it is largest.
@@ -124,33 +147,41 @@ pub fn download_mib(ebuild: &Ebuild<'_>) -> Vec<String> {
 
 /// S below WORKDIR, unless it is the default.
 pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
-    let folder = match (&ebuild.spec.source_dir, &ebuild.spec.upstream) {
-        _ if ebuild.is_live() && !matches!(ebuild.spec.upstream, Upstream::Git(_)) => return None,
-        (Some(folder), _) => folder.to_string(),
-        (None, _) if let Some(folder) = unpacked_folder(ebuild) => with_variables(folder, ebuild),
-        (None, Upstream::Github(feed))
-            if feed.assets.is_empty() && !ebuild.spec.build.is_binary() =>
-        {
-            // The archive was never read. GitHub drops the v of a tag that is a version, and turns slashes into hyphens.
-            let tag = &ebuild.release.label;
-            let version = tag
-                .strip_prefix('v')
-                .filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-            let repo = feed.repo.split('/').next_back()?;
-            with_variables(
-                &format!("{repo}-{}", version.unwrap_or(tag).replace(['/', '+'], "-")),
-                ebuild,
-            )
-        }
-        // Portage would stop at a folder that nothing made.
-        (None, Upstream::Absent)
-            if !ebuild.spec.has_sources() && !ebuild.spec.phases.is_empty() =>
-        {
-            ".".to_owned()
-        }
-        _ => return None,
+    let spec = &ebuild.spec;
+    if ebuild.is_live() && !matches!(spec.upstream, Upstream::Git(_)) {
+        return None;
+    }
+    let folder = match &spec.source_dir {
+        Some(folder) => folder.to_string(),
+        None => derived_folder(ebuild)?,
     };
     (folder != "${P}").then_some(folder)
+}
+
+fn derived_folder(ebuild: &Ebuild<'_>) -> Option<String> {
+    if let Some(folder) = unpacked_folder(ebuild) {
+        return Some(with_variables(folder, ebuild));
+    }
+    let spec = &ebuild.spec;
+    match &spec.upstream {
+        // The archive was never read.
+        Upstream::Github(feed) if feed.assets.is_empty() && !spec.build.is_binary() => {
+            let folder = github_folder(&feed.repo, &ebuild.release.label);
+            Some(with_variables(&folder, ebuild))
+        }
+        // Portage would stop at a folder that nothing made.
+        Upstream::Absent if !spec.has_sources() && !spec.phases.is_empty() => Some(".".to_owned()),
+        _ => None,
+    }
+}
+
+/// GitHub drops the v of a tag that is a version, and turns slashes into hyphens.
+fn github_folder(repo: &str, tag: &str) -> String {
+    let name = repo.rsplit('/').next().unwrap_or(repo);
+    let version = tag
+        .strip_prefix('v')
+        .filter(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    format!("{name}-{}", version.unwrap_or(tag).replace(['/', '+'], "-"))
 }
 
 /// The one that every archive unpacks into. The eclasses of a binary package find their own.

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, UseFlag};
 use crate::lock::{LockedFile, Release, Role};
@@ -16,25 +18,32 @@ pub struct Archive<'a> {
 
 /// Whether an ebuild of `spec` has a use for upstream's file in this role.
 pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
-    let platform = |platform: Platform| {
-        settings.arches.contains(&platform.arch())
-            && (platform != Platform::Jetson || spec.cuda.jetson)
-    };
-    let major = |major| {
-        settings.cuda.majors.contains(&major)
-            && (spec.cuda.majors.is_empty() || spec.cuda.majors.contains(&major))
-    };
-    let component = match (&spec.upstream, &role.component) {
-        (Upstream::NvidiaRedist(feed), Some(component)) => {
+    role.extra.is_none()
+        && wants_component(role, &spec.upstream)
+        && role
+            .platform
+            .is_none_or(|platform| wants_platform(platform, spec, settings))
+        && role
+            .cuda
+            .is_none_or(|major| wants_major(major, spec, settings))
+}
+
+fn wants_component(role: &Role, upstream: &Upstream) -> bool {
+    match upstream {
+        Upstream::NvidiaRedist(feed) if let Some(component) = &role.component => {
             feed.wanted().any(|wanted| wanted == component)
         }
-        (Upstream::Absent, _) => false,
-        _ => true,
-    };
-    role.extra.is_none()
-        && component
-        && role.platform.is_none_or(platform)
-        && role.cuda.is_none_or(major)
+        _ => !upstream.is_absent(),
+    }
+}
+
+fn wants_platform(platform: Platform, spec: &Spec, settings: &Settings) -> bool {
+    settings.arches.contains(&platform.arch()) && (platform != Platform::Jetson || spec.cuda.jetson)
+}
+
+fn wants_major(major: u32, spec: &Spec, settings: &Settings) -> bool {
+    settings.cuda.majors.contains(&major)
+        && (spec.cuda.majors.is_empty() || spec.cuda.majors.contains(&major))
 }
 
 pub(super) fn archives<'a>(
@@ -123,38 +132,22 @@ pub(super) fn major_flag(major: u32) -> UseFlag {
 
 /// Puts each platform's members under that platform's conditions, unless they are the same for all.
 pub fn by_platform<T: PartialEq>(mut members: BTreeMap<Platform, Vec<Dep<T>>>) -> Vec<Dep<T>> {
-    if members.len() > 1
-        && members
-            .values()
-            .all(|these| Some(these) == members.values().next())
-    {
+    if members.len() > 1 && members.values().all_equal() {
         return members.into_values().next().unwrap_or_default();
     }
-    let when = |name: &str, on, members: Option<Vec<_>>| {
-        members.map(|them| {
-            Dep::when(
-                FlagTest {
-                    flag: flag(name),
-                    on,
-                },
-                them,
-            )
-        })
-    };
-    let arm64 = match members.remove(&Platform::Jetson) {
-        jetson @ Some(_) => {
-            let server = when("jetson", false, members.remove(&Platform::Arm64));
-            Some(
-                server
-                    .into_iter()
-                    .chain(when("jetson", true, jetson))
-                    .collect(),
-            )
-        }
-        None => members.remove(&Platform::Arm64),
-    };
-    when("amd64", true, members.remove(&Platform::Amd64))
-        .into_iter()
-        .chain(when("arm64", true, arm64))
-        .collect()
+    let mut arm64 = members.remove(&Platform::Arm64);
+    if let Some(jetson) = members.remove(&Platform::Jetson) {
+        let server = arm64.map(|server| Dep::when(FlagTest::off(flag("jetson")), server));
+        let mut both = Vec::from_iter(server);
+        both.push(Dep::when(FlagTest::on(flag("jetson")), jetson));
+        arm64 = Some(both);
+    }
+    let mut tree = Vec::new();
+    if let Some(amd64) = members.remove(&Platform::Amd64) {
+        tree.push(Dep::when(FlagTest::on(flag("amd64")), amd64));
+    }
+    if let Some(arm64) = arm64 {
+        tree.push(Dep::when(FlagTest::on(flag("arm64")), arm64));
+    }
+    tree
 }

@@ -18,29 +18,19 @@ impl CudaMajors {
         spec: &Spec,
         settings: &Settings,
     ) -> Self {
-        let declared: BTreeSet<_> = spec
-            .cuda
-            .majors
-            .iter()
-            .copied()
-            .filter(|m| settings.cuda.majors.contains(m))
-            .collect();
-        let majors = platforms.iter().map(|&platform| {
-            let roles = archives
-                .iter()
-                .map(|archive| &archive.file.role)
-                .filter(|role| role.platform.is_none_or(|own| own == platform));
-            let named: BTreeSet<_> = roles.filter_map(|role| role.cuda).collect();
-            (
-                platform,
-                if named.is_empty() {
-                    declared.clone()
-                } else {
-                    named
-                },
-            )
-        });
-        Self(majors.filter(|(_, majors)| !majors.is_empty()).collect())
+        let mut declared = BTreeSet::from_iter(spec.cuda.majors.iter().copied());
+        declared.retain(|major| settings.cuda.majors.contains(major));
+        let mut of_platforms = BTreeMap::new();
+        for &platform in platforms {
+            let mut majors = majors_of_archives(archives, platform);
+            if majors.is_empty() {
+                majors = declared.clone();
+            }
+            if !majors.is_empty() {
+                of_platforms.insert(platform, majors);
+            }
+        }
+        Self(of_platforms)
     }
 
     pub fn all(&self) -> BTreeSet<u32> {
@@ -97,6 +87,12 @@ impl CudaMajors {
             None => all,
         }
     }
+}
+
+fn majors_of_archives(archives: &[Archive<'_>], platform: Platform) -> BTreeSet<u32> {
+    let roles = archives.iter().map(|archive| &archive.file.role);
+    let for_platform = roles.filter(|role| role.platform.is_none_or(|own| own == platform));
+    for_platform.filter_map(|role| role.cuda).collect()
 }
 
 fn series(toolkit: &PackageName, major: u32) -> Dep<Dependency> {

@@ -139,21 +139,23 @@ impl Eclasses {
 }
 
 fn of_build(build: &Build) -> Vec<&'static str> {
-    let checker = (!build.products().is_empty()).then_some("nvidia-products");
-    let pair = match build {
-        Build::Prebuilt(_) if build.has_cuda_builds() => [Some("cuda-library-bin"), None],
-        Build::Prebuilt(_) => [Some("nvidia-prebuilt"), None],
-        Build::Toolkit(_) => [Some("cuda-toolkit"), None],
-        Build::Cmake(_) => [Some("cmake"), checker],
-        Build::Meson(_) => [Some("meson"), checker],
-        Build::Python(_) => [Some("distutils-r1"), checker],
-        Build::Inherited => [None, None],
-        Build::Make(make) => [
-            make.gencode.as_ref().map(|_| "cuda-gencode"),
-            make.library.as_ref().map(|_| "cuda-library").or(checker),
-        ],
+    let mut eclasses = match build {
+        Build::Prebuilt(_) if build.has_cuda_builds() => return vec!["cuda-library-bin"],
+        Build::Prebuilt(_) => return vec!["nvidia-prebuilt"],
+        Build::Toolkit(_) => return vec!["cuda-toolkit"],
+        Build::Cmake(_) => vec!["cmake"],
+        Build::Meson(_) => vec!["meson"],
+        Build::Python(_) => vec!["distutils-r1"],
+        Build::Make(make) if make.gencode.is_some() => vec!["cuda-gencode"],
+        Build::Make(_) | Build::Inherited => Vec::new(),
     };
-    pair.into_iter().flatten().collect()
+    // The eclasses of binary packages, and cuda-library, check the products themselves.
+    if matches!(build, Build::Make(make) if make.library.is_some()) {
+        eclasses.push("cuda-library");
+    } else if !build.products().is_empty() {
+        eclasses.push("nvidia-products");
+    }
+    eclasses
 }
 
 /// What the build's eclass must know by then, and the spec's own.

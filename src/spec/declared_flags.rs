@@ -17,139 +17,155 @@ const FROM_ELSEWHERE: [&str; 7] = [
 ];
 
 pub fn undeclared_flags(spec: &Spec, tree: &Node) -> Vec<Problem> {
-    let mut problems = Vec::new();
-    let mut check = |path: &[&str], flags: &mut dyn Iterator<Item = &UseFlag>| {
-        for flag in flags.filter(|flag| !spec.flags.contains_key(*flag) && !is_derived(spec, flag))
-        {
-            let problem = tree
-                .nearest(path)
-                .problem_with(flag, format!("the flag `{flag}` is not declared"));
-            let close = spec
-                .flags
-                .keys()
-                .find(|known| strsim::jaro_winkler(known, flag) > 0.8);
-            let declare = || format!("add `{flag}: what it does` under `use`");
-            problems.push(
-                problem
-                    .help(close.map_or_else(declare, |known| format!("did you mean `{known}`?"))),
-            );
-        }
+    let mut search = Search {
+        spec,
+        tree,
+        problems: Vec::new(),
     };
+    search.in_dependencies();
+    search.in_metadata();
+    search.in_products();
+    search.in_tests();
+    search.in_build();
+    search.in_upstream();
+    search.problems
+}
 
-    let blocks: [(&[&str], &Depends); 5] = [
-        (&["rdepend"], &spec.rdepend),
-        (&["depend"], &spec.depend),
-        (&["bdepend"], &spec.bdepend),
-        (&["pdepend"], &spec.pdepend),
-        (&["test", "depend"], &spec.test.depend),
-    ];
-    for (path, Depends { sample, .. }) in blocks {
-        let in_atoms = sample
-            .leaves()
-            .filter_map(Dependency::atom)
-            .flat_map(Atom::own_flags);
-        check(path, &mut sample.conditions().chain(in_atoms));
+struct Search<'a> {
+    spec: &'a Spec,
+    tree: &'a Node,
+    problems: Vec<Problem>,
+}
+
+impl Search<'_> {
+    /// `flags` are those that the spec uses below `keys`.
+    fn check<'f>(&mut self, keys: &[&str], flags: impl IntoIterator<Item = &'f UseFlag>) {
+        for flag in flags {
+            if !self.spec.flags.contains_key(flag) && !is_derived(self.spec, flag) {
+                let message = format!("the flag `{flag}` is not declared");
+                let problem = self.tree.nearest(keys).problem_with(flag, message);
+                self.problems.push(problem.help(remedy(self.spec, flag)));
+            }
+        }
     }
-    let Terms(required) = &spec.required_use;
-    let tested = required
-        .leaves()
-        .filter_map(Term::plain)
-        .map(|test| &test.flag);
-    check(&["required-use"], &mut required.conditions().chain(tested));
-    check(
-        &["restrict"],
-        &mut spec
-            .restrict
-            .iter()
-            .flat_map(|Terms(tree)| tree.conditions()),
-    );
-    check(&["license"], &mut spec.license.conditions());
-    check(
-        &["distfiles"],
-        &mut spec.distfiles.iter().flat_map(|file| &file.flag),
-    );
-    check(&["cuda"], &mut spec.cuda.flag.iter());
-    check(
-        &["build"],
-        &mut spec
-            .build
-            .products()
-            .iter()
-            .flat_map(|products| &products.flag),
-    );
-    for suite in spec.suites() {
-        check(
-            &["test", suite.framework.key()],
-            &mut suite.flag.into_iter(),
+
+    fn in_dependencies(&mut self) {
+        let spec = self.spec;
+        self.in_depends(&["rdepend"], &spec.rdepend);
+        self.in_depends(&["depend"], &spec.depend);
+        self.in_depends(&["bdepend"], &spec.bdepend);
+        self.in_depends(&["pdepend"], &spec.pdepend);
+        self.in_depends(&["test", "depend"], &spec.test.depend);
+    }
+
+    fn in_depends(&mut self, keys: &[&str], depends: &Depends) {
+        self.check(keys, depends.sample.conditions());
+        let atoms = depends.sample.leaves().filter_map(Dependency::atom);
+        self.check(keys, atoms.flat_map(Atom::own_flags));
+    }
+
+    fn in_metadata(&mut self) {
+        let spec = self.spec;
+        let Terms(required) = &spec.required_use;
+        let tested = required.leaves().filter_map(Term::plain);
+        self.check(&["required-use"], required.conditions());
+        self.check(&["required-use"], tested.map(|test| &test.flag));
+        self.check(
+            &["restrict"],
+            spec.restrict
+                .iter()
+                .flat_map(|Terms(words)| words.conditions()),
         );
+        self.check(&["license"], spec.license.conditions());
+        self.check(
+            &["distfiles"],
+            spec.distfiles.iter().flat_map(|file| &file.flag),
+        );
+        self.check(&["cuda"], &spec.cuda.flag);
     }
-    for choice in &spec.test.use_sets {
-        if let UseChoice::Listed(changes) = choice {
-            check(
-                &["test", "use-sets"],
-                &mut changes.iter().map(|change| &change.flag),
+
+    fn in_products(&mut self) {
+        for products in self.spec.build.products() {
+            self.check(&["build"], &products.flag);
+        }
+    }
+
+    fn in_tests(&mut self) {
+        for suite in self.spec.suites() {
+            self.check(&["test", suite.framework.key()], suite.flag);
+        }
+        for choice in &self.spec.test.use_sets {
+            if let UseChoice::Listed(changes) = choice {
+                self.check(
+                    &["test", "use-sets"],
+                    changes.iter().map(|change| &change.flag),
+                );
+            }
+        }
+    }
+
+    fn in_build(&mut self) {
+        match &self.spec.build {
+            Build::Prebuilt(prebuilt) => {
+                self.check(
+                    &["build"],
+                    prebuilt.install.iter().flat_map(|copy| &copy.flag),
+                );
+            }
+            Build::Toolkit(toolkit) => self.check(&["build", "toolkit", "always"], &toolkit.always),
+            Build::Cmake(cmake) => self.check(&["build"], &usex_flags(cmake.build_type.iter())),
+            Build::Make(make) => {
+                self.check(
+                    &["build"],
+                    make.install.iter().flat_map(|install| &install.flag),
+                );
+            }
+            Build::Meson(_) | Build::Python(_) | Build::Inherited => {}
+        }
+        for group in self.spec.build.option_groups() {
+            self.check(&["build"], group.condition.map(|test| &test.flag));
+            self.check(&["build"], &usex_flags(group.options.values().copied()));
+        }
+    }
+
+    fn in_upstream(&mut self) {
+        if let Upstream::NvidiaRedist(feed) = &self.spec.upstream {
+            self.check(
+                &["upstream", "nvidia-redist", "optional"],
+                feed.optional.keys(),
             );
         }
     }
-    match &spec.build {
-        Build::Prebuilt(prebuilt) => check(
-            &["build"],
-            &mut prebuilt.install.iter().flat_map(|copy| &copy.flag),
-        ),
-        Build::Toolkit(toolkit) => {
-            check(&["build", "toolkit", "always"], &mut toolkit.always.iter());
-        }
-        Build::Cmake(cmake) => check(&["build"], &mut usex_flags(cmake.build_type.iter()).iter()),
-        Build::Make(make) => check(
-            &["build"],
-            &mut make.install.iter().flat_map(|install| &install.flag),
-        ),
-        Build::Meson(_) | Build::Python(_) | Build::Inherited => {}
+}
+
+fn remedy(spec: &Spec, flag: &UseFlag) -> String {
+    let mut declared = spec.flags.keys();
+    match declared.find(|known| strsim::jaro_winkler(known, flag) > 0.8) {
+        Some(known) => format!("did you mean `{known}`?"),
+        None => format!("add `{flag}: what it does` under `use`"),
     }
-    for group in spec.build.option_groups() {
-        check(
-            &["build"],
-            &mut group.condition.into_iter().map(|test| &test.flag),
-        );
-        check(
-            &["build"],
-            &mut usex_flags(group.options.values().copied()).iter(),
-        );
-    }
-    if let Upstream::NvidiaRedist(feed) = &spec.upstream {
-        check(
-            &["upstream", "nvidia-redist", "optional"],
-            &mut feed.optional.keys(),
-        );
-    }
-    problems
 }
 
 /// Portage dies on a `$(usex flag)` whose flag is not in IUSE.
 fn usex_flags<'a>(values: impl Iterator<Item = &'a Expansion>) -> Vec<UseFlag> {
     let calls = values.flat_map(|value| value.split("$(usex ").skip(1));
-    calls
-        .filter_map(|call| {
-            call.trim_start_matches('!')
-                .split([' ', ')'])
-                .next()?
-                .parse()
-                .ok()
-        })
-        .collect()
+    let names = calls.filter_map(|call| call.trim_start_matches('!').split([' ', ')']).next());
+    names.filter_map(|name| name.parse().ok()).collect()
 }
 
 fn is_derived(spec: &Spec, flag: &str) -> bool {
+    if FROM_ELSEWHERE.iter().any(|start| flag.starts_with(start)) {
+        return true;
+    }
     match flag {
         "amd64" | "arm64" | "prefix" => true,
-        _ if FROM_ELSEWHERE.iter().any(|start| flag.starts_with(start)) => true,
         "test" => !spec.test.is_empty(),
         "jetson" => spec.cuda.jetson,
-        _ => {
-            spec.build.has_cuda_builds()
-                && flag
-                    .strip_prefix("cuda")
-                    .is_some_and(|major| major.parse::<u32>().is_ok())
-        }
+        _ => spec.build.has_cuda_builds() && names_a_cuda_major(flag),
     }
+}
+
+fn names_a_cuda_major(flag: &str) -> bool {
+    flag.strip_prefix("cuda")
+        .is_some_and(|major| major.parse::<u32>().is_ok())
 }

@@ -6,6 +6,7 @@ mod declared_flags;
 mod depends;
 mod described;
 mod distfiles;
+mod folder;
 mod functions;
 mod maintainers;
 mod options;
@@ -25,7 +26,7 @@ mod upstream;
 mod validate;
 mod yaml;
 
-pub use build::{Build, Products};
+pub use build::Build;
 pub use depends::{Dependency, Depends};
 pub use described::{Described, Description, Metadata};
 pub use distfiles::{Distfile, Located};

@@ -33,7 +33,14 @@ pub struct Problem {
     message: String,
     help: Option<String>,
     #[serde(skip)]
-    excerpt: Option<Box<(Arc<Source>, Range<usize>)>>,
+    excerpt: Option<Box<Marked>>,
+}
+
+/// A range of bytes in a file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Marked {
+    source: Arc<Source>,
+    span: Range<usize>,
 }
 
 impl Problem {
@@ -57,17 +64,15 @@ impl Problem {
             .find('\n')
             .map_or(text.len(), |length| start + length);
         let end = text.floor_char_boundary(span.end.clamp(start, line_end));
+        let before = &text[..start];
+        let before_in_line = before.rsplit('\n').next().unwrap_or_default();
         Self {
-            line: Some(text[..start].matches('\n').count() + 1),
-            column: Some(
-                text[..start]
-                    .chars()
-                    .rev()
-                    .take_while(|c| *c != '\n')
-                    .count()
-                    + 1,
-            ),
-            excerpt: Some(Box::new((Arc::clone(source), start..end))),
+            line: Some(before.matches('\n').count() + 1),
+            column: Some(before_in_line.chars().count() + 1),
+            excerpt: Some(Box::new(Marked {
+                source: Arc::clone(source),
+                span: start..end,
+            })),
             ..Self::in_file(&source.path, message)
         }
     }
@@ -82,23 +87,24 @@ impl Problem {
     /// Suggests the closest of `known`, or lists them if none is close.
     pub fn suggest<'a>(self, found: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<_> = known.into_iter().collect();
-        // A package's name without its category counts too.
-        let closeness = |name: &&str| {
-            let spellings = [*name, name.rsplit('/').next().unwrap_or(name)];
-            spellings
-                .map(|name| strsim::jaro_winkler(&found.to_lowercase(), name))
-                .into_iter()
-                .fold(0.0, f64::max)
-        };
-        match known
+        let closest = known
             .iter()
-            .max_by(|a, b| closeness(a).total_cmp(&closeness(b)))
-        {
-            Some(name) if closeness(name) > 0.8 => self.help(format!("did you mean `{name}`?")),
+            .max_by(|a, b| likeness(found, a).total_cmp(&likeness(found, b)));
+        match closest {
+            Some(name) if likeness(found, name) > 0.8 => {
+                self.help(format!("did you mean `{name}`?"))
+            }
             Some(_) => self.help(format!("expected one of: {}", known.join(", "))),
             None => self,
         }
     }
+}
+
+/// From 0 to 1. A package's name without its category counts too.
+fn likeness(found: &str, known: &str) -> f64 {
+    let found = found.to_lowercase();
+    let short = known.rsplit('/').next().unwrap_or(known);
+    strsim::jaro_winkler(&found, known).max(strsim::jaro_winkler(&found, short))
 }
 
 impl fmt::Display for Problem {
@@ -106,7 +112,7 @@ impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let title = Level::ERROR.primary_title(&self.message);
         let report = match self.excerpt.as_deref() {
-            Some((source, span)) => {
+            Some(Marked { source, span }) => {
                 let mark = AnnotationKind::Primary.span(span.clone());
                 title.element(
                     Snippet::source(&source.text)
@@ -129,14 +135,16 @@ pub struct Problems(pub Vec<Problem>);
 impl Problems {
     /// Keeps the problems of a failed step, so that the next one can still run.
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
-        let keep_new = |problems: Self| {
-            for problem in problems.0 {
-                if !self.0.contains(&problem) {
-                    self.0.push(problem);
-                }
-            }
+        let Self(problems) = match result {
+            Ok(value) => return Some(value),
+            Err(error) => error.into(),
         };
-        result.map_err(Into::into).map_err(keep_new).ok()
+        for problem in problems {
+            if !self.0.contains(&problem) {
+                self.0.push(problem);
+            }
+        }
+        None
     }
 
     /// Every value, or every problem.

@@ -19,13 +19,7 @@ impl FromStr for Line {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        let line = text
-            .lines()
-            .map(str::trim)
-            .collect::<Vec<_>>()
-            .join(" ")
-            .trim()
-            .to_owned();
+        let line = join(text.trim().lines().map(str::trim), " ");
         if line.is_empty() || line.contains(char::is_control) {
             return Err(Invalid::new(
                 text,
@@ -171,35 +165,32 @@ impl VersionText {
 }
 
 pub(super) fn expand(text: &str, name: &str, version: &str) -> String {
-    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\$\{(PV|PN|P)\}|\$\(ver_cut ([1-9])(?:-([1-9]))?\)").expect("a valid pattern")
+    static VER_CUT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$\(ver_cut ([1-9])(?:-([1-9]))?\)").expect("a valid pattern")
     });
     if !text.contains('$') {
         return text.to_owned();
     }
-    let replace = |found: &Captures<'_>| {
-        let number = |group| {
-            found
-                .get(group)
-                .and_then(|digit| digit.as_str().parse::<usize>().ok())
-        };
-        match (found.get(1).map(|variable| variable.as_str()), number(2)) {
-            (_, Some(first)) => {
-                let numbers = version
-                    .split(|c: char| !c.is_ascii_digit())
-                    .take_while(|number| !number.is_empty());
-                numbers
-                    .take(number(3).unwrap_or(first))
-                    .skip(first - 1)
-                    .collect::<Vec<_>>()
-                    .join(".")
-            }
-            (Some("PN"), _) => name.to_owned(),
-            (Some("P"), _) => format!("{name}-{version}"),
-            _ => version.to_owned(),
-        }
-    };
-    VARIABLE.replace_all(text, replace).into_owned()
+    let with_cuts = VER_CUT.replace_all(text, |call: &Captures<'_>| {
+        let first = &call[1];
+        let last = call.get(2).map_or(first, |digit| digit.as_str());
+        ver_cut(
+            version,
+            first.parse().expect("a digit"),
+            last.parse().expect("a digit"),
+        )
+    });
+    with_cuts
+        .replace("${P}", &format!("{name}-{version}"))
+        .replace("${PN}", name)
+        .replace("${PV}", version)
+}
+
+/// The version's numbers from `first` to `last`, counted from 1.
+fn ver_cut(version: &str, first: usize, last: usize) -> String {
+    let parts = version.split(|c: char| !c.is_ascii_digit());
+    let numbers = parts.take_while(|number| !number.is_empty());
+    join(numbers.take(last).skip(first - 1), ".")
 }
 
 /// A span of time, such as `90s`, `10m` or `2h`.

@@ -82,55 +82,63 @@ fn node(Placed { raw, span }: Placed, source: &Arc<Source>) -> Node {
 
 /// Adds the likely cause to the library's message, from the line that it points at.
 fn explain(error: &Error, source: &Arc<Source>) -> Problem {
-    let (row, column) = error.location().map_or((1, 1), |place| {
-        (place.line() as usize, place.column() as usize)
-    });
-    let start = source.line_start(row);
-    let line = source.text[start..].lines().next().unwrap_or_default();
-    let offset = start
-        + line
-            .chars()
-            .take(column.saturating_sub(1))
-            .map(char::len_utf8)
-            .sum::<usize>();
-    let span = offset..offset + 1;
-    let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-    let at = |message: &str| Problem::at(source, span.clone(), message);
-    let message = rendered.split(" at line ").next().unwrap_or_default();
+    let location = error.location();
+    let line_start = source.line_start(location.map_or(1, |it| it.line() as usize));
+    let line = source.text[line_start..].lines().next().unwrap_or_default();
+    let column = location.map_or(1, |it| it.column() as usize);
+    let before = line.chars().take(column.saturating_sub(1));
+    let offset = line_start + before.map(char::len_utf8).sum::<usize>();
+    let at = |message: &str| Problem::at(source, offset..offset + 1, message);
 
-    let bare = |sign: char| {
-        let mut words = line.split([' ', '[', ',', '{']);
-        let word = words.find(|word| {
-            word.starts_with(sign) && word.len() > 1 && !matches!(*word, ">-" | ">+")
-        })?;
-        let offset = start + line.find(word)?;
-        let word = word.trim_end_matches([']', '}', ':']);
-        let message = format!("YAML gives a meaning of its own to a value that starts with {sign}");
-        Some(
-            Problem::at(source, offset..offset + word.len(), message)
-                .help(format!("quote it: \"{word}\"")),
-        )
-    };
-    // The scanner has a limit of its own on brackets, which it reports as any other syntax error.
-    let is_too_big = matches!(
+    let rendered = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let message = rendered.split(" at line ").next().unwrap_or_default();
+    if let Error::DuplicateMappingKey { key, .. } = error.original_error() {
+        let key = key.as_deref().unwrap_or_default();
+        return at(&format!("duplicate key `{key}`")).help("keep one of the two");
+    }
+    if is_over_a_limit(error, message) {
+        return at("this file is too large or too deeply nested").help(format!(
+            "the limits are {MAX_DEPTH} levels, {MAX_NODES} values and {MAX_TEXT} MiB, counting what aliases repeat"
+        ));
+    }
+    if line.trim_start_matches(' ').starts_with('\t') {
+        return at("a tab in the indentation").help("indent with spaces");
+    }
+    for sign in ['!', '>', '*'] {
+        if let Some(problem) = unquoted_value(source, line_start, line, sign) {
+            return problem;
+        }
+    }
+    if line.matches(": ").count() > 1 {
+        return at(message).help("quote text that has a colon in it");
+    }
+    at(message)
+}
+
+/// The scanner has a limit of its own on brackets, which it reports as any other syntax error.
+fn is_over_a_limit(error: &Error, message: &str) -> bool {
+    let is_over_budget = matches!(
         error.original_error(),
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. }
-    ) || message.contains("recursion limit");
-    match error.original_error() {
-        Error::DuplicateMappingKey { key, .. } => {
-            at(&format!("duplicate key `{}`", key.as_deref().unwrap_or_default())).help("keep one of the two")
-        }
-        _ if is_too_big => at("this file is too large or too deeply nested").help(format!(
-            "the limits are {MAX_DEPTH} levels, {MAX_NODES} values and {MAX_TEXT} MiB, counting what aliases repeat"
-        )),
-        _ if line.trim_start_matches(' ').starts_with('\t') => {
-            at("a tab in the indentation").help("indent with spaces")
-        }
-        _ => bare('!').or_else(|| bare('>')).or_else(|| bare('*')).unwrap_or_else(|| {
-            let problem = at(message);
-            if line.matches(": ").count() > 1 { problem.help("quote text that has a colon in it") } else { problem }
-        }),
-    }
+    );
+    is_over_budget || message.contains("recursion limit")
+}
+
+/// Such as the atom `>=dev-libs/x-1`, which YAML takes for the start of folded text.
+fn unquoted_value(
+    source: &Arc<Source>,
+    line_start: usize,
+    line: &str,
+    sign: char,
+) -> Option<Problem> {
+    let mut words = line.split([' ', '[', ',', '{']);
+    let word = words
+        .find(|word| word.starts_with(sign) && word.len() > 1 && !matches!(*word, ">-" | ">+"))?;
+    let offset = line_start + line.find(word)?;
+    let value = word.trim_end_matches([']', '}', ':']);
+    let message = format!("YAML gives a meaning of its own to a value that starts with {sign}");
+    let problem = Problem::at(source, offset..offset + value.len(), message);
+    Some(problem.help(format!("quote it: \"{value}\"")))
 }
 
 impl<'de> Deserialize<'de> for Raw {

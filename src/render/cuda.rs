@@ -1,0 +1,105 @@
+//! What the ebuild templates see as `cuda`.
+
+use itertools::{Itertools, join};
+use serde::Serialize;
+
+use super::bash;
+use super::src_uri::{by_flag, with_variables};
+use crate::cuda::{Limit, SmRange, Support};
+use crate::gentoo::{DepTree, PackageName, UseFlag, Version};
+use crate::resolve::Ebuild;
+use crate::spec::Project;
+
+#[derive(Serialize)]
+pub struct CudaVariables<'a> {
+    toolkit: &'a PackageName,
+    support: Option<&'a Support>,
+    builds: Vec<String>,
+    env: Vec<String>,
+    min_driver: Vec<String>,
+    max_driver: Vec<String>,
+    gpus: Vec<String>,
+}
+
+impl<'a> CudaVariables<'a> {
+    pub fn new(project: &'a Project, ebuild: &'a Ebuild<'_>) -> Self {
+        let env = ebuild.spec.cuda.env.iter();
+        let mut min_drivers = drivers(ebuild, |limit| limit.min_driver.as_ref());
+        min_drivers.extend(ebuild.support.map(|support| (None, &support.min_driver)));
+        let max_drivers = drivers(ebuild, |limit| limit.max_driver.as_ref());
+        Self {
+            toolkit: &project.settings.cuda.toolkit,
+            support: ebuild.support,
+            builds: builds(ebuild),
+            env: env.map(|(name, path)| format!("{name}={path}")).collect(),
+            min_driver: DepTree(by_flag(min_drivers)).lines(),
+            max_driver: DepTree(by_flag(max_drivers)).lines(),
+            gpus: gpus(ebuild),
+        }
+    }
+}
+
+/// A CUDA major and an archive on each line. An archive that names no major is for all of them.
+fn builds(ebuild: &Ebuild<'_>) -> Vec<String> {
+    let mut lines = Vec::new();
+    for archive in &ebuild.archives {
+        let name = with_variables(&archive.file.name, ebuild);
+        let majors = match archive.file.role.cuda {
+            Some(major) => [major].into(),
+            None => ebuild.cuda_majors.all(),
+        };
+        for major in majors {
+            lines.push(format!("{major} {}", bash::expansion(&name)));
+        }
+    }
+    lines
+}
+
+/// The one `bound` of each of the spec's limits, with the flag of the build that the limit is for.
+fn drivers<'a>(
+    ebuild: &'a Ebuild<'_>,
+    bound: fn(&Limit) -> Option<&Version>,
+) -> Vec<(Option<&'a UseFlag>, &'a Version)> {
+    let mut drivers = Vec::new();
+    for limit in &ebuild.spec.cuda.limits {
+        let Some(driver) = bound(limit) else { continue };
+        match limit.cuda {
+            None => drivers.push((None, driver)),
+            Some(major) if let Some(flag) = flag_of(ebuild, major) => {
+                drivers.push((Some(flag), driver));
+            }
+            Some(_) => {}
+        }
+    }
+    drivers
+}
+
+/// The GPUs that any of its builds runs on, by flag where the builds differ. Empty if one of them runs on all.
+fn gpus(ebuild: &Ebuild<'_>) -> Vec<String> {
+    let mut majors = Vec::from_iter(ebuild.cuda_majors.all());
+    if ebuild.support.is_some() {
+        majors.extend(ebuild.release.version.major());
+    }
+    let ranges = Vec::from_iter(majors.iter().map(|major| ebuild.needs(*major).gpus));
+    if ranges.iter().any(|gpus| gpus.contains(&SmRange::ANY)) {
+        return Vec::new();
+    }
+    if ranges.iter().all_equal() {
+        return Vec::from_iter(ranges.first().map(|gpus| join(gpus, " ")));
+    }
+    let groups = majors
+        .iter()
+        .zip(ranges)
+        .map(|(major, gpus)| match flag_of(ebuild, *major) {
+            Some(flag) => format!("{flag}? ( {} )", join(gpus, " ")),
+            None => join(gpus, " "),
+        });
+    groups.collect()
+}
+
+/// The flag that turns on the build for this CUDA major, if the ebuild has several builds.
+fn flag_of<'a>(ebuild: &'a Ebuild<'_>, major: u32) -> Option<&'a UseFlag> {
+    let mut flags = ebuild.flags.iter();
+    let (name, _) = flags.find(|(_, flag)| flag.cuda == Some(major))?;
+    Some(name)
+}

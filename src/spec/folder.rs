@@ -1,0 +1,199 @@
+//! Reads a project's folder: settings, compatibility table, specs, and the files that go with them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use super::yaml::{self, Node};
+use super::{Maintainer, PackageFile, Problem, Problems, Settings, Source, maintainers};
+use crate::cuda::Compat;
+use crate::gentoo::{PackageName, Version};
+use crate::sys::{At, Files, FsError, fs};
+
+/// In MiB. The longest shipped spec has 4 KiB.
+const MAX_TEXT: u64 = 1;
+/// In MiB, for patches and the like.
+const MAX_FILE: u64 = 16;
+
+/// A package that extends another has that one's releases, so these keys are not its own to set.
+const SHARED_KEYS: [&str; 3] = ["upstream", "distfiles", "releases"];
+
+/// Its functions take paths from the root.
+pub(super) struct Folder<'a> {
+    pub root: &'a Path,
+    pub is_ignored: &'a (dyn Fn(&str) -> bool + Sync),
+}
+
+impl Folder<'_> {
+    /// `None` if the folder is no project.
+    pub fn settings(&self) -> Result<Option<Settings>, Problem> {
+        let Some(tree) = self.yaml("specs/overlay")? else {
+            return Ok(None);
+        };
+        let settings: Settings = tree.typed()?;
+        if settings.hashes.is_empty() {
+            return Err(needs_a_value(&tree, "hashes"));
+        }
+        if settings.arches.is_empty() {
+            return Err(needs_a_value(&tree, "arches"));
+        }
+        Ok(Some(settings))
+    }
+
+    pub fn compat(&self) -> Result<Compat, Problem> {
+        match self.yaml("specs/compat")? {
+            Some(tree) => tree.typed(),
+            None => Ok(Compat::default()),
+        }
+    }
+
+    pub fn maintainers(&self) -> Result<Vec<Maintainer>, Problem> {
+        match self.text("metadata.xml")? {
+            Some(source) => maintainers::read(source),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    pub fn templates(&self) -> Result<BTreeMap<String, String>, FsError> {
+        self.read_all("templates", |path| fs::read_text(path, MAX_TEXT))
+    }
+
+    pub fn files(&self, folder: &str) -> Result<Files, FsError> {
+        self.read_all(folder, |path| fs::read(path, MAX_FILE))
+    }
+
+    fn text(&self, path: &str) -> Result<Option<Source>, Problem> {
+        let text = fs::optional(fs::read_text(&self.root.join(path), MAX_TEXT))?;
+        Ok(text.map(|text| Source {
+            path: path.to_owned(),
+            text,
+        }))
+    }
+
+    /// Reads `stem.yaml` or `stem.yml`.
+    fn yaml(&self, stem: &str) -> Result<Option<Node>, Problem> {
+        let long = self.text(&format!("{stem}.yaml"))?;
+        let short = self.text(&format!("{stem}.yml"))?;
+        if let (Some(long), Some(short)) = (&long, &short) {
+            let problem = Problem::in_file(&short.path, format!("there is also {}", long.path));
+            return Err(problem.help("keep one of the two"));
+        }
+        long.or(short).map(yaml::parse).transpose()
+    }
+
+    fn read_all<T>(
+        &self,
+        folder: &str,
+        read: fn(&Path) -> Result<T, FsError>,
+    ) -> Result<BTreeMap<String, T>, FsError> {
+        let path = self.root.join(folder);
+        fs::files_below(&path)?
+            .into_iter()
+            .filter(|name| !(self.is_ignored)(&format!("{folder}/{name}")))
+            .map(|name| Ok((name.clone(), read(&path.join(name))?)))
+            .collect()
+    }
+
+    /// Refuses a link, which could lead out of the project.
+    pub fn is_folder(&self, path: &str) -> Result<bool, FsError> {
+        let path = self.root.join(path);
+        match fs::optional(std::fs::symlink_metadata(&path).at(&path))? {
+            Some(metadata) if metadata.is_symlink() => Err(fs::not_plain(&path)),
+            metadata => Ok(metadata.is_some_and(|metadata| metadata.is_dir())),
+        }
+    }
+
+    fn subfolders(&self, folder: &str) -> Result<Vec<String>, FsError> {
+        let path = self.root.join(folder);
+        let mut names = Vec::new();
+        for entry in std::fs::read_dir(&path).at(&path)? {
+            let name = entry.at(&path)?.file_name().to_string_lossy().into_owned();
+            if !name.starts_with('.') && self.is_folder(&format!("{folder}/{name}"))? {
+                names.push(name);
+            }
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    pub fn packages(&self) -> Result<Vec<PackageFile>, Problems> {
+        let mut categories = self.subfolders("specs")?;
+        categories.retain(|name| name != "files");
+        let mut names = Vec::new();
+        for category in categories {
+            for name in self.subfolders(&format!("specs/{category}"))? {
+                names.push(format!("{category}/{name}"));
+            }
+        }
+        let packages: Vec<_> = names.par_iter().map(|name| self.package(name)).collect();
+        Problems::all(packages)
+    }
+
+    fn package(&self, name: &str) -> Result<PackageFile, Problems> {
+        let folder = format!("specs/{name}");
+        let name: PackageName = name
+            .parse()
+            .map_err(|error| Problem::in_file(&folder, error))?;
+        let Some(mut tree) = self.yaml(&format!("{folder}/package"))? else {
+            let problem = Problem::in_file(&folder, "there is no package.yaml here");
+            return Err(problem.help("write one, or remove the folder").into());
+        };
+        let mut files = self.files(&format!("{folder}/files"))?;
+        if let Some(extends) = tree.get("extends") {
+            let parent: PackageName = extends.typed()?;
+            let inherited = self.extensible_spec(&parent)?.ok_or_else(|| {
+                let problem = extends.problem(format!("cannot extend {parent}"));
+                problem.help("name a package of this project that extends no other")
+            })?;
+            tree = extend(&parent, inherited, &tree)?;
+            let inherited_files = self.files(&format!("specs/{parent}/files"))?;
+            files = inherited_files.into_iter().chain(files).collect();
+        }
+        PackageFile::new(name, tree, files, self.kept(&format!("{folder}/stable"))?)
+    }
+
+    fn extensible_spec(&self, name: &PackageName) -> Result<Option<Node>, Problem> {
+        let is_there = self.is_folder(&format!("specs/{}", name.category()))?
+            && self.is_folder(&format!("specs/{name}"))?;
+        if !is_there {
+            return Ok(None);
+        }
+        let tree = self.yaml(&format!("specs/{name}/package"))?;
+        Ok(tree.filter(|tree| tree.get("extends").is_none()))
+    }
+
+    fn kept(&self, folder: &str) -> Result<BTreeMap<Version, Files>, Problem> {
+        let mut kept = BTreeMap::<_, Files>::new();
+        for (path, bytes) in self.files(folder)? {
+            let stray = || {
+                let problem = Problem::in_file(
+                    format!("{folder}/{path}"),
+                    "this is in no revision's folder",
+                );
+                problem.help("`generate --revbump` fills stable/; remove the file")
+            };
+            let (revision, inside) = path.split_once('/').ok_or_else(stray)?;
+            let revision = revision.parse().map_err(|_| stray())?;
+            kept.entry(revision)
+                .or_default()
+                .insert(inside.to_owned(), bytes);
+        }
+        Ok(kept)
+    }
+}
+
+fn extend(parent: &PackageName, mut inherited: Node, own: &Node) -> Result<Node, Problem> {
+    if let Some(shared) = SHARED_KEYS.into_iter().find_map(|key| own.get(key)) {
+        let problem = shared.problem(format!("this package shares the releases of {parent}"));
+        return Err(problem.help("remove it"));
+    }
+    inherited.remove("moved-from");
+    inherited.merge(own);
+    Ok(inherited)
+}
+
+fn needs_a_value(tree: &Node, key: &str) -> Problem {
+    tree.nearest(&[key])
+        .problem(format!("{key} needs at least one value"))
+}
