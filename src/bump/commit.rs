@@ -57,12 +57,12 @@ impl Committer<'_> {
             let messages = differences
                 .iter()
                 .map(|it| message(it.package, &it.before, &it.after));
-            let location = if new.beyond(&old).is_empty() {
-                paragraphs.len()
+            // The first paragraph is the summary, which a new release deserves more than a hold.
+            if new.beyond(&old).is_empty() {
+                paragraphs.extend(messages);
             } else {
-                0
-            };
-            paragraphs.splice(location..location, messages);
+                paragraphs.splice(..0, messages);
+            }
         }
         self.commit(&head, owner, paragraphs).map(Some)
     }

@@ -40,54 +40,64 @@ pub fn message(
     before: &BTreeSet<Version>,
     after: &BTreeSet<Version>,
 ) -> String {
-    // The revision is worth saying only where it is what changed.
-    let only_in = |these: &BTreeSet<Version>, others: &BTreeSet<Version>| -> BTreeSet<Version> {
-        let is_revision = |version: &Version| {
-            others
-                .iter()
-                .any(|other| other.with_revision(0) == version.with_revision(0))
-        };
-        these
-            .difference(others)
-            .map(|version| {
-                if is_revision(version) {
-                    version.clone()
-                } else {
-                    version.with_revision(0)
-                }
-            })
-            .collect()
-    };
-    let changes = [
-        ("add", only_in(after, before)),
-        ("drop", only_in(before, after)),
+    let mut actions = vec![
+        Action {
+            verb: "add",
+            versions: only_in(after, before),
+        },
+        Action {
+            verb: "drop",
+            versions: only_in(before, after),
+        },
     ];
-    let changes: Vec<_> = changes
-        .iter()
-        .filter(|(_, versions)| !versions.is_empty())
-        .collect();
-    let details = join(
-        changes
-            .iter()
-            .map(|(verb, versions)| format!("{verb} {}", join(versions, ", "))),
-        ", ",
-    );
-    let summary = match (before.is_empty(), changes.is_empty()) {
-        (_, true) => format!("{name}: update the lock"),
-        (true, _) => format!("{name}: new package, {details}"),
-        _ => format!("{name}: {details}"),
+    actions.retain(|action| !action.versions.is_empty());
+    if actions.is_empty() {
+        return format!("{name}: update the lock");
+    }
+    let details = join(actions.iter().map(Action::in_one_line), ", ");
+    let summary = if before.is_empty() {
+        format!("{name}: new package, {details}")
+    } else {
+        format!("{name}: {details}")
     };
-    if summary.len() <= MAX_SUMMARY || changes.iter().all(|(_, versions)| versions.len() == 1) {
+    if summary.len() <= MAX_SUMMARY || actions.iter().all(|action| action.versions.len() == 1) {
         return summary;
     }
-    let lines = changes.iter().flat_map(|(verb, versions)| {
-        versions
+    let verbs = join(actions.iter().map(|action| action.verb), " and ");
+    let list = join(actions.iter().map(Action::as_list), "\n");
+    format!("{name}: {verbs} versions\n\n{list}")
+}
+
+struct Action {
+    verb: &'static str,
+    versions: BTreeSet<Version>,
+}
+
+impl Action {
+    fn in_one_line(&self) -> String {
+        format!("{} {}", self.verb, join(&self.versions, ", "))
+    }
+
+    fn as_list(&self) -> String {
+        let items = self
+            .versions
             .iter()
-            .map(move |version| format!("- {verb} {version}"))
-    });
-    format!(
-        "{name}: {} versions\n\n{}",
-        join(changes.iter().map(|(verb, _)| verb), " and "),
-        join(lines, "\n")
-    )
+            .map(|version| format!("- {} {version}", self.verb));
+        join(items, "\n")
+    }
+}
+
+/// The revision is worth saying only where it is what changed.
+fn only_in(these: &BTreeSet<Version>, others: &BTreeSet<Version>) -> BTreeSet<Version> {
+    let other_releases = BTreeSet::from_iter(others.iter().map(|other| other.with_revision(0)));
+    let mut versions = BTreeSet::new();
+    for version in these.difference(others) {
+        let release = version.with_revision(0);
+        if other_releases.contains(&release) {
+            versions.insert(version.clone());
+        } else {
+            versions.insert(release);
+        }
+    }
+    versions
 }

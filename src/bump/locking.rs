@@ -172,17 +172,15 @@ fn changed(name: &str, conflict: String) -> BumpError {
 
 /// A file is known by its URL. Failing that, one of its name must have the same bytes, or Portage would refuse it.
 fn same_file<'a>(offered: &OfferedFile, lock: &'a Lock) -> Option<&'a LockedFile> {
-    // Several files can be behind one page.
-    let has_own_url = !offered.role.is_fetch_restricted();
-    let likeness = |file: &LockedFile| {
-        (
-            has_own_url && file.url == offered.url,
-            file.name == offered.name,
-        )
-    };
-    lock.files()
-        .filter(|file| likeness(file) != (false, false))
-        .max_by_key(|file| likeness(file))
+    let has_its_name = |file: &&LockedFile| file.name == offered.name;
+    // Several files that are fetched by hand can be behind one page.
+    if !offered.role.is_fetch_restricted() {
+        let at_its_url = lock.files().filter(|file| file.url == offered.url);
+        if let Some(file) = at_its_url.max_by_key(has_its_name) {
+            return Some(file);
+        }
+    }
+    lock.files().filter(has_its_name).last()
 }
 
 impl Knowledge {

@@ -11,33 +11,36 @@ pub fn name_apart(
     version: &Version,
     lock: &Lock,
 ) {
+    for index in 0..files.len() {
+        let file = &files[index];
+        let longer = longer_name(file, package, version);
+        if let Some(locked) = locked_name(file, &longer, lock) {
+            files[index].name = locked.clone();
+        } else if clashes_with(file, &files[..index]) || clashes_with_lock(file, version, lock) {
+            files[index].name = longer;
+        }
+    }
+}
+
+/// The name that the lock has for this URL, if it is one that `name_apart` could have given.
+fn locked_name<'a>(file: &OfferedFile, longer: &DistName, lock: &'a Lock) -> Option<&'a DistName> {
+    let name = &lock.files().find(|locked| locked.url == file.url)?.name;
+    (file.url.ends_with(&format!("/{name}")) || name == longer).then_some(name)
+}
+
+fn clashes_with(file: &OfferedFile, others: &[OfferedFile]) -> bool {
+    others
+        .iter()
+        .any(|other| other.name == file.name && other.url != file.url)
+}
+
+fn clashes_with_lock(file: &OfferedFile, version: &Version, lock: &Lock) -> bool {
     let others = lock
         .releases
         .iter()
         .filter(|release| release.version != *version);
-    let locked_elsewhere = Vec::from_iter(others.flat_map(|release| &release.files));
-    for index in 0..files.len() {
-        let file = &files[index];
-        let is_taken = |name: &DistName| {
-            let mut earlier = files[..index].iter();
-            earlier.any(|other| other.name == *name && other.url != file.url)
-                || locked_elsewhere
-                    .iter()
-                    .any(|other| other.name == *name && !is_same(file, other))
-        };
-        let longer = longer_name(file, package, version);
-        let locked = lock
-            .files()
-            .find(|locked| locked.url == file.url)
-            .map(|locked| &locked.name);
-        let is_usual =
-            |name: &&DistName| file.url.ends_with(&format!("/{name}")) || **name == longer;
-        files[index].name = match locked.filter(is_usual) {
-            Some(name) => name.clone(),
-            None if is_taken(&file.name) => longer,
-            None => continue,
-        };
-    }
+    let mut locked = others.flat_map(|release| &release.files);
+    locked.any(|other| other.name == file.name && !is_same(file, other))
 }
 
 /// A vendor's digest shows that a file has only moved.

@@ -118,39 +118,34 @@ impl Workspace {
         let mut locks = self.locks.clone();
         locks.extend(changes);
         let mut update = self.compare(&locks)?;
-        let edited: Vec<_> = update
-            .changes
-            .iter()
-            .filter(|change| change.hand_edited)
-            .map(|change| update.location.path(&change.path))
-            .collect();
-        if !edited.is_empty() && !rules.force {
-            return Err(BumpError::HandEdited(edited));
+        if !rules.force {
+            refuse_hand_edits(&update)?;
         }
         let mut dangling = self.dangling(&locks, &update)?;
         dangling.retain(|dependency| dependency.moved_to.is_none());
         if !dangling.is_empty() && !rules.force {
             return Err(BumpError::Dangling(dangling));
         }
-        let mut files = Files::new();
-        match (self.revised(&locks, &update)?, rules.revisions) {
-            (paths, Revisions::Ask) if !paths.is_empty() => {
-                return Err(BumpError::NeedsRevision(paths));
+        let mut kept = Files::new();
+        let revised = self.revised(&locks, &update)?;
+        if !revised.is_empty() {
+            match rules.revisions {
+                Revisions::Ask => return Err(BumpError::NeedsRevision(revised)),
+                Revisions::Bump => {
+                    Revised {
+                        locks,
+                        update,
+                        kept,
+                    } = self.revise(&locks, &update, &revised)?;
+                }
+                Revisions::InPlace => {}
             }
-            (paths, Revisions::Bump) if !paths.is_empty() => {
-                Revised {
-                    locks,
-                    update,
-                    kept: files,
-                } = self.revise(&locks, &update, &paths)?;
-            }
-            _ => {}
         }
 
         let write = |path: &str, bytes: &[u8]| {
             fs::replace(&self.project.root.join(path), state.scratch(), bytes)
         };
-        for (path, bytes) in &files {
+        for (path, bytes) in &kept {
             write(path, bytes)?;
         }
         for (owner, lock) in &locks {
@@ -161,5 +156,15 @@ impl Workspace {
         self.locks = locks;
         update.apply(state)?;
         Ok(update)
+    }
+}
+
+fn refuse_hand_edits(update: &Update) -> Result<(), BumpError> {
+    let edited = update.changes.iter().filter(|change| change.hand_edited);
+    let paths = Vec::from_iter(edited.map(|change| update.location.path(&change.path)));
+    if paths.is_empty() {
+        Ok(())
+    } else {
+        Err(BumpError::HandEdited(paths))
     }
 }

@@ -8,7 +8,7 @@ use super::generate::open_current;
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::{Workspace, committed_overlay};
 use crate::gate::{self, Overlays};
-use crate::git::Repo;
+use crate::git::{Advance, Repo};
 use crate::overlay::{State, Update};
 use crate::plan::{self, Catalog};
 use crate::report::Run;
@@ -51,7 +51,7 @@ impl Args {
 
         let trailers: Vec<_> = waived.iter().map(gate::waiver_trailer).collect();
         let branch = &self.branch;
-        let (tip, commits) = repo.publish(update.location.folder(), branch, &trailers)?;
+        let Advance { tip, commits } = repo.publish(update.location.folder(), branch, &trailers)?;
         for version in &waived {
             context.console.progress(format_args!(
                 "note: {version} is published untested, under its waiver"

@@ -7,27 +7,37 @@ use super::{GitError, Repo};
 impl Repo {
     /// The commit that the next one must follow, for the branch to be pushed. `None` before the first time.
     pub(super) fn tip(&self, branch: &str) -> Result<Option<Commit<'_>>, GitError> {
-        let find = |name: String| self.git.find_reference(&name).ok()?.peel_to_commit().ok();
-        let local = find(format!("refs/heads/{branch}"));
+        let ours = self.commit_at(&format!("refs/heads/{branch}"));
         let Some(remote) = self.remote_of(branch) else {
-            return Ok(local);
+            return Ok(ours);
         };
-        let known = format!("refs/remotes/{remote}/{branch}");
-        match (local, find(known.clone())) {
-            (Some(local), Some(theirs)) => {
-                let advice = format!(
-                    "{branch} and {remote}/{branch} have diverged; run `git branch -f {branch} {remote}/{branch}`, and publish again"
-                );
-                self.later(local, theirs)
-                    .map(Some)
-                    .ok_or(GitError::Refused(advice))
+        let tracking = format!("refs/remotes/{remote}/{branch}");
+        let Some(theirs) = self.commit_at(&tracking) else {
+            if ours.is_none() && !self.fetches(&remote, branch) {
+                return Err(GitError::Refused(format!(
+                    "this clone is shallow or has one branch, so {remote} may have a {branch} that it lacks; \
+                     run `git fetch {remote} {branch}:{tracking}` or, if it has none, publish from a whole clone"
+                )));
             }
-            (None, None) if !self.fetches(&remote, branch) => Err(GitError::Refused(format!(
-                "this clone is shallow or has one branch, so {remote} may have a {branch} that it lacks; \
-                 run `git fetch {remote} {branch}:{known}` or, if it has none, publish from a whole clone"
+            return Ok(ours);
+        };
+        let Some(ours) = ours else {
+            return Ok(Some(theirs));
+        };
+        match self.later(ours, theirs) {
+            Some(later) => Ok(Some(later)),
+            None => Err(GitError::Refused(format!(
+                "{branch} and {remote}/{branch} have diverged; run `git branch -f {branch} {remote}/{branch}`, and publish again"
             ))),
-            (local, theirs) => Ok(local.or(theirs)),
         }
+    }
+
+    fn commit_at(&self, reference: &str) -> Option<Commit<'_>> {
+        self.git
+            .find_reference(reference)
+            .ok()?
+            .peel_to_commit()
+            .ok()
     }
 
     fn remote_of(&self, branch: &str) -> Option<String> {

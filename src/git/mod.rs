@@ -19,6 +19,7 @@ use git2::{
 };
 
 pub use ignored::Ignored;
+pub use publish::Advance;
 
 use self::trailers::with_trailers;
 use crate::sys::child::ChildError;
@@ -74,6 +75,11 @@ impl Snapshot<'_> {
     pub fn text(&self, path: &str) -> Option<String> {
         String::from_utf8(self.read(path)?).ok()
     }
+}
+
+struct Identity {
+    author: Signature<'static>,
+    committer: Signature<'static>,
 }
 
 impl Repo {
@@ -162,7 +168,7 @@ impl Repo {
         let tree = self
             .git
             .find_tree(builder.create_updated(&self.git, &head.tree)?)?;
-        let (author, _) = self.identity()?;
+        let author = self.identity()?.author;
         let id = self.write_commit(
             &author,
             &with_trailers(&format!("{message}\n"), trailers),
@@ -184,7 +190,7 @@ impl Repo {
 
     /// The trailer that `git commit --signoff` adds.
     pub fn sign_off(&self) -> Result<String, GitError> {
-        let (_, committer) = self.identity()?;
+        let committer = self.identity()?.committer;
         Ok(format!("Signed-off-by: {committer}"))
     }
 
@@ -232,15 +238,15 @@ impl Repo {
         }
     }
 
-    fn identity(&self) -> Result<(Signature<'static>, Signature<'static>), GitError> {
-        let both = self
-            .git
-            .author_from_env()
-            .and_then(|author| Ok((author, self.git.committer_from_env()?)));
-        both.map_err(|_| {
+    fn identity(&self) -> Result<Identity, GitError> {
+        let unknown = |_| {
             GitError::Refused(
                 "git does not know who you are; set user.name and user.email".to_owned(),
             )
+        };
+        Ok(Identity {
+            author: self.git.author_from_env().map_err(unknown)?,
+            committer: self.git.committer_from_env().map_err(unknown)?,
         })
     }
 
@@ -251,7 +257,7 @@ impl Repo {
         tree: &Tree<'_>,
         parent: Option<&Commit<'_>>,
     ) -> Result<Oid, GitError> {
-        let committer = self.identity()?.1;
+        let committer = self.identity()?.committer;
         let parents = Vec::from_iter(parent);
         let buffer = self
             .git

@@ -40,35 +40,41 @@ pub(super) fn subtree(tree: &Tree<'_>, path: &Path) -> Option<Oid> {
     Some(tree.get_path(path).ok()?.id())
 }
 
+struct BlobEntry {
+    path: String,
+    id: Oid,
+    is_link: bool,
+}
+
 /// A link stands for the file that it leads to, as on disk.
 pub(super) fn files(git: &Repository, tree: &Tree<'_>) -> Result<Files, GitError> {
-    let mut blobs = Vec::new();
+    let mut entries = blob_entries(tree)?;
+    entries.sort_by_key(|entry| entry.is_link);
+    let mut found = Files::new();
+    for BlobEntry { path, id, is_link } in entries {
+        let content = git.find_blob(id)?.content().to_vec();
+        if !is_link {
+            found.insert(path, content);
+        } else if let Some(linked) = found.get(&target(&path, &String::from_utf8_lossy(&content))) {
+            found.insert(path, linked.clone());
+        }
+    }
+    Ok(found)
+}
+
+fn blob_entries(tree: &Tree<'_>) -> Result<Vec<BlobEntry>, GitError> {
+    let mut entries = Vec::new();
     tree.walk(TreeWalkMode::PreOrder, |folder, entry| {
         if entry.kind() == Some(ObjectType::Blob) {
-            let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
-            blobs.push((
-                path,
-                entry.id(),
-                entry.filemode() == i32::from(FileMode::Link),
-            ));
+            entries.push(BlobEntry {
+                path: format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes())),
+                id: entry.id(),
+                is_link: entry.filemode() == i32::from(FileMode::Link),
+            });
         }
         TreeWalkResult::Ok
     })?;
-
-    let mut found = Files::new();
-    let mut links = Vec::new();
-    for (path, id, is_link) in blobs {
-        let content = git.find_blob(id)?.content().to_vec();
-        if is_link {
-            links.push((target(&path, &String::from_utf8_lossy(&content)), path));
-        } else {
-            found.insert(path, content);
-        }
-    }
-    for (target, path) in links {
-        found.extend(found.get(&target).cloned().map(|content| (path, content)));
-    }
-    Ok(found)
+    Ok(entries)
 }
 
 fn target(link: &str, text: &str) -> String {

@@ -1,11 +1,24 @@
 //! A branch whose root is one folder of the project.
 
-use git2::Commit;
+use git2::{Commit, Oid, Signature};
 
 use super::overlay::{files, is_overlay, subtree};
 use super::trailers::with_trailers;
 use super::{GitError, Repo};
 use crate::sys::Files;
+
+/// How a branch was moved forward.
+pub struct Advance {
+    pub tip: String,
+    pub commits: usize,
+}
+
+/// A commit that the branch lacks.
+struct Unpublished {
+    author: Signature<'static>,
+    message: String,
+    tree: Oid,
+}
 
 impl Repo {
     /// The overlay that `branch` has now, which is empty before the first time.
@@ -19,7 +32,7 @@ impl Repo {
         Ok(self.tip(branch)?.map(|tip| tip.id().to_string()))
     }
 
-    /// Brings `branch` up to HEAD's `folder`, and returns its tip and how many commits that took.
+    /// Brings `branch` up to HEAD's `folder`.
     ///
     /// Each commit that changed the folder since the last time is repeated with its message and author,
     /// so that the branch reads like any overlay's history. The branch only ever moves forward.
@@ -29,7 +42,7 @@ impl Repo {
         folder: &str,
         branch: &str,
         trailers: &[String],
-    ) -> Result<(String, usize), GitError> {
+    ) -> Result<Advance, GitError> {
         let name = format!("refs/heads/{branch}");
         if !git2::Reference::is_valid_name(&name) {
             return Err(GitError::Refused(format!(
@@ -43,51 +56,59 @@ impl Repo {
                 "the branch {branch} holds something else; name another with --branch"
             )));
         }
-
         self.refuse_if_checked_out(branch)?;
 
-        let path = self.prefix.join(folder);
-        let subtree = |commit: &Commit<'_>| subtree(&commit.tree().ok()?, &path);
-        let published = tip.as_ref().map(Commit::tree_id);
-        let mut pending = Vec::new();
-        let mut joined = false;
-        for commit in std::iter::successors(Some(self.ready_to_commit()?.commit), |commit| {
-            commit.parent(0).ok()
-        }) {
-            let Some(tree) = subtree(&commit) else { break };
-            joined = Some(tree) == published;
-            if joined {
-                break;
-            }
-            // Of the commits with this tree, the oldest is the one that made it.
-            pending.pop_if(|(_, newer)| *newer == tree);
-            pending.push((commit, tree));
+        let mut pending = self.unpublished(folder, tip.as_ref().map(Commit::tree_id))?;
+        if let Some(newest) = pending.first_mut() {
+            newest.message = with_trailers(&newest.message, trailers);
         }
-        if !joined {
-            // The first time, or history was rewritten: one commit bridges the gap.
-            pending.truncate(1);
-        }
-
-        for (newer, (commit, tree)) in pending.iter().enumerate().rev() {
-            let own = String::from_utf8_lossy(commit.message_bytes());
-            let message = if joined {
-                &own
-            } else {
-                "Publish the overlay\n"
-            };
-            let message = with_trailers(message, if newer == 0 { trailers } else { &[] });
-            let id = self.write_commit(
-                &commit.author(),
-                &message,
-                &self.git.find_tree(*tree)?,
-                tip.as_ref(),
-            )?;
+        for Unpublished {
+            author,
+            message,
+            tree,
+        } in pending.iter().rev()
+        {
+            let id =
+                self.write_commit(author, message, &self.git.find_tree(*tree)?, tip.as_ref())?;
             tip = Some(self.git.find_commit(id)?);
         }
-        let tip = tip
-            .ok_or_else(|| GitError::Refused(format!("{folder} is not committed")))?
-            .id();
-        self.git.reference(&name, tip, true, "publish")?;
-        Ok((tip.to_string(), pending.len()))
+        let tip = tip.ok_or_else(|| GitError::Refused(format!("{folder} is not committed")))?;
+        self.git.reference(&name, tip.id(), true, "publish")?;
+        Ok(Advance {
+            tip: tip.id().to_string(),
+            commits: pending.len(),
+        })
+    }
+
+    /// What has changed `folder` since it had the `published` tree, the newest first.
+    fn unpublished(
+        &self,
+        folder: &str,
+        published: Option<Oid>,
+    ) -> Result<Vec<Unpublished>, GitError> {
+        let path = self.prefix.join(folder);
+        let head = self.ready_to_commit()?.commit;
+        let mut pending: Vec<Unpublished> = Vec::new();
+        for commit in std::iter::successors(Some(head), |commit| commit.parent(0).ok()) {
+            let Some(tree) = commit.tree().ok().and_then(|root| subtree(&root, &path)) else {
+                break;
+            };
+            if Some(tree) == published {
+                return Ok(pending);
+            }
+            // Of the commits with this tree, the oldest is the one that made it.
+            pending.pop_if(|newer| newer.tree == tree);
+            pending.push(Unpublished {
+                author: commit.author().to_owned(),
+                message: String::from_utf8_lossy(commit.message_bytes()).into_owned(),
+                tree,
+            });
+        }
+        // The first time, or history was rewritten: one commit bridges the gap.
+        pending.truncate(1);
+        if let Some(bridge) = pending.first_mut() {
+            bridge.message = "Publish the overlay\n".to_owned();
+        }
+        Ok(pending)
     }
 }

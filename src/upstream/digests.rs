@@ -1,11 +1,13 @@
 //! A third party's sizes and digests, given with `--digests`: a Manifest or a redistrib file.
 
 use std::path::Path;
+use std::str::FromStr;
 
 use super::redistrib::{Redistrib, entries};
 use crate::gentoo::{DistEntry, DistName, Manifest};
 use crate::spec::Problem;
 use crate::sys::{At, fs};
+use crate::text_type::Invalid;
 
 /// In MiB.
 const MAX_SIZE: u64 = 16;
@@ -19,49 +21,38 @@ pub struct Digests {
 impl Digests {
     pub fn load(path: &Path) -> Result<Self, Problem> {
         let text = fs::read_text(&path.canonicalize().at(path)?, MAX_SIZE)?;
-        match Self::parse(&text) {
-            Ok(digests) if !digests.manifest.0.is_empty() => Ok(digests),
-            result => Err(Problem::in_file(
-                path.display(),
-                result
-                    .err()
-                    .unwrap_or("there are no digests in it".to_owned()),
-            )
-            .help("give a Manifest with DIST lines, or a redistrib JSON file")),
-        }
+        Self::parse(&text).map_err(|message| {
+            Problem::in_file(path.display(), message)
+                .help("give a Manifest with DIST lines, or a redistrib JSON file")
+        })
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        if !text.trim_start().starts_with('{') {
-            return Ok(Self {
-                manifest: text
-                    .parse::<Manifest>()
-                    .map_err(|error| error.to_string())?,
+        let digests = if text.trim_start().starts_with('{') {
+            Self::of_redistrib(&Redistrib::parse(text)?).map_err(|error| error.to_string())?
+        } else {
+            Self {
+                manifest: Manifest::from_str(text).map_err(|error| error.to_string())?,
                 paths: Vec::new(),
-            });
-        }
-        let file = Redistrib::parse(text)?;
-        let mut digests = Self {
-            manifest: Manifest::default(),
-            paths: Vec::new(),
+            }
         };
-        for entry in file
-            .components()
-            .flat_map(|(_, component)| entries(component))
-        {
-            let name = entry
-                .path()
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .parse::<DistName>();
-            let (name, claim) = name
-                .and_then(|name| Ok((name, entry.claim()?)))
-                .map_err(|error| error.to_string())?;
-            digests.manifest.0.insert(name, claim);
-            digests.paths.push(entry.path().to_owned());
+        if digests.manifest.0.is_empty() {
+            return Err("there are no digests in it".to_owned());
         }
         Ok(digests)
+    }
+
+    fn of_redistrib(file: &Redistrib) -> Result<Self, Invalid> {
+        let mut manifest = Manifest::default();
+        let mut paths = Vec::new();
+        for (_, component) in file.components() {
+            for entry in entries(component) {
+                let name = entry.path().rsplit('/').next().unwrap_or_default();
+                manifest.0.insert(name.parse()?, entry.claim()?);
+                paths.push(entry.path().to_owned());
+            }
+        }
+        Ok(Self { manifest, paths })
     }
 
     pub fn of(&self, name: &DistName) -> Option<&DistEntry> {

@@ -12,7 +12,7 @@ use crate::cuda::Platform;
 use crate::fetch::Client;
 use crate::gentoo::{DistEntry, HashKind, Version};
 use crate::lock::Role;
-use crate::spec::{GithubFeed, GithubRepo, TagPattern, Url, VersionText};
+use crate::spec::{GithubFeed, GithubRepo, RelPath, TagPattern, Url, VersionText};
 
 /// Of 100 entries each.
 const MAX_PAGES: u32 = 100;
@@ -42,27 +42,32 @@ pub fn api(repo: &GithubRepo) -> String {
     format!("https://api.github.com/repos/{repo}")
 }
 
-fn get<T: DeserializeOwned>(client: &Client, url: &str) -> Result<(T, bool), FeedError> {
+struct Reply<T> {
+    body: T,
+    has_next_page: bool,
+}
+
+fn get<T: DeserializeOwned>(client: &Client, url: &str) -> Result<Reply<T>, FeedError> {
     let token = std::env::var("GITHUB_TOKEN")
         .ok()
         .filter(|token| !token.is_empty());
     let page = client.document(url, token.as_deref())?;
-    let unusable =
-        |error| FeedError::unusable(url, format!("it is not the JSON of GitHub's API ({error})"));
-    Ok((
-        serde_json::from_str(&page.text).map_err(unusable)?,
-        page.continues,
-    ))
+    let body = serde_json::from_str(&page.text).map_err(|error| {
+        FeedError::unusable(url, format!("it is not the JSON of GitHub's API ({error})"))
+    })?;
+    Ok(Reply {
+        body,
+        has_next_page: page.continues,
+    })
 }
 
 fn get_all(client: &Client, url: &str) -> Result<Vec<TagOrRelease>, FeedError> {
     let mut all = Vec::new();
     // Pages are counted, and Link is not followed, so that a reply cannot send the token elsewhere.
     for page in 1..=MAX_PAGES {
-        let (items, continues): (Vec<_>, _) =
-            get(client, &format!("{url}?per_page=100&page={page}"))?;
-        all.extend(items);
-        if !continues {
+        let reply: Reply<Vec<_>> = get(client, &format!("{url}?per_page=100&page={page}"))?;
+        all.extend(reply.body);
+        if !reply.has_next_page {
             return Ok(all);
         }
     }
@@ -88,11 +93,8 @@ pub fn list(feed: &Feed<'_>, spec: &GithubFeed) -> Result<Listing, FeedError> {
     let mut listing = Listing::default();
     let mut has_any_file = false;
     let mut newest_assets: &[Asset] = &[];
-    for tagged in reader.sort(
-        &Vec::from_iter(by_tag.keys().copied()),
-        feed.lock,
-        &mut listing,
-    ) {
+    let tags = Vec::from_iter(by_tag.keys().copied());
+    for tagged in reader.sort(&tags, feed.lock, &mut listing) {
         let item = by_tag[&*tagged.tag];
         let offer = offer(feed, spec, tagged, Some(&item.assets));
         has_any_file |= !offer.files.is_empty();
@@ -140,25 +142,27 @@ pub fn without_asking(feed: &Feed<'_>, spec: &GithubFeed, version: &Version) -> 
     if !spec.assets.is_empty() && feed.digests.is_none() {
         return None;
     }
-    let spelling = version.to_string();
-    let is_only_numbers = version.cut(usize::MAX).to_string() == spelling;
-    let tag = match (feed.lock.release(version), &spec.tag[..]) {
-        (Some(locked), _) if spec.assets.is_empty() => locked.label.clone(),
-        (_, [TagPattern::Around { before, after }]) if is_only_numbers => {
-            format!("{before}{spelling}{after}").parse().ok()?
-        }
-        _ => return None,
+    let tag = match feed.lock.release(version) {
+        Some(locked) if spec.assets.is_empty() => locked.label.clone(),
+        _ => only_possible_tag(&spec.tag, version)?,
     };
-    Some(offer(
-        feed,
-        spec,
-        Tagged {
-            tag,
-            version: version.clone(),
-            spelling,
-        },
-        None,
-    ))
+    let tagged = Tagged {
+        tag,
+        version: version.clone(),
+        spelling: version.to_string(),
+    };
+    Some(offer(feed, spec, tagged, None))
+}
+
+/// A suffix such as `_rc1` has many spellings.
+fn only_possible_tag(patterns: &[TagPattern], version: &Version) -> Option<RelPath> {
+    let is_only_numbers = version.cut(usize::MAX).to_string() == version.to_string();
+    match patterns {
+        [TagPattern::Around { before, after }] if is_only_numbers => {
+            format!("{before}{version}{after}").parse().ok()
+        }
+        _ => None,
+    }
 }
 
 /// With no `published` assets to go by, it has all that the spec names.
@@ -225,7 +229,7 @@ pub struct Repository {
 }
 
 pub fn describe_repository(client: &Client, repo: &GithubRepo) -> Result<Repository, FeedError> {
-    let (about, _): (serde_json::Value, _) = get(client, &api(repo))?;
+    let about: serde_json::Value = get(client, &api(repo))?.body;
     let text = |value: &serde_json::Value| value.as_str().map(str::to_owned);
     Ok(Repository {
         description: text(&about["description"]),

@@ -16,7 +16,7 @@ pub struct Shape {
     prefix: String,
     /// How many numbers it has, if underscores part them.
     underscored: Option<usize>,
-    suffix_kind: TagSuffix,
+    suffix: TagSuffix,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,19 +49,17 @@ impl Shape {
         let is_packaging_number = suffix
             .strip_prefix('-')
             .is_some_and(|rest| rest.parse::<u32>().is_ok());
-        let (suffix_kind, version) = match spelling::version(&whole, Letters::AlphaAndBeta) {
+        let (suffix, version) = match spelling::version(&whole, Letters::AlphaAndBeta) {
             Some(version) => (TagSuffix::Text(String::new()), version),
             None if is_packaging_number => (TagSuffix::PackagingNumber, literal(&numbers)?),
             None => (TagSuffix::Text(suffix.to_owned()), literal(&numbers)?),
         };
-        Some((
-            Self {
-                prefix: prefix.to_owned(),
-                underscored,
-                suffix_kind,
-            },
-            version,
-        ))
+        let shape = Self {
+            prefix: prefix.to_owned(),
+            underscored,
+            suffix,
+        };
+        Some((shape, version))
     }
 
     /// That of the highest release. If that is in doubt, gives the highest tag of each shape, commonest first.
@@ -71,16 +69,20 @@ impl Shape {
         let highest = families
             .iter()
             .max_by_key(|family| (&family.version, family.count));
-        match highest {
-            Some(highest)
-                if !families
-                    .iter()
-                    .any(|rival| highest.is_put_in_doubt_by(rival)) =>
-            {
-                Ok(highest.shape.clone())
-            }
-            _ => Err(families.iter().map(|family| family.newest).collect()),
+        if let Some(highest) = highest
+            && !families
+                .iter()
+                .any(|rival| highest.is_put_in_doubt_by(rival))
+        {
+            return Ok(highest.shape.clone());
         }
+        Err(families.iter().map(|family| family.newest).collect())
+    }
+
+    /// Many projects gain or lose the v on the way.
+    fn is_named_like(&self, other: &Self) -> bool {
+        self.prefix.trim_end_matches('v') == other.prefix.trim_end_matches('v')
+            && self.suffix == other.suffix
     }
 }
 
@@ -111,15 +113,10 @@ fn families(tags: &[String]) -> Vec<Family<'_>> {
 
 impl Family<'_> {
     fn is_put_in_doubt_by(&self, rival: &Self) -> bool {
-        // Many projects gain or lose the v on the way.
-        let name = |family: &Self| {
-            (
-                family.shape.prefix.trim_end_matches('v').to_owned(),
-                family.shape.suffix_kind.clone(),
-            )
-        };
-        let is_outnumbered = rival.count > self.count && name(rival) != name(self);
-        is_outnumbered || self.looks_dated() && !rival.looks_dated() && rival.count >= HABIT
+        let is_outnumbered = rival.count > self.count && !self.shape.is_named_like(&rival.shape);
+        let is_only_higher_by_date =
+            self.looks_dated() && !rival.looks_dated() && rival.count >= HABIT;
+        is_outnumbered || is_only_higher_by_date
     }
 
     /// As `23.08` and `2023.8` do, which are above any ordinary version without being newer.
@@ -136,22 +133,23 @@ impl Family<'_> {
 impl fmt::Display for Shape {
     /// As the value of a spec's `tag`. A tag has no character that YAML's quotes would need escaped.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let suffix_kind = match (&self.suffix_kind, self.underscored) {
-            (TagSuffix::Text(text), None) => return write!(f, "{}${{PV}}{text}", self.prefix),
-            (TagSuffix::Text(text), Some(_)) => regex::escape(text),
-            (TagSuffix::PackagingNumber, _) => r"-\d+".to_owned(),
-        };
-        let (groups, version) = match self.underscored {
-            Some(count) => {
-                let names = Vec::from_iter((1..=count).map(|number| format!("${number}")));
-                (vec![r"(\d+)"; count].join("_"), names.join("."))
+        let suffix = match &self.suffix {
+            TagSuffix::Text(text) if self.underscored.is_none() => {
+                return write!(f, "{}${{PV}}{text}", self.prefix);
             }
-            None => (r"([\d.]+)".to_owned(), "$1".to_owned()),
+            TagSuffix::Text(text) => regex::escape(text),
+            TagSuffix::PackagingNumber => r"-\d+".to_owned(),
         };
+        let prefix = regex::escape(&self.prefix);
+        let groups = match self.underscored {
+            Some(count) => vec![r"(\d+)"; count].join("_"),
+            None => r"([\d.]+)".to_owned(),
+        };
+        let numbers = 1..=self.underscored.unwrap_or(1);
+        let version = itertools::join(numbers.map(|number| format!("${number}")), ".");
         write!(
             f,
-            "{{pattern: '{}{groups}{suffix_kind}', version: {version}}}",
-            regex::escape(&self.prefix)
+            "{{pattern: '{prefix}{groups}{suffix}', version: {version}}}"
         )
     }
 }

@@ -1,8 +1,9 @@
 //! From a repository's tags to Gentoo's versions, by the spec's patterns.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use regex::Regex;
+use regex::{Captures, Match, Regex};
 
 use super::spelling::{self, Letters, rank};
 use super::{Listing, Stray, StrayKind};
@@ -128,18 +129,30 @@ impl Pattern<'_> {
                 version,
             } => {
                 let found = expression.captures(tag)?;
-                // Not the library's `expand`, to which `$1_rc` would be a group named `1_rc`.
-                let text = (1..found.len().min(10)).fold((*version).to_owned(), |text, number| {
-                    text.replace(
-                        &format!("${number}"),
-                        found.get(number).map_or("", |group| group.as_str()),
-                    )
-                });
-                let groups = || found.iter().skip(1).flatten();
-                let spelling = &tag
-                    [groups().map(|it| it.start()).min()?..groups().map(|it| it.end()).max()?];
-                Some((spelling::version(&text, Letters::Patches)?, spelling))
+                let text = with_groups(version, &found);
+                Some((
+                    spelling::version(&text, Letters::Patches)?,
+                    &tag[span_of_groups(&found)?],
+                ))
             }
         }
     }
+}
+
+/// Not the library's `expand`, to which `$1_rc` would be a group named `1_rc`.
+fn with_groups(template: &str, found: &Captures<'_>) -> String {
+    let mut text = template.to_owned();
+    for number in 1..found.len().min(10) {
+        let group = found.get(number).map_or("", |group| group.as_str());
+        text = text.replace(&format!("${number}"), group);
+    }
+    text
+}
+
+/// From the start of the first group to the end of the last.
+fn span_of_groups(found: &Captures<'_>) -> Option<Range<usize>> {
+    let groups = Vec::from_iter(found.iter().skip(1).flatten());
+    let start = groups.iter().map(Match::start).min()?;
+    let end = groups.iter().map(Match::end).max()?;
+    Some(start..end)
 }
