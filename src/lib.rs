@@ -20,6 +20,8 @@ mod plan;
 mod render;
 mod report;
 mod resolve;
+#[cfg(test)]
+mod sample;
 mod spec;
 mod sys;
 mod text_type;

@@ -101,3 +101,44 @@ fn only_in(these: &BTreeSet<Version>, others: &BTreeSet<Version>) -> BTreeSet<Ve
     }
     versions
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn message_for(before: &str, after: &str) -> String {
+        let set = |text: &str| {
+            text.split_whitespace()
+                .map(|it| it.parse().unwrap())
+                .collect()
+        };
+        message(&"a/b".parse().unwrap(), &set(before), &set(after))
+    }
+
+    #[test]
+    fn a_summary_says_what_came_and_went() {
+        for (before, after, summary) in [
+            ("", "1", "a/b: new package, add 1"),
+            ("1", "1 9 10", "a/b: add 9, 10"),
+            ("1 2", "2", "a/b: drop 1"),
+            ("1-r100", "2-r100", "a/b: add 2, drop 1"),
+            ("1", "1-r1", "a/b: add 1-r1, drop 1"),
+            ("1", "1", "a/b: update the lock"),
+        ] {
+            assert_eq!(message_for(before, after), summary);
+        }
+    }
+
+    #[test]
+    fn versions_that_overflow_the_summary_go_into_a_list() {
+        let long = |last| format!("1.20260101.20260101.2026010{last}");
+        assert_eq!(
+            message_for("1", &format!("{} {}", long(1), long(2))),
+            format!(
+                "a/b: add and drop versions\n\n- add {}\n- add {}\n- drop 1",
+                long(1),
+                long(2)
+            )
+        );
+    }
+}

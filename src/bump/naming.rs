@@ -63,3 +63,57 @@ fn longer_name(file: &OfferedFile, package: &PackageName, version: &Version) -> 
         .parse()
         .unwrap_or_else(|_| file.name.clone())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cuda::Platform;
+    use crate::lock::Role;
+    use crate::sample;
+
+    fn offered(path: &str) -> OfferedFile {
+        OfferedFile {
+            name: path.rsplit('/').next().unwrap().parse().unwrap(),
+            url: format!("https://example.org/{path}").parse().unwrap(),
+            role: Role {
+                platform: Some(Platform::Arm64),
+                ..Role::default()
+            },
+            claim: None,
+        }
+    }
+
+    fn names_in_version_2(mut files: Vec<OfferedFile>) -> String {
+        let lock = sample::lock("demo", "1");
+        name_apart(
+            &mut files,
+            &sample::package("demo"),
+            &"2".parse().unwrap(),
+            &lock,
+        );
+        itertools::join(files.iter().map(|file| &file.name), " ")
+    }
+
+    #[test]
+    fn a_name_grows_only_where_another_url_has_it() {
+        for (paths, names) in [
+            ("x/a.tar y/b.tar", "a.tar b.tar"),
+            ("x/a.tar x/a.tar", "a.tar a.tar"),
+            ("x/a.tar y/a.tar", "a.tar demo-2-arm64-a.tar"),
+            ("demo-1.tar.gz", "demo-1.tar.gz"),
+            ("moved/demo-1.tar.gz", "demo-2-arm64-demo-1.tar.gz"),
+        ] {
+            assert_eq!(
+                names_in_version_2(paths.split(' ').map(offered).collect()),
+                names
+            );
+        }
+    }
+
+    #[test]
+    fn a_moved_file_keeps_its_name_if_the_vendor_has_its_digest() {
+        let mut moved = offered("moved/demo-1.tar.gz");
+        moved.claim = Some(sample::locked_file("demo-1.tar.gz", Role::default()).entry());
+        assert_eq!(names_in_version_2(vec![moved]), "demo-1.tar.gz");
+    }
+}

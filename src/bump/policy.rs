@@ -124,3 +124,85 @@ fn surplus(project: &Project, package: &PackageFile, lock: &Lock) -> BTreeSet<Ve
     };
     lock.versions().filter(is_surplus).cloned().collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::{self, BINARY, Draft, SOURCE};
+
+    #[test]
+    fn an_upgrade_is_above_its_own_series_or_above_all() {
+        let locked = ["12.8.1", "13.0.2"].map(|version| version.parse().unwrap());
+        for (series, version, expected) in [
+            (0, "13.0.3", true),
+            (0, "12.8.2", false),
+            (2, "12.8.2", true),
+            (2, "12.8.1", false),
+            (2, "12.9.0", false),
+            (2, "13.1.0", true),
+            (1, "12.9.0", true),
+        ] {
+            let policy = Policy {
+                series: std::num::NonZeroU32::new(series),
+                ..Policy::default()
+            };
+            let answer = is_upgrade(&policy, &version.parse().unwrap(), &locked);
+            assert_eq!(answer, expected, "{version} in series of {series}");
+        }
+    }
+
+    /// The versions of `a/demo` that are left, and the notes.
+    fn pruned(draft: Draft) -> String {
+        let sample = draft.load();
+        let mut lock = sample.locks[&sample::package("demo")].clone();
+        let demands = Demands::new(&sample.project, &sample.locks);
+        let notes = prune(&sample.project, sample.file("demo"), &demands, &mut lock).unwrap();
+        join([join(lock.versions(), " ")].into_iter().chain(notes), "; ")
+    }
+
+    #[test]
+    fn keep_drops_the_oldest_that_are_neither_pinned_nor_stable() {
+        for (rest, left) in [
+            ("", "1.1 1.2 2.1 2.2"),
+            ("releases: {keep: 1}", "2.2"),
+            ("releases: {keep: 3}", "1.2 2.1 2.2"),
+            ("releases: {keep: 1, series: 1}", "1.2 2.2"),
+            ("releases: {keep: 1, pin: [1]}", "1.1 1.2 2.2"),
+            ("releases: {keep: 1}\nstable: {amd64: [1.2]}", "1.2 2.2"),
+        ] {
+            let draft =
+                Draft::default().with("demo", &format!("{SOURCE}{rest}"), "1.1, 1.2, 2.1, 2.2");
+            assert_eq!(pruned(draft), left, "{rest}");
+        }
+    }
+
+    #[test]
+    fn the_last_version_for_a_target_or_a_dependency_stays() {
+        let library = |policy: &str, releases| {
+            Draft::default().with(
+                "demo",
+                &format!("{BINARY}releases: {{keep: 1, {policy}}}"),
+                releases,
+            )
+        };
+        let loses_arm64 = "1 amd64 arm64, 2 amd64 arm64, 3 amd64";
+        let user = format!("{SOURCE}rdepend: <a/demo-2");
+        for (draft, left) in [
+            (
+                library("", loses_arm64),
+                "2 3; 2 stays, as the last version for arm64",
+            ),
+            (library("gone: [arm64]", loses_arm64), "3"),
+            (
+                library("", "1 amd64/12, 2 amd64/13"),
+                "1 2; 1 stays, as the last version for amd64 with CUDA 12",
+            ),
+            (
+                library("", "1 amd64, 2 amd64, 3 amd64").with("user", &user, "1"),
+                "1 3; 1 stays, as the last version for the dependency <a/demo-2",
+            ),
+        ] {
+            assert_eq!(pruned(draft), left);
+        }
+    }
+}

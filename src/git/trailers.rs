@@ -16,3 +16,23 @@ pub fn has_trailer(commit: &Commit<'_>, key: &str) -> bool {
     let trailers = git2::message_trailers_bytes(commit.message_bytes());
     trailers.is_ok_and(|found| found.iter().any(|(own, _)| own == key.as_bytes()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trailers_join_those_that_are_there() {
+        for (message, whole) in [
+            ("a/b: add 1\n", "a/b: add 1\n\nKey: value\n"),
+            (
+                "Summary\n\nA paragraph.\n\n",
+                "Summary\n\nA paragraph.\n\nKey: value\n",
+            ),
+            ("Summary\n\nBug: 1\n", "Summary\n\nBug: 1\nKey: value\n"),
+        ] {
+            assert_eq!(with_trailers(message, &["Key: value".to_owned()]), whole);
+            assert_eq!(with_trailers(message, &[]), message);
+        }
+    }
+}

@@ -114,3 +114,51 @@ fn fault(lock: &Lock) -> Option<String> {
     let error = digests.find_map(|(kind, digest)| kind.digest(&digest.hex.to_string()).err())?;
     Some(error.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample;
+
+    fn parse(text: String) -> Result<Lock, Problem> {
+        Lock::parse(Source {
+            path: "lock.json".to_owned(),
+            text,
+        })
+    }
+
+    #[test]
+    fn a_lock_comes_back_as_it_was_written() {
+        for releases in ["", "1", "1 amd64/12 arm64, 2"] {
+            let lock = sample::lock("demo", releases);
+            assert_eq!(parse(lock.to_json()), Ok(lock));
+        }
+    }
+
+    #[test]
+    fn a_later_format_is_told_from_damage() {
+        let sound = sample::lock("demo", "1, 2").to_json();
+        for (from, to, reason) in [
+            (r#""format": 1"#, r#""format": 2"#, "upgrade nvoverlay"),
+            (
+                r#""format": 1"#,
+                r#""format": 2, "news": 1"#,
+                "upgrade nvoverlay",
+            ),
+            (
+                r#""format": 1"#,
+                r#""format": 1, "news": 1"#,
+                "restore it from git",
+            ),
+            (r#""format": 1"#, "<<<<<<< HEAD", "restore it from git"),
+            (
+                r#""version":"2""#,
+                r#""version":"1""#,
+                "there twice, or out of order",
+            ),
+        ] {
+            let problem = parse(sound.replace(from, to)).unwrap_err().to_string();
+            assert!(problem.contains(reason), "{problem}");
+        }
+    }
+}

@@ -87,3 +87,41 @@ impl fmt::Display for Ledger {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ledger(content: &str, recipe: &str) -> Ledger {
+        let path = "a b.ebuild".to_owned();
+        Ledger::of(
+            &[(path.clone(), content.into())].into(),
+            &[(path, recipe.to_owned())].into(),
+        )
+    }
+
+    #[test]
+    fn it_vouches_for_what_was_written_and_for_both_sides_of_a_merge() {
+        let old = ledger("old", "1");
+        let new = ledger("new", "1");
+        let conflict = format!("<<<<<<< HEAD\n{old}=======\n{new}>>>>>>> theirs\n");
+        for (ledger, vouched) in [
+            (Ledger::parse(&old.to_string()), &["old"][..]),
+            (old.union(&new), &["old", "new"]),
+            (Ledger::parse(&conflict), &["old", "new"]),
+        ] {
+            let mut contents = vec!["old", "new", "edited"];
+            contents.retain(|content| ledger.vouches_for("a b.ebuild", content.as_bytes()));
+            assert_eq!(contents, vouched);
+            assert_eq!(Vec::from_iter(ledger.paths()), ["a b.ebuild"]);
+        }
+    }
+
+    #[test]
+    fn a_recipe_is_compared_apart_from_the_text() {
+        let old = ledger("old", "1");
+        assert!(old.has_same_recipe(&ledger("new", "1"), "a b.ebuild"));
+        assert!(!old.has_same_recipe(&ledger("old", "2"), "a b.ebuild"));
+        assert!(!old.has_same_recipe(&Ledger::default(), "a b.ebuild"));
+    }
+}

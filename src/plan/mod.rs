@@ -10,6 +10,8 @@ mod pins;
 mod resolution;
 mod selection;
 mod stack;
+#[cfg(test)]
+mod tests;
 
 pub use build::{BuildPlan, Package};
 pub use catalog::{Catalog, Listed};

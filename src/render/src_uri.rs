@@ -193,3 +193,59 @@ fn unpacked_folder<'a>(ebuild: &Ebuild<'a>) -> Option<&'a str> {
     let first = folders.next()??;
     (!ebuild.spec.build.is_binary() && folders.all(|other| other == Some(first))).then_some(first)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::{BINARY, SOURCE, Sample};
+
+    #[test]
+    fn the_version_becomes_a_variable_only_where_it_stands_whole() {
+        for (text, spelt) in [
+            ("demo-1.2.3.4.tar.gz", "${P}.tar.gz"),
+            ("v1.2.3.4/lib-1.2.3.4.zip", "v${PV}/lib-${PV}.zip"),
+            ("11.2.3.4 1.2.3.45 1.2.3.4.5", "11.2.3.4 1.2.3.45 1.2.3.4.5"),
+            ("x/1.2.3/y/1.2/z", "x/$(ver_cut 1-3)/y/$(ver_cut 1-2)/z"),
+        ] {
+            assert_eq!(spelt_for(text, "demo", &"1.2.3.4".parse().unwrap()), spelt);
+        }
+    }
+
+    #[test]
+    fn archives_are_grouped_by_platform_and_then_by_cuda_major() {
+        let jetson = format!("{BINARY}cuda: {{jetson: true, majors: [12]}}");
+        for (spec, release, src_uri) in [
+            (SOURCE, "1.0", "${P}.tar.gz"),
+            (
+                BINARY,
+                "1.0 amd64/12 jetson/12",
+                "amd64? ( cuda12? ( ${P}-amd64-cuda12.tar.xz ) )",
+            ),
+            (
+                BINARY,
+                "1.0 amd64/12 amd64/13",
+                "amd64? ( cuda12? ( ${P}-amd64-cuda12.tar.xz ) cuda13? ( ${P}-amd64-cuda13.tar.xz ) )",
+            ),
+            (
+                &jetson,
+                "1.0 arm64 jetson",
+                "arm64? ( !jetson? ( ${P}-arm64.tar.xz ) jetson? ( ${P}-jetson.tar.xz ) )",
+            ),
+        ] {
+            let lines = lines(&Sample::of(spec, release).ebuilds()[0]);
+            let text = itertools::join(lines.iter().map(|line| line.trim()), " ");
+            assert_eq!(text.replace("https://example.org/", ""), src_uri);
+        }
+    }
+
+    #[test]
+    fn github_names_the_folder_after_the_tag() {
+        for (tag, folder) in [
+            ("v1.0", "b-1.0"),
+            ("vendor-1", "b-vendor-1"),
+            ("rel/1.0+x", "b-rel-1.0-x"),
+        ] {
+            assert_eq!(github_folder("a/b", tag), folder);
+        }
+    }
+}

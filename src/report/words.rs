@@ -42,3 +42,28 @@ pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
         _ => names.concat(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_reads_as_a_sentence_and_is_cut_only_to_save_two_or_more() {
+        for (items, words) in [
+            ("", ""),
+            ("a", "a"),
+            ("ab", "a and b"),
+            ("abcd", "a, b, c and d"),
+            ("abcde", "a, b, c and 2 more"),
+        ] {
+            assert_eq!(listing(items.chars()), words);
+        }
+    }
+
+    #[test]
+    fn a_tally_counts_each_kind_in_order() {
+        for (items, words) in [("", "none"), ("bab", "1 a, 2 b")] {
+            assert_eq!(tally(items.chars(), "none"), words);
+        }
+    }
+}

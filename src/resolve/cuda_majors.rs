@@ -134,3 +134,52 @@ fn toolkit_of_any(toolkit: &PackageName, majors: &BTreeSet<u32>) -> Vec<Dep<Depe
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::gentoo::DepTree;
+    use crate::sample::{BINARY, Draft, SOURCE};
+
+    #[test]
+    fn the_toolkit_must_be_of_a_major_that_the_package_has() {
+        for (start, rest, release, constraint) in [
+            (SOURCE, "cuda: {majors: [12, 14]}", "1", "=a/toolkit-12*"),
+            (
+                SOURCE,
+                "cuda: {majors: [11, 12, 13]}",
+                "1",
+                ">=a/toolkit-11 <a/toolkit-14",
+            ),
+            (
+                SOURCE,
+                "cuda: {majors: [11, 13]}",
+                "1",
+                "|| ( =a/toolkit-13* =a/toolkit-11* )",
+            ),
+            (
+                BINARY,
+                "",
+                "1 amd64/12 amd64/13",
+                ">=a/toolkit-12 <a/toolkit-14 !cuda12? ( >=a/toolkit-13 ) !cuda13? ( <a/toolkit-13 )",
+            ),
+            (
+                BINARY,
+                "",
+                "1 amd64/12 arm64/13",
+                "amd64? ( =a/toolkit-12* ) arm64? ( =a/toolkit-13* )",
+            ),
+        ] {
+            let sample = Draft::default()
+                .with("demo", &format!("{start}{rest}"), release)
+                .load();
+            let ebuild = &sample.ebuilds()[0];
+            let tree = ebuild
+                .cuda_majors
+                .toolkit_dependency(&ebuild.spec, &sample.project.settings);
+            assert_eq!(
+                DepTree(tree).to_string(),
+                format!("a/toolkit:= {constraint}")
+            );
+        }
+    }
+}

@@ -50,3 +50,28 @@ fn declared(spec: &Spec, platforms: &BTreeSet<Platform>) -> Vec<String> {
         .chain(arches.iter().map(|arch| format!("~{arch}")))
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::sample::{BINARY, SOURCE, Sample};
+
+    #[test]
+    fn keywords_follow_the_archives_unless_the_spec_has_its_own() {
+        for (start, rest, release, keywords) in [
+            (SOURCE, "", "1", "~amd64 ~arm64"),
+            (BINARY, "", "1 amd64/12", "-* ~amd64"),
+            (BINARY, "cuda: {jetson: true}", "1 jetson/12", "-* ~arm64"),
+            (SOURCE, "stable: {amd64: [1]}", "1", "amd64 ~arm64"),
+            (SOURCE, "keywords: [~arm64]", "1", "~arm64"),
+            (
+                "",
+                "upstream: {git: 'https://example.org/demo.git'}",
+                "1",
+                "",
+            ),
+        ] {
+            let sample = Sample::of(&format!("{start}{rest}"), release);
+            assert_eq!(sample.ebuilds()[0].keywords.join(" "), keywords, "{rest}");
+        }
+    }
+}

@@ -221,3 +221,58 @@ impl fmt::Display for Timeout {
 }
 
 text_type!(Timeout);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_expand_as_in_an_ebuild() {
+        for (text, expanded) in [
+            ("plain", "plain"),
+            ("${PN}/${P}_v${PV}", "demo/demo-9.14.0_rc1_v9.14.0_rc1"),
+            ("$(ver_cut 1-2)/$(ver_cut 2)", "9.14/14"),
+            ("$(ver_cut 2-3)", "14.0"),
+            ("${PVR} $PV", "${PVR} $PV"),
+        ] {
+            assert_eq!(expand(text, "demo", "9.14.0_rc1"), expanded);
+        }
+    }
+
+    #[test]
+    fn a_line_joins_what_yaml_wrapped_and_refuses_control_characters() {
+        for (text, line) in [
+            ("\n one\r\n  two\n", Some("one two")),
+            ("$(stays) \"text\"", Some("$(stays) \"text\"")),
+            (" \n", None),
+            ("red\u{1b}[31m", None),
+        ] {
+            assert_eq!(
+                Line::from_str(text).ok().map(|Line(it)| it).as_deref(),
+                line,
+                "{text:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_time_limit_has_a_unit_and_is_written_in_one() {
+        for (text, written) in [
+            ("90s", Some("90s")),
+            ("1h 30m", Some("90m")),
+            ("60M", Some("60m")),
+            ("10", None),
+            ("0s", None),
+            ("31d", None),
+        ] {
+            assert_eq!(
+                Timeout::from_str(text)
+                    .ok()
+                    .map(|it| it.to_string())
+                    .as_deref(),
+                written,
+                "{text}"
+            );
+        }
+    }
+}

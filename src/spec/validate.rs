@@ -185,3 +185,46 @@ impl Validation<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::sample::{BINARY, Draft, SOURCE};
+
+    #[test]
+    fn keys_that_contradict_each_other_are_refused_with_the_reason() {
+        for (start, rest, reason) in [
+            ("", "build: {prebuilt: }", "needs archives"),
+            (BINARY, "live: true", "no source to clone"),
+            (
+                "",
+                "upstream: {nvidia-redist: {product: x}}",
+                "not clear what to take",
+            ),
+            (
+                SOURCE,
+                "cuda: {env: {LD_PRELOAD: lib}}",
+                "manages this variable",
+            ),
+            (
+                SOURCE,
+                "cuda: {env: {LD_LIBRARY_PATH: lib/stubs}}",
+                "CUDA error 34",
+            ),
+            (SOURCE, "rdepend: doc? ( a/b )", "add `doc: what it does`"),
+            (
+                SOURCE,
+                "use: {python: Bindings}\nrequired-use: pyhton",
+                "did you mean `python`?",
+            ),
+            (
+                SOURCE,
+                "rdepend: cuda12? ( a/b )",
+                "`cuda12` is not declared",
+            ),
+        ] {
+            let draft = Draft::default().with("demo", &format!("{start}{rest}"), "");
+            let problems = draft.try_load().err().expect(rest).to_string();
+            assert!(problems.contains(reason), "{problems}");
+        }
+    }
+}

@@ -153,3 +153,32 @@ impl fmt::Display for Shape {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_highest_releases_shape_is_taken_unless_another_is_the_habit() {
+        for (tags, shape) in [
+            ("v1.0 v1.1 nightly", Ok("v${PV}")),
+            ("1.0 1.1 1.2 v2.0", Ok("v${PV}")),
+            ("v1.0 next-2.0rc1", Ok("v${PV}")),
+            (
+                "v2.29.7-1 v2.30.7-1",
+                Ok(r"{pattern: 'v([\d.]+)-\d+', version: $1}"),
+            ),
+            (
+                "lib_1_2_3",
+                Ok(r"{pattern: 'lib_(\d+)_(\d+)_(\d+)', version: $1.$2.$3}"),
+            ),
+            ("v1.0 v1.1 tools-9.0", Err(vec!["v1.1", "tools-9.0"])),
+            ("v1.0 v1.1 v1.2 23.08", Err(vec!["v1.2", "23.08"])),
+            ("nightly", Err(vec![])),
+        ] {
+            let tags = Vec::from_iter(tags.split(' ').map(str::to_owned));
+            let found = Shape::of_releases(&tags).map(|shape| shape.to_string());
+            assert_eq!(found, shape.map(str::to_owned), "{tags:?}");
+        }
+    }
+}

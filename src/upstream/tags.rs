@@ -156,3 +156,69 @@ fn span_of_groups(found: &Captures<'_>) -> Option<Range<usize>> {
     let end = groups.iter().map(Match::end).max()?;
     Some(start..end)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::Sample;
+    use crate::spec::Upstream;
+
+    /// Each release as `tag=version`.
+    fn releases(settings: &str, tags: &str, lock: &Lock) -> String {
+        let sample = Sample::of(
+            &format!("upstream: {{github: {{repo: a/b, {settings}}}}}"),
+            "",
+        );
+        let Upstream::Github(feed) = &sample.file("demo").base.upstream else {
+            panic!("the sample has another upstream");
+        };
+        let reader = TagReader::new(&feed.tag, &feed.ignore).unwrap();
+        let sorted = reader.sort(
+            &Vec::from_iter(tags.split(' ')),
+            lock,
+            &mut Listing::default(),
+        );
+        itertools::join(
+            sorted.iter().map(|it| format!("{}={}", it.tag, it.version)),
+            " ",
+        )
+    }
+
+    #[test]
+    fn tags_become_versions_in_gentoos_order() {
+        for (settings, tags, expected) in [
+            (
+                "tag: 'v${PV}'",
+                "v1.10 v1.9 latest 2.0",
+                "v1.9=1.9 v1.10=1.10",
+            ),
+            ("tag: ['v${PV}', '${PV}']", "v1.9 2.0", "v1.9=1.9 2.0=2.0"),
+            ("tag: 'v${PV}', ignore: ['v9.*']", "v1.0 v9.0", "v1.0=1.0"),
+            ("tag: 'v${PV}'", "v1.0b v1.0", "v1.0b=1.0_beta v1.0=1.0"),
+            ("tag: 'v${PV}'", "v1.0b v1.0k", "v1.0b=1.0b v1.0k=1.0k"),
+            (
+                r"tag: {pattern: 'r(\d+)_(\d+)c(\d+)', version: $1.$2_rc$3}",
+                "r1_2c3",
+                "r1_2c3=1.2_rc3",
+            ),
+            (
+                r"tag: {pattern: 'v([\d.]+)-\d+', version: $1}",
+                "v1.0-10 v1.0-9",
+                "v1.0-10=1.0",
+            ),
+        ] {
+            assert_eq!(releases(settings, tags, &Lock::default()), expected);
+        }
+    }
+
+    #[test]
+    fn a_locked_tag_outranks_its_twin_and_cannot_be_ignored() {
+        let lock = crate::sample::lock("demo", "1.0");
+        for settings in [
+            "tag: ['v${PV}', 'w${PV}']",
+            "tag: 'v${PV}', ignore: ['v.*']",
+        ] {
+            assert_eq!(releases(settings, "v1.0 w1.0", &lock), "v1.0=1.0");
+        }
+    }
+}

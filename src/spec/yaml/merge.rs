@@ -75,3 +75,63 @@ impl Node {
         written == "~" || written.eq_ignore_ascii_case("null")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use itertools::join;
+
+    use super::*;
+    use crate::spec::{Source, yaml};
+
+    fn parse(text: &str) -> Node {
+        yaml::parse(Source {
+            path: "spec".to_owned(),
+            text: text.to_owned(),
+        })
+        .unwrap()
+    }
+
+    fn in_one_line(node: &Node) -> String {
+        match &node.value {
+            Value::Null => "~".to_owned(),
+            Value::Text(text) => text.clone(),
+            Value::List(items) => format!("[{}]", join(items.iter().map(in_one_line), ", ")),
+            Value::Map(entries) => {
+                let entries = entries
+                    .iter()
+                    .map(|(key, value)| format!("{}: {}", key.text(), in_one_line(value)));
+                format!("{{{}}}", join(entries, ", "))
+            }
+        }
+    }
+
+    #[test]
+    fn maps_merge_null_removes_and_all_else_replaces() {
+        for (base, patch, merged) in [
+            (
+                "{a: {b: 1, c: 2}}",
+                "{a: {c: 3, d: 4}}",
+                "{a: {b: 1, c: 3, d: 4}}",
+            ),
+            ("{a: [1, 2]}", "{a: [3]}", "{a: [3]}"),
+            ("{a: {b: 1}}", "{a: text}", "{a: text}"),
+            ("{a: 1, b: 2}", "{a: null}", "{b: 2}"),
+            ("{slot: 1}", "{SLOT: 2}", "{slot: 2}"),
+            (
+                "{env: {Path: 1}}",
+                "{env: {PATH: 2}}",
+                "{env: {Path: 1, PATH: 2}}",
+            ),
+            (
+                "{use: {doc: Manuals}}",
+                "use:\n  doc:\n",
+                "{use: {doc: Manuals}}",
+            ),
+            ("{use: {doc: Manuals}}", "{use: {doc: ~}}", "{use: {}}"),
+        ] {
+            let mut node = parse(base);
+            node.merge(&parse(patch));
+            assert_eq!(in_one_line(&node), merged, "{patch} over {base}");
+        }
+    }
+}

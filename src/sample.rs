@@ -1,0 +1,166 @@
+//! Small projects in few words, for the tests of the pure modules.
+
+use std::collections::BTreeMap;
+
+use crate::gentoo::{Digest, HashKind, PackageName};
+use crate::lock::{Attested, Lock, LockedFile, Locks, Origin, Release, Role};
+use crate::resolve::{self, Ebuild};
+use crate::spec::{PackageFile, Problems, Project};
+use crate::sys::Files;
+
+/// The start of the spec of a package that is built from source.
+pub const SOURCE: &str = "upstream: {github: example/demo}\nbuild: {cmake: }\n";
+/// The start of the spec of a binary package.
+pub const BINARY: &str =
+    "upstream: {nvidia-redist: {product: demo, component: demo}}\nbuild: {prebuilt: }\n";
+
+const METADATA: &str = "description: A sample\nhomepage: https://example.org\nlicense: MIT\n";
+const SETTINGS: &str = "name: sample
+masters: [gentoo]
+hashes: [SHA256]
+arches: [amd64, arm64]
+cuda: {toolkit: a/toolkit, majors: [11, 12, 13]}
+";
+const COMPAT: &str = "
+12.9: {min-driver: 525, ptx-driver: 575, gcc: 14, clang: 19, sm: [70, 90]}
+13.0: {min-driver: 580, ptx-driver: 580, gcc: 15, clang: 20, sm: [75, 90]}
+";
+const TOOLKIT: &str =
+    "upstream: {nvidia-redist: {product: demo, components: [demo]}}\nbuild: {toolkit: }\n";
+
+/// All its packages are in the category `a`.
+#[derive(Default)]
+pub struct Draft {
+    specs: BTreeMap<PackageName, String>,
+    locks: Locks,
+}
+
+pub struct Sample {
+    pub project: Project,
+    pub locks: Locks,
+}
+
+impl Draft {
+    /// See `lock` for `releases`.
+    pub fn with(mut self, name: &str, spec: &str, releases: &str) -> Self {
+        self.specs
+            .insert(package(name), format!("{METADATA}{spec}"));
+        self.locks.insert(package(name), lock(name, releases));
+        self
+    }
+
+    /// CUDA 12.9, which runs on sm_70, and 13.0, which does not.
+    pub fn with_toolkits(self) -> Self {
+        self.with("toolkit", TOOLKIT, "12.9 amd64 arm64, 13.0 amd64 arm64")
+    }
+
+    pub fn try_load(self) -> Result<Sample, Problems> {
+        let folder = tempfile::tempdir().unwrap();
+        let specs = folder.path().join("specs");
+        for (name, spec) in &self.specs {
+            let folder = specs.join(name.as_str());
+            std::fs::create_dir_all(&folder).unwrap();
+            std::fs::write(folder.join("package.yaml"), spec).unwrap();
+        }
+        std::fs::write(specs.join("overlay.yaml"), SETTINGS).unwrap();
+        std::fs::write(specs.join("compat.yaml"), COMPAT).unwrap();
+        Ok(Sample {
+            project: Project::load(folder.path(), &|_| false)?,
+            locks: self.locks,
+        })
+    }
+
+    #[track_caller]
+    pub fn load(self) -> Sample {
+        self.try_load()
+            .unwrap_or_else(|problems| panic!("{problems}"))
+    }
+}
+
+impl Sample {
+    /// With one package, `a/demo`.
+    #[track_caller]
+    pub fn of(spec: &str, releases: &str) -> Self {
+        Draft::default().with("demo", spec, releases).load()
+    }
+
+    pub fn file(&self, name: &str) -> &PackageFile {
+        &self.project.packages[&package(name)]
+    }
+
+    #[track_caller]
+    pub fn ebuilds(&self) -> Vec<Ebuild<'_>> {
+        resolve::all(&self.project, &self.locks).unwrap_or_else(|problems| panic!("{problems}"))
+    }
+
+    /// An overlay with nothing but a file for each ebuild.
+    pub fn bare_overlay(&self) -> Files {
+        self.ebuilds()
+            .iter()
+            .map(|ebuild| (ebuild.path(), Vec::new()))
+            .collect()
+    }
+}
+
+pub fn package(name: &str) -> PackageName {
+    format!("a/{name}").parse().unwrap()
+}
+
+/// Releases with commas between them. Each is a version with an archive of sources, or is followed by its binary
+/// archives: `1.0, 2.0 amd64 arm64/13` has one for any CUDA on amd64, and one for CUDA 13 on arm64.
+pub fn lock(name: &str, releases: &str) -> Lock {
+    Lock {
+        releases: releases
+            .split_terminator(',')
+            .map(|text| release(name, text))
+            .collect(),
+        held: Vec::new(),
+    }
+}
+
+pub fn release(name: &str, text: &str) -> Release {
+    let mut words = text.split_whitespace();
+    let version = words.next().unwrap();
+    let stem = format!("{name}-{version}");
+    let mut files = Vec::from_iter(words.map(|target| binary_archive(&stem, target)));
+    if files.is_empty() {
+        files.push(locked_file(&format!("{stem}.tar.gz"), Role::default()));
+    }
+    Release {
+        version: version.parse().unwrap(),
+        label: format!("v{version}").parse().unwrap(),
+        commit: None,
+        revbumps: BTreeMap::new(),
+        files,
+    }
+}
+
+fn binary_archive(stem: &str, target: &str) -> LockedFile {
+    let mut parts = target.split('/');
+    let role = Role {
+        platform: Some(serde_json::from_value(parts.next().into()).unwrap()),
+        component: Some("demo".parse().unwrap()),
+        cuda: parts.next().map(|major| major.parse().unwrap()),
+        extra: None,
+    };
+    locked_file(
+        &format!("{stem}-{}.tar.xz", target.replace('/', "-cuda")),
+        role,
+    )
+}
+
+/// Its content is taken to be its name.
+pub fn locked_file(name: &str, role: Role) -> LockedFile {
+    let digest = Attested {
+        hex: Digest::sha256(name),
+        from: Origin::Download,
+    };
+    LockedFile {
+        name: name.parse().unwrap(),
+        role,
+        url: format!("https://example.org/{name}").parse().unwrap(),
+        folder: None,
+        size: name.len() as u64,
+        digests: [(HashKind::Sha256, digest)].into(),
+    }
+}
