@@ -41,7 +41,7 @@ fn new_bytes_under_a_locked_name_wait_to_be_accepted() {
 
 #[test]
 fn a_missing_archive_is_named_and_does_not_stop_other_packages() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     let path =
         "/compute/cudnn/redist/cudnn/linux-sbsa/cudnn-linux-sbsa-10.0.0.1_cuda13-archive.tar.xz";
     let mut feed = redistrib(
@@ -126,7 +126,7 @@ fn a_third_partys_digests_save_the_download_and_are_marked() {
 
 #[test]
 fn gentoos_hashes_are_computed_in_the_pass_that_checks_the_vendors() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     project.bash("rm specs/*/*/lock.json; sed -i 's/^hashes: .*/hashes: [BLAKE2B, SHA512]/' specs/overlay.yaml").ok();
     redistrib(
         &project.server,

@@ -5,8 +5,8 @@ use crate::support::{Project, Ran, System, stack_project};
 const CHOOSE: &str = "python3 /project/overlay/scripts/choose-stack.py";
 const TOOLKIT: &str = "dev-util/nvidia-cuda-toolkit";
 
-fn shipped() -> (Project, System) {
-    let project = Project::shipped();
+fn stack() -> (Project, System) {
+    let project = Project::frozen();
     // `plan` also asks whether a package's tests can run, and these need a newer cuDNN than the package does.
     project.edit(
         "specs/sci-ml/cudnn-frontend/package.yaml",
@@ -45,7 +45,7 @@ fn is_runnable(project: &Project, cells: &str) -> bool {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn portage_picks_what_the_script_chose_and_plan_calls_that_runnable() {
-    let (project, system) = shipped();
+    let (project, system) = stack();
     for sm in [61, 70, 75, 90, 120] {
         for driver in ["470.256.02", "580.95.05", "620.70.06"] {
             let machine = format!("--sm {sm} --driver {driver}");
@@ -87,7 +87,7 @@ fn portage_picks_what_the_script_chose_and_plan_calls_that_runnable() {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn it_reads_the_gpus_and_writes_nothing_without_consent() {
-    let (_project, system) = shipped();
+    let (_project, system) = stack();
     let on = |gpus: &str, answer: &str| {
         system.sh(&format!("FAKE_GPUS='{gpus}' {CHOOSE} <<< '{answer}'"))
     };
@@ -147,7 +147,7 @@ fn a_move_from_gentoo_announces_each_downgrade() {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn emerge_warns_of_a_gpu_that_a_package_cannot_use() {
-    let (_project, system) = shipped();
+    let (_project, system) = stack();
     for (gpu, flags, ebuild, warns) in [
         ("6.1", "", "dev-util/cuda/cuda-13.0", true),
         ("6.1", "", "dev-util/cuda/cuda-12.9", false),

@@ -10,7 +10,7 @@ fn status(project: &Project) -> String {
 
 #[test]
 fn an_edited_table_goes_into_the_commit_that_needs_it_with_what_it_changes() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     project.edit("specs/compat.yaml", "gcc: 16", "gcc: 15");
     project.edit("specs/dev-libs/nccl/package.yaml", "Collective", "Reworded");
     redistrib_for_both(
@@ -125,7 +125,7 @@ fn a_drop_that_was_killed_before_its_commit_finishes() {
 
 #[test]
 fn a_new_products_licence_is_a_eula_and_is_committed_with_it_from_any_subfolder() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     redistrib_for_both(
         &project.server,
         "widget",

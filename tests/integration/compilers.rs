@@ -1,4 +1,4 @@
-//! Each shipped toolkit's real nvcc, emerged, with real gccs and two releases of glibc.
+//! Each frozen toolkit's real nvcc, emerged, with real gccs and two releases of glibc.
 
 use serde_json::Value;
 
@@ -18,7 +18,10 @@ struct Slots {
 
 impl Slots {
     fn emerge(flags: &str, is_wanted: impl Fn(&str) -> bool) -> Self {
-        let (project, files) = (Project::shipped(), rig().join("compilers"));
+        let project = Project::frozen();
+        // The shipped table is what is on trial.
+        project.write("specs/compat.yaml", include_str!("../../specs/compat.yaml"));
+        let files = rig().join("compilers");
         let lock: Value =
             serde_json::from_str(&project.read("specs/dev-util/cuda/lock.json")).unwrap();
         project.bash("rm specs/dev-util/cuda/lock.json").ok();

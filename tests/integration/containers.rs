@@ -172,7 +172,7 @@ fn a_driver_that_does_not_start_blames_no_test() {
 
 #[test]
 fn with_no_gpu_the_exit_code_is_3() {
-    let project = crate::support::Project::shipped();
+    let project = crate::support::Project::frozen();
     project.run("generate").ok();
     run(project.command(&["test", "cudnn"]).env("FAKE_GPUS", ""))
         .exits(3)

@@ -230,7 +230,7 @@ fn a_renamed_package_notices_other_bytes_at_its_url() {
 #[test]
 fn a_server_that_refuses_head_is_asked_for_one_byte() {
     for status in [403, 405, 501] {
-        let project = Project::shipped();
+        let project = Project::frozen();
         redistrib_for_both(
             &project.server,
             "cudss",

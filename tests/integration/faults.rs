@@ -97,7 +97,7 @@ fn lasting_faults_are_named_and_running_again_finishes_the_job() {
 
 #[test]
 fn a_web_page_in_place_of_a_redistrib_file_or_its_index_is_an_error() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     redistrib_for_both(
         &project.server,
         "cudss",

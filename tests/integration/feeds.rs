@@ -112,7 +112,7 @@ fn an_archive_that_names_no_cuda_major_is_refused_until_the_spec_does() {
 
 #[test]
 fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     project.bash("rm specs/dev-util/cuda/lock.json").ok();
     let (cudart, driver) = (
         "cuda_cudart 12.9.1 linux-x86_64",
@@ -314,7 +314,7 @@ fn release_assets_take_githubs_digest() {
 
 #[test]
 fn the_shipped_page_patterns_find_archives_among_other_links() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     let base = "/downloads/compute/machine-learning/tensorrt/11.6.0";
     let names = [
         "Linux-x86_64-cuda-13.5-Release-external.tar.zst",

@@ -108,7 +108,7 @@ fn a_change_that_reaches_installed_systems_asks_for_a_revision() {
 
 #[test]
 fn an_eclass_or_template_asks_for_a_revision_only_if_its_code_changes() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     let eclass = project.read("overlay/eclass/cuda-toolkit.eclass");
     project.write(
         "templates/eclass/cuda-toolkit.eclass",
@@ -192,7 +192,7 @@ fn specs_and_locks_of_format_1_open_whole() {
 
 #[test]
 fn a_toolkit_that_loses_a_component_asks_for_a_revision() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     project.edit("specs/dev-util/cuda/package.yaml", "cuda_cuxxfilt,", "");
     project
         .run("generate")

@@ -3,7 +3,7 @@
 use crate::support::{Project, redistrib_for_both};
 
 fn with_new_releases() -> Project {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     redistrib_for_both(
         &project.server,
         "cudnn",
@@ -86,7 +86,7 @@ fn commits_are_signed_as_git_is_set_up_to() {
 
 #[test]
 fn committing_is_refused_before_anything_changes() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     let before = project.contents();
     for (setup, refusal) in [
         ("true", "not in a git repository"),

@@ -168,7 +168,7 @@ fn an_image_with_no_tree_gets_the_advice_about_tree() {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn doctor_weighs_the_plan_against_each_disk() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     project.run("generate").ok();
     let outlook = project.run("test --dry-run --json").ok().json()["outlook"].take();
     assert!(
@@ -207,7 +207,7 @@ fn doctor_weighs_the_plan_against_each_disk() {
 
 #[test]
 fn mig_is_refused_by_name_and_a_driver_with_no_version_is_no_fault() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     project.run("generate").ok();
     let dry_run = |name, value| {
         run(project

@@ -56,7 +56,7 @@ fn every_command_has_examples_a_man_page_and_completions() {
 
 #[test]
 fn colour_follows_the_terminal_and_no_color() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     let on_terminal = |variables: &str| {
         project
             .bash(&format!(

@@ -100,7 +100,7 @@ fn a_kept_revision_is_neither_dropped_nor_renamed_by_accident() {
 
 #[test]
 fn a_move_is_announced_and_leaves_no_dependency_dangling() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     project
         .bash("mkdir specs/sci-libs; git mv specs/{dev-libs,sci-libs}/cudnn")
         .ok();
@@ -144,7 +144,7 @@ fn a_move_is_announced_and_leaves_no_dependency_dangling() {
 
 #[test]
 fn a_whole_package_is_removed_only_if_nothing_needs_it() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     let before = project.contents();
     project.run("drop nvbit").exits(2).says("--all");
     project

@@ -13,7 +13,7 @@ fn cells(project: &Project, arguments: &str) -> Vec<Value> {
 
 #[test]
 fn a_cell_that_cannot_run_says_why() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     project.append("specs/dev-libs/cudss/package.yaml", "keywords: []\n");
     for (arguments, runnable, reason) in [
         (
@@ -96,7 +96,7 @@ fn a_cell_that_cannot_run_says_why() {
 
 #[test]
 fn a_cell_pins_the_newest_dependencies_that_can_run() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     let expected = json!({
         "package": "sci-ml/cudnn-frontend", "version": "1.16.1", "cuda": "13.0", "use": [], "gpu": "sm_90",
         "dependencies": {"dev-libs/cudnn": "9.22.0.52", "dev-util/nvidia-cuda-toolkit": "13.0.2"},
@@ -176,7 +176,7 @@ fn the_maximal_use_set_keeps_one_flag_of_each_exclusive_pair() {
 
 #[test]
 fn a_change_selects_its_package_and_those_that_depend_on_it() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     assert_eq!(
         cells(&project, "--changed-since HEAD"),
         [(); 0].map(|()| Value::Null)

@@ -48,38 +48,29 @@ fn every_ebuild_resolves_on_each_of_its_arches() {
             done
         done
         arch=amd64; ln -sfn /var/db/repos/gentoo/profiles/nvoverlay-rig/$arch make.profile
-        USE='cuda tensorrt training' resolve sci-ml/megengine-1.13.4-r1"#,
+        for ebuild in /project/overlay/sci-ml/megengine/*.ebuild; do
+            USE='cuda tensorrt training' resolve sci-ml/$(basename $ebuild .ebuild)
+        done"#,
     );
-    let ebuilds = project
-        .contents()
-        .keys()
-        .filter(|path| path.extension().is_some_and(|kind| kind == "ebuild"))
-        .count();
-    let resolved = resolved
-        .ok()
-        .says("arm64 jetson sci-ml/tensorrt-10.5.0.18")
-        .stdout;
-    assert_eq!(
+    let resolved = resolved.ok().says("arm64 jetson sci-ml/tensorrt-").stdout;
+    let count = |start: &str| {
         resolved
             .lines()
-            .filter(|line| line.starts_with("amd64  "))
-            .count(),
-        ebuilds
-    );
-    // NVBit is for amd64 alone.
-    assert_eq!(
-        resolved
-            .lines()
-            .filter(|line| line.starts_with("arm64  "))
-            .count(),
-        ebuilds - 1
-    );
+            .filter(|line| line.starts_with(start))
+            .count()
+    };
+    let mut ebuilds = project.contents();
+    ebuilds.retain(|path, _| path.extension().is_some_and(|kind| kind == "ebuild"));
+    assert_eq!(count("amd64  "), ebuilds.len());
+    // Old releases of NVBit are for amd64 alone.
+    ebuilds.retain(|path, _| !path.starts_with("overlay/dev-util/nvbit"));
+    assert!(count("arm64  ") >= ebuilds.len(), "{resolved}");
 }
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn a_compiler_alone_downloads_under_150_mb() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     project.run("generate").ok();
     let system = System::new(&project);
     system.add_snippet();
@@ -149,7 +140,7 @@ fn the_published_branch_syncs_and_emerges_before_and_after_a_bump() {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_commits() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     let products = [
         ("dev-util/cuda", "cuda", "cuda_nvcc"),
         ("dev-libs/cudnn", "cudnn", "cudnn"),

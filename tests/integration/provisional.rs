@@ -15,7 +15,7 @@ fn release(project: &Project, label: &str) {
 
 #[test]
 fn a_new_minor_gets_a_provisional_row_in_its_commit_and_a_new_major_asks() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     let before = project.read(TABLE);
     release(&project, "13.10.0");
     release(&project, "14.0.0");
@@ -55,7 +55,7 @@ fn a_new_minor_gets_a_provisional_row_in_its_commit_and_a_new_major_asks() {
 
 #[test]
 fn a_night_adds_the_row_only_with_the_release() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     project.run("publish").ok();
     let before = project.contents();
     release(&project, "13.10.0");
@@ -77,7 +77,7 @@ fn a_night_adds_the_row_only_with_the_release() {
 
 #[test]
 fn the_row_is_added_to_a_table_as_people_save_it() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     let saved = format!(
         "\u{feff}{}",
         project.read(TABLE).trim_end().replace('\n', "\r\n")
@@ -101,8 +101,8 @@ fn the_row_is_added_to_a_table_as_people_save_it() {
 #[test]
 fn an_upgrade_takes_no_provisional_row_for_an_edit() {
     let project = Project::shipped();
-    release(&project, "13.6.0");
-    project.run("bump cuda").ok();
+    release(&project, "13.99.0");
+    project.run("bump cuda --to 13.99.0").ok();
     let table = project.read(TABLE);
     project.run("upgrade").ok().never_says("compat.yaml");
     assert_eq!(project.read(TABLE), table);

@@ -91,7 +91,7 @@ fn upgrade_adds_nothing_that_the_project_cannot_render() {
         .run("upgrade")
         .ok()
         .says("are left out")
-        .says("does not know CUDA 13.4");
+        .says("does not know CUDA");
     assert_eq!(project.locked("dev-util/cuda"), toolkits);
     project.run("generate").ok();
 

@@ -73,7 +73,7 @@ struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     fn new(product: &'a str, first: &Published) -> Self {
-        let project = Project::shipped();
+        let project = Project::frozen();
         project.bash("rm specs/*/*/lock.json").ok();
         let replay = Self { project, product };
         replay.serve(first);

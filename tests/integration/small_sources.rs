@@ -69,7 +69,7 @@ fn nccl_finds_a_gcc_that_nvcc_accepts_under_the_chost_of_arm64() {
 
 #[test]
 fn a_bump_adds_an_nvbit_for_todays_drivers_and_keeps_the_old_one() {
-    let project = Project::shipped().committed();
+    let project = Project::frozen().committed();
     let old = "overlay/dev-util/nvbit/nvbit-1.5.5-r1.ebuild";
     let before = project.read(old);
     project.serve_nvbit(&["v1.8.2", "v1.8", "v1.7.5", "1.7.1", "1.5.5"]);

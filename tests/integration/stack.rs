@@ -293,7 +293,7 @@ fn cmake_finds_a_library_with_or_without_its_static_form() {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn an_unsuitable_driver_is_named_before_the_download() {
-    let project = crate::support::Project::shipped();
+    let project = crate::support::Project::frozen();
     project.run("generate").ok();
     let system = System::new(&project);
     let pretend = |driver: &str, ebuild: &str| {

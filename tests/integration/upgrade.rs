@@ -11,7 +11,7 @@ const INSTALLED: &str = r#"for package in $(dirname $(grep -lx nvidia-stack /var
     echo "${package}"; grep -h . "${package}"/{SLOT,*[RP]DEPEND}; sed -E 's/ [0-9]+$//' "${package}/CONTENTS" | sort
 done"#;
 
-/// Today's overlay for the stand-ins, with the revisions that are shipped.
+/// Today's overlay for the stand-ins, with the revisions that the real archives have.
 fn today() -> Project {
     let project = stack_project();
     project.lock_small_source("sci-ml/cudnn-frontend", "v1.16.1");
@@ -20,15 +20,15 @@ fn today() -> Project {
         .bash("rm specs/dev-util/nvbit/lock.json; nvoverlay bump nvbit")
         .ok();
 
+    let frozen = Project::frozen().contents();
     for (path, bytes) in project.contents() {
         if !path.ends_with("lock.json") {
             continue;
         }
-        let shipped: Value =
-            serde_json::from_slice(&std::fs::read(repository().join(&path)).unwrap()).unwrap();
+        let frozen: Value = serde_json::from_slice(&frozen[&path]).unwrap();
         let mut lock: Value = serde_json::from_slice(&bytes).unwrap();
         for release in lock["releases"].as_array_mut().unwrap() {
-            let mut all = shipped["releases"].as_array().unwrap().iter();
+            let mut all = frozen["releases"].as_array().unwrap().iter();
             let same = all.find(|other| other["version"] == release["version"]);
             if let Some(revbumps) = same.and_then(|same| same.get("revbumps")) {
                 release["revbumps"] = revbumps.clone();

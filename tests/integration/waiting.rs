@@ -255,7 +255,7 @@ fn an_archive_for_all_platforms_is_locked_and_a_misspelt_component_is_the_specs_
 
 #[test]
 fn tensorrt_is_found_in_its_readme_and_dockerfiles_when_its_pages_are_shut() {
-    let project = Project::shipped();
+    let project = Project::frozen();
     let link = |version: &str, arch: &str, cuda: &str| {
         let path = format!(
             "/downloads/compute/machine-learning/tensorrt/{version}/tars/TensorRT-Enterprise-{version}.9-Linux-{arch}-cuda-{cuda}-Release-external.tar.zst"

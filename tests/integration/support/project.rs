@@ -53,8 +53,18 @@ impl Project {
         Self::init(&["--empty"])
     }
 
+    /// What `init` gives today. A test of this must hold whichever versions are locked.
     pub fn shipped() -> Self {
         Self::init(&[])
+    }
+
+    /// The shipped specs, with the versions in `tests/fixtures/frozen`, which no bump moves.
+    pub fn frozen() -> Self {
+        let project = Self::shipped();
+        for (path, bytes) in Self::files_of(&repository().join("tests/fixtures/frozen")) {
+            std::fs::write(project.path("specs").join(path), bytes).unwrap();
+        }
+        project
     }
 
     /// An empty project with one package, `app-misc/demo`, locked at 1.0.

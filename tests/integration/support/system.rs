@@ -100,7 +100,8 @@ impl System {
 
 /// The shipped specs, with scratch locks for the rig's stand-in archives, which are in its DISTDIR.
 pub fn stack_project() -> Project {
-    let (project, standins) = (Project::shipped(), rig().join("standins"));
+    let project = Project::frozen();
+    let standins = rig().join("standins");
     project
         .bash("rm specs/{dev-util/cuda,dev-libs/cu*,sci-ml/tensorrt}/lock.json")
         .ok();
