@@ -4,7 +4,7 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 rig=${NVOVERLAY_RIG:?}
 root=${rig}/root
-toolkits=${here}/../../specs/dev-util/cuda/lock.json
+toolkits=${here}/../fixtures/frozen/dev-util/cuda/lock.json
 
 # once NAME [FILE...]: runs the function NAME, unless it already ran with the same text and files.
 once() {
@@ -83,7 +83,7 @@ standins() {
 	in_root --bind "${rig}" /srv python3 -B /mnt/standins.py /srv/nvidia /srv/standins
 }
 
-# Every shipped toolkit's real compiler, with the gccs and the glibc that it must work with.
+# Each frozen toolkit's real compiler, with the gccs and the glibc that it must work with.
 compilers() {
 	rm -rf "${rig}/compilers"
 	mkdir "${rig}/compilers"
@@ -109,10 +109,13 @@ source "${here}/environment.sh"
 once debian_root
 once portage "${rig}/debian_root.done" "${here}"/{requirements.txt,gentooize.sh,packages.txt,providers.txt}
 once podman_image "${rig}/portage.done"
+# The longest part needs none of the others.
+once compilers "${toolkits}" "${here}"/{archives,compilers,downloads,real_files}.py &
+compilers=$!
 once nvidia_files
 once linters
 once standins "${rig}/nvidia_files.done" "${here}"/{archives,standins}.py
-once compilers "${toolkits}" "${here}"/{archives,compilers,downloads,real_files}.py
+wait "${compilers}"
 mkdir -p "${rig}/driver"
 in_root --bind "${rig}/driver" /srv gcc -Wall -Wextra -Werror -shared -fPIC -xc - -o /srv/libcuda.so.1 \
 	<"${here}/../doubles/libcuda.c"
