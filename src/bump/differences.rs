@@ -15,92 +15,124 @@ pub fn notes(
     spec: &Spec,
     settings: &Settings,
 ) -> Vec<String> {
-    let offered: Vec<_> = offer.files.iter().map(|file| &file.role).collect();
-    let unlisted = release
-        .files
-        .iter()
-        .filter(|file| file.role.extra.is_none() && !offered.contains(&&file.role));
-    let mut notes: Vec<_> = unlisted
-        .map(|file| format!("the feed no longer lists {}; it stays locked", file.name))
-        .collect();
+    let mut notes = Vec::new();
+    for file in &release.files {
+        let is_listed = offer.files.iter().any(|offered| offered.role == file.role);
+        if !is_listed && file.role.extra.is_none() {
+            notes.push(format!(
+                "the feed no longer lists {}; it stays locked",
+                file.name
+            ));
+        }
+    }
     if lock.release(&release.version) == Some(release) {
         return notes;
     }
-
     notes.extend(offer.left_out.iter().map(|what| format!("left out {what}")));
-    let but_for_cuda = offered.iter().filter(|role| {
-        is_wanted(
-            &Role {
-                cuda: None,
-                ..(**role).clone()
-            },
-            spec,
-            settings,
-        )
-    });
-    let majors: BTreeSet<_> = but_for_cuda
-        .filter(|role| !is_wanted(role, spec, settings))
-        .filter_map(|role| role.cuda)
-        .collect();
-    notes.extend(majors.iter().map(|major| {
-        format!("left out the build for CUDA {major}, which is not among `cuda: majors:`")
-    }));
-
-    if let Some(before) = lock
-        .releases
-        .iter()
-        .rfind(|other| other.version <= release.version)
-    {
-        let since = if before.version == release.version {
-            "it was locked".to_owned()
-        } else {
-            before.version.to_string()
-        };
-        notes.extend(
-            only_in(release, before)
-                .into_iter()
-                .map(|what| format!("{what} is new since {since}")),
-        );
-        notes.extend(
-            only_in(before, release)
-                .into_iter()
-                .map(|what| format!("{what} has gone since {since}")),
-        );
+    for major in unwanted_majors(offer, spec, settings) {
+        notes.push(format!(
+            "left out the build for CUDA {major}, which is not among `cuda: majors:`"
+        ));
+    }
+    let mut locked = lock.releases.iter();
+    if let Some(before) = locked.rfind(|other| other.version <= release.version) {
+        notes.extend(changes_since(before, release));
     }
     notes
 }
 
-/// The roles that `other` lacks, each by the broadest description that fits.
+/// Those of the files that are left out for no other reason than their CUDA major.
+fn unwanted_majors(offer: &Offer, spec: &Spec, settings: &Settings) -> BTreeSet<u32> {
+    let roles = offer.files.iter().map(|file| &file.role);
+    let unwanted = roles.filter(|role| {
+        !is_wanted(role, spec, settings) && is_wanted(&for_any_cuda(role), spec, settings)
+    });
+    unwanted.filter_map(|role| role.cuda).collect()
+}
+
+fn changes_since(before: &Release, release: &Release) -> Vec<String> {
+    let since = if before.version == release.version {
+        "it was locked".to_owned()
+    } else {
+        before.version.to_string()
+    };
+    let mut notes = Vec::new();
+    for what in only_in(release, before) {
+        notes.push(format!("{what} is new since {since}"));
+    }
+    for what in only_in(before, release) {
+        notes.push(format!("{what} has gone since {since}"));
+    }
+    notes
+}
+
+/// The roles that `other` lacks, in words.
 fn only_in(release: &Release, other: &Release) -> BTreeSet<String> {
     let others = Vec::from_iter(other.files.iter().map(|file| &file.role));
-    let describe = |role: &Role| {
-        if let Some(name) = role.platform
-            && others.iter().all(|it| it.platform != role.platform)
-        {
-            return format!("the platform {name}");
-        }
-        if let Some(name) = &role.component
-            && others.iter().all(|it| it.component != role.component)
-        {
-            return format!("the component {name}");
-        }
-        match role.cuda {
-            Some(major) if others.iter().all(|it| it.cuda != role.cuda) => format!("CUDA {major}"),
-            _ => role.to_string(),
-        }
-    };
     let roles = release.files.iter().map(|file| &file.role);
-    roles
-        .filter(|role| !others.iter().any(|it| stands_for(it, role)))
-        .map(describe)
+    let lacking = roles.filter(|role| !others.iter().any(|it| stands_for(it, role)));
+    lacking
+        .map(|role| broadest_description(role, &others))
         .collect()
+}
+
+fn broadest_description(role: &Role, others: &[&Role]) -> String {
+    if let Some(name) = role.platform
+        && others.iter().all(|it| it.platform != role.platform)
+    {
+        return format!("the platform {name}");
+    }
+    if let Some(name) = &role.component
+        && others.iter().all(|it| it.component != role.component)
+    {
+        return format!("the component {name}");
+    }
+    match role.cuda {
+        Some(major) if others.iter().all(|it| it.cuda != role.cuda) => format!("CUDA {major}"),
+        _ => role.to_string(),
+    }
 }
 
 /// An archive that names no CUDA major may be for any.
 fn stands_for(one: &Role, other: &Role) -> bool {
-    let for_any = |role: &Role| Role {
+    one == other || for_any_cuda(one) == *other || *one == for_any_cuda(other)
+}
+
+fn for_any_cuda(role: &Role) -> Role {
+    Role {
         cuda: None,
         ..role.clone()
-    };
-    one == other || for_any(one) == *other || *one == for_any(other)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sample::release;
+
+    #[test]
+    fn what_comes_and_goes_is_named_as_broadly_as_is_true() {
+        for (before, now, note) in [
+            ("1 amd64/12", "2 amd64/12", ""),
+            ("1 amd64", "2 amd64/12 amd64/13", ""),
+            (
+                "1 amd64/12",
+                "2 amd64/12 arm64/12 arm64/13",
+                "the platform arm64 is new since 1",
+            ),
+            (
+                "1 amd64/12 amd64/13",
+                "2 amd64/13",
+                "CUDA 12 has gone since 1",
+            ),
+            (
+                "1 amd64/12",
+                "1 amd64/12 amd64/13",
+                "CUDA 13 is new since it was locked",
+            ),
+        ] {
+            let notes = changes_since(&release("demo", before), &release("demo", now));
+            assert_eq!(notes.join("; "), note);
+        }
+    }
 }

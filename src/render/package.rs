@@ -8,8 +8,7 @@ use serde::Serialize;
 use super::{Templates, ebuild};
 use crate::gentoo::{Manifest, PackageName, UseFlag, split_version};
 use crate::resolve::Ebuild;
-use crate::spec::{Maintainer, PackageFile, Problem, Project, Upstream};
-use crate::sys::Files;
+use crate::spec::{Files, Maintainer, PackageFile, Problem, Project, Upstream};
 
 /// What `metadata.xml` sees.
 #[derive(Serialize)]

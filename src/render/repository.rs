@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Templates, inherited, own_packages};
 use crate::resolve::Ebuild;
-use crate::spec::Files;
-use crate::spec::{Maintainer, Problem, Project};
+use crate::spec::{Files, Maintainer, Problem, Project};
 
 /// A package's entries for `package.mask`. Versions that are masked for the same reason share one.
 pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
@@ -61,54 +60,71 @@ pub fn complete(
     masks: &[String],
     other_files: Files,
 ) -> Result<(), Problem> {
-    let settings = &project.settings;
     tree.extend(own_packages::live(project, templates)?);
-    let eclass = |name: &str| templates.eclass(name).map(str::as_bytes);
-    let ebuilds = tree
-        .iter()
-        .filter(|(path, _)| path.ends_with(".ebuild"))
-        .map(|(_, text)| text.as_slice());
-    let eclasses = inherited(ebuilds, eclass);
-    tree.extend(
-        eclasses
-            .into_iter()
-            .map(|(name, text)| (format!("eclass/{name}.eclass"), signed(text, project))),
-    );
-
+    tree.extend(eclasses(tree, project, templates));
     if tree.contains_key("eclass/gpu-test.eclass") {
         tree.extend(own_packages::runner(project, templates)?);
     }
-
     let categories = categories(tree, project);
-    if !settings.adopted {
-        for name in ["layout.conf", "pkgcheck.conf"] {
-            tree.insert(
-                format!("metadata/{name}"),
-                templates.render(name, settings)?,
-            );
-        }
-        tree.insert(
-            "profiles/repo_name".to_owned(),
-            format!("{}\n", settings.name).into_bytes(),
-        );
-        tree.insert("profiles/eapi".to_owned(), b"8\n".to_vec());
+    if !project.settings.adopted {
+        tree.extend(identity(project, templates)?);
     }
-    // Before EAPI 8, which an author's profiles may be in, such a file must be named as a quarter.
-    let updates = if settings.adopted {
-        "updates/1Q-0001"
-    } else {
-        "updates/nvoverlay"
-    };
-    let profiles = [
-        ("categories", categories),
-        ("package.mask", masks.join("\n")),
-        (updates, moves(project)?),
-    ];
-    for (name, text) in profiles.into_iter().filter(|(_, text)| !text.is_empty()) {
-        tree.insert(format!("profiles/{name}"), text.into_bytes());
-    }
-
+    tree.extend(profiles(project, categories, masks)?);
     tree.extend(other_files);
+    add_verbatim_files(tree, project)
+}
+
+/// Those of ours that the ebuilds in `tree` inherit.
+fn eclasses(tree: &Files, project: &Project, templates: &Templates<'_>) -> Files {
+    let ebuilds = tree.iter().filter(|(path, _)| path.ends_with(".ebuild"));
+    let texts = ebuilds.map(|(_, text)| text.as_slice());
+    let mut files = Files::new();
+    for (name, text) in inherited(texts, |name| templates.eclass(name).map(str::as_bytes)) {
+        files.insert(format!("eclass/{name}.eclass"), signed(text, project));
+    }
+    files
+}
+
+/// What makes a folder an overlay. An adopted one has its own.
+fn identity(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
+    let settings = &project.settings;
+    let mut files = Files::new();
+    for name in ["layout.conf", "pkgcheck.conf"] {
+        files.insert(
+            format!("metadata/{name}"),
+            templates.render(name, settings)?,
+        );
+    }
+    files.insert(
+        "profiles/repo_name".to_owned(),
+        format!("{}\n", settings.name).into_bytes(),
+    );
+    files.insert("profiles/eapi".to_owned(), b"8\n".to_vec());
+    Ok(files)
+}
+
+fn profiles(project: &Project, categories: String, masks: &[String]) -> Result<Files, Problem> {
+    // Before EAPI 8, which an author's profiles may be in, such a file must be named as a quarter.
+    let updates = if project.settings.adopted {
+        "1Q-0001"
+    } else {
+        "nvoverlay"
+    };
+    let mut files = Files::new();
+    files.insert("profiles/categories".to_owned(), categories.into_bytes());
+    files.insert(
+        "profiles/package.mask".to_owned(),
+        masks.join("\n").into_bytes(),
+    );
+    files.insert(
+        format!("profiles/updates/{updates}"),
+        moves(project)?.into_bytes(),
+    );
+    files.retain(|_, text| !text.is_empty());
+    Ok(files)
+}
+
+fn add_verbatim_files(tree: &mut Files, project: &Project) -> Result<(), Problem> {
     for (path, bytes) in &project.files {
         if tree.insert(path.clone(), bytes.clone()).is_some() {
             let problem = Problem::in_file(

@@ -63,15 +63,18 @@ mod tests {
             (BINARY, "cuda: {jetson: true}", "1 jetson/12", "-* ~arm64"),
             (SOURCE, "stable: {amd64: [1]}", "1", "amd64 ~arm64"),
             (SOURCE, "keywords: [~arm64]", "1", "~arm64"),
-            (
-                "",
-                "upstream: {git: 'https://example.org/demo.git'}",
-                "1",
-                "",
-            ),
         ] {
             let sample = Sample::of(&format!("{start}{rest}"), release);
             assert_eq!(sample.ebuilds()[0].keywords.join(" "), keywords, "{rest}");
         }
+    }
+
+    #[test]
+    fn what_is_cloned_has_none() {
+        let mut sample = Sample::of("upstream: {git: 'https://example.org/demo.git'}", "1");
+        for lock in sample.locks.values_mut() {
+            lock.releases[0].commit = Some("0".repeat(40).parse().unwrap());
+        }
+        assert_eq!(sample.ebuilds()[0].keywords, [""; 0]);
     }
 }

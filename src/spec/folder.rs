@@ -11,7 +11,7 @@ use crate::cuda::Compat;
 use crate::gentoo::{PackageName, Version};
 use crate::sys::{At, Files, FsError, fs};
 
-/// In MiB. The longest shipped spec has 4 KiB.
+/// In MiB. A long spec has 5 KiB.
 const MAX_TEXT: u64 = 1;
 /// In MiB, for patches and the like.
 const MAX_FILE: u64 = 16;
