@@ -153,7 +153,7 @@ def announcement(choice: Choice) -> str:
     if choice.reason:
         text += f" ({choice.reason})"
     if installed and not choice.version:
-        text += f"\n    WARNING: {installed} is installed, and will be masked"
+        text += f"\n    WARNING: {installed} is installed, and will be masked. Remove it, or it can block the update"
     elif installed and choice.version and compare(installed, choice.version) > 0:
         text += f"\n    DOWNGRADE from {installed}"
     return text

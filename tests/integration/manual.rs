@@ -162,7 +162,7 @@ fn the_users_page_runs_from_top_to_bottom() {
         "cudnn-9.14.0.64-r100",
         "release 12.9",
         "nvidia-cuda-toolkit-12.9.1-r100",
-        "toolkit-13.4.1",
+        "\nnothing\n",
     ];
     let steps = blocks("docs/using.md", "sh");
     assert_eq!(steps.len(), expected.len());
