@@ -8,7 +8,7 @@ const COMMANDS: &str = "init generate check new outdated bump drop verify publis
 #[ignore = "builds the program twice more: use tests/run"]
 fn installed_from_the_crate_or_from_git_it_gives_the_shipped_overlay() {
     let folder = crate::support::scratch();
-    let script = r#"source=$1 && export CARGO_TARGET_DIR=$2
+    let script = r#"source=$1 && export CARGO_TARGET_DIR=$2 CARGO_PROFILE_DEV_DEBUG=false
         git init -q repo && git -C "$source" ls-files -co --exclude-standard -z | tar -C "$source" --null --ignore-failed-read -cT- | tar -xC repo
         git -C repo add -A && git -C repo -c user.name=T -c user.email=t@example.org commit -qm copy
         (cd repo && cargo package --quiet --frozen --no-verify) && tar -xf "$CARGO_TARGET_DIR"/package/nvoverlay-*.crate
