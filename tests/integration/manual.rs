@@ -157,20 +157,22 @@ fn the_users_page_runs_from_top_to_bottom() {
     system
         .sh("rm /etc/portage/{repos.conf/overlay.conf,package.accept_keywords/overlay}")
         .ok();
-    let expected = [
-        "Action: sync",
-        "cudnn-9.14.0.64-r100",
-        "release 12.9",
-        "nvidia-cuda-toolkit-12.9.1-r100",
-        "\nnothing\n",
+    let expected: [&[&str]; _] = [
+        &["Action: sync"],
+        &["cudnn-9.14.0.64-r100"],
+        &["release 12.9"],
+        &["nvidia-cuda-toolkit-12.9.1-r100"],
+        &["toolkit-13.4.1", "\nnothing\n"],
     ];
     let steps = blocks("docs/using.md", "sh");
     assert_eq!(steps.len(), expected.len());
     for (step, expected) in steps.iter().zip(expected) {
-        system
+        let mut ran = system
             .sh(&format!("export url=file:///project CLEAN_DELAY=0 PATH=$PATH:/source/tests/doubles; exec <<< y\n{step}"))
-            .ok()
-            .says(expected);
+            .ok();
+        for text in expected {
+            ran = ran.says(text);
+        }
     }
 }
 
