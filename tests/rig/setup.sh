@@ -91,16 +91,7 @@ compilers() {
 		python3 -B /mnt/compilers.py /srv <"${toolkits}"
 }
 
-linters() {
-	rm -rf "${rig}/linters"
-	micromamba create -qy -p "${rig}/linters" -c conda-forge actionlint cargo-deny=0.19
-}
-
-command -v micromamba >/dev/null || {
-	echo "rig: it needs micromamba. Install it with: bash <(curl -L micro.mamba.pm/install.sh)" >&2
-	exit 1
-}
-mkdir -p "${rig}"
+"${here}/linters.sh"
 exec {lock}>"${rig}/setup.lock"
 flock "${lock}"
 host_packages
@@ -113,7 +104,6 @@ once podman_image "${rig}/portage.done"
 once compilers "${toolkits}" "${here}"/{archives,compilers,downloads,real_files}.py &
 compilers=$!
 once nvidia_files
-once linters
 once standins "${rig}/nvidia_files.done" "${here}"/{archives,standins}.py
 wait "${compilers}"
 mkdir -p "${rig}/driver"
