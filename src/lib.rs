@@ -17,9 +17,11 @@ mod overlay;
 #[cfg(test)]
 mod parser_properties;
 mod plan;
+mod project;
 mod render;
 mod report;
 mod resolve;
+mod results;
 #[cfg(test)]
 mod sample;
 mod spec;

@@ -4,31 +4,13 @@ use serde::Serialize;
 
 use super::choice::{Choice, Chooser, needs_a_row, withdrawal};
 use super::locking::Locking;
-use super::{BumpError, Demands, PassedOver, differences, policy, provisional};
+use super::{BumpError, PassedOver, Request, differences, policy};
 use crate::cuda::Compat;
-use crate::fetch::{Client, Downloader};
+use crate::fetch::Client;
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Hold, Lock};
-use crate::spec::{PackageFile, Problem, Project};
+use crate::spec::{COMPAT_TABLE, PackageFile, Problem, Project};
 use crate::upstream::{Digests, Feed, Listing, Offer};
-
-/// What the user asked of `bump`.
-pub struct Request<'a> {
-    pub to: Option<&'a Version>,
-    pub digests: Option<&'a Digests>,
-    /// Names of distfiles, or tags, whose new contents are trusted.
-    pub accept: &'a [String],
-    /// A new release whose archive the server lacks is passed over, and no error.
-    pub waits_for_archives: bool,
-    pub demands: &'a Demands,
-    pub downloader: &'a Downloader<'a>,
-}
-
-impl Request<'_> {
-    pub(super) fn accepts(&self, name: &str) -> bool {
-        self.accept.iter().any(|accepted| accepted == name)
-    }
-}
 
 #[derive(Default)]
 pub struct Proposal {
@@ -238,7 +220,7 @@ fn provisional_row(project: &Project, package: &PackageFile, version: &Version) 
 }
 
 fn unknown_major(version: &Version) -> Problem {
-    Problem::in_file(provisional::TABLE, Compat::unknown(version)).help(
+    Problem::in_file(COMPAT_TABLE, Compat::unknown(version)).help(
         "a new major needs a person: add its drivers, compilers and GPU architectures here, \
          and the major to `cuda: majors:` in overlay.yaml",
     )

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::{CommandError, Context, Exit};
-use crate::bump::Workspace;
 use crate::cuda::Gpu;
 use crate::execute;
 use crate::execute::Setup;
@@ -11,6 +10,7 @@ use crate::gentoo::{Atom, VersionRange};
 use crate::git::Repo;
 use crate::plan::{self, Catalog, Planned, Selection};
 use crate::plan::{Answers, Question, SelectionError};
+use crate::project::Workspace;
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Project, UseChoice};
 use crate::sys::Files;

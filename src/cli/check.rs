@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::generate::{listing, note_unlocked};
 use super::{CommandResult, Context, Exit};
-use crate::bump::{Dangling, Workspace};
 use crate::overlay::{self, Scan};
 use crate::overlay::{FileChange, Ledger, Location, Update};
+use crate::project::{Dangling, Workspace, dangling};
 
 /// Check that the specs are valid, that each distfile has its digests, and that overlay/ is current
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ impl Args {
             current: update.is_current(),
             changes: &update.changes,
             pkgcheck,
-            dangling: workspace.dangling(&workspace.locks, &update)?,
+            dangling: dangling(&workspace.project, &workspace.locks, &update)?,
         };
         context
             .console

@@ -8,9 +8,9 @@ use anstyle::{AnsiColor, Style};
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 
-use super::{CommandError, Exit};
+use super::exit::{CommandError, Exit};
 use crate::fetch::DownloadMeter;
-use crate::report::visible;
+use crate::results::visible;
 
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();

@@ -7,9 +7,9 @@ use super::cells::CellArgs;
 use super::console::{BAD, GOOD, paint};
 use super::test_setup::SetupArgs;
 use super::{CommandResult, Context, Exit};
-use crate::bump::Workspace;
 use crate::execute::{self, Check, Outlook};
-use crate::report::visible;
+use crate::project::Workspace;
+use crate::results::visible;
 
 /// Check whether this host can run `test`, and say what to do if not
 #[derive(clap::Args)]

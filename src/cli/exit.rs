@@ -13,7 +13,8 @@ use crate::night::NightError;
 use crate::overlay::ScanError;
 use crate::overlay::StateError;
 use crate::plan::SelectionError;
-use crate::report::{LoadError, Run, Trouble, TroubleKind, Verdict};
+use crate::project::ProjectError;
+use crate::results::{LoadError, Run, Trouble, TroubleKind, Verdict};
 use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
 use crate::sys::child::ChildError;
@@ -192,26 +193,34 @@ impl From<GitError> for CommandError {
 
 impl From<BumpError> for CommandError {
     fn from(error: BumpError) -> Self {
+        ProjectError::from(error).into()
+    }
+}
+
+impl From<ProjectError> for CommandError {
+    fn from(error: ProjectError) -> Self {
         Self::from(&error)
     }
 }
 
-impl From<&BumpError> for CommandError {
-    fn from(error: &BumpError) -> Self {
+impl From<&ProjectError> for CommandError {
+    fn from(error: &ProjectError) -> Self {
         let exit = match error {
-            BumpError::Shared(error) => return Self::from(error.as_ref()),
-            BumpError::Spec(Problems(problems)) => return Problems(problems.clone()).into(),
-            BumpError::Fetch(error) => of_fetch(error),
-            BumpError::Feed(error) => of_feed(error),
-            BumpError::Git(error) => of_git(error),
-            BumpError::Fs(error) => of_fs(error),
-            BumpError::BadArgument(_) => Exit::Input,
-            BumpError::Changed { .. }
-            | BumpError::Disputed { .. }
-            | BumpError::HandEdited(_)
-            | BumpError::Dangling(_)
-            | BumpError::NotReady(_)
-            | BumpError::NeedsRevision(_) => Exit::Finding,
+            ProjectError::Shared(error) => return Self::from(error.as_ref()),
+            ProjectError::Spec(Problems(problems))
+            | ProjectError::Bump(BumpError::Spec(Problems(problems))) => {
+                return Problems(problems.clone()).into();
+            }
+            ProjectError::Bump(BumpError::Fetch(error)) => of_fetch(error),
+            ProjectError::Bump(BumpError::Feed(error)) => of_feed(error),
+            ProjectError::Git(error) => of_git(error),
+            ProjectError::Fs(error) => of_fs(error),
+            ProjectError::BadArgument(_) => Exit::Input,
+            ProjectError::Bump(BumpError::Changed { .. } | BumpError::Disputed { .. })
+            | ProjectError::HandEdited(_)
+            | ProjectError::Dangling(_)
+            | ProjectError::NotReady(_)
+            | ProjectError::NeedsRevision(_) => Exit::Finding,
         };
         exit.because(error)
     }

@@ -4,9 +4,9 @@ use itertools::join;
 use serde_json::json;
 
 use super::{CommandError, CommandResult, Context, Exit};
-use crate::bump::{BumpError, Revisions, Workspace, WriteRules};
 use crate::lock::Locks;
 use crate::overlay::{State, Update};
+use crate::project::{ProjectError, Revisions, Workspace, WriteRules};
 use crate::text_type::count;
 
 /// More changes than this are only counted.
@@ -155,7 +155,7 @@ fn dry_run(context: &Context, rules: WriteRules) -> CommandResult {
         Revisions::Ask if !revised.is_empty() => {
             context.console.progress(format_args!(
                 "note: {}",
-                BumpError::NeedsRevision(revised.clone())
+                ProjectError::NeedsRevision(revised.clone())
             ));
         }
         Revisions::Ask | Revisions::InPlace => {}

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{CommandResult, Context, Exit};
-use crate::bump::{self, Start};
+
+use crate::project::{self, Start};
 
 /// Start a project, with the built-in NVIDIA specs
 #[derive(clap::Args)]
@@ -32,7 +33,7 @@ impl Args {
         } else {
             Start::WithPackages
         };
-        let files = bump::start_project(&context.root.join(&self.dir), &self.dir, start)?;
+        let files = project::start_project(&context.root.join(&self.dir), &self.dir, start)?;
         let next = match start {
             Start::WithPackages => "generate",
             Start::Empty | Start::Adopted => "new --help",

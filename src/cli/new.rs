@@ -7,8 +7,8 @@ use super::generate::open_for_writing;
 
 use super::network::Network;
 use super::{CommandResult, Context, Exit};
-use crate::bump::{FeedChoice, Starter};
 use crate::gentoo::{License, Name, PackageName};
+use crate::project::{FeedChoice, Starter};
 use crate::spec::{GithubRepo, Url};
 
 /// Write a starting spec from a feed

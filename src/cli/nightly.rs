@@ -11,14 +11,14 @@ use super::summary::summary;
 use super::test_progress::Watcher;
 use super::test_setup::SetupArgs;
 use super::{CommandError, CommandResult, Context, Exit};
-use crate::bump::Workspace;
 use crate::execute::{RunNews, RunOptions};
 use crate::fetch::Client;
 use crate::git::Repo;
 use crate::night::{self, Bench, Coverage, Mishap, Nights, Tonight, Variant, Work};
 use crate::overlay::State;
 use crate::plan;
-use crate::report::{Trouble, visible};
+use crate::project::Workspace;
+use crate::results::{Trouble, visible};
 use crate::spec::Timeout;
 use crate::sys::interrupt;
 

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use super::console::{NOTABLE, paint};
 use super::network::{Batch, Network, lock_owners};
 use super::{CommandResult, Context, Exit, remarks};
-use crate::bump::{self, PackageStatus, Workspace};
+use crate::bump::{self, PackageStatus};
+use crate::project::Workspace;
 
 /// Compare the locked versions with upstream's. Exits with 1 if there is something to bump
 #[derive(clap::Args)]

@@ -7,11 +7,11 @@ use super::cells::CellArgs;
 use super::console::{FAINT, GOOD, paint};
 use super::test_setup::SetupArgs;
 use super::{CommandResult, Context, Exit};
-use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
 use crate::execute;
 use crate::gentoo::Version;
 use crate::plan::Planned;
+use crate::project::Workspace;
 use crate::text_type::count;
 
 const EXAMPLES: &str = "\

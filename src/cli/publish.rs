@@ -6,13 +6,13 @@ use serde_json::json;
 
 use super::generate::open_current;
 use super::{CommandError, CommandResult, Context, Exit};
-use crate::bump::{Workspace, committed_overlay};
 use crate::gate::{self, Overlays};
 use crate::git::{Advance, Repo};
 use crate::overlay::{State, Update};
 use crate::plan::{self, Catalog};
-use crate::report::Run;
+use crate::project::{Workspace, committed_overlay};
 use crate::resolve;
+use crate::results::Run;
 use crate::sys::Files;
 use crate::text_type::count;
 

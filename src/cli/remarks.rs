@@ -3,7 +3,7 @@
 use itertools::join;
 
 use crate::bump::PassedOver;
-use crate::report::visible;
+use crate::results::visible;
 
 /// For one reason. The JSON has them all.
 const MAX_NAMED: usize = 8;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use super::summary::summary;
 use super::{CommandResult, Context, Exit};
-use crate::report::Run;
+use crate::report::{self, Neighbours};
+use crate::results::Run;
 use crate::sys::fs;
 
 /// Merge runs, compare them with a baseline, and write JSON, JUnit, Markdown and HTML
@@ -34,9 +35,9 @@ impl Args {
         let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         fs::create_dir(&out)?;
         let mut run = Run::merge(&self.runs, &out)?.expect("clap requires one run");
-        run.analyse(baseline.as_ref());
+        report::analyse(&mut run, baseline.as_ref());
         drop(baseline);
-        run.write_all(&out)?;
+        report::write_all(&run, &out, &Neighbours::default())?;
         context.console.result(&run, || summary(&run, &out))?;
         Ok(Exit::from(&run))
     }

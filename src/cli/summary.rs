@@ -6,7 +6,7 @@ use std::path::Path;
 use anstyle::Style;
 
 use super::console::{BAD, FAINT, GOOD, NOTABLE, paint};
-use crate::report::{
+use crate::results::{
     Cause, CellResult, List, Night, Outcome, Run, Section, Suite, Verdict, visible,
 };
 

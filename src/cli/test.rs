@@ -14,13 +14,16 @@ use super::summary::summary;
 use super::test_progress::{Verbosity, Watcher};
 use super::test_setup::{SetupArgs, absolute};
 use super::{CommandError, CommandResult, Context, Exit};
-use crate::bump::Workspace;
 use crate::cuda::{Gpu, Sm};
-use crate::execute::{self, Fleet, HostError, Job, Outlook, RunOptions, Setup, TestRun, repeat};
+use crate::execute::{
+    self, Fleet, HostError, Job, Outlook, RunNews, RunOptions, Setup, TestRun, repeat,
+};
 use crate::git::Repo;
 use crate::plan::Planned;
-use crate::report::Run;
+use crate::project::Workspace;
+use crate::report::{self, Neighbours};
 use crate::resolve;
+use crate::results::Run;
 use crate::spec::Filter;
 
 const EXAMPLES: &str = "\
@@ -129,11 +132,16 @@ impl Args {
 
         let mut watcher = Watcher::new(&context.console, self.verbosity(context));
         let mut scheduler = fleet.scheduler(&test_run.results);
-        let run = test_run.run(&planned, &mut *scheduler, baseline.as_ref(), |event| {
-            watcher.show(event);
+        let write = |run: &Run| report::write_all(run, &test_run.results, &Neighbours::default());
+        let run = test_run.run(&planned, &mut *scheduler, |event| match event {
+            // If the run is killed, no report of an earlier one must stay. The last write reports a failing disk.
+            RunNews::Began(run) => drop(write(run)),
+            event => watcher.show(event),
         });
         drop(watcher);
-        let run = run?;
+        let mut run = run?;
+        report::analyse(&mut run, baseline.as_ref());
+        write(&run)?;
         context
             .console
             .result(&run, || summary(&run, &test_run.results))?;

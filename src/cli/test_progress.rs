@@ -9,7 +9,7 @@ use super::console::{Console, FAINT, paint};
 use super::summary::cell_line;
 use crate::execute::{Job, Progress, RunNews, Task};
 use crate::plan::Cell;
-use crate::report::visible;
+use crate::results::visible;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verbosity {
@@ -38,6 +38,7 @@ impl<'a> Watcher<'a> {
 
     pub fn show(&mut self, event: RunNews<'_>) {
         match event {
+            RunNews::Began(_) => {}
             RunNews::Finished(result) => self.log(&cell_line(result)),
             RunNews::Progress(task, job, progress) => self.show_progress(task, job, progress),
         }

@@ -6,8 +6,8 @@ use bytesize::ByteSize;
 
 use super::CommandError;
 use super::network::Distdir;
-use crate::bump::Workspace;
 use crate::execute::{EngineKind, Setup};
+use crate::project::Workspace;
 use crate::sys::{At, fs};
 use crate::text_type::Invalid;
 

@@ -4,8 +4,8 @@ use itertools::join;
 use serde_json::json;
 
 use super::{CommandResult, Context, Exit};
-use crate::bump::{Upgrade, Workspace};
 use crate::overlay::State;
+use crate::project::{Upgrade, Workspace};
 
 /// Bring the project's built-in specs, schemas and compatibility table up to this program's
 #[derive(clap::Args)]

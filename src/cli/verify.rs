@@ -5,9 +5,8 @@ use serde::Serialize;
 
 use super::network::{Batch, Distdir, Network, lock_owners};
 use super::{CommandResult, Context};
-use crate::bump;
-use crate::bump::Workspace;
 use crate::gentoo::{DistName, PackageName};
+use crate::project::{self, Workspace};
 
 /// Download the distfiles again, and compare them with the locks. They are not kept
 #[derive(clap::Args)]
@@ -36,7 +35,7 @@ impl Args {
         let mut batch = Batch::new();
         let downloader = self.distdir.downloader(&client, context);
         for package in &owners {
-            for result in bump::verify(&locks[package], &downloader) {
+            for result in project::verify(&locks[package], &downloader) {
                 batch.record(
                     context,
                     package,

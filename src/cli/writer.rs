@@ -5,8 +5,8 @@ use itertools::join;
 use super::generate::{RevisionArgs, open_for_writing};
 use super::network::Batch;
 use super::{CommandError, CommandResult, Context, remarks};
-use crate::bump::{Bumped, Writer};
 use crate::git::Repo;
+use crate::project::{Bumped, Writer};
 
 /// How `bump` and `drop` record a changed lock.
 #[derive(clap::Args)]

@@ -22,7 +22,7 @@ use super::{cache_keys, sources};
 use crate::gentoo::Digest;
 use crate::judge::{Ending, Step};
 use crate::plan::{Ground, Layer, Resolution, Stack};
-use crate::report::CellResult;
+use crate::results::CellResult;
 use crate::sys::{FsError, fs};
 
 const RESOLUTION: &str = "resolution.json";

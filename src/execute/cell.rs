@@ -17,7 +17,7 @@ use super::transcript::{BUILD, TEST, Transcript};
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
 use crate::judge::{EbuildId, Ending, Evidence, Judgement, Step, Subject, judge};
-use crate::report::{CellResult, Phase};
+use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
 /// A GPU, and when it was taken for this cell.

@@ -4,7 +4,7 @@ use std::io::BufReader;
 use std::path::Path;
 
 use crate::judge::Journal;
-use crate::report::CellResult;
+use crate::results::CellResult;
 use crate::sys::{At, FsError, fs};
 
 /// The folder that the runner writes to.

@@ -1,7 +1,7 @@
 //! What a running build or test has to tell whoever watches.
 
 use crate::judge::{Event, MergeType};
-use crate::report::Phase;
+use crate::results::Phase;
 
 #[derive(Debug)]
 pub enum Progress {

@@ -5,7 +5,7 @@ use itertools::join;
 use super::job::Job;
 use super::repeat;
 use crate::judge::Judgement;
-use crate::report::{CellResult, Provenance};
+use crate::results::{CellResult, Provenance};
 use crate::sys::host_name;
 
 impl Job {

@@ -13,7 +13,7 @@ use super::work_dir::Remover;
 use crate::gentoo::Digest;
 use crate::judge::Judgement;
 use crate::plan::Planned;
-use crate::report::{CellResult, LoadError, RESULTS, Run};
+use crate::results::{CellResult, LoadError, RESULTS, Run};
 use crate::sys::Files;
 use crate::sys::{At, FileLock, FsError, fs, interrupt};
 
@@ -21,6 +21,8 @@ use crate::sys::{At, FileLock, FsError, fs, interrupt};
 const SAVE_EVERY: Duration = Duration::from_secs(1);
 
 pub enum RunNews<'a> {
+    /// The run has its folder, and no result yet.
+    Began(&'a Run),
     Progress(Task, &'a Job, Progress),
     Finished(&'a CellResult),
 }
@@ -70,20 +72,20 @@ impl TestRun {
         runnable.enumerate().map(job).collect()
     }
 
-    /// Runs the cells and writes every report, however it ends.
+    /// Runs the cells. `results.json` has those that are finished, however the run ends.
     pub fn run(
         &self,
         planned: &[Planned],
         scheduler: &mut dyn Scheduler,
-        baseline: Option<&Run>,
-        events: impl FnMut(RunNews<'_>),
+        mut events: impl FnMut(RunNews<'_>),
     ) -> Result<Run, RunError> {
         let _lock = self.take_folder(scheduler)?;
         let cells = planned.iter().map(|planned| &planned.cell);
         let excluded = cells.filter(|cell| !cell.runnable).cloned().collect();
         let mut run = Run::starting_now(excluded);
         run.build_only = self.options.build_only;
-        run.write_all(&self.results)?;
+        run.write_json(&self.results)?;
+        events(RunNews::Began(&run));
         self.write_snapshot()?;
         interrupt::catch();
 
@@ -91,8 +93,7 @@ impl TestRun {
         self.remove(&self.results.join(RUNNING));
         run.complete = !interrupt::requested();
         run.nothing_changed = self.nothing_changed;
-        run.analyse(baseline);
-        run.write_all(&self.results)?;
+        run.write_json(&self.results)?;
         Ok(run)
     }
 

@@ -1,6 +1,5 @@
 //! Distfiles: reused from DISTDIR, or downloaded there with resumption and hashed on the way.
 
-use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -8,52 +7,18 @@ use rayon::prelude::*;
 
 use super::hashes::Hashes;
 use super::transfer::Transfer;
+use super::wanted::{DownloadMeter, Purpose, Supply, Wanted};
 use super::{Client, FetchError, archive};
-use crate::gentoo::{DistEntry, DistName, HashKind};
+use crate::gentoo::DistEntry;
 use crate::sys::{At, FileLock, fs};
 
 const PARALLEL_DOWNLOADS: usize = 4;
 const PARALLEL_HEADS: usize = 16;
 
-/// Hears of each download's position and size, in bytes.
-pub trait DownloadMeter: Sync {
-    fn start(&self, name: &str, size: Option<u64>) -> Box<dyn FnMut(u64)>;
-}
-
 pub struct Downloader<'a> {
     pub client: &'a Client,
     pub distdir: PathBuf,
     pub progress: &'a dyn DownloadMeter,
-}
-
-pub struct Wanted<'a> {
-    pub name: &'a DistName,
-    pub url: &'a str,
-    pub supply: Supply,
-    /// What is known of the file already, and must hold.
-    pub expected: Option<DistEntry>,
-    pub hashes: &'a BTreeSet<HashKind>,
-    pub purpose: Purpose,
-}
-
-/// Where a file may come from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Supply {
-    DistdirOrUpstream,
-    /// Even if DISTDIR has it.
-    Upstream,
-    /// A person must put it in DISTDIR, from its URL.
-    ByHand,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
-    /// It is compared, and not kept.
-    Verify,
-    /// Someone vouches for it, and it is left in DISTDIR.
-    LockAttested,
-    /// Nobody does, so it is first read as the archive that it is named as.
-    LockUnattested,
 }
 
 pub struct Fetched {
@@ -189,7 +154,8 @@ impl Downloader<'_> {
         let _lock = FileLock::wait(&validator)?;
 
         let mut transfer = Transfer {
-            downloader: self,
+            client: self.client,
+            progress: self.progress,
             wanted,
             partial: partial.clone(),
             validator: validator.clone(),

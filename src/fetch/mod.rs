@@ -5,9 +5,11 @@ mod client;
 mod download;
 mod hashes;
 mod transfer;
+mod wanted;
 
 pub use client::{Client, Mirror};
-pub use download::{DownloadMeter, Downloader, Fetched, Purpose, Supply, Wanted};
+pub use download::{Downloader, Fetched};
+pub use wanted::{DownloadMeter, Purpose, Supply, Wanted};
 
 use std::time::Duration;
 

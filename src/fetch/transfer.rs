@@ -8,12 +8,13 @@ use reqwest::blocking::Response;
 use reqwest::{Method, StatusCode, Version, header};
 
 use super::client::{ContentRange, connection, header, refuse_web_page};
-use super::{Downloader, FetchError, Wanted, archive};
+use super::{Client, DownloadMeter, FetchError, Wanted, archive};
 use crate::gentoo::DistEntry;
 use crate::sys::At;
 
 pub(super) struct Transfer<'a> {
-    pub downloader: &'a Downloader<'a>,
+    pub client: &'a Client,
+    pub progress: &'a dyn DownloadMeter,
     pub wanted: &'a Wanted<'a>,
     /// What has arrived so far.
     pub partial: PathBuf,
@@ -59,7 +60,7 @@ impl Transfer<'_> {
             None if marks_its_end(&response) => response.content_length(),
             None => expected_size,
         };
-        let mut report = self.downloader.progress.start(self.wanted.name, total);
+        let mut report = self.progress.start(self.wanted.name, total);
         loop {
             let (chunk, result) = hashes.pull(&mut response);
             file.write_all(&chunk).at(partial)?;
@@ -80,7 +81,7 @@ impl Transfer<'_> {
 
     /// Asks for the rest of `partial` where that is safe: a digest, or the server's validator, will show a change.
     fn request(&self) -> Result<Response, FetchError> {
-        let client = self.downloader.client;
+        let client = self.client;
         let url = self.wanted.url;
         let have = self.partial.metadata().map_or(0, |metadata| metadata.len());
         let validator = std::fs::read_to_string(&self.validator).unwrap_or_default();

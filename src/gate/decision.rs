@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::applicant::{Applicant, Proof};
 use crate::plan::Cell;
-use crate::report::{Blame, CellResult, Failure, Run, Verdict};
+use crate::results::{Blame, CellResult, Failure, Run, Verdict};
 
 /// Why a version cannot be published.
 #[derive(Debug, Clone, PartialEq, Eq)]

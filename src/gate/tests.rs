@@ -1,7 +1,7 @@
 use super::applicant::{Applicant, Novelty, Proof};
 use super::decision::{Lack, decide};
 use crate::gentoo::Digest;
-use crate::report::{Blame, CellResult, Failure, Phase, Run, Verdict};
+use crate::results::{Blame, CellResult, Failure, Phase, Run, Verdict};
 
 const FORMAT_1: &str = include_str!("../../tests/fixtures/results-format-1.json");
 

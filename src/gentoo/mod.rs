@@ -4,6 +4,7 @@
 mod against_portage;
 mod atom;
 mod dep_tree;
+mod flags;
 mod manifest;
 mod names;
 mod nearest_use;
@@ -13,8 +14,9 @@ mod version_range;
 
 pub use atom::Atom;
 pub use dep_tree::{Dep, DepTree};
+pub use flags::{FlagTest, UseSet};
 pub use manifest::{Digest, DistEntry, HashKind, Manifest};
 pub use names::{Arch, DistName, License, Name, PackageName, UseFlag, split_version};
-pub use required_use::{FlagTest, RequiredUse, UseSet};
+pub use required_use::RequiredUse;
 pub use version::Version;
 pub use version_range::VersionRange;

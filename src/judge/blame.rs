@@ -1,7 +1,7 @@
 //! Where a step stopped and whose fault that is, from its events alone.
 
 use super::evidence::{Answer, EbuildId, Ending, Event, Step, Subject};
-use crate::report::{Blame, Failure, Phase};
+use crate::results::{Blame, Failure, Phase};
 
 const ACCEPT_THE_LICENCE: &str =
     "Read the licence in the overlay or in ::gentoo, and accept it with --accept-license.";

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::excerpt::Excerpt;
 use super::journal::Journal;
-use crate::report::Phase;
+use crate::results::Phase;
 
 #[derive(Debug)]
 pub struct Evidence {

@@ -4,7 +4,7 @@ use std::io::BufRead;
 
 use serde::Deserialize;
 
-use crate::report::{Attempt, Outcome, Round, Suite, Test};
+use crate::results::{Attempt, Outcome, Round, Suite, Test};
 use crate::spec::Framework;
 
 #[derive(Debug, Default)]

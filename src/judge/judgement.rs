@@ -1,6 +1,6 @@
 //! What is concluded of one cell.
 
-use crate::report::{Blame, Failure, Phase, Suite, Verdict};
+use crate::results::{Blame, Failure, Phase, Suite, Verdict};
 
 #[derive(Debug)]
 pub struct Judgement {

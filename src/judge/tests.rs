@@ -7,7 +7,7 @@ use super::excerpt::Excerpt;
 use super::journal::Journal;
 use super::judgement::Judgement;
 use super::verdict::judge;
-use crate::report::{Outcome, Verdict};
+use crate::results::{Outcome, Verdict};
 
 const OURS: &str = "a/ours-1::overlay";
 const LIBRARY: &str = "a/library-1::overlay";

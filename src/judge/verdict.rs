@@ -3,7 +3,7 @@
 use super::evidence::{Ending, Event, Evidence, Step};
 use super::journal::{End, Journal};
 use super::judgement::Judgement;
-use crate::report::{Blame, Failure, Outcome, Phase, Suite, Test, Verdict};
+use crate::results::{Blame, Failure, Outcome, Phase, Suite, Test, Verdict};
 use crate::spec::Framework;
 
 pub fn judge(mut evidence: Evidence) -> Judgement {

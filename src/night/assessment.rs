@@ -7,7 +7,7 @@ use std::fmt;
 use crate::gate::{self, Applicant, Lack, Novelty};
 use crate::gentoo::split_version;
 use crate::plan::Cell;
-use crate::report::{Blame, CellResult, Phase, Run, Verdict};
+use crate::results::{Blame, CellResult, Phase, Run, Verdict};
 
 #[derive(Debug, Default)]
 pub struct Assessment {

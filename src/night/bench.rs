@@ -11,7 +11,7 @@ use super::second_run::after_two_runs;
 use super::variant::Variant;
 use crate::execute::{Fleet, RunNews, RunOptions, Setup, TestRun};
 use crate::plan::{CellId, Listed, Planned};
-use crate::report::{CellResult, Run, Verdict};
+use crate::results::{CellResult, Run, Verdict};
 use crate::sys::interrupt;
 
 pub struct Bench<'a> {
@@ -198,7 +198,7 @@ impl<'a> Bench<'a> {
             nothing_changed: false,
         };
         let mut scheduler = self.fleet.scheduler(&test_run.results);
-        let mut run = test_run.run(planned, &mut *scheduler, None, &mut *self.watch)?;
+        let mut run = test_run.run(planned, &mut *scheduler, &mut *self.watch)?;
         if !run.complete {
             return Err(NightError::Interrupted);
         }

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::variant::Variant;
-use crate::bump::{BumpError, Demands, policy};
+use crate::bump::{Demands, policy};
 use crate::gentoo::PackageName;
 use crate::lock::{self, Locks};
-use crate::report::ReleaseId;
+use crate::project::ProjectError;
+use crate::results::ReleaseId;
 
 pub struct Candidate {
     /// Of its lock.
@@ -35,7 +36,7 @@ impl Candidate {
         owner: &PackageName,
         release: lock::Release,
         arrival: Arrival,
-    ) -> Result<Self, BumpError> {
+    ) -> Result<Self, ProjectError> {
         let mut candidate = Self {
             owner: owner.clone(),
             release,
@@ -46,7 +47,7 @@ impl Candidate {
         let workspace = &variant.workspace;
         let revised = workspace.revised(&workspace.locks, &variant.update)?;
         if !revised.is_empty() {
-            return Err(BumpError::NeedsRevision(revised));
+            return Err(ProjectError::NeedsRevision(revised));
         }
         let changed = variant.catalog.changed_since(&base.catalog);
         candidate.touches = changed
@@ -68,7 +69,7 @@ impl Variant {
     pub(super) fn with_candidates<'a>(
         &self,
         candidates: impl IntoIterator<Item = &'a Candidate>,
-    ) -> Result<Self, BumpError> {
+    ) -> Result<Self, ProjectError> {
         self.with_locks(self.locks_with(self.workspace.locks.clone(), candidates)?)
     }
 
@@ -77,7 +78,7 @@ impl Variant {
         &self,
         mut locks: Locks,
         candidates: impl IntoIterator<Item = &'a Candidate>,
-    ) -> Result<Locks, BumpError> {
+    ) -> Result<Locks, ProjectError> {
         let mut owners = BTreeSet::new();
         for Candidate { owner, release, .. } in candidates {
             let policy = &self.workspace.project.packages[owner].base.releases;

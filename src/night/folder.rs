@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::NightError;
-use crate::report::{CellResult, Neighbours, NightSummary, RESULTS, Run, write_index};
+use crate::report::{self, Neighbours, NightSummary, write_index};
+use crate::results::{CellResult, RESULTS, Run};
 use crate::sys::{At, FileLock, FsError, fs};
 
 /// A link to the newest night.
@@ -122,7 +123,7 @@ impl Nights {
         let folder = self.path(name);
         fs::create_dir(&folder)?;
         fs::write_json(&folder.join(ENTRY), &NightSummary::new(name, run))?;
-        run.write_all_between(&folder, &self.neighbours(name))?;
+        report::write_all(run, &folder, &self.neighbours(name))?;
 
         let link = self.folder.join(".last");
         fs::optional(std::fs::remove_file(&link).at(&link))?;
@@ -155,7 +156,7 @@ impl Nights {
 
     /// For a night that has gained or lost a neighbour.
     pub(super) fn relink(&self, name: &str, run: &Run) -> Result<(), FsError> {
-        run.write_page(&self.path(name), &self.neighbours(name))
+        report::write_page(run, &self.path(name), &self.neighbours(name))
     }
 
     pub(super) fn keep_only(&mut self, number: usize) -> Result<(), FsError> {

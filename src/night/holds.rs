@@ -6,10 +6,10 @@ use serde_json::json;
 use super::candidate::Candidate;
 use super::coverage::Coverage;
 use super::variant::Variant;
-use crate::bump::BumpError;
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
 use crate::lock::HoldReason;
+use crate::project::ProjectError;
 
 /// All beside the overlay that decides whether a release can be tested at all.
 pub struct Circumstances(Digest);
@@ -27,7 +27,7 @@ impl Circumstances {
         variant: &Variant,
         candidate: &Candidate,
         reason: HoldReason,
-    ) -> Result<Digest, BumpError> {
+    ) -> Result<Digest, ProjectError> {
         let with_it = variant.with_candidates([candidate])?.catalog;
         let touched = with_it.changed_since(&variant.catalog);
         let mut digests = Vec::from_iter(touched.into_iter().map(|it| with_it.inputs(it)));

@@ -6,12 +6,13 @@ use super::candidate::{Arrival, Candidate};
 use super::holds::Circumstances;
 use super::tonight::Mishap;
 use super::variant::Variant;
-use crate::bump::{self, BumpError, Demands, PassedOver, Proposal, Request, Workspace};
+use crate::bump::{self, Demands, PassedOver, Proposal, Request};
 use crate::fetch::Downloader;
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Hold, Lock, Release};
 use crate::plan::Catalog;
-use crate::report::NotTaken;
+use crate::project::{ProjectError, Workspace};
+use crate::results::NotTaken;
 
 pub struct Intake<'a> {
     /// The project less every candidate.
@@ -32,7 +33,7 @@ impl<'a> Intake<'a> {
         published: &Catalog,
         owners: &[PackageName],
         downloader: &'a Downloader<'a>,
-    ) -> Result<Self, BumpError> {
+    ) -> Result<Self, ProjectError> {
         let mut locks = head.workspace.locks.clone();
         let mut committed = Vec::new();
         for (owner, lock) in locks.iter_mut().filter(|it| owners.contains(it.0)) {
@@ -108,7 +109,7 @@ impl<'a> Intake<'a> {
         variant: &Variant,
         owners: &[PackageName],
         circumstances: &Circumstances,
-    ) -> Result<(), BumpError> {
+    ) -> Result<(), ProjectError> {
         for owner in owners {
             let lock = &variant.workspace.locks[owner];
             for hold in &lock.held {
@@ -132,7 +133,7 @@ impl<'a> Intake<'a> {
         owner: &PackageName,
         lock: &Lock,
         hold: &Hold,
-    ) -> Result<Candidate, BumpError> {
+    ) -> Result<Candidate, ProjectError> {
         let candidate = |release| Candidate::new(&self.base, owner, release, Arrival::Hold);
         candidate(hold.release.clone()).or_else(|error| {
             let version = &hold.release.version;
@@ -146,7 +147,7 @@ impl<'a> Intake<'a> {
         owner: &PackageName,
         lock: &Lock,
         to: Option<&Version>,
-    ) -> Result<Proposal, BumpError> {
+    ) -> Result<Proposal, ProjectError> {
         let Workspace { project, .. } = &self.base.workspace;
         let request = Request {
             to,
@@ -157,7 +158,12 @@ impl<'a> Intake<'a> {
             demands: &Demands::default(),
             downloader: self.downloader,
         };
-        bump::propose(project, &project.packages[owner], lock, &request)
+        Ok(bump::propose(
+            project,
+            &project.packages[owner],
+            lock,
+            &request,
+        )?)
     }
 
     fn has(&self, owner: &PackageName, version: &Version) -> bool {
@@ -166,7 +172,7 @@ impl<'a> Intake<'a> {
     }
 
     /// A feed may be read more than once, and one mishap of a package is enough to tell.
-    fn note<T>(&mut self, owner: &PackageName, result: Result<T, BumpError>) -> Option<T> {
+    fn note<T>(&mut self, owner: &PackageName, result: Result<T, ProjectError>) -> Option<T> {
         match result {
             Ok(value) => return Some(value),
             Err(_) if self.mishaps.iter().any(|it| it.subject == **owner) => {}

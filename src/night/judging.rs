@@ -13,7 +13,7 @@ use super::variant::Variant;
 use crate::gate::{Applicant, Novelty};
 use crate::lock::HoldReason;
 use crate::plan::Planned;
-use crate::report::{CellResult, Run, Verdict};
+use crate::results::{CellResult, Run, Verdict};
 use crate::spec::PackageFile;
 use crate::text_type::count;
 

@@ -29,10 +29,10 @@ pub use work::Work;
 
 use std::path::PathBuf;
 
-use crate::bump::BumpError;
 use crate::execute::{HostError, RunError};
 use crate::git::GitError;
-use crate::report::LoadError;
+use crate::project::ProjectError;
+use crate::results::LoadError;
 use crate::spec::Problems;
 use crate::sys::FsError;
 
@@ -46,7 +46,7 @@ pub enum NightError {
     #[error("{0}")]
     Unproven(String),
     #[error(transparent)]
-    Bump(#[from] BumpError),
+    Bump(#[from] ProjectError),
     #[error(transparent)]
     Spec(#[from] Problems),
     #[error(transparent)]

@@ -10,12 +10,12 @@ use super::assessment::{Assessment, assess};
 use super::folder::Nights;
 use super::tonight::Tonight;
 use super::variant::Variant;
-use crate::bump::{Workspace, committed_overlay};
 use crate::gate::{self, Applicant};
 use crate::gentoo::{Atom, Digest};
 use crate::git::Repo;
 use crate::plan::Catalog;
-use crate::report::{CellResult, Run, Verdict};
+use crate::project::{Workspace, committed_overlay};
+use crate::results::{CellResult, Run, Verdict};
 use crate::sys::fs;
 
 /// The report has all the cells.

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::NightError;
 use super::tonight::{Mishap, Tonight};
 use super::variant::Variant;
-use crate::bump::{Committed, Committer, Revisions, Workspace, WriteRules};
 use crate::gentoo::PackageName;
 use crate::git::{GitError, Repo};
 use crate::lock::{Lock, Locks};
 use crate::overlay::State;
+use crate::project::{Committed, Committer, Revisions, Workspace, WriteRules};
 use crate::spec::{Problems, Source};
 use crate::sys::{At, fs};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::report::{CellResult, Outcome, Verdict};
+use crate::results::{CellResult, Outcome, Verdict};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct TestId {

@@ -12,7 +12,7 @@ use super::search::Set;
 use super::variant::Variant;
 use crate::gentoo::PackageName;
 use crate::lock::{Hold, HoldReason, Locks};
-use crate::report::{CellResult, Waiting, visible};
+use crate::results::{CellResult, Waiting, visible};
 
 pub struct Standing<'a> {
     pub intake: Intake<'a>,

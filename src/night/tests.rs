@@ -3,7 +3,7 @@ use super::second_run::after_two_runs;
 use crate::gate::{Applicant, Novelty, Proof};
 use crate::gentoo::Digest;
 use crate::plan::Cell;
-use crate::report::{Blame, CellResult, Failure, Outcome, Phase, Run, Test, Verdict};
+use crate::results::{Blame, CellResult, Failure, Outcome, Phase, Run, Test, Verdict};
 
 fn stored_run() -> Run {
     serde_json::from_str(include_str!("../../tests/fixtures/results-format-1.json")).unwrap()

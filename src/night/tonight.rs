@@ -15,7 +15,7 @@ use crate::git::Repo;
 use crate::lock::Locks;
 use crate::plan::Catalog;
 use crate::render;
-use crate::report::{
+use crate::results::{
     CellResult, Held, Night, NotTaken, ReleaseId, Run, Trouble, Verdict, Waiting, day,
 };
 use crate::sys::{At, FsError, fs};
@@ -215,7 +215,7 @@ impl Tonight {
         if run.complete {
             run.cells.extend(self.checkpoint.evidence.clone());
         }
-        run.analyse(self.baseline.as_ref());
+        crate::report::analyse(&mut run, self.baseline.as_ref());
         night.held = self.held(locks, &run);
         run.night = Some(night);
         run

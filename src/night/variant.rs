@@ -1,11 +1,11 @@
 //! The project as it would be with some locks. It is tested from memory, and nothing of it is written.
 
-use crate::bump::{BumpError, Workspace};
 use crate::gate::{self, Applicant, Overlays};
 use crate::gentoo::{Atom, Digest};
 use crate::lock::Locks;
 use crate::overlay::Update;
 use crate::plan::Catalog;
+use crate::project::{ProjectError, Workspace};
 use crate::resolve::{self, Ebuild};
 use crate::spec::Problems;
 use crate::sys::Files;
@@ -20,7 +20,7 @@ pub struct Variant {
 }
 
 impl Variant {
-    pub fn new(workspace: Workspace) -> Result<Self, BumpError> {
+    pub fn new(workspace: Workspace) -> Result<Self, ProjectError> {
         let update = workspace.compare(&workspace.locks)?;
         let overlay = workspace.whole_overlay(&update)?;
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
@@ -34,7 +34,7 @@ impl Variant {
         })
     }
 
-    pub(super) fn with_locks(&self, locks: Locks) -> Result<Self, BumpError> {
+    pub(super) fn with_locks(&self, locks: Locks) -> Result<Self, ProjectError> {
         Self::new(self.workspace.with_locks(locks)?)
     }
 

@@ -13,14 +13,14 @@ use super::search::{Set, search};
 use super::standing::Standing;
 use super::tonight::Tonight;
 use super::variant::Variant;
-use crate::bump::committed_overlay;
 use crate::execute::Fleet;
 use crate::fetch::Downloader;
 use crate::gentoo::PackageName;
 use crate::git::Repo;
 use crate::overlay::State;
 use crate::plan::Catalog;
-use crate::report::{Run, Verdict};
+use crate::project::committed_overlay;
+use crate::results::{Run, Verdict};
 
 pub struct Work<'a> {
     /// As committed.

@@ -2,20 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::cause::Earlier;
-use super::fact::{Fact, Facts, fits, separate};
+use super::history::Earlier;
 use super::machine_faults::of_machines;
-use super::seen::{Seen, package_at_fault, with_facts};
-use super::{CellResult, Verdict};
+use super::seen::{CellGroup, Seen, package_at_fault, with_facts};
+use super::separation::{fits, separate};
 use crate::gentoo::PackageName;
 use crate::plan::Cell;
-
-pub struct CellGroup {
-    pub shared: Facts,
-    pub also_shared: Facts,
-    /// Places in the run's cells.
-    pub cells: Vec<usize>,
-}
+use crate::results::{CellResult, Fact, Facts, Verdict};
 
 /// Where cells stopped. Only those that got past it say anything against a fact.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -2,38 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-use super::{CellResult, Outcome, Run, Verdict};
-use crate::cuda::Sm;
-use crate::gentoo::{PackageName, UseSet, Version};
 use crate::plan::Cell;
+use crate::results::{Cause, CellResult, History, Lineage, Outcome, Past, Run, Verdict};
 
 /// How many earlier nights a history keeps.
 const NIGHTS: usize = 14;
-
-/// One entry for each of a run's `nights`.
-pub type History<T> = Vec<Option<T>>;
-
-/// One cell on the nights before a run.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Past {
-    pub cell: Cell,
-    pub history: History<Verdict>,
-    pub failing_since: Option<String>,
-    /// By suite and name.
-    pub tests: BTreeMap<String, BTreeMap<String, History<Outcome>>>,
-}
-
-/// Cells that follow one another from night to night, whatever their versions.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Lineage {
-    package: PackageName,
-    repository: Option<String>,
-    cuda: Option<Version>,
-    flags: UseSet,
-    gpu: Option<Sm>,
-}
 
 /// A baseline, as the next night sees it.
 #[derive(Default)]
@@ -42,16 +15,11 @@ pub struct Memory {
     pub lineages: BTreeMap<Lineage, Vec<Past>>,
 }
 
-impl Lineage {
-    pub fn of(cell: &Cell) -> Self {
-        Self {
-            package: cell.package.clone(),
-            repository: cell.repository.clone(),
-            cuda: cell.cuda.clone(),
-            flags: cell.flags.clone(),
-            gpu: cell.gpu,
-        }
-    }
+/// The nights before a run, which may be none.
+pub struct Earlier<'a> {
+    pub causes: &'a [Cause],
+    pub cells: &'a [CellResult],
+    pub memory: &'a Memory,
 }
 
 impl Memory {
@@ -230,18 +198,5 @@ impl Run {
             absent.extend(pasts.iter().filter(|past| !is_present(past)));
         }
         absent
-    }
-
-    /// Histories from different baselines need not line up.
-    pub(super) fn forget(&mut self) {
-        self.nights.clear();
-        self.remembered.clear();
-        self.changes = Default::default();
-        for result in &mut self.cells {
-            result.history.clear();
-            for test in result.suites.iter_mut().flat_map(|suite| &mut suite.tests) {
-                test.history.clear();
-            }
-        }
     }
 }

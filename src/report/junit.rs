@@ -7,7 +7,7 @@ use quick_junit::{
     NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite, XmlString,
 };
 
-use super::{CellResult, Outcome, Run, Test, Verdict, visible};
+use crate::results::{CellResult, Outcome, Run, Test, Verdict, visible};
 
 pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     let mut report = Report::new("nvoverlay");

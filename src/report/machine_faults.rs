@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::fact::Facts;
-use super::grouping::CellGroup;
-use super::seen::{host, sound_hosts};
-use super::{CellResult, Phase, Verdict};
+use super::seen::{CellGroup, host, sound_hosts};
+use crate::results::{CellResult, Facts, Phase, Verdict};
 
 /// A host on which nothing passed is one cause, whatever went wrong there. So is one fault on several hosts.
 pub fn of_machines(cells: &[CellResult]) -> Vec<CellGroup> {

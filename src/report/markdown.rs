@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use itertools::join;
 
-use super::{Cause, List, Night, Run, Section, Suite, visible};
+use crate::results::{Cause, List, Night, Run, Section, Suite, visible};
 
 /// Longer lists are cut, since such pages have limits on size.
 const MAX_ITEMS: usize = 50;

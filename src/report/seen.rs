@@ -2,15 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::fact::{Fact, Facts, ReleaseId};
-use super::{Blame, CellResult, Verdict};
 use crate::gentoo::{PackageName, split_version};
+use crate::results::{Blame, CellResult, Fact, Facts, ReleaseId, Verdict};
 
 pub struct Seen<'a> {
     /// Its place in the run's cells.
     pub index: usize,
     pub result: &'a CellResult,
     pub facts: Facts,
+}
+
+pub struct CellGroup {
+    pub shared: Facts,
+    pub also_shared: Facts,
+    /// Places in the run's cells.
+    pub cells: Vec<usize>,
 }
 
 pub fn with_facts(cells: &[CellResult]) -> Vec<Seen<'_>> {

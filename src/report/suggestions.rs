@@ -3,19 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::join;
-use serde::{Deserialize, Serialize};
 
-use super::model::CellResult;
-use super::suite::Outcome;
 use crate::cuda::Sm;
 use crate::gentoo::{PackageName, UseSet, Version};
+use crate::results::{CellResult, Outcome, Suggestion};
 use crate::spec::Framework;
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Suggestion {
-    pub package: PackageName,
-    pub yaml: String,
-}
 
 /// One test of one version, in any cell.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

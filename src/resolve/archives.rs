@@ -7,7 +7,9 @@ use itertools::Itertools;
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, UseFlag};
 use crate::lock::{LockedFile, Release, Role};
-use crate::spec::{Distfile, Located, PackageFile, Problem, Problems, Settings, Spec, Upstream};
+use crate::spec::{
+    Dependency, Distfile, Located, PackageFile, Problem, Problems, Settings, Spec, Upstream,
+};
 
 #[derive(Debug)]
 pub struct Archive<'a> {
@@ -124,6 +126,10 @@ pub(super) fn distfiles<'a>(
 
 pub(super) fn flag(name: impl ToString) -> UseFlag {
     name.to_string().parse().expect("a derived flag is valid")
+}
+
+pub(super) fn atom(text: impl AsRef<str>) -> Dep<Dependency> {
+    Dep::Leaf(text.as_ref().parse().expect("a derived atom is valid"))
 }
 
 pub(super) fn major_flag(major: u32) -> UseFlag {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::archives::{Archive, flag};
+use super::archives::{Archive, atom, flag};
 use super::eclasses::is_for_one_python;
 use super::flags::Flag;
 use crate::cuda::Support;
@@ -37,10 +37,6 @@ impl BuildDepends {
             for_tests: DepTree(test_frameworks(spec)),
         }
     }
-}
-
-pub(super) fn atom(text: impl AsRef<str>) -> Dep<Dependency> {
-    Dep::Leaf(text.as_ref().parse().expect("a derived atom is valid"))
 }
 
 /// Those that a toolkit's nvcc accepts.

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::archives::{Archive, by_platform, major_flag};
-use super::build_depends::atom;
+use super::archives::{Archive, atom, by_platform, major_flag};
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, PackageName};
 use crate::spec::{Dependency, Settings, Spec};

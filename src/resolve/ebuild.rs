@@ -7,7 +7,6 @@ use super::archives::{Archive, archives, distfiles, flag, platforms};
 use super::build_depends::BuildDepends;
 use super::cuda_majors::CudaMajors;
 use super::eclasses::Eclasses;
-use super::faults;
 use super::flags::{Flag, flags, required_use, restrict};
 use super::keywords::{is_stable, keywords};
 use crate::cuda::Support;
@@ -83,7 +82,7 @@ impl<'a> Ebuild<'a> {
         let flags = flags(&spec, &cuda_majors);
         let is_toolkit = matches!(spec.build, Build::Toolkit(_));
         let support = project.compat.support(version).filter(|_| is_toolkit);
-        let ebuild = Self {
+        Ok(Self {
             eclasses: Eclasses::new(&spec, is_cloned),
             clones: spec.upstream.repository().filter(|_| is_cloned),
             distfiles: distfiles(file, &spec, files_from)?,
@@ -108,8 +107,7 @@ impl<'a> Ebuild<'a> {
             file,
             spec,
             release,
-        };
-        Problems(faults::find(&ebuild, settings, &platforms)).or(ebuild)
+        })
     }
 
     pub fn name(&self) -> &'a PackageName {

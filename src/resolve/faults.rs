@@ -5,18 +5,13 @@ use std::collections::BTreeSet;
 use itertools::join;
 
 use super::Ebuild;
+use super::archives::platforms;
 use crate::cuda::{Compat, Platform};
 use crate::gentoo::{Arch, Atom, DepTree};
 use crate::spec::{Build, Problem, Settings, Upstream};
 
-pub(super) fn find(
-    ebuild: &Ebuild<'_>,
-    settings: &Settings,
-    platforms: &BTreeSet<Platform>,
-) -> Vec<Problem> {
-    if ebuild.file.described.is_some() {
-        return Vec::new();
-    }
+pub(super) fn find(ebuild: &Ebuild<'_>, settings: &Settings) -> Vec<Problem> {
+    let platforms = &platforms(&ebuild.archives, settings);
     let single = [
         no_source(ebuild),
         missing_digest(ebuild, settings),

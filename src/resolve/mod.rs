@@ -34,13 +34,15 @@ pub fn package<'a>(
     let releases = locks
         .get(file.lock_owner())
         .map_or(&[][..], |lock| &lock.releases);
-    let locked = releases
-        .iter()
-        .map(|release| Ebuild::new(project, file, release, release));
+    let checked = |release, files_from| {
+        let ebuild = Ebuild::new(project, file, release, files_from)?;
+        Problems(faults::find(&ebuild, &project.settings)).or(ebuild)
+    };
+    let locked = releases.iter().map(|release| checked(release, release));
     // A package with distfiles has them locked only once it has a release.
     let bare = file.base.distfiles.is_empty().then(Release::live);
     let newest = releases.last().or(bare).filter(|_| file.base.live);
-    let live = newest.map(|newest| Ebuild::new(project, file, Release::live(), newest));
+    let live = newest.map(|newest| checked(Release::live(), newest));
     Problems::all(locked.chain(live))
 }
 

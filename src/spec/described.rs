@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::package_file::Described;
 use super::{PackageFile, Problem, Source, yaml};
 use crate::gentoo::{PackageName, UseFlag, Version, split_version};
 
@@ -32,14 +33,6 @@ pub struct Metadata {
     rdepend: String,
     idepend: String,
     pdepend: String,
-}
-
-/// What sets a package that Portage described apart from one with a spec.
-#[derive(Debug, Clone)]
-pub struct Described {
-    /// `None` is the overlay.
-    pub repository: Option<String>,
-    pub has_test_phase: bool,
 }
 
 impl Metadata {

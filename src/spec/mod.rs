@@ -28,7 +28,7 @@ mod yaml;
 
 pub use build::Build;
 pub use depends::{Dependency, Depends};
-pub use described::{Described, Description, Metadata};
+pub use described::{Description, Metadata};
 pub use distfiles::{Distfile, Located};
 pub use functions::{FunctionName, Hook, PHASES};
 pub use maintainers::Maintainer;
@@ -36,7 +36,7 @@ pub use options::OptionGroup;
 pub use package::{OptionalLibraries, Spec};
 pub use package_file::PackageFile;
 pub use problem::{Problem, Problems, Source};
-pub use project::{Project, package_of, read_compat};
+pub use project::{COMPAT_TABLE, LICENSE_GROUPS, Project, package_of, read_compat};
 pub use sandbox::Sandbox;
 pub use schema::SchemaOf;
 pub use settings::Settings;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::validate::validate;
 use super::yaml::Node;
-use super::{Described, Distfile, Located, Problem, Problems, Spec};
+use super::{Distfile, Located, Problem, Problems, Spec};
 use crate::gentoo::{PackageName, Version, VersionRange};
 use crate::sys::Files;
 
@@ -34,6 +34,14 @@ pub struct PackageFile {
     pub described: Option<Described>,
     tree: Node,
     overrides: Vec<(VersionRange, Node)>,
+}
+
+/// What sets a package that Portage described apart from one with a spec.
+#[derive(Debug, Clone)]
+pub struct Described {
+    /// `None` is the overlay.
+    pub repository: Option<String>,
+    pub has_test_phase: bool,
 }
 
 impl PackageFile {

@@ -11,6 +11,9 @@ use crate::cuda::Compat;
 use crate::gentoo::PackageName;
 use crate::sys::Files;
 
+pub const COMPAT_TABLE: &str = "specs/compat.yaml";
+pub const LICENSE_GROUPS: &str = "specs/files/profiles/license_groups";
+
 #[derive(Debug, Clone)]
 pub struct Project {
     pub root: PathBuf,

@@ -20,6 +20,7 @@ mod gate;
 mod generate;
 mod git;
 mod hosts;
+mod imports;
 mod install;
 mod language;
 mod layers;

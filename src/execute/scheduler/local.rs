@@ -16,7 +16,7 @@ use crate::execute::job::Job;
 use crate::execute::product::Built;
 use crate::execute::progress::Progress;
 use crate::judge::Judgement;
-use crate::report::{CellResult, Phase};
+use crate::results::{CellResult, Phase};
 use crate::sys::interrupt;
 
 const POLL: Duration = Duration::from_millis(100);

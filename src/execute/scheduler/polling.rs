@@ -2,7 +2,7 @@
 
 use crate::execute::job::Job;
 use crate::execute::progress::Progress;
-use crate::report::CellResult;
+use crate::results::CellResult;
 use crate::sys::interrupt;
 
 /// A piece of work, by a job's place in the submitted list.

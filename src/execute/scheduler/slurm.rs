@@ -15,7 +15,7 @@ use crate::execute::job::Job;
 use crate::execute::progress::Progress;
 use crate::execute::setup::Setup;
 use crate::judge::Judgement;
-use crate::report::{CellResult, Phase, Verdict};
+use crate::results::{CellResult, Phase, Verdict};
 use crate::sys::fs;
 
 /// How often the shared folder is looked at.

@@ -16,7 +16,7 @@ use crate::execute::product::{Built, Product};
 use crate::execute::step::{Steps, Stop};
 use crate::execute::transcript::{BUILD, Transcript};
 use crate::judge::Judgement;
-use crate::report::{CellResult, Phase};
+use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
 #[derive(Serialize, Deserialize)]

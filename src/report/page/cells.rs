@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::filters::{Axis, Filters, Point};
 use super::signs::{Sign, marks};
 use crate::plan::Cell;
-use crate::report::{
+use crate::results::{
     CellResult, Failure, Outcome, Provenance, ReleaseId, Run, Suite, Test, Verdict,
 };
 

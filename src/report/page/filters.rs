@@ -6,7 +6,7 @@ use itertools::join;
 use serde::Serialize;
 
 use crate::plan::Cell;
-use crate::report::{CellResult, Run, Verdict};
+use crate::results::{CellResult, Run, Verdict};
 
 const EXCLUDED: &str = "excluded";
 

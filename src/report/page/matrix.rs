@@ -11,7 +11,7 @@ use super::signs::Sign;
 use crate::cuda::Sm;
 use crate::gentoo::{PackageName, Version};
 use crate::plan::Cell;
-use crate::report::{Run, Verdict};
+use crate::results::{Run, Verdict};
 
 #[derive(Serialize)]
 pub struct MatrixTable<'a> {

@@ -17,8 +17,7 @@ use self::cells::{cards, excluded};
 use self::filters::Filters;
 use self::matrix::MatrixTable;
 use self::signs::Sign;
-use super::words::day;
-use super::{Cause, Night, Run, Verdict, visible};
+use crate::results::{Cause, Night, Run, Verdict, day, visible};
 
 const TEMPLATES: [(&str, &str); 5] = [
     ("frame.html", include_str!("frame.html")),

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use crate::report::history::History;
-use crate::report::{Outcome, Verdict};
+use crate::results::{History, Outcome, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Sign {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::BumpError;
+use crate::bump::BumpError;
 use crate::fetch::{Downloader, FetchError, Purpose, Supply, Wanted};
 use crate::gentoo::DistName;
 use crate::lock::Lock;

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use itertools::join;
 
-use super::BumpError;
-use super::LICENSE_GROUPS;
+use super::ProjectError;
 use super::init::write_new;
+use crate::bump::BumpError;
 use crate::fetch::Client;
 use crate::gentoo::{License, Name, PackageName};
 use crate::overlay::State;
 use crate::spec::Project;
-use crate::spec::{GithubRepo, Problem, RedistFeed, Url};
+use crate::spec::{GithubRepo, LICENSE_GROUPS, Problem, RedistFeed, Url};
 use crate::sys::{Files, FsError, fs};
 use crate::upstream::Component;
 use crate::upstream::{Shape, describe_repository, newest_release};
@@ -72,10 +72,10 @@ impl Starter<'_> {
         project: &Project,
         state: &State,
         client: &Client,
-    ) -> Result<Files, BumpError> {
+    ) -> Result<Files, ProjectError> {
         let package = self.package;
         if project.packages.contains_key(package) {
-            return Err(BumpError::BadArgument(format!(
+            return Err(ProjectError::BadArgument(format!(
                 "{package} has a spec already"
             )));
         }
@@ -109,8 +109,8 @@ impl Starter<'_> {
         client: &Client,
         repo: &GithubRepo,
         example: Option<&str>,
-    ) -> Result<FirstSpec, BumpError> {
-        let about = describe_repository(client, repo)?;
+    ) -> Result<FirstSpec, ProjectError> {
+        let about = describe_repository(client, repo).map_err(BumpError::from)?;
         let detected = about.spdx_license.as_deref().and_then(gentoos_license);
         let Some(license) = self.license.clone().or(detected) else {
             let problem = self.problem("GitHub does not know the licence");
@@ -159,10 +159,10 @@ build:
         client: &Client,
         feed: &RedistFeed,
         wanted: Option<&Name>,
-    ) -> Result<FirstSpec, BumpError> {
+    ) -> Result<FirstSpec, ProjectError> {
         let base = feed.base();
         let product = &feed.product;
-        let components = newest_release(client, &base)?;
+        let components = newest_release(client, &base).map_err(BumpError::from)?;
         let Some(component) = choose_component(&components, product, wanted) else {
             let names = join(components.iter().map(|component| &component.name), ", ");
             return Err(self

@@ -43,6 +43,24 @@ pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
+/// Text from a test with its control characters shown as symbols, so that it stays text in XML and terminals.
+pub fn visible(text: &str) -> std::borrow::Cow<'_, str> {
+    let hidden = |c: char| {
+        c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{fffe}' | '\u{ffff}')
+    };
+    if !text.contains(hidden) {
+        return text.into();
+    }
+    let symbol = |c: char| {
+        char::from_u32(0x2400 + c as u32)
+            .filter(|_| c < ' ')
+            .unwrap_or(char::REPLACEMENT_CHARACTER)
+    };
+    text.chars()
+        .map(|c| if hidden(c) { symbol(c) } else { c })
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -5,7 +5,8 @@ use std::process::Command;
 use itertools::join;
 use rayon::prelude::*;
 
-use super::{BumpError, Workspace};
+use super::dangling::dangling;
+use super::{ProjectError, Workspace};
 use crate::git::Repo;
 use crate::overlay::{Ledger, Update};
 use crate::resolve::{self, Ebuild};
@@ -15,14 +16,14 @@ use crate::sys::child::{self, ChildError};
 
 impl Workspace {
     /// The overlay on disk is what the specs give.
-    pub fn current(&self) -> Result<Update, BumpError> {
+    pub fn current(&self) -> Result<Update, ProjectError> {
         let update = self.compare(&self.locks)?;
         if !update.changes.is_empty() {
             let advice = format!(
                 "{} is not current; run `nvoverlay generate`",
                 update.location
             );
-            return Err(BumpError::NotReady(advice));
+            return Err(ProjectError::NotReady(advice));
         }
         Ok(update)
     }
@@ -47,19 +48,19 @@ impl Workspace {
     }
 
     /// Its ebuilds parse, and none needs a package that has gone. `update` is the current one.
-    pub fn fit_to_publish(&self, update: &Update) -> Result<(), BumpError> {
+    pub fn fit_to_publish(&self, update: &Update) -> Result<(), ProjectError> {
         self.valid_bash()?;
-        let dangling = self.dangling(&self.locks, update)?;
+        let dangling = dangling(&self.project, &self.locks, update)?;
         if !dangling.is_empty() {
             let message = format!("not published:\n  {}", join(dangling, "\n  "));
-            return Err(BumpError::NotReady(message));
+            return Err(ProjectError::NotReady(message));
         }
         Ok(())
     }
 }
 
 /// HEAD's overlay, which must have all that `update` generates.
-pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Files, BumpError> {
+pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Files, ProjectError> {
     let location = update.location;
     let committed = repo.ready_to_commit()?.overlay(location.folder())?;
     let is_stale = |path: &&str| {
@@ -71,7 +72,7 @@ pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Files, BumpErro
     let stale_ledger = (committed.get(Ledger::FILE) != Some(&ledger)).then_some(Ledger::FILE);
     if let Some(path) = stale.or(stale_ledger) {
         let path = location.path(path);
-        return Err(BumpError::NotReady(format!(
+        return Err(ProjectError::NotReady(format!(
             "{path} is not committed; commit {location} first"
         )));
     }

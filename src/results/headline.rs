@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::model::{CellResult, Run, Verdict};
+use super::cell_result::{CellResult, Verdict};
 use super::night::Night;
+use super::run::Run;
 use super::suite::Outcome;
 use super::words::tally;
 use crate::plan::Cell;

@@ -1,9 +1,9 @@
-//! A results folder: reading one, merging several, and writing every format.
+//! A results folder: reading one, merging several, and writing `results.json`.
 
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use super::{Neighbours, Run, junit, markdown, page};
+use super::run::Run;
 use crate::plan::CellId;
 use crate::sys::{At, FsError, fs};
 
@@ -80,32 +80,22 @@ impl Run {
             .retain(|cell| seen.insert(CellId::new(cell, &cell.version, None)));
     }
 
+    /// Histories from different baselines need not line up.
+    fn forget(&mut self) {
+        self.nights.clear();
+        self.remembered.clear();
+        self.changes = Default::default();
+        for result in &mut self.cells {
+            result.history.clear();
+            for test in result.suites.iter_mut().flat_map(|suite| &mut suite.tests) {
+                test.history.clear();
+            }
+        }
+    }
+
     pub fn write_json(&self, folder: &Path) -> Result<(), FsError> {
         fs::replace_with(&folder.join(RESULTS), folder, |file| {
             Ok(serde_json::to_writer(file, self)?)
-        })
-    }
-
-    pub fn write_all(&self, folder: &Path) -> Result<(), FsError> {
-        self.write_all_between(folder, &Neighbours::default())
-    }
-
-    pub fn write_all_between(
-        &self,
-        folder: &Path,
-        neighbours: &Neighbours<'_>,
-    ) -> Result<(), FsError> {
-        self.write_json(folder)?;
-        fs::replace_with(&folder.join("junit.xml"), folder, |file| {
-            junit::write(self, file)
-        })?;
-        fs::replace(&folder.join("summary.md"), folder, markdown(self))?;
-        self.write_page(folder, neighbours)
-    }
-
-    pub fn write_page(&self, folder: &Path, neighbours: &Neighbours<'_>) -> Result<(), FsError> {
-        fs::replace_with(&folder.join("index.html"), folder, |file| {
-            page::write_run(self, neighbours, file)
         })
     }
 }

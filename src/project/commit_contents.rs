@@ -5,14 +5,15 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::dangling::dangling;
 use super::scratch::{self, FileEdits};
-use super::{BumpError, Workspace};
+use super::{ProjectError, Workspace};
 use crate::gentoo::PackageName;
 use crate::git::Snapshot;
 use crate::lock::Lock;
 use crate::overlay::{Ledger, Location, Update};
 use crate::render::files_of;
-use crate::spec::{PackageFile, Project, package_of};
+use crate::spec::{COMPAT_TABLE, LICENSE_GROUPS, PackageFile, Project, package_of};
 use crate::sys::Files;
 use crate::sys::fs;
 
@@ -20,7 +21,7 @@ use crate::sys::fs;
 const MAX_FILE: u64 = 16;
 const SHARED_FILES: [&str; 5] = [
     "metadata.xml",
-    "specs/compat.yaml",
+    COMPAT_TABLE,
     "specs/compat.yml",
     "specs/overlay.yaml",
     "specs/overlay.yml",
@@ -58,7 +59,7 @@ impl<'a> Sources<'a> {
         workspace: &'a Workspace,
         update: &'a Update,
         head: &Snapshot<'_>,
-    ) -> Result<Self, BumpError> {
+    ) -> Result<Self, ProjectError> {
         let mut committed = Files::new();
         if update.location == Location::Adopted {
             committed = head.folder("")?;
@@ -82,7 +83,11 @@ impl<'a> Sources<'a> {
         })
     }
 
-    pub fn contents(&self, package: &PackageName, scratch: &Path) -> Result<Contents, BumpError> {
+    pub fn contents(
+        &self,
+        package: &PackageName,
+        scratch: &Path,
+    ) -> Result<Contents, ProjectError> {
         let mut scope = Scope {
             packages: self.relatives(package).collect(),
             has_shared_files: false,
@@ -93,7 +98,7 @@ impl<'a> Sources<'a> {
             let trial = self.try_out(&files, scratch);
             let wider = match &trial {
                 Ok(trial) => self.widen(&scope, trial)?,
-                Err(BumpError::Spec(_)) => self.widen_blindly(&scope),
+                Err(ProjectError::Spec(_)) => self.widen_blindly(&scope),
                 Err(_) => scope.clone(),
             };
             if wider == scope {
@@ -114,7 +119,7 @@ impl<'a> Sources<'a> {
         &self,
         scope: &Scope,
         Trial { workspace, update }: &Trial,
-    ) -> Result<Scope, BumpError> {
+    ) -> Result<Scope, ProjectError> {
         let matches = |other: &Files, name| files_of(&update.new, name).eq(files_of(other, name));
         if !scope
             .packages
@@ -126,7 +131,7 @@ impl<'a> Sources<'a> {
         let names = workspace.project.packages.keys();
         let strays =
             names.filter(|name| !matches(&update.old, name) && !matches(self.generated, name));
-        let dangling = workspace.dangling(&workspace.locks, update)?;
+        let dangling = dangling(&workspace.project, &workspace.locks, update)?;
         let mut wider = scope.clone();
         for name in strays.chain(dangling.iter().map(|dependency| &dependency.package)) {
             wider.packages.extend(self.relatives(name));
@@ -160,7 +165,7 @@ impl<'a> Sources<'a> {
         sharing.chain([name]).cloned()
     }
 
-    fn changes(&self, scope: &Scope) -> Result<FileEdits, BumpError> {
+    fn changes(&self, scope: &Scope) -> Result<FileEdits, ProjectError> {
         let project = &self.workspace.project;
         let is_in_scope = |path: &&String| match package_of(path) {
             Some(name) => scope.packages.contains(&name),
@@ -215,12 +220,12 @@ impl<'a> Sources<'a> {
         let mut paths = Vec::from_iter(own.map(|path| format!("specs/files/{path}")));
         paths.retain(|path| !self.committed.contains_key(path));
         if !paths.is_empty() {
-            paths.push(super::LICENSE_GROUPS.to_owned());
+            paths.push(LICENSE_GROUPS.to_owned());
         }
         paths
     }
 
-    fn try_out(&self, changes: &FileEdits, scratch: &Path) -> Result<Trial, BumpError> {
+    fn try_out(&self, changes: &FileEdits, scratch: &Path) -> Result<Trial, ProjectError> {
         let copy = scratch::copy(&self.committed, changes, scratch)?;
         let project = Project::load(copy.path(), &|_| false)?;
         let workspace = Workspace {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::commit_contents::{Contents, Sources};
 use super::commit_message::{holding, message, versions};
-use super::{BumpError, Workspace};
+use super::{ProjectError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{Repo, Snapshot};
 use crate::lock::Lock;
@@ -40,7 +40,7 @@ struct Difference<'a> {
 
 impl Committer<'_> {
     /// Commits what HEAD lacks of this lock. The packages that share it go along, since their ebuilds follow it.
-    pub fn lock(&self, owner: &PackageName) -> Result<Option<Committed>, BumpError> {
+    pub fn lock(&self, owner: &PackageName) -> Result<Option<Committed>, ProjectError> {
         let head = self.repo.ready_to_commit()?;
         let sharing = self.workspace.project.sharing(owner);
         let differences = sharing.map(|file| self.difference(&head, &file.name));
@@ -67,7 +67,7 @@ impl Committer<'_> {
         self.commit(&head, owner, paragraphs).map(Some)
     }
 
-    pub fn removal(&self, name: &PackageName) -> Result<Committed, BumpError> {
+    pub fn removal(&self, name: &PackageName) -> Result<Committed, ProjectError> {
         self.commit(
             &self.repo.ready_to_commit()?,
             name,
@@ -79,7 +79,7 @@ impl Committer<'_> {
         &self,
         head: &Snapshot<'_>,
         package: &'a PackageName,
-    ) -> Result<Difference<'a>, BumpError> {
+    ) -> Result<Difference<'a>, ProjectError> {
         let committed = head.folder(&self.update.location.path(package))?;
         let committed_paths =
             Vec::from_iter(committed.keys().map(|path| format!("{package}/{path}")));
@@ -100,7 +100,7 @@ impl Committer<'_> {
         head: &Snapshot<'_>,
         package: &PackageName,
         mut paragraphs: Vec<String>,
-    ) -> Result<Committed, BumpError> {
+    ) -> Result<Committed, ProjectError> {
         let sources = Sources::new(self.workspace, self.update, head)?;
         let Contents { files, also } = sources.contents(package, self.state.scratch())?;
         if self.is_of_several_in_one_category(files.keys()) {

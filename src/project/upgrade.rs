@@ -5,12 +5,12 @@ use std::path::Path;
 
 use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
 use super::scratch::{self, FileEdits};
-use super::{BumpError, Workspace, provisional};
+use super::{ProjectError, Workspace, provisional};
 use crate::lock::{Lock, Release};
 use crate::overlay::Action;
 use crate::overlay::{Ledger, State};
 use crate::render;
-use crate::spec::{Problem, Problems, Source, package_of};
+use crate::spec::{COMPAT_TABLE, Problem, Problems, Source, package_of};
 use crate::sys::Files;
 use crate::sys::{At, fs};
 
@@ -44,7 +44,7 @@ enum Novelties {
 }
 
 impl Upgrade {
-    pub fn new(root: &Path) -> Result<Self, BumpError> {
+    pub fn new(root: &Path) -> Result<Self, ProjectError> {
         let files = UpgradeFiles::read(root)?;
         let whole = files.upgrade(Novelties::Take)?;
         if whole.problems.0.is_empty() {
@@ -73,7 +73,7 @@ impl Upgrade {
     }
 
     /// The record goes last, so that a run that was cut off can be repeated.
-    pub fn apply(&self, root: &Path, state: &State) -> Result<(), BumpError> {
+    pub fn apply(&self, root: &Path, state: &State) -> Result<(), ProjectError> {
         for (path, content) in &self.changes {
             let path = root.join(path);
             match content {
@@ -89,7 +89,7 @@ impl Upgrade {
 }
 
 impl UpgradeFiles {
-    fn read(root: &Path) -> Result<Self, BumpError> {
+    fn read(root: &Path) -> Result<Self, ProjectError> {
         let mut project = Files::new();
         for folder in ["specs", "templates"] {
             for name in fs::files_below(&root.join(folder))? {
@@ -116,7 +116,7 @@ impl UpgradeFiles {
 
     fn is_untouched(&self, path: &str) -> bool {
         self.text(path).is_some_and(|mut text| {
-            if path == provisional::TABLE {
+            if path == COMPAT_TABLE {
                 text = provisional::split(&text).rest;
             }
             self.given.vouches_for(path, text.as_bytes())
@@ -145,7 +145,7 @@ impl UpgradeFiles {
         }
     }
 
-    fn upgrade(&self, novelties: Novelties) -> Result<Upgrade, BumpError> {
+    fn upgrade(&self, novelties: Novelties) -> Result<Upgrade, ProjectError> {
         let mut upgrade = Upgrade::default();
         for (path, built_in) in &self.built_in {
             let new = String::from_utf8_lossy(built_in);
@@ -183,14 +183,14 @@ impl UpgradeFiles {
         old: &str,
         new: &str,
         novelties: Novelties,
-    ) -> Result<Option<String>, BumpError> {
+    ) -> Result<Option<String>, ProjectError> {
         if path.ends_with("/lock.json") {
             return Ok(Some(self.merged_lock(path, old, new, novelties)?));
         }
         if !self.is_untouched(path) {
             return Ok(None);
         }
-        if path == provisional::TABLE {
+        if path == COMPAT_TABLE {
             return Ok(Some(provisional::with_rows(
                 new,
                 &provisional::split(old).rows,
@@ -248,7 +248,7 @@ impl UpgradeFiles {
     }
 
     /// Renders the upgraded project from a scratch copy.
-    fn try_out(&self, upgrade: &Upgrade) -> Result<Problems, BumpError> {
+    fn try_out(&self, upgrade: &Upgrade) -> Result<Problems, ProjectError> {
         let scratch = scratch::copy(&self.project, &upgrade.changes, &std::env::temp_dir())?;
         let rendered =
             Workspace::load(scratch.path()).and_then(|it| render::overlay(&it.project, &it.locks));

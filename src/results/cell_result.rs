@@ -1,50 +1,22 @@
-//! What `results.json` holds.
+//! The result of one cell: its verdict, its tests, and where it came from.
 
 use std::fmt;
-use std::time::SystemTime;
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
-use super::Changes;
-use super::cause::{Cause, Earlier, causes};
 use super::fact::ReleaseId;
 use super::failure::{Failure, Phase};
-use super::history::{History, Memory, Past};
-use super::night::Night;
-use super::suite::{Suite, Test};
+use super::suite::{History, Outcome, Round, Suite, Test};
 use super::words::{in_words, tally};
 use crate::cuda::Sm;
 use crate::gentoo::{Digest, Version};
 use crate::plan::Cell;
+use crate::spec::Filter;
+use crate::sys::child::shell_line;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Run {
-    #[serde(default)]
-    pub causes: Vec<Cause>,
-    /// Only `nightly` has one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub night: Option<Night>,
-    pub format: u32,
-    /// In RFC 3339.
-    pub started: String,
-    /// False while it runs, and if it was cut off.
-    pub complete: bool,
-    /// It was for the versions that had changed, and there were none.
-    #[serde(default)]
-    pub nothing_changed: bool,
-    /// No test was meant to run.
-    #[serde(default)]
-    pub build_only: bool,
-    /// When each earlier night in the histories started, oldest first.
-    pub nights: Vec<String>,
-    pub changes: Changes,
-    pub cells: Vec<CellResult>,
-    /// The cells that could not run, each with its reason.
-    pub excluded: Vec<Cell>,
-    /// The histories that `cells` do not carry on, as those of a host that is broken.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub remembered: Vec<Past>,
-}
+/// The cell has the rest of an error.
+const MAX_ERROR_LINES: usize = 8;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CellResult {
@@ -125,68 +97,6 @@ impl Verdict {
     }
 }
 
-impl Run {
-    pub const FORMAT: u32 = 1;
-
-    pub fn starting_now(excluded: Vec<Cell>) -> Self {
-        Self {
-            causes: Vec::new(),
-            night: None,
-            format: Self::FORMAT,
-            started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
-            complete: false,
-            nothing_changed: false,
-            build_only: false,
-            nights: Vec::new(),
-            changes: Changes::default(),
-            cells: Vec::new(),
-            excluded,
-            remembered: Vec::new(),
-        }
-    }
-
-    /// Finds the causes and the changes. With no baseline, what an earlier one gave stays.
-    pub fn analyse(&mut self, baseline: Option<&Self>) {
-        let memory = baseline.map(Memory::of).unwrap_or_default();
-        if baseline.is_some() {
-            self.inherit(&memory);
-            self.changes = Changes::since(&memory, self);
-        }
-        self.changes.add_remarks(&self.cells);
-        let earlier = Earlier {
-            causes: &baseline.unwrap_or(self).causes,
-            cells: baseline.map_or(&[], |baseline| &baseline.cells),
-            memory: &memory,
-        };
-        self.causes = causes(self, &earlier);
-    }
-
-    pub fn count(&self, verdict: Verdict) -> usize {
-        self.cells
-            .iter()
-            .filter(|cell| cell.verdict == verdict)
-            .count()
-    }
-
-    /// `Built` means that nothing failed and nothing really passed, which is not green.
-    pub fn verdict(&self) -> Verdict {
-        use Verdict::*;
-        let worst = [Interrupted, Environment, Failed, Passed]
-            .into_iter()
-            .find(|verdict| self.count(*verdict) > 0);
-        match worst {
-            _ if !self.complete => Interrupted,
-            Some(worst) => worst,
-            None if self.nothing_changed => Passed,
-            None => Built,
-        }
-    }
-
-    pub fn is_built_as_asked(&self) -> bool {
-        self.build_only && self.verdict() == Verdict::Built && !self.cells.is_empty()
-    }
-}
-
 impl Provenance {
     pub fn leaves_tests_out(&self) -> bool {
         // Older results show these two variables in their command alone.
@@ -242,6 +152,46 @@ impl CellResult {
         }
         ways.extend(from.rules_sm.map(|sm| format!("the skip rules of {sm}")));
         (!ways.is_empty()).then(|| ways.join(", and "))
+    }
+
+    /// A test that is new to failing says the most.
+    fn telling_test(&self) -> Option<(&str, &Test)> {
+        let failed = self.tests().filter(|(_, test)| {
+            self.verdict == Verdict::Failed
+                && test.outcome.is_failure()
+                && test.outcome != Outcome::NotRun
+        });
+        let was_failing = |test: &Test| test.last_outcome().is_some_and(Outcome::is_failure);
+        let (suite, test) = failed.min_by_key(|(_, test)| was_failing(test))?;
+        Some((&suite.name, test))
+    }
+
+    pub fn first_error(&self) -> String {
+        let error = match (self.telling_test(), &self.failure) {
+            (Some((suite, test)), _) => {
+                format!("{suite}: {}: {}\n{}", test.name, test.outcome, test.message)
+            }
+            (None, Some(failure)) => failure.to_string(),
+            (None, None) => self.verdict.to_string(),
+        };
+        join(error.trim_end().lines().take(MAX_ERROR_LINES), "\n")
+    }
+
+    /// For one failing test, unless that fails only in company.
+    pub fn narrowest_command(&self) -> String {
+        let command = &self.provenance.command;
+        let passed_alone = |test: &Test| {
+            let mut attempts = test.attempts.iter();
+            attempts.any(|it| it.round == Round::Alone && it.outcome == Outcome::Passed)
+        };
+        let is_narrow = !self.provenance.filters.is_empty();
+        let test = self
+            .telling_test()
+            .filter(|(_, test)| !is_narrow && !passed_alone(test));
+        match test.and_then(|(_, test)| test.name.parse::<Filter>().ok()) {
+            Some(filter) => format!("{command} {}", shell_line([format!("--filter={filter}")])),
+            None => command.clone(),
+        }
     }
 
     /// Such as `15 passed, 3 skipped by rule`.

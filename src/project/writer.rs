@@ -7,8 +7,8 @@ use itertools::join;
 use serde::Serialize;
 
 use super::commit::{Committed, Committer, committed_lock};
-use super::proposal::{Proposal, Request, propose};
-use super::{BumpError, PassedOver, Workspace, WriteRules};
+use super::{ProjectError, Workspace, WriteRules};
+use crate::bump::{PassedOver, Proposal, Request, propose};
 use crate::gentoo::{PackageName, Version, split_version};
 use crate::git::{Repo, Snapshot};
 use crate::lock::{Lock, Locks};
@@ -34,7 +34,7 @@ pub struct Writer {
     /// Locks that go with every write, because the overlay cannot be rendered without them.
     mended: Locks,
     /// What came of writing the workspace as it is now. A lock with no change needs no other write.
-    written: Option<Result<Update, Arc<BumpError>>>,
+    written: Option<Result<Update, Arc<ProjectError>>>,
     state: State,
     rules: WriteRules,
     repo: Option<Repo>,
@@ -65,8 +65,8 @@ impl Writer {
         &mut self,
         owners: &[PackageName],
         request: &Request<'_>,
-        mut tell: impl FnMut(&PackageName, Result<Bumped, BumpError>),
-    ) -> Result<(), BumpError> {
+        mut tell: impl FnMut(&PackageName, Result<Bumped, ProjectError>),
+    ) -> Result<(), ProjectError> {
         let mut early = self.mend(owners, request)?;
         for owner in owners {
             match early
@@ -91,7 +91,7 @@ impl Writer {
         &mut self,
         owners: &[PackageName],
         request: &Request<'_>,
-    ) -> Result<BTreeMap<PackageName, Result<Proposal, BumpError>>, BumpError> {
+    ) -> Result<BTreeMap<PackageName, Result<Proposal, ProjectError>>, ProjectError> {
         let mut proposals = BTreeMap::new();
         for owner in owners {
             if self.workspace.fits(owner) {
@@ -108,13 +108,22 @@ impl Writer {
         Ok(proposals)
     }
 
-    fn propose(&self, owner: &PackageName, request: &Request<'_>) -> Result<Proposal, BumpError> {
+    fn propose(
+        &self,
+        owner: &PackageName,
+        request: &Request<'_>,
+    ) -> Result<Proposal, ProjectError> {
         let Workspace { project, locks } = &self.workspace;
-        propose(project, &project.packages[owner], &locks[owner], request)
+        Ok(propose(
+            project,
+            &project.packages[owner],
+            &locks[owner],
+            request,
+        )?)
     }
 
     /// The locks that have these versions, less them. Each is typed like `dev-libs/foo-1.2`.
-    pub fn locks_without(&self, versions: &[String]) -> Result<Locks, BumpError> {
+    pub fn locks_without(&self, versions: &[String]) -> Result<Locks, ProjectError> {
         let mut locks = Locks::new();
         for text in versions {
             let (owner, version) = self.version_to_drop(text)?;
@@ -126,16 +135,16 @@ impl Writer {
     }
 
     /// With the owner of its lock.
-    fn version_to_drop(&self, text: &str) -> Result<(&PackageName, Version), BumpError> {
+    fn version_to_drop(&self, text: &str) -> Result<(&PackageName, Version), ProjectError> {
         let Some((name, version)) = split_version(text.trim_start_matches(['=', '~'])) else {
-            return Err(BumpError::BadArgument(format!(
+            return Err(ProjectError::BadArgument(format!(
                 "`{text}` has no version; write it like dev-libs/foo-1.2, or remove the whole package with --all"
             )));
         };
         let package = self.workspace.project.package(name)?;
         let is_kept = package.kept.contains_key(&version) && version.has_revision();
         if is_kept || package.kept_below(&version).next().is_some() {
-            return Err(BumpError::BadArgument(format!(
+            return Err(ProjectError::BadArgument(format!(
                 "{text} is one of several revisions, and `drop` removes them all; leave the revision out to do that"
             )));
         }
@@ -146,7 +155,7 @@ impl Writer {
         let is_in_head = |head| committed_lock(&head, owner).release(&version).is_some();
         if lock.release(&version).is_none() && !self.head().is_some_and(is_in_head) {
             let locked = join(lock.versions(), ", ");
-            return Err(BumpError::BadArgument(format!(
+            return Err(ProjectError::BadArgument(format!(
                 "{name} has no version {version}; it has: {locked}"
             )));
         }
@@ -173,7 +182,7 @@ impl Writer {
     }
 
     /// Its spec may be gone already.
-    pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, BumpError> {
+    pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, ProjectError> {
         let file = self.workspace.project.packages.get(name);
         let lock = file.map(|file| &self.before[file.lock_owner()]);
         let dropped = lock
@@ -197,7 +206,11 @@ impl Writer {
         })
     }
 
-    pub fn write(&mut self, owner: &PackageName, proposal: Proposal) -> Result<Bumped, BumpError> {
+    pub fn write(
+        &mut self,
+        owner: &PackageName,
+        proposal: Proposal,
+    ) -> Result<Bumped, ProjectError> {
         let old = &self.before[owner];
         let mut bumped = Bumped {
             package: owner.clone(),
@@ -219,7 +232,7 @@ impl Writer {
         Ok(bumped)
     }
 
-    fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), Arc<BumpError>> {
+    fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), Arc<ProjectError>> {
         let is_unchanged = lock == self.workspace.locks[owner];
         if is_unchanged && let Some(written) = &self.written {
             return written.as_ref().map(drop).map_err(Arc::clone);

@@ -4,16 +4,14 @@ use std::path::PathBuf;
 
 use itertools::join;
 
-use super::choice::needs_a_row;
-use super::{BumpError, Workspace};
+use super::{ProjectError, Workspace};
+use crate::bump::needs_a_row;
 use crate::cuda::Compat;
 use crate::gentoo::Version;
 use crate::lock::Locks;
 use crate::overlay::State;
-use crate::spec::{Problem, Source, read_compat};
+use crate::spec::{COMPAT_TABLE, Problem, Source, read_compat};
 use crate::sys::{At, fs};
-
-pub const TABLE: &str = "specs/compat.yaml";
 
 impl Workspace {
     /// Adds to the table's end, and leaves each byte before that as it is.
@@ -21,7 +19,7 @@ impl Workspace {
         &mut self,
         state: &State,
         releases: &[Version],
-    ) -> Result<(), BumpError> {
+    ) -> Result<(), ProjectError> {
         if releases.is_empty() {
             return Ok(());
         }
@@ -32,7 +30,7 @@ impl Workspace {
     }
 
     /// The project as it would be with these locks, and the rows that they need. Nothing is written.
-    pub fn with_locks(&self, locks: Locks) -> Result<Self, BumpError> {
+    pub fn with_locks(&self, locks: Locks) -> Result<Self, ProjectError> {
         let mut project = self.project.clone();
         let releases = self.rows_needed_by(&locks);
         if !releases.is_empty() {
@@ -55,12 +53,12 @@ impl Workspace {
     }
 
     fn table_path(&self) -> PathBuf {
-        let path = self.project.root.join(TABLE);
+        let path = self.project.root.join(COMPAT_TABLE);
         let other = path.with_extension("yml");
         if other.exists() { other } else { path }
     }
 
-    fn table_with_rows(&self, releases: &[Version]) -> Result<String, BumpError> {
+    fn table_with_rows(&self, releases: &[Version]) -> Result<String, ProjectError> {
         let path = self.table_path();
         Ok(with_rows(
             &std::fs::read_to_string(&path).at(&path)?,
@@ -71,7 +69,7 @@ impl Workspace {
 
 fn parse(text: &str) -> Result<Compat, Problem> {
     read_compat(Source {
-        path: TABLE.to_owned(),
+        path: COMPAT_TABLE.to_owned(),
         text: fs::plain_text(text),
     })
 }
@@ -93,7 +91,7 @@ pub fn with_rows(table: &str, releases: &[Version]) -> Result<String, Problem> {
             .replace('\n', line_end);
         if !parse(&text).is_ok_and(|longer| longer.support(release).is_some()) {
             let problem = Problem::in_file(
-                TABLE,
+                COMPAT_TABLE,
                 format!("a row for CUDA {release} cannot be added at the end"),
             );
             return Err(problem.help("add it yourself, from the row before it"));

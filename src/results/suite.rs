@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::words::in_words;
 use crate::spec::Framework;
 
+/// One entry for each of a run's `nights`.
+pub type History<T> = Vec<Option<T>>;
+
 /// A test binary or folder, a build's CTest tests, or the package's commands.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Suite {
@@ -37,7 +40,7 @@ pub struct Test {
     pub attempts: Vec<Attempt>,
     /// Its outcome on each of the run's `nights`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub history: Vec<Option<Outcome>>,
+    pub history: History<Outcome>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -102,7 +105,7 @@ impl Suite {
 
 impl Test {
     /// On the latest earlier night that has one.
-    pub(super) fn last_outcome(&self) -> Option<Outcome> {
+    pub fn last_outcome(&self) -> Option<Outcome> {
         self.history.iter().rev().find_map(|outcome| *outcome)
     }
 

@@ -121,7 +121,7 @@ impl Night {
 }
 
 impl Trouble {
-    pub(super) fn first_line(&self) -> &str {
+    pub fn first_line(&self) -> &str {
         self.message.lines().next().unwrap_or_default()
     }
 }

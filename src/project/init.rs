@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::join;
 
-use super::{BumpError, adoption, built_in};
+use super::{ProjectError, adoption, built_in};
 use crate::sys::{Files, fs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub enum Start {
 }
 
 /// Gives the files that it wrote. `shown` is `root` as the user typed it.
-pub fn start_project(root: &Path, shown: &Path, start: Start) -> Result<Files, BumpError> {
+pub fn start_project(root: &Path, shown: &Path, start: Start) -> Result<Files, ProjectError> {
     let mut files = built_in::files();
     if start != Start::WithPackages {
         files.retain(|path, _| !built_in::is_of_the_packages(path));
@@ -34,14 +34,14 @@ pub fn start_project(root: &Path, shown: &Path, start: Start) -> Result<Files, B
             "{} is an overlay already; join it with --adopt",
             shown.display()
         );
-        return Err(BumpError::BadArgument(advice));
+        return Err(ProjectError::BadArgument(advice));
     }
     write_new(root, &files)?;
     Ok(files)
 }
 
 /// Writes nothing if one of the files is there already with other contents.
-pub(super) fn write_new(root: &Path, files: &Files) -> Result<(), BumpError> {
+pub(super) fn write_new(root: &Path, files: &Files) -> Result<(), ProjectError> {
     let mut taken = Vec::new();
     for (name, bytes) in files {
         let path = root.join(name);
@@ -51,7 +51,7 @@ pub(super) fn write_new(root: &Path, files: &Files) -> Result<(), BumpError> {
     }
     if !taken.is_empty() {
         let message = format!("this would overwrite:\n  {}", join(taken, "\n  "));
-        return Err(BumpError::BadArgument(message));
+        return Err(ProjectError::BadArgument(message));
     }
     fs::create_dir(root)?;
     for (name, bytes) in files {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{BumpError, Workspace};
+use super::{ProjectError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::Repo;
 use crate::lock::Locks;
@@ -28,7 +28,7 @@ struct Kept {
 
 impl Workspace {
     /// The committed ebuilds that `update`, which came of `locks`, changes in a way that calls for a revision.
-    pub fn revised(&self, locks: &Locks, update: &Update) -> Result<Vec<String>, BumpError> {
+    pub fn revised(&self, locks: &Locks, update: &Update) -> Result<Vec<String>, ProjectError> {
         if !update
             .changes
             .iter()
@@ -61,7 +61,7 @@ impl Workspace {
         locks: &Locks,
         update: &Update,
         paths: &[String],
-    ) -> Result<Revised, BumpError> {
+    ) -> Result<Revised, ProjectError> {
         let mut revised = locks.clone();
         let mut stable = Vec::new();
         for ebuild in &resolve::all(&self.project, locks)? {

@@ -1,0 +1,23 @@
+//! What the user asked of `bump`.
+
+use super::demands::Demands;
+use crate::fetch::Downloader;
+use crate::gentoo::Version;
+use crate::upstream::Digests;
+
+pub struct Request<'a> {
+    pub to: Option<&'a Version>,
+    pub digests: Option<&'a Digests>,
+    /// Names of distfiles, or tags, whose new contents are trusted.
+    pub accept: &'a [String],
+    /// A new release whose archive the server lacks is passed over, and no error.
+    pub waits_for_archives: bool,
+    pub demands: &'a Demands,
+    pub downloader: &'a Downloader<'a>,
+}
+
+impl Request<'_> {
+    pub(super) fn accepts(&self, name: &str) -> bool {
+        self.accept.iter().any(|accepted| accepted == name)
+    }
+}

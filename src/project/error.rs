@@ -1,0 +1,57 @@
+//! Why a project cannot be changed as asked.
+
+use std::sync::Arc;
+
+use itertools::join;
+
+use super::dangling::Dangling;
+use crate::bump::BumpError;
+use crate::git::GitError;
+use crate::spec::{Problem, Problems};
+use crate::sys::FsError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProjectError {
+    #[error(transparent)]
+    Spec(#[from] Problems),
+    #[error(transparent)]
+    Bump(#[from] BumpError),
+    #[error(
+        "these files were not written by nvoverlay, or were edited since:\n  {}\n\
+         Move the change into the spec, or discard it with `nvoverlay generate --force`",
+        join(.0, "\n  ")
+    )]
+    HandEdited(Vec<String>),
+    #[error(
+        "this changes what committed ebuilds install, or depend on at run time:\n  {}\n\
+         Run again with --revbump, so that users get it as a new revision, or with --in-place",
+        join(.0, "\n  ")
+    )]
+    NeedsRevision(Vec<String>),
+    #[error(
+        "this removes a package that others need:\n  {}\n\
+         If it has moved, name it under `moved-from` in its new spec, and change these dependencies. \
+         If another repository has it, remove its spec and run `nvoverlay generate --force`",
+        join(.0, "\n  ")
+    )]
+    Dangling(Vec<Dangling>),
+    /// The message says what to do first.
+    #[error("{0}")]
+    NotReady(String),
+    /// The message says what to type in its place.
+    #[error("{0}")]
+    BadArgument(String),
+    /// One that stops several packages.
+    #[error(transparent)]
+    Shared(#[from] Arc<Self>),
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Fs(#[from] FsError),
+}
+
+impl From<Problem> for ProjectError {
+    fn from(problem: Problem) -> Self {
+        Self::Spec(problem.into())
+    }
+}

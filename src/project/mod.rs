@@ -1,0 +1,33 @@
+//! A project on disk and in git: its specs and locks, and every change to them.
+
+mod adoption;
+mod built_in;
+mod commit;
+mod commit_contents;
+mod commit_message;
+mod dangling;
+mod error;
+mod init;
+mod provisional;
+mod readiness;
+mod removal;
+mod revisions;
+mod scratch;
+mod starter;
+mod upgrade;
+mod verify;
+mod workspace;
+mod writer;
+mod writing;
+
+pub use commit::{Committed, Committer};
+pub use dangling::{Dangling, dangling};
+pub use error::ProjectError;
+pub use init::{Start, start_project};
+pub use readiness::committed_overlay;
+pub use starter::{FeedChoice, Starter};
+pub use upgrade::Upgrade;
+pub use verify::verify;
+pub use workspace::Workspace;
+pub use writer::{Bumped, Writer};
+pub use writing::{Revisions, WriteRules};

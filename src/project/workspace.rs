@@ -1,0 +1,92 @@
+//! A project with its locks.
+
+use std::path::Path;
+
+use super::error::ProjectError;
+use crate::gentoo::{PackageName, split_version};
+use crate::git::Ignored;
+use crate::lock::{Lock, Locks};
+use crate::overlay::{Location, Update};
+use crate::render::Rendered;
+use crate::spec::{Problems, Project};
+use crate::sys::{Files, FsError};
+use crate::{render, resolve};
+
+pub struct Workspace {
+    pub project: Project,
+    pub locks: Locks,
+}
+
+impl Workspace {
+    pub fn load(root: &Path) -> Result<Self, Problems> {
+        let ignored = Ignored::of(root);
+        let project = Project::load(root, &|path| ignored.has(path))?;
+        Ok(Self {
+            locks: Lock::load_all(&project)?,
+            project,
+        })
+    }
+
+    pub fn location(&self) -> Location {
+        if self.project.settings.adopted {
+            Location::Adopted
+        } else {
+            Location::Own
+        }
+    }
+
+    /// All that Portage sees once `update` is applied, less what git would leave out.
+    pub fn whole_overlay(&self, update: &Update) -> Result<Files, FsError> {
+        let ignored = Ignored::of(&self.project.root);
+        update.with_foreign_files(|path| ignored.has(path))
+    }
+
+    /// A held release gets an ebuild for a run that names its version, so that its failure can be repeated.
+    pub fn locks_with_named_holds<'a>(&self, atoms: impl Iterator<Item = &'a String>) -> Locks {
+        let mut locks = self.locks.clone();
+        for text in atoms {
+            if let Some((name, version)) = split_version(text.trim_start_matches(['=', '~']))
+                && let Ok(file) = self.project.package(name)
+                && let Some(lock) = locks.get_mut(file.lock_owner())
+                && let Some(hold) = lock.hold(&version.with_revision(0))
+            {
+                lock.insert(hold.release.clone());
+            }
+        }
+        locks
+    }
+
+    /// Each name must be that of a distfile or a git tag in one of these locks.
+    pub fn check_accepted(
+        &self,
+        names: &[String],
+        owners: &[PackageName],
+    ) -> Result<(), ProjectError> {
+        for name in names {
+            let mut releases = owners.iter().flat_map(|owner| &self.locks[owner].releases);
+            if !releases.any(|release| release.pins(name)) {
+                return Err(ProjectError::BadArgument(format!(
+                    "--accept {name} matches no locked distfile or git tag of these packages"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether this lock has all that its specs ask for.
+    pub fn fits(&self, owner: &PackageName) -> bool {
+        let mut sharing = self.project.sharing(owner);
+        sharing.all(|file| resolve::package(&self.project, file, &self.locks).is_ok())
+    }
+
+    /// How the disk differs from the overlay that `locks` give.
+    pub fn compare(&self, locks: &Locks) -> Result<Update, ProjectError> {
+        let Rendered { files, recipes } = render::overlay(&self.project, locks)?;
+        Ok(Update::new(
+            &self.project.root,
+            self.location(),
+            files,
+            &recipes,
+        )?)
+    }
+}

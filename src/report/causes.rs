@@ -1,0 +1,93 @@
+//! Finds the causes of a run's failures, and names them.
+
+use std::collections::BTreeSet;
+
+use itertools::join;
+
+use super::grouping::{groups, names_a_release};
+use super::history::{Earlier, Memory};
+use super::seen::{CellGroup, package_at_fault};
+use super::separation::fits;
+use crate::results::{Cause, CellResult, Fact, Facts, Run, Verdict, listing};
+
+/// Those with the most cells first.
+pub fn causes(run: &Run, earlier: &Earlier<'_>) -> Vec<Cause> {
+    let groups = groups(&run.cells, earlier).into_iter();
+    let mut causes = Vec::from_iter(groups.map(|group| Cause::new(group, run, earlier)));
+    causes.sort_by_key(|cause| std::cmp::Reverse(cause.cells.len()));
+    causes
+}
+
+impl Cause {
+    fn new(mut group: CellGroup, run: &Run, earlier: &Earlier<'_>) -> Self {
+        // The cell with the fewest dependencies is the nearest to the fault, and the quickest to repeat.
+        let distance = |index: &usize| (run.cells[*index].cell.dependencies.len(), *index);
+        group.cells.sort_by_key(distance);
+        let first = &run.cells[group.cells[0]];
+        let packages = group.cells.iter().map(|at| &run.cells[*at].cell.package);
+        let mut cause = Self {
+            title: String::new(),
+            verdict: first.verdict,
+            packages: packages.cloned().collect(),
+            shared: group.shared,
+            also_shared: group.also_shared,
+            cells: group.cells,
+            first_error: first.first_error(),
+            since: String::new(),
+            command: first.narrowest_command(),
+        };
+        cause.title = cause.name(run);
+        cause.since = cause.first_night(run, earlier).clone();
+        cause
+    }
+
+    fn name(&self, run: &Run) -> String {
+        let facts = in_words(&self.shared);
+
+        if names_a_release(&self.shared) || self.verdict == Verdict::Environment {
+            return facts;
+        }
+        let at_fault = self
+            .cells
+            .iter()
+            .map(|index| package_at_fault(&run.cells[*index]));
+        match listing(BTreeSet::from_iter(at_fault)) {
+            packages if facts.is_empty() => packages,
+            packages => format!("{packages} with {facts}"),
+        }
+    }
+
+    fn first_night<'a>(&self, run: &'a Run, earlier: &Earlier<'a>) -> &'a String {
+        if let Some(same) = earlier.causes.iter().find(|cause| cause.is_same_as(self)) {
+            return &same.since;
+        }
+        let results = self.cells.iter().map(|index| &run.cells[*index]);
+        let old = results.filter(|result| self.was_at_work_on(result, earlier.memory));
+        let since = old.filter_map(|result| result.failing_since.as_ref()).min();
+        since.unwrap_or(&run.started)
+    }
+
+    fn is_same_as(&self, other: &Self) -> bool {
+        self.verdict == other.verdict
+            && self.shared == other.shared
+            && !self.packages.is_disjoint(&other.packages)
+    }
+
+    /// A cell that failed before it had this version of a dependency failed for some other reason.
+    fn was_at_work_on(&self, result: &CellResult, memory: &Memory) -> bool {
+        let is_dependency = |fact: &&Fact| {
+            fact.release()
+                .is_some_and(|release| release.package != result.cell.package)
+        };
+        let dependencies = self.shared.iter().filter(is_dependency).cloned().collect();
+        let past = memory.past_of(&result.cell);
+        past.is_none_or(|past| fits(&Fact::of(&past.cell), &dependencies))
+    }
+}
+
+/// Such as `CUDA 12.6 or CUDA 12.8, and sm_90`.
+fn in_words(facts: &Facts) -> String {
+    let facts = Vec::from_iter(facts);
+    let questions = facts.chunk_by(|one, next| one.is_alternative_to(next));
+    join(questions.map(|answers| join(answers, " or ")), " and ")
+}

@@ -1,0 +1,27 @@
+//! Which cells can be compared with each other.
+
+use crate::cuda::Sm;
+use crate::gentoo::{PackageName, UseSet, Version};
+use crate::plan::Cell;
+
+/// Cells that follow one another from night to night, whatever their versions.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Lineage {
+    package: PackageName,
+    repository: Option<String>,
+    cuda: Option<Version>,
+    flags: UseSet,
+    gpu: Option<Sm>,
+}
+
+impl Lineage {
+    pub fn of(cell: &Cell) -> Self {
+        Self {
+            package: cell.package.clone(),
+            repository: cell.repository.clone(),
+            cuda: cell.cuda.clone(),
+            flags: cell.flags.clone(),
+            gpu: cell.gpu,
+        }
+    }
+}

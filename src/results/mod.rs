@@ -1,0 +1,28 @@
+//! The results of test runs and nights, and how they are stored.
+
+mod cause;
+mod cell_result;
+mod changes;
+mod fact;
+mod failure;
+mod headline;
+mod lineage;
+mod night;
+mod past;
+mod run;
+mod store;
+mod suite;
+mod words;
+
+pub use cause::Cause;
+pub use cell_result::{CellResult, Provenance, Verdict};
+pub use changes::{Change, Changes, Section, Suggestion};
+pub use fact::{Fact, Facts, ReleaseId};
+pub use failure::{Blame, Failure, Phase};
+pub use lineage::Lineage;
+pub use night::{Held, List, Night, NotTaken, Trouble, TroubleKind, Waiting};
+pub use past::Past;
+pub use run::Run;
+pub use store::{LoadError, RESULTS};
+pub use suite::{Attempt, History, Outcome, Round, Suite, Test};
+pub use words::{day, listing, visible};

@@ -1,0 +1,87 @@
+//! What `results.json` holds.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use super::cause::Cause;
+use super::cell_result::{CellResult, Verdict};
+use super::changes::Changes;
+use super::night::Night;
+use super::past::Past;
+use crate::plan::Cell;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Run {
+    #[serde(default)]
+    pub causes: Vec<Cause>,
+    /// Only `nightly` has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub night: Option<Night>,
+    pub format: u32,
+    /// In RFC 3339.
+    pub started: String,
+    /// False while it runs, and if it was cut off.
+    pub complete: bool,
+    /// It was for the versions that had changed, and there were none.
+    #[serde(default)]
+    pub nothing_changed: bool,
+    /// No test was meant to run.
+    #[serde(default)]
+    pub build_only: bool,
+    /// When each earlier night in the histories started, oldest first.
+    pub nights: Vec<String>,
+    pub changes: Changes,
+    pub cells: Vec<CellResult>,
+    /// The cells that could not run, each with its reason.
+    pub excluded: Vec<Cell>,
+    /// The histories that `cells` do not carry on, as those of a host that is broken.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remembered: Vec<Past>,
+}
+
+impl Run {
+    pub const FORMAT: u32 = 1;
+
+    pub fn starting_now(excluded: Vec<Cell>) -> Self {
+        Self {
+            causes: Vec::new(),
+            night: None,
+            format: Self::FORMAT,
+            started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            complete: false,
+            nothing_changed: false,
+            build_only: false,
+            nights: Vec::new(),
+            changes: Changes::default(),
+            cells: Vec::new(),
+            excluded,
+            remembered: Vec::new(),
+        }
+    }
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.cells
+            .iter()
+            .filter(|cell| cell.verdict == verdict)
+            .count()
+    }
+
+    /// `Built` means that nothing failed and nothing really passed, which is not green.
+    pub fn verdict(&self) -> Verdict {
+        use Verdict::*;
+        let worst = [Interrupted, Environment, Failed, Passed]
+            .into_iter()
+            .find(|verdict| self.count(*verdict) > 0);
+        match worst {
+            _ if !self.complete => Interrupted,
+            Some(worst) => worst,
+            None if self.nothing_changed => Passed,
+            None => Built,
+        }
+    }
+
+    pub fn is_built_as_asked(&self) -> bool {
+        self.build_only && self.verdict() == Verdict::Built && !self.cells.is_empty()
+    }
+}
