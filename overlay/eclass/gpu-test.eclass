@@ -40,7 +40,7 @@ _GPU_TEST_ECLASS=1
 if [[ -z ${GPU_TEST_SANDBOX_ONLY} ]]; then
 	IUSE="test"
 	RESTRICT="!test? ( test )"
-	BDEPEND="test? ( >=dev-util/nvoverlay-runner-1 )"
+	BDEPEND="test? ( >=dev-util/nvoverlay-runner-2 )"
 fi
 
 # @ECLASS_VARIABLE: GPU_TEST_SM

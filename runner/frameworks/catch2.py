@@ -31,6 +31,7 @@ NO_OTHER_FILTER: dict[str, str | None] = {"BAZEL_TEST": None}
 class Catch2(Framework):
     # 4 says that every test skipped itself. Before 3.7.1 it was also four failed assertions, which the report shows.
     good_statuses = (0, 4)
+    failure_status = 42
 
     def list_tests(self) -> list[str]:
         process = self.start(self._with("--list-tests", "--reporter", "xml"))
@@ -65,6 +66,7 @@ class Catch2(Framework):
             waiting[_comparable(self._names[test])].append(test)
 
         case = None
+        self._failures = 0
         for channel, line in process.lines():
             if channel is not Channel.REPORT:
                 continue
@@ -78,10 +80,18 @@ class Catch2(Framework):
                     yield Began(case.test)
             elif case and event:
                 case.note(event[1], event[3])
+                self._failures += event[1] == "testFailed"
             elif case and (result := RESULT.match(line)):
+                self._failures += result[1] == "FAIL" and not case.has_failed_assertion
                 case.end(OUTCOMES[result[1]])
+        self._has_caught_signal = bool(case and case.ended and case.ended.outcome is Outcome.CRASHED)
         if case and case.ended:
             yield case.ended
+
+    def failures_explain(self, status: int) -> bool:
+        # Catch2 reports a signal as the running test's failure, and then raises it again.
+        # Before 3.7.1, its status was the number of failed assertions.
+        return self._has_caught_signal or status == self.failure_status or 0 < status <= self._failures
 
     def _with(self, *options: str) -> Command:
         return Command([os.path.abspath(self.target), "--order", "decl", *options], NO_OTHER_FILTER)
@@ -93,6 +103,7 @@ class Case:
     def __init__(self, test: int) -> None:
         self.test = test
         self.ended: Ended | None = None
+        self.has_failed_assertion = False
         self._message = Message()
         self._seconds: float | None = None
         self._fatal = False
@@ -101,6 +112,7 @@ class Case:
         if event == "testFinished":
             self._seconds = int(value) / 1000
         elif event in ("testFailed", "testIgnored"):
+            self.has_failed_assertion |= event == "testFailed"
             place, _, text = HEADING.sub("", _unescape(value)).partition("\n")
             self._fatal |= text.startswith("fatal error condition")
             if reason := re.match(r'explicit skip with message:\n  "(.*)"', text, re.DOTALL):

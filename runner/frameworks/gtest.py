@@ -25,7 +25,7 @@ class GoogleTest(Framework):
     def list_tests(self) -> list[str]:
         file = self.scratch / "listing.json"
         listing = self.listing(self._with("--gtest_list_tests", f"--gtest_output=json:{file}"), file)
-        self._names = [name for name in _tests(listing) if not DISABLED.search(name)]
+        self._names = [name for name in _tests(listing, "ended with status 0") if not DISABLED.search(name)]
         self._results = self.scratch / "results.json"
         return self._names
 
@@ -54,7 +54,7 @@ class GoogleTest(Framework):
 
         # The report has the last word: a test can print anything, and a binary can have a printer of its own.
         if self._results.exists():
-            for name, result in _tests(self._results.read_bytes()).items():
+            for name, result in _tests(self._results.read_bytes(), process.ending).items():
                 if name not in by_name or result["status"] != "RUN":
                     continue
                 if result["timestamp"].startswith(THE_EPOCH):
@@ -90,12 +90,12 @@ def _follow(process: Process, by_name: dict[str, int]) -> Iterator[Began | Ended
         yield ended
 
 
-def _tests(report: bytes) -> dict[str, Any]:
+def _tests(report: bytes, ending: str) -> dict[str, Any]:
     """The tests of a listing or a report, by their full names."""
     try:
         suites = json.loads(report.decode("latin-1"), strict=False)["testsuites"]
     except ValueError as error:
-        raise Broken(f"its report cannot be read: {error}") from error
+        raise Broken(f"its report cannot be read, and it {ending}\n{error}") from error
     return {_text(f"{suite['name']}.{test['name']}"): test for suite in suites for test in suite["testsuite"]}
 
 

@@ -63,6 +63,13 @@ impl Framework {
             let test = &lab.cell()["suites"][0]["tests"][1];
             assert!(test["message"].as_str().unwrap().contains(text), "{test}");
             assert_eq!(test["attempts"][1]["round"], "alone");
+            assert!(lab.cell()["suites"][0]["problem"].is_null(), "{name}");
+        }
+        // Under CTest each test is a process, so an abort at exit is that test's own.
+        if self.suite != "ctest" {
+            lab.test(&["--filter=*first", "--filter=*fails", "--env=LAB_ABORT=1"])
+                .exits(1)
+                .says("it died of SIGABRT outside any test");
         }
         lab.test(&["--env", "LAB_EMPTY=1"])
             .exits(1)

@@ -12,6 +12,7 @@ mod compilers;
 mod containers;
 mod distfiles;
 mod downloads;
+mod endings;
 mod examples;
 mod faults;
 mod feeds;

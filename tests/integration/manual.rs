@@ -1,6 +1,5 @@
 //! The manual's examples are run, and what it says of the code is held against the code.
 
-
 use crate::support::{
     Demo, Project, SOURCE_SPEC, System, redistrib, redistrib_for_both, repository, stack_project,
 };

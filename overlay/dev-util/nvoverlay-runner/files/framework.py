@@ -24,7 +24,11 @@ class Ended:
 
 
 class Broken(Exception):
-    """A failure of the suite that is no single test's."""
+    """A failure of the suite that is no single test's.
+
+    The gate compares the first line of its text between runs. That line says how the process ended, and has no path,
+    count, time or output. Those go on later lines.
+    """
 
 
 def cannot_list(process: Process) -> Broken:
@@ -48,6 +52,8 @@ class Message:
 class Framework(ABC):
     # The exit statuses of a process in which no test failed.
     good_statuses: tuple[int, ...] = (0,)
+    # The exit status of a process in which a test failed, and nothing else went wrong.
+    failure_status = 1
 
     def __init__(self, target: str, scratch: Path, limit: float) -> None:
         """`target` is what the ebuild named, such as a binary. `limit` is in seconds, for each process."""
@@ -74,11 +80,15 @@ class Framework(ABC):
     def read(self, process: Process) -> Iterator[Began | Ended]:
         """Follows the process of the latest `command` to its end. A test that begins and never ends has crashed."""
 
+    def failures_explain(self, status: int) -> bool:
+        """Whether the failed tests that `read` has just found are reason enough for this exit status."""
+        return status == self.failure_status
+
     def start(self, command: Command) -> Process:
         try:
             return Process(command, self.report, self._limit)
         except OSError as error:
-            raise Broken(f"it cannot be started: {error}") from error
+            raise Broken(f"it cannot be started: {error.strerror}\n{error}") from error
 
     def listing(self, command: Command, file: Path) -> bytes:
         """Runs a command that lists tests in `file`, and gives that file."""

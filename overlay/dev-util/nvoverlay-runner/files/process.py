@@ -21,6 +21,7 @@ TAIL = 2048
 POLL = 0.02
 # In seconds. Output that comes a few bytes at a time is left to gather, since each read costs a wake-up.
 GATHER = 0.001
+SIGNAL_NAMES = {number.value: number.name for number in signal.Signals}
 
 
 class Channel(Enum):
@@ -76,14 +77,16 @@ class Process:
 
     @property
     def tail(self) -> str:
-        return decode(self._tail).strip()
+        text = decode(self._tail).strip()
+        # nvoverlay hides secrets in this text, and would not know half of one.
+        return text.split(maxsplit=1)[-1] if text and len(self._tail) == TAIL else text
 
     @property
     def ending(self) -> str:
         if self.timed_out:
             return "ran out of time"
         if self.status < 0:
-            return f"died of signal {-self.status} ({signal.strsignal(-self.status)})"
+            return f"died of {SIGNAL_NAMES.get(-self.status, f'signal {-self.status}')}"
         return f"ended with status {self.status}"
 
     def wait(self, echo: bool = True) -> None:

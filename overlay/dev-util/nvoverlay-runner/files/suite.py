@@ -89,20 +89,28 @@ class Suite:
             self._record(_unfinished(running, process), round)
         elif not reached:
             raise Broken(f"it {process.ending} before it began a test\n{process.tail}".strip())
-        elif process.timed_out or (not any_failed and process.status not in self._framework.good_statuses):
-            self._ended_badly(tests, round, process)
+        elif not self._has_ended_normally(process, any_failed):
+            self._ended_badly(tests, round, process, any_failed)
         return reached
 
-    def _ended_badly(self, tests: list[int], round: Round, process: Process) -> None:
-        """The tests passed and the process did not, as when a leak checker or a destructor fails."""
-        if round in (Round.ALONE, Round.UNSKIPPED):
+    def _has_ended_normally(self, process: Process, any_failed: bool) -> bool:
+        if process.timed_out:
+            return False
+        if process.status in self._framework.good_statuses:
+            return True
+        return any_failed and self._framework.failures_explain(process.status)
+
+    def _ended_badly(self, tests: list[int], round: Round, process: Process, any_failed: bool) -> None:
+        """The process failed in a way that its tests do not explain, as when a leak checker or a destructor fails."""
+        # A second try that passes in such a process must not make its test flaky.
+        if round is Round.UNSKIPPED or (round is Round.ALONE and not any_failed):
             message = f"the process {process.ending} after the test\n{process.tail}"
             self._record(Ended(tests[0], Outcome.CRASHED, process.seconds, message), round)
         else:
             self._journal.problem(f"it {process.ending} outside any test\n{process.tail}".strip())
 
     def _record(self, ended: Ended, round: Round) -> None:
-        message = "" if ended.outcome is Outcome.PASSED else ended.message.strip()[:MAX_MESSAGE]
+        message = "" if ended.outcome is Outcome.PASSED else _shortened(ended.message.strip())
         attempt = Attempt(round, ended.outcome, ended.seconds, message)
         self._attempts[ended.test].append(attempt)
         if ended.test in self._skipped:
@@ -110,6 +118,11 @@ class Suite:
         else:
             standing = settle(self._attempts[ended.test])
         self._journal.attempt(self._place[ended.test], attempt, standing)
+
+
+def _shortened(message: str) -> str:
+    """It is cut between words, because nvoverlay hides secrets in it and would not know half of one."""
+    return message if len(message) <= MAX_MESSAGE else message[:MAX_MESSAGE].rsplit(maxsplit=1)[0]
 
 
 def _unfinished(test: int, process: Process) -> Ended:

@@ -36,3 +36,7 @@ class Script(Framework):
         if process.status in range(129):
             outcome = Outcome.PASSED if process.status == 0 else Outcome.FAILED
             yield Ended(0, outcome, process.seconds, f"exit status: {process.status}\n{process.tail}")
+
+    def failures_explain(self, status: int) -> bool:
+        """The script is the test, so every status is the test's own."""
+        return True

@@ -28,6 +28,8 @@ WHY_NOT_RUN = ("Failed test dependencies", "Could not find executable", "Unable 
 
 
 class CTest(Framework):
+    failure_status = 8
+
     @property
     def name(self) -> str:
         return "ctest"

@@ -64,7 +64,10 @@ class Reporter(Plugin):
         self._end(nodeid, outcome, message, sum(phase.duration for phase in self._phases))
 
     def _end(self, nodeid: str, outcome: str, message: str, seconds: float) -> None:
-        event = {"id": nodeid, "outcome": outcome, "seconds": seconds, "message": message[-MAX_MESSAGE:]}
+        if len(message := message.strip()) > MAX_MESSAGE:
+            # nvoverlay hides secrets in this text, and would not know half of one.
+            message = message[-MAX_MESSAGE:].split(maxsplit=1)[-1]
+        event = {"id": nodeid, "outcome": outcome, "seconds": seconds, "message": message}
         print(json.dumps(event), file=self._report)
 
 
