@@ -16,9 +16,10 @@ use crate::plan::{Package, Stack};
 use crate::sys::child::shell_line;
 use crate::sys::{At, FsError, fs};
 
-const SCRIPTS: [(&str, &str); 11] = [
+const SCRIPTS: [(&str, &str); 12] = [
     ("describe.py", include_str!("container/describe.py")),
     ("diagnose.py", include_str!("container/diagnose.py")),
+    ("disks.py", include_str!("container/disks.py")),
     ("emerge.py", include_str!("container/emerge.py")),
     ("events.sh", include_str!("container/events.sh")),
     ("hooks.sh", include_str!("container/hooks.sh")),

@@ -75,6 +75,11 @@ impl Step {
         if let Some(fault) = self.reported_fault() {
             return activity.fails(Blame::Environment, fault);
         }
+        if let Some(folder) = self.full_disk(activity) {
+            let error = self.error();
+            let message = format!("the disk behind the container's {folder} was full\n{error}");
+            return activity.fails(Blame::Environment, message);
+        }
         let diagnosis = |event| self.diagnosis(event, subject);
         if let Some(failure) = self.events.iter().find_map(diagnosis) {
             return failure;
@@ -89,6 +94,17 @@ impl Step {
             return activity.fails(Blame::Environment, format!("{OUT_OF_MEMORY}\n{error}"));
         }
         activity.fails(activity.blame(subject), error)
+    }
+
+    /// A disk can fill and empty again between two looks, so a build is believed if its disk was seen to be low.
+    /// A test is not believed, since it may print such an error on purpose.
+    fn full_disk(&self, activity: &Activity<'_>) -> Option<&str> {
+        let is_claimed = self.excerpt.tells_of_full_disk && activity.phase != Phase::Test;
+        self.events.iter().find_map(|event| match event {
+            Event::DiskFull { folder } => Some(folder.as_str()),
+            Event::DiskLow { folder } if is_claimed => Some(folder.as_str()),
+            _ => None,
+        })
     }
 
     fn reported_fault(&self) -> Option<String> {

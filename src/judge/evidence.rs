@@ -75,6 +75,14 @@ pub enum Event {
     RequirementsUnmet,
     /// The kernel killed some process for want of memory.
     OutOfMemory,
+    /// At some moment of the step, the disk behind this folder had less than 1 GiB left.
+    DiskLow {
+        folder: String,
+    },
+    /// At some moment of the step, the disk behind this folder was full.
+    DiskFull {
+        folder: String,
+    },
     /// A check of the machine failed.
     Fault {
         message: String,

@@ -1,4 +1,4 @@
-//! The few lines of a log that show what went wrong. They are quoted, and never decide whose fault it is.
+//! The few lines of a log that show what went wrong. They never decide by themselves whose fault it is.
 
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -40,12 +40,15 @@ pub struct Excerpt {
     portage_error: Vec<String>,
     tail: VecDeque<String>,
     has_died: bool,
+    #[serde(default)]
+    pub(super) tells_of_full_disk: bool,
 }
 
 impl Excerpt {
     pub fn read(&mut self, line: &[u8]) {
         let line = anstream::adapter::strip_bytes(line).into_vec();
         let line = String::from_utf8_lossy(&line);
+        self.tells_of_full_disk |= line.contains("No space left on device");
         let line = line[..line.floor_char_boundary(MAX_LINE)].trim_end();
         if line.is_empty() {
             return;

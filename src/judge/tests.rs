@@ -85,6 +85,24 @@ fn cause(judgement: &Judgement) -> String {
 }
 
 #[test]
+fn a_disk_that_was_full_for_a_moment_is_the_machines_fault_and_words_alone_are_not() {
+    let words = "fatal error: error writing to a.s: No space left on device";
+    for (phase, disk, log, expected) in [
+        ("compile", Some("disk-full"), "", Verdict::Environment),
+        ("compile", Some("disk-low"), words, Verdict::Environment),
+        ("compile", Some("disk-low"), "error: typo", Verdict::Failed),
+        ("compile", None, words, Verdict::Failed),
+        ("test", Some("disk-full"), "", Verdict::Environment),
+        ("test", Some("disk-low"), words, Verdict::Failed),
+    ] {
+        let mut events = vec![began(OURS, phase), died(OURS)];
+        events.extend(disk.map(|event| json!({"event": event, "folder": "/"})));
+        let judgement = judged(Ending::Failed, &events, log, Journal::default());
+        assert_eq!(judgement.verdict, expected, "{phase} {disk:?} {log}");
+    }
+}
+
+#[test]
 fn a_failed_emerge_is_blamed_on_whoever_was_at_work() {
     let fault = json!({"event": "fault", "message": "the GPU has gone"});
     let uninstallable = json!({"event": "uninstallable", "atom": "a/theirs"});

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Demo, Lab, Reply, run};
+use crate::support::{Demo, Lab, Ran, Reply, run};
 
 const PASSES: &str = "test: {commands: {passes: 'true'}}\n";
 
@@ -162,6 +162,24 @@ fn too_little_disk_space_is_the_environments_fault() {
         "lab",
         "phases: {src_compile: head -c 200M /dev/zero > big || die}",
     );
+    test_with_a_small_cache(&lab).exits(3).says("is full");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn a_compiler_that_fills_the_disk_and_removes_its_object_is_the_environments_fault() {
+    let source = "echo 'char big[400 << 20] = {1};' > big.c";
+    let lab = Lab::new(&format!(
+        "phases:\n  src_compile: |\n    {source}\n    gcc -c big.c || die"
+    ));
+    test_with_a_small_cache(&lab).exits(3).says("was full");
+    assert_eq!(
+        lab.cause(),
+        "environment environment compile app-misc/lab-1.0"
+    );
+}
+
+fn test_with_a_small_cache(lab: &Lab) -> Ran {
     let mut command = Command::new("unshare");
     lab.isolate(&mut command);
     let small_cache = "mount -t tmpfs -o size=150m tmpfs \"$XDG_CACHE_HOME\" && exec \"$@\"";
@@ -175,6 +193,4 @@ fn too_little_disk_space_is_the_environments_fault() {
         "test",
     ]);
     run(command.args(Demo::setup("bubblewrap")))
-        .exits(3)
-        .says("is full");
 }

@@ -154,9 +154,13 @@ check_disks() {
 }
 
 run_step() {
-	local kills status=0
+	local kills watcher status=0
 	kills=$(memory_kills)
-	"step_$1" || status=1
+	python3 -BIS "${job}/disks.py" / /var/tmp "${DISTDIR}" /run/nvoverlay/results >>"${NVOVERLAY_EVENTS}" 2>/dev/null &
+	watcher=$!
+	# A step may exit, and the watcher must end all the same.
+	("step_$1") || status=1
+	kill "${watcher}" 2>/dev/null
 	if ((status)); then
 		[[ $(memory_kills) == "${kills}" ]] || nvoverlay_report out-of-memory
 		check_disks "${DISTDIR}" /run/nvoverlay/results
