@@ -74,10 +74,11 @@ pub fn complete(
     add_verbatim_files(tree, project)
 }
 
-/// Those of ours that the ebuilds in `tree` inherit.
+/// Our eclasses that are inherited by the ebuilds in `tree`, or by the ebuilds and eclasses in `specs/files`.
 fn eclasses(tree: &Files, project: &Project, templates: &Templates<'_>) -> Files {
-    let ebuilds = tree.iter().filter(|(path, _)| path.ends_with(".ebuild"));
-    let texts = ebuilds.map(|(_, text)| text.as_slice());
+    let all = tree.iter().chain(&project.files);
+    let scripts = all.filter(|(path, _)| path.ends_with(".ebuild") || path.ends_with(".eclass"));
+    let texts = scripts.map(|(_, text)| text.as_slice());
     let mut files = Files::new();
     for (name, text) in inherited(texts, |name| templates.eclass(name).map(str::as_bytes)) {
         files.insert(format!("eclass/{name}.eclass"), signed(text, project));

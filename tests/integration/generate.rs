@@ -215,3 +215,23 @@ fn with_no_record_of_an_ebuilds_recipe_any_change_to_its_code_asks() {
     project.edit(SPEC, "A demonstration", "Reworded");
     project.run("generate").exits(1).says("--revbump");
 }
+
+#[test]
+fn an_eclass_is_shipped_however_it_is_inherited() {
+    let preamble = "preamble: |\n  if true; then\n    inherit \\\n      branch\n  fi\n";
+    let project = Project::with_demo(&format!("{SOURCE_SPEC}{preamble}"));
+    project.write("specs/files/eclass/verbatim.eclass", "inherit below\n");
+    for name in ["branch", "below", "unused"] {
+        project.write(&format!("templates/eclass/{name}.eclass"), ":\n");
+    }
+    project.run("generate").ok();
+    let is_shipped = |name| {
+        project
+            .path(&format!("overlay/eclass/{name}.eclass"))
+            .exists()
+    };
+    assert_eq!(
+        ["branch", "below", "unused"].map(is_shipped),
+        [true, true, false]
+    );
+}
