@@ -74,7 +74,9 @@ impl Chooser<'_> {
     fn standing_holds(&self) -> Vec<Hold> {
         let mut held = self.feed.lock.held.clone();
         held.retain(|Hold { release, .. }| {
-            self.is_in_range(&release.version) && !self.feed.has_withdrawn(release, self.listing)
+            self.is_in_range(&release.version)
+                && !self.listing.ignores(release)
+                && !self.feed.has_withdrawn(release, self.listing)
         });
         held
     }
@@ -83,7 +85,7 @@ impl Chooser<'_> {
         let withdrawn = self
             .locked()
             .iter()
-            .filter(|release| self.feed.has_withdrawn(release, self.listing));
+            .filter(|release| self.feed.no_longer_lists(release, self.listing));
         self.listing
             .notes
             .iter()

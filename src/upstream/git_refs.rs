@@ -27,7 +27,16 @@ pub fn list(feed: &Feed<'_>, spec: &GitFeed) -> Result<Listing, FeedError> {
         .collect();
     let reader = TagReader::new(&spec.tag, &spec.ignore)
         .map_err(|error| FeedError::misfit(&spec.url, error))?;
-    let mut listing = Listing::default();
+    // The smart protocol marks its end. In the dumb one, only a last line that is not whole shows a cut.
+    let end = if refs.contains("# service=") {
+        "\n0000"
+    } else {
+        "\n"
+    };
+    let mut listing = Listing {
+        is_partial: !refs.ends_with(end),
+        ..Listing::default()
+    };
     for tagged in reader.sort(
         &Vec::from_iter(commits.keys().copied()),
         feed.lock,

@@ -11,6 +11,8 @@ pub struct Listing {
     /// Oldest first.
     pub releases: Vec<Announced>,
     pub strays: Vec<Stray>,
+    /// The tags that the spec's `ignore` leaves out.
+    pub ignored: Vec<String>,
     /// Some of the feed could not be read.
     pub is_partial: bool,
     pub notes: Vec<String>,
@@ -69,6 +71,15 @@ impl Listing {
         self.releases
             .iter()
             .find(|listed| listed.label == release.label)
+    }
+
+    /// Whether the feed has the release's label, even if the spec no longer makes a release of it.
+    pub(super) fn names(&self, release: &Release) -> bool {
+        self.find(release).is_some() || self.strays.iter().any(|it| it.tag == *release.label)
+    }
+
+    pub fn ignores(&self, release: &Release) -> bool {
+        self.ignored.iter().any(|tag| *tag == *release.label)
     }
 }
 

@@ -130,20 +130,31 @@ impl Feed<'_> {
         }
     }
 
-    /// Whether upstream has taken back a release that is locked.
+    /// Whether the feed has stopped listing a release, as far as the part of it that was read can tell.
+    pub fn no_longer_lists(&self, release: &Release, listing: &Listing) -> bool {
+        match self.upstream {
+            // Many pages list only the newest release, and nothing shows that a page is whole.
+            Upstream::Page(_) => self.has_withdrawn(release, listing),
+            Upstream::Absent => false,
+            Upstream::NvidiaRedist(_) | Upstream::Github(_) | Upstream::Git(_) => {
+                !listing.names(release) && !listing.is_partial
+            }
+        }
+    }
+
+    /// Whether upstream has taken a release back. A listing can lack one by accident, so an archive must be gone too.
     pub fn has_withdrawn(&self, release: &Release, listing: &Listing) -> bool {
-        if listing.find(release).is_some()
-            || listing
-                .strays
-                .iter()
-                .any(|stray| stray.tag == *release.label)
-        {
+        if listing.names(release) || matches!(self.upstream, Upstream::Absent) {
             return false;
         }
-        match self.upstream {
-            Upstream::Page(_) => page::has_withdrawn(self, release, listing),
-            Upstream::Absent => false,
-            Upstream::NvidiaRedist(_) | Upstream::Github(_) | Upstream::Git(_) => true,
+        match release.files.iter().find(|file| file.role.extra.is_none()) {
+            // `--digests` is for working with no server.
+            Some(_) if self.digests.is_some() => false,
+            Some(file) => self
+                .client
+                .head(&file.url)
+                .is_err_and(|it| it.is_not_found()),
+            None => !listing.is_partial,
         }
     }
 

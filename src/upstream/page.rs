@@ -7,7 +7,7 @@ use regex::Regex;
 use super::spelling::{self, Letters};
 use super::{Feed, FeedError, Listing, Offer, OfferedFile};
 use crate::gentoo::Version;
-use crate::lock::{LockedFile, Release, Role};
+use crate::lock::{Release, Role};
 use crate::spec::{PageFeed, RelPath};
 
 /// The links to one version.
@@ -116,19 +116,4 @@ fn links(
         }
     }
     Ok(releases)
-}
-
-/// For a release that the pages do not list. Many list only the newest, so that alone says little.
-pub fn has_withdrawn(feed: &Feed<'_>, release: &Release, listing: &Listing) -> bool {
-    let lists_older = listing
-        .releases
-        .iter()
-        .any(|listed| listed.rank < release.version);
-    let is_gone = |file: &LockedFile| {
-        feed.client
-            .head(&file.url)
-            .is_err_and(|error| error.is_not_found())
-    };
-    lists_older && !listing.is_partial
-        || feed.digests.is_none() && release.files.first().is_some_and(is_gone)
 }

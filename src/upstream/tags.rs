@@ -54,11 +54,12 @@ impl<'a> TagReader<'a> {
     pub fn sort(&self, tags: &[&str], lock: &Lock, listing: &mut Listing) -> Vec<Tagged> {
         let is_wanted = |tag: &&str| !self.ignored.iter().any(|ignored| ignored.is_match(tag));
         let is_locked = |tag: &str| lock.releases.iter().any(|release| &*release.label == tag);
-        let mut tags = Vec::from_iter(
-            tags.iter()
-                .copied()
-                .filter(|tag| is_wanted(tag) || is_locked(tag)),
-        );
+        let (mut tags, ignored): (Vec<&str>, Vec<&str>) = tags
+            .iter()
+            .partition(|tag| is_wanted(tag) || is_locked(tag));
+        listing
+            .ignored
+            .extend(ignored.into_iter().map(str::to_owned));
         // Of two tags for one version the later in this order is taken.
         tags.sort_by_cached_key(|tag| (is_locked(tag), rank(tag), *tag));
         let letters = self.letters(&tags);

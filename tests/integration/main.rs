@@ -27,6 +27,7 @@ mod language;
 mod layers;
 mod lifecycle;
 mod linking;
+mod listings;
 mod manual;
 mod matrices;
 mod nightly;
