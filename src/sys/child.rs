@@ -10,6 +10,7 @@ use itertools::join;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::interrupt;
+use super::secrets::hide_credentials;
 
 const POLL: Duration = Duration::from_millis(50);
 /// A program that takes longer than this over a question is stuck.
@@ -80,7 +81,7 @@ pub fn output(command: &mut Command) -> Result<String, ChildError> {
             } else {
                 output.stderr
             };
-            let text = String::from_utf8_lossy(&text).trim().to_owned();
+            let text = hide_credentials(String::from_utf8_lossy(&text).trim());
             Err(ChildError::Failed {
                 program,
                 status: output.status,
@@ -124,20 +125,10 @@ pub fn follow(
     // The command holds the pipe's writing end, which would keep it open.
     drop(command);
 
-    let (sender, lines) = mpsc::sync_channel(256);
+    let (sender, receiver) = mpsc::sync_channel(256);
     std::thread::spawn(move || {
-        let mut reader = BufReader::new(reader);
-        let mut line = Vec::new();
-        while reader
-            .by_ref()
-            .take(MAX_LINE)
-            .read_until(b'\n', &mut line)
-            .is_ok_and(|length| length > 0)
-        {
-            if sender.send(std::mem::take(&mut line)).is_err() {
-                break;
-            }
-        }
+        let mut lines = lines(BufReader::new(reader), MAX_LINE).map_while(Result::ok);
+        lines.try_for_each(|line| sender.send(line))
     });
     loop {
         if interrupt::requested() || Instant::now() >= deadline {
@@ -148,7 +139,7 @@ pub fn follow(
                 ChildEnd::TimedOut
             });
         }
-        match lines.recv_timeout(POLL) {
+        match receiver.recv_timeout(POLL) {
             Ok(line) => on_line(&line),
             Err(RecvTimeoutError::Timeout) => {}
             Err(RecvTimeoutError::Disconnected) => match child.try_wait().map_err(failed)? {
@@ -159,8 +150,39 @@ pub fn follow(
     }
 }
 
+/// Each line with its newline. A line of more than `limit` bytes comes in pieces.
+/// A piece ends between words if it can, because half of a secret would not be recognised.
+pub fn lines(mut reader: impl BufRead, limit: u64) -> impl Iterator<Item = io::Result<Vec<u8>>> {
+    let mut rest = Vec::new();
+    std::iter::from_fn(move || {
+        let mut line = std::mem::take(&mut rest);
+        let room = limit - line.len() as u64;
+        if let Err(error) = reader.by_ref().take(room).read_until(b'\n', &mut line) {
+            return Some(Err(error));
+        }
+        if line.len() as u64 == limit
+            && let Some(space) = line.iter().rposition(u8::is_ascii_whitespace)
+        {
+            rest = line.split_off(space + 1);
+        }
+        (!line.is_empty()).then_some(Ok(line))
+    })
+}
+
 /// The words as one line for a POSIX shell.
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quote = |word: &str| shell_escape::unix::escape(word.into()).into_owned();
     join(words.into_iter().map(|word| quote(word.as_ref())), " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_line_is_cut_between_words_and_loses_nothing() {
+        let pieces = lines("a\nb secret\n0123456789 c".as_bytes(), 8);
+        let pieces = Vec::from_iter(pieces.map(|it| String::from_utf8(it.unwrap()).unwrap()));
+        assert_eq!(pieces, ["a\n", "b ", "secret\n", "01234567", "89 c"]);
+    }
 }
