@@ -37,6 +37,7 @@ use exit::{CommandError, Exit};
 
 use crate::fetch::Mirror;
 use crate::spec::{Project, SchemaOf};
+use crate::sys::secrets::hide_credentials;
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -124,9 +125,21 @@ struct Context {
 
 type CommandResult = Result<Exit, CommandError>;
 
+/// clap quotes the argument that it refuses, and that may be a URL with credentials.
+fn refuse_arguments(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() {
+        error.exit();
+    }
+    anstream::eprint!("{}", hide_credentials(&error.render().ansi().to_string()));
+    ExitCode::from(Exit::Input as u8)
+}
+
 /// Runs the program with this process's arguments.
 pub fn run() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return refuse_arguments(&error),
+    };
     let context = Context {
         root: match cli.command {
             Command::Init(_) => cli.root,

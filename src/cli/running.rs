@@ -8,7 +8,6 @@ use super::{CommandError, Context, Exit};
 use crate::cuda::Sm;
 use crate::execute::{Fleet, HostError, RunOptions, SbatchArguments, SlurmGpu};
 use crate::spec::{EnvName, Timeout};
-use crate::text_type::Invalid;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running")]
@@ -40,9 +39,9 @@ pub struct RunArgs {
     /// Build the package with -Og -ggdb, CMake's Debug type, and no stripping
     #[arg(long)]
     debug: bool,
-    /// Set a variable for emerge, such as MAKEOPTS=-j4 or MYCMAKEARGS=-DFOO=ON
-    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
-    env: Vec<(EnvName, String)>,
+    /// Set a variable for emerge, such as MAKEOPTS=-j4 or MYCMAKEARGS=-DFOO=ON. NAME alone takes its value from the environment
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
     /// Submit the cells to Slurm, for GPUs of this GRES type, architecture and driver
     #[arg(long, value_name = "[TYPE=]SM[,DRIVER]")]
     slurm: Vec<SlurmGpu>,
@@ -64,11 +63,21 @@ pub struct RunArgs {
     sbatch_build: Vec<String>,
 }
 
-fn variable(text: &str) -> Result<(EnvName, String), Invalid> {
+/// This is not left to clap, whose error would show the value.
+fn variable(text: &str) -> Result<(EnvName, String), CommandError> {
+    let refuse = |why: String| Exit::Input.because(format!("--env: {why}"));
     let (name, value) = text
         .split_once('=')
-        .ok_or_else(|| Invalid::new(text, "a variable", "write NAME=VALUE"))?;
-    Ok((name.parse()?, value.to_owned()))
+        .map_or((text, None), |(name, value)| (name, Some(value.to_owned())));
+    let name: EnvName = name.parse().map_err(|error| refuse(format!("{error}")))?;
+    let value = value.or_else(|| std::env::var(name.as_str()).ok());
+    let unset = || {
+        refuse(format!(
+            "{name} is not set; export it, or write {name}=VALUE"
+        ))
+    };
+    let value = value.ok_or_else(unset)?;
+    Ok((name, value))
 }
 
 impl RunArgs {
@@ -117,9 +126,10 @@ impl RunArgs {
     }
 
     pub fn with_variables(&self, mut options: RunOptions) -> Result<RunOptions, CommandError> {
-        for (name, value) in &self.env {
+        for text in &self.env {
+            let (name, value) = variable(text)?;
             options
-                .set_variable(name, value)
+                .set_variable(&name, &value)
                 .map_err(|error| Exit::Input.because(format!("--env {name}: {error}")))?;
         }
         Ok(options)

@@ -7,6 +7,7 @@ use super::cell_folder::{self, TESTS};
 use super::engine::Mount;
 use super::error::HostError;
 use super::gpu::Device;
+use super::hiding::copy_test_files;
 use super::host::Host;
 use super::job::Job;
 use super::portage::{JobFiles, RESULTS};
@@ -68,20 +69,24 @@ fn run_tests(
     Transcript::at(&product.folder, BUILD).copy_to(&Transcript::at(&folder, BUILD))?;
     let layers = product.receive(job, steps)?;
 
-    let tests = folder.join(TESTS);
+    // The results folder may be served, so the tests write to another one until their secrets are hidden.
+    let scratch = steps.host.work_dir()?;
+    let tests = scratch.path().join(TESTS);
     fs::create_dir(&tests)?;
     // The build user has an id of the container's choosing.
     fs::set_mode(&tests, 0o777)?;
     let mut mounts = vec![Mount::writable(&tests, RESULTS)];
     mounts.extend(job.kept_work(&folder)?);
     let files = JobFiles::for_testing(job, device).set("ebuild", &product.ebuild);
+    let secrets = files.secrets();
     let ran = steps.run(Container {
         mounts,
         device: Some(device),
         is_attended: job.options.shell,
         ..Container::new(StepKind::Test, files, &layers.paths())
     });
-    fs::set_mode(&tests, 0o755)?;
+    fs::create_dir(&folder.join(TESTS))?;
+    copy_test_files(&secrets, &tests, &folder.join(TESTS))?;
     ran.map(drop)
 }
 

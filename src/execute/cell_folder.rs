@@ -7,8 +7,9 @@ use crate::judge::Journal;
 use crate::results::CellResult;
 use crate::sys::{At, FsError, fs};
 
-/// The folder that the runner writes to.
+/// The folder with a copy of what the runner and the tests wrote.
 pub const TESTS: &str = "tests";
+pub const JOURNAL: &str = "journal.jsonl";
 const RESULT: &str = "result.json";
 
 pub fn stored(folder: &Path) -> Option<CellResult> {
@@ -20,7 +21,7 @@ pub fn store(folder: &Path, result: &CellResult) -> Result<(), FsError> {
 }
 
 pub fn journal(folder: &Path) -> Journal {
-    let path = folder.join(TESTS).join("journal.jsonl");
+    let path = folder.join(TESTS).join(JOURNAL);
     match fs::optional(fs::open(&path, Journal::MAX_MIB)) {
         Ok(Some(file)) => Journal::read(BufReader::new(file)),
         Ok(None) => Journal::default(),

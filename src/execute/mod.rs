@@ -13,6 +13,7 @@ mod error;
 mod fingerprint;
 mod fleet;
 mod gpu;
+mod hiding;
 mod host;
 mod job;
 mod layers;
@@ -30,6 +31,7 @@ mod setup;
 mod sources;
 mod step;
 mod transcript;
+mod variables;
 mod work_dir;
 
 pub use describe::describe;

@@ -14,6 +14,7 @@ use super::setup::Setup;
 use crate::gentoo::{Digest, FlagTest};
 use crate::plan::{Package, Stack};
 use crate::sys::child::shell_line;
+use crate::sys::secrets::Secrets;
 use crate::sys::{At, FsError, fs};
 
 const SCRIPTS: [(&str, &str); 12] = [
@@ -48,7 +49,11 @@ pub fn scripts_digest() -> Digest {
 
 /// The files of a container's job folder, besides the scripts.
 #[derive(Debug, Clone, Default)]
-pub struct JobFiles(BTreeMap<&'static str, String>);
+pub struct JobFiles {
+    texts: BTreeMap<&'static str, String>,
+    /// The variables in those files whose values must not be shown.
+    secrets: BTreeMap<String, String>,
+}
 
 impl JobFiles {
     pub fn for_image(setup: &Setup) -> Self {
@@ -141,17 +146,25 @@ impl JobFiles {
     }
 
     /// Only for a step with the network: Portage would save a proxy's password with a build.
-    pub fn with_proxy(self) -> Self {
-        let value = |name| Some((name, std::env::var(name).ok()?));
-        let proxies = exports(PROXY_VARIABLES.into_iter().filter_map(value));
-        // It goes first, so that --env overrides it.
-        let mut files = self;
-        files
-            .0
-            .entry(PARAMETERS)
-            .or_default()
-            .insert_str(0, &proxies);
-        files
+    pub fn with_proxy(mut self) -> Self {
+        for name in PROXY_VARIABLES {
+            let Ok(value) = std::env::var(name) else {
+                continue;
+            };
+            // It goes first, so that --env overrides it.
+            let parameters = self.texts.entry(PARAMETERS).or_default();
+            parameters.insert_str(0, &exports([(name, &value)]));
+            // A proxy may be written with no scheme, and then its password is not found as that of a URL.
+            if value.contains('@') {
+                self.secrets.entry(name.to_owned()).or_insert(value);
+            }
+        }
+        self
+    }
+
+    /// What to hide in everything that comes out of a container with these files.
+    pub fn secrets(&self) -> Secrets {
+        Secrets::new(&self.secrets)
     }
 
     /// Sets a variable of `step.sh`.
@@ -164,7 +177,7 @@ impl JobFiles {
     }
 
     pub fn write(&self, folder: &Path) -> Result<(), FsError> {
-        let own = self.0.iter().map(|(name, text)| (*name, text.as_str()));
+        let own = self.texts.iter().map(|(name, text)| (*name, text.as_str()));
         for (name, text) in SCRIPTS.into_iter().chain(own) {
             let path = folder.join(name);
             fs::create_dir(path.parent().unwrap_or(folder))?;
@@ -174,13 +187,15 @@ impl JobFiles {
     }
 
     /// They go through bash, since Portage's own files would expand a `$` in their values.
-    fn with_variables(self, job: &Job) -> Self {
+    fn with_variables(mut self, job: &Job) -> Self {
         let mut variables = BTreeMap::from([
             ("ACCEPT_LICENSE", job.setup.accept_licenses.join(" ")),
             ("MAKEOPTS", format!("-j{}", processors(job))),
         ]);
-        let users = job.options.env.iter();
-        variables.extend(users.map(|(name, value)| (name.as_str(), value.clone())));
+        for (name, value) in &job.options.env {
+            variables.insert(name.as_str(), value.clone());
+            self.secrets.insert(name.to_string(), value.clone());
+        }
         self.append(PARAMETERS, &exports(variables))
     }
 
@@ -192,7 +207,7 @@ impl JobFiles {
     }
 
     fn append(mut self, name: &'static str, text: &str) -> Self {
-        self.0.entry(name).or_default().push_str(text);
+        self.texts.entry(name).or_default().push_str(text);
         self
     }
 }

@@ -36,10 +36,6 @@ pub fn command(job: &Job) -> String {
     } = job;
     let tested_on = cell.gpu.filter(|_| !options.build_only);
     let built_for = cell.gpu.filter(|_| options.build_only);
-    let variables = options
-        .env
-        .iter()
-        .map(|(name, value)| format!("{name}={value}"));
     let timeout = Some(options.timeout).filter(|it| *it != RunOptions::DEFAULT_TIMEOUT);
 
     let mut line = CommandLine(vec![
@@ -56,7 +52,7 @@ pub fn command(job: &Job) -> String {
     line.option("tree", setup.tree.as_deref().map(Path::display));
     line.option("driver-dir", setup.driver_dir.as_deref().map(Path::display));
     line.option("accept-license", &setup.accept_licenses);
-    line.option("env", variables);
+    line.option("env", options.env.keys());
     line.option("filter", &options.filters);
     line.option("sm", options.rules_sm.or(built_for));
     line.option("seed", [options.seed]);

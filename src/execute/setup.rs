@@ -49,6 +49,7 @@ impl Setup {
 /// How the tests run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunOptions {
+    #[serde(with = "super::variables")]
     pub env: BTreeMap<EnvName, String>,
     pub debug: bool,
     pub filters: Vec<Filter>,

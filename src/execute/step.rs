@@ -15,12 +15,15 @@ use super::remedies::remedy;
 use super::transcript::{NewEvents, Transcript};
 use super::work_dir::WorkDir;
 use crate::judge::{Ending, Event, Excerpt, Step};
+use crate::sys::secrets::Secrets;
 use crate::sys::{At, FsError, child, fs};
 
 /// What an engine exits with when the container's first process got SIGKILL.
 const KILLED: i32 = 137;
 /// The folder, in a step's scratch folder, for the files that it makes.
 const OUT: &str = "out";
+/// The file, in a step's scratch folder, to which its container appends events.
+const EVENTS: &str = "events";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StepKind {
@@ -149,7 +152,8 @@ impl<'a> Steps<'a> {
         let host = self.host;
         let engine = host.engine.engine();
         let work = host.work_dir()?;
-        let events = NewEvents::follow(&self.transcript)?;
+        let secrets = container.files.secrets();
+        let events = NewEvents::follow(&work.path().join(EVENTS), &self.transcript, &secrets)?;
         let step_name = format!("{:?}", container.kind).to_lowercase();
         let mut mounts = self.common_mounts(&container, work.path())?;
         mounts.extend(container.mounts);
@@ -169,9 +173,9 @@ impl<'a> Steps<'a> {
 
         let started = Instant::now();
         let step = if container.is_attended {
-            self.attend(command, events, &work.path().join(OUT))
+            self.attend(command, events, &secrets, &work.path().join(OUT))
         } else {
-            self.follow(command, events)
+            self.follow(command, events, &secrets)
         };
         self.spent += started.elapsed();
         let ending = step.as_ref().ok().map(|step| step.ending);
@@ -215,7 +219,7 @@ impl<'a> Steps<'a> {
             Mount::read_only(&job, "/run/nvoverlay/job"),
             Mount::read_only(&setup.overlay, "/run/nvoverlay/overlay"),
             distfiles(&setup.distdir, "/run/nvoverlay/distfiles"),
-            Mount::writable(&self.transcript.events, "/run/nvoverlay/events"),
+            Mount::writable(&work.join(EVENTS), "/run/nvoverlay/events"),
             Mount::writable(&out, "/run/nvoverlay/out"),
         ];
         let tree = setup.tree.iter();
@@ -223,7 +227,12 @@ impl<'a> Steps<'a> {
         Ok(mounts)
     }
 
-    fn follow(&self, command: Command, mut events: NewEvents<'_>) -> Result<Step, HostError> {
+    fn follow(
+        &self,
+        command: Command,
+        mut events: NewEvents<'_>,
+        secrets: &Secrets,
+    ) -> Result<Step, HostError> {
         let mut log = self.transcript.open_log()?;
         let mut log_error = None;
         let mut excerpt = Excerpt::default();
@@ -232,11 +241,12 @@ impl<'a> Steps<'a> {
             let news = events.read().iter();
             news.filter_map(|event| Progress::of(event, &self.subject))
                 .for_each(self.progress);
+            let line = secrets.hide(line);
             if log_error.is_none() {
-                log_error = log.write_all(line).err();
+                log_error = log.write_all(&line).err();
             }
-            excerpt.read(line);
-            (self.progress)(Progress::Output(line.to_vec()));
+            excerpt.read(&line);
+            (self.progress)(Progress::Output(line));
         })?;
         log_error.map_or(Ok(()), Err).at(&self.transcript.log)?;
         Ok(Step {
@@ -254,6 +264,7 @@ impl<'a> Steps<'a> {
         &self,
         mut command: Command,
         events: NewEvents<'_>,
+        secrets: &Secrets,
         out: &Path,
     ) -> Result<Step, HostError> {
         let status = child::attend(&mut command)?;
@@ -261,7 +272,7 @@ impl<'a> Steps<'a> {
         let mut log = self.transcript.open_log()?;
         let mut excerpt = Excerpt::default();
         for line in BufReader::new(fs::open(&path, u64::from(u32::MAX))?).split(b'\n') {
-            let mut line = line.at(&path)?;
+            let mut line = secrets.hide(&line.at(&path)?);
             line.push(b'\n');
             log.write_all(&line).at(&self.transcript.log)?;
             excerpt.read(&line);

@@ -1,16 +1,22 @@
 //! The log and the events of a build or a test, which each of its containers appends to.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Take, Write};
+use std::io::{BufRead, BufReader, Read, Take, Write};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{FallocateFlags, fallocate};
+
+use super::hiding::hide_in_record;
 use crate::judge::Event;
+use crate::sys::secrets::Secrets;
 use crate::sys::{At, FsError, fs};
 
 pub const BUILD: &str = "build";
 pub const TEST: &str = "test";
 /// In bytes, for one container. A thousand packages take about one MiB.
 const MAX_EVENTS: u64 = 64 << 20;
+/// In bytes, the room on the disk that is set aside for the events of one container.
+const RESERVED: u64 = 1 << 20;
 
 #[derive(Debug, Clone)]
 pub struct Transcript {
@@ -53,26 +59,33 @@ fn append_to(path: &Path) -> Result<File, FsError> {
         .at(path)
 }
 
-/// The events of one container, read as they come.
+/// The events of one container, read as they come. The transcript gets them with their secrets hidden.
 pub struct NewEvents<'a> {
-    path: &'a Path,
+    transcript: &'a Transcript,
+    secrets: &'a Secrets,
     reader: Take<BufReader<File>>,
     unfinished: Vec<u8>,
+    lines: Vec<u8>,
     events: Vec<Event>,
 }
 
 impl<'a> NewEvents<'a> {
-    pub fn follow(transcript: &'a Transcript) -> Result<Self, FsError> {
-        let path = &transcript.events;
-        append_to(path)?;
+    /// Makes the file at `path`, for the container to append to.
+    pub fn follow(
+        path: &Path,
+        transcript: &'a Transcript,
+        secrets: &'a Secrets,
+    ) -> Result<Self, FsError> {
+        // The container must be able to report that it has filled this disk. Not every file system can reserve room.
+        let _ = fallocate(append_to(path)?, FallocateFlags::KEEP_SIZE, 0, RESERVED);
         // The build user has an id of the container's choosing.
         fs::set_mode(path, 0o666)?;
-        let mut file = File::open(path).at(path)?;
-        file.seek(SeekFrom::End(0)).at(path)?;
         Ok(Self {
-            path,
-            reader: BufReader::new(file).take(MAX_EVENTS),
+            transcript,
+            secrets,
+            reader: BufReader::new(File::open(path).at(path)?).take(MAX_EVENTS),
             unfinished: Vec::new(),
+            lines: Vec::new(),
             events: Vec::new(),
         })
     }
@@ -82,7 +95,9 @@ impl<'a> NewEvents<'a> {
         while self.reader.read_until(b'\n', &mut self.unfinished).is_ok()
             && self.unfinished.ends_with(b"\n")
         {
-            self.events.extend(Event::parse(&self.unfinished));
+            let line = hide_in_record(self.secrets, &self.unfinished);
+            self.events.extend(Event::parse(&line));
+            self.lines.extend(line);
             self.unfinished.clear();
         }
         // Portage reads its bashrc more than once in some phases.
@@ -94,7 +109,8 @@ impl<'a> NewEvents<'a> {
 
     pub fn finish(mut self) -> Result<Vec<Event>, FsError> {
         self.read();
-        fs::set_mode(self.path, 0o644)?;
+        let path = &self.transcript.events;
+        append_to(path)?.write_all(&self.lines).at(path)?;
         Ok(self.events)
     }
 }

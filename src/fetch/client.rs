@@ -9,6 +9,7 @@ use reqwest::header::{self, HeaderName};
 use reqwest::{Method, StatusCode};
 
 use super::FetchError;
+use crate::sys::secrets::hide_credentials;
 use crate::text_type::Invalid;
 
 /// In MiB. NVIDIA's largest redistrib file has 60 KiB.
@@ -144,9 +145,9 @@ impl Client {
     ) -> Result<Response, FetchError> {
         let located = self.locate(url);
         let url = if located == url {
-            located.clone()
+            hide_credentials(url)
         } else {
-            format!("{url} (by way of {located})")
+            hide_credentials(&format!("{url} (by way of {located})"))
         };
         let response = prepare(self.http.request(method, located))
             .send()
@@ -243,7 +244,7 @@ pub(super) fn connection(url: &str, error: &(dyn std::error::Error + 'static)) -
         .last()
         .unwrap_or(error);
     FetchError::Connection {
-        url: url.to_owned(),
-        cause: cause.to_string(),
+        url: hide_credentials(url),
+        cause: hide_credentials(&cause.to_string()),
     }
 }

@@ -17,6 +17,7 @@ use reqwest::StatusCode;
 
 use crate::gentoo::DistName;
 use crate::sys::FsError;
+use crate::sys::secrets::hide_credentials;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FetchError {
@@ -56,7 +57,7 @@ pub enum FetchError {
 impl FetchError {
     fn bad_reply(url: &str, why: impl Into<String>) -> Self {
         Self::BadReply {
-            url: url.to_owned(),
+            url: hide_credentials(url),
             why: why.into(),
         }
     }

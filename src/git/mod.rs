@@ -23,6 +23,7 @@ pub use publish::Advance;
 
 use self::trailers::with_trailers;
 use crate::sys::child::ChildError;
+use crate::sys::secrets::hide_credentials;
 use crate::sys::{At, FsError};
 
 /// How long after the marker a lock file can still be from the same commit.
@@ -33,7 +34,7 @@ pub enum GitError {
     #[error("{} is not in a git repository; run `git init` and commit the project", .0.display())]
     NoRepository(PathBuf),
     /// The repository is not in a state for this, and the message says what to do.
-    #[error("{0}")]
+    #[error("{}", hide_credentials(.0))]
     Refused(String),
     #[error("signing the commit failed: {0}")]
     Signing(String),

@@ -24,6 +24,7 @@ use crate::fetch::{Client, FetchError};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Lock, Release};
 use crate::spec::Upstream;
+use crate::sys::secrets::hide_credentials;
 
 /// How many tags an error shows.
 const EXAMPLES: usize = 3;
@@ -46,14 +47,14 @@ pub enum FeedError {
 impl FeedError {
     fn unusable(url: &str, why: impl ToString) -> Self {
         Self::Unusable {
-            url: url.to_owned(),
+            url: hide_credentials(url),
             why: printable(why),
         }
     }
 
-    fn misfit(url: &str, why: impl ToString) -> Self {
+    pub fn misfit(url: &str, why: impl ToString) -> Self {
         Self::Misfit {
-            url: url.to_owned(),
+            url: hide_credentials(url),
             why: printable(why),
         }
     }

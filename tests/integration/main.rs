@@ -38,6 +38,7 @@ mod provisional;
 mod released_project;
 mod replay;
 mod report;
+mod secrets;
 mod simulation;
 mod small_sources;
 mod snapshots;

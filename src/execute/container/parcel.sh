@@ -17,7 +17,8 @@ typed_paths() {
 step_list() (
 	set -o pipefail
 	nvoverlay_report stage phase report
-	list_files >"${parcel}/before"
+	# Portage saves the values of --env in a layer, so a web server must not be able to read the parcel.
+	chmod 700 "${parcel}" && list_files >"${parcel}/before"
 )
 
 step_pack() (

@@ -167,7 +167,9 @@ run_step() {
 	fi
 	check_disks / "${out}"
 	if [[ -d /run/nvoverlay/work && (${status} -ne 0 || $1 == test || $1 == keep) ]]; then
-		cp -a /var/tmp/portage/. /run/nvoverlay/work
+		# Portage saves the values of --env in a build folder, so a web server must not be able to read the copy.
+		chmod 700 /run/nvoverlay/work &&
+			find /var/tmp/portage -mindepth 1 -maxdepth 1 -exec cp -a -t /run/nvoverlay/work {} +
 	fi
 	return "${status}"
 }

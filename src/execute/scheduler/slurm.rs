@@ -123,7 +123,7 @@ impl Slurm {
         self.cleared.clone()?;
         let file = self.mailbox.assignment(task);
         fs::write_json(&file, assignment)?;
-        self.client.submit(&file, need, job.options.timeout.0)
+        self.client.submit(&file, need, &job.options)
     }
 
     fn ask_for_states(&mut self) -> Vec<TaskNews> {

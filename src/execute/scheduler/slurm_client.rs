@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use crate::cuda::Gpu;
 use crate::execute::error::HostError;
+use crate::execute::setup::RunOptions;
+use crate::execute::variables;
 use crate::gentoo::{Digest, Name};
 use crate::sys::At;
 use crate::sys::child::{self, shell_line};
@@ -118,13 +120,14 @@ impl SlurmClient {
         &self,
         assignment: &Path,
         need: &Need<'_>,
-        limit: Duration,
+        options: &RunOptions,
     ) -> Result<String, HostError> {
         let program = std::env::current_exe().at("nvoverlay")?;
         let words = [program.as_path(), "run-job".as_ref(), assignment];
         let script = format!("exec {}", shell_line(words.map(Path::to_string_lossy)));
         let mut sbatch = Command::new("sbatch");
-        sbatch.args(self.resources(need, limit));
+        sbatch.envs(variables::environment(&options.env));
+        sbatch.args(self.resources(need, options.timeout.0));
         sbatch.args(["--parsable", "--no-requeue"]);
         sbatch.args(["--job-name", &self.job_name, "--wrap", &script]);
         // Only the file's name, since sbatch reads a % in it.
