@@ -9,7 +9,7 @@ use crate::gentoo::{DistEntry, DistName, HashKind};
 use crate::lock::{Attested, Lock, LockedFile, Origin, Release, Role};
 use crate::resolve::is_wanted;
 use crate::spec::{Located, PackageFile, RelPath, Settings, Spec};
-use crate::upstream::{Offer, OfferedFile};
+use crate::upstream::{Offer, OfferedFile, refuse_credentials};
 
 /// One package's releases on their way into its lock.
 pub struct Locking<'a> {
@@ -36,8 +36,9 @@ impl Locking<'_> {
     pub fn release(&self, offer: &Offer, spec: &Spec, lock: &Lock) -> Result<Release, BumpError> {
         let old = lock.release(&offer.version);
         self.refuse_moved_tag(offer, old)?;
-        let offered = self.files(offer, spec, lock)?.into_iter();
-        let known = offered.map(|file| self.gather(file, lock));
+        let offered = self.files(offer, spec, lock)?;
+        refuse_credentials(&offered, &spec.upstream)?;
+        let known = offered.into_iter().map(|file| self.gather(file, lock));
         let mut files = known.collect::<Result<Vec<_>, _>>()?;
         self.complete(&mut files)?;
         Ok(Release {

@@ -24,7 +24,7 @@ use crate::fetch::{Client, FetchError};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Lock, Release};
 use crate::spec::Upstream;
-use crate::sys::secrets::hide_credentials;
+use crate::sys::secrets::{has_credentials, hide_credentials};
 
 /// How many tags an error shows.
 const EXAMPLES: usize = 3;
@@ -52,7 +52,7 @@ impl FeedError {
         }
     }
 
-    pub fn misfit(url: &str, why: impl ToString) -> Self {
+    fn misfit(url: &str, why: impl ToString) -> Self {
         Self::Misfit {
             url: hide_credentials(url),
             why: printable(why),
@@ -62,6 +62,16 @@ impl FeedError {
     pub fn is_not_found(&self) -> bool {
         matches!(self, Self::Fetch(error) if error.is_not_found())
     }
+}
+
+/// A lock is committed, and ebuilds publish the URLs of its files and of the git repository.
+pub fn refuse_credentials(files: &[OfferedFile], upstream: &Upstream) -> Result<(), FeedError> {
+    let urls = files.iter().map(|file| file.url.to_string());
+    let secret = urls
+        .chain(upstream.repository())
+        .find(|url| has_credentials(url));
+    let why = "its credentials would be published; remove them from the spec, and give them with --mirror";
+    secret.map_or(Ok(()), |url| Err(FeedError::misfit(&url, why)))
 }
 
 fn printable(text: impl ToString) -> String {
