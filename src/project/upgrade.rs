@@ -14,8 +14,6 @@ use crate::spec::{COMPAT_TABLE, Problem, Problems, Source, package_of};
 use crate::sys::Files;
 use crate::sys::{At, fs};
 
-/// The first release left no record in its projects. These were its built-in files.
-const FIRST_RELEASE: &str = include_str!("released.sha256");
 /// In MiB.
 const MAX_FILE: u64 = 16;
 
@@ -103,7 +101,7 @@ impl UpgradeFiles {
         Ok(Self {
             project,
             built_in,
-            given: Ledger::parse(&format!("{FIRST_RELEASE}{}", record.unwrap_or_default())),
+            given: Ledger::parse(&record.unwrap_or_default()),
         })
     }
 

@@ -1,36 +1,31 @@
-//! A project that the released program made, `tests/fixtures/released-project`, under today's.
+//! `upgrade` on a project that was given other built-in files than today's.
 
 use crate::support::{Project, repository};
 
 const CUDNN: &str = "specs/dev-libs/cudnn/package.yaml";
 
-fn released() -> Project {
-    Project::copy_of(&repository().join("tests/fixtures/released-project"))
-}
-
-#[test]
-fn its_specs_generate_with_all_none_or_any_one_of_its_templates() {
-    let project = released();
-    let ebuilds = "nvoverlay generate >&2; nvoverlay check >&2; cat overlay/*/*/*.ebuild";
+/// It has older specs and locks, a copy of an older template, and a file that is no longer built in.
+/// It lacks one package, and CUDA 13.4.
+fn older() -> Project {
+    let project = Project::frozen();
+    let script = format!(
+        "cp -r {0}/tests/fixtures/specs-format-1/*/ specs
+        mkdir templates; cp {0}/templates/skeleton.ebuild templates
+        echo '{{# Older. #}}' >> templates/skeleton.ebuild
+        echo '# Older.' >> {CUDNN}
+        echo '// Older.' > specs/dev-libs/cudnn/files/older.cpp
+        rm -r specs/dev-libs/nvcomp
+        nvoverlay drop cuda-13.4.3
+        find specs templates -type f -exec sha256sum {{}} + > .built-in.sha256",
+        repository().display()
+    );
+    project.bash(&script).ok();
     project
-        .bash(ebuilds)
-        .ok()
-        .says("<sys-devel/gcc-15_pre[cxx]");
-    let script = r#"mv templates ../old
-        facts() { nvoverlay generate >&2; grep -hE '^(inherit|SLOT|IUSE)|^.?[<>=]*[a-z]+-[a-z]+/' overlay/*/*/*.ebuild; }
-        facts > ../built-in
-        for file in $(cd ../old; ls {skeleton,macros,tests}.ebuild build/*); do
-            install -D ../old/$file templates/$file
-            facts | diff ../built-in -
-            rm -r templates
-        done
-        nvoverlay generate; nvoverlay check"#;
-    project.bash(script).ok();
 }
 
 #[test]
 fn upgrade_replaces_what_is_untouched_and_loses_no_version() {
-    let project = released();
+    let project = older();
     project
         .bash("sed -i 's/$/\r/' specs/dev-libs/cudnn/package.yaml")
         .ok();
@@ -60,7 +55,7 @@ fn upgrade_replaces_what_is_untouched_and_loses_no_version() {
 
 #[test]
 fn upgrade_keeps_edits_removals_and_a_bumped_lock() {
-    let project = released();
+    let project = older();
     project
         .bash("rm -r templates specs/dev-util/nvbit; nvoverlay drop cuda-11.8.0")
         .ok();
@@ -83,7 +78,7 @@ fn upgrade_keeps_edits_removals_and_a_bumped_lock() {
 
 #[test]
 fn upgrade_adds_nothing_that_the_project_cannot_render() {
-    let project = released();
+    let project = older();
     project.append("specs/compat.yaml", "# Mine.\n");
     project.edit("specs/compat.yaml", "13.4", "14.4");
     let toolkits = project.locked("dev-util/cuda");
@@ -94,8 +89,13 @@ fn upgrade_adds_nothing_that_the_project_cannot_render() {
         .says("does not know CUDA");
     assert_eq!(project.locked("dev-util/cuda"), toolkits);
     project.run("generate").ok();
+}
 
-    let empty = Project::empty();
-    empty.bash("rm .built-in.sha256; nvoverlay upgrade").ok();
-    assert_eq!(empty.bash("find specs -mindepth 1 -type d").ok().stdout, "");
+#[test]
+fn upgrade_changes_nothing_in_a_project_with_no_record_of_what_it_was_given() {
+    for project in [older(), Project::empty()] {
+        let before = project.contents();
+        project.bash("rm .built-in.sha256; nvoverlay upgrade").ok();
+        assert!(project.contents() == before);
+    }
 }
