@@ -1,8 +1,4 @@
-{#
-  Every ebuild. A partial under build/ extends this, and fills the blocks. A project's own partial may also set:
-  eclasses     what its build inherits
-  phase_owner  for each phase that one of them exports, that eclass
-#}
+{# Every ebuild. A partial under build/ extends this, and fills the blocks. #}
 {% import "macros.ebuild" as write %}
 {% include "header.ebuild" %}
 # Written by nvoverlay from specs/{{ package }}. Make changes there.
@@ -15,9 +11,8 @@ EAPI=8
 {% if gpu_sandbox_only %}
 GPU_TEST_SANDBOX_ONLY=1
 {% endif %}
-{% set all_eclasses = first_eclasses + eclasses + last_eclasses %}
-{% if all_eclasses %}
-inherit {{ all_eclasses | unique | join(" ") }}
+{% if eclasses %}
+inherit {{ eclasses | join(" ") }}
 
 {% endif %}
 {% if base_uri %}
@@ -49,13 +44,10 @@ SLOT="{{ slot }}"
 {{ write.words("IUSE", iuse) -}}
 {{ write.variable("REQUIRED_USE", required_use) -}}
 {{ write.words("RESTRICT", restrict) }}
-{% set extra_rdepend %}{% block rdepend %}{% endblock %}{% endset %}
-{% set extra_bdepend %}{% block bdepend %}{% endblock %}{% endset %}
-{% set all_rdepend = rdepend + extra_rdepend | lines %}
 {% filter paragraph %}
-{{ write.variable("RDEPEND", all_rdepend) -}}
-{{ write.variable("DEPEND", (["${RDEPEND}"] if all_rdepend and has_sources else []) + depend) -}}
-{{ write.variable("BDEPEND", bdepend + extra_bdepend | lines + test_bdepend) -}}
+{{ write.variable("RDEPEND", rdepend) -}}
+{{ write.variable("DEPEND", (["${RDEPEND}"] if rdepend and has_sources else []) + depend) -}}
+{{ write.variable("BDEPEND", bdepend) -}}
 {{ write.variable("PDEPEND", pdepend) -}}
 {% endfilter %}
 {% filter paragraph %}
@@ -112,8 +104,7 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 	"src_test": src_test, "python_test": python_test, "src_install": src_install,
 } %}
 {% for it in functions if it.hook or it.is_reclaimed or bodies[it.name] | default("") %}
-{% set owner = phase_owner[it.name] | default("") or it.owner %}
-{% set call = owner ~ "_" ~ it.name if owner else "default" if it.has_default else "" %}
+{% set call = it.owner ~ "_" ~ it.name if it.owner else "default" if it.has_default else "" %}
 {% set inherited %}
 {% for eclass in it.may_own %}
 	{{ "if" if loop.first else "elif" }} declare -F {{ eclass }}_{{ it.name }} >/dev/null; then

@@ -1,26 +1,24 @@
 //! What the ebuild templates see.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use indexmap::IndexMap;
-
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::cuda::CudaVariables;
 use super::src_uri::{self, by_flag, with_variables};
 use super::{Templates, bash};
 
-use crate::gentoo::{DepTree, Name, PackageName, UseFlag, Version};
+use crate::gentoo::{DepTree, PackageName, UseFlag, Version};
 use crate::resolve::{Archive, Ebuild, Function};
 use crate::spec::{
-    AbsPath, Build, Framework, FunctionName, Hook, Line, OptionGroup, OptionalLibraries, Problem,
-    Project, Sandbox, Skip, Submodule, Timeout, Url,
+    AbsPath, Build, Framework, Line, OptionGroup, OptionalLibraries, Problem, Project, Sandbox,
+    Skip, Submodule, Timeout, Url,
 };
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
 
-/// A list named after an ebuild variable holds that variable's lines.
+/// `docs/specs.md` describes each field for the authors of templates.
 #[derive(Serialize)]
 struct EbuildVariables<'a> {
     package: &'a PackageName,
@@ -28,12 +26,7 @@ struct EbuildVariables<'a> {
     copyright: &'a Option<Line>,
     preamble: &'a Option<String>,
     globals: &'a Option<String>,
-    /// The spec's own eclasses.
-    inherit: &'a [Name],
-    /// These three make the inherit line.
-    first_eclasses: &'a [String],
-    eclasses: &'a [&'static str],
-    last_eclasses: &'a [&'static str],
+    eclasses: Vec<&'a str>,
     description: &'a Line,
     homepage: Vec<&'a str>,
     git: Option<GitVariables<'a>>,
@@ -44,7 +37,6 @@ struct EbuildVariables<'a> {
     distfiles: Vec<DistfileVariables<'a>>,
     source_dir: Option<String>,
     download_mib: Vec<String>,
-    archive_types: BTreeSet<&'a str>,
     license: String,
     slot: &'a str,
     keywords: &'a [String],
@@ -55,9 +47,6 @@ struct EbuildVariables<'a> {
     depend: Vec<String>,
     bdepend: Vec<String>,
     pdepend: Vec<String>,
-    build_rdepend: Vec<String>,
-    build_bdepend: Vec<String>,
-    test_bdepend: Vec<String>,
     optional_libraries: &'a [OptionalLibraries],
     patches: Vec<String>,
     #[serde(serialize_with = "build_settings")]
@@ -68,14 +57,9 @@ struct EbuildVariables<'a> {
     products: ProductVariables,
     cuda: CudaVariables<'a>,
     test: Option<TestVariables<'a>>,
-    uses_gpu_test: bool,
     /// It inherits gpu-test.eclass, and can have no call that needs the runner.
     gpu_sandbox_only: bool,
-    functions: &'a [Function<'a>],
-    /// These three repeat `functions`, for a project's copy of an earlier skeleton.
-    phases: &'a IndexMap<FunctionName, Hook>,
-    phase_names: Vec<&'a str>,
-    phase_owner: BTreeMap<&'a str, &'a str>,
+    functions: Vec<Function<'a>>,
 }
 
 #[derive(Serialize)]
@@ -141,23 +125,23 @@ pub fn render(
     templates: &Templates<'_>,
     ebuild: &Ebuild<'_>,
 ) -> Result<Vec<u8>, Problem> {
+    templates.render(template_of(&ebuild.spec.build), variables(project, ebuild))
+}
+
+fn variables<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> EbuildVariables<'a> {
     let spec = &*ebuild.spec;
     let has_tests = !spec.suites().is_empty() || spec.phases.contains_key("src_test");
     let functions = ebuild.functions();
-    let owners = functions
-        .iter()
-        .filter_map(|function| Some((function.name, function.owner.as_deref()?)));
-    let phase_owner = BTreeMap::from_iter(owners);
-    let context = EbuildVariables {
+    let src_test = functions.iter().find(|it| it.name == "src_test");
+    let eclasses = ebuild.eclasses.for_installing().into_iter();
+    let of_build = &ebuild.of_build;
+    EbuildVariables {
         package: ebuild.name(),
         version: &ebuild.release.version,
         copyright: &project.settings.copyright,
         preamble: &ebuild.eclasses.preamble,
         globals: &spec.globals,
-        inherit: &spec.inherit,
-        first_eclasses: &ebuild.eclasses.first,
-        eclasses: &ebuild.eclasses.of_build,
-        last_eclasses: ebuild.eclasses.of_tests.as_slice(),
+        eclasses: eclasses.chain(ebuild.eclasses.of_tests).unique().collect(),
         description: &spec.description,
         homepage: spec.homepage.iter().map(Url::as_str).collect(),
         git: git(ebuild),
@@ -167,11 +151,6 @@ pub fn render(
         distfiles: distfiles(ebuild),
         source_dir: src_uri::source_dir(ebuild),
         download_mib: src_uri::download_mib(ebuild),
-        archive_types: ebuild
-            .archives
-            .iter()
-            .filter_map(|archive| archive.file.name.rsplit('.').next())
-            .collect(),
         license: spec.license.to_string(),
         slot: spec.slot.as_deref().unwrap_or("0"),
         keywords: &ebuild.keywords,
@@ -182,13 +161,12 @@ pub fn render(
             .collect(),
         required_use: ebuild.required_use.lines(),
         restrict: &ebuild.restrict,
-        rdepend: ebuild.rdepend.lines(),
+        rdepend: [ebuild.rdepend.lines(), of_build.rdepend.lines()].concat(),
         depend: ebuild.depend.lines(),
-        bdepend: ebuild.bdepend.lines(),
+        bdepend: [&ebuild.bdepend, &of_build.bdepend, &of_build.for_tests]
+            .map(DepTree::lines)
+            .concat(),
         pdepend: ebuild.pdepend.lines(),
-        build_rdepend: ebuild.of_build.rdepend.lines(),
-        build_bdepend: ebuild.of_build.bdepend.lines(),
-        test_bdepend: ebuild.of_build.for_tests.lines(),
         optional_libraries: &spec.optional_libraries,
         patches: spec
             .patches
@@ -200,15 +178,10 @@ pub fn render(
         option_groups: spec.build.option_groups(),
         products: products(&spec.build),
         cuda: CudaVariables::new(project, ebuild),
-        test: tests(ebuild, phase_owner.get("src_test").copied()),
-        uses_gpu_test: ebuild.eclasses.of_tests.is_some(),
+        test: tests(ebuild, src_test.and_then(|it| it.owner.as_deref())),
         gpu_sandbox_only: spec.opens_gpu() && !has_tests,
-        functions: &functions,
-        phases: &spec.phases,
-        phase_names: functions.iter().map(|function| function.name).collect(),
-        phase_owner,
-    };
-    templates.render(template_of(&spec.build), context)
+        functions,
+    }
 }
 
 fn template_of(build: &Build) -> &'static str {
@@ -290,4 +263,66 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariable
         fallback: owner.map_or("default".to_owned(), |eclass| format!("{eclass}_src_test")),
         uninstall: test.uninstall.iter().map(AbsPath::as_str).collect(),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use serde_json::Value;
+
+    use super::*;
+    use crate::lock::Role;
+    use crate::sample::{self, Draft};
+
+    /// The manual lists the fields of these variables too. The other ones are parts of a spec.
+    const OPENED: [&str; 8] = [
+        "cuda",
+        "distfiles",
+        "functions",
+        "git",
+        "option_groups",
+        "products",
+        "test",
+        "test.suites",
+    ];
+
+    fn names(prefix: &str, value: &Value) -> BTreeSet<String> {
+        let fields = value.get(0).unwrap_or(value).as_object();
+        let mut found = BTreeSet::new();
+        for (field, value) in fields.into_iter().flatten() {
+            let name = format!("{prefix}{field}");
+            if OPENED.contains(&name.as_str()) {
+                found.extend(names(&format!("{name}."), value));
+            }
+            found.insert(name);
+        }
+        found
+    }
+
+    #[test]
+    fn the_manual_lists_exactly_the_variables_that_a_template_gets() {
+        let spec = "upstream: {git: {url: 'https://example.org/demo'}}
+distfiles: [{url: 'https://example.org/more.zip', name: more.zip}]
+build: {cmake: {options: {A: b}}}
+test: {commands: {runs: 'true'}}";
+        let mut sample = Draft::default().with("demo", spec, "1.0").load();
+        let spec = sample.file("demo").spec(&"1.0".parse().unwrap()).unwrap();
+        let role = Role::of(&spec.distfiles[0]);
+        let lock = sample.locks.get_mut(&sample::package("demo")).unwrap();
+        lock.releases[0].files = vec![sample::locked_file("more.zip", role)];
+        lock.releases[0].commit = Some("0".repeat(40).parse().unwrap());
+        let ebuilds = sample.ebuilds();
+        let given = serde_json::to_value(variables(&sample.project, &ebuilds[0])).unwrap();
+
+        let manual = include_str!("../../docs/specs.md");
+        let (_, table) = manual.split_once("| Variable | Holds |\n").unwrap();
+        let rows = table.lines().take_while(|line| line.starts_with('|'));
+        let first_cells = rows.filter_map(|row| row.split('|').nth(1));
+        let listed = first_cells.flat_map(|cell| cell.split('`').skip(1).step_by(2));
+        assert_eq!(
+            BTreeSet::from_iter(listed.map(str::to_owned)),
+            names("", &given)
+        );
+    }
 }

@@ -1,8 +1,6 @@
 {% extends "skeleton.ebuild" %}
 {% import "macros.ebuild" as write %}
 
-{% block bdepend %}{{ build_bdepend | join("\n") }}{% endblock %}
-
 {% block variables %}
 {% if not build.install %}
 CUDA_TOOLKIT="{{ cuda.toolkit }}"

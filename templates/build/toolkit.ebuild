@@ -1,7 +1,5 @@
 {% extends "skeleton.ebuild" %}
 
-{% block rdepend %}{{ build_rdepend | join("\n") }}{% endblock %}
-
 {% block variables %}
 CUDA_PREFIX="/opt/cuda{{ "" if build.default else "-${SLOT}" }}"
 CUDA_MAX_GCC="{{ cuda.support.gcc }}"
