@@ -4,7 +4,7 @@ use crate::support::{Project, System, rig, stack_project};
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn the_frontends_samples_have_names_of_their_own_and_keep_upstreams() {
+fn the_frontends_samples_have_names_of_their_own() {
     let project = stack_project();
     project.lock_small_source("sci-ml/cudnn-frontend", "v1.24.0");
     let system = System::new(&project);
@@ -22,15 +22,13 @@ fn the_frontends_samples_have_names_of_their_own_and_keep_upstreams() {
     system.emerge("sci-ml/cudnn-frontend");
     assert_eq!(
         Vec::from_iter(programs().lines()),
-        [
-            "cudnn-frontend-legacy-samples>",
-            "cudnn-frontend-samples>",
-            "legacy_samples>cudnn-frontend-legacy-samples",
-            "samples>cudnn-frontend-samples",
-        ]
+        ["cudnn-frontend-legacy-samples>", "cudnn-frontend-samples>",]
     );
     assert_eq!(
-        system.sh("samples; legacy_samples").ok().stdout,
+        system
+            .sh("cudnn-frontend-samples; cudnn-frontend-legacy-samples")
+            .ok()
+            .stdout,
         "built as samples\nbuilt as legacy_samples\n"
     );
 }

@@ -85,7 +85,7 @@ fn an_update_gives_what_a_fresh_install_does() {
     let updated = system.sh(INSTALLED).ok().stdout;
     assert!(updated != released, "nothing was updated");
     system
-        .sh("nvcc /source/tests/fixtures/compiler/probe.cu -lcudnn; ./a.out; bound-user; trtexec; samples
+        .sh("nvcc /source/tests/fixtures/compiler/probe.cu -lcudnn; ./a.out; bound-user; trtexec; cudnn-frontend-samples
             . /opt/cuda-13.0/env.sh; nvcc --version; trtexec")
         .ok()
         .says("CUDA 13.0, gcc")

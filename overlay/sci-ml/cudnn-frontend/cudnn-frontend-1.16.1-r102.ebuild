@@ -135,11 +135,10 @@ src_install() {
 	use python && python_domodule "${BUILD_DIR}"/cudnn
 
 	if use samples; then
-		# Upstream's names do not say whose samples these are. They stay, as links.
+		# Upstream's names do not say whose samples these are.
 		local name
 		for name in samples legacy_samples; do
 			mv "${ED}"/usr/bin/{"${name}","${PN}-${name/_/-}"} || die
-			dosym "${PN}-${name/_/-}" "/usr/bin/${name}"
 		done
 	fi
 }
