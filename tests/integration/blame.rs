@@ -182,7 +182,8 @@ fn a_compiler_that_fills_the_disk_and_removes_its_object_is_the_environments_fau
 fn test_with_a_small_cache(lab: &Lab) -> Ran {
     let mut command = Command::new("unshare");
     lab.isolate(&mut command);
-    let small_cache = "mount -t tmpfs -o size=150m tmpfs \"$XDG_CACHE_HOME\" && exec \"$@\"";
+    let small_cache =
+        "mount --mkdir -t tmpfs -o size=150m tmpfs \"$XDG_CACHE_HOME\" && exec \"$@\"";
     command.args([
         "--mount",
         "sh",
