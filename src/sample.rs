@@ -1,10 +1,14 @@
 //! Small projects in few words, for the tests of the pure modules.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use crate::gentoo::{Digest, HashKind, PackageName};
 use crate::lock::{Attested, Lock, LockedFile, Locks, Origin, Release, Role};
+use crate::plan::Planned;
+use crate::project::{Snapshot, Workspace};
 use crate::resolve::{self, Ebuild};
+use crate::results::{CellResult, Run, Verdict};
 use crate::spec::{PackageFile, Problems, Project};
 use crate::sys::Files;
 
@@ -93,6 +97,12 @@ impl Sample {
         resolve::all(&self.project, &self.locks).unwrap_or_else(|problems| panic!("{problems}"))
     }
 
+    pub fn snapshot(self) -> Snapshot {
+        let overlay = self.bare_overlay();
+        let Self { project, locks } = self;
+        Snapshot::of_files(Workspace { project, locks }, overlay).unwrap()
+    }
+
     /// An overlay with nothing but a file for each ebuild.
     pub fn bare_overlay(&self) -> Files {
         self.ebuilds()
@@ -100,6 +110,22 @@ impl Sample {
             .map(|ebuild| (ebuild.path(), Vec::new()))
             .collect()
     }
+}
+
+/// Returns the result of a cell that was built, and ran no test.
+pub fn result(planned: &Planned) -> CellResult {
+    static STORED: LazyLock<Run> = LazyLock::new(|| {
+        serde_json::from_str(include_str!("../tests/fixtures/results-format-1.json")).unwrap()
+    });
+    let mut result = CellResult {
+        cell: planned.cell.clone(),
+        verdict: Verdict::Built,
+        suites: Vec::new(),
+        ..STORED.cells[0].clone()
+    };
+    result.provenance.inputs = Some(planned.build.inputs.clone());
+    result.provenance.driver = None;
+    result
 }
 
 pub fn package(name: &str) -> PackageName {
@@ -114,7 +140,7 @@ pub fn lock(name: &str, releases: &str) -> Lock {
             .split_terminator(',')
             .map(|text| release(name, text))
             .collect(),
-        held: Vec::new(),
+        ..Lock::default()
     }
 }
 

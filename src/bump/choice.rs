@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::passed_over::{PassedOver, Reason};
 use super::{BumpError, policy};
 use crate::cuda::Platform;
-use crate::gentoo::{Name, Version};
+use crate::gentoo::{Name, PackageName, Version};
 use crate::lock::{Hold, Release};
 use crate::resolve::is_wanted;
 use crate::spec::{Build, PackageFile, Policy, Project};
@@ -48,9 +48,12 @@ impl Chooser<'_> {
             held: self.standing_holds(),
             ..Choice::default()
         };
-        choice
-            .passed_over
-            .extend(choice.held.iter().map(as_passed_over));
+        choice.passed_over.extend(
+            choice
+                .held
+                .iter()
+                .map(|hold| as_passed_over(&self.package.name, hold)),
+        );
         for candidates in self.candidates().into_values() {
             self.choose_one(&candidates, &mut choice)?;
         }
@@ -115,11 +118,13 @@ impl Chooser<'_> {
                 // A first bump would otherwise try all of upstream's history.
                 Appraisal::Held if self.locked().is_empty() => break,
                 Appraisal::Held => {}
-                Appraisal::Pass(reason) => choice.passed_over.push(reason.of(&listed.label)),
+                Appraisal::Pass(reason) => choice
+                    .passed_over
+                    .push(reason.of(&self.package.name, &listed.label)),
                 Appraisal::Take(offer) if self.is_of_an_unknown_major(&offer.version) => {
                     choice
                         .passed_over
-                        .push(Reason::UnknownCudaMajor.of(&listed.label));
+                        .push(Reason::UnknownCudaMajor.of(&self.package.name, &listed.label));
                     choice.unknown.push(offer.version);
                 }
                 Appraisal::Take(offer) => {
@@ -129,7 +134,7 @@ impl Chooser<'_> {
                         .filter(|_| !self.locked().is_empty());
                     choice
                         .passed_over
-                        .extend(older.map(|listed| reason.of(&listed.label)));
+                        .extend(older.map(|listed| reason.of(&self.package.name, &listed.label)));
                     choice.taken.push(offer);
                     break;
                 }
@@ -159,6 +164,9 @@ impl Chooser<'_> {
         }
         if self.feed.lock.hold(&offer.version).is_some() {
             return Ok(Appraisal::Held);
+        }
+        if self.feed.lock.dropped.contains(&offer.version) {
+            return Ok(Appraisal::Pass(Reason::Dropped));
         }
         if self.feed.lacks_archives(&offer) || self.without_archive.contains(&offer.version) {
             return Ok(Appraisal::Pass(Reason::NoArchive));
@@ -250,19 +258,21 @@ impl Chooser<'_> {
         let strays = self.listing.strays.iter().rev();
         let newer = strays.filter(|stray| policy::is_upgrade(self.policy(), &stray.rank, &ranks));
         let passed_over = newer.map(|stray| match &stray.kind {
-            StrayKind::Unmatched => Reason::Unmatched.of(&stray.tag),
-            StrayKind::SameVersion(version) => Reason::SameVersion(version.clone()).of(&stray.tag),
+            StrayKind::Unmatched => Reason::Unmatched.of(&self.package.name, &stray.tag),
+            StrayKind::SameVersion(version) => {
+                Reason::SameVersion(version.clone()).of(&self.package.name, &stray.tag)
+            }
         });
         passed_over.collect()
     }
 }
 
-fn as_passed_over(hold: &Hold) -> PassedOver {
+fn as_passed_over(package: &PackageName, hold: &Hold) -> PassedOver {
     let reason = Reason::Held {
         since: hold.since.clone(),
         why: hold.why.clone(),
     };
-    reason.of(&hold.release.label)
+    reason.of(package, &hold.release.label)
 }
 
 pub fn withdrawal(release: &Release) -> String {

@@ -1,7 +1,6 @@
 //! From a feed to a proposed lock. Nothing in the project changes here.
 
 mod choice;
-mod demands;
 mod differences;
 mod error;
 mod locking;
@@ -12,7 +11,6 @@ mod proposal;
 mod request;
 
 pub use choice::needs_a_row;
-pub use demands::Demands;
 pub use error::BumpError;
 pub use passed_over::PassedOver;
 pub use proposal::{PackageStatus, Proposal, propose, status};

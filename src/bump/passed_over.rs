@@ -1,18 +1,20 @@
 //! A tag or release that looks newer than the lock and is not taken, with the reason.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use itertools::join;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::cuda::Platform;
-use crate::gentoo::{Name, Version};
+use crate::gentoo::{Name, PackageName, Version};
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PassedOver {
+    pub package: PackageName,
     /// As upstream spells it.
     pub label: String,
-    pub reason: &'static str,
+    pub reason: String,
     pub why: String,
     /// The spec does not ask for this outcome, so the package is not up to date.
     #[serde(skip)]
@@ -31,23 +33,25 @@ pub enum Reason {
     MissingComponents(BTreeSet<Name>),
     UnknownCudaMajor,
     Unmatched,
+    Dropped,
     SameVersion(Version),
     Held { since: String, why: String },
 }
 
 impl Reason {
-    pub fn of(&self, label: &str) -> PassedOver {
+    pub fn of(&self, package: &PackageName, label: &str) -> PassedOver {
         PassedOver {
+            package: package.clone(),
             label: label.to_owned(),
-            reason: self.name(),
+            reason: self.name().to_owned(),
             why: self.explain(),
             is_news: !matches!(
                 self,
-                Self::Prerelease | Self::OutOfRange | Self::Held { .. }
+                Self::Prerelease | Self::OutOfRange | Self::Dropped | Self::Held { .. }
             ),
             is_unsettled: !matches!(
                 self,
-                Self::Superseded(_) | Self::Prerelease | Self::OutOfRange
+                Self::Superseded(_) | Self::Prerelease | Self::OutOfRange | Self::Dropped
             ),
         }
     }
@@ -62,6 +66,7 @@ impl Reason {
             }
             Self::UnknownCudaMajor => "unknown-cuda",
             Self::Unmatched => "unmatched",
+            Self::Dropped => "dropped",
             Self::SameVersion(_) => "same-version",
             Self::Held { .. } => "held",
         }
@@ -86,8 +91,15 @@ impl Reason {
             Self::Unmatched => {
                 "the spec's `tag` does not match; add a pattern there, or to `ignore`".to_owned()
             }
+            Self::Dropped => "it was dropped; `bump --to` takes it again".to_owned(),
             Self::SameVersion(version) => format!("another tag is taken for {version}"),
             Self::Held { since, why } => format!("held since {since}: {why}"),
         }
+    }
+}
+
+impl fmt::Display for PassedOver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: {}", self.package, self.label, self.why)
     }
 }

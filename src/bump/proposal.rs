@@ -128,7 +128,6 @@ impl Draft<'_> {
         listing: &Listing,
         request: &Request<'_>,
     ) -> Result<Option<Version>, BumpError> {
-        let project = self.project;
         let package = self.package;
         self.proposal.lock.held = choice.held.clone();
         self.proposal.standing_holds = choice.held;
@@ -153,10 +152,6 @@ impl Draft<'_> {
                 }
                 added => added?,
             }
-        }
-        let kept = policy::prune(project, package, request.demands, &mut self.proposal.lock)?;
-        if !choice.taken.is_empty() {
-            self.proposal.notes.extend(kept);
         }
         Ok(None)
     }

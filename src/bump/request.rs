@@ -1,6 +1,5 @@
 //! What the user asked of `bump`.
 
-use super::demands::Demands;
 use crate::fetch::Downloader;
 use crate::gentoo::Version;
 use crate::upstream::Digests;
@@ -12,7 +11,6 @@ pub struct Request<'a> {
     pub accept: &'a [String],
     /// A new release whose archive the server lacks is passed over, and no error.
     pub waits_for_archives: bool,
-    pub demands: &'a Demands,
     pub downloader: &'a Downloader<'a>,
 }
 

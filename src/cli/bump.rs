@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::network::{Batch, Distdir, Network, lock_owners};
 use super::writer::{WriteArgs, finish};
 use super::{CommandResult, Context, Exit};
-use crate::bump::{Demands, Request};
+use crate::bump::Request;
 use crate::gentoo::Version;
 use crate::upstream::Digests;
 
@@ -55,7 +55,6 @@ impl Args {
             digests: digests.as_ref(),
             accept: &self.accept,
             waits_for_archives: false,
-            demands: &Demands::new(&writer.workspace.project, &writer.workspace.locks),
             downloader,
         };
 

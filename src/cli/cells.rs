@@ -1,19 +1,16 @@
 //! The choice of cells, which `plan`, `test` and `doctor` share.
 
-use std::collections::BTreeSet;
-
 use super::{CommandError, Context, Exit};
 use crate::cuda::Gpu;
-use crate::execute;
-use crate::execute::Setup;
+use crate::execute::{self, Setup};
 use crate::gentoo::{Atom, VersionRange};
 use crate::git::Repo;
-use crate::plan::{self, Catalog, Planned, Selection};
-use crate::plan::{Answers, Question, SelectionError};
-use crate::project::Workspace;
-use crate::resolve::{self, Ebuild};
+use crate::plan::{
+    self, Answers, Catalog, Links, Matrix, Planned, Question, Selection, SelectionError,
+};
+use crate::project::Snapshot;
+use crate::resolve::Ebuild;
 use crate::spec::{Project, UseChoice};
-use crate::sys::Files;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cells")]
@@ -26,7 +23,7 @@ pub struct CellArgs {
     /// Build against a version of a dependency that matches, and not the newest that can run
     #[arg(long, value_name = "ATOM")]
     with: Vec<String>,
-    /// Only versions whose inputs changed since this git revision, which includes their dependencies
+    /// Only what the gate asks for: versions that changed since this git revision, and their consumers
     #[arg(long, value_name = "REV")]
     changed_since: Option<String>,
 }
@@ -44,26 +41,26 @@ pub struct MatrixArgs {
 
 /// The ebuilds that a command line asks for, before there is a GPU to plan for.
 pub struct Chosen<'a> {
-    project: &'a Project,
-    specified: &'a [Ebuild<'a>],
+    snapshot: &'a Snapshot,
+    specified: Vec<Ebuild<'a>>,
     answers: Answers,
-    catalog: Catalog,
     selection: Selection,
-    /// It asks for the versions that have changed, and there are none.
+    pub links: Links,
+    /// The project as of the revision that `--changed-since` names.
+    pub before: Option<Snapshot>,
+    /// The command line asks for the versions that have changed, and there are none.
     pub nothing_changed: bool,
 }
 
 impl Chosen<'_> {
     pub fn plan(&self, gpus: &[Gpu]) -> Result<Vec<Planned>, CommandError> {
-        let unspecified = self.answers.ebuilds(self.project)?;
-        Ok(plan::plan(
-            self.project,
-            self.specified,
-            &unspecified,
-            &self.catalog,
-            &self.selection,
-            gpus,
-        ))
+        let Snapshot {
+            workspace, catalog, ..
+        } = self.snapshot;
+        let project = &workspace.project;
+        let unspecified = self.answers.ebuilds(project)?;
+        let matrix = Matrix::new(project, &self.specified, &unspecified, catalog, &self.links);
+        Ok(matrix.plan(&self.selection, gpus))
     }
 }
 
@@ -71,13 +68,11 @@ impl CellArgs {
     pub fn plan(
         &self,
         context: &Context,
-        workspace: &Workspace,
+        snapshot: &Snapshot,
         setup: &Setup,
         gpus: &[Gpu],
     ) -> Result<Vec<Planned>, CommandError> {
-        let specified = resolve::all(&workspace.project, &workspace.locks)?;
-        let overlay = workspace.whole_overlay(&workspace.compare(&workspace.locks)?)?;
-        self.choose(context, workspace, &specified, &overlay, setup)?
+        self.choose(context, snapshot, Links::default(), setup)?
             .plan(gpus)
     }
 
@@ -89,13 +84,16 @@ impl CellArgs {
     pub fn choose<'a>(
         &self,
         context: &Context,
-        workspace: &'a Workspace,
-        specified: &'a [Ebuild<'a>],
-        overlay: &Files,
+        snapshot: &'a Snapshot,
+        links: Links,
         setup: &Setup,
     ) -> Result<Chosen<'a>, CommandError> {
-        let project = &workspace.project;
-        let catalog = Catalog::new(overlay, specified);
+        let (project, catalog) = (&snapshot.workspace.project, &snapshot.catalog);
+        let specified = snapshot.ebuilds();
+        let before = self.before(snapshot)?;
+        let changed = before
+            .as_ref()
+            .map(|it| catalog.changed_since(&it.catalog, &links));
         let own_suffix = format!("::{}", project.settings.name);
         let names = self
             .packages
@@ -103,18 +101,19 @@ impl CellArgs {
             .map(|text| text.trim_end_matches(&own_suffix));
         let (others, ours): (Vec<_>, Vec<_>) = names.partition(|text| text.contains("::"));
         let selection = Selection {
-            atoms: atoms(project, &catalog, &ours)?,
+            atoms: atoms(project, catalog, &ours)?,
             names_others: !others.is_empty(),
-            with: atoms(project, &catalog, &self.with)?,
-            changed: self.changed(workspace, specified, &catalog)?,
+            with: atoms(project, catalog, &self.with)?,
+            paths: changed.as_ref().map(|it| it.keys().cloned().collect()),
+            changed: changed.unwrap_or_default(),
             cuda: self.matrix.cuda.clone(),
             use_sets: self.matrix.use_sets.clone(),
         };
-        plan::require_toolkits(&selection.cuda, specified)?;
+        plan::require_toolkits(&selection.cuda, &specified)?;
 
-        let questions = questions(project, &catalog, &selection, &others)?;
-        let descriptions = execute::describe(setup, &questions)?;
-        let answers = Answers::new(project, specified, questions, descriptions)?;
+        let questions = questions(project, catalog, &selection, &others)?;
+        let descriptions = execute::describe(setup, &snapshot.overlay, &questions)?;
+        let answers = Answers::new(project, &specified, questions, descriptions)?;
         for complaint in &answers.complaints {
             if !selection.is_everything() {
                 return Err(Exit::Input.because(complaint));
@@ -126,33 +125,25 @@ impl CellArgs {
         let named = specified.iter().filter(|ebuild| selection.names(ebuild));
         let named = Vec::from_iter(named.chain(&described));
         plan::require_flags(&selection.use_sets, &named)?;
-        let nothing_changed =
-            selection.changed.is_some() && !named.iter().any(|ebuild| selection.has(ebuild));
+        let nothing_changed = before.is_some() && !named.iter().any(|ebuild| selection.has(ebuild));
+        drop(described);
         Ok(Chosen {
-            project,
+            snapshot,
             specified,
             answers,
-            catalog,
             selection,
+            links,
+            before,
             nothing_changed,
         })
     }
 
-    fn changed(
-        &self,
-        workspace: &Workspace,
-        specified: &[Ebuild<'_>],
-        catalog: &Catalog,
-    ) -> Result<Option<BTreeSet<String>>, CommandError> {
+    fn before(&self, now: &Snapshot) -> Result<Option<Snapshot>, CommandError> {
         let Some(revision) = &self.changed_since else {
             return Ok(None);
         };
-        let repo = Repo::open(&workspace.project.root)?;
-        let then = repo.at(revision)?.overlay(workspace.location().folder())?;
-        let changed = catalog.changed_since(&Catalog::new(&then, specified));
-        Ok(Some(
-            changed.iter().map(|listed| listed.path.clone()).collect(),
-        ))
+        let repo = Repo::open(&now.workspace.project.root)?;
+        Ok(Some(now.earlier(&repo.at(revision)?)?))
     }
 }
 

@@ -7,9 +7,10 @@ use super::generate::{listing, note_unlocked};
 use super::{CommandResult, Context, Exit};
 use crate::overlay::{self, Scan};
 use crate::overlay::{FileChange, Ledger, Location, Update};
-use crate::project::{Dangling, Workspace, dangling};
+use crate::plan::Stranded;
+use crate::project::{Dangling, Snapshot, Workspace, dangling};
 
-/// Check that the specs are valid, that each distfile has its digests, and that overlay/ is current
+/// Check that the specs are valid, that each distfile has its digests, that dependencies can be met, and that overlay/ is current
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  nvoverlay check --pkgcheck")]
 pub struct Args {
@@ -43,11 +44,15 @@ impl Args {
         let pkgcheck = (self.pkgcheck && update.is_current())
             .then(|| overlay::scan(&context.root, &update))
             .transpose()?;
+        let dangling = dangling(&workspace.project, &workspace.locks, &update)?;
         let checked = Checked {
             current: update.is_current(),
             changes: &update.changes,
             pkgcheck,
-            dangling: dangling(&workspace.project, &workspace.locks, &update)?,
+            dangling,
+            uninstallable: Snapshot::updated(workspace, &update)?
+                .catalog
+                .all_uninstallable(),
         };
         context
             .console
@@ -62,12 +67,13 @@ struct Checked<'a> {
     changes: &'a [FileChange],
     pkgcheck: Option<Scan>,
     dangling: Vec<Dangling>,
+    uninstallable: Vec<Stranded>,
 }
 
 impl Checked<'_> {
     fn exit(&self) -> Exit {
         let is_clean = self.pkgcheck.as_ref().is_none_or(|scan| scan.clean);
-        if self.current && is_clean && self.dangling.is_empty() {
+        if self.current && is_clean && self.dangling.is_empty() && self.uninstallable.is_empty() {
             Exit::Fine
         } else {
             Exit::Finding
@@ -90,6 +96,10 @@ impl Checked<'_> {
                 "{}{location} is not current; run `nvoverlay generate`",
                 listing(update)
             );
+        }
+        if !self.uninstallable.is_empty() {
+            let lines = join(&self.uninstallable, "\n  ");
+            return format!("no version of the overlay meets what these ebuilds need:\n  {lines}");
         }
         match &self.pkgcheck {
             None => format!("{location} is current"),

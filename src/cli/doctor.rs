@@ -8,7 +8,7 @@ use super::console::{BAD, GOOD, paint};
 use super::test_setup::SetupArgs;
 use super::{CommandResult, Context, Exit};
 use crate::execute::{self, Check, Outlook};
-use crate::project::Workspace;
+use crate::project::{Snapshot, Workspace};
 use crate::results::visible;
 
 /// Check whether this host can run `test`, and say what to do if not
@@ -32,7 +32,9 @@ impl Args {
         }
         let devices = execute::devices();
         let gpus = execute::kinds(devices.as_deref().unwrap_or_default());
-        let planned = self.cells.plan(context, &workspace, &setup, &gpus)?;
+        let planned = self
+            .cells
+            .plan(context, &Snapshot::generate(workspace)?, &setup, &gpus)?;
         let checks = execute::examine(&setup, &devices, &Outlook::new(&planned, &setup).bytes);
         let line = |check: &Check| {
             let mark = if check.ok {

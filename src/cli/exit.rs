@@ -99,8 +99,10 @@ impl From<NightError> for CommandError {
     fn from(error: NightError) -> Self {
         match error {
             NightError::Busy(_) | NightError::Interrupted => Exit::Environment.because(error),
-            NightError::Unproven(_) => Exit::Finding.because(error),
-            NightError::Bump(error) => error.into(),
+            NightError::LeavesTestsOut => Exit::Input.because(error),
+            NightError::Refused(_) | NightError::RefusedAtFirst(_) => Exit::Finding.because(error),
+            NightError::Selection(error) => error.into(),
+            NightError::Project(error) => error.into(),
             NightError::Spec(error) => error.into(),
             NightError::Git(error) => error.into(),
             NightError::Host(error) => error.into(),
@@ -219,6 +221,7 @@ impl From<&ProjectError> for CommandError {
             ProjectError::Bump(BumpError::Changed { .. } | BumpError::Disputed { .. })
             | ProjectError::HandEdited(_)
             | ProjectError::Dangling(_)
+            | ProjectError::Stranded(_)
             | ProjectError::NotReady(_)
             | ProjectError::NeedsRevision(_) => Exit::Finding,
         };

@@ -11,7 +11,7 @@ use crate::cuda::{Gpu, Sm};
 use crate::execute;
 use crate::gentoo::Version;
 use crate::plan::Planned;
-use crate::project::Workspace;
+use crate::project::{Snapshot, Workspace};
 use crate::text_type::count;
 
 const EXAMPLES: &str = "\
@@ -60,7 +60,7 @@ pub fn line(Planned { cell, .. }: &Planned) -> String {
 
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
-        let workspace = Workspace::load(&context.root)?;
+        let snapshot = Snapshot::generate(Workspace::load(&context.root)?)?;
         let mut gpus: Vec<_> = if self.sm.is_empty() {
             execute::kinds(&execute::devices().unwrap_or_default())
         } else {
@@ -79,9 +79,12 @@ impl Args {
             }
         }
 
-        let planned =
-            self.cells
-                .plan(context, &workspace, &self.setup.setup(&workspace)?, &gpus)?;
+        let planned = self.cells.plan(
+            context,
+            &snapshot,
+            &self.setup.setup(&snapshot.workspace)?,
+            &gpus,
+        )?;
         let runnable = planned
             .iter()
             .filter(|planned| planned.cell.runnable)

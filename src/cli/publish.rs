@@ -4,16 +4,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::generate::open_current;
+use super::generate::acquire_state;
 use super::{CommandError, CommandResult, Context, Exit};
-use crate::gate::{self, Overlays};
+use crate::gate::{self, Decision, Evidence};
 use crate::git::{Advance, Repo};
-use crate::overlay::{State, Update};
-use crate::plan::{self, Catalog};
-use crate::project::{Workspace, committed_overlay};
-use crate::resolve;
+use crate::plan;
+use crate::project::{Snapshot, Workspace};
 use crate::results::Run;
-use crate::sys::Files;
 use crate::text_type::count;
 
 const EXAMPLES: &str = "\
@@ -25,7 +22,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Only if each version that is new or changed passed in these results, and failed in none
+    /// Publish only if these results show that nothing that worked has stopped working
     #[arg(long, value_name = "RESULTS")]
     require: Vec<PathBuf>,
     /// Let these versions through untested. The commit records it
@@ -38,21 +35,19 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
-        let (workspace, update) = open_current(context)?;
-        workspace.fit_to_publish(&update)?;
-        let _state = State::acquire(&context.root)?;
+        let _state = acquire_state(context)?;
+        let workspace = Workspace::load(&context.root)?;
         let repo = Repo::open(&context.root)?;
-        let committed = committed_overlay(&repo, &update)?;
-        let waived = if self.require.is_empty() {
-            Vec::new()
-        } else {
-            self.pass_gate(&workspace, &update, &repo, &committed)?
-        };
+        let head = Snapshot::committed(workspace, &repo)?;
+        let decision = self.decide(&head, &repo)?;
+        if !decision.objections.is_empty() {
+            return Err(Exit::Finding.because(decision));
+        }
 
-        let trailers: Vec<_> = waived.iter().map(gate::waiver_trailer).collect();
+        let (folder, waived) = (head.workspace.location().folder(), &decision.waived);
         let branch = &self.branch;
-        let Advance { tip, commits } = repo.publish(update.location.folder(), branch, &trailers)?;
-        for version in &waived {
+        let Advance { tip, commits } = repo.publish(folder, branch, &decision.trailers())?;
+        for version in waived {
             context.console.progress(format_args!(
                 "note: {version} is published untested, under its waiver"
             ));
@@ -69,34 +64,24 @@ impl Args {
         Ok(Exit::Fine)
     }
 
-    /// Gives the versions that needed their waiver.
-    fn pass_gate(
-        &self,
-        workspace: &Workspace,
-        update: &Update,
-        repo: &Repo,
-        committed: &Files,
-    ) -> Result<Vec<String>, CommandError> {
-        let runs = self
-            .require
-            .iter()
-            .map(|results| Run::load(results))
-            .collect::<Result<Vec<_>, _>>()?;
-        let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let overlays = Overlays {
-            next: &Catalog::new(committed, &ebuilds),
-            published: &Catalog::new(&repo.published(&self.branch)?, &ebuilds),
-            generated: &Catalog::new(&update.new, &ebuilds),
-            generated_digest: update.digest(),
-        };
+    fn decide(&self, head: &Snapshot, repo: &Repo) -> Result<Decision, CommandError> {
+        if self.require.is_empty() {
+            return Ok(Decision::default());
+        }
+        let runs = self.require.iter().map(|results| Run::load(results));
+        let runs = runs.collect::<Result<Vec<_>, _>>()?;
+        let waiver = |text: &String| plan::waiver(&head.workspace.project, &head.catalog, text);
         let waivers = self
             .waive
             .iter()
-            .map(|text| plan::waiver(&workspace.project, overlays.next, text))
+            .map(waiver)
             .collect::<Result<Vec<_>, _>>()?;
-        let applicants = gate::applicants(&overlays, &ebuilds, &waivers);
-        let waived =
-            gate::decide(&applicants, &runs).map_err(|refusal| Exit::Finding.because(refusal))?;
-        Ok(waived.iter().map(ToString::to_string).collect())
+        let published = head.published(repo, &self.branch)?;
+        Ok(gate::decide(
+            &published,
+            head,
+            &Evidence::new(&runs),
+            &waivers,
+        ))
     }
 }

@@ -19,10 +19,10 @@ use crate::execute::{
     self, Fleet, HostError, Job, Outlook, RunNews, RunOptions, Setup, TestRun, repeat,
 };
 use crate::git::Repo;
+use crate::night::{Bench, Coverage, Machines, NightError, Tries};
 use crate::plan::Planned;
-use crate::project::Workspace;
+use crate::project::{Snapshot, Workspace};
 use crate::report::{self, Neighbours};
-use crate::resolve;
 use crate::results::Run;
 use crate::spec::Filter;
 
@@ -92,12 +92,11 @@ impl Args {
             update = workspace.compare(&workspace.locks)?;
         }
         let setup = self.setup(&workspace)?;
-        let overlay = workspace.whole_overlay(&update)?;
-        let specified = resolve::all(&workspace.project, &workspace.locks)?;
+        let snapshot = Snapshot::updated(workspace, &update)?;
+        let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
         let chosen = self
             .cells
-            .choose(context, &workspace, &specified, &overlay, &setup)?;
-        let baseline = self.baseline.as_deref().map(Run::load).transpose()?;
+            .choose(context, &snapshot, Run::links(&baseline), &setup)?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
         let test_run = TestRun {
             results: absolute(
@@ -106,8 +105,9 @@ impl Args {
                     .unwrap_or_else(|| context.root.join("results")),
             )?,
             overlay_commit: repo.as_ref().and_then(Repo::head).map(|head| head.id()),
-            overlay_digest: update.digest(),
-            overlay,
+            overlay_digest: snapshot.digest.clone(),
+            overlay: &snapshot.overlay,
+            catalog: &snapshot.catalog,
             setup,
             options: self.options()?,
             nothing_changed: chosen.nothing_changed,
@@ -138,8 +138,28 @@ impl Args {
             RunNews::Began(run) => drop(write(run)),
             event => watcher.show(event),
         });
-        drop(watcher);
         let mut run = run?;
+        let tries = Tries::of(test_run.results.clone());
+        tries.clear()?;
+        if let Some(before) = chosen
+            .before
+            .as_ref()
+            .filter(|_| run.complete && test_run.options.can_prove())
+        {
+            let mut machines = Machines {
+                fleet: &fleet,
+                setup: test_run.setup.clone(),
+                options: test_run.options.clone(),
+                tries,
+                watch: &mut |event| watcher.show(event),
+            };
+            let bench = Bench::new(&mut machines, Coverage::default(), chosen.links.clone());
+            match bench.add_controls(&mut run, &planned, before, &snapshot) {
+                Err(NightError::Interrupted) => run.complete = false,
+                added => added?,
+            }
+        }
+        drop(watcher);
         report::analyse(&mut run, baseline.as_ref());
         write(&run)?;
         context

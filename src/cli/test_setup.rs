@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
 
-use super::CommandError;
 use super::network::Distdir;
 use crate::execute::{EngineKind, Setup};
 use crate::project::Workspace;
-use crate::sys::{At, fs};
+use crate::sys::{At, FsError, fs};
 use crate::text_type::Invalid;
 
 const STAGE3: &str = "docker.io/gentoo/stage3:latest";
@@ -53,12 +52,12 @@ fn size(text: &str) -> Result<ByteSize, Invalid> {
 }
 
 /// Containers and other nodes do not share our working directory.
-pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, CommandError> {
-    Ok(std::path::absolute(&path).at(path)?)
+pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, FsError> {
+    std::path::absolute(&path).at(path)
 }
 
 impl SetupArgs {
-    pub fn setup(&self, workspace: &Workspace) -> Result<Setup, CommandError> {
+    pub fn setup(&self, workspace: &Workspace) -> Result<Setup, FsError> {
         let project = &workspace.project;
         let settings = &project.settings.test;
         let image = self

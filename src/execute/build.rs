@@ -21,7 +21,7 @@ use super::transcript::{BUILD, Transcript};
 use super::{cache_keys, sources};
 use crate::gentoo::Digest;
 use crate::judge::{Ending, Step};
-use crate::plan::{Ground, Layer, Resolution, Stack};
+use crate::plan::{Ground, Layer, Reach, Resolution, Stack};
 use crate::results::CellResult;
 use crate::sys::{FsError, fs};
 
@@ -44,7 +44,10 @@ impl BuildJob {
     pub fn group(jobs: &[Job]) -> Vec<Self> {
         let mut groups: Vec<Self> = Vec::new();
         for job in jobs.iter().cloned() {
-            match groups.iter_mut().find(|it| it.first().build == job.build) {
+            let is_its_build = |other: &Job| {
+                other.build == job.build && other.options.build_only == job.options.build_only
+            };
+            match groups.iter_mut().find(|it| is_its_build(it.first())) {
                 Some(group) => group.0.push(job),
                 None => groups.push(Self(vec![job])),
             }
@@ -77,6 +80,7 @@ impl BuildJob {
 
         let builder = Builder::new(job, &mut steps);
         let key = builder.as_ref().ok().map(|builder| builder.key.clone());
+        let reach = builder.as_ref().map(Builder::reach).unwrap_or_default();
         let mut cells = Vec::new();
         for cell in &self.0 {
             match key
@@ -103,6 +107,7 @@ impl BuildJob {
                 steps: steps.taken.clone(),
                 error: machine_fault.clone().or(handed.err()),
                 compiled: key.as_ref(),
+                reach: &reach,
                 device: None,
                 seconds: started.elapsed().as_secs_f64(),
                 gpu_seconds: None,
@@ -163,6 +168,10 @@ impl<'a> Builder<'a> {
         })
     }
 
+    fn reach(&self) -> Reach {
+        self.resolution.reach(&self.job.setup.overlay_name)
+    }
+
     fn build(&self, steps: &mut Steps<'_>, started: Instant) -> Result<Built, Stop> {
         let mut layers = Layers::default();
         for layer in &self.stack.layers {
@@ -184,6 +193,7 @@ impl<'a> Builder<'a> {
             layers: keys.chain([&self.key]).cloned().collect(),
             image_id: steps.host.image_id.clone(),
             ebuild: self.stack.target.merge.path.clone(),
+            reach: self.reach(),
             folder: self.job.build_folder(),
             steps: steps.taken.clone(),
             seconds: started.elapsed().as_secs_f64(),
@@ -278,7 +288,12 @@ fn resolve(job: &Job, steps: &mut Steps<'_>) -> Result<Resolution, Stop> {
     let files = JobFiles::for_resolving(job);
     let done = steps.run(Container::new(StepKind::Resolve, files, &[]))?;
     let resolution: Resolution = fs::read_json(&done.out().join(RESOLUTION))?;
-    if !resolution.reenters(&job.setup.overlay_name) {
+    // The key has the inputs of the overlay's ebuilds, which do not follow dependencies through another repository.
+    if resolution
+        .reach(&job.setup.overlay_name)
+        .indirect
+        .is_empty()
+    {
         fs::write_json(&file, &resolution)?;
         entry.seal_unsynced(fs::size_below(&entry.data()))?;
     }

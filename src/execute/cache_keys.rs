@@ -39,10 +39,24 @@ pub fn compiled(stack: &Digest) -> Digest {
     digest(json!([stack, scripts_digest()]))
 }
 
-/// Of all that can change a cell's result.
-pub fn fingerprint(job: &Job, host: &Host, compiled: &Digest, gpu: Option<&Gpu>) -> Digest {
+/// Returns a digest of all that can change a cell's result. The time limit matters only to a cell that reached it.
+pub fn fingerprint(
+    job: &Job,
+    host: &Host,
+    compiled: &Digest,
+    gpu: Option<&Gpu>,
+    timed_out: bool,
+) -> Digest {
     let version = env!("CARGO_PKG_VERSION");
-    digest(json!([version, result(job), host.engine, compiled, gpu]))
+    let limit = timed_out.then_some(job.options.timeout);
+    digest(json!([
+        version,
+        result(job),
+        host.engine,
+        compiled,
+        gpu,
+        limit
+    ]))
 }
 
 /// Where a cell's last result is kept. It is known before any container runs, and on a machine with none.

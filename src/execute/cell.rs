@@ -18,6 +18,7 @@ use super::transcript::{BUILD, TEST, Transcript};
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
 use crate::judge::{EbuildId, Ending, Evidence, Judgement, Step, Subject, judge};
+use crate::plan::Reach;
 use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
@@ -52,6 +53,7 @@ pub fn test(
         steps: [product.steps.clone(), steps.taken].concat(),
         error,
         compiled: Some(product.key()),
+        reach: &product.reach,
         device: Some(taken.device),
         seconds: product.seconds + gpu_seconds,
         gpu_seconds: Some(gpu_seconds),
@@ -93,7 +95,9 @@ fn run_tests(
 /// The result that is in the cell's folder, from a run that was cut off or for `--reuse`, if it still holds.
 pub fn earlier(job: &Job, host: &Host, compiled: &Digest, gpu: Option<&Gpu>) -> Option<CellResult> {
     let mut result = cell_folder::stored(&job.folder())?;
-    if result.provenance.fingerprint != Some(cache_keys::fingerprint(job, host, compiled, gpu)) {
+    let timed_out = result.provenance.timed_out;
+    let fingerprint = cache_keys::fingerprint(job, host, compiled, gpu, timed_out);
+    if result.provenance.fingerprint != Some(fingerprint) {
         return None;
     }
     result.reused = true;
@@ -108,6 +112,7 @@ pub struct Conclusion<'a> {
     pub error: Option<HostError>,
     /// The key of its build, once that is resolved.
     pub compiled: Option<&'a Digest>,
+    pub reach: &'a Reach,
     pub device: Option<&'a Device>,
     pub seconds: f64,
     pub gpu_seconds: Option<f64>,
@@ -147,12 +152,18 @@ impl Conclusion<'_> {
             .collect();
 
         let gpu = self.device.map(|device| &device.gpu).or(job.gpu.as_ref());
-        // A server may have its file back tomorrow, and a longer time limit may be enough.
-        let failed_to_fetch = result.failure.iter().any(|it| it.phase == Phase::Fetch);
-        let is_repeatable = result.verdict.is_judged() && !failed_to_fetch && !has_timed_out;
-        let compiled = self.compiled.filter(|_| is_repeatable);
+        for (package, version) in &self.reach.versions {
+            if *package != job.cell.package {
+                let known = result.cell.dependencies.entry(package.clone());
+                known.or_insert_with(|| version.clone());
+            }
+        }
+        let compiled = self.compiled.filter(|_| result.is_conclusive());
         let provenance = &mut result.provenance;
-        provenance.fingerprint = compiled.map(|key| cache_keys::fingerprint(job, host, key, gpu));
+        provenance.indirect = self.reach.indirect.clone();
+        provenance.timed_out = has_timed_out;
+        provenance.fingerprint =
+            compiled.map(|key| cache_keys::fingerprint(job, host, key, gpu, has_timed_out));
         provenance.engine = host.engine.to_string();
         provenance.image_id = Some(host.image_id.clone());
         provenance.gpu_name = self.device.map(|device| device.name.clone());

@@ -14,25 +14,36 @@ use super::transcript::Transcript;
 use crate::gentoo::Digest;
 use crate::plan::Question;
 use crate::spec::Description;
-use crate::sys::FsError;
-use crate::sys::fs;
+use crate::sys::{At, Files, FsError, fs};
 
 const DESCRIBED: &str = "described.json";
 /// An ebuild takes under a second, and a large overlay has thousands.
 const LIMIT: Duration = Duration::from_secs(3600);
 
-/// An answer for each question, in their order. With no question, it needs no container.
-pub fn describe(setup: &Setup, questions: &[Question]) -> Result<Vec<Description>, HostError> {
+/// Returns an answer for each question about this overlay, in their order. With no question, no container runs.
+pub fn describe(
+    setup: &Setup,
+    overlay: &Files,
+    questions: &[Question],
+) -> Result<Vec<Description>, HostError> {
     if questions.is_empty() {
         return Ok(Vec::new());
     }
-    let host = Host::prepare(setup)?;
+    let temporary = std::env::temp_dir();
+    let scratch = tempfile::tempdir_in(&temporary).at(&temporary)?;
+    let host = Host::prepare(&Setup {
+        overlay: scratch.path().join("overlay"),
+        ..setup.clone()
+    })?;
     let mut answers = Vec::new();
     for question in questions {
         let kept = entry(&host, question)?.data().join(DESCRIBED);
         answers.push(fs::read_json(&kept).ok());
     }
     let open = Vec::from_iter((0..questions.len()).filter(|at| answers[*at].is_none()));
+    if !open.is_empty() {
+        setup.copy_overlay(overlay, &host.setup.overlay)?;
+    }
     let atoms = Vec::from_iter(open.iter().map(|at| questions[*at].atom.clone()));
     for (at, answer) in open.into_iter().zip(ask(&host, &atoms)?) {
         if questions[at].inputs.is_some() {

@@ -12,14 +12,14 @@ pub struct HostError {
 }
 
 impl HostError {
-    pub(super) fn plain(problem: impl ToString) -> Self {
+    pub fn plain(problem: impl ToString) -> Self {
         Self {
             problem: problem.to_string(),
             remedy: None,
         }
     }
 
-    pub(super) fn new(problem: impl ToString, remedy: impl ToString) -> Self {
+    pub fn new(problem: impl ToString, remedy: impl ToString) -> Self {
         Self {
             problem: problem.to_string(),
             remedy: Some(remedy.to_string()),

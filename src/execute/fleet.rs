@@ -9,6 +9,7 @@ use super::gpu::{Device, devices, kinds};
 use super::scheduler::{Local, SbatchArguments, Scheduler, Slurm, SlurmGpu};
 use crate::cuda::{Gpu, Sm};
 
+#[derive(Clone)]
 pub enum Fleet {
     Here(Vec<Device>),
     /// For a run that tests nothing, and so needs none of these GPUs.

@@ -12,6 +12,7 @@ use super::portage::JobFiles;
 use super::step::{Container, StepKind, Steps, Stop};
 use crate::gentoo::Digest;
 use crate::judge::Step;
+use crate::plan::Reach;
 use crate::sys::{At, fs};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -21,6 +22,7 @@ pub struct Product {
     pub image_id: String,
     /// Its path in the container.
     pub ebuild: String,
+    pub reach: Reach,
     /// It has the build's log.
     pub folder: PathBuf,
     pub steps: Vec<Step>,

@@ -12,10 +12,10 @@ use super::setup::{EngineKind, RunOptions, Setup};
 use super::work_dir::Remover;
 use crate::gentoo::Digest;
 use crate::judge::Judgement;
-use crate::plan::Planned;
+use crate::plan::{Catalog, Planned};
 use crate::results::{CellResult, LoadError, RESULTS, Run};
 use crate::sys::Files;
-use crate::sys::{At, FileLock, FsError, fs, interrupt};
+use crate::sys::{FileLock, FsError, fs, interrupt};
 
 /// `results.json` is rewritten no more often than this. Each cell's own result is written at once.
 const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -37,10 +37,11 @@ pub enum RunError {
     Fs(#[from] FsError),
 }
 
-pub struct TestRun {
+pub struct TestRun<'a> {
     pub results: PathBuf,
     /// The files that the plan was made from.
-    pub overlay: Files,
+    pub overlay: &'a Files,
+    pub catalog: &'a Catalog,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub setup: Setup,
@@ -49,7 +50,7 @@ pub struct TestRun {
     pub nothing_changed: bool,
 }
 
-impl TestRun {
+impl TestRun<'_> {
     /// One for each cell that can run.
     pub fn jobs(&self, planned: &[Planned]) -> Vec<Job> {
         let job = |(place, planned): (usize, &Planned)| Job {
@@ -66,7 +67,10 @@ impl TestRun {
                 overlay: self.snapshot(),
                 ..self.setup.clone()
             },
-            options: self.options.clone(),
+            options: RunOptions {
+                build_only: self.options.build_only || planned.cell.build_only,
+                ..self.options.clone()
+            },
         };
         let runnable = planned.iter().filter(|planned| planned.cell.runnable);
         runnable.enumerate().map(job).collect()
@@ -86,7 +90,7 @@ impl TestRun {
         run.build_only = self.options.build_only;
         run.write_json(&self.results)?;
         events(RunNews::Began(&run));
-        self.write_snapshot()?;
+        self.setup.copy_overlay(self.overlay, &self.snapshot())?;
         interrupt::catch();
 
         self.run_jobs(&self.jobs(planned), scheduler, &mut run, events);
@@ -117,7 +121,10 @@ impl TestRun {
             TaskNews::Progress(task @ (Task::Build(place) | Task::Test(place)), progress) => {
                 events(RunNews::Progress(task, &jobs[place], progress));
             }
-            TaskNews::Finished(place, result) => {
+            TaskNews::Finished(place, mut result) => {
+                let from = &mut result.provenance;
+                // A reused result was found to hold for the overlay as it is now.
+                from.indirect_inputs = self.catalog.inputs_behind(&from.indirect);
                 events(RunNews::Progress(
                     Task::Test(place),
                     &jobs[place],
@@ -165,19 +172,6 @@ impl TestRun {
 
     fn snapshot(&self) -> PathBuf {
         self.results.join(RUNNING).join("overlay")
-    }
-
-    /// Containers see a copy, so that an edit during the run cannot get into a layer under the old key.
-    fn write_snapshot(&self) -> Result<(), FsError> {
-        for (name, bytes) in &self.overlay {
-            let copy = self.snapshot().join(name);
-            fs::create_dir(copy.parent().unwrap_or(&copy))?;
-            std::fs::write(&copy, bytes).at(&copy)?;
-            if let Ok(original) = self.setup.overlay.join(name).metadata() {
-                std::fs::set_permissions(&copy, original.permissions()).at(&copy)?;
-            }
-        }
-        Ok(())
     }
 
     fn remove(&self, folder: &Path) {

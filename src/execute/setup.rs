@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::time::SystemTime;
 
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::cuda::Sm;
 use crate::gentoo::Digest;
 use crate::spec::{EnvName, Filter, Timeout};
+use crate::sys::{At, Files, FsError, fs};
 use crate::text_type::Invalid;
 
 /// Where and with what the tests run.
@@ -38,6 +39,19 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Containers see a copy of the overlay, so that an edit during a run cannot get into the cache under an old key.
+    pub(super) fn copy_overlay(&self, overlay: &Files, folder: &Path) -> Result<(), FsError> {
+        for (name, bytes) in overlay {
+            let copy = folder.join(name);
+            fs::create_dir(copy.parent().unwrap_or(&copy))?;
+            std::fs::write(&copy, bytes).at(&copy)?;
+            if let Ok(original) = self.overlay.join(name).metadata() {
+                std::fs::set_permissions(&copy, original.permissions()).at(&copy)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The run then builds everything itself, in cache entries that no other run has, and that go when it ends.
     pub fn take_nothing_ready_made(&mut self) {
         let this_run = format!("{:?} {}", SystemTime::now(), std::process::id());
@@ -68,6 +82,11 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(4 * 3600));
+
+    /// Checks whether a run with these options runs every test, with nobody at the terminal.
+    pub fn can_prove(&self) -> bool {
+        self.filters.is_empty() && self.rules_sm.is_none() && !self.build_only && !self.shell
+    }
 
     /// Two variables leave tests out. They become the options that do the same, so that results say so.
     pub fn set_variable(&mut self, name: &EnvName, value: &str) -> Result<(), Invalid> {

@@ -1,192 +1,233 @@
-//! Holds each applicant against the cells that ran on its inputs.
+//! The one decision that `nightly` and `publish --require` share.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fmt;
 
-use super::applicant::{Applicant, Proof};
-use crate::plan::Cell;
-use crate::results::{Blame, CellResult, Failure, Run, Verdict};
+use super::applicant::Applicant;
+use super::evidence::Evidence;
+use super::excuse::Comparison;
+use super::objection::{Objection, Reason};
+use super::proof::{self, Lack};
+use crate::gentoo::Atom;
+use crate::plan::{Changed, Listed, Matrix, Offer};
+use crate::project::Snapshot;
+use crate::results::{Blame, Failure};
 
-/// Why a version cannot be published.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Lack {
-    /// With the cell and its failure. No waiver covers this.
-    Failed(String),
-    RunUnfinished,
-    Narrowed,
-    NoTestRan,
-    /// With the cell and what stopped it.
-    NotJudged(String),
-    OtherInputs,
-    /// With the reason of one of its cells.
-    Excluded(String),
-    HandWritten,
-    Untested,
+/// A refusal lists no more objections than this.
+const MAX_LISTED: usize = 20;
+
+/// The change may be published if there is no objection.
+#[derive(Debug, Default)]
+pub struct Decision {
+    pub objections: Vec<Objection>,
+    /// The versions that only their waiver lets through.
+    pub waived: BTreeSet<String>,
+    /// The versions that are let through with the failures that they had before.
+    pub still_failing: BTreeSet<String>,
 }
 
-#[derive(Debug)]
-pub struct Refusal<'a>(pub Vec<(&'a Applicant, Lack)>);
-
-/// Gives the applicants that only their waiver lets through.
-pub fn decide<'a>(
-    applicants: &'a [Applicant],
-    runs: &[Run],
-) -> Result<Vec<&'a Applicant>, Refusal<'a>> {
-    let mut waived = Vec::new();
-    let mut refused = Vec::new();
-    for applicant in applicants {
-        match lack(applicant, runs) {
-            None => {}
-            Some(lack @ Lack::Failed(_)) => refused.push((applicant, lack)),
-            Some(_) if applicant.has_waiver => waived.push(applicant),
-            Some(lack) => refused.push((applicant, lack)),
-        }
-    }
-    if refused.is_empty() {
-        Ok(waived)
-    } else {
-        Err(Refusal(refused))
-    }
+struct Gate<'a> {
+    before: &'a Snapshot,
+    after: &'a Snapshot,
+    evidence: &'a Evidence<'a>,
+    waivers: &'a [Atom],
+    changed: Changed,
+    decision: Decision,
 }
 
-/// For the published commit.
-pub fn waiver_trailer(version: impl fmt::Display) -> String {
-    format!("Waived: {version}")
-}
-
-/// `None` if these runs are proof.
-pub fn lack(applicant: &Applicant, runs: &[Run]) -> Option<Lack> {
-    let mut cells = Vec::new();
-    for run in runs {
-        let own = run
-            .cells
-            .iter()
-            .filter(|result| ran_on_inputs(result, applicant));
-        cells.extend(own.map(|result| (result, run)));
-    }
-    if let Some((failed, _)) = cells
-        .iter()
-        .find(|(result, _)| result.verdict == Verdict::Failed)
-    {
-        return Some(Lack::Failed(describe(failed)));
-    }
-
-    let mut first = None;
-    for (result, run) in cells {
-        // A cell that lacks nothing is the proof.
-        let lack = shortcoming(result, run, applicant.needs)?;
-        first.get_or_insert(lack);
-    }
-    let lack = failure_as_dependency(applicant, runs).or(first);
-    Some(lack.unwrap_or_else(|| why_no_cell(applicant, runs)))
-}
-
-/// Results do not say which inputs a dependency had, so this counts only where the version has no proof of its own.
-fn failure_as_dependency(applicant: &Applicant, runs: &[Run]) -> Option<Lack> {
-    let version = Some(applicant.to_string());
-    let blames_it =
-        |failure: &Failure| failure.blame == Some(Blame::Dependency) && failure.package == version;
-    let mut ran = runs.iter().flat_map(|run| &run.cells);
-    let failed = ran.find(|result| result.failure.as_ref().is_some_and(blames_it))?;
-    Some(Lack::Failed(describe(failed)))
-}
-
-fn is_of_version(cell: &Cell, applicant: &Applicant) -> bool {
-    cell.repository.is_none()
-        && cell.package == applicant.package
-        && cell.version == applicant.version.with_revision(0)
-}
-
-pub fn ran_on_inputs(result: &CellResult, applicant: &Applicant) -> bool {
-    let from = &result.provenance;
-    let same_inputs = match &from.inputs {
-        Some(inputs) => *inputs == applicant.inputs,
-        None => applicant.generated_overlay.as_ref() == Some(&from.overlay_digest),
+/// Decides whether `after` may take the place of `before`.
+pub fn decide(
+    before: &Snapshot,
+    after: &Snapshot,
+    evidence: &Evidence<'_>,
+    waivers: &[Atom],
+) -> Decision {
+    let mut gate = Gate::new(before, after, evidence, waivers);
+    let applicants = Applicant::all(&gate.changed, &after.catalog, waivers);
+    // Most pairs have been tested, so the planner is seldom needed.
+    let ebuilds = OnceCell::new();
+    let matrix = OnceCell::new();
+    let can_pair = |consumer: &Listed, dependency: &Listed| {
+        let project = &after.workspace.project;
+        let specified = ebuilds.get_or_init(|| after.ebuilds());
+        let new = || Matrix::new(project, specified, &[], &after.catalog, &evidence.links);
+        matrix.get_or_init(new).can_pair(consumer, dependency)
     };
-    same_inputs && is_of_version(&result.cell, applicant)
+
+    gate.keep_all_installable();
+    for applicant in &applicants {
+        if gate.excuse_failures(applicant) {
+            gate.ask_for_proof(applicant, &can_pair);
+        }
+    }
+    gate.decision
 }
 
-/// Why a cell that did not fail is no proof.
-fn shortcoming(result: &CellResult, run: &Run, needs: Proof) -> Option<Lack> {
-    if !result.verdict.is_judged() {
-        return Some(Lack::NotJudged(describe(result)));
+/// Lists the objections that the results at hand give, and leaves out those about cells that have yet to run.
+pub fn objections_so_far(
+    before: &Snapshot,
+    after: &Snapshot,
+    evidence: &Evidence<'_>,
+    waivers: &[Atom],
+) -> Vec<Objection> {
+    let mut gate = Gate::new(before, after, evidence, waivers);
+    for applicant in &Applicant::all(&gate.changed, &after.catalog, waivers) {
+        gate.excuse_failures(applicant);
     }
-    if !run.complete {
-        return Some(Lack::RunUnfinished);
-    }
-    if needs != Proof::PassingTests && result.suites.is_empty() {
-        return None;
-    }
-    if result.provenance.leaves_tests_out() {
-        return Some(Lack::Narrowed);
-    }
-    (result.verdict != Verdict::Passed).then_some(Lack::NoTestRan)
+    gate.decision.objections
 }
 
-fn why_no_cell(applicant: &Applicant, runs: &[Run]) -> Lack {
-    let mut ran = runs.iter().flat_map(|run| &run.cells);
-    if ran.any(|result| is_of_version(&result.cell, applicant)) {
-        return Lack::OtherInputs;
+impl<'a> Gate<'a> {
+    fn new(
+        before: &'a Snapshot,
+        after: &'a Snapshot,
+        evidence: &'a Evidence<'a>,
+        waivers: &'a [Atom],
+    ) -> Self {
+        Self {
+            changed: after
+                .catalog
+                .changed_since(&before.catalog, &evidence.links),
+            decision: Decision::default(),
+            before,
+            after,
+            evidence,
+            waivers,
+        }
     }
-    let mut excluded = runs.iter().flat_map(|run| &run.excluded);
-    match excluded.rfind(|cell| is_of_version(cell, applicant)) {
-        Some(cell) => Lack::Excluded(cell.reason.clone().unwrap_or_default()),
-        None if applicant.needs == Proof::AnyTests => Lack::HandWritten,
-        None => Lack::Untested,
+
+    fn object(&mut self, listed: &Listed, reason: Reason) {
+        let objection = Objection::new(listed, reason, None);
+        self.decision.objections.push(objection);
     }
-}
 
-fn describe(result: &CellResult) -> String {
-    let failure = result
-        .failure
-        .as_ref()
-        .map(ToString::to_string)
-        .unwrap_or_default();
-    format!(
-        "{}: {}",
-        result.cell,
-        failure.lines().next().unwrap_or_default()
-    )
-}
-
-impl fmt::Display for Lack {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Failed(cell) => write!(f, "a package is at fault in {cell}"),
-            Self::RunUnfinished => f.write_str("its run was cut off before the end"),
-            Self::Narrowed => f.write_str("it ran with --filter or --sm, so tests were left out"),
-            Self::NoTestRan => f.write_str("it was built, and none of its tests ran"),
-            Self::NotJudged(cell) => write!(f, "no cell came to a verdict, such as {cell}"),
-            Self::OtherInputs => {
-                f.write_str("it was tested only in another state of the overlay, with other inputs")
+    /// A package that is removed whole was left to another repository by a person, so the gate accepts that.
+    fn keep_all_installable(&mut self) {
+        let after = &self.after.catalog;
+        let changed = self.changed.keys().filter_map(|path| after.find(path));
+        for listed in Vec::from_iter(changed.filter(|it| !it.masked)) {
+            let stranded =
+                Offer::all(after).strands(listed, &self.before.catalog, &self.evidence.links);
+            if let Some((stranded, _)) = stranded
+                && after.versions_of(&stranded.lacks).next().is_some()
+            {
+                self.object(listed, Reason::Stranded(stranded));
             }
-            Self::Excluded(reason) => write!(f, "none of its cells could run: {reason}"),
-            Self::HandWritten => {
-                f.write_str("it has no spec, and was not tested; name it to `nvoverlay test`")
-            }
-            Self::Untested => f.write_str("it was not tested"),
         }
+    }
+
+    /// Returns whether none of the version's cells speaks against the change.
+    fn excuse_failures(&mut self, applicant: &Applicant<'_>) -> bool {
+        let comparison = Comparison {
+            before: &self.before.catalog,
+            after: &self.after.catalog,
+            evidence: self.evidence,
+        };
+        let mut failures = comparison.failures(applicant);
+        let name = applicant.listed.to_string();
+        if failures.needs_its_waiver {
+            self.decision.waived.insert(name.clone());
+        }
+        if failures.has_old_ones {
+            self.decision.still_failing.insert(name);
+        }
+        let is_clear = failures.objections.is_empty();
+        self.decision.objections.append(&mut failures.objections);
+        is_clear
+    }
+
+    fn ask_for_proof(
+        &mut self,
+        applicant: &Applicant<'_>,
+        can_pair: &dyn Fn(&Listed, &Listed) -> bool,
+    ) {
+        let listed = applicant.listed;
+        let (before, after) = (&self.before.catalog, &self.after.catalog);
+        let mut results = self.evidence.of(listed, after);
+        results.retain(|(result, _)| result.verdict.is_judged());
+
+        if let Some(lack) = proof::lack(applicant, &results, self.evidence) {
+            let never_worked = |old: &Listed| before.uninstallable(old).is_some();
+            if applicant.is_consumer() && before.find(&listed.path).is_some_and(never_worked) {
+                return;
+            }
+            match self.failure_as_a_dependency(applicant) {
+                Some(reason) => self.object(listed, reason),
+                None => self.object_unless_waived(&[listed], lack),
+            }
+            return;
+        }
+        for new in after.new_releases(&self.changed) {
+            let path = BTreeSet::from([new.path.clone()]);
+            if !proof::was_built_against(applicant, &results, new)
+                && after.may_pull_in(listed, &path, &self.evidence.links)
+                && can_pair(listed, new)
+            {
+                self.object_unless_waived(&[listed, new], Lack::NotBuiltAgainst(new.to_string()));
+            }
+        }
+    }
+
+    /// The objection is about the first of the versions, and a waiver for any of them covers it.
+    fn object_unless_waived(&mut self, versions: &[&Listed], lack: Lack) {
+        let is_waived = |listed: &&&Listed| self.waivers.iter().any(|atom| listed.matches(atom));
+        match versions.iter().find(is_waived) {
+            Some(waived) => drop(self.decision.waived.insert(waived.to_string())),
+            None => self.object(versions[0], Reason::Lack(lack)),
+        }
+    }
+
+    /// A version with no proof of its own may have failed to build for a consumer, and no waiver covers that.
+    fn failure_as_a_dependency(&self, applicant: &Applicant<'_>) -> Option<Reason> {
+        let after = &self.after.catalog;
+        let name = Some(applicant.listed.to_string());
+        let blames_it = |it: &&Failure| it.blame == Some(Blame::Dependency) && it.package == name;
+        let mut results = self.evidence.results().filter(|_| !applicant.is_consumer());
+        results.find_map(|result| {
+            let failure = result.failure.as_ref().filter(blames_it)?;
+            let mut versions = after.versions_of(&result.cell.package);
+            let counts = result.is_conclusive() && versions.any(|it| result.ran_on(it, after));
+            let how = failure.to_string().lines().next()?.to_owned();
+            counts.then(|| Reason::Failure(result.clone().into(), how))
+        })
     }
 }
 
-impl fmt::Display for Refusal<'_> {
+impl Decision {
+    /// Returns the lines that the published commit records.
+    pub fn trailers(&self) -> Vec<String> {
+        let waived = self.waived.iter().map(|it| format!("Waived: {it}"));
+        let failing = self.still_failing.iter();
+        waived
+            .chain(failing.map(|it| format!("Still-failing: {it}")))
+            .collect()
+    }
+}
+
+impl fmt::Display for Decision {
+    /// Explains a refusal.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("not published: these versions are new or changed, and lack proof")?;
-        for (applicant, lack) in &self.0 {
-            write!(f, "\n  {applicant}: {lack}")?;
+        f.write_str("not published, because the gate has these objections:")?;
+        for objection in self.objections.iter().take(MAX_LISTED) {
+            write!(f, "\n  {objection}")?;
         }
-        if self
-            .0
-            .iter()
-            .any(|(_, lack)| !matches!(lack, Lack::Failed(_)))
-        {
-            f.write_str("\nTest them, or name one that cannot be tested here with --waive ATOM.")?;
+        if let more @ 1.. = self.objections.len().saturating_sub(MAX_LISTED) {
+            write!(f, "\n  and {more} more")?;
         }
-        if self
-            .0
-            .iter()
-            .any(|(_, lack)| matches!(lack, Lack::Failed(_)))
-        {
-            f.write_str("\nNo waiver covers a version that failed: mend, mask or drop it.")?;
+        let any = |holds: fn(&Objection) -> bool| self.objections.iter().any(holds);
+        if any(|it| it.want.is_some()) {
+            f.write_str(
+                "\nA failure may be an old one, or bad luck. `nvoverlay test --changed-since BRANCH` finds out.",
+            )?;
+        }
+        if any(|it| !it.is_regression()) {
+            f.write_str(
+                "\nTest what lacks proof, or name what cannot be tested here with --waive ATOM.",
+            )?;
+        }
+        if any(Objection::is_regression) {
+            f.write_str("\nNo waiver covers a version that is broken: mend, mask or drop it.")?;
         }
         Ok(())
     }

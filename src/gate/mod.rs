@@ -1,11 +1,19 @@
-//! May this overlay be published on these results? Pure.
+//! The gate: a change is published only if nothing that worked in the published overlay stops working.
+//!
+//! The gate lists what was true before, and asks for evidence that it is still true. It is pure.
 
 mod applicant;
+mod control;
 mod decision;
+mod evidence;
+mod excuse;
+mod fault;
+mod objection;
+mod proof;
 #[cfg(test)]
 mod tests;
 
-#[cfg(test)]
-pub use applicant::Proof;
-pub use applicant::{Applicant, Novelty, Overlays, applicants};
-pub use decision::{Lack, decide, lack, ran_on_inputs, waiver_trailer};
+pub use control::Control;
+pub use decision::{Decision, decide, objections_so_far};
+pub use evidence::Evidence;
+pub use objection::{Objection, Want};

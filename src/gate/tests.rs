@@ -1,106 +1,284 @@
-use super::applicant::{Applicant, Novelty, Proof};
-use super::decision::{Lack, decide};
-use crate::gentoo::Digest;
-use crate::results::{Blame, CellResult, Failure, Phase, Run, Verdict};
+//! The gate's rules, one table for each. `night/worlds` holds them against whole worlds.
 
-const FORMAT_1: &str = include_str!("../../tests/fixtures/results-format-1.json");
+use super::objection::Reason;
+use super::{Decision, Evidence, Want, decide};
+use crate::cuda::Gpu;
+use crate::gentoo::{Atom, Digest};
+use crate::plan::{Links, Matrix, Selection};
+use crate::project::Snapshot;
+use crate::results::{
+    Attempt, Blame, CellResult, Failure, Outcome, Phase, Round, Run, Suite, Test, Verdict,
+};
+use crate::sample::{self, Draft, SOURCE};
+use crate::spec::Framework;
 
-fn stored_run() -> Run {
-    serde_json::from_str(FORMAT_1).unwrap()
+const TESTED: &str = "test: {commands: {one: 'true'}}\n";
+
+/// `user` needs `lib`.
+fn overlay(lib: &str, user: &str, more_of_user: &str) -> Snapshot {
+    let draft = Draft::default().with("lib", &format!("{SOURCE}{TESTED}"), lib);
+    let spec = format!("{SOURCE}{TESTED}rdepend: a/lib\n{more_of_user}");
+    draft.with("user", &spec, user).load().snapshot()
 }
 
-fn applicant(version: &str, needs: Proof) -> Applicant {
-    Applicant {
-        package: "app-misc/demo".parse().unwrap(),
-        version: version.parse().unwrap(),
-        inputs: Digest::sha256(version),
-        generated_overlay: Some(Digest::sha256("this overlay")),
-        needs,
-        has_waiver: false,
-        novelty: Novelty::New,
-        path: String::new(),
-    }
+/// Returns a result for each of the words in `runs`, for the last cell that matches the atoms.
+///
+/// A word is a way to stop, or has a sign for each test: `+` passes, `-` fails, `!` crashes, `~` is flaky and `s` skips
+/// itself. `^` is an abort at exit, and `@` is a result from the cache. `word*3` stands for three runs.
+fn results(snapshot: &Snapshot, atoms: &str, runs: &str) -> Vec<CellResult> {
+    let mut atoms = atoms.split(' ').map(|it| it.parse::<Atom>().unwrap());
+    let selection = Selection {
+        atoms: Vec::from_iter(atoms.next()),
+        with: atoms.collect(),
+        ..Selection::default()
+    };
+    let (ebuilds, links) = (snapshot.ebuilds(), Links::default());
+    let matrix = Matrix::new(
+        &snapshot.workspace.project,
+        &ebuilds,
+        &[],
+        &snapshot.catalog,
+        &links,
+    );
+    let planned = matrix.plan(&selection, &[Gpu::with_any_driver("90".parse().unwrap())]);
+    let run = |word: &str| {
+        let (word, times) = word.split_once('*').unwrap_or((word, "1"));
+        vec![ending(sample::result(planned.last().unwrap()), word); times.parse().unwrap()]
+    };
+    runs.split_whitespace().flat_map(run).collect()
 }
 
-fn cell(applicant: &Applicant, verdict: Verdict) -> CellResult {
-    let mut result = stored_run().cells.remove(0);
-    result.cell.version = applicant.version.with_revision(0);
-    result.provenance.inputs = Some(applicant.inputs.clone());
-    result.verdict = verdict;
+fn ending(mut result: CellResult, word: &str) -> CellResult {
+    result.reused = word.starts_with('@');
+    let word = word.trim_start_matches('@');
+    let mut suite = Suite::new("tests".to_owned(), Framework::Command);
+    let stop = match word {
+        "compile" => Some((Phase::Compile, Blame::Package)),
+        "install" => Some((Phase::Install, Blame::Package)),
+        "404" => Some((Phase::Fetch, Blame::Package)),
+        "machine" => Some((Phase::Preflight, Blame::Environment)),
+        _ => {
+            suite.problem = word.contains('^').then(|| "it aborted".to_owned());
+            suite.tests = word.chars().enumerate().filter_map(test).collect();
+            word.contains(['-', '!', '^'])
+                .then_some((Phase::Test, Blame::Package))
+        }
+    };
+    result
+        .suites
+        .extend((!suite.tests.is_empty()).then_some(suite));
+    result.verdict = match stop {
+        Some((_, Blame::Environment)) => Verdict::Environment,
+        Some(_) => Verdict::Failed,
+        None if result.has_a_passing_test() => Verdict::Passed,
+        None => Verdict::Built,
+    };
+    result.failure = stop.map(|(phase, blame)| Failure {
+        phase,
+        package: Some(format!("{}-{}", result.cell.package, result.cell.version)),
+        blame: Some(blame),
+        message: String::new(),
+    });
     result
 }
 
-/// As the first release stored it: with a digest of the whole overlay alone.
-fn without_inputs(result: &mut CellResult, overlay: &str) {
-    result.provenance.inputs = None;
-    result.provenance.overlay_digest = Digest::sha256(overlay);
+fn test((place, sign): (usize, char)) -> Option<Test> {
+    let outcome = match sign {
+        '+' => Outcome::Passed,
+        '-' => Outcome::Failed,
+        '!' => Outcome::Crashed,
+        '~' => Outcome::Flaky,
+        's' => Outcome::SkippedItself,
+        _ => return None,
+    };
+    let failed_attempt = Attempt {
+        round: Round::First,
+        outcome: Outcome::Failed,
+        seconds: None,
+        message: String::new(),
+    };
+    Some(Test {
+        outcome,
+        attempts: Vec::from_iter((sign == '~').then_some(failed_attempt)),
+        ..Test::not_run(place.to_string())
+    })
 }
 
-fn run_of(cells: Vec<CellResult>) -> Run {
+fn run_of(cells: impl IntoIterator<Item = Vec<CellResult>>) -> Run {
     Run {
-        cells,
-        ..stored_run()
+        complete: true,
+        cells: cells.into_iter().flatten().collect(),
+        ..Run::starting_now(Vec::new())
     }
 }
 
-/// The name of what the applicant lacks, `waived` or `published`.
-fn answer(applicant: &Applicant, run: Run) -> String {
-    match decide(std::slice::from_ref(applicant), &[run]) {
-        Ok(waived) if waived.is_empty() => "published".to_owned(),
-        Ok(_) => "waived".to_owned(),
-        Err(refusal) => format!("{:?}", refusal.0[0].1)
-            .split('(')
-            .next()
-            .unwrap()
-            .to_owned(),
+fn decided(before: &Snapshot, after: &Snapshot, run: Run, waiver: &str) -> Decision {
+    let waivers = Vec::from_iter(waiver.parse().ok());
+    decide(before, after, &Evidence::new(&[run]), &waivers)
+}
+
+fn in_a_word(decision: &Decision) -> String {
+    let Some(objection) = decision.objections.first() else {
+        let trailers = decision.trailers();
+        let word = trailers.first().and_then(|it| it.split(':').next());
+        return word.unwrap_or("published").to_lowercase();
+    };
+    match (&objection.want, &objection.reason) {
+        (Some(Want::Again(..)), _) => "again".to_owned(),
+        (Some(Want::Control(..)), _) => "control".to_owned(),
+        (None, Reason::Lack(lack)) => format!("{lack:?}"),
+        _ if objection.is_doubt() => "wait".to_owned(),
+        _ => "broken".to_owned(),
     }
 }
 
 #[test]
-fn a_version_needs_a_cell_that_passed_and_none_that_failed() {
-    use Verdict::{Built, Environment, Failed, Interrupted, Passed};
-    for (verdicts, without_waiver, with_waiver) in [
-        (&[Passed][..], "published", "published"),
-        (&[Environment, Built, Passed], "published", "published"),
-        (&[Passed, Failed], "Failed", "Failed"),
-        (&[Built], "NoTestRan", "waived"),
-        (&[Environment], "NotJudged", "waived"),
-        (&[Interrupted], "NotJudged", "waived"),
-        (&[], "Untested", "waived"),
+fn an_old_failure_excuses_exactly_the_same_failure() {
+    let before = overlay("1", "1", "");
+    let (new_lib, new_user) = (overlay("2", "1", ""), overlay("1", "2", ""));
+    // The columns are the runs of the control and of the cell, and then the answers for a consumer and a new version.
+    for (control, now, consumer, new) in [
+        ("", "++", "published", "published"),
+        ("", "+-", "control", "control"),
+        ("++", "+-", "again", "again"),
+        ("++", "+- +-", "broken", "broken"),
+        ("@+-", "+-", "control", "control"),
+        ("+-", "+-", "still-failing", "still-failing"),
+        ("+--", "++-", "still-failing", "still-failing"),
+        ("++-", "+-- +--", "broken", "broken"),
+        ("+-", "+! +!", "broken", "broken"),
+        ("+-", "+-^ +-^", "broken", "broken"),
+        ("+-^", "+-^", "still-failing", "still-failing"),
+        ("+-", "compile compile", "broken", "broken"),
+        ("++", "@compile", "again", "again"),
+        ("++", "@compile ++", "published", "published"),
+        ("++", "compile ++", "published", "published"),
+        ("compile", "compile", "still-failing", "FailsAsBefore"),
+        ("install", "compile", "control", "control"),
+        ("install*2", "compile compile", "broken", "broken"),
+        ("compile compile", "+- +-", "still-failing", "broken"),
+        ("++", "ss ss", "broken", "NoTestRan"),
+        ("ss", "ss", "published", "NoTestRan"),
+        ("", "machine", "wait", "wait"),
+        ("", "machine ++", "published", "published"),
+        ("machine", "+-", "wait", "wait"),
+        ("", "404", "control", "wait"),
+        ("404", "404", "still-failing", "wait"),
+        ("++", "404", "wait", "wait"),
+        // A test turns flaky.
+        ("++", "+~", "again", "again"),
+        ("+~", "+~", "published", "published"),
+        ("++", "+~ ++*9", "again", "again"),
+        ("++", "+~ ++*10", "published", "published"),
+        ("++", "@+! ++", "again", "again"),
+        ("++", "+! ++ +!", "control", "control"),
+        ("++*10", "+! ++ +!", "broken", "broken"),
+        ("++*4 +!", "+! ++ +!", "still-failing", "still-failing"),
+        ("+~", "+- +-", "again", "again"),
+        ("+~", "+-*11", "broken", "broken"),
     ] {
-        let mut applicant = applicant("2.0-r1", Proof::PassingTests);
-        let run = run_of(
-            verdicts
-                .iter()
-                .map(|verdict| cell(&applicant, *verdict))
-                .collect(),
-        );
-        assert_eq!(
-            answer(&applicant, run.clone()),
-            without_waiver,
-            "{verdicts:?}"
-        );
-        applicant.has_waiver = true;
-        assert_eq!(answer(&applicant, run), with_waiver, "{verdicts:?}");
+        for (after, expected) in [(&new_lib, consumer), (&new_user, new)] {
+            let run = run_of([
+                results(after, "a/lib", "+"),
+                results(&before, "a/user", control),
+                results(after, "a/user", now),
+            ]);
+            let answer = in_a_word(&decided(&before, after, run, ""));
+            assert_eq!(answer, expected, "`{control}`, then `{now}`");
+        }
     }
+}
+
+#[test]
+fn an_old_failure_counts_only_on_a_gpu_that_passes_some_test() {
+    let (before, after) = (overlay("1", "1", ""), overlay("1", "2", ""));
+    for (of_lib, expected) in [
+        ("", "wait"),
+        ("@+", "again"),
+        ("@+ -", "wait"),
+        ("+", "FailsAsBefore"),
+    ] {
+        let run = run_of([
+            results(&after, "a/lib", of_lib),
+            results(&before, "a/user", "--"),
+            results(&after, "a/user", "--"),
+        ]);
+        assert_eq!(
+            in_a_word(&decided(&before, &after, run, "")),
+            expected,
+            "{of_lib}"
+        );
+    }
+}
+
+#[test]
+fn a_control_keeps_to_the_series_of_the_release_that_it_undoes() {
+    let (before, after) = (overlay("1.0, 2.0", "1", ""), overlay("1.1, 2.0", "1", ""));
+    let common = [
+        results(&after, "=a/lib-1.1", "+"),
+        results(&before, "a/user =a/lib-2.0", "+-"),
+        results(&after, "a/user =a/lib-2.0", "+-"),
+    ];
+    for (with_first, with_new, expected) in [
+        ("", "", "NotBuiltAgainst(\"a/lib-1.1\")"),
+        ("", "+- +-", "control"),
+        ("++", "+- +-", "broken"),
+        ("", "++", "still-failing"),
+    ] {
+        let pairs = [
+            results(&before, "a/user =a/lib-1.0", with_first),
+            results(&after, "a/user =a/lib-1.1", with_new),
+        ];
+        let run = run_of(common.clone().into_iter().chain(pairs));
+        assert_eq!(in_a_word(&decided(&before, &after, run, "")), expected);
+    }
+}
+
+#[test]
+fn a_waiver_covers_missing_evidence_and_never_a_failure() {
+    let (before, after) = (overlay("1", "1", ""), overlay("1", "2", ""));
+    for (control, now, without, with) in [
+        ("", "", "Untested", "waived"),
+        ("", "machine", "wait", "waived"),
+        ("", "404", "wait", "waived"),
+        ("", "ss", "NoTestRan", "waived"),
+        ("++", "+- +-", "broken", "broken"),
+        ("machine", "+- +-", "wait", "wait"),
+    ] {
+        let run = run_of([
+            results(&before, "a/user", control),
+            results(&after, "a/user", now),
+        ]);
+        let answer = |waiver| in_a_word(&decided(&before, &after, run.clone(), waiver));
+        assert_eq!([answer(""), answer("a/user")], [without, with], "{now}");
+    }
+}
+
+#[test]
+fn no_waiver_covers_a_version_that_failed_as_a_dependency() {
+    let (before, after) = (overlay("1", "1", ""), overlay("2", "1", ""));
+    let mut of_user = results(&after, "a/user", "compile");
+    let failure = of_user[0].failure.as_mut().unwrap();
+    (failure.package, failure.blame) = (Some("a/lib-2".to_owned()), Some(Blame::Dependency));
+    let decision = decided(&before, &after, run_of([of_user]), "a/lib");
+    assert!(decision.objections[0].is_regression());
+    assert_eq!(*decision.objections[0].package, *"a/lib");
 }
 
 #[test]
 fn a_pass_counts_only_if_it_is_of_these_inputs_and_all_tests() {
     type Edit = fn(&mut Run);
-    let table: [(Edit, &str); 10] = [
+    let table: [(Edit, &str); 8] = [
+        (|_| {}, "published"),
         (
-            |run| run.cells[0].cell.version = "1.0".parse().unwrap(),
-            "Untested",
-        ),
-        (
-            |run| run.cells[0].cell.package = "app-misc/other".parse().unwrap(),
+            |run| run.cells[0].cell.version = "1".parse().unwrap(),
             "Untested",
         ),
         (
             |run| run.cells[0].provenance.inputs = Some(Digest::sha256("other")),
             "OtherInputs",
         ),
+        (|run| run.cells[0].provenance.inputs = None, "OtherInputs"),
         (
             |run| run.cells[0].provenance.filters = vec!["one".to_owned()],
             "Narrowed",
@@ -112,187 +290,45 @@ fn a_pass_counts_only_if_it_is_of_these_inputs_and_all_tests() {
         (|run| run.complete = false, "RunUnfinished"),
         (
             |run| run.excluded = vec![run.cells.remove(0).cell],
-            "Excluded",
-        ),
-        (
-            |run| without_inputs(&mut run.cells[0], "this overlay"),
-            "published",
-        ),
-        (
-            |run| without_inputs(&mut run.cells[0], "another overlay"),
-            "OtherInputs",
-        ),
-        (
-            |run| {
-                without_inputs(&mut run.cells[0], "this overlay");
-                run.cells[0].provenance.command += " '--env=GPU_TEST_FILTER=ok*'";
-            },
-            "Narrowed",
+            "Excluded(\"\")",
         ),
     ];
-    let applicant = applicant("2.0-r1", Proof::PassingTests);
+    let (before, after) = (overlay("1", "1", ""), overlay("1", "2", ""));
     for (row, (edit, expected)) in table.into_iter().enumerate() {
-        let mut run = run_of(vec![cell(&applicant, Verdict::Passed)]);
+        let mut run = run_of([results(&after, "a/user", "+")]);
         edit(&mut run);
-        assert_eq!(answer(&applicant, run), expected, "row {row}");
-    }
-}
-
-#[test]
-fn a_build_is_enough_only_where_there_are_no_tests() {
-    let applicant = applicant("2.0", Proof::Build);
-    let mut built = cell(&applicant, Verdict::Built);
-    assert_eq!(answer(&applicant, run_of(vec![built.clone()])), "NoTestRan");
-    built.suites.clear();
-    assert_eq!(answer(&applicant, run_of(vec![built])), "published");
-}
-
-#[test]
-fn a_failure_on_other_inputs_does_not_count() {
-    let applicant = applicant("2.0", Proof::PassingTests);
-    let mut earlier = cell(&applicant, Verdict::Failed);
-    earlier.provenance.inputs = Some(Digest::sha256("before the mend"));
-    let run = run_of(vec![earlier, cell(&applicant, Verdict::Passed)]);
-    assert_eq!(answer(&applicant, run), "published");
-}
-
-#[test]
-fn no_waiver_covers_a_version_that_failed_as_a_dependency() {
-    let mut library = applicant("2.0-r1", Proof::Build);
-    library.has_waiver = true;
-    let mut consumer = cell(&applicant("3.0", Proof::Build), Verdict::Failed);
-    consumer.failure = Some(Failure {
-        phase: Phase::Compile,
-        package: Some(library.to_string()),
-        blame: Some(Blame::Dependency),
-        message: String::new(),
-    });
-    assert_eq!(answer(&library, run_of(vec![consumer.clone()])), "Failed");
-    let mended = cell(&library, Verdict::Passed);
-    assert_eq!(
-        answer(&library, run_of(vec![consumer, mended])),
-        "published"
-    );
-}
-
-#[test]
-fn a_refusal_lists_each_version_with_what_it_lacks() {
-    let applicants = [
-        applicant("1.0", Proof::AnyTests),
-        applicant("2.0-r1", Proof::Build),
-    ];
-    let refusal = decide(&applicants, &[]).unwrap_err().to_string();
-    assert!(
-        refusal.contains(&format!("\n  app-misc/demo-1.0: {}\n", Lack::HandWritten)),
-        "{refusal}"
-    );
-    assert!(
-        refusal.contains("\n  app-misc/demo-2.0-r1: it was not tested\n"),
-        "{refusal}"
-    );
-}
-
-/// What is true of a random cell, noted as it is made and not worked out as the gate does.
-struct Truth {
-    applicant: usize,
-    proves: bool,
-    condemns: bool,
-}
-
-fn random_cell(
-    rng: &mut fastrand::Rng,
-    applicants: &[Applicant],
-    complete: bool,
-) -> (CellResult, Truth) {
-    use Verdict::{Built, Environment, Failed, Interrupted, Passed};
-    let number = rng.usize(..applicants.len());
-    let applicant = &applicants[number];
-    let verdict = [
-        Passed,
-        Passed,
-        Passed,
-        Built,
-        Failed,
-        Environment,
-        Interrupted,
-    ][rng.usize(..7)];
-    let mut result = cell(applicant, verdict);
-
-    let mut same_inputs = false;
-    match rng.usize(..6) {
-        0 => result.provenance.inputs = Some(Digest::sha256("other")),
-        1 => without_inputs(&mut result, "another overlay"),
-        2 => {
-            without_inputs(&mut result, "this overlay");
-            same_inputs = applicant.generated_overlay.is_some();
-        }
-        _ => same_inputs = true,
-    }
-    let filtered = rng.usize(..5) == 0;
-    result
-        .provenance
-        .filters
-        .extend(filtered.then(|| "one".to_owned()));
-    let only_built = verdict == Built && rng.bool();
-    if only_built {
-        result.suites.clear();
-    }
-
-    let counts = same_inputs;
-    let is_enough =
-        verdict == Passed && !filtered || only_built && applicant.needs != Proof::PassingTests;
-    let truth = Truth {
-        applicant: number,
-        proves: counts && complete && is_enough,
-        condemns: counts && verdict == Failed,
-    };
-    (result, truth)
-}
-
-#[test]
-fn nothing_is_published_that_no_passing_cell_or_waiver_covers() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let mut published = 0;
-    for round in 0..2000 {
-        let mut applicants = Vec::new();
-        for version in 1..=rng.usize(1..4) {
-            let needs = [
-                Proof::PassingTests,
-                Proof::PassingTests,
-                Proof::Build,
-                Proof::AnyTests,
-            ][rng.usize(..4)];
-            let mut applicant = applicant(&version.to_string(), needs);
-            applicant.has_waiver = rng.usize(..4) == 0;
-            applicant.generated_overlay.take_if(|_| rng.usize(..4) == 0);
-            applicants.push(applicant);
-        }
-        let mut runs = Vec::new();
-        let mut truths = Vec::new();
-        for _ in 0..rng.usize(1..3) {
-            let complete = rng.usize(..5) != 0;
-            let (cells, more): (_, Vec<_>) = (0..rng.usize(..5))
-                .map(|_| random_cell(&mut rng, &applicants, complete))
-                .unzip();
-            runs.push(Run {
-                complete,
-                ..run_of(cells)
-            });
-            truths.extend(more);
-        }
-
-        let is_covered = |number: usize| {
-            let own = || truths.iter().filter(move |truth| truth.applicant == number);
-            !own().any(|truth| truth.condemns)
-                && (applicants[number].has_waiver || own().any(|truth| truth.proves))
-        };
-        let allowed = decide(&applicants, &runs).is_ok();
         assert_eq!(
-            allowed,
-            (0..applicants.len()).all(is_covered),
-            "round {round}"
+            in_a_word(&decided(&before, &after, run, "")),
+            expected,
+            "row {row}"
         );
-        published += usize::from(allowed);
     }
-    assert!((200..1800).contains(&published), "{published}");
+}
+
+#[test]
+fn a_build_proves_a_consumer_only_if_no_gpu_could_test_it() {
+    let (before, after) = (overlay("1", "1", ""), overlay("2", "1", ""));
+    for (no_gpu_can, expected) in [(true, "published"), (false, "NoTestRan")] {
+        let mut built = results(&after, "a/user", "_");
+        built[0].cell.build_only = no_gpu_can;
+        let run = run_of([results(&after, "a/lib", "+"), built]);
+        assert_eq!(in_a_word(&decided(&before, &after, run, "")), expected);
+    }
+}
+
+#[test]
+fn no_waiver_lets_a_drop_strand_a_consumer() {
+    let needs_old = "depend: <a/lib-2";
+    let (before, after) = (overlay("1", "1", needs_old), overlay("2", "1", needs_old));
+    let decision = decided(
+        &before,
+        &after,
+        run_of([results(&after, "a/lib", "+")]),
+        "a/user",
+    );
+    let refusal = decision.to_string();
+    assert!(
+        refusal.contains("\n  a/user-1 needs a/lib and <a/lib-2, which"),
+        "{refusal}"
+    );
 }

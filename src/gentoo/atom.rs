@@ -38,6 +38,10 @@ impl Atom {
         self.text.starts_with('!')
     }
 
+    pub fn has_flags(&self) -> bool {
+        !self.flags.is_empty()
+    }
+
     /// Whether it picks one version, with `=` or `~`.
     pub fn names_a_version(&self) -> bool {
         matches!(

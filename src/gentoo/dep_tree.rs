@@ -51,6 +51,12 @@ impl<T> Dep<T> {
         }
     }
 
+    pub fn leaves(&self) -> impl Iterator<Item = &T> {
+        let mut found = Vec::new();
+        self.visit(&|_| true, &mut found);
+        found.into_iter().filter_map(Self::leaf)
+    }
+
     /// Collects this node and, in each group that `enter` allows, its members.
     fn visit<'a>(&'a self, enter: &dyn Fn(&Group) -> bool, found: &mut Vec<&'a Self>) {
         found.push(self);
@@ -89,7 +95,7 @@ impl<T> DepTree<T> {
     }
 
     pub fn leaves(&self) -> impl Iterator<Item = &T> {
-        self.nodes(&|_| true).filter_map(Dep::leaf)
+        self.0.iter().flat_map(Dep::leaves)
     }
 
     /// The tree less each leaf that `convert` knows nothing of, and less each choice that has such a leaf.

@@ -13,7 +13,7 @@ mod version;
 mod version_range;
 
 pub use atom::Atom;
-pub use dep_tree::{Dep, DepTree};
+pub use dep_tree::{Dep, DepTree, Group};
 pub use flags::{FlagTest, UseSet};
 pub use manifest::{Digest, DistEntry, HashKind, Manifest};
 pub use names::{Arch, DistName, License, Name, PackageName, UseFlag, split_version};

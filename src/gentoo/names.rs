@@ -80,6 +80,12 @@ impl UseFlag {
         self.0 == "jetson"
     }
 
+    /// A flag such as `cuda13` installs a package's build for one CUDA major.
+    pub fn is_cuda_major(&self) -> bool {
+        let major = self.0.strip_prefix("cuda");
+        major.is_some_and(|major| major.parse::<u32>().is_ok())
+    }
+
     pub fn is_arch(&self) -> bool {
         matches!(self.0.as_str(), "amd64" | "arm64")
     }

@@ -53,13 +53,13 @@ pub struct Repo {
 }
 
 /// The project as of one commit.
-pub struct Snapshot<'a> {
+pub struct CommitView<'a> {
     repo: &'a Repo,
     commit: Commit<'a>,
     tree: Tree<'a>,
 }
 
-impl Snapshot<'_> {
+impl CommitView<'_> {
     pub fn id(&self) -> String {
         self.commit.id().to_string()
     }
@@ -108,14 +108,14 @@ impl Repo {
         }
     }
 
-    pub fn at(&self, revision: &str) -> Result<Snapshot<'_>, GitError> {
+    pub fn at(&self, revision: &str) -> Result<CommitView<'_>, GitError> {
         let commit = self
             .git
             .revparse_single(revision)
             .and_then(|object| object.peel_to_commit());
         let commit =
             commit.map_err(|_| GitError::Refused(format!("`{revision}` names no commit")))?;
-        Ok(Snapshot {
+        Ok(CommitView {
             repo: self,
             tree: commit.tree()?,
             commit,
@@ -123,12 +123,25 @@ impl Repo {
     }
 
     /// `None` before the first commit.
-    pub fn head(&self) -> Option<Snapshot<'_>> {
+    pub fn head(&self) -> Option<CommitView<'_>> {
         self.at("HEAD").ok()
     }
 
+    /// Lists the files in a folder of the project that are new or edited since HEAD.
+    pub fn uncommitted(&self, folder: &str) -> Result<Vec<String>, GitError> {
+        let mut options = git2::StatusOptions::new();
+        options.pathspec(self.prefix.join(folder));
+        options.include_untracked(true).recurse_untracked_dirs(true);
+        let statuses = self.git.statuses(Some(&mut options))?;
+        let gone = git2::Status::WT_DELETED | git2::Status::INDEX_DELETED;
+        let there = statuses.iter().filter(|it| !it.status().intersects(gone));
+        let path =
+            |it: git2::StatusEntry<'_>| String::from_utf8_lossy(it.path_bytes()).into_owned();
+        Ok(there.map(path).collect())
+    }
+
     /// Fails now for what would make `commit` fail later.
-    pub fn ready_to_commit(&self) -> Result<Snapshot<'_>, GitError> {
+    pub fn ready_to_commit(&self) -> Result<CommitView<'_>, GitError> {
         self.identity()?;
         if self.git.state() != RepositoryState::Clean {
             return Err(GitError::Refused(
@@ -196,7 +209,7 @@ impl Repo {
     }
 
     /// As `git add` would record it.
-    fn mode(&self, head: &Snapshot<'_>, path: &Path) -> FileMode {
+    fn mode(&self, head: &CommitView<'_>, path: &Path) -> FileMode {
         let trusts_the_disk = self
             .git
             .config()

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use git2::{FileMode, ObjectType, Oid, Repository, Tree, TreeWalkMode, TreeWalkResult};
+use git2::{Commit, FileMode, ObjectType, Oid, Repository, Tree, TreeWalkMode, TreeWalkResult};
 
-use super::{GitError, Snapshot};
+use super::{CommitView, GitError};
 use crate::sys::Files;
 
 /// Whether the tree is an overlay itself, as that of a published branch is.
@@ -12,7 +12,7 @@ pub(super) fn is_overlay(tree: &Tree<'_>) -> bool {
     tree.get_path("profiles/repo_name".as_ref()).is_ok()
 }
 
-impl Snapshot<'_> {
+impl CommitView<'_> {
     /// Those in a folder of the project. There may be none.
     pub fn folder(&self, folder: &str) -> Result<Files, GitError> {
         let git = &self.repo.git;
@@ -30,6 +30,22 @@ impl Snapshot<'_> {
             }
             found => Ok(found),
         }
+    }
+
+    /// Finds the commit that has this commit's specs. For a published commit, that is one of HEAD's ancestors.
+    pub fn source(&self, folder: &str) -> Option<Self> {
+        let repo = self.repo;
+        if self.has("specs") {
+            return repo.at(&self.id()).ok();
+        }
+        let path = repo.prefix.join(folder);
+        let has_this_overlay = |it: &Commit<'_>| {
+            it.tree()
+                .is_ok_and(|tree| subtree(&tree, &path) == Some(self.tree.id()))
+        };
+        let mut history = std::iter::successors(Some(repo.head()?.commit), |it| it.parent(0).ok());
+        repo.at(&history.find(has_this_overlay)?.id().to_string())
+            .ok()
     }
 }
 

@@ -2,10 +2,9 @@
 
 use git2::{Commit, Oid, Signature};
 
-use super::overlay::{files, is_overlay, subtree};
+use super::overlay::{is_overlay, subtree};
 use super::trailers::with_trailers;
 use super::{GitError, Repo};
-use crate::sys::Files;
 
 /// How a branch was moved forward.
 pub struct Advance {
@@ -21,12 +20,6 @@ struct Unpublished {
 }
 
 impl Repo {
-    /// The overlay that `branch` has now, which is empty before the first time.
-    pub fn published(&self, branch: &str) -> Result<Files, GitError> {
-        self.tip(branch)?
-            .map_or(Ok(Files::new()), |tip| files(&self.git, &tip.tree()?))
-    }
-
     /// `None` before the first time.
     pub fn published_commit(&self, branch: &str) -> Result<Option<String>, GitError> {
         Ok(self.tip(branch)?.map(|tip| tip.id().to_string()))

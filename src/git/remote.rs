@@ -10,21 +10,32 @@ use crate::sys::child;
 
 /// Where a fetch puts the remote's branches. A URL has no tracking branches.
 const FETCHED: &str = "refs/nvoverlay/fetched";
+/// Where the remote's branches stood when this clone last agreed with them.
+const SHARED: &str = "refs/nvoverlay/shared";
 
 impl Repo {
-    /// Brings the current branch and the `published` one up to the remote's.
-    /// If the remote has moved on, commits that have the trailer `redoable` and were never pushed give way.
-    pub fn catch_up(&self, remote: &str, published: &str, redoable: &str) -> Result<(), GitError> {
+    /// Brings the current branch and the `published` one to where the remote has them, even after a forced push.
+    /// Commits that were never pushed give way if they have the trailer `redoable`. Returns whether a branch moved.
+    pub fn catch_up(
+        &self,
+        remote: &str,
+        published: &str,
+        redoable: &str,
+    ) -> Result<bool, GitError> {
         let current = self.current_branch()?;
+        for branch in [&current, published] {
+            self.note_what_git_has_fetched(remote, branch)?;
+        }
         let refspec = format!("+refs/heads/*:{FETCHED}/*");
         self.git_program(&["fetch", "--quiet", "--prune", "--", remote, &refspec])?;
 
         let ours = self.ready_to_commit()?.commit.id();
+        let mut has_moved = false;
         let mut has_given_way = false;
         if let Some(theirs) = self.target(&format!("{FETCHED}/{current}"))
-            && !self.contains(ours, theirs)
+            && !self.builds_on(ours, theirs, &current)
         {
-            if !self.is_redoable(ours, theirs, redoable)? {
+            if !self.is_redoable(ours, theirs, &current, redoable)? {
                 return Err(GitError::Refused(format!(
                     "{current} has diverged from that of {remote}; rebase it, and push it"
                 )));
@@ -33,6 +44,7 @@ impl Repo {
                 .map_err(|error| {
                     GitError::Refused(format!("cannot catch up with {remote}: {error}"))
                 })?;
+            has_moved = true;
             has_given_way = !self.contains(theirs, ours);
         }
 
@@ -40,28 +52,69 @@ impl Repo {
         if let Some(theirs) = self.target(&format!("{FETCHED}/{published}"))
             && published != current
         {
-            let is_ahead = self
-                .target(&name)
-                .is_some_and(|ours| self.contains(ours, theirs));
-            if has_given_way || !is_ahead {
+            let ours = self.target(&name);
+            if has_given_way || !ours.is_some_and(|ours| self.builds_on(ours, theirs, published)) {
                 self.refuse_if_checked_out(published)?;
                 self.git.reference(&name, theirs, true, "catch up")?;
+                has_moved |= ours != Some(theirs);
             }
+        }
+        for branch in [&current, published] {
+            self.set_shared(branch, self.target(&format!("{FETCHED}/{branch}")))?;
+        }
+        Ok(has_moved)
+    }
+
+    /// The remote takes both branches, or neither. It refuses if one has moved since `catch_up`, even backwards.
+    pub fn push(&self, remote: &str, published: &str) -> Result<(), GitError> {
+        let current = self.current_branch()?;
+        let tip = |branch| Some((branch, self.target(&format!("refs/heads/{branch}"))?));
+        let tips = Vec::from_iter([current.as_str(), published].into_iter().filter_map(tip));
+        let mut leases = Vec::new();
+        let mut names = Vec::new();
+        for (branch, ours) in &tips {
+            // A lease also allows a forced push, so only a branch that moves forward gets one.
+            let shared = self.shared(branch).filter(|it| self.contains(*ours, *it));
+            leases.extend(shared.map(|id| format!("--force-with-lease=refs/heads/{branch}:{id}")));
+            names.push(format!("refs/heads/{branch}"));
+        }
+        let mut arguments = vec!["push", "--quiet", "--atomic"];
+        arguments.extend(leases.iter().map(String::as_str).chain(["--", remote]));
+        arguments.extend(names.iter().map(String::as_str));
+        self.git_program(&arguments)?;
+        tips.into_iter()
+            .try_for_each(|(branch, ours)| self.set_shared(branch, Some(ours)))
+    }
+
+    fn shared(&self, branch: &str) -> Option<Oid> {
+        self.target(&format!("{SHARED}/{branch}"))
+    }
+
+    fn set_shared(&self, branch: &str, id: Option<Oid>) -> Result<(), GitError> {
+        let name = format!("{SHARED}/{branch}");
+        match (id, self.git.find_reference(&name)) {
+            (Some(id), _) => drop(self.git.reference(&name, id, true, "agree")?),
+            (None, Ok(mut reference)) => reference.delete()?,
+            (None, Err(_)) => {}
         }
         Ok(())
     }
 
-    /// The remote takes both branches, or neither.
-    pub fn push(&self, remote: &str, published: &str) -> Result<(), GitError> {
-        let current = self.current_branch()?;
-        let mut branches = vec![
-            format!("refs/heads/{current}"),
-            format!("refs/heads/{published}"),
-        ];
-        branches.retain(|name| self.target(name).is_some());
-        let mut arguments = vec!["push", "--quiet", "--atomic", "--", remote];
-        arguments.extend(branches.iter().map(String::as_str));
-        self.git_program(&arguments)
+    /// People clone, pull and push with git itself, and that moves only the tracking branch.
+    fn note_what_git_has_fetched(&self, remote: &str, branch: &str) -> Result<(), GitError> {
+        let tracked = self.target(&format!("refs/remotes/{remote}/{branch}"));
+        let is_later = |id: &Oid| self.shared(branch).is_none_or(|it| self.contains(*id, it));
+        match tracked.filter(is_later) {
+            Some(id) => self.set_shared(branch, Some(id)),
+            None => Ok(()),
+        }
+    }
+
+    /// Checks whether `ours` has all that the remote has, and nothing that was removed from the remote.
+    fn builds_on(&self, ours: Oid, theirs: Oid, branch: &str) -> bool {
+        let shared = self.shared(branch);
+        let once_pushed = shared.and_then(|shared| self.git.merge_base(ours, shared).ok());
+        self.contains(ours, theirs) && once_pushed.is_none_or(|id| self.contains(theirs, id))
     }
 
     fn current_branch(&self) -> Result<String, GitError> {
@@ -82,11 +135,19 @@ impl Repo {
             .is_ok_and(|base| base == commit)
     }
 
-    /// Whether each commit that `ours` has and `theirs` lacks has the trailer.
-    fn is_redoable(&self, ours: Oid, theirs: Oid, trailer: &str) -> Result<bool, GitError> {
+    /// Checks whether each commit of `ours` that was never on the remote has the trailer.
+    fn is_redoable(
+        &self,
+        ours: Oid,
+        theirs: Oid,
+        branch: &str,
+        trailer: &str,
+    ) -> Result<bool, GitError> {
         let mut only_ours = self.git.revwalk()?;
         only_ours.push(ours)?;
-        only_ours.hide(theirs)?;
+        for pushed in self.shared(branch).into_iter().chain([theirs]) {
+            only_ours.hide(pushed)?;
+        }
         for id in only_ours {
             if !has_trailer(&self.git.find_commit(id?)?, trailer) {
                 return Ok(false);

@@ -1,11 +1,13 @@
 //! The lock on disk: JSON, with a line for each file so that a bump's diff can be read.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::{Hold, Lock, Release};
+use crate::gentoo::Version;
 use crate::spec::{Problem, Source};
 
 const FORMAT: u32 = 1;
@@ -19,6 +21,8 @@ struct Stored {
     releases: Vec<Release>,
     #[serde(default)]
     held: Vec<Hold>,
+    #[serde(default)]
+    dropped: BTreeSet<Version>,
 }
 
 /// What every format has.
@@ -39,6 +43,7 @@ impl Lock {
         let lock = Self {
             releases: stored.releases,
             held: stored.held,
+            dropped: stored.dropped,
         };
         match fault(&lock) {
             Some(fault) => Err(Problem::in_file(&source.path, fault).help(RESTORE)),
@@ -52,7 +57,11 @@ impl Lock {
             [] => String::new(),
             held => format!(",\n  \"held\": {}", list(held.iter().map(hold_json))),
         };
-        format!("{{\n  \"format\": {FORMAT},\n  \"releases\": {releases}{held}\n}}\n")
+        let dropped = match self.dropped.len() {
+            0 => String::new(),
+            _ => format!(",\n  \"dropped\": {}", json(&self.dropped)),
+        };
+        format!("{{\n  \"format\": {FORMAT},\n  \"releases\": {releases}{held}{dropped}\n}}\n")
     }
 }
 

@@ -9,21 +9,34 @@ use crate::gentoo::Digest;
 #[serde(deny_unknown_fields)]
 pub struct Hold {
     pub reason: HoldReason,
-    /// One line.
+    /// The explanation is one line.
     pub why: String,
-    /// A night's name.
+    /// The name of the night that first held the release.
     pub since: String,
-    /// Of all that it was judged on. When that changes, it is tried again.
+    /// The digest of the inputs of every ebuild that the release touches. When it changes, the release is tried again.
     pub inputs: Digest,
+    /// A hold that names no cell is tried again every night.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failed: Option<FailedCell>,
     pub release: Release,
+}
+
+/// The cell that a hold rests on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FailedCell {
+    /// The digest identifies the cell, whatever the driver.
+    pub cell: Digest,
+    /// The fingerprint of the cell's result. When it changes, the release is tried again.
+    pub fingerprint: Digest,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HoldReason {
-    /// Its own build or tests.
+    /// The release's own build or tests fail.
     Failed,
     BreaksConsumer,
-    /// No GPU at hand can run it, or any of its tests.
+    /// Nothing that can run here shows that the release and its consumers work.
     Untestable,
 }

@@ -3,14 +3,14 @@
 mod format;
 mod hold;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::hold::{Hold, HoldReason};
+pub use self::hold::{FailedCell, Hold, HoldReason};
 use crate::cuda::Platform;
 use crate::gentoo::{Digest, DistEntry, DistName, HashKind, Name, PackageName, Version};
 use crate::spec::{Distfile, PackageFile, Problem, Problems, Project, RelPath, Source, Url};
@@ -20,11 +20,13 @@ use crate::text_type::checked_string;
 /// In MiB. A toolkit's lock takes about 25 KiB for each release.
 const MAX_SIZE: u64 = 16;
 
-/// Both lists are oldest first, and no version is in both.
+/// The lists are oldest first, and no version is in two of them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Lock {
     pub releases: Vec<Release>,
     pub held: Vec<Hold>,
+    /// The releases that a person has dropped, and that the feed would otherwise bring back.
+    pub dropped: BTreeSet<Version>,
 }
 
 /// Each lock of a project, by the package whose folder holds it.
@@ -233,10 +235,11 @@ impl Lock {
             .sort_by(|a, b| a.release.version.cmp(&b.release.version));
     }
 
-    /// Whether it is locked or held.
+    /// Forgets a version, whether it is locked, held or dropped.
     pub fn remove(&mut self, version: &Version) {
         self.releases.retain(|release| release.version != *version);
         self.held.retain(|hold| hold.release.version != *version);
+        self.dropped.remove(version);
     }
 
     pub fn hold(&self, version: &Version) -> Option<&Hold> {

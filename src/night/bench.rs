@@ -1,210 +1,336 @@
-//! Tests variants. Each cell runs once a night, however many variants have it.
+//! Gathers the evidence that the gate asks for. A cell runs once a night, however many snapshots have it,
+//! unless the gate wants it again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+
+use itertools::Itertools;
 
 use super::NightError;
-use super::assessment::shows_a_working_gpu;
-use super::coverage::Coverage;
-use super::folder::Tries;
-use super::second_run::after_two_runs;
-use super::variant::Variant;
-use crate::execute::{Fleet, RunNews, RunOptions, Setup, TestRun};
-use crate::plan::{CellId, Listed, Planned};
-use crate::results::{CellResult, Run, Verdict};
-use crate::sys::interrupt;
+use super::coverage::{Coverage, plan_control};
+use super::lab::{Lab, Manner};
+use super::shown::shown;
+use crate::cuda::Gpu;
+use crate::gate::{self, Decision, Evidence, Objection, Want};
+use crate::gentoo::{Digest, PackageName};
+use crate::plan::{Changed, Links, Listed, Novelty, Planned};
+use crate::project::Snapshot;
+use crate::results::{CellResult, Run};
 
 pub struct Bench<'a> {
+    lab: &'a mut dyn Lab,
     pub(super) coverage: Coverage,
-    pub(super) fleet: Fleet,
-    setup: Setup,
-    options: RunOptions,
-    tries: Tries,
-    watch: &'a mut dyn FnMut(RunNews<'_>),
-    known: BTreeMap<CellKey, CellResult>,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct CellKey {
-    cell: CellId,
-    inputs: String,
-}
-
-/// Whether a result from an earlier night will do.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Age {
-    Any,
-    Tonight,
-}
-
-impl CellKey {
-    fn of(planned: &Planned) -> Self {
-        Self {
-            cell: planned.id.clone(),
-            inputs: planned.build.inputs.to_string(),
-        }
-    }
+    pub(super) links: Links,
+    /// The cells of this run are every result of the night, in the order in which they came.
+    log: Run,
+    /// The plan behind each result in the log.
+    plans: Vec<Planned>,
+    /// The paths of the ebuilds that were tested as untouched.
+    visited: BTreeSet<String>,
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(
-        coverage: Coverage,
-        fleet: Fleet,
-        setup: Setup,
-        options: RunOptions,
-        night: PathBuf,
-        watch: &'a mut dyn FnMut(RunNews<'_>),
-    ) -> Self {
+    pub fn new(lab: &'a mut dyn Lab, coverage: Coverage, links: Links) -> Self {
         Self {
+            lab,
             coverage,
-            fleet,
-            setup,
-            options,
-            tries: Tries::of(night),
-            watch,
-            known: BTreeMap::new(),
+            links,
+            log: Run {
+                complete: true,
+                ..Run::starting_now(Vec::new())
+            },
+            plans: Vec::new(),
+            visited: BTreeSet::new(),
         }
     }
 
-    /// The cells of the ebuilds at these paths.
-    pub(super) fn plan(
-        &self,
-        variant: &Variant,
-        paths: &BTreeSet<String>,
-    ) -> Result<Vec<Planned>, NightError> {
-        self.coverage
-            .plan(variant, paths, None, &self.setup, &self.fleet.gpus())
-    }
-
-    /// Those that can be built against this version, whether it is the newest or not.
-    pub(super) fn plan_against(
-        &self,
-        variant: &Variant,
-        paths: &BTreeSet<String>,
-        dependency: &Listed,
-    ) -> Result<Vec<Planned>, NightError> {
-        let atom = format!("={}-{}", dependency.package, dependency.version);
-        let with = atom.parse().expect("a name and a version make an atom");
-        let mut planned =
-            self.coverage
-                .plan(variant, paths, Some(with), &self.setup, &self.fleet.gpus())?;
-        planned.retain(|it| {
-            it.cell.runnable && it.cell.dependencies.contains_key(&dependency.package)
-        });
-        Ok(planned)
-    }
-
-    pub(super) fn test(
-        &mut self,
-        variant: &Variant,
+    /// Adds to a finished run the controls and repeats that the gate wants for its failures.
+    pub fn add_controls(
+        mut self,
+        run: &mut Run,
         planned: &[Planned],
-        age: Age,
-    ) -> Result<Run, NightError> {
-        let (runnable, excluded): (Vec<_>, Vec<_>) =
-            planned.iter().partition(|it| it.cell.runnable);
-        self.learn(variant, &runnable, Age::Any)?;
-        if age == Age::Tonight {
-            // A build that failed has nothing to say of the machine's state, and is dear to repeat.
-            let mut built = runnable.clone();
-            built.retain(|it| self.known[&CellKey::of(it)].verdict != Verdict::Failed);
-            self.learn(variant, &built, Age::Tonight)?;
-        }
-        self.learn(variant, &self.canaries(&runnable), Age::Tonight)?;
+        before: &Snapshot,
+        after: &Snapshot,
+    ) -> Result<(), NightError> {
+        let runnable = planned.iter().filter(|it| it.cell.runnable);
+        self.note(runnable.cloned().collect(), run.cells.clone());
+        self.settle(before, after, None)?;
+        run.controls = self.log.cells.split_off(run.cells.len());
+        Ok(())
+    }
 
-        let mut run = Run::starting_now(excluded.iter().map(|it| it.cell.clone()).collect());
-        run.cells = runnable
+    pub(super) fn decide(&self, before: &Snapshot, after: &Snapshot) -> Decision {
+        gate::decide(before, after, &self.evidence(), &self.coverage.waivers)
+    }
+
+    /// Tests the change until the gate objects. With a package, only its cells run, and only its objections count.
+    pub(super) fn examine(
+        &mut self,
+        before: &Snapshot,
+        after: &Snapshot,
+        only: Option<&PackageName>,
+    ) -> Result<Vec<Objection>, NightError> {
+        let mut changed = Changed::new();
+        // A cell can reveal a link through another repository, and so more ebuilds that the change touches.
+        while changed != self.changed(before, after) {
+            changed = self.changed(before, after);
+            let objections = self.settle(before, after, only)?;
+            if !objections.is_empty() {
+                return Ok(objections);
+            }
+            let is_wanted = |it: &Listed| {
+                changed.contains_key(&it.path) && only.is_none_or(|package| *package == it.package)
+            };
+            let planned = self.plan(after, changed.clone(), is_wanted)?;
+            for wave in in_waves(planned, &changed, after) {
+                if self.run_once(after, &wave)? {
+                    let objections = self.settle(before, after, only)?;
+                    if !objections.is_empty() {
+                        return Ok(objections);
+                    }
+                }
+            }
+        }
+        let mut objections = self.decide(before, after).objections;
+        objections.retain(|it| only.is_none_or(|package| *package == it.package));
+        Ok(objections)
+    }
+
+    /// Runs the ebuilds of `base` that stay in `after`, and that the change is not known to touch. Most would run at
+    /// the end anyway, and this way they reveal their links before the gate needs them.
+    pub(super) fn test_the_untouched(
+        &mut self,
+        base: &Snapshot,
+        after: &Snapshot,
+    ) -> Result<(), NightError> {
+        let changed = self.changed(base, after);
+        let mut open = Changed::new();
+        for listed in after
+            .catalog
+            .all()
+            .filter(|it| !changed.contains_key(&it.path))
+        {
+            if self.coverage.reaches(listed) && self.visited.insert(listed.path.clone()) {
+                open.insert(listed.path.clone(), Novelty::Dependencies);
+            }
+        }
+        let mut planned = self.plan(base, open.clone(), |it| open.contains_key(&it.path))?;
+        // Unpacking a binary package is too dear a way to learn that it has no links.
+        planned.retain(|it| !(it.cell.build_only && it.build.target.is_prebuilt));
+        self.run_once(base, &planned).map(drop)
+    }
+
+    pub(super) fn has_a_broken_machine(&self) -> bool {
+        self.log
+            .cells
             .iter()
-            .map(|it| self.known[&CellKey::of(it)].clone())
-            .collect();
-        run.complete = true;
+            .any(CellResult::shows_a_broken_machine)
+    }
+
+    /// Runs all that the night covers, and all that the gate asks for. Returns the run that the report shows.
+    pub(super) fn test_everything(
+        &mut self,
+        published: &Snapshot,
+        next: &Snapshot,
+    ) -> Result<Run, NightError> {
+        let planned = loop {
+            let changed = self.changed(published, next);
+            let planned = self.plan(next, changed.clone(), |_| true)?;
+            self.run_once(next, &planned)?;
+            if changed == self.changed(published, next) {
+                break planned;
+            }
+        };
+        // A second run costs no build, and tells a lasting failure from one that is flaky or mended.
+        let has_failed_once = |it: &&Planned| match Vec::from_iter(self.places_of(it, next))[..] {
+            [only] => {
+                self.log.cells[only].failed_in_test_phase()
+                    && !self.log.cells[only].provenance.timed_out
+            }
+            _ => false,
+        };
+        let doubted = planned.iter().filter(has_failed_once).cloned().collect();
+        self.run(next, doubted, &Manner::Fresh)?;
+        self.settle(published, next, None)?;
+
+        let mut run = self.log.clone();
+        let mut controls = Vec::from_iter(run.cells.drain(..).map(Some));
+        for planned in planned.iter().filter(|it| it.cell.runnable) {
+            let places = Vec::from_iter(self.places_of(planned, next));
+            let runs = Vec::from_iter(places.iter().map(|place| &self.log.cells[*place]));
+            let (which, result) = shown(&runs);
+            controls[places[which]] = None;
+            run.cells.push(result);
+        }
+        run.controls = controls.into_iter().flatten().collect();
         Ok(run)
     }
 
-    /// For each GPU on which tests have failed and none has passed tonight, a cell that once passed there.
-    fn canaries<'p>(&self, planned: &[&'p Planned]) -> Vec<&'p Planned> {
-        let result = |planned: &Planned| &self.known[&CellKey::of(planned)];
-        let mut canaries = Vec::new();
-        for gpu in self.fleet.gpus() {
-            let mut on_it = planned
-                .iter()
-                .copied()
-                .filter(|it| it.gpu.as_ref() == Some(&gpu));
-            let results = Vec::from_iter(on_it.clone().map(result));
-            if results.iter().any(|it| it.failed_in_test_phase())
-                && !results.iter().any(|it| shows_a_working_gpu(it))
-            {
-                canaries.extend(on_it.find(|it| result(it).verdict == Verdict::Passed));
-            }
-        }
-        canaries
+    /// Finds the cell with this digest among those that the change needs, and returns its result. The result
+    /// comes from the cache if nothing that it depends on has changed.
+    pub(super) fn probe(
+        &mut self,
+        before: &Snapshot,
+        after: &Snapshot,
+        cell: &Digest,
+    ) -> Result<Option<&CellResult>, NightError> {
+        let changed = self.changed(before, after);
+        let mut planned = self.plan(after, changed.clone(), |it| changed.contains_key(&it.path))?;
+        planned.retain(|it| it.cell.runnable && it.id.digest_for_any_driver() == *cell);
+        planned.truncate(1);
+        self.run_once(after, &planned)?;
+        let place = planned
+            .first()
+            .and_then(|it| self.places_of(it, after).next());
+        Ok(place.map(|place| &self.log.cells[place]))
     }
 
-    /// A cell whose tests fail is run a second time, which costs no build.
-    fn learn(
-        &mut self,
-        variant: &Variant,
-        planned: &[&Planned],
-        age: Age,
-    ) -> Result<(), NightError> {
-        let is_known = |planned: &Planned| {
-            let known = self.known.get(&CellKey::of(planned));
-            known.is_some_and(|result| age == Age::Any || !result.reused)
+    /// Returns the plan that a result of this bench came from.
+    pub(super) fn plan_of(&self, result: &CellResult) -> &Planned {
+        let identity = |it: &'_ CellResult| {
+            let from = &it.provenance;
+            (from.driver.clone(), from.inputs.clone())
         };
-        let open = Vec::from_iter(planned.iter().copied().filter(|it| !is_known(it)).cloned());
+        let is_it = |it: &CellResult| it.cell == result.cell && identity(it) == identity(result);
+        let place = self.log.cells.iter().position(is_it);
+        &self.plans[place.expect("the gate knows only the bench's results")]
+    }
 
-        let mut doubted = Vec::new();
-        for (planned, result) in open.iter().zip(self.run(variant, &open, age)?) {
-            // One that ran out of time has no fingerprint, and would only do so again.
-            if result.failed_in_test_phase() && result.provenance.fingerprint.is_some() {
-                doubted.push(planned.clone());
-            }
-            self.known.insert(CellKey::of(planned), result);
+    pub(super) fn changed(&self, before: &Snapshot, after: &Snapshot) -> Changed {
+        after.catalog.changed_since(&before.catalog, &self.links)
+    }
+
+    fn evidence(&self) -> Evidence<'_> {
+        Evidence {
+            runs: std::slice::from_ref(&self.log),
+            links: self.links.clone(),
         }
-        for (planned, second) in doubted
-            .iter()
-            .zip(self.run(variant, &doubted, Age::Tonight)?)
+    }
+
+    fn plan(
+        &mut self,
+        snapshot: &Snapshot,
+        changed: Changed,
+        wanted: impl Fn(&Listed) -> bool,
+    ) -> Result<Vec<Planned>, NightError> {
+        let planned = self
+            .coverage
+            .plan(snapshot, changed, wanted, &self.links, self.lab)?;
+        let excluded = planned.iter().filter(|it| !it.cell.runnable);
+        self.log.excluded = excluded.map(|it| it.cell.clone()).collect();
+        Ok(planned)
+    }
+
+    /// Makes the runs that the gate wants, and returns the objections that are left after them.
+    fn settle(
+        &mut self,
+        before: &Snapshot,
+        after: &Snapshot,
+        only: Option<&PackageName>,
+    ) -> Result<Vec<Objection>, NightError> {
+        // Each wanted run is made only once, so a want that a run cannot meet comes to an end.
+        let mut granted = BTreeSet::new();
+        loop {
+            let mut objections =
+                gate::objections_so_far(before, after, &self.evidence(), &self.coverage.waivers);
+            objections.retain(|it| only.is_none_or(|package| *package == it.package));
+            let (mut repeats, mut controls) = (Vec::new(), Vec::new());
+            for want in objections.iter().filter_map(|it| it.want.as_ref()) {
+                let (planned, have, runs) = match want {
+                    Want::Again(result, have) => {
+                        (Some(self.plan_of(result).clone()), have, &mut repeats)
+                    }
+                    Want::Control(control, have) => (
+                        plan_control(control, before, &self.links, self.lab)?,
+                        have,
+                        &mut controls,
+                    ),
+                };
+                let key = |it: &Planned| (it.id.clone(), it.build.inputs.clone(), *have);
+                runs.extend(planned.filter(|it| granted.insert(key(it))));
+            }
+            if repeats.is_empty() && controls.is_empty() {
+                return Ok(objections);
+            }
+            self.run(before, controls, &Manner::Fresh)?;
+            self.run(after, repeats, &Manner::Fresh)?;
+        }
+    }
+
+    /// Lists the places in the log of this cell's results.
+    fn places_of(&self, planned: &Planned, snapshot: &Snapshot) -> impl Iterator<Item = usize> {
+        let both = self.plans.iter().zip(&self.log.cells);
+        both.positions(move |(other, result)| {
+            let from = &result.provenance;
+            other.id == planned.id
+                && other.build.inputs == planned.build.inputs
+                && from.indirect_inputs == snapshot.catalog.inputs_behind(&from.indirect)
+        })
+    }
+
+    /// Runs the cells that have no result tonight, and returns whether there were any.
+    fn run_once(&mut self, snapshot: &Snapshot, planned: &[Planned]) -> Result<bool, NightError> {
+        let is_open =
+            |it: &&Planned| it.cell.runnable && self.places_of(it, snapshot).next().is_none();
+        let open = Vec::from_iter(planned.iter().filter(is_open).cloned());
+        let has_any = !open.is_empty();
+        self.run(snapshot, open, &Manner::Reuse)?;
+        Ok(has_any)
+    }
+
+    fn run(
+        &mut self,
+        snapshot: &Snapshot,
+        planned: Vec<Planned>,
+        manner: &Manner,
+    ) -> Result<(), NightError> {
+        let mut by_fault = BTreeMap::<_, Vec<_>>::new();
+        for planned in planned
+            .into_iter()
+            .unique_by(|it| it.id.digest().to_string())
         {
-            let key = CellKey::of(planned);
-            let result = after_two_runs(&self.known[&key], second);
-            self.known.insert(key, result);
+            let fault = self.fault_of(planned.gpu.as_ref());
+            by_fault.entry(fault).or_default().push(planned);
+        }
+        for (fault, cells) in by_fault {
+            let refusal = fault.map(Manner::Refuse);
+            let results = self
+                .lab
+                .run(snapshot, &cells, refusal.as_ref().unwrap_or(manner))?;
+            self.note(cells, results);
         }
         Ok(())
     }
 
-    /// A result for each, in their order, with its logs as seen from the night's folder.
-    fn run(
-        &mut self,
-        variant: &Variant,
-        planned: &[Planned],
-        age: Age,
-    ) -> Result<Vec<CellResult>, NightError> {
-        if interrupt::requested() {
-            return Err(NightError::Interrupted);
+    /// Says what is wrong with a GPU that has failed its check and run no cell tonight.
+    fn fault_of(&self, gpu: Option<&Gpu>) -> Option<String> {
+        let both = self.plans.iter().zip(&self.log.cells);
+        let mut on_it = both.filter(|(it, _)| it.gpu.as_ref() == gpu).map(|it| it.1);
+        if on_it
+            .clone()
+            .any(|it| !it.reused && it.gpu_seconds.is_some() && it.is_conclusive())
+        {
+            return None;
         }
-        if planned.is_empty() {
-            return Ok(Vec::new());
-        }
-        let name = self.tries.begin()?;
-        let test_run = TestRun {
-            results: self.tries.night.join(&name),
-            overlay: variant.overlay.clone(),
-            overlay_commit: None,
-            overlay_digest: variant.digest(),
-            setup: self.setup.clone(),
-            options: RunOptions {
-                reuse: age == Age::Any,
-                ..self.options.clone()
-            },
-            nothing_changed: false,
-        };
-        let mut scheduler = self.fleet.scheduler(&test_run.results);
-        let mut run = test_run.run(planned, &mut *scheduler, &mut *self.watch)?;
-        if !run.complete {
-            return Err(NightError::Interrupted);
-        }
-        for log in run.cells.iter_mut().flat_map(|result| &mut result.logs) {
-            *log = format!("{name}/{log}");
-        }
-        Ok(run.cells)
+        let broken = on_it.find(|result| result.shows_a_broken_machine())?;
+        Some(broken.failure.as_ref()?.message.clone())
     }
+
+    fn note(&mut self, mut planned: Vec<Planned>, mut results: Vec<CellResult>) {
+        results
+            .iter()
+            .for_each(|result| result.add_links_to(&mut self.links));
+        self.plans.append(&mut planned);
+        self.log.cells.append(&mut results);
+    }
+}
+
+/// Puts libraries before their consumers, so that nothing is built on a release that fails by itself.
+fn in_waves(planned: Vec<Planned>, changed: &Changed, after: &Snapshot) -> Vec<Vec<Planned>> {
+    let changed = Vec::from_iter(changed.keys().filter_map(|path| after.catalog.find(path)));
+    let mut waves = BTreeMap::<_, Vec<_>>::new();
+    for planned in planned {
+        let depth = changed.iter().filter(|it| planned.cell.has(it)).count();
+        waves.entry(depth).or_default().push(planned);
+    }
+    waves.into_values().collect()
 }

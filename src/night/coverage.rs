@@ -1,93 +1,156 @@
-//! The cells that a night's options ask for, in any variant.
+//! The cells that a night's options ask for, in any snapshot.
 
 use std::collections::BTreeSet;
 
 use super::NightError;
-use super::variant::Variant;
-use crate::cuda::Gpu;
-use crate::execute::{self, Setup};
+use super::lab::Lab;
+use crate::gate::Control;
 use crate::gentoo::{Atom, PackageName, VersionRange};
-use crate::plan::{self, Listed, Planned, Selection};
-use crate::plan::{Answers, Question};
-use crate::resolve::Ebuild;
+use crate::plan::{self, Answers, Changed, Links, Listed, Matrix, Planned, Question, Selection};
+use crate::project::Snapshot;
 use crate::spec::{PackageFile, Project, UseChoice};
 
+/// The coverage as the user typed it.
+pub struct Wishes<'a> {
+    pub packages: &'a [String],
+    pub waivers: &'a [String],
+    pub cuda: &'a [VersionRange],
+    pub use_sets: &'a [UseChoice],
+}
+
+#[derive(Default)]
 pub struct Coverage {
-    /// With none, every package.
-    pub atoms: Vec<Atom>,
-    pub cuda: Vec<VersionRange>,
-    pub use_sets: Vec<UseChoice>,
-    pub waivers: Vec<Atom>,
+    /// With no atoms, the night covers every package.
+    atoms: Vec<Atom>,
+    cuda: Vec<VersionRange>,
+    use_sets: Vec<UseChoice>,
+    pub(super) waivers: Vec<Atom>,
 }
 
 impl Coverage {
-    /// Of the locks to bump.
-    pub fn owners(&self, project: &Project) -> Vec<PackageName> {
+    pub(super) fn new(wishes: &Wishes<'_>, head: &Snapshot) -> Result<Self, NightError> {
+        let atoms = |texts: &[String]| {
+            let atom =
+                |text: &String| plan::parse_atom(&head.workspace.project, &head.catalog, text);
+            texts.iter().map(atom).collect::<Result<Vec<_>, _>>()
+        };
+        let ebuilds = head.ebuilds();
+        plan::require_toolkits(wishes.cuda, &ebuilds)?;
+        plan::require_flags(wishes.use_sets, &Vec::from_iter(&ebuilds))?;
+        Ok(Self {
+            atoms: atoms(wishes.packages)?,
+            cuda: wishes.cuda.to_vec(),
+            use_sets: wishes.use_sets.to_vec(),
+            waivers: atoms(wishes.waivers)?,
+        })
+    }
+
+    /// Lists the owners of the locks to bump.
+    pub(super) fn owners(&self, project: &Project) -> BTreeSet<PackageName> {
         let is_named = |file: &&PackageFile| {
             self.atoms.is_empty() || self.atoms.iter().any(|atom| *atom.package() == file.name)
         };
-        let owners = project
-            .packages
-            .values()
-            .filter(is_named)
-            .map(PackageFile::lock_owner);
-        Vec::from_iter(BTreeSet::from_iter(owners.cloned()))
+        let named = project.packages.values().filter(is_named);
+        named.map(|file| file.lock_owner().clone()).collect()
     }
 
-    pub(super) fn names(&self, listed: &Listed, variant: &Variant) -> bool {
-        if self.atoms.is_empty() {
-            return listed.has_spec() || variant.workspace.project.settings.adopted;
-        }
-        self.atoms.iter().any(|atom| listed.matches(atom))
+    /// A night for every package also looks for the links of hand-written ebuilds.
+    pub(super) fn reaches(&self, listed: &Listed) -> bool {
+        self.atoms.is_empty() || self.atoms.iter().any(|atom| listed.matches(atom))
     }
 
-    /// The cells of the ebuilds at these paths. One with a waiver has none, unless it is asked for.
+    fn names(&self, listed: &Listed, snapshot: &Snapshot) -> bool {
+        let is_implied = listed.has_spec || snapshot.workspace.project.settings.adopted;
+        self.reaches(listed) && (is_implied || !self.atoms.is_empty())
+    }
+
+    /// Plans the cells that the gate asks of the `changed` ebuilds, for those ebuilds that are `wanted`.
+    /// A version with a waiver gets no cells, unless the night covers it anyway.
     pub(super) fn plan(
         &self,
-        variant: &Variant,
-        paths: &BTreeSet<String>,
-        with: Option<Atom>,
-        setup: &Setup,
-        gpus: &[Gpu],
+        snapshot: &Snapshot,
+        changed: Changed,
+        wanted: impl Fn(&Listed) -> bool,
+        links: &Links,
+        lab: &dyn Lab,
     ) -> Result<Vec<Planned>, NightError> {
         let is_waived = |listed: &Listed| self.waivers.iter().any(|atom| listed.matches(atom));
-        let listed = paths.iter().filter_map(|path| variant.catalog.find(path));
-        let listed = Vec::from_iter(listed.filter(|it| self.names(it, variant) || !is_waived(it)));
+        let is_meant = |listed: &&Listed| {
+            self.names(listed, snapshot) || changed.contains_key(&listed.path) && !is_waived(listed)
+        };
+        let listed = Vec::from_iter(
+            snapshot
+                .catalog
+                .all()
+                .filter(|it| wanted(it))
+                .filter(is_meant),
+        );
         let selection = Selection {
-            changed: Some(listed.iter().map(|it| it.path.clone()).collect()),
+            paths: Some(listed.iter().map(|it| it.path.clone()).collect()),
+            changed,
             cuda: self.cuda.clone(),
             use_sets: self.use_sets.clone(),
-            with: Vec::from_iter(with),
             ..Selection::default()
         };
-        let project = &variant.workspace.project;
-        let specified = variant.ebuilds()?;
-        let answers = describe(variant, &specified, &listed, setup)?;
-        Ok(plan::plan(
-            project,
-            &specified,
-            &answers.ebuilds(project)?,
-            &variant.catalog,
-            &selection,
-            gpus,
-        ))
+        with_matrix(snapshot, &listed, links, lab, |matrix| {
+            matrix.plan(&selection, &lab.gpus())
+        })
     }
 }
 
-/// The hand-written ebuilds among them. One that Portage cannot read gets no cell, and so no proof.
-fn describe(
-    variant: &Variant,
-    specified: &[Ebuild<'_>],
+/// Returns `None` if the control cannot run, as when the earlier version does not support the GPU.
+pub fn plan_control(
+    control: &Control,
+    before: &Snapshot,
+    links: &Links,
+    lab: &dyn Lab,
+) -> Result<Option<Planned>, NightError> {
+    let catalog = &before.catalog;
+    let listed = catalog
+        .find(&control.path)
+        .expect("the control is of this snapshot");
+    let pins = control.pins.iter().filter_map(|path| catalog.find(path));
+    let pins = Vec::from_iter(pins.map(Listed::atom));
+    // The control is planned for every GPU, so that it shares its build with the usual cells.
+    let gpus = control.gpu.map_or(Vec::new(), |_| lab.gpus());
+    let cells = with_matrix(before, &[listed], links, lab, |matrix| {
+        matrix.pinned(listed, control.flags.clone(), &pins, &gpus)
+    })?;
+    Ok(cells.into_iter().rfind(|planned| {
+        let driver = planned.gpu.as_ref().and_then(|gpu| gpu.driver.as_ref());
+        control.is(&planned.cell, driver, catalog)
+    }))
+}
+
+/// A hand-written ebuild that Portage cannot read gets no cell, and so no proof.
+fn with_matrix(
+    snapshot: &Snapshot,
     listed: &[&Listed],
-    setup: &Setup,
-) -> Result<Answers, NightError> {
-    let project = &variant.workspace.project;
+    links: &Links,
+    lab: &dyn Lab,
+    plan: impl FnOnce(&Matrix<'_>) -> Vec<Planned>,
+) -> Result<Vec<Planned>, NightError> {
+    if listed.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Snapshot {
+        workspace, catalog, ..
+    } = snapshot;
+    let project = &workspace.project;
+    let specified = snapshot.ebuilds();
     let hand_written = listed
         .iter()
         .filter(|it| it.is_hand_written() && !it.is_live());
-    let questions = Vec::from_iter(
-        hand_written.map(|it| Question::hand_written(it, &variant.catalog, project)),
-    );
-    let descriptions = execute::describe(setup, &questions)?;
-    Ok(Answers::new(project, specified, questions, descriptions)?)
+    let questions =
+        Vec::from_iter(hand_written.map(|it| Question::hand_written(it, catalog, project)));
+    let descriptions = lab.describe(snapshot, &questions)?;
+    let answers = Answers::new(project, &specified, questions, descriptions)?;
+    let unspecified = answers.ebuilds(project)?;
+    Ok(plan(&Matrix::new(
+        project,
+        &specified,
+        &unspecified,
+        catalog,
+        links,
+    )))
 }

@@ -1,10 +1,12 @@
 //! The folder of nights: one results folder for each, and an index. It can be served as it is.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::NightError;
+use crate::cuda::Gpu;
 use crate::report::{self, Neighbours, NightSummary, write_index};
 use crate::results::{CellResult, RESULTS, Run};
 use crate::sys::{At, FileLock, FsError, fs};
@@ -75,13 +77,20 @@ impl Nights {
             fs::replace(&folder.join(".gitignore"), &folder, "*\n")?;
         }
         let lock = FileLock::try_new(&folder.join(".lock"))?;
-        let names = numbered::<NightName>(&folder)?
-            .into_iter()
-            .map(|it| it.to_string());
+        let names = numbered::<NightName>(&folder)?;
+        let mut names = Vec::from_iter(names.iter().map(ToString::to_string));
+        names.retain(|name| folder.join(name).join(RESULTS).exists());
+        // A night whose name sorts after the last one ran while the clock was ahead, and so ran before it.
+        let last = std::fs::read_link(folder.join(LAST)).unwrap_or_default();
+        if let Some(place) = names.iter().position(|name| Path::new(name) == last)
+            && names[place + 1..]
+                .iter()
+                .all(|name| folder.join(name).join(ENTRY).exists())
+        {
+            names.rotate_left(place + 1);
+        }
         Ok(Self {
-            names: names
-                .filter(|name| folder.join(name).join(RESULTS).exists())
-                .collect(),
+            names,
             _lock: lock.ok_or_else(|| NightError::Busy(folder.clone()))?,
             folder,
         })
@@ -99,20 +108,34 @@ impl Nights {
         self.names.iter().take_while(|other| *other != name).last()
     }
 
-    /// It comes after all others, even if the clock has gone back.
+    /// Returns the GPUs of the latest night before `name` that had any. `baseline` is the night just before it.
+    pub(super) fn last_known_gpus(&self, name: &str, baseline: Option<&Run>) -> BTreeSet<Gpu> {
+        let gpus_of = |run: &Run| {
+            let gpu = |it: &CellResult| {
+                let driver = it.provenance.driver.clone();
+                it.cell.gpu.map(|sm| Gpu { sm, driver })
+            };
+            BTreeSet::from_iter(run.cells.iter().filter_map(gpu))
+        };
+        let earlier = self.names.iter().rev().skip_while(|it| *it != name).skip(2);
+        let earlier = earlier.filter_map(|it| Some(gpus_of(&Run::load(&self.path(it)).ok()?)));
+        let mut all = baseline.map(gpus_of).into_iter().chain(earlier);
+        all.find(|gpus| !gpus.is_empty()).unwrap_or_default()
+    }
+
+    /// Adds a night with this date. It comes after all others, even if one of them has a later date.
     pub(super) fn add(&mut self, day: &str) -> String {
-        let name = match self
-            .newest()
-            .and_then(|name| name.parse::<NightName>().ok())
-        {
-            Some(last) if *last.day >= *day => NightName {
-                number: last.number + 1,
-                ..last
-            },
-            _ => NightName {
-                day: day.to_owned(),
-                number: 1,
-            },
+        let names = self
+            .names
+            .iter()
+            .filter_map(|name| name.parse::<NightName>().ok());
+        let last = names
+            .filter(|name| name.day == day)
+            .map(|name| name.number)
+            .max();
+        let name = NightName {
+            day: day.to_owned(),
+            number: last.unwrap_or(0) + 1,
         };
         self.names.push(name.to_string());
         name.to_string()
@@ -173,22 +196,6 @@ impl Nights {
         }
         Ok(())
     }
-
-    /// Oldest first.
-    pub(super) fn results_of_all_tries(
-        &self,
-        is_wanted: impl Fn(&CellResult) -> bool,
-    ) -> Result<Vec<CellResult>, FsError> {
-        let mut results = Vec::new();
-        for name in &self.names {
-            let tries = self.path(name).join(TRIES);
-            for number in numbered::<u32>(&tries)? {
-                let run = Run::load(&tries.join(number.to_string()));
-                results.extend(run.into_iter().flat_map(|run| run.cells).filter(&is_wanted));
-            }
-        }
-        Ok(results)
-    }
 }
 
 /// The test runs of one night, each with a results folder of its own.
@@ -199,6 +206,11 @@ pub struct Tries {
 impl Tries {
     pub fn of(night: PathBuf) -> Self {
         Self { night }
+    }
+
+    /// Removes the tries of an earlier run that had the same folder.
+    pub fn clear(&self) -> Result<(), FsError> {
+        fs::remove_dir(&self.night.join(TRIES))
     }
 
     /// The next one's folder, from the night's. One that was cut off is taken up, which also ends its stray jobs.

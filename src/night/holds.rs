@@ -1,39 +1,64 @@
-//! What a hold rests on, so that a night knows when to try the release again.
+//! What a hold rests on. A hold lasts only while its cause may.
 
 use itertools::join;
-use serde_json::json;
 
+use super::NightError;
+use super::bench::Bench;
 use super::candidate::Candidate;
-use super::coverage::Coverage;
-use super::variant::Variant;
-use crate::cuda::Gpu;
+use crate::gate::Objection;
 use crate::gentoo::Digest;
-use crate::lock::HoldReason;
-use crate::project::ProjectError;
+use crate::lock::{FailedCell, Hold, HoldReason};
+use crate::plan::Links;
+use crate::project::Snapshot;
+use crate::results::Verdict;
 
-/// All beside the overlay that decides whether a release can be tested at all.
-pub struct Circumstances(Digest);
+/// Returns a digest of the inputs of every ebuild that the release touches, including those of its consumers.
+pub fn inputs(sound: &Snapshot, with_it: &Snapshot) -> Digest {
+    // A night may not know the links that an earlier one knew, and the failed cell's fingerprint covers them.
+    let catalog = &with_it.catalog;
+    let touched = catalog.changed_since(&sound.catalog, &Links::default());
+    let touched = touched.keys().filter_map(|path| catalog.find(path));
+    Digest::sha256(join(touched.map(|listed| catalog.inputs(listed)), " "))
+}
 
-impl Circumstances {
-    pub fn new(gpus: &[Gpu], coverage: &Coverage) -> Self {
-        let all = json!([gpus, coverage.cuda, coverage.use_sets, coverage.waivers]);
-        Self(Digest::sha256(all.to_string()))
+pub fn reason(candidate: &Candidate, objection: &Objection, base: &Snapshot) -> HoldReason {
+    let owner = base.workspace.project.owner_of(&objection.package);
+    let is_own = *owner == candidate.owner
+        && objection.version.with_revision(0) == candidate.release.version;
+    match (objection.is_regression(), is_own) {
+        (true, true) => HoldReason::Failed,
+        (true, false) => HoldReason::BreaksConsumer,
+        (false, _) => HoldReason::Untestable,
     }
+}
 
-    /// Of the inputs of every ebuild that the candidate would touch in `variant`, so its consumers' too.
-    /// A failure does not rest on the GPUs: the night on which one goes missing must not let the release through.
-    pub fn inputs(
-        &self,
-        variant: &Variant,
-        candidate: &Candidate,
-        reason: HoldReason,
-    ) -> Result<Digest, ProjectError> {
-        let with_it = variant.with_candidates([candidate])?.catalog;
-        let touched = with_it.changed_since(&variant.catalog);
-        let mut digests = Vec::from_iter(touched.into_iter().map(|it| with_it.inputs(it)));
-        if reason == HoldReason::Untestable {
-            digests.push(self.0.clone());
-        }
-        Ok(Digest::sha256(join(digests, " ")))
+pub fn failed_cell(objection: &Objection, bench: &Bench<'_>) -> Option<FailedCell> {
+    let result = objection.result()?;
+    Some(FailedCell {
+        cell: bench.plan_of(result).id.digest_for_any_driver(),
+        fingerprint: result.provenance.fingerprint.clone()?,
+    })
+}
+
+/// Checks whether all that the hold's cell depended on is unchanged. `sound` has tonight's kept candidates.
+pub fn stands(
+    hold: &Hold,
+    base: &Snapshot,
+    sound: &Snapshot,
+    with_it: &Snapshot,
+    bench: &mut Bench<'_>,
+) -> Result<bool, NightError> {
+    let Some(failed) = hold.failed.as_ref() else {
+        return Ok(false);
+    };
+    if hold.inputs != inputs(sound, with_it) {
+        return Ok(false);
     }
+    // The night on which the cell's GPU is missing must not let the release through.
+    let result = bench.probe(base, with_it, &failed.cell)?;
+    let Some(result) = result.filter(|it| it.is_conclusive()) else {
+        return Ok(true);
+    };
+    let has_recovered = !result.reused && result.verdict != Verdict::Failed;
+    Ok(result.provenance.fingerprint.as_ref() == Some(&failed.fingerprint) && !has_recovered)
 }

@@ -1,162 +1,46 @@
-//! Where candidates come from: commits that are not published, the feeds, and holds whose inputs have changed.
+//! Where candidates come from: commits that are not published, the feeds, and earlier nights' holds.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidate::{Arrival, Candidate};
-use super::holds::Circumstances;
-use super::tonight::Mishap;
-use super::variant::Variant;
-use crate::bump::{self, Demands, PassedOver, Proposal, Request};
+use super::relations::Relations;
+use crate::bump::{self, PassedOver, Proposal, Request, policy};
 use crate::fetch::Downloader;
 use crate::gentoo::{PackageName, Version};
-use crate::lock::{Hold, Lock, Release};
-use crate::plan::Catalog;
-use crate::project::{ProjectError, Workspace};
-use crate::results::NotTaken;
+use crate::lock::{Hold, Lock, Locks, Release};
+use crate::plan::{Catalog, Links, Listed, Novelty};
+use crate::project::{ProjectError, Snapshot, Workspace};
+use crate::spec::Project;
 
-pub struct Intake<'a> {
-    /// The project less every candidate.
-    pub base: Variant,
-    /// A candidate keeps its place.
-    pub candidates: Vec<Candidate>,
-    /// One package's does not stop the others.
-    pub mishaps: Vec<Mishap>,
-    /// From every reading of a feed, the latest last.
-    passed_over: BTreeMap<PackageName, Vec<PassedOver>>,
-    downloader: &'a Downloader<'a>,
-}
-
-impl<'a> Intake<'a> {
-    /// It starts with the releases of these locks that are committed and not published.
-    pub fn new(
-        head: &Variant,
-        published: &Catalog,
-        owners: &[PackageName],
-        downloader: &'a Downloader<'a>,
-    ) -> Result<Self, ProjectError> {
-        let mut locks = head.workspace.locks.clone();
-        let mut committed = Vec::new();
-        for (owner, lock) in locks.iter_mut().filter(|it| owners.contains(it.0)) {
-            let unpublished = take_unpublished(owner, lock, published);
-            committed.extend(unpublished.into_iter().map(|it| (owner.clone(), it)));
-        }
-        let mut intake = Self {
-            base: head.with_locks(locks)?,
-            candidates: Vec::new(),
-            mishaps: Vec::new(),
-            passed_over: BTreeMap::new(),
-            downloader,
-        };
-        for (owner, release) in committed {
-            let candidate = Candidate::new(&intake.base, &owner, release, Arrival::Commit)?;
-            intake.candidates.push(candidate);
-        }
-        Ok(intake)
-    }
-
-    /// Adds what `bump` would add to `lock`. Gives the holds that still stand, if the feed could be read.
-    pub fn read_feed(&mut self, owner: &PackageName, lock: &Lock) -> Option<Vec<Hold>> {
-        let proposal = self.propose(owner, lock, None);
-        let proposal = self.note(owner, proposal)?;
-        if let Some(question) = proposal.question {
-            self.note::<()>(owner, Err(question.into()));
-        }
-        self.passed_over
-            .entry(owner.clone())
-            .or_default()
-            .extend(proposal.passed_over);
-        for release in proposal.lock.releases {
-            let arrival = match lock.release(&release.version) {
-                None => Arrival::Feed,
-                Some(locked) if *locked != release => Arrival::Amendment,
-                Some(_) => continue,
-            };
-            if !self.has(owner, &release.version) {
-                let candidate = Candidate::new(&self.base, owner, release, arrival);
-                let candidate = self.note(owner, candidate);
-                self.candidates.extend(candidate);
-            }
-        }
-        Some(proposal.standing_holds)
-    }
-
-    /// Less those that have become candidates after all.
-    pub fn passed_over(&self) -> Vec<NotTaken> {
-        let mut all = Vec::new();
-        for (owner, passed_over) in &self.passed_over {
-            let mut by_label = BTreeMap::from_iter(passed_over.iter().map(|it| (&*it.label, it)));
-            for candidate in self.candidates.iter().filter(|it| it.owner == *owner) {
-                by_label.remove(&*candidate.release.label);
-            }
-            all.extend(
-                by_label
-                    .into_values()
-                    .filter(|it| it.is_news)
-                    .map(|it| NotTaken {
-                        package: owner.clone(),
-                        label: it.label.clone(),
-                        reason: it.reason.to_owned(),
-                        why: it.why.clone(),
-                    }),
-            );
-        }
-        all
-    }
-
-    /// `variant` has tonight's other candidates, one of which may be a hold's cure, or may supersede it.
-    pub fn reopen_holds(
-        &mut self,
-        variant: &Variant,
-        owners: &[PackageName],
-        circumstances: &Circumstances,
-    ) -> Result<(), ProjectError> {
-        for owner in owners {
-            let lock = &variant.workspace.locks[owner];
-            for hold in &lock.held {
-                if self.has(owner, &hold.release.version) {
-                    continue;
-                }
-                let candidate = self.candidate_of(owner, lock, hold);
-                if let Some(candidate) = self.note(owner, candidate)
-                    && circumstances.inputs(variant, &candidate, hold.reason)? != hold.inputs
-                {
-                    self.candidates.push(candidate);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The spec may have come to need a file that the hold lacks.
-    fn candidate_of(
-        &self,
-        owner: &PackageName,
-        lock: &Lock,
-        hold: &Hold,
-    ) -> Result<Candidate, ProjectError> {
-        let candidate = |release| Candidate::new(&self.base, owner, release, Arrival::Hold);
-        candidate(hold.release.clone()).or_else(|error| {
-            let version = &hold.release.version;
-            let proposal = self.propose(owner, lock, Some(version))?;
-            candidate(proposal.lock.release(version).ok_or(error)?.clone())
-        })
-    }
-
+/// What `bump` and `generate` would do. Tests put a simulated world in its place.
+pub trait Bumper {
     fn propose(
         &self,
+        project: &Project,
+        owner: &PackageName,
+        lock: &Lock,
+        to: Option<&Version>,
+    ) -> Result<Proposal, ProjectError>;
+
+    fn generate(&self, workspace: Workspace) -> Result<Snapshot, ProjectError>;
+}
+
+pub struct Feeds<'a>(pub &'a Downloader<'a>);
+
+impl Bumper for Feeds<'_> {
+    fn propose(
+        &self,
+        project: &Project,
         owner: &PackageName,
         lock: &Lock,
         to: Option<&Version>,
     ) -> Result<Proposal, ProjectError> {
-        let Workspace { project, .. } = &self.base.workspace;
         let request = Request {
             to,
             digests: None,
             accept: &[],
             waits_for_archives: true,
-            // Only what is added counts here. Drops are worked out for each variant.
-            demands: &Demands::default(),
-            downloader: self.downloader,
+            downloader: self.0,
         };
         Ok(bump::propose(
             project,
@@ -166,26 +50,198 @@ impl<'a> Intake<'a> {
         )?)
     }
 
-    fn has(&self, owner: &PackageName, version: &Version) -> bool {
-        let mut all = self.candidates.iter();
-        all.any(|it| it.owner == *owner && it.release.version == *version)
+    fn generate(&self, workspace: Workspace) -> Result<Snapshot, ProjectError> {
+        Snapshot::generate(workspace)
+    }
+}
+
+pub struct Intake<'a> {
+    /// The project without any candidate.
+    pub base: Snapshot,
+    /// A candidate keeps its place, and the search names it by that.
+    pub candidates: Vec<Candidate>,
+    pub relations: Relations,
+    /// An error of one package does not stop the others. The first one of each is enough to tell.
+    pub errors: BTreeMap<PackageName, ProjectError>,
+    /// These are from every reading of a feed, by their labels.
+    passed_over: BTreeMap<(PackageName, String), PassedOver>,
+    bumper: &'a dyn Bumper,
+}
+
+impl<'a> Intake<'a> {
+    /// Takes in the candidates for the locks of these `owners`.
+    pub fn new(
+        head: &Snapshot,
+        published: &Catalog,
+        owners: &BTreeSet<PackageName>,
+        bumper: &'a dyn Bumper,
+    ) -> Result<Self, ProjectError> {
+        let mut locks = head.locks().clone();
+        let mut committed = Vec::new();
+        for (owner, lock) in locks.iter_mut().filter(|it| owners.contains(it.0)) {
+            let unpublished = take_unpublished(owner, lock, published);
+            committed.extend(unpublished.into_iter().map(|it| (owner.clone(), it)));
+        }
+        let mut intake = Self {
+            base: bumper.generate(head.workspace.with_locks(locks)?)?,
+            candidates: Vec::new(),
+            relations: Relations::default(),
+            errors: BTreeMap::new(),
+            passed_over: BTreeMap::new(),
+            bumper,
+        };
+        for (owner, release) in committed {
+            intake.add(&owner, release, Arrival::Commit)?;
+        }
+        for owner in owners {
+            let standing = intake.read_feed(owner, &head.locks()[owner]);
+            let lock = intake
+                .base
+                .workspace
+                .locks
+                .entry(owner.clone())
+                .or_default();
+            if let Some(standing) = standing {
+                lock.held = standing;
+            }
+            for hold in lock.held.clone() {
+                let added = intake.add_hold(owner, &hold);
+                intake.note(owner, added);
+            }
+        }
+        Ok(intake)
     }
 
-    /// A feed may be read more than once, and one mishap of a package is enough to tell.
-    fn note<T>(&mut self, owner: &PackageName, result: Result<T, ProjectError>) -> Option<T> {
-        match result {
-            Ok(value) => return Some(value),
-            Err(_) if self.mishaps.iter().any(|it| it.subject == **owner) => {}
-            Err(error) => self.mishaps.push(Mishap::of(owner, error)),
+    /// Adds what `bump` would add to `lock`. Returns the holds that the feed still has, if it could be read.
+    pub fn read_feed(&mut self, owner: &PackageName, lock: &Lock) -> Option<Vec<Hold>> {
+        let proposal = self
+            .bumper
+            .propose(&self.base.workspace.project, owner, lock, None);
+        let proposal = self.note(owner, proposal)?;
+        if let Some(question) = proposal.question {
+            self.note::<()>(owner, Err(question.into()));
         }
-        None
+        for passed_over in proposal.passed_over {
+            let key = (owner.clone(), passed_over.label.clone());
+            self.passed_over.insert(key, passed_over);
+        }
+        for release in proposal.lock.releases {
+            let arrival = match lock.release(&release.version) {
+                None => Arrival::Feed,
+                Some(locked) if *locked != release => Arrival::Amendment,
+                Some(_) => continue,
+            };
+            let added = self.add(owner, release, arrival);
+            self.note(owner, added);
+        }
+        Some(proposal.standing_holds)
+    }
+
+    /// Lists the new releases that the feeds passed over, and that did not become candidates after all.
+    pub fn passed_over(&self) -> Vec<PassedOver> {
+        let is_candidate = |it: &PassedOver| {
+            let mut candidates = self.candidates.iter();
+            candidates.any(|other| other.owner == it.package && *other.release.label == it.label)
+        };
+        let news = self.passed_over.values().filter(|it| it.is_news);
+        news.filter(|it| !is_candidate(it)).cloned().collect()
+    }
+
+    /// Returns the project with these `locks` and these candidates. The candidates come with their drops, so that
+    /// what is tested is what would be published.
+    pub fn snapshot<'c>(
+        &self,
+        locks: Locks,
+        candidates: impl IntoIterator<Item = &'c Candidate> + Clone,
+        links: &Links,
+    ) -> Result<Snapshot, ProjectError> {
+        let grown = self.grown(locks, candidates.clone())?;
+        let owners = BTreeSet::from_iter(candidates.into_iter().map(|it| &it.owner));
+        let locks = grown.pruned(owners, links)?.locks;
+        if locks == *grown.locks() {
+            return Ok(grown);
+        }
+        self.bumper.generate(self.base.workspace.with_locks(locks)?)
+    }
+
+    fn grown<'c>(
+        &self,
+        mut locks: Locks,
+        candidates: impl IntoIterator<Item = &'c Candidate>,
+    ) -> Result<Snapshot, ProjectError> {
+        let workspace = &self.base.workspace;
+        for Candidate { owner, release, .. } in candidates {
+            let rules = &workspace.project.packages[owner].base.releases;
+            policy::add(
+                rules,
+                locks.entry(owner.clone()).or_default(),
+                release.clone(),
+            );
+        }
+        self.bumper.generate(workspace.with_locks(locks)?)
+    }
+
+    /// Fails if a person must see to the release first.
+    fn add(
+        &mut self,
+        owner: &PackageName,
+        release: Release,
+        arrival: Arrival,
+    ) -> Result<(), ProjectError> {
+        let candidate = Candidate {
+            owner: owner.clone(),
+            release,
+            arrival,
+        };
+        if self
+            .candidates
+            .iter()
+            .any(|it| it.name() == candidate.name())
+        {
+            return Ok(());
+        }
+        let links = Links::default();
+        let with_it = self.grown(self.base.locks().clone(), [&candidate])?;
+        let changed = with_it.catalog.changed_since(&self.base.catalog, &links);
+        if changed.values().any(|it| *it == Novelty::Edited) {
+            let Workspace { locks, .. } = &with_it.workspace;
+            let revised = with_it
+                .workspace
+                .revised(locks, &with_it.workspace.compare(locks)?)?;
+            if !revised.is_empty() {
+                return Err(ProjectError::NeedsRevision(revised));
+            }
+        }
+        self.relations.add(&with_it, &links);
+        self.candidates.push(candidate);
+        Ok(())
+    }
+
+    /// The spec may have come to need a file that the hold lacks.
+    fn add_hold(&mut self, owner: &PackageName, hold: &Hold) -> Result<(), ProjectError> {
+        self.add(owner, hold.release.clone(), Arrival::Hold)
+            .or_else(|error| {
+                let Workspace { project, locks } = &self.base.workspace;
+                let version = &hold.release.version;
+                let proposal = self
+                    .bumper
+                    .propose(project, owner, &locks[owner], Some(version))?;
+                let release = proposal.lock.release(version).ok_or(error)?;
+                self.add(owner, release.clone(), Arrival::Hold)
+            })
+    }
+
+    fn note<T>(&mut self, owner: &PackageName, result: Result<T, ProjectError>) -> Option<T> {
+        let note = |error| {
+            self.errors.entry(owner.clone()).or_insert(error);
+        };
+        result.map_err(note).ok()
     }
 }
 
 /// If the lock has no published release to fall back on, none is taken, and the gate alone decides.
 fn take_unpublished(owner: &PackageName, lock: &mut Lock, published: &Catalog) -> Vec<Release> {
-    let own = published.all().filter(|listed| listed.package == *owner);
-    let versions = BTreeSet::from_iter(own.map(|listed| listed.version.with_revision(0)));
+    let versions = BTreeSet::from_iter(published.versions_of(owner).map(Listed::release));
     if !lock.versions().any(|version| versions.contains(version)) {
         return Vec::new();
     }

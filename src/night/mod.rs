@@ -1,36 +1,36 @@
 //! A bot's whole job: take new releases, find those that are sound, publish them, and hold the rest.
+//!
+//! `steps.rs` has the night from top to bottom.
 
-mod assessment;
 mod bench;
 mod candidate;
+mod choice;
 mod coverage;
 mod folder;
 mod holds;
 mod intake;
-mod judging;
-mod publishing;
+mod lab;
 mod record;
+mod relations;
 mod search;
-mod second_run;
-mod standing;
-#[cfg(test)]
-mod tests;
+mod shown;
+mod steps;
 mod tonight;
-mod variant;
-mod work;
+#[cfg(test)]
+mod worlds;
 
 pub use bench::Bench;
-pub use coverage::Coverage;
-pub use folder::Nights;
-pub use record::catch_up;
-pub use tonight::{Mishap, Tonight};
-pub use variant::Variant;
-pub use work::Work;
+pub use coverage::{Coverage, Wishes};
+pub use folder::Tries;
+pub use lab::Machines;
+pub use steps::{Ended, Orders, run};
 
 use std::path::PathBuf;
 
 use crate::execute::{HostError, RunError};
+use crate::gate::Decision;
 use crate::git::GitError;
+use crate::plan::SelectionError;
 use crate::project::ProjectError;
 use crate::results::LoadError;
 use crate::spec::Problems;
@@ -42,13 +42,23 @@ pub enum NightError {
     Busy(PathBuf),
     #[error("the night was interrupted; run it again, and it goes on")]
     Interrupted,
-    /// With what each version lacks.
+    #[error(
+        "GPU_TEST_FILTER and GPU_TEST_SM leave tests out, so a night with them would prove nothing"
+    )]
+    LeavesTestsOut,
     #[error("{0}")]
-    Unproven(String),
+    Refused(Decision),
+    #[error(
+        "{0}\nThe branch is new, so every version needs proof. To start from the overlay as it is, \
+         run `nvoverlay publish` once."
+    )]
+    RefusedAtFirst(Decision),
     #[error(transparent)]
-    Bump(#[from] ProjectError),
+    Project(#[from] ProjectError),
     #[error(transparent)]
     Spec(#[from] Problems),
+    #[error(transparent)]
+    Selection(#[from] SelectionError),
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]

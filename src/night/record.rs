@@ -5,29 +5,28 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::NightError;
-use super::tonight::{Mishap, Tonight};
-use super::variant::Variant;
+use super::choice::Choice;
 use crate::gentoo::PackageName;
-use crate::git::{GitError, Repo};
+use crate::git::Repo;
 use crate::lock::{Lock, Locks};
 use crate::overlay::State;
-use crate::project::{Committed, Committer, Revisions, Workspace, WriteRules};
+use crate::project::{Committed, Committer, Revisions, Snapshot, Workspace, WriteRules};
 use crate::spec::{Problems, Source};
 use crate::sys::{At, fs};
 
-/// In the project's state folder.
+/// The record is kept in the project's state folder until it is committed.
 const FILE: &str = "decision.json";
-/// It marks the commits that a night can make again.
-const TRAILER: &str = "Night";
+/// This trailer marks the commits that a night can make again.
+pub const TRAILER: &str = "Night";
 
 #[derive(Serialize, Deserialize)]
-pub struct Decision {
-    /// In the order of their commits.
+pub struct Record {
+    /// The changes are in the order of their commits.
     changes: Vec<LockEdit>,
     trailers: Vec<String>,
 }
 
-/// A lock's text.
+/// The text of a lock before and after the night.
 #[derive(Serialize, Deserialize)]
 struct LockEdit {
     owner: PackageName,
@@ -35,47 +34,26 @@ struct LockEdit {
     after: String,
 }
 
-/// Finishes a night that was killed while it committed, and then takes what others have pushed.
-/// A remote that cannot be reached is no reason not to test.
-pub fn catch_up(
-    root: &Path,
-    state: &State,
-    repo: &Repo,
-    remote: Option<&str>,
-    branch: &str,
-    tonight: &mut Tonight,
-) -> Result<(), NightError> {
-    if let Some(decision) = fs::optional(fs::read_json::<Decision>(&state.file(FILE)))? {
-        decision.commit(root, state, repo)?;
-    }
-    match remote.map_or(Ok(()), |remote| repo.catch_up(remote, branch, TRAILER)) {
-        Err(error @ GitError::Program(_)) => tonight.mishaps.push(Mishap::of("fetching", error)),
-        other => other?,
-    }
-    Ok(())
-}
-
-impl Decision {
-    pub fn new(
-        head: &Variant,
-        next: &Variant,
-        owners: Vec<PackageName>,
-        trailers: Vec<String>,
-    ) -> Self {
-        let change = |owner: PackageName| LockEdit {
-            before: head.workspace.locks[&owner].to_json(),
-            after: next.workspace.locks[&owner].to_json(),
-            owner,
+impl Record {
+    pub fn new(head: &Snapshot, choice: &Choice, trailers: Vec<String>) -> Self {
+        let change = |owner: &PackageName| LockEdit {
+            owner: owner.clone(),
+            before: head.locks()[owner].to_json(),
+            after: choice.next.locks()[owner].to_json(),
         };
-        let changes = owners.into_iter().map(change);
+        let changes = choice.owners.iter().map(change);
         Self {
             changes: changes.filter(|it| it.before != it.after).collect(),
             trailers,
         }
     }
 
-    pub fn trailer(night: &str) -> String {
-        format!("{TRAILER}: {night}")
+    /// Commits the record that a killed night has left, if there is one.
+    pub fn finish(root: &Path, state: &State, repo: &Repo) -> Result<(), NightError> {
+        match fs::optional(fs::read_json::<Self>(&state.file(FILE)))? {
+            Some(record) => record.commit(root, state, repo).map(drop),
+            None => Ok(()),
+        }
     }
 
     pub fn commit(

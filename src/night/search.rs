@@ -1,145 +1,287 @@
-//! Finds a large set of candidates that are sound together, and what speaks against each of the others. Pure.
+//! Finds a set of candidates that are sound together, and to which no other candidate or group can be added.
+//!
+//! Most releases are good, so the search starts from all of them and takes suspects out. Then it tries to put
+//! each one back, together with any others that its failures point to.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
-/// Candidates go by their place in the night's list.
+use itertools::{Itertools, join};
+
+use super::NightError;
+use super::bench::Bench;
+use super::candidate::{Arrival, Candidate};
+use super::holds;
+use super::intake::Intake;
+use crate::gate::Objection;
+use crate::gentoo::PackageName;
+use crate::project::Snapshot;
+
+/// The search tries no more groups than this for one candidate.
+const MAX_GROUPS: usize = 64;
+
+/// Candidates go by their places in the intake's list.
 pub type Set = BTreeSet<usize>;
 
-pub trait Judge {
-    type Rejection;
-    type Error;
-
-    /// `None` if the overlay is sound with exactly these.
-    fn try_out(&mut self, set: &Set) -> Result<Option<Self::Rejection>, Self::Error>;
-
-    /// Whether two that fail alone might work together.
-    fn may_need(&self, one: usize, other: usize) -> bool;
+/// Why a candidate is left out.
+pub struct Rejection {
+    /// The gate has these objections to the candidate beside those that are kept. The gravest comes first.
+    pub objections: Vec<Objection>,
+    /// Something could not be tested, so the candidate gets another night.
+    pub waits: bool,
 }
 
-/// Grows `accepted` by those of `open` that are sound. Each rejection is from a try beside all that are accepted.
-/// Of two that work alone and not together, the earlier in `open` is taken.
-pub fn search<J: Judge>(
-    judge: &mut J,
-    accepted: &mut Set,
-    open: &[usize],
-) -> Result<BTreeMap<usize, J::Rejection>, J::Error> {
-    let mut rejected = BTreeMap::new();
-    if open.is_empty() || admit(judge, accepted, open)?.is_none() {
-        return Ok(rejected);
+pub struct Search<'a, 'b> {
+    pub intake: Intake<'a>,
+    pub bench: &'a mut Bench<'b>,
+    pub kept: Set,
+    /// A hold that still stands is neither kept nor rejected.
+    pub rejected: BTreeMap<usize, Rejection>,
+    /// The objection that showed the machine to be broken.
+    breakdown: Option<Objection>,
+    snapshots: BTreeMap<Set, Rc<Snapshot>>,
+    announced: BTreeSet<Set>,
+    say: &'a dyn Fn(String),
+}
+
+impl<'a, 'b> Search<'a, 'b> {
+    pub fn new(intake: Intake<'a>, bench: &'a mut Bench<'b>, say: &'a dyn Fn(String)) -> Self {
+        Self {
+            intake,
+            bench,
+            kept: Set::new(),
+            rejected: BTreeMap::new(),
+            breakdown: None,
+            snapshots: BTreeMap::new(),
+            announced: BTreeSet::new(),
+            say,
+        }
     }
-    loop {
-        let before = accepted.len();
-        for &one in open {
-            if !accepted.contains(&one) {
-                rejected.extend(admit(judge, accepted, &[one])?.map(|why| (one, why)));
+
+    pub fn take_suspects_out(&mut self) -> Result<(), NightError> {
+        let is_new = |it: &Candidate| it.arrival != Arrival::Hold;
+        let mut set = Set::from_iter(self.intake.candidates.iter().positions(is_new));
+        while let Some(objection) = self.try_out(&set, None)?.first() {
+            if self.breakdown.is_some() {
+                return Ok(());
+            }
+            let culprit = self.culprit(&set, objection)?;
+            set.remove(&culprit);
+        }
+        self.kept = set;
+        Ok(())
+    }
+
+    /// Tries each candidate that is left out beside those that are kept, until none of them fits any more.
+    pub fn put_back(&mut self) -> Result<(), NightError> {
+        let mut tried_beside = None;
+        while tried_beside.as_ref() != Some(&self.kept) && self.breakdown.is_none() {
+            tried_beside = Some(self.kept.clone());
+            self.rejected.clear();
+            for place in self.left_out()? {
+                if self.breakdown.is_none()
+                    && !self.kept.contains(&place)
+                    && !self.is_still_held(place)?
+                {
+                    self.try_to_add(place)?;
+                }
             }
         }
-        if accepted.len() == before && !admit_a_pair(judge, accepted, open)? {
-            return Ok(rejected);
-        }
-        rejected.clear();
-    }
-}
-
-fn admit<J: Judge>(
-    judge: &mut J,
-    accepted: &mut Set,
-    more: &[usize],
-) -> Result<Option<J::Rejection>, J::Error> {
-    let set = accepted.iter().chain(more).copied().collect();
-    let rejection = judge.try_out(&set)?;
-    if rejection.is_none() {
-        *accepted = set;
-    }
-    Ok(rejection)
-}
-
-/// A library and its consumer may have moved on in step.
-fn admit_a_pair<J: Judge>(
-    judge: &mut J,
-    accepted: &mut Set,
-    open: &[usize],
-) -> Result<bool, J::Error> {
-    let left = Vec::from_iter(open.iter().copied().filter(|it| !accepted.contains(it)));
-    for (place, &one) in left.iter().enumerate() {
-        for &other in &left[place + 1..] {
-            if judge.may_need(one, other) && admit(judge, accepted, &[one, other])?.is_none() {
-                return Ok(true);
+        // A broken machine proves nothing, so every candidate waits.
+        if let Some(objection) = &self.breakdown {
+            self.kept.clear();
+            for place in 0..self.intake.candidates.len() {
+                let objections = vec![objection.clone()];
+                self.rejected.insert(
+                    place,
+                    Rejection {
+                        objections,
+                        waits: true,
+                    },
+                );
             }
         }
-    }
-    Ok(false)
-}
-
-#[cfg(test)]
-mod tests {
-    use std::convert::Infallible;
-
-    use super::*;
-
-    struct Rule {
-        is_sound: fn(&dyn Fn(usize) -> bool) -> bool,
-        tries: usize,
+        Ok(())
     }
 
-    impl Judge for Rule {
-        type Rejection = Set;
-        type Error = Infallible;
-
-        fn try_out(&mut self, set: &Set) -> Result<Option<Set>, Infallible> {
-            self.tries += 1;
-            Ok((!(self.is_sound)(&|one| set.contains(&one))).then(|| set.clone()))
+    pub fn snapshot(&mut self, set: &Set) -> Result<Rc<Snapshot>, NightError> {
+        if let Some(known) = self.snapshots.get(set) {
+            return Ok(known.clone());
         }
-
-        fn may_need(&self, _: usize, _: usize) -> bool {
-            true
-        }
+        let locks = self.intake.base.locks().clone();
+        let snapshot = Rc::new(self.intake.snapshot(
+            locks,
+            self.members(set),
+            &self.bench.links,
+        )?);
+        // Each snapshot has a whole overlay, so only those near the kept set are worth their memory.
+        self.snapshots.retain(|other, _| *other == self.kept);
+        self.snapshots.insert(set.clone(), snapshot.clone());
+        Ok(snapshot)
     }
 
-    #[test]
-    fn all_that_can_be_taken_are() {
-        type Case = (
-            &'static str,
-            fn(&dyn Fn(usize) -> bool) -> bool,
-            &'static [usize],
-        );
-        let cases: [Case; 6] = [
-            ("one is bad", |has| !has(1), &[0, 2, 3]),
-            ("two are bad", |has| !has(0) && !has(3), &[1, 2]),
-            ("all are bad", |has| !(0..4).any(has), &[]),
-            ("two clash", |has| !(has(1) && has(2)), &[0, 1, 3]),
-            (
-                "one needs a later one",
-                |has| !has(1) && (!has(0) || has(3)),
-                &[0, 2, 3],
-            ),
-            (
-                "two need each other",
-                |has| !has(1) && has(0) == has(3),
-                &[0, 2, 3],
-            ),
-        ];
-        for (name, is_sound, expected) in cases {
-            let mut accepted = Set::new();
-            let mut rule = Rule { is_sound, tries: 0 };
-            let Ok(rejected) = search(&mut rule, &mut accepted, &[0, 1, 2, 3]);
-            assert_eq!(Vec::from_iter(accepted.clone()), expected, "{name}");
-            assert_eq!(rejected.len() + accepted.len(), 4, "{name}");
-            for (one, tried) in rejected {
-                assert_eq!(tried, &accepted | &Set::from([one]), "{name}");
+    pub fn members(&self, set: &Set) -> impl Iterator<Item = &Candidate> + Clone {
+        set.iter().map(|place| &self.intake.candidates[*place])
+    }
+
+    /// Returns the gate's objections to the set, the gravest first.
+    fn try_out(
+        &mut self,
+        set: &Set,
+        only: Option<&PackageName>,
+    ) -> Result<Vec<Objection>, NightError> {
+        if set.is_empty() {
+            return Ok(Vec::new());
+        }
+        if self.announced.insert(set.clone()) {
+            (self.say)(format!(
+                "trying {}",
+                join(self.members(set).map(Candidate::name), ", ")
+            ));
+        }
+        let mut objections = loop {
+            let links = self.bench.links.clone();
+            let after = self.snapshot(set)?;
+            self.bench.test_the_untouched(&self.intake.base, &after)?;
+            let objections = self.bench.examine(&self.intake.base, &after, only)?;
+            self.intake.relations.add(&after, &self.bench.links);
+            if links == self.bench.links {
+                break objections;
+            }
+            // A link that has come to light may keep a version from being dropped.
+            self.snapshots.clear();
+        };
+        objections.sort_by_key(|it| (!it.is_regression(), !it.is_doubt()));
+        let is_breakdown =
+            |it: &&Objection| it.result().is_some_and(|it| it.shows_a_broken_machine());
+        self.breakdown = self
+            .breakdown
+            .take()
+            .or(objections.iter().find(is_breakdown).cloned());
+        Ok(objections)
+    }
+
+    /// Finds the suspect without which the failing package works. If there is none, the first suspect goes.
+    fn culprit(&mut self, set: &Set, objection: &Objection) -> Result<usize, NightError> {
+        let suspects = self.suspects(set, objection);
+        if objection.is_regression() && suspects.len() > 1 {
+            for &suspect in &suspects {
+                let rest = set - &Set::from([suspect]);
+                if self.try_out(&rest, Some(&objection.package))?.is_empty() {
+                    return Ok(suspect);
+                }
             }
         }
+        Ok(suspects[0])
     }
 
-    #[test]
-    fn a_good_night_takes_one_try_and_a_quiet_one_none() {
-        for (open, tries) in [(&[0, 1, 2][..], 1), (&[], 0)] {
-            let mut rule = Rule {
-                is_sound: |_| true,
-                tries: 0,
+    /// Orders the candidates that the objection may be about: its own release, and then its nearest dependencies.
+    fn suspects(&self, set: &Set, objection: &Objection) -> Vec<usize> {
+        let failing = self.owner_of(objection);
+        let rank = |place: &usize| {
+            let Candidate { owner, release, .. } = &self.intake.candidates[*place];
+            let in_cell = objection
+                .result()
+                .and_then(|it| it.cell.dependencies.get(owner));
+            let own = (owner == failing).then(|| objection.version.with_revision(0));
+            let is_in_it = own.as_ref().or(in_cell) == Some(&release.version);
+            Some((!is_in_it, self.intake.relations.distance(failing, owner)?))
+        };
+        let related = Vec::from_iter(set.iter().copied().filter(|it| rank(it).is_some()));
+        if related.is_empty() {
+            return Vec::from_iter(set.iter().copied());
+        }
+        related.into_iter().sorted_by_cached_key(rank).collect()
+    }
+
+    /// Lists the candidates that are not kept, with libraries before their consumers and newer before older.
+    fn left_out(&mut self) -> Result<Vec<usize>, NightError> {
+        let sound = self.snapshot(&self.kept.clone())?;
+        let candidates = &self.intake.candidates;
+        let is_superseded = |it: &Candidate| {
+            it.arrival == Arrival::Hold
+                && sound.locks()[&it.owner].hold(&it.release.version).is_none()
+        };
+        let places = (0..candidates.len()).filter(|it| !self.kept.contains(it));
+        let open = places.filter(|place| !is_superseded(&candidates[*place]));
+        let order = |place: &usize| {
+            let Candidate { owner, release, .. } = &candidates[*place];
+            Reverse((self.intake.relations.consumers_of(owner), &release.version))
+        };
+        Ok(open.sorted_by_cached_key(order).collect())
+    }
+
+    fn is_still_held(&mut self, place: usize) -> Result<bool, NightError> {
+        let Candidate {
+            owner,
+            release,
+            arrival,
+        } = &self.intake.candidates[place];
+        let hold = self.intake.base.locks()[owner].hold(&release.version);
+        let Some(hold) = hold.filter(|_| *arrival == Arrival::Hold).cloned() else {
+            return Ok(false);
+        };
+        let sound = self.snapshot(&self.kept.clone())?;
+        let with_it = self.snapshot(&(&self.kept | &Set::from([place])))?;
+        holds::stands(&hold, &self.intake.base, &sound, &with_it, self.bench)
+    }
+
+    /// Keeps the candidate if it is sound, alone or in a group. Otherwise it is rejected.
+    fn try_to_add(&mut self, place: usize) -> Result<(), NightError> {
+        let others = self.left_out()?;
+        let mut pending = vec![&self.kept | &Set::from([place])];
+        let mut tried = BTreeSet::new();
+        let mut rejection = None;
+        while let Some(set) = pending
+            .pop()
+            .filter(|_| tried.len() < MAX_GROUPS && self.breakdown.is_none())
+        {
+            if !tried.insert(set.clone()) {
+                continue;
+            }
+            let objections = self.try_out(&set, None)?;
+            let Some(first) = objections.first() else {
+                self.kept = set;
+                return Ok(());
             };
-            let Ok(_) = search(&mut rule, &mut Set::new(), open);
-            assert_eq!(rule.tries, tries);
+            let helpers = others
+                .iter()
+                .rev()
+                .filter(|it| !set.contains(it) && self.may_help(**it, first));
+            pending.extend(helpers.map(|other| &set | &Set::from([*other])));
+            // What an untestable release lacks may be the very GPU that is broken tonight.
+            let waits =
+                first.is_doubt() || !first.is_regression() && self.bench.has_a_broken_machine();
+            rejection
+                .get_or_insert(Rejection { objections, waits })
+                .waits |= waits;
         }
+        self.rejected.extend(rejection.map(|it| (place, it)));
+        Ok(())
+    }
+
+    /// A new dependency may mend any version. A published version may also be dropped, once it or the consumers
+    /// that keep it have a new release.
+    fn may_help(&self, place: usize, objection: &Objection) -> bool {
+        let (failing, other) = (
+            self.owner_of(objection),
+            &self.intake.candidates[place].owner,
+        );
+        let relations = &self.intake.relations;
+        let mut published = self.intake.base.catalog.versions_of(&objection.package);
+        let may_be_dropped = published.any(|it| it.version == objection.version);
+        relations
+            .distance(failing, other)
+            .is_some_and(|steps| steps > 0)
+            || may_be_dropped && relations.distance(other, failing).is_some()
+    }
+
+    fn owner_of<'o>(&'o self, objection: &'o Objection) -> &'o PackageName {
+        self.intake
+            .base
+            .workspace
+            .project
+            .owner_of(&objection.package)
     }
 }

@@ -3,38 +3,41 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use itertools::{Itertools, join};
 use serde::{Deserialize, Serialize};
 
 use super::NightError;
+use super::choice::Choice;
 use super::folder::Nights;
-use crate::cuda::Gpu;
-use crate::cuda::Sm;
+use crate::bump::PassedOver;
+use crate::cuda::{Gpu, Sm};
 use crate::execute::{Fleet, HostError};
 use crate::gentoo::split_version;
-use crate::git::Repo;
 use crate::lock::Locks;
-use crate::plan::Catalog;
+use crate::plan::{Catalog, Links};
 use crate::render;
 use crate::results::{
-    CellResult, Held, Night, NotTaken, ReleaseId, Run, Trouble, Verdict, Waiting, day,
+    CellResult, Held, Night, ReleaseId, Run, Trouble, TroubleKind, Verdict, Waiting, day,
 };
 use crate::sys::{At, FsError, fs};
 
 /// In the folder of a night that has not ended.
 const CHECKPOINT: &str = "unfinished.json";
 
-pub struct Tonight {
-    pub(super) nights: Nights,
+pub struct Tonight<'a> {
+    nights: Nights,
     pub(super) name: String,
     checkpoint: Checkpoint,
     baseline: Option<Run>,
     /// Its cells, once they are all known.
     run: Option<Run>,
     waiting: Vec<Waiting>,
-    pub(super) passed_over: Vec<NotTaken>,
+    passed_over: Vec<PassedOver>,
     published_after: Option<BTreeSet<String>>,
-    has_failed_to_push: bool,
-    pub mishaps: Vec<Mishap>,
+    pub(super) has_failed_to_push: bool,
+    is_refused: bool,
+    troubles: Vec<Trouble>,
+    explain: &'a dyn Fn(NightError) -> Trouble,
 }
 
 /// What cannot be worked out again once the night has committed.
@@ -46,25 +49,12 @@ struct Checkpoint {
     evidence: Vec<CellResult>,
 }
 
-/// An error that does not end the night.
-pub struct Mishap {
-    /// A package, or a step.
-    pub subject: String,
-    pub error: NightError,
-}
-
-impl Mishap {
-    pub fn of(subject: impl ToString, error: impl Into<NightError>) -> Self {
-        Self {
-            subject: subject.to_string(),
-            error: error.into(),
-        }
-    }
-}
-
-impl Tonight {
+impl<'a> Tonight<'a> {
     /// Goes on with the newest night if that was cut off. Until it ends, its report says that it was.
-    pub fn begin(mut nights: Nights) -> Result<Self, NightError> {
+    pub fn begin(
+        mut nights: Nights,
+        explain: &'a dyn Fn(NightError) -> Trouble,
+    ) -> Result<Self, NightError> {
         let mut unfinished = Run::starting_now(Vec::new());
         let cut_off = nights
             .newest()
@@ -83,7 +73,9 @@ impl Tonight {
             passed_over: Vec::new(),
             published_after: None,
             has_failed_to_push: false,
-            mishaps: Vec::new(),
+            is_refused: false,
+            troubles: Vec::new(),
+            explain,
         };
         tonight.save()?;
         unfinished.started = tonight.checkpoint.started.clone();
@@ -105,48 +97,71 @@ impl Tonight {
                 self.nights.relink(name, &run)?;
                 self.baseline = Some(run);
             }
-            Err(error) => self.mishaps.push(Mishap::of("the night before", error)),
+            Err(error) => self.note_trouble("the night before", error.into()),
         }
         Ok(())
     }
 
-    pub fn has_decided(&self) -> bool {
-        self.run.is_some()
+    /// Notes an error that does not end the night. The subject is a package or a step.
+    pub fn note_trouble(&mut self, subject: &str, error: NightError) {
+        let mut trouble = (self.explain)(error);
+        trouble.message = format!("{subject}: {}", trouble.message);
+        if !self.troubles.contains(&trouble) {
+            self.troubles.push(trouble);
+        }
     }
 
-    /// A night that stopped early has nothing to push.
-    pub fn push(&mut self, repo: &Repo, remote: &str, branch: &str) {
-        if self.has_decided()
-            && let Err(error) = repo.push(remote, branch)
-        {
-            self.has_failed_to_push = true;
-            self.mishaps.push(Mishap::of("pushing", error));
+    /// Notes the error that has ended the night.
+    pub fn stop(&mut self, error: NightError) {
+        self.is_refused = matches!(
+            error,
+            NightError::Refused(_) | NightError::RefusedAtFirst(_)
+        );
+        let mut trouble = (self.explain)(error);
+        // A night that never came to test must not exit as one does that only holds a release.
+        if self.run.is_none() && trouble.kind == TroubleKind::Finding {
+            trouble.kind = TroubleKind::Input;
         }
+        self.troubles.insert(0, trouble);
+    }
+
+    pub fn known_links(&self) -> Links {
+        Run::links(&self.baseline)
     }
 
     pub fn folder(&self) -> PathBuf {
         self.nights.path(&self.name)
     }
 
-    /// A machine that cannot say what GPUs it has still gets its cells, each of which says so.
-    /// They are for last night's GPUs, or else for those that were asked for.
-    pub fn broken_fleet(&self, asked_for: &[Sm], error: HostError) -> Fleet {
-        let mut gpus = BTreeSet::new();
-        for result in self.baseline.iter().flat_map(|run| &run.cells) {
-            let driver = result.provenance.driver.clone();
-            gpus.extend(result.cell.gpu.map(|sm| Gpu { sm, driver }));
+    /// A GPU that an earlier night had must still be there, unless the user names the GPUs.
+    /// A broken machine still gets its cells, and each of them says what is wrong.
+    pub fn expected_fleet(&self, found: Result<Fleet, HostError>, named: &[Sm]) -> Fleet {
+        let mut expected = self
+            .nights
+            .last_known_gpus(&self.name, self.baseline.as_ref());
+        let error = match found {
+            Ok(fleet @ Fleet::Here(_)) if named.is_empty() => {
+                let present = fleet.gpus();
+                let is_missing = |gpu: &&Gpu| present.iter().all(|it| it.sm != gpu.sm);
+                let Some(missing) = expected.iter().find(is_missing) else {
+                    return fleet;
+                };
+                let sms = present.iter().map(|gpu| gpu.sm.number()).dedup();
+                HostError::new(
+                    format!("no GPU of {}, which the night before had", missing.sm),
+                    format!(
+                        "If it has gone for good, run one night with --gpu {}.",
+                        join(sms, ",")
+                    ),
+                )
+            }
+            Ok(fleet) => return fleet,
+            Err(error) => error,
+        };
+        if expected.is_empty() {
+            expected.extend(named.iter().copied().map(Gpu::with_any_driver));
         }
-        if gpus.is_empty() {
-            return Fleet::Broken(
-                asked_for
-                    .iter()
-                    .copied()
-                    .map(Gpu::with_any_driver)
-                    .collect(),
-                error,
-            );
-        }
-        Fleet::Broken(gpus.into_iter().collect(), error)
+        Fleet::Broken(expected.into_iter().collect(), error)
     }
 
     fn save(&self) -> Result<(), FsError> {
@@ -165,13 +180,11 @@ impl Tonight {
     }
 
     /// A release that was held before the night was killed is not tried again, so its evidence stays.
-    pub(super) fn decided(
-        &mut self,
-        run: &Run,
-        evidence: Vec<CellResult>,
-        waiting: Vec<Waiting>,
-        locks: &Locks,
-    ) -> Result<(), FsError> {
+    pub(super) fn decided(&mut self, run: Run, choice: &mut Choice) -> Result<(), FsError> {
+        for (owner, error) in std::mem::take(&mut choice.errors) {
+            self.note_trouble(&owner, error.into());
+        }
+        let (locks, evidence) = (choice.next.locks(), &choice.evidence);
         let is_held = |it: &ReleaseId| {
             locks
                 .get(&it.package)
@@ -181,19 +194,23 @@ impl Tonight {
             old.candidate.as_ref().is_some_and(is_held)
                 && evidence.iter().all(|new| new.candidate != old.candidate)
         });
-        self.checkpoint.evidence.extend(evidence);
-        self.run = Some(run.clone());
-        self.waiting = waiting;
+        self.checkpoint.evidence.extend(evidence.clone());
+        self.run = Some(run);
+        self.waiting = choice.waiting.clone();
+        self.passed_over = choice.passed_over.clone();
+        self.published_after = None;
+        self.has_failed_to_push = false;
         self.save()
     }
 
     /// `locks` and `commit` are the project's, as far as they can be read.
-    pub fn report(&mut self, locks: &Locks, commit: Option<String>, troubles: Vec<Trouble>) -> Run {
+    pub fn report(&mut self, locks: &Locks, commit: Option<String>) -> Run {
         let mut night = Night {
             name: self.name.clone(),
             waiting: std::mem::take(&mut self.waiting),
             passed_over: std::mem::take(&mut self.passed_over),
-            troubles,
+            troubles: std::mem::take(&mut self.troubles),
+            refused: self.is_refused,
             ..Night::default()
         };
         self.list_what_is_published(&mut night);
@@ -231,7 +248,7 @@ impl Tonight {
         };
         let after = self.published_after.as_ref().unwrap_or(before);
         let gained = Vec::from_iter(after - &(before - &unpushed));
-        if self.has_failed_to_push || !self.has_decided() {
+        if self.has_failed_to_push || self.run.is_none() {
             night.unpushed = gained;
         } else {
             night.published = gained;
@@ -306,8 +323,7 @@ fn versions(catalog: &Catalog) -> BTreeSet<String> {
     let own = catalog
         .all()
         .filter(|listed| !render::is_built_in(&listed.path));
-    own.map(|listed| format!("{}-{}", listed.package, listed.version))
-        .collect()
+    own.map(ToString::to_string).collect()
 }
 
 fn is_among(release: &ReleaseId, ebuilds: &[String]) -> bool {

@@ -9,11 +9,11 @@ use std::sync::LazyLock;
 use itertools::join;
 use regex::bytes::Regex;
 
-use crate::gentoo::{Atom, DepTree, Digest, PackageName, Version, split_version};
+use super::listed::Listed;
+use crate::gentoo::{Atom, DepTree, Digest, PackageName, split_version};
 use crate::render::inherited;
-use crate::render::is_built_in;
 use crate::resolve::Ebuild;
-use crate::spec::Files;
+use crate::spec::{Declared, Files, Script};
 
 const MASKS: &str = "profiles/package.mask";
 /// These change whenever a package comes or goes, and alter no other package's build.
@@ -25,74 +25,6 @@ pub struct Catalog {
     listed: BTreeMap<String, Listed>,
 }
 
-/// One ebuild, whether it has a spec or not.
-#[derive(Debug)]
-pub struct Listed {
-    pub path: String,
-    pub package: PackageName,
-    /// With its revision.
-    pub version: Version,
-    /// Known only where there is a spec.
-    slot: Option<String>,
-    pub masked: bool,
-    /// Of its inputs, less those of other ebuilds.
-    own: Digest,
-    /// The paths of the ebuilds that it may pull in directly.
-    needs: BTreeSet<String>,
-}
-
-impl Listed {
-    fn at(path: &str) -> Option<Self> {
-        let (folder, file) = path.strip_suffix(".ebuild")?.rsplit_once('/')?;
-        let package: PackageName = folder.parse().ok()?;
-        let version = file.strip_prefix(package.name())?.strip_prefix('-')?;
-        Some(Self {
-            path: path.to_owned(),
-            version: version.parse().ok()?,
-            package,
-            slot: None,
-            masked: false,
-            own: Digest::sha256(""),
-            needs: BTreeSet::new(),
-        })
-    }
-
-    /// Whatever has become of the ebuilds that it may pull in.
-    pub fn has_same_files(&self, other: &Self) -> bool {
-        self.own == other.own
-    }
-
-    pub fn has_spec(&self) -> bool {
-        self.slot.is_some()
-    }
-
-    pub fn is_hand_written(&self) -> bool {
-        !self.has_spec() && !is_built_in(&self.path)
-    }
-
-    /// By Gentoo's convention. Such an ebuild has no keywords.
-    pub fn is_live(&self) -> bool {
-        self.version.with_revision(0).to_string().ends_with("9999")
-    }
-
-    /// With no slot known, any slot matches.
-    pub fn matches(&self, atom: &Atom) -> bool {
-        match &self.slot {
-            Some(slot) => atom.matches(&self.package, &self.version, slot),
-            None => atom.matches_version(&self.package, &self.version),
-        }
-    }
-
-    /// The opposite doubt: a mask that names a slot is not taken to cover an unknown one.
-    fn is_masked_by(&self, atom: &Atom) -> bool {
-        atom.matches(
-            &self.package,
-            &self.version,
-            self.slot.as_deref().unwrap_or_default(),
-        )
-    }
-}
-
 impl Catalog {
     /// `resolved` may be of a later state than `tree`. Where an ebuild differs between the two, so does its digest.
     pub fn new(tree: &Files, resolved: &[Ebuild<'_>]) -> Self {
@@ -100,22 +32,28 @@ impl Catalog {
             .iter()
             .map(|ebuild| (ebuild.path(), ebuild))
             .collect();
-        let mut catalog = Self::default();
-        for mut listed in tree.keys().filter_map(|path| Listed::at(path)) {
-            listed.slot = resolved.get(&listed.path).map(|ebuild| ebuild.slot.clone());
-            catalog.listed.insert(listed.path.clone(), listed);
-        }
-
         let files = Digested::new(tree);
         let masks = masks(tree);
-        for path in Vec::from_iter(catalog.listed.keys().cloned()) {
-            let ebuild = resolved.get(&path).copied();
-            let eclasses = files.eclasses(&path);
-            let needs = catalog.needs(&path, ebuild, &eclasses, &files);
+        let mut catalog = Self::default();
+        let mut eclasses = Vec::new();
+        for mut listed in tree.keys().filter_map(|path| Listed::at(path)) {
+            let ebuild = resolved.get(&listed.path).copied();
+            let inherited = files.eclasses(&listed.path);
+            listed.declared = files.declared(&listed, &inherited);
+            if let Some(ebuild) = ebuild {
+                listed.declare(ebuild);
+                listed.has_spec = true;
+                listed.runs_suites = ebuild.spec.runs_suites();
+            }
+            listed.masked = masks.iter().any(|atom| listed.surely_matches(atom));
+            listed.own = files.own_digest(&listed, ebuild, &inherited);
+            eclasses.push((listed.path.clone(), inherited));
+            catalog.listed.insert(listed.path.clone(), listed);
+        }
+        for (path, eclasses) in eclasses {
+            let needs = catalog.needs(&path, resolved.get(&path).copied(), &eclasses, &files);
             let listed = catalog.listed.get_mut(&path).expect("it was just listed");
             listed.needs = needs;
-            listed.masked = masks.iter().any(|atom| listed.is_masked_by(atom));
-            listed.own = files.own_digest(listed, ebuild, &eclasses);
         }
         catalog
     }
@@ -128,8 +66,23 @@ impl Catalog {
         self.listed.get(path)
     }
 
+    /// The ebuild must be one of those that the catalog was made from.
+    pub(super) fn of(&self, ebuild: &Ebuild<'_>) -> &Listed {
+        &self.listed[&ebuild.path()]
+    }
+
     pub fn inputs(&self, listed: &Listed) -> Digest {
-        Digest::sha256(format!("{} {}", listed.own, self.dependency_inputs(listed)))
+        let inputs = listed.inputs.get_or_init(|| {
+            let dependencies = self.digest_from(listed.needs.iter().map(String::as_str));
+            Digest::sha256(format!("{} {dependencies}", listed.own))
+        });
+        inputs.clone()
+    }
+
+    /// Returns a digest of the inputs of every ebuild that matches one of the atoms, or `None` for no atoms.
+    pub fn inputs_behind(&self, atoms: &[Atom]) -> Option<Digest> {
+        let matching = atoms.iter().flat_map(|atom| self.matching(atom));
+        (!atoms.is_empty()).then(|| self.digest_from(matching.map(|it| it.path.as_str())))
     }
 
     /// One from another repository may pull in any ebuild of the overlay.
@@ -139,37 +92,42 @@ impl Catalog {
                 "{repository} {}",
                 join(self.all().map(|listed| &listed.own), " ")
             )),
-            None => self.inputs(&self.listed[&ebuild.path()]),
+            None => self.inputs(self.of(ebuild)),
         }
     }
 
-    fn dependency_inputs(&self, listed: &Listed) -> Digest {
+    fn digest_from<'a>(&'a self, paths: impl Iterator<Item = &'a str>) -> Digest {
+        let reached = self.reached_from(paths).into_iter();
+        Digest::sha256(join(reached.map(|path| &self.listed[path].own), " "))
+    }
+
+    /// Returns these paths, and those of all the ebuilds that they may pull in.
+    pub(super) fn reached_from<'a>(
+        &'a self,
+        paths: impl Iterator<Item = &'a str>,
+    ) -> BTreeSet<&'a str> {
         let mut reached = BTreeSet::new();
-        let mut pending = Vec::from_iter(&listed.needs);
+        let mut pending = Vec::from_iter(paths);
         while let Some(path) = pending.pop() {
             if reached.insert(path) {
-                pending.extend(&self.listed[path].needs);
+                pending.extend(self.listed[path].needs.iter().map(String::as_str));
             }
         }
-        Digest::sha256(join(
-            reached.into_iter().map(|path| &self.listed[path].own),
-            " ",
-        ))
+        reached
     }
 
-    /// The ebuilds that `earlier` lacks, or has with other inputs.
-    pub fn changed_since(&self, earlier: &Self) -> Vec<&Listed> {
-        let has_changed = |listed: &&Listed| {
-            let before = earlier.find(&listed.path).map(|old| earlier.inputs(old));
-            before != Some(self.inputs(listed))
-        };
-        self.all().filter(has_changed).collect()
+    pub fn matching<'a>(&'a self, atom: &Atom) -> impl Iterator<Item = &'a Listed> {
+        let versions = self.versions_of(atom.package());
+        versions.filter(|listed| listed.matches(atom))
     }
 
-    pub(super) fn versions_of(
-        &self,
-        package: &PackageName,
-    ) -> impl Iterator<Item = &Listed> + use<'_> {
+    pub(super) fn newest_first(&self, atom: &Atom) -> Vec<&Listed> {
+        let mut versions = Vec::from_iter(self.matching(atom));
+        versions.sort_by(|one, other| other.version.cmp(&one.version));
+        versions
+    }
+
+    pub fn versions_of(&self, package: &PackageName) -> impl Iterator<Item = &Listed> + use<'_> {
         below(&self.listed, format!("{package}/")).map(|(_, listed)| listed)
     }
 
@@ -190,10 +148,7 @@ impl Catalog {
         match ebuild {
             Some(ebuild) => {
                 for atom in ebuild.atoms().filter(|atom| !atom.is_blocker()) {
-                    needed.extend(
-                        self.versions_of(atom.package())
-                            .filter(|other| other.matches(atom)),
-                    );
+                    needed.extend(self.matching(atom));
                 }
                 let leaves = ebuild.dependencies().into_iter().flat_map(DepTree::leaves);
                 let calls = leaves
@@ -220,6 +175,7 @@ struct Digested<'a> {
     tree: &'a Files,
     digests: BTreeMap<String, Digest>,
     named_by_eclass: HashMap<String, BTreeSet<PackageName>>,
+    eclass_scripts: HashMap<&'a String, Script>,
 }
 
 impl<'a> Digested<'a> {
@@ -229,8 +185,11 @@ impl<'a> Digested<'a> {
             .map(|(path, bytes)| (path.clone(), Digest::sha256(bytes)));
         let named = below(tree, "eclass/".to_owned())
             .map(|(path, text)| (path.clone(), packages_named(text)));
+        let scripts =
+            below(tree, "eclass/".to_owned()).map(|(path, text)| (path, Script::parse(text)));
         Self {
             tree,
+            eclass_scripts: scripts.collect(),
             digests: digests.collect(),
             named_by_eclass: named.collect(),
         }
@@ -242,6 +201,12 @@ impl<'a> Digested<'a> {
         let text_of = |name: &str| self.tree.get(&path_of(name)).map(Vec::as_slice);
         let found = inherited([self.tree[path].as_slice()], text_of);
         found.keys().map(|name| path_of(name)).collect()
+    }
+
+    fn declared(&self, listed: &Listed, eclasses: &[String]) -> Declared {
+        let ebuild = Script::parse(&self.tree[&listed.path]);
+        let eclasses = Vec::from_iter(eclasses.iter().map(|path| &self.eclass_scripts[path]));
+        Declared::read(&ebuild, &eclasses, &listed.package, &listed.version)
     }
 
     fn own_digest(

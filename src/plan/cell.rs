@@ -6,6 +6,7 @@ use std::fmt;
 use itertools::join;
 use serde::{Deserialize, Serialize};
 
+use super::listed::Listed;
 use crate::cuda::Sm;
 use crate::gentoo::{Digest, PackageName, UseSet, Version};
 
@@ -25,6 +26,9 @@ pub struct Cell {
     pub gpu: Option<Sm>,
     /// The versions of the overlay's packages that it is built against.
     pub dependencies: BTreeMap<PackageName, Version>,
+    /// No GPU at hand can run the cell, so it is only built.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub build_only: bool,
     pub runnable: bool,
     /// Why it cannot run or, if it can, what will not work.
     pub reason: Option<String>,
@@ -45,6 +49,20 @@ pub struct CellId {
     driver: Option<Version>,
 }
 
+impl Cell {
+    /// Checks whether the cell tests this version of the overlay, in any revision.
+    pub fn is_of(&self, listed: &Listed) -> bool {
+        self.package == listed.package
+            && self.repository.is_none()
+            && self.version == listed.release()
+    }
+
+    /// Checks whether the cell is built against this version.
+    pub fn has(&self, dependency: &Listed) -> bool {
+        self.dependencies.get(&dependency.package) == Some(&dependency.release())
+    }
+}
+
 impl CellId {
     /// `version` is the ebuild's, with its revision.
     pub fn new(cell: &Cell, version: &Version, driver: Option<&Version>) -> Self {
@@ -58,6 +76,15 @@ impl CellId {
             gpu: cell.gpu,
             driver: driver.cloned(),
         }
+    }
+
+    pub fn digest_for_any_driver(&self) -> Digest {
+        let driver = None;
+        Self {
+            driver,
+            ..self.clone()
+        }
+        .digest()
     }
 
     pub fn digest(&self) -> Digest {
@@ -79,6 +106,9 @@ impl fmt::Display for Cell {
         }
         if let Some(sm) = self.gpu {
             write!(f, " {sm}")?;
+        }
+        if self.build_only {
+            f.write_str(" (build only)")?;
         }
         Ok(())
     }

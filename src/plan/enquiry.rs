@@ -1,6 +1,7 @@
 //! What Portage is asked of the ebuilds that have no spec, and how its answers are made ready for planning.
 
-use super::catalog::{Catalog, Listed};
+use super::catalog::Catalog;
+use super::listed::Listed;
 use crate::gentoo::{Atom, Digest, Name};
 use crate::resolve::{Ebuild, Unspecified};
 use crate::spec::{Description, Problems, Project};

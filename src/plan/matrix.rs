@@ -1,16 +1,19 @@
 //! The test matrix: package, version, CUDA release, USE set, GPU.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use itertools::join;
+use itertools::{Itertools, join};
 
 use super::build::BuildPlan;
 use super::catalog::Catalog;
 use super::cell::{Cell, CellId};
-use super::pins::{Pin, Pinner};
+use super::changes::{Links, Novelty};
+use super::listed::Listed;
+use super::pinner::Pinner;
+use super::pins::Pin;
 use super::selection::Selection;
 use crate::cuda::{Gpu, Sm};
-use crate::gentoo::UseSet;
+use crate::gentoo::{Atom, FlagTest, VersionRange};
 use crate::resolve::Ebuild;
 use crate::spec::{Project, UseChoice};
 
@@ -20,127 +23,239 @@ pub struct Planned {
     pub cell: Cell,
     pub gpu: Option<Gpu>,
     pub build: BuildPlan,
-    /// Of all the cells that share its build. A part of the plan is thus built as the whole is.
+    /// These are the GPUs of all the cells that share the build, so a part of the plan is built as the whole is.
     pub architectures: Vec<Sm>,
 }
 
-/// With no GPU, the cells are planned as if any GPU would do.
-/// The `unspecified` are only tested. Where one is a dependency, Portage chooses its version and flags.
-pub fn plan<'a>(
-    project: &'a Project,
-    ebuilds: &'a [Ebuild<'a>],
-    unspecified: &'a [Ebuild<'a>],
-    catalog: &'a Catalog,
-    selection: &'a Selection,
-    gpus: &[Gpu],
-) -> Vec<Planned> {
-    let planner = Planner::new(project, ebuilds, catalog, selection);
-    let gpus: Vec<_> = if gpus.is_empty() {
-        vec![None]
-    } else {
-        gpus.iter().map(Some).collect()
-    };
-    let mut cells = Vec::new();
-    for ebuild in ebuilds
-        .iter()
-        .chain(unspecified)
-        .filter(|ebuild| selection.has(ebuild))
-    {
-        for toolkit in planner.toolkits_for(ebuild) {
-            for choice in planner.use_sets_for(ebuild) {
-                cells.extend(
-                    gpus.iter()
-                        .map(|gpu| planner.cell(ebuild, toolkit, choice, *gpu)),
-                );
-            }
-        }
-    }
-    // Two USE sets can come to the same flags, and with CUDA off the releases come to one cell.
-    let mut seen = BTreeSet::new();
-    cells.retain(|planned| seen.insert(planned.id.clone()));
-    for place in 0..cells.len() {
-        cells[place].architectures = architectures(&cells[place].build, &cells);
-    }
-    cells
-}
-
-fn architectures(build: &BuildPlan, cells: &[Planned]) -> Vec<Sm> {
-    let sharing = cells
-        .iter()
-        .filter(|it| it.cell.runnable && it.build == *build);
-    Vec::from_iter(BTreeSet::from_iter(sharing.filter_map(|it| it.cell.gpu)))
-}
-
-struct Planner<'a> {
+/// Plans cells for one state of the overlay.
+pub struct Matrix<'a> {
     project: &'a Project,
     catalog: &'a Catalog,
-    selection: &'a Selection,
-    pinner: Pinner<'a>,
-    /// Every version of the default toolkit.
-    toolkits: Vec<&'a Ebuild<'a>>,
+    links: &'a Links,
+    /// The ebuilds that can be tested. Those that have no spec come last.
+    targets: Vec<&'a Ebuild<'a>>,
+    specified: HashMap<String, &'a Ebuild<'a>>,
 }
 
-impl<'a> Planner<'a> {
-    fn new(
+/// What the cells of one ebuild vary over.
+#[derive(Clone, Copy)]
+struct Axes<'b> {
+    /// With no ranges, the cells have every CUDA release.
+    cuda: &'b [VersionRange],
+    use_sets: &'b [UseChoice],
+    /// With no GPUs, the cells are planned as if any GPU would do.
+    gpus: &'b [Gpu],
+    with: &'b [Atom],
+    allows_masked: bool,
+}
+
+impl<'a> Matrix<'a> {
+    /// The `unspecified` ebuilds are only tested. Where one is a dependency, Portage chooses its version and flags.
+    pub fn new(
         project: &'a Project,
-        ebuilds: &'a [Ebuild<'a>],
+        specified: &'a [Ebuild<'a>],
+        unspecified: &'a [Ebuild<'a>],
         catalog: &'a Catalog,
-        selection: &'a Selection,
+        links: &'a Links,
     ) -> Self {
-        let toolkits = ebuilds
-            .iter()
-            .filter(|ebuild| *ebuild.name() == project.settings.cuda.toolkit);
         Self {
             project,
             catalog,
-            selection,
-            pinner: Pinner {
-                ebuilds,
-                with: &selection.with,
-            },
-            toolkits: toolkits.collect(),
+            links,
+            targets: specified.iter().chain(unspecified).collect(),
+            specified: specified.iter().map(|it| (it.path(), it)).collect(),
         }
     }
 
-    fn is_wanted_release(&self, toolkit: &Ebuild<'_>) -> bool {
-        let ranges = match self.selection.cuda.as_slice() {
-            [] => &self.project.settings.test.matrix.cuda,
-            asked => asked,
+    pub fn plan(&self, selection: &Selection, gpus: &[Gpu]) -> Vec<Planned> {
+        let mut all = Vec::new();
+        for &ebuild in self.targets.iter().filter(|it| selection.has(it)) {
+            let axes = self.axes(ebuild, selection, gpus);
+            let mut cells = self.cells(ebuild, axes);
+            if selection.with.is_empty() {
+                self.add_cells_for_the_gate(ebuild, selection, axes, &mut cells);
+            }
+            all.extend(with_architectures(cells));
+        }
+        all
+    }
+
+    /// Plans the cells of `listed` that have these flags, and whose dependencies match the `pins`.
+    pub fn pinned(
+        &self,
+        listed: &Listed,
+        flags: Vec<FlagTest>,
+        pins: &[Atom],
+        gpus: &[Gpu],
+    ) -> Vec<Planned> {
+        let axes = Axes {
+            cuda: &[],
+            use_sets: &[UseChoice::Listed(flags)],
+            gpus,
+            with: pins,
+            allows_masked: false,
         };
-        ranges.is_empty()
-            || ranges
-                .iter()
-                .any(|range| range.contains(&toolkit.release.version))
+        let cells = self.target(listed).map(|it| self.cells(it, axes));
+        let mut cells = with_architectures(cells.unwrap_or_default());
+        cells.retain(|planned| planned.cell.runnable);
+        for planned in &mut cells {
+            planned.cell.build_only = gpus.is_empty();
+        }
+        cells
+    }
+
+    /// Checks whether some cell can build `consumer` against `dependency`, whatever GPUs there are.
+    pub fn can_pair(&self, consumer: &Listed, dependency: &Listed) -> bool {
+        match self.specified.get(&consumer.path) {
+            Some(ebuild) => self.build_only(ebuild, Some(dependency)).is_some(),
+            None => self.catalog.can_pull_in(consumer, dependency, self.links),
+        }
+    }
+
+    fn target(&self, listed: &Listed) -> Option<&'a Ebuild<'a>> {
+        let mut own = self
+            .targets
+            .iter()
+            .filter(|it| it.other_repository().is_none());
+        own.find(|it| *it.name() == listed.package && it.version == listed.version)
+            .copied()
+    }
+
+    fn axes<'b>(
+        &'b self,
+        ebuild: &'b Ebuild<'b>,
+        selection: &'b Selection,
+        gpus: &'b [Gpu],
+    ) -> Axes<'b> {
+        let usual = &self.project.settings.test.matrix;
+        let lists = [
+            &selection.use_sets,
+            &ebuild.spec.test.use_sets,
+            &usual.use_sets,
+        ];
+        let use_sets = lists.into_iter().find(|list| !list.is_empty());
+        Axes {
+            cuda: match selection.cuda.as_slice() {
+                [] => &usual.cuda,
+                asked => asked,
+            },
+            use_sets: use_sets.map_or(&[UseChoice::Default], Vec::as_slice),
+            gpus,
+            with: &selection.with,
+            allows_masked: selection.names_the_version(ebuild),
+        }
+    }
+
+    /// The usual cells take the newest version of each dependency, and need a GPU that can run them. The gate
+    /// also asks that a consumer is built against each new release, whether a GPU can run it or not.
+    fn add_cells_for_the_gate(
+        &self,
+        ebuild: &'a Ebuild<'a>,
+        selection: &Selection,
+        axes: Axes<'_>,
+        cells: &mut Vec<Planned>,
+    ) {
+        let changed = &selection.changed;
+        let novelty = changed.get(&ebuild.path());
+        let Some(novelty) = novelty.filter(|_| ebuild.other_repository().is_none()) else {
+            return;
+        };
+        let can_run = |cells: &[Planned]| cells.iter().any(|it| it.cell.runnable);
+        if *novelty != Novelty::Dependencies && !can_run(cells) {
+            return;
+        }
+        for new in self.catalog.new_releases(changed) {
+            let has_it = |planned: &Planned| planned.cell.runnable && planned.cell.has(new);
+            let path = BTreeSet::from([new.path.clone()]);
+            if cells.iter().any(has_it)
+                || !self
+                    .catalog
+                    .may_pull_in(self.catalog.of(ebuild), &path, self.links)
+            {
+                continue;
+            }
+            let with = &[new.atom()];
+            let pairs = self.cells(ebuild, Axes { with, ..axes });
+            cells.extend(pairs.into_iter().filter(has_it));
+            if !cells.iter().any(has_it) {
+                cells.extend(self.build_only(ebuild, Some(new)));
+            }
+        }
+        if !can_run(cells) {
+            cells.extend(self.build_only(ebuild, None));
+        }
+    }
+
+    /// Finds one cell that needs no GPU, with any CUDA release and flags that bring in the `dependency`.
+    fn build_only(&self, ebuild: &'a Ebuild<'a>, dependency: Option<&Listed>) -> Option<Planned> {
+        let with = Vec::from_iter(dependency.map(Listed::atom));
+        let flip = |(flag, default): (&_, &bool)| {
+            let on = !default;
+            let flag = Clone::clone(flag);
+            UseChoice::Listed(vec![FlagTest { flag, on }])
+        };
+        let flags = self.catalog.of(ebuild).declared.flags.iter();
+        let flipped = flags.filter(|(flag, _)| !flag.is_test()).map(flip);
+        let choices = [UseChoice::Default, UseChoice::Maximal].into_iter();
+        let mut planned = choices.chain(flipped).find_map(|choice| {
+            let axes = Axes {
+                cuda: &[],
+                use_sets: &[choice],
+                gpus: &[],
+                with: &with,
+                allows_masked: false,
+            };
+            let fits =
+                |it: &Planned| it.cell.runnable && dependency.is_none_or(|new| it.cell.has(new));
+            self.cells(ebuild, axes).into_iter().rfind(fits)
+        })?;
+        planned.cell.build_only = true;
+        Some(planned)
+    }
+
+    fn cells(&self, ebuild: &'a Ebuild<'a>, axes: Axes<'_>) -> Vec<Planned> {
+        let gpus = match axes.gpus {
+            [] => vec![None],
+            gpus => gpus.iter().map(Some).collect(),
+        };
+        let mut cells = Vec::new();
+        for toolkit in self.toolkits_for(ebuild, axes) {
+            for choice in axes.use_sets {
+                let cell = |gpu: &Option<&Gpu>| self.cell(ebuild, toolkit, choice, *gpu, axes);
+                cells.extend(gpus.iter().map(cell));
+            }
+        }
+        cells
+    }
+
+    fn pinner<'b>(&'b self, with: &'b [Atom]) -> Pinner<'a, 'b> {
+        Pinner {
+            specified: &self.specified,
+            catalog: self.catalog,
+            links: self.links,
+            with,
+        }
     }
 
     /// A toolkit is tested by itself, and its users with the newest toolkit of each CUDA release.
-    fn toolkits_for(&self, ebuild: &'a Ebuild<'a>) -> Vec<Option<&'a Ebuild<'a>>> {
+    fn toolkits_for(&self, ebuild: &'a Ebuild<'a>, axes: Axes<'_>) -> Vec<Option<&'a Ebuild<'a>>> {
+        let is_wanted = |toolkit: &Ebuild<'_>| {
+            let release = &toolkit.release.version;
+            axes.cuda.is_empty() || axes.cuda.iter().any(|range| range.contains(release))
+        };
         if ebuild.support.is_some() {
-            return Vec::from_iter(self.is_wanted_release(ebuild).then_some(Some(ebuild)));
+            return Vec::from_iter(is_wanted(ebuild).then_some(Some(ebuild)));
         }
-        if ebuild.cuda_majors.all().is_empty() || self.toolkits.is_empty() {
+        let pinner = self.pinner(axes.with);
+        let toolkits = pinner.versions_of(&self.project.settings.cuda.toolkit);
+        if ebuild.cuda_majors.all().is_empty() || toolkits.len() == 0 {
             return vec![None];
         }
         let mut newest = BTreeMap::new();
-        for &toolkit in &self.toolkits {
-            if self.is_wanted_release(toolkit) && self.pinner.is_allowed(toolkit) {
-                newest.insert(toolkit.release.version.cut(2), Some(toolkit));
-            }
+        for toolkit in toolkits.filter(|it| is_wanted(it) && pinner.is_allowed(it)) {
+            newest.insert(toolkit.release.version.cut(2), Some(toolkit));
         }
         newest.into_values().collect()
-    }
-
-    fn use_sets_for(&self, ebuild: &'a Ebuild<'a>) -> &'a [UseChoice] {
-        let overlays = &self.project.settings.test.matrix.use_sets;
-        let lists = [
-            &self.selection.use_sets,
-            &ebuild.spec.test.use_sets,
-            overlays,
-        ];
-        lists
-            .into_iter()
-            .find(|list| !list.is_empty())
-            .map_or(&[UseChoice::Default], Vec::as_slice)
     }
 
     fn cell(
@@ -149,19 +264,22 @@ impl<'a> Planner<'a> {
         toolkit: Option<&'a Ebuild<'a>>,
         choice: &UseChoice,
         gpu: Option<&Gpu>,
+        axes: Axes<'_>,
     ) -> Planned {
+        let pinner = self.pinner(axes.with);
         let mut target = Pin::with_defaults(ebuild, toolkit);
-        let conflict = choose_flags(&mut target, choice).err();
+        let conflict = target.choose_flags(choice).err();
         let toolkit = toolkit.filter(|_| !target.has_cuda_off());
-        let pinned = self.pinner.dependencies(&target, toolkit, gpu);
+        let pinned = pinner.dependencies(&target, toolkit, gpu);
         let compat = &self.project.compat;
         let release = toolkit.map(|toolkit| &toolkit.release.version);
 
-        let obstacle = (self.pinner.mismatch(ebuild, toolkit))
+        let obstacle = pinner
+            .mismatch(ebuild, toolkit)
             .or_else(|| compat.obstacle(release?, gpu?))
-            .or_else(|| self.pinner.unmet_limit(ebuild, toolkit, gpu))
+            .or_else(|| pinner.unmet_limit(ebuild, toolkit, gpu))
             .or(conflict)
-            .or_else(|| self.mask(ebuild))
+            .or_else(|| self.mask(ebuild).filter(|_| !axes.allows_masked))
             .or_else(|| pinned.as_ref().err().cloned());
         let dependencies = pinned.unwrap_or_default();
         let versions = dependencies.iter().map(|pin| {
@@ -183,6 +301,7 @@ impl<'a> Planner<'a> {
                 .collect(),
             gpu: gpu.map(|gpu| gpu.sm),
             dependencies: versions.collect(),
+            build_only: false,
             runnable: obstacle.is_none(),
             reason: obstacle.or_else(|| compat.caveat(release?, gpu?)),
         };
@@ -200,7 +319,7 @@ impl<'a> Planner<'a> {
     }
 
     fn mask(&self, ebuild: &Ebuild<'_>) -> Option<String> {
-        if ebuild.other_repository().is_some() || self.selection.names_the_version(ebuild) {
+        if ebuild.other_repository().is_some() {
             return None;
         }
         let advice = "it is masked, so name its version to test it";
@@ -215,26 +334,17 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Sets a cell's flags, or says why REQUIRED_USE forbids them.
-fn choose_flags(target: &mut Pin<'_>, choice: &UseChoice) -> Result<(), String> {
-    let declared = &target.ebuild.flags;
-    let mut free = target.free_flags();
-    target
-        .flags
-        .extend(declared.keys().filter(|flag| flag.is_test()).cloned());
-    match choice {
-        UseChoice::Default => {}
-        UseChoice::Minimal => target.flags.retain(|flag| !free.contains(flag)),
-        UseChoice::Maximal => target.flags.extend(free.iter().cloned()),
-        UseChoice::Listed(changes) => {
-            for change in changes
-                .iter()
-                .filter(|change| declared.contains_key(&change.flag))
-            {
-                change.apply(&mut target.flags);
-            }
-            free = UseSet::new();
-        }
+/// Two USE sets can come to the same flags, and with CUDA off the releases come to one cell, so this drops repeats.
+fn with_architectures(mut cells: Vec<Planned>) -> Vec<Planned> {
+    let mut seen = BTreeSet::new();
+    cells.retain(|planned| seen.insert(planned.id.clone()));
+    for place in 0..cells.len() {
+        let build = &cells[place].build;
+        let sharing = cells
+            .iter()
+            .filter(|it| it.cell.runnable && it.build == *build);
+        let gpus = sharing.filter_map(|it| it.cell.gpu);
+        cells[place].architectures = gpus.sorted().dedup().collect();
     }
-    target.fit_required_use(&free)
+    cells
 }

@@ -3,23 +3,31 @@
 mod build;
 mod catalog;
 mod cell;
+mod changes;
 mod enquiry;
 mod estimate;
+mod installable;
+mod listed;
 mod matrix;
+mod pinner;
 mod pins;
 mod resolution;
 mod selection;
+mod solver;
 mod stack;
 #[cfg(test)]
 mod tests;
 
 pub use build::{BuildPlan, Package};
-pub use catalog::{Catalog, Listed};
+pub use catalog::Catalog;
 pub use cell::{Cell, CellId};
+pub use changes::{Changed, Links, Novelty};
 pub use enquiry::{Answers, Question};
 pub use estimate::Estimate;
-pub use matrix::{Planned, plan};
-pub use resolution::{Download, Resolution};
+pub use installable::{Offer, Stranded};
+pub use listed::Listed;
+pub use matrix::{Matrix, Planned};
+pub use resolution::{Download, Reach, Resolution};
 pub use selection::{
     Selection, SelectionError, matching_atom, parse_atom, require_flags, require_toolkits, waiver,
 };

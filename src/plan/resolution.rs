@@ -1,10 +1,11 @@
 //! What Portage would merge for a build in some image. `execute/container/resolution.py` asks it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::gentoo::Digest;
+use crate::gentoo::{Atom, Digest, PackageName, Version, split_version};
+use crate::render::is_built_in;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Resolution {
@@ -29,6 +30,9 @@ pub struct Merge {
     pub digest: Digest,
     /// The places of the earlier merges that it depends on.
     pub needs: Vec<usize>,
+    /// The atoms through which it depends on any of the merges.
+    #[serde(default)]
+    pub atoms: Vec<String>,
     pub distfiles: Vec<Download>,
     /// It fetches its sources while it unpacks.
     pub is_live: bool,
@@ -38,6 +42,15 @@ pub struct Merge {
 pub struct Download {
     pub name: String,
     pub size: u64,
+}
+
+/// What a build takes from the overlay, as Portage found.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Reach {
+    /// The versions have no revision.
+    pub versions: BTreeMap<PackageName, Version>,
+    /// The atoms with which packages of other repositories ask for the overlay's.
+    pub indirect: Vec<Atom>,
 }
 
 impl Merge {
@@ -51,12 +64,24 @@ impl Merge {
 }
 
 impl Resolution {
-    /// The inputs of the overlay's ebuilds do not follow dependencies through another repository.
-    pub fn reenters(&self, overlay: &str) -> bool {
-        let is_ours = |merge: &Merge| merge.repository == overlay;
-        let needs_ours = |merge: &Merge| merge.needs.iter().any(|at| is_ours(&self.merges[*at]));
-        self.merges
-            .iter()
-            .any(|merge| !is_ours(merge) && needs_ours(merge))
+    pub fn reach(&self, overlay: &str) -> Reach {
+        let (ours, others): (Vec<_>, Vec<_>) =
+            self.merges.iter().partition(|it| it.repository == overlay);
+        let mut reach = Reach::default();
+        for (name, version) in ours.iter().filter_map(|it| split_version(&it.cpv)) {
+            if let Ok(package) = name.parse()
+                && !is_built_in(&format!("{name}/"))
+            {
+                reach.versions.insert(package, version.with_revision(0));
+            }
+        }
+        let atoms = others.iter().flat_map(|merge| &merge.atoms);
+        let atoms = BTreeSet::from_iter(atoms).into_iter();
+        reach.indirect = atoms.filter_map(|atom| atom.parse().ok()).collect();
+        let versions = &reach.versions;
+        reach
+            .indirect
+            .retain(|it| versions.contains_key(it.package()));
+        reach
     }
 }

@@ -4,20 +4,24 @@ use std::collections::BTreeSet;
 
 use itertools::join;
 
-use super::catalog::{Catalog, Listed};
+use super::catalog::Catalog;
+use super::changes::Changed;
+use super::listed::Listed;
 use crate::gentoo::{Atom, PackageName, VersionRange, split_version};
 use crate::resolve::Ebuild;
 use crate::spec::{Problem, Project, UseChoice};
 use crate::text_type::Invalid;
 
 /// Which part of the matrix is wanted. An empty list leaves the choice to the specs.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Selection {
     pub atoms: Vec<Atom>,
     /// Some ebuilds of other repositories are named, so no `atoms` is not every package.
     pub names_others: bool,
-    /// Only the ebuilds at these paths, even if that is none.
-    pub changed: Option<BTreeSet<String>>,
+    /// Only the ebuilds at these paths are wanted, even if there are none.
+    pub paths: Option<BTreeSet<String>>,
+    /// Those of these ebuilds that are wanted also get the cells that the gate asks for.
+    pub changed: Changed,
     pub cuda: Vec<VersionRange>,
     pub use_sets: Vec<UseChoice>,
     /// Dependencies must match these.
@@ -58,7 +62,7 @@ impl Selection {
             return true;
         }
         let is_meant = self.names(ebuild) && (!ebuild.is_live() || self.names_the_version(ebuild));
-        is_meant && self.has_changed(&ebuild.path())
+        is_meant && self.has_path(&ebuild.path())
     }
 
     pub fn names(&self, ebuild: &Ebuild<'_>) -> bool {
@@ -82,7 +86,7 @@ impl Selection {
             self.names_hand_written(listed, catalog) || are_implied && !listed.is_live()
         };
         let all = catalog.all().filter(|listed| listed.is_hand_written());
-        all.filter(|listed| self.has_changed(&listed.path) && is_meant(listed))
+        all.filter(|listed| self.has_path(&listed.path) && is_meant(listed))
             .collect()
     }
 
@@ -91,16 +95,14 @@ impl Selection {
         let is_specified = |atom: &Atom| {
             catalog
                 .all()
-                .any(|other| other.has_spec() && other.matches(atom))
+                .any(|other| other.has_spec && other.matches(atom))
         };
         let mut atoms = self.atoms.iter().filter(|atom| listed.matches(atom));
         atoms.any(|atom| atom.names_a_version() || !listed.is_live() && !is_specified(atom))
     }
 
-    fn has_changed(&self, path: &str) -> bool {
-        self.changed
-            .as_ref()
-            .is_none_or(|changed| changed.contains(path))
+    fn has_path(&self, path: &str) -> bool {
+        self.paths.as_ref().is_none_or(|paths| paths.contains(path))
     }
 }
 

@@ -205,6 +205,7 @@ mod tests {
             flags: Vec::new(),
             digest: Digest::sha256([u8::from(name == edited)]),
             needs: needs.to_vec(),
+            atoms: Vec::new(),
             distfiles: vec![Download {
                 name: name.to_owned(),
                 size,

@@ -3,7 +3,8 @@
 use itertools::join;
 
 use super::catalog::Catalog;
-use super::matrix::{Planned, plan};
+use super::changes::Links;
+use super::matrix::{Matrix, Planned};
 use super::selection::{Selection, matching_atom};
 use crate::cuda::Gpu;
 use crate::sample::{BINARY, Draft, SOURCE, Sample};
@@ -27,7 +28,8 @@ fn cells_of_user(sample: &Sample, mut selection: Selection, sm: &str) -> Vec<Pla
     let ebuilds = sample.ebuilds();
     let catalog = Catalog::new(&sample.bare_overlay(), &ebuilds);
     let gpu = Gpu::with_any_driver(sm.parse().unwrap());
-    plan(&sample.project, &ebuilds, &[], &catalog, &selection, &[gpu])
+    Matrix::new(&sample.project, &ebuilds, &[], &catalog, &Links::default())
+        .plan(&selection, &[gpu])
 }
 
 /// The version of `lib`, or why the cell cannot run.
@@ -174,8 +176,9 @@ fn a_changed_file_reaches_the_ebuilds_that_read_it_and_those_that_may_pull_them_
         overlay.insert(path.to_owned(), content.into());
         let after = Catalog::new(&overlay, &ebuilds);
         let names = after
-            .changed_since(&before)
-            .into_iter()
+            .changed_since(&before, &Links::default())
+            .into_keys()
+            .map(|path| after.find(&path).unwrap())
             .map(|it| format!("{}-{}", it.package.name(), it.version));
         assert_eq!(join(names, " "), changed, "{path}");
     }

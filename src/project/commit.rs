@@ -8,7 +8,7 @@ use super::commit_contents::{Contents, Sources};
 use super::commit_message::{holding, message, versions};
 use super::{ProjectError, Workspace};
 use crate::gentoo::{PackageName, Version};
-use crate::git::{Repo, Snapshot};
+use crate::git::{CommitView, Repo};
 use crate::lock::Lock;
 use crate::overlay::{State, Update};
 use crate::render::files_of;
@@ -77,7 +77,7 @@ impl Committer<'_> {
 
     fn difference<'a>(
         &self,
-        head: &Snapshot<'_>,
+        head: &CommitView<'_>,
         package: &'a PackageName,
     ) -> Result<Difference<'a>, ProjectError> {
         let committed = head.folder(&self.update.location.path(package))?;
@@ -97,7 +97,7 @@ impl Committer<'_> {
 
     fn commit(
         &self,
-        head: &Snapshot<'_>,
+        head: &CommitView<'_>,
         package: &PackageName,
         mut paragraphs: Vec<String>,
     ) -> Result<Committed, ProjectError> {
@@ -143,7 +143,7 @@ impl Committer<'_> {
 }
 
 /// Empty if the commit has none that can be read.
-pub fn committed_lock(commit: &Snapshot<'_>, owner: &PackageName) -> Lock {
+pub fn committed_lock(commit: &CommitView<'_>, owner: &PackageName) -> Lock {
     let path = Lock::path(owner);
     let lock = commit
         .text(&path)

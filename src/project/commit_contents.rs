@@ -9,7 +9,7 @@ use super::dangling::dangling;
 use super::scratch::{self, FileEdits};
 use super::{ProjectError, Workspace};
 use crate::gentoo::PackageName;
-use crate::git::Snapshot;
+use crate::git::CommitView;
 use crate::lock::Lock;
 use crate::overlay::{Ledger, Location, Update};
 use crate::render::files_of;
@@ -58,7 +58,7 @@ impl<'a> Sources<'a> {
     pub fn new(
         workspace: &'a Workspace,
         update: &'a Update,
-        head: &Snapshot<'_>,
+        head: &CommitView<'_>,
     ) -> Result<Self, ProjectError> {
         let mut committed = Files::new();
         if update.location == Location::Adopted {

@@ -7,6 +7,7 @@ use itertools::join;
 use super::dangling::Dangling;
 use crate::bump::BumpError;
 use crate::git::GitError;
+use crate::plan::Stranded;
 use crate::spec::{Problem, Problems};
 use crate::sys::FsError;
 
@@ -35,6 +36,11 @@ pub enum ProjectError {
         join(.0, "\n  ")
     )]
     Dangling(Vec<Dangling>),
+    #[error(
+        "these ebuilds could no longer be installed:\n  {}\nDrop them too, or change what they need",
+        join(.0, "\n  ")
+    )]
+    Stranded(Vec<Stranded>),
     /// The message says what to do first.
     #[error("{0}")]
     NotReady(String),

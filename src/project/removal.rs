@@ -3,11 +3,14 @@
 use itertools::join;
 
 use super::error::ProjectError;
+use super::snapshot::Snapshot;
 use super::workspace::Workspace;
 use super::writing::WriteRules;
 use crate::gentoo::PackageName;
+use crate::git::Repo;
 use crate::lock::Locks;
 use crate::overlay::{State, Update};
+use crate::plan::Listed;
 use crate::spec::Problem;
 use crate::sys::fs;
 
@@ -26,6 +29,8 @@ impl Workspace {
             let problem = Problem::in_file(folder, format!("it is extended by {heirs}"));
             return Err(problem.help("drop that first").into());
         }
+        self.refuse_to_lose_work(&folder)?;
+        self.refuse_to_strand(name)?;
         let file = self.project.packages.remove(name);
         let lock = self.locks.remove(name);
         let written = self.write(state, Locks::new(), rules);
@@ -38,5 +43,31 @@ impl Workspace {
         let update = written?;
         fs::remove_dir(&self.project.root.join(&folder))?;
         Ok(update)
+    }
+
+    /// Git can bring back what is committed, and `bump` can bring back a lock.
+    fn refuse_to_lose_work(&self, folder: &str) -> Result<(), ProjectError> {
+        let Some(repo) = Repo::open_if_any(&self.project.root)? else {
+            return Ok(());
+        };
+        let mut paths = repo.uncommitted(folder)?;
+        paths.retain(|path| !path.ends_with("/lock.json"));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        Err(ProjectError::NotReady(format!(
+            "these files are not committed, and would be lost:\n  {}\nCommit them, or remove them yourself",
+            paths.join("\n  ")
+        )))
+    }
+
+    /// `write` looks after the ebuilds that have a spec.
+    fn refuse_to_strand(&self, name: &PackageName) -> Result<(), ProjectError> {
+        let Ok(now) = Snapshot::generate(self.with_locks(self.locks.clone())?) else {
+            return Ok(());
+        };
+        let generated = now.catalog.versions_of(name).filter(|it| it.has_spec);
+        let gone = generated.map(|listed| listed.path.clone()).collect();
+        now.may_lose(&gone, Listed::is_hand_written)
     }
 }

@@ -7,12 +7,14 @@ use itertools::join;
 use serde::Serialize;
 
 use super::commit::{Committed, Committer, committed_lock};
-use super::{ProjectError, Workspace, WriteRules};
-use crate::bump::{PassedOver, Proposal, Request, propose};
+use super::pruning::Releases;
+use super::{ProjectError, Snapshot, Workspace, WriteRules};
+use crate::bump::{PassedOver, Proposal, Request, policy, propose};
 use crate::gentoo::{PackageName, Version, split_version};
-use crate::git::{Repo, Snapshot};
+use crate::git::{CommitView, Repo};
 use crate::lock::{Lock, Locks};
 use crate::overlay::{State, Update};
+use crate::plan::Links;
 use crate::spec::{Problem, package_of};
 
 #[derive(Serialize)]
@@ -72,7 +74,10 @@ impl Writer {
             match early
                 .remove(owner)
                 .unwrap_or_else(|| self.propose(owner, request))
-            {
+                .and_then(|proposal| match request.to {
+                    None => self.prune(owner, proposal),
+                    Some(_) => Ok(proposal),
+                }) {
                 Ok(mut proposal) => {
                     let question = proposal.question.take();
                     tell(owner, self.write(owner, proposal));
@@ -122,16 +127,45 @@ impl Writer {
         )?)
     }
 
-    /// The locks that have these versions, less them. Each is typed like `dev-libs/foo-1.2`.
+    fn prune(&self, owner: &PackageName, mut proposal: Proposal) -> Result<Proposal, ProjectError> {
+        let Workspace { project, locks } = &self.workspace;
+        if policy::beyond_keep(project, &project.packages[owner], &proposal.lock).is_empty() {
+            return Ok(proposal);
+        }
+        let has_new_release = !proposal.lock.beyond(&self.before[owner]).is_empty();
+        let mut grown = locks.clone();
+        grown.extend(self.mended.clone());
+        grown.insert(owner.clone(), proposal.lock);
+        let mut pruned = self.snapshot(grown)?.pruned([owner], &Links::default())?;
+        proposal.lock = pruned.locks.remove(owner).unwrap_or_default();
+        if has_new_release {
+            proposal.notes.append(&mut pruned.notes);
+        }
+        Ok(proposal)
+    }
+
+    fn snapshot(&self, locks: Locks) -> Result<Snapshot, ProjectError> {
+        Snapshot::generate(self.workspace.with_locks(locks)?)
+    }
+
+    /// Returns the locks that have these versions, without them. Each version is typed like `dev-libs/foo-1.2`.
     pub fn locks_without(&self, versions: &[String]) -> Result<Locks, ProjectError> {
-        let mut locks = Locks::new();
+        let Workspace { project, locks } = &self.workspace;
+        let mut changed = Locks::new();
+        let mut dropped = Releases::new();
         for text in versions {
             let (owner, version) = self.version_to_drop(text)?;
-            let old = &self.workspace.locks[owner];
-            let lock = locks.entry(owner.clone()).or_insert_with(|| old.clone());
-            lock.releases.retain(|release| release.version != version);
+            let lock = changed
+                .entry(owner.clone())
+                .or_insert_with(|| locks[owner].clone());
+            policy::remove(&project.packages[owner].base.releases, lock, &version);
+            dropped.entry(owner.clone()).or_default().insert(version);
         }
-        Ok(locks)
+        // Dropping a release that no longer fits its spec is a way to mend a project that cannot be generated.
+        if let Ok(now) = self.snapshot(locks.clone()) {
+            now.may_lose(&now.paths_of(&dropped), |_| true)?;
+        }
+        Ok(changed)
     }
 
     /// With the owner of its lock.
@@ -254,7 +288,7 @@ impl Writer {
     }
 
     /// HEAD, if this run commits.
-    fn head(&self) -> Option<Snapshot<'_>> {
+    fn head(&self) -> Option<CommitView<'_>> {
         self.repo.as_ref()?.head()
     }
 

@@ -178,7 +178,7 @@ impl<'a> Ebuild<'a> {
     }
 }
 
-pub fn with_revision(file: &PackageFile, spec: &Spec, release: &Release) -> Version {
+fn with_revision(file: &PackageFile, spec: &Spec, release: &Release) -> Version {
     let first = if release == Release::live() {
         0
     } else {
@@ -189,7 +189,7 @@ pub fn with_revision(file: &PackageFile, spec: &Spec, release: &Release) -> Vers
         .with_revision(first.saturating_add(release.revbumps_of(file)))
 }
 
-pub fn slot(file: &PackageFile, spec: &Spec, version: &Version) -> String {
+fn slot(file: &PackageFile, spec: &Spec, version: &Version) -> String {
     spec.slot
         .as_ref()
         .map_or("0".to_owned(), |slot| slot.expand(&file.name, version))

@@ -17,7 +17,7 @@ mod unspecified;
 use rayon::prelude::*;
 
 pub use archives::{Archive, by_platform, is_wanted};
-pub use ebuild::{Ebuild, slot, with_revision};
+pub use ebuild::Ebuild;
 pub use functions::Function;
 pub use targets::targets;
 pub use unspecified::Unspecified;

@@ -10,8 +10,8 @@ use super::failure::{Failure, Phase};
 use super::suite::{History, Outcome, Round, Suite, Test};
 use super::words::{in_words, tally};
 use crate::cuda::Sm;
-use crate::gentoo::{Digest, Version};
-use crate::plan::Cell;
+use crate::gentoo::{Atom, Digest, Version};
+use crate::plan::{Catalog, Cell, Links, Listed};
 use crate::spec::Filter;
 use crate::sys::child::shell_line;
 
@@ -73,6 +73,15 @@ pub struct Provenance {
     /// Of the ebuild's own inputs.
     #[serde(default)]
     pub inputs: Option<Digest>,
+    /// The atoms with which packages of other repositories brought the overlay's packages into the build.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub indirect: Vec<Atom>,
+    /// The digest of the inputs of every ebuild that matches one of those atoms.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub indirect_inputs: Option<Digest>,
+    /// The cell's time limit ran out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
     pub engine: String,
     pub image: String,
     pub image_id: Option<String>,
@@ -99,11 +108,7 @@ impl Verdict {
 
 impl Provenance {
     pub fn leaves_tests_out(&self) -> bool {
-        // Older results show these two variables in their command alone.
-        let by_variable = ["--env=GPU_TEST_FILTER=", "--env=GPU_TEST_SM="]
-            .iter()
-            .any(|option| self.command.contains(option));
-        !self.filters.is_empty() || self.rules_sm.is_some() || self.inputs.is_none() && by_variable
+        !self.filters.is_empty() || self.rules_sm.is_some()
     }
 }
 
@@ -122,6 +127,44 @@ impl CellResult {
             }
             _ => self.cell.to_string(),
         }
+    }
+
+    /// A conclusive result says whether the package works. A failed download is not one, since a server may have
+    /// its file back tomorrow.
+    pub fn is_conclusive(&self) -> bool {
+        self.verdict.is_judged() && !self.stopped_in(&Phase::Fetch)
+    }
+
+    pub fn stopped_in(&self, phase: &Phase) -> bool {
+        self.failure.as_ref().is_some_and(|it| it.phase == *phase)
+    }
+
+    /// Checks whether the machine could not have run any cell.
+    pub fn shows_a_broken_machine(&self) -> bool {
+        self.verdict == Verdict::Environment
+            && (self.stopped_in(&Phase::Preflight) || self.stopped_in(&Phase::Queue))
+    }
+
+    /// Checks whether the cell ran with this ebuild, and with all that it may pull in, as the catalog has them.
+    pub fn ran_on(&self, listed: &Listed, catalog: &Catalog) -> bool {
+        let from = &self.provenance;
+        self.cell.is_of(listed)
+            && from.inputs == Some(catalog.inputs(listed))
+            && from.indirect_inputs == catalog.inputs_behind(&from.indirect)
+    }
+
+    pub fn add_links_to(&self, links: &mut Links) {
+        if self.cell.repository.is_none() {
+            links.add(
+                &self.cell.package,
+                &self.cell.version,
+                &self.provenance.indirect,
+            );
+        }
+    }
+
+    pub fn has_a_passing_test(&self) -> bool {
+        self.tests().any(|(_, test)| test.outcome.is_pass())
     }
 
     pub fn failed_in_test_phase(&self) -> bool {

@@ -20,7 +20,7 @@ pub use changes::{Change, Changes, Section, Suggestion};
 pub use fact::{Fact, Facts, ReleaseId};
 pub use failure::{Blame, Failure, Phase};
 pub use lineage::Lineage;
-pub use night::{Held, List, Night, NotTaken, Trouble, TroubleKind, Waiting};
+pub use night::{Held, List, Night, Trouble, TroubleKind, Waiting};
 pub use past::Past;
 pub use run::Run;
 pub use store::{LoadError, RESULTS};

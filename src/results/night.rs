@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::fact::ReleaseId;
-use crate::gentoo::PackageName;
+use crate::bump::PassedOver;
 use crate::lock::HoldReason;
 use crate::text_type::count;
 
@@ -21,8 +21,11 @@ pub struct Night {
     /// All that the locks hold, since any night.
     pub held: Vec<Held>,
     pub waiting: Vec<Waiting>,
-    pub passed_over: Vec<NotTaken>,
+    pub passed_over: Vec<PassedOver>,
     pub troubles: Vec<Trouble>,
+    /// The gate refused what is committed, so the night published nothing.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refused: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -45,18 +48,8 @@ pub struct Waiting {
     pub why: String,
 }
 
-/// A new tag or release that did not become a candidate.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct NotTaken {
-    pub package: PackageName,
-    /// As upstream spells it.
-    pub label: String,
-    pub reason: String,
-    pub why: String,
-}
-
 /// Something that went wrong outside any cell, as with a feed or a push.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trouble {
     pub kind: TroubleKind,
     pub message: String,
@@ -146,12 +139,6 @@ impl fmt::Display for Held {
 impl fmt::Display for Waiting {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.release, self.why)
-    }
-}
-
-impl fmt::Display for NotTaken {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}: {}", self.package, self.label, self.why)
     }
 }
 

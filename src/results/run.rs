@@ -9,7 +9,7 @@ use super::cell_result::{CellResult, Verdict};
 use super::changes::Changes;
 use super::night::Night;
 use super::past::Past;
-use crate::plan::Cell;
+use crate::plan::{Cell, Links};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Run {
@@ -33,6 +33,9 @@ pub struct Run {
     pub nights: Vec<String>,
     pub changes: Changes,
     pub cells: Vec<CellResult>,
+    /// Other runs that the gate asked for: a failing cell once more, or with the published versions.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub controls: Vec<CellResult>,
     /// The cells that could not run, each with its reason.
     pub excluded: Vec<Cell>,
     /// The histories that `cells` do not carry on, as those of a host that is broken.
@@ -55,9 +58,23 @@ impl Run {
             nights: Vec::new(),
             changes: Changes::default(),
             cells: Vec::new(),
+            controls: Vec::new(),
             excluded,
             remembered: Vec::new(),
         }
+    }
+
+    pub fn cells_and_controls(&self) -> impl Iterator<Item = &CellResult> + Clone {
+        self.cells.iter().chain(&self.controls)
+    }
+
+    /// Collects what these runs have found out about dependencies through other repositories.
+    pub fn links<'a>(runs: impl IntoIterator<Item = &'a Self>) -> Links {
+        let mut links = Links::default();
+        for result in runs.into_iter().flat_map(Self::cells_and_controls) {
+            result.add_links_to(&mut links);
+        }
+        links
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {

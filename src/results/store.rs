@@ -53,7 +53,8 @@ impl Run {
             let way =
                 pathdiff::diff_paths(folder.canonicalize().at(path)?, out.canonicalize().at(out)?)
                     .unwrap_or(folder);
-            for log in run.cells.iter_mut().flat_map(|cell| &mut cell.logs) {
+            let results = run.cells.iter_mut().chain(&mut run.controls);
+            for log in results.flat_map(|cell| &mut cell.logs) {
                 *log = way.join(&log).to_string_lossy().into_owned();
             }
             match &mut merged {
@@ -74,6 +75,7 @@ impl Run {
         self.nothing_changed &= other.nothing_changed;
         self.build_only &= other.build_only;
         self.cells.append(&mut other.cells);
+        self.controls.append(&mut other.controls);
         self.excluded.extend(other.excluded);
         let mut seen = std::collections::BTreeSet::new();
         self.excluded

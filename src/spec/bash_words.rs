@@ -34,7 +34,7 @@ fn word_length(text: &str) -> Result<usize, Invalid> {
 }
 
 /// Of the substitution that `text` starts with, if it does.
-fn substitution_length(text: &str) -> Result<Option<usize>, Invalid> {
+pub fn substitution_length(text: &str) -> Result<Option<usize>, Invalid> {
     if !text.starts_with("$(") && !text.starts_with("${") {
         return Ok(None);
     }

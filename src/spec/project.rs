@@ -85,6 +85,13 @@ impl Project {
             .filter_map(|name| self.packages.get(name))
     }
 
+    /// Returns the package whose lock has this package's releases. One with no spec stands for itself.
+    pub fn owner_of<'a>(&'a self, name: &'a PackageName) -> &'a PackageName {
+        self.packages
+            .get(name)
+            .map_or(name, PackageFile::lock_owner)
+    }
+
     /// A package by `category/name`, or by its name alone if no other has it.
     pub fn package(&self, name: &str) -> Result<&PackageFile, Problem> {
         let names = self.packages.keys();

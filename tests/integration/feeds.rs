@@ -172,7 +172,13 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
     project
         .run("bump cuda")
         .ok()
-        .says("add 13.0.1, drop 12.9.0");
+        .says("add 13.0.1\n")
+        .says("12.9.0 stays, since dev-libs/cudnn-")
+        .says(" on arm64\n");
+    project
+        .bash("find specs -mindepth 2 -maxdepth 2 ! -path 'specs/files/*' ! -name '*cuda*' -exec rm -r {} +; nvoverlay generate --force")
+        .ok();
+    project.run("bump cuda").ok().says("drop 12.9.0");
     // The archive that both releases have is there once.
     assert_eq!(
         project

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, SOURCE_SPEC, sha256};
+use crate::support::{Project, SOURCE_SPEC};
 
 const SPEC: &str = "specs/app-misc/demo/package.yaml";
 const TESTS: &str = "test: {commands: {one: 'true'}}\n";
@@ -209,7 +209,7 @@ fn an_edit_two_steps_down_and_behind_a_choice_changes_the_consumer() {
 }
 
 #[test]
-fn results_of_format_1_count_for_the_overlay_that_they_ran_on() {
+fn results_that_do_not_name_their_inputs_open_and_prove_nothing() {
     let project = Project::with_demo(&format!("{SOURCE_SPEC}{TESTS}")).committed();
     let stored = include_str!("../fixtures/results-format-1.json");
     project.write("results/results.json", stored);
@@ -217,17 +217,6 @@ fn results_of_format_1_count_for_the_overlay_that_they_ran_on() {
         .run(PUBLISH)
         .exits(1)
         .says("another state of the overlay");
-    // The ledger of that release had no comment lines.
-    let overlay = sha256(
-        project
-            .bash("grep -v '^#' overlay/.nvoverlay.sha256")
-            .stdout,
-    );
-    project.write(
-        "results/results.json",
-        stored.replace(&sha256(""), &overlay),
-    );
-    project.run(PUBLISH).ok();
 }
 
 #[test]

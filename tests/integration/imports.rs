@@ -80,7 +80,10 @@ impl Sources {
         let name = item.file_name()?.to_str()?;
         let export = Regex::new(&format!(r"use (\w+)::(?:\{{[^}}]*)?\b{name}\b")).unwrap();
         match export.captures(&self.0[&file]) {
-            Some(found) if file.ends_with("mod.rs") => {
+            Some(found)
+                if file.ends_with("mod.rs")
+                    && !item.starts_with(file.with_file_name(&found[1])) =>
+            {
                 self.home_of(&file.with_file_name(&found[1]).join(name))
             }
             _ => Some(file),
@@ -127,5 +130,5 @@ fn no_files_import_each_other_in_a_circle() {
             break;
         }
     }
-    assert_eq!(Vec::from_iter(imports.keys()), [&&PathBuf::new(); 0]);
+    assert!(imports.is_empty(), "{:?}", imports.keys());
 }

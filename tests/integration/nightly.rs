@@ -160,9 +160,9 @@ fn a_release_that_no_gpu_at_hand_can_test_is_held_until_one_can_or_it_is_waived(
     bot.gpus = "9.0";
     bot.night().exits(1).says("none of its cells could run");
     assert_eq!(bot.report()["night"]["held"][0]["reason"], "untestable");
-    bot.night().exits(1).never_says("trying");
-    bot.gpus = "9.0 8.6";
-    bot.night().exits(1).says("trying app-misc/solo-1.1");
+    let commit = bot.bash("git rev-parse HEAD").stdout;
+    bot.night().exits(1).says("1 held");
+    assert_eq!(bot.bash("git rev-parse HEAD").stdout, commit);
     run(&mut bot.night_command(&["--waive=solo-1.1"])).ok();
     bot.bash("git -C ../remote log -1 sync")
         .says("Waived: app-misc/solo-1.1");
@@ -233,6 +233,7 @@ fn an_old_failure_is_neither_blamed_on_a_release_nor_forgotten() {
 #[test]
 fn a_test_that_fails_in_one_run_of_its_cell_is_flaky() {
     let bot = bot();
+    bot.night().ok();
     bot.release("solo", "1.1", "good");
     bot.write("../distfiles/jinx", "");
     bot.night()
@@ -249,7 +250,7 @@ fn a_commit_that_breaks_a_package_stops_publishing_until_it_is_mended() {
     bot.release("base", "1.1", "good");
     bot.night()
         .exits(1)
-        .says("not published, because what is committed lacks proof");
+        .says("not published, because the gate has these objections");
     assert_eq!(bot.published(), AT_FIRST);
     bot.maintain(&format!("sed -i 2d {check}"));
     bot.night().ok();

@@ -57,7 +57,7 @@ fn upgrade_replaces_what_is_untouched_and_loses_no_version() {
 fn upgrade_keeps_edits_removals_and_a_bumped_lock() {
     let project = older();
     project
-        .bash("rm -r templates specs/dev-util/nvbit; nvoverlay drop cuda-11.8.0")
+        .bash("rm -r templates specs/dev-util/nvbit; nvoverlay drop cuda-13.0.2")
         .ok();
     project.append(CUDNN, "# Mine.\n");
     project.append("specs/overlay.yaml", "copyright: 2026 Example Authors\n");

@@ -78,9 +78,10 @@ def digest(ebuild: Ebuild) -> str:
     return hashlib.sha256(repr((text, eclasses, files, manifest_lines(ebuild))).encode()).hexdigest()
 
 
-def describe(ebuild: Ebuild, earlier: list[Ebuild]) -> dict[str, object]:
+def describe(ebuild: Ebuild, earlier: list[Ebuild], merged: set[str]) -> dict[str, object]:
     dependencies = " ".join(ebuild.metadata.get(key, "") for key in DEPENDENCY_KEYS)
-    named = {package_name(atom) for atom in atoms_in(dependencies, ebuild.flags_on, with_choices=True)}
+    atoms = set(atoms_in(dependencies, ebuild.flags_on, with_choices=True))
+    named = {package_name(atom) for atom in atoms}
     properties = words_that_apply(ebuild.metadata.get("PROPERTIES", ""), ebuild.flags_on, with_choices=True)
     return {
         "cpv": ebuild.cpv,
@@ -89,6 +90,7 @@ def describe(ebuild: Ebuild, earlier: list[Ebuild]) -> dict[str, object]:
         "flags": ebuild.flags,
         "digest": digest(ebuild),
         "needs": [place for place, other in enumerate(earlier) if package_name(other.cpv) in named],
+        "atoms": sorted(atom for atom in atoms if package_name(atom) in merged),
         "distfiles": [{"name": line[1], "size": int(line[2])} for line in manifest_lines(ebuild)],
         "is_live": "live" in properties,
     }
@@ -119,8 +121,9 @@ def main(output: Path) -> int:
         read_ebuild(line, Path(repositories[line["repository"]]["location"]), fresh_cache, set(settings["USE"].split()))
         for line in re.finditer(LISTED.format("ebuild"), answer.stdout, re.MULTILINE)
     ]
+    merged = {package_name(ebuild.cpv) for ebuild in ebuilds}
     resolution = {
-        "merges": [describe(ebuild, ebuilds[:place]) for place, ebuild in enumerate(ebuilds)],
+        "merges": [describe(ebuild, ebuilds[:place], merged) for place, ebuild in enumerate(ebuilds)],
         "uninstalls": [line["cpv"] for line in re.finditer(LISTED.format("uninstall"), answer.stdout, re.MULTILINE)],
         "settings": {name: settings.get(name, "") for name in BUILD_SETTINGS},
         "has_binary_host": has_binary_host(settings),

@@ -1,0 +1,28 @@
+//! The results that the gate decides on.
+
+use crate::plan::{Catalog, Links, Listed};
+use crate::results::{CellResult, Run};
+
+pub struct Evidence<'a> {
+    pub runs: &'a [Run],
+    pub links: Links,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(runs: &'a [Run]) -> Self {
+        let links = Run::links(runs);
+        Self { runs, links }
+    }
+
+    pub(super) fn results(&self) -> impl Iterator<Item = &'a CellResult> + Clone + use<'a> {
+        self.runs.iter().flat_map(Run::cells_and_controls)
+    }
+
+    /// Lists the results of this ebuild as the catalog has it, each with its run.
+    pub(super) fn of(&self, listed: &Listed, catalog: &Catalog) -> Vec<(&'a CellResult, &'a Run)> {
+        let with_run = |run: &'a Run| run.cells_and_controls().map(move |result| (result, run));
+        let all = self.runs.iter().flat_map(with_run);
+        all.filter(|(result, _)| result.ran_on(listed, catalog))
+            .collect()
+    }
+}

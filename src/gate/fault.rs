@@ -1,0 +1,140 @@
+//! The things that went wrong in a cell, in a form that can be compared between runs and between versions.
+
+use std::collections::BTreeSet;
+
+use crate::gentoo::split_version;
+use crate::results::{CellResult, Outcome, Phase, Verdict};
+
+/// Of several faults, the earlier kinds say more to a reader.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    /// The cell stopped outside its tests. The package has no version.
+    Build {
+        phase: Phase,
+        package: Option<String>,
+    },
+    Test {
+        outcome: Outcome,
+        suite: String,
+        name: String,
+    },
+    /// A suite failed in a way that is no single test's, as when its process aborts at exit.
+    Suite { suite: String, problem: String },
+    /// The test phase failed with this message, and no suite says why.
+    Phase(String),
+    /// Tests ran, and all of them skipped themselves.
+    NothingPassed,
+}
+
+/// How often a fault showed in the runs of one cell.
+#[derive(Clone, Copy)]
+pub struct Count {
+    pub runs: usize,
+    pub seen: usize,
+    /// The fault showed in every run, and never went away on a second try.
+    pub is_steady: bool,
+}
+
+pub fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default()
+}
+
+/// Checks whether the cell stopped in another phase than its tests.
+pub fn failed_to_build(result: &CellResult) -> bool {
+    result.verdict == Verdict::Failed && !result.failed_in_test_phase()
+}
+
+impl Fault {
+    /// Lists the faults of a result, including those of flaky tests.
+    pub fn all_in(result: &CellResult) -> BTreeSet<Self> {
+        let mut faults = Self::lasting_in(result);
+        for (suite, test) in result.tests().filter(|it| it.1.outcome == Outcome::Flaky) {
+            let attempts = test.attempts.iter().map(|attempt| attempt.outcome);
+            faults.extend(
+                attempts
+                    .filter(|it| it.is_failure())
+                    .map(|outcome| Self::Test {
+                        outcome,
+                        suite: suite.name.clone(),
+                        name: test.name.clone(),
+                    }),
+            );
+        }
+        faults
+    }
+
+    fn lasting_in(result: &CellResult) -> BTreeSet<Self> {
+        if let Some(failure) = result.failure.as_ref().filter(|_| failed_to_build(result)) {
+            let package = failure.package.as_deref().and_then(split_version);
+            return BTreeSet::from([Self::Build {
+                phase: failure.phase.clone(),
+                package: package.map(|(name, _)| name.to_owned()),
+            }]);
+        }
+        let failed = result.tests().filter(|(_, test)| test.outcome.is_failure());
+        let mut faults = BTreeSet::from_iter(failed.map(|(suite, test)| Self::Test {
+            outcome: test.outcome,
+            suite: suite.name.clone(),
+            name: test.name.clone(),
+        }));
+        for suite in &result.suites {
+            faults.extend(suite.problem.as_deref().map(|problem| Self::Suite {
+                suite: suite.name.clone(),
+                problem: first_line(problem).to_owned(),
+            }));
+        }
+        if result.verdict == Verdict::Failed && (faults.is_empty() || result.provenance.timed_out) {
+            faults.insert(Self::Phase(message(result)));
+        }
+        let has_skipped_itself = result
+            .tests()
+            .any(|it| it.1.outcome == Outcome::SkippedItself);
+        if result.verdict == Verdict::Built && has_skipped_itself {
+            faults.insert(Self::NothingPassed);
+        }
+        faults
+    }
+
+    pub fn is_of_the_build(&self) -> bool {
+        matches!(self, Self::Build { .. })
+    }
+
+    /// A run that failed to build says nothing about a test, so it is not counted for one.
+    pub fn count_in(&self, runs: &[&CellResult]) -> Count {
+        let runs = runs.iter();
+        let runs = runs.filter(|it| self.is_of_the_build() || !failed_to_build(it));
+        let shows_in = |faults: fn(&CellResult) -> BTreeSet<Self>| {
+            runs.clone().filter(|it| faults(it).contains(self)).count()
+        };
+        let total = runs.clone().count();
+        Count {
+            runs: total,
+            seen: shows_in(Self::all_in),
+            is_steady: total > 0 && shows_in(Self::lasting_in) == total,
+        }
+    }
+
+    /// Describes the fault in one line. `result` is one that has it.
+    pub fn describe(&self, result: &CellResult) -> String {
+        match self {
+            Self::Test {
+                outcome,
+                suite,
+                name,
+            } => format!("{suite}: {name}: {outcome}"),
+            Self::Suite { suite, problem } => format!("{suite}: {problem}"),
+            Self::NothingPassed => "its tests skip themselves, and none passes".to_owned(),
+            Self::Build { .. } | Self::Phase(_) => {
+                let failure = result.failure.as_ref().map(ToString::to_string);
+                first_line(&failure.unwrap_or_default()).to_owned()
+            }
+        }
+    }
+}
+
+/// Returns the first line of the cell's error. Paths in it have the cell's version, so that is left out.
+pub fn message(result: &CellResult) -> String {
+    let message = result.failure.as_ref().map_or("", |it| &it.message);
+    let own = format!("{}-{}", result.cell.package.name(), result.cell.version);
+    first_line(message).replace(&own, "")
+}

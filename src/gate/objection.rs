@@ -1,0 +1,94 @@
+//! One reason why a change may not be published.
+
+use std::fmt;
+
+use super::control::Control;
+use super::fault::first_line;
+use super::proof::Lack;
+use crate::gentoo::{PackageName, Version};
+use crate::plan::{Listed, Stranded};
+use crate::results::CellResult;
+
+#[derive(Debug, Clone)]
+pub struct Objection {
+    /// The objection is about this package.
+    pub package: PackageName,
+    /// The version includes the revision.
+    pub version: Version,
+    pub reason: Reason,
+    /// Another run could remove the objection.
+    pub want: Option<Want>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Reason {
+    /// The version could be installed, and no longer can.
+    Stranded(Stranded),
+    /// A cell fails in the way that the text gives, and nothing excuses that.
+    Failure(Box<CellResult>, String),
+    /// A cell could not be tested, so nothing is known yet.
+    Inconclusive(Box<CellResult>),
+    /// A cell fails as its control does, but the GPU may be failing every test.
+    GpuInDoubt(Box<CellResult>),
+    /// No cell shows that the version works.
+    Lack(Lack),
+}
+
+/// A run that the gate asks for. The number is how many such runs it already has.
+#[derive(Debug, Clone)]
+pub enum Want {
+    Again(Box<CellResult>, usize),
+    Control(Control, usize),
+}
+
+impl Objection {
+    pub(super) fn new(listed: &Listed, reason: Reason, want: Option<Want>) -> Self {
+        Self {
+            package: listed.package.clone(),
+            version: listed.version.clone(),
+            reason,
+            want,
+        }
+    }
+
+    /// Returns the result that shows the objection, if one does.
+    pub fn result(&self) -> Option<&CellResult> {
+        match &self.reason {
+            Reason::Failure(result, _) | Reason::Inconclusive(result) => Some(result),
+            Reason::Stranded(_) | Reason::GpuInDoubt(_) | Reason::Lack(_) => None,
+        }
+    }
+
+    /// Checks whether the change is known to break something. No waiver covers that.
+    pub fn is_regression(&self) -> bool {
+        matches!(self.reason, Reason::Stranded(_) | Reason::Failure(..))
+    }
+
+    /// Checks whether the objection may go by itself, once a machine or a server has recovered.
+    pub fn is_doubt(&self) -> bool {
+        matches!(self.reason, Reason::Inconclusive(_) | Reason::GpuInDoubt(_))
+    }
+}
+
+impl fmt::Display for Objection {
+    /// The text is one line.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.reason {
+            Reason::Stranded(stranded) => write!(f, "{stranded}, which can no longer be met"),
+            Reason::Failure(result, how) => write!(f, "{} fails: {how}", result.cell),
+            Reason::Inconclusive(result) => {
+                let error = result.first_error();
+                let cell = &result.cell;
+                write!(f, "{cell} could not be tested: {}", first_line(&error))
+            }
+            Reason::GpuInDoubt(result) => {
+                let cell = &result.cell;
+                write!(
+                    f,
+                    "{cell} fails as it did before, but no test passed on that GPU"
+                )
+            }
+            Reason::Lack(lack) => write!(f, "{}-{}: {lack}", self.package, self.version),
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! What becomes of each of a night's candidates: it is published, it is held, or it waits.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::NightError;
+use super::bench::Bench;
+use super::candidate::Arrival;
+use super::holds;
+use super::intake::{Bumper, Intake};
+use super::search::{Rejection, Search, Set};
+use crate::bump::PassedOver;
+use crate::gate::Objection;
+use crate::gentoo::PackageName;
+use crate::lock::Hold;
+use crate::project::{ProjectError, Snapshot};
+use crate::results::{CellResult, Waiting, visible};
+use crate::text_type::count;
+
+pub struct Choice {
+    /// The project as the night leaves it.
+    pub next: Snapshot,
+    /// The owners of all locks, with libraries before their consumers.
+    pub owners: Vec<PackageName>,
+    pub waiting: Vec<Waiting>,
+    /// The cells that speak against the candidates that are left out.
+    pub evidence: Vec<CellResult>,
+    pub passed_over: Vec<PassedOver>,
+    pub errors: BTreeMap<PackageName, ProjectError>,
+}
+
+pub fn choose(
+    bench: &mut Bench<'_>,
+    bumper: &dyn Bumper,
+    head: &Snapshot,
+    published: &Snapshot,
+    night: &str,
+    say: &dyn Fn(String),
+) -> Result<Choice, NightError> {
+    let owners = bench.coverage.owners(&head.workspace.project);
+    let intake = Intake::new(head, &published.catalog, &owners, bumper)?;
+    let mut search = Search::new(intake, bench, say);
+    search.take_suspects_out()?;
+    let next = loop {
+        search.put_back()?;
+        let next = next_snapshot(&mut search, night)?;
+
+        // When a release is held, the one that it had superseded gets its turn.
+        let known = search.intake.candidates.len();
+        let held = search.rejected.iter().filter(|(_, it)| !it.waits);
+        let owners = held.map(|(place, _)| search.intake.candidates[*place].owner.clone());
+        for owner in BTreeSet::from_iter(owners) {
+            search.intake.read_feed(&owner, &next.locks()[&owner]);
+        }
+        if search.intake.candidates.len() == known {
+            break next;
+        }
+    };
+
+    let Search {
+        intake, rejected, ..
+    } = search;
+    let mut waiting = Vec::new();
+    let mut evidence = Vec::new();
+    for (place, rejection) in &rejected {
+        let candidate = &intake.candidates[*place];
+        let release = candidate.name();
+        let results = rejection.objections.iter().filter_map(Objection::result);
+        for result in results
+            .filter(|it| !it.shows_a_broken_machine() || evidence.is_empty())
+            .collect::<Vec<_>>()
+        {
+            let candidate = Some(release.clone());
+            evidence.push(CellResult {
+                candidate,
+                ..result.clone()
+            });
+        }
+        if next.locks()[&candidate.owner]
+            .hold(&release.version)
+            .is_none()
+            && rejection.waits
+            || candidate.arrival == Arrival::Amendment
+        {
+            let why = explain(rejection);
+            waiting.push(Waiting { release, why });
+        }
+    }
+    let mut owners = Vec::from_iter(next.locks().keys().cloned());
+    owners.sort_by_cached_key(|owner| Reverse(intake.relations.consumers_of(owner)));
+    Ok(Choice {
+        passed_over: intake.passed_over(),
+        errors: intake.errors,
+        next,
+        owners,
+        waiting,
+        evidence,
+    })
+}
+
+/// Returns the project with the kept candidates, and with a hold for each one that is known to be unsound.
+fn next_snapshot(search: &mut Search<'_, '_>, night: &str) -> Result<Snapshot, NightError> {
+    let mut locks = search.intake.base.locks().clone();
+    for place in Vec::from_iter(search.rejected.keys().copied()) {
+        let sound = search.snapshot(&search.kept.clone())?;
+        let with_it = search.snapshot(&(&search.kept | &Set::from([place])))?;
+        let (candidate, rejection) = (&search.intake.candidates[place], &search.rejected[&place]);
+        let release = candidate.release.clone();
+        let lock = locks.entry(candidate.owner.clone()).or_default();
+        match candidate.arrival {
+            // A person's commit is not taken back for a doubt.
+            Arrival::Commit if rejection.waits => lock.insert(release),
+            _ if rejection.waits => {}
+            // The release itself is published, and stays so.
+            Arrival::Amendment => {}
+            Arrival::Feed | Arrival::Hold | Arrival::Commit => {
+                let objection = &rejection.objections[0];
+                let old = lock.hold(&release.version);
+                let hold = Hold {
+                    reason: holds::reason(candidate, objection, &search.intake.base),
+                    why: visible(&explain(rejection)).into_owned(),
+                    since: old.map_or(night, |old| &old.since).to_owned(),
+                    inputs: holds::inputs(&sound, &with_it),
+                    failed: holds::failed_cell(objection, search.bench),
+                    release,
+                };
+                // An error's text can change from run to run, and that alone is not worth a commit.
+                let grounds = |it: &Hold| (it.reason, it.inputs.clone(), it.failed.clone());
+                if old.map(grounds) != Some(grounds(&hold)) {
+                    lock.insert_hold(hold);
+                }
+            }
+        }
+    }
+    let kept = search.members(&search.kept);
+    Ok(search.intake.snapshot(locks, kept, &search.bench.links)?)
+}
+
+fn explain(Rejection { objections, waits }: &Rejection) -> String {
+    let mut why = objections[0].to_string();
+    if let more @ 1.. = objections
+        .iter()
+        .filter(|it| it.is_regression())
+        .skip(1)
+        .count()
+    {
+        why += &format!(" (and {})", count(more, "more cell"));
+    }
+    if *waits && objections[0].is_regression() {
+        why += "; it may work with other new releases, which could not be tested";
+    }
+    why
+}

@@ -1,0 +1,101 @@
+//! Where a night's cells run.
+
+use super::NightError;
+use super::folder::Tries;
+use crate::cuda::Gpu;
+use crate::execute::{self, Fleet, HostError, RunNews, RunOptions, Setup, TestRun};
+use crate::plan::{Planned, Question};
+use crate::project::Snapshot;
+use crate::results::CellResult;
+use crate::spec::Description;
+use crate::sys::interrupt;
+
+/// Tests put a simulated world in the place of real machines.
+pub trait Lab {
+    fn gpus(&self) -> Vec<Gpu>;
+
+    /// Asks Portage about ebuilds that have no spec.
+    fn describe(
+        &self,
+        snapshot: &Snapshot,
+        questions: &[Question],
+    ) -> Result<Vec<Description>, HostError>;
+
+    /// Returns a result for each cell, in their order.
+    fn run(
+        &mut self,
+        snapshot: &Snapshot,
+        cells: &[Planned],
+        manner: &Manner,
+    ) -> Result<Vec<CellResult>, NightError>;
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Manner {
+    /// A result from an earlier night will do, if all that it depends on is unchanged.
+    Reuse,
+    Fresh,
+    /// The machine is known to be broken in this way, so nothing is built.
+    Refuse(String),
+}
+
+pub struct Machines<'a> {
+    pub fleet: &'a Fleet,
+    pub setup: Setup,
+    pub options: RunOptions,
+    pub tries: Tries,
+    pub watch: &'a mut dyn FnMut(RunNews<'_>),
+}
+
+impl Lab for Machines<'_> {
+    fn gpus(&self) -> Vec<Gpu> {
+        self.fleet.gpus()
+    }
+
+    fn describe(
+        &self,
+        snapshot: &Snapshot,
+        questions: &[Question],
+    ) -> Result<Vec<Description>, HostError> {
+        execute::describe(&self.setup, &snapshot.overlay, questions)
+    }
+
+    fn run(
+        &mut self,
+        snapshot: &Snapshot,
+        cells: &[Planned],
+        manner: &Manner,
+    ) -> Result<Vec<CellResult>, NightError> {
+        if interrupt::requested() {
+            return Err(NightError::Interrupted);
+        }
+        let name = self.tries.begin()?;
+        let test_run = TestRun {
+            results: self.tries.night.join(&name),
+            overlay: &snapshot.overlay,
+            catalog: &snapshot.catalog,
+            overlay_commit: None,
+            overlay_digest: snapshot.digest.clone(),
+            setup: self.setup.clone(),
+            options: RunOptions {
+                reuse: *manner == Manner::Reuse,
+                ..self.options.clone()
+            },
+            nothing_changed: false,
+        };
+        let mut scheduler = match manner {
+            Manner::Refuse(why) => {
+                Fleet::Broken(Vec::new(), HostError::plain(why)).scheduler(&test_run.results)
+            }
+            Manner::Reuse | Manner::Fresh => self.fleet.scheduler(&test_run.results),
+        };
+        let mut run = test_run.run(cells, &mut *scheduler, &mut *self.watch)?;
+        if !run.complete {
+            return Err(NightError::Interrupted);
+        }
+        for log in run.cells.iter_mut().flat_map(|result| &mut result.logs) {
+            *log = format!("{name}/{log}");
+        }
+        Ok(run.cells)
+    }
+}

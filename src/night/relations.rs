@@ -1,0 +1,45 @@
+//! Which packages depend on which, in any version that tonight could publish. Packages that share a lock count as one.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use crate::gentoo::PackageName;
+use crate::plan::Links;
+use crate::project::Snapshot;
+
+#[derive(Default)]
+pub struct Relations(BTreeMap<PackageName, BTreeSet<PackageName>>);
+
+impl Relations {
+    pub fn add(&mut self, snapshot: &Snapshot, links: &Links) {
+        let project = &snapshot.workspace.project;
+        for listed in snapshot.catalog.all() {
+            let declared = &listed.declared;
+            let atoms = declared.depends.leaves().chain(&declared.possible);
+            let names = atoms.chain(links.of(listed)).map(|atom| atom.package());
+            let needs = self.0.entry(project.owner_of(&listed.package).clone());
+            needs
+                .or_default()
+                .extend(names.map(|name| project.owner_of(name).clone()));
+        }
+    }
+
+    /// Counts the steps from a package down to one that it may need. A package is no steps from itself.
+    pub fn distance(&self, consumer: &PackageName, dependency: &PackageName) -> Option<usize> {
+        let mut seen = BTreeSet::from([consumer]);
+        let mut pending = VecDeque::from([(consumer, 0)]);
+        while let Some((package, steps)) = pending.pop_front() {
+            if package == dependency {
+                return Some(steps);
+            }
+            let needs = self.0.get(package).into_iter().flatten();
+            pending.extend(needs.filter(|it| seen.insert(it)).map(|it| (it, steps + 1)));
+        }
+        None
+    }
+
+    /// Counts the packages that may need this one.
+    pub fn consumers_of(&self, dependency: &PackageName) -> usize {
+        let reaches_it = |consumer: &&PackageName| self.distance(consumer, dependency).is_some();
+        self.0.keys().filter(reaches_it).count()
+    }
+}

@@ -1,0 +1,178 @@
+//! The steps of a night, from the feeds to the remote.
+
+use std::path::{Path, PathBuf};
+
+use super::NightError;
+use super::bench::Bench;
+use super::choice::choose;
+use super::coverage::{Coverage, Wishes};
+use super::folder::{Nights, Tries};
+use super::intake::Feeds;
+use super::lab::Machines;
+use super::record::{Record, TRAILER};
+use super::tonight::Tonight;
+use crate::cuda::Sm;
+use crate::execute::{Fleet, HostError, RunNews, RunOptions, Setup};
+use crate::fetch::Downloader;
+use crate::git::{GitError, Repo};
+use crate::overlay::State;
+use crate::project::{Snapshot, Workspace};
+use crate::results::{Run, Trouble};
+use crate::sys::{FsError, interrupt};
+
+/// A night starts again when someone has pushed during it, but not more often than this.
+const MAX_ROUNDS: usize = 3;
+
+/// What the user asks of a night.
+pub struct Orders<'a> {
+    pub root: &'a Path,
+    pub state: &'a State,
+    pub nights: PathBuf,
+    pub nights_to_keep: usize,
+    pub remote: Option<&'a str>,
+    pub branch: &'a str,
+    pub signs_off: bool,
+    pub wishes: Wishes<'a>,
+    pub fleet: Result<Fleet, HostError>,
+    /// The architectures that the user has named. With none, the night expects last night's.
+    pub named_gpus: &'a [Sm],
+    pub options: RunOptions,
+    pub setup: &'a dyn Fn(&Workspace) -> Result<Setup, FsError>,
+    pub downloader: &'a Downloader<'a>,
+    pub say: &'a dyn Fn(String),
+    pub explain: &'a dyn Fn(NightError) -> Trouble,
+}
+
+pub struct Ended {
+    pub run: Run,
+    pub folder: PathBuf,
+}
+
+/// Runs a night. Once it has a folder, an error ends up in its report.
+pub fn run(orders: &Orders<'_>, watch: &mut dyn FnMut(RunNews<'_>)) -> Result<Ended, NightError> {
+    if !orders.options.can_prove() {
+        return Err(NightError::LeavesTestsOut);
+    }
+    let repo = Repo::open(orders.root)?;
+    repo.ready_to_commit()?;
+    let nights = Nights::open(orders.nights.clone(), orders.root)?;
+    let mut tonight = Tonight::begin(nights, orders.explain)?;
+
+    if let Err(error) = take_steps(orders, &repo, &mut tonight, watch) {
+        tonight.stop(error);
+    }
+
+    let locks = Workspace::load(orders.root).map(|it| it.locks);
+    let commit = repo.head().map(|head| head.id());
+    let run = tonight.report(&locks.unwrap_or_default(), commit);
+    let folder = tonight.folder();
+    if interrupt::requested() {
+        tonight.pause(&run)?;
+    } else {
+        tonight.end(&run, orders.nights_to_keep)?;
+    }
+    Ok(Ended { run, folder })
+}
+
+fn take_steps(
+    orders: &Orders<'_>,
+    repo: &Repo,
+    tonight: &mut Tonight<'_>,
+    watch: &mut dyn FnMut(RunNews<'_>),
+) -> Result<(), NightError> {
+    let Orders {
+        root,
+        state,
+        branch,
+        say,
+        ..
+    } = *orders;
+    let fleet = tonight.expected_fleet(orders.fleet.clone(), orders.named_gpus);
+    let mut trailers = vec![format!("{TRAILER}: {}", tonight.name)];
+    trailers.extend(orders.signs_off.then(|| repo.sign_off()).transpose()?);
+
+    // A night that was killed while it committed is finished first. Then come the maintainers' commits.
+    Record::finish(root, state, repo)?;
+    catch_up(orders, repo, tonight)?;
+
+    for round in 1..=MAX_ROUNDS {
+        let head = Snapshot::committed(Workspace::load(root)?, repo)?;
+        let published = head.published(repo, branch)?;
+        if published.overlay.is_empty() {
+            say(format!(
+                "note: there is no branch {branch} yet, so this night starts it"
+            ));
+        }
+        tonight.found_published(&published.catalog)?;
+
+        let mut machines = Machines {
+            fleet: &fleet,
+            setup: (orders.setup)(&head.workspace)?,
+            options: orders.options.clone(),
+            tries: Tries::of(tonight.folder()),
+            watch,
+        };
+        let coverage = Coverage::new(&orders.wishes, &head)?;
+        let mut bench = Bench::new(&mut machines, coverage, tonight.known_links());
+
+        // The feeds give candidates, and the search keeps those that are sound together.
+        let feeds = Feeds(orders.downloader);
+        let mut choice = choose(&mut bench, &feeds, &head, &published, &tonight.name, say)?;
+
+        // The gate judges all that the branch would gain, which includes the maintainers' commits.
+        let run = bench.test_everything(&published, &choice.next)?;
+        let mut decision = bench.decide(&published, &choice.next);
+        tonight.decided(run, &mut choice)?;
+
+        // Users of an adopted overlay sync the very branch that the night commits to.
+        let may_commit = decision.objections.is_empty() || !head.workspace.project.settings.adopted;
+        if may_commit {
+            let record = Record::new(&head, &choice, trailers.clone());
+            for commit in record.commit(root, state, repo)? {
+                say(format!("commit {:.12} {}", commit.id, commit.summary));
+            }
+            // What gets published is the commit, so the gate judges that too.
+            let committed = Snapshot::committed(Workspace::load(root)?, repo)?;
+            decision = bench.decide(&published, &committed);
+            if decision.objections.is_empty() {
+                let folder = committed.workspace.location().folder();
+                repo.publish(folder, branch, &decision.trailers())?;
+                tonight.left_published(&committed.catalog);
+            }
+        }
+
+        let may_push = decision.objections.is_empty() || !head.workspace.project.settings.adopted;
+        if let Some(remote) = orders.remote.filter(|_| may_push)
+            && let Err(error) = repo.push(remote, branch)
+        {
+            tonight.has_failed_to_push = true;
+            if round < MAX_ROUNDS && catch_up(orders, repo, tonight)? {
+                say(format!(
+                    "note: {remote} has moved on, so the night starts again on top"
+                ));
+                continue;
+            }
+            tonight.note_trouble("pushing", error.into());
+        }
+        return match decision.objections.len() {
+            0 => Ok(()),
+            _ if published.overlay.is_empty() => Err(NightError::RefusedAtFirst(decision)),
+            _ => Err(NightError::Refused(decision)),
+        };
+    }
+    unreachable!("the last round never starts another")
+}
+
+/// Returns whether the remote had moved on. A remote that cannot be reached is no reason not to test.
+fn catch_up(orders: &Orders<'_>, repo: &Repo, tonight: &mut Tonight<'_>) -> Result<bool, GitError> {
+    let Some(remote) = orders.remote else {
+        return Ok(false);
+    };
+    match repo.catch_up(remote, orders.branch, TRAILER) {
+        Err(error @ GitError::Program(_)) => {
+            tonight.note_trouble("fetching", error.into());
+            Ok(false)
+        }
+        other => other,
+    }
+}

@@ -1,0 +1,95 @@
+//! Which ebuilds a change to the overlay touches, including those that reach it through another repository.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::catalog::Catalog;
+use super::listed::Listed;
+use crate::gentoo::{Atom, Dep, DepTree, PackageName, Version};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Novelty {
+    New,
+    Edited,
+    /// Only what the ebuild may pull in has changed.
+    Dependencies,
+}
+
+/// How each ebuild has changed, by its path.
+pub type Changed = BTreeMap<String, Novelty>;
+
+/// The overlay's packages that a version needs through packages of another repository. Only Portage can find
+/// these, so they are learnt from results.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Links(BTreeMap<PackageName, BTreeMap<Version, Vec<Atom>>>);
+
+impl Links {
+    pub fn add(&mut self, package: &PackageName, release: &Version, atoms: &[Atom]) {
+        for atom in atoms {
+            let versions = self.0.entry(package.clone()).or_default();
+            let known = versions.entry(release.clone()).or_default();
+            if !known.contains(atom) {
+                known.push(atom.clone());
+            }
+        }
+    }
+
+    pub fn of(&self, listed: &Listed) -> &[Atom] {
+        let versions = self.0.get(&listed.package);
+        let atoms = versions.and_then(|versions| versions.get(&listed.release()));
+        atoms.map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns the ebuild's links that can lead to one of the `wanted` versions, as dependencies of its own.
+    pub(super) fn leading_to(
+        &self,
+        listed: &Listed,
+        wanted: &[Atom],
+        catalog: &Catalog,
+    ) -> DepTree<Atom> {
+        let paths = wanted.iter().flat_map(|atom| catalog.matching(atom));
+        let paths = BTreeSet::from_iter(paths.map(|it| it.path.as_str()));
+        let leads_there = |atom: &&Atom| {
+            let reached = catalog.reached_from(catalog.matching(atom).map(|it| it.path.as_str()));
+            !reached.is_disjoint(&paths)
+        };
+        let atoms = self.of(listed).iter().filter(leads_there);
+        DepTree(atoms.cloned().map(Dep::Leaf).collect())
+    }
+}
+
+impl Catalog {
+    /// Lists the ebuilds that `earlier` lacks, or has with other inputs.
+    pub fn changed_since(&self, earlier: &Self, links: &Links) -> Changed {
+        let novelty = |listed: &Listed| {
+            let Some(old) = earlier.find(&listed.path) else {
+                return Some(Novelty::New);
+            };
+            if old.own != listed.own {
+                return Some(Novelty::Edited);
+            }
+            let linked = links.of(listed);
+            let is_same = earlier.inputs(old) == self.inputs(listed)
+                && earlier.inputs_behind(linked) == self.inputs_behind(linked);
+            (!is_same).then_some(Novelty::Dependencies)
+        };
+        let all = self.all();
+        all.filter_map(|listed| Some((listed.path.clone(), novelty(listed)?)))
+            .collect()
+    }
+
+    /// Checks whether the ebuild may need any of those at these paths, at any depth.
+    pub fn may_pull_in(&self, listed: &Listed, paths: &BTreeSet<String>, links: &Links) -> bool {
+        let linked = links.of(listed).iter().flat_map(|atom| self.matching(atom));
+        let nearest = listed.needs.iter().chain(linked.map(|it| &it.path));
+        let reached = self.reached_from(nearest.map(String::as_str));
+        reached.into_iter().any(|path| paths.contains(path))
+    }
+
+    /// Returns the versions with a spec that the change adds, and that users can get. Consumers are tested with each.
+    pub fn new_releases(&self, changed: &Changed) -> Vec<&Listed> {
+        let new = changed.iter().filter(|(_, it)| **it == Novelty::New);
+        let new = new.filter_map(|(path, _)| self.find(path));
+        new.filter(|it| it.has_spec && !it.masked && !it.is_live())
+            .collect()
+    }
+}

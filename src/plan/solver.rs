@@ -1,0 +1,280 @@
+//! Finds versions of the overlay's packages that can be installed together with one ebuild.
+//!
+//! The search tries the best version first. At a dead end, it goes back to the latest choice that had a part in it.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::rc::Rc;
+
+use super::listed::Listed;
+use crate::gentoo::{Atom, Dep, DepTree, FlagTest, Group, PackageName, UseSet};
+
+pub trait Rules<'a> {
+    /// Returns the versions that may meet the atom, the best first, or `None` if another repository meets it.
+    fn versions(&self, atom: &Atom) -> Option<Vec<&'a Listed>>;
+
+    /// Returns a dependency's flags, given those that other packages ask of it.
+    fn flags(&self, listed: &Listed, demanded: &[FlagTest]) -> UseSet;
+
+    fn allows_two_slots(&self) -> bool {
+        true
+    }
+
+    /// In a `||` group, the members that name a wanted package are tried first.
+    fn wants(&self, _: &PackageName) -> bool {
+        false
+    }
+}
+
+/// A version that is part of a solution.
+#[derive(Clone)]
+pub struct Pick<'a> {
+    pub listed: &'a Listed,
+    pub flags: UseSet,
+    demanded: Vec<FlagTest>,
+    /// The atoms that this version meets.
+    atoms: Vec<&'a Atom>,
+    causes: Causes,
+}
+
+/// The first place at which a search could not go on.
+#[derive(Debug)]
+pub struct DeadEnd {
+    /// The atoms that no version meets together. There is at least one, and they name one package.
+    pub atoms: Vec<Atom>,
+}
+
+/// The choices that led to something, each by its depth in the search.
+type Causes = Rc<BTreeSet<usize>>;
+
+/// A dependency that has yet to be met.
+#[derive(Clone)]
+struct Goal<'a> {
+    dep: &'a Dep<Atom>,
+    /// The place of the pick that has this dependency.
+    owner: usize,
+    causes: Causes,
+}
+
+#[derive(Clone, Default)]
+struct State<'a> {
+    /// The first pick is the ebuild that the search is for.
+    picks: Vec<Pick<'a>>,
+    goals: VecDeque<Goal<'a>>,
+    blockers: Vec<(&'a Atom, Goal<'a>)>,
+}
+
+struct Search<'r, R> {
+    rules: &'r R,
+    dead_end: Option<DeadEnd>,
+}
+
+/// Returns the dependencies of `root`, which has these flags, and which also needs what is in `extra`.
+pub fn solve<'a>(
+    root: &'a Listed,
+    flags: UseSet,
+    extra: &'a DepTree<Atom>,
+    rules: &impl Rules<'a>,
+) -> Result<Vec<Pick<'a>>, DeadEnd> {
+    let mut state = State::default();
+    state.add(root, flags, Causes::default());
+    state.require(&root.declared.depends.0, 0, &Causes::default());
+    state.require(&extra.0, 0, &Causes::default());
+    let mut search = Search {
+        rules,
+        dead_end: None,
+    };
+    match search.go_on(state, 0) {
+        Ok(mut solved) => Ok(solved.picks.split_off(1)),
+        Err(_) => Err(search.dead_end.expect("a search that fails has met one")),
+    }
+}
+
+fn union(one: &Causes, other: impl IntoIterator<Item = usize>) -> Causes {
+    Rc::new(one.iter().copied().chain(other).collect())
+}
+
+impl<'a> State<'a> {
+    fn add(&mut self, listed: &'a Listed, flags: UseSet, causes: Causes) {
+        self.picks.push(Pick {
+            listed,
+            flags,
+            demanded: Vec::new(),
+            atoms: Vec::new(),
+            causes,
+        });
+    }
+
+    fn require(&mut self, deps: &'a [Dep<Atom>], owner: usize, causes: &Causes) {
+        self.goals.extend(deps.iter().map(|dep| Goal {
+            dep,
+            owner,
+            causes: causes.clone(),
+        }));
+    }
+
+    fn applies(&self, dep: &Dep<Atom>, owner: usize) -> bool {
+        !matches!(dep, Dep::Group(Group::If(test), _) if !test.holds(&self.picks[owner].flags))
+    }
+
+    /// A package never blocks itself.
+    fn blocks(&self, (atom, goal): &(&Atom, Goal<'_>), listed: &Listed) -> bool {
+        listed.surely_matches(atom) && self.picks[goal.owner].listed.package != listed.package
+    }
+}
+
+impl<'a, R: Rules<'a>> Search<'_, R> {
+    /// Meets every goal, or returns the choices that make this impossible.
+    fn go_on(&mut self, mut state: State<'a>, depth: usize) -> Result<State<'a>, Causes> {
+        while let Some(goal) = state.goals.pop_front() {
+            match goal.dep {
+                dep if !state.applies(dep, goal.owner) => {}
+                Dep::Group(Group::AnyOf, members) => {
+                    return self.choose_a_member(&state, &goal, members, depth);
+                }
+                Dep::Group(_, members) => state.require(members, goal.owner, &goal.causes),
+                // Users can avoid a blocker that has USE dependencies by changing a flag.
+                Dep::Leaf(atom) if atom.is_blocker() && atom.has_flags() => {}
+                Dep::Leaf(atom) if atom.is_blocker() => {
+                    let blocker = (atom, goal);
+                    let mut picks = state.picks.iter();
+                    if let Some(pick) = picks.find(|pick| state.blocks(&blocker, pick.listed)) {
+                        self.note_dead_end(&state, atom);
+                        return Err(union(&blocker.1.causes, pick.causes.iter().copied()));
+                    }
+                    state.blockers.push(blocker);
+                }
+                Dep::Leaf(atom) => {
+                    if let Some(versions) = self.rules.versions(atom) {
+                        return self.choose_a_version(&state, &goal, atom, versions, depth);
+                    }
+                }
+            }
+        }
+        Ok(state)
+    }
+
+    fn choose_a_member(
+        &mut self,
+        state: &State<'a>,
+        goal: &Goal<'a>,
+        members: &'a [Dep<Atom>],
+        depth: usize,
+    ) -> Result<State<'a>, Causes> {
+        let mut members = Vec::from_iter(members.iter().filter(|it| state.applies(it, goal.owner)));
+        if members.is_empty() {
+            return self.go_on(state.clone(), depth);
+        }
+        members.sort_by_key(|it| !it.leaves().any(|atom| self.rules.wants(atom.package())));
+        let causes = union(&goal.causes, [depth]);
+        let choices = members.into_iter().map(|member| {
+            let mut next = state.clone();
+            next.require(std::slice::from_ref(member), goal.owner, &causes);
+            Ok(next)
+        });
+        self.try_each(choices, goal, depth)
+    }
+
+    fn choose_a_version(
+        &mut self,
+        state: &State<'a>,
+        goal: &Goal<'a>,
+        atom: &'a Atom,
+        mut versions: Vec<&'a Listed>,
+        depth: usize,
+    ) -> Result<State<'a>, Causes> {
+        let root = state.picks[0].listed;
+        if root.matches(atom) {
+            return self.go_on(state.clone(), depth);
+        }
+        versions.sort_by_key(|it| state.picks.iter().all(|pick| pick.listed.path != it.path));
+        let rules = self.rules;
+        let causes = union(&goal.causes, [depth]);
+        let take = |listed| take(state, listed, atom, goal.owner, &causes, rules);
+        let found = self.try_each(versions.into_iter().map(take), goal, depth);
+        if found.is_err() {
+            self.note_dead_end(state, atom);
+        }
+        found
+    }
+
+    fn try_each(
+        &mut self,
+        choices: impl Iterator<Item = Result<State<'a>, Causes>>,
+        goal: &Goal<'a>,
+        depth: usize,
+    ) -> Result<State<'a>, Causes> {
+        let mut all = goal.causes.clone();
+        for choice in choices {
+            let causes = match choice.map(|next| self.go_on(next, depth + 1)) {
+                Ok(Ok(solved)) => return Ok(solved),
+                // This choice had no part in the dead end, so no other would do better.
+                Ok(Err(causes)) if !causes.contains(&depth) => return Err(causes),
+                Ok(Err(causes)) | Err(causes) => causes,
+            };
+            all = union(&all, causes.iter().copied().filter(|it| *it != depth));
+        }
+        Err(all)
+    }
+
+    fn note_dead_end(&mut self, state: &State<'a>, atom: &Atom) {
+        let picks = state.picks.iter();
+        let picks = picks.filter(|pick| pick.listed.package == *atom.package());
+        let atoms = picks.flat_map(|pick| pick.atoms.iter().copied());
+        self.dead_end.get_or_insert_with(|| DeadEnd {
+            atoms: atoms.chain([atom]).cloned().collect(),
+        });
+    }
+}
+
+/// Returns the state in which `listed` meets the atom, or the earlier choices that stand in its way.
+fn take<'a>(
+    state: &State<'a>,
+    listed: &'a Listed,
+    atom: &'a Atom,
+    owner: usize,
+    causes: &Causes,
+    rules: &impl Rules<'a>,
+) -> Result<State<'a>, Causes> {
+    let demands = atom.demanded_flags(&state.picks[owner].flags);
+    let is_in_the_way = |pick: &&Pick<'_>| {
+        if pick.listed.path == listed.path {
+            let is_denied = |test: &FlagTest| {
+                let mut demanded = pick.demanded.iter();
+                demanded.any(|other| other.flag == test.flag && other.on != test.on)
+            };
+            return demands.iter().any(is_denied);
+        }
+        let slots = pick.listed.declared.slot.as_ref();
+        let slots = slots.zip(listed.declared.slot.as_ref());
+        let has_own_slot = rules.allows_two_slots() && slots.is_some_and(|(a, b)| a != b);
+        pick.listed.package == listed.package && !has_own_slot
+    };
+    if let Some(pick) = state.picks.iter().find(is_in_the_way) {
+        return Err(pick.causes.clone());
+    }
+    if let Some((_, goal)) = state.blockers.iter().find(|it| state.blocks(it, listed)) {
+        return Err(goal.causes.clone());
+    }
+
+    let mut next = state.clone();
+    let known = state
+        .picks
+        .iter()
+        .position(|it| it.listed.path == listed.path);
+    if known.is_none() {
+        next.add(listed, UseSet::new(), Causes::default());
+    }
+    let place = known.unwrap_or(state.picks.len());
+    let pick = &mut next.picks[place];
+    pick.atoms.push(atom);
+    if known.is_some() && demands.iter().all(|test| pick.demanded.contains(test)) {
+        return Ok(next);
+    }
+    // A flag that is asked for can bring more dependencies, so they are all required again.
+    pick.demanded.extend(demands);
+    pick.flags = rules.flags(listed, &pick.demanded);
+    pick.causes = union(&pick.causes, causes.iter().copied());
+    let causes = pick.causes.clone();
+    next.require(&listed.declared.depends.0, place, &causes);
+    Ok(next)
+}
