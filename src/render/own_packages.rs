@@ -1,8 +1,10 @@
 //! The packages that nvoverlay writes with no spec: its own live ebuild, and the test runner.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use include_dir::{Dir, File, include_dir};
+use regex::bytes::{Captures, Regex};
 use serde_json::json;
 
 use super::Templates;
@@ -44,9 +46,17 @@ pub fn runner(project: &Project, templates: &Templates<'_>) -> Result<Files, Pro
     let mut tree = package(project, templates, RUNNER, RUNNER_VERSION, ebuild)?;
     for file in runner_sources() {
         let path = format!("dev-util/{RUNNER}/files/{}", file.path().display());
-        tree.insert(path, file.contents().to_vec());
+        tree.insert(path, with_tabs(file.contents()));
     }
     Ok(tree)
+}
+
+/// pkgcheck allows a package 50 KiB of files, and the runner is larger than that when it is indented with spaces.
+fn with_tabs(source: &[u8]) -> Vec<u8> {
+    static INDENT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("(?m)^(?:    )+").expect("a valid pattern"));
+    let tabs = |indent: &Captures<'_>| vec![b'\t'; indent[0].len() / 4];
+    INDENT.replace_all(source, tabs).into_owned()
 }
 
 fn runner_sources() -> impl Iterator<Item = &'static File<'static>> {

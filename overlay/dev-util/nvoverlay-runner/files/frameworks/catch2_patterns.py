@@ -16,28 +16,28 @@ UNUSABLE = re.compile(r"[\\\r\n]|\[@|$")
 
 
 def patterns(names: list[str], wanted: list[int]) -> dict[int, str]:
-    """A pattern for each wanted test that one can tell from all the unwanted."""
-    keys = [name.translate(LOWER_CASE) for name in names]
-    unwanted = sorted(keys[test] for test in set(range(len(names))).difference(wanted))
-    found = {test: _pattern(keys[test], unwanted) for test in wanted}
-    # Any pattern brings in hidden tests, unless their tag is excluded.
-    return {test: f'"{_escape(pattern)}"~[.]' for test, pattern in found.items() if pattern}
+	"""A pattern for each wanted test that one can tell from all the unwanted."""
+	keys = [name.translate(LOWER_CASE) for name in names]
+	unwanted = sorted(keys[test] for test in set(range(len(names))).difference(wanted))
+	found = {test: _pattern(keys[test], unwanted) for test in wanted}
+	# Any pattern brings in hidden tests, unless their tag is excluded.
+	return {test: f'"{_escape(pattern)}"~[.]' for test, pattern in found.items() if pattern}
 
 
 def _pattern(key: str, unwanted: list[str]) -> str | None:
-    place = bisect_left(unwanted, key)
-    neighbours = unwanted[max(place - 1, 0) : place + 1]
-    shared = max(len(os.path.commonprefix([key, other])) for other in neighbours)
-    usable = UNUSABLE.split(key, maxsplit=1)[0]
-    if shared < len(usable):
-        pattern = key[: shared + 1] + "*"
-    elif usable == key and key not in neighbours and not key.endswith("*"):
-        pattern = key
-    else:
-        return None
-    # These cannot be escaped.
-    return None if pattern.startswith(("*", "exclude:")) else pattern
+	place = bisect_left(unwanted, key)
+	neighbours = unwanted[max(place - 1, 0) : place + 1]
+	shared = max(len(os.path.commonprefix([key, other])) for other in neighbours)
+	usable = UNUSABLE.split(key, maxsplit=1)[0]
+	if shared < len(usable):
+		pattern = key[: shared + 1] + "*"
+	elif usable == key and key not in neighbours and not key.endswith("*"):
+		pattern = key
+	else:
+		return None
+	# These cannot be escaped.
+	return None if pattern.startswith(("*", "exclude:")) else pattern
 
 
 def _escape(pattern: str) -> str:
-    return pattern.replace(",", "\\,").replace('"', '\\"')
+	return pattern.replace(",", "\\,").replace('"', '\\"')

@@ -13,34 +13,34 @@ PLUGIN = Path(__file__).with_name("pytest_plugin.py")
 
 
 class Pytest(Framework):
-    def list_tests(self) -> list[str]:
-        file = self.scratch / "listing.json"
-        self._ids: list[str] = json.loads(self.listing(self._with("list", file), file))
-        return [_printable(node_id) for node_id in self._ids]
+	def list_tests(self) -> list[str]:
+		file = self.scratch / "listing.json"
+		self._ids: list[str] = json.loads(self.listing(self._with("list", file), file))
+		return [_printable(node_id) for node_id in self._ids]
 
-    def command(self, tests: list[int]) -> Command:
-        file = self.scratch / "wanted.json"
-        file.write_text(json.dumps([self._ids[test] for test in tests]))
-        return self._with("run", file)
+	def command(self, tests: list[int]) -> Command:
+		file = self.scratch / "wanted.json"
+		file.write_text(json.dumps([self._ids[test] for test in tests]))
+		return self._with("run", file)
 
-    def read(self, process: Process) -> Iterator[Began | Ended]:
-        by_id = {node_id: test for test, node_id in enumerate(self._ids)}
-        for channel, line in process.lines():
-            if channel is not Channel.REPORT:
-                continue
-            event = json.loads(line)
-            if "outcome" in event:
-                outcome = Outcome(event["outcome"])
-                yield Ended(by_id[event["id"]], outcome, event["seconds"], _printable(event["message"]))
-            else:
-                yield Began(by_id[event["id"]])
+	def read(self, process: Process) -> Iterator[Began | Ended]:
+		by_id = {node_id: test for test, node_id in enumerate(self._ids)}
+		for channel, line in process.lines():
+			if channel is not Channel.REPORT:
+				continue
+			event = json.loads(line)
+			if "outcome" in event:
+				outcome = Outcome(event["outcome"])
+				yield Ended(by_id[event["id"]], outcome, event["seconds"], _printable(event["message"]))
+			else:
+				yield Began(by_id[event["id"]])
 
-    def _with(self, action: str, file: Path) -> Command:
-        # Gentoo's Python eclasses name the interpreter that the package is built for.
-        python = os.environ.get("EPYTHON") or "python3"
-        arguments = [python, "-c", PLUGIN.read_text(), action, str(file), str(self.report), self.target]
-        return Command(arguments, {"PYTEST_ADDOPTS": None})
+	def _with(self, action: str, file: Path) -> Command:
+		# Gentoo's Python eclasses name the interpreter that the package is built for.
+		python = os.environ.get("EPYTHON") or "python3"
+		arguments = [python, "-c", PLUGIN.read_text(), action, str(file), str(self.report), self.target]
+		return Command(arguments, {"PYTEST_ADDOPTS": None})
 
 
 def _printable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+	return text.encode(errors="backslashreplace").decode()
