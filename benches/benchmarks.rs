@@ -7,12 +7,14 @@ mod support;
 use std::time::Instant;
 
 use serde_json::{Value, json};
-use support::{Demo, Project, SOURCE_SPEC, System, packed, redistrib, repository, rig};
+use support::{
+    Bot, Demo, Engine, Project, SOURCE_SPEC, System, packed, redistrib, repository, rig,
+};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nvoverlay");
 
 fn main() {
-    let all: [(&str, fn()); 8] = [
+    let all: [(&str, fn()); 9] = [
         ("generate", generate),
         ("check", check),
         ("bump", bump),
@@ -21,6 +23,7 @@ fn main() {
         ("harness", harness),
         ("runner", runner),
         ("report", report),
+        ("night", night),
     ];
     let wanted: Vec<_> = std::env::args()
         .skip(1)
@@ -402,5 +405,28 @@ fn report() {
         3,
         "",
         &command,
+    );
+}
+
+/// Every package of a chain has a new release. One fails its own test, and one breaks the next package.
+fn night() {
+    let bot = Bot::chain(Engine::Double, 20);
+    bot.night().ok();
+    let before = bot.builds().len();
+    for place in 0..20 {
+        let behaviour = match place {
+            6 => "fails",
+            13 => "breaks-p14",
+            _ => "good",
+        };
+        bot.release(&Bot::link(place), "1.1", behaviour);
+    }
+    bot.night().exits(1);
+    assert_eq!(bot.listed("held"), ["p06-1.1", "p13-1.1"]);
+    assert_eq!(bot.listed("published").len(), 18);
+    let builds = bot.builds().len() - before;
+    println!(
+        "{:<58} {builds:>8} builds",
+        "night, 2 bad releases in a chain of 20"
     );
 }

@@ -24,7 +24,7 @@ fn overlay(lib: &str, user: &str, more_of_user: &str) -> Snapshot {
 /// Returns a result for each of the words in `runs`, for the last cell that matches the atoms.
 ///
 /// A word is a way to stop, or has a sign for each test: `+` passes, `-` fails, `!` crashes, `~` is flaky and `s` skips
-/// itself. `^` is an abort at exit, and `@` is a result from the cache. `word*3` stands for three runs.
+/// itself, while `_` is not run. `^` is an abort at exit, and `@` is a result from the cache. `word*3` stands for three runs.
 fn results(snapshot: &Snapshot, atoms: &str, runs: &str) -> Vec<CellResult> {
     let mut atoms = atoms.split(' ').map(|it| it.parse::<Atom>().unwrap());
     let selection = Selection {
@@ -58,7 +58,7 @@ fn ending(mut result: CellResult, word: &str) -> CellResult {
         "404" => Some((Phase::Fetch, Blame::Package)),
         "machine" => Some((Phase::Preflight, Blame::Environment)),
         _ => {
-            suite.problem = word.contains('^').then(|| "it aborted".to_owned());
+            suite.problem = word.split_once('^').map(|it| format!("it aborted{}", it.1));
             suite.tests = word.chars().enumerate().filter_map(test).collect();
             word.contains(['-', '!', '^'])
                 .then_some((Phase::Test, Blame::Package))
@@ -89,6 +89,7 @@ fn test((place, sign): (usize, char)) -> Option<Test> {
         '!' => Outcome::Crashed,
         '~' => Outcome::Flaky,
         's' => Outcome::SkippedItself,
+        '_' => Outcome::NotRun,
         _ => return None,
     };
     let failed_attempt = Attempt {
@@ -149,6 +150,7 @@ fn an_old_failure_excuses_exactly_the_same_failure() {
         ("+-", "+! +!", "broken", "broken"),
         ("+-", "+-^ +-^", "broken", "broken"),
         ("+-^", "+-^", "still-failing", "still-failing"),
+        ("++^", "__^23*2", "broken", "broken"),
         ("+-", "compile compile", "broken", "broken"),
         ("++", "@compile", "again", "again"),
         ("++", "@compile ++", "published", "published"),
@@ -187,6 +189,20 @@ fn an_old_failure_excuses_exactly_the_same_failure() {
             assert_eq!(answer, expected, "`{control}`, then `{now}`");
         }
     }
+}
+
+#[test]
+fn a_refusal_names_the_new_fault_and_not_the_old_one() {
+    let (before, after) = (overlay("1", "1", ""), overlay("1", "2", ""));
+    let run = run_of([
+        results(&before, "a/user", "+-"),
+        results(&after, "a/user", "+-^*2"),
+    ]);
+    let objection = &decided(&before, &after, run, "").objections[0];
+    assert_eq!(
+        objection.to_string(),
+        "a/user-2 sm_90 fails: tests: it aborted"
+    );
 }
 
 #[test]
@@ -309,7 +325,7 @@ fn a_pass_counts_only_if_it_is_of_these_inputs_and_all_tests() {
 fn a_build_proves_a_consumer_only_if_no_gpu_could_test_it() {
     let (before, after) = (overlay("1", "1", ""), overlay("2", "1", ""));
     for (no_gpu_can, expected) in [(true, "published"), (false, "NoTestRan")] {
-        let mut built = results(&after, "a/user", "_");
+        let mut built = results(&after, "a/user", "0");
         built[0].cell.build_only = no_gpu_can;
         let run = run_of([results(&after, "a/lib", "+"), built]);
         assert_eq!(in_a_word(&decided(&before, &after, run, "")), expected);

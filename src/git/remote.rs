@@ -27,7 +27,9 @@ impl Repo {
             self.note_what_git_has_fetched(remote, branch)?;
         }
         let refspec = format!("+refs/heads/*:{FETCHED}/*");
-        self.git_program(&["fetch", "--quiet", "--prune", "--", remote, &refspec])?;
+        // FETCH_HEAD would keep a token that is in the query of the remote's URL.
+        let fetch = ["fetch", "--quiet", "--prune", "--no-write-fetch-head"];
+        self.git_program(&[&fetch[..], &["--", remote, &refspec]].concat())?;
 
         let ours = self.ready_to_commit()?.commit.id();
         let mut has_moved = false;

@@ -245,7 +245,7 @@ impl<'a> Bench<'a> {
                         &mut controls,
                     ),
                 };
-                let key = |it: &Planned| (it.id.clone(), it.build.inputs.clone(), *have);
+                let key = |it: &Planned| (it.id.clone(), matches!(want, Want::Again(..)), *have);
                 runs.extend(planned.filter(|it| granted.insert(key(it))));
             }
             if repeats.is_empty() && controls.is_empty() {

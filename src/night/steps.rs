@@ -147,9 +147,7 @@ fn take_steps(
         {
             tonight.has_failed_to_push = true;
             if round < MAX_ROUNDS && catch_up(orders, repo, tonight)? {
-                say(format!(
-                    "note: {remote} has moved on, so the night starts again on top"
-                ));
+                say("note: the remote has moved on, so the night starts again".to_owned());
                 continue;
             }
             tonight.note_trouble("pushing", error.into());

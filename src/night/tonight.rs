@@ -35,7 +35,7 @@ pub struct Tonight<'a> {
     passed_over: Vec<PassedOver>,
     published_after: Option<BTreeSet<String>>,
     pub(super) has_failed_to_push: bool,
-    is_refused: bool,
+    has_stopped: bool,
     troubles: Vec<Trouble>,
     explain: &'a dyn Fn(NightError) -> Trouble,
 }
@@ -73,7 +73,7 @@ impl<'a> Tonight<'a> {
             passed_over: Vec::new(),
             published_after: None,
             has_failed_to_push: false,
-            is_refused: false,
+            has_stopped: false,
             troubles: Vec::new(),
             explain,
         };
@@ -113,10 +113,7 @@ impl<'a> Tonight<'a> {
 
     /// Notes the error that has ended the night.
     pub fn stop(&mut self, error: NightError) {
-        self.is_refused = matches!(
-            error,
-            NightError::Refused(_) | NightError::RefusedAtFirst(_)
-        );
+        self.has_stopped = true;
         let mut trouble = (self.explain)(error);
         // A night that never came to test must not exit as one does that only holds a release.
         if self.run.is_none() && trouble.kind == TroubleKind::Finding {
@@ -210,7 +207,7 @@ impl<'a> Tonight<'a> {
             waiting: std::mem::take(&mut self.waiting),
             passed_over: std::mem::take(&mut self.passed_over),
             troubles: std::mem::take(&mut self.troubles),
-            refused: self.is_refused,
+            stopped: self.has_stopped,
             ..Night::default()
         };
         self.list_what_is_published(&mut night);

@@ -54,9 +54,9 @@ impl Run {
     }
 
     fn meaning(&self) -> &'static str {
-        let is_refused = self.night.as_ref().is_some_and(|night| night.refused);
+        let has_stopped = self.night.as_ref().is_some_and(|night| night.stopped);
         match self.verdict() {
-            Verdict::Passed | Verdict::Built if is_refused => "Not published: the gate objects",
+            Verdict::Passed | Verdict::Built if has_stopped => "Not published",
             Verdict::Passed => "Passed",
             Verdict::Built if self.is_built_as_asked() => "Built, as asked",
             Verdict::Built => "Not green: no test passed",

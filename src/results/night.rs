@@ -23,9 +23,9 @@ pub struct Night {
     pub waiting: Vec<Waiting>,
     pub passed_over: Vec<PassedOver>,
     pub troubles: Vec<Trouble>,
-    /// The gate refused what is committed, so the night published nothing.
+    /// A trouble, such as a refusal by the gate, ended the night before it had published.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub refused: bool,
+    pub stopped: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

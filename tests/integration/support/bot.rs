@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{Demo, Project, Ran, repository, run};
+use super::{Project, Ran, repository, run};
 
 /// A library, its consumer, and a package that keeps every release.
 pub const PACKAGES: [(&str, &str); 3] = [
@@ -40,39 +40,77 @@ impl std::ops::Deref for Bot {
 }
 
 impl Bot {
-    /// Each package is at 1.0, which is published and pushed.
     pub fn new(engine: Engine) -> Self {
-        let mut bot = Self {
+        Self::with(engine, &PACKAGES)
+    }
+
+    /// Each package of a chain needs the one before it.
+    pub fn chain(engine: Engine, length: usize) -> Self {
+        let package = |place: usize| {
+            let needs = place
+                .checked_sub(1)
+                .map(|it| format!("\nrdepend: app-misc/{}", Self::link(it)));
+            (
+                Self::link(place),
+                format!("releases: {{keep: 1}}{}", needs.unwrap_or_default()),
+            )
+        };
+        let all = Vec::from_iter((0..length).map(package));
+        Self::with(
+            engine,
+            &Vec::from_iter(all.iter().map(|(name, more)| (&**name, &**more))),
+        )
+    }
+
+    /// Names a package of a chain.
+    pub fn link(place: usize) -> String {
+        format!("p{place:02}")
+    }
+
+    /// Each package has a name and more lines for its spec. It is at 1.0, which is published and pushed.
+    pub fn with(engine: Engine, packages: &[(&str, &str)]) -> Self {
+        let bot = Self::bare(engine);
+        for (name, more) in packages {
+            bot.add_spec(name, more);
+            bot.release(name, "1.0", "good");
+        }
+        bot.run("bump").ok();
+        bot.started()
+    }
+
+    /// Returns a project that has no package and no commit yet.
+    pub fn bare(engine: Engine) -> Self {
+        Self {
             project: Project::empty(),
             engine,
             gpus: "9.0",
             pages: RefCell::default(),
-        };
-        let fixture =
-            |name| std::fs::read_to_string(repository().join("tests/fixtures/nights").join(name));
-        let spec = fixture("package.yaml")
-            .unwrap()
-            .replace("http://SERVER", &bot.server.url());
-        for (name, more) in PACKAGES {
-            let folder = format!("specs/app-misc/{name}");
-            bot.write(
-                &format!("{folder}/package.yaml"),
-                spec.replace("NAME", name) + more + "\n",
-            );
-            bot.write(
-                &format!("{folder}/files/check.sh"),
-                fixture("check.sh").unwrap(),
-            );
-            bot.release(name, "1.0", "good");
         }
-        bot.run("bump").ok();
-        bot.project = bot.project.committed();
-        bot.bash(
+    }
+
+    pub fn add_spec(&self, name: &str, more: &str) {
+        let spec = include_str!("../../fixtures/nights/package.yaml");
+        let spec = spec.replace("http://SERVER", &self.server.url());
+        let folder = format!("specs/app-misc/{name}");
+        self.write(
+            &format!("{folder}/package.yaml"),
+            spec.replace("NAME", name) + more + "\n",
+        );
+        self.write(
+            &format!("{folder}/files/check.sh"),
+            include_str!("../../fixtures/nights/check.sh"),
+        );
+    }
+
+    /// Commits, publishes and pushes the project as it is.
+    pub fn started(mut self) -> Self {
+        self.project = self.project.committed();
+        self.bash(
             "mkdir ../store; git init -qb main --bare ../remote; git remote add origin ../remote
             nvoverlay publish; git push -q origin main sync",
         )
         .ok();
-        bot
+        self
     }
 
     /// `behaviour` is a word that `check.sh` knows.
@@ -112,7 +150,7 @@ impl Bot {
         let mut command = self.command(arguments);
         self.equip(&mut command);
         match self.engine {
-            Engine::Real => command.args(Demo::setup("bubblewrap")),
+            Engine::Real => command.args(self.setup("bubblewrap")),
             Engine::Double => command.args(["--engine=docker", "--image=double"]),
         };
         command
@@ -177,6 +215,12 @@ impl Bot {
             .iter()
             .map(name)
             .collect()
+    }
+
+    /// Lists the versions that the engine's double has compiled for a cell.
+    pub fn builds(&self) -> Vec<String> {
+        let log = std::fs::read_to_string(self.outside("store.builds")).unwrap_or_default();
+        log.lines().map(str::to_owned).collect()
     }
 
     pub fn causes(&self) -> Vec<String> {

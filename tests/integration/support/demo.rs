@@ -77,6 +77,35 @@ impl Demo {
     }
 }
 
+impl Project {
+    /// A ::gentoo of this project's own, with one more ebuild.
+    pub fn add_to_gentoo(&self, name: &str, body: &str) {
+        let tree = self.outside("gentoo");
+        if !tree.exists() {
+            run(Command::new("cp")
+                .arg("-r")
+                .arg(rig().join("gentoo"))
+                .arg(&tree))
+            .ok();
+        }
+        let head = "EAPI=8\nDESCRIPTION=Planted\nSLOT=0\nKEYWORDS=\"amd64\"\nS=${WORKDIR}\n";
+        self.write(
+            &format!("../gentoo/app-misc/{name}/{name}-1.ebuild"),
+            format!("{head}{body}\n"),
+        );
+    }
+
+    /// Returns the options that run cells in the rig, with the project's own ::gentoo if it has one.
+    pub fn setup(&self, engine: &str) -> Vec<String> {
+        let mut setup = Demo::setup(engine);
+        if self.outside("gentoo").exists() {
+            setup.retain(|option| !option.starts_with("--tree"));
+            setup.push("--tree=../gentoo".to_owned());
+        }
+        setup
+    }
+}
+
 /// Each test's outcome, by its name.
 pub fn outcomes(cell: &Value) -> BTreeMap<&str, &str> {
     let tests = cell["suites"]

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use super::{Demo, Project, Ran, outcomes, repository, rig, run};
+use super::{Project, Ran, outcomes, repository, rig, run};
 
 const BUILD: &str = "cp -r /mnt /tmp/lab && cd /tmp/lab && mkdir bin
     g++ catch2.cpp -o bin/catch2 -lCatch2Main -lCatch2
@@ -83,35 +83,13 @@ impl Lab {
         .ok();
     }
 
-    /// A ::gentoo of this project's own, with one more ebuild.
-    pub fn add_to_gentoo(&self, name: &str, body: &str) {
-        let tree = self.outside("gentoo");
-        if !tree.exists() {
-            run(Command::new("cp")
-                .arg("-r")
-                .arg(rig().join("gentoo"))
-                .arg(&tree))
-            .ok();
-        }
-        let head = "EAPI=8\nDESCRIPTION=Planted\nSLOT=0\nKEYWORDS=\"amd64\"\nS=${WORKDIR}\n";
-        self.write(
-            &format!("../gentoo/app-misc/{name}/{name}-1.ebuild"),
-            format!("{head}{body}\n"),
-        );
-    }
-
     pub fn test_command(&self, arguments: &[&str]) -> Command {
         self.matrix_command("bubblewrap", &[&["app-misc/lab"], arguments].concat())
     }
 
     pub fn matrix_command(&self, engine: &str, arguments: &[&str]) -> Command {
-        let mut setup = Demo::setup(engine);
-        if self.outside("gentoo").exists() {
-            setup.retain(|option| !option.starts_with("--tree"));
-            setup.push("--tree=../gentoo".to_owned());
-        }
         let mut command = self.command(&["test"]);
-        command.args(setup).args(arguments);
+        command.args(self.setup(engine)).args(arguments);
         command
     }
 
