@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use crate::gentoo::PackageName;
+use crate::gentoo::{Atom, PackageName};
 use crate::plan::Links;
 use crate::project::Snapshot;
 
@@ -15,7 +15,7 @@ impl Relations {
         for listed in snapshot.catalog.all() {
             let declared = &listed.declared;
             let atoms = declared.depends.leaves().chain(&declared.possible);
-            let names = atoms.chain(links.of(listed)).map(|atom| atom.package());
+            let names = atoms.chain(links.of(listed)).map(Atom::package);
             let needs = self.0.entry(project.owner_of(&listed.package).clone());
             needs
                 .or_default()

@@ -17,6 +17,7 @@ use super::intake::Intake;
 use crate::gate::Objection;
 use crate::gentoo::PackageName;
 use crate::project::Snapshot;
+use crate::results::CellResult;
 
 /// The search tries no more groups than this for one candidate.
 const MAX_GROUPS: usize = 64;
@@ -154,7 +155,7 @@ impl<'a, 'b> Search<'a, 'b> {
         };
         objections.sort_by_key(|it| (!it.is_regression(), !it.is_doubt()));
         let is_breakdown =
-            |it: &&Objection| it.result().is_some_and(|it| it.shows_a_broken_machine());
+            |it: &&Objection| it.result().is_some_and(CellResult::shows_a_broken_machine);
         self.breakdown = self
             .breakdown
             .take()

@@ -14,6 +14,8 @@ mod pins;
 mod resolution;
 mod selection;
 mod solver;
+#[cfg(test)]
+mod solver_tests;
 mod stack;
 #[cfg(test)]
 mod tests;

@@ -76,6 +76,7 @@ fn a_hold_from_an_earlier_release_of_the_program_is_tried_once_more() {
     let stored = include_str!("../fixtures/lock-with-a-hold.json")
         .replace("http://SERVER", &bot.server.url());
     bot.release("base", "1.1", "breaks-user");
+    bot.night().exits(1);
     bot.write("specs/app-misc/base/lock.json", stored);
     bot.bash("git commit -qam Hold; git push -q origin main")
         .ok();
