@@ -1,15 +1,14 @@
-//! Holds each failure against its control. An old failure excuses exactly the same failure, and nothing else.
+//! Finds the failures among a version's results, and the control that may excuse each of them.
 
 use super::applicant::Applicant;
+use super::case::{Answer, Case, Runs};
 use super::control::Control;
 use super::evidence::Evidence;
-use super::fault::{Fault, failed_to_build, message};
+use super::fault::{Fault, failed_to_build};
 use super::objection::{Objection, Reason, Want};
 use crate::plan::Catalog;
-use crate::results::{Blame, CellResult, Lineage, Phase, Verdict};
+use crate::results::{CellResult, Lineage, Phase, Verdict};
 
-/// A test that has turned flaky gets this many more runs with the change, and as many without it.
-const REPEATS: usize = 10;
 /// At most this many cells that once passed are run again, to see whether a GPU works.
 const CANARIES: usize = 3;
 
@@ -37,51 +36,6 @@ pub struct Comparison<'a> {
     pub before: &'a Catalog,
     pub after: &'a Catalog,
     pub evidence: &'a Evidence<'a>,
-}
-
-/// The runs of one cell.
-struct Runs<'a> {
-    /// The conclusive runs that were not taken from the cache.
-    fresh: Vec<&'a CellResult>,
-    reused: Vec<&'a CellResult>,
-    inconclusive: Option<&'a CellResult>,
-}
-
-/// A cell that has a fault, beside its control.
-struct Case<'a> {
-    now: Runs<'a>,
-    control: Option<(Control, Runs<'a>)>,
-}
-
-enum Answer {
-    /// The control has the same fault.
-    Old,
-    /// The fault did not come back.
-    Chance,
-    /// The fault stands, unless one more run of the cell says otherwise.
-    RunAgain,
-    /// The fault stands, unless one more run of the control says otherwise.
-    RunControl,
-    Stands,
-}
-
-impl<'a> Runs<'a> {
-    fn new(results: impl Iterator<Item = &'a CellResult> + Clone) -> Self {
-        let conclusive = results.clone().filter(|it| it.is_conclusive());
-        let (reused, fresh) = conclusive.partition(|it| it.reused);
-        Self {
-            fresh,
-            reused,
-            inconclusive: results.filter(|it| !it.is_conclusive()).last(),
-        }
-    }
-
-    /// Lists the runs that count. A failed build from the cache counts only until the cell has run again.
-    fn counted(&self) -> Vec<&'a CellResult> {
-        let counts = |it: &&&CellResult| self.fresh.is_empty() || !failed_to_build(it);
-        let reused = self.reused.iter().filter(counts).take(1);
-        self.fresh.iter().chain(reused).copied().collect()
-    }
 }
 
 impl<'a> Comparison<'a> {
@@ -226,103 +180,6 @@ impl<'a> Comparison<'a> {
         let want = canary.map(|canary| Want::Again(canary.clone().into(), 0));
         let reason = Reason::GpuInDoubt(failed.clone().into());
         Some(Objection::new(applicant.listed, reason, want))
-    }
-}
-
-impl Case<'_> {
-    /// `result` is a run that has the fault.
-    fn answer(&self, fault: &Fault, result: &CellResult) -> Answer {
-        let now = fault.count_in(&self.now.counted());
-        if self.now.fresh.is_empty() {
-            return Answer::RunAgain;
-        }
-        if fault.is_of_the_build() && !now.is_steady {
-            return Answer::Chance;
-        }
-        let controls = self.control.as_ref().map(|(_, runs)| runs.fresh.as_slice());
-        let old = fault.count_in(controls.unwrap_or_default());
-        if let Some(controls) = controls {
-            let Some(control) = controls.first() else {
-                return Answer::RunControl;
-            };
-            let never_built = controls.iter().all(|it| failed_to_build(it));
-            // A version that now gets as far as its tests has lost nothing.
-            let gets_further =
-                !fault.is_of_the_build() && control.cell.version == result.cell.version;
-            // A compiler can crash by chance, so a control's build must fail twice, or with the very same error.
-            let has_same_error = old.is_steady && message(control) == message(result);
-            if never_built
-                && controls.len() == 1
-                && !has_same_error
-                && !control.provenance.timed_out
-            {
-                return Answer::RunControl;
-            }
-            if never_built && (old.is_steady || gets_further) {
-                return Answer::Old;
-            }
-            if !fault.is_of_the_build() && old.seen > 0 && (old.is_steady || !now.is_steady) {
-                return Answer::Old;
-            }
-        }
-
-        // A cell that ran out of time would only do so again.
-        let enough = match old.seen {
-            _ if result.provenance.timed_out => 1,
-            1.. if !fault.is_of_the_build() => 1 + REPEATS,
-            _ => 2,
-        };
-        match (now.is_steady, now.seen) {
-            (true, _) if now.runs < enough => Answer::RunAgain,
-            (true, _) => Answer::Stands,
-            (false, 1) if now.runs <= REPEATS => Answer::RunAgain,
-            (false, 1) => Answer::Chance,
-            (false, _) if controls.is_some_and(|runs| runs.len() < REPEATS) => Answer::RunControl,
-            (false, _) => Answer::Stands,
-        }
-    }
-
-    fn objection(
-        &self,
-        applicant: &Applicant<'_>,
-        fault: &Fault,
-        result: &CellResult,
-        answer: &Answer,
-    ) -> Objection {
-        let (want, obstacle) = match (answer, &self.control) {
-            (Answer::RunAgain, _) => {
-                let want = Want::Again(result.clone().into(), self.now.fresh.len());
-                (Some(want), self.now.inconclusive)
-            }
-            (Answer::RunControl, Some((control, runs))) => {
-                let want = Want::Control(control.clone(), runs.fresh.len());
-                (Some(want), runs.inconclusive)
-            }
-            // With nothing to compare, another package's fault is no evidence against this one.
-            (_, None)
-                if result
-                    .failure
-                    .iter()
-                    .any(|it| it.blame == Some(Blame::Dependency)) =>
-            {
-                (None, Some(result))
-            }
-            _ => (None, None),
-        };
-        if let Some(obstacle) = obstacle {
-            let reason = Reason::Inconclusive(obstacle.clone().into());
-            return Objection::new(applicant.listed, reason, None);
-        }
-        let mut how = fault.describe(result);
-        let now = fault.count_in(&self.now.counted());
-        if !now.is_steady {
-            how += &format!(", in {} of {} runs", now.seen, now.runs);
-        }
-        Objection::new(
-            applicant.listed,
-            Reason::Failure(result.clone().into(), how),
-            want,
-        )
     }
 }
 

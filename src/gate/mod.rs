@@ -3,6 +3,7 @@
 //! The gate lists what was true before, and asks for evidence that it is still true. It is pure.
 
 mod applicant;
+mod case;
 mod control;
 mod decision;
 mod evidence;

@@ -48,6 +48,12 @@ pub struct Ended {
     pub folder: PathBuf,
 }
 
+enum Round {
+    /// Someone has pushed meanwhile, so the night must start again on top of that.
+    Overtaken,
+    Last,
+}
+
 /// Runs a night. Once it has a folder, an error ends up in its report.
 pub fn run(orders: &Orders<'_>, watch: &mut dyn FnMut(RunNews<'_>)) -> Result<Ended, NightError> {
     if !orders.options.can_prove() {
@@ -58,8 +64,13 @@ pub fn run(orders: &Orders<'_>, watch: &mut dyn FnMut(RunNews<'_>)) -> Result<En
     let nights = Nights::open(orders.nights.clone(), orders.root)?;
     let mut tonight = Tonight::begin(nights, orders.explain)?;
 
-    if let Err(error) = take_steps(orders, &repo, &mut tonight, watch) {
-        tonight.stop(error);
+    for round in 1..=MAX_ROUNDS {
+        match take_steps(orders, &repo, &mut tonight, watch, round < MAX_ROUNDS) {
+            Ok(Round::Overtaken) => continue,
+            Ok(Round::Last) => {}
+            Err(error) => tonight.stop(error),
+        }
+        break;
     }
 
     let locks = Workspace::load(orders.root).map(|it| it.locks);
@@ -79,7 +90,8 @@ fn take_steps(
     repo: &Repo,
     tonight: &mut Tonight<'_>,
     watch: &mut dyn FnMut(RunNews<'_>),
-) -> Result<(), NightError> {
+    may_start_again: bool,
+) -> Result<Round, NightError> {
     let Orders {
         root,
         state,
@@ -95,70 +107,67 @@ fn take_steps(
     Record::finish(root, state, repo)?;
     catch_up(orders, repo, tonight)?;
 
-    for round in 1..=MAX_ROUNDS {
-        let head = Snapshot::committed(Workspace::load(root)?, repo)?;
-        let published = head.published(repo, branch)?;
-        if published.overlay.is_empty() {
-            say(format!(
-                "note: there is no branch {branch} yet, so this night starts it"
-            ));
-        }
-        tonight.found_published(&published.catalog)?;
-
-        let mut machines = Machines {
-            fleet: &fleet,
-            setup: (orders.setup)(&head.workspace)?,
-            options: orders.options.clone(),
-            tries: Tries::of(tonight.folder()),
-            watch,
-        };
-        let coverage = Coverage::new(&orders.wishes, &head)?;
-        let mut bench = Bench::new(&mut machines, coverage, tonight.known_links());
-
-        // The feeds give candidates, and the search keeps those that are sound together.
-        let feeds = Feeds(orders.downloader);
-        let mut choice = choose(&mut bench, &feeds, &head, &published, &tonight.name, say)?;
-
-        // The gate judges all that the branch would gain, which includes the maintainers' commits.
-        let run = bench.test_everything(&published, &choice.next)?;
-        let mut decision = bench.decide(&published, &choice.next);
-        tonight.decided(run, &mut choice)?;
-
-        // Users of an adopted overlay sync the very branch that the night commits to.
-        let may_commit = decision.objections.is_empty() || !head.workspace.project.settings.adopted;
-        if may_commit {
-            let record = Record::new(&head, &choice, trailers.clone());
-            for commit in record.commit(root, state, repo)? {
-                say(format!("commit {:.12} {}", commit.id, commit.summary));
-            }
-            // What gets published is the commit, so the gate judges that too.
-            let committed = Snapshot::committed(Workspace::load(root)?, repo)?;
-            decision = bench.decide(&published, &committed);
-            if decision.objections.is_empty() {
-                let folder = committed.workspace.location().folder();
-                repo.publish(folder, branch, &decision.trailers())?;
-                tonight.left_published(&committed.catalog);
-            }
-        }
-
-        let may_push = decision.objections.is_empty() || !head.workspace.project.settings.adopted;
-        if let Some(remote) = orders.remote.filter(|_| may_push)
-            && let Err(error) = repo.push(remote, branch)
-        {
-            tonight.has_failed_to_push = true;
-            if round < MAX_ROUNDS && catch_up(orders, repo, tonight)? {
-                say("note: the remote has moved on, so the night starts again".to_owned());
-                continue;
-            }
-            tonight.note_trouble("pushing", error.into());
-        }
-        return match decision.objections.len() {
-            0 => Ok(()),
-            _ if published.overlay.is_empty() => Err(NightError::RefusedAtFirst(decision)),
-            _ => Err(NightError::Refused(decision)),
-        };
+    let head = Snapshot::committed(Workspace::load(root)?, repo)?;
+    let published = head.published(repo, branch)?;
+    if published.overlay.is_empty() {
+        say(format!(
+            "note: there is no branch {branch} yet, so this night starts it"
+        ));
     }
-    unreachable!("the last round never starts another")
+    tonight.found_published(&published.catalog)?;
+
+    let mut machines = Machines {
+        fleet: &fleet,
+        setup: (orders.setup)(&head.workspace)?,
+        options: orders.options.clone(),
+        tries: Tries::of(tonight.folder()),
+        watch,
+    };
+    let coverage = Coverage::new(&orders.wishes, &head)?;
+    let mut bench = Bench::new(&mut machines, coverage, tonight.known_links());
+
+    // The feeds give candidates, and the search keeps those that are sound together.
+    let feeds = Feeds(orders.downloader);
+    let mut choice = choose(&mut bench, &feeds, &head, &published, &tonight.name, say)?;
+
+    // The gate judges all that the branch would gain, which includes the maintainers' commits.
+    let run = bench.test_everything(&published, &choice.next)?;
+    let mut decision = bench.decide(&published, &choice.next);
+    tonight.decided(run, &mut choice)?;
+
+    // Users of an adopted overlay sync the very branch that the night commits to.
+    let users_sync_main = head.workspace.project.settings.adopted;
+    if decision.objections.is_empty() || !users_sync_main {
+        let record = Record::new(&head, &choice, trailers.clone());
+        for commit in record.commit(root, state, repo)? {
+            say(format!("commit {:.12} {}", commit.id, commit.summary));
+        }
+        // What gets published is the commit, so the gate judges that too.
+        let committed = Snapshot::committed(Workspace::load(root)?, repo)?;
+        decision = bench.decide(&published, &committed);
+        if decision.objections.is_empty() {
+            let folder = committed.workspace.location().folder();
+            repo.publish(folder, branch, &decision.trailers())?;
+            tonight.left_published(&committed.catalog);
+        }
+    }
+
+    let may_push = decision.objections.is_empty() || !users_sync_main;
+    if let Some(remote) = orders.remote.filter(|_| may_push)
+        && let Err(error) = repo.push(remote, branch)
+    {
+        tonight.has_failed_to_push = true;
+        if may_start_again && catch_up(orders, repo, tonight)? {
+            say("note: the remote has moved on, so the night starts again".to_owned());
+            return Ok(Round::Overtaken);
+        }
+        tonight.note_trouble("pushing", error.into());
+    }
+    match decision.objections.len() {
+        0 => Ok(Round::Last),
+        _ if published.overlay.is_empty() => Err(NightError::RefusedAtFirst(decision)),
+        _ => Err(NightError::Refused(decision)),
+    }
 }
 
 /// Returns whether the remote had moved on. A remote that cannot be reached is no reason not to test.
