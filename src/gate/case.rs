@@ -2,7 +2,7 @@
 
 use super::applicant::Applicant;
 use super::control::Control;
-use super::fault::{Fault, failed_to_build, message};
+use super::fault::{Fault, Seen, failed_to_build, message};
 use super::objection::{Objection, Reason, Want};
 use crate::results::{Blame, CellResult};
 
@@ -11,9 +11,10 @@ const REPEATS: usize = 10;
 
 /// The runs of one cell.
 pub struct Runs<'a> {
-    /// The conclusive runs that were not taken from the cache.
-    pub fresh: Vec<&'a CellResult>,
-    reused: Vec<&'a CellResult>,
+    /// The conclusive runs that count.
+    pub counted: Vec<Seen<'a>>,
+    /// How many of them were not taken from the cache.
+    pub fresh: usize,
     pub inconclusive: Option<&'a CellResult>,
 }
 
@@ -23,54 +24,65 @@ pub struct Case<'a> {
     pub control: Option<(Control, Runs<'a>)>,
 }
 
+/// The gravest answer comes first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Answer {
+    Stands,
+    /// The fault stands, unless one more run of the control says otherwise.
+    RunControl,
+    /// The fault stands, unless one more run of the cell says otherwise.
+    RunAgain,
     /// The control has the same fault.
     Old,
     /// The fault did not come back.
     Chance,
-    /// The fault stands, unless one more run of the cell says otherwise.
-    RunAgain,
-    /// The fault stands, unless one more run of the control says otherwise.
-    RunControl,
-    Stands,
 }
 
 impl<'a> Runs<'a> {
+    /// A test that failed in a run from the cache has failed once. A failed build from the cache counts only until
+    /// the cell has run again.
     pub fn new(results: impl Iterator<Item = &'a CellResult> + Clone) -> Self {
         let conclusive = results.clone().filter(|it| it.is_conclusive());
-        let (reused, fresh) = conclusive.partition(|it| it.reused);
+        let (reused, fresh): (Vec<_>, Vec<_>) = conclusive.partition(|it| it.reused);
+        let reused = reused
+            .into_iter()
+            .find(|it| fresh.is_empty() || !failed_to_build(it));
         Self {
-            fresh,
-            reused,
+            fresh: fresh.len(),
+            counted: fresh.into_iter().chain(reused).map(Seen::new).collect(),
             inconclusive: results.filter(|it| !it.is_conclusive()).last(),
         }
-    }
-
-    /// Lists the runs that count. A failed build from the cache counts only until the cell has run again.
-    pub fn counted(&self) -> Vec<&'a CellResult> {
-        let counts = |it: &&&CellResult| self.fresh.is_empty() || !failed_to_build(it);
-        let reused = self.reused.iter().filter(counts).take(1);
-        self.fresh.iter().chain(reused).copied().collect()
     }
 }
 
 impl Case<'_> {
     /// `result` is a run that has the fault.
     pub fn answer(&self, fault: &Fault, result: &CellResult) -> Answer {
-        let now = fault.count_in(&self.now.counted());
-        if self.now.fresh.is_empty() {
+        let now = fault.count_in(&self.now.counted);
+        if self.now.fresh == 0 {
             return Answer::RunAgain;
         }
         if fault.is_of_the_build() && !now.is_steady {
             return Answer::Chance;
         }
-        let controls = self.control.as_ref().map(|(_, runs)| runs.fresh.as_slice());
+        let controls = self
+            .control
+            .as_ref()
+            .map(|(_, runs)| runs.counted.as_slice());
         let old = fault.count_in(controls.unwrap_or_default());
         if let Some(controls) = controls {
-            let Some(control) = controls.first() else {
+            let Some(Seen {
+                result: control, ..
+            }) = controls.first()
+            else {
                 return Answer::RunControl;
             };
-            let never_built = controls.iter().all(|it| failed_to_build(it));
+            if let Fault::Skipped { suite, name } = fault
+                && !controls.iter().any(|it| it.passed.contains(&(suite, name)))
+            {
+                return Answer::Old;
+            }
+            let never_built = controls.iter().all(|it| failed_to_build(it.result));
             // A version that now gets as far as its tests has lost nothing.
             let gets_further =
                 !fault.is_of_the_build() && control.cell.version == result.cell.version;
@@ -116,11 +128,11 @@ impl Case<'_> {
     ) -> Objection {
         let (want, obstacle) = match (answer, &self.control) {
             (Answer::RunAgain, _) => {
-                let want = Want::Again(result.clone().into(), self.now.fresh.len());
+                let want = Want::Again(result.clone().into(), self.now.fresh);
                 (Some(want), self.now.inconclusive)
             }
             (Answer::RunControl, Some((control, runs))) => {
-                let want = Want::Control(control.clone(), runs.fresh.len());
+                let want = Want::Control(control.clone(), runs.fresh);
                 (Some(want), runs.inconclusive)
             }
             // With nothing to compare, another package's fault is no evidence against this one.
@@ -139,7 +151,7 @@ impl Case<'_> {
             return Objection::new(applicant.listed, reason, None);
         }
         let mut how = fault.describe(result);
-        let now = fault.count_in(&self.now.counted());
+        let now = fault.count_in(&self.now.counted);
         if !now.is_steady {
             how += &format!(", in {} of {} runs", now.seen, now.runs);
         }

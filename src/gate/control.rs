@@ -1,7 +1,7 @@
 //! A control is a failing cell with the change undone. Every version that the change leaves alone stays pinned.
 
 use crate::cuda::Sm;
-use crate::gentoo::{FlagTest, PackageName, Version};
+use crate::gentoo::{FlagTest, Version};
 use crate::plan::{Catalog, Cell, Listed};
 use crate::results::CellResult;
 
@@ -18,9 +18,14 @@ pub struct Control {
 
 impl Control {
     /// Returns `None` if the failing version follows no earlier one. `listed` is the ebuild that failed.
-    pub(super) fn of(failed: &CellResult, listed: &Listed, before: &Catalog) -> Option<Self> {
+    pub(super) fn of(
+        failed: &CellResult,
+        listed: &Listed,
+        before: &Catalog,
+        after: &Catalog,
+    ) -> Option<Self> {
         let cell = &failed.cell;
-        let earlier = predecessor(before, &cell.package, &cell.version)?;
+        let earlier = before.predecessor(after, &cell.package, &cell.version)?;
         // The toolkit decides the flag for a CUDA major, and the control may have an older toolkit.
         let shared = earlier.declared.flags.keys().filter(|flag| {
             listed.declared.flags.contains_key(*flag) && !flag.is_test() && !flag.is_cuda_major()
@@ -33,7 +38,8 @@ impl Control {
         flags.iter().for_each(|test| test.apply(&mut on));
 
         let dependencies = cell.dependencies.iter();
-        let wanted = dependencies.filter_map(|(name, version)| predecessor(before, name, version));
+        let wanted =
+            dependencies.filter_map(|(name, version)| before.predecessor(after, name, version));
         let mut wanted = Vec::from_iter(wanted.filter(|it| it.has_spec));
         wanted.sort_by_key(|it| !cell.has(it));
         // The earlier version may not accept a dependency that the failing one has.
@@ -60,15 +66,4 @@ impl Control {
             && self.flags.iter().all(|test| test.holds(&cell.flags))
             && pins.all(|pin| cell.has(pin) || !cell.dependencies.contains_key(&pin.package))
     }
-}
-
-/// Finds the ebuild that users had in place of this release: the same release, or else the newest one below it.
-fn predecessor<'a>(
-    before: &'a Catalog,
-    package: &PackageName,
-    release: &Version,
-) -> Option<&'a Listed> {
-    let versions = before.versions_of(package);
-    let older = versions.filter(|it| !it.masked && it.release() <= *release);
-    older.max_by_key(|it| &it.version)
 }

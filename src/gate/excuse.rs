@@ -1,10 +1,12 @@
 //! Finds the failures among a version's results, and the control that may excuse each of them.
 
+use std::collections::BTreeMap;
+
 use super::applicant::Applicant;
 use super::case::{Answer, Case, Runs};
 use super::control::Control;
 use super::evidence::Evidence;
-use super::fault::{Fault, failed_to_build};
+use super::fault::{Fault, Seen, failed_to_build};
 use super::objection::{Objection, Reason, Want};
 use crate::plan::Catalog;
 use crate::results::{CellResult, Lineage, Phase, Verdict};
@@ -72,37 +74,48 @@ impl<'a> Comparison<'a> {
         now: Runs<'a>,
         failures: &mut Failures,
     ) {
-        let runs = now.counted();
-        let with_run =
-            |run: &'a CellResult| Fault::all_in(run).into_iter().map(move |it| (it, run));
-        let mut faults = Vec::from_iter(runs.into_iter().flat_map(with_run));
-        // A new version in which nothing passes lacks proof, whatever its control does.
-        faults.retain(|(fault, _)| applicant.is_consumer() || *fault != Fault::NothingPassed);
-        faults.sort_by(|one, other| one.0.cmp(&other.0));
-        faults.dedup_by(|one, other| one.0 == other.0);
+        let mut faults = BTreeMap::new();
+        for Seen {
+            result,
+            lasting,
+            flaky,
+            ..
+        } in &now.counted
+        {
+            for fault in lasting.iter().chain(flaky) {
+                // A new version may have other tests than its control, and other reasons to skip them.
+                if applicant.is_consumer() || !matches!(fault, Fault::Skipped { .. }) {
+                    faults.entry(fault.clone()).or_insert(*result);
+                }
+            }
+        }
         if faults.is_empty() {
             return;
         }
 
         let control = self.control(applicant, first);
         let case = Case { now, control };
-        let mut old = None;
-        let mut objections = Vec::new();
-        for (fault, result) in faults {
-            match case.answer(&fault, result) {
-                Answer::Chance => {}
-                Answer::Old => old = old.or((result.verdict == Verdict::Failed).then_some(result)),
-                answer => objections.push(case.objection(applicant, &fault, result, &answer)),
+        let answers = faults
+            .iter()
+            .map(|(fault, result)| (case.answer(fault, result), fault, *result));
+        let gravest = answers.min_by(|one, other| one.0.cmp(&other.0));
+        match gravest.expect("there is a fault") {
+            (Answer::Old, _, result) if result.verdict == Verdict::Failed => {
+                failures.has_old_ones = true;
+                if let Some(doubt) = self.doubt_the_gpu(applicant, result) {
+                    failures.add_unless_waived(applicant, doubt);
+                }
             }
-        }
-        // One fault that is certain makes further runs of the cell pointless.
-        let rank = |it: &Objection| (it.want.is_some(), it.is_doubt());
-        if let Some(objection) = objections.into_iter().min_by_key(rank) {
-            failures.objections.push(objection);
-        } else if let Some(failed) = old {
-            failures.has_old_ones = true;
-            if let Some(doubt) = self.doubt_the_gpu(applicant, failed) {
-                failures.add_unless_waived(applicant, doubt);
+            (Answer::Old | Answer::Chance, ..) => {}
+            (answer, fault, result) => {
+                // With no control, only other packages' tests can show that the GPU works.
+                let is_alone = answer == Answer::Stands && case.control.is_none();
+                let doubt = is_alone
+                    .then(|| self.doubt_the_gpu(applicant, result))
+                    .flatten();
+                let objection =
+                    doubt.unwrap_or_else(|| case.objection(applicant, fault, result, &answer));
+                failures.objections.push(objection);
             }
         }
     }
@@ -125,7 +138,7 @@ impl<'a> Comparison<'a> {
         if applicant.is_consumer()
             && missing(result).is_some()
             && let Some((control, runs)) = self.control(applicant, result)
-            && runs.fresh.is_empty()
+            && runs.fresh == 0
         {
             if runs.inconclusive.and_then(missing) == missing(result) {
                 failures.has_old_ones = true;
@@ -146,14 +159,15 @@ impl<'a> Comparison<'a> {
         applicant: &Applicant<'_>,
         failed: &CellResult,
     ) -> Option<(Control, Runs<'a>)> {
-        let control = Control::of(failed, applicant.listed, self.before)?;
+        let control = Control::of(failed, applicant.listed, self.before, self.after)?;
         let earlier = self.before.find(&control.path)?;
         let runs = Runs::new(self.evidence.results().filter(|result| {
             // A cell that Portage could not resolve has no indirect dependencies to tell the two overlays apart by.
             let is_ambiguous = || {
                 result.stopped_in(&Phase::Resolve) && result.ran_on(applicant.listed, self.after)
             };
-            result.ran_on(earlier, self.before)
+            !result.reused
+                && result.ran_on(earlier, self.before)
                 && control.is(&result.cell, result.provenance.driver.as_ref(), self.before)
                 && result.provenance.filters == failed.provenance.filters
                 && !is_ambiguous()

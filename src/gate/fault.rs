@@ -8,7 +8,7 @@ use crate::results::{CellResult, Outcome, Phase, Verdict};
 /// Of several faults, the earlier kinds say more to a reader.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
-    /// The cell stopped outside its tests. The package has no version.
+    /// The cell stopped outside its tests. The package is a dependency's name, or `None` for the cell's own.
     Build {
         phase: Phase,
         package: Option<String>,
@@ -22,8 +22,8 @@ pub enum Fault {
     Suite { suite: String, problem: String },
     /// The test phase failed with this message, and no suite says why.
     Phase(String),
-    /// Tests ran, and all of them skipped themselves.
-    NothingPassed,
+    /// A test skipped itself. This is a fault only in a consumer whose control passes the test.
+    Skipped { suite: String, name: String },
 }
 
 /// How often a fault showed in the runs of one cell.
@@ -44,10 +44,33 @@ pub fn failed_to_build(result: &CellResult) -> bool {
     result.verdict == Verdict::Failed && !result.failed_in_test_phase()
 }
 
+/// One run of a cell, with its faults.
+pub struct Seen<'a> {
+    pub result: &'a CellResult,
+    /// These faults did not go away on the runner's second try.
+    pub lasting: BTreeSet<Fault>,
+    pub flaky: BTreeSet<Fault>,
+    /// The suites and names of the tests that passed.
+    pub passed: BTreeSet<(&'a str, &'a str)>,
+}
+
+impl<'a> Seen<'a> {
+    pub fn new(result: &'a CellResult) -> Self {
+        let passed = result.tests().filter(|(_, test)| test.outcome.is_pass());
+        Self {
+            result,
+            lasting: Fault::lasting_in(result),
+            flaky: Fault::flaky_in(result),
+            passed: passed
+                .map(|(suite, test)| (&*suite.name, &*test.name))
+                .collect(),
+        }
+    }
+}
+
 impl Fault {
-    /// Lists the faults of a result, including those of flaky tests.
-    pub fn all_in(result: &CellResult) -> BTreeSet<Self> {
-        let mut faults = Self::lasting_in(result);
+    fn flaky_in(result: &CellResult) -> BTreeSet<Self> {
+        let mut faults = BTreeSet::new();
         for (suite, test) in result.tests().filter(|it| it.1.outcome == Outcome::Flaky) {
             let attempts = test.attempts.iter().map(|attempt| attempt.outcome);
             faults.extend(
@@ -68,7 +91,9 @@ impl Fault {
             let package = failure.package.as_deref().and_then(split_version);
             return BTreeSet::from([Self::Build {
                 phase: failure.phase.clone(),
-                package: package.map(|(name, _)| name.to_owned()),
+                package: package
+                    .map(|(name, _)| name.to_owned())
+                    .filter(|it| *it != *result.cell.package),
             }]);
         }
         let failed = result.tests().filter(|(_, test)| test.outcome.is_failure());
@@ -86,12 +111,13 @@ impl Fault {
         if result.verdict == Verdict::Failed && (faults.is_empty() || result.provenance.timed_out) {
             faults.insert(Self::Phase(message(result)));
         }
-        let has_skipped_itself = result
+        let skipped = result
             .tests()
-            .any(|it| it.1.outcome == Outcome::SkippedItself);
-        if result.verdict == Verdict::Built && has_skipped_itself {
-            faults.insert(Self::NothingPassed);
-        }
+            .filter(|it| it.1.outcome == Outcome::SkippedItself);
+        faults.extend(skipped.map(|(suite, test)| Self::Skipped {
+            suite: suite.name.clone(),
+            name: test.name.clone(),
+        }));
         faults
     }
 
@@ -100,17 +126,17 @@ impl Fault {
     }
 
     /// A run that failed to build says nothing about a test, so it is not counted for one.
-    pub fn count_in(&self, runs: &[&CellResult]) -> Count {
-        let runs = runs.iter();
-        let runs = runs.filter(|it| self.is_of_the_build() || !failed_to_build(it));
-        let shows_in = |faults: fn(&CellResult) -> BTreeSet<Self>| {
-            runs.clone().filter(|it| faults(it).contains(self)).count()
-        };
-        let total = runs.clone().count();
+    pub fn count_in(&self, runs: &[Seen<'_>]) -> Count {
+        let runs = runs
+            .iter()
+            .filter(|it| self.is_of_the_build() || !failed_to_build(it.result));
+        let lasting = runs.clone().filter(|it| it.lasting.contains(self)).count();
+        let flaky = runs.clone().filter(|it| it.flaky.contains(self)).count();
+        let total = runs.count();
         Count {
             runs: total,
-            seen: shows_in(Self::all_in),
-            is_steady: total > 0 && shows_in(Self::lasting_in) == total,
+            seen: lasting + flaky,
+            is_steady: total > 0 && lasting == total,
         }
     }
 
@@ -123,7 +149,7 @@ impl Fault {
                 name,
             } => format!("{suite}: {name}: {outcome}"),
             Self::Suite { suite, problem } => format!("{suite}: {problem}"),
-            Self::NothingPassed => "its tests skip themselves, and none passes".to_owned(),
+            Self::Skipped { suite, name } => format!("{suite}: {name}: it now skips itself"),
             Self::Build { .. } | Self::Phase(_) => {
                 let failure = result.failure.as_ref().map(ToString::to_string);
                 first_line(&failure.unwrap_or_default()).to_owned()

@@ -28,7 +28,7 @@ pub enum Reason {
     Failure(Box<CellResult>, String),
     /// A cell could not be tested, so nothing is known yet.
     Inconclusive(Box<CellResult>),
-    /// A cell fails as its control does, but the GPU may be failing every test.
+    /// A cell fails, but the GPU may be failing every test.
     GpuInDoubt(Box<CellResult>),
     /// No cell shows that the version works.
     Lack(Lack),
@@ -74,7 +74,7 @@ impl fmt::Display for Objection {
     /// The text is one line.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.reason {
-            Reason::Stranded(stranded) => write!(f, "{stranded}, which can no longer be met"),
+            Reason::Stranded(stranded) => write!(f, "{stranded}, which the overlay does not meet"),
             Reason::Failure(result, how) => write!(f, "{} fails: {how}", result.cell),
             Reason::Inconclusive(result) => {
                 let error = result.first_error();
@@ -83,10 +83,7 @@ impl fmt::Display for Objection {
             }
             Reason::GpuInDoubt(result) => {
                 let cell = &result.cell;
-                write!(
-                    f,
-                    "{cell} fails as it did before, but no test passed on that GPU"
-                )
+                write!(f, "{cell} fails, but no test passed on that GPU")
             }
             Reason::Lack(lack) => write!(f, "{}-{}: {lack}", self.package, self.version),
         }

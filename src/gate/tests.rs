@@ -160,6 +160,8 @@ fn an_old_failure_excuses_exactly_the_same_failure() {
         ("install*2", "compile compile", "broken", "broken"),
         ("compile compile", "+- +-", "still-failing", "broken"),
         ("++", "ss ss", "broken", "NoTestRan"),
+        ("++", "+s +s", "broken", "published"),
+        ("+-", "+s", "published", "published"),
         ("ss", "ss", "published", "NoTestRan"),
         ("", "machine", "wait", "wait"),
         ("", "machine ++", "published", "published"),
@@ -347,4 +349,37 @@ fn no_waiver_lets_a_drop_strand_a_consumer() {
         refusal.contains("\n  a/user-1 needs a/lib and <a/lib-2, which"),
         "{refusal}"
     );
+}
+
+#[test]
+fn a_new_version_must_be_installable_with_each_flag_that_the_old_one_was() {
+    let optional = "use: {extra: More}\ndepend: 'extra? ( ~a/lib-${PV} )'";
+    let (before, after) = (overlay("1", "1", optional), overlay("1", "2", optional));
+    let decision = decided(
+        &before,
+        &after,
+        run_of([results(&after, "a/user", "+")]),
+        "",
+    );
+    assert!(
+        decision
+            .to_string()
+            .contains("a/user-2 needs a/lib and ~a/lib-2"),
+        "{decision}"
+    );
+}
+
+#[test]
+fn a_first_version_that_fails_waits_until_the_gpu_has_passed_some_test() {
+    let (before, after) = (overlay("1", "", ""), overlay("1", "1", ""));
+    for (of_lib, expected) in [("-", "wait"), ("+", "broken")] {
+        let run = run_of([
+            results(&after, "a/lib", of_lib),
+            results(&after, "a/user", "-*2"),
+        ]);
+        assert_eq!(
+            in_a_word(&decided(&before, &after, run, "a/user")),
+            expected
+        );
+    }
 }

@@ -14,7 +14,8 @@ pub struct Atom {
     text: String,
     package: PackageName,
     bound: Option<(Operator, Version)>,
-    slot: Option<Name>,
+    /// The slot may have a subslot after a slash.
+    slot: Option<String>,
     flags: Vec<UseDependency>,
 }
 
@@ -71,13 +72,17 @@ impl Atom {
         self.flags.iter().filter_map(demand).collect()
     }
 
-    /// Matches name, version and slot. Sub-slots and USE dependencies are left to Portage.
+    /// Checks whether a version can meet this demand although it lacks the flag, as `[foo(+)]` allows.
+    pub fn assumes(&self, demand: &FlagTest) -> bool {
+        let default = format!("{}({})", demand.flag, if demand.on { '+' } else { '-' });
+        let mut items = self.text.split(['[', ',']).skip(1);
+        items.any(|item| item.trim_start_matches(['-', '!']).starts_with(&default))
+    }
+
+    /// Matches the name, version and slot. A subslot counts only if both sides have one, and flags do not count.
     pub fn matches(&self, package: &PackageName, version: &Version, slot: &str) -> bool {
-        self.matches_version(package, version)
-            && self
-                .slot
-                .as_ref()
-                .is_none_or(|wanted| slot.split('/').next() == Some(wanted))
+        let agrees = |wanted: &String| wanted.split('/').zip(slot.split('/')).all(|(a, b)| a == b);
+        self.matches_version(package, version) && self.slot.as_ref().is_none_or(agrees)
     }
 
     pub fn matches_version(&self, package: &PackageName, version: &Version) -> bool {
@@ -151,14 +156,14 @@ fn parse(text: &str) -> Result<Atom, &'static str> {
     })
 }
 
-fn parse_slot(text: &str) -> Option<Option<Name>> {
+fn parse_slot(text: &str) -> Option<Option<String>> {
     if matches!(text, "*" | "=") {
         return Some(None);
     }
     let text = text.strip_suffix('=').unwrap_or(text);
     let (slot, subslot) = text.split_once('/').unwrap_or((text, text));
     subslot.parse::<Name>().ok()?;
-    slot.parse().ok().map(Some)
+    slot.parse::<Name>().ok().map(|_| Some(text.to_owned()))
 }
 
 fn parse_flags(text: &str) -> Option<Vec<UseDependency>> {

@@ -38,7 +38,7 @@ pub fn choose(
     say: &dyn Fn(String),
 ) -> Result<Choice, NightError> {
     let owners = bench.coverage.owners(&head.workspace.project);
-    let intake = Intake::new(head, &published.catalog, &owners, bumper)?;
+    let intake = Intake::new(head, published, &owners, bumper)?;
     let mut search = Search::new(intake, bench, say);
     search.take_suspects_out()?;
     let next = loop {

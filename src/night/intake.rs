@@ -8,8 +8,9 @@ use crate::bump::{self, PassedOver, Proposal, Request, policy};
 use crate::fetch::Downloader;
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Hold, Lock, Locks, Release};
-use crate::plan::{Catalog, Links, Listed, Novelty};
+use crate::plan::{Links, Listed, Novelty};
 use crate::project::{ProjectError, Snapshot, Workspace};
+use crate::resolve;
 use crate::spec::Project;
 
 /// What `bump` and `generate` would do. Tests put a simulated world in its place.
@@ -72,14 +73,14 @@ impl<'a> Intake<'a> {
     /// Takes in the candidates for the locks of these `owners`.
     pub fn new(
         head: &Snapshot,
-        published: &Catalog,
+        published: &Snapshot,
         owners: &BTreeSet<PackageName>,
         bumper: &'a dyn Bumper,
     ) -> Result<Self, ProjectError> {
         let mut locks = head.locks().clone();
         let mut committed = Vec::new();
         for (owner, lock) in locks.iter_mut().filter(|it| owners.contains(it.0)) {
-            let unpublished = take_unpublished(owner, lock, published);
+            let unpublished = take_unpublished(&head.workspace.project, owner, lock, published);
             committed.extend(unpublished.into_iter().map(|it| (owner.clone(), it)));
         }
         let mut intake = Self {
@@ -239,9 +240,44 @@ impl<'a> Intake<'a> {
     }
 }
 
-/// If the lock has no published release to fall back on, none is taken, and the gate alone decides.
-fn take_unpublished(owner: &PackageName, lock: &mut Lock, published: &Catalog) -> Vec<Release> {
-    let versions = BTreeSet::from_iter(published.versions_of(owner).map(Listed::release));
+/// Undoes the bumps that are committed and not published, with the drops that they brought.
+/// If the lock has no published release to fall back on, it stays as it is, and the gate alone decides.
+fn take_unpublished(
+    project: &Project,
+    owner: &PackageName,
+    lock: &mut Lock,
+    published: &Snapshot,
+) -> Vec<Release> {
+    let versions = BTreeSet::from_iter(published.catalog.versions_of(owner).map(Listed::release));
+    if lock.versions().all(|version| versions.contains(version)) {
+        return Vec::new();
+    }
+    let package = &project.packages[owner];
+    let mut earlier = published.locks().get(owner).cloned().unwrap_or_default();
+    earlier
+        .releases
+        .retain(|it| lock.release(&it.version).is_none());
+    let mut whole = lock.clone();
+    earlier
+        .releases
+        .iter()
+        .for_each(|it| whole.insert(it.clone()));
+    let surplus = policy::beyond_keep(project, package, &whole);
+    for release in earlier
+        .releases
+        .into_iter()
+        .filter(|it| surplus.contains(&it.version))
+    {
+        let alone = Lock {
+            releases: vec![release.clone()],
+            ..Lock::default()
+        };
+        // The spec may have changed so that it no longer fits the release.
+        if resolve::package(project, package, &Locks::from([(owner.clone(), alone)])).is_ok() {
+            lock.insert(release);
+        }
+    }
+
     if !lock.versions().any(|version| versions.contains(version)) {
         return Vec::new();
     }

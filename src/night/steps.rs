@@ -14,6 +14,7 @@ use super::tonight::Tonight;
 use crate::cuda::Sm;
 use crate::execute::{Fleet, HostError, RunNews, RunOptions, Setup};
 use crate::fetch::Downloader;
+use crate::gate::Decision;
 use crate::git::{GitError, Repo};
 use crate::overlay::State;
 use crate::project::{Snapshot, Workspace};
@@ -132,28 +133,22 @@ fn take_steps(
 
     // The gate judges all that the branch would gain, which includes the maintainers' commits.
     let run = bench.test_everything(&published, &choice.next)?;
-    let mut decision = bench.decide(&published, &choice.next);
     tonight.decided(run, &mut choice)?;
 
-    // Users of an adopted overlay sync the very branch that the night commits to.
-    let users_sync_main = head.workspace.project.settings.adopted;
-    if decision.objections.is_empty() || !users_sync_main {
-        let record = Record::new(&head, &choice, trailers.clone());
-        for commit in record.commit(root, state, repo)? {
-            say(format!("commit {:.12} {}", commit.id, commit.summary));
-        }
-        // What gets published is the commit, so the gate judges that too.
-        let committed = Snapshot::committed(Workspace::load(root)?, repo)?;
-        decision = bench.decide(&published, &committed);
-        if decision.objections.is_empty() {
-            let folder = committed.workspace.location().folder();
-            repo.publish(folder, branch, &decision.trailers())?;
-            tonight.left_published(&committed.catalog);
-        }
+    // Nothing is committed on top of a change that the gate refuses. An adopted overlay's users would get it at once.
+    refuse_on_objection(bench.decide(&published, &choice.next), &published)?;
+    for commit in Record::new(&head, &choice, trailers).commit(root, state, repo)? {
+        say(format!("commit {:.12} {}", commit.id, commit.summary));
     }
 
-    let may_push = decision.objections.is_empty() || !users_sync_main;
-    if let Some(remote) = orders.remote.filter(|_| may_push)
+    // What gets published is the commit, so the gate judges that too.
+    let committed = Snapshot::committed(Workspace::load(root)?, repo)?;
+    let decision = refuse_on_objection(bench.decide(&published, &committed), &published)?;
+    let folder = committed.workspace.location().folder();
+    repo.publish(folder, branch, &decision.trailers())?;
+    tonight.left_published(&committed.catalog);
+
+    if let Some(remote) = orders.remote
         && let Err(error) = repo.push(remote, branch)
     {
         tonight.has_failed_to_push = true;
@@ -163,8 +158,12 @@ fn take_steps(
         }
         tonight.note_trouble("pushing", error.into());
     }
+    Ok(Round::Last)
+}
+
+fn refuse_on_objection(decision: Decision, published: &Snapshot) -> Result<Decision, NightError> {
     match decision.objections.len() {
-        0 => Ok(Round::Last),
+        0 => Ok(decision),
         _ if published.overlay.is_empty() => Err(NightError::RefusedAtFirst(decision)),
         _ => Err(NightError::Refused(decision)),
     }

@@ -245,7 +245,7 @@ impl<'a> Tonight<'a> {
         };
         let after = self.published_after.as_ref().unwrap_or(before);
         let gained = Vec::from_iter(after - &(before - &unpushed));
-        if self.has_failed_to_push || self.run.is_none() {
+        if self.has_failed_to_push || self.has_stopped {
             night.unpushed = gained;
         } else {
             night.published = gained;

@@ -10,7 +10,7 @@ use itertools::join;
 use regex::bytes::Regex;
 
 use super::listed::Listed;
-use crate::gentoo::{Atom, DepTree, Digest, PackageName, split_version};
+use crate::gentoo::{Atom, DepTree, Digest, PackageName, UseSet, Version, split_version};
 use crate::render::inherited;
 use crate::resolve::Ebuild;
 use crate::spec::{Declared, Files, Script};
@@ -43,16 +43,23 @@ impl Catalog {
             if let Some(ebuild) = ebuild {
                 listed.declare(ebuild);
                 listed.has_spec = true;
+                listed.former_names = ebuild.file.base.moved_from.to_vec();
                 listed.runs_suites = ebuild.spec.runs_suites();
             }
             listed.masked = masks.iter().any(|atom| listed.surely_matches(atom));
-            listed.own = files.own_digest(&listed, ebuild, &inherited);
+            listed.own = files.own_digest(&listed, ebuild, Some(&inherited));
+            listed.own_files = files.own_digest(&listed, ebuild, None);
             eclasses.push((listed.path.clone(), inherited));
             catalog.listed.insert(listed.path.clone(), listed);
         }
         for (path, eclasses) in eclasses {
             let needs = catalog.needs(&path, resolved.get(&path).copied(), &eclasses, &files);
+            let siblings = catalog.versions_of(&catalog.listed[&path].package);
+            let mut flags =
+                UseSet::from_iter(siblings.flat_map(|it| it.declared.flags.keys().cloned()));
             let listed = catalog.listed.get_mut(&path).expect("it was just listed");
+            flags.retain(|flag| listed.has_spec && !listed.declared.flags.contains_key(flag));
+            listed.missing_flags = flags;
             listed.needs = needs;
         }
         catalog
@@ -116,6 +123,22 @@ impl Catalog {
         reached
     }
 
+    /// Finds the ebuild that users had in place of a release that `later` has: the same release, or else the newest
+    /// one below it. The package may have had another name.
+    pub fn predecessor(
+        &self,
+        later: &Self,
+        package: &PackageName,
+        release: &Version,
+    ) -> Option<&Listed> {
+        let former = later.versions_of(package).flat_map(|it| &it.former_names);
+        let versions = former
+            .chain([package])
+            .flat_map(|name| self.versions_of(name));
+        let older = versions.filter(|it| !it.masked && it.release() <= *release);
+        older.max_by_key(|it| &it.version)
+    }
+
     pub fn matching<'a>(&'a self, atom: &Atom) -> impl Iterator<Item = &'a Listed> {
         let versions = self.versions_of(atom.package());
         versions.filter(|listed| listed.matches(atom))
@@ -160,6 +183,18 @@ impl Catalog {
                 named.extend(bash.flat_map(|text| packages_named(text.as_bytes())));
             }
             None => named.extend(packages_named(&files.tree[path])),
+        }
+        let declared = &self.listed[path].declared;
+        let read = declared.depends.leaves().chain(&declared.possible);
+        needed.extend(
+            read.filter(|it| !it.is_blocker())
+                .flat_map(|it| self.matching(it)),
+        );
+        if declared.has_unread_needs() {
+            needed.extend(
+                self.all()
+                    .filter(|it| declared.has_unread_need_of(&it.package)),
+            );
         }
         needed.extend(named.iter().flat_map(|package| self.versions_of(package)));
         needed
@@ -209,21 +244,24 @@ impl<'a> Digested<'a> {
         Declared::read(&ebuild, &eclasses, &listed.package, &listed.version)
     }
 
+    /// Without `eclasses`, the digest leaves out all that other packages share.
     fn own_digest(
         &self,
         listed: &Listed,
         ebuild: Option<&Ebuild<'_>>,
-        eclasses: &[String],
+        eclasses: Option<&[String]>,
     ) -> Digest {
         let in_folder =
             |folder: String| below(&self.digests, folder).map(|(path, _)| path.as_str());
         let mut paths = vec![listed.path.as_str(), "metadata/layout.conf"];
-        paths.extend(eclasses.iter().map(String::as_str));
+        paths.extend(eclasses.into_iter().flatten().map(String::as_str));
         paths.extend(in_folder(format!("{}/files/", listed.package)));
         paths.extend(
             in_folder("profiles/".to_owned())
                 .filter(|path| !NOT_INPUTS.iter().any(|start| path.starts_with(start))),
         );
+
+        paths.retain(|path| eclasses.is_some() || path.starts_with(&*listed.package));
 
         let files = paths
             .into_iter()

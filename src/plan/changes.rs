@@ -9,7 +9,10 @@ use crate::gentoo::{Atom, Dep, DepTree, PackageName, Version};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Novelty {
     New,
+    /// The ebuild, its files or its mask have changed.
     Edited,
+    /// An eclass or a profile has changed.
+    Inherited,
     /// Only what the ebuild may pull in has changed.
     Dependencies,
 }
@@ -64,8 +67,11 @@ impl Catalog {
             let Some(old) = earlier.find(&listed.path) else {
                 return Some(Novelty::New);
             };
-            if old.own != listed.own {
+            if old.own_files != listed.own_files {
                 return Some(Novelty::Edited);
+            }
+            if old.own != listed.own {
+                return Some(Novelty::Inherited);
             }
             let linked = links.of(listed);
             let is_same = earlier.inputs(old) == self.inputs(listed)
@@ -85,9 +91,11 @@ impl Catalog {
         reached.into_iter().any(|path| paths.contains(path))
     }
 
-    /// Returns the versions with a spec that the change adds, and that users can get. Consumers are tested with each.
+    /// Returns the versions with a spec that the change adds or edits, and that users can get. Consumers are tested with each.
     pub fn new_releases(&self, changed: &Changed) -> Vec<&Listed> {
-        let new = changed.iter().filter(|(_, it)| **it == Novelty::New);
+        let new = changed
+            .iter()
+            .filter(|(_, it)| matches!(it, Novelty::New | Novelty::Edited));
         let new = new.filter_map(|(path, _)| self.find(path));
         new.filter(|it| it.has_spec && !it.masked && !it.is_live())
             .collect()

@@ -31,8 +31,6 @@ struct Way {
     arch: Arch,
     only_stable: bool,
     flags: UseSet,
-    /// Without their defaults, dependencies have only the flags that are asked of them.
-    dependencies_have_defaults: bool,
     /// The ebuild may have this dependency, beside those that are certain.
     extra: DepTree<Atom>,
 }
@@ -49,6 +47,8 @@ struct Installation<'a, 'b> {
     offer: Offer<'a>,
     way: &'b Way,
     accepts_masked: bool,
+    /// Without their defaults, dependencies have only the flags that are asked of them.
+    has_default_flags: bool,
     is_external: &'b dyn Fn(&Atom) -> bool,
     /// Ebuilds at these paths are chosen last.
     avoided: &'b BTreeSet<String>,
@@ -62,7 +62,6 @@ impl Way {
             arch,
             only_stable: false,
             flags,
-            dependencies_have_defaults: true,
             extra: DepTree::default(),
         }
     }
@@ -84,9 +83,7 @@ impl Way {
     fn all(listed: &Listed, links: &Links) -> Vec<Self> {
         let mut ways = Vec::new();
         for arch in [Arch::Amd64, Arch::Arm64] {
-            // Users accept an ebuild that has no keywords by name.
-            let has_none = listed.is_live() || listed.declared.keywords == Some(Vec::new());
-            if !has_none && !is_keyworded(listed, arch, false) {
+            if !is_accepted(listed, arch, false) {
                 continue;
             }
             ways.extend(Self::with_each_flag(listed, arch));
@@ -103,12 +100,14 @@ impl Way {
             ..way.clone()
         }));
         ways.extend(stable);
-        let bare = Vec::from_iter(ways.iter().map(|way| Self {
-            dependencies_have_defaults: false,
-            ..way.clone()
-        }));
-        [ways, bare].concat()
+        ways
     }
+}
+
+/// Users accept an ebuild that has no keywords by naming it.
+fn is_accepted(listed: &Listed, arch: Arch, only_stable: bool) -> bool {
+    let has_none = listed.is_live() || listed.declared.keywords == Some(Vec::new());
+    has_none && !only_stable || is_keyworded(listed, arch, only_stable)
 }
 
 fn is_keyworded(listed: &Listed, arch: Arch, only_stable: bool) -> bool {
@@ -138,7 +137,7 @@ impl<'a> Rules<'a> for Installation<'a, '_> {
 
     fn flags(&self, listed: &Listed, demanded: &[FlagTest]) -> UseSet {
         let mut flags = UseSet::from([self.way.arch.into()]);
-        if self.way.dependencies_have_defaults {
+        if self.has_default_flags {
             flags.extend(listed.default_flags());
         }
         demanded.iter().for_each(|test| test.apply(&mut flags));
@@ -162,18 +161,22 @@ impl<'a> Offer<'a> {
         is_external: &dyn Fn(&Atom) -> bool,
         avoided: &BTreeSet<String>,
     ) -> Result<Vec<Pick<'a>>, DeadEnd> {
-        let installation = Installation {
-            offer: self,
-            way,
-            accepts_masked: listed.masked,
-            is_external,
-            avoided,
+        let attempt = |has_default_flags| {
+            let installation = Installation {
+                offer: self,
+                way,
+                accepts_masked: listed.masked,
+                has_default_flags,
+                is_external,
+                avoided,
+            };
+            let flags = &way.flags | &UseSet::from([way.arch.into()]);
+            solve(listed, flags, &way.extra, &installation)
         };
-        let flags = &way.flags | &UseSet::from([way.arch.into()]);
-        solve(listed, flags, &way.extra, &installation)
+        attempt(true).or_else(|first| attempt(false).map_err(|_| first))
     }
 
-    /// Checks whether `listed` has lost a way of being installed that it had in `before`.
+    /// Checks whether `listed` has lost a way of being installed that it, or the version that it follows, had in `before`.
     /// If so, this also returns the paths of the ebuilds in `before` that made that way possible.
     pub fn strands(
         self,
@@ -181,10 +184,17 @@ impl<'a> Offer<'a> {
         before: &Catalog,
         links: &Links,
     ) -> Option<(Stranded, Vec<String>)> {
-        let earlier = before.find(&listed.path)?;
-        // Another repository may meet an atom that the overlay never met.
-        let is_external = |atom: &Atom| before.matching(atom).next().is_none();
-        Way::all(listed, links).iter().find_map(|way| {
+        let predecessor = || before.predecessor(self.catalog, &listed.package, &listed.release());
+        let earlier = before.find(&listed.path).or_else(predecessor)?;
+        // Another repository may be meeting an atom that an ebuild already had, and that the overlay never met.
+        let is_external = |atom: &Atom| {
+            let has_it = |it: &Listed| it.declared.depends.leaves().any(|other| other == atom);
+            before.matching(atom).next().is_none()
+                && (self.catalog.is_external(atom) || before.all().any(has_it))
+        };
+        let mut ways = Way::all(listed, links);
+        ways.retain(|way| is_accepted(earlier, way.arch, way.only_stable));
+        ways.iter().find_map(|way| {
             let dead_end = self.solve(listed, way, &is_external, &NONE).err()?;
             let picks = Offer::all(before).solve(earlier, way, &is_external, self.gone);
             let paths = picks.ok()?.into_iter().map(|it| it.listed.path.clone());
@@ -265,7 +275,7 @@ impl Catalog {
 }
 
 impl Stranded {
-    fn new(listed: &Listed, arch: Arch, DeadEnd { atoms }: DeadEnd) -> Self {
+    fn new(listed: &Listed, arch: Arch, DeadEnd { atoms, .. }: DeadEnd) -> Self {
         Self {
             path: listed.path.clone(),
             arch,

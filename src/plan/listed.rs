@@ -22,6 +22,11 @@ pub struct Listed {
     pub declared: Declared,
     /// The digest of the ebuild's inputs, without those of other ebuilds.
     pub(super) own: Digest,
+    /// Like `own`, but without the eclasses and profiles that the ebuild shares with others.
+    pub(super) own_files: Digest,
+    /// The flags that other versions of the package have, and that this one certainly lacks.
+    pub(super) missing_flags: UseSet,
+    pub(super) former_names: Vec<PackageName>,
     /// The paths of the ebuilds that it may pull in directly.
     pub(super) needs: BTreeSet<String>,
     pub(super) inputs: OnceLock<Digest>,
@@ -42,6 +47,9 @@ impl Listed {
             masked: false,
             declared: Declared::default(),
             own: Digest::sha256(""),
+            own_files: Digest::sha256(""),
+            missing_flags: UseSet::new(),
+            former_names: Vec::new(),
             needs: BTreeSet::new(),
             inputs: OnceLock::new(),
         })
@@ -57,7 +65,7 @@ impl Listed {
     /// Replaces what was read from the text with what is known exactly.
     pub(super) fn declare(&mut self, ebuild: &Ebuild<'_>) {
         let declared = &mut self.declared;
-        declared.slot = ebuild.slot.split('/').next().map(str::to_owned);
+        declared.slot = Some(ebuild.slot.clone());
         declared.keywords = Some(ebuild.keywords.clone());
         let flags = ebuild.flags.iter();
         declared.flags = flags.map(|(name, it)| (name.clone(), it.default)).collect();
@@ -65,6 +73,11 @@ impl Listed {
         for tree in ebuild.dependencies() {
             declared.add_dependencies(tree);
         }
+    }
+
+    /// Returns the slot without its subslot.
+    pub(super) fn slot(&self) -> Option<&str> {
+        self.declared.slot.as_ref()?.split('/').next()
     }
 
     pub fn is_hand_written(&self) -> bool {

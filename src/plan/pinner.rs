@@ -158,7 +158,7 @@ impl<'a> CellRules<'a, '_> {
         mismatch.or_else(|| self.pinner.unmet_limit(ebuild, self.toolkit, self.gpu))
     }
 
-    fn explain(&self, DeadEnd { atoms }: &DeadEnd) -> String {
+    fn explain(&self, DeadEnd { atoms, .. }: &DeadEnd) -> String {
         let mut versions = self.pinner.catalog.newest_first(&atoms[0]);
         versions.retain(|it| self.is_offered(it) && atoms.iter().all(|atom| it.matches(atom)));
         let why = versions.last().and_then(|oldest| self.obstacle(oldest));

@@ -36,11 +36,12 @@ pub struct Pick<'a> {
     causes: Causes,
 }
 
-/// The first place at which a search could not go on.
+/// Why there is no solution.
 #[derive(Debug)]
 pub struct DeadEnd {
     /// The atoms that no version meets together. There is at least one, and they name one package.
     pub atoms: Vec<Atom>,
+    causes: Causes,
 }
 
 /// The choices that led to something, each by its depth in the search.
@@ -65,7 +66,6 @@ struct State<'a> {
 
 struct Search<'r, R> {
     rules: &'r R,
-    dead_end: Option<DeadEnd>,
 }
 
 /// Returns the dependencies of `root`, which has these flags, and which also needs what is in `extra`.
@@ -79,14 +79,8 @@ pub fn solve<'a>(
     state.add(root, flags, Causes::default());
     state.require(&root.declared.depends.0, 0, &Causes::default());
     state.require(&extra.0, 0, &Causes::default());
-    let mut search = Search {
-        rules,
-        dead_end: None,
-    };
-    match search.go_on(state, 0) {
-        Ok(mut solved) => Ok(solved.picks.split_off(1)),
-        Err(_) => Err(search.dead_end.expect("a search that fails has met one")),
-    }
+    let mut solved = Search { rules }.go_on(state, 0)?;
+    Ok(solved.picks.split_off(1))
 }
 
 fn union(one: &Causes, other: impl IntoIterator<Item = usize>) -> Causes {
@@ -116,6 +110,16 @@ impl<'a> State<'a> {
         !matches!(dep, Dep::Group(Group::If(test), _) if !test.holds(&self.picks[owner].flags))
     }
 
+    /// Returns the atom, after those that have chosen a version of its package so far.
+    fn atoms_beside(&self, atom: &Atom) -> Vec<Atom> {
+        let picks = self
+            .picks
+            .iter()
+            .filter(|pick| pick.listed.package == *atom.package());
+        let atoms = picks.flat_map(|pick| pick.atoms.iter().copied());
+        atoms.chain([atom]).cloned().collect()
+    }
+
     /// A package never blocks itself.
     fn blocks(&self, (atom, goal): &(&Atom, Goal<'_>), listed: &Listed) -> bool {
         listed.surely_matches(atom) && self.picks[goal.owner].listed.package != listed.package
@@ -123,8 +127,8 @@ impl<'a> State<'a> {
 }
 
 impl<'a, R: Rules<'a>> Search<'_, R> {
-    /// Meets every goal, or returns the choices that make this impossible.
-    fn go_on(&mut self, mut state: State<'a>, depth: usize) -> Result<State<'a>, Causes> {
+    /// Meets every goal, or says why that is impossible.
+    fn go_on(&self, mut state: State<'a>, depth: usize) -> Result<State<'a>, DeadEnd> {
         while let Some(goal) = state.goals.pop_front() {
             match goal.dep {
                 dep if !state.applies(dep, goal.owner) => {}
@@ -138,8 +142,10 @@ impl<'a, R: Rules<'a>> Search<'_, R> {
                     let blocker = (atom, goal);
                     let mut picks = state.picks.iter();
                     if let Some(pick) = picks.find(|pick| state.blocks(&blocker, pick.listed)) {
-                        self.note_dead_end(&state, atom);
-                        return Err(union(&blocker.1.causes, pick.causes.iter().copied()));
+                        return Err(DeadEnd {
+                            atoms: state.atoms_beside(atom),
+                            causes: union(&blocker.1.causes, pick.causes.iter().copied()),
+                        });
                     }
                     state.blockers.push(blocker);
                 }
@@ -154,12 +160,12 @@ impl<'a, R: Rules<'a>> Search<'_, R> {
     }
 
     fn choose_a_member(
-        &mut self,
+        &self,
         state: &State<'a>,
         goal: &Goal<'a>,
         members: &'a [Dep<Atom>],
         depth: usize,
-    ) -> Result<State<'a>, Causes> {
+    ) -> Result<State<'a>, DeadEnd> {
         let mut members = Vec::from_iter(members.iter().filter(|it| state.applies(it, goal.owner)));
         if members.is_empty() {
             return self.go_on(state.clone(), depth);
@@ -175,13 +181,13 @@ impl<'a, R: Rules<'a>> Search<'_, R> {
     }
 
     fn choose_a_version(
-        &mut self,
+        &self,
         state: &State<'a>,
         goal: &Goal<'a>,
         atom: &'a Atom,
         mut versions: Vec<&'a Listed>,
         depth: usize,
-    ) -> Result<State<'a>, Causes> {
+    ) -> Result<State<'a>, DeadEnd> {
         let root = state.picks[0].listed;
         if root.matches(atom) {
             return self.go_on(state.clone(), depth);
@@ -191,38 +197,45 @@ impl<'a, R: Rules<'a>> Search<'_, R> {
         let causes = union(&goal.causes, [depth]);
         let take = |listed| take(state, listed, atom, goal.owner, &causes, rules);
         let found = self.try_each(versions.into_iter().map(take), goal, depth);
-        if found.is_err() {
-            self.note_dead_end(state, atom);
-        }
-        found
+        found.map_err(|mut dead_end| {
+            if dead_end.atoms.is_empty() {
+                dead_end.atoms = state.atoms_beside(atom);
+            }
+            dead_end
+        })
     }
 
+    /// If every choice fails, the first one that could be tried gives the atoms of the dead end.
     fn try_each(
-        &mut self,
+        &self,
         choices: impl Iterator<Item = Result<State<'a>, Causes>>,
         goal: &Goal<'a>,
         depth: usize,
-    ) -> Result<State<'a>, Causes> {
-        let mut all = goal.causes.clone();
+    ) -> Result<State<'a>, DeadEnd> {
+        let mut all = DeadEnd {
+            atoms: Vec::new(),
+            causes: goal.causes.clone(),
+        };
         for choice in choices {
-            let causes = match choice.map(|next| self.go_on(next, depth + 1)) {
+            let DeadEnd { atoms, causes } = match choice.map(|next| self.go_on(next, depth + 1)) {
                 Ok(Ok(solved)) => return Ok(solved),
                 // This choice had no part in the dead end, so no other would do better.
-                Ok(Err(causes)) if !causes.contains(&depth) => return Err(causes),
-                Ok(Err(causes)) | Err(causes) => causes,
+                Ok(Err(dead_end)) if !dead_end.causes.contains(&depth) => return Err(dead_end),
+                Ok(Err(dead_end)) => dead_end,
+                Err(causes) => DeadEnd {
+                    atoms: Vec::new(),
+                    causes,
+                },
             };
-            all = union(&all, causes.iter().copied().filter(|it| *it != depth));
+            if all.atoms.is_empty() {
+                all.atoms = atoms;
+            }
+            all.causes = union(
+                &all.causes,
+                causes.iter().copied().filter(|it| *it != depth),
+            );
         }
         Err(all)
-    }
-
-    fn note_dead_end(&mut self, state: &State<'a>, atom: &Atom) {
-        let picks = state.picks.iter();
-        let picks = picks.filter(|pick| pick.listed.package == *atom.package());
-        let atoms = picks.flat_map(|pick| pick.atoms.iter().copied());
-        self.dead_end.get_or_insert_with(|| DeadEnd {
-            atoms: atoms.chain([atom]).cloned().collect(),
-        });
     }
 }
 
@@ -236,6 +249,11 @@ fn take<'a>(
     rules: &impl Rules<'a>,
 ) -> Result<State<'a>, Causes> {
     let demands = atom.demanded_flags(&state.picks[owner].flags);
+    let is_missing =
+        |test: &FlagTest| listed.missing_flags.contains(&test.flag) && !atom.assumes(test);
+    if demands.iter().any(is_missing) {
+        return Err(Causes::default());
+    }
     let is_in_the_way = |pick: &&Pick<'_>| {
         if pick.listed.path == listed.path {
             let is_denied = |test: &FlagTest| {
@@ -244,8 +262,7 @@ fn take<'a>(
             };
             return demands.iter().any(is_denied);
         }
-        let slots = pick.listed.declared.slot.as_ref();
-        let slots = slots.zip(listed.declared.slot.as_ref());
+        let slots = pick.listed.slot().zip(listed.slot());
         let has_own_slot = rules.allows_two_slots() && slots.is_some_and(|(a, b)| a != b);
         pick.listed.package == listed.package && !has_own_slot
     };

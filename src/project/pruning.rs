@@ -62,7 +62,9 @@ impl Snapshot {
         };
         let mut staying = self.catalog.all().filter(|it| !gone.contains(&it.path));
         let unread = staying.find_map(|user| {
-            let needed = those(&|it| user.declared.unread.contains(&it.package))?;
+            let needed = those(&|it| {
+                it.package != user.package && user.declared.has_unread_need_of(&it.package)
+            })?;
             Some((
                 needed,
                 format!("{user} needs a version that only bash can work out"),

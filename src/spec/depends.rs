@@ -26,12 +26,6 @@ impl Dependency {
             Self::Bash(_) => None,
         }
     }
-
-    /// Checks whether bash works out the atom's version or slot.
-    pub(super) fn has_unknown_version(&self) -> bool {
-        let is_unknown = |head: &str| head.contains(HOLE);
-        matches!(self, Self::Partial(word, _) if word.outline().split('[').next().is_some_and(is_unknown))
-    }
 }
 
 impl FromStr for Dependency {

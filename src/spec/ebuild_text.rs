@@ -1,14 +1,15 @@
 //! What an ebuild's text says of its slot, keywords, flags and dependencies. No bash is run, so no container is needed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use itertools::Itertools;
+use regex::Regex;
 
 use super::Dependency;
-use super::bash_words::{split, substitution_length};
-use super::text::expand;
-use crate::gentoo::{Atom, DepTree, Name, PackageName, UseFlag, Version};
+use super::bash_variables::Variables;
+use super::bash_words::{BashWord, HOLE, split, substitution_length};
+use crate::gentoo::{Atom, DepTree, Name, PackageName, UseFlag, Version, split_version};
 
 const DEPENDENCY_VARIABLES: [&str; 5] = ["RDEPEND", "DEPEND", "BDEPEND", "IDEPEND", "PDEPEND"];
 
@@ -35,20 +36,29 @@ pub struct Declared {
     pub depends: DepTree<Atom>,
     /// Other atoms that it may depend on, such as those in a call, a branch or an eclass.
     pub possible: Vec<Atom>,
-    /// The packages that it depends on in a version or slot that only bash can work out.
-    pub unread: BTreeSet<PackageName>,
+    /// The packages that it depends on in a version or slot that only bash can work out. A name has a `HOLE` for
+    /// each part that is not known either.
+    unread: BTreeSet<String>,
 }
 
 impl Script {
     pub fn parse(bytes: &[u8]) -> Self {
         static START: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?m-u)(^|[ \t;&|])(?:#(?u:.*)|(\w+)(\+?)=)").expect("a valid pattern")
+            Regex::new(r"(?m-u)(^|[ \t;&|])(?:#(?u:.*)|(\w+)(\+?)=|(?:echo|printf) ((?u:.*)))")
+                .expect("a valid pattern")
         });
         let text = String::from_utf8_lossy(bytes).replace("\\\n", "");
         let mut assignments = Vec::new();
         let mut place = 0;
         while let Some(start) = START.captures_at(&text, place) {
             place = start.get_match().end();
+            // What a function prints may end up among the dependencies.
+            assignments.extend(start.get(4).map(|printed| Assignment {
+                name: String::new(),
+                value: printed.as_str().replace(['"', '\'', ';'], " "),
+                appends: false,
+                is_conditional: true,
+            }));
             let Some(name) = start.get(2) else { continue };
             let (value, length) = unquote(&text[place..]);
             place += length;
@@ -73,6 +83,7 @@ fn unquote(text: &str) -> (String, usize) {
         let substitution = substitution.filter(|_| closer != Some('\''));
         let (piece, after) = match next {
             '\\' if closer != Some('\'') => rest.split_at(rest.ceil_char_boundary(2)),
+            '#' if closer == Some(')') => rest.split_at(rest.find('\n').unwrap_or(rest.len())),
             _ => rest.split_at(substitution.unwrap_or(next.len_utf8())),
         };
         match (closer, next) {
@@ -80,7 +91,7 @@ fn unquote(text: &str) -> (String, usize) {
             (None, '"' | '\'') => closer = Some(next),
             (None, '(') => closer = Some(')'),
             (Some(wanted), _) if next == wanted => closer = None,
-            (Some(')'), '"' | '\'') => {}
+            (Some(')'), '"' | '\'' | '#') => {}
             _ => value += piece,
         }
         rest = after;
@@ -97,14 +108,15 @@ impl Declared {
     ) -> Self {
         let mut variables = Variables::new(package, version);
         let mut declared = Self::default();
+        let mut keywords = Vec::new();
         for assignment in &ebuild.0 {
             let value = variables.expand(&assignment.value);
             declared.note_atoms(&value);
-            // An ebuild that also serves as the live one sets its keywords in a branch.
-            if assignment.name == "KEYWORDS" && !value.contains('$') {
-                declared.keywords = Some(value.split_whitespace().map(str::to_owned).collect());
+            // An ebuild that also serves as the live one sets its keywords in a branch, so every branch counts.
+            if assignment.name == "KEYWORDS" {
+                keywords.push(value.clone());
             }
-            variables.assign(assignment, value);
+            assignment.apply(value, &mut variables);
         }
         for assignment in eclasses.iter().flat_map(|eclass| &eclass.0) {
             if assignment.value.contains('/') {
@@ -112,12 +124,19 @@ impl Declared {
             }
         }
 
+        let words = keywords.iter().flat_map(|it| it.split_whitespace());
+        if !keywords.is_empty() && !keywords.iter().any(|it| it.contains('$')) {
+            declared.keywords = Some(words.map(str::to_owned).collect());
+        }
         for name in DEPENDENCY_VARIABLES {
             let tree = split(variables.get(name)).and_then(DepTree::from_words);
             declared.add_dependencies(&tree.unwrap_or_default());
         }
-        let slot = variables.get("SLOT").split('/').next().unwrap_or_default();
-        declared.slot = slot.parse::<Name>().ok().map(|_| slot.to_owned());
+        let slot = variables.get("SLOT").split('/');
+        let known = slot
+            .take_while(|part| part.parse::<Name>().is_ok())
+            .join("/");
+        declared.slot = Some(known).filter(|slot| !slot.is_empty());
         for word in variables.get("IUSE").split_whitespace() {
             let flag = word.trim_start_matches(['+', '-']).parse().ok();
             let default = word.starts_with('+');
@@ -141,68 +160,72 @@ impl Declared {
         }
     }
 
+    /// Checks whether the ebuild may need a version of this package that only bash can work out.
+    pub fn has_unread_need_of(&self, package: &PackageName) -> bool {
+        self.unread.iter().any(
+            |name| match (name.split_once(HOLE), name.rsplit_once(HOLE)) {
+                (Some((start, _)), Some((_, end))) => {
+                    package.starts_with(start) && package.ends_with(end)
+                }
+                _ => *name == **package,
+            },
+        )
+    }
+
+    pub fn has_unread_needs(&self) -> bool {
+        !self.unread.is_empty()
+    }
+
     fn note_atoms(&mut self, value: &str) {
         for word in split(value).unwrap_or_default() {
             if let Some(call) = word.strip_prefix("$(").and_then(|it| it.strip_suffix(')')) {
                 self.note_atoms(&call.replace(['"', '\'', '\\'], " "));
-            } else if word.contains('/')
-                && let Ok(dependency) = word.parse::<Dependency>()
-                && let Some(atom) = dependency.atom().filter(|atom| !atom.is_blocker())
-            {
-                if dependency.has_unknown_version() {
-                    self.unread.insert(atom.package().clone());
-                }
-                if !self.possible.contains(atom) {
-                    self.possible.push(atom.clone());
-                }
+            } else if word.contains('/') {
+                // Portage allows a repository after an atom, where an overlay's profile asks for that.
+                self.note_atom(word.split("::").next().unwrap_or(word));
             }
+        }
+    }
+
+    fn note_atom(&mut self, word: &str) {
+        let outline = word.parse::<BashWord>().map(|it| it.outline().to_owned());
+        let head = outline
+            .as_deref()
+            .unwrap_or_default()
+            .split('[')
+            .next()
+            .unwrap_or_default();
+        if !head.contains(HOLE) {
+            let dependency = word.parse::<Dependency>().ok();
+            let atom = dependency.as_ref().and_then(Dependency::atom);
+            self.possible
+                .extend(atom.filter(|it| !self.possible.contains(it)).cloned());
+        } else if head.starts_with(['<', '>', '=', '~']) {
+            let versioned = head.trim_start_matches(['<', '>', '=', '~']);
+            self.unread.insert(without_version(
+                versioned.split(':').next().unwrap_or_default(),
+            ));
+        } else if let Some((name, _slot)) = head.split_once(':').filter(|_| !head.starts_with('!'))
+        {
+            self.unread.insert(name.to_owned());
         }
     }
 }
 
-/// The variables whose values are known so far.
-struct Variables(HashMap<String, String>);
+/// Returns the name in `name-version`, where either may have holes. A hole at the end may hold both.
+fn without_version(text: &str) -> String {
+    let filled = text.trim_end_matches('*').replace(HOLE, "1");
+    let length = split_version(&filled).map_or(text.len(), |(name, _)| name.len());
+    text[..length].to_owned()
+}
 
-impl Variables {
-    fn new(package: &PackageName, version: &Version) -> Self {
-        let name = package.name();
-        let upstream = version.with_revision(0);
-        let given = [
-            ("CATEGORY", package.category().to_owned()),
-            ("PN", name.to_owned()),
-            ("PV", upstream.to_string()),
-            ("PVR", version.to_string()),
-            ("P", format!("{name}-{upstream}")),
-            ("PF", format!("{name}-{version}")),
-        ];
-        Self(given.map(|(name, value)| (name.to_owned(), value)).into())
-    }
-
-    fn get(&self, name: &str) -> &str {
-        self.0.get(name).map_or("", String::as_str)
-    }
-
-    /// An unknown variable stays in the text.
-    fn expand(&self, text: &str) -> String {
-        static VARIABLE: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(?-u)\$(?:\{(\w+)\}|(\w+))").expect("a valid pattern"));
-        if !text.contains('$') {
-            return text.to_owned();
-        }
-        let known = VARIABLE.replace_all(text, |found: &Captures<'_>| {
-            let name = found.get(1).or(found.get(2)).map_or("", |it| it.as_str());
-            let value = self.0.get(name).cloned();
-            value.unwrap_or_else(|| format!("${{{name}}}"))
-        });
-        expand(&known, self.get("PN"), self.get("PV"))
-    }
-
-    fn assign(&mut self, assignment: &Assignment, value: String) {
-        let name = assignment.name.clone();
-        match (assignment.is_conditional, assignment.appends) {
-            (false, false) => drop(self.0.insert(name, value)),
-            (false, true) => *self.0.entry(name).or_default() += &value,
-            (true, false) => drop(self.0.remove(&name)),
+impl Assignment {
+    fn apply(&self, value: String, Variables(known): &mut Variables) {
+        let name = self.name.clone();
+        match (self.is_conditional, self.appends) {
+            (false, false) => drop(known.insert(name, value)),
+            (false, true) => *known.entry(name).or_default() += &value,
+            (true, false) => drop(known.remove(&name)),
             (true, true) => {}
         }
     }
@@ -249,6 +272,18 @@ mod tests {
             ("RDEPEND=\"|| ( <a/c-2 ${X} )\"", ";<a/c-2;"),
             ("RDEPEND=\"~a/c-${PV%.*} !<a/d-${X}\"", "a/c;;a/c"),
             (
+                "N=c-x\nRDEPEND=\"~${CATEGORY}/${N%-x}-${PV//./.0} <a/${N/x/y}-2\"",
+                "~a/c-1.02.03 <a/c-y-2;;",
+            ),
+            ("for n in c d; do RDEPEND+=\" ~a/${n}-1\"; done", ";;a/\0"),
+            ("f() { echo '<a/c-2'; }\nRDEPEND=\"$(f)\"", ";<a/c-2;"),
+            ("RDEPEND=\"<a/c-2::here\"", ";<a/c-2;"),
+            ("if x; then\n\tRDEPEND=\"!>=a/c-2\"\nfi", ";!>=a/c-2;"),
+            (
+                "A=(\n\t# one :)\n\t\"<a/c-2\"\n)\nRDEPEND=\"${A[*]}\"",
+                ";<a/c-2;",
+            ),
+            (
                 "inherit x\nif has_version '<a/c-2'; then :; fi",
                 ";sys-apps/true;",
             ),
@@ -266,10 +301,10 @@ mod tests {
     #[test]
     fn the_slot_keywords_and_flags_are_read_where_they_are_plain() {
         let plain = read(
-            "SLOT=\"$(ver_cut 1)/${X}\"\nif x; then\n\tKEYWORDS=\"~amd64\"\nfi\nIUSE=\"+a b ${C}\"",
+            "SLOT=\"$(ver_cut 1)/${X}\"\nif x; then\n\tKEYWORDS=\"~amd64\"\nelse\n\tKEYWORDS=\nfi\nKEYWORDS+=\" -x86\"\nIUSE=\"+a b ${C}\"",
         );
         assert_eq!(plain.slot.unwrap(), "1");
-        assert_eq!(plain.keywords.unwrap(), ["~amd64"]);
+        assert_eq!(plain.keywords.unwrap(), ["~amd64", "-x86"]);
         let flags = plain.flags.iter().map(|(flag, on)| format!("{flag}={on}"));
         assert_eq!(join(flags, " "), "a=true b=false");
 

@@ -1,5 +1,6 @@
 //! What people write: package specs, the overlay's settings, and the project that holds them.
 
+mod bash_variables;
 mod bash_words;
 mod build;
 mod declared_flags;

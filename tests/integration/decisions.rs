@@ -161,6 +161,59 @@ fn in_an_adopted_overlay_nothing_that_the_gate_refuses_is_committed_or_pushed() 
 }
 
 #[test]
+fn a_persons_broken_commit_excuses_no_release() {
+    let bot = Bot::new(Engine::Double);
+    let check = "specs/app-misc/user/files/check.sh";
+    bot.maintain(&format!("sed -i '2i [[ $2 != own ]] || exit 1' {check}"));
+    bot.release("base", "2.0", "breaks-user");
+    bot.night().exits(1).says("the gate has these objections");
+    bot.maintain(&format!("sed -i 2d {check}"));
+    bot.release("solo", "2.0", "good");
+    bot.night().exits(1);
+    assert_eq!(bot.listed("held"), ["base-2.0"]);
+    assert_eq!(bot.listed("published"), ["solo-2.0"]);
+}
+
+#[test]
+fn holding_a_persons_bump_takes_its_drops_back_too() {
+    let bot = Bot::new(Engine::Double);
+    bot.release("base", "2.0", "fails");
+    bot.maintain("nvoverlay bump base");
+    bot.night().exits(1);
+    assert_eq!(bot.listed("held"), ["base-2.0"]);
+    assert_eq!(bot.published(), ["base-1.0", "solo-1.0", "user-1.0"]);
+
+    bot.release("base", "2.1", "good");
+    bot.maintain("nvoverlay bump base");
+    bot.night().ok().never_says("commit ");
+    assert_eq!(bot.published(), ["base-2.1", "solo-1.0", "user-1.0"]);
+}
+
+#[test]
+fn consumers_are_tested_against_an_older_version_when_it_is_unmasked() {
+    let bot = bot_with(&[
+        ("base", "overrides: {'1.1': {mask: not yet}}"),
+        ("user", USES_BASE),
+    ]);
+    bot.release("base", "1.1", "breaks-user");
+    bot.night().ok();
+    bot.release("base", "2.0", "good");
+    bot.night().ok();
+    bot.maintain("sed -i /^overrides/d specs/app-misc/base/package.yaml");
+    bot.night().exits(1).says("app-misc/user-1.0 sm_90 fails");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn a_package_that_moves_keeps_the_excuse_for_its_old_failure() {
+    let bot = Bot::with(Engine::Real, &[("solo", "")]);
+    bot.weather(&["old fails in solo"]);
+    bot.maintain("git mv specs/app-misc/{solo,alone}; echo 'moved-from: app-misc/solo' >> specs/app-misc/alone/package.yaml");
+    bot.night().exits(1);
+    assert_eq!(bot.listed("published"), ["alone-1.0"]);
+}
+
+#[test]
 fn a_release_that_fails_in_some_of_its_runs_is_held() {
     let bot = Bot::new(Engine::Double);
     bot.release("solo", "1.1", "unsteady");

@@ -40,6 +40,11 @@ fn a_version_stays_while_a_hand_written_ebuild_may_need_it() {
             "RDEPEND=\"|| ( <app-misc/demo-2 app-misc/elsewhere )\"",
             "2.0",
         ),
+        ("RDEPEND=\"~${CATEGORY}/${PN/mine/demo}-${PV}\"", "1.0 2.0"),
+        (
+            "for n in demo; do RDEPEND+=\" ~app-misc/${n}-1.0\"; done",
+            "1.0 2.0",
+        ),
         ("RDEPEND=\">=app-misc/demo-1\"\n# ~app-misc/demo-1.0", "2.0"),
     ] {
         let project = keeping_one();
@@ -112,4 +117,31 @@ fn the_newest_release_stays_out_once_it_is_dropped() {
             .read("specs/app-misc/demo/lock.json")
             .contains("dropped")
     );
+}
+
+#[test]
+fn a_version_stays_while_it_alone_has_the_subslot_or_the_flag_that_is_needed() {
+    for (atom, locked) in [
+        (":0/1.0", "1.0 2.0"),
+        ("[old]", "1.0 2.0"),
+        ("[old(+)]", "2.0"),
+        (":0=", "2.0"),
+    ] {
+        let more =
+            "releases: {keep: 1}\nslot: 0/${PV}\noverrides: {'<2': {use: {old: An old way}}}\n";
+        let project = Project::with_demo(&format!("{SOURCE_SPEC}{more}"));
+        project.serve_tags(&["v1.0", "v2.0"]);
+        by_hand(&project, &format!("RDEPEND=\"app-misc/demo{atom}\""));
+        project.run("bump").ok();
+        assert_eq!(project.locked(DEMO), locked, "{atom}");
+    }
+}
+
+#[test]
+fn a_refusal_names_the_need_that_is_lost_and_not_one_that_an_older_version_meets() {
+    let project = Project::frozen();
+    project
+        .run("drop cudnn-8.9.7.29 cudnn-8.9.5.30")
+        .exits(1)
+        .says("needs =dev-libs/cudnn-8*");
 }
