@@ -3,7 +3,7 @@
 use itertools::{Itertools, join};
 
 use crate::plan::Catalog;
-use crate::sys::Files;
+use crate::spec::Files;
 
 const PACKAGES: usize = 5;
 const VERSIONS: usize = 3;

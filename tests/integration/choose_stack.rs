@@ -1,6 +1,6 @@
 //! `scripts/choose-stack.py`, held against real Portage and against `plan`.
 
-use crate::support::{Project, Ran, System, stack_project};
+use crate::support::{Project, Ran, System, some, stack_project};
 
 const CHOOSE: &str = "python3 /project/overlay/scripts/choose-stack.py";
 const TOOLKIT: &str = "dev-util/nvidia-cuda-toolkit";
@@ -46,8 +46,8 @@ fn is_runnable(project: &Project, cells: &str) -> bool {
 #[ignore = "needs the rig: use tests/run"]
 fn portage_picks_what_the_script_chose_and_plan_calls_that_runnable() {
     let (project, system) = stack();
-    for sm in [61, 70, 75, 90, 120] {
-        for driver in ["470.256.02", "580.95.05", "620.70.06"] {
+    for sm in some(1, [120, 61, 70, 75, 90]) {
+        for driver in some(2, ["470.256.02", "580.95.05", "620.70.06"]) {
             let machine = format!("--sm {sm} --driver {driver}");
             let ran = system.sh(&format!("{CHOOSE} {machine} --yes"));
             if !is_runnable(&project, &format!("{TOOLKIT} {machine}")) {

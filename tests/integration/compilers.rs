@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Project, Ran, System, rig};
+use crate::support::{Project, Ran, System, is_long, rig};
 
 const SPEC: &str = "specs/dev-util/cuda/package.yaml";
 const GCC_BIN: &str = "/usr/x86_64-pc-linux-gnu/gcc-bin";
@@ -88,7 +88,7 @@ impl Slots {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn every_toolkit_compiles_whatever_the_gcc_and_glibc_and_has_the_limits_on_record() {
-    let slots = Slots::emerge("", |_| true);
+    let slots = Slots::emerge("", |slot| is_long() || slot == "12.9");
     for slot in &slots.installed {
         let ask = |script: &str| {
             slots
@@ -132,8 +132,8 @@ fn every_toolkit_compiles_whatever_the_gcc_and_glibc_and_has_the_limits_on_recor
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn a_toolkits_own_tests_refuse_a_row_that_promises_too_much() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_toolkits_own_tests_refuse_a_row_that_promises_too_much() {
     let slots = Slots::emerge("", |slot| slot == "12.9");
     let emerge = "USE=test FEATURES=test GPU_TEST_SM=90 GPU_TEST_FILTER='hold*' emerge -1 dev-util/cuda:12.9";
     slots.system.sh(emerge).ok().says("1 passed");

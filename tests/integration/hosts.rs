@@ -48,8 +48,8 @@ fn rootless_bubblewrap_works() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn rootless_podman_works() {
+#[ignore = "long: use tests/run --long"]
+fn long_rootless_podman_works() {
     // The user's first podman leaves a process that holds its namespace.
     let import =
         "trap 'podman system migrate' EXIT; podman import -q $NVOVERLAY_RIG/root.tar localhost/own";

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -78,15 +79,16 @@ impl Sources {
             .flat_map(|it| [it.with_extension("rs"), it.join("mod.rs")]);
         let file = files.find(|file| self.0.contains_key(file))?;
         let name = item.file_name()?.to_str()?;
-        let export = Regex::new(&format!(r"use (\w+)::(?:\{{[^}}]*)?\b{name}\b")).unwrap();
-        match export.captures(&self.0[&file]) {
-            Some(found)
-                if file.ends_with("mod.rs")
-                    && !item.starts_with(file.with_file_name(&found[1])) =>
-            {
-                self.home_of(&file.with_file_name(&found[1]).join(name))
-            }
-            _ => Some(file),
+        static EXPORT: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"use (\w+)::([^;]*);").unwrap());
+        let has_name = |names: &str| names.split(['{', '}', ',']).any(|it| it.trim() == name);
+        let export = EXPORT
+            .captures_iter(&self.0[&file])
+            .find(|found| has_name(&found[2]));
+        let source = export.map(|found| file.with_file_name(&found[1]));
+        match source.filter(|it| file.ends_with("mod.rs") && !item.starts_with(it)) {
+            Some(source) => self.home_of(&source.join(name)),
+            None => Some(file),
         }
     }
 

@@ -5,8 +5,8 @@ use crate::support::{Project, repository, run};
 const COMMANDS: &str = "init generate check new outdated bump drop verify publish plan test nightly report doctor schema completions man";
 
 #[test]
-#[ignore = "builds the program twice more: use tests/run"]
-fn installed_from_the_crate_or_from_git_it_gives_the_shipped_overlay() {
+#[ignore = "long: use tests/run --long"]
+fn long_installed_from_the_crate_or_from_git_it_gives_the_shipped_overlay() {
     let folder = crate::support::scratch();
     let script = r#"source=$1 && export CARGO_TARGET_DIR=$2 CARGO_PROFILE_DEV_DEBUG=false
         git init -q repo && git -C "$source" ls-files -co --exclude-standard -z | tar -C "$source" --null --ignore-failed-read -cT- | tar -xC repo
@@ -70,4 +70,13 @@ fn colour_follows_the_terminal_and_no_color() {
         .says("can run")
         .never_says("\u{1b}[");
     project.run("plan cudss").ok().never_says("\u{1b}[");
+}
+
+#[test]
+#[ignore = "needs git and cargo's registry: use tests/run"]
+fn the_crate_has_every_file_that_the_program_embeds() {
+    let script = "comm -23 <(git ls-files specs templates runner src | sort) <(cargo package --quiet --frozen --allow-dirty --list | sort)";
+    let mut bash = std::process::Command::new("bash");
+    let missing = run(bash.current_dir(repository()).args(["-c", script])).ok();
+    assert_eq!(missing.stdout + &missing.stderr, "");
 }

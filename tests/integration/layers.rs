@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Demo, Lab, Project, Ran, finish, run, start, wait_until};
+use crate::support::{Demo, Lab, Project, Ran, finish, run, some, start, wait_until};
 
 const PASSES: &str = "test: {commands: {passes: 'true'}}\n";
 /// The build leaves a stamp that no second build would. One test prints it, and one spoils all that it can.
@@ -78,8 +78,8 @@ fn two_architectures_test_one_build_which_no_test_can_change() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn under_slurm_a_build_has_no_gpu_and_reaches_a_node_with_an_empty_cache() {
+#[ignore = "long: use tests/run --long"]
+fn long_under_slurm_a_build_has_no_gpu_and_reaches_a_node_with_an_empty_cache() {
     for engine in ["podman", "bubblewrap"] {
         let lab = stamped_lab();
         // A layer must carry what it removes, too.
@@ -128,8 +128,8 @@ fn under_slurm_a_build_has_no_gpu_and_reaches_a_node_with_an_empty_cache() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn a_matrix_builds_what_it_shares_once_and_a_change_reruns_only_its_cells() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_matrix_builds_what_it_shares_once_and_a_change_reruns_only_its_cells() {
     let lab = Lab::new("");
     // Portage passes over the phases of an ebuild that has neither sources nor a phase of its own.
     let builds = "src_unpack() { :; }";
@@ -230,7 +230,7 @@ fn after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
 
     let mut order = Vec::from_iter(0..KNOBS.len());
     random.shuffle(&mut order);
-    for (round, knob) in order.into_iter().enumerate() {
+    for (round, knob) in some(2, order).enumerate() {
         numbers[knob] = random.u32(1..);
         set_knobs(&lab, &numbers);
         let cached = seen("--reuse");

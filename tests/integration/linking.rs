@@ -61,8 +61,8 @@ optional-libraries: {names: libstub*, reason: it comes with the $(hardware)}";
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn the_toolkit_and_a_library_for_two_majors_are_clean_until_a_declaration_goes() {
+#[ignore = "long: use tests/run --long"]
+fn long_the_toolkit_and_a_library_for_two_majors_are_clean_until_a_declaration_goes() {
     let project = stack_project();
     let build = |packages: &[&str]| {
         project.run("generate").ok();

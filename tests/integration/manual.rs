@@ -146,8 +146,8 @@ fn the_testing_pages_commands_select_cells() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn the_users_page_runs_from_top_to_bottom() {
+#[ignore = "long: use tests/run --long"]
+fn long_the_users_page_runs_from_top_to_bottom() {
     let project = stack_project().committed();
     project.run("publish").ok();
     let system = System::new(&project);

@@ -92,8 +92,8 @@ fn every_engine_and_slurm_give_the_same_verdicts() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn a_killed_run_loses_no_result_and_the_next_clears_up() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_killed_run_loses_no_result_and_the_next_clears_up() {
     for engine in ["podman", "docker"] {
         let demo = quick_demo();
         demo.release("2.0");
@@ -129,8 +129,8 @@ fn a_killed_run_loses_no_result_and_the_next_clears_up() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
+#[ignore = "long: use tests/run --long"]
+fn long_slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
     let demo = quick_demo();
     let arguments = [
         "--slurm",
@@ -163,8 +163,8 @@ fn slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn results_and_binary_packages_are_reused_only_while_their_inputs_stand() {
+#[ignore = "long: use tests/run --long"]
+fn long_results_and_binary_packages_are_reused_only_while_their_inputs_stand() {
     let demo = quick_demo();
     let library = demo
         .read(Demo::SPEC)
@@ -238,7 +238,7 @@ fn only_an_overlay_that_passed_is_published_and_a_second_night_shows_what_broke(
         .says("New failures (1)\n    app-misc/catch-demo-1.0 sm_90: commands: passes");
     demo.run("publish --require results")
         .exits(1)
-        .says("a package is at fault");
+        .says("fails: commands: passes: failed");
     assert_eq!(
         demo.results()["cells"][0]["provenance"]["overlay_commit"],
         demo.bash("git rev-parse HEAD").stdout.trim()

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::{Bot, Engine, PACKAGES, Reply, run, start};
+use crate::support::{Bot, Engine, PACKAGES, Reply, is_long, run, some, start};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Event {
@@ -366,12 +366,12 @@ fn play_sixty_nights(engine: Engine) {
     let chosen_seed = from_environment("NVOVERLAY_SEED");
     let seed = chosen_seed.unwrap_or(1);
     let mut random = fastrand::Rng::with_seed(seed);
-    let plans = Vec::from_iter((0..60).map(|_| Plan::random(&mut random)));
+    let plans = Vec::from_iter(some(8, 0..60).map(|_| Plan::random(&mut random)));
     let mut world = World::new(engine, seed);
     plans.iter().for_each(|plan| world.play(plan));
     world.bot.has_only_whole_commits();
 
-    if chosen_seed.is_none() {
+    if chosen_seed.is_none() && is_long() {
         let kinds = plans
             .iter()
             .flat_map(|plan| &plan.releases)
@@ -398,8 +398,8 @@ fn sixty_nights_publish_each_good_release_and_name_each_bad_one() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn a_few_nights_end_the_same_way_under_real_portage() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_few_nights_end_the_same_way_under_real_portage() {
     let plan = |releases: &[(&'static str, Event)], mishaps: &[Event]| Plan {
         releases: releases.to_vec(),
         mishaps: mishaps.iter().copied().collect(),

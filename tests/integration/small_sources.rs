@@ -1,6 +1,6 @@
 //! The shipped specs that follow GitHub, under real emerge, with small trees in place of upstream's.
 
-use crate::support::{Project, System, rig, stack_project};
+use crate::support::{Project, System, rig, some, stack_project};
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
@@ -127,19 +127,22 @@ fn each_later_layout_of_nvbit_installs_and_its_test_builds_a_tool() {
             echo 'FEATURES=\"${FEATURES} test\"' >> /etc/portage/make.conf",
         )
         .ok();
-    for (version, flag, folders) in [
-        (
-            "1.7.5",
-            "examples",
-            "core test-apps tools tools/instr_count",
-        ),
-        ("1.8.2", "-examples", "core tools tools/cmake"),
-        (
-            "1.8.2",
-            "examples",
-            "core test-apps tools tools/cmake tools/instr_count",
-        ),
-    ] {
+    for (version, flag, folders) in some(
+        1,
+        [
+            (
+                "1.7.5",
+                "examples",
+                "core test-apps tools tools/instr_count",
+            ),
+            ("1.8.2", "-examples", "core tools tools/cmake"),
+            (
+                "1.8.2",
+                "examples",
+                "core test-apps tools tools/cmake tools/instr_count",
+            ),
+        ],
+    ) {
         system
             .sh(&format!(
                 "echo dev-util/nvbit {flag} > /etc/portage/package.use/nvbit"

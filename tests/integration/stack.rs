@@ -8,8 +8,8 @@ const WITH_TOOLS: &str =
     "echo 'dev-util/* profiler debugger sanitizer nsight' > /etc/portage/package.use/tools";
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn two_toolkits_live_side_by_side_and_consumers_find_each() {
+#[ignore = "long: use tests/run --long"]
+fn long_two_toolkits_live_side_by_side_and_consumers_find_each() {
     let project = stack_project();
     let mut system = System::new(&project);
     system.add_snippet();

@@ -66,8 +66,8 @@ fn assert_same(one: &str, other: &str) {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn an_update_gives_what_a_fresh_install_does() {
+#[ignore = "long: use tests/run --long"]
+fn long_an_update_gives_what_a_fresh_install_does() {
     let packages = "dev-util/nvidia-cuda-toolkit dev-util/cuda:13.0 dev-libs/cudnn dev-libs/cudss \
         =sci-ml/tensorrt-10.16* sci-ml/cudnn-frontend";
     let project = today();

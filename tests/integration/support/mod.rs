@@ -36,6 +36,18 @@ pub fn rig() -> PathBuf {
         .into()
 }
 
+/// Checks whether this is a run of `tests/run --long`.
+pub fn is_long() -> bool {
+    std::env::var_os("NVOVERLAY_LONG").is_some()
+}
+
+/// Takes the first few cases, or all of them in a long run.
+pub fn some<T>(few: usize, cases: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    cases
+        .into_iter()
+        .take(if is_long() { usize::MAX } else { few })
+}
+
 /// A folder that Portage's build user can enter.
 pub fn scratch() -> tempfile::TempDir {
     use std::os::unix::fs::PermissionsExt;
