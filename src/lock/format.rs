@@ -145,6 +145,12 @@ mod tests {
     }
 
     #[test]
+    fn a_stored_lock_keeps_its_failed_cell_and_its_drops() {
+        let stored = include_str!("../../tests/fixtures/lock-with-a-failed-cell.json");
+        assert_eq!(parse(stored.to_owned()).unwrap().to_json(), stored);
+    }
+
+    #[test]
     fn a_later_format_is_told_from_damage() {
         let sound = sample::lock("demo", "1, 2").to_json();
         for (from, to, reason) in [

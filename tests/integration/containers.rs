@@ -153,8 +153,8 @@ fn a_licence_is_accepted_only_when_the_user_says_so() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn a_driver_that_does_not_start_blames_no_test() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_driver_that_does_not_start_blames_no_test() {
     let demo = Demo::new();
     for (variable, cause) in [
         ("FAKE_CUINIT=100", "cuInit gives error 100"),

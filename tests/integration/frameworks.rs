@@ -125,8 +125,8 @@ fn catch2_gets_the_right_outcomes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn googletest_gets_the_right_outcomes() {
+#[ignore = "long: use tests/run --long"]
+fn long_googletest_gets_the_right_outcomes() {
     let framework = Framework {
         yaml: "{gtest: {bin/gtest: SETTINGS}}",
         suite: "bin/gtest",
@@ -137,8 +137,8 @@ fn googletest_gets_the_right_outcomes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn ctest_gets_the_right_outcomes() {
+#[ignore = "long: use tests/run --long"]
+fn long_ctest_gets_the_right_outcomes() {
     let framework = Framework {
         yaml: "{ctest: SETTINGS}",
         suite: "ctest",
@@ -150,8 +150,8 @@ fn ctest_gets_the_right_outcomes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
-fn pytest_gets_the_right_outcomes() {
+#[ignore = "long: use tests/run --long"]
+fn long_pytest_gets_the_right_outcomes() {
     let framework = Framework {
         yaml: "{pytest: {test_lab.py: SETTINGS}}",
         suite: "test_lab.py",

@@ -186,32 +186,46 @@ fn real_portage_resolves_a_hand_written_consumer_after_each_night() {
 
 #[test]
 #[ignore = "long: use tests/run --long"]
-fn long_real_portage_agrees_with_larger_worlds() {
-    let kinds: [fn(&World, &Package) -> bool; 4] = [
-        |_, it| {
-            it.needs.iter().any(|need| {
-                need.bound == Bound::ThroughGentoo && need.mismatch != Mismatch::Nothing
-            })
-        },
-        |_, it| {
-            it.kind == Kind::NeedsAnotherGpu
-                && it
-                    .needs
-                    .iter()
-                    .any(|need| need.mismatch == Mismatch::Compile)
-        },
-        |_, it| {
-            it.has_old_failure
-                && it
-                    .releases
-                    .values()
-                    .any(|it| it.flaw == Flaw::CrashesTheOldTest)
-        },
-        |_, it| {
-            it.releases.len() > 1 && it.needs.iter().any(|need| need.bound == Bound::SameVersion)
-        },
-    ];
-    for kind in kinds {
-        assert!(play(seeds(kind).next().unwrap()) > 0);
-    }
+fn long_real_portage_agrees_on_a_link_through_gentoo() {
+    let mut seeds = seeds(|_, it| {
+        it.needs
+            .iter()
+            .any(|need| need.bound == Bound::ThroughGentoo && need.mismatch != Mismatch::Nothing)
+    });
+    assert!(play(seeds.next().unwrap()) > 0);
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_real_portage_agrees_on_a_consumer_for_another_gpu() {
+    let mut seeds = seeds(|_, it| {
+        it.kind == Kind::NeedsAnotherGpu
+            && it
+                .needs
+                .iter()
+                .any(|need| need.mismatch == Mismatch::Compile)
+    });
+    assert!(play(seeds.next().unwrap()) > 0);
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_real_portage_agrees_on_an_old_failure_that_becomes_a_crash() {
+    let mut seeds = seeds(|_, it| {
+        it.has_old_failure
+            && it
+                .releases
+                .values()
+                .any(|it| it.flaw == Flaw::CrashesTheOldTest)
+    });
+    assert!(play(seeds.next().unwrap()) > 0);
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_real_portage_agrees_on_packages_that_share_a_version() {
+    let mut seeds = seeds(|_, it| {
+        it.releases.len() > 1 && it.needs.iter().any(|need| need.bound == Bound::SameVersion)
+    });
+    assert!(play(seeds.next().unwrap()) > 0);
 }
