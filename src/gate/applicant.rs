@@ -18,7 +18,7 @@ impl<'a> Applicant<'a> {
             Some(Self {
                 listed,
                 novelty: *novelty,
-                has_waiver: waivers.iter().any(|atom| listed.matches(atom)),
+                has_waiver: listed.matches_any(waivers),
             })
         };
         changed.iter().filter_map(applicant).collect()

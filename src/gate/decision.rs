@@ -7,6 +7,7 @@ use std::fmt;
 use super::applicant::Applicant;
 use super::evidence::Evidence;
 use super::excuse::Comparison;
+use super::fault::first_line;
 use super::objection::{Objection, Reason};
 use super::proof::{self, Lack};
 use crate::gentoo::Atom;
@@ -171,8 +172,7 @@ impl<'a> Gate<'a> {
 
     /// The objection is about the first of the versions, and a waiver for any of them covers it.
     fn object_unless_waived(&mut self, versions: &[&Listed], lack: Lack) {
-        let is_waived = |listed: &&&Listed| self.waivers.iter().any(|atom| listed.matches(atom));
-        match versions.iter().find(is_waived) {
+        match versions.iter().find(|it| it.matches_any(self.waivers)) {
             Some(waived) => drop(self.decision.waived.insert(waived.to_string())),
             None => self.object(versions[0], Reason::Lack(lack)),
         }
@@ -186,9 +186,8 @@ impl<'a> Gate<'a> {
         let mut results = self.evidence.results().filter(|_| !applicant.is_consumer());
         results.find_map(|result| {
             let failure = result.failure.as_ref().filter(blames_it)?;
-            let mut versions = after.versions_of(&result.cell.package);
-            let counts = result.is_conclusive() && versions.any(|it| result.ran_on(it, after));
-            let how = failure.to_string().lines().next()?.to_owned();
+            let counts = result.is_conclusive() && result.is_current_in(after);
+            let how = first_line(&failure.to_string()).to_owned();
             counts.then(|| Reason::Failure(result.clone().into(), how))
         })
     }

@@ -183,11 +183,8 @@ impl<'a> Comparison<'a> {
         if failed_to_build(failed) || fresh.clone().any(CellResult::has_a_passing_test) {
             return None;
         }
-        let is_current = |result: &CellResult| {
-            let mut versions = self.after.versions_of(&result.cell.package);
-            versions.any(|listed| result.ran_on(listed, self.after))
-        };
-        let canaries = on_it.filter(|result| result.has_a_passing_test() && is_current(result));
+        let canaries =
+            on_it.filter(|result| result.has_a_passing_test() && result.is_current_in(self.after));
         let canary = canaries
             .take(CANARIES)
             .find(|canary| !fresh.clone().any(|it| is_same_cell(it, canary)));

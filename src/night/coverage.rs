@@ -56,7 +56,7 @@ impl Coverage {
 
     /// A night for every package also looks for the links of hand-written ebuilds.
     pub(super) fn reaches(&self, listed: &Listed) -> bool {
-        self.atoms.is_empty() || self.atoms.iter().any(|atom| listed.matches(atom))
+        self.atoms.is_empty() || listed.matches_any(&self.atoms)
     }
 
     fn names(&self, listed: &Listed, snapshot: &Snapshot) -> bool {
@@ -74,7 +74,7 @@ impl Coverage {
         links: &Links,
         lab: &dyn Lab,
     ) -> Result<Vec<Planned>, NightError> {
-        let is_waived = |listed: &Listed| self.waivers.iter().any(|atom| listed.matches(atom));
+        let is_waived = |listed: &Listed| listed.matches_any(&self.waivers);
         let is_meant = |listed: &&Listed| {
             self.names(listed, snapshot) || changed.contains_key(&listed.path) && !is_waived(listed)
         };

@@ -113,6 +113,10 @@ impl Listed {
         }
     }
 
+    pub fn matches_any(&self, atoms: &[Atom]) -> bool {
+        atoms.iter().any(|atom| self.matches(atom))
+    }
+
     /// If the ebuild's slot is not known, an atom that names a slot does not match.
     pub(super) fn surely_matches(&self, atom: &Atom) -> bool {
         let slot = self.declared.slot.as_deref().unwrap_or_default();

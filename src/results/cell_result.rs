@@ -153,6 +153,12 @@ impl CellResult {
             && from.indirect_inputs == catalog.inputs_behind(&from.indirect)
     }
 
+    /// Checks whether the cell ran on any ebuild as the catalog has it.
+    pub fn is_current_in(&self, catalog: &Catalog) -> bool {
+        let mut versions = catalog.versions_of(&self.cell.package);
+        versions.any(|listed| self.ran_on(listed, catalog))
+    }
+
     pub fn add_links_to(&self, links: &mut Links) {
         if self.cell.repository.is_none() {
             links.add(
