@@ -10,6 +10,7 @@ mod fetch;
 mod gate;
 mod gentoo;
 mod git;
+mod inventory;
 mod judge;
 mod lock;
 mod night;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use crate::gentoo::{Digest, HashKind, PackageName};
+use crate::inventory::Inventory;
 use crate::lock::{Attested, Lock, LockedFile, Locks, Origin, Release, Role};
 use crate::plan::Planned;
 use crate::project::{Snapshot, Workspace};
@@ -121,6 +122,7 @@ pub fn result(planned: &Planned) -> CellResult {
         cell: planned.cell.clone(),
         verdict: Verdict::Built,
         suites: Vec::new(),
+        inventory: Inventory::default().into(),
         ..STORED.cells[0].clone()
     };
     result.provenance.inputs = Some(planned.build.inputs.clone());
@@ -157,6 +159,7 @@ pub fn release(name: &str, text: &str) -> Release {
         label: format!("v{version}").parse().unwrap(),
         commit: None,
         revbumps: BTreeMap::new(),
+        accepted: Default::default(),
         files,
     }
 }

@@ -13,7 +13,7 @@ EGIT_REPO_URI="{{ repository }}"
 
 LICENSE="GPL-2+"
 # Of the crates that it links.
-LICENSE+=" Apache-2.0 BSD ISC MIT Unicode-3.0"
+LICENSE+=" Apache-2.0 BSD ISC MIT MPL-2.0 Unicode-3.0"
 SLOT="0"
 
 src_unpack() {

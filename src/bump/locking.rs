@@ -41,11 +41,15 @@ impl Locking<'_> {
         let known = offered.into_iter().map(|file| self.gather(file, lock));
         let mut files = known.collect::<Result<Vec<_>, _>>()?;
         self.complete(&mut files)?;
+        let earlier = lock
+            .locked_and_held()
+            .find(|it| it.version == offer.version);
         Ok(Release {
             version: offer.version.clone(),
             label: offer.label.clone(),
             commit: offer.commit.clone(),
             revbumps: old.map(|old| old.revbumps.clone()).unwrap_or_default(),
+            accepted: earlier.map(|it| it.accepted.clone()).unwrap_or_default(),
             files: files.into_iter().map(Knowledge::locked).collect(),
         })
     }

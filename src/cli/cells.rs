@@ -25,7 +25,7 @@ pub struct CellArgs {
     with: Vec<String>,
     /// Only what the gate asks for: versions that changed since this git revision, and their consumers
     #[arg(long, value_name = "REV")]
-    changed_since: Option<String>,
+    pub changed_since: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -115,7 +115,7 @@ impl CellArgs {
         let descriptions = execute::describe(setup, &snapshot.overlay, &questions)?;
         let answers = Answers::new(project, &specified, questions, descriptions)?;
         for complaint in &answers.complaints {
-            if !selection.is_everything() {
+            if !selection.is_everything() || answers.lacks_a_named_one {
                 return Err(Exit::Input.because(complaint));
             }
             context.console.progress(format_args!("note: {complaint}"));
@@ -166,8 +166,15 @@ fn questions(
     others: &[&str],
 ) -> Result<Vec<Question>, SelectionError> {
     let mut questions = Vec::new();
-    for listed in selection.hand_written(project, catalog) {
-        questions.push(Question::hand_written(listed, catalog, project));
+    let consumers = catalog
+        .foreign()
+        .filter(|it| selection.is_everything() && selection.has_path(&it.path));
+    for listed in selection
+        .hand_written(project, catalog)
+        .into_iter()
+        .chain(consumers)
+    {
+        questions.push(Question::about(listed, catalog, project));
     }
     for text in others {
         questions.push(Question::elsewhere(text)?);

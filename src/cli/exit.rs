@@ -58,6 +58,10 @@ impl From<&Run> for Exit {
             Verdict::Failed | Verdict::Built => Self::Finding,
             Verdict::Environment | Verdict::Interrupted => Self::Environment,
         };
+        let of_cells = match run.held_by_findings() {
+            0 => of_cells,
+            _ => of_cells.max(Self::Finding),
+        };
         let Some(night) = run.night.as_ref().filter(|night| night.needs_attention()) else {
             return of_cells;
         };
@@ -99,7 +103,9 @@ impl From<NightError> for CommandError {
     fn from(error: NightError) -> Self {
         match error {
             NightError::Busy(_) | NightError::Interrupted => Exit::Environment.because(error),
-            NightError::LeavesTestsOut => Exit::Input.because(error),
+            NightError::LeavesTestsOut | NightError::UnknownConsumer(_) => {
+                Exit::Input.because(error)
+            }
             NightError::Refused(_) | NightError::RefusedAtFirst(_) => Exit::Finding.because(error),
             NightError::Selection(error) => error.into(),
             NightError::Project(error) => error.into(),

@@ -1,5 +1,6 @@
 //! The command line: a file for each command, and all printing.
 
+mod accept;
 mod bump;
 mod cells;
 mod check;
@@ -84,6 +85,7 @@ enum Command {
     Outdated(outdated::Args),
     Bump(bump::Args),
     Drop(drop::Args),
+    Accept(accept::Args),
     Verify(verify::Args),
     Publish(publish::Args),
     Plan(plan::Args),
@@ -157,6 +159,7 @@ pub fn run() -> ExitCode {
         Command::Outdated(args) => args.run(&context),
         Command::Bump(args) => args.run(&context),
         Command::Drop(args) => args.run(&context),
+        Command::Accept(args) => args.run(&context),
         Command::Verify(args) => args.run(&context),
         Command::Publish(args) => args.run(&context),
         Command::Plan(args) => args.run(&context),

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::cells::MatrixArgs;
 use super::generate::acquire_state;
 use super::network::{DEFAULT_RETRIES, DEFAULT_TIMEOUT};
+use super::publish::USUAL_BRANCH;
 use super::running::RunArgs;
 use super::summary::summary;
 use super::test_progress::Watcher;
@@ -40,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "REMOTE")]
     push: Option<String>,
     /// The branch that Portage syncs
-    #[arg(long, default_value = "sync")]
+    #[arg(long, default_value = USUAL_BRANCH)]
     branch: String,
     /// Let these versions through if they cannot be tested. The published commit records it
     #[arg(long, value_name = "ATOM")]

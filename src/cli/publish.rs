@@ -13,6 +13,8 @@ use crate::project::{Snapshot, Workspace};
 use crate::results::Run;
 use crate::text_type::count;
 
+pub const USUAL_BRANCH: &str = "sync";
+
 const EXAMPLES: &str = "\
 Examples:
   nvoverlay publish --require results && git push origin sync
@@ -29,7 +31,7 @@ pub struct Args {
     #[arg(long, value_name = "ATOM", requires = "require")]
     waive: Vec<String>,
     /// The branch that Portage syncs
-    #[arg(long, default_value = "sync")]
+    #[arg(long, default_value = USUAL_BRANCH)]
     branch: String,
 }
 

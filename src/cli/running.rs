@@ -121,6 +121,7 @@ impl RunArgs {
             keep_work: false,
             shell: false,
             build_only: false,
+            published: "HEAD".to_owned(),
             builds_at_once: self.jobs.get(),
         }
     }

@@ -52,6 +52,13 @@ pub fn summary(run: &Run, folder: &Path) -> String {
     for List { title, items } in run.night.iter().flat_map(Night::lists) {
         text.list_up_to(MAX_LISTED, title, &items);
     }
+    for release in &run.findings {
+        text.list_up_to(MAX_LISTED, &release.title(), &release.findings);
+        release
+            .advice()
+            .into_iter()
+            .for_each(|it| text.indented(it));
+    }
     if !has_many_cells && !run.cells.is_empty() {
         text.heading("Cells");
         run.cells.iter().for_each(|result| text.cell(result));

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::cells::CellArgs;
 use super::generate::open_current;
 use super::plan;
+use super::publish::USUAL_BRANCH;
 use super::running::RunArgs;
 use super::summary::summary;
 use super::test_progress::{Verbosity, Watcher};
@@ -98,6 +99,7 @@ impl Args {
             .cells
             .choose(context, &snapshot, Run::links(&baseline), &setup)?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
+        let published = self.published(&snapshot, repo.as_ref())?;
         let test_run = TestRun {
             results: absolute(
                 self.results
@@ -108,8 +110,9 @@ impl Args {
             overlay_digest: snapshot.digest.clone(),
             overlay: &snapshot.overlay,
             catalog: &snapshot.catalog,
+            published: None,
             setup,
-            options: self.options()?,
+            options: self.options(published.as_ref().map(|it| it.0))?,
             nothing_changed: chosen.nothing_changed,
         };
         let fleet = self.fleet()?;
@@ -141,11 +144,11 @@ impl Args {
         let mut run = run?;
         let tries = Tries::of(test_run.results.clone());
         tries.clear()?;
-        if let Some(before) = chosen
+        let before = chosen
             .before
             .as_ref()
-            .filter(|_| run.complete && test_run.options.can_prove())
-        {
+            .or(published.as_ref().map(|it| &it.1));
+        if let Some(before) = before.filter(|_| run.complete && test_run.options.is_routine()) {
             let mut machines = Machines {
                 fleet: &fleet,
                 setup: test_run.setup.clone(),
@@ -153,8 +156,9 @@ impl Args {
                 tries,
                 watch: &mut |event| watcher.show(event),
             };
+            let excuses_failures = chosen.before.is_some() && test_run.options.can_prove();
             let bench = Bench::new(&mut machines, Coverage::default(), chosen.links.clone());
-            match bench.add_controls(&mut run, &planned, before, &snapshot) {
+            match bench.complete(&mut run, &planned, before, &snapshot, excuses_failures) {
                 Err(NightError::Interrupted) => run.complete = false,
                 added => added?,
             }
@@ -166,6 +170,25 @@ impl Args {
             .console
             .result(&run, || summary(&run, &test_run.results))?;
         Ok(Exit::from(&run))
+    }
+
+    /// Without `--changed-since`, new versions are compared with the usual published branch, or else with HEAD.
+    fn published(
+        &self,
+        now: &Snapshot,
+        repo: Option<&Repo>,
+    ) -> Result<Option<(&'static str, Snapshot)>, CommandError> {
+        let Some(repo) = repo.filter(|_| self.cells.changed_since.is_none()) else {
+            return Ok(None);
+        };
+        let (name, commit) = match repo.published_commit(USUAL_BRANCH)? {
+            Some(id) => (USUAL_BRANCH, Some(repo.at(&id)?)),
+            None => ("HEAD", repo.head()),
+        };
+        Ok(commit
+            .map(|it| now.earlier(&it))
+            .transpose()?
+            .map(|it| (name, it)))
     }
 
     fn setup(&self, workspace: &Workspace) -> Result<Setup, CommandError> {
@@ -193,8 +216,9 @@ impl Args {
         }
     }
 
-    fn options(&self) -> Result<RunOptions, CommandError> {
+    fn options(&self, published: Option<&str>) -> Result<RunOptions, CommandError> {
         let build = &self.build;
+        let published = self.cells.changed_since.as_deref().or(published);
         self.running.with_variables(RunOptions {
             filters: build.filter.clone(),
             rules_sm: build.sm.filter(|_| !build.build_only),
@@ -203,6 +227,7 @@ impl Args {
             keep_work: build.keep_work,
             shell: build.shell,
             build_only: build.build_only,
+            published: published.unwrap_or_default().to_owned(),
             ..self.running.options()
         })
     }

@@ -69,7 +69,7 @@ fn at_least(driver: &Version, floor: &Version) -> bool {
 }
 
 impl Support {
-    fn compiles_for(&self, sm: Sm) -> bool {
+    pub fn compiles_for(&self, sm: Sm) -> bool {
         self.sm.iter().any(|range| range.contains(sm))
     }
 }
@@ -77,6 +77,12 @@ impl Support {
 impl Compat {
     pub fn support(&self, toolkit: &Version) -> Option<&Support> {
         self.0.get(&toolkit.cut(2))
+    }
+
+    /// Lists every GPU that some row names.
+    pub fn gpus(&self) -> BTreeSet<Sm> {
+        let ranges = self.0.values().flat_map(|support| &support.sm);
+        ranges.flat_map(|range| range.ends()).collect()
     }
 
     /// What to say of a toolkit that has no row.
@@ -155,6 +161,21 @@ impl Compat {
 impl Limit {
     pub fn applies_to(&self, major: Option<u32>) -> bool {
         self.cuda.is_none() || self.cuda == major
+    }
+
+    /// Spells the limit as a spec does.
+    pub fn in_yaml(&self) -> String {
+        let keys = [
+            self.cuda.map(|major| format!("cuda: {major}")),
+            self.sm.map(|range| format!("sm: {}", range.in_yaml())),
+            self.min_driver
+                .as_ref()
+                .map(|it| format!("min-driver: {it}")),
+            self.max_driver
+                .as_ref()
+                .map(|it| format!("max-driver: {it}")),
+        ];
+        format!("{{{}}}", itertools::join(keys.iter().flatten(), ", "))
     }
 
     /// What `gpu` lacks, if anything, for the build for CUDA `major`.

@@ -14,6 +14,15 @@ impl Sm {
     pub fn number(self) -> u16 {
         self.0
     }
+
+    pub fn major(self) -> u16 {
+        self.0 / 10
+    }
+
+    /// Only a Jetson or a board like it has one of these GPUs, so other builds need no code for them.
+    pub fn is_embedded(self) -> bool {
+        matches!(self.0, 53 | 62 | 72 | 87 | 88 | 101 | 110)
+    }
 }
 
 impl FromStr for Sm {
@@ -70,6 +79,19 @@ impl SmRange {
 
     pub fn contains(self, sm: Sm) -> bool {
         self.first.is_none_or(|first| first <= sm.0) && self.last.is_none_or(|last| sm.0 <= last)
+    }
+
+    pub fn ends(self) -> impl Iterator<Item = Sm> {
+        self.first.into_iter().chain(self.last).map(Sm)
+    }
+
+    /// Spells the range as a spec does.
+    pub fn in_yaml(self) -> String {
+        match (self.first, self.last) {
+            (Some(first), None) => format!("\">={first}\""),
+            (None, Some(last)) => format!("\"<={last}\""),
+            _ => self.to_string(),
+        }
     }
 
     pub fn in_words(self) -> String {

@@ -17,7 +17,7 @@ use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, TEST, Transcript};
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
-use crate::judge::{EbuildId, Ending, Evidence, Judgement, Step, Subject, judge};
+use crate::judge::{Ending, Evidence, Judgement, Step, judge};
 use crate::plan::Reach;
 use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
@@ -68,7 +68,7 @@ fn run_tests(
     steps: &mut Steps<'_>,
 ) -> Result<(), Stop> {
     let folder = job.folder();
-    Transcript::at(&product.folder, BUILD).copy_to(&Transcript::at(&folder, BUILD))?;
+    cell_folder::copy_build(&product.folder, &folder)?;
     let layers = product.receive(job, steps)?;
 
     // The results folder may be served, so the tests write to another one until their secrets are hidden.
@@ -127,18 +127,7 @@ impl Conclusion<'_> {
             Some(_) if interrupt::requested() => Judgement::never_started(),
             Some(error) => Judgement::machine_fault(Phase::Start, error),
             None => judge(Evidence {
-                subject: Subject {
-                    ebuild: EbuildId {
-                        package: job.build.target.cpv(),
-                        repository: job
-                            .build
-                            .target
-                            .repository_or(&job.setup.overlay_name)
-                            .to_owned(),
-                    },
-                    overlay: job.setup.overlay_name.clone(),
-                    has_own_tests: job.build.target.has_own_tests,
-                },
+                subject: job.subject(),
                 steps: self.steps,
                 journal: cell_folder::journal(&folder),
             }),
@@ -160,7 +149,9 @@ impl Conclusion<'_> {
         }
         let compiled = self.compiled.filter(|_| result.is_conclusive());
         let provenance = &mut result.provenance;
-        provenance.indirect = self.reach.indirect.clone();
+        if !self.reach.indirect.is_empty() {
+            provenance.indirect = self.reach.indirect.clone();
+        }
         provenance.timed_out = has_timed_out;
         provenance.fingerprint =
             compiled.map(|key| cache_keys::fingerprint(job, host, key, gpu, has_timed_out));

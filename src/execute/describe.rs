@@ -46,9 +46,7 @@ pub fn describe(
     }
     let atoms = Vec::from_iter(open.iter().map(|at| questions[*at].atom.clone()));
     for (at, answer) in open.into_iter().zip(ask(&host, &atoms)?) {
-        if questions[at].inputs.is_some() {
-            keep(&entry(&host, &questions[at])?, &answer)?;
-        }
+        keep(&entry(&host, &questions[at])?, &answer)?;
         answers[at] = Some(answer);
     }
     Ok(answers.into_iter().flatten().collect())

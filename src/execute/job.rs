@@ -9,12 +9,15 @@ use super::setup::{RunOptions, Setup};
 use crate::cuda::{Gpu, Sm};
 use crate::gentoo::Digest;
 
-use crate::plan::{BuildPlan, Cell, CellId};
+use crate::judge::{EbuildId, Subject};
+use crate::plan::{BuildPlan, Cell, CellId, UpdatePlan};
 
 use crate::sys::{FsError, fs};
 
 /// In the results folder, what a run needs only until it ends.
 pub const RUNNING: &str = "running";
+/// In that folder, the overlay that an update starts from.
+pub const PUBLISHED: &str = "published";
 /// In a cell's folder, the build folder that `--keep-work` leaves.
 pub const KEPT_WORK: &str = "work";
 
@@ -29,6 +32,7 @@ pub struct Job {
     pub build: BuildPlan,
     /// Of all the cells that share its build.
     pub architectures: Vec<Sm>,
+    pub update: Option<UpdatePlan>,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub results: PathBuf,
@@ -51,6 +55,22 @@ impl Job {
 
     pub(super) fn running(&self) -> PathBuf {
         self.results.join(RUNNING)
+    }
+
+    pub(super) fn published_overlay(&self) -> PathBuf {
+        self.running().join(PUBLISHED)
+    }
+
+    pub(super) fn subject(&self) -> Subject {
+        let (target, overlay) = (&self.build.target, &self.setup.overlay_name);
+        Subject {
+            ebuild: EbuildId {
+                package: target.cpv(),
+                repository: target.repository_or(overlay).to_owned(),
+            },
+            overlay: overlay.clone(),
+            has_own_tests: target.has_own_tests,
+        }
     }
 
     /// Where a build keeps its log while it runs, if this is the first of its cells.

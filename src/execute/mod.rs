@@ -1,6 +1,7 @@
 //! Builds and tests in containers, on this machine or through Slurm. It collects evidence, and leaves verdicts to `judge`.
 
 mod build;
+mod builder;
 mod cache;
 mod cache_keys;
 mod cell;
@@ -31,6 +32,7 @@ mod setup;
 mod sources;
 mod step;
 mod transcript;
+mod update;
 mod variables;
 mod work_dir;
 

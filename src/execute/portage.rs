@@ -17,19 +17,23 @@ use crate::sys::child::shell_line;
 use crate::sys::secrets::Secrets;
 use crate::sys::{At, FsError, fs};
 
-const SCRIPTS: [(&str, &str); 12] = [
+const SCRIPTS: [(&str, &str); 16] = [
     ("describe.py", include_str!("container/describe.py")),
     ("diagnose.py", include_str!("container/diagnose.py")),
     ("disks.py", include_str!("container/disks.py")),
     ("emerge.py", include_str!("container/emerge.py")),
     ("events.sh", include_str!("container/events.sh")),
     ("hooks.sh", include_str!("container/hooks.sh")),
+    ("installed.py", include_str!("container/installed.py")),
+    ("inventory.py", include_str!("container/inventory.py")),
     ("linking.py", include_str!("container/linking.py")),
     ("parcel.sh", include_str!("container/parcel.sh")),
     ("probe.py", include_str!("container/probe.py")),
     ("resolution.py", include_str!("container/resolution.py")),
     ("step.sh", include_str!("container/step.sh")),
+    ("symbols.py", include_str!("container/symbols.py")),
     ("system.sh", include_str!("container/system.sh")),
+    ("update.sh", include_str!("container/update.sh")),
 ];
 pub const RESULTS: &str = "/run/nvoverlay/results";
 const PARAMETERS: &str = "parameters";
@@ -72,7 +76,10 @@ impl JobFiles {
             .append("pinned.json", &pinned(job))
             .append(
                 "portage/package.accept_keywords",
-                &format!("*/*::{overlay}\n{}\n", exact_atom(&job.build.target, job)),
+                &format!(
+                    "*/*::{overlay}\n{}\n",
+                    join(job.build.wanted().map(|it| exact_atom(it, job)), "\n")
+                ),
             )
             .append("portage/package.use", "")
             .append("portage/env/nvoverlay-target", &target_settings(job))
@@ -246,11 +253,16 @@ fn pinned(job: &Job) -> String {
             "flags_on": Vec::from_iter(flags_on.map(|test| &test.flag)),
         })
     };
-    json!(Vec::from_iter(job.build.packages().map(describe))).to_string()
+    json!(Vec::from_iter(job.build.wanted().map(describe))).to_string()
 }
 
 fn target_settings(job: &Job) -> String {
     let debug = "FEATURES=\"test nostrip\"\nCMAKE_BUILD_TYPE=Debug\nCFLAGS=\"-Og -ggdb\"\nCXXFLAGS=\"-Og -ggdb\"\n";
     let plain = "FEATURES=\"test\"\n";
-    if job.options.debug { debug } else { plain }.to_owned()
+    match (job.build.is_tested(), job.options.debug) {
+        (false, _) => "",
+        (true, true) => debug,
+        (true, false) => plain,
+    }
+    .to_owned()
 }

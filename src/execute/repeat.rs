@@ -38,14 +38,18 @@ pub fn command(job: &Job) -> String {
     let built_for = cell.gpu.filter(|_| options.build_only);
     let timeout = Some(options.timeout).filter(|it| *it != RunOptions::DEFAULT_TIMEOUT);
 
-    let mut line = CommandLine(vec![
-        "nvoverlay".to_owned(),
-        "test".to_owned(),
-        build.target.as_argument(),
-    ]);
-    line.option("cuda", &cell.cuda);
-    line.option("use", chosen_flags(&build.target));
-    line.option("with", build.dependencies.iter().map(Package::atom));
+    let mut line = CommandLine(vec!["nvoverlay".to_owned(), "test".to_owned()]);
+    if job.update.is_some() {
+        // `test` makes the update once it has built the new version and its consumers.
+        line.option("changed-since", [&options.published]);
+        line.option("with", [build.target.atom()]);
+        line.option("cuda", &cell.cuda);
+    } else {
+        line.0.push(build.target.as_argument());
+        line.option("cuda", &cell.cuda);
+        line.option("use", chosen_flags(&build.target));
+        line.option("with", build.dependencies.iter().map(Package::atom));
+    }
     line.option("gpu", tested_on.map(Sm::number));
     line.option("engine", setup.engine);
     line.option("image", [&setup.image]);

@@ -4,6 +4,7 @@ use itertools::join;
 
 use super::job::Job;
 use super::repeat;
+use crate::gentoo::Atom;
 use crate::judge::Judgement;
 use crate::results::{CellResult, Provenance};
 use crate::sys::host_name;
@@ -34,7 +35,7 @@ impl Job {
                 overlay_digest: self.overlay_digest.clone(),
                 ebuild: Some(self.build.target.version.clone()),
                 inputs: Some(self.build.inputs.clone()),
-                indirect: Vec::new(),
+                indirect: self.planned_links(),
                 indirect_inputs: None,
                 timed_out: false,
                 engine: join(self.setup.engine, ""),
@@ -51,7 +52,18 @@ impl Job {
             },
             notes: judgement.notes,
             logs: Vec::new(),
+            inventory: Default::default(),
             suites: judgement.suites,
         }
+    }
+
+    /// Until Portage has resolved an ebuild of another repository, the plan is all that says what it takes from the overlay.
+    fn planned_links(&self) -> Vec<Atom> {
+        let dependencies = self
+            .cell
+            .dependencies
+            .keys()
+            .filter(|_| self.cell.repository.is_some());
+        dependencies.flat_map(|name| name.parse()).collect()
     }
 }

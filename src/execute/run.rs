@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::job::{Job, RUNNING};
+use super::job::{Job, PUBLISHED, RUNNING};
 use super::progress::Progress;
 use super::reuse;
 use super::scheduler::{Scheduler, Task, TaskNews, follow};
@@ -42,6 +42,8 @@ pub struct TestRun<'a> {
     /// The files that the plan was made from.
     pub overlay: &'a Files,
     pub catalog: &'a Catalog,
+    /// The files that the run's updates start from, if it has any.
+    pub published: Option<&'a Files>,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub setup: Setup,
@@ -60,6 +62,7 @@ impl TestRun<'_> {
             gpu: planned.gpu.clone(),
             build: planned.build.clone(),
             architectures: planned.architectures.clone(),
+            update: planned.update.clone(),
             overlay_commit: self.overlay_commit.clone(),
             overlay_digest: self.overlay_digest.clone(),
             results: self.results.clone(),
@@ -91,6 +94,10 @@ impl TestRun<'_> {
         run.write_json(&self.results)?;
         events(RunNews::Began(&run));
         self.setup.copy_overlay(self.overlay, &self.snapshot())?;
+        if let Some(published) = self.published {
+            self.setup
+                .copy_overlay(published, &self.results.join(RUNNING).join(PUBLISHED))?;
+        }
         interrupt::catch();
 
         self.run_jobs(&self.jobs(planned), scheduler, &mut run, events);
@@ -122,6 +129,7 @@ impl TestRun<'_> {
                 events(RunNews::Progress(task, &jobs[place], progress));
             }
             TaskNews::Finished(place, mut result) => {
+                result.find_inventory(&self.results);
                 let from = &mut result.provenance;
                 // A reused result was found to hold for the overlay as it is now.
                 from.indirect_inputs = self.catalog.inputs_behind(&from.indirect);

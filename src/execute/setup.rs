@@ -76,6 +76,8 @@ pub struct RunOptions {
     pub keep_work: bool,
     pub shell: bool,
     pub build_only: bool,
+    /// The git revision that updates start from.
+    pub published: String,
     /// How many builds share a machine's processors.
     pub builds_at_once: usize,
 }
@@ -85,7 +87,12 @@ impl RunOptions {
 
     /// Checks whether a run with these options runs every test, with nobody at the terminal.
     pub fn can_prove(&self) -> bool {
-        self.filters.is_empty() && self.rules_sm.is_none() && !self.build_only && !self.shell
+        self.is_routine() && !self.build_only
+    }
+
+    /// Checks whether the run is no experiment, which would choose among the tests or wait for someone at the terminal.
+    pub fn is_routine(&self) -> bool {
+        self.filters.is_empty() && self.rules_sm.is_none() && !self.shell
     }
 
     /// Two variables leave tests out. They become the options that do the same, so that results say so.

@@ -39,6 +39,8 @@ pub enum StepKind {
     Layer,
     Compile,
     Install,
+    /// Updates the packages of the layers below, as a user would.
+    Update,
     /// Copies the build folder out.
     Keep,
     Test,
@@ -115,6 +117,8 @@ pub struct Steps<'a> {
     pub transcript: Transcript,
     pub progress: &'a dyn Fn(Progress),
     pub taken: Vec<Step>,
+    /// The folder with the overlay that the containers get.
+    overlay: PathBuf,
     /// `category/name-version`, whose phases are worth a line each.
     subject: String,
     /// For all containers together. Waiting for another build does not count.
@@ -135,6 +139,7 @@ impl<'a> Steps<'a> {
             transcript,
             progress,
             taken: Vec::new(),
+            overlay: host.setup.overlay.clone(),
             subject,
             limit,
             spent: Duration::ZERO,
@@ -146,6 +151,14 @@ impl<'a> Steps<'a> {
         self.transcript.remark(&text)?;
         (self.progress)(Progress::Step(text));
         Ok(())
+    }
+
+    /// Takes some steps with another state of the overlay.
+    pub fn in_overlay<T>(&mut self, folder: PathBuf, take: impl FnOnce(&mut Self) -> T) -> T {
+        let usual = std::mem::replace(&mut self.overlay, folder);
+        let taken = take(self);
+        self.overlay = usual;
+        taken
     }
 
     pub fn run(&mut self, container: Container<'_>) -> Result<Done<'a>, Stop> {
@@ -217,7 +230,7 @@ impl<'a> Steps<'a> {
         };
         let mut mounts = vec![
             Mount::read_only(&job, "/run/nvoverlay/job"),
-            Mount::read_only(&setup.overlay, "/run/nvoverlay/overlay"),
+            Mount::read_only(&self.overlay, "/run/nvoverlay/overlay"),
             distfiles(&setup.distdir, "/run/nvoverlay/distfiles"),
             Mount::writable(&work.join(EVENTS), "/run/nvoverlay/events"),
             Mount::writable(&out, "/run/nvoverlay/out"),

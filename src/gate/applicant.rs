@@ -24,6 +24,11 @@ impl<'a> Applicant<'a> {
         changed.iter().filter_map(applicant).collect()
     }
 
+    /// Checks whether people will be offered this version for the first time. Only one with a spec is inspected.
+    pub fn is_new_to_users(&self, before: &Catalog) -> bool {
+        self.listed.has_spec && before.find(&self.listed.path).is_none_or(|it| it.masked)
+    }
+
     /// A consumer is itself unchanged, so it only has to work as well as it did.
     pub fn is_consumer(&self) -> bool {
         self.novelty == Novelty::Dependencies

@@ -1,8 +1,8 @@
 //! A control is a failing cell with the change undone. Every version that the change leaves alone stays pinned.
 
-use crate::cuda::Sm;
-use crate::gentoo::{FlagTest, Version};
-use crate::plan::{Catalog, Cell, Listed};
+use crate::cuda::Gpu;
+use crate::gentoo::{Atom, FlagTest, Version};
+use crate::plan::{Catalog, Cell, Listed, Matrix, Planned};
 use crate::results::CellResult;
 
 #[derive(Debug, Clone)]
@@ -12,24 +12,27 @@ pub struct Control {
     pub flags: Vec<FlagTest>,
     /// The paths of the dependencies that it is built against.
     pub pins: Vec<String>,
-    pub gpu: Option<Sm>,
-    pub driver: Option<Version>,
+    pub gpu: Option<Gpu>,
 }
 
 impl Control {
     /// Returns `None` if the failing version follows no earlier one. `listed` is the ebuild that failed.
-    pub(super) fn of(
+    pub fn of(
         failed: &CellResult,
         listed: &Listed,
         before: &Catalog,
         after: &Catalog,
     ) -> Option<Self> {
         let cell = &failed.cell;
-        let earlier = before.predecessor(after, &cell.package, &cell.version)?;
+        let earlier = match listed.is_foreign() {
+            true => before.find(&listed.path)?,
+            false => before.predecessor(after, &cell.package, &cell.version)?,
+        };
         // The toolkit decides the flag for a CUDA major, and the control may have an older toolkit.
         let shared = earlier.declared.flags.keys().filter(|flag| {
             listed.declared.flags.contains_key(*flag) && !flag.is_test() && !flag.is_cuda_major()
         });
+        let shared = shared.chain(cell.flags.iter().filter(|_| listed.is_foreign()));
         let flags = Vec::from_iter(shared.map(|flag| FlagTest {
             flag: flag.clone(),
             on: cell.flags.contains(flag),
@@ -54,16 +57,50 @@ impl Control {
             path: earlier.path.clone(),
             flags,
             pins: pins.iter().map(|pin| pin.path.clone()).collect(),
-            gpu: cell.gpu,
-            driver: failed.provenance.driver.clone(),
+            gpu: cell.gpu.map(|sm| Gpu {
+                sm,
+                driver: failed.provenance.driver.clone(),
+            }),
         })
     }
 
+    pub fn without_gpu(self) -> Self {
+        Self { gpu: None, ..self }
+    }
+
+    pub fn pinned_atoms(&self, before: &Catalog) -> Vec<Atom> {
+        let pins = self.pins.iter().filter_map(|path| before.find(path));
+        pins.map(Listed::atom).collect()
+    }
+
+    /// Returns `None` if the control cannot run, as when the earlier version does not support the GPU. Its build is
+    /// for all the `gpus`.
+    pub fn plan(&self, matrix: &Matrix<'_>, before: &Catalog, gpus: &[Gpu]) -> Option<Planned> {
+        let listed = before.find(&self.path)?;
+        let cells = matrix.pinned(listed, Some(&self.flags), &self.pinned_atoms(before), gpus);
+        cells.into_iter().rfind(|planned| {
+            let driver = planned.gpu.as_ref().and_then(|gpu| gpu.driver.as_ref());
+            self.is(&planned.cell, driver, before)
+        })
+    }
+
+    /// Checks whether this is a result of the control.
+    pub(super) fn has_run(&self, result: &CellResult, before: &Catalog) -> bool {
+        before
+            .find(&self.path)
+            .is_some_and(|it| result.ran_on(it, before))
+            && self.is(&result.cell, result.provenance.driver.as_ref(), before)
+    }
+
     /// Checks a cell of the control's ebuild.
-    pub fn is(&self, cell: &Cell, driver: Option<&Version>, before: &Catalog) -> bool {
+    fn is(&self, cell: &Cell, driver: Option<&Version>, before: &Catalog) -> bool {
         let mut pins = self.pins.iter().filter_map(|path| before.find(path));
-        (cell.gpu, driver) == (self.gpu, self.driver.as_ref())
+        let gpu = self.gpu.as_ref();
+        // For a consumer from another repository, the control lists only the flags that are on.
+        let has_other_flags = cell.repository.is_some() && cell.flags.len() != self.flags.len();
+        (cell.gpu, driver) == (gpu.map(|it| it.sm), gpu.and_then(|it| it.driver.as_ref()))
             && self.flags.iter().all(|test| test.holds(&cell.flags))
+            && !has_other_flags
             && pins.all(|pin| cell.has(pin) || !cell.dependencies.contains_key(&pin.package))
     }
 }

@@ -4,16 +4,21 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::applicant::Applicant;
 use super::evidence::Evidence;
 use super::excuse::Comparison;
 use super::fault::first_line;
-use super::objection::{Objection, Reason};
+use super::inspection::{Inspection, Inspector};
+use super::objection::{Objection, Reason, Want};
 use super::proof::{self, Lack};
+use super::update;
 use crate::gentoo::Atom;
 use crate::plan::{Changed, Listed, Matrix, Offer};
 use crate::project::Snapshot;
-use crate::results::{Blame, Failure};
+use crate::resolve::Ebuild;
+use crate::results::{Blame, Failure, Findings};
 
 /// A refusal lists no more objections than this.
 const MAX_LISTED: usize = 20;
@@ -26,6 +31,8 @@ pub struct Decision {
     pub waived: BTreeSet<String>,
     /// The versions that are let through with the failures that they had before.
     pub still_failing: BTreeSet<String>,
+    /// A new version is here if it differs from its predecessor in any way that is worth telling.
+    pub findings: Vec<Findings>,
 }
 
 struct Gate<'a> {
@@ -60,6 +67,16 @@ pub fn decide(
     for applicant in &applicants {
         if gate.excuse_failures(applicant) {
             gate.ask_for_proof(applicant, &can_pair);
+        }
+    }
+    let inspector = Inspector::new(before, after, evidence);
+    let new = applicants
+        .iter()
+        .filter(|it| it.is_new_to_users(&before.catalog));
+    for applicant in Vec::from_iter(new.filter(|it| gate.has_a_chance(it.listed))) {
+        let mut specified = ebuilds.get_or_init(|| after.ebuilds()).iter();
+        if let Some(ebuild) = specified.find(|it| it.path() == applicant.listed.path) {
+            gate.inspect(applicant, ebuild, &inspector);
         }
     }
     gate.decision
@@ -153,6 +170,10 @@ impl<'a> Gate<'a> {
             if applicant.is_consumer() && before.find(&listed.path).is_some_and(never_worked) {
                 return;
             }
+            // A consumer from another repository that no cell can even build says nothing about the change.
+            if listed.is_foreign() && matches!(lack, Lack::Excluded(_)) {
+                return;
+            }
             match self.failure_as_a_dependency(applicant) {
                 Some(reason) => self.object(listed, reason),
                 None => self.object_unless_waived(&[listed], lack),
@@ -167,6 +188,70 @@ impl<'a> Gate<'a> {
             {
                 self.object_unless_waived(&[listed, new], Lack::NotBuiltAgainst(new.to_string()));
             }
+        }
+    }
+
+    /// Comparisons and updates cost builds, so the gate asks for none while the version is known to fail.
+    fn has_a_chance(&self, listed: &Listed) -> bool {
+        let is_against_it = |it: &Objection| {
+            (&it.package, &it.version) == (&listed.package, &listed.version) && it.is_regression()
+        };
+        !self.decision.objections.iter().any(is_against_it)
+    }
+
+    /// The update takes its consumers from their cells, so those must have run, and must not speak against the change.
+    fn are_consumers_ready(&self, listed: &Listed) -> bool {
+        let (after, path) = (&self.after.catalog, BTreeSet::from([listed.path.clone()]));
+        let is_in_the_way = |objection: &Objection| {
+            let is_open = match objection.reason {
+                Reason::Findings(_) => false,
+                Reason::Lack(ref lack) => matches!(lack, Lack::Untested | Lack::HandWritten),
+                _ => true,
+            };
+            let mut versions = after.versions_of(&objection.package).chain(after.foreign());
+            let about = versions
+                .find(|it| (&it.package, &it.version) == (&objection.package, &objection.version));
+            is_open && about.is_some_and(|it| after.may_pull_in(it, &path, &self.evidence.links))
+        };
+        !self.decision.objections.iter().any(is_in_the_way)
+    }
+
+    /// Asks what people would get: how the version differs from its predecessor, and whether the update to it works.
+    fn inspect(
+        &mut self,
+        applicant: &Applicant<'_>,
+        ebuild: &Ebuild<'_>,
+        inspector: &Inspector<'a>,
+    ) {
+        let listed = applicant.listed;
+        let (before, after) = (&self.before.catalog, &self.after.catalog);
+        let results = self.evidence.of(listed, after).into_iter().map(|it| it.0);
+        let built = Vec::from_iter(results.filter(|it| it.has_installed()));
+        if built.is_empty() {
+            return;
+        }
+        let Inspection {
+            mut findings,
+            mut gaps,
+        } = inspector.inspect(listed, ebuild, &built);
+        if self.are_consumers_ready(listed) {
+            match update::check(listed, before, after, self.evidence) {
+                Ok(left_out) => findings.findings.extend(left_out),
+                Err(objection) => gaps.push(*objection),
+            }
+        }
+        for objection in gaps {
+            if applicant.has_waiver && !objection.is_regression() {
+                self.decision.waived.insert(listed.to_string());
+            } else {
+                self.decision.objections.push(objection);
+            }
+        }
+        if findings.hold() {
+            self.object(listed, Reason::Findings(findings.clone().into()));
+        }
+        if !findings.findings.is_empty() {
+            self.decision.findings.push(findings);
         }
     }
 
@@ -208,14 +293,20 @@ impl fmt::Display for Decision {
     /// Explains a refusal.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("not published, because the gate has these objections:")?;
-        for objection in self.objections.iter().take(MAX_LISTED) {
-            write!(f, "\n  {objection}")?;
+        let lines = Vec::from_iter(self.objections.iter().map(ToString::to_string).unique());
+        for line in lines.iter().take(MAX_LISTED) {
+            write!(f, "\n  {line}")?;
         }
-        if let more @ 1.. = self.objections.len().saturating_sub(MAX_LISTED) {
+        if let more @ 1.. = lines.len().saturating_sub(MAX_LISTED) {
             write!(f, "\n  and {more} more")?;
         }
         let any = |holds: fn(&Objection) -> bool| self.objections.iter().any(holds);
-        if any(|it| it.want.is_some()) {
+        if any(|it| matches!(it.want, Some(Want::Predecessor(..) | Want::Update(None)))) {
+            f.write_str(
+                "\n`nvoverlay test --changed-since BRANCH` makes the comparisons and the updates.",
+            )?;
+        }
+        if any(|it| it.want.is_some() && it.result().is_some()) {
             f.write_str(
                 "\nA failure may be an old one, or bad luck. `nvoverlay test --changed-since BRANCH` finds out.",
             )?;
@@ -225,7 +316,10 @@ impl fmt::Display for Decision {
                 "\nTest what lacks proof, or name what cannot be tested here with --waive ATOM.",
             )?;
         }
-        if any(Objection::is_regression) {
+        for findings in self.objections.iter().filter_map(Objection::findings) {
+            write!(f, "\n{findings}\n{}", findings.advice().unwrap_or_default())?;
+        }
+        if any(|it| it.is_regression() && it.findings().is_none()) {
             f.write_str("\nNo waiver covers a version that is broken: mend, mask or drop it.")?;
         }
         Ok(())

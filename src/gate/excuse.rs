@@ -160,15 +160,13 @@ impl<'a> Comparison<'a> {
         failed: &CellResult,
     ) -> Option<(Control, Runs<'a>)> {
         let control = Control::of(failed, applicant.listed, self.before, self.after)?;
-        let earlier = self.before.find(&control.path)?;
         let runs = Runs::new(self.evidence.results().filter(|result| {
             // A cell that Portage could not resolve has no indirect dependencies to tell the two overlays apart by.
             let is_ambiguous = || {
                 result.stopped_in(&Phase::Resolve) && result.ran_on(applicant.listed, self.after)
             };
             !result.reused
-                && result.ran_on(earlier, self.before)
-                && control.is(&result.cell, result.provenance.driver.as_ref(), self.before)
+                && control.has_run(result, self.before)
                 && result.provenance.filters == failed.provenance.filters
                 && !is_ambiguous()
         }));

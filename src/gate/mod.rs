@@ -9,10 +9,13 @@ mod decision;
 mod evidence;
 mod excuse;
 mod fault;
+mod findings;
+mod inspection;
 mod objection;
 mod proof;
 #[cfg(test)]
 mod tests;
+mod update;
 
 pub use control::Control;
 pub use decision::{Decision, decide, objections_so_far};

@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use itertools::join;
+
 use super::control::Control;
 use super::fault::first_line;
 use super::proof::Lack;
 use crate::gentoo::{PackageName, Version};
 use crate::plan::{Listed, Stranded};
-use crate::results::CellResult;
+use crate::results::{CellResult, Findings};
+use crate::text_type::count;
 
 #[derive(Debug, Clone)]
 pub struct Objection {
@@ -15,6 +18,8 @@ pub struct Objection {
     pub package: PackageName,
     /// The version includes the revision.
     pub version: Version,
+    /// The name is the version's, as people read it.
+    name: String,
     pub reason: Reason,
     /// Another run could remove the objection.
     pub want: Option<Want>,
@@ -30,6 +35,8 @@ pub enum Reason {
     Inconclusive(Box<CellResult>),
     /// A cell fails, but the GPU may be failing every test.
     GpuInDoubt(Box<CellResult>),
+    /// Some of the findings hold the version, and nobody has accepted them.
+    Findings(Box<Findings>),
     /// No cell shows that the version works.
     Lack(Lack),
 }
@@ -39,6 +46,10 @@ pub enum Reason {
 pub enum Want {
     Again(Box<CellResult>, usize),
     Control(Control, usize),
+    /// The control is wanted only for its inventory and its count of tests, so its first run may come from the cache.
+    Predecessor(Control, usize),
+    /// The update to the objection's version. With no number, it has never run, and may come from the cache.
+    Update(Option<usize>),
 }
 
 impl Objection {
@@ -46,6 +57,7 @@ impl Objection {
         Self {
             package: listed.package.clone(),
             version: listed.version.clone(),
+            name: listed.to_string(),
             reason,
             want,
         }
@@ -55,13 +67,23 @@ impl Objection {
     pub fn result(&self) -> Option<&CellResult> {
         match &self.reason {
             Reason::Failure(result, _) | Reason::Inconclusive(result) => Some(result),
-            Reason::Stranded(_) | Reason::GpuInDoubt(_) | Reason::Lack(_) => None,
+            _ => None,
+        }
+    }
+
+    pub fn findings(&self) -> Option<&Findings> {
+        match &self.reason {
+            Reason::Findings(findings) => Some(findings),
+            _ => None,
         }
     }
 
     /// Checks whether the change is known to break something. No waiver covers that.
     pub fn is_regression(&self) -> bool {
-        matches!(self.reason, Reason::Stranded(_) | Reason::Failure(..))
+        matches!(
+            self.reason,
+            Reason::Stranded(_) | Reason::Failure(..) | Reason::Findings(_)
+        )
     }
 
     /// Checks whether the objection may go by itself, once a machine or a server has recovered.
@@ -85,7 +107,14 @@ impl fmt::Display for Objection {
                 let cell = &result.cell;
                 write!(f, "{cell} fails, but no test passed on that GPU")
             }
-            Reason::Lack(lack) => write!(f, "{}-{}: {lack}", self.package, self.version),
+            Reason::Findings(findings) => {
+                write!(f, "{}: {}", self.name, join(findings.holding().take(1), ""))?;
+                match findings.holding().skip(1).count() {
+                    0 => Ok(()),
+                    more => write!(f, " (and {})", count(more, "more finding")),
+                }
+            }
+            Reason::Lack(lack) => write!(f, "{}: {lack}", self.name),
         }
     }
 }

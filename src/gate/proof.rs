@@ -21,6 +21,9 @@ pub enum Lack {
     Untested,
     /// No cell built the version against this new one.
     NotBuiltAgainst(String),
+    NoInventory,
+    NotCompared,
+    NoUpdate,
 }
 
 /// Says why none of these results proves the version, or returns `None` if one does.
@@ -80,10 +83,10 @@ fn why_no_cell(listed: &Listed, evidence: &Evidence<'_>) -> Lack {
     if evidence.results().any(|result| result.cell.is_of(listed)) {
         return Lack::OtherInputs;
     }
-    if listed.has_spec {
-        Lack::Untested
-    } else {
+    if listed.is_hand_written() {
         Lack::HandWritten
+    } else {
+        Lack::Untested
     }
 }
 
@@ -104,6 +107,13 @@ impl fmt::Display for Lack {
                 f.write_str("it has no spec, and was not tested; name it to `nvoverlay test`")
             }
             Self::Untested => f.write_str("it was not tested"),
+            Self::NoInventory => {
+                f.write_str("its results lack the inventory that belongs beside a cell's logs")
+            }
+            Self::NotCompared => {
+                f.write_str("what it installs was not compared with the version before")
+            }
+            Self::NoUpdate => f.write_str("the update to it was not tried"),
             Self::NotBuiltAgainst(new) => write!(f, "it was not tested against {new}"),
         }
     }

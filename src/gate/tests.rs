@@ -1,7 +1,7 @@
 //! The gate's rules, one table for each. `night/worlds` holds them against whole worlds.
 
 use super::objection::Reason;
-use super::{Decision, Evidence, Want, decide};
+use super::{Decision, Evidence, Objection, Want, decide};
 use crate::cuda::Gpu;
 use crate::gentoo::{Atom, Digest};
 use crate::plan::{Links, Matrix, Selection};
@@ -115,7 +115,12 @@ fn run_of(cells: impl IntoIterator<Item = Vec<CellResult>>) -> Run {
 
 fn decided(before: &Snapshot, after: &Snapshot, run: Run, waiver: &str) -> Decision {
     let waivers = Vec::from_iter(waiver.parse().ok());
-    decide(before, after, &Evidence::new(&[run]), &waivers)
+    let mut decision = decide(before, after, &Evidence::new(&[run]), &waivers);
+    // These tables are about the cells. `tests/integration/installs.rs` has the comparisons and the updates.
+    let is_of_installs =
+        |it: &Objection| matches!(it.want, Some(Want::Predecessor(..) | Want::Update(_)));
+    decision.objections.retain(|it| !is_of_installs(it));
+    decision
 }
 
 fn in_a_word(decision: &Decision) -> String {

@@ -1,5 +1,7 @@
 //! A release that a night has found wanting. It gets no ebuild.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Release;
@@ -18,6 +20,9 @@ pub struct Hold {
     /// A hold that names no cell is tried again every night.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed: Option<FailedCell>,
+    /// The texts of the findings that hold the release. `accept` copies them to the release.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub findings: BTreeSet<String>,
     pub release: Release,
 }
 
@@ -29,6 +34,8 @@ pub struct FailedCell {
     pub cell: Digest,
     /// The fingerprint of the cell's result. When it changes, the release is tried again.
     pub fingerprint: Digest,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_update: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +44,8 @@ pub enum HoldReason {
     /// The release's own build or tests fail.
     Failed,
     BreaksConsumer,
+    /// What the release installs has changed in a way that a person must see.
+    Findings,
     /// Nothing that can run here shows that the release and its consumers work.
     Untestable,
 }

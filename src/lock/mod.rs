@@ -43,6 +43,9 @@ pub struct Release {
     /// How often each package's ebuild for this release has been revised.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub revbumps: BTreeMap<PackageName, u32>,
+    /// The texts of the findings that a person has accepted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub accepted: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<LockedFile>,
 }
@@ -153,6 +156,7 @@ impl Release {
             label: "HEAD".parse().expect("a valid label"),
             commit: None,
             revbumps: BTreeMap::new(),
+            accepted: Default::default(),
             files: Vec::new(),
         });
         &LIVE
@@ -202,6 +206,22 @@ impl Lock {
         self.releases
             .iter()
             .find(|release| release.version == *version)
+    }
+
+    pub fn locked_and_held(&self) -> impl Iterator<Item = &Release> {
+        self.releases
+            .iter()
+            .chain(self.held.iter().map(|hold| &hold.release))
+    }
+
+    /// Records that a person has seen these findings of a release that is locked or held.
+    pub fn accept(&mut self, version: &Version, findings: &BTreeSet<String>) {
+        let held = self.held.iter_mut().map(|hold| &mut hold.release);
+        for release in self.releases.iter_mut().chain(held) {
+            if release.version == *version {
+                release.accepted.extend(findings.iter().cloned());
+            }
+        }
     }
 
     pub fn versions(&self) -> impl Iterator<Item = &Version> {

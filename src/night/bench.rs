@@ -6,12 +6,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 
 use super::NightError;
-use super::coverage::{Coverage, plan_control};
+use super::coverage::Coverage;
 use super::lab::{Lab, Manner};
 use super::shown::shown;
 use crate::cuda::Gpu;
 use crate::gate::{self, Decision, Evidence, Objection, Want};
-use crate::gentoo::{Digest, PackageName};
+use crate::gentoo::PackageName;
+use crate::lock::FailedCell;
 use crate::plan::{Changed, Links, Listed, Novelty, Planned};
 use crate::project::Snapshot;
 use crate::results::{CellResult, Run};
@@ -43,19 +44,46 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// Adds to a finished run the controls and repeats that the gate wants for its failures.
-    pub fn add_controls(
+    /// Adds to a finished run the findings of its new versions, and the runs that the gate wants for them. Failures
+    /// get their controls and repeats only if `excuses_failures` is set.
+    pub fn complete(
         mut self,
         run: &mut Run,
         planned: &[Planned],
         before: &Snapshot,
         after: &Snapshot,
+        excuses_failures: bool,
     ) -> Result<(), NightError> {
         let runnable = planned.iter().filter(|it| it.cell.runnable);
         self.note(runnable.cloned().collect(), run.cells.clone());
-        self.settle(before, after, None)?;
+        self.log.excluded = run.excluded.clone();
+        self.settle(before, after, |bench| {
+            let mut objections = bench.decide(before, after).objections;
+            objections.retain(|it| {
+                excuses_failures || matches!(it.want, Some(Want::Predecessor(..) | Want::Update(_)))
+            });
+            objections
+        })?;
+        let decision = self.decide(before, after);
         run.controls = self.log.cells.split_off(run.cells.len());
+        // An update that does not work must be seen, and must decide the run's verdict.
+        let results = decision.objections.iter().filter_map(Objection::result);
+        for update in results.filter(|it| it.cell.update_from.is_some()) {
+            let place = run.controls.iter().rposition(|it| it.cell == update.cell);
+            run.cells
+                .extend(place.map(|place| run.controls.remove(place)));
+        }
+        run.findings = decision.findings;
         Ok(())
+    }
+
+    pub(super) fn lab(&self) -> &dyn Lab {
+        self.lab
+    }
+
+    /// Lists the night's results, each with its plan.
+    pub(super) fn runs(&self) -> impl Iterator<Item = (&Planned, &CellResult)> + Clone {
+        self.plans.iter().zip(&self.log.cells)
     }
 
     pub(super) fn decide(&self, before: &Snapshot, after: &Snapshot) -> Decision {
@@ -69,11 +97,24 @@ impl<'a> Bench<'a> {
         after: &Snapshot,
         only: Option<&PackageName>,
     ) -> Result<Vec<Objection>, NightError> {
+        let of_the_package = |mut objections: Vec<Objection>| {
+            objections.retain(|it| only.is_none_or(|package| *package == it.package));
+            objections
+        };
+        let so_far = |bench: &Self| {
+            let waivers = &bench.coverage.waivers;
+            of_the_package(gate::objections_so_far(
+                before,
+                after,
+                &bench.evidence(),
+                waivers,
+            ))
+        };
         let mut changed = Changed::new();
         // A cell can reveal a link through another repository, and so more ebuilds that the change touches.
         while changed != self.changed(before, after) {
             changed = self.changed(before, after);
-            let objections = self.settle(before, after, only)?;
+            let objections = self.settle(before, after, so_far)?;
             if !objections.is_empty() {
                 return Ok(objections);
             }
@@ -83,16 +124,16 @@ impl<'a> Bench<'a> {
             let planned = self.plan(after, changed.clone(), is_wanted)?;
             for wave in in_waves(planned, &changed, after) {
                 if self.run_once(after, &wave)? {
-                    let objections = self.settle(before, after, only)?;
+                    let objections = self.settle(before, after, so_far)?;
                     if !objections.is_empty() {
                         return Ok(objections);
                     }
                 }
             }
         }
-        let mut objections = self.decide(before, after).objections;
-        objections.retain(|it| only.is_none_or(|package| *package == it.package));
-        Ok(objections)
+        self.settle(before, after, |bench| {
+            of_the_package(bench.decide(before, after).objections)
+        })
     }
 
     /// Runs the ebuilds of `base` that stay in `after`, and that the change is not known to touch. Most would run at
@@ -106,7 +147,7 @@ impl<'a> Bench<'a> {
         let mut open = Changed::new();
         for listed in after
             .catalog
-            .all()
+            .all_and_foreign()
             .filter(|it| !changed.contains_key(&it.path))
         {
             if self.coverage.reaches(listed) && self.visited.insert(listed.path.clone()) {
@@ -149,8 +190,10 @@ impl<'a> Bench<'a> {
             _ => false,
         };
         let doubted = planned.iter().filter(has_failed_once).cloned().collect();
-        self.run(next, doubted, &Manner::Fresh)?;
-        self.settle(published, next, None)?;
+        self.run(next, None, doubted, &Manner::Fresh)?;
+        self.settle(published, next, |bench| {
+            bench.decide(published, next).objections
+        })?;
 
         let mut run = self.log.clone();
         let mut controls = Vec::from_iter(run.cells.drain(..).map(Some));
@@ -162,22 +205,41 @@ impl<'a> Bench<'a> {
             run.cells.push(result);
         }
         run.controls = controls.into_iter().flatten().collect();
+        run.findings = self.decide(published, next).findings;
         Ok(run)
     }
 
-    /// Finds the cell with this digest among those that the change needs, and returns its result. The result
+    /// Finds the cell of a hold among those that the change needs, and returns its result. The result
     /// comes from the cache if nothing that it depends on has changed.
     pub(super) fn probe(
         &mut self,
         before: &Snapshot,
         after: &Snapshot,
-        cell: &Digest,
+        FailedCell {
+            cell, is_update, ..
+        }: &FailedCell,
     ) -> Result<Option<&CellResult>, NightError> {
         let changed = self.changed(before, after);
-        let mut planned = self.plan(after, changed.clone(), |it| changed.contains_key(&it.path))?;
-        planned.retain(|it| it.cell.runnable && it.id.digest_for_any_driver() == *cell);
-        planned.truncate(1);
-        self.run_once(after, &planned)?;
+        let planned = self.plan(after, changed.clone(), |it| changed.contains_key(&it.path))?;
+        let is_it = |it: &Planned| it.cell.runnable && it.id.digest_for_any_driver() == *cell;
+        let planned = match planned.iter().find(|it| is_it(it)) {
+            Some(found) => vec![found.clone()],
+            // An update is planned from the results of the usual cells, which the cache has.
+            None if *is_update => {
+                self.run_once(after, &planned)?;
+                let new = after.catalog.new_releases(&changed).into_iter();
+                let updates = new.map(|it| self.plan_update(before, after, it));
+                updates
+                    .flatten_ok()
+                    .filter_ok(is_it)
+                    .collect::<Result<_, _>>()?
+            }
+            None => Vec::new(),
+        };
+        let open = planned
+            .iter()
+            .filter(|it| self.places_of(it, after).next().is_none());
+        self.run(after, Some(before), open.cloned().collect(), &Manner::Reuse)?;
         let place = planned
             .first()
             .and_then(|it| self.places_of(it, after).next());
@@ -220,46 +282,9 @@ impl<'a> Bench<'a> {
         Ok(planned)
     }
 
-    /// Makes the runs that the gate wants, and returns the objections that are left after them.
-    fn settle(
-        &mut self,
-        before: &Snapshot,
-        after: &Snapshot,
-        only: Option<&PackageName>,
-    ) -> Result<Vec<Objection>, NightError> {
-        // Each wanted run is made only once, so a want that a run cannot meet comes to an end.
-        let mut granted = BTreeSet::new();
-        loop {
-            let mut objections =
-                gate::objections_so_far(before, after, &self.evidence(), &self.coverage.waivers);
-            objections.retain(|it| only.is_none_or(|package| *package == it.package));
-            let (mut repeats, mut controls) = (Vec::new(), Vec::new());
-            for want in objections.iter().filter_map(|it| it.want.as_ref()) {
-                let (planned, have, runs) = match want {
-                    Want::Again(result, have) => {
-                        (Some(self.plan_of(result).clone()), have, &mut repeats)
-                    }
-                    Want::Control(control, have) => (
-                        plan_control(control, before, &self.links, self.lab)?,
-                        have,
-                        &mut controls,
-                    ),
-                };
-                let key = |it: &Planned| (it.id.clone(), matches!(want, Want::Again(..)), *have);
-                runs.extend(planned.filter(|it| granted.insert(key(it))));
-            }
-            if repeats.is_empty() && controls.is_empty() {
-                return Ok(objections);
-            }
-            self.run(before, controls, &Manner::Fresh)?;
-            self.run(after, repeats, &Manner::Fresh)?;
-        }
-    }
-
     /// Lists the places in the log of this cell's results.
     fn places_of(&self, planned: &Planned, snapshot: &Snapshot) -> impl Iterator<Item = usize> {
-        let both = self.plans.iter().zip(&self.log.cells);
-        both.positions(move |(other, result)| {
+        self.runs().positions(move |(other, result)| {
             let from = &result.provenance;
             other.id == planned.id
                 && other.build.inputs == planned.build.inputs
@@ -273,13 +298,15 @@ impl<'a> Bench<'a> {
             |it: &&Planned| it.cell.runnable && self.places_of(it, snapshot).next().is_none();
         let open = Vec::from_iter(planned.iter().filter(is_open).cloned());
         let has_any = !open.is_empty();
-        self.run(snapshot, open, &Manner::Reuse)?;
+        self.run(snapshot, None, open, &Manner::Reuse)?;
         Ok(has_any)
     }
 
-    fn run(
+    /// Updates start from `published`.
+    pub(super) fn run(
         &mut self,
         snapshot: &Snapshot,
+        published: Option<&Snapshot>,
         planned: Vec<Planned>,
         manner: &Manner,
     ) -> Result<(), NightError> {
@@ -293,9 +320,12 @@ impl<'a> Bench<'a> {
         }
         for (fault, cells) in by_fault {
             let refusal = fault.map(Manner::Refuse);
-            let results = self
-                .lab
-                .run(snapshot, &cells, refusal.as_ref().unwrap_or(manner))?;
+            let results = self.lab.run(
+                snapshot,
+                published,
+                &cells,
+                refusal.as_ref().unwrap_or(manner),
+            )?;
             self.note(cells, results);
         }
         Ok(())
@@ -303,8 +333,10 @@ impl<'a> Bench<'a> {
 
     /// Says what is wrong with a GPU that has failed its check and run no cell tonight.
     fn fault_of(&self, gpu: Option<&Gpu>) -> Option<String> {
-        let both = self.plans.iter().zip(&self.log.cells);
-        let mut on_it = both.filter(|(it, _)| it.gpu.as_ref() == gpu).map(|it| it.1);
+        let mut on_it = self
+            .runs()
+            .filter(|(it, _)| it.gpu.as_ref() == gpu)
+            .map(|it| it.1);
         if on_it
             .clone()
             .any(|it| !it.reused && it.gpu_seconds.is_some() && it.is_conclusive())

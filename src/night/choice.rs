@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::NightError;
 use super::bench::Bench;
-use super::candidate::Arrival;
+use super::candidate::{Arrival, Candidate};
 use super::holds;
 use super::intake::{Bumper, Intake};
 use super::search::{Rejection, Search, Set};
@@ -14,7 +14,7 @@ use crate::gate::Objection;
 use crate::gentoo::PackageName;
 use crate::lock::Hold;
 use crate::project::{ProjectError, Snapshot};
-use crate::results::{CellResult, Waiting, visible};
+use crate::results::{CellResult, Findings, Waiting, visible};
 use crate::text_type::count;
 
 pub struct Choice {
@@ -25,6 +25,8 @@ pub struct Choice {
     pub waiting: Vec<Waiting>,
     /// The cells that speak against the candidates that are left out.
     pub evidence: Vec<CellResult>,
+    /// The findings that hold candidates.
+    pub findings: Vec<Findings>,
     pub passed_over: Vec<PassedOver>,
     pub errors: BTreeMap<PackageName, ProjectError>,
 }
@@ -62,9 +64,11 @@ pub fn choose(
     } = search;
     let mut waiting = Vec::new();
     let mut evidence = Vec::new();
+    let mut findings = Vec::new();
     for (place, rejection) in &rejected {
         let candidate = &intake.candidates[*place];
         let release = candidate.name();
+        findings.extend(own_findings(candidate, rejection, &next).cloned());
         let results = rejection.objections.iter().filter_map(Objection::result);
         for result in results
             .filter(|it| !it.shows_a_broken_machine() || evidence.is_empty())
@@ -95,6 +99,7 @@ pub fn choose(
         owners,
         waiting,
         evidence,
+        findings,
     })
 }
 
@@ -122,10 +127,21 @@ fn next_snapshot(search: &mut Search<'_, '_>, night: &str) -> Result<Snapshot, N
                     since: old.map_or(night, |old| &old.since).to_owned(),
                     inputs: holds::inputs(&sound, &with_it),
                     failed: holds::failed_cell(objection, search.bench),
+                    findings: own_findings(candidate, rejection, &with_it)
+                        .flat_map(Findings::holding)
+                        .cloned()
+                        .collect(),
                     release,
                 };
                 // An error's text can change from run to run, and that alone is not worth a commit.
-                let grounds = |it: &Hold| (it.reason, it.inputs.clone(), it.failed.clone());
+                let grounds = |it: &Hold| {
+                    (
+                        it.reason,
+                        it.inputs.clone(),
+                        it.failed.clone(),
+                        it.findings.clone(),
+                    )
+                };
                 if old.map(grounds) != Some(grounds(&hold)) {
                     lock.insert_hold(hold);
                 }
@@ -136,12 +152,25 @@ fn next_snapshot(search: &mut Search<'_, '_>, night: &str) -> Result<Snapshot, N
     Ok(search.intake.snapshot(locks, kept, &search.bench.links)?)
 }
 
+/// Several packages may share the candidate's lock, and each of them has findings of its own.
+fn own_findings<'a>(
+    candidate: &'a Candidate,
+    rejection: &'a Rejection,
+    snapshot: &'a Snapshot,
+) -> impl Iterator<Item = &'a Findings> {
+    let all = rejection.objections.iter().filter_map(Objection::findings);
+    all.filter(|it| {
+        *snapshot.workspace.project.owner_of(&it.release.package) == candidate.owner
+            && it.release.version == candidate.release.version
+    })
+}
+
 fn explain(Rejection { objections, waits }: &Rejection) -> String {
     let mut why = objections[0].to_string();
     if let more @ 1.. = objections
         .iter()
-        .filter(|it| it.is_regression())
         .skip(1)
+        .filter(|it| it.is_regression() && it.findings().is_none())
         .count()
     {
         why += &format!(" (and {})", count(more, "more cell"));

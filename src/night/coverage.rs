@@ -60,7 +60,8 @@ impl Coverage {
     }
 
     fn names(&self, listed: &Listed, snapshot: &Snapshot) -> bool {
-        let is_implied = listed.has_spec || snapshot.workspace.project.settings.adopted;
+        let is_implied =
+            listed.has_spec || listed.is_foreign() || snapshot.workspace.project.settings.adopted;
         self.reaches(listed) && (is_implied || !self.atoms.is_empty())
     }
 
@@ -81,7 +82,7 @@ impl Coverage {
         let listed = Vec::from_iter(
             snapshot
                 .catalog
-                .all()
+                .all_and_foreign()
                 .filter(|it| wanted(it))
                 .filter(is_meant),
         );
@@ -109,21 +110,14 @@ pub fn plan_control(
     let listed = catalog
         .find(&control.path)
         .expect("the control is of this snapshot");
-    let pins = control.pins.iter().filter_map(|path| catalog.find(path));
-    let pins = Vec::from_iter(pins.map(Listed::atom));
     // The control is planned for every GPU, so that it shares its build with the usual cells.
-    let gpus = control.gpu.map_or(Vec::new(), |_| lab.gpus());
-    let cells = with_matrix(before, &[listed], links, lab, |matrix| {
-        matrix.pinned(listed, control.flags.clone(), &pins, &gpus)
-    })?;
-    Ok(cells.into_iter().rfind(|planned| {
-        let driver = planned.gpu.as_ref().and_then(|gpu| gpu.driver.as_ref());
-        control.is(&planned.cell, driver, catalog)
-    }))
+    let gpus = control.gpu.as_ref().map_or(Vec::new(), |_| lab.gpus());
+    let plan = |matrix: &Matrix<'_>| Vec::from_iter(control.plan(matrix, catalog, &gpus));
+    Ok(with_matrix(before, &[listed], links, lab, plan)?.pop())
 }
 
 /// A hand-written ebuild that Portage cannot read gets no cell, and so no proof.
-fn with_matrix(
+pub fn with_matrix(
     snapshot: &Snapshot,
     listed: &[&Listed],
     links: &Links,
@@ -138,13 +132,15 @@ fn with_matrix(
     } = snapshot;
     let project = &workspace.project;
     let specified = snapshot.ebuilds();
-    let hand_written = listed
+    let unknown = listed
         .iter()
-        .filter(|it| it.is_hand_written() && !it.is_live());
-    let questions =
-        Vec::from_iter(hand_written.map(|it| Question::hand_written(it, catalog, project)));
+        .filter(|it| it.is_foreign() || it.is_hand_written() && !it.is_live());
+    let questions = Vec::from_iter(unknown.map(|it| Question::about(it, catalog, project)));
     let descriptions = lab.describe(snapshot, &questions)?;
     let answers = Answers::new(project, &specified, questions, descriptions)?;
+    if answers.lacks_a_named_one {
+        return Err(NightError::UnknownConsumer(answers.complaints.join("\n")));
+    }
     let unspecified = answers.ebuilds(project)?;
     Ok(plan(&Matrix::new(
         project,

@@ -26,6 +26,7 @@ pub fn reason(candidate: &Candidate, objection: &Objection, base: &Snapshot) -> 
     let is_own = *owner == candidate.owner
         && objection.version.with_revision(0) == candidate.release.version;
     match (objection.is_regression(), is_own) {
+        _ if objection.findings().is_some() => HoldReason::Findings,
         (true, true) => HoldReason::Failed,
         (true, false) => HoldReason::BreaksConsumer,
         (false, _) => HoldReason::Untestable,
@@ -37,6 +38,7 @@ pub fn failed_cell(objection: &Objection, bench: &Bench<'_>) -> Option<FailedCel
     Some(FailedCell {
         cell: bench.plan_of(result).id.digest_for_any_driver(),
         fingerprint: result.provenance.fingerprint.clone()?,
+        is_update: result.cell.update_from.is_some(),
     })
 }
 
@@ -55,9 +57,10 @@ pub fn stands(
         return Ok(false);
     }
     // The night on which the cell's GPU is missing must not let the release through.
-    let result = bench.probe(base, with_it, &failed.cell)?;
+    let result = bench.probe(base, with_it, failed)?;
     let Some(result) = result.filter(|it| it.is_conclusive()) else {
-        return Ok(true);
+        // The plan of an update follows the GPUs at hand, so the search must judge the one that tonight's would get.
+        return Ok(!failed.is_update || result.is_some());
     };
     let has_recovered = !result.reused && result.verdict != Verdict::Failed;
     Ok(result.provenance.fingerprint.as_ref() == Some(&failed.fingerprint) && !has_recovered)

@@ -21,16 +21,17 @@ pub trait Lab {
         questions: &[Question],
     ) -> Result<Vec<Description>, HostError>;
 
-    /// Returns a result for each cell, in their order.
+    /// Returns a result for each cell, in their order. Updates start from `published`.
     fn run(
         &mut self,
         snapshot: &Snapshot,
+        published: Option<&Snapshot>,
         cells: &[Planned],
         manner: &Manner,
     ) -> Result<Vec<CellResult>, NightError>;
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Manner {
     /// A result from an earlier night will do, if all that it depends on is unchanged.
     Reuse,
@@ -63,6 +64,7 @@ impl Lab for Machines<'_> {
     fn run(
         &mut self,
         snapshot: &Snapshot,
+        published: Option<&Snapshot>,
         cells: &[Planned],
         manner: &Manner,
     ) -> Result<Vec<CellResult>, NightError> {
@@ -74,6 +76,7 @@ impl Lab for Machines<'_> {
             results: self.tries.night.join(&name),
             overlay: &snapshot.overlay,
             catalog: &snapshot.catalog,
+            published: published.map(|it| &it.overlay),
             overlay_commit: None,
             overlay_digest: snapshot.digest.clone(),
             setup: self.setup.clone(),

@@ -16,6 +16,8 @@ mod search;
 mod shown;
 mod steps;
 mod tonight;
+mod updates;
+mod wants;
 #[cfg(test)]
 mod worlds;
 
@@ -46,6 +48,8 @@ pub enum NightError {
         "GPU_TEST_FILTER and GPU_TEST_SM leave tests out, so a night with them would prove nothing"
     )]
     LeavesTestsOut,
+    #[error("{0}\nMend `test.consumers` in specs/overlay.yaml.")]
+    UnknownConsumer(String),
     #[error("{0}")]
     Refused(Decision),
     #[error(

@@ -11,6 +11,7 @@ use crate::git::Repo;
 use crate::lock::{Lock, Locks};
 use crate::overlay::State;
 use crate::project::{Committed, Committer, Revisions, Snapshot, Workspace, WriteRules};
+use crate::results::Findings;
 use crate::spec::{Problems, Source};
 use crate::sys::{At, fs};
 
@@ -32,14 +33,38 @@ struct LockEdit {
     owner: PackageName,
     before: String,
     after: String,
+    /// The paragraphs that tell the findings in the commit's message.
+    #[serde(default)]
+    findings: Vec<String>,
 }
 
 impl Record {
-    pub fn new(head: &Snapshot, choice: &Choice, trailers: Vec<String>) -> Self {
+    pub fn new(
+        head: &Snapshot,
+        choice: &Choice,
+        findings: &[Findings],
+        trailers: Vec<String>,
+    ) -> Self {
+        // A release that an earlier commit has locked, or has held for the same findings, is no news here.
+        let is_news = |owner: &PackageName, it: &Findings| {
+            let (before, after, version) = (
+                &head.locks()[owner],
+                &choice.next.locks()[owner],
+                &it.release.version,
+            );
+            head.workspace.project.owner_of(&it.release.package) == owner
+                && (before.release(version), before.hold(version))
+                    != (after.release(version), after.hold(version))
+        };
         let change = |owner: &PackageName| LockEdit {
             owner: owner.clone(),
             before: head.locks()[owner].to_json(),
             after: choice.next.locks()[owner].to_json(),
+            findings: findings
+                .iter()
+                .filter(|it| is_news(owner, it))
+                .map(ToString::to_string)
+                .collect(),
         };
         let changes = choice.owners.iter().map(change);
         Self {
@@ -89,7 +114,7 @@ impl Record {
             .iter()
             .filter(|it| locks.contains_key(&it.owner))
         {
-            commits.extend(committer.lock(&change.owner)?);
+            commits.extend(committer.lock(&change.owner, &change.findings)?);
         }
         std::fs::remove_file(&file).at(&file)?;
         Ok(commits)
@@ -102,6 +127,7 @@ impl Record {
             owner,
             before,
             after,
+            ..
         } in &self.changes
         {
             let now = workspace.locks.get(owner).map(Lock::to_json);

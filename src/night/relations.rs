@@ -12,7 +12,7 @@ pub struct Relations(BTreeMap<PackageName, BTreeSet<PackageName>>);
 impl Relations {
     pub fn add(&mut self, snapshot: &Snapshot, links: &Links) {
         let project = &snapshot.workspace.project;
-        for listed in snapshot.catalog.all() {
+        for listed in snapshot.catalog.all_and_foreign() {
             let declared = &listed.declared;
             let atoms = declared.depends.leaves().chain(&declared.possible);
             let names = atoms.chain(links.of(listed)).map(Atom::package);

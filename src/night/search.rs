@@ -153,7 +153,7 @@ impl<'a, 'b> Search<'a, 'b> {
             // A link that has come to light may keep a version from being dropped.
             self.snapshots.clear();
         };
-        objections.sort_by_key(|it| (!it.is_regression(), !it.is_doubt()));
+        objections.sort_by_key(|it| (!it.is_regression(), it.findings().is_some(), !it.is_doubt()));
         let is_breakdown =
             |it: &&Objection| it.result().is_some_and(CellResult::shows_a_broken_machine);
         self.breakdown = self

@@ -132,12 +132,14 @@ fn take_steps(
     let mut choice = choose(&mut bench, &feeds, &head, &published, &tonight.name, say)?;
 
     // The gate judges all that the branch would gain, which includes the maintainers' commits.
-    let run = bench.test_everything(&published, &choice.next)?;
+    let mut run = bench.test_everything(&published, &choice.next)?;
+    run.findings.append(&mut choice.findings);
+    let record = Record::new(&head, &choice, &run.findings, trailers);
     tonight.decided(run, &mut choice)?;
 
     // Nothing is committed on top of a change that the gate refuses. An adopted overlay's users would get it at once.
     refuse_on_objection(bench.decide(&published, &choice.next), &published)?;
-    for commit in Record::new(&head, &choice, trailers).commit(root, state, repo)? {
+    for commit in record.commit(root, state, repo)? {
         say(format!("commit {:.12} {}", commit.id, commit.summary));
     }
 

@@ -13,6 +13,9 @@ pub struct BuildPlan {
     pub target: Package,
     /// The overlay's packages that it certainly needs. Portage chooses any others.
     pub dependencies: Vec<Package>,
+    /// A plan with none is a cell's, whose target is tested. A plan with a list is for a user's machine: Portage is
+    /// asked only for the target and for these consumers of it, and no tests run.
+    pub consumers: Option<Vec<Package>>,
     /// Of the target's ebuild, and all that it may pull in.
     pub inputs: Digest,
 }
@@ -38,13 +41,32 @@ impl BuildPlan {
         Self {
             target: Package::new(target),
             dependencies: dependencies.iter().map(Package::new).collect(),
+            consumers: None,
             inputs: catalog.inputs_of(target.ebuild),
         }
     }
 
-    /// The dependencies, and then the target.
+    pub fn is_tested(&self) -> bool {
+        self.consumers.is_none()
+    }
+
+    /// Lists the dependencies, the target and its consumers, in that order.
     pub fn packages(&self) -> impl Iterator<Item = &Package> {
-        self.dependencies.iter().chain([&self.target])
+        let consumers = self.consumers.iter().flatten();
+        self.dependencies
+            .iter()
+            .chain([&self.target])
+            .chain(consumers)
+    }
+
+    /// Lists the packages that Portage is asked for.
+    pub fn wanted(&self) -> impl Iterator<Item = &Package> {
+        let only_pinned = if self.is_tested() {
+            0
+        } else {
+            self.dependencies.len()
+        };
+        self.packages().skip(only_pinned)
     }
 }
 
@@ -145,6 +167,7 @@ pub(super) mod tests {
                 ..target
             },
             dependencies,
+            consumers: None,
             inputs: Digest::sha256(""),
         }
     }

@@ -6,14 +6,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
-use itertools::join;
+use itertools::{Itertools, join};
 use regex::bytes::Regex;
 
 use super::listed::Listed;
 use crate::gentoo::{Atom, DepTree, Digest, PackageName, UseSet, Version, split_version};
 use crate::render::inherited;
 use crate::resolve::Ebuild;
-use crate::spec::{Declared, Files, Script};
+use crate::spec::{Consumer, Declared, Files, Script};
 
 const MASKS: &str = "profiles/package.mask";
 /// These change whenever a package comes or goes, and alter no other package's build.
@@ -23,6 +23,8 @@ const NOT_INPUTS: [&str; 3] = [MASKS, "profiles/categories", "profiles/license_g
 pub struct Catalog {
     /// By path.
     listed: BTreeMap<String, Listed>,
+    /// The consumers from other repositories. They are not among `all`.
+    foreign: Vec<Listed>,
 }
 
 impl Catalog {
@@ -69,8 +71,33 @@ impl Catalog {
         self.listed.values()
     }
 
+    pub fn set_consumers(&mut self, consumers: &[Consumer]) {
+        let parts = consumers
+            .iter()
+            .unique_by(|it| it.as_str())
+            .map(Consumer::parts);
+        self.foreign = Vec::from_iter(parts.map(|(name, from)| Listed::foreign(&name, &from)));
+    }
+
+    pub fn foreign(&self) -> impl Iterator<Item = &Listed> {
+        self.foreign.iter()
+    }
+
+    pub fn all_and_foreign(&self) -> impl Iterator<Item = &Listed> {
+        self.all().chain(&self.foreign)
+    }
+
     pub fn find(&self, path: &str) -> Option<&Listed> {
-        self.listed.get(path)
+        let foreign = || self.foreign().find(|it| it.path == path);
+        self.listed.get(path).or_else(foreign)
+    }
+
+    /// Returns `None` for an ebuild of another repository that is not one of the project's consumers.
+    pub(super) fn listing(&self, ebuild: &Ebuild<'_>) -> Option<&Listed> {
+        match ebuild.other_repository() {
+            Some(repository) => self.find(&Listed::foreign(ebuild.name(), repository).path),
+            None => self.find(&ebuild.path()),
+        }
     }
 
     /// The ebuild must be one of those that the catalog was made from.
@@ -92,13 +119,10 @@ impl Catalog {
         (!atoms.is_empty()).then(|| self.digest_from(matching.map(|it| it.path.as_str())))
     }
 
-    /// One from another repository may pull in any ebuild of the overlay.
+    /// All that an ebuild of another repository takes from the overlay counts as indirect, so none of it is here.
     pub fn inputs_of(&self, ebuild: &Ebuild<'_>) -> Digest {
         match ebuild.other_repository() {
-            Some(repository) => Digest::sha256(format!(
-                "{repository} {}",
-                join(self.all().map(|listed| &listed.own), " ")
-            )),
+            Some(repository) => self.inputs(&Listed::foreign(ebuild.name(), repository)),
             None => self.inputs(self.of(ebuild)),
         }
     }

@@ -29,6 +29,9 @@ pub struct Cell {
     /// No GPU at hand can run the cell, so it is only built.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub build_only: bool,
+    /// The cell is no test, but the update of a machine that has this earlier version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update_from: Option<Version>,
     pub runnable: bool,
     /// Why it cannot run or, if it can, what will not work.
     pub reason: Option<String>,
@@ -47,14 +50,16 @@ pub struct CellId {
     dependencies: BTreeMap<PackageName, Version>,
     gpu: Option<Sm>,
     driver: Option<Version>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    update_from: Option<Version>,
 }
 
 impl Cell {
-    /// Checks whether the cell tests this version of the overlay, in any revision.
+    /// Checks whether the cell tests this version of the overlay in any revision, or this consumer in any version.
     pub fn is_of(&self, listed: &Listed) -> bool {
         self.package == listed.package
-            && self.repository.is_none()
-            && self.version == listed.release()
+            && self.repository == listed.repository
+            && (listed.is_foreign() || self.version == listed.release())
     }
 
     /// Checks whether the cell is built against this version.
@@ -75,6 +80,7 @@ impl CellId {
             dependencies: cell.dependencies.clone(),
             gpu: cell.gpu,
             driver: driver.cloned(),
+            update_from: cell.update_from.clone(),
         }
     }
 
@@ -107,9 +113,10 @@ impl fmt::Display for Cell {
         if let Some(sm) = self.gpu {
             write!(f, " {sm}")?;
         }
-        if self.build_only {
-            f.write_str(" (build only)")?;
+        match &self.update_from {
+            Some(version) => write!(f, " (update from {version})"),
+            None if self.build_only => f.write_str(" (build only)"),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::catalog::Catalog;
+use super::cell::Cell;
 use super::listed::Listed;
 use crate::gentoo::{Atom, Dep, DepTree, PackageName, Version};
 
@@ -23,13 +24,29 @@ pub type Changed = BTreeMap<String, Novelty>;
 /// The overlay's packages that a version needs through packages of another repository. Only Portage can find
 /// these, so they are learnt from results.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
-pub struct Links(BTreeMap<PackageName, BTreeMap<Version, Vec<Atom>>>);
+pub struct Links {
+    own: BTreeMap<PackageName, BTreeMap<Version, Vec<Atom>>>,
+    /// A consumer from another repository is here, under its name and repository, once it has any result.
+    foreign: BTreeMap<(PackageName, String), Vec<Atom>>,
+}
 
 impl Links {
-    pub fn add(&mut self, package: &PackageName, release: &Version, atoms: &[Atom]) {
+    pub fn add(&mut self, cell: &Cell, atoms: &[Atom]) {
+        let package = || cell.package.clone();
+        let known = match &cell.repository {
+            Some(repository) => self
+                .foreign
+                .entry((package(), repository.clone()))
+                .or_default(),
+            None if atoms.is_empty() => return,
+            None => self
+                .own
+                .entry(package())
+                .or_default()
+                .entry(cell.version.clone())
+                .or_default(),
+        };
         for atom in atoms {
-            let versions = self.0.entry(package.clone()).or_default();
-            let known = versions.entry(release.clone()).or_default();
             if !known.contains(atom) {
                 known.push(atom.clone());
             }
@@ -37,9 +54,16 @@ impl Links {
     }
 
     pub fn of(&self, listed: &Listed) -> &[Atom] {
-        let versions = self.0.get(&listed.package);
-        let atoms = versions.and_then(|versions| versions.get(&listed.release()));
-        atoms.map_or(&[], Vec::as_slice)
+        self.known_of(listed).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn known_of(&self, listed: &Listed) -> Option<&Vec<Atom>> {
+        match &listed.repository {
+            Some(repository) => self
+                .foreign
+                .get(&(listed.package.clone(), repository.clone())),
+            None => self.own.get(&listed.package)?.get(&listed.release()),
+        }
     }
 
     /// Returns the ebuild's links that can lead to one of the `wanted` versions, as dependencies of its own.
@@ -79,8 +103,17 @@ impl Catalog {
             (!is_same).then_some(Novelty::Dependencies)
         };
         let all = self.all();
-        all.filter_map(|listed| Some((listed.path.clone(), novelty(listed)?)))
-            .collect()
+        let mut changed =
+            Changed::from_iter(all.filter_map(|it| Some((it.path.clone(), novelty(it)?))));
+        for listed in self.foreign() {
+            let is_touched = match links.known_of(listed) {
+                Some(linked) => earlier.inputs_behind(linked) != self.inputs_behind(linked),
+                // Until a result says what the consumer needs, any change may touch it.
+                None => !changed.is_empty(),
+            };
+            changed.extend(is_touched.then(|| (listed.path.clone(), Novelty::Dependencies)));
+        }
+        changed
     }
 
     /// Checks whether the ebuild may need any of those at these paths, at any depth.

@@ -10,7 +10,7 @@ use crate::text_type::Invalid;
 pub struct Question {
     /// With its repository.
     pub atom: String,
-    /// Of the ebuild's inputs in the overlay. Without one, the answer is not kept.
+    /// The digest of the ebuild's inputs in the overlay. An ebuild of another repository has none.
     pub inputs: Option<Digest>,
     /// `None` is the overlay.
     repository: Option<String>,
@@ -21,15 +21,27 @@ pub struct Answers {
     described: Vec<Unspecified>,
     /// A line for each ebuild that Portage cannot read.
     pub complaints: Vec<String>,
+    /// One of those ebuilds is of another repository. A person has named it, so it must not be passed over.
+    pub lacks_a_named_one: bool,
 }
 
 impl Question {
-    pub fn hand_written(listed: &Listed, catalog: &Catalog, project: &Project) -> Self {
+    fn hand_written(listed: &Listed, catalog: &Catalog, project: &Project) -> Self {
         let overlay = &project.settings.name;
         Self {
             atom: format!("={}-{}::{overlay}", listed.package, listed.version),
             inputs: Some(catalog.inputs(listed)),
             repository: None,
+        }
+    }
+
+    /// The ebuild must be one that has no spec.
+    pub fn about(listed: &Listed, catalog: &Catalog, project: &Project) -> Self {
+        match &listed.repository {
+            None => Self::hand_written(listed, catalog, project),
+            Some(_) => {
+                Self::elsewhere(&listed.path).expect("a consumer is an atom with a repository")
+            }
         }
     }
 
@@ -64,6 +76,7 @@ impl Answers {
                 Description::Unreadable(why) => {
                     let complaint = format!("Portage cannot describe {}: {why}", question.atom);
                     answers.complaints.push(complaint);
+                    answers.lacks_a_named_one |= question.repository.is_some();
                 }
             }
         }

@@ -206,7 +206,7 @@ impl<'a> Offer<'a> {
     pub fn stranded(self, links: &Links) -> impl Iterator<Item = (Stranded, Vec<String>)> {
         let staying = self
             .catalog
-            .all()
+            .all_and_foreign()
             .filter(|it| !self.gone.contains(&it.path));
         let users = staying.filter(move |it| self.catalog.may_pull_in(it, self.gone, links));
         users.filter_map(move |listed| self.strands(listed, self.catalog, links))

@@ -1,4 +1,4 @@
-//! One ebuild of the overlay, whether it has a spec or is written by hand.
+//! One ebuild of the overlay, whether it has a spec or is written by hand, or a consumer from another repository.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -15,6 +15,8 @@ pub struct Listed {
     pub package: PackageName,
     /// The version includes the revision.
     pub version: Version,
+    /// Only a consumer from another repository has one. Its `path` is then its atom.
+    pub repository: Option<String>,
     pub has_spec: bool,
     /// The ebuild has a spec, and the spec has tests.
     pub runs_suites: bool,
@@ -38,10 +40,25 @@ impl Listed {
         let (folder, file) = path.strip_suffix(".ebuild")?.rsplit_once('/')?;
         let package: PackageName = folder.parse().ok()?;
         let version = file.strip_prefix(package.name())?.strip_prefix('-')?;
-        Some(Self {
-            path: path.to_owned(),
-            version: version.parse().ok()?,
+        Some(Self::new(path.to_owned(), package, version.parse().ok()?))
+    }
+
+    /// Only Portage knows the version and the dependencies of such a consumer, so its version here is 0.
+    pub(super) fn foreign(package: &PackageName, repository: &str) -> Self {
+        let path = format!("{package}::{repository}");
+        Self {
+            repository: Some(repository.to_owned()),
+            own: Digest::sha256(&path),
+            ..Self::new(path, package.clone(), "0".parse().expect("a valid version"))
+        }
+    }
+
+    fn new(path: String, package: PackageName, version: Version) -> Self {
+        Self {
+            path,
+            version,
             package,
+            repository: None,
             has_spec: false,
             runs_suites: false,
             masked: false,
@@ -52,12 +69,13 @@ impl Listed {
             former_names: Vec::new(),
             needs: BTreeSet::new(),
             inputs: OnceLock::new(),
-        })
+        }
     }
 
     /// Lists an ebuild that Portage has described, which may be of another repository.
     pub(super) fn described(ebuild: &Ebuild<'_>) -> Self {
         let mut listed = Self::at(&ebuild.path()).expect("an ebuild's path has its name");
+        listed.repository = ebuild.other_repository().cloned();
         listed.declare(ebuild);
         listed
     }
@@ -81,7 +99,22 @@ impl Listed {
     }
 
     pub fn is_hand_written(&self) -> bool {
-        !self.has_spec && !is_built_in(&self.path)
+        !self.has_spec && !self.is_foreign() && !is_built_in(&self.path)
+    }
+
+    pub fn is_foreign(&self) -> bool {
+        self.repository.is_some()
+    }
+
+    /// Checks whether Portage would never have both of these installed.
+    pub fn excludes(&self, other: &Self) -> bool {
+        let blocks = |one: &Self, other: &Self| {
+            let mut atoms = one.declared.depends.leaves().chain(&one.declared.possible);
+            atoms.any(|atom| atom.is_blocker() && other.matches(atom))
+        };
+        let has_same_name =
+            self.package == other.package || self.former_names.contains(&other.package);
+        has_same_name && self.slot() == other.slot() || blocks(self, other) || blocks(other, self)
     }
 
     /// By Gentoo's convention, a live ebuild's version ends in 9999. It has no keywords.
@@ -126,6 +159,9 @@ impl Listed {
 
 impl fmt::Display for Listed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.package, self.version)
+        match &self.repository {
+            Some(repository) => write!(f, "{}::{repository}", self.package),
+            None => write!(f, "{}-{}", self.package, self.version),
+        }
     }
 }

@@ -12,6 +12,7 @@ use super::listed::Listed;
 use super::pinner::Pinner;
 use super::pins::Pin;
 use super::selection::Selection;
+use super::update::UpdatePlan;
 use crate::cuda::{Gpu, Sm};
 use crate::gentoo::{Atom, FlagTest, VersionRange};
 use crate::resolve::Ebuild;
@@ -25,6 +26,7 @@ pub struct Planned {
     pub build: BuildPlan,
     /// These are the GPUs of all the cells that share the build, so a part of the plan is built as the whole is.
     pub architectures: Vec<Sm>,
+    pub update: Option<UpdatePlan>,
 }
 
 /// Plans cells for one state of the overlay.
@@ -72,6 +74,9 @@ impl<'a> Matrix<'a> {
         for &ebuild in self.targets.iter().filter(|it| selection.has(it)) {
             let axes = self.axes(ebuild, selection, gpus);
             let mut cells = self.cells(ebuild, axes);
+            if selection.use_sets.is_empty() {
+                self.add_cells_with_cuda(ebuild, axes, &mut cells);
+            }
             if selection.with.is_empty() {
                 self.add_cells_for_the_gate(ebuild, selection, axes, &mut cells);
             }
@@ -80,22 +85,32 @@ impl<'a> Matrix<'a> {
         all
     }
 
-    /// Plans the cells of `listed` that have these flags, and whose dependencies match the `pins`.
+    /// Plans the cells of `listed` that have these flags, or else its default ones, and whose dependencies match
+    /// the `pins`.
     pub fn pinned(
         &self,
         listed: &Listed,
-        flags: Vec<FlagTest>,
+        flags: Option<&[FlagTest]>,
         pins: &[Atom],
         gpus: &[Gpu],
     ) -> Vec<Planned> {
-        let axes = Axes {
-            cuda: &[],
-            use_sets: &[UseChoice::Listed(flags)],
-            gpus,
-            with: pins,
-            allows_masked: false,
-        };
-        let cells = self.target(listed).map(|it| self.cells(it, axes));
+        let cells = self.target(listed).map(|ebuild| {
+            // The catalog does not know the flags of another repository's ebuild, so only those that are on are given.
+            let unknown = ebuild
+                .flags
+                .keys()
+                .filter(|it| listed.is_foreign() && !it.is_test());
+            let off = unknown.cloned().map(FlagTest::off);
+            let choice = flags.map(|flags| UseChoice::Listed(off.chain(flags.to_vec()).collect()));
+            let axes = Axes {
+                cuda: &[],
+                use_sets: &[choice.unwrap_or(UseChoice::Default)],
+                gpus,
+                with: pins,
+                allows_masked: false,
+            };
+            self.cells(ebuild, axes)
+        });
         let mut cells = with_architectures(cells.unwrap_or_default());
         cells.retain(|planned| planned.cell.runnable);
         for planned in &mut cells {
@@ -113,12 +128,12 @@ impl<'a> Matrix<'a> {
     }
 
     fn target(&self, listed: &Listed) -> Option<&'a Ebuild<'a>> {
-        let mut own = self
-            .targets
-            .iter()
-            .filter(|it| it.other_repository().is_none());
-        own.find(|it| *it.name() == listed.package && it.version == listed.version)
-            .copied()
+        let is_it = |it: &&&Ebuild<'_>| {
+            *it.name() == listed.package
+                && it.other_repository() == listed.repository.as_ref()
+                && (listed.is_foreign() || it.version == listed.version)
+        };
+        self.targets.iter().find(is_it).copied()
     }
 
     fn axes<'b>(
@@ -146,6 +161,22 @@ impl<'a> Matrix<'a> {
         }
     }
 
+    /// A package whose CUDA flag is off in every USE set would pass on a GPU that it never uses.
+    fn add_cells_with_cuda(
+        &self,
+        ebuild: &'a Ebuild<'a>,
+        axes: Axes<'_>,
+        cells: &mut Vec<Planned>,
+    ) {
+        let Some(flag) = &ebuild.spec.cuda.flag else {
+            return;
+        };
+        if !cells.iter().any(|it| it.cell.flags.contains(flag)) {
+            let use_sets = &[UseChoice::Listed(vec![FlagTest::on(flag.clone())])];
+            cells.extend(self.cells(ebuild, Axes { use_sets, ..axes }));
+        }
+    }
+
     /// The usual cells take the newest version of each dependency, and need a GPU that can run them. The gate
     /// also asks that a consumer is built against each new release, whether a GPU can run it or not.
     fn add_cells_for_the_gate(
@@ -156,8 +187,9 @@ impl<'a> Matrix<'a> {
         cells: &mut Vec<Planned>,
     ) {
         let changed = &selection.changed;
-        let novelty = changed.get(&ebuild.path());
-        let Some(novelty) = novelty.filter(|_| ebuild.other_repository().is_none()) else {
+        let listed = self.catalog.listing(ebuild);
+        let Some((listed, novelty)) = listed.and_then(|it| Some((it, changed.get(&it.path)?)))
+        else {
             return;
         };
         let can_run = |cells: &[Planned]| cells.iter().any(|it| it.cell.runnable);
@@ -167,11 +199,10 @@ impl<'a> Matrix<'a> {
         for new in self.catalog.new_releases(changed) {
             let has_it = |planned: &Planned| planned.cell.runnable && planned.cell.has(new);
             let path = BTreeSet::from([new.path.clone()]);
-            if cells.iter().any(has_it)
-                || !self
-                    .catalog
-                    .may_pull_in(self.catalog.of(ebuild), &path, self.links)
-            {
+            // Only a result can show what a consumer from another repository needs, so each release is offered to it.
+            let may_need_it =
+                listed.is_foreign() || self.catalog.may_pull_in(listed, &path, self.links);
+            if cells.iter().any(has_it) || !may_need_it {
                 continue;
             }
             let with = &[new.atom()];
@@ -189,13 +220,11 @@ impl<'a> Matrix<'a> {
     /// Finds one cell that needs no GPU, with any CUDA release and flags that bring in the `dependency`.
     fn build_only(&self, ebuild: &'a Ebuild<'a>, dependency: Option<&Listed>) -> Option<Planned> {
         let with = Vec::from_iter(dependency.map(Listed::atom));
-        let flip = |(flag, default): (&_, &bool)| {
-            let on = !default;
-            let flag = Clone::clone(flag);
+        let flags = ebuild.flags.iter().filter(|(flag, _)| !flag.is_test());
+        let flipped = flags.map(|(flag, declared)| {
+            let (flag, on) = (flag.clone(), !declared.default);
             UseChoice::Listed(vec![FlagTest { flag, on }])
-        };
-        let flags = self.catalog.of(ebuild).declared.flags.iter();
-        let flipped = flags.filter(|(flag, _)| !flag.is_test()).map(flip);
+        });
         let choices = [UseChoice::Default, UseChoice::Maximal].into_iter();
         let mut planned = choices.chain(flipped).find_map(|choice| {
             let axes = Axes {
@@ -302,6 +331,7 @@ impl<'a> Matrix<'a> {
             gpu: gpu.map(|gpu| gpu.sm),
             dependencies: versions.collect(),
             build_only: false,
+            update_from: None,
             runnable: obstacle.is_none(),
             reason: obstacle.or_else(|| compat.caveat(release?, gpu?)),
         };
@@ -315,6 +345,7 @@ impl<'a> Matrix<'a> {
             gpu: gpu.cloned(),
             build: BuildPlan::new(&target, &dependencies, self.catalog),
             architectures: Vec::new(),
+            update: None,
         }
     }
 

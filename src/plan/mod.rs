@@ -19,6 +19,7 @@ mod solver_tests;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod update;
 
 pub use build::{BuildPlan, Package};
 pub use catalog::Catalog;
@@ -34,3 +35,4 @@ pub use selection::{
     Selection, SelectionError, matching_atom, parse_atom, require_flags, require_toolkits, waiver,
 };
 pub use stack::{Ground, Layer, Member, Stack};
+pub use update::{Transition, UpdatePlan};

@@ -101,7 +101,7 @@ impl Selection {
         atoms.any(|atom| atom.names_a_version() || !listed.is_live() && !is_specified(atom))
     }
 
-    fn has_path(&self, path: &str) -> bool {
+    pub fn has_path(&self, path: &str) -> bool {
         self.paths.as_ref().is_none_or(|paths| paths.contains(path))
     }
 }

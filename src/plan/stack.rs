@@ -16,7 +16,7 @@ use crate::gentoo::Digest;
 
 #[derive(Debug)]
 pub struct Stack {
-    /// The dependencies, lowest first.
+    /// The dependencies, lowest first. For a user's machine, the target and its consumers are among them.
     pub layers: Vec<Layer>,
     pub target: Member,
     /// What needs the target, and so is merged after it.
@@ -70,8 +70,8 @@ impl Stack {
         let pick = |places: &[usize]| Vec::from_iter(places.iter().map(|at| members[*at].clone()));
 
         let (later, below): (Vec<_>, Vec<_>) = (0..merges.len())
-            .filter(|at| *at != target)
-            .partition(|at| closures[*at].contains(&target));
+            .filter(|at| !build.is_tested() || *at != target)
+            .partition(|at| build.is_tested() && closures[*at].contains(&target));
         let mut key = base;
         let mut layers = Vec::new();
         for places in group(merges, &closures, &below, &is_ours) {

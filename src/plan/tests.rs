@@ -183,3 +183,22 @@ fn a_changed_file_reaches_the_ebuilds_that_read_it_and_those_that_may_pull_them_
         assert_eq!(join(names, " "), changed, "{path}");
     }
 }
+
+#[test]
+fn a_cell_has_the_cuda_flag_on_unless_the_command_line_chooses_the_flags() {
+    let spec = format!("{SOURCE}use: {{cuda: Use it}}\ncuda: {{majors: [13], use: cuda}}");
+    let sample = Draft::default()
+        .with_toolkits()
+        .with("user", &spec, "1")
+        .load();
+    for (use_set, expected) in [(None, "[]; [cuda]"), (Some("default"), "[]")] {
+        let selection = Selection {
+            use_sets: Vec::from_iter(use_set.map(|it| it.parse().unwrap())),
+            ..Selection::default()
+        };
+        let cells = cells_of_user(&sample, selection, "90");
+        let runnable = cells.iter().filter(|it| it.cell.runnable);
+        let flags = runnable.map(|it| format!("[{}]", join(&it.cell.flags, " ")));
+        assert_eq!(join(flags, "; "), expected);
+    }
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::commit_contents::{Contents, Sources};
-use super::commit_message::{holding, message, versions};
+use super::commit_message::{accepting, holding, message, versions};
 use super::{ProjectError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{CommitView, Repo};
@@ -40,7 +40,12 @@ struct Difference<'a> {
 
 impl Committer<'_> {
     /// Commits what HEAD lacks of this lock. The packages that share it go along, since their ebuilds follow it.
-    pub fn lock(&self, owner: &PackageName) -> Result<Option<Committed>, ProjectError> {
+    /// The message ends with the paragraphs in `details`.
+    pub fn lock(
+        &self,
+        owner: &PackageName,
+        details: &[String],
+    ) -> Result<Option<Committed>, ProjectError> {
         let head = self.repo.ready_to_commit()?;
         let sharing = self.workspace.project.sharing(owner);
         let differences = sharing.map(|file| self.difference(&head, &file.name));
@@ -53,6 +58,7 @@ impl Committer<'_> {
             return Ok(None);
         }
         let mut paragraphs = holding(owner, &old, new);
+        paragraphs.extend(accepting(owner, &old, new));
         if !is_overlay_same || paragraphs.is_empty() {
             let messages = differences
                 .iter()
@@ -64,6 +70,7 @@ impl Committer<'_> {
                 paragraphs.splice(..0, messages);
             }
         }
+        paragraphs.extend_from_slice(details);
         self.commit(&head, owner, paragraphs).map(Some)
     }
 

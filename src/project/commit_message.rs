@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::join;
 
 use crate::gentoo::{PackageName, Version};
-use crate::lock::Lock;
+use crate::lock::{Hold, Lock, Release};
 
 const MAX_SUMMARY: usize = 69;
 
@@ -27,12 +27,37 @@ pub fn versions<'a>(
 
 /// The paragraphs about holds that are new, or have a new reason.
 pub fn holding(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
-    let changed = new.held.iter().filter(|hold| !old.held.contains(hold));
+    let grounds = |it: &Hold| {
+        (
+            it.why.clone(),
+            it.inputs.clone(),
+            it.failed.clone(),
+            it.findings.clone(),
+        )
+    };
+    let changed = new
+        .held
+        .iter()
+        .filter(|it| old.hold(&it.release.version).map(grounds) != Some(grounds(it)));
     let paragraphs = changed.map(|hold| {
         let version = &hold.release.version;
         format!("{name}: hold {version}\n\n{}", hold.why)
     });
     paragraphs.collect()
+}
+
+/// Returns a paragraph for each release whose findings a person has just accepted.
+pub fn accepting(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
+    let paragraph = |release: &Release| {
+        let earlier = old
+            .locked_and_held()
+            .find(|it| it.version == release.version)?;
+        let lines = join(release.accepted.difference(&earlier.accepted), "\n- ");
+        let version = &release.version;
+        (!lines.is_empty())
+            .then(|| format!("{name}: accept the findings of {version}\n\n- {lines}"))
+    };
+    new.locked_and_held().filter_map(paragraph).collect()
 }
 
 pub fn message(

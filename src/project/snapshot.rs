@@ -39,7 +39,8 @@ impl Snapshot {
 
     pub fn of_files(workspace: Workspace, overlay: Files) -> Result<Self, Problems> {
         let ebuilds = resolve::all(&workspace.project, &workspace.locks)?;
-        let catalog = Catalog::new(&overlay, &ebuilds);
+        let mut catalog = Catalog::new(&overlay, &ebuilds);
+        catalog.set_consumers(&workspace.project.settings.test.consumers);
         drop(ebuilds);
         Ok(Self {
             digest: Digest::sha256(overlay.get(Ledger::FILE).map_or(&[][..], Vec::as_slice)),
@@ -74,8 +75,12 @@ impl Snapshot {
         let is_there = |(path, bytes)| overlay.get(path) == Some(bytes);
         if !self.overlay.iter().all(is_there)
             && let Some(workspace) = commit.source(folder).and_then(|it| workspace_of(&it))
-            && let Ok(snapshot) = Self::of_files(workspace, overlay.clone())
+            && let Ok(mut snapshot) = Self::of_files(workspace, overlay.clone())
         {
+            // A consumer that was only just added has its controls in the earlier overlay too.
+            snapshot
+                .catalog
+                .set_consumers(&self.workspace.project.settings.test.consumers);
             return Ok(snapshot);
         }
         // Without the specs of that time, an ebuild that today's specs do not give counts as written by hand.

@@ -261,7 +261,7 @@ impl Writer {
         if let Some(Ok(update)) = &self.written
             && let Some(committer) = self.committer(update)
         {
-            bumped.commits.extend(committer.lock(owner)?);
+            bumped.commits.extend(committer.lock(owner, &[])?);
         }
         Ok(bumped)
     }

@@ -99,6 +99,10 @@ pub fn markdown(run: &Run) -> String {
     for List { title, items } in run.night.iter().flat_map(Night::lists) {
         lines.extend(section(title, &items));
     }
+    for release in run.findings.iter().take(MAX_ITEMS) {
+        lines.extend(section(&escape(release.title()), &release.findings));
+        lines.extend(release.advice().map(|advice| format!("\n{advice}")));
+    }
     for Section { title, changes } in run.changes.sections() {
         lines.extend(section(title, changes));
     }

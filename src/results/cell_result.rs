@@ -1,6 +1,7 @@
 //! The result of one cell: its verdict, its tests, and where it came from.
 
 use std::fmt;
+use std::path::Path;
 
 use itertools::join;
 use serde::{Deserialize, Serialize};
@@ -11,6 +12,7 @@ use super::suite::{History, Outcome, Round, Suite, Test};
 use super::words::{in_words, tally};
 use crate::cuda::Sm;
 use crate::gentoo::{Atom, Digest, Version};
+use crate::inventory::Stored;
 use crate::plan::{Catalog, Cell, Links, Listed};
 use crate::spec::Filter;
 use crate::sys::child::shell_line;
@@ -46,6 +48,9 @@ pub struct CellResult {
     pub notes: Vec<String>,
     /// Relative to the folder of `results.json`.
     pub logs: Vec<String>,
+    /// The inventory is in a file of its own, beside the logs.
+    #[serde(skip)]
+    pub inventory: Stored,
     pub suites: Vec<Suite>,
 }
 
@@ -113,6 +118,13 @@ impl Provenance {
 }
 
 impl CellResult {
+    /// `results` is the folder that the paths of the logs start from.
+    pub fn find_inventory(&mut self, results: &Path) {
+        if let Some(folder) = self.logs.first().and_then(|log| Path::new(log).parent()) {
+            self.inventory = Stored::in_folder(&results.join(folder));
+        }
+    }
+
     pub fn tests(&self) -> impl Iterator<Item = (&Suite, &Test)> {
         self.suites
             .iter()
@@ -135,6 +147,11 @@ impl CellResult {
         self.verdict.is_judged() && !self.stopped_in(&Phase::Fetch)
     }
 
+    /// Checks whether the cell got as far as installing its package, whatever its tests then did.
+    pub fn has_installed(&self) -> bool {
+        self.verdict.is_judged() && (self.verdict != Verdict::Failed || self.failed_in_test_phase())
+    }
+
     pub fn stopped_in(&self, phase: &Phase) -> bool {
         self.failure.as_ref().is_some_and(|it| it.phase == *phase)
     }
@@ -155,18 +172,14 @@ impl CellResult {
 
     /// Checks whether the cell ran on any ebuild as the catalog has it.
     pub fn is_current_in(&self, catalog: &Catalog) -> bool {
-        let mut versions = catalog.versions_of(&self.cell.package);
+        let mut versions = catalog
+            .versions_of(&self.cell.package)
+            .chain(catalog.foreign());
         versions.any(|listed| self.ran_on(listed, catalog))
     }
 
     pub fn add_links_to(&self, links: &mut Links) {
-        if self.cell.repository.is_none() {
-            links.add(
-                &self.cell.package,
-                &self.cell.version,
-                &self.provenance.indirect,
-            );
-        }
+        links.add(&self.cell, &self.provenance.indirect);
     }
 
     pub fn has_a_passing_test(&self) -> bool {

@@ -47,6 +47,8 @@ pub enum Phase {
     Merge,
     Preinst,
     Postinst,
+    /// The check of the consumers, after an update.
+    Update,
     /// The writing of the cell's result.
     Report,
     /// Older results may name any phase of Portage's.

@@ -22,6 +22,9 @@ impl Run {
         let mut parts = vec![format!("{} ({verdicts})", self.meaning())];
 
         parts.extend(self.night.iter().flat_map(Night::counts));
+        if let (None, held @ 1..) = (&self.night, self.held_by_findings()) {
+            parts.push(format!("findings hold {}", count(held, "release")));
+        }
 
         let tests = self.cells.iter().flat_map(CellResult::tests);
         let flaky = tests.filter(|(_, test)| test.outcome == Outcome::Flaky);

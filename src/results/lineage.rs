@@ -12,6 +12,7 @@ pub struct Lineage {
     cuda: Option<Version>,
     flags: UseSet,
     gpu: Option<Sm>,
+    is_update: bool,
 }
 
 impl Lineage {
@@ -22,6 +23,7 @@ impl Lineage {
             cuda: cell.cuda.clone(),
             flags: cell.flags.clone(),
             gpu: cell.gpu,
+            is_update: cell.update_from.is_some(),
         }
     }
 }

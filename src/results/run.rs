@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::cause::Cause;
 use super::cell_result::{CellResult, Verdict};
 use super::changes::Changes;
+use super::finding::Findings;
 use super::night::Night;
 use super::past::Past;
 use crate::plan::{Cell, Links};
@@ -33,7 +34,10 @@ pub struct Run {
     pub nights: Vec<String>,
     pub changes: Changes,
     pub cells: Vec<CellResult>,
-    /// Other runs that the gate asked for: a failing cell once more, or with the published versions.
+    /// How each new release differs from the version that it follows.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<Findings>,
+    /// Other runs that the gate asked for: updates, a failing cell once more, and cells of the published versions.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub controls: Vec<CellResult>,
     /// The cells that could not run, each with its reason.
@@ -58,6 +62,7 @@ impl Run {
             nights: Vec::new(),
             changes: Changes::default(),
             cells: Vec::new(),
+            findings: Vec::new(),
             controls: Vec::new(),
             excluded,
             remembered: Vec::new(),
@@ -75,6 +80,11 @@ impl Run {
             result.add_links_to(&mut links);
         }
         links
+    }
+
+    /// Counts the releases that their findings hold.
+    pub fn held_by_findings(&self) -> usize {
+        self.findings.iter().filter(|it| it.hold()).count()
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {

@@ -29,7 +29,11 @@ impl Run {
         };
         let why =
             match serde_json::from_reader::<_, Self>(BufReader::new(fs::open(&path, MAX_SIZE)?)) {
-                Ok(run) if run.format == Self::FORMAT => return Ok(run),
+                Ok(mut run) if run.format == Self::FORMAT => {
+                    let results = run.cells.iter_mut().chain(&mut run.controls);
+                    results.for_each(|it| it.find_inventory(path.parent().unwrap_or(&path)));
+                    return Ok(run);
+                }
                 Ok(run) => format!("it has format {}", run.format),
                 Err(error) => error.to_string(),
             };
@@ -75,6 +79,8 @@ impl Run {
         self.nothing_changed &= other.nothing_changed;
         self.build_only &= other.build_only;
         self.cells.append(&mut other.cells);
+        other.findings.retain(|it| !self.findings.contains(it));
+        self.findings.append(&mut other.findings);
         self.controls.append(&mut other.controls);
         self.excluded.extend(other.excluded);
         let mut seen = std::collections::BTreeSet::new();

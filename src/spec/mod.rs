@@ -42,7 +42,7 @@ pub use problem::{Problem, Problems, Source};
 pub use project::{COMPAT_TABLE, LICENSE_GROUPS, Project, package_of, read_compat};
 pub use sandbox::Sandbox;
 pub use schema::SchemaOf;
-pub use settings::Settings;
+pub use settings::{Consumer, Settings};
 pub use tags::{TagPattern, TagRegex};
 pub use terms::{Term, Terms};
 pub use test_name::{Filter, TestName};

@@ -55,7 +55,28 @@ pub struct TestSettings {
     pub image: Option<Line>,
     /// Licences that test runs accept, as in ACCEPT_LICENSE.
     pub accept_licenses: Vec<Name>,
+    /// Packages of other repositories, such as sci-ml/ggml::gentoo. Each is tested against the new releases that it
+    /// needs, and can hold them.
+    pub consumers: Vec<Consumer>,
     pub matrix: Matrix,
+}
+
+checked_string!(
+    Consumer,
+    "a package of another repository",
+    "write it like sci-ml/ggml::gentoo, with no version",
+    |text| { split_consumer(text).is_some() }
+);
+
+fn split_consumer(text: &str) -> Option<(PackageName, RepoName)> {
+    let (package, repository) = text.split_once("::")?;
+    Some((package.parse().ok()?, repository.parse().ok()?))
+}
+
+impl Consumer {
+    pub fn parts(&self) -> (PackageName, RepoName) {
+        split_consumer(self).expect("the text was checked when it was read")
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]

@@ -26,6 +26,7 @@ mod hosts;
 mod imports;
 mod install;
 mod installable;
+mod installs;
 mod language;
 mod layers;
 mod lifecycle;

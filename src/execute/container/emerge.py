@@ -11,6 +11,7 @@ from typing import TypedDict
 DEPENDENCY_KEYS = ["BDEPEND", "DEPEND", "RDEPEND", "IDEPEND", "PDEPEND"]
 OPTIONS = ["--ignore-default-opts", "--oneshot", "--verbose", "--color=n", "--nospinner"]
 AUTOUNMASK = ["--autounmask=y", "--autounmask-keep-masks=y", "--autounmask-license=n"]
+VERSION = r"-\d+(\.\d+)*[a-z]?(_[a-z]+\d*)*(-r\d+)?"
 
 
 class Pinned(TypedDict):
@@ -41,6 +42,10 @@ def pretend(atoms: list[str], **variables: str) -> subprocess.CompletedProcess[s
     # --pretend fails on a flag or keyword that a real emerge would set and go on, so those are written first.
     emerge("--autounmask-only", "--autounmask-write", *atoms, CONFIG_PROTECT="-*", **variables)
     return emerge("--pretend", *atoms, **variables)
+
+
+def package_name(atom: str) -> str:
+    return re.sub(rf"({VERSION})?\*?(:.*)?$", "", atom.lstrip("<>=~"))
 
 
 def words_that_apply(text: str, flags_on: Container[str], *, with_choices: bool) -> Iterator[str]:

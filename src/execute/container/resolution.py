@@ -10,11 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from emerge import DEPENDENCY_KEYS, atoms_in, call, pinned_packages, pretend, words_that_apply
+from emerge import DEPENDENCY_KEYS, atoms_in, call, package_name, pinned_packages, pretend, words_that_apply
 
 # What a profile can change in every package, besides its flags.
 BUILD_SETTINGS = ["CHOST", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "FCFLAGS", "LDFLAGS", "RUSTFLAGS"]
-VERSION = r"-\d+(\.\d+)*[a-z]?(_[a-z]+\d*)*(-r\d+)?"
 LISTED = r"^\[{}[^]]*\] +(?P<cpv>[^:\s]+)\S*::(?P<repository>\S+)(?P<rest>.*)"
 
 
@@ -27,10 +26,6 @@ class Ebuild:
     flags: list[str]
     flags_on: set[str]
     metadata: dict[str, str]
-
-
-def package_name(atom: str) -> str:
-    return re.sub(rf"({VERSION})?\*?(:.*)?$", "", atom.lstrip("<>=~"))
 
 
 def listed_flags(text: str) -> list[str]:

@@ -6,13 +6,15 @@ out=/run/nvoverlay/out
 # A disk with less room than this, in MiB, counts as full.
 full_disk=64
 # The parameters, which execute/portage.rs writes. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
-ebuild='' cpv='' atoms=() merges=() fetches=() uninstalls=() attended=''
+ebuild='' cpv='' repository='' atoms=() touched=() merges=() fetches=() uninstalls=() attended=''
 # shellcheck source=src/execute/container/events.sh
 source "${job}/events.sh"
 # shellcheck source=src/execute/container/system.sh
 source "${job}/system.sh"
 # shellcheck source=src/execute/container/parcel.sh
 source "${job}/parcel.sh"
+# shellcheck source=src/execute/container/update.sh
+source "${job}/update.sh"
 
 note_sandbox() {
 	command -v sandbox >/dev/null ||
@@ -110,20 +112,21 @@ install_all() {
 	if [[ ${#uninstalls[@]} -gt 0 ]]; then
 		CLEAN_DELAY=0 EMERGE_WARNING_DELAY=0 emerge --ignore-default-opts --unmerge "${uninstalls[@]/#/=}"
 	fi
-	ebuild "${ebuild}" merge && merge_all
+	# The inventory needs the build folder.
+	FEATURES="${FEATURES} noclean" ebuild "${ebuild}" merge && merge_all
 }
 
-audit_linking() {
-	local findings finding
-	findings=$(python3 -B "${job}/linking.py" "${cpv}") || fault "the linking audit crashed"
-	while read -r finding; do
-		[[ -z ${finding} ]] || nvoverlay_report note message "${finding}"
-	done <<<"${findings}"
+take_inventory() {
+	local notes note
+	notes=$(python3 -B "${job}/inventory.py" "${cpv}" "${out}") || fault "the installed files could not be read"
+	while read -r note; do
+		[[ -z ${note} ]] || nvoverlay_report note message "${note}"
+	done <<<"${notes}"
 }
 
 step_install() {
 	nvoverlay_report stage phase start
-	with_driver_stub install_all && audit_linking
+	with_driver_stub install_all && take_inventory
 }
 
 step_test() {

@@ -153,6 +153,10 @@ impl<'a> Machine<'a> {
         if let Manner::Refuse(_) = manner {
             return stopped(result, Phase::Preflight, Blame::Environment, None);
         }
+        // No world has a flaw that only an update would show.
+        if planned.update.is_some() {
+            return result;
+        }
         let Some(installed) = self.resolve(snapshot, &mut result) else {
             return stopped(result, Phase::Resolve, Blame::Package, None);
         };
@@ -332,6 +336,7 @@ impl Lab for Machine<'_> {
     fn run(
         &mut self,
         snapshot: &Snapshot,
+        _: Option<&Snapshot>,
         cells: &[Planned],
         manner: &Manner,
     ) -> Result<Vec<CellResult>, NightError> {

@@ -69,7 +69,7 @@ impl NightSummary {
 fn tone(run: &Run) -> Verdict {
     let needs_attention = run.night.as_ref().is_some_and(Night::needs_attention);
     match run.verdict() {
-        Verdict::Passed if needs_attention => Verdict::Built,
+        Verdict::Passed if needs_attention || run.held_by_findings() > 0 => Verdict::Built,
         verdict => verdict,
     }
 }
@@ -86,6 +86,7 @@ pub fn write_run(run: &Run, neighbours: &Neighbours<'_>, out: &mut dyn Write) ->
         causes => Serde(&run.causes),
         extents => Serde(Vec::from_iter(run.causes.iter().map(Cause::extent))),
         labels => Serde(Vec::from_iter(run.cells.iter().map(|it| it.cell.to_string()))),
+        findings => Serde(Vec::from_iter(run.findings.iter().map(|it| (it.title(), &it.findings, it.advice())))),
         sections => Serde(run.changes.sections()),
         suggestions => Serde(&run.changes.suggested_skips),
         filters => Serde(&filters.menus),

@@ -1,0 +1,124 @@
+//! `nvoverlay accept`.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use itertools::join;
+use serde_json::json;
+
+use super::writer::WriteArgs;
+use super::{CommandError, CommandResult, Context, Exit};
+use crate::bump::Proposal;
+use crate::gentoo::{PackageName, Version, split_version};
+use crate::lock::Lock;
+use crate::project::Workspace;
+use crate::results::{Findings, RESULTS, Run};
+
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay accept dev-libs/cudnn-9.11.0.98 --commit
+  nvoverlay accept cudnn --results results";
+
+/// Record that you have seen the findings that hold a release, so that it can be published
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A release, or a package of which findings hold only one release
+    #[arg(value_name = "ATOM")]
+    release: String,
+    /// Take the findings from these results [default: the lock's hold, or else results in the project]
+    #[arg(long, value_name = "DIR")]
+    results: Option<PathBuf>,
+    #[command(flatten)]
+    writing: WriteArgs,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> CommandResult {
+        let mut writer = self.writing.open(context)?;
+        let text = self.release.trim_start_matches(['=', '~']);
+        let (name, version) =
+            split_version(text).map_or((text, None), |it| (it.0, Some(it.1.with_revision(0))));
+        let owner = writer.workspace.project.package(name)?.lock_owner().clone();
+        let mut lock = writer.workspace.locks[&owner].clone();
+
+        let mut open = self.findings(context, &writer.workspace, &owner, &lock)?;
+        open.retain(|(it, findings)| {
+            !findings.is_empty() && version.as_ref().is_none_or(|named| named == it)
+        });
+        let (version, findings) = match &open[..] {
+            [only] => only,
+            [] => return Err(self.nothing_to_accept(&lock, version.as_ref())),
+            several => {
+                let versions = join(several.iter().map(|it| &it.0), " and ");
+                return Err(Exit::Input.because(format!(
+                    "findings hold {versions} of {owner}; name one version"
+                )));
+            }
+        };
+        lock.accept(version, findings);
+        let written = writer.write(
+            &owner,
+            Proposal {
+                lock,
+                ..Proposal::default()
+            },
+        )?;
+
+        let result = json!({ "package": owner, "version": version, "accepted": findings, "commits": written.commits });
+        context.console.result(&result, || {
+            let commits = written
+                .commits
+                .iter()
+                .map(|it| format!("\ncommit {:.12} {}", it.id, it.summary));
+            format!(
+                "{owner}-{version}: accepted\n  {}{}",
+                join(findings, "\n  "),
+                join(commits, "")
+            )
+        })?;
+        Ok(Exit::Fine)
+    }
+
+    /// Lists each release of the lock with the findings that hold it.
+    fn findings(
+        &self,
+        context: &Context,
+        workspace: &Workspace,
+        owner: &PackageName,
+        lock: &Lock,
+    ) -> Result<Vec<(Version, BTreeSet<String>)>, CommandError> {
+        let usual = Some(context.root.join("results")).filter(|it| it.join(RESULTS).exists());
+        let run = self
+            .results
+            .clone()
+            .or(usual)
+            .map(|it| Run::load(&it))
+            .transpose()?;
+        let reported = |version: &Version| {
+            let all = run.iter().flat_map(|run| &run.findings);
+            let own = all.filter(|it| {
+                workspace.project.owner_of(&it.release.package) == owner
+                    && it.release.version == *version
+            });
+            own.flat_map(Findings::holding).cloned().collect()
+        };
+        let findings = |version: &Version| match lock.hold(version) {
+            Some(hold) if self.results.is_none() => hold.findings.clone(),
+            _ => reported(version),
+        };
+        let versions = lock.locked_and_held().map(|it| &it.version);
+        Ok(versions.map(|it| (it.clone(), findings(it))).collect())
+    }
+
+    fn nothing_to_accept(&self, lock: &Lock, version: Option<&Version>) -> CommandError {
+        let mut holds = lock.held.iter();
+        let release = &self.release;
+        Exit::Input.because(match holds.find(|it| version.is_none_or(|named| *named == it.release.version)) {
+            Some(hold) if hold.findings.is_empty() => {
+                format!("{release} is held for a reason that is no finding, and cannot be accepted: {}", hold.why)
+            }
+            _ => format!("no finding holds {release}. If you bumped it by hand, run `nvoverlay test` on it first."),
+        })
+    }
+}

@@ -1,0 +1,265 @@
+//! Compares what a new version installs with what its predecessor did, cell by cell.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use super::control::Control;
+use super::evidence::Evidence;
+use super::findings::{Promise, compare, lost_tests};
+use super::objection::{Objection, Reason, Want};
+use super::proof::Lack;
+use crate::gentoo::UseFlag;
+use crate::inventory::Inventory;
+use crate::plan::{Listed, Matrix};
+use crate::project::Snapshot;
+use crate::resolve::Ebuild;
+use crate::results::{
+    CellResult, Effect, Finding, FindingKind, Findings, ReleaseId, Verdict, listing,
+};
+
+pub struct Inspector<'a> {
+    before: &'a Snapshot,
+    after: &'a Snapshot,
+    evidence: &'a Evidence<'a>,
+    earlier_ebuilds: OnceCell<Vec<Ebuild<'a>>>,
+}
+
+pub struct Inspection {
+    pub findings: Findings,
+    /// Each of these objections is about a comparison that could not be made yet.
+    pub gaps: Vec<Objection>,
+}
+
+/// What there is to compare a cell with.
+enum Predecessor<'a> {
+    Built(&'a CellResult, &'a Inventory),
+    /// The earlier version cannot be built in the cell's place.
+    Unavailable,
+    Awaited(Reason, Option<Want>),
+}
+
+impl<'a> Inspector<'a> {
+    pub fn new(before: &'a Snapshot, after: &'a Snapshot, evidence: &'a Evidence<'a>) -> Self {
+        let earlier_ebuilds = OnceCell::new();
+        Self {
+            before,
+            after,
+            evidence,
+            earlier_ebuilds,
+        }
+    }
+
+    /// `built` has the cells of the ebuild that got as far as installing it.
+    pub fn inspect(
+        &self,
+        listed: &Listed,
+        ebuild: &Ebuild<'_>,
+        built: &[&'a CellResult],
+    ) -> Inspection {
+        let earlier = self.before.catalog.predecessor(
+            &self.after.catalog,
+            &listed.package,
+            &listed.release(),
+        );
+        let mut findings = BTreeSet::new();
+        let mut gaps = Vec::new();
+        let mut inventories = Vec::new();
+        let mut is_compared = false;
+        for &result in built {
+            let Some(new) = result.inventory.get() else {
+                gaps.push(Objection::new(
+                    listed,
+                    Reason::Lack(Lack::NoInventory),
+                    None,
+                ));
+                continue;
+            };
+            inventories.push((result, new));
+            let old = match self.predecessor(listed, result) {
+                Predecessor::Built(control, old) => {
+                    findings.extend(self.lost_tests(control, result));
+                    is_compared = true;
+                    Some(old)
+                }
+                Predecessor::Unavailable => None,
+                Predecessor::Awaited(reason, want) => {
+                    gaps.push(Objection::new(listed, reason, want));
+                    continue;
+                }
+            };
+            findings.extend(compare(old, new, &self.promise(ebuild, result)));
+        }
+        if let Some(earlier) = earlier.filter(|_| !is_compared && gaps.is_empty()) {
+            let text = format!("{earlier} cannot be built here, so nothing was compared with it");
+            findings.insert(Finding::new(FindingKind::Unchecked, false, text));
+        }
+        findings.extend(unknown_options(ebuild, &inventories));
+        findings.extend(self.collisions(listed, earlier, &inventories));
+
+        let mut findings = Vec::from_iter(findings);
+        for it in findings.iter_mut().filter(|it| it.effect == Effect::Holds) {
+            if ebuild.release.accepted.contains(&it.text) {
+                (it.effect, it.yaml) = (Effect::Accepted, None);
+            }
+        }
+        findings.sort();
+        findings.dedup_by(|one, other| one.text == other.text);
+        let findings = Findings {
+            release: ReleaseId {
+                package: listed.package.clone(),
+                version: listed.release(),
+            },
+            follows: earlier.map(|it| it.version.clone()),
+            findings,
+        };
+        Inspection { findings, gaps }
+    }
+
+    /// The cell's control is the one to compare with. If the GPU cannot run that, a build of it will do.
+    fn predecessor(&self, listed: &Listed, result: &CellResult) -> Predecessor<'a> {
+        let (before, after) = (&self.before.catalog, &self.after.catalog);
+        let Some(control) = Control::of(result, listed, before, after) else {
+            return Predecessor::Unavailable;
+        };
+        for control in [control.clone(), control.without_gpu()] {
+            let runs = Vec::from_iter(
+                self.evidence
+                    .results()
+                    .filter(|it| control.has_run(it, before)),
+            );
+            let inventory = |it: &&'a CellResult| {
+                Some((*it, it.inventory.get().filter(|_| it.is_conclusive())?))
+            };
+            let passes = |it: &CellResult| it.tests().filter(|it| it.1.outcome.is_pass()).count();
+            if let Some((run, old)) = runs
+                .iter()
+                .filter_map(inventory)
+                .max_by_key(|it| passes(it.0))
+            {
+                return Predecessor::Built(run, old);
+            }
+            let failed = Vec::from_iter(runs.iter().filter(|it| it.verdict == Verdict::Failed));
+            match (&failed[..], runs.first()) {
+                // A compiler can crash by chance, and that must not spare a release its comparison.
+                ([only], _)
+                    if only.is_conclusive() && !only.reused && !only.provenance.timed_out =>
+                {
+                    return awaited(control, 1);
+                }
+                ([_, ..], _) => return Predecessor::Unavailable,
+                ([], Some(run)) if !run.verdict.is_judged() => {
+                    return Predecessor::Awaited(Reason::Inconclusive((*run).clone().into()), None);
+                }
+                ([], _) if self.can_plan(&control) => return awaited(control, 0),
+                ([], _) => {}
+            }
+        }
+        Predecessor::Unavailable
+    }
+
+    fn can_plan(&self, control: &Control) -> bool {
+        let Snapshot {
+            workspace, catalog, ..
+        } = self.before;
+        let specified = self.earlier_ebuilds.get_or_init(|| self.before.ebuilds());
+        let matrix = Matrix::new(
+            &workspace.project,
+            specified,
+            &[],
+            catalog,
+            &self.evidence.links,
+        );
+        control
+            .plan(&matrix, catalog, control.gpu.as_slice())
+            .is_some()
+    }
+
+    /// Counts of tests can be compared only if both cells ran all of theirs, on one kind of GPU.
+    fn lost_tests(&self, old: &CellResult, new: &CellResult) -> Vec<Finding> {
+        let is_whole =
+            |it: &CellResult| !it.provenance.leaves_tests_out() && it.gpu_seconds.is_some();
+        match old.cell.gpu == new.cell.gpu && is_whole(old) && is_whole(new) {
+            true => lost_tests(old, new),
+            false => Vec::new(),
+        }
+    }
+
+    fn promise<'p>(&'p self, ebuild: &'p Ebuild<'_>, result: &'p CellResult) -> Promise<'p> {
+        Promise {
+            version: &ebuild.release.version,
+            limits: &ebuild.spec.cuda.limits,
+            compat: &self.after.workspace.project.compat,
+            cuda: result.cell.cuda.as_ref(),
+            is_for_jetson: result.cell.flags.iter().any(UseFlag::is_jetson),
+        }
+    }
+
+    /// A version that the change drops counts too, since people still have it when they update.
+    fn collisions(
+        &self,
+        listed: &Listed,
+        earlier: Option<&Listed>,
+        own: &[(&CellResult, &Inventory)],
+    ) -> Vec<Finding> {
+        let (before, after) = (&self.before.catalog, &self.after.catalog);
+        let files_of = |listed: &Listed, catalog| {
+            let results = self.evidence.of(listed, catalog).into_iter();
+            results
+                .filter_map(|(result, _)| result.inventory.get())
+                .flat_map(|it| &it.records.files)
+        };
+        let paths = BTreeSet::from_iter(own.iter().flat_map(|it| &it.1.records.files));
+        let old_paths =
+            BTreeSet::from_iter(earlier.into_iter().flat_map(|it| files_of(it, before)));
+        let dropped = before.all().filter(|it| after.find(&it.path).is_none());
+        let others = after
+            .all()
+            .map(|it| (it, after))
+            .chain(dropped.map(|it| (it, before)));
+        let mut findings = Vec::new();
+        for (other, catalog) in others.filter(|it| !listed.excludes(it.0)) {
+            let shared =
+                BTreeSet::from_iter(files_of(other, catalog).filter(|it| paths.contains(it)));
+            if !shared.is_empty() {
+                let is_old = before.find(&other.path).is_some() && shared.is_subset(&old_paths);
+                let text = format!(
+                    "{other} also installs {}, and no blocker keeps them apart",
+                    listing(shared)
+                );
+                findings.push(Finding::new(FindingKind::Collision, !is_old, text));
+            }
+        }
+        findings
+    }
+}
+
+fn awaited<'a>(control: Control, runs: usize) -> Predecessor<'a> {
+    Predecessor::Awaited(
+        Reason::Lack(Lack::NotCompared),
+        Some(Want::Predecessor(control, runs)),
+    )
+}
+
+/// A build may read an option only under some flags, so the option is unknown only if no cell has read it.
+fn unknown_options(ebuild: &Ebuild<'_>, cells: &[(&CellResult, &Inventory)]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for group in ebuild.spec.build.option_groups() {
+        let is_given = |it: &&(&CellResult, _)| {
+            group
+                .condition
+                .is_none_or(|test| test.flag.is_test() && test.on || test.holds(&it.0.cell.flags))
+        };
+        let cells = Vec::from_iter(cells.iter().filter(is_given));
+        for name in group.options.keys().filter_map(|it| it.split(':').next()) {
+            if !cells.is_empty()
+                && cells
+                    .iter()
+                    .all(|it| it.1.records.unused_options.contains(name))
+            {
+                let text = format!("the build does not know the option {name}");
+                findings.push(Finding::new(FindingKind::Option, true, text));
+            }
+        }
+    }
+    findings
+}

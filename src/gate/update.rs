@@ -1,0 +1,53 @@
+//! Whether the results show that a user can update to a new version.
+
+use super::evidence::Evidence;
+use super::fault::first_line;
+use super::objection::{Objection, Reason, Want};
+use super::proof::Lack;
+use crate::plan::{Catalog, Listed, UpdatePlan};
+use crate::results::{CellResult, Finding, FindingKind, Verdict};
+
+/// An update must fail this often before it holds a release, since a compiler can crash by chance.
+const FAILURES: usize = 2;
+
+/// Returns a finding for each part that a working update had to leave out, or else the objection.
+pub fn check(
+    listed: &Listed,
+    before: &Catalog,
+    after: &Catalog,
+    evidence: &Evidence<'_>,
+) -> Result<Vec<Finding>, Box<Objection>> {
+    let Some(earlier) = before.predecessor(after, &listed.package, &listed.release()) else {
+        return Ok(Vec::new());
+    };
+    let inputs = Some(UpdatePlan::inputs(before, earlier, after, listed));
+    let runs = Vec::from_iter(
+        evidence
+            .results()
+            .filter(|it| it.provenance.inputs == inputs),
+    );
+    if let Some(works) = runs.iter().find(|it| it.verdict == Verdict::Built) {
+        let finding = |note| Finding::new(FindingKind::Unchecked, false, note);
+        return Ok(works.notes.iter().map(finding).collect());
+    }
+    let fresh = runs.iter().filter(|it| !it.reused).count();
+    let boxed = |result: &CellResult| result.clone().into();
+    let (reason, want) = match runs.last() {
+        None => (Reason::Lack(Lack::NoUpdate), Some(Want::Update(None))),
+        Some(last) if !last.is_conclusive() => (Reason::Inconclusive(boxed(last)), None),
+        Some(last) => {
+            let how = last
+                .failure
+                .as_ref()
+                .map(ToString::to_string)
+                .unwrap_or_default();
+            let is_settled = fresh >= FAILURES || fresh > 0 && last.provenance.timed_out;
+            let want = (!is_settled).then_some(Want::Update(Some(fresh)));
+            (
+                Reason::Failure(boxed(last), first_line(&how).to_owned()),
+                want,
+            )
+        }
+    };
+    Err(Objection::new(listed, reason, want).into())
+}

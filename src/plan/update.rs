@@ -1,0 +1,121 @@
+//! The update of a user's machine: from the published versions and their consumers, to one new version.
+
+use std::collections::BTreeSet;
+
+use itertools::{Itertools, join};
+use serde::{Deserialize, Serialize};
+
+use super::build::{BuildPlan, Package};
+use super::catalog::Catalog;
+use super::cell::CellId;
+use super::changes::Links;
+use super::listed::Listed;
+use super::matrix::Planned;
+use crate::gentoo::Digest;
+
+/// One package of the machine, with the versions that it is built against before the update and after it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Transition {
+    pub before: BuildPlan,
+    pub after: BuildPlan,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct UpdatePlan {
+    /// If the earlier version cannot be planned, the new one goes onto an empty machine.
+    pub before: Option<BuildPlan>,
+    pub after: BuildPlan,
+    pub consumers: Vec<Transition>,
+}
+
+impl UpdatePlan {
+    /// Returns a digest of all that the overlay gives to the update from `old` to `new`.
+    pub fn inputs(before: &Catalog, old: &Listed, after: &Catalog, new: &Listed) -> Digest {
+        let with_consumers = |catalog: &Catalog, listed: &Listed| {
+            let path = BTreeSet::from([listed.path.clone()]);
+            // Two runs may know different links, and must still agree on the digest.
+            let needs_it = |it: &&Listed| catalog.may_pull_in(it, &path, &Links::default());
+            let all = catalog
+                .all()
+                .filter(needs_it)
+                .chain(catalog.foreign())
+                .chain([listed]);
+            join(all.map(|it| catalog.inputs(it)), " ")
+        };
+        Digest::sha256([with_consumers(before, old), with_consumers(after, new)].join("\n"))
+    }
+
+    /// Adds a consumer, unless it needs another version of some package than the machine has.
+    pub fn offer(&mut self, consumer: Transition) {
+        let fits = |plan: &BuildPlan, machine: Option<BuildPlan>| {
+            let clashes = |one: &Package, other: &Package| {
+                one.name == other.name
+                    && (&one.version, &one.repository) != (&other.version, &other.repository)
+            };
+            machine.is_some_and(|it| {
+                it.packages()
+                    .all(|one| plan.packages().all(|other| !clashes(one, other)))
+            })
+        };
+        if fits(&consumer.before, self.machine_before())
+            && fits(&consumer.after, Some(self.machine_after()))
+        {
+            self.consumers.push(consumer);
+        }
+    }
+
+    pub fn machine_before(&self) -> Option<BuildPlan> {
+        Some(machine(
+            self.before.as_ref()?,
+            self.consumers.iter().map(|it| &it.before),
+        ))
+    }
+
+    pub fn machine_after(&self) -> BuildPlan {
+        machine(&self.after, self.consumers.iter().map(|it| &it.after))
+    }
+
+    /// Turns `cell`, which builds the new version, into this update.
+    pub fn in_place_of(self, mut cell: Planned, old: &Listed, inputs: Digest) -> Planned {
+        cell.cell.update_from = Some(old.version.clone());
+        cell.cell.build_only = true;
+        cell.cell.gpu = None;
+        Planned {
+            id: CellId::new(&cell.cell, &cell.build.target.version, None),
+            gpu: None,
+            build: BuildPlan {
+                inputs,
+                ..self.machine_after()
+            },
+            update: Some(self),
+            ..cell
+        }
+    }
+}
+
+/// Joins the plans of several cells into that of one machine, on which no package has its tests.
+fn machine<'a>(
+    own: &'a BuildPlan,
+    consumers: impl Iterator<Item = &'a BuildPlan> + Clone,
+) -> BuildPlan {
+    let without_tests = |plan: &BuildPlan| {
+        let mut package = plan.target.clone();
+        package
+            .flags
+            .iter_mut()
+            .for_each(|test| test.on &= !test.flag.is_test());
+        package
+    };
+    let plans = [own].into_iter().chain(consumers.clone());
+    let is_wanted = |package: &Package| plans.clone().any(|it| it.target.name == package.name);
+    let pins = plans
+        .clone()
+        .flat_map(|it| &it.dependencies)
+        .filter(|it| !is_wanted(it));
+    BuildPlan {
+        target: without_tests(own),
+        dependencies: pins.unique_by(|it| it.cpv()).cloned().collect(),
+        consumers: Some(consumers.map(without_tests).collect()),
+        inputs: Digest::sha256(join(plans.clone().map(|it| &it.inputs), " ")),
+    }
+}
