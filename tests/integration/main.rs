@@ -42,6 +42,7 @@ mod provisional;
 mod remotes;
 mod replay;
 mod report;
+mod sandbox;
 mod secrets;
 mod simulation;
 mod small_sources;

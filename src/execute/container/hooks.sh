@@ -28,6 +28,23 @@ nvoverlay_merged() {
 	nvoverlay_hook merged
 }
 
+# A build has no GPU, so a loop over /dev/nvidia*, as in cuda_add_sandbox, gave the sandbox the pattern itself.
+# This adds the nodes that the loop would have found in a plain emerge.
+nvoverlay_match_devices() {
+	local access variable paths path node
+	for access in deny predict read write; do
+		variable=SANDBOX_${access^^}
+		IFS=: read -ra paths <<<"${!variable}"
+		for path in "${paths[@]}"; do
+			[[ ${path} == /dev/*[*?[]* ]] || continue
+			while IFS= read -r node; do
+				# The sandbox cannot hold a name with a colon, such as those in /dev/char.
+				[[ ${node} == *:* ]] || "add${access}" "${node}"
+			done < <(compgen -G "${path}")
+		done
+	done
+}
+
 register_die_hook nvoverlay_died
 register_success_hook nvoverlay_merged
 
@@ -40,6 +57,7 @@ case ${EBUILD_PHASE} in
 		if [[ -e /run/nvoverlay/job/cell ]]; then
 			# shellcheck source=/dev/null
 			source /run/nvoverlay/job/cell
+			nvoverlay_match_devices
 			nvoverlay_began test
 		fi
 		;;

@@ -9,6 +9,14 @@ cuda_gccdir() {
 	echo "${found:?no supported gcc is installed}"
 }
 
+cuda_add_sandbox() {
+	local node add=addpredict
+	[[ $1 != -w ]] || add=addwrite
+	for node in /dev/nvidia*; do
+		"${add}" "${node}"
+	done
+}
+
 cuda_src_prepare() {
 	NVCCFLAGS="--compiler-bindir $(cuda_gccdir)"
 }
