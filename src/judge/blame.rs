@@ -1,6 +1,7 @@
 //! Where a step stopped and whose fault that is, from its events alone.
 
 use super::evidence::{Answer, EbuildId, Ending, Event, Step, Subject};
+use super::excerpt::failed_patch;
 use crate::results::{Blame, Failure, Phase};
 
 const ACCEPT_THE_LICENCE: &str =
@@ -154,8 +155,13 @@ impl Step {
             Event::Died { message, .. } => Some(message.clone()),
             _ => None,
         });
-        self.excerpt
-            .build_error()
+        let error = self.excerpt.build_error();
+        // A hold quotes only the first line, and the output of `patch` never names the patch.
+        if let Some(patch) = last_words.as_deref().and_then(failed_patch) {
+            let output = error.unwrap_or_else(|| self.excerpt.tail());
+            return format!("the patch {patch} does not apply\n{output}");
+        }
+        error
             .or(last_words.filter(|words| !words.is_empty()))
             .unwrap_or_else(|| self.excerpt.tail())
     }

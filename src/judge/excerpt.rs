@@ -17,7 +17,8 @@ static DIED: LazyLock<Regex> = LazyLock::new(|| any_of(&[r"^ \* ERROR: \S+ faile
 static BUILD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"\berror( #?\w+)?: ",
-        r"^CMake Error|^nvcc fatal|undefined reference to|hunks? FAILED",
+        r"^CMake Error|^nvcc fatal|undefined reference to",
+        r"hunks? FAILED|^can't find file to patch|^The next patch would|^patch: \*{4} ",
         r"^!!! (do|new)\w+: ",
         r"ACCESS DENIED|There is NOT at least|Detected file collision",
     ])
@@ -29,6 +30,15 @@ static PORTAGE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"VERIFY FAILED|Digest verification failed",
     ])
 });
+
+/// `eapply` dies with these words, whatever went wrong. An older Portage does not quote the path.
+static PATCH_FAILED: LazyLock<Regex> =
+    LazyLock::new(|| any_of(&[r"^patch .*failed with '?(?:.*/)?([^/]+?)'?$"]));
+
+/// Gives the patch's name, if these are the last words of `eapply`.
+pub(super) fn failed_patch(last_words: &str) -> Option<&str> {
+    Some(PATCH_FAILED.captures(last_words)?.get(1)?.as_str())
+}
 
 fn any_of(patterns: &[&str]) -> Regex {
     Regex::new(&patterns.join("|")).expect("a valid pattern")

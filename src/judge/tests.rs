@@ -254,6 +254,38 @@ fn the_first_error_of_the_last_phase_is_quoted() {
     );
 }
 
+#[test]
+fn a_patch_is_named_however_it_fails() {
+    let message = |last_words: &str, output: &str| {
+        let death = about(OURS, json!({"event": "died", "message": last_words}));
+        let events = [began(OURS, "prepare"), death];
+        let log = format!(" * Applying fix.patch ...\n{output}");
+        let judgement = judged(Ending::Failed, &events, &log, Journal::default());
+        judgement.failure.unwrap().message
+    };
+    for last_words in [
+        "patch '-p1' '-f' '-g0' '--no-backup-if-mismatch' failed with '/a/files/fix.patch'",
+        "patch '-p1' '-d' 'src/lib' failed with 'fix.patch'",
+        "patch -p1  failed with /a/files/fix.patch",
+    ] {
+        for output in [
+            "1 out of 2 hunks FAILED -- saving rejects to file a.c.rej",
+            "can't find file to patch at input line 3",
+            "The next patch would create the file a.c,\nwhich already exists!  Applying it anyway.",
+            "patch: **** Only garbage was found in the patch input.",
+        ] {
+            assert_eq!(
+                message(last_words, output),
+                format!("the patch fix.patch does not apply\n{output}")
+            );
+        }
+    }
+    assert_eq!(
+        message("patchelf failed with 1", ""),
+        "patchelf failed with 1"
+    );
+}
+
 fn suite(tests: &[&str], skipped: &[usize]) -> Vec<Value> {
     let skipped = Vec::from_iter(
         skipped

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{Demo, Lab, Ran, Reply, run};
+use crate::support::{Demo, Lab, Ran, Reply, run, some};
 
 const PASSES: &str = "test: {commands: {passes: 'true'}}\n";
 
@@ -24,6 +24,46 @@ fn what_a_build_says_cannot_blame_the_machine() {
     ));
     lab.test(&[]).exits(1).says("a \"planted\" \\ fault");
     assert_eq!(lab.cause(), "failed package compile app-misc/lab-1.0");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn a_patch_that_does_not_apply_is_named_in_the_first_line() {
+    let lab = Lab::new("");
+    let adds = "--- /dev/null\n+++ b/note\n@@ -0,0 +1 @@\n+old\n";
+    let edits = "--- a/note\n+++ b/note\n@@ -1 +1 @@\n-old\n+new\n";
+    for (name, patch) in [("adds", adds), ("edits", edits), ("again", edits)] {
+        lab.write(&format!("specs/app-misc/lab/files/{name}.patch"), patch);
+    }
+    let cases = [
+        (
+            "patches: [adds.patch, edits.patch, again.patch]",
+            "again.patch",
+            "rejects to file note.rej",
+        ),
+        (
+            "patches: edits.patch",
+            "edits.patch",
+            "can't find file to patch",
+        ),
+        (
+            "phases: {src_prepare: eapply absent.patch}",
+            "absent.patch",
+            "No such file",
+        ),
+    ];
+    for (spec, patch, reason) in some(1, cases) {
+        lab.add("lab", spec);
+        lab.test(&[]).exits(1);
+        assert_eq!(lab.cause(), "failed package prepare app-misc/lab-1.0");
+        let cell = lab.cell();
+        let message = cell["failure"]["message"].as_str().unwrap();
+        let first = format!("the patch {patch} does not apply\n");
+        assert!(
+            message.starts_with(&first) && message.contains(reason),
+            "{message}"
+        );
+    }
 }
 
 #[test]
