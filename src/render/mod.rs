@@ -6,6 +6,7 @@ mod ebuild;
 mod inherited;
 mod own_packages;
 mod package;
+mod products;
 mod repository;
 mod revision;
 mod src_uri;
@@ -56,7 +57,8 @@ pub fn overlay(project: &Project, locks: &Locks) -> Result<Rendered, Problems> {
     let templates = Templates::new(project)?;
     let parts = project.packages.par_iter().map(|(_, file)| {
         let ebuilds = resolve::package(project, file, locks)?;
-        let recipe = |ebuild: &Ebuild<'_>| (ebuild.path(), revision::recipe(ebuild, &templates));
+        let recipe =
+            |ebuild: &Ebuild<'_>| (ebuild.path(), revision::recipe(project, ebuild, &templates));
         Ok::<_, Problems>(Part {
             files: package::files(project, &templates, &ebuilds)?,
             recipes: ebuilds.iter().map(recipe).collect(),

@@ -1,14 +1,17 @@
 //! Whether a change to an ebuild reaches people who have installed it, and so calls for a new revision.
 
-use super::{Templates, inherited};
+use super::{Templates, inherited, products};
 use crate::gentoo::Digest;
 use crate::resolve::Ebuild;
 use crate::spec::Files;
 use crate::spec::Project;
 
 /// Of the facts that decide what an ebuild installs, and of the templates that print them.
-pub fn recipe(ebuild: &Ebuild<'_>, templates: &Templates<'_>) -> String {
-    let text = format!("{} {}", templates.installing(), ebuild.installation());
+pub fn recipe(project: &Project, ebuild: &Ebuild<'_>, templates: &Templates<'_>) -> String {
+    let installation = ebuild.installation().to_string();
+    let mut text = format!("{} {installation}", templates.installing());
+    let products = products::that_matter(project, ebuild, templates, &installation);
+    text.extend(products.map(|products| format!(" {products}")));
     format!("{:.16}", Digest::sha256(text))
 }
 

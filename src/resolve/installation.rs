@@ -71,6 +71,7 @@ impl Ebuild<'_> {
         });
         json!({
             "bash": [preamble, globals],
+            // Whether the products count depends on the code that reads them, so `render/products.rs` adds them.
             "build": (build.without_products(), build.option_groups()),
             "commit": self.release.commit,
             "distfiles": Vec::from_iter(self.distfiles.iter().map(|it| (&it.file.name, &it.flag))),

@@ -170,3 +170,67 @@ fn a_whole_package_is_removed_only_if_nothing_needs_it() {
     );
     project.run("check").ok();
 }
+
+#[test]
+fn products_ask_for_a_revision_only_where_they_decide_what_is_installed() {
+    const LIBRARY: &str = "library: build, ";
+    const READS: &str = "phases: {pkg_postinst: 'elog ${NVIDIA_HEADERS}'}\n";
+    let flagged = |x, y| format!("[{{use: x, libraries: {x}}}, {{use: y, libraries: {y}}}]");
+    let plain = |libraries| format!("[{{use: x, libraries: z}}, {{libraries: {libraries}}}]");
+    let headers = |headers| format!("{{headers: {headers}}}");
+    for (build, more, old, new, asks) in [
+        (LIBRARY, "", plain("[a, b]"), plain("[b, a]"), true),
+        (LIBRARY, "", plain("[a, b]"), plain("[a, c]"), false),
+        (LIBRARY, "", plain("a"), plain("a").replace('z', "w"), false),
+        (LIBRARY, "", plain("a"), plain("[]"), true),
+        (LIBRARY, "", flagged("a", "b"), flagged("a", "c"), true),
+        (
+            LIBRARY,
+            "",
+            flagged("a", "b"),
+            flagged("[a, c]", "b"),
+            false,
+        ),
+        (LIBRARY, "", headers("a.h"), headers("b.h"), false),
+        ("", "", plain("[a, b]"), plain("[b, a]"), false),
+        ("", "inherit: cuda-library\n", plain("a"), plain("b"), true),
+        ("", READS, headers("a.h"), headers("b.h"), true),
+        ("", "inherit: mine\n", headers("a.h"), headers("b.h"), true),
+    ] {
+        let spec = |products| {
+            let make = format!("make: {{{build}products: {products}}}");
+            SOURCE_SPEC.replace("cmake:", &make) + "use: {x: One, y: Two}\n" + more
+        };
+        let project = Project::with_demo(&spec(&old));
+        project.write("templates/eclass/mine.eclass", "DOCS=${NVIDIA_HEADERS}\n");
+        let project = project.committed();
+        project.write(SPEC, spec(&new));
+        let generated = project.run("generate");
+        assert_eq!(
+            (generated.code, generated.stderr.contains("--revbump")),
+            (Some(i32::from(asks)), asks),
+            "{old} to {}{}",
+            spec(&new),
+            generated.stderr
+        );
+    }
+}
+
+#[test]
+fn another_first_library_of_a_binary_package_asks_for_a_revision() {
+    let project = Project::frozen().committed();
+    // Another release of nvoverlay may have recorded other recipes for the same ebuilds.
+    project
+        .bash("sed -i 's/^# recipe /&0/' overlay/.nvoverlay.sha256; git commit -qam Older; nvoverlay generate")
+        .ok();
+    project.edit(
+        "specs/dev-libs/cudnn/package.yaml",
+        "[cudnn, cudnn_adv,",
+        "[cudnn_adv, cudnn,",
+    );
+    project
+        .run("generate")
+        .exits(1)
+        .says("cudnn-9.14.0.64")
+        .never_says("cudnn-8");
+}

@@ -1,0 +1,77 @@
+//! The part of a spec's `products` that decides what is installed. The rest is only checked.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+use serde_json::{Value, json};
+
+use super::src_uri::by_flag;
+use super::{Templates, built_in_templates, inherited};
+use crate::gentoo::{Dep, DepTree};
+use crate::resolve::Ebuild;
+use crate::spec::{Build, Project};
+
+/// These are the names by which bash and templates can read the products.
+static MENTION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"NVIDIA_(LIBRARIES|HEADERS|PROGRAMS)|\bproducts\.[a-z]|\bbuild\.products\b")
+        .expect("a valid pattern")
+});
+
+/// `installation` is the text of the ebuild's other facts, which includes the spec's bash.
+pub(super) fn that_matter(
+    project: &Project,
+    ebuild: &Ebuild<'_>,
+    templates: &Templates<'_>,
+    installation: &str,
+) -> Option<Value> {
+    let products = ebuild.spec.build.products();
+    if products.is_empty() {
+        return None;
+    }
+    // A plain copy of a built-in template reads no more than the original does.
+    let is_own = |(name, text): &(&String, &String)| {
+        !built_in_templates().any(|built_in| built_in == (name.as_str(), text.as_str()))
+    };
+    let own_templates = project.templates.iter().filter(is_own);
+    let own_templates = own_templates.filter(|(name, _)| name.ends_with(".ebuild"));
+    let inherit = format!("inherit {}", ebuild.eclasses.for_installing().join(" "));
+    let mut own_code = vec![installation.as_bytes(), inherit.as_bytes()];
+    own_code.extend(ebuild.spec.preamble.as_ref().map(String::as_bytes));
+    own_code.extend(own_templates.map(|(_, text)| text.as_bytes()));
+
+    let own_eclass = |name: &str| {
+        let path = format!("eclass/{name}.eclass");
+        let template = project.templates.get_key_value(&path).filter(is_own);
+        let template = template.map(|(_, text)| text.as_bytes());
+        template.or(project.files.get(&path).map(Vec::as_slice))
+    };
+    let eclasses = inherited(own_code.iter().copied(), |name| {
+        own_eclass(name).or(templates.eclass(name).map(str::as_bytes))
+    });
+    own_code.extend(eclasses.keys().filter_map(|name| own_eclass(name)));
+
+    // The project's own code could do anything with the products.
+    if own_code.iter().any(|code| MENTION.is_match(code)) {
+        return Some(json!(products));
+    }
+    let libraries = pkg_config_libraries(&ebuild.spec.build);
+    (eclasses.contains_key("cuda-library") && !libraries.is_empty()).then(|| json!(libraries))
+}
+
+/// cuda-library.eclass writes a `.pc` file for the first library whose flag is on. This lists each that could be it.
+fn pkg_config_libraries(build: &Build) -> Vec<String> {
+    let libraries = build.products().iter().flat_map(|products| {
+        let names = products.libraries.iter();
+        names.map(|name| (products.flag.as_ref(), name))
+    });
+    let mut firsts = Vec::new();
+    for mut part in by_flag(libraries) {
+        let Dep::Group(_, members) = &mut part else {
+            // A library without a flag comes before all that have one.
+            return DepTree(vec![part]).lines();
+        };
+        members.truncate(1);
+        firsts.push(part);
+    }
+    DepTree(firsts).lines()
+}
