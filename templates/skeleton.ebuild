@@ -87,7 +87,7 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 {% block src_unpack %}
 {% if git and distfiles %}
 	git-r3_src_unpack
-	default
+	{{ "more-archives_src_unpack" if "more-archives" in eclasses else "default" }}
 {% endif %}
 {% endblock %}
 {% endset %}

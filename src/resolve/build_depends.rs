@@ -2,15 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::archives::{Archive, atom, flag};
+use super::archives::{atom, flag};
 use super::eclasses::is_for_one_python;
 use super::flags::Flag;
 use crate::cuda::Support;
 use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag};
 use crate::spec::{Build, Dependency, Framework, Spec};
-
-/// By a file name's end. Every system can unpack the other kinds.
-const UNPACKERS: [(&str, &str); 2] = [(".zst", "app-arch/zstd"), (".zip", "app-arch/unzip")];
 
 #[derive(Debug, Default)]
 pub struct BuildDepends {
@@ -23,7 +20,7 @@ pub struct BuildDepends {
 impl BuildDepends {
     pub(super) fn new(
         spec: &Spec,
-        archives: &[Archive<'_>],
+        unpackers: Vec<Dep<Dependency>>,
         support: Option<&Support>,
         flags: &BTreeMap<UseFlag, Flag>,
     ) -> Self {
@@ -33,7 +30,9 @@ impl BuildDepends {
                     .map(|support| compilers(support, flags))
                     .unwrap_or_default(),
             ),
-            bdepend: DepTree(tools(&spec.build, archives)),
+            bdepend: DepTree(Vec::from_iter(
+                unpackers.into_iter().chain(patcher(&spec.build)),
+            )),
             for_tests: DepTree(test_frameworks(spec)),
         }
     }
@@ -49,22 +48,9 @@ fn compilers(support: &Support, flags: &BTreeMap<UseFlag, Flag>) -> Vec<Dep<Depe
     all
 }
 
-fn tools(build: &Build, archives: &[Archive<'_>]) -> Vec<Dep<Dependency>> {
-    let Build::Prebuilt(prebuilt) = build else {
-        return Vec::new();
-    };
-    let is_needed = |end: &str| {
-        archives
-            .iter()
-            .any(|archive| archive.file.name.ends_with(end))
-    };
-    let unpackers = UNPACKERS.into_iter().filter(|(end, _)| is_needed(end));
-    let patcher = (!prebuilt.runpath.is_empty()).then_some("dev-util/patchelf");
-    unpackers
-        .map(|(_, tool)| tool)
-        .chain(patcher)
-        .map(atom)
-        .collect()
+fn patcher(build: &Build) -> Option<Dep<Dependency>> {
+    let sets_runpath = matches!(build, Build::Prebuilt(prebuilt) if !prebuilt.runpath.is_empty());
+    sets_runpath.then(|| atom("dev-util/patchelf"))
 }
 
 fn test_frameworks(spec: &Spec) -> Vec<Dep<Dependency>> {

@@ -9,6 +9,7 @@ use super::cuda_majors::CudaMajors;
 use super::eclasses::Eclasses;
 use super::flags::{Flag, flags, required_use, restrict};
 use super::keywords::{is_stable, keywords};
+use super::unpacking;
 use crate::cuda::Support;
 use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version};
 use crate::lock::Release;
@@ -82,10 +83,14 @@ impl<'a> Ebuild<'a> {
         let flags = flags(&spec, &cuda_majors);
         let is_toolkit = matches!(spec.build, Build::Toolkit(_));
         let support = project.compat.support(version).filter(|_| is_toolkit);
+        let distfiles = distfiles(file, &spec, files_from)?;
+        let bdepend = tree(&["bdepend"], &spec.bdepend)?;
+        let unpackers = unpacking::tools(&archives, &distfiles, &bdepend);
+        let mut sources = archives.iter().chain(&distfiles);
+        let has_skipped_archive = sources.any(unpacking::is_skipped_by_portage);
         Ok(Self {
-            eclasses: Eclasses::new(&spec, is_cloned),
+            eclasses: Eclasses::new(&spec, is_cloned, has_skipped_archive),
             clones: spec.upstream.repository().filter(|_| is_cloned),
-            distfiles: distfiles(file, &spec, files_from)?,
             slot: slot(file, &spec, version),
             keywords: if is_live {
                 Vec::new()
@@ -94,15 +99,16 @@ impl<'a> Ebuild<'a> {
             },
             restrict: restrict(&spec, &flags),
             required_use: required_use(&spec, &cuda_majors),
-            bdepend: tree(&["bdepend"], &spec.bdepend)?,
             pdepend: tree(&["pdepend"], &spec.pdepend)?,
-            of_build: BuildDepends::new(&spec, &archives, support, &flags),
+            of_build: BuildDepends::new(&spec, unpackers, support, &flags),
             version: revision,
             flags,
             support,
             rdepend,
             depend,
+            bdepend,
             archives,
+            distfiles,
             cuda_majors,
             file,
             spec,

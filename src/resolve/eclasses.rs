@@ -2,6 +2,7 @@
 
 use itertools::join;
 
+use super::unpacking;
 use crate::spec::{Build, Spec};
 
 const FROM_PREPARE_TO_INSTALL: &[&str] = &[
@@ -39,6 +40,7 @@ const EXPORTS: &[(&str, &[&str])] = &[
         "meson",
         &["src_configure", "src_compile", "src_test", "src_install"],
     ),
+    (unpacking::ECLASS, &["src_unpack"]),
     (
         "nvidia-prebuilt",
         &["pkg_pretend", "pkg_setup", "src_unpack"],
@@ -79,7 +81,7 @@ const EXPORT_NOTHING: &[&str] = &[
 pub struct Eclasses {
     /// Bash that goes before that line.
     pub preamble: Option<String>,
-    /// The spec's own, and then the one that fetches.
+    /// The eclass that unpacks, the spec's own, and then the one that fetches.
     pub first: Vec<String>,
     pub of_build: Vec<&'static str>,
     pub of_tests: Option<&'static str>,
@@ -94,15 +96,23 @@ pub struct Owner {
 }
 
 impl Eclasses {
-    pub(super) fn new(spec: &Spec, is_cloned: bool) -> Self {
+    pub(super) fn new(spec: &Spec, is_cloned: bool, has_skipped_archive: bool) -> Self {
         let own = spec.inherit.iter().map(ToString::to_string);
         let tests_on_gpu = !spec.suites().is_empty() || spec.opens_gpu();
-        Self {
+        let mut eclasses = Self {
             preamble: preamble(spec),
             first: own.chain(is_cloned.then(|| "git-r3".to_owned())).collect(),
             of_build: of_build(&spec.build),
             of_tests: tests_on_gpu.then_some("gpu-test"),
+        };
+        // An ebuild that clones unpacks its distfiles too, which git-r3.eclass does not do.
+        let owner = eclasses.owner("src_unpack", spec).eclass;
+        let is_left_to_portage = owner.is_none_or(|name| is_cloned && name == "git-r3");
+        if has_skipped_archive && is_left_to_portage && !spec.replaces("src_unpack") {
+            // It goes first, so that an eclass whose exports are not known can still own the phase.
+            eclasses.first.insert(0, unpacking::ECLASS.to_owned());
         }
+        eclasses
     }
 
     /// All but that of the tests, each once.

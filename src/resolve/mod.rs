@@ -12,6 +12,7 @@ mod installation;
 mod keywords;
 mod needs;
 mod targets;
+mod unpacking;
 mod unspecified;
 
 use rayon::prelude::*;

@@ -1,6 +1,6 @@
 //! Sources beside upstream's own, and live ebuilds.
 
-use crate::support::{Project, SOURCE_SPEC, packed, sha256};
+use crate::support::{Project, SOURCE_SPEC, System, packed, sha256};
 
 const SPEC: &str = "specs/app-misc/demo/package.yaml";
 const EBUILD: &str = "overlay/app-misc/demo/demo-1.0.ebuild";
@@ -193,4 +193,142 @@ fn a_live_ebuild_clones_has_no_keywords_and_needs_no_revision_or_proof() {
         include_str!("../fixtures/results-format-1.json"),
     );
     project.run("publish --require results").ok();
+}
+
+/// Locks a package whose source is the asset `source`. Each of `distfiles` is a name, and then any flag.
+/// Every archive holds one file, in a folder that has the archive's name with hyphens for its dots.
+fn lock_archives(project: &Project, package: &str, source: &str, distfiles: &[&str], more: &str) {
+    let serve = |folder: &str, name: &str| {
+        let kind = match name.rsplit('.').next().unwrap() {
+            "crate" => "gz",
+            "whl" | "jar" | "ZIP" => "zip",
+            other => other,
+        };
+        let archive = packed(kind, &name.replace('.', "-"), name);
+        project.server.put(&format!("{folder}/{name}"), archive);
+    };
+    serve(&format!("/x/{package}/releases/download/v1"), source);
+    project.server.put(
+        &format!("/repos/x/{package}/releases"),
+        format!(r#"[{{"tag_name": "v1", "assets": [{{"name": "{source}"}}]}}]"#),
+    );
+    let distfiles = distfiles.iter().map(|distfile| {
+        let (name, flag) = distfile.split_once(' ').unwrap_or((distfile, "null"));
+        serve("/x", name);
+        format!("{{url: 'https://github.com/x/{name}', use: {flag}}}")
+    });
+    let spec = format!(
+        "description: Archives of several kinds
+homepage: https://example.org/demo
+license: MIT
+upstream: {{github: {{repo: x/{package}, assets: {{amd64: {source}}}}}}}
+distfiles: [{}]
+{more}",
+        Vec::from_iter(distfiles).join(", ")
+    );
+    project.write(&format!("specs/app-misc/{package}/package.yaml"), spec);
+    project.run(&format!("bump {package}")).ok();
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn every_kind_of_archive_is_unpacked_and_pkgcheck_is_clean() {
+    const INSTALLS: &str = "phases:
+  src_install: |
+    [[ -f content ]] || die
+    insinto /usr/share/${PN}
+    doins -r \"${WORKDIR}\"/*
+";
+    let project = Project::empty();
+    lock_archives(&project, "zipped", "a-1.zip", &[], INSTALLS);
+    let others = [
+        "c-1.crate",
+        "d-1.zst",
+        "e-1.tar.xz",
+        "f-1.whl on",
+        "g-1.jar on",
+        "h-1.ZIP on",
+        "i-1.zip off",
+    ];
+    let more = format!("use: {{on: Wanted, off: Unwanted}}\n{INSTALLS}");
+    lock_archives(&project, "mixed", "b-1.tar.zst", &others, &more);
+
+    let system = System::new(&project);
+    system.sh("nvoverlay -C /project check --pkgcheck").ok();
+    system
+        .sh("echo app-misc/mixed on > /etc/portage/package.use/mixed")
+        .ok();
+    // The system has no unzip until a dependency brings it.
+    system.emerge("app-misc/zipped app-misc/mixed");
+    let list = "cd /usr/share; tar -xOf mixed/d-1; echo; grep -h '' {zipped,mixed}/*/content";
+    assert_eq!(
+        Vec::from_iter(system.sh(list).ok().stdout.lines()),
+        [
+            "d-1.zst",
+            "a-1.zip",
+            "b-1.tar.zst",
+            "c-1.crate",
+            "e-1.tar.xz",
+            "f-1.whl",
+            "g-1.jar",
+            "h-1.ZIP"
+        ]
+    );
+}
+
+#[test]
+fn an_ebuild_gets_only_the_unpackers_that_its_spec_lacks() {
+    const FLAGS: &str = "use: {x: One, y: Two}\n";
+    let project = Project::empty();
+    let own = "inherit: unpacker\nbdepend: app-arch/zstd\n";
+    let replaced = "phases: {src_unpack: unzip it}\n";
+    let binary = "build: {prebuilt: {install: {from: bin, to: /opt/demo}}}\n";
+    for (package, source, distfiles, more, eclasses, tools) in [
+        ("a", "a-1.tgz", &["b-1.tar.xz"][..], "", "", ""),
+        ("c", "c-1.zip", &["d-1.jar x"], "", "", "app-arch/unzip"),
+        ("e", "e-1.crate", &[], "", "more-archives", ""),
+        (
+            "f",
+            "f-1.tgz",
+            &["g-1.zip x", "h-1.whl x", "i-1.tar.zst y"],
+            "",
+            "more-archives",
+            "y? ( app-arch/zstd ) x? ( app-arch/unzip )",
+        ),
+        ("j", "j-1.tar.zst", &[], own, "unpacker", "app-arch/zstd"),
+        ("k", "k-1.whl", &[], replaced, "", "app-arch/unzip"),
+        (
+            "l",
+            "l-1.tar.zst",
+            &["m-1.zip x"],
+            binary,
+            "nvidia-prebuilt",
+            "app-arch/zstd x? ( app-arch/unzip )",
+        ),
+    ] {
+        lock_archives(
+            &project,
+            package,
+            source,
+            distfiles,
+            &format!("{FLAGS}{more}"),
+        );
+        let ebuild = format!("overlay/app-misc/{package}/{package}-1.ebuild");
+        let read = format!("inherit() {{ all=$*; }}; set +u; source {ebuild}; echo $all/ $BDEPEND");
+        assert_eq!(
+            project.bash(&read).ok().stdout.trim(),
+            format!("{eclasses}/ {tools}").trim()
+        );
+    }
+}
+
+#[test]
+fn a_clone_is_followed_by_the_unpacker_that_its_distfiles_need() {
+    let more = "live: true\ndistfiles: https://github.com/x/data-7.tar.zst\n";
+    let project = Project::with_demo(&format!("{SOURCE_SPEC}{more}"));
+    project.server.put_archive("/x/data-7.tar.zst", "data");
+    project.run("bump demo --to 1.0").ok();
+    let live = project.read("overlay/app-misc/demo/demo-9999.ebuild");
+    let phase = "src_unpack() {\n\tgit-r3_src_unpack\n\tmore-archives_src_unpack\n}";
+    assert!(live.contains(phase), "{live}");
 }

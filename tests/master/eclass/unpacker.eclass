@@ -1,9 +1,24 @@
-# The little of ::gentoo's unpacker.eclass that the examples use.
+# The little of ::gentoo's unpacker.eclass that the overlay and the examples use.
+
+unpacker() {
+	local file
+	for file; do
+		case ${file,,} in
+			*.tar.*) tar -xf "${DISTDIR}/${file}" ;;
+			*.zst) zstd -dc <"${DISTDIR}/${file}" >"${file%.*}" ;;
+			*) unpack "${file}" ;;
+		esac || die
+	done
+}
+
+unpack_zip() {
+	unzip -qo "${DISTDIR}/$1" || die
+}
 
 unpacker_src_unpack() {
 	local file
 	for file in ${A}; do
-		tar -xf "${DISTDIR}/${file}" || die
+		unpacker "${file}"
 	done
 }
 
