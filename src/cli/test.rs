@@ -99,7 +99,7 @@ impl Args {
             .cells
             .choose(context, &snapshot, Run::links(&baseline), &setup)?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
-        let published = self.published(&snapshot, repo.as_ref())?;
+        let published = self.published(&snapshot, repo.as_ref());
         let test_run = TestRun {
             results: absolute(
                 self.results
@@ -173,22 +173,14 @@ impl Args {
     }
 
     /// Without `--changed-since`, new versions are compared with the usual published branch, or else with HEAD.
-    fn published(
-        &self,
-        now: &Snapshot,
-        repo: Option<&Repo>,
-    ) -> Result<Option<(&'static str, Snapshot)>, CommandError> {
-        let Some(repo) = repo.filter(|_| self.cells.changed_since.is_none()) else {
-            return Ok(None);
+    /// A branch that cannot be read is no reason not to test.
+    fn published(&self, now: &Snapshot, repo: Option<&Repo>) -> Option<(&'static str, Snapshot)> {
+        let repo = repo.filter(|_| self.cells.changed_since.is_none())?;
+        let (name, commit) = match repo.published_commit(USUAL_BRANCH) {
+            Ok(Some(id)) => (USUAL_BRANCH, repo.at(&id).ok()?),
+            _ => ("HEAD", repo.head()?),
         };
-        let (name, commit) = match repo.published_commit(USUAL_BRANCH)? {
-            Some(id) => (USUAL_BRANCH, Some(repo.at(&id)?)),
-            None => ("HEAD", repo.head()),
-        };
-        Ok(commit
-            .map(|it| now.earlier(&it))
-            .transpose()?
-            .map(|it| (name, it)))
+        Some((name, now.earlier(&commit).ok()?))
     }
 
     fn setup(&self, workspace: &Workspace) -> Result<Setup, CommandError> {

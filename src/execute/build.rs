@@ -9,11 +9,11 @@ use super::cell::{self, Conclusion};
 use super::error::HostError;
 use super::host::Host;
 use super::job::{Job, KEPT_WORK};
-use super::product::Built;
+use super::product::{self, Built};
 use super::progress::Progress;
 use super::step::{Steps, Stop};
 use super::transcript::{BUILD, Transcript};
-use super::{cell_folder, update};
+use super::update;
 use crate::results::CellResult;
 use crate::sys::FsError;
 
@@ -115,7 +115,7 @@ impl BuildJob {
 fn hand_over_files(builder: &Job, cell: &Job) -> Result<(), FsError> {
     let from = builder.build_folder();
     let to = cell.folder();
-    cell_folder::copy_build(&from, &to)?;
+    product::copy_build(&from, &to)?;
     let _ = std::fs::rename(from.join(KEPT_WORK), to.join(KEPT_WORK));
     Ok(())
 }

@@ -12,10 +12,10 @@ use super::hiding::hide_in_record;
 use super::job::Job;
 use super::layers::{LayerSource, Layers, Vacancy};
 use super::portage::JobFiles;
-use super::product::{Built, Product};
+use super::product::{self, Built, Product};
 use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, Transcript};
-use super::{cache_keys, cell_folder, sources};
+use super::{cache_keys, sources};
 use crate::gentoo::Digest;
 use crate::inventory::{Inventory, Stored};
 use crate::judge::{Ending, Step};
@@ -90,7 +90,7 @@ impl<'a> Builder<'a> {
             steps.tell(format!("cached {}", self.stack.target.merge.cpv))?;
         }
         let compiled = layers.top_folder().expect("a layer was just pushed");
-        cell_folder::copy_inventory(compiled, &self.job.build_folder())?;
+        product::copy_inventory(compiled, &self.job.build_folder())?;
         if self.job.options.keep_work && self.job.options.build_only {
             steps.run(self.container(StepKind::Keep, &layers.paths())?)?;
         }

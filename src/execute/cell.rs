@@ -11,7 +11,7 @@ use super::hiding::copy_test_files;
 use super::host::Host;
 use super::job::Job;
 use super::portage::{JobFiles, RESULTS};
-use super::product::Product;
+use super::product::{self, Product};
 use super::progress::Progress;
 use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, TEST, Transcript};
@@ -68,7 +68,7 @@ fn run_tests(
     steps: &mut Steps<'_>,
 ) -> Result<(), Stop> {
     let folder = job.folder();
-    cell_folder::copy_build(&product.folder, &folder)?;
+    product::copy_build(&product.folder, &folder)?;
     let layers = product.receive(job, steps)?;
 
     // The results folder may be served, so the tests write to another one until their secrets are hidden.

@@ -3,8 +3,6 @@
 use std::io::BufReader;
 use std::path::Path;
 
-use super::transcript::{BUILD, Transcript};
-use crate::inventory::INVENTORY;
 use crate::judge::Journal;
 use crate::results::CellResult;
 use crate::sys::{At, FsError, fs};
@@ -29,18 +27,6 @@ pub fn journal(folder: &Path) -> Journal {
         Ok(None) => Journal::default(),
         Err(error) => Journal::unreadable(error.cause),
     }
-}
-
-/// Gives a cell the log and the inventory of its build.
-pub fn copy_build(from: &Path, to: &Path) -> Result<(), FsError> {
-    Transcript::at(from, BUILD).copy_to(&Transcript::at(to, BUILD))?;
-    // A build that failed has no inventory.
-    fs::optional(copy_inventory(from, to)).map(drop)
-}
-
-pub fn copy_inventory(from: &Path, to: &Path) -> Result<(), FsError> {
-    let from = from.join(INVENTORY);
-    std::fs::copy(&from, to.join(INVENTORY)).at(&from).map(drop)
 }
 
 /// Copies a cell's result and logs, and not what the build left.

@@ -17,7 +17,7 @@ use crate::sys::child::shell_line;
 use crate::sys::secrets::Secrets;
 use crate::sys::{At, FsError, fs};
 
-const SCRIPTS: [(&str, &str); 16] = [
+const SCRIPTS: [(&str, &str); 15] = [
     ("describe.py", include_str!("container/describe.py")),
     ("diagnose.py", include_str!("container/diagnose.py")),
     ("disks.py", include_str!("container/disks.py")),
@@ -31,9 +31,8 @@ const SCRIPTS: [(&str, &str); 16] = [
     ("probe.py", include_str!("container/probe.py")),
     ("resolution.py", include_str!("container/resolution.py")),
     ("step.sh", include_str!("container/step.sh")),
-    ("symbols.py", include_str!("container/symbols.py")),
     ("system.sh", include_str!("container/system.sh")),
-    ("update.sh", include_str!("container/update.sh")),
+    ("update.py", include_str!("container/update.py")),
 ];
 pub const RESULTS: &str = "/run/nvoverlay/results";
 const PARAMETERS: &str = "parameters";

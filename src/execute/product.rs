@@ -1,6 +1,6 @@
 //! What a build leaves for its tests, and how that reaches another machine through the results folder.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,10 +10,12 @@ use super::job::Job;
 use super::layers::Layers;
 use super::portage::JobFiles;
 use super::step::{Container, StepKind, Steps, Stop};
+use super::transcript::{BUILD, Transcript};
 use crate::gentoo::Digest;
+use crate::inventory::INVENTORY;
 use crate::judge::Step;
 use crate::plan::Reach;
-use crate::sys::{At, fs};
+use crate::sys::{At, FsError, fs};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Product {
@@ -33,6 +35,18 @@ pub struct Product {
 pub struct Built {
     pub product: Product,
     pub layers: Layers,
+}
+
+/// Gives a cell the log and the inventory of its build.
+pub fn copy_build(from: &Path, to: &Path) -> Result<(), FsError> {
+    Transcript::at(from, BUILD).copy_to(&Transcript::at(to, BUILD))?;
+    // A build that failed has no inventory.
+    fs::optional(copy_inventory(from, to)).map(drop)
+}
+
+pub fn copy_inventory(from: &Path, to: &Path) -> Result<(), FsError> {
+    let from = from.join(INVENTORY);
+    std::fs::copy(&from, to.join(INVENTORY)).at(&from).map(drop)
 }
 
 fn parcel(job: &Job, layer: &Digest) -> PathBuf {

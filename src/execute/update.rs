@@ -8,7 +8,7 @@ use super::error::HostError;
 use super::job::Job;
 use super::layers::Layers;
 use super::step::{Container, StepKind, Steps, Stop};
-use super::{cell_folder, sources};
+use super::{product, sources};
 use crate::gentoo::Digest;
 use crate::judge::{Event, Evidence, Journal, judge};
 use crate::plan::{BuildPlan, Member, Package, Reach, UpdatePlan};
@@ -47,7 +47,7 @@ pub fn run(job: &Job, mut plan: UpdatePlan, steps: &mut Steps<'_>) -> CellResult
             .extend(notes.map(|message| Event::Note { message }));
     }
     steps.host.remove(&job.folder());
-    let copied = cell_folder::copy_build(&job.build_folder(), &job.folder());
+    let copied = product::copy_build(&job.build_folder(), &job.folder());
     let conclusion = Conclusion {
         steps: taken,
         error: match ended {
@@ -113,7 +113,6 @@ impl Attempts {
         // The new version counts as merged only if the update has merged it.
         steps.taken.clear();
         Ok(Ended::Tried(update(
-            &job_after,
             before.as_ref(),
             &after,
             &layers,
@@ -173,7 +172,6 @@ impl Attempts {
 }
 
 fn update(
-    job: &Job,
     before: Option<&Builder<'_>>,
     after: &Builder<'_>,
     layers: &Layers,
@@ -191,16 +189,8 @@ fn update(
     let layers = layers.paths();
     sources::fetch(steps, &after.files, &layers, touched.iter().copied())?;
 
-    let name = |it: &Package| format!("{}::{}", it.name, it.repository_or(&job.setup.overlay_name));
-    let files = after
-        .files
-        .clone()
-        .set("repository", &job.setup.overlay_name)
-        .set_list("atoms", &Vec::from_iter(job.build.wanted().map(name)))
-        .set_list(
-            "touched",
-            &Vec::from_iter(touched.iter().map(|it| it.merge.cpv.clone())),
-        );
+    let touched = Vec::from_iter(touched.iter().map(|it| it.merge.cpv.clone()));
+    let files = after.files.clone().set_list("touched", &touched);
     steps
         .run(Container::new(StepKind::Update, files, &layers))
         .map(drop)

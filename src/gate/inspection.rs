@@ -35,7 +35,7 @@ enum Predecessor<'a> {
     Built(&'a CellResult, &'a Inventory),
     /// The earlier version cannot be built in the cell's place.
     Unavailable,
-    Awaited(Reason, Option<Want>),
+    Awaited(Reason, Option<Box<Want>>),
 }
 
 impl<'a> Inspector<'a> {
@@ -83,7 +83,7 @@ impl<'a> Inspector<'a> {
                 }
                 Predecessor::Unavailable => None,
                 Predecessor::Awaited(reason, want) => {
-                    gaps.push(Objection::new(listed, reason, want));
+                    gaps.push(Objection::new(listed, reason, want.map(|it| *it)));
                     continue;
                 }
             };
@@ -205,8 +205,8 @@ impl<'a> Inspector<'a> {
         let files_of = |listed: &Listed, catalog| {
             let results = self.evidence.of(listed, catalog).into_iter();
             results
-                .filter_map(|(result, _)| result.inventory.get())
-                .flat_map(|it| &it.records.files)
+                .filter_map(|(result, _)| result.inventory.records())
+                .flat_map(|it| &it.files)
         };
         let paths = BTreeSet::from_iter(own.iter().flat_map(|it| &it.1.records.files));
         let old_paths =
@@ -236,7 +236,7 @@ impl<'a> Inspector<'a> {
 fn awaited<'a>(control: Control, runs: usize) -> Predecessor<'a> {
     Predecessor::Awaited(
         Reason::Lack(Lack::NotCompared),
-        Some(Want::Predecessor(control, runs)),
+        Some(Want::Predecessor(control, runs).into()),
     )
 }
 

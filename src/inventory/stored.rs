@@ -4,7 +4,9 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::Inventory;
+use serde::de::DeserializeOwned;
+
+use super::{Inventory, Records};
 use crate::sys::{FsError, fs};
 
 /// The file's name, beside a cell's logs.
@@ -14,11 +16,21 @@ const MAX_SIZE: u64 = 256;
 
 /// All copies of a result share one inventory. The default has none.
 #[derive(Debug, Clone, Default)]
-pub struct Stored(Arc<(PathBuf, OnceLock<Option<Inventory>>)>);
+pub struct Stored(Arc<Parts>);
+
+#[derive(Debug, Default)]
+struct Parts {
+    path: PathBuf,
+    whole: OnceLock<Option<Inventory>>,
+    records: OnceLock<Option<Records>>,
+}
 
 impl Stored {
     pub fn in_folder(folder: &Path) -> Self {
-        Self(Arc::new((folder.join(INVENTORY), OnceLock::new())))
+        Self(Arc::new(Parts {
+            path: folder.join(INVENTORY),
+            ..Parts::default()
+        }))
     }
 
     pub fn write(folder: &Path, json: &[u8]) -> Result<(), FsError> {
@@ -29,18 +41,29 @@ impl Stored {
 
     /// Returns `None` if the file is missing or damaged.
     pub fn get(&self) -> Option<&Inventory> {
-        let (path, inventory) = &*self.0;
-        let read = || {
-            let json = zstd::Decoder::new(fs::open(path, MAX_SIZE).ok()?).ok()?;
-            serde_json::from_reader(BufReader::new(json)).ok()
-        };
-        inventory.get_or_init(read).as_ref()
+        self.0.whole.get_or_init(|| self.read()).as_ref()
+    }
+
+    /// The search for collisions reads every package's inventory, so this keeps none of their symbols in memory.
+    pub fn records(&self) -> Option<&Records> {
+        match self.0.whole.get() {
+            Some(whole) => whole.as_ref().map(|it| &it.records),
+            None => self.0.records.get_or_init(|| self.read()).as_ref(),
+        }
+    }
+
+    fn read<T: DeserializeOwned>(&self) -> Option<T> {
+        let json = zstd::Decoder::new(fs::open(&self.0.path, MAX_SIZE).ok()?).ok()?;
+        serde_json::from_reader(BufReader::new(json)).ok()
     }
 }
 
 #[cfg(test)]
 impl From<Inventory> for Stored {
     fn from(inventory: Inventory) -> Self {
-        Self(Arc::new((PathBuf::new(), Some(inventory).into())))
+        Self(Arc::new(Parts {
+            whole: Some(inventory).into(),
+            ..Parts::default()
+        }))
     }
 }

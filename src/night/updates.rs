@@ -80,7 +80,7 @@ impl Bench<'_> {
             }
         }
         let inputs = UpdatePlan::inputs(old, earlier, new, listed);
-        Ok(Some(update.in_place_of(cell, earlier, inputs)))
+        Ok(Some(cell.into_update(update, earlier, inputs)))
     }
 
     fn with_default_flags(

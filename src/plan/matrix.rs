@@ -14,7 +14,7 @@ use super::pins::Pin;
 use super::selection::Selection;
 use super::update::UpdatePlan;
 use crate::cuda::{Gpu, Sm};
-use crate::gentoo::{Atom, FlagTest, VersionRange};
+use crate::gentoo::{Atom, Digest, FlagTest, VersionRange};
 use crate::resolve::Ebuild;
 use crate::spec::{Project, UseChoice};
 
@@ -27,6 +27,25 @@ pub struct Planned {
     /// These are the GPUs of all the cells that share the build, so a part of the plan is built as the whole is.
     pub architectures: Vec<Sm>,
     pub update: Option<UpdatePlan>,
+}
+
+impl Planned {
+    /// Turns a cell that builds a new version into the update to it from `old`.
+    pub fn into_update(mut self, update: UpdatePlan, old: &Listed, inputs: Digest) -> Self {
+        self.cell.update_from = Some(old.version.clone());
+        self.cell.build_only = true;
+        self.cell.gpu = None;
+        Self {
+            id: CellId::new(&self.cell, &self.build.target.version, None),
+            gpu: None,
+            build: BuildPlan {
+                inputs,
+                ..update.machine_after()
+            },
+            update: Some(update),
+            ..self
+        }
+    }
 }
 
 /// Plans cells for one state of the overlay.

@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::build::{BuildPlan, Package};
 use super::catalog::Catalog;
-use super::cell::CellId;
 use super::changes::Links;
 use super::listed::Listed;
-use super::matrix::Planned;
 use crate::gentoo::Digest;
 
 /// One package of the machine, with the versions that it is built against before the update and after it.
@@ -73,23 +71,6 @@ impl UpdatePlan {
 
     pub fn machine_after(&self) -> BuildPlan {
         machine(&self.after, self.consumers.iter().map(|it| &it.after))
-    }
-
-    /// Turns `cell`, which builds the new version, into this update.
-    pub fn in_place_of(self, mut cell: Planned, old: &Listed, inputs: Digest) -> Planned {
-        cell.cell.update_from = Some(old.version.clone());
-        cell.cell.build_only = true;
-        cell.cell.gpu = None;
-        Planned {
-            id: CellId::new(&cell.cell, &cell.build.target.version, None),
-            gpu: None,
-            build: BuildPlan {
-                inputs,
-                ..self.machine_after()
-            },
-            update: Some(self),
-            ..cell
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, SOURCE_SPEC};
+use crate::support::{Bot, Engine, Project, SOURCE_SPEC, run};
 
 const SPEC: &str = "specs/app-misc/demo/package.yaml";
 const TESTS: &str = "test: {commands: {one: 'true'}}\n";
@@ -41,6 +41,18 @@ fn with_new_version() -> Project {
     project
 }
 
+/// Like `with_new_version`, but the engine's double can run its cells, and so the update to 2.0.
+fn bot_with_new_version() -> Bot {
+    let bot = Bot::with(Engine::Double, &[("demo", ""), ("other", "")]);
+    bot.release("demo", "2.0", "good");
+    bot.run("bump demo --commit").ok();
+    bot
+}
+
+fn test(bot: &Bot, package: &[&str]) {
+    run(&mut bot.equipped(&[&["test"], package].concat())).ok();
+}
+
 /// The results that `test` gives for these arguments, as if each cell had passed. The cells themselves are
 /// real, and fail for want of an image.
 fn pass(project: &Project, arguments: &str) {
@@ -64,11 +76,11 @@ fn is_refused(project: &Project, line: &str) {
 
 #[test]
 fn a_new_version_needs_a_cell_of_its_own() {
-    let project = with_new_version();
-    pass(&project, "=app-misc/demo-1.0");
+    let project = bot_with_new_version();
+    test(&project, &["=app-misc/demo-1.0"]);
     is_refused(&project, "app-misc/demo-2.0: it was not tested");
     // Its Manifest line is no input of 1.0, which needs no cell.
-    pass(&project, "=app-misc/demo-2.0");
+    test(&project, &["=app-misc/demo-2.0"]);
     project.run(PUBLISH).ok().says("1 new commit");
 }
 
@@ -124,8 +136,8 @@ fn a_masked_version_needs_no_cell_until_it_is_unmasked() {
 
 #[test]
 fn what_is_committed_by_hand_after_the_run_is_refused() {
-    let project = with_new_version();
-    pass(&project, "");
+    let project = bot_with_new_version();
+    test(&project, &[]);
     project.write("overlay/app-misc/mine/mine-1.ebuild", "EAPI=8\n");
     commit(&project);
     is_refused(&project, "app-misc/mine-1: it has no spec");
@@ -138,6 +150,23 @@ fn what_is_committed_by_hand_after_the_run_is_refused() {
     is_refused(
         &project,
         "app-misc/other-1.0: it was tested only in another state",
+    );
+}
+
+#[test]
+fn a_new_version_needs_its_comparison_and_its_update() {
+    let project = bot_with_new_version();
+    test(&project, &["=app-misc/demo-2.0"]);
+    let mut run = project.results();
+    run["controls"] = json!([]);
+    project.write("results/results.json", run.to_string());
+    is_refused(
+        &project,
+        "app-misc/demo-2.0: what it installs was not compared",
+    );
+    is_refused(
+        &project,
+        "app-misc/demo-2.0: the update to it was not tried",
     );
 }
 
@@ -178,8 +207,8 @@ fn with_no_change_there_is_nothing_to_test_and_that_is_fine() {
 
 #[test]
 fn results_stand_while_their_own_inputs_do() {
-    let project = with_new_version();
-    pass(&project, "demo");
+    let project = bot_with_new_version();
+    test(&project, &["demo"]);
     project.append(
         "specs/app-misc/other/package.yaml",
         "bdepend: dev-build/make\n",

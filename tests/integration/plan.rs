@@ -63,7 +63,7 @@ fn a_cell_that_cannot_run_says_why() {
             "CVE-2026-24188",
         ),
         ("tensorrt-10.5.0.18 --cuda 12.6 --sm 90", true, ""),
-        ("megengine --sm 90", true, ""),
+        ("megengine --use default --sm 90", true, ""),
         (
             "megengine --use cuda --cuda 13.0 --sm 90",
             false,

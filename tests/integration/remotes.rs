@@ -73,7 +73,7 @@ fn a_night_catches_up_with_a_push_that_came_during_it() {
     bot.night().ok().says("has moved on");
     assert_eq!(bot.listed("published"), ["solo-1.1"]);
     assert_eq!(bot.published(), ["solo-1.1"]);
-    assert_eq!(bot.builds(), ["app-misc/solo-1.1"]);
+    assert_eq!(bot.builds(), ["app-misc/solo-1.1", "app-misc/solo-1.0"]);
     bot.bash("git -C ../remote show main:NOTES").says("More");
 }
 

@@ -6,15 +6,13 @@ out=/run/nvoverlay/out
 # A disk with less room than this, in MiB, counts as full.
 full_disk=64
 # The parameters, which execute/portage.rs writes. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
-ebuild='' cpv='' repository='' atoms=() touched=() merges=() fetches=() uninstalls=() attended=''
+ebuild='' cpv='' atoms=() touched=() merges=() fetches=() uninstalls=() attended=''
 # shellcheck source=src/execute/container/events.sh
 source "${job}/events.sh"
 # shellcheck source=src/execute/container/system.sh
 source "${job}/system.sh"
 # shellcheck source=src/execute/container/parcel.sh
 source "${job}/parcel.sh"
-# shellcheck source=src/execute/container/update.sh
-source "${job}/update.sh"
 
 note_sandbox() {
 	command -v sandbox >/dev/null ||
@@ -127,6 +125,11 @@ take_inventory() {
 step_install() {
 	nvoverlay_report stage phase start
 	with_driver_stub install_all && take_inventory
+}
+
+step_update() {
+	nvoverlay_report stage phase resolve
+	with_driver_stub python3 -B "${job}/update.py" "${NVOVERLAY_EVENTS}" "${touched[@]}"
 }
 
 step_test() {
