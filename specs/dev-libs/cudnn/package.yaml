@@ -27,9 +27,22 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    convolve an image: |
-      nvcc "${FILESDIR}"/convolve.cpp -lcudnn -o convolve
-      ./convolve
+    cudnn_ops takes a softmax:
+      compile: nvcc "${FILESDIR}"/softmax.cpp -lcudnn -o softmax
+      run: ./softmax
+    cudnn_cnn convolves an image:
+      compile: nvcc "${FILESDIR}"/convolve.cpp -lcudnn -o convolve
+      run: ./convolve
+    cudnn_adv runs a recurrent network:
+      compile: nvcc "${FILESDIR}"/recurrent.cpp -lcudnn -o recurrent
+      run: ./recurrent
+    a precompiled engine of cuDNN runs a graph:
+      compile: nvcc -std=c++17 "${FILESDIR}"/engines.cpp -lcudnn -o engines
+      run: ./engines precompiled
+    a run-time engine of cuDNN runs a graph:
+      compile: nvcc -std=c++17 "${FILESDIR}"/engines.cpp -lcudnn -o engines
+      run: ./engines run-time
+      skip: {sm: "<80", reason: not every release fuses operations on GPUs before Ampere}
 
 overrides:
   8:

@@ -24,6 +24,6 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    make a handle: |
-      nvcc "${FILESDIR}"/handle.cpp -lcudss -o handle
-      ./handle
+    cuDSS solves sparse equations:
+      compile: nvcc "${FILESDIR}"/solve.cpp -lcudss -o solve
+      run: ./solve

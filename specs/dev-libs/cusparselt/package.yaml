@@ -24,6 +24,6 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    multiply a sparse matrix: |
-      nvcc "${FILESDIR}"/multiply.cpp -lcusparseLt -lcusparse -o multiply
-      ./multiply
+    multiply a sparse matrix:
+      compile: nvcc "${FILESDIR}"/multiply.cpp -lcusparseLt -lcusparse -o multiply
+      run: ./multiply

@@ -26,9 +26,9 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    make a handle: |
-      nvcc "${FILESDIR}"/handle.cpp -lcutensor -o handle
-      ./handle
+    cuTENSOR contracts tensors:
+      compile: nvcc "${FILESDIR}"/contract.cpp -lcutensor -o contract
+      run: ./contract
 
 overrides:
   # One archive, with a folder below lib for each major.

@@ -30,9 +30,9 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    reduce on one GPU: |
-      nvcc "${FILESDIR}"/all-reduce.cpp -lnccl -o all-reduce
-      ./all-reduce
+    reduce on one GPU:
+      compile: nvcc "${FILESDIR}"/all-reduce.cpp -lnccl -o all-reduce
+      run: ./all-reduce
 
 overrides:
   "<2.29":

@@ -20,6 +20,6 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    compress and restore: |
-      nvcc -std=c++17 "${FILESDIR}"/round-trip.cpp -lnvcomp -o round-trip
-      ./round-trip
+    compress and restore:
+      compile: nvcc -std=c++17 "${FILESDIR}"/round-trip.cpp -lnvcomp -o round-trip
+      run: ./round-trip

@@ -95,16 +95,82 @@ build:
       - {use: sanitizer, programs: compute-sanitizer}
 
 test:
+  # CUPTI is off by default, and is a small download.
+  use-sets: [profiler]
   sandbox: {gpu: write}
   commands:
-    compile and launch a kernel: |
-      nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
-      ./kernel
     hold compat.yaml against nvcc: bash "${FILESDIR}"/check-compat.sh
+    # The other tests have the static runtime, which is nvcc's default.
+    cudart launches a kernel:
+      compile: nvcc -arch=all "${FILESDIR}"/kernel.cu -cudart shared -o kernel
+      run: ./kernel
+    cuBLAS multiplies matrices:
+      use: cublas
+      compile: nvcc "${FILESDIR}"/cublas.cpp -lcublas -o cublas
+      run: ./cublas
+    cuBLASLt multiplies matrices:
+      use: cublas
+      compile: nvcc "${FILESDIR}"/cublaslt.cpp -lcublasLt -o cublaslt
+      run: ./cublaslt
+    NVBLAS multiplies matrices:
+      use: cublas
+      compile: nvcc "${FILESDIR}"/nvblas.cpp -lnvblas -o nvblas
+      run: |
+        # NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
+        echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
+        NVBLAS_CONFIG_FILE=nvblas.conf ./nvblas
+    cuFFT and cuFFTW transform a signal:
+      use: cufft
+      compile: nvcc "${FILESDIR}"/cufft.cpp -lcufft -lcufftw -o cufft
+      run: ./cufft
+    cuRAND generates a sequence:
+      use: curand
+      compile: nvcc "${FILESDIR}"/curand.cpp -lcurand -o curand
+      run: ./curand
+    cuSOLVER solves equations:
+      use: cusolver
+      compile: nvcc "${FILESDIR}"/cusolver.cpp -lcusolver -o cusolver
+      run: ./cusolver
+    cuSOLVERMg solves equations:
+      use: cusolver
+      compile: nvcc "${FILESDIR}"/cusolvermg.cpp -lcusolverMg -o cusolvermg
+      run: ./cusolvermg
+    cuSPARSE multiplies a vector:
+      use: cusparse
+      compile: nvcc "${FILESDIR}"/cusparse.cpp -lcusparse -o cusparse
+      run: ./cusparse
+    NPP processes an image:
+      use: npp
+      compile: nvcc -std=c++17 "${FILESDIR}"/npp.cpp -lnpp{c,ial,icc,idei,if,ig,im,ist,isu,itc,s} -o npp
+      run: ./npp
+    nvJPEG encodes and decodes an image:
+      use: nvjpeg
+      compile: nvcc "${FILESDIR}"/nvjpeg.cpp -lnvjpeg -o nvjpeg
+      run: ./nvjpeg
+    NVRTC compiles a kernel:
+      use: nvrtc
+      compile: nvcc "${FILESDIR}"/nvrtc.cpp -lnvrtc -o nvrtc
+      run: ./nvrtc
+    nvJitLink links a kernel:
+      use: nvrtc
+      compile: nvcc "${FILESDIR}"/nvjitlink.cpp -lnvJitLink -o nvjitlink
+      run: ./nvjitlink
+    nvFatbin packs a kernel:
+      compile: nvcc "${FILESDIR}"/nvfatbin.cpp -lnvfatbin -o nvfatbin
+      run: ./nvfatbin
+    CUPTI traces kernels:
+      use: profiler
+      compile: nvcc -arch=all "${FILESDIR}"/cupti.cu -lcupti -o cupti
+      run: ./cupti
 
 overrides:
   11:
     # ::gentoo has no clang this old.
     use: {clang: null}
+    test:
+      commands: {nvJitLink links a kernel: null}
+  "<12.4":
+    test:
+      commands: {nvFatbin packs a kernel: null}
   12.6:
     cuda: {jetson: true}

@@ -55,6 +55,9 @@ test:
   sandbox: {gpu: write}
   commands:
     run trtexec: trtexec --help
+    TensorRT builds and runs an engine:
+      compile: nvcc -std=c++17 "${FILESDIR}"/engine.cpp -lnvinfer -o engine
+      run: ./engine
 
 overrides:
   "<10.14":
