@@ -11,6 +11,7 @@ from pathlib import Path
 import suite
 from attempts import Outcome
 from frameworks import FRAMEWORKS
+from frameworks.command import compile_script
 from journal import Journal, TooLarge
 from process import decode
 from selection import Skip
@@ -38,7 +39,12 @@ def read_skips(path: Path) -> list[Skip]:
     return [Skip(name.strip(), reason) for name, reason in zip(fields[::2], fields[1::2])]
 
 
-def run(options: argparse.Namespace, journal: Journal) -> int:
+def compile_command(options: argparse.Namespace) -> int:
+    return 0 if compile_script(options.name) else 1
+
+
+def run(options: argparse.Namespace) -> int:
+    journal = Journal(options.journal)
     filters = [line for line in printable(os.environ.get("GPU_TEST_FILTER", "")).splitlines() if line]
     skips = read_skips(options.skips) if options.skips else []
     with tempfile.TemporaryDirectory(prefix="nvoverlay-runner.", ignore_cleanup_errors=True) as scratch:
@@ -54,7 +60,8 @@ def say(level: str, heading: str, texts: list[str]) -> None:
         print(level, heading + " ".join(text.splitlines()))
 
 
-def finish(_: argparse.Namespace, journal: Journal) -> int:
+def finish(options: argparse.Namespace) -> int:
+    journal = Journal(options.journal)
     summary = summarise(journal.read())
     needless = [label for label, passes in summary.passes_unskipped.items() if passes]
     say("qa", "A skip matches no test: ", summary.stale_skips)
@@ -71,8 +78,12 @@ def finish(_: argparse.Namespace, journal: Journal) -> int:
 
 def parser() -> argparse.ArgumentParser:
     program = argparse.ArgumentParser(prog="nvoverlay-runner", description=__doc__)
-    program.add_argument("--journal", type=Path, required=True, help="the file that gets a JSON line for each attempt")
+    program.add_argument("--journal", type=Path, default="journal.jsonl", help="gets a JSON line for each attempt")
     commands = program.add_subparsers(required=True)
+
+    command = commands.add_parser("compile", help="build what a command will run, with the script on stdin")
+    command.add_argument("name", help="the command's name")
+    command.set_defaults(action=compile_command)
 
     command = commands.add_parser("run", help="run one suite; a failing test is no error of this command")
     command.add_argument("--framework", choices=FRAMEWORKS, required=True)
@@ -92,7 +103,7 @@ def main() -> int:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
-        return int(options.action(options, Journal(options.journal)))
+        return int(options.action(options))
     except (OSError, TooLarge) as error:
         print(f"nvoverlay-runner: {error}", file=sys.stderr)
         return 2

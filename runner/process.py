@@ -43,6 +43,9 @@ class Command:
     environment: dict[str, str | None] = field(default_factory=dict)
     folder: Path | None = None
 
+    def whole_environment(self) -> dict[str, str]:
+        return {name: value for name, value in (os.environ | self.environment).items() if value is not None}
+
 
 def decode(data: bytes) -> str:
     """Bytes that are no UTF-8 are spelt as in C, which is also how Catch2 reports them."""
@@ -52,7 +55,6 @@ def decode(data: bytes) -> str:
 class Process:
     def __init__(self, command: Command, report: Path, limit: float) -> None:
         """`report` is a named pipe. Raises OSError if the command cannot start."""
-        environment = {name: value for name, value in (os.environ | command.environment).items() if value is not None}
         self._started = time.monotonic()
         self._deadline = self._started + limit
         self._report = report
@@ -62,7 +64,7 @@ class Process:
         self.seconds = 0.0
         self._child = subprocess.Popen(
             command.arguments,
-            env=environment,
+            env=command.whole_environment(),
             cwd=command.folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

@@ -52,11 +52,12 @@
 {% endif %}
 {% endmacro %}
 
-{% macro function(name, hook, body, inherited) %}
+{# The ending comes last, even if the hook replaces the body. #}
+{% macro function(name, hook, body, inherited, ending="") %}
 {% set own = body or (inherited and "\t" ~ inherited) %}
 {% set parts = [sandbox(hook.sandbox), hook.before | bash, hook.replace | bash or own, hook.after | bash] if hook else [own] %}
 {{ name }}() {
-{{ parts | map("trim", "\n") | select | join("\n\n") or "\t:" }}
+{{ (parts + [ending]) | map("trim", "\n") | select | join("\n\n") or "\t:" }}
 }
 
 {% endmacro %}

@@ -95,6 +95,7 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 {% set src_configure %}{% block src_configure %}{% endblock %}{% endset %}
 {% set src_compile %}{% block src_compile %}{% endblock %}{% endset %}
 {% set before_tests %}{% block before_tests %}{% endblock %}{% endset %}
+{% set compile_tests %}{% if test %}{% include "compiles.ebuild" %}{% endif %}{% endset %}
 {% set src_test %}{% if test %}{% include "tests.ebuild" %}{% endif %}{% endset %}
 {% set python_test %}{% if test and test.for_each_python %}{% include "suites.ebuild" %}{% endif %}{% endset %}
 {% set src_install %}{% block src_install %}{% endblock %}{% endset %}
@@ -103,7 +104,8 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 	"src_prepare": src_prepare, "src_configure": src_configure, "src_compile": src_compile,
 	"src_test": src_test, "python_test": python_test, "src_install": src_install,
 } %}
-{% for it in functions if it.hook or it.is_reclaimed or bodies[it.name] | default("") %}
+{% set endings = {"src_compile": compile_tests} %}
+{% for it in functions if it.hook or it.is_reclaimed or bodies[it.name] | default("") or endings[it.name] | default("") %}
 {% set call = it.owner ~ "_" ~ it.name if it.owner else "default" if it.has_default else "" %}
 {% set inherited %}
 {% for eclass in it.may_own %}
@@ -115,5 +117,5 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 {% endfor %}
 {% endset %}
 {% set hook = dict(it.hook, after=(it.hook.after or "") ~ "\nnvidia-products_check") if it.checks_products else it.hook %}
-{{ write.function(it.name, hook, bodies[it.name] | default("") or inherited, call) -}}
+{{ write.function(it.name, hook, bodies[it.name] | default("") or inherited, call, endings[it.name] | default("")) -}}
 {% endfor %}

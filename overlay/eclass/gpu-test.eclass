@@ -40,7 +40,7 @@ _GPU_TEST_ECLASS=1
 if [[ -z ${GPU_TEST_SANDBOX_ONLY} ]]; then
 	IUSE="test"
 	RESTRICT="!test? ( test )"
-	BDEPEND="test? ( >=dev-util/nvoverlay-runner-2 )"
+	BDEPEND="test? ( >=dev-util/nvoverlay-runner-3 )"
 fi
 
 # @ECLASS_VARIABLE: GPU_TEST_SM
@@ -172,10 +172,22 @@ gpu-test_pytest() {
 	popd > /dev/null || die
 }
 
+# @FUNCTION: gpu-test_compile
+# @USAGE: <name>
+# @DESCRIPTION:
+# Builds what the command of this name will run, so that no GPU waits for a
+# compiler. Call it in src_compile. It runs the bash script on its standard
+# input in an empty folder, and dies if the script fails.
+gpu-test_compile() {
+	einfo "Compiling the test ${1//\\/\\\\}"
+	_gpu-test_call compile -- "$1" || die "the test \"$1\" does not compile"
+}
+
 # @FUNCTION: gpu-test_command
 # @USAGE: <name> <timeout>
 # @DESCRIPTION:
-# Runs the bash script on its standard input as one test, in an empty folder.
+# Runs the bash script on its standard input as one test. Each attempt starts in
+# an empty folder, or in a new copy of the one that gpu-test_compile left.
 gpu-test_command() {
 	_gpu-test_suite command "$1" "$2"
 }
@@ -218,10 +230,9 @@ _gpu-test_suite() {
 # @INTERNAL
 # @USAGE: <argument>...
 # @DESCRIPTION:
-# Calls the runner. The first call starts a new journal.
+# Calls the runner with a journal. The first call starts a new journal.
 _gpu-test_runner() {
 	local folder=${GPU_TEST_RESULTS:-${T}/gpu-test}
-	type -P nvoverlay-runner > /dev/null || die "dev-util/nvoverlay-runner is not installed"
 	addwrite "${folder}"
 	# A variable would not do, since a suite may be run in a subshell.
 	if [[ ! -e ${T}/gpu-test.started ]]; then
@@ -229,9 +240,19 @@ _gpu-test_runner() {
 		rm -f "${folder}"/journal.jsonl || die
 		touch "${T}"/gpu-test.started || die
 	fi
+	_gpu-test_call --journal "${folder}"/journal.jsonl "$@"
+}
+
+# @FUNCTION: _gpu-test_call
+# @INTERNAL
+# @USAGE: <argument>...
+# @DESCRIPTION:
+# Calls the runner with the variables that it and the tests read.
+_gpu-test_call() {
+	type -P nvoverlay-runner > /dev/null || die "dev-util/nvoverlay-runner is not installed"
 	env FILESDIR="${FILESDIR}" S="${S}" GPU_TEST_TREE="${GPU_TEST_TREE}" GPU_TEST_SEED="${GPU_TEST_SEED}" \
 		GPU_TEST_FILTER="${GPU_TEST_FILTER}" GPU_TEST_RUN_SKIPPED="${GPU_TEST_RUN_SKIPPED}" \
-		nvoverlay-runner --journal "${folder}"/journal.jsonl "$@"
+		GPU_TEST_COMPILED="${T}"/gpu-test.compiled nvoverlay-runner "$@"
 }
 
 # @FUNCTION: _gpu-test_die

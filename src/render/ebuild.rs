@@ -105,6 +105,8 @@ struct SuiteVariables<'a> {
     skips: Vec<&'a Skip>,
     /// Only a command has one.
     script: Option<&'a str>,
+    /// A command that is always skipped has none, since it may not compile against this version.
+    compile: Option<&'a str>,
     delimiter: String,
 }
 
@@ -243,19 +245,21 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariable
             .as_ref()
             .is_none_or(|range| range.contains(&ebuild.release.version))
     };
-    let suites = ebuild
-        .spec
-        .suites()
-        .into_iter()
-        .map(|suite| SuiteVariables {
+    let suites = ebuild.spec.suites().into_iter().map(|suite| {
+        let skips = Vec::from_iter(suite.skips.iter().filter(applies));
+        let is_always_skipped = skips.iter().any(|skip| skip.holds_everywhere());
+        let compile = suite.compile.filter(|_| !is_always_skipped);
+        SuiteVariables {
             framework: suite.framework,
             name: suite.name,
             flag: suite.flag,
             timeout: suite.timeout.unwrap_or(DEFAULT_TIMEOUT),
-            skips: suite.skips.iter().filter(applies).collect(),
+            skips,
             script: suite.script,
-            delimiter: bash::delimiter(suite.script.unwrap_or_default()),
-        });
+            compile,
+            delimiter: bash::delimiter(&suite.script.into_iter().chain(compile).join("\n")),
+        }
+    });
     (!test.is_empty()).then(|| TestVariables {
         sandbox: &test.sandbox,
         suites: suites.collect(),

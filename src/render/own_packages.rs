@@ -15,7 +15,7 @@ use crate::spec::{Problem, Project};
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
 const RUNNER: &str = concat!(env!("CARGO_PKG_NAME"), "-runner");
 /// Any change to `runner/` needs a higher one, here and in the eclass, or it would not reach installed systems.
-const RUNNER_VERSION: u32 = 2;
+const RUNNER_VERSION: u32 = 3;
 
 static RUNNER_SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/runner");
 
@@ -95,7 +95,7 @@ mod tests {
     fn the_runners_version_changes_with_its_sources() {
         let sources = Vec::from_iter(runner_sources().map(File::contents));
         let digest = format!("{:.16}", Digest::sha256(sources.concat()));
-        assert_eq!((RUNNER_VERSION, digest.as_str()), (2, "cb2be4731c9e2cc5"));
+        assert_eq!((RUNNER_VERSION, digest.as_str()), (3, "a976b4ae865aa457"));
 
         let eclass = include_str!("../../templates/eclass/gpu-test.eclass");
         assert!(eclass.contains(&format!(">=dev-util/{RUNNER}-{RUNNER_VERSION} ")));

@@ -15,7 +15,8 @@ use crate::spec::{Problem, Problems, Project, Source};
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 /// No change to these alters what a spec's ebuild installs.
-const NOT_INSTALLING: [&str; 4] = [
+const NOT_INSTALLING: [&str; 5] = [
+    "compiles.ebuild",
     "live.ebuild",
     "runner.ebuild",
     "suites.ebuild",

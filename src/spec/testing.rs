@@ -77,6 +77,8 @@ pub struct SuiteSpec<'a> {
     pub skips: &'a [Skip],
     /// A command's.
     pub script: Option<&'a str>,
+    /// The bash that builds what a command runs.
+    pub compile: Option<&'a str>,
 }
 
 impl SuiteSpec<'_> {
@@ -87,6 +89,7 @@ impl SuiteSpec<'_> {
         timeout: None,
         skips: &[],
         script: None,
+        compile: None,
     };
 }
 
@@ -122,6 +125,7 @@ impl Testing {
             timeout: command.timeout,
             skips: &command.skip,
             script: Some(&command.run),
+            compile: command.compile.as_deref(),
         }));
         suites
     }
@@ -147,6 +151,7 @@ impl SuiteSettings {
             timeout: self.timeout,
             skips: &self.skip,
             script: None,
+            compile: None,
         }
     }
 }
@@ -154,8 +159,10 @@ impl SuiteSettings {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandOrText {
-    /// Runs with `bash -e` in an empty folder. FILESDIR and S are set.
+    /// Runs with `bash -e` in an empty folder, or in a copy of the one that `compile` left. FILESDIR and S are set.
     pub run: String,
+    /// Runs in the same way at the end of src_compile, where there is no GPU. The build dies if it fails.
+    pub compile: Option<String>,
     /// Only with this flag.
     #[serde(rename = "use")]
     pub flag: Option<UseFlag>,
@@ -186,6 +193,16 @@ pub struct Skip {
     /// When each of these atoms is installed.
     #[serde(default)]
     pub installed: Vec<Atom>,
+}
+
+impl Skip {
+    /// Whether the rule holds on every machine, in the versions that it covers.
+    pub fn holds_everywhere(&self) -> bool {
+        self.sm.is_empty()
+            && self.except_sm.is_empty()
+            && self.arch.is_none()
+            && self.installed.is_empty()
+    }
 }
 
 /// How a cell of the test matrix sets its flags.

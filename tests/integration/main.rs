@@ -7,6 +7,7 @@ mod builds;
 mod bump;
 mod causes;
 mod choose_stack;
+mod commands;
 mod commits;
 mod compilers;
 mod containers;
