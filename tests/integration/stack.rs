@@ -318,6 +318,15 @@ fn an_unsuitable_driver_is_named_before_the_download() {
 fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
     let project = stack_project();
     // With no GPU to launch on, compiling against the staged library and loading it must do.
+    let spec = "specs/dev-libs/cudnn/package.yaml";
+    let others = [
+        "cudnn_ops takes a softmax",
+        "cudnn_adv runs a recurrent network",
+        "a precompiled engine of cuDNN runs a graph",
+        "a run-time engine of cuDNN runs a graph",
+    ];
+    let others = others.map(|name| format!("{name}: null")).join(", ");
+    project.append(spec, &format!("  9.14:\n    test: {{commands: {{{others}}}}}\n"));
     project.write(
         "specs/dev-libs/cudnn/files/convolve.cpp",
         "#include <cudnn.h>\nint main() { return cudnnGetVersion() != 91400; }\n",

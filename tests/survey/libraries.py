@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SCRIPT = re.compile(r"gpu-test_(compile|command) \"(.*?)\"[^\n]*<<-'(\w+)'\n(.*?)\n\t*\3\n", re.DOTALL)
-SYMBOL = re.compile(r"^ *\d+: \w+ +(\w+) (FUNC|OBJECT) +\w+ +\w+ +\d+ ([^@\s]+)(@*)(\S*)$", re.MULTILINE)
+SYMBOL = re.compile(r"^ *\d+: \w+ +(\w+) (FUNC|OBJECT) .* \d+ ([^@\s]+)(@*)(\S*)$", re.MULTILINE)
 # A test that waits for a stub to do something has failed.
 TIMEOUT = "60"
 
@@ -34,8 +34,13 @@ def readelf(option: str, library: Path) -> str:
 
 def write_stub(library: Path, stub: Path) -> None:
     """The stub has the library's soname, symbols and symbol versions. Its functions return 0, and its data is zeros."""
-    lines, versions = [], set()
+    sonames = re.findall(r"soname: \[(.*)\]", readelf("--dynamic", library))
+    lines, versions, options = [], set(), {f"-Wl,-soname,{name}" for name in sonames}
     for number, (size, kind, name, at, version) in enumerate(SYMBOL.findall(readelf("--dyn-syms", library))):
+        # A soname may have characters that a version script cannot hold.
+        if version in sonames:
+            options.add("-Wl,--default-symver")
+            version = ""
         own = f"stub_{number}" if version else name
         if kind == "FUNC":
             lines.append(f".globl {own}; .set {own}, succeed")
@@ -47,10 +52,10 @@ def write_stub(library: Path, stub: Path) -> None:
     source = "static __attribute__((used)) long succeed(void) { return 0; }\n"
     source += "".join(f'__asm__("{line}; .text");\n' for line in lines)
 
-    options = [f"-Wl,-soname,{name}" for name in re.findall(r"soname: \[(.*)\]", readelf("--dynamic", library))]
     with tempfile.NamedTemporaryFile("w") as script:
         print(*(f"{version} {{}};" for version in versions), file=script, flush=True)
-        options += [f"-Wl,--version-script={script.name}"] if versions else []
+        if versions:
+            options.add(f"-Wl,--version-script={script.name}")
         command = ["gcc", "-shared", "-fPIC", "-nostartfiles", "-xc", "-", "-o", str(stub), *options]
         subprocess.run(command, input=source, text=True, check=True)
 

@@ -18,7 +18,9 @@ ARM64 = [
     it for it in releases("arm64") if (it.package, it.version) in [(TOOLKIT, "13.5.0"), ("dev-libs/cudnn", "9.22.0.52")]
 ]
 FLAG_NEEDS = {"debugger": "cuda_gdb", "nsight": "nsight_compute"}
-NOT_HERE = ["jetson", "test"]
+NOT_HERE = ["jetson"]
+# The flag test compiles a spec's own tests. This package's are upstream's, which take hours.
+SLOW_TESTS = ["sci-ml/cudnn-frontend"]
 NOT_REPUBLISHED = ["sci-ml/tensorrt"]
 # The flags of a package that need what cannot be had, and what that is.
 FLAGS_WITHOUT_FILES = {"sci-ml/megengine": {"cuda": "its commit of CUTLASS", "tensorrt": "TensorRT"}}
@@ -107,7 +109,9 @@ def row(release: Release) -> list[str]:
     install_only(ground(release))
     without_files = FLAGS_WITHOUT_FILES.get(release.package, {})
     left_off = [flag for flag, component in FLAG_NEEDS.items() if component in sources.missing] + list(without_files)
-    all_flags = [flag for flag in release.flags if flag not in left_off + NOT_HERE]
+    # The tests for arm64 would need an nvcc that runs here.
+    no_tests = ["test"] if release.package in SLOW_TESTS or release.arch != "amd64" else []
+    all_flags = [flag for flag in release.flags if flag not in left_off + no_tests + NOT_HERE]
     outcomes = [attempt(release, []), attempt(release, all_flags)]
     system.unmerge(release)
     if left_off and outcomes[1] == PASSED:

@@ -31,8 +31,6 @@ class Probe:
     pkg_config: list[str]
     """How many numbers of the version it must print."""
     numbers: int
-    # What a program with a kernel needs too.
-    device_link: str = ""
 
 
 LIBRARY_PROBES = {
@@ -42,7 +40,7 @@ LIBRARY_PROBES = {
     "dev-libs/cutensor": Probe("CUTENSOR", ["cutensor"], ["cutensor"], 2),
     "dev-libs/nccl": Probe("NCCL", ["nccl"], ["nccl"], 3),
     "dev-libs/nvcomp": Probe("NVCOMP", ["nvcomp"], ["nvcomp"], 3),
-    "dev-libs/nvshmem": Probe("NVSHMEM", ["nvshmem_host"], ["nvshmem"], 3, "-rdc=true -arch=sm_90 -lnvshmem_device"),
+    "dev-libs/nvshmem": Probe("NVSHMEM", ["nvshmem_host"], ["nvshmem"], 3),
     "sci-ml/cudnn-frontend": Probe("FRONTEND", ["cudnn", "nvrtc"], ["cudnn", "nvrtc"], 2),
 }
 
@@ -79,8 +77,6 @@ def build_programs(release: Release, shell: str) -> None:
     }
     version = ".".join(map(str, release.numbers[: how.numbers]))
     build_and_run(builds, f"{shell}\n{DRIVER}", f"./probe | grep -xF 'version {version}'")
-    for smoke_test in (OVERLAY / release.package).glob("files/*.c*"):
-        sh(f"building {smoke_test.name}", f"{shell}\nnvcc -std=c++17 {smoke_test} {libraries} {how.device_link}")
 
 
 def start_tools(release: Release, shell: str) -> None:

@@ -58,7 +58,12 @@ phases:
 test:
   sandbox: {gpu: write}
   commands:
-    put a number from a kernel: |
-      cmake --install "${S}_build" --prefix "${PWD}" > /dev/null
-      nvcc -rdc=true -arch=native "${FILESDIR}"/put.cu -Iinclude -Llib -lnvshmem_host -lnvshmem_device -o put
-      LD_LIBRARY_PATH=lib ./put
+    put a number from a kernel:
+      compile: |
+        cmake --install "${S}_build" --prefix "${PWD}" > /dev/null
+        # The kernel links only for the architectures that the library has.
+        for sm in $(cuobjdump --list-elf lib/libnvshmem_device.a | grep -oP 'sm_\K\w+' | sort -u); do
+          targets+=( -gencode "arch=compute_${sm},code=sm_${sm}" )
+        done
+        nvcc -rdc=true "${targets[@]}" "${FILESDIR}"/put.cu -Iinclude -Llib -lnvshmem_host -lnvshmem_device -o put
+      run: LD_LIBRARY_PATH=lib ./put

@@ -100,8 +100,9 @@ test:
   sandbox: {gpu: write}
   commands:
     hold compat.yaml against nvcc: bash "${FILESDIR}"/check-compat.sh
-    # The other tests have the static runtime, which is nvcc's default.
+    # Each test costs half a second of a GPU, so a small library shares a test with the one that it goes with.
     cudart launches a kernel:
+      # The other tests have the static runtime, which is nvcc's default.
       compile: nvcc -arch=all "${FILESDIR}"/kernel.cu -cudart shared -o kernel
       run: ./kernel
     cuBLAS multiplies matrices:
@@ -114,7 +115,7 @@ test:
       run: ./cublaslt
     NVBLAS multiplies matrices:
       use: cublas
-      compile: nvcc "${FILESDIR}"/nvblas.cpp -lnvblas -o nvblas
+      compile: nvcc -O2 "${FILESDIR}"/nvblas.cpp -lnvblas -o nvblas
       run: |
         # NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
         echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
@@ -127,14 +128,10 @@ test:
       use: curand
       compile: nvcc "${FILESDIR}"/curand.cpp -lcurand -o curand
       run: ./curand
-    cuSOLVER solves equations:
+    cuSOLVER and cuSOLVERMg solve equations:
       use: cusolver
-      compile: nvcc "${FILESDIR}"/cusolver.cpp -lcusolver -o cusolver
+      compile: nvcc "${FILESDIR}"/cusolver.cpp -lcusolver -lcusolverMg -o cusolver
       run: ./cusolver
-    cuSOLVERMg solves equations:
-      use: cusolver
-      compile: nvcc "${FILESDIR}"/cusolvermg.cpp -lcusolverMg -o cusolvermg
-      run: ./cusolvermg
     cuSPARSE multiplies a vector:
       use: cusparse
       compile: nvcc "${FILESDIR}"/cusparse.cpp -lcusparse -o cusparse
@@ -151,13 +148,10 @@ test:
       use: nvrtc
       compile: nvcc "${FILESDIR}"/nvrtc.cpp -lnvrtc -o nvrtc
       run: ./nvrtc
-    nvJitLink links a kernel:
+    nvJitLink links a kernel and nvFatbin packs it:
       use: nvrtc
-      compile: nvcc "${FILESDIR}"/nvjitlink.cpp -lnvJitLink -o nvjitlink
+      compile: nvcc "${FILESDIR}"/nvjitlink.cpp -lnvJitLink -lnvfatbin -o nvjitlink
       run: ./nvjitlink
-    nvFatbin packs a kernel:
-      compile: nvcc "${FILESDIR}"/nvfatbin.cpp -lnvfatbin -o nvfatbin
-      run: ./nvfatbin
     CUPTI traces kernels:
       use: profiler
       compile: nvcc -arch=all "${FILESDIR}"/cupti.cu -lcupti -o cupti
@@ -167,10 +161,9 @@ overrides:
   11:
     # ::gentoo has no clang this old.
     use: {clang: null}
-    test:
-      commands: {nvJitLink links a kernel: null}
   "<12.4":
     test:
-      commands: {nvFatbin packs a kernel: null}
+      # nvJitLink came with 12.0, and nvFatbin with 12.4.
+      commands: {nvJitLink links a kernel and nvFatbin packs it: null}
   12.6:
     cuda: {jetson: true}

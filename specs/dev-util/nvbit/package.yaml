@@ -35,12 +35,12 @@ test:
   depend: ">=dev-build/cmake-3.29"
   sandbox: {gpu: write}
   commands:
-    count a kernel's instructions: |
-      sm=$(__nvcc_device_query | cut -d, -f1)
-      cmake -S "${S}"/tools/instr_count -B . -DNVBIT_TOOL_CUDA_ARCHITECTURES="${sm}"
-      cmake --build .
-      nvcc -arch="sm_${sm}" "${S}"/test-apps/vectoradd/vectoradd.cu -o vectoradd
-      LD_PRELOAD=./instr_count.so ./vectoradd | grep 'kernel instructions'
+    count a kernel's instructions:
+      compile: |
+        cmake -S "${S}"/tools/instr_count -B . -DNVBIT_TOOL_CUDA_ARCHITECTURES="${CUDAARCHS:-all-major}"
+        cmake --build .
+        nvcc -arch=all-major "${S}"/test-apps/vectoradd/vectoradd.cu -o vectoradd
+      run: LD_PRELOAD=./instr_count.so ./vectoradd | grep 'kernel instructions'
 
 overrides:
   # The tools have Makefiles.
@@ -59,11 +59,12 @@ overrides:
     test:
       depend: null
       commands:
-        count a kernel's instructions: |
-          cp -r "${S}"/. .
-          make -C tools/instr_count ARCH="sm_$(__nvcc_device_query | cut -d, -f1)"
-          make -C test-apps/vectoradd
-          LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
+        count a kernel's instructions:
+          compile: |
+            cp -r "${S}"/. .
+            make -C tools/instr_count ARCH=all-major
+            make -C test-apps/vectoradd
+          run: LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
   "<1.7.5":
     cuda:
       limits: {sm: 35-90, max-driver: 555}
@@ -82,8 +83,10 @@ overrides:
           sed -i 's/-std=c++11/-std=c++17/' tools/*/Makefile || die
     test:
       commands:
-        count a kernel's instructions: |
-          cp -r "${S}"/. .
-          make -C tools/instr_count ARCH="$(__nvcc_device_query | cut -d, -f1)"
-          make -C test-apps/vectoradd
-          LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
+        count a kernel's instructions:
+          compile: |
+            cp -r "${S}"/. .
+            # These Makefiles take only one architecture, and the build does not know the GPU.
+            sed -i 's/-arch=sm_[^ ]*/-arch=all-major/' tools/instr_count/Makefile test-apps/vectoradd/Makefile
+            make -C tools/instr_count
+            make -C test-apps/vectoradd

@@ -88,7 +88,8 @@ phases:
 
 test:
   commands:
-    run a graph on the CPU: |
-      cmake --install "${S}_build" --prefix "${PWD}"
-      g++ "${FILESDIR}"/graph.cpp -Iinclude -Llib64 -lmegengine -o graph
-      LD_LIBRARY_PATH=lib64 ./graph cpu0
+    run a graph on the CPU:
+      compile: |
+        cmake --install "${S}_build" --prefix "${PWD}"
+        g++ "${FILESDIR}"/graph.cpp -Iinclude -Llib64 -lmegengine -o graph
+      run: LD_LIBRARY_PATH=lib64 ./graph cpu0

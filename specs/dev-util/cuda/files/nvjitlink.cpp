@@ -1,4 +1,5 @@
 #include "launch.h"
+#include <nvFatbin.h>
 #include <nvJitLink.h>
 
 const char KERNEL[] = R"(
@@ -39,4 +40,15 @@ int main() {
 	std::vector<char> cubin(size);
 	CHECK(nvJitLinkGetLinkedCubin(linker, cubin.data()));
 	expect_squares("nvJitLink", cubin);
+
+	// Newer releases compress in a way that older drivers cannot read.
+	const char *uncompressed[] = {"-compress=false"};
+	nvFatbinHandle packer{};
+	CHECK(nvFatbinCreate(&packer, uncompressed, 1));
+	CHECK(nvFatbinAddCubin(packer, cubin.data(), cubin.size(), architecture().c_str(), "squares"));
+	size = 0;
+	CHECK(nvFatbinSize(packer, &size));
+	std::vector<char> fatbin(size);
+	CHECK(nvFatbinGet(packer, fatbin.data()));
+	expect_squares("nvFatbin", fatbin);
 }
