@@ -326,7 +326,10 @@ fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
         "a run-time engine of cuDNN runs a graph",
     ];
     let others = others.map(|name| format!("{name}: null")).join(", ");
-    project.append(spec, &format!("  9.14:\n    test: {{commands: {{{others}}}}}\n"));
+    project.append(
+        spec,
+        &format!("  9.14:\n    test: {{commands: {{{others}}}}}\n"),
+    );
     project.write(
         "specs/dev-libs/cudnn/files/convolve.cpp",
         "#include <cudnn.h>\nint main() { return cudnnGetVersion() != 91400; }\n",

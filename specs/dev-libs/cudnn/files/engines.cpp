@@ -17,7 +17,8 @@ struct Builder {
 	Descriptor descriptor{};
 
 	explicit Builder(cudnnBackendDescriptorType_t type) { CHECK(cudnnBackendCreateDescriptor(type, &descriptor)); }
-	template <class T> Builder &set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, std::vector<T> values) {
+	template <class T>
+	Builder &set(cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, std::vector<T> values) {
 		CHECK(cudnnBackendSetAttribute(descriptor, name, type, values.size(), values.data()));
 		return *this;
 	}
@@ -90,7 +91,7 @@ static bool compiles_at_run_time(Descriptor choice) {
 	Descriptor engine = Builder(CUDNN_BACKEND_ENGINE_DESCRIPTOR).descriptor;
 	get(choice, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine);
 	cudnnBackendBehaviorNote_t notes[CUDNN_BEHAVIOR_NOTE_TYPE_COUNT];
-	const int64_t count = get(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, std::size(notes), notes);
+	auto count = get(engine, CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE, CUDNN_TYPE_BEHAVIOR_NOTE, std::size(notes), notes);
 	return std::count(notes, notes + count, CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION);
 }
 
@@ -104,15 +105,18 @@ static Descriptor plan_for(std::vector<Descriptor> operations, bool at_run_time)
 			.link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph)
 			.set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode)
 			.finish();
-		auto choices = tabulate<Descriptor>(64, [](int) { return Builder(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).descriptor; });
-		choices.resize(get(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 64, choices.data()));
+		std::vector<Descriptor> choices(64);
+		for (Descriptor &choice : choices)
+			choice = Builder(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR).descriptor;
+		choices.resize(
+			get(heuristics, CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 64, choices.data()));
 		for (Descriptor choice : choices) {
+			if (compiles_at_run_time(choice) != at_run_time) continue;
 			Builder plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
 			plan.set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle);
 			plan.link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, choice);
 			// The heuristics may offer an engine that then refuses the graph.
-			if (compiles_at_run_time(choice) == at_run_time && cudnnBackendFinalize(plan.descriptor) == CUDNN_STATUS_SUCCESS)
-				return plan.descriptor;
+			if (cudnnBackendFinalize(plan.descriptor) == CUDNN_STATUS_SUCCESS) return plan.descriptor;
 		}
 	}
 	std::puts("cuDNN has no engine of this kind for the graph");

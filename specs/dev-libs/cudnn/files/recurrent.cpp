@@ -19,7 +19,8 @@ int main() {
 	CHECK(cudnnSetDropoutDescriptor(dropout, handle, 0, nullptr, 0, 0));
 	CHECK(cudnnCreateRNNDescriptor(&network));
 	CHECK(cudnnSetRNNDescriptor_v8(network, CUDNN_RNN_ALGO_STANDARD, CUDNN_RNN_RELU, CUDNN_RNN_NO_BIAS,
-		CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, CUDNN_DATA_FLOAT, CUDNN_DATA_FLOAT, CUDNN_FMA_MATH, 1, 1, 1, 1, dropout, 0));
+		CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT, CUDNN_DATA_FLOAT, CUDNN_DATA_FLOAT, CUDNN_FMA_MATH,
+		1, 1, 1, 1, dropout, 0));
 	CHECK(cudnnCreateRNNDataDescriptor(&sequence));
 	CHECK(cudnnSetRNNDataDescriptor(sequence, CUDNN_DATA_FLOAT, CUDNN_RNN_DATA_LAYOUT_SEQ_MAJOR_PACKED, steps, 1, 1,
 		&steps, nullptr));
@@ -30,8 +31,8 @@ int main() {
 	CHECK(cudnnGetRNNWeightSpaceSize(handle, network, &weights));
 	CHECK(cudnnGetRNNTempSpaceSizes(handle, network, CUDNN_FWD_MODE_INFERENCE, sequence, &work, &reserve));
 	CHECK(cudnnRNNForward(handle, network, CUDNN_FWD_MODE_INFERENCE, to_gpu<int>({steps}), sequence, to_gpu(inputs),
-		sequence, out, state, nullptr, nullptr, state, nullptr, nullptr,
-		weights, to_gpu(std::vector<float>(weights / sizeof weight, weight)), work, zeros_on_gpu<char>(work), 0, nullptr));
+		sequence, out, state, nullptr, nullptr, state, nullptr, nullptr, weights,
+		to_gpu(std::vector<float>(weights / sizeof weight, weight)), work, zeros_on_gpu<char>(work), 0, nullptr));
 
 	float last = 0;
 	expect("cudnn_adv", from_gpu(out, steps), tabulate<float>(steps, [&](int i) {

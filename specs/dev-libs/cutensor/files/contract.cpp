@@ -26,7 +26,8 @@ int main() {
 	CHECK(cutensorCreatePlanPreference(handle, &preference, CUTENSOR_ALGO_DEFAULT, CUTENSOR_JIT_MODE_NONE));
 	CHECK(cutensorCreatePlan(handle, &plan, contraction, preference, work));
 	const float one = 1, zero = 0;
-	CHECK(cutensorContract(handle, plan, &one, to_gpu(a), to_gpu(b), &zero, c, c, zeros_on_gpu<char>(work), work, nullptr));
+	CHECK(cutensorContract(handle, plan, &one, to_gpu(a), to_gpu(b), &zero, c, c, zeros_on_gpu<char>(work), work,
+		nullptr));
 
 	expect("cuTENSOR", from_gpu(c, n * n), tabulate<float>(n * n, [&](int ij) {
 		float sum = 0;

@@ -22,6 +22,7 @@ int main() {
 	expect("cuFFT", from_gpu(device, outputs), spectrum);
 
 	std::vector<float> host(outputs);
-	fftwf_execute(fftwf_plan_dft_r2c_1d(n, signal.data(), reinterpret_cast<fftwf_complex *>(host.data()), FFTW_ESTIMATE));
+	auto *pairs = reinterpret_cast<fftwf_complex *>(host.data());
+	fftwf_execute(fftwf_plan_dft_r2c_1d(n, signal.data(), pairs, FFTW_ESTIMATE));
 	expect("cuFFTW", host, spectrum);
 }

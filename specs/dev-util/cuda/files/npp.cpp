@@ -58,7 +58,8 @@ int main() {
 			return pixel(std::clamp(x + i % 3 - 1, 0, N - 1), std::clamp(y + i / 3 - 1, 0, N - 1));
 		});
 	};
-	CHECK(nppiFilterMinBorder_8u_C1R_Ctx(in, N, size, {0, 0}, out, N, size, {3, 3}, {1, 1}, NPP_BORDER_REPLICATE, stream));
+	CHECK(nppiFilterMinBorder_8u_C1R_Ctx(in, N, size, {0, 0}, out, N, size, {3, 3}, {1, 1},
+		NPP_BORDER_REPLICATE, stream));
 	expect_image("nppif", [&](int x, int y) {
 		const auto pixels = neighbours(x, y);
 		return *std::min_element(pixels.begin(), pixels.end());

@@ -4,7 +4,7 @@
 int main() {
 	const int n = 64, row = 3 * n;
 	// JPEG loses little of a smooth picture.
-	const auto picture = tabulate<unsigned char>(n * row, [](int i) { return 20 + i % row / 3 + i / row + i % 3 * 40; });
+	auto picture = tabulate<unsigned char>(n * row, [](int i) { return 20 + i % row / 3 + i / row + i % 3 * 40; });
 	nvjpegImage_t original = {{to_gpu(picture)}, {row}}, decoded = {{zeros_on_gpu<unsigned char>(n * row)}, {row}};
 
 	nvjpegHandle_t handle{};

@@ -2,7 +2,9 @@
 #include <nvrtc.h>
 
 // The function powf comes from libnvrtc-builtins.
-const char SOURCE[] = R"(extern "C" __global__ void squares(int *out) { out[threadIdx.x] = rintf(powf(threadIdx.x, 2)); })";
+const char SOURCE[] = R"(
+extern "C" __global__ void squares(int *out) { out[threadIdx.x] = rintf(powf(threadIdx.x, 2)); }
+)";
 
 int main() {
 	const std::string target = "-arch=sm_" + architecture();
