@@ -106,6 +106,13 @@ pub fn stack_project() -> Project {
         .bash("rm specs/{dev-util/cuda,dev-libs/cu*,sci-ml/tensorrt}/lock.json")
         .ok();
     project.edit("specs/overlay.yaml", "[amd64, arm64]", "[amd64]");
+    // The stand-in toolkit's libraries and their headers are empty, so only its test of compat.yaml can be kept.
+    project.append(
+        "specs/dev-util/cuda/package.yaml",
+        r#"  ">=12": {test: {commands: null}}
+  ">=12.0": {test: {commands: {hold compat.yaml against nvcc: 'bash "${FILESDIR}"/check-compat.sh'}}}
+"#,
+    );
     for product in ["cuda", "cudnn", "cudss", "cutensor"] {
         project.server.put_folder(
             &format!("/compute/{product}/redist"),
