@@ -18,6 +18,12 @@ SCRIPT = re.compile(r"gpu-test_(compile|command) \"(.*?)\"[^\n]*<<-'(\w+)'\n(.*?
 SYMBOL = re.compile(r"^ *\d+: \w+ +(\w+) (FUNC|OBJECT) .* \d+ ([^@\s]+)(@*)(\S*)$", re.MULTILINE)
 # A test that waits for a stub to do something has failed.
 TIMEOUT = "60"
+LOADER_FAILED = 127
+# The loader refuses some programs unless a library has a table of versions. A reference to libc gives it one.
+STUB = """#include <stdlib.h>
+static __attribute__((used)) void *const uses_libc = abort;
+static __attribute__((used)) long succeed(void) { return 0; }
+"""
 
 
 @dataclass(frozen=True)
@@ -49,8 +55,7 @@ def write_stub(library: Path, stub: Path) -> None:
         if version:
             lines.append(f".symver {own}, {name}{at}{version}, remove")
             versions.add(version)
-    source = "static __attribute__((used)) long succeed(void) { return 0; }\n"
-    source += "".join(f'__asm__("{line}; .text");\n' for line in lines)
+    source = STUB + "".join(f'__asm__("{line}; .text");\n' for line in lines)
 
     with tempfile.NamedTemporaryFile("w") as script:
         print(*(f"{version} {{}};" for version in versions), file=script, flush=True)
@@ -102,7 +107,10 @@ class Trial:
         failed = []
         for test in users:
             (folder / "run").write_text(test.run)
-            if self.bash(f"timeout {TIMEOUT} bash -eo pipefail {folder}/run", test.folder, folder).returncode:
+            ran = self.bash(f"timeout {TIMEOUT} bash -eo pipefail {folder}/run", test.folder, folder)
+            if ran.returncode == LOADER_FAILED:
+                failed.append(f"THE STUB DOES NOT LOAD: {ran.stderr.strip()}")
+            elif ran.returncode:
                 failed.append(test.name)
         return failed
 

@@ -232,14 +232,11 @@ src_compile() {
 	gpu-test_compile "cudart launches a kernel" <<-'EOF'
 		nvcc -arch=all "${FILESDIR}"/kernel.cu -cudart shared -o kernel
 	EOF
-	use cublas && gpu-test_compile "cuBLAS multiplies matrices" <<-'EOF'
-		nvcc "${FILESDIR}"/cublas.cpp -lcublas -o cublas
+	use cublas && gpu-test_compile "cuBLAS and NVBLAS multiply matrices" <<-'EOF'
+		nvcc -O2 "${FILESDIR}"/cublas.cpp -lcublas -lnvblas -o cublas
 	EOF
 	use cublas && gpu-test_compile "cuBLASLt multiplies matrices" <<-'EOF'
 		nvcc "${FILESDIR}"/cublaslt.cpp -lcublasLt -o cublaslt
-	EOF
-	use cublas && gpu-test_compile "NVBLAS multiplies matrices" <<-'EOF'
-		nvcc -O2 "${FILESDIR}"/nvblas.cpp -lnvblas -o nvblas
 	EOF
 	use cufft && gpu-test_compile "cuFFT and cuFFTW transform a signal" <<-'EOF'
 		nvcc "${FILESDIR}"/cufft.cpp -lcufft -lcufftw -o cufft
@@ -285,22 +282,16 @@ src_test() {
 	EOF
 
 	if use cublas; then
-		gpu-test_command "cuBLAS multiplies matrices" 10m <<-'EOF'
-			./cublas
+		gpu-test_command "cuBLAS and NVBLAS multiply matrices" 10m <<-'EOF'
+			# NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
+			echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
+			NVBLAS_CONFIG_FILE=nvblas.conf ./cublas
 		EOF
 	fi
 
 	if use cublas; then
 		gpu-test_command "cuBLASLt multiplies matrices" 10m <<-'EOF'
 			./cublaslt
-		EOF
-	fi
-
-	if use cublas; then
-		gpu-test_command "NVBLAS multiplies matrices" 10m <<-'EOF'
-			# NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
-			echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
-			NVBLAS_CONFIG_FILE=nvblas.conf ./nvblas
 		EOF
 	fi
 

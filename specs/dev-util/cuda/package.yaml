@@ -105,21 +105,17 @@ test:
       # The other tests have the static runtime, which is nvcc's default.
       compile: nvcc -arch=all "${FILESDIR}"/kernel.cu -cudart shared -o kernel
       run: ./kernel
-    cuBLAS multiplies matrices:
+    cuBLAS and NVBLAS multiply matrices:
       use: cublas
-      compile: nvcc "${FILESDIR}"/cublas.cpp -lcublas -o cublas
-      run: ./cublas
+      compile: nvcc -O2 "${FILESDIR}"/cublas.cpp -lcublas -lnvblas -o cublas
+      run: |
+        # NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
+        echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
+        NVBLAS_CONFIG_FILE=nvblas.conf ./cublas
     cuBLASLt multiplies matrices:
       use: cublas
       compile: nvcc "${FILESDIR}"/cublaslt.cpp -lcublasLt -o cublaslt
       run: ./cublaslt
-    NVBLAS multiplies matrices:
-      use: cublas
-      compile: nvcc -O2 "${FILESDIR}"/nvblas.cpp -lnvblas -o nvblas
-      run: |
-        # NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
-        echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
-        NVBLAS_CONFIG_FILE=nvblas.conf ./nvblas
     cuFFT and cuFFTW transform a signal:
       use: cufft
       compile: nvcc "${FILESDIR}"/cufft.cpp -lcufft -lcufftw -o cufft

@@ -22,9 +22,8 @@ build:
 test:
   # These flags do not exist here, so their tests always run.
   commands:
-    cuBLAS multiplies matrices: {use: null}
+    cuBLAS and NVBLAS multiply matrices: {use: null}
     cuBLASLt multiplies matrices: {use: null}
-    NVBLAS multiplies matrices: {use: null}
     cuFFT and cuFFTW transform a signal: {use: null}
     cuRAND generates a sequence: {use: null}
     cuSOLVER and cuSOLVERMg solve equations: {use: null}

@@ -113,6 +113,12 @@ pub fn stack_project() -> Project {
   ">=12.0": {test: {commands: {hold compat.yaml against nvcc: 'bash "${FILESDIR}"/check-compat.sh'}}}
 "#,
     );
+    // The real cuDSS calls functions that those libraries lack.
+    project.edit(
+        "specs/dev-libs/cudss/package.yaml",
+        "-lcudss",
+        "-lcudss -Xlinker --allow-shlib-undefined",
+    );
     for product in ["cuda", "cudnn", "cudss", "cutensor"] {
         project.server.put_folder(
             &format!("/compute/{product}/redist"),

@@ -11,6 +11,9 @@
 		if (int status = (call)) std::printf("%s gives %d\n", #call, status), std::exit(1); \
 	} while (0)
 
+// A test spends most of its time making a context, and a context with one queue is quicker to make.
+static const int one_queue = setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
+
 template <class T> T *to_gpu(const std::vector<T> &values) {
 	T *device = nullptr;
 	CHECK(cudaMalloc(&device, values.size() * sizeof(T)));
