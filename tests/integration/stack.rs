@@ -341,3 +341,31 @@ fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
         .says("emerge dev-util/nvidia-cuda-toolkit-13.0.2-r100")
         .says("1 passed");
 }
+
+#[test]
+fn each_library_of_a_toolkit_is_tested_under_a_flag_that_the_ebuild_has() {
+    let project = crate::support::Project::frozen();
+    project.run("generate").ok();
+    for package in ["cuda", "nvidia-cuda-toolkit"] {
+        let ebuild = project
+            .bash(&format!("cat overlay/dev-util/{package}/*-13.0.*.ebuild"))
+            .ok()
+            .stdout;
+        let linked =
+            "cublas cublasLt cufft curand cusolver cusparse npp nvjpeg nvrtc nvJitLink cupti";
+        for library in linked.split(' ') {
+            assert!(ebuild.contains(&format!(" -l{library}")), "{library}");
+        }
+
+        let iuse = ebuild.lines().find(|it| it.starts_with("IUSE=")).unwrap();
+        let flags = Vec::from_iter(iuse.split([' ', '"', '+']));
+        for line in ebuild.lines().filter(|it| it.contains("gpu-test_")) {
+            if let Some(rest) = line.trim().strip_prefix("use ") {
+                let flag = rest.split(' ').next().unwrap();
+                assert!(flags.contains(&flag), "{package}: {line}");
+            }
+        }
+        let (_, src_test) = ebuild.split_once("\nsrc_test() {").unwrap();
+        assert!(!src_test.contains("\tnvcc "), "{package} compiles on a GPU");
+    }
+}
