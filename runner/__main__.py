@@ -9,9 +9,9 @@ import tempfile
 from pathlib import Path
 
 import suite
+from adapters import FRAMEWORKS
+from adapters.command import compile_script
 from attempts import Outcome
-from frameworks import FRAMEWORKS
-from frameworks.command import compile_script
 from journal import Journal, TooLarge
 from process import decode
 from selection import Skip
@@ -27,6 +27,12 @@ def seconds(text: str) -> float:
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd]?)", text)):
         raise argparse.ArgumentTypeError(f"{text!r} is no time limit, such as 90s or 10m")
     return float(found[1]) * SECONDS_IN[found[2]]
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"[1-9]\d*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no number of jobs, such as 8")
+    return int(text)
 
 
 def printable(text: str) -> str:
@@ -47,11 +53,14 @@ def run(options: argparse.Namespace) -> int:
     journal = Journal(options.journal)
     filters = [line for line in printable(os.environ.get("GPU_TEST_FILTER", "")).splitlines() if line]
     skips = read_skips(options.skips) if options.skips else []
+    run_skipped = bool(os.environ.get("GPU_TEST_RUN_SKIPPED"))
+    work = os.environ.get("GPU_TEST_WORK")
     with tempfile.TemporaryDirectory(prefix="nvoverlay-runner.", ignore_cleanup_errors=True) as scratch:
         framework = FRAMEWORKS[options.framework](options.target, Path(scratch).absolute(), options.timeout)
-        os.mkfifo(framework.report)
         journal.suite(printable(framework.name), options.framework, filters)
-        suite.run(framework, journal, filters, skips, bool(os.environ.get("GPU_TEST_RUN_SKIPPED")))
+        suite.run(
+            framework, journal, suite.Settings(filters, skips, run_skipped, options.jobs, Path(work) if work else None)
+        )
     return 0
 
 
@@ -87,7 +96,8 @@ def parser() -> argparse.ArgumentParser:
 
     command = commands.add_parser("run", help="run one suite; a failing test is no error of this command")
     command.add_argument("--framework", choices=FRAMEWORKS, required=True)
-    command.add_argument("--timeout", type=seconds, required=True, help="for each process")
+    command.add_argument("--timeout", type=seconds, required=True, help="for each test")
+    command.add_argument("--jobs", type=count, default=1, help="how many tests run at once")
     command.add_argument("--skips", type=Path, help="a file of names and reasons in turn, each ended by a NUL")
     command.add_argument("target", help="a binary or a folder, or the name of a command whose script is on stdin")
     command.set_defaults(action=run)

@@ -1,6 +1,7 @@
 """The evidence: one JSON line for each thing that happens, written at once. nvoverlay's judge reads it."""
 
 import json
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ class Journal:
         self._path = path
         self._file = path.open("ab", buffering=0)
         self._size = self._file.tell()
+        self._lock = threading.Lock()
 
     def read(self) -> Iterator[dict[str, Any]]:
         with self._path.open(encoding="ascii") as lines:
@@ -35,6 +37,7 @@ class Journal:
         self._write({"event": "listed", "tests": tests, "skipped": skips, "stale_skips": stale_skips})
 
     def began(self, test: int) -> None:
+        """Several tests may be under way at once."""
         self._write({"event": "began", "test": test})
 
     def attempt(self, test: int, attempt: Attempt, standing: Standing) -> None:
@@ -55,8 +58,9 @@ class Journal:
 
     def _write(self, event: dict[str, Any]) -> None:
         line = json.dumps(event).encode() + b"\n"
-        if self._file.write(line) != len(line):
-            raise OSError(f"{self._path}: the disk is full")
-        self._size += len(line)
+        with self._lock:
+            if self._file.write(line) != len(line):
+                raise OSError(f"{self._path}: the disk is full")
+            self._size += len(line)
         if self._size > MAX_MIB << 20:
             raise TooLarge

@@ -5,13 +5,16 @@ import os
 import selectors
 import signal
 import subprocess
-import sys
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 from typing import NamedTuple
+
+from clock import Clock
+from log import Log
 
 # In bytes. A longer line is cut, so that output without a newline cannot fill the memory.
 MAX_LINE = 1 << 16
@@ -22,6 +25,8 @@ POLL = 0.02
 # In seconds. Output that comes a few bytes at a time is left to gather, since each read costs a wake-up.
 GATHER = 0.001
 SIGNAL_NAMES = {number.value: number.name for number in signal.Signals}
+# Once this is set, each thread kills its process and exits, and records nothing more.
+STOP = threading.Event()
 
 
 class Channel(Enum):
@@ -53,13 +58,14 @@ def decode(data: bytes) -> str:
 
 
 class Process:
-    def __init__(self, command: Command, report: Path, limit: float) -> None:
+    def __init__(self, command: Command, report: Path, limit: float, log: Log) -> None:
         """`report` is a named pipe. Raises OSError if the command cannot start."""
         self._started = time.monotonic()
-        self._deadline = self._started + limit
+        self.clock = Clock(limit)
         self._report = report
         self._tail = b""
-        self._echo = True
+        self._log = log
+        self._is_killed = False
         self.timed_out = False
         self.seconds = 0.0
         self._child = subprocess.Popen(
@@ -91,13 +97,21 @@ class Process:
             return f"died of {SIGNAL_NAMES.get(-self.status, f'signal {-self.status}')}"
         return f"ended with status {self.status}"
 
-    def wait(self, echo: bool = True) -> None:
-        for _ in self.lines(echo):
+    def wait(self) -> None:
+        for _ in self.lines():
             pass
 
-    def lines(self, echo: bool = True) -> Iterator[Line]:
+    def kill(self) -> None:
+        """Kills the process and whatever it started."""
+        if not self._is_killed:
+            self._is_killed = True
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+            self._child.wait()
+            self.seconds = time.monotonic() - self._started
+
+    def lines(self) -> Iterator[Line]:
         """Ends with the process. Whatever the process started is killed then."""
-        self._echo = echo
         unfinished = dict.fromkeys(Channel, b"")
         for channel, chunk in self._chunks():
             *whole, rest = (unfinished[channel] + chunk).split(b"\n")
@@ -112,19 +126,19 @@ class Process:
         assert self._child.stdout is not None
         # Opened for writing too, so that it never reads as closed before the process has opened it.
         report = self._report.open("r+b", buffering=0)
-        with report, self._child.stdout, selectors.DefaultSelector() as pipes:
+        with report, self._child.stdout, contextlib.closing(self._log), selectors.DefaultSelector() as pipes:
             pipes.register(report, selectors.EVENT_READ, Channel.REPORT)
             pipes.register(self._child.stdout, selectors.EVENT_READ, Channel.OUTPUT)
             try:
                 while self._child.poll() is None and not self.timed_out:
+                    if STOP.is_set():
+                        raise SystemExit
                     time.sleep(GATHER)
                     yield from self._read(pipes, POLL)
-                    self.timed_out = time.monotonic() > self._deadline and self._child.poll() is None
+                    self._log.write(b"")
+                    self.timed_out = self.clock.has_run_out() and self._child.poll() is None
             finally:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(self._child.pid, signal.SIGKILL)
-                self._child.wait()
-                self.seconds = time.monotonic() - self._started
+                self.kill()
             yield from self._read(pipes, 0)
 
     def _read(self, pipes: selectors.BaseSelector, patience: float) -> Iterator[tuple[Channel, bytes]]:
@@ -135,7 +149,5 @@ class Process:
                 pipes.unregister(pipe.fd)
             elif pipe.data is Channel.OUTPUT:
                 self._tail = (self._tail + chunk)[-TAIL:]
-                if self._echo:
-                    sys.stdout.buffer.write(chunk)
-                    sys.stdout.buffer.flush()
+                self._log.write(chunk)
             yield pipe.data, chunk

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from attempts import ORDER_IS_THE_CAUSE, Outcome, Round, Standing
+from attempts import FAILS_AGAIN, Outcome, Round, Standing
 
 
 @dataclass
@@ -42,7 +42,8 @@ class Summary:
 
 
 def _describe(test: Test) -> str:
-    cause = f" ({ORDER_IS_THE_CAUSE})" if test.standing.message.startswith(ORDER_IS_THE_CAUSE) else ""
+    message = test.standing.message
+    cause = f" ({message.splitlines()[0]})" if message.startswith(FAILS_AGAIN) else ""
     return f"{test.label}: {test.standing.outcome.value.replace('-', ' ')}{cause}"
 
 

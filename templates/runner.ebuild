@@ -12,6 +12,8 @@ LICENSE="GPL-2+"
 SLOT="0"
 KEYWORDS="{{ arches | join(" ") }}"
 
+RDEPEND="~dev-util/${PN}-adapters-${PV}"
+
 # It needs only the standard library of the Python that Portage runs on, so no PYTHON_COMPAT can go stale.
 src_install() {
 	insinto "/usr/share/${PN}"

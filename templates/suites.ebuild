@@ -20,7 +20,7 @@
 {% endset %}
 {% set condition = suite.flag and "use " ~ suite.flag %}
 {% if suite.script is none %}
-{% set call = ["gpu-test_" ~ suite.framework, suite.name, suite.timeout] | select | join(" ") %}
+{% set call = ["gpu-test_" ~ suite.framework, suite.name, suite.timeout, suite.jobs] | select | join(" ") %}
 {{ write.when(condition, rules ~ "\t" ~ call ~ "\n") }}
 {% elif "\n\t" in "\n" ~ suite.script %}
 {# An indented here-document would lose the script's own tabs. #}

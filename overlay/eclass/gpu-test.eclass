@@ -9,9 +9,12 @@
 # Each suite runs to its end, and gpu-test_finish dies if any failed. The work
 # is done by nvoverlay-runner, which this eclass depends on with USE=test. A
 # test that fails gets a second try in a process of its own. If it passes that,
-# and a repeat of its suite, it is flaky, which is a warning.
+# and a repeat of its suite, it is flaky, which is a warning. The files that the
+# suite added to WORKDIR are removed before the repeat.
 #
-# A timeout, such as 10m, is for each process.
+# A timeout, such as 10m, is for each test. A process gets as long again to
+# start, and to exit. With a number of jobs, that many tests share the GPU at
+# first. A second try and a repeat always run one test at a time.
 # @EXAMPLE:
 # @CODE
 # src_test() {
@@ -139,36 +142,38 @@ gpu-test_skip() {
 }
 
 # @FUNCTION: gpu-test_catch2
-# @USAGE: <binary> <timeout>
+# @USAGE: <binary> <timeout> [jobs]
 # @DESCRIPTION:
 # Runs a Catch2 3 binary.
 gpu-test_catch2() {
-	_gpu-test_suite catch2 "$1" "$2"
+	_gpu-test_suite catch2 "$1" "$2" "$3"
 }
 
 # @FUNCTION: gpu-test_gtest
-# @USAGE: <binary> <timeout>
+# @USAGE: <binary> <timeout> [jobs]
 # @DESCRIPTION:
 # Runs a GoogleTest binary.
 gpu-test_gtest() {
-	_gpu-test_suite gtest "$1" "$2"
+	_gpu-test_suite gtest "$1" "$2" "$3"
 }
 
 # @FUNCTION: gpu-test_ctest
-# @USAGE: <timeout>
+# @USAGE: <timeout> [jobs]
 # @DESCRIPTION:
-# Runs the CTest tests of the current folder, one at a time.
+# Runs the CTest tests of the current folder. CTest keeps apart those that must
+# not run side by side.
 gpu-test_ctest() {
-	_gpu-test_suite ctest . "$1"
+	_gpu-test_suite ctest . "$1" "$2"
 }
 
 # @FUNCTION: gpu-test_pytest
-# @USAGE: <path> <timeout>
+# @USAGE: <path> <timeout> [jobs]
 # @DESCRIPTION:
-# Runs pytest in S on a folder or file, with EPYTHON if that is set.
+# Runs pytest in S on a folder or file, with EPYTHON if that is set. The tests
+# import a package from the build, if it is on Python's path, and not from S.
 gpu-test_pytest() {
 	pushd "${S}" > /dev/null || die
-	_gpu-test_suite pytest "$1" "$2"
+	_gpu-test_suite pytest "$1" "$2" "$3"
 	popd > /dev/null || die
 }
 
@@ -214,14 +219,14 @@ gpu-test_finish() {
 
 # @FUNCTION: _gpu-test_suite
 # @INTERNAL
-# @USAGE: <framework> <target> <timeout>
+# @USAGE: <framework> <target> <timeout> [jobs]
 # @DESCRIPTION:
 # Runs one suite, and uses up the pending skips.
 _gpu-test_suite() {
 	local skips=${T}/gpu-test.skips
 	einfo "Testing with $1: ${2//\\/\\\\}"
 	touch "${skips}" || die
-	_gpu-test_runner run --framework "$1" --timeout "$3" --skips "${skips}" -- "$2" ||
+	_gpu-test_runner run --framework "$1" --timeout "$3" --jobs "${4:-1}" --skips "${skips}" -- "$2" ||
 		_gpu-test_die "the test runner failed"
 	rm "${skips}" || die
 }
@@ -252,7 +257,7 @@ _gpu-test_call() {
 	type -P nvoverlay-runner > /dev/null || die "dev-util/nvoverlay-runner is not installed"
 	env FILESDIR="${FILESDIR}" S="${S}" GPU_TEST_TREE="${GPU_TEST_TREE}" GPU_TEST_SEED="${GPU_TEST_SEED}" \
 		GPU_TEST_FILTER="${GPU_TEST_FILTER}" GPU_TEST_RUN_SKIPPED="${GPU_TEST_RUN_SKIPPED}" \
-		GPU_TEST_COMPILED="${T}"/gpu-test.compiled nvoverlay-runner "$@"
+		GPU_TEST_WORK="${WORKDIR}" GPU_TEST_COMPILED="${T}"/gpu-test.compiled nvoverlay-runner "$@"
 }
 
 # @FUNCTION: _gpu-test_die

@@ -148,7 +148,7 @@ impl Journal {
     }
 }
 
-/// This stands only if the cell is stopped before the test's first attempt ends.
+/// This stands only if the cell is stopped before the test's first attempt ends. Other tests may be under way too.
 fn begin(test: &mut Test) {
     if test.attempts.is_empty() && test.outcome == Outcome::NotRun {
         test.outcome = Outcome::TimedOut;
@@ -199,4 +199,30 @@ fn gather_commands(suites: Vec<Suite>) -> Vec<Suite> {
         }
     }
     gathered
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_test_that_is_under_way_when_the_cell_is_stopped_has_timed_out() {
+        let text = r#"{"event": "suite", "name": "bin/tests", "framework": "catch2", "filters": []}
+{"event": "listed", "tests": ["a", "b", "c", "d"], "skipped": [], "stale_skips": []}
+{"event": "began", "test": 2}
+{"event": "began", "test": 1}
+{"event": "began", "test": 0}
+{"event": "attempt", "test": 1, "attempt": {"round": "first", "outcome": "passed"}, "outcome": "passed", "message": ""}"#;
+        let journal = Journal::read(text.as_bytes());
+        assert_eq!(journal.end, End::CutOff);
+        assert_eq!(
+            Vec::from_iter(journal.suites[0].tests.iter().map(|test| test.outcome)),
+            [
+                Outcome::TimedOut,
+                Outcome::Passed,
+                Outcome::TimedOut,
+                Outcome::NotRun
+            ]
+        );
+    }
 }

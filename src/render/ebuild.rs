@@ -1,5 +1,6 @@
 //! What the ebuild templates see.
 
+use std::num::NonZeroU32;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -102,6 +103,7 @@ struct SuiteVariables<'a> {
     name: &'a str,
     flag: Option<&'a UseFlag>,
     timeout: Timeout,
+    jobs: Option<NonZeroU32>,
     skips: Vec<&'a Skip>,
     /// Only a command has one.
     script: Option<&'a str>,
@@ -254,6 +256,7 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariable
             name: suite.name,
             flag: suite.flag,
             timeout: suite.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            jobs: suite.jobs,
             skips,
             script: suite.script,
             compile,

@@ -1,10 +1,8 @@
 //! The packages that nvoverlay writes with no spec: its own live ebuild, and the test runner.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use include_dir::{Dir, File, include_dir};
-use regex::bytes::{Captures, Regex};
 use serde_json::json;
 
 use super::Templates;
@@ -14,6 +12,8 @@ use crate::spec::{Problem, Project};
 
 const PROGRAM: &str = env!("CARGO_PKG_NAME");
 const RUNNER: &str = concat!(env!("CARGO_PKG_NAME"), "-runner");
+/// pkgcheck allows a package 50 KiB of files, so the runner's adapters are a package of their own.
+const ADAPTERS: &str = concat!(env!("CARGO_PKG_NAME"), "-runner-adapters");
 /// Any change to `runner/` needs a higher one, here and in the eclass, or it would not reach installed systems.
 const RUNNER_VERSION: u32 = 3;
 
@@ -21,7 +21,7 @@ static RUNNER_SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/runner");
 
 /// Whether the path is in one of these packages.
 pub fn is_built_in(path: &str) -> bool {
-    [PROGRAM, RUNNER]
+    [PROGRAM, RUNNER, ADAPTERS]
         .iter()
         .any(|name| path.starts_with(&format!("dev-util/{name}/")))
 }
@@ -42,26 +42,31 @@ pub fn live(project: &Project, templates: &Templates<'_>) -> Result<Files, Probl
 }
 
 pub fn runner(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
-    let ebuild = templates.render("runner.ebuild", &project.settings)?;
-    let mut tree = package(project, templates, RUNNER, RUNNER_VERSION, ebuild)?;
-    for file in runner_sources() {
-        let path = format!("dev-util/{RUNNER}/files/{}", file.path().display());
-        tree.insert(path, with_tabs(file.contents()));
+    let mut tree = Files::new();
+    for (name, template, folder) in runner_packages() {
+        let ebuild = templates.render(template, &project.settings)?;
+        tree.extend(package(project, templates, name, RUNNER_VERSION, ebuild)?);
+        for file in sources(folder) {
+            let file_name = file.path().file_name().unwrap_or_default().display();
+            let path = format!("dev-util/{name}/files/{file_name}");
+            tree.insert(path, file.contents().to_vec());
+        }
     }
     Ok(tree)
 }
 
-/// pkgcheck allows a package 50 KiB of files, and the runner is larger than that when it is indented with spaces.
-fn with_tabs(source: &[u8]) -> Vec<u8> {
-    static INDENT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?m)^(?:    )+").expect("a valid pattern"));
-    let tabs = |indent: &Captures<'_>| vec![b'\t'; indent[0].len() / 4];
-    INDENT.replace_all(source, tabs).into_owned()
+/// Each package's name, with its template and the folder of its sources.
+fn runner_packages() -> [(&'static str, &'static str, &'static Dir<'static>); 2] {
+    let adapters = RUNNER_SOURCES.get_dir("adapters");
+    let adapters = adapters.expect("the runner has adapters");
+    [
+        (RUNNER, "runner.ebuild", &RUNNER_SOURCES),
+        (ADAPTERS, "runner-adapters.ebuild", adapters),
+    ]
 }
 
-fn runner_sources() -> impl Iterator<Item = &'static File<'static>> {
-    let below = RUNNER_SOURCES.dirs().flat_map(Dir::files);
-    let files = RUNNER_SOURCES.files().chain(below);
+fn sources(folder: &'static Dir<'static>) -> impl Iterator<Item = &'static File<'static>> {
+    let files = folder.files();
     files.filter(|file| file.path().extension().is_some_and(|kind| kind == "py"))
 }
 
@@ -92,10 +97,20 @@ mod tests {
     use crate::gentoo::Digest;
 
     #[test]
+    fn each_package_of_the_runner_is_within_the_size_limits_of_pkgcheck() {
+        for (name, _, folder) in runner_packages() {
+            let sizes = Vec::from_iter(sources(folder).map(|file| file.contents().len()));
+            assert!(sizes.iter().all(|size| *size <= 20 << 10), "{name}");
+            assert!(sizes.iter().sum::<usize>() <= 50 << 10, "{name}");
+        }
+    }
+
+    #[test]
     fn the_runners_version_changes_with_its_sources() {
-        let sources = Vec::from_iter(runner_sources().map(File::contents));
+        let files = runner_packages().into_iter().flat_map(|it| sources(it.2));
+        let sources = Vec::from_iter(files.map(File::contents));
         let digest = format!("{:.16}", Digest::sha256(sources.concat()));
-        assert_eq!((RUNNER_VERSION, digest.as_str()), (3, "a976b4ae865aa457"));
+        assert_eq!((RUNNER_VERSION, digest.as_str()), (3, "06e650f7e261e1c6"));
 
         let eclass = include_str!("../../templates/eclass/gpu-test.eclass");
         assert!(eclass.contains(&format!(">=dev-util/{RUNNER}-{RUNNER_VERSION} ")));

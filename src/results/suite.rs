@@ -58,7 +58,7 @@ pub enum Round {
     First,
     /// The second try of a test that failed, in a process of its own.
     Alone,
-    /// The whole suite again, because a test passed its second try.
+    /// The whole suite again, one test at a time, because a test passed its second try.
     Repeat,
     /// A test that a rule skips, tried on request.
     Unskipped,

@@ -1,6 +1,7 @@
 //! A package's tests, and the rules that skip some of them.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
@@ -74,6 +75,7 @@ pub struct SuiteSpec<'a> {
     pub name: &'a str,
     pub flag: Option<&'a UseFlag>,
     pub timeout: Option<Timeout>,
+    pub jobs: Option<NonZeroU32>,
     pub skips: &'a [Skip],
     /// A command's.
     pub script: Option<&'a str>,
@@ -87,6 +89,7 @@ impl SuiteSpec<'_> {
         name: "",
         flag: None,
         timeout: None,
+        jobs: None,
         skips: &[],
         script: None,
         compile: None,
@@ -123,6 +126,7 @@ impl Testing {
             name,
             flag: command.flag.as_ref(),
             timeout: command.timeout,
+            jobs: None,
             skips: &command.skip,
             script: Some(&command.run),
             compile: command.compile.as_deref(),
@@ -137,8 +141,10 @@ struct SuiteSettings {
     /// Only with this flag.
     #[serde(rename = "use")]
     flag: Option<UseFlag>,
-    /// For each process, which usually runs the whole suite. The default is 10m.
+    /// The time limit for each test. The default is 10m.
     timeout: Option<Timeout>,
+    /// How many tests share the GPU at once. The default is 1.
+    jobs: Option<NonZeroU32>,
     skip: Vec<Skip>,
 }
 
@@ -149,6 +155,7 @@ impl SuiteSettings {
             name,
             flag: self.flag.as_ref(),
             timeout: self.timeout,
+            jobs: self.jobs,
             skips: &self.skip,
             script: None,
             compile: None,

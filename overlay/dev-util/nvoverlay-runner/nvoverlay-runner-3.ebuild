@@ -11,6 +11,8 @@ LICENSE="GPL-2+"
 SLOT="0"
 KEYWORDS="amd64 arm64"
 
+RDEPEND="~dev-util/${PN}-adapters-${PV}"
+
 # It needs only the standard library of the Python that Portage runs on, so no PYTHON_COMPAT can go stale.
 src_install() {
 	insinto "/usr/share/${PN}"

@@ -107,11 +107,14 @@ src_test() {
 	gpu-test_catch2 bin/tests 10m
 
 	if use samples; then
-		gpu-test_catch2 bin/samples 60m
+		gpu-test_skip "too slow for every night; each was stopped after 70 s on an H200" \
+			"Convolution fprop large" \
+			"Benchmark conv graph API runtimes"
+		gpu-test_catch2 bin/samples 5m 8
 	fi
 
 	if use samples; then
-		gpu-test_catch2 bin/legacy_samples 30m
+		gpu-test_catch2 bin/legacy_samples 5m 8
 	fi
 
 	if use python; then

@@ -107,3 +107,17 @@ test:
       run: |
         PYTHONPATH=${S}_build "${EPYTHON}" -B -c 'import cudnn; cudnn.destroy_handle(cudnn.create_handle())'
   uninstall: /usr/bin/tests
+
+overrides:
+  # The samples take about 4 minutes to build, so those of the pinned version are run only on request.
+  ">1.16.1":
+    test:
+      use-sets: [default, samples]
+      catch2:
+        bin/samples:
+          jobs: 8
+          timeout: 5m
+          skip:
+            - tests: [Convolution fprop large, Benchmark conv graph API runtimes]
+              reason: too slow for every night; each was stopped after 70 s on an H200
+        bin/legacy_samples: {jobs: 8, timeout: 5m}

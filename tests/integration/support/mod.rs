@@ -1,6 +1,7 @@
 //! What the tests share: scratch projects, a web server, and the rig's Gentoo-like system.
 
 mod archives;
+pub mod bench;
 mod bot;
 mod demo;
 mod feeds;

@@ -1,69 +1,88 @@
 """What can happen to a test, and the one rule that turns its attempts into an outcome."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 # In characters. The log has the rest.
 MAX_MESSAGE = 4096
-ORDER_IS_THE_CAUSE = "it passes alone, and fails again when its suite is repeated: the order of the tests is the cause"
+FAILS_AGAIN = "it passes alone, and fails again when its suite is repeated"
+ORDER_IS_THE_CAUSE = f"{FAILS_AGAIN}: the order of the tests is the cause"
+FILES_OR_ORDER = f"{FAILS_AGAIN}: it needs a file that its first try wrote, or the order of the tests is the cause"
+# How many of the files that the tests wrote a message names.
+MAX_FILES = 5
 
 
 class Outcome(str, Enum):
-	PASSED = "passed"
-	FLAKY = "flaky"
-	FAILED = "failed"
-	CRASHED = "crashed"
-	TIMED_OUT = "timed-out"
-	SKIPPED_BY_RULE = "skipped-by-rule"
-	SKIPPED_ITSELF = "skipped-itself"
-	NOT_RUN = "not-run"
+    PASSED = "passed"
+    FLAKY = "flaky"
+    FAILED = "failed"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed-out"
+    SKIPPED_BY_RULE = "skipped-by-rule"
+    SKIPPED_ITSELF = "skipped-itself"
+    NOT_RUN = "not-run"
 
-	@property
-	def is_failure(self) -> bool:
-		return self in (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.NOT_RUN)
+    @property
+    def is_failure(self) -> bool:
+        return self in (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.NOT_RUN)
 
-	@property
-	def is_pass(self) -> bool:
-		return self in (Outcome.PASSED, Outcome.FLAKY)
+    @property
+    def is_pass(self) -> bool:
+        return self in (Outcome.PASSED, Outcome.FLAKY)
 
 
 class Round(str, Enum):
-	FIRST = "first"
-	# The second try of a test that failed, in a process of its own.
-	ALONE = "alone"
-	# The whole suite again, because a test passed its second try.
-	REPEAT = "repeat"
-	# A test that a rule skips, tried on request.
-	UNSKIPPED = "unskipped"
+    FIRST = "first"
+    # The second try of a test that failed, in a process of its own.
+    ALONE = "alone"
+    # The whole suite again, one test at a time and without the files that it wrote, as a test passed its second try.
+    REPEAT = "repeat"
+    # A test that a rule skips, tried on request.
+    UNSKIPPED = "unskipped"
 
 
 @dataclass(slots=True)
 class Attempt:
-	round: Round
-	outcome: Outcome
-	seconds: float | None
-	message: str
+    round: Round
+    outcome: Outcome
+    seconds: float | None
+    message: str
 
 
 @dataclass(slots=True)
 class Standing:
-	"""A test's outcome after its attempts so far, and the text that explains it."""
+    """A test's outcome after its attempts so far, and the text that explains it."""
 
-	outcome: Outcome
-	message: str
+    outcome: Outcome
+    message: str
 
 
-def settle(attempts: list[Attempt]) -> Standing:
-	"""The standing of a test that no rule skips, after one attempt or more."""
-	failures = [attempt for attempt in attempts if attempt.outcome.is_failure]
-	passed_in = {attempt.round for attempt in attempts if attempt.outcome is Outcome.PASSED}
-	if not failures:
-		return Standing(Outcome.PASSED, "") if passed_in else Standing(Outcome.SKIPPED_ITSELF, attempts[-1].message)
+@dataclass
+class Circumstances:
+    """What set the first round apart from the repeat. It changes the text that explains an outcome, and no outcome."""
 
-	first = failures[0]
-	failed_in = {attempt.round for attempt in failures}
-	if not passed_in - failed_in:
-		return Standing(first.outcome, first.message)
-	if {Round.FIRST, Round.REPEAT} <= failed_in:
-		return Standing(first.outcome, f"{ORDER_IS_THE_CAUSE}\n{first.message}".strip())
-	return Standing(Outcome.FLAKY, first.message)
+    shared_the_gpu: bool = False
+    removed_files: list[str] = field(default_factory=list)
+
+    def why_it_fails_again(self) -> str:
+        if not self.removed_files:
+            return ORDER_IS_THE_CAUSE
+        return f"{FILES_OR_ORDER}\nThe files that the tests wrote include {', '.join(self.removed_files[:MAX_FILES])}"
+
+
+def settle(attempts: list[Attempt], circumstances: Circumstances) -> Standing:
+    """The standing of a test that no rule skips, after one attempt or more."""
+    failures = [attempt for attempt in attempts if attempt.outcome.is_failure]
+    passed_in = {attempt.round for attempt in attempts if attempt.outcome is Outcome.PASSED}
+    if not failures:
+        return Standing(Outcome.PASSED, "") if passed_in else Standing(Outcome.SKIPPED_ITSELF, attempts[-1].message)
+
+    first = failures[0]
+    failed_in = {attempt.round for attempt in failures}
+    if not passed_in - failed_in:
+        return Standing(first.outcome, first.message)
+    if {Round.FIRST, Round.REPEAT} <= failed_in:
+        return Standing(first.outcome, f"{circumstances.why_it_fails_again()}\n{first.message}".strip())
+    if first.round is Round.FIRST and circumstances.shared_the_gpu:
+        return Standing(Outcome.FLAKY, f"{first.message}\nIt failed beside other tests: try fewer jobs.".strip())
+    return Standing(Outcome.FLAKY, first.message)

@@ -4,67 +4,68 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from attempts import ORDER_IS_THE_CAUSE, Outcome, Round, Standing
+from attempts import FAILS_AGAIN, Outcome, Round, Standing
 
 
 @dataclass
 class Test:
-	label: str
-	standing: Standing
+    label: str
+    standing: Standing
 
 
 @dataclass
 class Summary:
-	tests: list[Test] = field(default_factory=list)
-	problems: list[str] = field(default_factory=list)
-	stale_skips: list[str] = field(default_factory=list)
-	# By label: whether a test that a rule skips passed when it was last tried.
-	passes_unskipped: dict[str, bool] = field(default_factory=dict)
+    tests: list[Test] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    stale_skips: list[str] = field(default_factory=list)
+    # By label: whether a test that a rule skips passed when it was last tried.
+    passes_unskipped: dict[str, bool] = field(default_factory=dict)
 
-	def failures(self) -> list[str]:
-		failed = [test for test in self.tests if test.standing.outcome.is_failure]
-		return self.problems + [_describe(test) for test in failed]
+    def failures(self) -> list[str]:
+        failed = [test for test in self.tests if test.standing.outcome.is_failure]
+        return self.problems + [_describe(test) for test in failed]
 
-	def labels(self, outcome: Outcome) -> list[str]:
-		return [test.label for test in self.tests if test.standing.outcome is outcome]
+    def labels(self, outcome: Outcome) -> list[str]:
+        return [test.label for test in self.tests if test.standing.outcome is outcome]
 
-	def passed(self) -> int:
-		return sum(test.standing.outcome.is_pass for test in self.tests)
+    def passed(self) -> int:
+        return sum(test.standing.outcome.is_pass for test in self.tests)
 
-	def failure(self) -> str | None:
-		"""Why the phase fails, if it does."""
-		if failures := self.failures():
-			return failures[0] + (f", and {len(failures) - 1} more" if len(failures) > 1 else "")
-		# A rule is the maintainer's word. Tests that all skip themselves have most likely found no GPU.
-		if not self.passed() and self.labels(Outcome.SKIPPED_ITSELF):
-			return "Every test skipped itself"
-		return None
+    def failure(self) -> str | None:
+        """Why the phase fails, if it does."""
+        if failures := self.failures():
+            return failures[0] + (f", and {len(failures) - 1} more" if len(failures) > 1 else "")
+        # A rule is the maintainer's word. Tests that all skip themselves have most likely found no GPU.
+        if not self.passed() and self.labels(Outcome.SKIPPED_ITSELF):
+            return "Every test skipped itself"
+        return None
 
 
 def _describe(test: Test) -> str:
-	cause = f" ({ORDER_IS_THE_CAUSE})" if test.standing.message.startswith(ORDER_IS_THE_CAUSE) else ""
-	return f"{test.label}: {test.standing.outcome.value.replace('-', ' ')}{cause}"
+    message = test.standing.message
+    cause = f" ({message.splitlines()[0]})" if message.startswith(FAILS_AGAIN) else ""
+    return f"{test.label}: {test.standing.outcome.value.replace('-', ' ')}{cause}"
 
 
 def summarise(events: Iterable[dict[str, Any]]) -> Summary:
-	summary = Summary()
-	suite = ""
-	listed: list[Test] = []
-	for event in events:
-		match event["event"]:
-			case "suite":
-				suite = event["name"]
-			case "listed":
-				listed = [Test(f"{suite}: {name}", Standing(Outcome.NOT_RUN, "")) for name in event["tests"]]
-				for skip in event["skipped"]:
-					listed[skip["test"]].standing = Standing(Outcome.SKIPPED_BY_RULE, skip["reason"])
-				summary.tests += listed
-				summary.stale_skips += [f"{suite}: {name}" for name in event["stale_skips"]]
-			case "attempt":
-				test = listed[event["test"]]
-				test.standing = Standing(Outcome(event["outcome"]), event["message"])
-				if event["attempt"]["round"] == Round.UNSKIPPED:
-					summary.passes_unskipped[test.label] = event["attempt"]["outcome"] == Outcome.PASSED
-			case "problem":
-				summary.problems.append(f"{suite}: {event['message'].splitlines()[0]}")
-	return summary
+    summary = Summary()
+    suite = ""
+    listed: list[Test] = []
+    for event in events:
+        match event["event"]:
+            case "suite":
+                suite = event["name"]
+            case "listed":
+                listed = [Test(f"{suite}: {name}", Standing(Outcome.NOT_RUN, "")) for name in event["tests"]]
+                for skip in event["skipped"]:
+                    listed[skip["test"]].standing = Standing(Outcome.SKIPPED_BY_RULE, skip["reason"])
+                summary.tests += listed
+                summary.stale_skips += [f"{suite}: {name}" for name in event["stale_skips"]]
+            case "attempt":
+                test = listed[event["test"]]
+                test.standing = Standing(Outcome(event["outcome"]), event["message"])
+                if event["attempt"]["round"] == Round.UNSKIPPED:
+                    summary.passes_unskipped[test.label] = event["attempt"]["outcome"] == Outcome.PASSED
+            case "problem":
+                summary.problems.append(f"{suite}: {event['message'].splitlines()[0]}")
+    return summary

@@ -9,18 +9,20 @@ from attempts import Outcome
 from framework import Began, Ended, Framework
 from process import Channel, Command, Process
 
-PLUGIN = Path(__file__).with_name("pytest_plugin.py")
+# Together these are the program that starts pytest.
+SOURCES = [Path(__file__).with_name(name) for name in ("pytest_imports.py", "pytest_plugin.py")]
 
 
 class Pytest(Framework):
     def list_tests(self) -> list[str]:
         file = self.scratch / "listing.json"
-        self._ids: list[str] = json.loads(self.listing(self._with("list", file), file))
+        self._listing = json.loads(self.listing(self._with("list", file), file))
+        self._ids: list[str] = self._listing["ids"]
         return [_printable(node_id) for node_id in self._ids]
 
     def command(self, tests: list[int]) -> Command:
         file = self.scratch / "wanted.json"
-        file.write_text(json.dumps([self._ids[test] for test in tests]))
+        file.write_text(json.dumps(self._listing | {"ids": [self._ids[test] for test in tests]}))
         return self._with("run", file)
 
     def read(self, process: Process) -> Iterator[Began | Ended]:
@@ -38,7 +40,8 @@ class Pytest(Framework):
     def _with(self, action: str, file: Path) -> Command:
         # Gentoo's Python eclasses name the interpreter that the package is built for.
         python = os.environ.get("EPYTHON") or "python3"
-        arguments = [python, "-c", PLUGIN.read_text(), action, str(file), str(self.report), self.target]
+        program = "\n".join(source.read_text() for source in SOURCES)
+        arguments = [python, "-c", program, action, str(file), str(self.report), self.target]
         return Command(arguments, {"PYTEST_ADDOPTS": None})
 
 

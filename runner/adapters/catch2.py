@@ -11,6 +11,7 @@ from xml.sax.saxutils import unescape
 
 from attempts import Outcome
 from framework import Began, Ended, Framework, Message, cannot_list
+from log import NoLog
 from process import Channel, Command, Process
 
 from .catch2_patterns import patterns
@@ -34,30 +35,30 @@ class Catch2(Framework):
     failure_status = 42
 
     def list_tests(self) -> list[str]:
-        process = self.start(self._with("--list-tests", "--reporter", "xml"))
-        listing = "\n".join(line for _, line in process.lines(echo=False))
+        process = self.start(self._with("--list-tests", "--reporter", "xml"), NoLog())
+        listing = "\n".join(line for _, line in process.lines())
         if process.status != 0 or "<MatchingTests" not in listing:
             raise cannot_list(process)
         self._names = [unescape(name).strip(" \t\r\n") for name in LISTED.findall(listing)]
         return self._names
 
     def command(self, tests: list[int]) -> Command:
-        options = ["--rng-seed", os.environ.get("GPU_TEST_SEED") or "1", "--durations", "yes"]
-        options += ["--reporter", "console::out=-::colour-mode=none"]
-        options += ["--reporter", f"teamcity::out={self.report}", "--reporter", f"automake::out={self.report}"]
         self._running = tests
+        self._is_by_place = False
         if len(tests) == len(self._names):
-            return self._with(*options)
-
-        by_test = patterns(self._names, tests) if len(tests) > 1 else {}
-        if by_test:
+            return self._reporting()
+        if len(tests) > 1 and (by_test := patterns(self._names, tests)):
             self._running = sorted(by_test)
             file = self.scratch / "patterns"
             file.write_text("\n".join(dict.fromkeys(by_test.values())), encoding="utf-8")
-            return self._with(*options, "--input-file", str(file))
+            return self._reporting("--input-file", str(file))
+        return self.command_by_place(tests[0])
+
+    def command_by_place(self, test: int) -> Command:
+        self._running = [test]
+        self._is_by_place = True
         # A shard of one picks a test whatever its name.
-        self._running = tests[:1]
-        return self._with(*options, "--shard-count", str(len(self._names)), "--shard-index", str(tests[0]))
+        return self._reporting("--shard-count", str(len(self._names)), "--shard-index", str(test))
 
     def read(self, process: Process) -> Iterator[Began | Ended]:
         # Tests may share a name if their tags differ. They run in the order of the listing.
@@ -74,7 +75,9 @@ class Catch2(Framework):
             if event and event[1] == "testStarted":
                 if case and case.ended:
                     yield case.ended
-                queue = waiting.get(_comparable(_unescape(event[2])))
+                queue = waiting.get(name := _comparable(_unescape(event[2])))
+                if queue is None and self._is_by_place and name not in map(_comparable, self._names):
+                    [queue] = waiting.values()
                 case = Case(queue.popleft()) if queue else None
                 if case:
                     yield Began(case.test)
@@ -84,6 +87,7 @@ class Catch2(Framework):
             elif case and (result := RESULT.match(line)):
                 self._failures += result[1] == "FAIL" and not case.has_failed_assertion
                 case.end(OUTCOMES[result[1]])
+                process.clock.end(case.test)
         self._has_caught_signal = bool(case and case.ended and case.ended.outcome is Outcome.CRASHED)
         if case and case.ended:
             yield case.ended
@@ -92,6 +96,12 @@ class Catch2(Framework):
         # Catch2 reports a signal as the running test's failure, and then raises it again.
         # Before 3.7.1, its status was the number of failed assertions.
         return self._has_caught_signal or status == self.failure_status or 0 < status <= self._failures
+
+    def _reporting(self, *selection: str) -> Command:
+        options = ["--rng-seed", os.environ.get("GPU_TEST_SEED") or "1", "--durations", "yes"]
+        options += ["--reporter", "console::out=-::colour-mode=none"]
+        options += ["--reporter", f"teamcity::out={self.report}", "--reporter", f"automake::out={self.report}"]
+        return self._with(*options, *selection)
 
     def _with(self, *options: str) -> Command:
         return Command([os.path.abspath(self.target), "--order", "decl", *options], NO_OTHER_FILTER)

@@ -5,6 +5,7 @@ Its arguments are `list` or `run`, the JSON file of test ids to write or read, t
 
 import json
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,19 @@ MAX_MESSAGE = 4096
 
 
 class Plugin:
+    def __init__(self) -> None:
+        self._collected: list[pytest.Item] = []
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        self._collected.append(item)
+
+    def by_function(self) -> dict[str, list[str]]:
+        """The ids of each function's tests, in the order of its parameters."""
+        ids = defaultdict(list)
+        for item in self._collected:
+            ids[item.nodeid.removesuffix(item.name) + item.name.partition("[")[0]].append(item.nodeid)
+        return ids
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> None:
         # Its workers would not have this plugin, and the tests share one GPU.
@@ -23,6 +37,7 @@ class Plugin:
 
 class Lister(Plugin):
     def __init__(self, ids: Path) -> None:
+        super().__init__()
         self._ids = ids
         # A module that skips itself has no tests to list, and counts as one.
         self._skipped_modules: list[str] = []
@@ -33,12 +48,17 @@ class Lister(Plugin):
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         ids = self._skipped_modules + [item.nodeid for item in session.items]
-        self._ids.write_text(json.dumps(list(dict.fromkeys(ids))))
+        self._ids.write_text(json.dumps({"ids": list(dict.fromkeys(ids)), "by_function": self.by_function()}))
 
 
 class Reporter(Plugin):
     def __init__(self, ids: Path, report: Path) -> None:
-        self._wanted = {node_id: place for place, node_id in enumerate(json.loads(ids.read_text()))}
+        super().__init__()
+        listing = json.loads(ids.read_text())
+        self._wanted = {node_id: place for place, node_id in enumerate(listing["ids"])}
+        self._listed_by_function: dict[str, list[str]] = listing["by_function"]
+        # The listing's id for each test that has another id in this process.
+        self._renamed: dict[str, str] = {}
         self._report = report.open("w", buffering=1)
         self._phases: list[pytest.TestReport] = []
 
@@ -48,13 +68,21 @@ class Reporter(Plugin):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
+        # An id may hold a random number, a time or an address. Then the test is known by its place in its function.
+        for function, ids in self.by_function().items():
+            listed = self._listed_by_function.get(function, [])
+            if len(ids) == len(listed) and set(ids) != set(listed):
+                self._renamed.update(zip(ids, listed))
         # By now every plugin has had its turn to shuffle them.
-        wanted = [item for item in session.items if item.nodeid in self._wanted]
-        session.items[:] = sorted(wanted, key=lambda item: self._wanted[item.nodeid])
+        wanted = [item for item in session.items if self._listed(item.nodeid) in self._wanted]
+        session.items[:] = sorted(wanted, key=lambda item: self._wanted[self._listed(item.nodeid)])
+
+    def _listed(self, nodeid: str) -> str:
+        return self._renamed.get(nodeid, nodeid)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self._phases.clear()
-        print(json.dumps({"id": nodeid}), file=self._report)
+        print(json.dumps({"id": self._listed(nodeid)}), file=self._report)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._phases.append(report)
@@ -67,7 +95,7 @@ class Reporter(Plugin):
         if len(message := message.strip()) > MAX_MESSAGE:
             # nvoverlay hides secrets in this text, and would not know half of one.
             message = message[-MAX_MESSAGE:].split(maxsplit=1)[-1]
-        event = {"id": nodeid, "outcome": outcome, "seconds": seconds, "message": message}
+        event = {"id": self._listed(nodeid), "outcome": outcome, "seconds": seconds, "message": message}
         print(json.dumps(event), file=self._report)
 
 

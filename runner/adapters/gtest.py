@@ -22,32 +22,36 @@ NEVER_BEGAN = "the set-up of a global environment kept it from running"
 
 
 class GoogleTest(Framework):
+    # The test that the latest command picked by its place.
+    _by_place: int | None
+
     def list_tests(self) -> list[str]:
         file = self.scratch / "listing.json"
         listing = self.listing(self._with("--gtest_list_tests", f"--gtest_output=json:{file}"), file)
         self._names = [name for name in _tests(listing, "ended with status 0") if not DISABLED.search(name)]
-        self._results = self.scratch / "results.json"
         return self._names
 
     def command(self, tests: list[int]) -> Command:
-        self._results.unlink(missing_ok=True)
-        command = self._with("--gtest_color=no", f"--gtest_output=json:{self._results}")
         if len(tests) == len(self._names):
-            return command
+            return self._reporting()
         if plain := [self._names[test] for test in tests if not NOT_IN_A_FILTER.search(self._names[test])]:
             file = self.scratch / "flags"
             file.write_text("--gtest_filter=" + ":".join(plain), encoding="utf-8")
-            command.arguments.append(f"--gtest_flagfile={file}")
-        else:
-            # A shard of one picks a test whatever its name.
-            command.environment |= {"GTEST_TOTAL_SHARDS": str(len(self._names)), "GTEST_SHARD_INDEX": str(tests[0])}
+            return self._reporting(f"--gtest_flagfile={file}")
+        return self.command_by_place(tests[0])
+
+    def command_by_place(self, test: int) -> Command:
+        command = self._reporting()
+        # A shard of one picks a test whatever its name.
+        command.environment |= {"GTEST_TOTAL_SHARDS": str(len(self._names)), "GTEST_SHARD_INDEX": str(test)}
+        self._by_place = test
         return command
 
     def read(self, process: Process) -> Iterator[Began | Ended]:
         by_name = {name: test for test, name in enumerate(self._names)}
         seen = {}
         event = None
-        for event in _follow(process, by_name):
+        for event in _follow(process, by_name, self._by_place):
             if isinstance(event, Ended):
                 seen[event.test] = event.outcome
             yield event
@@ -66,24 +70,34 @@ class GoogleTest(Framework):
         elif process.status == 0 and isinstance(event, Ended):
             raise Broken("it ended with status 0 before it wrote its report")
 
+    def _reporting(self, *selection: str) -> Command:
+        self._by_place = None
+        self._results = self.scratch / "results.json"
+        self._results.unlink(missing_ok=True)
+        return self._with("--gtest_color=no", f"--gtest_output=json:{self._results}", *selection)
+
     def _with(self, *options: str) -> Command:
         # Each of GoogleTest's flags is also a variable, and Bazel has one more.
         flags = [name for name in os.environ if name.startswith("GTEST_") or name == "TESTBRIDGE_TEST_ONLY"]
         return Command([os.path.abspath(self.target), *options], dict.fromkeys(flags))
 
 
-def _follow(process: Process, by_name: dict[str, int]) -> Iterator[Began | Ended]:
+def _follow(process: Process, by_name: dict[str, int], by_place: int | None) -> Iterator[Began | Ended]:
+    """If a test was picked by its place, this adds its name in this process to `by_name`."""
     running = None
     ended = None
     message = Message()
     for _, line in process.lines():
-        if (found := BEGAN.search(line)) and found[1] in by_name:
+        if (found := BEGAN.search(line)) and by_place is not None and running is None:
+            by_name.setdefault(found[1], by_place)
+        if found and found[1] in by_name:
             if ended:
                 yield ended
             running, ended, message = found[1], None, Message()
             yield Began(by_name[found[1]])
         elif (found := ENDED.search(line)) and found[2] == running:
             ended = Ended(by_name[found[2]], OUTCOMES[found[1].strip()], int(found[3]) / 1000, str(message))
+            process.clock.end(ended.test)
         else:
             message.add(line)
     if ended:

@@ -9,9 +9,9 @@ from .gtest import GoogleTest
 from .pytest import Pytest
 
 FRAMEWORKS: dict[str, type[Framework]] = {
-	"catch2": Catch2,
-	"command": Script,
-	"ctest": CTest,
-	"gtest": GoogleTest,
-	"pytest": Pytest,
+    "catch2": Catch2,
+    "command": Script,
+    "ctest": CTest,
+    "gtest": GoogleTest,
+    "pytest": Pytest,
 }

@@ -1,0 +1,91 @@
+"""CTest. With --verbose it puts a test's number before each line that the test prints, so none can pass for its own."""
+
+import copy
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from framework import Began, Broken, Ended, Framework
+from process import Command, Process
+
+from .ctest_output import Output
+
+BEGAN = re.compile(r" +Start +(\d+): ")
+PRINTED = re.compile(r"(\d+): (.*)")
+ENDED = re.compile(r" *\d+/\d+ Test +#(\d+): (.*)")
+STATUS = re.compile(r"\.(?:   |\*\*\*)(Passed|Skipped|Failed|Timeout|Not Run|Exception)(.*?)(?:(\d+\.\d+) sec)?$")
+# A script that the project includes may print anything before the listing.
+LISTING = re.compile(r'\{\s*"backtraceGraph"')
+WHY_NOT_RUN = ("Failed test dependencies", "Could not find executable", "Unable to find required file")
+
+
+class CTest(Framework):
+    failure_status = 8
+    overlaps_tests = True
+    # CTest goes on after it has stopped a test. It lets a test with a TIMEOUT of its own run past our limit, though.
+    grace = 2
+    _parallel = 1
+
+    @property
+    def name(self) -> str:
+        return "ctest"
+
+    def list_tests(self) -> list[str]:
+        file = self.scratch / "listing.json"
+        # The listing has no option for a file.
+        command = self._with("sh", "-c", 'ctest --show-only=json-v1 > "$0"', str(file))
+        tests = _listed(self.listing(command, file).decode(errors="replace"))
+        enabled = {number: test["name"] for number, test in enumerate(tests, start=1) if not _is_disabled(test)}
+        self._numbers = list(enabled)
+        self._names: list[str] = list(enabled.values())
+        return self._names
+
+    def command(self, tests: list[int]) -> Command:
+        file = self.scratch / "numbers"
+        # The first three numbers are a range, which this leaves empty.
+        file.write_text("0,0,0," + ",".join(str(self._numbers[test]) for test in tests) + "\n")
+        options = ["--parallel", str(self._parallel), "--timeout", str(self.limit), "--tests-information", str(file)]
+        return self._with("ctest", "--verbose", *options)
+
+    def jobs(self, count: int) -> list[Framework]:
+        """One process does it all, since only CTest knows which tests must not run side by side."""
+        adapter = copy.copy(self)
+        adapter._parallel = count
+        return [adapter]
+
+    def read(self, process: Process) -> Iterator[Began | Ended]:
+        by_number = {str(number): test for test, number in enumerate(self._numbers)}
+        running: dict[str, Output] = {}
+        latest = Output()
+        for _, line in process.lines():
+            if found := PRINTED.match(line):
+                if found[1] in running:
+                    running[found[1]].read(found[2])
+            elif line.startswith(WHY_NOT_RUN):
+                latest.message.add(line)
+            elif (found := BEGAN.match(line)) and found[1] in by_number:
+                latest = running[found[1]] = Output()
+                yield Began(by_number[found[1]])
+            elif (found := ENDED.match(line)) and found[1] in by_number:
+                test = by_number[found[1]]
+                if status := STATUS.search(found[2].removeprefix(self._names[test])):
+                    outcome, message = running.pop(found[1], Output()).result(status[1], status[2].rstrip())
+                    yield Ended(test, outcome, float(status[3]) if status[3] else None, message)
+
+    def _with(self, *arguments: str) -> Command:
+        plain_lines = dict.fromkeys(["CTEST_PROGRESS_OUTPUT", "CTEST_OUTPUT_ON_FAILURE", "CLICOLOR_FORCE"])
+        return Command(list(arguments), plain_lines, Path(self.target))
+
+
+def _listed(output: str) -> Any:
+    try:
+        *_, start = LISTING.finditer(output)
+        return json.JSONDecoder().raw_decode(output, start.start())[0]["tests"]
+    except ValueError as error:
+        raise Broken(f"its listing cannot be read\n{error}") from error
+
+
+def _is_disabled(test: dict[str, Any]) -> bool:
+    return any(found["name"] == "DISABLED" and found["value"] for found in test.get("properties", []))

@@ -1,0 +1,45 @@
+"""The files that tests leave behind. A test that writes its missing baseline fails once, and passes ever after."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+# Python and CTest write these folders by themselves, and no outcome depends on them.
+HARMLESS = ("__pycache__", "Testing")
+
+
+class Leftovers:
+    def __init__(self, folder: Path | None) -> None:
+        """Notes what is in the folder now. With no folder, nothing is ever removed."""
+        self._folder = folder
+        self._known = {entry.path for entry in _below(str(folder))} if folder else set()
+
+    def remove(self) -> list[str]:
+        """Removes what is new in the folder, and gives those paths."""
+        if not self._folder:
+            return []
+        removed = []
+        for entry in _below(str(self._folder)):
+            if entry.path in self._known:
+                continue
+            with contextlib.suppress(OSError):
+                if entry.is_dir(follow_symlinks=False):
+                    shutil.rmtree(entry.path)
+                else:
+                    os.unlink(entry.path)
+                removed.append(os.path.relpath(entry.path, self._folder))
+        return sorted(removed)
+
+
+def _below(folder: str) -> Iterator[os.DirEntry[str]]:
+    """Gives each folder before its contents. It follows no link, and passes over a folder that cannot be read."""
+    try:
+        entries = [entry for entry in os.scandir(folder) if entry.name not in HARMLESS]
+    except OSError:
+        return
+    for entry in entries:
+        yield entry
+        if entry.is_dir(follow_symlinks=False):
+            yield from _below(entry.path)
