@@ -77,14 +77,56 @@ NVIDIA_HEADERS="
 	cudnn_version.h
 "
 
+src_compile() {
+	cuda-library-bin_src_compile
+
+	use test || return 0
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+
+	gpu-test_compile "cudnn_ops takes a softmax" <<-'EOF'
+		nvcc "${FILESDIR}"/softmax.cpp -lcudnn -o softmax
+	EOF
+	gpu-test_compile "cudnn_cnn convolves an image" <<-'EOF'
+		nvcc "${FILESDIR}"/convolve.cpp -lcudnn -o convolve
+	EOF
+	gpu-test_compile "cudnn_adv runs a recurrent network" <<-'EOF'
+		nvcc "${FILESDIR}"/recurrent.cpp -lcudnn -o recurrent
+	EOF
+	gpu-test_compile "a precompiled engine of cuDNN runs a graph" <<-'EOF'
+		nvcc -std=c++17 "${FILESDIR}"/engines.cpp -lcudnn -o engines
+	EOF
+	gpu-test_compile "a run-time engine of cuDNN runs a graph" <<-'EOF'
+		nvcc -std=c++17 "${FILESDIR}"/engines.cpp -lcudnn -o engines
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
-	gpu-test_command "convolve an image" 10m <<-'EOF'
-		nvcc "${FILESDIR}"/convolve.cpp -lcudnn -o convolve
+	gpu-test_command "cudnn_ops takes a softmax" 10m <<-'EOF'
+		./softmax
+	EOF
+
+	gpu-test_command "cudnn_cnn convolves an image" 10m <<-'EOF'
 		./convolve
+	EOF
+
+	gpu-test_command "cudnn_adv runs a recurrent network" 10m <<-'EOF'
+		./recurrent
+	EOF
+
+	gpu-test_command "a precompiled engine of cuDNN runs a graph" 10m <<-'EOF'
+		./engines precompiled
+	EOF
+
+	if gpu-test_sm -79; then
+		gpu-test_skip "not every release fuses operations on GPUs before Ampere"
+	fi
+	gpu-test_command "a run-time engine of cuDNN runs a graph" 10m <<-'EOF'
+		./engines run-time
 	EOF
 
 	gpu-test_finish

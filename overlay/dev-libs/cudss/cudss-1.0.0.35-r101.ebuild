@@ -69,14 +69,25 @@ NVIDIA_GPUS="
 NVIDIA_LIBRARIES="cudss"
 NVIDIA_HEADERS="cudss.h"
 
+src_compile() {
+	cuda-library-bin_src_compile
+
+	use test || return 0
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+
+	gpu-test_compile "cuDSS solves sparse equations" <<-'EOF'
+		nvcc "${FILESDIR}"/solve.cpp -lcudss -o solve
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
-	gpu-test_command "make a handle" 10m <<-'EOF'
-		nvcc "${FILESDIR}"/handle.cpp -lcudss -o handle
-		./handle
+	gpu-test_command "cuDSS solves sparse equations" 10m <<-'EOF'
+		./solve
 	EOF
 
 	gpu-test_finish

@@ -49,13 +49,24 @@ NVIDIA_GPUS="80-"
 NVIDIA_LIBRARIES="cusparseLt"
 NVIDIA_HEADERS="cusparseLt.h"
 
+src_compile() {
+	cuda-library-bin_src_compile
+
+	use test || return 0
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+
+	gpu-test_compile "multiply a sparse matrix" <<-'EOF'
+		nvcc "${FILESDIR}"/multiply.cpp -lcusparseLt -lcusparse -o multiply
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
 	gpu-test_command "multiply a sparse matrix" 10m <<-'EOF'
-		nvcc "${FILESDIR}"/multiply.cpp -lcusparseLt -lcusparse -o multiply
 		./multiply
 	EOF
 

@@ -56,14 +56,25 @@ NVIDIA_LIBRARIES="
 "
 NVIDIA_HEADERS="cutensor.h"
 
+src_compile() {
+	cuda-library-bin_src_compile
+
+	use test || return 0
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+
+	gpu-test_compile "cuTENSOR contracts tensors" <<-'EOF'
+		nvcc "${FILESDIR}"/contract.cpp -lcutensor -o contract
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
-	gpu-test_command "make a handle" 10m <<-'EOF'
-		nvcc "${FILESDIR}"/handle.cpp -lcutensor -o handle
-		./handle
+	gpu-test_command "cuTENSOR contracts tensors" 10m <<-'EOF'
+		./contract
 	EOF
 
 	gpu-test_finish

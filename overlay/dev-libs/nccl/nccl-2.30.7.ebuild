@@ -39,6 +39,13 @@ src_compile() {
 	)
 	[[ -n ${CUDAARCHS} ]] && MY_MAKE_ARGS+=( NVCC_GENCODE="$(cuda-gencode_flags)" )
 	emake "${MY_MAKE_ARGS[@]}" src.build
+
+	use test || return 0
+	local GPU_TEST_TREE="${S}/build"
+
+	gpu-test_compile "reduce on one GPU" <<-'EOF'
+		nvcc "${FILESDIR}"/all-reduce.cpp -lnccl -o all-reduce
+	EOF
 }
 
 src_test() {
@@ -46,7 +53,6 @@ src_test() {
 	gpu-test_sandbox write
 
 	gpu-test_command "reduce on one GPU" 10m <<-'EOF'
-		nvcc "${FILESDIR}"/all-reduce.cpp -lnccl -o all-reduce
 		./all-reduce
 	EOF
 

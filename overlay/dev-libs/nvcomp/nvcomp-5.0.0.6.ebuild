@@ -78,13 +78,24 @@ NVIDIA_GPUS="
 NVIDIA_LIBRARIES="nvcomp"
 NVIDIA_HEADERS="nvcomp.h"
 
+src_compile() {
+	cuda-library-bin_src_compile
+
+	use test || return 0
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+
+	gpu-test_compile "compress and restore" <<-'EOF'
+		nvcc -std=c++17 "${FILESDIR}"/round-trip.cpp -lnvcomp -o round-trip
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
 	gpu-test_sandbox write
 
 	gpu-test_command "compress and restore" 10m <<-'EOF'
-		nvcc -std=c++17 "${FILESDIR}"/round-trip.cpp -lnvcomp -o round-trip
 		./round-trip
 	EOF
 

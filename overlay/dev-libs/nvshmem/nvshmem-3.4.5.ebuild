@@ -65,13 +65,26 @@ src_configure() {
 	cmake_src_configure
 }
 
+src_compile() {
+	cmake_src_compile
+
+	use test || return 0
+
+	gpu-test_compile "put a number from a kernel" <<-'EOF'
+		cmake --install "${S}_build" --prefix "${PWD}" > /dev/null
+		# The kernel links only for the architectures that the library has.
+		for sm in $(cuobjdump --list-elf lib/libnvshmem_device.a | grep -oP 'sm_\K\w+' | sort -u); do
+		  targets+=( -gencode "arch=compute_${sm},code=sm_${sm}" )
+		done
+		nvcc -rdc=true "${targets[@]}" "${FILESDIR}"/put.cu -Iinclude -Llib -lnvshmem_host -lnvshmem_device -o put
+	EOF
+}
+
 src_test() {
 	cd "${BUILD_DIR}" || die
 	gpu-test_sandbox write
 
 	gpu-test_command "put a number from a kernel" 10m <<-'EOF'
-		cmake --install "${S}_build" --prefix "${PWD}" > /dev/null
-		nvcc -rdc=true -arch=native "${FILESDIR}"/put.cu -Iinclude -Llib -lnvshmem_host -lnvshmem_device -o put
 		LD_LIBRARY_PATH=lib ./put
 	EOF
 

@@ -265,20 +265,133 @@ NVIDIA_PROGRAMS="
 	sanitizer? ( compute-sanitizer )
 "
 
+src_compile() {
+	default
+
+	use test || return 0
+	local GPU_TEST_TREE="${S}"
+	local -x COMPAT_GCC=13 COMPAT_CLANG=18
+	local -x COMPAT_SM="50 52 53 60 61 62 70 72 75 80 86 87 89 90"
+
+	gpu-test_compile "cudart launches a kernel" <<-'EOF'
+		nvcc -arch=all "${FILESDIR}"/kernel.cu -cudart shared -o kernel
+	EOF
+	use cublas && gpu-test_compile "cuBLAS and NVBLAS multiply matrices" <<-'EOF'
+		nvcc -O2 "${FILESDIR}"/cublas.cpp -lcublas -lnvblas -o cublas
+	EOF
+	use cublas && gpu-test_compile "cuBLASLt multiplies matrices" <<-'EOF'
+		nvcc "${FILESDIR}"/cublaslt.cpp -lcublasLt -o cublaslt
+	EOF
+	use cufft && gpu-test_compile "cuFFT and cuFFTW transform a signal" <<-'EOF'
+		nvcc "${FILESDIR}"/cufft.cpp -lcufft -lcufftw -o cufft
+	EOF
+	use curand && gpu-test_compile "cuRAND generates a sequence" <<-'EOF'
+		nvcc "${FILESDIR}"/curand.cpp -lcurand -o curand
+	EOF
+	use cusolver && gpu-test_compile "cuSOLVER and cuSOLVERMg solve equations" <<-'EOF'
+		nvcc "${FILESDIR}"/cusolver.cpp -lcusolver -lcusolverMg -o cusolver
+	EOF
+	use cusparse && gpu-test_compile "cuSPARSE multiplies a vector" <<-'EOF'
+		nvcc "${FILESDIR}"/cusparse.cpp -lcusparse -o cusparse
+	EOF
+	use npp && gpu-test_compile "NPP processes an image" <<-'EOF'
+		nvcc -std=c++17 "${FILESDIR}"/npp.cpp -lnpp{c,ial,icc,idei,if,ig,im,ist,isu,itc,s} -o npp
+	EOF
+	use nvjpeg && gpu-test_compile "nvJPEG encodes and decodes an image" <<-'EOF'
+		nvcc "${FILESDIR}"/nvjpeg.cpp -lnvjpeg -o nvjpeg
+	EOF
+	use nvrtc && gpu-test_compile "NVRTC compiles a kernel" <<-'EOF'
+		nvcc "${FILESDIR}"/nvrtc.cpp -lnvrtc -o nvrtc
+	EOF
+	use nvrtc && gpu-test_compile "nvJitLink links a kernel and nvFatbin packs it" <<-'EOF'
+		nvcc "${FILESDIR}"/nvjitlink.cpp -lnvJitLink -lnvfatbin -o nvjitlink
+	EOF
+	use profiler && gpu-test_compile "CUPTI traces kernels" <<-'EOF'
+		nvcc -arch=all "${FILESDIR}"/cupti.cu -lcupti -o cupti
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE="${S}"
 	local -x COMPAT_GCC=13 COMPAT_CLANG=18
 	local -x COMPAT_SM="50 52 53 60 61 62 70 72 75 80 86 87 89 90"
 	gpu-test_sandbox write
 
-	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
-		nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
-		./kernel
-	EOF
-
 	gpu-test_command "hold compat.yaml against nvcc" 10m <<-'EOF'
 		bash "${FILESDIR}"/check-compat.sh
 	EOF
+
+	gpu-test_command "cudart launches a kernel" 10m <<-'EOF'
+		./kernel
+	EOF
+
+	if use cublas; then
+		gpu-test_command "cuBLAS and NVBLAS multiply matrices" 10m <<-'EOF'
+			# NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
+			echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
+			NVBLAS_CONFIG_FILE=nvblas.conf ./cublas
+		EOF
+	fi
+
+	if use cublas; then
+		gpu-test_command "cuBLASLt multiplies matrices" 10m <<-'EOF'
+			./cublaslt
+		EOF
+	fi
+
+	if use cufft; then
+		gpu-test_command "cuFFT and cuFFTW transform a signal" 10m <<-'EOF'
+			./cufft
+		EOF
+	fi
+
+	if use curand; then
+		gpu-test_command "cuRAND generates a sequence" 10m <<-'EOF'
+			./curand
+		EOF
+	fi
+
+	if use cusolver; then
+		gpu-test_command "cuSOLVER and cuSOLVERMg solve equations" 10m <<-'EOF'
+			./cusolver
+		EOF
+	fi
+
+	if use cusparse; then
+		gpu-test_command "cuSPARSE multiplies a vector" 10m <<-'EOF'
+			./cusparse
+		EOF
+	fi
+
+	if use npp; then
+		gpu-test_command "NPP processes an image" 10m <<-'EOF'
+			./npp
+		EOF
+	fi
+
+	if use nvjpeg; then
+		gpu-test_command "nvJPEG encodes and decodes an image" 10m <<-'EOF'
+			./nvjpeg
+		EOF
+	fi
+
+	if use nvrtc; then
+		gpu-test_command "NVRTC compiles a kernel" 10m <<-'EOF'
+			./nvrtc
+		EOF
+	fi
+
+	if use nvrtc; then
+		gpu-test_command "nvJitLink links a kernel and nvFatbin packs it" 10m <<-'EOF'
+			./nvjitlink
+		EOF
+	fi
+
+	if use profiler; then
+		gpu-test_command "CUPTI traces kernels" 10m <<-'EOF'
+			./cupti
+		EOF
+	fi
 
 	gpu-test_finish
 }

@@ -50,14 +50,26 @@ src_prepare() {
 	sed -i 's/-std=c++11/-std=c++17/' tools/*/Makefile || die
 }
 
+src_compile() {
+	default
+
+	use test || return 0
+	local GPU_TEST_TREE="${S}"
+
+	gpu-test_compile "count a kernel's instructions" <<-'EOF'
+		cp -r "${S}"/. .
+		# These Makefiles take only one architecture, and the build does not know the GPU.
+		sed -i 's/-arch=sm_[^ ]*/-arch=all-major/' tools/instr_count/Makefile test-apps/vectoradd/Makefile
+		make -C tools/instr_count
+		make -C test-apps/vectoradd
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE="${S}"
 	gpu-test_sandbox write
 
 	gpu-test_command "count a kernel's instructions" 10m <<-'EOF'
-		cp -r "${S}"/. .
-		make -C tools/instr_count ARCH="$(__nvcc_device_query | cut -d, -f1)"
-		make -C test-apps/vectoradd
 		LD_PRELOAD=tools/instr_count/instr_count.so test-apps/vectoradd/vectoradd | grep 'kernel instructions'
 	EOF
 

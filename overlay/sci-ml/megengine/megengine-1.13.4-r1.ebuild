@@ -102,12 +102,21 @@ src_configure() {
 	cmake_src_configure
 }
 
+src_compile() {
+	cmake_src_compile
+
+	use test || return 0
+
+	gpu-test_compile "run a graph on the CPU" <<-'EOF'
+		cmake --install "${S}_build" --prefix "${PWD}"
+		g++ "${FILESDIR}"/graph.cpp -Iinclude -Llib64 -lmegengine -o graph
+	EOF
+}
+
 src_test() {
 	cd "${BUILD_DIR}" || die
 
 	gpu-test_command "run a graph on the CPU" 10m <<-'EOF'
-		cmake --install "${S}_build" --prefix "${PWD}"
-		g++ "${FILESDIR}"/graph.cpp -Iinclude -Llib64 -lmegengine -o graph
 		LD_LIBRARY_PATH=lib64 ./graph cpu0
 	EOF
 

@@ -104,6 +104,18 @@ src_prepare() {
 	fi
 }
 
+src_compile() {
+	cuda-library-bin_src_compile
+
+	use test || return 0
+	local GPU_TEST_TREE
+	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
+
+	gpu-test_compile "TensorRT builds and runs an engine" <<-'EOF'
+		nvcc -std=c++17 "${FILESDIR}"/engine.cpp -lnvinfer -o engine
+	EOF
+}
+
 src_test() {
 	local GPU_TEST_TREE
 	GPU_TEST_TREE="${S}/$(cuda-library_default_major)"
@@ -111,6 +123,10 @@ src_test() {
 
 	gpu-test_command "run trtexec" 10m <<-'EOF'
 		trtexec --help
+	EOF
+
+	gpu-test_command "TensorRT builds and runs an engine" 10m <<-'EOF'
+		./engine
 	EOF
 
 	gpu-test_finish

@@ -1,17 +1,10 @@
-#include <cmath>
-#include <cstdio>
+#include "check.h"
 
 __global__ void squares(float *out) { out[threadIdx.x] = powf(threadIdx.x, 2); }
 
 int main() {
-	float *device, host[4] = {};
-	cudaError_t status = cudaMalloc(&device, sizeof host);
-	if (status == cudaSuccess) {
-		squares<<<1, 4>>>(device);
-		status = cudaGetLastError();
-	}
-	if (status == cudaSuccess)
-		status = cudaMemcpy(host, device, sizeof host, cudaMemcpyDeviceToHost);
-	std::printf("%s: 3 squared is %g\n", cudaGetErrorString(status), host[3]);
-	return status != cudaSuccess || std::fabs(host[3] - 9) > 0.001;
+	float *out = zeros_on_gpu<float>(8);
+	squares<<<1, 8>>>(out);
+	CHECK(cudaGetLastError());
+	expect("cudart", from_gpu(out, 8), tabulate<float>(8, [](int i) { return i * i; }));
 }
