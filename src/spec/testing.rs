@@ -1,6 +1,7 @@
 //! A package's tests, and the rules that skip some of them.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
@@ -74,9 +75,12 @@ pub struct SuiteSpec<'a> {
     pub name: &'a str,
     pub flag: Option<&'a UseFlag>,
     pub timeout: Option<Timeout>,
+    pub jobs: Option<NonZeroU32>,
     pub skips: &'a [Skip],
     /// A command's.
     pub script: Option<&'a str>,
+    /// The bash that builds what a command runs.
+    pub compile: Option<&'a str>,
 }
 
 impl SuiteSpec<'_> {
@@ -85,8 +89,10 @@ impl SuiteSpec<'_> {
         name: "",
         flag: None,
         timeout: None,
+        jobs: None,
         skips: &[],
         script: None,
+        compile: None,
     };
 }
 
@@ -120,8 +126,10 @@ impl Testing {
             name,
             flag: command.flag.as_ref(),
             timeout: command.timeout,
+            jobs: None,
             skips: &command.skip,
             script: Some(&command.run),
+            compile: command.compile.as_deref(),
         }));
         suites
     }
@@ -133,8 +141,10 @@ struct SuiteSettings {
     /// Only with this flag.
     #[serde(rename = "use")]
     flag: Option<UseFlag>,
-    /// For each process, which usually runs the whole suite. The default is 10m.
+    /// The time limit for each test. The default is 10m.
     timeout: Option<Timeout>,
+    /// How many tests share the GPU at once. The default is 1.
+    jobs: Option<NonZeroU32>,
     skip: Vec<Skip>,
 }
 
@@ -145,8 +155,10 @@ impl SuiteSettings {
             name,
             flag: self.flag.as_ref(),
             timeout: self.timeout,
+            jobs: self.jobs,
             skips: &self.skip,
             script: None,
+            compile: None,
         }
     }
 }
@@ -154,8 +166,10 @@ impl SuiteSettings {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandOrText {
-    /// Runs with `bash -e` in an empty folder. FILESDIR and S are set.
+    /// Runs with `bash -e` in an empty folder, or in a copy of the one that `compile` left. FILESDIR and S are set.
     pub run: String,
+    /// Runs in the same way at the end of src_compile, where there is no GPU. The build dies if it fails.
+    pub compile: Option<String>,
     /// Only with this flag.
     #[serde(rename = "use")]
     pub flag: Option<UseFlag>,
@@ -186,6 +200,16 @@ pub struct Skip {
     /// When each of these atoms is installed.
     #[serde(default)]
     pub installed: Vec<Atom>,
+}
+
+impl Skip {
+    /// Whether the rule holds on every machine, in the versions that it covers.
+    pub fn holds_everywhere(&self) -> bool {
+        self.sm.is_empty()
+            && self.except_sm.is_empty()
+            && self.arch.is_none()
+            && self.installed.is_empty()
+    }
 }
 
 /// How a cell of the test matrix sets its flags.

@@ -9,9 +9,12 @@
 # Each suite runs to its end, and gpu-test_finish dies if any failed. The work
 # is done by nvoverlay-runner, which this eclass depends on with USE=test. A
 # test that fails gets a second try in a process of its own. If it passes that,
-# and a repeat of its suite, it is flaky, which is a warning.
+# and a repeat of its suite, it is flaky, which is a warning. The files that the
+# suite added to WORKDIR are removed before the repeat.
 #
-# A timeout, such as 10m, is for each process.
+# A timeout, such as 10m, is for each test. A process gets as long again to
+# start, and to exit. With a number of jobs, that many tests share the GPU at
+# first. A second try and a repeat always run one test at a time.
 # @EXAMPLE:
 # @CODE
 # src_test() {
@@ -40,7 +43,7 @@ _GPU_TEST_ECLASS=1
 if [[ -z ${GPU_TEST_SANDBOX_ONLY} ]]; then
 	IUSE="test"
 	RESTRICT="!test? ( test )"
-	BDEPEND="test? ( >=dev-util/nvoverlay-runner-2 )"
+	BDEPEND="test? ( >=dev-util/nvoverlay-runner-3 )"
 fi
 
 # @ECLASS_VARIABLE: GPU_TEST_SM
@@ -139,43 +142,57 @@ gpu-test_skip() {
 }
 
 # @FUNCTION: gpu-test_catch2
-# @USAGE: <binary> <timeout>
+# @USAGE: <binary> <timeout> [jobs]
 # @DESCRIPTION:
 # Runs a Catch2 3 binary.
 gpu-test_catch2() {
-	_gpu-test_suite catch2 "$1" "$2"
+	_gpu-test_suite catch2 "$1" "$2" "$3"
 }
 
 # @FUNCTION: gpu-test_gtest
-# @USAGE: <binary> <timeout>
+# @USAGE: <binary> <timeout> [jobs]
 # @DESCRIPTION:
 # Runs a GoogleTest binary.
 gpu-test_gtest() {
-	_gpu-test_suite gtest "$1" "$2"
+	_gpu-test_suite gtest "$1" "$2" "$3"
 }
 
 # @FUNCTION: gpu-test_ctest
-# @USAGE: <timeout>
+# @USAGE: <timeout> [jobs]
 # @DESCRIPTION:
-# Runs the CTest tests of the current folder, one at a time.
+# Runs the CTest tests of the current folder. CTest keeps apart those that must
+# not run side by side.
 gpu-test_ctest() {
-	_gpu-test_suite ctest . "$1"
+	_gpu-test_suite ctest . "$1" "$2"
 }
 
 # @FUNCTION: gpu-test_pytest
-# @USAGE: <path> <timeout>
+# @USAGE: <path> <timeout> [jobs]
 # @DESCRIPTION:
-# Runs pytest in S on a folder or file, with EPYTHON if that is set.
+# Runs pytest in S on a folder or file, with EPYTHON if that is set. The tests
+# import a package from the build, if it is on Python's path, and not from S.
 gpu-test_pytest() {
 	pushd "${S}" > /dev/null || die
-	_gpu-test_suite pytest "$1" "$2"
+	_gpu-test_suite pytest "$1" "$2" "$3"
 	popd > /dev/null || die
+}
+
+# @FUNCTION: gpu-test_compile
+# @USAGE: <name>
+# @DESCRIPTION:
+# Builds what the command of this name will run, so that no GPU waits for a
+# compiler. Call it in src_compile. It runs the bash script on its standard
+# input in an empty folder, and dies if the script fails.
+gpu-test_compile() {
+	einfo "Compiling the test ${1//\\/\\\\}"
+	_gpu-test_call compile -- "$1" || die "the test \"$1\" does not compile"
 }
 
 # @FUNCTION: gpu-test_command
 # @USAGE: <name> <timeout>
 # @DESCRIPTION:
-# Runs the bash script on its standard input as one test, in an empty folder.
+# Runs the bash script on its standard input as one test. Each attempt starts in
+# an empty folder, or in a new copy of the one that gpu-test_compile left.
 gpu-test_command() {
 	_gpu-test_suite command "$1" "$2"
 }
@@ -202,14 +219,14 @@ gpu-test_finish() {
 
 # @FUNCTION: _gpu-test_suite
 # @INTERNAL
-# @USAGE: <framework> <target> <timeout>
+# @USAGE: <framework> <target> <timeout> [jobs]
 # @DESCRIPTION:
 # Runs one suite, and uses up the pending skips.
 _gpu-test_suite() {
 	local skips=${T}/gpu-test.skips
 	einfo "Testing with $1: ${2//\\/\\\\}"
 	touch "${skips}" || die
-	_gpu-test_runner run --framework "$1" --timeout "$3" --skips "${skips}" -- "$2" ||
+	_gpu-test_runner run --framework "$1" --timeout "$3" --jobs "${4:-1}" --skips "${skips}" -- "$2" ||
 		_gpu-test_die "the test runner failed"
 	rm "${skips}" || die
 }
@@ -218,10 +235,9 @@ _gpu-test_suite() {
 # @INTERNAL
 # @USAGE: <argument>...
 # @DESCRIPTION:
-# Calls the runner. The first call starts a new journal.
+# Calls the runner with a journal. The first call starts a new journal.
 _gpu-test_runner() {
 	local folder=${GPU_TEST_RESULTS:-${T}/gpu-test}
-	type -P nvoverlay-runner > /dev/null || die "dev-util/nvoverlay-runner is not installed"
 	addwrite "${folder}"
 	# A variable would not do, since a suite may be run in a subshell.
 	if [[ ! -e ${T}/gpu-test.started ]]; then
@@ -229,9 +245,19 @@ _gpu-test_runner() {
 		rm -f "${folder}"/journal.jsonl || die
 		touch "${T}"/gpu-test.started || die
 	fi
+	_gpu-test_call --journal "${folder}"/journal.jsonl "$@"
+}
+
+# @FUNCTION: _gpu-test_call
+# @INTERNAL
+# @USAGE: <argument>...
+# @DESCRIPTION:
+# Calls the runner with the variables that it and the tests read.
+_gpu-test_call() {
+	type -P nvoverlay-runner > /dev/null || die "dev-util/nvoverlay-runner is not installed"
 	env FILESDIR="${FILESDIR}" S="${S}" GPU_TEST_TREE="${GPU_TEST_TREE}" GPU_TEST_SEED="${GPU_TEST_SEED}" \
 		GPU_TEST_FILTER="${GPU_TEST_FILTER}" GPU_TEST_RUN_SKIPPED="${GPU_TEST_RUN_SKIPPED}" \
-		nvoverlay-runner --journal "${folder}"/journal.jsonl "$@"
+		GPU_TEST_WORK="${WORKDIR}" GPU_TEST_COMPILED="${T}"/gpu-test.compiled nvoverlay-runner "$@"
 }
 
 # @FUNCTION: _gpu-test_die

@@ -318,6 +318,18 @@ fn an_unsuitable_driver_is_named_before_the_download() {
 fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
     let project = stack_project();
     // With no GPU to launch on, compiling against the staged library and loading it must do.
+    let spec = "specs/dev-libs/cudnn/package.yaml";
+    let others = [
+        "cudnn_ops takes a softmax",
+        "cudnn_adv runs a recurrent network",
+        "a precompiled engine of cuDNN runs a graph",
+        "a run-time engine of cuDNN runs a graph",
+    ];
+    let others = others.map(|name| format!("{name}: null")).join(", ");
+    project.append(
+        spec,
+        &format!("  9.14:\n    test: {{commands: {{{others}}}}}\n"),
+    );
     project.write(
         "specs/dev-libs/cudnn/files/convolve.cpp",
         "#include <cudnn.h>\nint main() { return cudnnGetVersion() != 91400; }\n",
@@ -328,4 +340,32 @@ fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
         .ok()
         .says("emerge dev-util/nvidia-cuda-toolkit-13.0.2-r100")
         .says("1 passed");
+}
+
+#[test]
+fn each_library_of_a_toolkit_is_tested_under_a_flag_that_the_ebuild_has() {
+    let project = crate::support::Project::frozen();
+    project.run("generate").ok();
+    for package in ["cuda", "nvidia-cuda-toolkit"] {
+        let ebuild = project
+            .bash(&format!("cat overlay/dev-util/{package}/*-13.0.*.ebuild"))
+            .ok()
+            .stdout;
+        let linked =
+            "cublas cublasLt cufft curand cusolver cusparse npp nvjpeg nvrtc nvJitLink cupti";
+        for library in linked.split(' ') {
+            assert!(ebuild.contains(&format!(" -l{library}")), "{library}");
+        }
+
+        let iuse = ebuild.lines().find(|it| it.starts_with("IUSE=")).unwrap();
+        let flags = Vec::from_iter(iuse.split([' ', '"', '+']));
+        for line in ebuild.lines().filter(|it| it.contains("gpu-test_")) {
+            if let Some(rest) = line.trim().strip_prefix("use ") {
+                let flag = rest.split(' ').next().unwrap();
+                assert!(flags.contains(&flag), "{package}: {line}");
+            }
+        }
+        let (_, src_test) = ebuild.split_once("\nsrc_test() {").unwrap();
+        assert!(!src_test.contains("\tnvcc "), "{package} compiles on a GPU");
+    }
 }

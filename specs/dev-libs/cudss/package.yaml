@@ -16,7 +16,7 @@ releases: {keep: 1}
 
 cuda:
   env: {CUDSS_DIR: .}
-  limits: [{cuda: 12, sm: ">=60"}, {cuda: 13, sm: ">=75"}]
+  limits: [{cuda: 12, sm: ">=50"}, {cuda: 13, sm: ">=75"}]
 build:
   prebuilt:
     products: {libraries: cudss, headers: cudss.h}
@@ -24,6 +24,6 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    make a handle: |
-      nvcc "${FILESDIR}"/handle.cpp -lcudss -o handle
-      ./handle
+    cuDSS solves sparse equations:
+      compile: nvcc "${FILESDIR}"/solve.cpp -lcudss -o solve
+      run: ./solve

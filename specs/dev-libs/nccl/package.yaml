@@ -30,10 +30,14 @@ build:
 test:
   sandbox: {gpu: write}
   commands:
-    reduce on one GPU: |
-      nvcc "${FILESDIR}"/all-reduce.cpp -lnccl -o all-reduce
-      ./all-reduce
+    reduce on one GPU:
+      compile: nvcc "${FILESDIR}"/all-reduce.cpp -lnccl -o all-reduce
+      run: ./all-reduce
 
 overrides:
+  ">=2.28":
+    cuda:
+      # NVIDIA's own builds have no code for older GPUs.
+      limits: {sm: ">=60"}
   "<2.29":
     license: BSD

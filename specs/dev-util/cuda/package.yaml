@@ -95,16 +95,71 @@ build:
       - {use: sanitizer, programs: compute-sanitizer}
 
 test:
+  # CUPTI is off by default, and is a small download.
+  use-sets: [profiler]
   sandbox: {gpu: write}
   commands:
-    compile and launch a kernel: |
-      nvcc -arch=native "${FILESDIR}"/kernel.cu -o kernel
-      ./kernel
     hold compat.yaml against nvcc: bash "${FILESDIR}"/check-compat.sh
+    # Each test costs half a second of a GPU, so a small library shares a test with the one that it goes with.
+    cudart launches a kernel:
+      # The other tests have the static runtime, which is nvcc's default.
+      compile: nvcc -arch=all "${FILESDIR}"/kernel.cu -cudart shared -o kernel
+      run: ./kernel
+    cuBLAS and NVBLAS multiply matrices:
+      use: cublas
+      compile: nvcc -O2 "${FILESDIR}"/cublas.cpp -lcublas -lnvblas -o cublas
+      run: |
+        # NVBLAS insists on a BLAS for the CPU. This library is none, so only the GPU can give the result.
+        echo NVBLAS_CPU_BLAS_LIB libm.so.6 > nvblas.conf
+        NVBLAS_CONFIG_FILE=nvblas.conf ./cublas
+    cuBLASLt multiplies matrices:
+      use: cublas
+      compile: nvcc "${FILESDIR}"/cublaslt.cpp -lcublasLt -o cublaslt
+      run: ./cublaslt
+    cuFFT and cuFFTW transform a signal:
+      use: cufft
+      compile: nvcc "${FILESDIR}"/cufft.cpp -lcufft -lcufftw -o cufft
+      run: ./cufft
+    cuRAND generates a sequence:
+      use: curand
+      compile: nvcc "${FILESDIR}"/curand.cpp -lcurand -o curand
+      run: ./curand
+    cuSOLVER and cuSOLVERMg solve equations:
+      use: cusolver
+      compile: nvcc "${FILESDIR}"/cusolver.cpp -lcusolver -lcusolverMg -o cusolver
+      run: ./cusolver
+    cuSPARSE multiplies a vector:
+      use: cusparse
+      compile: nvcc "${FILESDIR}"/cusparse.cpp -lcusparse -o cusparse
+      run: ./cusparse
+    NPP processes an image:
+      use: npp
+      compile: nvcc -std=c++17 "${FILESDIR}"/npp.cpp -lnpp{c,ial,icc,idei,if,ig,im,ist,isu,itc,s} -o npp
+      run: ./npp
+    nvJPEG encodes and decodes an image:
+      use: nvjpeg
+      compile: nvcc "${FILESDIR}"/nvjpeg.cpp -lnvjpeg -o nvjpeg
+      run: ./nvjpeg
+    NVRTC compiles a kernel:
+      use: nvrtc
+      compile: nvcc "${FILESDIR}"/nvrtc.cpp -lnvrtc -o nvrtc
+      run: ./nvrtc
+    nvJitLink links a kernel and nvFatbin packs it:
+      use: nvrtc
+      compile: nvcc "${FILESDIR}"/nvjitlink.cpp -lnvJitLink -lnvfatbin -o nvjitlink
+      run: ./nvjitlink
+    CUPTI traces kernels:
+      use: profiler
+      compile: nvcc -arch=all "${FILESDIR}"/cupti.cu -lcupti -o cupti
+      run: ./cupti
 
 overrides:
   11:
     # ::gentoo has no clang this old.
     use: {clang: null}
+  "<12.4":
+    test:
+      # nvJitLink came with 12.0, and nvFatbin with 12.4.
+      commands: {nvJitLink links a kernel and nvFatbin packs it: null}
   12.6:
     cuda: {jetson: true}
