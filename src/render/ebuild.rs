@@ -254,7 +254,7 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariable
         SuiteVariables {
             framework: suite.framework,
             name: suite.name,
-            flag: suite.flag,
+            flag: suite.flag.filter(|it| !ebuild.spec.build.always_has(it)),
             timeout: suite.timeout.unwrap_or(DEFAULT_TIMEOUT),
             jobs: suite.jobs,
             skips,

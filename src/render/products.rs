@@ -6,7 +6,8 @@ use regex::bytes::Regex;
 use serde_json::{Value, json};
 
 use super::src_uri::by_flag;
-use super::{Templates, built_in_templates, inherited};
+use super::templates::is_own;
+use super::{Templates, inherited};
 use crate::gentoo::{Dep, DepTree};
 use crate::resolve::Ebuild;
 use crate::spec::{Build, Project};
@@ -28,10 +29,6 @@ pub(super) fn that_matter(
     if products.is_empty() {
         return None;
     }
-    // A plain copy of a built-in template reads no more than the original does.
-    let is_own = |(name, text): &(&String, &String)| {
-        !built_in_templates().any(|built_in| built_in == (name.as_str(), text.as_str()))
-    };
     let own_templates = project.templates.iter().filter(is_own);
     let own_templates = own_templates.filter(|(name, _)| name.ends_with(".ebuild"));
     let inherit = format!("inherit {}", ebuild.eclasses.for_installing().join(" "));

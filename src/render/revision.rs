@@ -1,5 +1,6 @@
 //! Whether a change to an ebuild reaches people who have installed it, and so calls for a new revision.
 
+use super::templates::is_own;
 use super::{Templates, inherited, products};
 use crate::gentoo::Digest;
 use crate::resolve::Ebuild;
@@ -65,7 +66,8 @@ impl Comparison<'_> {
 
     fn may_use(&self, file: &str) -> bool {
         let mut text = self.ebuild.installation().to_string();
-        text.extend(self.project.templates.values().map(String::as_str));
+        let own_templates = self.project.templates.iter().filter(is_own);
+        text.extend(own_templates.map(|(_, text)| text.as_str()));
         let text = text
             .replace("${P}", "${PN}-${PV}")
             .replace("${PN}", self.ebuild.name().name())

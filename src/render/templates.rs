@@ -141,3 +141,8 @@ impl<'a> Templates<'a> {
         in_comment.into_iter().fold(problem, Problem::help)
     }
 }
+
+/// Checks whether a project's template, given as its name and text, is more than a copy of a built-in one.
+pub(super) fn is_own((name, text): &(&String, &String)) -> bool {
+    !built_in_templates().any(|built_in| built_in == (name.as_str(), text.as_str()))
+}

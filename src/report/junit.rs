@@ -7,7 +7,7 @@ use quick_junit::{
     NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite, XmlString,
 };
 
-use crate::results::{CellResult, Outcome, Run, Test, Verdict, visible};
+use crate::results::{CellResult, Findings, Outcome, Run, Test, Verdict, visible};
 
 pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     let mut report = Report::new("nvoverlay");
@@ -15,6 +15,7 @@ pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
         report.add_test_suite(unfinished());
     }
     report.add_test_suites(run.cells.iter().map(suite));
+    report.add_test_suites(run.findings.iter().filter(|it| it.hold()).map(held));
     report.serialize(out).map_err(io::Error::other)
 }
 
@@ -24,6 +25,14 @@ fn unfinished() -> TestSuite {
     let status = described(not_passed(Verdict::Interrupted), Verdict::Interrupted, why);
     let mut suite = TestSuite::new("nvoverlay");
     suite.add_test_case(case("nvoverlay run", "finishes", status, None));
+    suite
+}
+
+fn held(findings: &Findings) -> TestSuite {
+    let release = findings.release.to_string();
+    let status = described(not_passed(Verdict::Failed), "held", &findings.to_string());
+    let mut suite = TestSuite::new(text(&release));
+    suite.add_test_case(case(&release, "findings", status, None));
     suite
 }
 

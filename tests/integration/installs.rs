@@ -54,7 +54,7 @@ fn a_new_soname_in_the_same_subslot_is_held_until_a_person_accepts_it() {
         .says(finding)
         .says("nvoverlay accept app-misc/demo-2.0");
     is_held(&bot, "demo", "findings", finding);
-    for report in ["index.html", "summary.md", "results.json"] {
+    for report in ["index.html", "summary.md", "results.json", "junit.xml"] {
         assert!(
             bot.read(&format!("../nights/last/{report}"))
                 .contains(finding)
