@@ -10,14 +10,12 @@ use super::applicant::Applicant;
 use super::evidence::Evidence;
 use super::excuse::Comparison;
 use super::fault::first_line;
-use super::inspection::{Inspection, Inspector};
+use super::installs::Installs;
 use super::objection::{Objection, Reason, Want};
 use super::proof::{self, Lack};
-use super::update;
 use crate::gentoo::Atom;
 use crate::plan::{Changed, Listed, Matrix, Offer};
 use crate::project::Snapshot;
-use crate::resolve::Ebuild;
 use crate::results::{Blame, Failure, Findings};
 
 /// A refusal lists no more objections than this.
@@ -69,17 +67,25 @@ pub fn decide(
             gate.ask_for_proof(applicant, &can_pair);
         }
     }
-    let inspector = Inspector::new(before, after, evidence);
-    let new = applicants
-        .iter()
-        .filter(|it| it.is_new_to_users(&before.catalog));
-    for applicant in Vec::from_iter(new.filter(|it| gate.has_a_chance(it.listed))) {
-        let mut specified = ebuilds.get_or_init(|| after.ebuilds()).iter();
-        if let Some(ebuild) = specified.find(|it| it.path() == applicant.listed.path) {
-            gate.inspect(applicant, ebuild, &inspector);
+    let mut decision = gate.decision;
+    let specified = || ebuilds.get_or_init(|| after.ebuilds()).as_slice();
+    let installs = Installs::new(before, after, evidence, decision.objections.clone());
+    for applicant in &applicants {
+        let Some((findings, objections)) = installs.examine(applicant, specified) else {
+            continue;
+        };
+        for objection in objections {
+            if applicant.has_waiver && !objection.is_regression() {
+                decision.waived.insert(applicant.listed.to_string());
+            } else {
+                decision.objections.push(objection);
+            }
         }
+        decision
+            .findings
+            .extend(Some(findings).filter(|it| !it.findings.is_empty()));
     }
-    gate.decision
+    decision
 }
 
 /// Lists the objections that the results at hand give, and leaves out those about cells that have yet to run.
@@ -188,70 +194,6 @@ impl<'a> Gate<'a> {
             {
                 self.object_unless_waived(&[listed, new], Lack::NotBuiltAgainst(new.to_string()));
             }
-        }
-    }
-
-    /// Comparisons and updates cost builds, so the gate asks for none while the version is known to fail.
-    fn has_a_chance(&self, listed: &Listed) -> bool {
-        let is_against_it = |it: &Objection| {
-            (&it.package, &it.version) == (&listed.package, &listed.version) && it.is_regression()
-        };
-        !self.decision.objections.iter().any(is_against_it)
-    }
-
-    /// The update takes its consumers from their cells, so those must have run, and must not speak against the change.
-    fn are_consumers_ready(&self, listed: &Listed) -> bool {
-        let (after, path) = (&self.after.catalog, BTreeSet::from([listed.path.clone()]));
-        let is_in_the_way = |objection: &Objection| {
-            let is_open = match objection.reason {
-                Reason::Findings(_) => false,
-                Reason::Lack(ref lack) => matches!(lack, Lack::Untested | Lack::HandWritten),
-                _ => true,
-            };
-            let mut versions = after.versions_of(&objection.package).chain(after.foreign());
-            let about = versions
-                .find(|it| (&it.package, &it.version) == (&objection.package, &objection.version));
-            is_open && about.is_some_and(|it| after.may_pull_in(it, &path, &self.evidence.links))
-        };
-        !self.decision.objections.iter().any(is_in_the_way)
-    }
-
-    /// Asks what people would get: how the version differs from its predecessor, and whether the update to it works.
-    fn inspect(
-        &mut self,
-        applicant: &Applicant<'_>,
-        ebuild: &Ebuild<'_>,
-        inspector: &Inspector<'a>,
-    ) {
-        let listed = applicant.listed;
-        let (before, after) = (&self.before.catalog, &self.after.catalog);
-        let results = self.evidence.of(listed, after).into_iter().map(|it| it.0);
-        let built = Vec::from_iter(results.filter(|it| it.has_installed()));
-        if built.is_empty() {
-            return;
-        }
-        let Inspection {
-            mut findings,
-            mut gaps,
-        } = inspector.inspect(listed, ebuild, &built);
-        if self.are_consumers_ready(listed) {
-            match update::check(listed, before, after, self.evidence) {
-                Ok(left_out) => findings.findings.extend(left_out),
-                Err(objection) => gaps.push(*objection),
-            }
-        }
-        for objection in gaps {
-            if applicant.has_waiver && !objection.is_regression() {
-                self.decision.waived.insert(listed.to_string());
-            } else {
-                self.decision.objections.push(objection);
-            }
-        }
-        if findings.hold() {
-            self.object(listed, Reason::Findings(findings.clone().into()));
-        }
-        if !findings.findings.is_empty() {
-            self.decision.findings.push(findings);
         }
     }
 

@@ -11,6 +11,7 @@ mod excuse;
 mod fault;
 mod findings;
 mod inspection;
+mod installs;
 mod objection;
 mod proof;
 #[cfg(test)]

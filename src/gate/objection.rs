@@ -18,6 +18,8 @@ pub struct Objection {
     pub package: PackageName,
     /// The version includes the revision.
     pub version: Version,
+    /// The path is the version's in the catalog.
+    pub path: String,
     /// The name is the version's, as people read it.
     name: String,
     pub reason: Reason,
@@ -57,6 +59,7 @@ impl Objection {
         Self {
             package: listed.package.clone(),
             version: listed.version.clone(),
+            path: listed.path.clone(),
             name: listed.to_string(),
             reason,
             want,

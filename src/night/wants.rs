@@ -75,8 +75,7 @@ impl Bench<'_> {
     ) -> Result<Option<Wanted>, NightError> {
         let control = |control| plan_control(control, before, &self.links, self.lab());
         let update = || {
-            let mut versions = after.catalog.versions_of(&objection.package);
-            let listed = versions.find(|it| it.version == objection.version);
+            let listed = after.catalog.find(&objection.path);
             self.plan_update(
                 before,
                 after,
