@@ -10,9 +10,9 @@ use super::writer::WriteArgs;
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::bump::Proposal;
 use crate::gentoo::{PackageName, Version, split_version};
-use crate::lock::Lock;
+use crate::lock::{HoldReason, Lock};
 use crate::project::Workspace;
-use crate::results::{Findings, RESULTS, Run};
+use crate::results::{Findings, Run};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,6 +56,15 @@ impl Args {
                 )));
             }
         };
+        if let Some(hold) = lock
+            .hold(version)
+            .filter(|it| it.reason != HoldReason::Findings)
+        {
+            let why = &hold.why;
+            context.console.progress(format_args!(
+                "note: it stays held for another reason: {why}"
+            ));
+        }
         lock.accept(version, findings);
         let written = writer.write(
             &owner,
@@ -88,13 +97,10 @@ impl Args {
         owner: &PackageName,
         lock: &Lock,
     ) -> Result<Vec<(Version, BTreeSet<String>)>, CommandError> {
-        let usual = Some(context.root.join("results")).filter(|it| it.join(RESULTS).exists());
-        let run = self
-            .results
-            .clone()
-            .or(usual)
-            .map(|it| Run::load(&it))
-            .transpose()?;
+        let run = match &self.results {
+            Some(folder) => Some(Run::load(folder)?),
+            None => Run::load(&context.root.join("results")).ok(),
+        };
         let reported = |version: &Version| {
             let all = run.iter().flat_map(|run| &run.findings);
             let own = all.filter(|it| {
@@ -118,7 +124,7 @@ impl Args {
             Some(hold) if hold.findings.is_empty() => {
                 format!("{release} is held for a reason that is no finding, and cannot be accepted: {}", hold.why)
             }
-            _ => format!("no finding holds {release}. If you bumped it by hand, run `nvoverlay test` on it first."),
+            _ => format!("no finding holds {release}. If it is new, run `nvoverlay test` on it, or name a night's folder with --results."),
         })
     }
 }

@@ -12,7 +12,7 @@ use super::{product, sources};
 use crate::gentoo::Digest;
 use crate::judge::{Event, Evidence, Journal, judge};
 use crate::plan::{BuildPlan, Member, Package, Reach, UpdatePlan};
-use crate::results::{Blame, CellResult};
+use crate::results::{Blame, CellResult, Phase};
 
 /// What an update has found out, however far it came.
 #[derive(Default)]
@@ -71,14 +71,7 @@ impl Attempts {
         plan: &UpdatePlan,
         steps: &mut Steps<'_>,
     ) -> Result<Ended, Stop> {
-        let job_for = |build: BuildPlan| Job {
-            build,
-            ..job.clone()
-        };
-        let (job_before, job_after) = (
-            plan.machine_before().map(job_for),
-            job_for(plan.machine_after()),
-        );
+        let (job_before, job_after) = jobs(job, plan);
         let after = match Builder::new(&job_after, steps) {
             Err(stop) if plan.consumers.is_empty() => return Ok(Ended::Tried(Err(stop))),
             after => after?,
@@ -145,14 +138,17 @@ impl Attempts {
         if failure.blame.is_none() || !blamed && consumer.is_none() {
             return false;
         }
-        let is_its_own = plan
-            .before
-            .iter()
-            .flat_map(BuildPlan::packages)
-            .any(has_failed);
-        let left_out = match consumer.or(plan.consumers.len().checked_sub(1)) {
-            Some(place) if !is_its_own => Some(plan.consumers.remove(place).before),
-            _ => {
+        let needs_it = |plan: &BuildPlan| plan.packages().any(has_failed);
+        let guilty = match failure.phase {
+            _ if plan.before.iter().any(needs_it) => None,
+            Phase::Resolve => first_unresolved(job, plan, steps),
+            _ => consumer
+                .or(plan.consumers.iter().position(|it| needs_it(&it.before)))
+                .or(plan.consumers.len().checked_sub(1)),
+        };
+        let left_out = match guilty {
+            Some(place) => Some(plan.consumers.remove(place).before),
+            None => {
                 plan.consumers.clear();
                 plan.before.take()
             }
@@ -169,6 +165,38 @@ impl Attempts {
         steps.taken.clear();
         true
     }
+}
+
+/// Finds the first consumer that Portage cannot resolve beside those before it. With `None`, none is at fault.
+fn first_unresolved(job: &Job, plan: &UpdatePlan, steps: &mut Steps<'_>) -> Option<usize> {
+    let mut fails_with = |count: &usize| {
+        let mut fewer = plan.clone();
+        fewer.consumers.truncate(*count);
+        let (before, after) = jobs(job, &fewer);
+        let resolves_before = |it: &Job| {
+            steps.in_overlay(job.published_overlay(), |steps| {
+                Builder::new(it, steps).is_ok()
+            })
+        };
+        !before.iter().all(resolves_before) || Builder::new(&after, steps).is_err()
+    };
+    let all = plan.consumers.len();
+    (0..all)
+        .find(|it| fails_with(it))
+        .unwrap_or(all)
+        .checked_sub(1)
+}
+
+/// Returns the jobs that build the machine before the update and after it.
+fn jobs(job: &Job, plan: &UpdatePlan) -> (Option<Job>, Job) {
+    let job_for = |build| Job {
+        build,
+        ..job.clone()
+    };
+    (
+        plan.machine_before().map(job_for),
+        job_for(plan.machine_after()),
+    )
 }
 
 fn update(

@@ -176,8 +176,7 @@ impl<'a> Gate<'a> {
             if applicant.is_consumer() && before.find(&listed.path).is_some_and(never_worked) {
                 return;
             }
-            // A consumer from another repository that no cell can even build says nothing about the change.
-            if listed.is_foreign() && matches!(lack, Lack::Excluded(_)) {
+            if listed.is_foreign() && self.is_unfit_anyway(listed, &lack) {
                 return;
             }
             match self.failure_as_a_dependency(applicant) {
@@ -195,6 +194,27 @@ impl<'a> Gate<'a> {
                 self.object_unless_waived(&[listed, new], Lack::NotBuiltAgainst(new.to_string()));
             }
         }
+    }
+
+    /// A consumer from another repository that no cell can even build says nothing about the change, unless the change
+    /// has taken away what it needs. `keep_all_installable` sees to that once a result has shown what it needs.
+    fn is_unfit_anyway(&self, listed: &Listed, lack: &Lack) -> bool {
+        let Lack::Excluded(why) = lack else {
+            return false;
+        };
+        let is_offered = |old: &&Listed| {
+            self.after
+                .catalog
+                .find(&old.path)
+                .is_some_and(|it| !it.masked)
+        };
+        let mut gone = self
+            .before
+            .catalog
+            .all()
+            .filter(|it| !it.masked && !is_offered(it));
+        self.evidence.links.known_of(listed).is_some()
+            || !gone.any(|it| why.contains(it.package.as_str()))
     }
 
     /// The objection is about the first of the versions, and a waiver for any of them covers it.

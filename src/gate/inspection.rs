@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
+use super::collisions::Collisions;
 use super::control::Control;
 use super::evidence::Evidence;
 use super::findings::{Promise, compare, lost_tests};
@@ -13,9 +14,7 @@ use crate::inventory::Inventory;
 use crate::plan::{Listed, Matrix};
 use crate::project::Snapshot;
 use crate::resolve::Ebuild;
-use crate::results::{
-    CellResult, Effect, Finding, FindingKind, Findings, ReleaseId, Verdict, listing,
-};
+use crate::results::{CellResult, Effect, Finding, FindingKind, Findings, ReleaseId, Verdict};
 
 pub struct Inspector<'a> {
     before: &'a Snapshot,
@@ -94,7 +93,14 @@ impl<'a> Inspector<'a> {
             findings.insert(Finding::new(FindingKind::Unchecked, false, text));
         }
         findings.extend(unknown_options(ebuild, &inventories));
-        findings.extend(self.collisions(listed, earlier, &inventories));
+        let collisions = Collisions {
+            before: self.before,
+            after: &self.after.catalog,
+            evidence: self.evidence,
+            listed,
+            cells: &inventories,
+        };
+        findings.extend(collisions.find(earlier));
 
         let mut findings = Vec::from_iter(findings);
         for it in findings.iter_mut().filter(|it| it.effect == Effect::Holds) {
@@ -192,44 +198,6 @@ impl<'a> Inspector<'a> {
             cuda: result.cell.cuda.as_ref(),
             is_for_jetson: result.cell.flags.iter().any(UseFlag::is_jetson),
         }
-    }
-
-    /// A version that the change drops counts too, since people still have it when they update.
-    fn collisions(
-        &self,
-        listed: &Listed,
-        earlier: Option<&Listed>,
-        own: &[(&CellResult, &Inventory)],
-    ) -> Vec<Finding> {
-        let (before, after) = (&self.before.catalog, &self.after.catalog);
-        let files_of = |listed: &Listed, catalog| {
-            let results = self.evidence.of(listed, catalog).into_iter();
-            results
-                .filter_map(|(result, _)| result.inventory.records())
-                .flat_map(|it| &it.files)
-        };
-        let paths = BTreeSet::from_iter(own.iter().flat_map(|it| &it.1.records.files));
-        let old_paths =
-            BTreeSet::from_iter(earlier.into_iter().flat_map(|it| files_of(it, before)));
-        let dropped = before.all().filter(|it| after.find(&it.path).is_none());
-        let others = after
-            .all()
-            .map(|it| (it, after))
-            .chain(dropped.map(|it| (it, before)));
-        let mut findings = Vec::new();
-        for (other, catalog) in others.filter(|it| !listed.excludes(it.0)) {
-            let shared =
-                BTreeSet::from_iter(files_of(other, catalog).filter(|it| paths.contains(it)));
-            if !shared.is_empty() {
-                let is_old = before.find(&other.path).is_some() && shared.is_subset(&old_paths);
-                let text = format!(
-                    "{other} also installs {}, and no blocker keeps them apart",
-                    listing(shared)
-                );
-                findings.push(Finding::new(FindingKind::Collision, !is_old, text));
-            }
-        }
-        findings
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod applicant;
 mod case;
+mod collisions;
 mod control;
 mod decision;
 mod evidence;

@@ -27,11 +27,14 @@ pub struct Binary {
 
 impl Binary {
     /// Reads only the tables and the headers, so a library of a gigabyte takes little time and memory.
-    pub(super) fn read(file: &File) -> object::Result<Self> {
+    pub(super) fn read(file: &File, path: &str) -> object::Result<Self> {
         let data = ReadCache::new(file);
         let elf = ElfFile64::<Endianness, _>::parse(&data)?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let mut binary = Self::default();
+        let mut binary = Self {
+            soname: library_name(path).map(str::to_owned),
+            ..Self::default()
+        };
 
         let table = elf.elf_dynamic_table()?;
         for entry in table.iter() {
@@ -75,4 +78,11 @@ impl Binary {
         let next = self.symbols.range(versioned.clone()..).next();
         self.symbols.contains(symbol) || next.is_some_and(|it| it.starts_with(&versioned))
     }
+}
+
+/// A program that is linked to a library with no soname asks for it by the name of its file.
+fn library_name(path: &str) -> Option<&str> {
+    let (folder, name) = path.rsplit_once('/')?;
+    let is_for_libraries = folder.ends_with("/lib") || folder.ends_with("/lib64");
+    (is_for_libraries && name.ends_with(".so")).then_some(name)
 }

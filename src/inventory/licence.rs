@@ -9,6 +9,8 @@ use spdx::detection::{Store, TextData};
 
 /// A text that is at least this much like a known licence is taken to be that licence.
 const LIKENESS: f32 = 0.8;
+/// A few words around a known licence are its copyright lines. More than this are terms of their own.
+const MAX_OTHER_WORDS: usize = 100;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -28,10 +30,33 @@ impl Licence {
         static KNOWN: LazyLock<Store> =
             LazyLock::new(|| Store::load_inline().expect("the crate's own data is whole"));
         self.kinds.get_or_init(|| {
-            let scanner = Scanner::new(&KNOWN).confidence_threshold(LIKENESS);
+            let scanner = Scanner::new(&KNOWN)
+                .confidence_threshold(LIKENESS)
+                .optimize(true);
             let found = scanner.scan(&TextData::new(&self.text));
-            let name = found.license.map_or(Self::OTHER, |it| it.name);
-            BTreeSet::from([name.to_owned()])
+            if found.containing.is_empty() {
+                return [found.license.map_or(Self::OTHER, |it| it.name).to_owned()].into();
+            }
+            let is_known = |number: usize| {
+                found
+                    .containing
+                    .iter()
+                    .any(|it| (it.line_range.0..it.line_range.1).contains(&number))
+            };
+            let rest = self
+                .text
+                .split('\n')
+                .enumerate()
+                .filter(|it| !is_known(it.0));
+            // A vendor's terms often quote the licences of the parts that it has taken from others.
+            if rest.flat_map(|it| it.1.split_whitespace()).count() > MAX_OTHER_WORDS {
+                return [Self::OTHER.to_owned()].into();
+            }
+            found
+                .containing
+                .iter()
+                .map(|it| it.license.name.to_owned())
+                .collect()
         })
     }
 }

@@ -23,7 +23,7 @@ impl Inventory {
                     let is_met = python::is_met(&it, &inventory.records.distributions);
                     inventory.requirements.insert(it.to_string(), is_met);
                 }
-            } else if let Ok(binary) = Binary::read(&File::open(copy).at(copy)?) {
+            } else if let Ok(binary) = Binary::read(&File::open(copy).at(copy)?, &path) {
                 inventory.binaries.insert(path, binary);
             }
         }

@@ -26,7 +26,7 @@ static BUILD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
 static PORTAGE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"^emerge: there are no ebuilds|^!!! (All ebuilds|The ebuild selected|Multiple package)",
-        r"^\[blocks B|Error: circular dependencies|^The following license changes",
+        r"^\[blocks B|Error: circular dependencies|^The following (license|USE) changes",
         r"VERIFY FAILED|Digest verification failed",
     ])
 });

@@ -145,11 +145,10 @@ impl<'a> Bench<'a> {
     ) -> Result<(), NightError> {
         let changed = self.changed(base, after);
         let mut open = Changed::new();
-        for listed in after
-            .catalog
-            .all_and_foreign()
-            .filter(|it| !changed.contains_key(&it.path))
-        {
+        // A consumer from another repository must show what it needs before the change can drop any of that.
+        let is_unknown = |it: &Listed| it.is_foreign() && self.links.known_of(it).is_none();
+        let all = after.catalog.all_and_foreign();
+        for listed in all.filter(|it| is_unknown(it) || !changed.contains_key(&it.path)) {
             if self.coverage.reaches(listed) && self.visited.insert(listed.path.clone()) {
                 open.insert(listed.path.clone(), Novelty::Dependencies);
             }

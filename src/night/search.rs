@@ -233,7 +233,7 @@ impl<'a, 'b> Search<'a, 'b> {
         let others = self.left_out()?;
         let mut pending = vec![&self.kept | &Set::from([place])];
         let mut tried = BTreeSet::new();
-        let mut rejection = None;
+        let mut rejection = None::<Rejection>;
         while let Some(set) = pending
             .pop()
             .filter(|_| tried.len() < MAX_GROUPS && self.breakdown.is_none())
@@ -254,9 +254,18 @@ impl<'a, 'b> Search<'a, 'b> {
             // What an untestable release lacks may be the very GPU that is broken tonight.
             let waits =
                 first.is_doubt() || !first.is_regression() && self.bench.has_a_broken_machine();
-            rejection
-                .get_or_insert(Rejection { objections, waits })
-                .waits |= waits;
+            // If only findings stand in a group's way, they are what a person must see.
+            let has_only_findings =
+                |all: &[Objection]| all.iter().all(|it| it.findings().is_some());
+            match &mut rejection {
+                None => rejection = Some(Rejection { objections, waits }),
+                Some(known) => {
+                    if has_only_findings(&objections) && !has_only_findings(&known.objections) {
+                        known.objections = objections;
+                    }
+                    known.waits |= waits;
+                }
+            }
         }
         self.rejected.extend(rejection.map(|it| (place, it)));
         Ok(())

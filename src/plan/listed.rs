@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::OnceLock;
 
-use crate::gentoo::{Atom, Digest, PackageName, UseSet, Version};
+use crate::gentoo::{Arch, Atom, Digest, PackageName, UseSet, Version};
 use crate::render::is_built_in;
 use crate::resolve::Ebuild;
 use crate::spec::Declared;
@@ -106,15 +106,23 @@ impl Listed {
         self.repository.is_some()
     }
 
-    /// Checks whether Portage would never have both of these installed.
-    pub fn excludes(&self, other: &Self) -> bool {
-        let blocks = |one: &Self, other: &Self| {
-            let mut atoms = one.declared.depends.leaves().chain(&one.declared.possible);
-            atoms.any(|atom| atom.is_blocker() && other.matches(atom))
-        };
+    /// Checks whether the two are versions of one package in one slot.
+    pub fn replaces(&self, other: &Self) -> bool {
         let has_same_name =
             self.package == other.package || self.former_names.contains(&other.package);
-        has_same_name && self.slot() == other.slot() || blocks(self, other) || blocks(other, self)
+        has_same_name && self.slot() == other.slot()
+    }
+
+    /// Lists the atoms and blockers that hold on this machine with these flags.
+    pub fn demands(&self, flags: &UseSet) -> Vec<&Atom> {
+        let flags = flags | &UseSet::from([Arch::HOST.into()]);
+        let unread = self.declared.possible.iter().filter(|it| it.is_blocker());
+        self.declared
+            .depends
+            .required(&flags)
+            .into_iter()
+            .chain(unread)
+            .collect()
     }
 
     /// By Gentoo's convention, a live ebuild's version ends in 9999. It has no keywords.

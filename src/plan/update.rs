@@ -79,24 +79,36 @@ fn machine<'a>(
     own: &'a BuildPlan,
     consumers: impl Iterator<Item = &'a BuildPlan> + Clone,
 ) -> BuildPlan {
-    let without_tests = |plan: &BuildPlan| {
-        let mut package = plan.target.clone();
-        package
-            .flags
-            .iter_mut()
-            .for_each(|test| test.on &= !test.flag.is_test());
+    let plans = [own].into_iter().chain(consumers.clone());
+    let pins = plans.clone().flat_map(|it| &it.dependencies);
+    // A machine that has a consumer also has the flags that the consumer asks of other packages.
+    let as_installed = |package: &Package| {
+        let mut package = package.clone();
+        let others = Vec::from_iter(
+            pins.clone()
+                .filter(|it| it.name == package.name)
+                .flat_map(|it| &it.flags),
+        );
+        // The new version starts from its default flags, so any other setting of one is a demand.
+        let has_defaults = package.name == own.target.name;
+        for test in &mut package.flags {
+            let is_asked = others
+                .iter()
+                .any(|it| it.flag == test.flag && it.on != test.on);
+            test.on ^= is_asked && (has_defaults || !test.on);
+            test.on &= !test.flag.is_test();
+        }
         package
     };
-    let plans = [own].into_iter().chain(consumers.clone());
     let is_wanted = |package: &Package| plans.clone().any(|it| it.target.name == package.name);
-    let pins = plans
-        .clone()
-        .flat_map(|it| &it.dependencies)
-        .filter(|it| !is_wanted(it));
+    let dependencies = pins.clone().filter(|it| !is_wanted(it));
     BuildPlan {
-        target: without_tests(own),
-        dependencies: pins.unique_by(|it| it.cpv()).cloned().collect(),
-        consumers: Some(consumers.map(without_tests).collect()),
+        target: as_installed(&own.target),
+        dependencies: dependencies
+            .unique_by(|it| it.cpv())
+            .map(as_installed)
+            .collect(),
+        consumers: Some(consumers.map(|it| as_installed(&it.target)).collect()),
         inputs: Digest::sha256(join(plans.clone().map(|it| &it.inputs), " ")),
     }
 }

@@ -87,6 +87,9 @@ impl Findings {
 
     pub fn title(&self) -> String {
         match &self.follows {
+            Some(version) if version.with_revision(0) == self.release.version => {
+                format!("Findings of a new revision of {}", self.release)
+            }
             Some(version) => format!("Findings of {}, against {version}", self.release),
             None => format!("Findings of {}", self.release),
         }
@@ -95,7 +98,7 @@ impl Findings {
     /// Tells the reader what to do, if the release is held.
     pub fn advice(&self) -> Option<String> {
         let command = format!("nvoverlay accept {}", self.release);
-        let advice = format!("Change the spec, or run `{command}` to publish it as it is.");
+        let advice = format!("Change the spec, or accept the findings with `{command}`.");
         self.hold().then_some(advice)
     }
 }

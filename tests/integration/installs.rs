@@ -41,6 +41,8 @@ fn is_held(bot: &Bot, package: &str, reason: &str, words: &str) {
     );
 }
 
+const ADD_THE_CONSUMER: &str =
+    "sed -i 's|^test:|&\\n  consumers: app-misc/outsider::gentoo|' specs/overlay.yaml";
 const TESTED: &str = "test: {commands: {runs: 'true'}}";
 
 #[test]
@@ -124,6 +126,8 @@ fn long_a_release_that_installs_something_wrong_is_held_and_a_harmless_one_is_no
         let folder = "tree/usr/lib/python3.13/site-packages/$PN-1.0.dist-info";
         format!("mkdir -p {folder}; echo 'Requires-Dist: {requirement}' >{folder}/METADATA")
     };
+    let unnamed =
+        |code: &str| format!("echo '{code}' | gcc -shared -xc - -o tree/usr/lib64/libnameless.so");
     let unknown = "echo 'int x;' | gcc -shared -xc - -o libgone.so; library 1 f -L. -lgone";
     let bot = bot_with(&[
         ("other", "", &format!("file taken; {}", python("other"))),
@@ -134,9 +138,19 @@ fn long_a_release_that_installs_something_wrong_is_held_and_a_harmless_one_is_no
             "optional-libraries: {names: libgone.so, reason: a plugin}",
             "library 1 f",
         ),
-        ("greedy", "", "file greedy"),
+        (
+            "greedy",
+            "use: {idle: Off}\nrdepend: idle? ( !app-misc/other )",
+            "file greedy",
+        ),
+        ("upper", "rdepend: '>=app-misc/slotted-${PV}'", "file upper"),
+        ("nameless", "", &unnamed("int f, g;")),
         ("snake", "rdepend: app-misc/other", &python("other>=1")),
-        ("slotted", "slot: 0/$(ver_cut 1)", "library 1 f"),
+        (
+            "slotted",
+            "slot: 0/$(ver_cut 1)",
+            "library 1 f; file passed-on",
+        ),
     ]);
     bot.release("licensed", "2.0", &licensed("BUSL-1.1"));
     bot.release("linked", "2.0", unknown);
@@ -144,6 +158,8 @@ fn long_a_release_that_installs_something_wrong_is_held_and_a_harmless_one_is_no
     bot.release("greedy", "2.0", "file taken");
     bot.release("snake", "2.0", &python("other>=2"));
     bot.release("slotted", "2.0", "library 2 g");
+    bot.release("upper", "2.0", "file passed-on");
+    bot.release("nameless", "2.0", &unnamed("int f;"));
     bot.night()
         .exits(1)
         .says("libslotted.so.1 becomes libslotted.so.2");
@@ -156,7 +172,16 @@ fn long_a_release_that_installs_something_wrong_is_held_and_a_harmless_one_is_no
         "app-misc/other-1.0 also installs /usr/share/taken",
     );
     is_held(&bot, "snake", "findings", "it requires other>=2");
-    assert_eq!(bot.listed("published"), ["optional-2.0", "slotted-2.0"]);
+    is_held(
+        &bot,
+        "nameless",
+        "findings",
+        "libnameless.so no longer exports g",
+    );
+    assert_eq!(
+        bot.listed("published"),
+        ["optional-2.0", "slotted-2.0", "upper-2.0"]
+    );
 
     let blocker = "overrides: {2: {rdepend: \"!app-misc/other\"}}";
     bot.maintain(&format!(
@@ -196,8 +221,12 @@ fn long_a_symbol_that_a_consumer_uses_may_go_only_if_portage_rebuilds_the_consum
     // A build of the consumer takes whichever function the library has, so its own cell passes.
     let user = "program demo _Z1fv || program demo _Z1gv";
     let bot = bot_with(&[
-        ("demo", "slot: 0/1", "library 1 '_Z1fv _Z1gv'"),
-        ("user", "rdepend: app-misc/demo:=", user),
+        (
+            "demo",
+            "slot: 0/1\nuse: {extra: More}",
+            "library 1 '_Z1fv _Z1gv'",
+        ),
+        ("user", "rdepend: app-misc/demo:=[extra]", user),
     ]);
     bot.release("demo", "2.0", "library 1 _Z1gv");
     bot.night().exits(1);
@@ -227,6 +256,53 @@ fn long_a_release_takes_over_a_file_from_its_consumer_only_with_a_blocker() {
         .exits(1)
         .says("app-misc/user-1.0 also installs /usr/share/moved");
     assert_eq!(bot.published(), ["demo-1.0", "user-2.0"]);
+    bot.night().exits(1);
+    is_held(&bot, "demo", "findings", "app-misc/user-1.0 also installs");
+
+    let blocker = "overrides: {2: {rdepend: \"!<app-misc/user-2\"}}";
+    bot.maintain(&format!(
+        "echo '{blocker}' >>specs/app-misc/demo/package.yaml"
+    ));
+    bot.night();
+    assert_eq!(bot.published(), ["demo-2.0", "user-2.0"]);
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_a_finding_can_be_accepted_when_two_releases_must_move_together() {
+    let user = "rdepend: app-misc/demo\noverrides: {2: {rdepend: '>=app-misc/demo-2'}}";
+    let bot = bot_with(&[
+        ("demo", "", "file old"),
+        ("user", user, "test -e /usr/share/old; library 1 'f g'"),
+    ]);
+    bot.release("demo", "2.0", "file new");
+    bot.release("user", "2.0", "library 1 f");
+    bot.night()
+        .exits(1)
+        .says("nvoverlay accept app-misc/user-2.0");
+    is_held(&bot, "demo", "findings", "libuser.so.1 no longer exports g");
+    bot.run("accept user --commit").ok();
+    bot.night();
+    assert_eq!(bot.published(), ["demo-2.0", "user-2.0"]);
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_a_version_that_a_consumer_from_another_repository_needs_is_not_dropped() {
+    let bot = bot_with(&[("demo", "", "file demo")]);
+    bot.add_to_gentoo("outsider", "RDEPEND='<app-misc/demo-2'");
+    bot.maintain(ADD_THE_CONSUMER);
+    bot.release("demo", "2.0", "file demo");
+    bot.bash("git pull -q origin main; nvoverlay bump --commit")
+        .ok();
+    run(&mut bot.equipped(&["test", "--changed-since=sync"]));
+    bot.run("publish --require results")
+        .exits(1)
+        .says("it needs <app-misc/demo-2");
+
+    bot.bash("git reset -q --hard HEAD~").ok();
+    bot.night();
+    assert_eq!(bot.published(), ["demo-1.0", "demo-2.0"]);
 }
 
 #[test]
@@ -300,9 +376,7 @@ fn a_consumer_from_another_repository_holds_only_the_release_that_breaks_it() {
     let body =
         "RDEPEND=app-misc/demo\nsrc_test() { test -e /usr/share/good || die 'a wrong product'; }";
     bot.add_to_gentoo("outsider", body);
-    let consumers =
-        "sed -i 's|^test:|&\\n  consumers: app-misc/outsider::gentoo|' specs/overlay.yaml";
-    bot.maintain(consumers);
+    bot.maintain(ADD_THE_CONSUMER);
     bot.release("demo", "2.0", "file bad");
     bot.night().exits(1);
     is_held(

@@ -14,8 +14,10 @@ import linking
 from installed import Exclusions, elf_files, files_of, record, run_time_dependencies
 
 BUILDS = Path("/var/tmp/portage")
-# A licence file is at the top of the sources, or of one of the unpacked archives.
-LICENCE = re.compile(r"([^/]+/){1,2}(licen[cs]e|copying)([-._][^/]*)?|([^/]+/)?licen[cs]es/[^/]+", re.IGNORECASE)
+# The names are such as LICENSE, COPYING.LESSER and License-MIT.txt, and not such as license_check.py.
+LICENCE_NAME = r"(?i:licen[cs]e|copying)([-._][A-Z0-9][\w.+-]*)?(\.(txt|md|rst))?"
+# The file is at the top of the sources, or of the build for a CUDA major, or in a folder of licences.
+LICENCE = re.compile(rf"[^/]+/(\d+/)?{LICENCE_NAME}|([^/]+/)?(?i:licen[cs]es)/[^/]+")
 UNUSED_OPTIONS = re.compile(r"Manually-specified variables were not used by the project:\n\n((?: {4}\S+\n)+)")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 DISTRIBUTION = re.compile(r"-packages/([^/]+)\.(?:dist|egg)-info(?:/|$)")

@@ -198,7 +198,8 @@ features=(
 	sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox
 	-news -noauto -buildpkg -getbinpkg -binpkg-multi-instance
 )
-export FEATURES="${features[*]} ${FEATURES-}"
+# The inventory reads Portage's log.
+export FEATURES="${features[*]} ${FEATURES-} -compress-build-logs"
 [[ ! -d ${job}/portage ]] || configure_portage
 
 if [[ -n ${attended} ]]; then

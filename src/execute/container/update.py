@@ -74,7 +74,11 @@ def main(events: Path, touched: set[str]) -> int:
         print(f"error: {fault}")
         report(events, event="began", phase="update", package=new, repository=repository, merge_type="source")
         report(events, event="died", package=new, repository=repository, message=fault)
-    return 1 if faults else 0
+    if faults:
+        return 1
+    # Portage only renames a package that has moved, so none of its hooks says that the new version is there.
+    report(events, event="merged", package=new, repository=repository)
+    return 0
 
 
 sys.exit(main(Path(sys.argv[1]), set(map(package_name, sys.argv[2:]))))

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::{Itertools, join};
 
 use super::libraries::stem;
+use super::names::exact_listing;
 use crate::cuda::{Compat, Limit, Sm, SmRange};
 use crate::gentoo::Version;
 use crate::inventory::{Binary, Inventory};
-use crate::results::{Finding, FindingKind, listing};
+use crate::results::{Finding, FindingKind};
 
 /// What says which GPUs a build is meant to run on.
 pub struct Promise<'a> {
@@ -104,7 +105,7 @@ pub fn lost_code(old: &Inventory, new: &Inventory, promise: &Promise<'_>) -> Vec
         let mut text = format!(
             "there is no longer code for {} in {}",
             join(lost, ", "),
-            listing(files)
+            exact_listing(files)
         );
         if *is_promised {
             text += ", and the spec still promises it";

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::names::exact_listing;
 use crate::inventory::{Binary, Inventory};
-use crate::results::{Finding, FindingKind, listing};
+use crate::results::{Finding, FindingKind};
 use crate::text_type::count;
 
 /// Linkers add these symbols, or leave them out, as they please.
@@ -85,7 +86,7 @@ pub fn symbols(old: &Inventory, new: &Inventory) -> Vec<Finding> {
         let names = names.filter(|name| !OF_THE_LINKER.contains(name));
         let (mangled, plain): (Vec<_>, Vec<_>) = names.partition(|name| name.starts_with("_Z"));
         if !plain.is_empty() {
-            let text = format!("{soname} no longer exports {}", listing(plain));
+            let text = format!("{soname} no longer exports {}", exact_listing(plain));
             findings.push(breaks(FindingKind::Symbol, old, new, text));
         }
         if !mangled.is_empty() {

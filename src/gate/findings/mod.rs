@@ -5,11 +5,13 @@ mod gpus;
 #[cfg(test)]
 mod histories;
 mod libraries;
+mod names;
 mod suites;
 #[cfg(test)]
 mod tests;
 
 pub use gpus::Promise;
+pub use names::exact_listing;
 pub use suites::lost_tests;
 
 use crate::inventory::Inventory;

@@ -105,6 +105,15 @@ fn a_lost_soname_or_c_symbol_holds_a_release_unless_the_subslot_changes() {
     }
 }
 
+#[test]
+fn two_long_lists_of_lost_symbols_are_two_findings() {
+    let old = libraries("0", "liba.so.1 a b c d x y");
+    let [one, other] =
+        ["x", "y"].map(|kept| findings(&old, &libraries("0", &format!("liba.so.1 {kept}")), ""));
+    assert!(shown(&one).contains("a, b, c and 2 more"));
+    assert_ne!(one, other);
+}
+
 /// `70` is native code, `70+` is PTX, and `70a` is for one GPU. The first file keeps all its code.
 fn with_code(version: u8, code: &str, built_for: &[u8]) -> Value {
     let entry = |word: &str| match word.trim_start_matches(char::is_numeric) {
@@ -189,6 +198,12 @@ fn only_another_kind_of_licence_holds_a_release() {
         (
             with("A", &[gpl]),
             with("A", &[gpl, own]),
+            true,
+            "SPDX does not list",
+        ),
+        (
+            with("A", &[gpl]),
+            with("A", &[&format!("{}{gpl}", format!("{own}\n").repeat(20))]),
             true,
             "SPDX does not list",
         ),
