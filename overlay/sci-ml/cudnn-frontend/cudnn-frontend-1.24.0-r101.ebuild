@@ -92,6 +92,9 @@ src_configure() {
 }
 
 src_test() {
+	# Each sample has a process of its own, and CUDA starts sooner with one queue to the GPU than with eight.
+	local -x CUDA_DEVICE_MAX_CONNECTIONS=1
+
 	cd "${BUILD_DIR}" || die
 	gpu-test_sandbox write
 
@@ -114,7 +117,7 @@ src_test() {
 	fi
 
 	if use samples; then
-		gpu-test_catch2 bin/legacy_samples 5m 8
+		gpu-test_catch2 bin/legacy_samples 5m 16
 	fi
 
 	if use python; then

@@ -111,6 +111,11 @@ test:
 overrides:
   # The samples take about 4 minutes to build, so those of the pinned version are run only on request.
   ">1.16.1":
+    phases:
+      src_test:
+        before: |
+          # Each sample has a process of its own, and CUDA starts sooner with one queue to the GPU than with eight.
+          local -x CUDA_DEVICE_MAX_CONNECTIONS=1
     test:
       use-sets: [default, samples]
       catch2:
@@ -120,4 +125,4 @@ overrides:
           skip:
             - tests: [Convolution fprop large, Benchmark conv graph API runtimes]
               reason: too slow for every night; each was stopped after 70 s on an H200
-        bin/legacy_samples: {jobs: 8, timeout: 5m}
+        bin/legacy_samples: {jobs: 16, timeout: 5m}
