@@ -426,8 +426,9 @@ fn night() {
     assert_eq!(bot.listed("held"), ["p06-1.1", "p13-1.1"]);
     assert_eq!(bot.listed("published").len(), 18);
     let builds = bot.builds().len() - before;
+    let updates = bot.read("../store.updates").lines().count();
     println!(
-        "{:<58} {builds:>8} builds",
+        "{:<58} {builds:>8} builds, {updates} updates",
         "night, 2 bad releases in a chain of 20"
     );
 }

@@ -120,7 +120,6 @@ impl Listed {
         self.declared
             .depends
             .required(&flags)
-            .into_iter()
             .chain(unread)
             .collect()
     }

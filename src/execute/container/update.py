@@ -30,7 +30,7 @@ class Consumer:
     def _missing(self) -> dict[str, str]:
         """Gives each symbol, library or symbol version that cannot be found, with a file that needs it."""
         excluded = Exclusions(self._package, "REQUIRES_EXCLUDE")
-        found = {}
+        found: dict[str, str] = {}
         for file in elf_files(self._package):
             if file.path not in excluded:
                 answer = call("ldd", "-r", str(file.path), LC_ALL="C")
