@@ -76,11 +76,7 @@ impl Attempts {
             Err(stop) if plan.consumers.is_empty() => return Ok(Ended::Tried(Err(stop))),
             after => after?,
         };
-        let resolve = |job| {
-            steps.in_overlay(Job::published_overlay(job), |steps| {
-                Builder::new(job, steps)
-            })
-        };
+        let resolve = |job| resolve_published(job, steps);
         let before = job_before.as_ref().map(resolve).transpose()?;
 
         let keys = || {
@@ -153,8 +149,7 @@ impl Attempts {
                 plan.before.take()
             }
         };
-        let why = failure.to_string();
-        let why = why.lines().next().unwrap_or_default();
+        let why = failure.in_one_line();
         let Some(left_out) = left_out else {
             return false;
         };
@@ -173,11 +168,7 @@ fn first_unresolved(job: &Job, plan: &UpdatePlan, steps: &mut Steps<'_>) -> Opti
         let mut fewer = plan.clone();
         fewer.consumers.truncate(*count);
         let (before, after) = jobs(job, &fewer);
-        let resolves_before = |it: &Job| {
-            steps.in_overlay(job.published_overlay(), |steps| {
-                Builder::new(it, steps).is_ok()
-            })
-        };
+        let resolves_before = |it: &Job| resolve_published(it, steps).is_ok();
         !before.iter().all(resolves_before) || Builder::new(&after, steps).is_err()
     };
     let all = plan.consumers.len();
@@ -185,6 +176,10 @@ fn first_unresolved(job: &Job, plan: &UpdatePlan, steps: &mut Steps<'_>) -> Opti
         .find(|it| fails_with(it))
         .unwrap_or(all)
         .checked_sub(1)
+}
+
+fn resolve_published<'a>(job: &'a Job, steps: &mut Steps<'_>) -> Result<Builder<'a>, Stop> {
+    steps.in_overlay(job.published_overlay(), |steps| Builder::new(job, steps))
 }
 
 /// Returns the jobs that build the machine before the update and after it.

@@ -9,7 +9,6 @@ use itertools::Itertools;
 use super::applicant::Applicant;
 use super::evidence::Evidence;
 use super::excuse::Comparison;
-use super::fault::first_line;
 use super::installs::Installs;
 use super::objection::{Objection, Reason, Want};
 use super::proof::{self, Lack};
@@ -234,7 +233,7 @@ impl<'a> Gate<'a> {
         results.find_map(|result| {
             let failure = result.failure.as_ref().filter(blames_it)?;
             let counts = result.is_conclusive() && result.is_current_in(after);
-            let how = first_line(&failure.to_string()).to_owned();
+            let how = failure.in_one_line();
             counts.then(|| Reason::Failure(result.clone().into(), how))
         })
     }

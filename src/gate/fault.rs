@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::gentoo::split_version;
-use crate::results::{CellResult, Outcome, Phase, Verdict};
+use crate::results::{CellResult, Failure, Outcome, Phase, Verdict};
 
 /// Of several faults, the earlier kinds say more to a reader.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -151,8 +151,8 @@ impl Fault {
             Self::Suite { suite, problem } => format!("{suite}: {problem}"),
             Self::Skipped { suite, name } => format!("{suite}: {name}: it now skips itself"),
             Self::Build { .. } | Self::Phase(_) => {
-                let failure = result.failure.as_ref().map(ToString::to_string);
-                first_line(&failure.unwrap_or_default()).to_owned()
+                let failure = result.failure.as_ref().map(Failure::in_one_line);
+                failure.unwrap_or_default()
             }
         }
     }

@@ -1,7 +1,6 @@
 //! Compares what a new version installs with what its predecessor did, cell by cell.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use super::collisions::Collisions;
 use super::control::Control;
@@ -55,12 +54,11 @@ impl<'a> Inspector<'a> {
         ebuild: &Ebuild<'_>,
         built: &[&'a CellResult],
     ) -> Inspection {
-        let earlier = self.before.catalog.predecessor(
-            &self.after.catalog,
-            &listed.package,
-            &listed.release(),
-        );
-        let mut findings = BTreeSet::new();
+        let earlier = self
+            .before
+            .catalog
+            .predecessor_of(listed, &self.after.catalog);
+        let mut findings = Vec::new();
         let mut gaps = Vec::new();
         let mut inventories = Vec::new();
         let mut is_compared = false;
@@ -90,7 +88,7 @@ impl<'a> Inspector<'a> {
         }
         if let Some(earlier) = earlier.filter(|_| !is_compared && gaps.is_empty()) {
             let text = format!("{earlier} cannot be built here, so nothing was compared with it");
-            findings.insert(Finding::new(FindingKind::Unchecked, false, text));
+            findings.push(Finding::new(FindingKind::Unchecked, false, text));
         }
         findings.extend(unknown_options(ebuild, &inventories));
         let collisions = Collisions {
@@ -102,7 +100,6 @@ impl<'a> Inspector<'a> {
         };
         findings.extend(collisions.find(earlier));
 
-        let mut findings = Vec::from_iter(findings);
         for it in findings.iter_mut().filter(|it| it.effect == Effect::Holds) {
             if ebuild.release.accepted.contains(&it.text) {
                 (it.effect, it.yaml) = (Effect::Accepted, None);

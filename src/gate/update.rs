@@ -1,11 +1,10 @@
 //! Whether the results show that a user can update to a new version.
 
 use super::evidence::Evidence;
-use super::fault::first_line;
 use super::objection::{Objection, Reason, Want};
 use super::proof::Lack;
 use crate::plan::{Catalog, Listed, UpdatePlan};
-use crate::results::{CellResult, Finding, FindingKind, Verdict};
+use crate::results::{CellResult, Failure, Finding, FindingKind, Verdict};
 
 /// An update must fail this often before it holds a release, since a compiler can crash by chance.
 const FAILURES: usize = 2;
@@ -17,7 +16,7 @@ pub fn check(
     after: &Catalog,
     evidence: &Evidence<'_>,
 ) -> Result<Vec<Finding>, Box<Objection>> {
-    let Some(earlier) = before.predecessor(after, &listed.package, &listed.release()) else {
+    let Some(earlier) = before.predecessor_of(listed, after) else {
         return Ok(Vec::new());
     };
     let inputs = Some(UpdatePlan::inputs(before, earlier, after, listed));
@@ -36,17 +35,10 @@ pub fn check(
         None => (Reason::Lack(Lack::NoUpdate), Some(Want::Update(None))),
         Some(last) if !last.is_conclusive() => (Reason::Inconclusive(boxed(last)), None),
         Some(last) => {
-            let how = last
-                .failure
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default();
+            let how = last.failure.as_ref().map(Failure::in_one_line);
             let is_settled = fresh >= FAILURES || fresh > 0 && last.provenance.timed_out;
             let want = (!is_settled).then_some(Want::Update(Some(fresh)));
-            (
-                Reason::Failure(boxed(last), first_line(&how).to_owned()),
-                want,
-            )
+            (Reason::Failure(boxed(last), how.unwrap_or_default()), want)
         }
     };
     Err(Objection::new(listed, reason, want).into())

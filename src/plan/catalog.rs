@@ -163,6 +163,11 @@ impl Catalog {
         older.max_by_key(|it| &it.version)
     }
 
+    /// Finds the predecessor of an ebuild that `later` has.
+    pub fn predecessor_of(&self, listed: &Listed, later: &Self) -> Option<&Listed> {
+        self.predecessor(later, &listed.package, &listed.release())
+    }
+
     pub fn matching<'a>(&'a self, atom: &Atom) -> impl Iterator<Item = &'a Listed> {
         let versions = self.versions_of(atom.package());
         versions.filter(|listed| listed.matches(atom))

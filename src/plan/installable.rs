@@ -184,7 +184,7 @@ impl<'a> Offer<'a> {
         before: &Catalog,
         links: &Links,
     ) -> Option<(Stranded, Vec<String>)> {
-        let predecessor = || before.predecessor(self.catalog, &listed.package, &listed.release());
+        let predecessor = || before.predecessor_of(listed, self.catalog);
         let earlier = before.find(&listed.path).or_else(predecessor)?;
         // Another repository may be meeting an atom that an ebuild already had, and that the overlay never met.
         let is_external = |atom: &Atom| {

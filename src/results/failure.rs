@@ -56,6 +56,14 @@ pub enum Phase {
     Other(String),
 }
 
+impl Failure {
+    /// Returns the phase, the package and the first line of the error.
+    pub fn in_one_line(&self) -> String {
+        let text = self.to_string();
+        text.lines().next().unwrap_or_default().to_owned()
+    }
+}
+
 impl fmt::Display for Phase {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
