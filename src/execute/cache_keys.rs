@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::fingerprint::tree_id;
 use super::host::Host;
 use super::job::Job;
 use super::portage::scripts_digest;
@@ -27,7 +28,7 @@ pub fn resolution(job: &Job, host: &Host) -> Digest {
     digest(json!([
         scripts_digest(),
         ground(job, host),
-        host.tree_id,
+        tree_id(host),
         job.build,
         job.setup.overlay_name,
         job.setup.accept_licenses

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::cache::{Cache, CacheEntry, Kind};
 use super::error::HostError;
+use super::fingerprint::tree_id;
 use super::host::Host;
 use super::portage::{JobFiles, scripts_digest};
 use super::setup::Setup;
@@ -56,7 +57,7 @@ fn entry(host: &Host, question: &Question) -> Result<CacheEntry, FsError> {
     let key = json!([
         scripts_digest(),
         host.image_id,
-        host.tree_id,
+        tree_id(host),
         question.atom,
         question.inputs
     ]);

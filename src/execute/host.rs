@@ -4,17 +4,14 @@ use std::path::Path;
 
 use super::cache::{self, CacheLimit};
 use super::error::HostError;
-use super::fingerprint::folder_fingerprint;
 use super::setup::{EngineKind, Setup};
 use super::work_dir::{Remover, WorkDir};
-use crate::gentoo::Digest;
 use crate::sys::fs;
 
 pub struct Host {
     pub setup: Setup,
     pub engine: EngineKind,
     pub image_id: String,
-    pub tree_id: Option<Digest>,
 }
 
 pub fn check_tree(tree: &Path) -> Result<(), HostError> {
@@ -33,15 +30,10 @@ impl Host {
         let engine = EngineKind::choose(setup)?;
         setup.tree.as_deref().map(check_tree).transpose()?;
         fs::create_dir(&setup.distdir)?;
-        let (image_id, tree_id) = rayon::join(
-            || engine.engine().prepare(&setup.image),
-            || setup.tree.as_deref().map(folder_fingerprint),
-        );
         let host = Self {
             setup: setup.clone(),
             engine,
-            image_id: image_id?,
-            tree_id,
+            image_id: engine.engine().prepare(&setup.image)?,
         };
         WorkDir::reap(&setup.cache, host.remover())?;
         Ok(host)

@@ -12,7 +12,7 @@ use super::lab::Machines;
 use super::record::{Record, TRAILER};
 use super::tonight::Tonight;
 use crate::cuda::Sm;
-use crate::execute::{Fleet, HostError, RunNews, RunOptions, Setup};
+use crate::execute::{self, Fleet, HostError, RunNews, RunOptions, Setup};
 use crate::fetch::Downloader;
 use crate::gate::Decision;
 use crate::git::{GitError, Repo};
@@ -117,9 +117,14 @@ fn take_steps(
     }
     tonight.found_published(&published.catalog)?;
 
+    let setup = (orders.setup)(&head.workspace)?;
+    let (setup, failures) = execute::pin(setup, &fleet, &tonight.folder(), say);
+    for failure in failures {
+        tonight.note_trouble("pulling", failure.into());
+    }
     let mut machines = Machines {
         fleet: &fleet,
-        setup: (orders.setup)(&head.workspace)?,
+        setup,
         options: orders.options.clone(),
         tries: Tries::of(tonight.folder()),
         watch,

@@ -28,6 +28,9 @@ pub trait Scheduler {
     /// Waits a moment for news. `None` once no job is left.
     fn poll(&mut self) -> Option<Vec<TaskNews>>;
 
+    /// The builds that have not begun never will, and their cells never finish. All other work goes on.
+    fn withdraw_waiting_builds(&mut self) {}
+
     /// Jobs that are running still finish, as interrupted. The others never do.
     fn cancel(&mut self);
 }

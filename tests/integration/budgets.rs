@@ -1,0 +1,1 @@
+//! Nights with a budget.

@@ -1,0 +1,1 @@
+//! Clones with unusual git settings.

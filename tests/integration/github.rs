@@ -1,0 +1,1 @@
+//! Large repositories, and GitHub's limits.

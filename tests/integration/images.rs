@@ -1,0 +1,1 @@
+//! The image and the tree of a run.

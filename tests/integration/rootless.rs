@@ -1,0 +1,1 @@
+//! Hosts on which the user is not root.

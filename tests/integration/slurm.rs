@@ -1,0 +1,1 @@
+//! Runs on a real Slurm, with the limits of real clusters.

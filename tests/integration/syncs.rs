@@ -1,0 +1,1 @@
+//! What a change to the tree or the profile costs, and what it builds again.
