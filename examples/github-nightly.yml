@@ -1,4 +1,4 @@
-# For a self-hosted runner with a GPU, podman and nvoverlay.
+# For a self-hosted runner with a GPU, podman, gh and nvoverlay. It need not run Gentoo.
 name: Nightly
 on:
   schedule:
@@ -6,6 +6,7 @@ on:
   workflow_dispatch:
 permissions:
   contents: write
+  issues: write
 concurrency: nightly
 
 jobs:
@@ -20,7 +21,10 @@ jobs:
       - run: |
           git config user.name "github-actions[bot]"
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
-      - run: nvoverlay nightly --nights ~/nights --push origin
+      # GitHub refuses an issue of over 65,536 characters.
+      - run: |
+          nvoverlay nightly --nights ~/nights --push origin --budget 4h \
+            --notify 'head -c 60000 | gh issue create --title "$NVOVERLAY_HEADLINE" --body-file -'
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - if: always()

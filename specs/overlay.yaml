@@ -11,4 +11,6 @@ test:
   image: docker.io/gentoo/stage3:latest
   accept-licenses: []
   matrix:
+    # Each version is tested with its oldest and newest CUDA release. `nightly --budget` tests the others in turn.
+    cuda: edges
     use-sets: [default]

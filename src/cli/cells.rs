@@ -3,14 +3,14 @@
 use super::{CommandError, Context, Exit};
 use crate::cuda::Gpu;
 use crate::execute::{self, Setup};
-use crate::gentoo::{Atom, VersionRange};
+use crate::gentoo::Atom;
 use crate::git::Repo;
 use crate::plan::{
     self, Answers, Catalog, Links, Matrix, Planned, Question, Selection, SelectionError,
 };
 use crate::project::Snapshot;
 use crate::resolve::Ebuild;
-use crate::spec::{Project, UseChoice};
+use crate::spec::{CudaChoice, Project, UseChoice};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cells")]
@@ -31,9 +31,9 @@ pub struct CellArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cells")]
 pub struct MatrixArgs {
-    /// Only these CUDA releases, such as 13.0, 12 or ">=12.8"
+    /// Only these CUDA releases, such as 13.0, 12 or ">=12.8", or else edges or all
     #[arg(long, value_name = "RELEASE", value_delimiter = ',')]
-    pub cuda: Vec<VersionRange>,
+    pub cuda: Vec<CudaChoice>,
     /// A USE set: default, minimal, maximal, or changes such as "samples -rdma". Repeat it for several
     #[arg(long = "use", value_name = "SET", allow_hyphen_values = true)]
     pub use_sets: Vec<UseChoice>,
@@ -108,6 +108,7 @@ impl CellArgs {
             changed: changed.unwrap_or_default(),
             cuda: self.matrix.cuda.clone(),
             use_sets: self.matrix.use_sets.clone(),
+            ..Selection::default()
         };
         plan::require_toolkits(&selection.cuda, &specified)?;
 

@@ -7,7 +7,7 @@ use super::generate::{listing, note_unlocked};
 use super::{CommandResult, Context, Exit};
 use crate::overlay::{self, Scan};
 use crate::overlay::{FileChange, Ledger, Location, Update};
-use crate::plan::Stranded;
+use crate::plan::{self, Stranded};
 use crate::project::{Dangling, Snapshot, Workspace, dangling};
 
 /// Check that the specs are valid, that each distfile has its digests, that dependencies can be met, and that overlay/ is current
@@ -45,14 +45,14 @@ impl Args {
             .then(|| overlay::scan(&context.root, &update))
             .transpose()?;
         let dangling = dangling(&workspace.project, &workspace.locks, &update)?;
+        let snapshot = Snapshot::updated(workspace, &update)?;
+        plan::require_packages(&snapshot.workspace.project, &snapshot.catalog)?;
         let checked = Checked {
             current: update.is_current(),
             changes: &update.changes,
             pkgcheck,
             dangling,
-            uninstallable: Snapshot::updated(workspace, &update)?
-                .catalog
-                .all_uninstallable(),
+            uninstallable: snapshot.catalog.all_uninstallable(),
         };
         context
             .console

@@ -102,7 +102,9 @@ impl From<CommandError> for Trouble {
 impl From<NightError> for CommandError {
     fn from(error: NightError) -> Self {
         match error {
-            NightError::Busy(_) | NightError::Interrupted => Exit::Environment.because(error),
+            NightError::Busy(_) | NightError::Interrupted | NightError::Notify(_) => {
+                Exit::Environment.because(error)
+            }
             NightError::LeavesTestsOut | NightError::UnknownConsumer(_) => {
                 Exit::Input.because(error)
             }

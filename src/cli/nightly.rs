@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use super::cells::MatrixArgs;
 use super::generate::acquire_state;
@@ -13,13 +14,15 @@ use super::test_progress::Watcher;
 use super::test_setup::SetupArgs;
 use super::{CommandError, CommandResult, Context, Exit};
 use crate::fetch::Client;
-use crate::night::{self, Ended, Orders, Wishes};
-use crate::results::visible;
+use crate::night::{self, Ended, Notifier, Orders, Wishes};
+use crate::results::{Trouble, visible};
 use crate::spec::Timeout;
+use crate::text_type::Invalid;
 
 const EXAMPLES: &str = "\
 Examples:
   nvoverlay nightly --nights ~/nights --push origin --accept-license '*'
+  nvoverlay nightly --nights ~/nights --budget 4h --notify 'mail -s \"$NVOVERLAY_HEADLINE\" root'
   nvoverlay nightly --nights /srv/www/nights --cuda 12.9,13.0 --slurm h100=90 --slurm a40=86
 
 Exit codes: 0 fine, 1 something is held or fails, 2 bad input, 3 a machine, a feed or the remote.";
@@ -28,12 +31,18 @@ Exit codes: 0 fine, 1 something is held or fails, 2 bad input, 3 a machine, a fe
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Bump and test these, and test what their releases touch [default: every package]
+    /// Bump and test these, and test what their releases touch [default: test.packages of overlay.yaml, or all]
     #[arg(value_name = "PKG")]
     packages: Vec<String>,
     /// The folder for each night's report. A night that was cut off goes on from there
     #[arg(long, value_name = "DIR")]
     nights: PathBuf,
+    /// After the cells that the gate needs, test the rest of the matrix until the night has lasted this long
+    #[arg(long, value_name = "TIME", value_parser = budget)]
+    budget: Option<Duration>,
+    /// If something is new, run this shell command with the night's Markdown as its input
+    #[arg(long, value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    notify: Option<String>,
     /// Remove the nights before the last N
     #[arg(long, value_name = "N", default_value = "30")]
     keep: NonZero<usize>,
@@ -63,8 +72,35 @@ pub struct Args {
     setup: SetupArgs,
 }
 
+/// Unlike a time limit, a budget can be nothing. The night then runs only the cells that it must.
+fn budget(text: &str) -> Result<Duration, Invalid> {
+    match text {
+        "0" | "0s" | "0m" | "0h" => Ok(Duration::ZERO),
+        _ => text.parse().map(|Timeout(time)| time),
+    }
+}
+
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
+        let notifier = self.notify.as_deref().map(Notifier);
+        let night = self.night(context, notifier.as_ref());
+        if let (Err(error), Some(notifier)) = (&night, &notifier)
+            && let Err(failure) = notifier.tell_of_no_start(&Trouble::from(error.clone()).message)
+        {
+            context
+                .console
+                .progress(format_args!("note: --notify: {failure}"));
+        }
+        let Ended { run, folder } = night?;
+        context.console.result(&run, || summary(&run, &folder))?;
+        Ok(Exit::from(&run))
+    }
+
+    fn night(
+        &self,
+        context: &Context,
+        notifier: Option<&Notifier<'_>>,
+    ) -> Result<Ended, CommandError> {
         let client = Client::new(context.mirrors.clone(), self.feed_timeout.0, self.retries)?;
         let orders = Orders {
             root: &context.root,
@@ -75,11 +111,13 @@ impl Args {
             remote: self.push.as_deref(),
             branch: &self.branch,
             signs_off: self.signoff,
+            notifier,
             wishes: Wishes {
                 packages: &self.packages,
                 waivers: &self.waive,
                 cuda: &self.matrix.cuda,
                 use_sets: &self.matrix.use_sets,
+                deadline: self.budget.map(|it| Instant::now() + it),
             },
             fleet: self.running.fleet(),
             named_gpus: &self.running.gpu,
@@ -89,9 +127,6 @@ impl Args {
             explain: &|error| CommandError::from(error).into(),
         };
         let mut watcher = Watcher::new(&context.console, self.running.verbosity(context));
-        let Ended { run, folder } = night::run(&orders, &mut |event| watcher.show(event))?;
-        drop(watcher);
-        context.console.result(&run, || summary(&run, &folder))?;
-        Ok(Exit::from(&run))
+        Ok(night::run(&orders, &mut |event| watcher.show(event))?)
     }
 }

@@ -7,7 +7,7 @@ use anstyle::Style;
 
 use super::console::{BAD, FAINT, GOOD, NOTABLE, paint};
 use crate::results::{
-    Cause, CellResult, List, Night, Outcome, Run, Section, Suite, Verdict, visible,
+    Cause, CellResult, List, Night, Outcome, Run, Section, Suite, Verdict, day, visible,
 };
 
 /// The page has the rest.
@@ -24,10 +24,10 @@ fn style(verdict: Verdict) -> Style {
 }
 
 pub fn cell_line(result: &CellResult) -> String {
-    let how = if result.reused {
-        "reused".to_owned()
-    } else {
-        format!("{:.0} s", result.seconds)
+    let how = match (result.reused, &result.finished) {
+        (true, Some(time)) => format!("reused from {}", day(time)),
+        (true, None) => "reused".to_owned(),
+        (false, _) => format!("{:.0} s", result.seconds),
     };
     format!(
         "{} {}: {} ({how})",
@@ -67,6 +67,8 @@ pub fn summary(run: &Run, folder: &Path) -> String {
         text.list(title, changes);
     }
     text.list("Not tested", &run.untested());
+    let List { title, items } = run.postponed_list();
+    text.list(title, &items);
     for suggestion in run.changes.suggested_skips.iter().take(text.limit) {
         let spec = format!("specs/{}/package.yaml", suggestion.package);
         text.heading(format!("A skip to consider for {spec}:"));

@@ -114,6 +114,7 @@ impl Args {
             setup,
             options: self.options(published.as_ref().map(|it| it.0))?,
             nothing_changed: chosen.nothing_changed,
+            deadline: None,
         };
         let fleet = self.fleet()?;
         let planned = chosen.plan(&fleet.gpus())?;
@@ -154,6 +155,7 @@ impl Args {
                 setup: test_run.setup.clone(),
                 options: test_run.options.clone(),
                 tries,
+                deadline: None,
                 watch: &mut |event| watcher.show(event),
             };
             let excuses_failures = chosen.before.is_some() && test_run.options.can_prove();

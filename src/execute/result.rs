@@ -6,7 +6,7 @@ use super::job::Job;
 use super::repeat;
 use crate::gentoo::Atom;
 use crate::judge::Judgement;
-use crate::results::{CellResult, Provenance};
+use crate::results::{CellResult, Provenance, now};
 use crate::sys::host_name;
 
 impl Job {
@@ -30,6 +30,7 @@ impl Job {
             seconds: 0.0,
             gpu_seconds: None,
             reused: false,
+            finished: Some(now()),
             provenance: Provenance {
                 overlay_commit: self.overlay_commit.clone(),
                 overlay_digest: self.overlay_digest.clone(),

@@ -50,6 +50,8 @@ pub struct TestRun<'a> {
     pub options: RunOptions,
     /// The run is for the versions that have changed, and there are none.
     pub nothing_changed: bool,
+    /// No build begins after this time.
+    pub deadline: Option<Instant>,
 }
 
 impl TestRun<'_> {
@@ -124,7 +126,7 @@ impl TestRun<'_> {
         // The job of each of the run's cells, which are in the order that they finish.
         let mut places = Vec::new();
         let mut saved: Option<Instant> = None;
-        follow(scheduler, jobs, |news| match news {
+        follow(scheduler, jobs, self.deadline, |news| match news {
             TaskNews::Progress(task @ (Task::Build(place) | Task::Test(place)), progress) => {
                 events(RunNews::Progress(task, &jobs[place], progress));
             }

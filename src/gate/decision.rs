@@ -53,17 +53,17 @@ pub fn decide(
     // Most pairs have been tested, so the planner is seldom needed.
     let ebuilds = OnceCell::new();
     let matrix = OnceCell::new();
-    let can_pair = |consumer: &Listed, dependency: &Listed| {
+    let must_pair = |consumer: &Listed, dependency: &Listed| {
         let project = &after.workspace.project;
         let specified = ebuilds.get_or_init(|| after.ebuilds());
         let new = || Matrix::new(project, specified, &[], &after.catalog, &evidence.links);
-        matrix.get_or_init(new).can_pair(consumer, dependency)
+        matrix.get_or_init(new).must_pair(consumer, dependency)
     };
 
     gate.keep_all_installable();
     for applicant in &applicants {
         if gate.excuse_failures(applicant) {
-            gate.ask_for_proof(applicant, &can_pair);
+            gate.ask_for_proof(applicant, &must_pair);
         }
     }
     let mut decision = gate.decision;
@@ -163,7 +163,7 @@ impl<'a> Gate<'a> {
     fn ask_for_proof(
         &mut self,
         applicant: &Applicant<'_>,
-        can_pair: &dyn Fn(&Listed, &Listed) -> bool,
+        must_pair: &dyn Fn(&Listed, &Listed) -> bool,
     ) {
         let listed = applicant.listed;
         let (before, after) = (&self.before.catalog, &self.after.catalog);
@@ -188,7 +188,7 @@ impl<'a> Gate<'a> {
             let path = BTreeSet::from([new.path.clone()]);
             if !proof::was_built_against(applicant, &results, new)
                 && after.may_pull_in(listed, &path, &self.evidence.links)
-                && can_pair(listed, new)
+                && must_pair(listed, new)
             {
                 self.object_unless_waived(&[listed, new], Lack::NotBuiltAgainst(new.to_string()));
             }

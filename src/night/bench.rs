@@ -2,6 +2,7 @@
 //! unless the gate wants it again.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
 
 use itertools::Itertools;
 
@@ -15,7 +16,7 @@ use crate::gentoo::PackageName;
 use crate::lock::FailedCell;
 use crate::plan::{Changed, Links, Listed, Novelty, Planned};
 use crate::project::Snapshot;
-use crate::results::{CellResult, Run};
+use crate::results::{CellResult, Run, Verdict};
 
 pub struct Bench<'a> {
     lab: &'a mut dyn Lab,
@@ -27,6 +28,8 @@ pub struct Bench<'a> {
     plans: Vec<Planned>,
     /// The paths of the ebuilds that were tested as untouched.
     visited: BTreeSet<String>,
+    /// The cells between the edges in the latest plan.
+    pub(super) optional: Vec<Planned>,
 }
 
 impl<'a> Bench<'a> {
@@ -41,6 +44,7 @@ impl<'a> Bench<'a> {
             },
             plans: Vec::new(),
             visited: BTreeSet::new(),
+            optional: Vec::new(),
         }
     }
 
@@ -56,6 +60,7 @@ impl<'a> Bench<'a> {
     ) -> Result<(), NightError> {
         let runnable = planned.iter().filter(|it| it.cell.runnable);
         self.note(runnable.cloned().collect(), run.cells.clone());
+        let first_control = self.log.cells.len();
         self.log.excluded = run.excluded.clone();
         self.settle(before, after, |bench| {
             let mut objections = bench.decide(before, after).objections;
@@ -65,7 +70,7 @@ impl<'a> Bench<'a> {
             objections
         })?;
         let decision = self.decide(before, after);
-        run.controls = self.log.cells.split_off(run.cells.len());
+        run.controls = self.log.cells.split_off(first_control);
         // An update that does not work must be seen, and must decide the run's verdict.
         let results = decision.objections.iter().filter_map(Objection::result);
         for update in results.filter(|it| it.cell.update_from.is_some()) {
@@ -150,7 +155,7 @@ impl<'a> Bench<'a> {
         let all = after.catalog.all_and_foreign();
         for listed in all.filter(|it| is_unknown(it) || !changed.contains_key(&it.path)) {
             if self.coverage.reaches(listed) && self.visited.insert(listed.path.clone()) {
-                open.insert(listed.path.clone(), Novelty::Dependencies);
+                open.insert(listed.path.clone(), Novelty::Unknown);
             }
         }
         let mut planned = self.plan(base, open.clone(), |it| open.contains_key(&it.path))?;
@@ -180,8 +185,51 @@ impl<'a> Bench<'a> {
                 break planned;
             }
         };
-        // A second run costs no build, and tells a lasting failure from one that is flaky or mended.
-        let has_failed_once = |it: &&Planned| match Vec::from_iter(self.places_of(it, next))[..] {
+        self.run_failures_again(next, &planned)?;
+        self.settle(published, next, |bench| {
+            bench.decide(published, next).objections
+        })?;
+
+        let (cells, controls) = self.sort_out(&planned, next, 0);
+        Ok(Run {
+            cells,
+            controls,
+            findings: self.decide(published, next).findings,
+            ..self.log.clone()
+        })
+    }
+
+    /// Runs the batches in their order, and starts nothing after the deadline. Adds the results to the `run`.
+    pub(super) fn test_until(
+        &mut self,
+        deadline: Instant,
+        snapshot: &Snapshot,
+        batches: &[Vec<Planned>],
+        run: &mut Run,
+    ) -> Result<(), NightError> {
+        self.lab.set_deadline(deadline);
+        for batch in batches {
+            if self.lab.is_out_of_time() {
+                break;
+            }
+            let first_new = self.log.cells.len();
+            self.run_once(snapshot, batch)?;
+            self.run_failures_again(snapshot, batch)?;
+            let (cells, controls) = self.sort_out(batch, snapshot, first_new);
+            run.cells.extend(cells);
+            run.controls.extend(controls);
+        }
+        Ok(())
+    }
+
+    /// A second run costs no build, and tells a lasting failure from one that is flaky or mended.
+    fn run_failures_again(
+        &mut self,
+        snapshot: &Snapshot,
+        planned: &[Planned],
+    ) -> Result<(), NightError> {
+        let has_failed_once = |it: &&Planned| match Vec::from_iter(self.places_of(it, snapshot))[..]
+        {
             [only] => {
                 self.log.cells[only].failed_in_test_phase()
                     && !self.log.cells[only].provenance.timed_out
@@ -189,23 +237,33 @@ impl<'a> Bench<'a> {
             _ => false,
         };
         let doubted = planned.iter().filter(has_failed_once).cloned().collect();
-        self.run(next, None, doubted, &Manner::Fresh)?;
-        self.settle(published, next, |bench| {
-            bench.decide(published, next).objections
-        })?;
+        self.run(snapshot, None, doubted, &Manner::Fresh)
+    }
 
-        let mut run = self.log.clone();
-        let mut controls = Vec::from_iter(run.cells.drain(..).map(Some));
+    /// Returns the result to show for each planned cell that has run, and the other results from a place in the log on.
+    fn sort_out(
+        &self,
+        planned: &[Planned],
+        snapshot: &Snapshot,
+        from: usize,
+    ) -> (Vec<CellResult>, Vec<CellResult>) {
+        let mut cells = Vec::new();
+        let mut others = BTreeSet::from_iter(from..self.log.cells.len());
         for planned in planned.iter().filter(|it| it.cell.runnable) {
-            let places = Vec::from_iter(self.places_of(planned, next));
+            let places = Vec::from_iter(self.places_of(planned, snapshot));
             let runs = Vec::from_iter(places.iter().map(|place| &self.log.cells[*place]));
-            let (which, result) = shown(&runs);
-            controls[places[which]] = None;
-            run.cells.push(result);
+            if let Some((which, result)) = shown(&runs) {
+                others.remove(&places[which]);
+                cells.push(result);
+            }
         }
-        run.controls = controls.into_iter().flatten().collect();
-        run.findings = self.decide(published, next).findings;
-        Ok(run)
+        (
+            cells,
+            others
+                .iter()
+                .map(|place| self.log.cells[*place].clone())
+                .collect(),
+        )
     }
 
     /// Finds the cell of a hold among those that the change needs, and returns its result. The result
@@ -278,7 +336,9 @@ impl<'a> Bench<'a> {
             .plan(snapshot, changed, wanted, &self.links, self.lab)?;
         let excluded = planned.iter().filter(|it| !it.cell.runnable);
         self.log.excluded = excluded.map(|it| it.cell.clone()).collect();
-        Ok(planned)
+        let needed;
+        (self.optional, needed) = planned.into_iter().partition(|it| it.is_optional);
+        Ok(needed)
     }
 
     /// Lists the places in the log of this cell's results.
@@ -346,12 +406,14 @@ impl<'a> Bench<'a> {
         Some(broken.failure.as_ref()?.message.clone())
     }
 
-    fn note(&mut self, mut planned: Vec<Planned>, mut results: Vec<CellResult>) {
-        results
-            .iter()
-            .for_each(|result| result.add_links_to(&mut self.links));
-        self.plans.append(&mut planned);
-        self.log.cells.append(&mut results);
+    /// A cell that the deadline kept from starting has no result.
+    fn note(&mut self, planned: Vec<Planned>, results: Vec<CellResult>) {
+        let runs = planned.into_iter().zip(results);
+        for (planned, result) in runs.filter(|(_, it)| it.verdict != Verdict::Interrupted) {
+            result.add_links_to(&mut self.links);
+            self.plans.push(planned);
+            self.log.cells.push(result);
+        }
     }
 }
 

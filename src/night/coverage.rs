@@ -1,28 +1,37 @@
 //! The cells that a night's options ask for, in any snapshot.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use super::NightError;
 use super::lab::Lab;
 use crate::gate::Control;
-use crate::gentoo::{Atom, PackageName, VersionRange};
-use crate::plan::{self, Answers, Changed, Links, Listed, Matrix, Planned, Question, Selection};
+use crate::gentoo::{Atom, Digest, PackageName};
+use crate::plan::{
+    self, Answers, Changed, Links, Listed, Matrix, Novelty, Planned, Question, Selection,
+};
 use crate::project::Snapshot;
-use crate::spec::{PackageFile, Project, UseChoice};
+use crate::spec::{CudaChoice, PackageFile, PackagePattern, Project, UseChoice};
 
 /// The coverage as the user typed it.
 pub struct Wishes<'a> {
     pub packages: &'a [String],
     pub waivers: &'a [String],
-    pub cuda: &'a [VersionRange],
+    pub cuda: &'a [CudaChoice],
     pub use_sets: &'a [UseChoice],
+    /// The night's budget runs out at this time.
+    pub deadline: Option<Instant>,
 }
 
 #[derive(Default)]
 pub struct Coverage {
-    /// With no atoms, the night covers every package.
+    /// With no atoms, the night covers the packages that match the patterns. With neither, it covers all.
     atoms: Vec<Atom>,
-    cuda: Vec<VersionRange>,
+    patterns: Vec<PackagePattern>,
+    cuda: Vec<CudaChoice>,
+    has_budget: bool,
+    /// The cells that releases are held for. Such a cell is never optional, even once the edges have moved on.
+    held_cells: BTreeSet<Digest>,
     use_sets: Vec<UseChoice>,
     pub(super) waivers: Vec<Atom>,
 }
@@ -37,8 +46,16 @@ impl Coverage {
         let ebuilds = head.ebuilds();
         plan::require_toolkits(wishes.cuda, &ebuilds)?;
         plan::require_flags(wishes.use_sets, &Vec::from_iter(&ebuilds))?;
+        let project = &head.workspace.project;
+        plan::require_packages(project, &head.catalog)?;
+        let holds = head.locks().values().flat_map(|lock| &lock.held);
         Ok(Self {
             atoms: atoms(wishes.packages)?,
+            patterns: project.settings.test.packages.clone(),
+            has_budget: wishes.deadline.is_some(),
+            held_cells: holds
+                .filter_map(|it| Some(it.failed.as_ref()?.cell.clone()))
+                .collect(),
             cuda: wishes.cuda.to_vec(),
             use_sets: wishes.use_sets.to_vec(),
             waivers: atoms(wishes.waivers)?,
@@ -47,8 +64,9 @@ impl Coverage {
 
     /// Lists the owners of the locks to bump.
     pub(super) fn owners(&self, project: &Project) -> BTreeSet<PackageName> {
-        let is_named = |file: &&PackageFile| {
-            self.atoms.is_empty() || self.atoms.iter().any(|atom| *atom.package() == file.name)
+        let is_named = |file: &&PackageFile| match &self.atoms[..] {
+            [] => self.has_pattern_for(&file.name),
+            atoms => atoms.iter().any(|atom| *atom.package() == file.name),
         };
         let named = project.packages.values().filter(is_named);
         named.map(|file| file.lock_owner().clone()).collect()
@@ -56,7 +74,14 @@ impl Coverage {
 
     /// A night for every package also looks for the links of hand-written ebuilds.
     pub(super) fn reaches(&self, listed: &Listed) -> bool {
-        self.atoms.is_empty() || listed.matches_any(&self.atoms)
+        match &self.atoms[..] {
+            [] => listed.is_foreign() || self.has_pattern_for(&listed.package),
+            atoms => listed.matches_any(atoms),
+        }
+    }
+
+    fn has_pattern_for(&self, package: &PackageName) -> bool {
+        self.patterns.is_empty() || self.patterns.iter().any(|it| it.matches(package))
     }
 
     fn names(&self, listed: &Listed, snapshot: &Snapshot) -> bool {
@@ -66,7 +91,7 @@ impl Coverage {
     }
 
     /// Plans the cells that the gate asks of the `changed` ebuilds, for those ebuilds that are `wanted`.
-    /// A version with a waiver gets no cells, unless the night covers it anyway.
+    /// A version with a waiver gets no cells, unless the night covers it anyway. The plan has the optional cells too.
     pub(super) fn plan(
         &self,
         snapshot: &Snapshot,
@@ -86,16 +111,32 @@ impl Coverage {
                 .filter(|it| wanted(it))
                 .filter(is_meant),
         );
+        let paths = listed.iter().map(|it| it.path.clone());
+        let is_untouched =
+            |path: &String| changed.get(path).is_none_or(|it| *it == Novelty::Unknown);
         let selection = Selection {
-            paths: Some(listed.iter().map(|it| it.path.clone()).collect()),
+            edges_suffice: paths
+                .clone()
+                .filter(|it| self.has_budget && is_untouched(it))
+                .collect(),
+            paths: Some(paths.collect()),
             changed,
             cuda: self.cuda.clone(),
             use_sets: self.use_sets.clone(),
             ..Selection::default()
         };
-        with_matrix(snapshot, &listed, links, lab, |matrix| {
-            matrix.plan(&selection, &lab.gpus())
-        })
+        let mut cells = with_matrix(snapshot, &listed, links, lab, |matrix| {
+            matrix.plan_with_optional(&selection, &lab.gpus())
+        })?;
+        for planned in cells
+            .iter_mut()
+            .filter(|it| it.is_optional && !self.held_cells.is_empty())
+        {
+            planned.is_optional = !self
+                .held_cells
+                .contains(&planned.id.digest_for_any_driver());
+        }
+        Ok(cells)
     }
 }
 

@@ -16,6 +16,7 @@ const LAST: &str = "last";
 /// In a night's folder: its line in the index, so that the index need not read every result.
 const ENTRY: &str = "entry.json";
 const TRIES: &str = "tries";
+const TURNS: &str = "turns.json";
 
 pub struct Nights {
     folder: PathBuf,
@@ -98,6 +99,11 @@ impl Nights {
 
     pub(super) fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
+    }
+
+    /// Returns the file in which the budget remembers when each cell last had its turn.
+    pub(super) fn turns(&self) -> PathBuf {
+        self.path(TURNS)
     }
 
     pub(super) fn newest(&self) -> Option<&String> {

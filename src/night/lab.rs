@@ -1,5 +1,7 @@
 //! Where a night's cells run.
 
+use std::time::Instant;
+
 use super::NightError;
 use super::folder::Tries;
 use crate::cuda::Gpu;
@@ -29,6 +31,11 @@ pub trait Lab {
         cells: &[Planned],
         manner: &Manner,
     ) -> Result<Vec<CellResult>, NightError>;
+
+    /// From now on, the cells whose builds have not begun by the deadline end as interrupted.
+    fn set_deadline(&mut self, deadline: Instant);
+
+    fn is_out_of_time(&self) -> bool;
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -45,6 +52,7 @@ pub struct Machines<'a> {
     pub setup: Setup,
     pub options: RunOptions,
     pub tries: Tries,
+    pub deadline: Option<Instant>,
     pub watch: &'a mut dyn FnMut(RunNews<'_>),
 }
 
@@ -85,6 +93,7 @@ impl Lab for Machines<'_> {
                 ..self.options.clone()
             },
             nothing_changed: false,
+            deadline: self.deadline,
         };
         let mut scheduler = match manner {
             Manner::Refuse(why) => {
@@ -100,5 +109,13 @@ impl Lab for Machines<'_> {
             *log = format!("{name}/{log}");
         }
         Ok(run.cells)
+    }
+
+    fn set_deadline(&mut self, deadline: Instant) {
+        self.deadline = Some(deadline);
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        self.deadline.is_some_and(|it| Instant::now() >= it)
     }
 }

@@ -3,6 +3,9 @@
 //! `steps.rs` has the night from top to bottom.
 
 mod bench;
+mod budget;
+#[cfg(test)]
+mod budget_tests;
 mod candidate;
 mod choice;
 mod coverage;
@@ -10,6 +13,8 @@ mod folder;
 mod holds;
 mod intake;
 mod lab;
+mod news;
+mod notice;
 mod record;
 mod relations;
 mod search;
@@ -25,6 +30,7 @@ pub use bench::Bench;
 pub use coverage::{Coverage, Wishes};
 pub use folder::Tries;
 pub use lab::Machines;
+pub use notice::Notifier;
 pub use steps::{Ended, Orders, run};
 
 use std::path::PathBuf;
@@ -37,6 +43,7 @@ use crate::project::ProjectError;
 use crate::results::LoadError;
 use crate::spec::Problems;
 use crate::sys::FsError;
+use crate::sys::child::ChildError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NightError {
@@ -50,6 +57,8 @@ pub enum NightError {
     LeavesTestsOut,
     #[error("{0}\nMend `test.consumers` in specs/overlay.yaml.")]
     UnknownConsumer(String),
+    #[error(transparent)]
+    Notify(ChildError),
     #[error("{0}")]
     Refused(Decision),
     #[error(

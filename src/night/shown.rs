@@ -2,9 +2,9 @@
 
 use crate::results::{CellResult, Outcome, Verdict};
 
-/// Picks the best of the runs, of which there is at least one, and returns its place too. A test that passed in that
+/// Picks the best of the runs, and returns its place too. A test that passed in that
 /// run and failed in another is marked as flaky.
-pub fn shown(runs: &[&CellResult]) -> (usize, CellResult) {
+pub fn shown(runs: &[&CellResult]) -> Option<(usize, CellResult)> {
     let rank = |it: &CellResult| {
         (
             !it.reused,
@@ -12,8 +12,7 @@ pub fn shown(runs: &[&CellResult]) -> (usize, CellResult) {
             it.verdict != Verdict::Failed,
         )
     };
-    let best = runs.iter().enumerate().max_by_key(|(_, it)| rank(it));
-    let (place, best) = best.expect("the cell has run");
+    let (place, best) = runs.iter().enumerate().max_by_key(|(_, it)| rank(it))?;
     let mut result = (*best).clone();
 
     let failed = runs
@@ -42,5 +41,5 @@ pub fn shown(runs: &[&CellResult]) -> (usize, CellResult) {
             .notes
             .push(format!("it failed in {count} of {all} runs: {error}"));
     }
-    (place, result)
+    Some((place, result))
 }

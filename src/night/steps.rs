@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::NightError;
 use super::bench::Bench;
+use super::budget::Budget;
 use super::choice::choose;
 use super::coverage::{Coverage, Wishes};
 use super::folder::{Nights, Tries};
 use super::intake::Feeds;
 use super::lab::Machines;
+use super::notice::Notifier;
 use super::record::{Record, TRAILER};
 use super::tonight::Tonight;
 use crate::cuda::Sm;
@@ -33,6 +35,7 @@ pub struct Orders<'a> {
     pub remote: Option<&'a str>,
     pub branch: &'a str,
     pub signs_off: bool,
+    pub notifier: Option<&'a Notifier<'a>>,
     pub wishes: Wishes<'a>,
     pub fleet: Result<Fleet, HostError>,
     /// The architectures that the user has named. With none, the night expects last night's.
@@ -76,11 +79,14 @@ pub fn run(orders: &Orders<'_>, watch: &mut dyn FnMut(RunNews<'_>)) -> Result<En
 
     let locks = Workspace::load(orders.root).map(|it| it.locks);
     let commit = repo.head().map(|head| head.id());
-    let run = tonight.report(&locks.unwrap_or_default(), commit);
+    let mut run = tonight.report(&locks.unwrap_or_default(), commit);
     let folder = tonight.folder();
     if interrupt::requested() {
         tonight.pause(&run)?;
     } else {
+        if let Some(notifier) = orders.notifier {
+            tonight.notify(notifier, &mut run)?;
+        }
         tonight.end(&run, orders.nights_to_keep)?;
     }
     Ok(Ended { run, folder })
@@ -127,6 +133,7 @@ fn take_steps(
         setup,
         options: orders.options.clone(),
         tries: Tries::of(tonight.folder()),
+        deadline: None,
         watch,
     };
     let coverage = Coverage::new(&orders.wishes, &head)?;
@@ -139,6 +146,12 @@ fn take_steps(
     // The gate judges all that the branch would gain, which includes the maintainers' commits.
     let mut run = bench.test_everything(&published, &choice.next)?;
     run.findings.append(&mut choice.findings);
+    let budget = orders
+        .wishes
+        .deadline
+        .map(|it| Budget::new(it, tonight.nights.turns()));
+    run.postponed
+        .extend(budget.iter().flat_map(|it| it.postponed(&bench.optional)));
     let record = Record::new(&head, &choice, &run.findings, trailers);
     tonight.decided(run, &mut choice)?;
 
@@ -164,6 +177,13 @@ fn take_steps(
             return Ok(Round::Overtaken);
         }
         tonight.note_trouble("pushing", error.into());
+    }
+
+    // The releases are out before the rest of the budget is spent, so nothing that goes wrong now can delay them.
+    if let (Some(mut budget), Some(run)) = (budget, &mut tonight.run)
+        && let Err(error) = budget.spend(&mut bench, &choice.next, run)
+    {
+        tonight.note_trouble("spending the budget", error);
     }
     Ok(Round::Last)
 }

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::NightError;
 use super::choice::Choice;
 use super::folder::Nights;
+use super::news::news;
+use super::notice::Notifier;
 use crate::bump::PassedOver;
 use crate::cuda::{Gpu, Sm};
 use crate::execute::{Fleet, HostError};
@@ -25,12 +27,12 @@ use crate::sys::{At, FsError, fs};
 const CHECKPOINT: &str = "unfinished.json";
 
 pub struct Tonight<'a> {
-    nights: Nights,
+    pub(super) nights: Nights,
     pub(super) name: String,
     checkpoint: Checkpoint,
     baseline: Option<Run>,
-    /// Its cells, once they are all known.
-    run: Option<Run>,
+    /// The night has this once the gate has all the cells that it needs.
+    pub(super) run: Option<Run>,
     waiting: Vec<Waiting>,
     passed_over: Vec<PassedOver>,
     published_after: Option<BTreeSet<String>>,
@@ -231,8 +233,23 @@ impl<'a> Tonight<'a> {
         }
         crate::report::analyse(&mut run, self.baseline.as_ref());
         night.held = self.held(locks, &run);
+        night.news = news(&run, &night, self.baseline.as_ref());
         run.night = Some(night);
         run
+    }
+
+    /// Tells a person about the night, if it has news. The report is stored first, since the command may link to it.
+    pub fn notify(&mut self, notifier: &Notifier<'_>, run: &mut Run) -> Result<(), FsError> {
+        if run.night.as_ref().is_none_or(|it| it.news.is_empty()) {
+            return Ok(());
+        }
+        self.nights.store(&self.name, run)?;
+        if let (Err(error), Some(night)) = (notifier.tell_of(run), &mut run.night) {
+            self.note_trouble("--notify", error);
+            night.troubles.append(&mut self.troubles);
+            night.untold = true;
+        }
+        Ok(())
     }
 
     /// What the night before could not push counts as tonight's.

@@ -16,6 +16,8 @@ pub enum Novelty {
     Inherited,
     /// Only what the ebuild may pull in has changed.
     Dependencies,
+    /// No change is known to touch the ebuild, but it must be built to find out.
+    Unknown,
 }
 
 /// How each ebuild has changed, by its path.

@@ -8,15 +8,16 @@ use super::build::BuildPlan;
 use super::catalog::Catalog;
 use super::cell::{Cell, CellId};
 use super::changes::{Links, Novelty};
+use super::edges;
 use super::listed::Listed;
 use super::pinner::Pinner;
 use super::pins::Pin;
 use super::selection::Selection;
 use super::update::UpdatePlan;
 use crate::cuda::{Gpu, Sm};
-use crate::gentoo::{Atom, Digest, FlagTest, VersionRange};
+use crate::gentoo::{Atom, Digest, FlagTest};
 use crate::resolve::Ebuild;
-use crate::spec::{Project, UseChoice};
+use crate::spec::{CudaChoice, Project, UseChoice};
 
 #[derive(Debug, Clone)]
 pub struct Planned {
@@ -27,6 +28,8 @@ pub struct Planned {
     /// These are the GPUs of all the cells that share the build, so a part of the plan is built as the whole is.
     pub architectures: Vec<Sm>,
     pub update: Option<UpdatePlan>,
+    /// The cell lies between the edges of the matrix, so only a night's budget pays for it.
+    pub is_optional: bool,
 }
 
 impl Planned {
@@ -61,8 +64,8 @@ pub struct Matrix<'a> {
 /// What the cells of one ebuild vary over.
 #[derive(Clone, Copy)]
 struct Axes<'b> {
-    /// With no ranges, the cells have every CUDA release.
-    cuda: &'b [VersionRange],
+    cuda: &'b [CudaChoice],
+    edges_suffice: bool,
     use_sets: &'b [UseChoice],
     /// With no GPUs, the cells are planned as if any GPU would do.
     gpus: &'b [Gpu],
@@ -89,6 +92,12 @@ impl<'a> Matrix<'a> {
     }
 
     pub fn plan(&self, selection: &Selection, gpus: &[Gpu]) -> Vec<Planned> {
+        let mut cells = self.plan_with_optional(selection, gpus);
+        cells.retain(|planned| !planned.is_optional);
+        cells
+    }
+
+    pub fn plan_with_optional(&self, selection: &Selection, gpus: &[Gpu]) -> Vec<Planned> {
         let mut all = Vec::new();
         for &ebuild in self.targets.iter().filter(|it| selection.has(it)) {
             let axes = self.axes(ebuild, selection, gpus);
@@ -123,6 +132,7 @@ impl<'a> Matrix<'a> {
             let choice = flags.map(|flags| UseChoice::Listed(off.chain(flags.to_vec()).collect()));
             let axes = Axes {
                 cuda: &[],
+                edges_suffice: false,
                 use_sets: &[choice.unwrap_or(UseChoice::Default)],
                 gpus,
                 with: pins,
@@ -138,12 +148,35 @@ impl<'a> Matrix<'a> {
         cells
     }
 
-    /// Checks whether some cell can build `consumer` against `dependency`, whatever GPUs there are.
-    pub fn can_pair(&self, consumer: &Listed, dependency: &Listed) -> bool {
+    /// Checks whether the gate asks for a build of `consumer` against the `new` release, whatever GPUs there are.
+    pub fn must_pair(&self, consumer: &Listed, new: &Listed) -> bool {
+        self.can_pair(consumer, new) && !self.is_left_to_a_newer_version(consumer, new)
+    }
+
+    fn can_pair(&self, consumer: &Listed, dependency: &Listed) -> bool {
         match self.specified.get(&consumer.path) {
             Some(ebuild) => self.build_only(ebuild, Some(dependency)).is_some(),
             None => self.catalog.can_pull_in(consumer, dependency, self.links),
         }
+    }
+
+    /// With `edges`, a new toolkit is tested with the newest version of each consumer that can use it.
+    fn is_left_to_a_newer_version(&self, consumer: &Listed, new: &Listed) -> bool {
+        let settings = &self.project.settings;
+        let can_take_its_place = |other: &Listed| {
+            other.version > consumer.version
+                && !other.masked
+                && !other.is_live()
+                && (other.has_spec || !consumer.has_spec)
+                && self.can_pair(other, new)
+        };
+        settings.test.matrix.cuda.contains(&CudaChoice::Edges)
+            && new.package == settings.cuda.toolkit
+            && !consumer.is_foreign()
+            && self
+                .catalog
+                .versions_of(&consumer.package)
+                .any(can_take_its_place)
     }
 
     fn target(&self, listed: &Listed) -> Option<&'a Ebuild<'a>> {
@@ -168,11 +201,14 @@ impl<'a> Matrix<'a> {
             &usual.use_sets,
         ];
         let use_sets = lists.into_iter().find(|list| !list.is_empty());
+        let cuda = match selection.cuda.as_slice() {
+            [] => &usual.cuda,
+            asked => asked,
+        };
         Axes {
-            cuda: match selection.cuda.as_slice() {
-                [] => &usual.cuda,
-                asked => asked,
-            },
+            cuda,
+            edges_suffice: cuda.contains(&CudaChoice::Edges)
+                || selection.edges_suffice.contains(&ebuild.path()),
             use_sets: use_sets.map_or(&[UseChoice::Default], Vec::as_slice),
             gpus,
             with: &selection.with,
@@ -212,16 +248,19 @@ impl<'a> Matrix<'a> {
             return;
         };
         let can_run = |cells: &[Planned]| cells.iter().any(|it| it.cell.runnable);
-        if *novelty != Novelty::Dependencies && !can_run(cells) {
+        if !matches!(novelty, Novelty::Dependencies | Novelty::Unknown) && !can_run(cells) {
             return;
         }
         for new in self.catalog.new_releases(changed) {
-            let has_it = |planned: &Planned| planned.cell.runnable && planned.cell.has(new);
+            let has_it = |it: &Planned| it.cell.runnable && !it.is_optional && it.cell.has(new);
             let path = BTreeSet::from([new.path.clone()]);
             // Only a result can show what a consumer from another repository needs, so each release is offered to it.
             let may_need_it =
                 listed.is_foreign() || self.catalog.may_pull_in(listed, &path, self.links);
-            if cells.iter().any(has_it) || !may_need_it {
+            if cells.iter().any(has_it)
+                || !may_need_it
+                || self.is_left_to_a_newer_version(listed, new)
+            {
                 continue;
             }
             let with = &[new.atom()];
@@ -248,6 +287,7 @@ impl<'a> Matrix<'a> {
         let mut planned = choices.chain(flipped).find_map(|choice| {
             let axes = Axes {
                 cuda: &[],
+                edges_suffice: false,
                 use_sets: &[choice],
                 gpus: &[],
                 with: &with,
@@ -273,6 +313,12 @@ impl<'a> Matrix<'a> {
                 cells.extend(gpus.iter().map(cell));
             }
         }
+        let rows = axes.use_sets.len() * gpus.len();
+        for row in (0..rows).filter(|_| axes.edges_suffice) {
+            edges::mark(&mut Vec::from_iter(
+                cells.iter_mut().skip(row).step_by(rows),
+            ));
+        }
         cells
     }
 
@@ -287,10 +333,7 @@ impl<'a> Matrix<'a> {
 
     /// A toolkit is tested by itself, and its users with the newest toolkit of each CUDA release.
     fn toolkits_for(&self, ebuild: &'a Ebuild<'a>, axes: Axes<'_>) -> Vec<Option<&'a Ebuild<'a>>> {
-        let is_wanted = |toolkit: &Ebuild<'_>| {
-            let release = &toolkit.release.version;
-            axes.cuda.is_empty() || axes.cuda.iter().any(|range| range.contains(release))
-        };
+        let is_wanted = |it: &Ebuild<'_>| CudaChoice::allow(axes.cuda, &it.release.version);
         if ebuild.support.is_some() {
             return Vec::from_iter(is_wanted(ebuild).then_some(Some(ebuild)));
         }
@@ -365,6 +408,7 @@ impl<'a> Matrix<'a> {
             build: BuildPlan::new(&target, &dependencies, self.catalog),
             architectures: Vec::new(),
             update: None,
+            is_optional: false,
         }
     }
 
@@ -386,8 +430,17 @@ impl<'a> Matrix<'a> {
 
 /// Two USE sets can come to the same flags, and with CUDA off the releases come to one cell, so this drops repeats.
 fn with_architectures(mut cells: Vec<Planned>) -> Vec<Planned> {
+    let needed = BTreeSet::from_iter(
+        cells
+            .iter()
+            .filter(|it| !it.is_optional)
+            .map(|it| it.id.clone()),
+    );
     let mut seen = BTreeSet::new();
-    cells.retain(|planned| seen.insert(planned.id.clone()));
+    cells.retain_mut(|planned| {
+        planned.is_optional &= !needed.contains(&planned.id);
+        seen.insert(planned.id.clone()) && (planned.cell.runnable || !planned.is_optional)
+    });
     for place in 0..cells.len() {
         let build = &cells[place].build;
         let sharing = cells

@@ -4,6 +4,7 @@ mod build;
 mod catalog;
 mod cell;
 mod changes;
+mod edges;
 mod enquiry;
 mod estimate;
 mod installable;
@@ -32,7 +33,8 @@ pub use listed::Listed;
 pub use matrix::{Matrix, Planned};
 pub use resolution::{Download, Reach, Resolution};
 pub use selection::{
-    Selection, SelectionError, matching_atom, parse_atom, require_flags, require_toolkits, waiver,
+    Selection, SelectionError, matching_atom, parse_atom, require_flags, require_packages,
+    require_toolkits, waiver,
 };
 pub use stack::{Ground, Layer, Member, Stack};
 pub use update::{Transition, UpdatePlan};

@@ -9,7 +9,7 @@ use super::changes::Changed;
 use super::listed::Listed;
 use crate::gentoo::{Atom, PackageName, VersionRange, split_version};
 use crate::resolve::Ebuild;
-use crate::spec::{Problem, Project, UseChoice};
+use crate::spec::{CudaChoice, PackagePattern, Problem, Project, UseChoice};
 use crate::text_type::Invalid;
 
 /// Which part of the matrix is wanted. An empty list leaves the choice to the specs.
@@ -22,7 +22,9 @@ pub struct Selection {
     pub paths: Option<BTreeSet<String>>,
     /// Those of these ebuilds that are wanted also get the cells that the gate asks for.
     pub changed: Changed,
-    pub cuda: Vec<VersionRange>,
+    pub cuda: Vec<CudaChoice>,
+    /// Whatever the matrix says, the ebuilds at these paths need only its edges.
+    pub edges_suffice: BTreeSet<String>,
     pub use_sets: Vec<UseChoice>,
     /// Dependencies must match these.
     pub with: Vec<Atom>,
@@ -43,6 +45,8 @@ pub enum SelectionError {
     },
     #[error("--waive {0} matches no version of the overlay")]
     IdleWaiver(String),
+    #[error("`{0}` in `test.packages` of specs/overlay.yaml matches no package of the overlay")]
+    IdlePattern(PackagePattern),
     #[error("no selected package has the flag {0}")]
     NoFlag(String),
     #[error("no toolkit matches --cuda {range}; the overlay has [{releases}]")]
@@ -194,12 +198,12 @@ pub fn require_flags(
 }
 
 pub fn require_toolkits(
-    ranges: &[VersionRange],
+    choices: &[CudaChoice],
     specified: &[Ebuild<'_>],
 ) -> Result<(), SelectionError> {
     let toolkits = specified.iter().filter(|ebuild| ebuild.support.is_some());
     let versions = Vec::from_iter(toolkits.map(|ebuild| &ebuild.release.version));
-    for range in ranges {
+    for range in CudaChoice::ranges(choices) {
         if !versions.iter().any(|version| range.contains(version)) {
             let releases = BTreeSet::from_iter(versions.iter().map(|version| version.cut(2)));
             return Err(SelectionError::NoToolkit {
@@ -209,4 +213,15 @@ pub fn require_toolkits(
         }
     }
     Ok(())
+}
+
+/// A pattern in `test.packages` that matches nothing is a slip, and would leave packages untested in silence.
+pub fn require_packages(project: &Project, catalog: &Catalog) -> Result<(), SelectionError> {
+    let listed = catalog.all().map(|listed| &listed.package);
+    let packages = BTreeSet::from_iter(listed.chain(project.packages.keys()));
+    let mut patterns = project.settings.test.packages.iter();
+    match patterns.find(|pattern| !packages.iter().any(|it| pattern.matches(it))) {
+        Some(idle) => Err(SelectionError::IdlePattern(idle.clone())),
+        None => Ok(()),
+    }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::history::Memory;
 use super::suggestions::suggestions;
 use crate::plan::Cell;
-use crate::results::{CellResult, Change, Changes, Outcome, Past, Run, Test, Verdict};
+use crate::results::{CellResult, Change, Changes, Lineage, Outcome, Past, Run, Test, Verdict};
 
 impl Changes {
     /// Fills in the lists that need a baseline. The run's histories must be from the same one.
@@ -24,7 +24,9 @@ impl Changes {
         }
 
         let absent = run.absent(memory).into_iter();
-        let absent = absent.filter(|past| past.ran_last_night());
+        let postponed = run.postponed_lineages();
+        let absent = absent
+            .filter(|past| past.ran_last_night() && !postponed.contains(&Lineage::of(&past.cell)));
         let list = if run.complete {
             &mut changes.vanished
         } else {

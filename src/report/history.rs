@@ -1,6 +1,6 @@
 //! What earlier nights knew of each cell. It outlasts a night on which the cell said nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::plan::Cell;
 use crate::results::{Cause, CellResult, History, Lineage, Outcome, Past, Run, Verdict};
@@ -180,7 +180,14 @@ impl Run {
         self.remembered.extend(absent);
     }
 
-    /// Those with no cell tonight. In a run that got to its end, any version stands for its whole lineage.
+    pub(super) fn postponed_lineages(&self) -> BTreeSet<Lineage> {
+        self.postponed
+            .iter()
+            .map(|it| Lineage::of(&it.cell))
+            .collect()
+    }
+
+    /// Lists the pasts that have no cell tonight. Where all of a lineage has run, any version stands for the others.
     pub(super) fn absent<'a>(&self, memory: &'a Memory) -> Vec<&'a Past> {
         let mut tonight = BTreeMap::<_, Vec<_>>::new();
         for CellResult { cell, .. } in &self.cells {
@@ -189,11 +196,13 @@ impl Run {
                 .or_default()
                 .push(&cell.version);
         }
+        let postponed = self.postponed_lineages();
         let mut absent = Vec::new();
         for (lineage, pasts) in &memory.lineages {
+            let is_whole = self.complete && !postponed.contains(lineage);
             let is_present = |past: &Past| {
                 let versions = tonight.get(lineage);
-                versions.is_some_and(|it| self.complete || it.contains(&&past.cell.version))
+                versions.is_some_and(|it| is_whole || it.contains(&&past.cell.version))
             };
             absent.extend(pasts.iter().filter(|past| !is_present(past)));
         }

@@ -81,10 +81,13 @@ fn cells(run: &Run) -> Vec<String> {
         let tests = [result.tally()].into_iter().chain(problems);
         let tests = escape(join(tests.chain(result.narrowing()), "; "));
         let cell = escape(result.label());
-        lines.push(format!(
-            "| {cell} | {} | {tests} | {failure} |",
-            result.verdict
-        ));
+        let verdict = join(
+            [result.verdict.to_string()]
+                .into_iter()
+                .chain(run.age_of(result).map(escape)),
+            ", ",
+        );
+        lines.push(format!("| {cell} | {verdict} | {tests} | {failure} |"));
     }
     for cell in &run.excluded {
         let reason = escape(cell.reason.as_deref().unwrap_or_default());
@@ -95,6 +98,11 @@ fn cells(run: &Run) -> Vec<String> {
 
 pub fn markdown(run: &Run) -> String {
     let mut lines = vec![format!("# {}", escape(run.headline()))];
+    lines.extend(
+        run.night
+            .iter()
+            .flat_map(|it| section("New tonight", &it.news)),
+    );
     lines.extend(causes(&run.causes));
     for List { title, items } in run.night.iter().flat_map(Night::lists) {
         lines.extend(section(title, &items));
@@ -107,6 +115,8 @@ pub fn markdown(run: &Run) -> String {
         lines.extend(section(title, changes));
     }
     lines.extend(section("Not tested", &run.untested()));
+    let List { title, items } = run.postponed_list();
+    lines.extend(section(title, &items));
     for suggestion in run.changes.suggested_skips.iter().take(MAX_ITEMS) {
         lines.push(format!("\n## A skip for {}", escape(&suggestion.package)));
         lines.push(code(&suggestion.yaml));

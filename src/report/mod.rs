@@ -16,4 +16,5 @@ mod suggestions;
 
 pub use analysis::analyse;
 pub use files::{write_all, write_page};
+pub use markdown::markdown;
 pub use page::{Neighbours, NightSummary, write_index};

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::cell_result::Verdict;
 use super::fact::Facts;
-use super::words::{day, listing};
+use super::time::day;
+use super::words::listing;
 use crate::gentoo::PackageName;
 use crate::text_type::count;
 

@@ -44,6 +44,9 @@ pub struct CellResult {
     pub gpu_seconds: Option<f64>,
     /// It was taken from an earlier run with the same inputs.
     pub reused: bool,
+    /// The cell ended at this time, in RFC 3339. Results of release 0.1.0 do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finished: Option<String>,
     pub provenance: Provenance,
     pub notes: Vec<String>,
     /// Relative to the folder of `results.json`.

@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::join;
 use serde::{Deserialize, Serialize};
 
-use super::words::day;
+use super::time::day;
 use crate::gentoo::PackageName;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -36,6 +36,7 @@ impl Run {
             0 => {}
             untested => parts.push(format!("{} not tested", count(untested, "version"))),
         }
+        parts.extend(self.postponed_in_words());
         let is_filtered = |cell: &CellResult| !cell.provenance.filters.is_empty();
         if self.cells.iter().any(is_filtered) {
             parts.push("only the tests that match a filter".to_owned());

@@ -26,6 +26,12 @@ pub struct Night {
     /// A trouble, such as a refusal by the gate, ended the night before it had published.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
+    /// What the night before did not have, a line for each thing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub news: Vec<String>,
+    /// The command of `--notify` failed, so the next night tells this news again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untold: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

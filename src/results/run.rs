@@ -1,7 +1,5 @@
 //! What `results.json` holds.
 
-use std::time::SystemTime;
-
 use serde::{Deserialize, Serialize};
 
 use super::cause::Cause;
@@ -10,6 +8,8 @@ use super::changes::Changes;
 use super::finding::Findings;
 use super::night::Night;
 use super::past::Past;
+use super::postponed::Postponed;
+use super::time::now;
 use crate::plan::{Cell, Links};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,6 +42,9 @@ pub struct Run {
     pub controls: Vec<CellResult>,
     /// The cells that could not run, each with its reason.
     pub excluded: Vec<Cell>,
+    /// The cells that the night's budget did not reach.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub postponed: Vec<Postponed>,
     /// The histories that `cells` do not carry on, as those of a host that is broken.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remembered: Vec<Past>,
@@ -55,7 +58,7 @@ impl Run {
             causes: Vec::new(),
             night: None,
             format: Self::FORMAT,
-            started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+            started: now(),
             complete: false,
             nothing_changed: false,
             build_only: false,
@@ -65,6 +68,7 @@ impl Run {
             findings: Vec::new(),
             controls: Vec::new(),
             excluded,
+            postponed: Vec::new(),
             remembered: Vec::new(),
         }
     }

@@ -82,6 +82,7 @@ impl Run {
         other.findings.retain(|it| !self.findings.contains(it));
         self.findings.append(&mut other.findings);
         self.controls.append(&mut other.controls);
+        self.postponed.append(&mut other.postponed);
         self.excluded.extend(other.excluded);
         let mut seen = std::collections::BTreeSet::new();
         self.excluded

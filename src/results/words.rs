@@ -25,11 +25,6 @@ pub fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>, none: &str) 
     join(parts, ", ")
 }
 
-/// The date of a time in RFC 3339.
-pub fn day(time: &str) -> &str {
-    time.split_once('T').map_or(time, |(date, _)| date)
-}
-
 /// Such as `a, b and c`. A long list is cut.
 pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut names = Vec::from_iter(items.into_iter().map(|item| item.to_string()));

@@ -3,6 +3,7 @@
 mod bash_variables;
 mod bash_words;
 mod build;
+mod cuda_choice;
 mod declared_flags;
 mod depends;
 mod described;
@@ -29,6 +30,7 @@ mod validate;
 mod yaml;
 
 pub use build::Build;
+pub use cuda_choice::CudaChoice;
 pub use depends::{Dependency, Depends};
 pub use described::{Description, Metadata};
 pub use distfiles::{Distfile, Located};
@@ -42,7 +44,7 @@ pub use problem::{Problem, Problems, Source};
 pub use project::{COMPAT_TABLE, LICENSE_GROUPS, Project, package_of, read_compat};
 pub use sandbox::Sandbox;
 pub use schema::SchemaOf;
-pub use settings::{Consumer, Settings};
+pub use settings::{Consumer, PackagePattern, Settings};
 pub use tags::{TagPattern, TagRegex};
 pub use terms::{Term, Terms};
 pub use test_name::{Filter, TestName};

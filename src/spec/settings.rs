@@ -1,13 +1,16 @@
 //! `specs/overlay.yaml`.
 
 use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
 
+use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Line, Url, UseChoice};
-use crate::gentoo::{Arch, HashKind, Name, PackageName, VersionRange};
-use crate::text_type::{checked_string, is_word};
+use super::{CudaChoice, Line, Url, UseChoice};
+use crate::gentoo::{Arch, HashKind, Name, PackageName};
+use crate::text_type::{Invalid, checked_string, is_word, text_type};
 
 /// What holds for the whole overlay.
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
@@ -58,8 +61,43 @@ pub struct TestSettings {
     /// Packages of other repositories, such as sci-ml/ggml::gentoo. Each is tested against the new releases that it
     /// needs, and can hold them.
     pub consumers: Vec<Consumer>,
+    /// The packages that a night covers, such as dev-libs/* or sci-ml/tensorrt. The default is all.
+    pub packages: Vec<PackagePattern>,
     pub matrix: Matrix,
 }
+
+/// A package's name, in which `*` stands for any text.
+#[derive(Debug, Clone)]
+pub struct PackagePattern(String, Regex);
+
+impl PackagePattern {
+    pub fn matches(&self, package: &PackageName) -> bool {
+        self.1.is_match(package)
+    }
+}
+
+impl FromStr for PackagePattern {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Self, Invalid> {
+        let help = "write it like dev-libs/* or sci-ml/tensorrt, with a category and no version";
+        let invalid = || Invalid::new(text, "a pattern for packages", help);
+        PackageName::from_str(&text.replace('*', "x")).map_err(|_| invalid())?;
+        let regex = format!("^{}$", regex::escape(text).replace(r"\*", ".*"));
+        Ok(Self(
+            text.to_owned(),
+            Regex::new(&regex).map_err(|_| invalid())?,
+        ))
+    }
+}
+
+impl fmt::Display for PackagePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+text_type!(PackagePattern);
 
 checked_string!(
     Consumer,
@@ -82,8 +120,9 @@ impl Consumer {
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Matrix {
-    /// The CUDA releases to test with. The default is all that the toolkit has.
-    pub cuda: Vec<VersionRange>,
+    /// The CUDA releases to test with: all, edges, or a list such as [12.9, 13.0]. The default is all. With edges, a
+    /// version gets the oldest and the newest release that it can use, and one of each major between them.
+    pub cuda: Vec<CudaChoice>,
     /// Each is default, minimal, maximal, or changes to the default such as "samples -rdma".
     pub use_sets: Vec<UseChoice>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::polling::{Scheduler, Task, TaskNews};
@@ -31,12 +31,15 @@ pub struct Local {
     news: Option<Receiver<TaskNews>>,
     /// The results of jobs that could not start.
     refused: Vec<TaskNews>,
+    /// The work that was waiting at this time is not done.
+    withdrawn: Arc<OnceLock<Instant>>,
 }
 
 /// A cell that waits for a GPU. Its layers stay in the cache meanwhile.
 struct Ready {
     job: Job,
     built: Arc<Built>,
+    since: Instant,
 }
 
 /// Several threads take from it.
@@ -64,6 +67,7 @@ impl Local {
             host: None,
             news: None,
             refused: Vec::new(),
+            withdrawn: Arc::default(),
         }
     }
 
@@ -79,6 +83,7 @@ impl Local {
         let worker = Worker {
             host: Arc::clone(&host),
             news,
+            withdrawn: Arc::clone(&self.withdrawn),
         };
         let mut to_gpus = BTreeMap::new();
         for gpu in &kinds(&self.devices) {
@@ -140,6 +145,11 @@ impl Scheduler for Local {
         }
     }
 
+    /// Builds can be far ahead of a busy GPU, so the cells that wait for one are withdrawn too. Their builds stay in the cache.
+    fn withdraw_waiting_builds(&mut self) {
+        self.withdrawn.get_or_init(Instant::now);
+    }
+
     /// Each thread sees the interrupt by itself.
     fn cancel(&mut self) {}
 }
@@ -148,11 +158,12 @@ impl Scheduler for Local {
 struct Worker {
     host: Arc<Host>,
     news: SyncSender<TaskNews>,
+    withdrawn: Arc<OnceLock<Instant>>,
 }
 
 impl Worker {
     fn build_all(&self, builds: &Queue<BuildJob>, to_gpus: &BTreeMap<Gpu, Sender<Ready>>) {
-        while let Some(build) = builds.next() {
+        while let Some(build) = builds.next().filter(|_| self.withdrawn.get().is_none()) {
             let tell = |progress| self.tell(Task::Build(build.place()), progress);
             let to_test = build.run(&self.host, &tell, &|job, result| self.finish(job, result));
             tell(Progress::Ended);
@@ -163,7 +174,11 @@ impl Worker {
                     let queue = queue.expect("cells are planned for this machine's GPUs");
                     let built = Arc::clone(&built);
                     // This fails only after an interrupt.
-                    let _ = queue.send(Ready { job, built });
+                    let _ = queue.send(Ready {
+                        job,
+                        built,
+                        since: Instant::now(),
+                    });
                 }
             }
             self.host.trim_cache();
@@ -171,7 +186,10 @@ impl Worker {
     }
 
     fn test_all(&self, cells: &Queue<Ready>, device: &Device) {
-        while let Some(Ready { job, built }) = cells.next() {
+        while let Some(Ready { job, built, since }) = cells.next() {
+            if self.withdrawn.get().is_some_and(|it| since < *it) {
+                continue;
+            }
             let tell = |progress| self.tell(Task::Test(job.place), progress);
             let since = Instant::now();
             let result = cell::test(

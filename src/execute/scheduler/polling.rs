@@ -1,5 +1,7 @@
 //! What every scheduler does, and the one loop that drives it.
 
+use std::time::Instant;
+
 use crate::execute::job::Job;
 use crate::execute::progress::Progress;
 use crate::results::CellResult;
@@ -28,21 +30,31 @@ pub trait Scheduler {
     /// Waits a moment for news. `None` once no job is left.
     fn poll(&mut self) -> Option<Vec<TaskNews>>;
 
-    /// The builds that have not begun never will, and their cells never finish. All other work goes on.
+    /// The builds that have not begun never will, and their cells never finish. A build that is running
+    /// still gets its tests.
     fn withdraw_waiting_builds(&mut self) {}
 
     /// Jobs that are running still finish, as interrupted. The others never do.
     fn cancel(&mut self);
 }
 
-pub fn follow(scheduler: &mut dyn Scheduler, jobs: &[Job], mut on_news: impl FnMut(TaskNews)) {
-    if jobs.is_empty() {
+pub fn follow(
+    scheduler: &mut dyn Scheduler,
+    jobs: &[Job],
+    mut deadline: Option<Instant>,
+    mut on_news: impl FnMut(TaskNews),
+) {
+    let has_passed = |deadline: &Instant| Instant::now() >= *deadline;
+    if jobs.is_empty() || deadline.as_ref().is_some_and(has_passed) {
         return;
     }
     scheduler.submit(jobs);
     let mut is_cancelled = false;
     while let Some(news) = scheduler.poll() {
         news.into_iter().for_each(&mut on_news);
+        if deadline.take_if(|it| has_passed(it)).is_some() {
+            scheduler.withdraw_waiting_builds();
+        }
         if interrupt::requested() && !is_cancelled {
             scheduler.cancel();
             is_cancelled = true;

@@ -345,4 +345,10 @@ impl Lab for Machine<'_> {
             .map(|it| self.run_one(snapshot, it, manner))
             .collect())
     }
+
+    fn set_deadline(&mut self, _: std::time::Instant) {}
+
+    fn is_out_of_time(&self) -> bool {
+        false
+    }
 }

@@ -24,7 +24,8 @@ pub struct Card<'a> {
     candidate: Option<String>,
     tally: String,
     seconds: f64,
-    reused: bool,
+    /// Only a result that was reused has an age.
+    age: Option<String>,
     history: String,
     failing_since: Option<&'a str>,
     failure: Option<&'a Failure>,
@@ -100,7 +101,7 @@ pub fn cards<'a>(run: &'a Run, filters: &Filters) -> Vec<Card<'a>> {
             candidate: result.candidate.as_ref().map(ReleaseId::to_string),
             tally: result.tally(),
             seconds: result.seconds,
-            reused: result.reused,
+            age: run.age_of(result),
             history: marks(&result.history, result.verdict),
             failing_since: result.failing_since.as_deref(),
             failure: result.failure.as_ref(),

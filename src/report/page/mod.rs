@@ -93,6 +93,7 @@ pub fn write_run(run: &Run, neighbours: &Neighbours<'_>, out: &mut dyn Write) ->
         matrix => Serde(MatrixTable::new(run, &filters)),
         legend => Serde(Sign::LEGEND),
         cards => Serde(cards(run, &filters)),
+        postponed => Serde(run.postponed_list()),
         excluded => Serde(excluded(run, &filters)),
     };
     render("run.html", page, out).map_err(io::Error::other)
