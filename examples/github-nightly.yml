@@ -23,8 +23,8 @@ jobs:
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
       # GitHub refuses an issue of over 65,536 characters.
       - run: |
-          nvoverlay nightly --nights ~/nights --push origin --budget 4h \
-            --notify 'head -c 60000 | gh issue create --title "$NVOVERLAY_HEADLINE" --body-file -'
+          # shellcheck disable=SC2016
+          nvoverlay nightly --nights ~/nights --push origin --budget 4h --notify 'head -c 60000 | gh issue create --title "$NVOVERLAY_HEADLINE" --body-file -'
         env:
           GITHUB_TOKEN: ${{ github.token }}
       - if: always()

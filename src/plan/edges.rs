@@ -2,21 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::matrix::Planned;
+use super::cell::Cell;
 use crate::gentoo::Version;
 
-/// Takes cells that differ only in their CUDA release, oldest first, and marks those between the edges as optional.
-/// A cell that cannot run stays only if none can, since its reason is then all that the report can say.
-pub fn mark(row: &mut [&mut Planned]) {
-    let any_can_run = row.iter().any(|it| it.cell.runnable);
-    let usable = row.iter().filter(|it| it.cell.runnable || !any_can_run);
-    let edges = among(&Vec::from_iter(
-        usable.filter_map(|it| it.cell.cuda.clone()),
-    ));
-    for planned in row {
-        let release = planned.cell.cuda.as_ref();
-        planned.is_optional = release.is_some_and(|it| !edges.contains(it));
-    }
+/// Takes cells that differ only in their CUDA release, oldest first, and returns the releases at their edges.
+/// Cells that cannot run count only if none can, since their reasons are then all that a report can say.
+pub fn of<'a>(row: impl Iterator<Item = &'a Cell> + Clone) -> Vec<Version> {
+    let any_can_run = row.clone().any(|cell| cell.runnable);
+    let usable = row.filter(|cell| cell.runnable || !any_can_run);
+    among(&Vec::from_iter(usable.filter_map(|cell| cell.cuda.clone())))
 }
 
 /// Returns the oldest of the sorted releases, the newest, and the newest of each major between them.

@@ -315,9 +315,10 @@ impl<'a> Matrix<'a> {
         }
         let rows = axes.use_sets.len() * gpus.len();
         for row in (0..rows).filter(|_| axes.edges_suffice) {
-            edges::mark(&mut Vec::from_iter(
-                cells.iter_mut().skip(row).step_by(rows),
-            ));
+            let edges = edges::of(cells.iter().skip(row).step_by(rows).map(|it| &it.cell));
+            for it in cells.iter_mut().skip(row).step_by(rows) {
+                it.is_optional = it.cell.cuda.as_ref().is_some_and(|it| !edges.contains(it));
+            }
         }
         cells
     }

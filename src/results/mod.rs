@@ -1,5 +1,6 @@
 //! The results of test runs and nights, and how they are stored.
 
+mod ages;
 mod cause;
 mod cell_result;
 mod changes;

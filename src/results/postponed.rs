@@ -1,13 +1,9 @@
-//! The cells that a night's budget did not reach, and the age of what is known of a cell.
+//! The cells that a night's budget did not reach.
 
 use serde::{Deserialize, Serialize};
 
-use super::cell_result::{CellResult, Verdict};
-use super::night::List;
-use super::run::Run;
-use super::time::age;
+use super::cell_result::Verdict;
 use crate::plan::Cell;
-use crate::text_type::count;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Postponed {
@@ -23,48 +19,9 @@ pub struct LastResult {
 }
 
 impl Postponed {
-    fn has_failed(&self) -> bool {
+    pub(super) fn has_failed(&self) -> bool {
         self.last
             .as_ref()
             .is_some_and(|it| it.verdict == Verdict::Failed)
-    }
-}
-
-impl Run {
-    /// Says how old a result is that this run has taken from an earlier one.
-    pub fn age_of(&self, result: &CellResult) -> Option<String> {
-        let finished = result.finished.as_deref();
-        let age = finished.map_or("of unknown age".to_owned(), |it| age(it, &self.started));
-        result.reused.then_some(age)
-    }
-
-    /// Lists the postponed cells, with those first that failed when they last ran.
-    pub fn postponed_list(&self) -> List {
-        let line = |it: &Postponed| match &it.last {
-            Some(last) => format!(
-                "{}: its last result is {}, and {}",
-                it.cell,
-                last.verdict,
-                age(&last.finished, &self.started)
-            ),
-            None => format!("{}: it has no result yet", it.cell),
-        };
-        let mut cells = Vec::from_iter(&self.postponed);
-        cells.sort_by_key(|it| !it.has_failed());
-        List {
-            title: "Left untested by the budget",
-            items: cells.into_iter().map(line).collect(),
-        }
-    }
-
-    pub(super) fn postponed_in_words(&self) -> Option<String> {
-        let cells = format!(
-            "the budget left {} untested",
-            count(self.postponed.len(), "cell")
-        );
-        match self.postponed.iter().filter(|it| it.has_failed()).count() {
-            0 => (!self.postponed.is_empty()).then_some(cells),
-            failed => Some(format!("{cells}, of which {failed} failed last time")),
-        }
     }
 }

@@ -50,12 +50,27 @@ fn actionlint_and_systemd_accept_the_examples() {
 #[test]
 fn each_nightly_example_publishes_a_release() {
     let bot = Bot::new(Engine::Double);
+    // These stand-ins keep the examples from sending anything.
+    bot.bash(r#"mkdir ../bin; for program in gh mail; do printf '#!/bin/sh\n{ echo "$@"; cat; } >"$0.got"\n' >../bin/$program; done; chmod +x ../bin/*"#).ok();
     for (name, version) in [(WORKFLOWS[0], "1.1"), (SERVICE, "1.2"), (MANUAL, "1.3")] {
         bot.release("base", version, "good");
-        bot.paste(&line(name, "nightly").replace("%S", "~")).ok();
+        let line = line(name, "nightly").replace("%S", "~").replace("$$", "$");
+        bot.paste(&format!("PATH=$PWD/../bin:$PATH {line}")).ok();
         assert_eq!(bot.published()[0], format!("base-{version}"));
     }
     bot.bash("test -s ~/nights/last/summary.md").ok();
+    let headline = "Passed (3 passed); 1 published";
+    let (issue, mail) = (bot.read("../bin/gh.got"), bot.read("../bin/mail.got"));
+    assert!(
+        issue.starts_with(&format!(
+            "issue create --title {headline} --body-file -\n# Passed"
+        )),
+        "{issue}"
+    );
+    assert!(
+        mail.starts_with(&format!("-s nvoverlay: {headline} root\n# Passed")),
+        "{mail}"
+    );
 }
 
 #[test]
