@@ -12,6 +12,7 @@ use crate::plan::{Cell, Planned};
 use crate::project::Snapshot;
 use crate::results::{LastResult, Postponed, Run};
 use crate::sys::{FsError, fs};
+use crate::text_type::count;
 
 pub struct Budget {
     deadline: Instant,
@@ -46,7 +47,17 @@ impl Budget {
         bench: &mut Bench<'_>,
         snapshot: &Snapshot,
         run: &mut Run,
+        say: &dyn Fn(String),
     ) -> Result<(), NightError> {
+        let minutes = self
+            .deadline
+            .saturating_duration_since(Instant::now())
+            .as_secs()
+            / 60;
+        let cells = count(bench.optional.len(), "cell");
+        say(format!(
+            "the budget has {minutes} min left for {cells} between the edges"
+        ));
         let batches = self.batches(&bench.optional);
         let first_new = run.cells.len();
         let tested = match bench.has_a_broken_machine() {

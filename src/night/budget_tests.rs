@@ -98,7 +98,9 @@ fn a_week_reaches_every_cell_and_none_gets_a_second_turn_before_all_have_had_one
         let mut run = bench.test_everything(&snapshot, &snapshot).unwrap();
         let mut budget = Budget::new(Instant::now(), folder.path().join("turns.json"));
         run.postponed = budget.postponed(&bench.optional);
-        budget.spend(&mut bench, &snapshot, &mut run).unwrap();
+        budget
+            .spend(&mut bench, &snapshot, &mut run, &drop)
+            .unwrap();
 
         assert_eq!(run.cells.len(), cells_a_night);
         assert_eq!(run.postponed.len(), all.len() - cells_a_night);

@@ -40,6 +40,7 @@ pub fn choose(
     say: &dyn Fn(String),
 ) -> Result<Choice, NightError> {
     let owners = bench.coverage.owners(&head.workspace.project);
+    say(format!("reading {}", count(owners.len(), "feed")));
     let intake = Intake::new(head, published, &owners, bumper)?;
     let mut search = Search::new(intake, bench, say);
     search.take_suspects_out()?;

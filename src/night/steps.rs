@@ -181,7 +181,7 @@ fn take_steps(
 
     // The releases are out before the rest of the budget is spent, so nothing that goes wrong now can delay them.
     if let (Some(mut budget), Some(run)) = (budget, &mut tonight.run)
-        && let Err(error) = budget.spend(&mut bench, &choice.next, run)
+        && let Err(error) = budget.spend(&mut bench, &choice.next, run, say)
     {
         tonight.note_trouble("spending the budget", error);
     }
