@@ -151,6 +151,9 @@ impl Chooser<'_> {
         if self.ranks_resemble_versions() && !self.is_in_range(&listed.rank) {
             return Ok(Appraisal::Pass(Reason::OutOfRange));
         }
+        if self.feed.ranks_are_versions() && self.feed.lock.dropped.contains(&listed.rank) {
+            return Ok(Appraisal::Pass(Reason::Dropped));
+        }
         let offer = match self.feed.offer(listed) {
             Err(error) if error.is_not_found() => return Ok(Appraisal::Pass(Reason::NoArchive)),
             offer => offer?,
@@ -167,6 +170,10 @@ impl Chooser<'_> {
         }
         if self.feed.lock.dropped.contains(&offer.version) {
             return Ok(Appraisal::Pass(Reason::Dropped));
+        }
+        // This costs a request to GitHub's API, so it comes after the reasons that cost none.
+        if !policy.prereleases && self.feed.is_marked_as_prerelease(listed)? {
+            return Ok(Appraisal::Pass(Reason::MarkedPrerelease));
         }
         if self.feed.lacks_archives(&offer) || self.without_archive.contains(&offer.version) {
             return Ok(Appraisal::Pass(Reason::NoArchive));
@@ -196,13 +203,11 @@ impl Chooser<'_> {
             .iter()
             .rfind(|release| release.version < offer.version)
             .map(Offer::from);
-        let mut listed = self
-            .listing
-            .releases
-            .iter()
-            .filter(|it| !it.prerelease)
-            .filter_map(|it| it.offer.as_ref());
-        let listed = listed.rfind(|other| other.version < offer.version && !other.files.is_empty());
+        let older = self.listing.releases.iter().rev();
+        let listed = older
+            .filter(|it| !it.prerelease && it.rank < offer.version)
+            .filter_map(|it| self.feed.offer_at_hand(it))
+            .find(|other| !other.files.is_empty());
 
         let platforms = |offer: &Offer| {
             let roles = offer.files.iter().map(|file| &file.role);
@@ -213,7 +218,7 @@ impl Chooser<'_> {
         if present == BTreeSet::from([None]) {
             return Ok(Vec::new());
         }
-        let expected = BTreeSet::from_iter(locked.iter().chain(listed).flat_map(platforms));
+        let expected = BTreeSet::from_iter(locked.iter().chain(&listed).flat_map(platforms));
         let missing = expected.difference(&present).flatten().copied();
         Ok(missing
             .filter(|platform| !self.policy().gone.contains(platform))

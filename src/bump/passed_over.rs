@@ -27,6 +27,7 @@ pub struct PassedOver {
 pub enum Reason {
     Superseded(Version),
     Prerelease,
+    MarkedPrerelease,
     OutOfRange,
     NoArchive,
     MissingPlatforms(Vec<Platform>),
@@ -47,11 +48,19 @@ impl Reason {
             why: self.explain(),
             is_news: !matches!(
                 self,
-                Self::Prerelease | Self::OutOfRange | Self::Dropped | Self::Held { .. }
+                Self::Prerelease
+                    | Self::MarkedPrerelease
+                    | Self::OutOfRange
+                    | Self::Dropped
+                    | Self::Held { .. }
             ),
             is_unsettled: !matches!(
                 self,
-                Self::Superseded(_) | Self::Prerelease | Self::OutOfRange | Self::Dropped
+                Self::Superseded(_)
+                    | Self::Prerelease
+                    | Self::MarkedPrerelease
+                    | Self::OutOfRange
+                    | Self::Dropped
             ),
         }
     }
@@ -59,7 +68,7 @@ impl Reason {
     fn name(&self) -> &'static str {
         match self {
             Self::Superseded(_) => "superseded",
-            Self::Prerelease => "prerelease",
+            Self::Prerelease | Self::MarkedPrerelease => "prerelease",
             Self::OutOfRange => "out-of-range",
             Self::NoArchive | Self::MissingPlatforms(_) | Self::MissingComponents(_) => {
                 "incomplete"
@@ -76,6 +85,7 @@ impl Reason {
         match self {
             Self::Superseded(newer) => format!("{newer} is newer"),
             Self::Prerelease => "a pre-release".to_owned(),
+            Self::MarkedPrerelease => "GitHub marks it as a pre-release".to_owned(),
             Self::OutOfRange => "not in the range `within`".to_owned(),
             Self::NoArchive => "it has no archive yet".to_owned(),
             Self::MissingPlatforms(platforms) => format!(

@@ -10,7 +10,7 @@ use crate::fetch::Client;
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Hold, Lock};
 use crate::spec::{COMPAT_TABLE, PackageFile, Problem, Project};
-use crate::upstream::{Digests, Feed, Listing, Offer};
+use crate::upstream::{Feed, Listing, Offer};
 
 #[derive(Default)]
 pub struct Proposal {
@@ -41,7 +41,7 @@ pub fn propose(
     old: &Lock,
     request: &Request<'_>,
 ) -> Result<Proposal, BumpError> {
-    let feed = feed(package, old, request.downloader.client, request.digests);
+    let feed = Feed::new(package, old, request.downloader.client, request.digests);
     let mut draft = Draft {
         project,
         package,
@@ -52,21 +52,6 @@ pub fn propose(
         None => draft.follow(&feed, request)?,
     }
     Ok(draft.proposal)
-}
-
-fn feed<'a>(
-    package: &'a PackageFile,
-    lock: &'a Lock,
-    client: &'a Client,
-    digests: Option<&'a Digests>,
-) -> Feed<'a> {
-    Feed {
-        client,
-        package: &package.name,
-        upstream: &package.base.upstream,
-        lock,
-        digests,
-    }
 }
 
 struct Draft<'a> {
@@ -168,7 +153,10 @@ impl Draft<'_> {
                 match listing.find(release).map(|listed| feed.offer(listed)) {
                     None => release.into(),
                     Some(Err(error)) if error.is_not_found() => {
-                        self.proposal.notes.push(withdrawal(release));
+                        let note = withdrawal(release);
+                        if !self.proposal.notes.contains(&note) {
+                            self.proposal.notes.push(note);
+                        }
                         release.into()
                     }
                     Some(offer) => offer?,
@@ -238,7 +226,7 @@ pub fn status(
     lock: &Lock,
     client: &Client,
 ) -> Result<PackageStatus, BumpError> {
-    let feed = &feed(package, lock, client, None);
+    let feed = &Feed::new(package, lock, client, None);
     let listing = &feed.list()?;
     let Choice {
         taken,

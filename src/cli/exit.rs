@@ -253,7 +253,9 @@ fn of_fetch(error: &FetchError) -> Exit {
 fn of_feed(error: &FeedError) -> Exit {
     match error {
         FeedError::Fetch(error) => of_fetch(error),
-        FeedError::Unusable { .. } | FeedError::NoArchive(_) => Exit::Environment,
+        FeedError::Unusable { .. } | FeedError::Refused { .. } | FeedError::NoArchive(_) => {
+            Exit::Environment
+        }
         FeedError::NoSuchRelease(_) | FeedError::Misfit { .. } => Exit::Input,
     }
 }

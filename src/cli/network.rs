@@ -1,18 +1,22 @@
 //! The options of commands that read feeds and download, and the loop over packages that they share.
 
+use std::io::Write;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::console::{BAD, paint};
 use super::{CommandError, Context, Exit};
-use crate::fetch::{Client, Downloader};
+use crate::fetch::{Client, Downloader, Patience};
 use crate::gentoo::PackageName;
 use crate::spec::{Problems, Project, Timeout};
 use crate::sys::fs;
 
 pub const DEFAULT_TIMEOUT: &str = "30s";
 pub const DEFAULT_RETRIES: u32 = 4;
+/// GitHub's limits last an hour, and nobody sits waiting for a night.
+pub const WAIT_OF_A_NIGHT: Duration = Duration::from_secs(65 * 60);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
@@ -23,6 +27,9 @@ pub struct Network {
     /// Try again this often after a cut connection, a stall, 429 or 5xx
     #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES)]
     retries: u32,
+    /// Wait this long, in all, for servers' rate limits to end
+    #[arg(long, value_name = "TIME", default_value = "5m")]
+    max_wait: Timeout,
 }
 
 #[derive(clap::Args)]
@@ -38,7 +45,15 @@ impl Network {
             context.mirrors.clone(),
             self.timeout.0,
             self.retries,
+            patience(self.max_wait.0),
         )?)
+    }
+}
+
+pub fn patience(total: Duration) -> Patience {
+    Patience {
+        total,
+        announce: |line| drop(writeln!(anstream::stderr(), "{line}")),
     }
 }
 

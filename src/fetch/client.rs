@@ -9,13 +9,14 @@ use reqwest::header::{self, HeaderName};
 use reqwest::{Method, StatusCode};
 
 use super::FetchError;
+use super::limits::{Limit, Limits, Patience};
 use crate::sys::secrets::hide_credentials;
 use crate::text_type::Invalid;
 
 /// In MiB. NVIDIA's largest redistrib file has 60 KiB.
 const MAX_FEED: u64 = 16;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-/// If a server asks for a longer pause than this, the request fails at once.
+/// If a failing server asks for a longer pause than this, the request fails at once.
 const MAX_PAUSE: Duration = Duration::from_secs(60);
 /// What servers answer that have no HEAD, or whose signed links are for GET alone.
 const NO_HEAD: [StatusCode; 3] = [
@@ -53,6 +54,7 @@ pub struct Client {
     http: reqwest::blocking::Client,
     mirrors: Vec<Mirror>,
     retries: u32,
+    limits: Limits,
 }
 
 pub struct Document {
@@ -63,7 +65,12 @@ pub struct Document {
 
 impl Client {
     /// `stall` is how long a server may stay silent.
-    pub fn new(mirrors: Vec<Mirror>, stall: Duration, retries: u32) -> Result<Self, FetchError> {
+    pub fn new(
+        mirrors: Vec<Mirror>,
+        stall: Duration,
+        retries: u32,
+        patience: Patience,
+    ) -> Result<Self, FetchError> {
         // This fails only if a provider is set already.
         #[expect(
             deprecated,
@@ -79,6 +86,7 @@ impl Client {
             http: http.map_err(|error| connection("HTTP", &error))?,
             mirrors,
             retries,
+            limits: Limits::new(patience),
         })
     }
 
@@ -96,10 +104,20 @@ impl Client {
     }
 
     pub fn document(&self, url: &str, token: Option<&str>) -> Result<Document, FetchError> {
+        self.exchange(Method::GET, url, |request| {
+            token.into_iter().fold(request, RequestBuilder::bearer_auth)
+        })
+    }
+
+    /// Sends a request that changes nothing on the server, so that it can be repeated.
+    pub fn exchange(
+        &self,
+        method: Method,
+        url: &str,
+        prepare: impl Fn(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Document, FetchError> {
         self.retrying(|| {
-            let response = self.send(Method::GET, url, |request| {
-                token.into_iter().fold(request, RequestBuilder::bearer_auth)
-            })?;
+            let response = self.send(method.clone(), url, &prepare)?;
             let continues = header(&response, &header::LINK)
                 .is_some_and(|links| links.contains("rel=\"next\""));
             let mut body = Vec::new();
@@ -144,33 +162,30 @@ impl Client {
         prepare: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Response, FetchError> {
         let located = self.locate(url);
-        let url = if located == url {
+        let shown = if located == url {
             hide_credentials(url)
         } else {
             hide_credentials(&format!("{url} (by way of {located})"))
         };
+        if let Some(limit) = self.limits.in_force(url) {
+            return Err(FetchError::RateLimited { url: shown, limit });
+        }
         let response = prepare(self.http.request(method, located))
             .send()
-            .map_err(|error| connection(&url, &error))?;
+            .map_err(|error| connection(&shown, &error))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let spent =
-            header(&response, &HeaderName::from_static("x-ratelimit-remaining")) == Some("0");
-        if spent
-            && matches!(
-                status,
-                StatusCode::FORBIDDEN | StatusCode::TOO_MANY_REQUESTS
-            )
-        {
-            return Err(FetchError::RateLimited { url });
-        }
         let retry_after = header(&response, &header::RETRY_AFTER)
             .and_then(|s| s.parse().ok())
             .map(Duration::from_secs);
+        if let Some(limit) = Limit::of(response) {
+            self.limits.record(url, limit);
+            return Err(FetchError::RateLimited { url: shown, limit });
+        }
         Err(FetchError::Status {
-            url,
+            url: shown,
             status,
             retry_after,
         })
@@ -185,6 +200,9 @@ impl Client {
         for _ in 0..self.retries {
             let result = attempt();
             let wait = match &result {
+                Err(FetchError::RateLimited { url, limit }) if self.limits.wait(url, limit) => {
+                    continue;
+                }
                 Err(FetchError::Connection { .. }) => pause,
                 Err(FetchError::Status {
                     status,

@@ -4,11 +4,13 @@ mod archive;
 mod client;
 mod download;
 mod hashes;
+mod limits;
 mod transfer;
 mod wanted;
 
 pub use client::{Client, Mirror};
 pub use download::{Downloader, Fetched};
+pub use limits::{Limit, Patience};
 pub use wanted::{DownloadMeter, Purpose, Supply, Wanted};
 
 use std::time::Duration;
@@ -34,8 +36,8 @@ pub enum FetchError {
         status: StatusCode,
         retry_after: Option<Duration>,
     },
-    #[error("{url}: the rate limit is used up; wait, or set GITHUB_TOKEN")]
-    RateLimited { url: String },
+    #[error("{url}: {limit}")]
+    RateLimited { url: String, limit: Limit },
     #[error("{url}: {why}")]
     BadReply { url: String, why: String },
     #[error("{name} from {url} is not whole, or not what its name says: {cause}")]
@@ -62,7 +64,7 @@ impl FetchError {
         }
     }
 
-    fn has_status(&self, statuses: &[StatusCode]) -> bool {
+    pub fn has_status(&self, statuses: &[StatusCode]) -> bool {
         matches!(self, Self::Status { status, .. } if statuses.contains(status))
     }
 

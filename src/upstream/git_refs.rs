@@ -1,49 +1,105 @@
-//! A git repository's tags, from the list of refs that its HTTP server advertises (gitprotocol-http).
+//! A git repository's tags, from its HTTP server (gitprotocol-http and gitprotocol-v2).
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use reqwest::Method;
+use reqwest::header::{ACCEPT, CONTENT_TYPE};
 
 use super::tags::TagReader;
 use super::{Feed, FeedError, Listing, Offer};
+use crate::fetch::{Client, FetchError};
 use crate::spec::GitFeed;
 
+const PROTOCOL: &str = "Git-Protocol";
+const VERSION_2: &str = "version=2";
+
+pub struct Tags {
+    /// Each tag's commit.
+    pub commits: BTreeMap<String, String>,
+    /// The reply was cut short.
+    pub is_partial: bool,
+}
+
+impl Tags {
+    /// Version 2 of the protocol can leave out all other refs, and GitHub has up to two for each pull request.
+    pub fn of(client: &Client, repository: &str) -> Result<Self, FetchError> {
+        let repository = repository.trim_end_matches('/');
+        let url = format!("{repository}/info/refs?service=git-upload-pack");
+        let first = client.exchange(Method::GET, &url, |it| it.header(PROTOCOL, VERSION_2))?;
+        if !first.text.contains("000eversion 2\n") {
+            return Ok(Self::parse(&first.text));
+        }
+        let refs = match list_refs(client, repository, &first.text) {
+            // A mirror may refuse POST, and the redirect of a renamed repository turns it into a GET.
+            Err(FetchError::Status { .. }) => client.document(&url, None)?.text,
+            refs => refs?,
+        };
+        Ok(Self::parse(&refs))
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.commits.keys().map(String::as_str).collect()
+    }
+
+    fn parse(refs: &str) -> Self {
+        // The smart protocol has a space after the id, and the dumb one a tab. A line that is cut short does not match.
+        static TAG: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"([0-9a-f]{40,})[ \t]refs/tags/([^\s\x00^]+)(?:\^\{\}| peeled:([0-9a-f]+))?\r?[\n\x00]")
+                .expect("a valid pattern")
+        });
+        let mut commits = BTreeMap::new();
+        for found in TAG.captures_iter(refs) {
+            // In the smart protocol the line's length stands before the id, with nothing between them.
+            let digits = found.get(3).map_or(&found[1], |peeled| peeled.as_str());
+            let length = if digits.len() < 64 { 40 } else { 64 };
+            let id = &digits[digits.len().saturating_sub(length)..];
+            // Before version 2, an annotated tag is followed by `name^{}` with its commit, which replaces it here.
+            commits.insert(found[2].to_owned(), id.to_owned());
+        }
+        // The smart protocol marks its end. In the dumb one, only a last line that is not whole shows a cut.
+        let end = if refs.contains("\trefs/") {
+            "\n"
+        } else {
+            "\n0000"
+        };
+        Self {
+            commits,
+            is_partial: !refs.ends_with(end),
+        }
+    }
+}
+
+fn list_refs(client: &Client, repository: &str, capabilities: &str) -> Result<String, FetchError> {
+    let line = |text: &str| format!("{:04x}{text}\n", text.len() + 5);
+    let mut command = line("command=ls-refs");
+    if capabilities.contains("object-format=sha256") {
+        command += &line("object-format=sha256");
+    }
+    command += &format!("0001{}{}0000", line("peel"), line("ref-prefix refs/tags/"));
+    let url = format!("{repository}/git-upload-pack");
+    let reply = client.exchange(Method::POST, &url, |request| {
+        request
+            .header(PROTOCOL, VERSION_2)
+            .header(CONTENT_TYPE, "application/x-git-upload-pack-request")
+            .header(ACCEPT, "application/x-git-upload-pack-result")
+            .body(command.clone())
+    })?;
+    Ok(reply.text)
+}
+
 pub fn list(feed: &Feed<'_>, spec: &GitFeed) -> Result<Listing, FeedError> {
-    // The smart protocol has a space here, and the dumb one a tab.
-    static TAG: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"([0-9a-f]{40})[ \t]refs/tags/([^\s\x00^]+)").expect("a valid pattern")
-    });
-    let url = format!(
-        "{}/info/refs?service=git-upload-pack",
-        spec.url.trim_end_matches('/')
-    );
-    let refs = feed.client.document(&url, None)?.text;
-    // An annotated tag is followed by `name^{}` with its commit, which then takes its place here.
-    let commits: BTreeMap<_, _> = TAG
-        .captures_iter(&refs)
-        .map(|found| found.extract().1)
-        .map(|[id, tag]| (tag, id))
-        .collect();
+    let tags = Tags::of(feed.client, &spec.url)?;
     let reader = TagReader::new(&spec.tag, &spec.ignore)
         .map_err(|error| FeedError::misfit(&spec.url, error))?;
-    // The smart protocol marks its end. In the dumb one, only a last line that is not whole shows a cut.
-    let end = if refs.contains("# service=") {
-        "\n0000"
-    } else {
-        "\n"
-    };
     let mut listing = Listing {
-        is_partial: !refs.ends_with(end),
+        is_partial: tags.is_partial,
         ..Listing::default()
     };
-    for tagged in reader.sort(
-        &Vec::from_iter(commits.keys().copied()),
-        feed.lock,
-        &mut listing,
-    ) {
+    for tagged in reader.sort(&tags.names(), feed.lock, &mut listing) {
         let offer = Offer {
-            commit: commits[&*tagged.tag].parse().ok(),
+            commit: tags.commits[&*tagged.tag].parse().ok(),
             ..Offer::new(tagged.version, tagged.tag, Vec::new())
         };
         listing.releases.push(offer.into());

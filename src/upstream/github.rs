@@ -1,11 +1,12 @@
-//! GitHub's REST API: a repository's tags, or its releases and their assets.
-
-use std::collections::BTreeMap;
+//! A GitHub repository's tags, or its releases and their assets.
+//!
+//! The tags come from git's protocol, which does not count against the limit of GitHub's API.
 
 use itertools::join;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use reqwest::StatusCode;
 
+use super::git_refs::Tags;
+use super::github_api::{Asset, GithubRelease, api, get, token};
 use super::tags::{TagReader, Tagged};
 use super::{Announced, Feed, FeedError, Listing, Offer, OfferedFile};
 use crate::cuda::Platform;
@@ -14,111 +15,176 @@ use crate::gentoo::{DistEntry, HashKind, Version};
 use crate::lock::Role;
 use crate::spec::{GithubFeed, GithubRepo, RelPath, TagPattern, Url, VersionText};
 
-/// Of 100 entries each.
-const MAX_PAGES: u32 = 100;
-
-/// A tag has only a name.
-#[derive(Deserialize)]
-struct TagOrRelease {
-    name: Option<String>,
-    tag_name: Option<String>,
-    #[serde(default)]
-    draft: bool,
-    #[serde(default)]
-    prerelease: bool,
-    #[serde(default)]
-    assets: Vec<Asset>,
+pub fn home(repo: &GithubRepo) -> Url {
+    format!("https://github.com/{repo}")
+        .parse()
+        .expect("a repository's name is safe in a URL")
 }
 
-#[derive(Deserialize)]
-struct Asset {
-    name: String,
-    size: Option<u64>,
-    /// `sha256:...`, for assets uploaded since mid-2025.
-    digest: Option<String>,
-}
-
-pub fn api(repo: &GithubRepo) -> String {
-    format!("https://api.github.com/repos/{repo}")
-}
-
-struct Reply<T> {
-    body: T,
-    has_next_page: bool,
-}
-
-fn get<T: DeserializeOwned>(client: &Client, url: &str) -> Result<Reply<T>, FeedError> {
-    let token = std::env::var("GITHUB_TOKEN")
-        .ok()
-        .filter(|token| !token.is_empty());
-    let page = client.document(url, token.as_deref())?;
-    let body = serde_json::from_str(&page.text).map_err(|error| {
-        FeedError::unusable(url, format!("it is not the JSON of GitHub's API ({error})"))
-    })?;
-    Ok(Reply {
-        body,
-        has_next_page: page.continues,
-    })
-}
-
-fn get_all(client: &Client, url: &str) -> Result<Vec<TagOrRelease>, FeedError> {
-    let mut all = Vec::new();
-    // Pages are counted, and Link is not followed, so that a reply cannot send the token elsewhere.
-    for page in 1..=MAX_PAGES {
-        let reply: Reply<Vec<_>> = get(client, &format!("{url}?per_page=100&page={page}"))?;
-        all.extend(reply.body);
-        if !reply.has_next_page {
-            return Ok(all);
+fn tags(client: &Client, repo: &GithubRepo) -> Result<Tags, FeedError> {
+    let url = format!("{}.git", home(repo));
+    match Tags::of(client, &url) {
+        // GitHub asks for a password, so as not to show which private repositories exist.
+        Err(error) if error.has_status(&[StatusCode::UNAUTHORIZED]) => Err(FeedError::Refused {
+            error,
+            advice: "there is no public repository of this name",
+        }),
+        Ok(tags) if tags.is_partial && !tags.commits.is_empty() => {
+            Err(FeedError::unusable(&url, "its list of tags is cut short"))
         }
+        tags => Ok(tags?),
     }
-    Err(FeedError::unusable(
-        url,
-        format!("it has more than {MAX_PAGES} pages"),
-    ))
+}
+
+fn reader(spec: &GithubFeed) -> Result<TagReader<'_>, FeedError> {
+    TagReader::new(&spec.tag, &spec.ignore)
+        .map_err(|error| FeedError::misfit(&home(&spec.repo), error))
 }
 
 pub fn list(feed: &Feed<'_>, spec: &GithubFeed) -> Result<Listing, FeedError> {
-    let kind = if spec.assets.is_empty() {
-        "tags"
-    } else {
-        "releases"
-    };
-    let url = format!("{}/{kind}", api(&spec.repo));
-    let items = get_all(feed.client, &url)?;
-    let published = items.iter().filter(|item| !item.draft);
-    let by_tag = BTreeMap::from_iter(published.filter_map(|item| Some((item.tag()?, item))));
-
-    let reader =
-        TagReader::new(&spec.tag, &spec.ignore).map_err(|error| FeedError::misfit(&url, error))?;
+    let tags = tags(feed.client, &spec.repo)?;
     let mut listing = Listing::default();
-    let mut has_any_file = false;
-    let mut newest_assets: &[Asset] = &[];
-    let tags = Vec::from_iter(by_tag.keys().copied());
-    for tagged in reader.sort(&tags, feed.lock, &mut listing) {
-        let item = by_tag[&*tagged.tag];
-        let offer = offer(feed, spec, tagged, Some(&item.assets));
-        has_any_file |= !offer.files.is_empty();
-        if !item.assets.is_empty() {
-            newest_assets = &item.assets;
-        }
-        let mut listed = Announced::from(offer);
-        listed.prerelease |= item.prerelease;
-        listing.releases.push(listed);
-    }
-    if !has_any_file && !newest_assets.is_empty() {
-        let names = join(newest_assets.iter().map(|asset| &asset.name), ", ");
-        return Err(FeedError::misfit(
-            &url,
-            format!("no release has any of its `assets`; the newest has {names}"),
-        ));
+    for tagged in reader(spec)?.sort(&tags.names(), feed.lock, &mut listing) {
+        listing.releases.push(if spec.assets.is_empty() {
+            offer(feed, spec, tagged, None).into()
+        } else {
+            Announced {
+                prerelease: tagged.version.is_prerelease(),
+                rank: tagged.version,
+                label: tagged.tag,
+                spelling: Some(tagged.spelling),
+                offer: None,
+            }
+        });
     }
     Ok(listing)
 }
 
-impl TagOrRelease {
-    fn tag(&self) -> Option<&str> {
-        self.tag_name.as_deref().or(self.name.as_deref())
+fn release(
+    feed: &Feed<'_>,
+    spec: &GithubFeed,
+    tag: &str,
+) -> Result<Option<GithubRelease>, FeedError> {
+    feed.github
+        .borrow_mut()
+        .of_tag(feed.client, &spec.repo, tag)
+}
+
+pub fn is_marked(feed: &Feed<'_>, spec: &GithubFeed, tag: &str) -> Result<bool, FeedError> {
+    Ok(release(feed, spec, tag)?.is_some_and(|release| release.prerelease))
+}
+
+/// The assets of a tag's release.
+pub fn assets(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Result<Offer, FeedError> {
+    // The API also gives digests, so it is asked whenever its limit is no worry.
+    if token().is_none()
+        && let Some(offer) = as_locked(feed, spec, listed)
+    {
+        return Ok(offer);
     }
+    let release = release(feed, spec, &listed.label)?;
+    let offer = release.map(|it| offer(feed, spec, tagged(listed), Some(&it.assets)));
+    if offer.as_ref().is_none_or(|it| it.files.is_empty()) {
+        refuse_unknown_assets(feed, spec)?;
+    }
+    offer.ok_or_else(|| FeedError::NoArchive(listed.rank.clone()))
+}
+
+/// The assets of a release that the API has described already, unless it is marked as a pre-release.
+pub fn assets_already_read(
+    feed: &Feed<'_>,
+    spec: &GithubFeed,
+    listed: &Announced,
+) -> Option<Offer> {
+    let releases = feed.github.borrow();
+    let release = releases
+        .already_read(&listed.label)
+        .filter(|it| !it.prerelease)?;
+    Some(offer(feed, spec, tagged(listed), Some(&release.assets)))
+}
+
+/// The assets of a locked or held release, if each locked one is still at its URL and has its size.
+fn as_locked(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Option<Offer> {
+    let locked = feed
+        .lock
+        .locked_and_held()
+        .find(|it| it.label == listed.label)?;
+    let tagged = tagged(listed);
+    let mut found = Vec::new();
+    for (platform, name) in &spec.assets {
+        let locked = locked
+            .files
+            .iter()
+            .find(|it| it.role.platform == Some(*platform));
+        let mut names = vec![
+            name.expand(feed.package, &tagged.spelling),
+            name.expand(feed.package, &tagged.version),
+        ];
+        names.dedup();
+        let mut is_there = false;
+        for name in names {
+            let url = home(&spec.repo).join(&download_path(&tagged, &name)).ok()?;
+            let size = match feed.client.head(&url) {
+                Err(error) if error.is_not_found() => continue,
+                size => size.ok()?,
+            };
+            if locked.is_some_and(|file| file.url != url || size != Some(file.size)) {
+                return None;
+            }
+            found.push(Asset {
+                name,
+                size: None,
+                digest: None,
+            });
+            is_there = true;
+            break;
+        }
+        if locked.is_some() && !is_there {
+            return None;
+        }
+    }
+    (!found.is_empty()).then(|| offer(feed, spec, tagged, Some(&found)))
+}
+
+/// A spec whose `assets` fit no release would otherwise wait for ever.
+fn refuse_unknown_assets(feed: &Feed<'_>, spec: &GithubFeed) -> Result<(), FeedError> {
+    let releases = feed.github.borrow();
+    let mut newest: &[Asset] = &[];
+    for tagged in reader(spec)?.sort(&releases.tags_read(), feed.lock, &mut Listing::default()) {
+        let assets = releases
+            .already_read(&tagged.tag)
+            .map_or(&[][..], |it| &it.assets);
+        if !offer(feed, spec, tagged, Some(assets)).files.is_empty() {
+            return Ok(());
+        }
+        if !assets.is_empty() {
+            newest = assets;
+        }
+    }
+    if newest.is_empty() {
+        return Ok(());
+    }
+    let names = join(newest.iter().map(|asset| &asset.name), ", ");
+    let why = format!("no release has any of its `assets`; the newest has {names}");
+    Err(FeedError::misfit(
+        &format!("{}/releases", api(&spec.repo)),
+        why,
+    ))
+}
+
+fn tagged(listed: &Announced) -> Tagged {
+    Tagged {
+        tag: listed.label.clone(),
+        version: listed.rank.clone(),
+        spelling: listed
+            .spelling
+            .clone()
+            .unwrap_or_else(|| listed.rank.to_string()),
+    }
+}
+
+fn download_path(tagged: &Tagged, name: &str) -> String {
+    format!("releases/download/{}/{name}", tagged.tag)
 }
 
 impl Asset {
@@ -167,9 +233,7 @@ fn only_possible_tag(patterns: &[TagPattern], version: &Version) -> Option<RelPa
 
 /// With no `published` assets to go by, it has all that the spec names.
 fn offer(feed: &Feed<'_>, spec: &GithubFeed, tagged: Tagged, published: Option<&[Asset]>) -> Offer {
-    let base: Url = format!("https://github.com/{}", spec.repo)
-        .parse()
-        .expect("a repository's name is safe in a URL");
+    let base = home(&spec.repo);
     let files = if spec.assets.is_empty() {
         Vec::from_iter(tag_archive(feed, &base, &tagged))
     } else {
@@ -215,7 +279,7 @@ fn asset(
         platform: Some(*platform),
         ..Role::default()
     };
-    let path = format!("releases/download/{}/{name}", tagged.tag);
+    let path = download_path(tagged, name);
     let mut file = OfferedFile::below(base, &path, role, claim).ok()?;
     file.name = file.name.versioned(feed.package, &tagged.version).ok()?;
     Some(file)
@@ -234,9 +298,6 @@ pub fn describe_repository(client: &Client, repo: &GithubRepo) -> Result<Reposit
     Ok(Repository {
         description: text(&about["description"]),
         spdx_license: text(&about["license"]["spdx_id"]).filter(|id| id != "NOASSERTION"),
-        tags: get_all(client, &format!("{}/tags", api(repo)))?
-            .into_iter()
-            .filter_map(|tag| tag.name)
-            .collect(),
+        tags: tags(client, repo)?.commits.into_keys().collect(),
     })
 }

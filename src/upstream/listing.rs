@@ -25,7 +25,9 @@ pub struct Announced {
     pub rank: Version,
     pub label: RelPath,
     pub prerelease: bool,
-    /// A redistrib index has only labels, and `Feed::offer` fetches the rest.
+    /// The version as the label spells it, where the names of its files are still to be worked out.
+    pub spelling: Option<String>,
+    /// A redistrib index has only labels, and a list of tags has no assets. `Feed::offer` fetches the rest.
     pub offer: Option<Offer>,
 }
 
@@ -128,6 +130,7 @@ impl From<Offer> for Announced {
             rank: offer.version.clone(),
             label: offer.label.clone(),
             prerelease: offer.version.is_prerelease(),
+            spelling: None,
             offer: Some(offer),
         }
     }

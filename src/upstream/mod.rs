@@ -3,6 +3,7 @@
 mod digests;
 mod git_refs;
 mod github;
+mod github_api;
 mod listing;
 mod page;
 mod redist;
@@ -18,12 +19,14 @@ pub use redist::{Component, newest_release};
 pub use shapes::Shape;
 pub use spelling::rank as rank_of_tag;
 
+use std::cell::RefCell;
+
 use itertools::join;
 
 use crate::fetch::{Client, FetchError};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Lock, Release};
-use crate::spec::Upstream;
+use crate::spec::{PackageFile, Upstream};
 use crate::sys::secrets::{has_credentials, hide_credentials};
 
 /// How many tags an error shows.
@@ -33,6 +36,11 @@ const EXAMPLES: usize = 3;
 pub enum FeedError {
     #[error(transparent)]
     Fetch(#[from] FetchError),
+    #[error("{error}; {advice}")]
+    Refused {
+        error: FetchError,
+        advice: &'static str,
+    },
     #[error("{url} is no usable feed: {why}")]
     Unusable { url: String, why: String },
     /// The feed is sound.
@@ -60,7 +68,10 @@ impl FeedError {
     }
 
     pub fn is_not_found(&self) -> bool {
-        matches!(self, Self::Fetch(error) if error.is_not_found())
+        match self {
+            Self::Fetch(error) => error.is_not_found(),
+            other => matches!(other, Self::NoArchive(_)),
+        }
     }
 }
 
@@ -88,9 +99,26 @@ pub struct Feed<'a> {
     /// It knows how upstream spells the versions in it.
     pub lock: &'a Lock,
     pub digests: Option<&'a Digests>,
+    github: RefCell<github_api::Releases>,
 }
 
-impl Feed<'_> {
+impl<'a> Feed<'a> {
+    pub fn new(
+        package: &'a PackageFile,
+        lock: &'a Lock,
+        client: &'a Client,
+        digests: Option<&'a Digests>,
+    ) -> Self {
+        Self {
+            client,
+            package: &package.name,
+            upstream: &package.base.upstream,
+            lock,
+            digests,
+            github: RefCell::default(),
+        }
+    }
+
     /// A feed with nothing in it is broken, not up to date.
     pub fn list(&self) -> Result<Listing, FeedError> {
         let (url, mut listing) = match self.upstream {
@@ -98,7 +126,10 @@ impl Feed<'_> {
                 spec.base().to_string(),
                 redist::list(self.client, &spec.base())?,
             ),
-            Upstream::Github(spec) => (github::api(&spec.repo), github::list(self, spec)?),
+            Upstream::Github(spec) => (
+                github::home(&spec.repo).to_string(),
+                github::list(self, spec)?,
+            ),
             Upstream::Page(spec) => (join(&spec.url, ", "), page::list(self, spec)?),
             Upstream::Git(spec) => (spec.url.to_string(), git_refs::list(self, spec)?),
             Upstream::Absent => return Ok(Listing::default()),
@@ -129,16 +160,44 @@ impl Feed<'_> {
     /// Where a locked release stands among the listed ones.
     pub fn rank(&self, release: &Release) -> Version {
         let label = release.label.parse().ok();
-        let label = label.filter(|_| matches!(self.upstream, Upstream::NvidiaRedist(_)));
+        let label = label.filter(|_| !self.ranks_are_versions());
         label.unwrap_or_else(|| release.version.clone())
+    }
+
+    pub fn ranks_are_versions(&self) -> bool {
+        !matches!(self.upstream, Upstream::NvidiaRedist(_))
     }
 
     pub fn offer(&self, listed: &Announced) -> Result<Offer, FeedError> {
         match (&listed.offer, self.upstream) {
             (Some(offer), _) => Ok(offer.clone()),
             (None, Upstream::NvidiaRedist(spec)) => redist::offer(self.client, spec, &listed.rank),
+            (None, Upstream::Github(spec)) => github::assets(self, spec, listed),
             (None, _) => Err(FeedError::NoSuchRelease(listed.rank.clone())),
         }
+    }
+
+    /// The offer, if it is known without another request.
+    pub fn offer_at_hand(&self, listed: &Announced) -> Option<Offer> {
+        match self.upstream {
+            Upstream::Github(spec) if listed.offer.is_none() => {
+                github::assets_already_read(self, spec, listed)
+            }
+            _ => listed.offer.clone(),
+        }
+    }
+
+    /// Whether upstream calls it a pre-release, whatever its version says. This can cost a request.
+    pub fn is_marked_as_prerelease(&self, listed: &Announced) -> Result<bool, FeedError> {
+        match self.upstream {
+            Upstream::Github(spec) => github::is_marked(self, spec, &listed.label),
+            _ => Ok(false),
+        }
+    }
+
+    /// A release of assets can be deleted while its tag stays.
+    fn follows_assets(&self) -> bool {
+        matches!(self.upstream, Upstream::Github(spec) if !spec.assets.is_empty())
     }
 
     /// Whether the feed has stopped listing a release, as far as the part of it that was read can tell.
@@ -146,6 +205,9 @@ impl Feed<'_> {
         match self.upstream {
             // Many pages list only the newest release, and nothing shows that a page is whole.
             Upstream::Page(_) => self.has_withdrawn(release, listing),
+            Upstream::Github(_) if self.follows_assets() && listing.names(release) => {
+                self.has_withdrawn(release, listing)
+            }
             Upstream::Absent => false,
             Upstream::NvidiaRedist(_) | Upstream::Github(_) | Upstream::Git(_) => {
                 !listing.names(release) && !listing.is_partial
@@ -155,7 +217,9 @@ impl Feed<'_> {
 
     /// Whether upstream has taken a release back. A listing can lack one by accident, so an archive must be gone too.
     pub fn has_withdrawn(&self, release: &Release, listing: &Listing) -> bool {
-        if listing.names(release) || matches!(self.upstream, Upstream::Absent) {
+        if listing.names(release) && !self.follows_assets()
+            || matches!(self.upstream, Upstream::Absent)
+        {
             return false;
         }
         match release.files.iter().find(|file| file.role.extra.is_none()) {
@@ -197,14 +261,16 @@ impl Feed<'_> {
 
     fn find_listed(&self, version: &Version) -> Result<Option<Offer>, FeedError> {
         let listed = self.list()?.releases;
-        let exact = listed.iter().find(|listed| listed.rank == *version);
+        if let Some(exact) = listed.iter().find(|listed| listed.rank == *version) {
+            return self.offer(exact).map(Some);
+        }
         // NVIDIA's versions end in a build number, which people leave out.
-        let build = || {
-            listed
-                .iter()
-                .rfind(|listed| listed.rank.cut(3) == *version && !listed.prerelease)
-        };
-        Ok(exact.or_else(build).and_then(|listed| listed.offer.clone()))
+        for build in listed.iter().rev().filter(|it| it.rank.cut(3) == *version) {
+            if !build.prerelease && !self.is_marked_as_prerelease(build)? {
+                return self.offer(build).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     pub fn lacks_archives(&self, offer: &Offer) -> bool {

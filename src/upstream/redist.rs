@@ -31,6 +31,7 @@ pub fn list(client: &Client, base: &Url) -> Result<Listing, FeedError> {
             rank: label.parse().ok()?,
             label: label.parse().ok()?,
             prerelease: false,
+            spelling: None,
             offer: None,
         })
     };

@@ -113,13 +113,11 @@ fn locked_examples() -> Project {
     ] {
         project.server.put_archive(&format!("/{path}"), path);
     }
-    project
-        .server
-        .put("/repos/ggml-org/llama.cpp/tags", r#"[{"name": "b8838"}]"#);
+    project.server.put_tags("ggml-org/llama.cpp", &["b8838"]);
     let assets =
         r#"[{"name": "ollama-linux-amd64.tar.zst"}, {"name": "ollama-linux-arm64.tar.zst"}]"#;
-    project.server.put(
-        "/repos/ollama/ollama/releases",
+    project.server.put_releases(
+        "ollama/ollama",
         format!(r#"[{{"tag_name": "v0.30.5", "assets": {assets}}}]"#),
     );
     for (repository, tag) in [("inducer/pycuda", "v2026.1"), ("cupy/cupy", "v14.1.1")] {

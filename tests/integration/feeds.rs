@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, Reply, SOURCE_SPEC, redistrib, run, sha256};
+use crate::support::{Project, SOURCE_SPEC, redistrib, run, sha256};
 
 const LIBRARY: &str = "specs/dev-libs/lib/package.yaml";
 const FEED: &str = "/compute/lib/redist/redistrib_1.0.0.json";
@@ -238,36 +238,25 @@ fn a_hostile_feed_reaches_no_lock() {
 }
 
 #[test]
-fn github_tags_are_paged_and_a_beta_is_not_the_newest() {
+fn of_githubs_tags_a_beta_is_not_the_newest() {
     let project = Project::with_demo(SOURCE_SPEC);
-    let tags = "/repos/example/demo/tags";
-    let next = Reply::With("Link: <https://elsewhere.invalid/>; rel=\"next\"\r\n".to_owned());
-    project.server.put(
-        tags,
-        json!([{"name": "v8.1.0-beta"}, {"name": "v1.9.0"}, {"name": "v1.0-pre-release"}])
-            .to_string(),
-    );
-    project.server.put(
-        &format!("{tags}?per_page=100&page=2"),
-        json!([{"name": "v1.23.0"}, {"name": "v0.9"}]).to_string(),
-    );
-    for tag in ["1.23.0", "8.1.0-beta"] {
-        project.server.put_archive(
-            &format!("/example/demo/archive/refs/tags/v{tag}.tar.gz"),
-            tag,
-        );
-    }
-    project.server.script(tags, &[next]);
-    project.server.take_requests("");
+    project.serve_tags(&[
+        "v8.1.0-beta",
+        "v1.9.0",
+        "v1.0-pre-release",
+        "v1.23.0",
+        "v0.9",
+    ]);
     run(project.command(&["bump"]).env("GITHUB_TOKEN", "secret")).ok();
     assert_eq!(project.locked("app-misc/demo"), "1.0 1.23.0");
     let with_token = project.server.take_requests("Bearer secret");
     assert!(
-        with_token.len() == 2 && with_token.iter().all(|request| request.contains(tags)),
+        with_token.len() == 1 && with_token[0].starts_with("GET /repos/"),
         "{with_token:?}"
     );
 
-    // With the second page gone, the newest release is below the locked one.
+    // The newest release is now below the locked one.
+    project.serve_tags(&["v8.1.0-beta", "v1.9.0"]);
     project.run("bump").ok().says("up to date");
     project.append(
         "specs/app-misc/demo/package.yaml",
@@ -277,15 +266,7 @@ fn github_tags_are_paged_and_a_beta_is_not_the_newest() {
     project.edit("specs/app-misc/demo/package.yaml", "<8", "<9");
     project.run("bump").ok().says("add 8.1.0_beta, drop 1.23.0");
 
-    project
-        .server
-        .script(tags, &[Reply::Status(403, "X-RateLimit-Remaining: 0\r\n")]);
-    project
-        .run("outdated")
-        .exits(3)
-        .says("GITHUB_TOKEN")
-        .never_says("up to date");
-    project.server.put(tags, "[]");
+    project.serve_tags(&[]);
     project.run("outdated").exits(3).says("lists no release");
 }
 
@@ -299,9 +280,7 @@ fn release_assets_take_githubs_digest() {
     );
     let asset = json!({"name": "demo-2.0-x64.tgz", "size": 5, "digest": format!("sha256:{}", sha256("bytes"))});
     let releases = json!([{"tag_name": "v4.0", "draft": true}, {"tag_name": "v3.0", "prerelease": true}, {"tag_name": "v2.0", "assets": [asset]}]);
-    project
-        .server
-        .put("/repos/example/demo/releases", releases.to_string());
+    project.server.put_releases("example/demo", &releases);
     project.server.put(
         "/example/demo/releases/download/v2.0/demo-2.0-x64.tgz",
         "bytes",

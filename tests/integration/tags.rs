@@ -86,10 +86,9 @@ fn a_newer_tag_of_another_shape_is_named_until_the_spec_takes_or_ignores_it() {
     project.run("bump").ok().never_says("passed over");
 
     project.serve_tags(&["v3.4.5-0", "v3.5.19-1", "v3.5.19-2", "v3.6.5-0", "docs-9.0"]);
-    project.server.put(
-        "/repos/example/demo/tags",
-        json!([{"name": "v3.5.19-1"}, {"name": "v4\u{1b}[2J"}]).to_string(),
-    );
+    project
+        .server
+        .put_tags("example/demo", &["v3.5.19-1", "v4\u{1b}[2J"]);
     project
         .run("outdated")
         .ok()
@@ -188,9 +187,7 @@ fn to_finds_a_pre_release_and_its_assets_under_upstreams_spelling() {
     let project = with_feed("assets: {amd64: 'demo-${PV}.tgz'}");
     let releases =
         json!([{"tag_name": "v2.0.0-rc.1", "assets": [{"name": "demo-2.0.0-rc.1.tgz"}]}]);
-    project
-        .server
-        .put("/repos/example/demo/releases", releases.to_string());
+    project.server.put_releases("example/demo", &releases);
     project.server.put_archive(
         "/example/demo/releases/download/v2.0.0-rc.1/demo-2.0.0-rc.1.tgz",
         "x",
@@ -216,9 +213,7 @@ fn a_mistake_in_the_spec_exits_2_whoever_shows_it() {
     ] {
         let project = with_feed(keys);
         project.serve_tags(&["v1.0"]);
-        project
-            .server
-            .put("/repos/example/demo/releases", releases.to_string());
+        project.server.put_releases("example/demo", &releases);
         for command in ["bump", "outdated"] {
             project.run(command).exits(2).says(message);
         }

@@ -37,9 +37,9 @@ fn publish(project: &Project, releases: &[(&str, &[&str])]) {
         }
         json!({ "tag_name": tag, "assets": Value::from_iter(assets.iter().map(|name| json!({ "name": name }))) })
     };
-    project.server.put(
-        "/repos/example/demo/releases",
-        Value::from_iter(releases.iter().map(release)).to_string(),
+    project.server.put_releases(
+        "example/demo",
+        Value::from_iter(releases.iter().map(release)),
     );
 }
 

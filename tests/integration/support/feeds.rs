@@ -15,6 +15,34 @@ build:
   cmake:
 ";
 
+impl Server {
+    /// Serves these as all the tags of a GitHub repository, in the first version of git's smart protocol.
+    pub fn put_tags(&self, repository: &str, tags: &[&str]) {
+        let mut refs = "001e# service=git-upload-pack\n0000".to_owned();
+        for tag in tags {
+            let line = format!("{} refs/tags/{tag}\n", &sha256(tag)[..40]);
+            refs += &format!("{:04x}{line}", line.len() + 4);
+        }
+        self.put(&format!("/{repository}.git/info/refs"), refs + "0000");
+        let releases = format!("/repos/{repository}/releases");
+        if !self.has(&releases) {
+            self.put(&releases, "[]");
+        }
+    }
+
+    /// Serves a GitHub repository's releases, which are a JSON array, and their tags. A draft has no tag yet.
+    pub fn put_releases(&self, repository: &str, releases: impl ToString) {
+        let releases: Vec<Value> = serde_json::from_str(&releases.to_string()).unwrap();
+        let published = releases.iter().filter(|it| it["draft"] != true);
+        let tags = published.map(|it| it["tag_name"].as_str().unwrap());
+        self.put_tags(repository, &Vec::from_iter(tags));
+        self.put(
+            &format!("/repos/{repository}/releases"),
+            json!(releases).to_string(),
+        );
+    }
+}
+
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(sha2::Sha256::digest(bytes))
 }

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use super::sha256;
@@ -15,6 +16,8 @@ pub enum Reply {
     /// The usual reply with these header lines.
     With(String),
     Html,
+    /// This status with this body.
+    Text(u16, &'static str),
     /// Hangs up after this many bytes of the body.
     CutAfter(usize),
     /// Falls silent after this many bytes, until the client hangs up.
@@ -32,6 +35,7 @@ struct Site {
     scripted: HashMap<String, VecDeque<Reply>>,
     requests: Vec<String>,
     head_status: Option<u16>,
+    repositories: Option<PathBuf>,
 }
 
 pub struct Server {
@@ -78,11 +82,20 @@ impl Server {
         }
     }
 
+    /// Has `git http-backend` answer git's requests for the repositories below `folder`.
+    pub fn put_repositories(&self, folder: &Path) {
+        self.site.lock().unwrap().repositories = Some(folder.to_owned());
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.site.lock().unwrap().files.contains_key(path)
+    }
+
     pub fn remove(&self, path: &str) {
         self.site.lock().unwrap().files.remove(path).unwrap();
     }
 
-    /// The next GET requests for `path` get these replies, one each.
+    /// The next GET or POST requests for `path` get these replies, one each.
     pub fn script(&self, path: &str, replies: &[Reply]) {
         self.site
             .lock()
@@ -109,7 +122,8 @@ impl Server {
 }
 
 fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
-    let lines: Vec<_> = BufReader::new(&stream)
+    let mut reader = BufReader::new(stream.try_clone().ok()?);
+    let lines: Vec<_> = (&mut reader)
         .lines()
         .map_while(Result::ok)
         .take_while(|line| !line.is_empty())
@@ -128,7 +142,10 @@ fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
         .map_or(target, |rest| &rest[rest.find('/').unwrap_or(0)..]);
     let path = target.split('?').next()?;
 
-    let (body, reply) = {
+    let mut sent = vec![0; header("content-length: ").map_or(0, |it| it.parse().unwrap())];
+    reader.read_exact(&mut sent).ok()?;
+
+    let (body, reply, repositories) = {
         let mut site = site.lock().unwrap();
         site.requests.push(lines.join("\n"));
         let names = site
@@ -147,13 +164,28 @@ fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
             .cloned()
             .or(listing.map(|text| Arc::new(text.into_bytes())));
         let reply = match method {
-            "GET" => site.scripted.get_mut(path).and_then(VecDeque::pop_front),
+            "GET" | "POST" => site.scripted.get_mut(path).and_then(VecDeque::pop_front),
             _ => site.head_status.map(|status| Reply::Status(status, "")),
         };
-        (body, reply)
+        (body, reply, site.repositories.clone())
     };
+    if let Some(folder) = repositories.filter(|_| reply.is_none() && path.contains(".git/")) {
+        let mut git = Command::new("git");
+        git.arg("http-backend")
+            .env("GIT_PROJECT_ROOT", folder)
+            .env("GIT_HTTP_EXPORT_ALL", "1")
+            .env("REQUEST_METHOD", method)
+            .env("PATH_INFO", path)
+            .env("QUERY_STRING", target.split_once('?').unwrap_or_default().1)
+            .env("CONTENT_TYPE", header("content-type: ").unwrap_or_default())
+            .env("GIT_PROTOCOL", header("git-protocol: ").unwrap_or_default());
+        return stream.write_all(&run_cgi(&mut git, &sent)).ok();
+    }
     let (mut status, mut headers, body) = match (&reply, body) {
         (Some(Reply::Status(status, headers)), _) => (*status, headers.to_string(), Arc::default()),
+        (Some(Reply::Text(status, text)), _) => {
+            (*status, String::new(), Arc::new(text.as_bytes().to_vec()))
+        }
         (Some(Reply::Html), _) => (
             200,
             "Content-Type: text/html\r\n".to_owned(),
@@ -206,4 +238,25 @@ fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
             .map(drop),
         _ => stream.write_all(rest).ok(),
     }
+}
+
+/// Returns the whole HTTP reply.
+fn run_cgi(program: &mut Command, sent: &[u8]) -> Vec<u8> {
+    let mut child = program
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.take().unwrap().write_all(sent).unwrap();
+    let output = child.wait_with_output().unwrap().stdout;
+    let status = output
+        .strip_prefix(b"Status: ")
+        .map_or(&b"200"[..], |rest| &rest[..3]);
+    [
+        b"HTTP/1.1 ",
+        status,
+        b" X\r\nConnection: close\r\n",
+        &output,
+    ]
+    .concat()
 }
