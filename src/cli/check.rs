@@ -39,10 +39,11 @@ impl Args {
             ));
         }
         if update.is_current() {
-            workspace.valid_bash()?;
+            workspace.valid_bash(&update)?;
         }
         let pkgcheck = (self.pkgcheck && update.is_current())
-            .then(|| overlay::scan(&context.root, &update))
+            .then(|| workspace.with_overlay_on_disk(&update, |root| overlay::scan(root, &update)))
+            .transpose()?
             .transpose()?;
         let dangling = dangling(&workspace.project, &workspace.locks, &update)?;
         let checked = Checked {

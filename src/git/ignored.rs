@@ -1,25 +1,53 @@
 //! The files of a project that no commit would hold.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Mutex;
 
-use super::Repo;
+use super::{GitError, Repo, ask_git};
 
-pub struct Ignored(Option<Mutex<Repo>>);
+const SETTINGS: &str = "specs/overlay.yaml";
+
+pub struct Ignored(Source);
+
+enum Source {
+    Rules(Mutex<Repo>),
+    List(BTreeSet<String>),
+}
 
 impl Ignored {
     /// Nothing is ignored outside a repository, nor in one that ignores the whole project.
     pub fn of(root: &Path) -> Self {
-        let repo = Repo::open(root)
-            .ok()
-            .filter(|repo| !repo.ignores("specs/overlay.yaml"));
-        Self(repo.map(Mutex::new))
+        let nothing = Source::List(BTreeSet::new());
+        let ignored = Self(match Repo::open(root) {
+            Ok(repo) => Source::Rules(Mutex::new(repo)),
+            Err(GitError::NoRepository(_)) => return Self(nothing),
+            // The `git` program can read the repositories that libgit2 cannot.
+            Err(_) => {
+                let arguments = [
+                    "ls-files",
+                    "-z",
+                    "--others",
+                    "--ignored",
+                    "--exclude-standard",
+                ];
+                let listing = ask_git(root, &arguments).unwrap_or_default();
+                Source::List(listing.split('\0').map(str::to_owned).collect())
+            }
+        });
+        if ignored.has(SETTINGS) {
+            Self(nothing)
+        } else {
+            ignored
+        }
     }
 
     /// `path` is from the project's root.
     pub fn has(&self, path: &str) -> bool {
-        let repo = self.0.as_ref().and_then(|repo| repo.lock().ok());
-        repo.is_some_and(|repo| repo.ignores(path))
+        match &self.0 {
+            Source::Rules(repo) => repo.lock().is_ok_and(|repo| repo.ignores(path)),
+            Source::List(paths) => paths.contains(path),
+        }
     }
 }
 

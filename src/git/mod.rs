@@ -2,15 +2,20 @@
 
 mod branch;
 mod ignored;
+mod line_ends;
+mod objects;
 mod overlay;
 mod publish;
 mod remote;
 mod sign;
+mod sparse;
 mod trailers;
+mod unsupported;
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use git2::build::TreeUpdateBuilder;
@@ -19,10 +24,12 @@ use git2::{
 };
 
 pub use ignored::Ignored;
+pub use line_ends::{LineEnds, without_crlf};
 pub use publish::Advance;
+pub use sparse::not_checked_out;
 
 use self::trailers::with_trailers;
-use crate::sys::child::ChildError;
+use crate::sys::child::{self, ChildError};
 use crate::sys::secrets::hide_credentials;
 use crate::sys::{At, FsError};
 
@@ -39,7 +46,7 @@ pub enum GitError {
     #[error("signing the commit failed: {0}")]
     Signing(String),
     #[error("git: {}", .0.message())]
-    Library(#[from] git2::Error),
+    Library(git2::Error),
     #[error(transparent)]
     Program(#[from] ChildError),
     #[error(transparent)]
@@ -70,7 +77,7 @@ impl CommitView<'_> {
 
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
         let entry = self.tree.get_path(&self.repo.prefix.join(path)).ok()?;
-        Some(self.repo.git.find_blob(entry.id()).ok()?.content().to_vec())
+        Some(self.repo.blob(entry.id()).ok()?.content().to_vec())
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
@@ -117,7 +124,7 @@ impl Repo {
             commit.map_err(|_| GitError::Refused(format!("`{revision}` names no commit")))?;
         Ok(CommitView {
             repo: self,
-            tree: commit.tree()?,
+            tree: self.tree_of(&commit)?,
             commit,
         })
     }
@@ -143,6 +150,7 @@ impl Repo {
     /// Fails now for what would make `commit` fail later.
     pub fn ready_to_commit(&self) -> Result<CommitView<'_>, GitError> {
         self.identity()?;
+        self.git.index()?;
         if self.git.state() != RepositoryState::Clean {
             return Err(GitError::Refused(
                 "a merge or rebase is under way; finish it first".to_owned(),
@@ -173,7 +181,7 @@ impl Repo {
                 let id = self.git.blob(content)?;
                 let mode = self.mode(&head, &full);
                 builder.upsert(&full, id, mode);
-                index.add(&index_entry(&full, id, mode, content.len()))?;
+                index.add(&index_entry(&full, id, mode))?;
             } else if head.has(path) {
                 builder.remove(&full);
                 index.remove_path(&full)?;
@@ -252,6 +260,11 @@ impl Repo {
         }
     }
 
+    fn git_program(&self, arguments: &[&str]) -> Result<(), GitError> {
+        ask_git(self.git.workdir().unwrap_or(self.git.path()), arguments)?;
+        Ok(())
+    }
+
     fn identity(&self) -> Result<Identity, GitError> {
         let unknown = |_| {
             GitError::Refused(
@@ -290,8 +303,16 @@ impl Repo {
     }
 }
 
-/// With no times in it, so git compares the file's contents the next time it looks.
-fn index_entry(path: &Path, id: Oid, mode: FileMode, size: usize) -> IndexEntry {
+fn ask_git(folder: &Path, arguments: &[&str]) -> Result<String, ChildError> {
+    let mut git = Command::new("git");
+    git.args(["-c", "advice.pushUpdateRejected=false"])
+        .args(arguments)
+        .env("GIT_TERMINAL_PROMPT", "0");
+    child::output(git.current_dir(folder))
+}
+
+/// The entry has no times and no size, so git compares the file's contents the next time it looks.
+fn index_entry(path: &Path, id: Oid, mode: FileMode) -> IndexEntry {
     IndexEntry {
         ctime: IndexTime::new(0, 0),
         mtime: IndexTime::new(0, 0),
@@ -300,7 +321,7 @@ fn index_entry(path: &Path, id: Oid, mode: FileMode, size: usize) -> IndexEntry 
         mode: mode.into(),
         uid: 0,
         gid: 0,
-        file_size: size as u32,
+        file_size: 0,
         id,
         flags: 0,
         flags_extended: 0,

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use git2::{Commit, FileMode, ObjectType, Oid, Repository, Tree, TreeWalkMode, TreeWalkResult};
+use git2::{Commit, FileMode, ObjectType, Oid, Tree, TreeWalkMode, TreeWalkResult};
 
-use super::{CommitView, GitError};
+use super::{CommitView, GitError, Repo};
 use crate::sys::Files;
 
 /// Whether the tree is an overlay itself, as that of a published branch is.
@@ -15,9 +15,8 @@ pub(super) fn is_overlay(tree: &Tree<'_>) -> bool {
 impl CommitView<'_> {
     /// Those in a folder of the project. There may be none.
     pub fn folder(&self, folder: &str) -> Result<Files, GitError> {
-        let git = &self.repo.git;
         match subtree(&self.tree, &self.repo.prefix.join(folder)) {
-            Some(id) => files(git, &git.find_tree(id)?),
+            Some(id) => files(self.repo, &self.repo.git.find_tree(id)?),
             None => Ok(Files::new()),
         }
     }
@@ -25,9 +24,7 @@ impl CommitView<'_> {
     /// Those in the project's `folder` or, on a published branch, those at the root. There may be none.
     pub fn overlay(&self, folder: &str) -> Result<Files, GitError> {
         match self.folder(folder)? {
-            found if found.is_empty() && is_overlay(&self.tree) => {
-                files(&self.repo.git, &self.tree)
-            }
+            found if found.is_empty() && is_overlay(&self.tree) => files(self.repo, &self.tree),
             found => Ok(found),
         }
     }
@@ -40,7 +37,7 @@ impl CommitView<'_> {
         }
         let path = repo.prefix.join(folder);
         let has_this_overlay = |it: &Commit<'_>| {
-            it.tree()
+            repo.tree_of(it)
                 .is_ok_and(|tree| subtree(&tree, &path) == Some(self.tree.id()))
         };
         let mut history = std::iter::successors(Some(repo.head()?.commit), |it| it.parent(0).ok());
@@ -63,12 +60,12 @@ struct BlobEntry {
 }
 
 /// A link stands for the file that it leads to, as on disk.
-pub(super) fn files(git: &Repository, tree: &Tree<'_>) -> Result<Files, GitError> {
+pub(super) fn files(repo: &Repo, tree: &Tree<'_>) -> Result<Files, GitError> {
     let mut entries = blob_entries(tree)?;
     entries.sort_by_key(|entry| entry.is_link);
     let mut found = Files::new();
     for BlobEntry { path, id, is_link } in entries {
-        let content = git.find_blob(id)?.content().to_vec();
+        let content = repo.blob_in(tree.id(), id)?.content().to_vec();
         if !is_link {
             found.insert(path, content);
         } else if let Some(linked) = found.get(&target(&path, &String::from_utf8_lossy(&content))) {

@@ -43,7 +43,7 @@ impl Repo {
             )));
         }
         let mut tip = self.tip(branch)?;
-        let tip_tree = tip.as_ref().map(Commit::tree).transpose()?;
+        let tip_tree = tip.as_ref().map(|it| self.tree_of(it)).transpose()?;
         if tip_tree.is_some_and(|tree| !is_overlay(&tree)) || self.git.head()?.name()? == name {
             return Err(GitError::Refused(format!(
                 "the branch {branch} holds something else; name another with --branch"
@@ -83,7 +83,7 @@ impl Repo {
         let head = self.ready_to_commit()?.commit;
         let mut pending: Vec<Unpublished> = Vec::new();
         for commit in std::iter::successors(Some(head), |commit| commit.parent(0).ok()) {
-            let Some(tree) = commit.tree().ok().and_then(|root| subtree(&root, &path)) else {
+            let Some(tree) = subtree(&self.tree_of(&commit)?, &path) else {
                 break;
             };
             if Some(tree) == published {

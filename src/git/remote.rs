@@ -1,12 +1,9 @@
 //! Fetching and pushing. The `git` program does both, since it has the user's credentials and transports.
 
-use std::process::Command;
-
 use git2::Oid;
 
 use super::trailers::has_trailer;
 use super::{GitError, Repo};
-use crate::sys::child;
 
 /// Where a fetch puts the remote's branches. A URL has no tracking branches.
 const FETCHED: &str = "refs/nvoverlay/fetched";
@@ -156,15 +153,5 @@ impl Repo {
             }
         }
         Ok(true)
-    }
-
-    fn git_program(&self, arguments: &[&str]) -> Result<(), GitError> {
-        let mut git = Command::new("git");
-        git.args(["-c", "advice.pushUpdateRejected=false"])
-            .args(arguments)
-            .env("GIT_TERMINAL_PROMPT", "0");
-        git.current_dir(self.git.workdir().unwrap_or(self.git.path()));
-        child::output(&mut git)?;
-        Ok(())
     }
 }

@@ -48,6 +48,8 @@ pub struct Update {
     pub old: Files,
     pub new: Files,
     pub changes: Vec<FileChange>,
+    /// Git has given some of the `old` files other line ends on disk.
+    pub is_converted: bool,
     /// The paths of files that people put there.
     foreign: Vec<String>,
     /// For each file that is shared with an author, our part of it.
@@ -57,11 +59,13 @@ pub struct Update {
 }
 
 impl Update {
+    /// `as_committed` takes a path from `root` with the file's bytes, and undoes what git's checkout did to them.
     pub fn new(
         root: &Path,
         location: Location,
         mut new: Files,
         recipes: &BTreeMap<String, String>,
+        as_committed: impl Fn(&str, Vec<u8>) -> Vec<u8>,
     ) -> Result<Self, FsError> {
         let folder = location.below(root);
         let shared_files = match location {
@@ -80,9 +84,21 @@ impl Update {
         let is_ours = |path: &String| new.contains_key(path) || old_ledger.has_path(path);
         let (ours, foreign) = present.into_iter().partition(is_ours);
 
+        let mut old = read_all(&folder, ours)?;
+        let mut is_converted = false;
+        for (path, bytes) in &mut old {
+            // A file that nvoverlay wrote with CRLF is meant to have it.
+            if bytes.contains(&b'\r') && !old_ledger.vouches_for(path, bytes) {
+                let size = bytes.len();
+                *bytes = as_committed(&location.path(path), std::mem::take(bytes));
+                is_converted |= bytes.len() != size;
+            }
+        }
+
         let mut update = Self {
             location,
-            old: read_all(&folder, ours)?,
+            old,
+            is_converted,
             new,
             changes: Vec::new(),
             foreign,
@@ -159,13 +175,26 @@ impl Update {
     }
 
     /// All that Portage sees once this is applied: the new overlay, and what people put there.
-    pub fn with_foreign_files(&self, is_ignored: impl Fn(&str) -> bool) -> Result<Files, FsError> {
+    pub fn with_foreign_files(
+        &self,
+        is_ignored: impl Fn(&str) -> bool,
+        as_committed: impl Fn(&str, Vec<u8>) -> Vec<u8>,
+    ) -> Result<Files, FsError> {
         let mut tree = self.new.clone();
+        let real_folder = self.folder.canonicalize().unwrap_or_default();
         for path in &self.foreign {
             if path != Ledger::FILE && !is_ignored(&self.location.path(path)) {
                 // The walk lets through only links that stay in the overlay.
                 let target = self.folder.join(path).canonicalize().at(path)?;
-                tree.insert(path.clone(), fs::read(&target, MAX_FILE)?);
+                let real = target
+                    .strip_prefix(&real_folder)
+                    .ok()
+                    .and_then(Path::to_str);
+                let real = self.location.path(real.unwrap_or(path));
+                tree.insert(
+                    path.clone(),
+                    as_committed(&real, fs::read(&target, MAX_FILE)?),
+                );
             }
         }
         Ok(tree)

@@ -9,7 +9,7 @@ use super::dangling::dangling;
 use super::scratch::{self, FileEdits};
 use super::{ProjectError, Workspace};
 use crate::gentoo::PackageName;
-use crate::git::CommitView;
+use crate::git::{CommitView, LineEnds};
 use crate::lock::Lock;
 use crate::overlay::{Ledger, Location, Update};
 use crate::render::files_of;
@@ -39,6 +39,7 @@ pub struct Sources<'a> {
     workspace: &'a Workspace,
     generated: &'a Files,
     committed: Files,
+    line_ends: LineEnds,
 }
 
 /// Whose uncommitted changes go in.
@@ -80,6 +81,7 @@ impl<'a> Sources<'a> {
             workspace,
             generated: &update.new,
             committed,
+            line_ends: LineEnds::of(&workspace.project.root),
         })
     }
 
@@ -202,6 +204,7 @@ impl<'a> Sources<'a> {
         let mut changes = FileEdits::new();
         for path in paths {
             let content = fs::optional(fs::read(&project.root.join(&path), MAX_FILE))?;
+            let content = content.map(|bytes| self.line_ends.as_committed(&path, bytes));
             if content.as_ref() != self.committed.get(&path) {
                 changes.insert(path, content);
             }

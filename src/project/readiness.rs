@@ -1,13 +1,15 @@
 //! What must hold of a project before its overlay is tested or published.
 
+use std::path::Path;
 use std::process::Command;
 
 use itertools::join;
 use rayon::prelude::*;
 
 use super::dangling::dangling;
+use super::scratch::{self, FileEdits};
 use super::{ProjectError, Workspace};
-use crate::git::Repo;
+use crate::git::{Repo, without_crlf};
 use crate::overlay::{Ledger, Update};
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Problem, Problems};
@@ -28,13 +30,32 @@ impl Workspace {
         Ok(update)
     }
 
-    /// Has bash parse each generated ebuild on disk.
-    pub fn valid_bash(&self) -> Result<(), Problems> {
+    /// Gives `read` a project's root in which other programs find the overlay as users get it. `update` is the current one.
+    pub fn with_overlay_on_disk<T>(
+        &self,
+        update: &Update,
+        read: impl FnOnce(&Path) -> T,
+    ) -> Result<T, ProjectError> {
+        if !update.is_converted {
+            return Ok(read(&self.project.root));
+        }
+        let overlay = self.whole_overlay(update)?.into_iter();
+        let files = overlay.map(|(path, bytes)| (update.location.path(&path), bytes));
+        let copy = scratch::copy(&files.collect(), &FileEdits::new(), &std::env::temp_dir())?;
+        Ok(read(copy.path()))
+    }
+
+    /// Has bash parse each generated ebuild. `update` is the current one.
+    pub fn valid_bash(&self, update: &Update) -> Result<(), ProjectError> {
+        Ok(self.with_overlay_on_disk(update, |root| self.valid_bash_below(root))??)
+    }
+
+    fn valid_bash_below(&self, root: &Path) -> Result<(), Problems> {
         let ebuilds = resolve::all(&self.project, &self.locks)?;
         let parse = |ebuild: &Ebuild<'_>| {
             let mut bash = Command::new("bash");
             bash.args(["-n", &self.location().path(&ebuild.path())])
-                .current_dir(&self.project.root);
+                .current_dir(root);
             match child::output(&mut bash) {
                 Err(ChildError::Failed { output, .. }) => {
                     Err(ebuild.problem(&["phases"], "", output))
@@ -49,7 +70,7 @@ impl Workspace {
 
     /// Its ebuilds parse, and none needs a package that has gone. `update` is the current one.
     pub fn fit_to_publish(&self, update: &Update) -> Result<(), ProjectError> {
-        self.valid_bash()?;
+        self.valid_bash(update)?;
         let dangling = dangling(&self.project, &self.locks, update)?;
         if !dangling.is_empty() {
             let message = format!("not published:\n  {}", join(dangling, "\n  "));
@@ -71,7 +92,15 @@ pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Files, ProjectE
     let ledger = update.ledger().to_string().into_bytes();
     let stale_ledger = (committed.get(Ledger::FILE) != Some(&ledger)).then_some(Ledger::FILE);
     if let Some(path) = stale.or(stale_ledger) {
+        let plain = update.new.get(path).map(|bytes| without_crlf(bytes));
+        let has_lost_crlf = plain.is_some() && plain.as_ref() == committed.get(path);
         let path = location.path(path);
+        if has_lost_crlf {
+            return Err(ProjectError::NotReady(format!(
+                "{path} has CRLF in it, which git has removed in the commit; \
+                 run `echo '/{path} -text' >> .gitattributes && git add --renormalize {path}`, and commit"
+            )));
+        }
         return Err(ProjectError::NotReady(format!(
             "{path} is not committed; commit {location} first"
         )));

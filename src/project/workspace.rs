@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::error::ProjectError;
 use crate::gentoo::{PackageName, split_version};
-use crate::git::Ignored;
+use crate::git::{Ignored, LineEnds, not_checked_out};
 use crate::lock::{Lock, Locks};
 use crate::overlay::{Location, Update};
 use crate::render::Rendered;
-use crate::spec::{Problems, Project};
+use crate::spec::{Problem, Problems, Project};
 use crate::sys::{Files, FsError};
 use crate::{render, resolve};
 
@@ -19,12 +19,19 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn load(root: &Path) -> Result<Self, Problems> {
-        let ignored = Ignored::of(root);
-        let project = Project::load(root, &|path| ignored.has(path))?;
-        Ok(Self {
+        let absent = not_checked_out(root);
+        refuse_absent(&absent, &["specs/", "templates/"])?;
+        let (ignored, line_ends) = (Ignored::of(root), LineEnds::of(root));
+        let project =
+            Project::load_checked_out(root, &|path| ignored.has(path), &|path, bytes| {
+                line_ends.as_committed(path, bytes)
+            })?;
+        let workspace = Self {
             locks: Lock::load_all(&project)?,
             project,
-        })
+        };
+        refuse_absent(&absent, &[&workspace.location().path("")])?;
+        Ok(workspace)
     }
 
     pub fn location(&self) -> Location {
@@ -38,7 +45,11 @@ impl Workspace {
     /// All that Portage sees once `update` is applied, less what git would leave out.
     pub fn whole_overlay(&self, update: &Update) -> Result<Files, FsError> {
         let ignored = Ignored::of(&self.project.root);
-        update.with_foreign_files(|path| ignored.has(path))
+        let line_ends = LineEnds::of(&self.project.root);
+        update.with_foreign_files(
+            |path| ignored.has(path),
+            |path, bytes| line_ends.as_committed(path, bytes),
+        )
     }
 
     /// A held release gets an ebuild for a run that names its version, so that its failure can be repeated.
@@ -82,11 +93,25 @@ impl Workspace {
     /// How the disk differs from the overlay that `locks` give.
     pub fn compare(&self, locks: &Locks) -> Result<Update, ProjectError> {
         let Rendered { files, recipes } = render::overlay(&self.project, locks)?;
+        let line_ends = LineEnds::of(&self.project.root);
         Ok(Update::new(
             &self.project.root,
             self.location(),
             files,
             &recipes,
+            |path, bytes| line_ends.as_committed(path, bytes),
         )?)
     }
+}
+
+/// A file that is not checked out would count as removed.
+fn refuse_absent(absent: &[String], folders: &[&str]) -> Result<(), Problem> {
+    let is_needed = |path: &&String| folders.iter().any(|folder| path.starts_with(folder));
+    absent.iter().find(is_needed).map_or(Ok(()), |path| {
+        let problem = Problem::in_file(
+            path,
+            "the sparse checkout leaves out this file of the project",
+        );
+        Err(problem.help("run `git sparse-checkout disable`"))
+    })
 }

@@ -23,6 +23,7 @@ const SHARED_KEYS: [&str; 3] = ["upstream", "distfiles", "releases"];
 pub(super) struct Folder<'a> {
     pub root: &'a Path,
     pub is_ignored: &'a (dyn Fn(&str) -> bool + Sync),
+    pub as_committed: &'a (dyn Fn(&str, Vec<u8>) -> Vec<u8> + Sync),
 }
 
 impl Folder<'_> {
@@ -60,7 +61,11 @@ impl Folder<'_> {
     }
 
     pub fn files(&self, folder: &str) -> Result<Files, FsError> {
-        self.read_all(folder, |path| fs::read(path, MAX_FILE))
+        let mut files = self.read_all(folder, |path| fs::read(path, MAX_FILE))?;
+        for (name, bytes) in &mut files {
+            *bytes = (self.as_committed)(&format!("{folder}/{name}"), std::mem::take(bytes));
+        }
+        Ok(files)
     }
 
     fn text(&self, path: &str) -> Result<Option<Source>, Problem> {
