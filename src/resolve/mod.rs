@@ -10,6 +10,7 @@ mod flags;
 mod functions;
 mod installation;
 mod keywords;
+mod lost_entries;
 mod needs;
 mod targets;
 mod unpacking;
@@ -37,6 +38,8 @@ pub fn package<'a>(
         .map_or(&[][..], |lock| &lock.releases);
     let checked = |release, files_from| {
         let ebuild = Ebuild::new(project, file, release, files_from)?;
+        // A lost entry is the cause of other faults, so it is named alone.
+        Problems(lost_entries::find(&ebuild, project)).or(())?;
         Problems(faults::find(&ebuild, &project.settings)).or(ebuild)
     };
     let locked = releases.iter().map(|release| checked(release, release));

@@ -202,3 +202,53 @@ fn a_damaged_or_newer_lock_is_refused_whole() {
         project.run("bump").exits(2).says(refusal);
     }
 }
+
+#[test]
+fn a_name_in_a_lock_that_selects_nothing_is_refused() {
+    const TOOLKIT: &str = "specs/dev-util/cuda/lock.json";
+    const CUDNN: &str = "specs/dev-libs/cudnn/lock.json";
+    let project = Project::frozen();
+    project.run("generate").ok();
+    for (lock, from, to, cause) in [
+        (
+            TOOLKIT,
+            r#""libcublas""#,
+            r#""libcuBLAS""#,
+            "is locked as libcuBLAS for",
+        ),
+        (
+            TOOLKIT,
+            r#""libcublas""#,
+            r#""cublas""#,
+            "the spec asks for libcublas for",
+        ),
+        (
+            TOOLKIT,
+            r#""libcublas""#,
+            r#""libcufft""#,
+            "are both locked as libcufft",
+        ),
+        (TOOLKIT, r#""amd64""#, r#""AMD64""#, "AMD64"),
+        (TOOLKIT, r#""component""#, r#""Component""#, "unknown field"),
+        (
+            CUDNN,
+            r#""cuda":13"#,
+            r#""cuda":31"#,
+            "and CUDA 13, so the ebuild would lose",
+        ),
+        (
+            CUDNN,
+            "dev-libs/cudnn",
+            "dev-libs/cuDNN",
+            "lose its revision",
+        ),
+    ] {
+        let sound = project.read(lock);
+        assert!(sound.contains(from));
+        project.write(lock, sound.replacen(from, to, 1));
+        let before = project.contents();
+        project.run("generate").exits(2).says(lock).says(cause);
+        assert!(project.contents() == before);
+        project.write(lock, sound);
+    }
+}
