@@ -5,10 +5,11 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use reqwest::blocking::{RequestBuilder, Response};
-use reqwest::header::{self, HeaderName};
+use reqwest::header;
 use reqwest::{Method, StatusCode};
 
 use super::FetchError;
+use super::headers::header;
 use super::limits::{Limit, Limits, Patience};
 use crate::sys::secrets::hide_credentials;
 use crate::text_type::Invalid;
@@ -239,10 +240,6 @@ impl ContentRange {
         };
         (response.status() == StatusCode::PARTIAL_CONTENT).then_some(range)
     }
-}
-
-pub(super) fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'a str> {
-    response.headers().get(name)?.to_str().ok()
 }
 
 /// A login page or an error page with status 200 must not be taken for the archive.

@@ -9,7 +9,7 @@ use reqwest::StatusCode;
 use reqwest::blocking::Response;
 use reqwest::header::{HeaderName, RETRY_AFTER};
 
-use super::client::header;
+use super::headers::header;
 
 /// GitHub asks for this pause when it names no time.
 const UNNAMED_PAUSE: Duration = Duration::from_secs(60);

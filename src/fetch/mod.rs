@@ -4,6 +4,7 @@ mod archive;
 mod client;
 mod download;
 mod hashes;
+mod headers;
 mod limits;
 mod transfer;
 mod wanted;

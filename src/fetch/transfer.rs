@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use reqwest::blocking::Response;
 use reqwest::{Method, StatusCode, Version, header};
 
-use super::client::{ContentRange, connection, header, refuse_web_page};
+use super::client::{ContentRange, connection, refuse_web_page};
+use super::headers::header;
 use super::{Client, DownloadMeter, FetchError, Wanted, archive};
 use crate::gentoo::DistEntry;
 use crate::sys::At;

@@ -1,0 +1,8 @@
+//! Reading a reply's headers.
+
+use reqwest::blocking::Response;
+use reqwest::header::HeaderName;
+
+pub(super) fn header<'a>(response: &'a Response, name: &HeaderName) -> Option<&'a str> {
+    response.headers().get(name)?.to_str().ok()
+}
