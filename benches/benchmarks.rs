@@ -222,11 +222,10 @@ fn quiet_bump() {
     let times = [100, 1_000, 10_000].map(|count| {
         let project = many_packages(count);
         for number in 0..count {
-            let tags = json!([{ "name": "v1.24.0" }, { "name": "v1.23.0" }, { "name": "v1.16.1" }]);
-            project.server.put(
-                &format!("/repos/NVIDIA/demo{number}/tags"),
-                tags.to_string(),
-            );
+            let tags = ["v1.24.0", "v1.23.0", "v1.16.1"];
+            project
+                .server
+                .put_tags(&format!("NVIDIA/demo{number}"), &tags);
         }
         let project = project.committed();
         let command = format!("{PROGRAM} {} bump --commit", project.mirrors().join(" "));

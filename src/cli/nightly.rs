@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::cells::MatrixArgs;
 use super::generate::acquire_state;
-use super::network::{DEFAULT_RETRIES, DEFAULT_TIMEOUT};
+use super::network::{DEFAULT_RETRIES, DEFAULT_TIMEOUT, WAIT_OF_A_NIGHT, patience};
 use super::publish::USUAL_BRANCH;
 use super::running::RunArgs;
 use super::summary::summary;
@@ -65,7 +65,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
-        let client = Client::new(context.mirrors.clone(), self.feed_timeout.0, self.retries)?;
+        let client = Client::new(
+            context.mirrors.clone(),
+            self.feed_timeout.0,
+            self.retries,
+            patience(WAIT_OF_A_NIGHT),
+        )?;
         let orders = Orders {
             root: &context.root,
             options: self.running.with_variables(self.running.options())?,

@@ -32,7 +32,20 @@ pub struct Project {
 impl Project {
     /// `is_ignored` takes a path from the root, and keeps an editor's leftovers out of the overlay.
     pub fn load(root: &Path, is_ignored: &(dyn Fn(&str) -> bool + Sync)) -> Result<Self, Problems> {
-        let folder = Folder { root, is_ignored };
+        Self::load_checked_out(root, is_ignored, &|_, bytes| bytes)
+    }
+
+    /// `as_committed` takes a path from the root with the file's bytes, and undoes what git's checkout did to them.
+    pub fn load_checked_out(
+        root: &Path,
+        is_ignored: &(dyn Fn(&str) -> bool + Sync),
+        as_committed: &(dyn Fn(&str, Vec<u8>) -> Vec<u8> + Sync),
+    ) -> Result<Self, Problems> {
+        let folder = Folder {
+            root,
+            is_ignored,
+            as_committed,
+        };
         folder.is_folder("specs")?;
         let settings = folder
             .settings()

@@ -13,9 +13,7 @@ distfiles:
 
 fn with_distfiles() -> Project {
     let project = Project::with_demo(&format!("{SOURCE_SPEC}{DISTFILES}"));
-    project
-        .server
-        .put("/repos/example/demo/tags", r#"[{"name": "v1.0"}]"#);
+    project.server.put_tags("example/demo", &["v1.0"]);
     project.server.put("/x/weights-7.bin", "weights");
     project.server.put_archive("/x/v1.0/data.tar.gz", "one");
     project
@@ -136,8 +134,8 @@ fn an_asset_with_no_version_in_its_name_gets_one() {
     );
     let release =
         |tag| format!(r#"{{"tag_name": "{tag}", "assets": [{{"name": "demo-linux.tgz"}}]}}"#);
-    project.server.put(
-        "/repos/example/demo/releases",
+    project.server.put_releases(
+        "example/demo",
         format!("[{}, {}]", release("v1.0"), release("v2.0")),
     );
     let [_, second] = ["v1.0", "v2.0"].map(|tag| {
@@ -208,8 +206,8 @@ fn lock_archives(project: &Project, package: &str, source: &str, distfiles: &[&s
         project.server.put(&format!("{folder}/{name}"), archive);
     };
     serve(&format!("/x/{package}/releases/download/v1"), source);
-    project.server.put(
-        &format!("/repos/x/{package}/releases"),
+    project.server.put_releases(
+        &format!("x/{package}"),
         format!(r#"[{{"tag_name": "v1", "assets": [{{"name": "{source}"}}]}}]"#),
     );
     let distfiles = distfiles.iter().map(|distfile| {

@@ -3,14 +3,12 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
-
 use crate::support::{
     Project, Reply, SOURCE_SPEC, System, packed, redistrib_for_both, sha256, wait_until,
 };
 
 const ARCHIVE: &str = "/example/demo/archive/refs/tags/v2.0.tar.gz";
-const TAGS: &str = "/repos/example/demo/tags";
+const TAGS: &str = "/example/demo.git/info/refs";
 const BUMP: &str = "bump --timeout 2s --retries 2";
 
 fn seeded_body(seed: u64) -> Vec<u8> {
@@ -25,9 +23,7 @@ fn body() -> Vec<u8> {
 
 fn with_new_release() -> Project {
     let project = Project::with_demo(SOURCE_SPEC);
-    project
-        .server
-        .put(TAGS, json!([{ "name": "v2.0" }]).to_string());
+    project.server.put_tags("example/demo", &["v2.0"]);
     project.server.put(ARCHIVE, body());
     project
 }
@@ -80,7 +76,8 @@ fn lasting_faults_are_named_and_running_again_finishes_the_job() {
         (ARCHIVE, Reply::Status(429, "Retry-After: 3600\r\n"), "429"),
         (ARCHIVE, Reply::Html, "a web page"),
         (TAGS, Reply::Status(500, ""), "500"),
-        (TAGS, Reply::Html, "not the JSON"),
+        (TAGS, Reply::Html, "lists no release"),
+        ("/repos/example/demo/releases", Reply::Html, "not the JSON"),
     ] {
         let project = with_new_release();
         let before = project.contents();

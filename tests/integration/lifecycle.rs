@@ -15,9 +15,7 @@ fn only_the_named_version_is_stable_and_no_bump_drops_it() {
         "{SOURCE_SPEC}releases: {{keep: 1}}\nstable: {{amd64: [1.0, 1.5]}}\n"
     ));
     project.run("generate").ok().says("calls 1.5 stable");
-    project
-        .server
-        .put("/repos/example/demo/tags", r#"[{"name": "v2.0"}]"#);
+    project.server.put_tags("example/demo", &["v2.0"]);
     project
         .server
         .put_archive("/example/demo/archive/refs/tags/v2.0.tar.gz", "two");

@@ -84,10 +84,7 @@ fn the_tutorial_ends_in_a_tested_and_published_package() {
         "/leethomason/tinyxml2/archive/refs/tags/11.0.0.tar.gz",
         archive,
     );
-    server.put(
-        "/repos/leethomason/tinyxml2/tags",
-        r#"[{"name": "11.0.0"}]"#,
-    );
+    server.put_tags("leethomason/tinyxml2", &["11.0.0"]);
     server.put(
         "/repos/leethomason/tinyxml2",
         r#"{"description": "An XML parser", "license": {"spdx_id": "Zlib"}}"#,

@@ -238,10 +238,9 @@ fn new_and_bump_package_what_we_do_not_ship() {
         "/repos/example/Demo",
         json!({ "description": "A demo.", "license": { "spdx_id": "BSD-3-Clause" } }).to_string(),
     );
-    project.server.put(
-        "/repos/example/Demo/tags",
-        json!([{ "name": "rel-2.1" }, { "name": "rel-3.0-rc1" }, { "name": "v1.0" }]).to_string(),
-    );
+    project
+        .server
+        .put_tags("example/Demo", &["rel-2.1", "rel-3.0-rc1", "v1.0"]);
     project
         .server
         .put("/example/Demo/archive/refs/tags/rel-2.1.tar.gz", source);

@@ -82,10 +82,7 @@ impl Project {
 
     /// Serves these as all the tags of `example/demo`, each with its archive.
     pub fn serve_tags(&self, tags: &[&str]) {
-        let names =
-            serde_json::Value::from_iter(tags.iter().map(|tag| serde_json::json!({ "name": tag })));
-        self.server
-            .put("/repos/example/demo/tags", names.to_string());
+        self.server.put_tags("example/demo", tags);
         for tag in tags {
             let content = if *tag == "v1.0" {
                 "the first release"

@@ -75,7 +75,6 @@ impl Project {
             json!({ "tag_name": tag, "assets": assets })
         };
         let releases = Value::from_iter(tags.iter().map(release));
-        self.server
-            .put("/repos/NVlabs/NVBit/releases", releases.to_string());
+        self.server.put_releases("NVlabs/NVBit", &releases);
     }
 }
