@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::cells::MatrixArgs;
 use super::generate::acquire_state;
-use super::network::{DEFAULT_RETRIES, DEFAULT_TIMEOUT};
+use super::network::{DEFAULT_RETRIES, DEFAULT_TIMEOUT, WAIT_OF_A_NIGHT, patience};
 use super::publish::USUAL_BRANCH;
 use super::running::RunArgs;
 use super::summary::summary;
@@ -101,7 +101,12 @@ impl Args {
         context: &Context,
         notifier: Option<&Notifier<'_>>,
     ) -> Result<Ended, CommandError> {
-        let client = Client::new(context.mirrors.clone(), self.feed_timeout.0, self.retries)?;
+        let client = Client::new(
+            context.mirrors.clone(),
+            self.feed_timeout.0,
+            self.retries,
+            patience(WAIT_OF_A_NIGHT),
+        )?;
         let orders = Orders {
             root: &context.root,
             options: self.running.with_variables(self.running.options())?,
