@@ -255,9 +255,10 @@ fn of_fetch(error: &FetchError) -> Exit {
 fn of_feed(error: &FeedError) -> Exit {
     match error {
         FeedError::Fetch(error) => of_fetch(error),
-        FeedError::Unusable { .. } | FeedError::Refused { .. } | FeedError::NoArchive(_) => {
-            Exit::Environment
-        }
+        FeedError::Unusable { .. }
+        | FeedError::NoReleases(_)
+        | FeedError::Refused { .. }
+        | FeedError::NoArchive(_) => Exit::Environment,
         FeedError::NoSuchRelease(_) | FeedError::Misfit { .. } => Exit::Input,
     }
 }

@@ -6,7 +6,7 @@ use itertools::join;
 use reqwest::StatusCode;
 
 use super::git_refs::Tags;
-use super::github_api::{Asset, GithubRelease, api, get, token};
+use super::github_api::{Asset, GithubRelease, api, get, tags_by_api, token};
 use super::tags::{TagReader, Tagged};
 use super::{Announced, Feed, FeedError, Listing, Offer, OfferedFile};
 use crate::cuda::Platform;
@@ -21,19 +21,22 @@ pub fn home(repo: &GithubRepo) -> Url {
         .expect("a repository's name is safe in a URL")
 }
 
-fn tags(client: &Client, repo: &GithubRepo) -> Result<Tags, FeedError> {
+/// Returns `None` if git's protocol does not reach the repository. It may be private, or a mirror may have only files.
+fn tags_by_git(client: &Client, repo: &GithubRepo) -> Result<Option<Vec<String>>, FeedError> {
     let url = format!("{}.git", home(repo));
     match Tags::of(client, &url) {
-        // GitHub asks for a password, so as not to show which private repositories exist.
-        Err(error) if error.has_status(&[StatusCode::UNAUTHORIZED]) => Err(FeedError::Refused {
-            error,
-            advice: "there is no public repository of this name",
-        }),
+        Err(error) if error.has_status(&[StatusCode::UNAUTHORIZED, StatusCode::NOT_FOUND]) => {
+            Ok(None)
+        }
         Ok(tags) if tags.is_partial && !tags.commits.is_empty() => {
             Err(FeedError::unusable(&url, "its list of tags is cut short"))
         }
-        tags => Ok(tags?),
+        tags => Ok(Some(tags?.commits.into_keys().collect())),
     }
+}
+
+fn tags(client: &Client, repo: &GithubRepo, kind: &str) -> Result<Vec<String>, FeedError> {
+    tags_by_git(client, repo)?.map_or_else(|| tags_by_api(client, repo, kind), Ok)
 }
 
 fn reader(spec: &GithubFeed) -> Result<TagReader<'_>, FeedError> {
@@ -42,9 +45,15 @@ fn reader(spec: &GithubFeed) -> Result<TagReader<'_>, FeedError> {
 }
 
 pub fn list(feed: &Feed<'_>, spec: &GithubFeed) -> Result<Listing, FeedError> {
-    let tags = tags(feed.client, &spec.repo)?;
+    let kind = if spec.assets.is_empty() {
+        "tags"
+    } else {
+        "releases"
+    };
+    let tags = tags(feed.client, &spec.repo, kind)?;
+    let tags = Vec::from_iter(tags.iter().map(String::as_str));
     let mut listing = Listing::default();
-    for tagged in reader(spec)?.sort(&tags.names(), feed.lock, &mut listing) {
+    for tagged in reader(spec)?.sort(&tags, feed.lock, &mut listing) {
         listing.releases.push(if spec.assets.is_empty() {
             offer(feed, spec, tagged, None).into()
         } else {
@@ -71,7 +80,11 @@ fn release(
 }
 
 pub fn is_marked(feed: &Feed<'_>, spec: &GithubFeed, tag: &str) -> Result<bool, FeedError> {
-    Ok(release(feed, spec, tag)?.is_some_and(|release| release.prerelease))
+    match release(feed, spec, tag) {
+        // GitHub itself lists the releases of every repository, but a mirror may have only the tags.
+        Err(FeedError::NoReleases(_)) => Ok(false),
+        release => Ok(release?.is_some_and(|release| release.prerelease)),
+    }
 }
 
 /// The assets of a tag's release.
@@ -298,6 +311,6 @@ pub fn describe_repository(client: &Client, repo: &GithubRepo) -> Result<Reposit
     Ok(Repository {
         description: text(&about["description"]),
         spdx_license: text(&about["license"]["spdx_id"]).filter(|id| id != "NOASSERTION"),
-        tags: tags(client, repo)?.commits.into_keys().collect(),
+        tags: tags(client, repo, "tags")?,
     })
 }

@@ -12,6 +12,7 @@ use crate::spec::GithubRepo;
 
 /// GitHub lists at most 1,000 releases, and a page has 100.
 const MAX_PAGES: u32 = 10;
+const MAX_TAG_PAGES: u32 = 100;
 /// After this many requests for single releases, a page is likely to be cheaper.
 const FEW: u32 = 3;
 /// One feed must leave some requests for the others.
@@ -84,7 +85,7 @@ impl Releases {
             }
             // Callers would take "not found" for a release that is not there.
             Err(error) if error.is_not_found() => {
-                return Err(FeedError::unusable(&url, "it answers 404 Not Found"));
+                return Err(FeedError::NoReleases(url));
             }
             reply => reply?,
         };
@@ -115,6 +116,36 @@ impl Releases {
         self.by_tag.insert(tag.to_owned(), release);
         Ok(())
     }
+}
+
+/// Lists the names of a repository's `tags`, or the tags of its `releases`. Each 100 of them take a request.
+pub fn tags_by_api(
+    client: &Client,
+    repo: &GithubRepo,
+    kind: &str,
+) -> Result<Vec<String>, FeedError> {
+    #[derive(Deserialize)]
+    struct Entry {
+        name: Option<String>,
+        tag_name: Option<String>,
+        #[serde(default)]
+        draft: bool,
+    }
+
+    let url = format!("{}/{kind}", api(repo));
+    let mut tags = Vec::new();
+    for page in 1..=MAX_TAG_PAGES {
+        let reply: Reply<Vec<Entry>> = get(client, &format!("{url}?per_page=100&page={page}"))?;
+        let published = reply.body.into_iter().filter(|it| !it.draft);
+        tags.extend(published.filter_map(|it| it.tag_name.or(it.name)));
+        if !reply.has_next_page {
+            return Ok(tags);
+        }
+    }
+    let why = format!(
+        "it has more than {MAX_TAG_PAGES} pages, and git's protocol does not reach the repository"
+    );
+    Err(FeedError::unusable(&url, why))
 }
 
 /// A page of releases that have hundreds of assets each can be too much for us, or for GitHub.

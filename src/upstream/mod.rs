@@ -46,6 +46,8 @@ pub enum FeedError {
     /// The feed is sound.
     #[error("the spec does not fit {url}: {why}")]
     Misfit { url: String, why: String },
+    #[error("{0} is no usable feed: it answers 404 Not Found")]
+    NoReleases(String),
     #[error("upstream has no release {0}")]
     NoSuchRelease(Version),
     #[error("upstream's release {0} has no archive yet")]

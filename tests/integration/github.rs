@@ -129,7 +129,23 @@ fn a_list_of_tags_that_is_cut_short_or_private_is_an_error() {
         .server
         .script(REFS, &[Reply::NoLength(154), Reply::Status(401, "")]);
     project.run("bump").exits(3).says("cut short");
-    project.run("bump").exits(3).says("no public repository");
+    project
+        .run("bump")
+        .exits(3)
+        .says("/repos/example/demo/tags");
+}
+
+#[test]
+fn a_repository_that_git_cannot_reach_is_read_through_the_api() {
+    let project = with_upstream("github: example/demo");
+    project.serve_tags(&["v1.0", "v2.0"]);
+    project.server.remove("/example/demo.git/info/refs");
+    project.server.remove("/repos/example/demo/releases");
+    project.server.put(
+        "/repos/example/demo/tags",
+        r#"[{"name": "v2.0"}, {"name": "v1.0"}]"#,
+    );
+    project.run("bump").ok().says("add 2.0");
 }
 
 #[test]
