@@ -6,6 +6,10 @@ use crate::results::{Blame, Failure, Phase};
 
 const ACCEPT_THE_LICENCE: &str =
     "Read the licence in the overlay or in ::gentoo, and accept it with --accept-license.";
+const OUTDATED: &str = "the image's own packages are too old for the tree";
+const RENEW: &str = "The next run looks for a newer image, if this one has a registry and is not named by its digest. \
+    Otherwise, give --image a newer one.";
+const CONFLICT: &str = "the dependencies from ::gentoo are in conflict with each other";
 const OUT_OF_MEMORY: &str =
     "the kernel killed a process for want of memory: try --env MAKEOPTS=-j1";
 
@@ -123,6 +127,12 @@ impl Step {
             Event::Unresolved => Some(resolving.fails(Blame::Package, said)),
             Event::Unlicensed => {
                 Some(resolving.fails(Blame::Environment, format!("{said}\n{ACCEPT_THE_LICENCE}")))
+            }
+            Event::Outdated => {
+                Some(resolving.fails(Blame::Environment, format!("{OUTDATED}\n{said}\n{RENEW}")))
+            }
+            Event::Conflict => {
+                Some(resolving.fails(Blame::Environment, format!("{CONFLICT}\n{said}")))
             }
             Event::Uninstallable { atom } => {
                 let message = format!("this image cannot install {atom} from ::gentoo\n{said}");

@@ -94,6 +94,10 @@ pub enum Event {
     Unresolved,
     /// It finds one if every licence is accepted.
     Unlicensed,
+    /// It finds one if the image's own packages are updated too.
+    Outdated,
+    /// It can install each dependency from ::gentoo by itself, but not all of them together.
+    Conflict,
     /// It cannot install this dependency from ::gentoo, even by itself.
     Uninstallable {
         atom: String,

@@ -144,6 +144,16 @@ fn a_package_of_gentoo_that_fails_or_conflicts_with_the_image_is_the_environment
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
+fn a_conflict_among_gentoos_packages_is_the_environments_fault() {
+    let lab = Lab::new("rdepend: app-misc/one app-misc/other");
+    lab.add_to_gentoo("one", "");
+    lab.add_to_gentoo("other", "RDEPEND='!!app-misc/one'");
+    lab.test(&[]).exits(3).says("in conflict with each other");
+    assert_eq!(lab.cause(), "environment environment resolve");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
 fn a_flag_that_a_dependency_needs_is_set() {
     let lab = Lab::new("");
     lab.add(

@@ -10,14 +10,20 @@ import urllib.error
 import urllib.request
 from collections.abc import Iterator
 
-from emerge import DEPENDENCY_KEYS, Pinned, atoms_in, call, emerge, pinned_packages, pretend
+from emerge import DEPENDENCY_KEYS, Pinned, atoms_in, call, emerge, package_name, pinned_packages, pretend
 
 # In seconds.
 PATIENCE = 30
+# With these, Portage resolves as it would on a machine that has kept up with the tree.
+UPDATE_EVERYTHING = ["--update", "--deep", "--newuse", "@world"]
 
 
 def resolves_with_any_licence(atoms: list[str]) -> bool:
     return pretend(atoms, ACCEPT_LICENSE="*").returncode == 0
+
+
+def can_install(atoms: list[str]) -> bool:
+    return resolves_with_any_licence(["--noreplace", *atoms])
 
 
 def required_atoms(package: Pinned) -> Iterator[str]:
@@ -38,9 +44,16 @@ def why_unresolved(pinned: list[Pinned]) -> dict[str, str]:
         return {"event": "fault", "message": "Portage resolves the package, and its answer could not be read"}
     if resolves_with_any_licence(atoms):
         return {"event": "unlicensed"}
-    for atom in dict.fromkeys(atom for package in pinned for atom in required_atoms(package)):
-        if is_only_in_gentoo(atom) and not resolves_with_any_licence(["--noreplace", atom]):
+    if resolves_with_any_licence([*UPDATE_EVERYTHING, *atoms]):
+        return {"event": "outdated"}
+    required = dict.fromkeys(atom for package in pinned for atom in required_atoms(package))
+    theirs = [atom for atom in required if is_only_in_gentoo(atom)]
+    for atom in theirs:
+        if not can_install([atom]):
             return {"event": "uninstallable", "atom": atom}
+    # If other versions of them go together, the conflict comes from the versions that the package asks for.
+    if len(theirs) > 1 and not can_install(theirs) and not can_install([package_name(atom) for atom in theirs]):
+        return {"event": "conflict"}
     return {"event": "unresolved"}
 
 
