@@ -18,8 +18,7 @@ jobs:
         env:
           NVOVERLAY_URL: ${{ vars.NVOVERLAY_URL }}
       - run: nvoverlay check
-      - run: git clone --depth 1 https://github.com/gentoo-mirror/gentoo ~/gentoo
       # Add --cuda if every release is too much for the runner's disk.
-      - run: nvoverlay test --build-only --sm 90 --changed-since HEAD^ --tree ~/gentoo --results ~/results
+      - run: nvoverlay test --build-only --sm 90 --changed-since HEAD^ --results ~/results
       - if: always()
         run: head -c 1000000 ~/results/summary.md >> "$GITHUB_STEP_SUMMARY"

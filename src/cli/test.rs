@@ -12,6 +12,7 @@ use super::plan;
 use super::publish::USUAL_BRANCH;
 use super::running::RunArgs;
 use super::summary::summary;
+use super::test_pin::PinnedRun;
 use super::test_progress::{Verbosity, Watcher};
 use super::test_setup::{SetupArgs, absolute};
 use super::{CommandError, CommandResult, Context, Exit};
@@ -100,7 +101,7 @@ impl Args {
             .choose(context, &snapshot, Run::links(&baseline), &setup)?;
         let repo = Repo::open_if_any(&context.root).ok().flatten();
         let published = self.published(&snapshot, repo.as_ref());
-        let test_run = TestRun {
+        let mut test_run = TestRun {
             results: absolute(
                 self.results
                     .clone()
@@ -133,6 +134,14 @@ impl Args {
             .for_each(|planned| context.console.progress(plan::line(planned)));
         context.console.progress(outlook);
 
+        // A run with no cell pulls nothing.
+        let console = &context.console;
+        let pin = || PinnedRun::new(test_run.setup.clone(), &fleet, &test_run.results, console);
+        let pinned = (!jobs.is_empty()).then(pin).transpose()?;
+        if let Some(pinned) = &pinned {
+            test_run.setup = pinned.setup.clone();
+        }
+
         let mut watcher = Watcher::new(&context.console, self.verbosity(context));
         let mut scheduler = fleet.scheduler(&test_run.results);
         let write = |run: &Run| report::write_all(run, &test_run.results, &Neighbours::default());
@@ -164,6 +173,9 @@ impl Args {
             }
         }
         drop(watcher);
+        if let Some(pinned) = &pinned {
+            pinned.finish(&test_run.results, console);
+        }
         report::analyse(&mut run, baseline.as_ref());
         write(&run)?;
         context

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use bytesize::ByteSize;
 
 use super::network::Distdir;
-use crate::execute::{EngineKind, Setup};
+use crate::execute::{EngineKind, Setup, TREE};
 use crate::project::Workspace;
 use crate::sys::{At, FsError, fs};
 use crate::text_type::Invalid;
 
 const STAGE3: &str = "docker.io/gentoo/stage3:latest";
-const HOST_TREE: &str = "/var/db/repos/gentoo";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Container")]
@@ -22,9 +21,12 @@ pub struct SetupArgs {
     /// An image with Portage in it, or a root folder for bubblewrap [default: overlay.yaml's, or Gentoo's stage3]
     #[arg(long, value_name = "IMAGE|DIR")]
     image: Option<String>,
-    /// The ::gentoo tree [default: this host's if it has one, or else the image's]
+    /// The ::gentoo tree [default: this host's if it has one, or else the image's, or else Gentoo's image of the tree]
     #[arg(long, value_name = "DIR")]
     tree: Option<PathBuf>,
+    /// Take the ::gentoo tree from /var/db/repos/gentoo of this image
+    #[arg(long, value_name = "IMAGE", conflicts_with = "tree")]
+    tree_image: Option<String>,
     /// Accept a licence, as in ACCEPT_LICENSE
     #[arg(long, value_name = "NAME")]
     accept_license: Vec<String>,
@@ -68,8 +70,8 @@ impl SetupArgs {
         let is_folder = self.engine.map_or(Path::new(&image).is_dir(), |engine| {
             engine == EngineKind::Bubblewrap
         });
-        let host_tree =
-            Some(PathBuf::from(HOST_TREE)).filter(|tree| tree.join("profiles").is_dir());
+        let host_tree = Some(PathBuf::from(TREE))
+            .filter(|tree| self.tree_image.is_none() && tree.join("profiles").is_dir());
         Ok(Setup {
             engine: self.engine,
             image: if is_folder {
@@ -78,6 +80,8 @@ impl SetupArgs {
                 image
             },
             tree: self.tree.as_ref().map(absolute).transpose()?.or(host_tree),
+            tree_image: self.tree_image.clone(),
+            pin: None,
             driver_dir: self.driver_dir.as_ref().map(absolute).transpose()?,
             distdir: absolute(self.distdir.path())?,
             cache: absolute(self.cache.clone().unwrap_or_else(fs::cache_dir))?,

@@ -64,17 +64,14 @@ pub fn examine(
     let gpus = devices
         .clone()
         .map(|all| join(all.iter().map(describe), ", "));
-    let tree = match &setup.tree {
-        Some(tree) => check_tree(tree).map(|()| tree.display().to_string()),
-        None => Ok("none on this host, so the image must have one".to_owned()),
-    };
+    let given_tree = setup.tree.as_deref().map(check_tree).transpose();
     let licenses = if setup.accept_licenses.is_empty() {
         "only the image's own; NVIDIA's need --accept-license".to_owned()
     } else {
         setup.accept_licenses.join(" ")
     };
     let engine = EngineKind::choose(setup);
-    let host = (engine.is_ok() && tree.is_ok()).then(|| Host::prepare(setup));
+    let host = (engine.is_ok() && given_tree.is_ok()).then(|| Host::prepare(setup));
     let store = host
         .iter()
         .flatten()
@@ -82,20 +79,34 @@ pub fn examine(
 
     let mut checks = vec![Check::new("GPU", gpus)];
     checks.extend(disks(setup, store, estimate));
-    checks.extend([
-        Check::new("licences", Ok(licenses)),
-        Check::new("::gentoo", tree),
-        Check::new("engine", engine.map(|engine| engine.to_string())),
-    ]);
+    checks.push(Check::new("licences", Ok(licenses)));
+    let ready = host.as_ref().and_then(|host| host.as_ref().ok());
+    if setup.tree.is_some() || ready.is_some() {
+        let tree = given_tree.map(|_| describe_tree(setup, ready));
+        checks.push(Check::new("::gentoo", tree));
+    }
+    checks.push(Check::new("engine", engine.map(|it| it.to_string())));
     match host {
         Some(Ok(host)) => {
-            checks.push(Check::new("image", Ok(setup.image.clone())));
+            let failures = host.choice.failures.iter().map(|it| &it.problem);
+            let detail = join([&setup.image].into_iter().chain(failures), "; ");
+            checks.push(Check::new("image", Ok(detail)));
             checks.extend(containers(&host, devices.as_deref().unwrap_or_default()));
         }
         Some(Err(error)) => checks.push(Check::new("image", Err(error))),
         None => {}
     }
     checks
+}
+
+fn describe_tree(setup: &Setup, host: Option<&Host>) -> String {
+    let Some(folder) = &host.map_or(setup, |host| &host.setup).tree else {
+        return "the image's own".to_owned();
+    };
+    match host.and_then(|host| host.choice.tree.as_ref()?.by_digest.as_ref()) {
+        Some(image) => format!("{}, from {image}", folder.display()),
+        None => folder.display().to_string(),
+    }
 }
 
 /// One for each GPU or, with none, one that could only build.

@@ -1,10 +1,12 @@
 //! What keeps a machine from running tests.
 
+use serde::{Deserialize, Serialize};
+
 use crate::sys::FsError;
 use crate::sys::child::ChildError;
 
 /// Something about this machine that keeps tests from running.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
 #[error("{problem}{}", remedy.as_ref().map(|remedy| format!("\n{remedy}")).unwrap_or_default())]
 pub struct HostError {
     pub problem: String,

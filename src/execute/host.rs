@@ -3,15 +3,24 @@
 use std::path::Path;
 
 use super::cache::{self, CacheLimit};
+use super::choice::Choice;
 use super::error::HostError;
+use super::images::{ImageFolder, Mark};
+use super::pin::Pin;
 use super::setup::{EngineKind, Setup};
 use super::work_dir::{Remover, WorkDir};
 use crate::sys::fs;
 
+/// `Host::prepare` makes one.
 pub struct Host {
+    /// Its `tree` is the folder on this machine, even if the tree came from an image.
     pub setup: Setup,
     pub engine: EngineKind,
     pub image_id: String,
+    pub choice: Choice,
+    /// These keep the image and the tree from being removed.
+    pub(super) image_folder: Option<ImageFolder>,
+    pub(super) tree_folder: Option<ImageFolder>,
 }
 
 pub fn check_tree(tree: &Path) -> Result<(), HostError> {
@@ -26,17 +35,29 @@ pub fn check_tree(tree: &Path) -> Result<(), HostError> {
 }
 
 impl Host {
-    pub fn prepare(setup: &Setup) -> Result<Self, HostError> {
-        let engine = EngineKind::choose(setup)?;
-        setup.tree.as_deref().map(check_tree).transpose()?;
+    /// The image must be on this machine already.
+    pub(super) fn with_image(
+        setup: Setup,
+        engine: EngineKind,
+        image_id: String,
+    ) -> Result<Self, HostError> {
         fs::create_dir(&setup.distdir)?;
-        let host = Self {
-            setup: setup.clone(),
+        Ok(Self {
+            setup,
             engine,
-            image_id: engine.engine().prepare(&setup.image)?,
-        };
-        WorkDir::reap(&setup.cache, host.remover())?;
-        Ok(host)
+            image_id,
+            choice: Choice::default(),
+            image_folder: None,
+            tree_folder: None,
+        })
+    }
+
+    /// Makes the next run look for a newer image.
+    pub fn mark_outdated(&self) {
+        if let Some(folder) = &self.image_folder {
+            let _ = folder.mark(Mark::Outdated);
+            self.setup.pin.iter().for_each(Pin::mark_outdated);
+        }
     }
 
     pub fn work_dir(&self) -> Result<WorkDir<'_>, HostError> {
@@ -64,7 +85,7 @@ impl Host {
         });
     }
 
-    fn remover(&self) -> Remover<'_> {
+    pub(super) fn remover(&self) -> Remover<'_> {
         Remover {
             engine: self.engine,
             image: &self.image_id,

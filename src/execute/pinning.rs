@@ -1,18 +1,56 @@
-//! Chooses the image and the tree that a whole run uses.
+//! Makes one choice of image and tree serve a whole run.
 
 use std::path::Path;
 
+use serde_json::json;
+
+use super::choice::Choice;
 use super::error::HostError;
 use super::fleet::Fleet;
-use super::setup::Setup;
+use super::images;
+use super::pin::Pin;
+use super::setup::{EngineKind, Setup};
+use crate::gentoo::Digest;
+use crate::sys::fs;
 
 /// Returns the setup for every cell of the run, and the failures that the run goes on in spite of.
-/// All machines of the run can read `folder`.
+/// All machines of the run can read `folder`, and a run that is given the same folder gets the same choice.
 pub fn pin(
-    setup: Setup,
-    _fleet: &Fleet,
-    _folder: &Path,
-    _say: &dyn Fn(String),
+    mut setup: Setup,
+    fleet: &Fleet,
+    folder: &Path,
+    say: &dyn Fn(String),
 ) -> (Setup, Vec<HostError>) {
-    (setup, Vec::new())
+    let engine = EngineKind::choose(&setup);
+    if matches!(engine, Ok(EngineKind::Bubblewrap)) && setup.tree.is_some() {
+        return (setup, Vec::new());
+    }
+    let names = json!([setup.engine, setup.image, setup.tree, setup.tree_image]);
+    let name = format!("images-{:.12}.json", Digest::sha256(names.to_string()));
+    let mut pin = Pin {
+        file: folder.join(&name),
+        earlier: Choice::default(),
+    };
+    // A login node may have no engine, so a cluster's first job chooses.
+    let is_cluster = matches!(fleet, Fleet::Slurm(..));
+    if is_cluster {
+        let last_run = setup.cache.join("images").join(name);
+        if let Ok(last) = fs::read_json::<Pin>(&last_run) {
+            pin.earlier = last.outcome();
+        }
+        // If this fails, the next run may only choose another image.
+        let _ = fs::write_json(&last_run, &pin);
+    }
+    setup.pin = Some(pin);
+    if let (false, Ok(engine)) = (is_cluster, engine) {
+        // If no image can be had at all, each cell will say so.
+        let _ = images::choose(&setup, engine, say);
+    }
+    let failures = failed_pulls(&setup);
+    (setup, failures)
+}
+
+/// Returns the failures that the run goes on in spite of. On a cluster they are known only once a job has run.
+pub fn failed_pulls(setup: &Setup) -> Vec<HostError> {
+    setup.choice().unwrap_or_default().failures
 }

@@ -37,6 +37,9 @@ pub fn command(job: &Job) -> String {
     let tested_on = cell.gpu.filter(|_| !options.build_only);
     let built_for = cell.gpu.filter(|_| options.build_only);
     let timeout = Some(options.timeout).filter(|it| *it != RunOptions::DEFAULT_TIMEOUT);
+    // The names of the images will move on, and their digests will not.
+    let choice = setup.choice().unwrap_or_default();
+    let [image, tree] = [choice.image, choice.tree].map(|it| it.and_then(|it| it.by_digest));
 
     let mut line = CommandLine(vec!["nvoverlay".to_owned(), "test".to_owned()]);
     if job.update.is_some() {
@@ -52,7 +55,8 @@ pub fn command(job: &Job) -> String {
     }
     line.option("gpu", tested_on.map(Sm::number));
     line.option("engine", setup.engine);
-    line.option("image", [&setup.image]);
+    line.option("image", [image.as_ref().unwrap_or(&setup.image)]);
+    line.option("tree-image", tree.as_ref().or(setup.tree_image.as_ref()));
     line.option("tree", setup.tree.as_deref().map(Path::display));
     line.option("driver-dir", setup.driver_dir.as_deref().map(Path::display));
     line.option("accept-license", &setup.accept_licenses);

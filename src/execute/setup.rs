@@ -8,6 +8,8 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::choice::Choice;
+use super::pin::Pin;
 use crate::cuda::Sm;
 use crate::gentoo::Digest;
 use crate::spec::{EnvName, Filter, Timeout};
@@ -21,8 +23,12 @@ pub struct Setup {
     pub engine: Option<EngineKind>,
     /// An image's name or, for bubblewrap, a root folder.
     pub image: String,
-    /// A ::gentoo tree. Without one the image must have its own.
+    /// A ::gentoo tree. Without one, `Host::prepare` unpacks one from an image, unless `image` has its own.
     pub tree: Option<PathBuf>,
+    /// The image of the tree, if the user has named one.
+    pub tree_image: Option<String>,
+    /// It leads to the one image, and the one tree, that all machines of the run use.
+    pub pin: Option<Pin>,
     /// For bubblewrap: the driver's libraries, if not those that ldconfig knows.
     pub driver_dir: Option<PathBuf>,
     pub distdir: PathBuf,
@@ -39,6 +45,11 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Returns the run's image and tree, once some machine has chosen them.
+    pub(super) fn choice(&self) -> Option<Choice> {
+        fs::read_json(&self.pin.as_ref()?.file).ok()
+    }
+
     /// Containers see a copy of the overlay, so that an edit during a run cannot get into the cache under an old key.
     pub(super) fn copy_overlay(&self, overlay: &Files, folder: &Path) -> Result<(), FsError> {
         for (name, bytes) in overlay {

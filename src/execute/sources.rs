@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::distdir;
 use super::portage::JobFiles;
 use super::setup::Setup;
 use super::step::{Container, StepKind, Steps, Stop};
@@ -21,11 +22,13 @@ pub fn fetch<'a>(
 ) -> Result<(), Stop> {
     let setup = &steps.host.setup;
     let mut fetches = Vec::new();
+    let mut downloads = Vec::new();
     for Member { merge, .. } in members {
         if merge.is_live || !merge.distfiles.iter().all(|file| is_at_hand(setup, file)) {
             // git-r3 clones into DISTDIR while it unpacks, and from there when it is offline.
             let phase = if merge.is_live { "unpack" } else { "fetch" };
             fetches.push(format!("{phase} {} {}", merge.atom(), merge.path));
+            downloads.extend(&merge.distfiles);
         }
     }
     if !fetches.is_empty() {
@@ -34,6 +37,10 @@ pub fn fetch<'a>(
             network: true,
             ..Container::new(StepKind::Fetch, files, layers)
         })?;
+    }
+    for file in downloads {
+        // A file that cannot be moved still serves this user's builds.
+        let _ = distdir::share(&setup.distdir, &file.name);
     }
     Ok(())
 }

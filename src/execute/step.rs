@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
+use super::distdir;
 use super::engine::{Launch, Mount};
 use super::error::HostError;
 use super::gpu::Device;
 use super::host::Host;
+use super::images::TREE;
 use super::portage::JobFiles;
 use super::progress::Progress;
 use super::remedies::remedy;
@@ -27,6 +29,8 @@ const EVENTS: &str = "events";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StepKind {
+    /// Finds out how old the image is, and whether it has a tree.
+    Survey,
     /// Checks the image.
     Preflight,
     /// Checks the image and a GPU.
@@ -196,7 +200,11 @@ impl<'a> Steps<'a> {
         if !has_succeeded && (launch.is_kept || ending != Some(Ending::Failed)) {
             engine.remove(launch.name);
         }
-        self.taken.push(with_start_fault(step?));
+        let step = with_start_fault(step?);
+        if step.events.contains(&Event::Outdated) {
+            host.mark_outdated();
+        }
+        self.taken.push(step);
         if !has_succeeded {
             return Err(Stop::Step);
         }
@@ -218,10 +226,12 @@ impl<'a> Steps<'a> {
         let job = work.join("job");
         let out = work.join(OUT);
         let attended = if container.is_attended { "1" } else { "" };
+        let own_distdir = distdir::own_folder(&setup.distdir).unwrap_or_default();
         container
             .files
             .clone()
             .set("attended", attended)
+            .set("own_distdir", &own_distdir)
             .write(&job)?;
         fs::create_dir(&out)?;
         let distfiles = match container.kind {
@@ -236,7 +246,7 @@ impl<'a> Steps<'a> {
             Mount::writable(&out, "/run/nvoverlay/out"),
         ];
         let tree = setup.tree.iter();
-        mounts.extend(tree.map(|tree| Mount::read_only(tree, "/var/db/repos/gentoo")));
+        mounts.extend(tree.map(|tree| Mount::read_only(tree, TREE)));
         Ok(mounts)
     }
 

@@ -1,66 +1,6 @@
-//! Hosts as they really are: ordinary users, binary hosts, odd GPUs, small disks.
+//! Hosts as they really are: binary hosts, odd GPUs, small disks.
 
-use std::process::Command;
-
-use crate::support::{Demo, Lab, Project, Ran, SOURCE_SPEC, repository, run};
-
-const NEEDS_BASE: &str =
-    "depend: app-misc/base\ntest: {commands: {finds: test -e /usr/include/base.h}}";
-
-/// Bash as an ordinary user, who has copies of the program and the doubles, since ours may be out of reach.
-fn as_user(lab: &Lab, script: &str) -> Ran {
-    let doubles = repository().join("tests/doubles");
-    let program = env!("CARGO_BIN_EXE_nvoverlay");
-    lab.bash(&format!(
-        "cp -r '{}' ../bin && cp '{program}' ../bin",
-        doubles.display()
-    ))
-    .ok();
-    let mut command = Command::new(repository().join("tests/rig/as-user.sh"));
-    lab.isolate(&mut command);
-    let script = format!("PATH=$HOME/bin:/usr/bin:/usr/sbin; test $UID -ne 0; {script}");
-    run(command.arg(lab.outside("")).args(["bash", "-ec", &script]))
-}
-
-/// Tests twice, and then the user can remove all that is left.
-fn works_for_an_ordinary_user(engine: &str, prepare: &str, image: &str) {
-    let lab = Lab::new("");
-    lab.add("base", "");
-    lab.add("lab", NEEDS_BASE);
-    let mut setup = Demo::setup(engine);
-    setup.retain(|option| !option.starts_with("--image"));
-    let test = format!("nvoverlay test lab {} --image={image}", setup.join(" "));
-    as_user(
-        &lab,
-        &format!(
-            "{prepare}; {test} --keep-work; {test} --cache-size=0; rm -r results $XDG_CACHE_HOME"
-        ),
-    )
-    .ok()
-    .says("cached app-misc/lab-1.0");
-}
-
-#[test]
-#[ignore = "needs the rig: use tests/run"]
-fn rootless_bubblewrap_works() {
-    let unpack = "mkdir ../root; tar -xpf $NVOVERLAY_RIG/root.tar -C ../root --exclude=./dev/*";
-    works_for_an_ordinary_user("bubblewrap", unpack, "../root");
-}
-
-#[test]
-#[ignore = "long: use tests/run --long"]
-fn long_rootless_podman_works() {
-    // The user's first podman leaves a process that holds its namespace.
-    let import =
-        "trap 'podman system migrate' EXIT; podman import -q $NVOVERLAY_RIG/root.tar localhost/own";
-    works_for_an_ordinary_user("podman", import, "localhost/own");
-}
-
-#[test]
-#[ignore = "needs the rig: use tests/run"]
-fn docker_leaves_an_ordinary_user_none_of_roots_files() {
-    works_for_an_ordinary_user("docker", "true", "localhost/nvoverlay-rig");
-}
+use crate::support::{Demo, Lab, Project, SOURCE_SPEC, run};
 
 /// Makes an image that trusts one key and has a binary host. Leaves that host's files, signed and not, in /srv.
 const BINARY_HOST: &str = r#"
@@ -154,15 +94,56 @@ fn a_tag_off_the_default_branch_is_cloned_while_fetching_and_built_offline() {
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn an_image_with_no_tree_gets_the_advice_about_tree() {
+fn with_no_tree_and_no_engine_to_pull_one_the_advice_is_about_both() {
     let lab = Lab::new("");
+    lab.bash("mkdir ../bin; ln -s /usr/bin/* ../bin; rm ../bin/{podman,docker}")
+        .ok();
     let mut setup = Demo::setup("bubblewrap");
     setup.retain(|option| !option.starts_with("--tree"));
     for command in ["doctor", "test"] {
-        run(lab.command(&[command]).args(&setup))
-            .exits(3)
-            .says("the image has no ::gentoo tree. Give one with --tree");
+        lab.bash(&format!(
+            "PATH=${{PATH%%:*}}:~/bin nvoverlay {command} {}",
+            setup.join(" ")
+        ))
+        .exits(3)
+        .says("Install one, or give --tree");
     }
+}
+
+/// Each dependency is a layer, and the names of all layers are more than the kernel reads for one mount.
+fn builds_over_many_layers(dependencies: usize, cache: &str) {
+    let lab = Lab::new("");
+    let names = Vec::from_iter((0..dependencies).map(|number| format!("app-misc/part{number}")));
+    for name in &names {
+        lab.add(&name["app-misc/".len()..], "");
+    }
+    let finds = format!(
+        "test -e /usr/include/part0.h -a -e /usr/include/part{}.h",
+        dependencies - 1
+    );
+    lab.add(
+        "lab",
+        &format!(
+            "depend: {}\ntest: {{commands: {{finds: {finds}}}}}",
+            names.join(" ")
+        ),
+    );
+    lab.test(&["--cache", cache]).ok().says("1 passed");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn bubblewrap_mounts_layers_whose_names_fill_a_page() {
+    builds_over_many_layers(
+        2,
+        &format!("..{}", format!("/{}", "x".repeat(250)).repeat(6)),
+    );
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_bubblewrap_builds_a_package_with_45_dependencies_in_the_overlay() {
+    builds_over_many_layers(45, "../cache");
 }
 
 #[test]

@@ -31,5 +31,6 @@ grep -v tmp_dir "${CONTAINERS_CONF}" >"${home}/.config/containers/containers.con
 printf '[storage]\ndriver = "overlay"\n' >"${home}/.config/containers/storage.conf"
 find "${home}" -user root -exec chown --no-dereference bot:bot {} +
 docker_group=$(stat -c %g "${DOCKER_HOST#unix://}")
-exec setpriv --reuid bot --regid bot --groups "${docker_group}" \
+portage_group=250
+exec setpriv --reuid bot --regid bot --groups "${docker_group},${portage_group}" \
 	env -u CONTAINERS_CONF -u CONTAINERS_STORAGE_CONF HOME="${home}" XDG_RUNTIME_DIR="${home}/run" "${@:2}"

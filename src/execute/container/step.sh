@@ -6,7 +6,7 @@ out=/run/nvoverlay/out
 # A disk with less room than this, in MiB, counts as full.
 full_disk=64
 # The parameters, which execute/portage.rs writes. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
-ebuild='' cpv='' atoms=() touched=() merges=() fetches=() uninstalls=() attended=''
+ebuild='' cpv='' atoms=() touched=() merges=() fetches=() uninstalls=() attended='' own_distdir=''
 # shellcheck source=src/execute/container/events.sh
 source "${job}/events.sh"
 # shellcheck source=src/execute/container/system.sh
@@ -24,9 +24,18 @@ diagnose() {
 	return 1
 }
 
+step_survey() {
+	local has_tree=true last_build
+	nvoverlay_report stage phase preflight
+	has_tree || has_tree=false
+	last_build=$(grep -shxE '[1-9][0-9]*' /var/db/pkg/*/*/BUILD_TIME | sort -n | tail -n 1)
+	printf '{"has_tree": %s, "last_build": %s}' "${has_tree}" "${last_build:-null}" >"${out}/survey.json"
+}
+
 step_preflight() {
 	nvoverlay_report stage phase preflight
 	check_tree
+	check_distdir
 	note_sandbox
 }
 
@@ -51,6 +60,7 @@ step_resolve() {
 step_fetch() {
 	local fetch phase atom file
 	nvoverlay_report stage phase fetch
+	check_distdir
 	for fetch in "${fetches[@]}"; do
 		read -r phase atom file <<<"${fetch}"
 		ebuild "${file}" fetch || diagnose fetch "${atom}" || return
@@ -193,6 +203,8 @@ command -v emerge >/dev/null || fault "the image has no Portage. Use a stage3, o
 export DISTDIR=/run/nvoverlay/distfiles PORTAGE_TMPDIR=/var/tmp EVCS_OFFLINE=1 NOCOLOR=true
 # shellcheck source=/dev/null
 source "${job}/parameters"
+# execute/distdir.rs says why. Portage links to the files that the shared folder has already.
+[[ -z ${own_distdir} ]] || export PORTAGE_RO_DISTDIRS=${DISTDIR} DISTDIR=${DISTDIR}/${own_distdir}
 # Portage cannot make namespaces without privileges. The container has cut the network already.
 features=(
 	sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox

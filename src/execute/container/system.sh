@@ -28,9 +28,18 @@ configure_portage() {
 }
 
 # Portage names a place for the tree even where there is none.
+has_tree() {
+	[[ -e /var/db/repos/gentoo/profiles/repo_name || -e $(portageq get_repo_path / gentoo 2>/dev/null)/profiles/repo_name ]]
+}
+
 check_tree() {
-	[[ -e /var/db/repos/gentoo/profiles/repo_name || -e $(portageq get_repo_path / gentoo 2>/dev/null)/profiles/repo_name ]] ||
+	has_tree ||
 		fault "the image has no ::gentoo tree. Give one with --tree, such as a clone of https://github.com/gentoo-mirror/gentoo"
+}
+
+check_distdir() {
+	[[ -w ${DISTDIR} ]] ||
+		fault "a container cannot write to the folder of distfiles. Give --distdir a folder that you own."
 }
 
 # Not by LD_LIBRARY_PATH, which Portage would save for later phases. env-update rewrites ld.so.conf from env.d.

@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::launch::{Engine, Launch, mountable};
+use itertools::join;
+
+use super::launch::{Engine, Launch};
 use crate::execute::error::HostError;
 use crate::execute::fingerprint::folder_fingerprint;
 use crate::execute::gpu::{Device, is_wsl};
@@ -33,19 +35,20 @@ const MOUNT_THEN_RUN: &str =
 
 pub struct Bubblewrap;
 
-impl Engine for Bubblewrap {
-    fn prepare(&self, image: &str) -> Result<String, HostError> {
-        child::output(Command::new("bwrap").arg("--version"))
-            .map_err(|error| HostError::new(error, "Install bubblewrap."))?;
-        if !Path::new(image).join("etc").is_dir() {
-            return Err(HostError::new(
-                format!("{image} is no root folder"),
-                "Unpack a stage3, and give its folder to --image.",
-            ));
-        }
-        Ok(folder_fingerprint(image.as_ref()).to_string())
+/// Checks that bubblewrap can run this root folder, and returns what identifies its contents.
+pub fn root_folder_id(image: &str) -> Result<String, HostError> {
+    child::output(Command::new("bwrap").arg("--version"))
+        .map_err(|error| HostError::new(error, "Install bubblewrap."))?;
+    if !Path::new(image).join("etc").is_dir() {
+        return Err(HostError::new(
+            format!("{image} is no root folder"),
+            "Unpack a stage3, and give its folder to --image.",
+        ));
     }
+    Ok(folder_fingerprint(image.as_ref()).to_string())
+}
 
+impl Engine for Bubblewrap {
     fn gpu_arguments(&self, setup: &Setup, _: &Device) -> Result<Vec<OsString>, HostError> {
         if is_wsl() {
             return Err(HostError::new(
@@ -83,25 +86,27 @@ impl Engine for Bubblewrap {
     }
 
     fn command(&self, setup: &Setup, launch: &Launch<'_>) -> Result<Command, HostError> {
-        let [upper, work, root] =
-            ["upper", "work", "root"].map(|name| launch.work.join(launch.name).join(name));
-        [&upper, &work, &root]
-            .into_iter()
-            .try_for_each(|folder| fs::create_dir(folder))?;
+        let folder = launch.work.join(launch.name);
+        for name in ["upper", "work", "root"] {
+            fs::create_dir(&folder.join(name))?;
+        }
+        let root = folder.join("root");
+        // The kernel reads only one page of mount options, so each layer goes by a link with a short name.
         let lower = launch.layers.iter().rev().map(PathBuf::as_path);
-        let lower = lower.chain([setup.image.as_ref()]).map(mountable);
+        for (number, layer) in lower.chain([setup.image.as_ref()]).enumerate() {
+            std::os::unix::fs::symlink(layer, folder.join(number.to_string())).at(&folder)?;
+        }
         // With these features, a layer would fit only the very folders that it was made on.
         let mut layers = format!(
-            "lowerdir={},upperdir={},workdir={},index=off,metacopy=off",
-            lower.collect::<Result<Vec<_>, _>>()?.join(":"),
-            mountable(&upper)?,
-            mountable(&work)?
+            "lowerdir={},upperdir=upper,workdir=work,index=off,metacopy=off",
+            join(0..=launch.layers.len(), ":")
         );
         if !is_root() {
             layers.push_str(",userxattr");
         }
 
         let mut command = as_root();
+        command.current_dir(&folder);
         // The newer mount call of util-linux 2.39 takes at most 256 bytes of layers.
         command.env("LIBMOUNT_FORCE_MOUNT2", "always");
         command

@@ -14,17 +14,22 @@ impl EngineKind {
         let folder = Path::new(&setup.image)
             .is_absolute()
             .then_some(Self::Bubblewrap);
-        let installed = || {
-            [Self::Podman, Self::Docker]
-                .into_iter()
-                .find(|engine| is_on_path(&engine.to_string()))
-        };
         setup.engine.or(folder).or_else(installed).ok_or_else(|| {
             HostError::new(
                 "neither podman nor docker is installed",
                 "Install one, or give bubblewrap a root folder with --image.",
             )
         })
+    }
+
+    /// Returns the engine as one that has images, which bubblewrap is not.
+    pub fn oci(self) -> Option<Oci> {
+        (self != Self::Bubblewrap).then_some(Oci(self))
+    }
+
+    /// Returns the engine that pulls the image of the tree. bubblewrap borrows one that is installed.
+    pub fn for_tree(self) -> Option<Oci> {
+        self.oci().or_else(|| installed().map(Oci))
     }
 
     pub fn engine(self) -> &'static dyn Engine {
@@ -34,6 +39,12 @@ impl EngineKind {
             Self::Bubblewrap => &Bubblewrap,
         }
     }
+}
+
+fn installed() -> Option<EngineKind> {
+    [EngineKind::Podman, EngineKind::Docker]
+        .into_iter()
+        .find(|engine| is_on_path(&engine.to_string()))
 }
 
 fn is_on_path(program: &str) -> bool {

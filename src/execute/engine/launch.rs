@@ -50,9 +50,6 @@ pub struct Launch<'a> {
 }
 
 pub trait Engine: Sync {
-    /// Checks that the engine works, and fetches the image if need be. Returns what identifies the image.
-    fn prepare(&self, image: &str) -> Result<String, HostError>;
-
     /// The arguments that give a container this GPU, or what is wrong with the way to it.
     fn gpu_arguments(&self, setup: &Setup, device: &Device) -> Result<Vec<OsString>, HostError>;
 

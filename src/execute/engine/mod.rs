@@ -3,7 +3,10 @@
 mod bubblewrap;
 mod cdi;
 mod choice;
+mod images;
 mod launch;
 mod oci;
 
+pub use bubblewrap::root_folder_id;
 pub use launch::{Launch, Mount};
+pub use oci::Oci;

@@ -9,24 +9,25 @@ use super::cdi;
 use super::launch::{Engine, Launch, mountable};
 use crate::execute::error::HostError;
 use crate::execute::gpu::Device;
-use crate::execute::remedies;
 use crate::execute::setup::{EngineKind, Setup};
 use crate::gentoo::Digest;
 use crate::sys::child::{self, ChildEnd, ChildError};
+use crate::sys::secrets::hide_credentials;
 
 /// For a pull or a commit.
 const COPY_LIMIT: Duration = Duration::from_secs(3600);
 
+#[derive(Clone, Copy)]
 pub struct Oci(pub EngineKind);
 
 impl Oci {
-    fn cli(&self, arguments: &[&str]) -> Command {
+    pub(super) fn cli(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.0.to_string());
         command.args(arguments);
         command
     }
 
-    fn inspect(&self, image: &str, format: &str) -> Result<String, ChildError> {
+    pub(super) fn inspect(&self, image: &str, format: &str) -> Result<String, ChildError> {
         let mut command = self.cli(&["image", "inspect", "--format", format, "--", image]);
         Ok(child::output(&mut command)?.trim().to_owned())
     }
@@ -38,12 +39,17 @@ impl Oci {
     }
 
     /// A command that may move gigabytes. Its last line says why it failed.
-    fn copy(&self, arguments: &[&str]) -> Result<(), HostError> {
+    pub(super) fn copy(&self, arguments: &[&str], show: &dyn Fn(&str)) -> Result<(), HostError> {
         let mut last = String::new();
-        let keep_last = |line: &[u8]| last = String::from_utf8_lossy(line).trim().to_owned();
+        let keep_last = |line: &[u8]| {
+            last = hide_credentials(String::from_utf8_lossy(line).trim());
+            show(&last);
+        };
         match child::follow(self.cli(arguments), Instant::now() + COPY_LIMIT, keep_last)? {
             ChildEnd::Exited(status) if status.success() => Ok(()),
-            _ => Err(HostError::plain(last)),
+            ChildEnd::Exited(_) => Err(HostError::plain(last)),
+            ChildEnd::TimedOut => Err(HostError::plain("it did not end within an hour")),
+            ChildEnd::Interrupted => Err(HostError::plain("interrupted")),
         }
     }
 }
@@ -61,27 +67,6 @@ fn image(launch: &Launch<'_>) -> String {
 }
 
 impl Engine for Oci {
-    fn prepare(&self, image: &str) -> Result<String, HostError> {
-        if let Ok(id) = self.inspect(image, "{{.Id}}") {
-            return Ok(id);
-        }
-        let remedy = format!(
-            "Check that `{} info` works for this user, or choose another --engine.",
-            self.0
-        );
-        child::output(&mut self.cli(&["info"])).map_err(|error| {
-            let known = remedies::remedy(&error.to_string());
-            HostError::new(error, known.unwrap_or(&remedy))
-        })?;
-        self.copy(&["pull", "--", image]).map_err(|error| {
-            HostError::new(
-                format!("cannot pull {image}: {error}"),
-                "Check the network, or name another image with --image.",
-            )
-        })?;
-        Ok(self.inspect(image, "{{.Id}}")?)
-    }
-
     fn gpu_arguments(&self, _: &Setup, device: &Device) -> Result<Vec<OsString>, HostError> {
         Ok(match self.0 {
             EngineKind::Podman => vec!["--device".into(), cdi::device_name(device)?.into()],
@@ -135,7 +120,7 @@ impl Engine for Oci {
 
     fn commit(&self, launch: &Launch<'_>, layer: &Path) -> Result<u64, HostError> {
         self.remove_layer(layer);
-        let committed = self.copy(&["commit", launch.name, &tag(layer)]);
+        let committed = self.copy(&["commit", launch.name, &tag(layer)], &|_| {});
         let _ = child::output(&mut self.cli(&["rm", "--force", launch.name]));
         committed.map_err(|error| HostError::plain(format!("cannot store a layer: {error}")))?;
         let below = self.size(&image(launch))?;

@@ -1,0 +1,157 @@
+//! Chooses the image and the tree, and decides when a newer one is pulled.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use super::folder::Mark;
+use super::obtain::Source;
+use super::survey::Survey;
+use super::tree;
+use crate::execute::choice::{Choice, Image};
+use crate::execute::engine::root_folder_id;
+use crate::execute::error::HostError;
+use crate::execute::setup::{EngineKind, Setup};
+
+/// Gentoo publishes a stage3 each week, but a new image makes every cached layer useless.
+const MAX_LAG_IN_DAYS: u64 = 30;
+const DAY: Duration = Duration::from_secs(86_400);
+
+struct Chooser<'a> {
+    setup: &'a Setup,
+    engine: EngineKind,
+    earlier: &'a Choice,
+    say: &'a dyn Fn(String),
+    choice: Choice,
+    tree_folder: Option<PathBuf>,
+}
+
+/// Returns the run's choice, and makes it if no machine has.
+pub fn choose(
+    setup: &Setup,
+    engine: EngineKind,
+    say: &dyn Fn(String),
+) -> Result<Choice, HostError> {
+    if let Some(choice) = setup.choice() {
+        return Ok(choice);
+    }
+    match &setup.pin {
+        Some(pin) => Ok(pin.offer(choose_anew(setup, engine, &pin.earlier, say)?)?),
+        None => choose_anew(setup, engine, &Choice::default(), say),
+    }
+}
+
+/// `earlier` is what the last run used, perhaps on other machines. No older image is chosen.
+fn choose_anew(
+    setup: &Setup,
+    engine: EngineKind,
+    earlier: &Choice,
+    say: &dyn Fn(String),
+) -> Result<Choice, HostError> {
+    let mut chooser = Chooser {
+        setup,
+        engine,
+        earlier,
+        say,
+        choice: Choice::default(),
+        tree_folder: setup.tree.clone(),
+    };
+    match Source::of_image(setup, engine, say) {
+        Some(source) => chooser.choose_image(&source)?,
+        None if setup.tree.is_some() => {}
+        None => chooser.choose_tree(&root_folder_id(&setup.image)?)?,
+    }
+    Ok(chooser.choice)
+}
+
+impl Chooser<'_> {
+    fn choose_image(&mut self, source: &Source<'_>) -> Result<(), HostError> {
+        let mut image = self.at_hand(source, self.earlier.image.as_ref())?;
+        self.choose_tree(&image.id)?;
+        if source.can_move(&image)
+            && let Some(reason) = self.why_behind(source, &image)?
+        {
+            (self.say)(format!("{} is behind the tree: {reason}", source.name));
+            let (setup, engine) = (self.setup, self.engine);
+            let usable = |new: &Image| Survey::of(setup, engine, &new.id).map(drop);
+            image = self.refreshed(source, image, usable);
+            // The new image may lack the tree that the old one had.
+            self.choose_tree(&image.id)?;
+        }
+        self.choice.image = Some(image);
+        Ok(())
+    }
+
+    fn choose_tree(&mut self, image_id: &str) -> Result<(), HostError> {
+        let setup = self.setup;
+        if self.tree_folder.is_some()
+            || setup.tree_image.is_none() && Survey::of(setup, self.engine, image_id)?.has_tree
+        {
+            return Ok(());
+        }
+        let source = Source::of_tree(setup, self.engine, self.say)?;
+        let unpacked = |image: &Image| tree::unpacked(&source, image, &source.folder(image)?);
+        let mut image = self.at_hand(&source, self.earlier.tree.as_ref())?;
+        if source.can_move(&image) {
+            image = self.refreshed(&source, image, |new| unpacked(new).map(drop));
+        }
+        self.tree_folder = Some(unpacked(&image)?);
+        self.choice.tree = Some(image);
+        Ok(())
+    }
+
+    /// Returns the newer of this machine's image and the last run's.
+    fn at_hand(
+        &mut self,
+        source: &Source<'_>,
+        earlier: Option<&Image>,
+    ) -> Result<Image, HostError> {
+        let here = source.oci.find(source.name);
+        let is_newer = |it: &&Image| here.as_ref().is_none_or(|here| here.created < it.created);
+        if let Some(earlier) = earlier.filter(|it| source.can_move(it)).filter(is_newer) {
+            match source.exactly(earlier) {
+                Ok(image) => return Ok(image),
+                Err(error) => self.go_on_after(error),
+            }
+        }
+        here.map_or_else(|| source.named(), Ok)
+    }
+
+    /// Returns the registry's newest image if it can be pulled and used, and else `old`.
+    fn refreshed(
+        &mut self,
+        source: &Source<'_>,
+        old: Image,
+        check: impl Fn(&Image) -> Result<(), HostError>,
+    ) -> Image {
+        let new = source.refresh(&old);
+        new.and_then(|new| check(&new).map(|()| new))
+            .unwrap_or_else(|error| {
+                self.go_on_after(error);
+                old
+            })
+    }
+
+    fn go_on_after(&mut self, error: HostError) {
+        let outcome = "The run goes on with the image that this machine has.";
+        let failure = HostError::new(error.problem, outcome);
+        self.choice.failures.push(failure);
+    }
+
+    fn why_behind(&self, source: &Source<'_>, image: &Image) -> Result<Option<String>, HostError> {
+        let is_the_earlier = self.earlier.image.iter().any(|it| it.id == image.id);
+        if is_the_earlier && self.earlier.is_outdated
+            || source.folder(image)?.age(Mark::Outdated).is_some()
+        {
+            return Ok(Some("its packages were in conflict with it".to_owned()));
+        }
+        // Gentoo packs the same stage3 again whenever its scripts change, so the packages tell the age best.
+        let built = Survey::of(self.setup, self.engine, &image.id)?.last_build();
+        let published = self.tree_folder.as_deref().and_then(tree::published);
+        let lag = built.or(image.created).and_then(|built| {
+            let published = published.unwrap_or_else(SystemTime::now);
+            published.duration_since(built).ok()
+        });
+        let days = lag.unwrap_or_default().as_secs() / DAY.as_secs();
+        Ok((days > MAX_LAG_IN_DAYS).then(|| format!("it is {days} days older")))
+    }
+}
