@@ -22,6 +22,7 @@ mod report;
 mod running;
 mod summary;
 mod test;
+mod test_pin;
 mod test_progress;
 mod test_setup;
 

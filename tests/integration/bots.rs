@@ -62,7 +62,6 @@ fn each_nightly_example_publishes_a_release() {
 fn the_pull_request_example_builds_what_changed_with_no_gpu() {
     let mut bot = Bot::new(Engine::Double);
     bot.gpus = "";
-    bot.write("../gentoo/profiles/repo_name", "gentoo\n");
     for (version, behaviour, code) in [("1.1", "fails", 0), ("1.2", "no-build", 1)] {
         bot.release("base", version, behaviour);
         bot.run("bump --commit").ok();
