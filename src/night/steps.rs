@@ -125,12 +125,10 @@ fn take_steps(
 
     let setup = (orders.setup)(&head.workspace)?;
     let (setup, failures) = execute::pin(setup, &fleet, &tonight.folder(), say);
-    for failure in failures {
-        tonight.note_trouble("pulling", failure.into());
-    }
+    tonight.note_failed_pulls(failures);
     let mut machines = Machines {
         fleet: &fleet,
-        setup,
+        setup: setup.clone(),
         options: orders.options.clone(),
         tries: Tries::of(tonight.folder()),
         deadline: None,
@@ -145,6 +143,7 @@ fn take_steps(
 
     // The gate judges all that the branch would gain, which includes the maintainers' commits.
     let mut run = bench.test_everything(&published, &choice.next)?;
+    tonight.note_failed_pulls(execute::failed_pulls(&setup));
     run.findings.append(&mut choice.findings);
     let budget = orders
         .wishes

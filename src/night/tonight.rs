@@ -113,6 +113,12 @@ impl<'a> Tonight<'a> {
         }
     }
 
+    pub(super) fn note_failed_pulls(&mut self, failures: Vec<HostError>) {
+        for failure in failures {
+            self.note_trouble("pulling", failure.into());
+        }
+    }
+
     /// Notes the error that has ended the night.
     pub fn stop(&mut self, error: NightError) {
         self.has_stopped = true;
