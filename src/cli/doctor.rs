@@ -1,26 +1,39 @@
 //! `nvoverlay doctor`.
 
+use std::path::PathBuf;
+
 use itertools::join;
 use serde_json::json;
 
 use super::cells::CellArgs;
 use super::console::{BAD, GOOD, paint};
-use super::test_setup::SetupArgs;
+use super::running::SlurmArgs;
+use super::test_setup::{SetupArgs, absolute};
 use super::{CommandResult, Context, Exit};
-use crate::execute::{self, Check, Outlook};
+use crate::cuda::Gpu;
+use crate::execute::{self, Check, NodeExam, Outlook, RunOptions};
 use crate::project::{Snapshot, Workspace};
 use crate::results::visible;
+use crate::spec::Timeout;
 
-/// Check whether this host can run `test`, and say what to do if not
+/// Check whether this host, or a node of each kind, can run `test`, and say what to do if not
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  nvoverlay doctor\n  nvoverlay doctor --image /srv/stage3 --tree /srv/gentoo"
+    after_help = "Examples:\n  nvoverlay doctor\n  nvoverlay doctor --image /srv/stage3 --tree /srv/gentoo\n  nvoverlay doctor --slurm h100=90 --sbatch=--partition=gpu"
 )]
 pub struct Args {
+    /// With --slurm: the results folder, which the nodes must share [default: results in the project]
+    #[arg(long, value_name = "DIR", requires = "slurm")]
+    results: Option<PathBuf>,
+    /// With --slurm: the time limit that `test` will get, which the cluster must allow
+    #[arg(long, value_name = "TIME", default_value_t = RunOptions::DEFAULT_TIMEOUT, requires = "slurm")]
+    timeout: Timeout,
     #[command(flatten)]
     cells: CellArgs,
     #[command(flatten)]
     setup: SetupArgs,
+    #[command(flatten)]
+    slurm: SlurmArgs,
 }
 
 impl Args {
@@ -30,12 +43,27 @@ impl Args {
         if !setup.overlay.is_dir() {
             return Err(Exit::Finding.because("there is no overlay yet; run `nvoverlay generate`"));
         }
-        let devices = execute::devices();
-        let gpus = execute::kinds(devices.as_deref().unwrap_or_default());
-        let planned = self
-            .cells
-            .plan(context, &Snapshot::generate(workspace)?, &setup, &gpus)?;
-        let checks = execute::examine(&setup, &devices, &Outlook::new(&planned, &setup).bytes);
+        let snapshot = Snapshot::generate(workspace)?;
+        let estimate = |gpus: &[Gpu]| {
+            let planned = self.cells.plan(context, &snapshot, &setup, gpus);
+            planned.map(|planned| Outlook::new(&planned, &setup).bytes)
+        };
+        let checks = if let Some(cluster) = &self.slurm.cluster() {
+            let usual = context.root.join("results");
+            let exam = NodeExam {
+                cluster,
+                project: &absolute(&context.root)?,
+                results: &absolute(self.results.as_ref().unwrap_or(&usual))?,
+                setup: &setup,
+                estimate: estimate(&cluster.kinds())?,
+                limit: self.timeout.0,
+            };
+            exam.run(|line| context.console.progress(visible(&line)))?
+        } else {
+            let devices = execute::devices();
+            let gpus = execute::kinds(devices.as_deref().unwrap_or_default());
+            execute::examine(&setup, &devices, &estimate(&gpus)?)
+        };
         let line = |check: &Check| {
             let mark = if check.ok {
                 paint(GOOD, "ok  ")

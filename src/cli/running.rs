@@ -6,7 +6,7 @@ use std::num::NonZero;
 use super::test_progress::Verbosity;
 use super::{CommandError, Context, Exit};
 use crate::cuda::Sm;
-use crate::execute::{Fleet, HostError, RunOptions, SbatchArguments, SlurmGpu};
+use crate::execute::{Cluster, Fleet, HostError, RunOptions, SbatchArguments, SlurmGpu};
 use crate::spec::{EnvName, Timeout};
 
 #[derive(clap::Args)]
@@ -42,6 +42,14 @@ pub struct RunArgs {
     /// Set a variable for emerge, such as MAKEOPTS=-j4 or MYCMAKEARGS=-DFOO=ON. NAME alone takes its value from the environment
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
+    #[command(flatten)]
+    slurm: SlurmArgs,
+}
+
+/// The options that `doctor` also has.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Slurm")]
+pub struct SlurmArgs {
     /// Submit the cells to Slurm, for GPUs of this GRES type, architecture and driver
     #[arg(long, value_name = "[TYPE=]SM[,DRIVER]")]
     slurm: Vec<SlurmGpu>,
@@ -61,6 +69,22 @@ pub struct RunArgs {
         allow_hyphen_values = true
     )]
     sbatch_build: Vec<String>,
+    /// How many builds may be submitted and still have cells to run. Each keeps its layers in the results folder
+    #[arg(long, value_name = "N", default_value = "16", requires = "slurm")]
+    slurm_builds: NonZero<usize>,
+}
+
+impl SlurmArgs {
+    pub fn cluster(&self) -> Option<Cluster> {
+        (!self.slurm.is_empty()).then(|| Cluster {
+            gpus: self.slurm.clone(),
+            arguments: SbatchArguments {
+                all: self.sbatch.clone(),
+                builds: self.sbatch_build.clone(),
+            },
+            open_builds: self.slurm_builds,
+        })
+    }
 }
 
 /// This is not left to clap, whose error would show the value.
@@ -82,18 +106,14 @@ fn variable(text: &str) -> Result<(EnvName, String), CommandError> {
 
 impl RunArgs {
     pub fn uses_slurm(&self) -> bool {
-        !self.slurm.is_empty()
+        self.slurm.cluster().is_some()
     }
 
     pub fn fleet(&self) -> Result<Fleet, HostError> {
-        if !self.uses_slurm() {
-            return Fleet::here(&self.gpu);
+        match self.slurm.cluster() {
+            Some(cluster) => Fleet::slurm(cluster, &self.gpu),
+            None => Fleet::here(&self.gpu),
         }
-        let arguments = SbatchArguments {
-            all: self.sbatch.clone(),
-            builds: self.sbatch_build.clone(),
-        };
-        Fleet::slurm(self.slurm.clone(), &self.gpu, arguments)
     }
 
     pub fn verbosity(&self, context: &Context) -> Verbosity {

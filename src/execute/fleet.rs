@@ -6,7 +6,7 @@ use itertools::join;
 
 use super::error::HostError;
 use super::gpu::{Device, devices, kinds};
-use super::scheduler::{Local, SbatchArguments, Scheduler, Slurm, SlurmGpu};
+use super::scheduler::{Cluster, Local, Scheduler, Slurm};
 use crate::cuda::{Gpu, Sm};
 
 #[derive(Clone)]
@@ -14,7 +14,7 @@ pub enum Fleet {
     Here(Vec<Device>),
     /// For a run that tests nothing, and so needs none of these GPUs.
     BuildingFor(Vec<Gpu>),
-    Slurm(Vec<SlurmGpu>, SbatchArguments),
+    Slurm(Cluster),
     /// The GPUs that should be here, and why each cell for them cannot start.
     Broken(Vec<Gpu>, HostError),
 }
@@ -25,20 +25,17 @@ impl Fleet {
         Ok(Self::Here(only(devices()?, wanted, |it| it.gpu.sm)?))
     }
 
-    /// Likewise.
-    pub fn slurm(
-        gpus: Vec<SlurmGpu>,
-        wanted: &[Sm],
-        arguments: SbatchArguments,
-    ) -> Result<Self, HostError> {
-        Ok(Self::Slurm(only(gpus, wanted, |it| it.gpu.sm)?, arguments))
+    /// The cluster's GPUs of these architectures, each of which must be there. With none named, all.
+    pub fn slurm(cluster: Cluster, wanted: &[Sm]) -> Result<Self, HostError> {
+        let gpus = only(cluster.gpus, wanted, |it| it.gpu.sm)?;
+        Ok(Self::Slurm(Cluster { gpus, ..cluster }))
     }
 
     /// The kinds to plan for.
     pub fn gpus(&self) -> Vec<Gpu> {
         match self {
             Self::Here(devices) => kinds(devices),
-            Self::Slurm(gpus, _) => Gpu::kinds(gpus.iter().map(|it| &it.gpu)),
+            Self::Slurm(cluster) => cluster.kinds(),
             Self::BuildingFor(gpus) | Self::Broken(gpus, _) => gpus.clone(),
         }
     }
@@ -49,9 +46,7 @@ impl Fleet {
             Self::Here(devices) => Box::new(Local::new(devices.clone())),
             Self::BuildingFor(_) => Box::new(Local::new(Vec::new())),
             Self::Broken(_, error) => Box::new(Local::refusing(error.clone())),
-            Self::Slurm(gpus, arguments) => {
-                Box::new(Slurm::new(gpus.clone(), arguments.clone(), results))
-            }
+            Self::Slurm(cluster) => Box::new(Slurm::new(cluster.clone(), results)),
         }
     }
 }

@@ -78,6 +78,14 @@ impl Job {
         self.running().join("builds").join(self.name())
     }
 
+    /// Where the builds of one CUDA release keep the packed layers of their dependencies, which they may share.
+    /// A build cannot say beforehand which layers it will use, so this folder stays until all those builds are done.
+    pub(super) fn shared_parcels(&self) -> PathBuf {
+        let release = self.cell.cuda.as_ref();
+        let name = release.map_or("no-cuda".to_owned(), |release| format!("cuda{release}"));
+        self.running().join("layers").join(name)
+    }
+
     /// For `--keep-work`, the mount through which `step.sh` copies the build folder into `folder`.
     pub(super) fn kept_work(&self, folder: &Path) -> Result<Option<Mount>, FsError> {
         if !self.options.keep_work {

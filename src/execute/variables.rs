@@ -16,8 +16,10 @@ fn carrier(name: &EnvName) -> String {
 }
 
 /// What a job's environment must have for `deserialize` to work.
-pub fn environment(variables: &Variables) -> impl Iterator<Item = (String, &String)> {
-    variables.iter().map(|(name, value)| (carrier(name), value))
+pub fn environment(variables: &Variables) -> impl Iterator<Item = (String, String)> {
+    variables
+        .iter()
+        .map(|(name, value)| (carrier(name), value.clone()))
 }
 
 pub fn serialize<S: Serializer>(variables: &Variables, serializer: S) -> Result<S::Ok, S::Error> {

@@ -203,7 +203,7 @@ fn no_secret_is_in_the_results_during_or_after_a_run_under_portage_and_slurm() {
             lab.bash(&format!("cat results/cells/*/{file}")).says(text);
         }
         if scheduler == SLURM {
-            let modes = lab.bash("stat -c %a ../meanwhile/running/layers/* | uniq");
+            let modes = lab.bash("stat -c %a ../meanwhile/running/builds/*/layer | uniq");
             assert_eq!(modes.ok().stdout, "700\n");
         }
     }

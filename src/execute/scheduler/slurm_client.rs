@@ -1,198 +1,116 @@
-//! Slurm's commands, for the jobs of one results folder.
+//! Slurm's commands.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::process::Command;
-use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use crate::cuda::Gpu;
-use crate::execute::error::HostError;
-use crate::execute::setup::RunOptions;
-use crate::execute::variables;
-use crate::gentoo::{Digest, Name};
-use crate::sys::At;
-use crate::sys::child::{self, shell_line};
-use crate::text_type::Invalid;
+use super::slurm_words::{self, PENDING, Refusal};
+use crate::sys::child::{self, ChildEnd, ChildError, shell_line};
+use crate::sys::secrets::hide_credentials;
 
-/// How long cancelled jobs get to write their results, and how long squeue may keep failing.
-pub const PATIENCE: Duration = Duration::from_secs(120);
-/// A job also starts containers, and stores and moves layers, which its own time limit does not count.
-const SPARE_TIME: Duration = Duration::from_secs(30 * 60);
+/// When the controller is full, sbatch tries again for two minutes, and the run could follow no job meanwhile.
+const SBATCH_LIMIT: Duration = Duration::from_secs(20);
+const SESSION: &str = include_str!("slurm_session.sh");
 
-/// `[TYPE=]SM[,DRIVER]`: a GRES type, and what to plan for. The login node has no GPU to ask.
-#[derive(Debug, Clone)]
-pub struct SlurmGpu {
-    gres_type: Option<Name>,
-    pub gpu: Gpu,
-}
-
-impl FromStr for SlurmGpu {
-    type Err = Invalid;
-
-    fn from_str(text: &str) -> Result<Self, Invalid> {
-        let (name, gpu) = text
-            .split_once('=')
-            .map_or((None, text), |(name, gpu)| (Some(name), gpu));
-        let (sm, driver) = gpu
-            .split_once(',')
-            .map_or((gpu, None), |(sm, driver)| (sm, Some(driver)));
-        let help = "write it like 90, h100=90 or h100=90,580.95.05";
-        Ok(Self {
-            gres_type: name.map(str::parse).transpose()?,
-            gpu: Gpu {
-                sm: sm
-                    .parse()
-                    .map_err(|_| Invalid::new(text, "a type of GPU", help))?,
-                driver: driver.map(str::parse).transpose()?,
-            },
-        })
-    }
-}
-
-/// The user's own arguments for sbatch.
-#[derive(Clone)]
-pub struct SbatchArguments {
-    pub all: Vec<String>,
-    /// These follow the others.
-    pub builds: Vec<String>,
-}
-
-pub enum Need<'a> {
-    Build,
-    Test {
-        gpu: &'a SlurmGpu,
-        /// The id of its build's job.
-        after: &'a str,
-    },
-}
-
-impl Need<'_> {
-    fn processors(&self) -> u32 {
-        match self {
-            Self::Build => 8,
-            Self::Test { .. } => 4,
-        }
-    }
-
-    fn memory(&self) -> &'static str {
-        match self {
-            Self::Build => "32G",
-            Self::Test { .. } => "16G",
-        }
-    }
-
-    fn conditions(&self) -> Vec<String> {
-        let Self::Test { gpu, after } = self else {
-            return Vec::new();
-        };
-        let kind = gpu.gres_type.as_ref().map(|name| format!(":{name}"));
-        vec![
-            format!("--gres=gpu{}:1", kind.unwrap_or_default()),
-            format!("--dependency=afterok:{after}"),
-            "--kill-on-invalid-dep=yes".to_owned(),
-        ]
-    }
-}
-
+/// A line of squeue.
 pub struct Queued {
+    pub id: String,
+    pub name: String,
     pub state: String,
+    /// Such a job's reason is only about one of its partitions.
+    pub has_several_partitions: bool,
     pub reason: String,
 }
 
-pub struct SlurmClient {
-    /// It ties jobs to the results folder, so that those of a killed run can be found.
-    job_name: String,
-    arguments: SbatchArguments,
+impl Queued {
+    pub fn has_ended(&self) -> bool {
+        slurm_words::is_ending(&self.state)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.state == PENDING
+    }
 }
 
-impl SlurmClient {
-    pub fn new(results: &Path, arguments: SbatchArguments) -> Self {
-        let digest = Digest::sha256(results.as_os_str().as_encoded_bytes());
-        Self {
-            job_name: format!("nvoverlay-{digest:.12}"),
-            arguments,
-        }
-    }
+/// What is needed to submit a job.
+pub struct Submission {
+    pub name: String,
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+}
 
-    /// Gives the job's id. Its output goes beside `assignment`.
-    pub fn submit(
-        &self,
-        assignment: &Path,
-        need: &Need<'_>,
-        options: &RunOptions,
-    ) -> Result<String, HostError> {
-        let program = std::env::current_exe().at("nvoverlay")?;
+impl Submission {
+    /// Gives the job's id, or else what sbatch said and what that means.
+    pub fn submit(&self, assignment: &Path, output: &Path) -> Result<String, (String, Refusal)> {
+        let cannot_run = |error: &dyn ToString| {
+            let remedy = "Run nvoverlay on a login node of the cluster.";
+            (error.to_string(), Refusal::Final(remedy))
+        };
+        let program = std::env::current_exe().map_err(|error| cannot_run(&error))?;
         let words = [program.as_path(), "run-job".as_ref(), assignment];
-        let script = format!("exec {}", shell_line(words.map(Path::to_string_lossy)));
+        let run_job = shell_line(words.map(Path::to_string_lossy));
         let mut sbatch = Command::new("sbatch");
-        sbatch.envs(variables::environment(&options.env));
-        sbatch.args(self.resources(need, options.timeout.0));
-        sbatch.args(["--parsable", "--no-requeue"]);
-        sbatch.args(["--job-name", &self.job_name, "--wrap", &script]);
-        // Only the file's name, since sbatch reads a % in it.
-        let output = assignment.with_extension("out");
-        sbatch.arg("--chdir").arg(assignment.with_file_name(""));
+        sbatch.envs(self.environment.clone()).args(&self.arguments);
+        sbatch.args(["--parsable", "--no-requeue", "--job-name", &self.name]);
+        sbatch.args(["--wrap", &format!("{SESSION}exec {run_job}")]);
+        // The output is named without its folder, since sbatch reads a % in that name.
+        sbatch.arg("--chdir").arg(output.with_file_name(""));
         sbatch.arg("--output").args(output.file_name());
 
-        let remedy = "Ask for what the cluster has with --sbatch, such as --sbatch=--cpus-per-task=2 --sbatch=--mem=8G.";
-        let answer = child::output(&mut sbatch).map_err(|error| HostError::new(error, remedy))?;
-        // On a federation the id is followed by the cluster's name.
-        let id = answer.trim().split(';').next();
-        Ok(id.unwrap_or_default().to_owned())
-    }
-
-    /// Of two settings, sbatch takes the later: the user's override the defaults, and not the GPU or the dependency.
-    fn resources(&self, need: &Need<'_>, limit: Duration) -> Vec<String> {
-        let mut users = self.arguments.all.clone();
-        if let Need::Build = need {
-            users.extend(self.arguments.builds.clone());
-        }
-        let minutes = (limit + SPARE_TIME).as_secs().div_ceil(60);
-        let mut defaults = vec![
-            format!("--cpus-per-task={}", need.processors()),
-            format!("--time={minutes}"),
-        ];
-        // sbatch refuses --mem beside --mem-per-cpu.
-        if !users.iter().any(|argument| argument.starts_with("--mem")) {
-            defaults.push(format!("--mem={}", need.memory()));
-        }
-        [defaults, users, need.conditions()].concat()
-    }
-
-    /// By job id.
-    pub fn queue(&self) -> Result<HashMap<String, Queued>, HostError> {
-        let mut squeue = Command::new("squeue");
-        squeue.args(["--me", "--noheader", "--format=%i %T %r"]);
-        let table = child::output(squeue.args(["--name", &self.job_name]))?;
-        let row = |line: &str| {
-            let (id, rest) = line.split_once(' ')?;
-            let (state, reason) = rest.split_once(' ')?;
-            let state = state.to_lowercase();
-            let reason = reason.to_owned();
-            Some((id.to_owned(), Queued { state, reason }))
+        let mut said = String::new();
+        let keep = |line: &[u8]| said.push_str(&String::from_utf8_lossy(line));
+        let end = child::follow(sbatch, Instant::now() + SBATCH_LIMIT, keep)
+            .map_err(|error| cannot_run(&error))?;
+        // A site's plugins may print more lines. On a federation the id is followed by the cluster's name.
+        let mut ids = said.lines().filter_map(|line| line.split(';').next());
+        let refusal = match (end, ids.rfind(|id| id.parse::<u64>().is_ok())) {
+            (ChildEnd::Exited(status), Some(id)) if status.success() => return Ok(id.to_owned()),
+            (ChildEnd::Exited(_), _) => Refusal::of(&said),
+            _ => match Refusal::of(&said) {
+                Refusal::Final(_) => Refusal::Silence,
+                refusal => refusal,
+            },
         };
-        Ok(table.lines().filter_map(row).collect())
+        Err((hide_credentials(said.trim()), refusal))
     }
+}
 
-    /// The jobs may have ended already.
-    pub fn cancel(&self, ids: &[String]) {
-        if !ids.is_empty() {
-            let _ = child::output(Command::new("scancel").arg("--quiet").args(ids));
+/// The user's own defaults, such as `SQUEUE_PARTITION`, would hide jobs from the command.
+fn without_defaults(program: &str) -> Command {
+    let prefix = format!("{}_", program.to_uppercase());
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        if name.to_string_lossy().starts_with(&prefix) {
+            command.env_remove(name);
         }
     }
+    command
+}
 
-    /// Returns once the jobs have ended, and with that have removed their containers.
-    pub fn empty_queue(&self) -> Result<(), HostError> {
-        let started = Instant::now();
-        let mut pause = Duration::from_secs(1);
-        let user = rustix::process::getuid().as_raw().to_string();
-        while !self.queue()?.is_empty() && started.elapsed() < PATIENCE {
-            let ours = ["--user", &user, "--name", &self.job_name];
-            child::output(Command::new("scancel").args(ours))?;
-            std::thread::sleep(pause);
-            pause *= 2;
-        }
-        Ok(())
+/// All jobs of this user. Slurm also lists those that have ended, for five minutes by default.
+pub fn jobs() -> Result<Vec<Queued>, ChildError> {
+    let mut squeue = without_defaults("squeue");
+    squeue.args(["--me", "--all", "--states=all", "--noheader"]);
+    let table = child::output(squeue.arg("--format=%i\t%T\t%P\t%r\t%j"))?;
+    let row = |line: &str| {
+        let [id, state, partitions, reason, name] = Vec::from_iter(line.splitn(5, '\t'))[..] else {
+            return None;
+        };
+        Some(Queued {
+            id: id.to_owned(),
+            name: name.to_owned(),
+            state: state.to_owned(),
+            has_several_partitions: partitions.contains(','),
+            reason: reason.to_owned(),
+        })
+    };
+    Ok(table.lines().filter_map(row).collect())
+}
+
+/// The jobs may have ended already.
+pub fn cancel<'a>(ids: impl IntoIterator<Item = &'a String>) {
+    let ids = Vec::from_iter(ids);
+    if !ids.is_empty() {
+        let _ = child::output(without_defaults("scancel").arg("--quiet").args(ids));
     }
 }

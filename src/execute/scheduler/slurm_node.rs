@@ -1,11 +1,15 @@
-//! A Slurm job's own side: it reads its work from the shared folder, and leaves its results there.
+//! A Slurm job's own side: it reads its work from the shared folder, and leaves its answer there.
 
-use std::path::{Path, PathBuf};
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::polling::Task;
+use super::slurm_doctor::NodeQuestions;
+use super::slurm_mailbox::{Letters, wait_for};
+use crate::cuda::Gpu;
 use crate::execute::build::{BuildJob, ToTest};
 use crate::execute::cell::{self, TakenGpu};
 use crate::execute::error::HostError;
@@ -15,6 +19,7 @@ use crate::execute::job::Job;
 use crate::execute::product::{Built, Product};
 use crate::execute::step::{Steps, Stop};
 use crate::execute::transcript::{BUILD, Transcript};
+use crate::execute::variables;
 use crate::judge::Judgement;
 use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
@@ -22,129 +27,130 @@ use crate::sys::{fs, interrupt};
 #[derive(Serialize, Deserialize)]
 pub enum Assignment {
     Build(BuildJob),
-    Test {
-        job: Box<Job>,
-        /// The place of its build.
-        build: usize,
-    },
+    Test(Box<(Job, Product)>),
+    Examine(Box<NodeQuestions>),
 }
 
-/// The folder through which the login node and the jobs talk.
-pub struct Mailbox(pub PathBuf);
-
-impl Mailbox {
-    pub fn assignment(&self, task: Task) -> PathBuf {
-        self.0.join(match task {
-            Task::Build(place) => format!("build-{place}.job"),
-            Task::Test(place) => format!("test-{place}.job"),
-        })
-    }
-
-    pub fn output(&self, task: Task) -> PathBuf {
-        self.assignment(task).with_extension("out")
-    }
-
-    pub fn product(&self, build: usize) -> PathBuf {
-        self.assignment(Task::Build(build))
-            .with_extension("product")
-    }
-
-    pub fn result(&self, place: usize) -> PathBuf {
-        self.assignment(Task::Test(place)).with_extension("result")
-    }
-
-    /// If this fails, the login node finds the job gone, and points to its output.
-    fn post(&self, job: &Job, result: &CellResult) {
-        if let Err(error) = fs::write_json(&self.result(job.place), result) {
-            eprintln!("{error}");
-        }
-    }
-
-    fn post_fault(&self, job: &Job, phase: Phase, error: &HostError) {
-        let judgement = if interrupt::requested() {
-            Judgement::never_started()
-        } else {
-            Judgement::machine_fault(phase, error)
+impl Assignment {
+    /// The variables that its job needs, and that its file must not hold.
+    pub fn environment(&self) -> Vec<(String, String)> {
+        let job = match self {
+            Self::Build(build) => build.first(),
+            Self::Test(test) => &test.0,
+            Self::Examine(_) => return Vec::new(),
         };
-        self.post(job, &job.result(judgement));
+        variables::environment(&job.options.env).collect()
+    }
+}
+
+/// What a build or a test leaves for the login node.
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub job_id: String,
+    /// The cells that are finished, by their place.
+    pub results: BTreeMap<usize, CellResult>,
+    /// What a build has made for its other cells.
+    pub product: Option<Product>,
+}
+
+impl Answer {
+    fn new(results: BTreeMap<usize, CellResult>, product: Option<Product>) -> Self {
+        Self {
+            job_id: std::env::var("SLURM_JOB_ID").unwrap_or_default(),
+            results,
+            product,
+        }
     }
 }
 
 /// Does the work in this file. A test runs on the GPU that Slurm gave it.
+/// The job fails only if it leaves no answer, so that the login node knows not to wait for one.
 pub fn run_assigned(file: &Path) -> Result<(), HostError> {
     interrupt::catch();
-    let mailbox = Mailbox(file.with_file_name(""));
-    match fs::read_json(file)? {
-        Assignment::Build(job) => build(&job, &mailbox),
-        // Its build has failed, or has found an earlier result.
-        Assignment::Test { job, .. } if mailbox.result(job.place).exists() => {}
-        Assignment::Test { job, build } => match test(&job, &mailbox.product(build)) {
-            Ok(result) => mailbox.post(&job, &result),
-            Err(error) => mailbox.post_fault(&job, Phase::Preflight, &error),
-        },
+    let letters = Letters::beside(file);
+    wait_for(file)?;
+    if !letters.claim()? {
+        return Ok(());
     }
-    Ok(())
+    let answer = letters.answer();
+    Ok(match fs::read_json(file)? {
+        Assignment::Build(job) => fs::write_json(&answer, &build(&job)),
+        Assignment::Test(work) => {
+            let (job, product) = &*work;
+            let result = test(job, product);
+            let result = result.unwrap_or_else(|error| fault(job, Phase::Preflight, &error));
+            fs::write_json(&answer, &Answer::new([(job.place, result)].into(), None))
+        }
+        Assignment::Examine(questions) => fs::write_json(&answer, &questions.answer()),
+    }?)
 }
 
-fn build(build: &BuildJob, mailbox: &Mailbox) {
+fn fault(job: &Job, phase: Phase, error: &HostError) -> CellResult {
+    job.result(if interrupt::requested() {
+        Judgement::never_started()
+    } else {
+        Judgement::machine_fault(phase, error)
+    })
+}
+
+fn prepare(job: &Job) -> Result<Host, HostError> {
+    wait_for(&job.setup.overlay)?;
+    Host::prepare(&job.setup)
+}
+
+fn build(build: &BuildJob) -> Answer {
+    let results = RefCell::new(BTreeMap::new());
+    let finish = |job: &Job, result| drop(results.borrow_mut().insert(job.place, result));
     let refuse = |cells: &[Job], phase: Phase, error: HostError| {
         for job in cells {
-            mailbox.post_fault(job, phase.clone(), &error);
+            finish(job, fault(job, phase.clone(), &error));
         }
     };
-    let host = match Host::prepare(&build.first().setup) {
-        Ok(host) => host,
-        Err(error) => return refuse(&build.0, Phase::Preflight, error),
-    };
-    let finish = |job: &Job, result| mailbox.post(job, &result);
-    if let Some(ToTest { built, cells }) = build.run(&host, &|_| {}, &finish)
-        && let Err(error) = send(&built, build, &host, mailbox)
-    {
-        refuse(&cells, Phase::Report, error);
+    let mut product = None;
+    match prepare(build.first()) {
+        Err(error) => refuse(&build.0, Phase::Preflight, error),
+        Ok(host) => {
+            if let Some(ToTest { built, cells }) = build.run(&host, &|_| {}, &finish) {
+                match send(&built, build.first(), &host) {
+                    Ok(()) => product = Some(built.product),
+                    Err(error) => refuse(&cells, Phase::Report, error),
+                }
+            }
+            host.trim_cache();
+        }
     }
-    host.trim_cache();
+    Answer::new(results.into_inner(), product)
 }
 
-fn send(built: &Built, build: &BuildJob, host: &Host, mailbox: &Mailbox) -> Result<(), HostError> {
-    let job = build.first();
+fn send(built: &Built, job: &Job, host: &Host) -> Result<(), HostError> {
     let transcript = Transcript::at(&built.product.folder, BUILD);
-    let mut steps = Steps::new(
-        host,
-        transcript,
-        String::new(),
-        job.options.timeout.0,
-        &|_| {},
-    );
-    match built.send(job, &mut steps) {
-        Ok(()) => Ok(fs::write_json(
-            &mailbox.product(build.place()),
-            &built.product,
-        )?),
-        Err(Stop::Machine(error)) => Err(error),
-        Err(Stop::Step) => {
-            let why = steps
-                .taken
-                .pop()
-                .map(|step| step.fault())
-                .unwrap_or_default();
-            Err(HostError::plain(format!("cannot pack the build: {why}")))
+    let limit = job.options.timeout.0;
+    let mut steps = Steps::new(host, transcript, String::new(), limit, &|_| {});
+    built.send(&mut steps).map_err(|stop| match stop {
+        Stop::Machine(error) => error,
+        Stop::Step => {
+            let why = steps.taken.pop().map(|step| step.fault());
+            let why = why.unwrap_or_default();
+            HostError::plain(format!("cannot pack the build: {why}"))
         }
-    }
+    })
 }
 
-fn test(job: &Job, product: &Path) -> Result<CellResult, HostError> {
+fn test(job: &Job, product: &Product) -> Result<CellResult, HostError> {
     let since = Instant::now();
-    let product: Product = fs::read_json(product)?;
-    let device = &assigned_device(job)?;
-    let host = Host::prepare(&job.setup)?;
-    let result = cell::test(job, &host, &product, &TakenGpu { device, since }, &|_| {});
+    let device = &assigned_device(job.gpu.as_ref())?;
+    let host = prepare(job)?;
+    for layer in &product.layers {
+        wait_for(&product.parcel(layer))?;
+    }
+    let result = cell::test(job, &host, product, &TakenGpu { device, since }, &|_| {});
     host.trim_cache();
     Ok(result)
 }
 
-fn assigned_device(job: &Job) -> Result<Device, HostError> {
+pub fn assigned_device(wanted: Option<&Gpu>) -> Result<Device, HostError> {
     let device = devices()?.swap_remove(0);
-    match &job.gpu {
+    match wanted {
         Some(wanted) if wanted.sm != device.gpu.sm => {
             let problem = format!("Slurm gave an {}, not an {}", device.gpu.sm, wanted.sm);
             Err(HostError::new(problem, "Correct --slurm."))
