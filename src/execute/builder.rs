@@ -102,6 +102,7 @@ impl<'a> Builder<'a> {
             ebuild: self.stack.target.merge.path.clone(),
             reach: self.reach(),
             folder: self.job.build_folder(),
+            shared_parcels: self.job.shared_parcels(),
             steps: steps.taken.clone(),
             seconds: started.elapsed().as_secs_f64(),
         };

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::HumanBytes;
 use itertools::join;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::error::HostError;
 use super::gpu::Device;
@@ -22,7 +22,7 @@ use crate::sys::{At, fs};
 
 const PREFLIGHT_LIMIT: Duration = Duration::from_secs(120);
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
     pub ok: bool,
@@ -153,7 +153,7 @@ fn disks(setup: &Setup, store: Option<PathBuf>, estimate: &Estimate) -> Vec<Chec
     by_disk.into_values().map(check).collect()
 }
 
-fn nearest_existing(folder: &Path) -> &Path {
+pub fn nearest_existing(folder: &Path) -> &Path {
     folder.ancestors().find(|it| it.exists()).unwrap_or(folder)
 }
 

@@ -1,5 +1,6 @@
 //! What a build leaves for its tests, and how that reaches another machine through the results folder.
 
+use std::io::ErrorKind::{AlreadyExists, DirectoryNotEmpty};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,8 @@ pub struct Product {
     pub reach: Reach,
     /// It has the build's log.
     pub folder: PathBuf,
+    /// Where the layers below the last are packed.
+    pub shared_parcels: PathBuf,
     pub steps: Vec<Step>,
     pub seconds: f64,
 }
@@ -49,13 +52,17 @@ pub fn copy_inventory(from: &Path, to: &Path) -> Result<(), FsError> {
     std::fs::copy(&from, to.join(INVENTORY)).at(&from).map(drop)
 }
 
-fn parcel(job: &Job, layer: &Digest) -> PathBuf {
-    job.running().join(format!("layers/{layer:.24}"))
-}
-
 impl Product {
     pub fn key(&self) -> &Digest {
         self.layers.last().expect("the compiled layer is there")
+    }
+
+    /// Where a layer is packed. Only this build has its top layer.
+    pub fn parcel(&self, layer: &Digest) -> PathBuf {
+        if layer == self.key() {
+            return self.folder.join("layer");
+        }
+        self.shared_parcels.join(format!("{layer:.24}"))
     }
 
     /// Unpacks the layers that this machine lacks.
@@ -72,7 +79,7 @@ impl Product {
         for key in &self.layers {
             layers.push(key, steps, |steps, vacancy| {
                 let unpack = Container {
-                    mounts: vec![Mount::read_only(&parcel(job, key), "/run/nvoverlay/parcel")],
+                    mounts: vec![Mount::read_only(&self.parcel(key), "/run/nvoverlay/parcel")],
                     commit_to: Some(&vacancy.entry.data()),
                     ..Container::new(StepKind::Unpack, JobFiles::default(), vacancy.below)
                 };
@@ -85,10 +92,10 @@ impl Product {
 
 impl Built {
     /// Packs the layers that no other build of the run has packed.
-    pub fn send(&self, job: &Job, steps: &mut Steps<'_>) -> Result<(), Stop> {
+    pub fn send(&self, steps: &mut Steps<'_>) -> Result<(), Stop> {
         let paths = self.layers.paths();
         for (height, key) in self.product.layers.iter().enumerate() {
-            let parcel = parcel(job, key);
+            let parcel = self.product.parcel(key);
             if parcel.exists() {
                 continue;
             }
@@ -107,7 +114,8 @@ impl Built {
             fs::create_dir(parcel.parent().unwrap_or(&parcel))?;
             // Another build may have been quicker, and its parcel is as good.
             if let Err(error) = std::fs::rename(&draft, &parcel).at(&parcel) {
-                parcel.exists().then_some(()).ok_or(error)?;
+                let is_taken = matches!(error.cause.kind(), DirectoryNotEmpty | AlreadyExists);
+                is_taken.then_some(()).ok_or(error)?;
                 fs::remove_dir(&draft)?;
             }
         }

@@ -1,7 +1,7 @@
 //! What to do about a container that does not start, by what the engine said.
 
 /// The first whose words are all in the message applies.
-const REMEDIES: [(&[&str], &str); 7] = [
+const REMEDIES: [(&[&str], &str); 8] = [
     (
         &["could not select device driver"],
         "For --gpus, install the NVIDIA Container Toolkit, run `nvidia-ctk runtime configure`, and restart docker.",
@@ -26,7 +26,11 @@ const REMEDIES: [(&[&str], &str); 7] = [
     ),
     (&["unshare", "Permission denied"], USER_NAMESPACES),
     (&["unshare", "Operation not permitted"], USER_NAMESPACES),
+    (&["backing file system is unsupported"], LOCAL_STORE),
 ];
+pub const LOCAL_STORE: &str = "The engine must keep its images on this machine's own disk. For rootless podman, \
+    export XDG_DATA_HOME=/var/tmp/$USER. If podman still names the old folder, it has remembered the error: \
+    remove its file overlay-false, which is below $XDG_RUNTIME_DIR or /tmp on this machine.";
 const USER_NAMESPACES: &str = "This system keeps user namespaces from ordinary programs, as Ubuntu 24.04 does through \
     AppArmor. Use podman, run as root, or set the sysctl kernel.apparmor_restrict_unprivileged_userns to 0.";
 const LINGER: &str = "Rootless podman needs its user's systemd instance, which a service or a cron job has only \

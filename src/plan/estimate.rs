@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::build::{BuildPlan, Package};
 use super::resolution::Download;
@@ -11,7 +11,7 @@ use super::resolution::Download;
 const UNPACKED: u64 = 3;
 
 /// In bytes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Estimate {
     /// The distfiles that are not at hand.
     pub download: u64,

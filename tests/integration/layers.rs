@@ -98,30 +98,19 @@ fn long_under_slurm_a_build_has_no_gpu_and_reaches_a_node_with_an_empty_cache() 
             "--sbatch-build=--mem=2G",
         ];
         let child = start(on_two_gpus(&lab, engine, &slurm));
-        wait_until("all were submitted", || lab.slurm_jobs("%A").len() == 3);
-
-        let ids = lab.slurm_jobs("%A");
-        let asked = lab.slurm_jobs("%c %m %l %b %E");
-        let test = |kind| {
-            format!(
-                "4 16G 4:30:00 gres:gpu:{kind}:1 afterok:{}(unfulfilled)",
-                ids[0]
-            )
+        let release = || {
+            let ids = lab.slurm_jobs("%A").join(" ");
+            lab.bash(&format!("scontrol release {ids}")).ok();
         };
-        assert_eq!(
-            asked,
-            [
-                "8 2G 4:30:00 N/A (null)".to_owned(),
-                test("small"),
-                test("big")
-            ]
-        );
+        let asked = || lab.slurm_jobs("%c %m %l %b");
+        wait_until("the build was submitted", || !asked().is_empty());
+        assert_eq!(asked(), ["8 2G 4:30:00 N/A"]);
+        release();
 
-        lab.bash(&format!("scontrol release {}", ids[0])).ok();
-        wait_until("the build ended", || lab.slurm_jobs("%A").len() == 2);
-        let release = format!("scontrol release {} {}", ids[1], ids[2]);
-        lab.bash(&format!("rm -r $XDG_CACHE_HOME && {release}"))
-            .ok();
+        let tests = ["small", "big"].map(|kind| format!("4 16G 4:30:00 gres:gpu:{kind}:1"));
+        wait_until("its cells were submitted", || asked() == tests);
+        lab.bash("rm -r $XDG_CACHE_HOME").ok();
+        release();
         both_tested_one_build(&lab, finish(child));
         assert!(!lab.path("results/running").exists());
     }
