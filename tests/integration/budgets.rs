@@ -161,6 +161,24 @@ fn no_build_begins_once_the_budget_is_spent() {
 }
 
 #[test]
+#[ignore = "long: use tests/run --long"]
+fn long_slurm_builds_that_are_still_pending_when_the_budget_is_spent_leave_the_queue() {
+    let bot = bot("{keep: 1}");
+    // The second try has the cells between the edges.
+    bot.write("../bin/sbatch", "#!/bin/sh\ncase $* in */tries/2/*) set -- --hold \"$@\" ;; esac\nexec /usr/bin/sbatch \"$@\"\n");
+    let night = "nvoverlay nightly user --nights=../nights --engine=docker --image=double --slurm=big=90 --budget=90s";
+    bot.paste(&format!(
+        "chmod +x ../bin/sbatch; PATH=$PWD/../bin:$PATH {night}"
+    ))
+    .ok()
+    .says("CUDA 12.6: pending: JobHeldUser");
+    assert_eq!(releases(&bot, "cells", "1.0"), EDGES);
+    assert_eq!(releases(&bot, "postponed", "1.0"), BETWEEN);
+    let pending = bot.bash("squeue --noheader --format=%r").ok();
+    pending.never_says("JobHeldUser");
+}
+
+#[test]
 fn with_the_whole_matrix_a_budget_spares_only_the_versions_that_have_not_changed() {
     let bot = bot("{series: 1}");
     bot.release("user", "2.0", "good");

@@ -19,8 +19,8 @@ once() {
 
 host_packages() {
 	local wanted=(
-		bubblewrap chromium debootstrap docker-registry docker.io git gnupg iproute2 munge openssh-client podman
-		runc shellcheck slurm-client slurmctld slurmd systemd time uidmap xz-utils zstd
+		bindfs bubblewrap chromium debootstrap docker-registry docker.io git gnupg iproute2 mariadb-server munge
+		openssh-client podman runc shellcheck slurm-client slurmctld slurmd slurmdbd systemd time uidmap xz-utils zstd
 	)
 	[[ $(dpkg-query -W -f '${db:Status-Status}\n' "${wanted[@]}" 2>&1 | sort -u) == installed ]] && return
 	apt-get update -q

@@ -3,18 +3,7 @@
 mod local;
 mod polling;
 mod slurm;
-mod slurm_client;
-mod slurm_cluster;
-mod slurm_doctor;
-mod slurm_entry;
-mod slurm_mailbox;
-mod slurm_node;
-mod slurm_queue;
-mod slurm_words;
 
 pub use local::Local;
 pub use polling::{Scheduler, Task, TaskNews, follow};
-pub use slurm::Slurm;
-pub use slurm_cluster::{Cluster, SbatchArguments, SlurmGpu};
-pub use slurm_doctor::NodeExam;
-pub use slurm_node::run_assigned;
+pub use slurm::{Cluster, NodeExam, SbatchArguments, Slurm, SlurmGpu, run_assigned};

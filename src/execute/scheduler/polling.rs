@@ -32,7 +32,7 @@ pub trait Scheduler {
 
     /// The builds that have not begun never will, and their cells never finish. A build that is running
     /// still gets its tests.
-    fn withdraw_waiting_builds(&mut self) {}
+    fn withdraw_waiting_builds(&mut self);
 
     /// Jobs that are running still finish, as interrupted. The others never do.
     fn cancel(&mut self);

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
 
-use super::polling::Task;
-use super::slurm_client::{Queued, Submission};
-use super::slurm_mailbox::{FILE_DELAY, Letters, is_visible};
-use super::slurm_node::Assignment;
-use super::slurm_words::{self, COMPLETED};
+use super::client::{Queued, Submission};
+use super::mailbox::{FILE_DELAY, Letters, is_visible};
+use super::node::Assignment;
+use super::words::{self, COMPLETED};
 use crate::execute::error::HostError;
+use crate::execute::scheduler::polling::Task;
 use crate::sys::fs;
 
 /// Slurm changes a job's reason only when it tries to start the job, so a reason can be this old.
@@ -81,7 +81,7 @@ impl Entry {
         let Queued { id, state, .. } = job;
         if job.has_ended() {
             let mut fault = self.lost(id, &format!("it ended as {state}"));
-            fault.remedy = slurm_words::remedy_for_ending(state).map(str::to_owned);
+            fault.remedy = words::remedy_for_ending(state).map(str::to_owned);
             // A job that ends well has written its answer, however long the disk takes to show it.
             let has_answered = state == COMPLETED;
             let wait = if has_answered {
@@ -140,10 +140,10 @@ impl Entry {
 
 fn pending_state(job: &Queued, is_user_idle: bool, doubt_since: Option<Instant>) -> State {
     let Queued { id, reason, .. } = job;
-    let if_it_lasts = slurm_words::dead_end_if_it_lasts(reason, is_user_idle);
+    let if_it_lasts = words::dead_end_if_it_lasts(reason, is_user_idle);
     let doubt_since = if_it_lasts.map(|_| doubt_since.unwrap_or_else(Instant::now));
     let is_certain = doubt_since.is_some_and(|since| since.elapsed() > REASON_AGE);
-    match slurm_words::dead_end(reason).or(if_it_lasts.filter(|_| is_certain)) {
+    match words::dead_end(reason).or(if_it_lasts.filter(|_| is_certain)) {
         Some(remedy) if !job.has_several_partitions => State::Ending {
             deadline: Instant::now(),
             fault: HostError::new(format!("Slurm job {id} can never start: {reason}"), remedy),

@@ -5,14 +5,14 @@ use std::time::{Duration, Instant, SystemTime};
 
 use serde::de::DeserializeOwned;
 
-use super::polling::Task;
-use super::slurm_client::{self, Queued, Submission};
-use super::slurm_cluster::{Need, SbatchArguments};
-use super::slurm_entry::{Entry, State};
-use super::slurm_mailbox::{self, Letters, POLL, task_name};
-use super::slurm_node::Assignment;
-use super::slurm_words::{self, Refusal};
+use super::client::{self, Queued, Submission};
+use super::cluster::{Need, SbatchArguments};
+use super::entry::{Entry, State};
+use super::mailbox::{self, Letters, POLL, task_name};
+use super::node::Assignment;
+use super::words::{self, Refusal};
 use crate::execute::error::HostError;
+use crate::execute::scheduler::polling::Task;
 use crate::gentoo::Digest;
 use crate::sys::child::ChildError;
 use crate::sys::{fs, interrupt};
@@ -129,7 +129,7 @@ impl SlurmQueue {
         };
         let withdrawn = Vec::from_iter(self.entries.extract_if(.., can_go));
         // If the controller does not hear this, those jobs will find their work taken.
-        slurm_client::cancel(withdrawn.iter().filter_map(|entry| match &entry.state {
+        client::cancel(withdrawn.iter().filter_map(|entry| match &entry.state {
             State::Queued { id, .. } => Some(id),
             _ => None,
         }));
@@ -161,12 +161,12 @@ impl SlurmQueue {
         let started = Instant::now();
         let mut pause = POLL;
         loop {
-            let mut jobs = slurm_client::jobs()?;
+            let mut jobs = client::jobs()?;
             jobs.retain(|job| job.name.starts_with(&self.folder_mark) && !job.has_ended());
             if jobs.is_empty() || started.elapsed() > PATIENCE {
                 return Ok(());
             }
-            slurm_client::cancel(jobs.iter().map(|job| &job.id));
+            client::cancel(jobs.iter().map(|job| &job.id));
             std::thread::sleep(pause);
             pause *= 2;
         }
@@ -177,7 +177,7 @@ impl SlurmQueue {
             self.clear()?;
         }
         // Slurm has answered this run before, so whatever fails now can pass.
-        slurm_client::jobs().map_err(|error| Trouble::Passing(error.into()))
+        client::jobs().map_err(|error| Trouble::Passing(error.into()))
     }
 
     /// Gives lines of progress.
@@ -275,7 +275,7 @@ impl SlurmQueue {
     }
 
     fn take_ended<A: DeserializeOwned>(&mut self) -> Vec<QueueNews<A>> {
-        let files = slurm_mailbox::listing(&self.mailbox);
+        let files = mailbox::listing(&self.mailbox);
         let mut news = Vec::new();
         let mut needless = Vec::new();
         self.entries.retain_mut(|entry| {
@@ -289,7 +289,7 @@ impl SlurmQueue {
             news.push(QueueNews::Ended(entry.task, outcome));
             false
         });
-        slurm_client::cancel(&needless);
+        client::cancel(&needless);
         if !news.is_empty() {
             // There may be room now.
             self.pause = POLL;
@@ -306,8 +306,7 @@ enum Trouble {
 
 impl From<ChildError> for Trouble {
     fn from(error: ChildError) -> Self {
-        if matches!(error, ChildError::Stuck { .. }) || slurm_words::is_silence(&error.to_string())
-        {
+        if matches!(error, ChildError::Stuck { .. }) || words::is_silence(&error.to_string()) {
             Self::Passing(error.into())
         } else {
             let remedy = "Run nvoverlay on a login node of the cluster, where squeue works.";

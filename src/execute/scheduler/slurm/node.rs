@@ -7,13 +7,12 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use super::slurm_doctor::NodeQuestions;
-use super::slurm_mailbox::{Letters, wait_for};
-use crate::cuda::Gpu;
+use super::device::assigned_device;
+use super::mailbox::{Letters, wait_for};
+use super::questions::NodeQuestions;
 use crate::execute::build::{BuildJob, ToTest};
 use crate::execute::cell::{self, TakenGpu};
 use crate::execute::error::HostError;
-use crate::execute::gpu::{Device, devices};
 use crate::execute::host::Host;
 use crate::execute::job::Job;
 use crate::execute::product::{Built, Product};
@@ -146,15 +145,4 @@ fn test(job: &Job, product: &Product) -> Result<CellResult, HostError> {
     let result = cell::test(job, &host, product, &TakenGpu { device, since }, &|_| {});
     host.trim_cache();
     Ok(result)
-}
-
-pub fn assigned_device(wanted: Option<&Gpu>) -> Result<Device, HostError> {
-    let device = devices()?.swap_remove(0);
-    match wanted {
-        Some(wanted) if wanted.sm != device.gpu.sm => {
-            let problem = format!("Slurm gave an {}, not an {}", device.gpu.sm, wanted.sm);
-            Err(HostError::new(problem, "Correct --slurm."))
-        }
-        _ => Ok(device),
-    }
 }

@@ -4,13 +4,13 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::slurm_words::{self, PENDING, Refusal};
+use super::words::{self, PENDING, Refusal};
 use crate::sys::child::{self, ChildEnd, ChildError, shell_line};
 use crate::sys::secrets::hide_credentials;
 
 /// When the controller is full, sbatch tries again for two minutes, and the run could follow no job meanwhile.
 const SBATCH_LIMIT: Duration = Duration::from_secs(20);
-const SESSION: &str = include_str!("slurm_session.sh");
+const SESSION: &str = include_str!("session.sh");
 
 /// A line of squeue.
 pub struct Queued {
@@ -24,7 +24,7 @@ pub struct Queued {
 
 impl Queued {
     pub fn has_ended(&self) -> bool {
-        slurm_words::is_ending(&self.state)
+        words::is_ending(&self.state)
     }
 
     pub fn is_pending(&self) -> bool {

@@ -6,8 +6,8 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::polling::Task;
 use crate::execute::error::HostError;
+use crate::execute::scheduler::polling::Task;
 use crate::sys::{At, FsError, fs, interrupt};
 
 /// How often the shared folder is looked at.
