@@ -6,6 +6,8 @@ mod support;
 
 #[path = "parts/inventory.rs"]
 mod inventory;
+#[path = "parts/syncs.rs"]
+mod syncs;
 
 use std::time::Instant;
 
@@ -17,7 +19,7 @@ use support::{
 const PROGRAM: &str = env!("CARGO_BIN_EXE_nvoverlay");
 
 fn main() {
-    let all: [(&str, fn()); 10] = [
+    let all: [(&str, fn()); 12] = [
         ("generate", generate),
         ("check", check),
         ("bump", bump),
@@ -27,6 +29,8 @@ fn main() {
         ("runner", runner),
         ("report", report),
         ("night", night),
+        ("quiet-night", syncs::quiet_night),
+        ("metadata", syncs::metadata),
         ("inventory", inventory::inventory),
     ];
     let wanted: Vec<_> = std::env::args()

@@ -5,6 +5,7 @@ use std::time::Instant;
 use serde::{Deserialize, Serialize};
 
 use super::builder::Builder;
+use super::cache::Cache;
 use super::cell::{self, Conclusion};
 use super::error::HostError;
 use super::host::Host;
@@ -115,7 +116,7 @@ impl BuildJob {
 fn hand_over_files(builder: &Job, cell: &Job) -> Result<(), FsError> {
     let from = builder.build_folder();
     let to = cell.folder();
-    product::copy_build(&from, &to)?;
+    product::copy_build(&from, &to, Cache::shared(&cell.setup))?;
     let _ = std::fs::rename(from.join(KEPT_WORK), to.join(KEPT_WORK));
     Ok(())
 }

@@ -1,5 +1,8 @@
 //! Resolves one build, and makes the layers that the cache lacks.
 
+mod live;
+mod resolving;
+
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -9,10 +12,12 @@ use super::cache::{Cache, Kind};
 use super::dependencies::{LayerMaker, plain_merge};
 use super::error::HostError;
 use super::hiding::hide_in_record;
+use super::host::Host;
 use super::job::Job;
 use super::layers::{LayerSource, Layers, Vacancy};
 use super::portage::JobFiles;
 use super::product::{self, Built, Product};
+use super::progress::Progress;
 use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, Transcript};
 use super::{cache_keys, sources};
@@ -22,7 +27,6 @@ use crate::judge::{Ending, Step};
 use crate::plan::{Ground, Layer, Reach, Resolution, Stack};
 use crate::sys::{FsError, fs};
 
-const RESOLUTION: &str = "resolution.json";
 /// Beside a compiled layer: the steps that made it.
 const STEPS: &str = "steps.json";
 
@@ -37,9 +41,13 @@ pub struct Builder<'a> {
 
 impl<'a> Builder<'a> {
     pub fn new(job: &'a Job, steps: &mut Steps<'_>) -> Result<Self, Stop> {
-        let resolution = resolve(job, steps)?;
+        let builder = Self::from_resolution(job, resolving::resolve(job, steps)?, steps.host)?;
+        builder.with_live_sources(steps)
+    }
+
+    fn from_resolution(job: &'a Job, resolution: Resolution, host: &Host) -> Result<Self, Stop> {
         let ground = Ground {
-            key: &cache_keys::ground(job, steps.host),
+            key: &cache_keys::ground(job, host),
             overlay: &job.setup.overlay_name,
             binary_host: job.setup.binary_host,
             architectures: &job.architectures,
@@ -73,8 +81,12 @@ impl<'a> Builder<'a> {
 
     /// Makes the layers below the one that has the compiled target.
     pub fn layers(&self, steps: &mut Steps<'_>) -> Result<Layers, Stop> {
+        self.lowest_layers(self.stack.layers.len(), steps)
+    }
+
+    fn lowest_layers(&self, count: usize, steps: &mut Steps<'_>) -> Result<Layers, Stop> {
         let mut layers = Layers::default();
-        for layer in &self.stack.layers {
+        for layer in &self.stack.layers[..count] {
             self.add_dependencies(layer, &mut layers, steps)?;
         }
         Ok(layers)
@@ -82,15 +94,18 @@ impl<'a> Builder<'a> {
 
     pub fn build(&self, steps: &mut Steps<'_>, started: Instant) -> Result<Built, Stop> {
         let mut layers = self.layers(steps)?;
+        let cache = Cache::shared(&self.job.setup);
         let compile = |steps: &mut Steps<'_>, vacancy: Vacancy<'_>| self.compile(steps, &vacancy);
         if layers.push(&self.key, steps, compile)? == LayerSource::Cache {
             let folder = layers.top_folder().expect("a layer was just pushed");
-            Transcript::at(folder, BUILD).copy_to(&steps.transcript)?;
+            Transcript::at(folder, BUILD).copy_to(&steps.transcript, cache)?;
             steps.taken = fs::read_json(&folder.join(STEPS))?;
-            steps.tell(format!("cached {}", self.stack.target.merge.cpv))?;
+            // One more line in the log would make it another file, to be stored again.
+            let cached = format!("cached {}", self.stack.target.merge.cpv);
+            (steps.progress)(Progress::Step(cached));
         }
         let compiled = layers.top_folder().expect("a layer was just pushed");
-        product::copy_inventory(compiled, &self.job.build_folder())?;
+        product::copy_inventory(compiled, &self.job.build_folder(), cache)?;
         if self.job.options.keep_work && self.job.options.build_only {
             steps.run(self.container(StepKind::Keep, &layers.paths())?)?;
         }
@@ -167,7 +182,10 @@ impl<'a> Builder<'a> {
 
         let folder = vacancy.entry.folder();
         self.take_inventory(&installed.out(), folder)?;
-        steps.transcript.copy_to(&Transcript::at(folder, BUILD))?;
+        steps.transcript.copy_to(
+            &Transcript::at(folder, BUILD),
+            Cache::shared(&self.job.setup),
+        )?;
         fs::write_json(&folder.join(STEPS), &steps.taken)?;
         Ok(bytes)
     }
@@ -194,29 +212,4 @@ impl<'a> Builder<'a> {
             ..Container::new(kind, self.files.clone(), layers)
         })
     }
-}
-
-fn resolve(job: &Job, steps: &mut Steps<'_>) -> Result<Resolution, Stop> {
-    let host = steps.host;
-    let key = cache_keys::resolution(job, host);
-    let entry = Cache::new(&host.setup).open(Kind::Resolution, &key)?;
-    let file = entry.data().join(RESOLUTION);
-    if let Ok(resolution) = fs::read_json(&file) {
-        return Ok(resolution);
-    }
-    let files = JobFiles::for_resolving(job);
-    let done = steps.run(Container::new(StepKind::Resolve, files, &[]))?;
-    let resolution: Resolution = fs::read_json(&done.out().join(RESOLUTION))?;
-    // The key has the inputs of the overlay's ebuilds, which do not follow dependencies through another repository.
-    let is_ours = job.build.packages().all(|it| it.repository.is_none());
-    if is_ours
-        && resolution
-            .reach(&job.setup.overlay_name)
-            .indirect
-            .is_empty()
-    {
-        fs::write_json(&file, &resolution)?;
-        entry.seal_unsynced(fs::size_below(&entry.data()))?;
-    }
-    Ok(resolution)
 }

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::fingerprint::tree_id;
 use super::host::Host;
 use super::job::Job;
 use super::portage::scripts_digest;
@@ -23,12 +22,15 @@ pub fn ground(job: &Job, host: &Host) -> Digest {
     digest(json!([host.image_id, variables]))
 }
 
-/// Any change to the tree asks Portage again. If its answer is the same, so is every key that follows.
+/// Identifies the Portage that answers a question, and the scripts that ask it.
+pub fn portage(host: &Host) -> Digest {
+    digest(json!([scripts_digest(), host.image_id]))
+}
+
+/// Where a build's resolutions are kept. Each says by itself which parts of the repositories it depends on.
 pub fn resolution(job: &Job, host: &Host) -> Digest {
     digest(json!([
-        scripts_digest(),
         ground(job, host),
-        tree_id(host),
         job.build,
         job.setup.overlay_name,
         job.setup.accept_licenses

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use super::cache::Cache;
 use super::cache_keys;
 use super::cell_folder::{self, TESTS};
 use super::engine::Mount;
@@ -68,7 +69,7 @@ fn run_tests(
     steps: &mut Steps<'_>,
 ) -> Result<(), Stop> {
     let folder = job.folder();
-    product::copy_build(&product.folder, &folder)?;
+    product::copy_build(&product.folder, &folder, Cache::shared(&job.setup))?;
     let layers = product.receive(job, steps)?;
 
     // The results folder may be served, so the tests write to another one until their secrets are hidden.

@@ -3,6 +3,7 @@
 use std::io::BufReader;
 use std::path::Path;
 
+use super::cache::Cache;
 use crate::judge::Journal;
 use crate::results::CellResult;
 use crate::sys::{At, FsError, fs};
@@ -30,7 +31,7 @@ pub fn journal(folder: &Path) -> Journal {
 }
 
 /// Copies a cell's result and logs, and not what the build left.
-pub fn copy(from: &Path, to: &Path) -> Result<(), FsError> {
+pub fn copy(from: &Path, to: &Path, cache: Cache<'_>) -> Result<(), FsError> {
     for part in [TESTS, ""] {
         let from = from.join(part);
         let to = to.join(part);
@@ -45,7 +46,7 @@ pub fn copy(from: &Path, to: &Path) -> Result<(), FsError> {
         // The result goes last, so that a copy which has it is whole.
         names.sort_by_key(|entry| entry.file_name() == RESULT);
         for entry in names {
-            std::fs::copy(entry.path(), to.join(entry.file_name())).at(entry.path())?;
+            cache.copy(&entry.path(), &to.join(entry.file_name()))?;
         }
     }
     Ok(())

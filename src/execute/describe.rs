@@ -1,31 +1,52 @@
 //! Asks the image's Portage about ebuilds that have no spec.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::cache::{Cache, CacheEntry, Kind};
+use super::cache::{Cache, Inputs, KeptAnswers, Repositories, Repository};
 use super::error::HostError;
-use super::fingerprint::tree_id;
 use super::host::Host;
-use super::portage::{JobFiles, scripts_digest};
+use super::portage::JobFiles;
+use super::progress::Progress;
 use super::setup::Setup;
 use super::step::{Container, StepKind, Steps};
 use super::transcript::Transcript;
 use crate::gentoo::Digest;
 use crate::plan::Question;
 use crate::spec::Description;
-use crate::sys::{At, Files, FsError, fs};
+use crate::sys::{At, Files, fs};
 
-const DESCRIBED: &str = "described.json";
 /// An ebuild takes under a second, and a large overlay has thousands.
 const LIMIT: Duration = Duration::from_secs(3600);
+/// The lines in which `metadata.py` tells how far it has come start with this.
+const PROGRESS: &[u8] = b"reading the ebuilds of ";
 
-/// Returns an answer for each question about this overlay, in their order. With no question, no container runs.
+#[derive(Clone, Serialize, Deserialize)]
+struct Answer {
+    description: Description,
+    /// The ebuild's entry in Portage's metadata cache. It stays valid when only the image or the profile changes.
+    entry: Option<String>,
+}
+
+/// What `describe.py` writes for each atom.
+#[derive(Deserialize)]
+struct Reply {
+    #[serde(flatten)]
+    answer: Answer,
+    /// `None` if the script could not see what Portage read.
+    inputs: Option<Inputs>,
+}
+
+/// Returns an answer for each question about this overlay, in their order. If every earlier answer still holds, no
+/// container runs. `say` gets a line when Portage begins to read ebuilds, and then one every few seconds.
 pub fn describe(
     setup: &Setup,
     overlay: &Files,
     questions: &[Question],
+    say: &dyn Fn(String),
 ) -> Result<Vec<Description>, HostError> {
     if questions.is_empty() {
         return Ok(Vec::new());
@@ -36,48 +57,55 @@ pub fn describe(
         overlay: scratch.path().join("overlay"),
         ..setup.clone()
     })?;
-    let mut answers = Vec::new();
+    let repositories = || Repositories::new(&host, Repository::Files(overlay));
+    let mut now = repositories();
+    let mut kept = Vec::new();
+    let mut descriptions = Vec::new();
     for question in questions {
-        let kept = entry(&host, question)?.data().join(DESCRIBED);
-        answers.push(fs::read_json(&kept).ok());
+        let key = Digest::sha256(format!("describe {}", question.atom));
+        let answers = KeptAnswers::<Answer>::load(Cache::new(&host.setup), key)?;
+        descriptions.push(answers.current(&mut now).map(|it| it.description.clone()));
+        kept.push(answers);
     }
-    let open = Vec::from_iter((0..questions.len()).filter(|at| answers[*at].is_none()));
+
+    let open = Vec::from_iter((0..questions.len()).filter(|at| descriptions[*at].is_none()));
     if !open.is_empty() {
         setup.copy_overlay(overlay, &host.setup.overlay)?;
+        let atoms = Vec::from_iter(open.iter().map(|at| questions[*at].atom.clone()));
+        let entries = (questions.iter().zip(&kept))
+            .filter_map(|(it, answers)| Some((&*it.atom, answers.newest()?.entry.as_deref()?)));
+        let mut read = repositories().as_they_were(SystemTime::now());
+        let replies = ask(&host, &atoms, &entries.collect(), say)?;
+        for (at, Reply { answer, inputs }) in open.into_iter().zip(replies) {
+            descriptions[at] = Some(answer.description.clone());
+            if let Some(inputs) = inputs {
+                kept[at].keep(answer, inputs, &mut read)?;
+            }
+        }
     }
-    let atoms = Vec::from_iter(open.iter().map(|at| questions[*at].atom.clone()));
-    for (at, answer) in open.into_iter().zip(ask(&host, &atoms)?) {
-        keep(&entry(&host, &questions[at])?, &answer)?;
-        answers[at] = Some(answer);
-    }
-    Ok(answers.into_iter().flatten().collect())
+    Ok(descriptions.into_iter().flatten().collect())
 }
 
-fn entry(host: &Host, question: &Question) -> Result<CacheEntry, FsError> {
-    let key = json!([
-        scripts_digest(),
-        host.image_id,
-        tree_id(host),
-        question.atom,
-        question.inputs
-    ]);
-    Cache::new(&host.setup).open(Kind::Resolution, &Digest::sha256(key.to_string()))
-}
-
-fn keep(entry: &CacheEntry, answer: &Description) -> Result<(), HostError> {
-    fs::write_json(&entry.data().join(DESCRIBED), answer)?;
-    Ok(entry.seal_unsynced(fs::size_below(&entry.data()))?)
-}
-
-fn ask(host: &Host, atoms: &[String]) -> Result<Vec<Description>, HostError> {
-    if atoms.is_empty() {
-        return Ok(Vec::new());
-    }
+/// `entries` has the cache entries of earlier runs by their atoms. The script uses those that are still valid.
+fn ask(
+    host: &Host,
+    atoms: &[String],
+    entries: &BTreeMap<&str, &str>,
+    say: &dyn Fn(String),
+) -> Result<Vec<Reply>, HostError> {
     let scratch = host.work_dir()?;
     let transcript = Transcript::at(scratch.path(), "describe");
-    let mut steps = Steps::new(host, transcript, String::new(), LIMIT, &|_| {});
-    let files = JobFiles::for_image(&host.setup).set_list("atoms", atoms);
+    let show = |progress| match progress {
+        Progress::Output(line) if line.starts_with(PROGRESS) => {
+            say(String::from_utf8_lossy(line.trim_ascii_end()).into_owned());
+        }
+        _ => {}
+    };
+    let mut steps = Steps::new(host, transcript, String::new(), LIMIT, &show);
+    let files = JobFiles::for_image(&host.setup)
+        .set_list("atoms", atoms)
+        .append("entries.json", &json!(entries).to_string());
     let done = steps.run(Container::new(StepKind::Describe, files, &[]));
     let done = done.map_err(|stop| steps.machine_fault(stop))?;
-    Ok(fs::read_json(&done.out().join(DESCRIBED))?)
+    Ok(fs::read_json(&done.out().join("described.json"))?)
 }

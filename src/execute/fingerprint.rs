@@ -5,7 +5,6 @@ use std::path::Path;
 
 use sha2::Digest as _;
 
-use super::host::Host;
 use crate::gentoo::Digest;
 
 /// From names, sizes and times, as make and rsync judge a file.
@@ -30,8 +29,4 @@ pub fn folder_fingerprint(folder: &Path) -> Digest {
         ));
     }
     Digest::from_bytes(&hash.finalize())
-}
-
-pub fn tree_id(host: &Host) -> Option<Digest> {
-    host.setup.tree.as_deref().map(folder_fingerprint)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::num::NonZero;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use itertools::join;
 use serde_json::json;
@@ -17,22 +18,29 @@ use crate::sys::child::shell_line;
 use crate::sys::secrets::Secrets;
 use crate::sys::{At, FsError, fs};
 
-const SCRIPTS: [(&str, &str); 15] = [
+const SCRIPTS: [(&str, &str); 19] = [
     ("describe.py", include_str!("container/describe.py")),
     ("diagnose.py", include_str!("container/diagnose.py")),
     ("disks.py", include_str!("container/disks.py")),
     ("emerge.py", include_str!("container/emerge.py")),
     ("events.sh", include_str!("container/events.sh")),
     ("hooks.sh", include_str!("container/hooks.sh")),
+    ("inputs.py", include_str!("container/inputs.py")),
     ("installed.py", include_str!("container/installed.py")),
     ("inventory.py", include_str!("container/inventory.py")),
     ("linking.py", include_str!("container/linking.py")),
+    ("metadata.py", include_str!("container/metadata.py")),
     ("parcel.sh", include_str!("container/parcel.sh")),
     ("probe.py", include_str!("container/probe.py")),
+    ("profiles.py", include_str!("container/profiles.py")),
     ("resolution.py", include_str!("container/resolution.py")),
     ("step.sh", include_str!("container/step.sh")),
     ("system.sh", include_str!("container/system.sh")),
     ("update.py", include_str!("container/update.py")),
+    (
+        "watch/sitecustomize.py",
+        include_str!("container/watch/sitecustomize.py"),
+    ),
 ];
 pub const RESULTS: &str = "/run/nvoverlay/results";
 const PARAMETERS: &str = "parameters";
@@ -47,7 +55,9 @@ const PROXY_VARIABLES: [&str; 6] = [
 ];
 
 pub fn scripts_digest() -> Digest {
-    Digest::sha256(join(SCRIPTS.map(|(_, text)| text), "\0"))
+    static DIGEST: LazyLock<Digest> =
+        LazyLock::new(|| Digest::sha256(join(SCRIPTS.map(|(_, text)| text), "\0")));
+    DIGEST.clone()
 }
 
 /// The files of a container's job folder, besides the scripts.
@@ -212,7 +222,7 @@ impl JobFiles {
         }
     }
 
-    fn append(mut self, name: &'static str, text: &str) -> Self {
+    pub fn append(mut self, name: &'static str, text: &str) -> Self {
         self.texts.entry(name).or_default().push_str(text);
         self
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::cache::Cache;
 use super::engine::Mount;
 use super::error::HostError;
 use super::job::Job;
@@ -38,15 +39,14 @@ pub struct Built {
 }
 
 /// Gives a cell the log and the inventory of its build.
-pub fn copy_build(from: &Path, to: &Path) -> Result<(), FsError> {
-    Transcript::at(from, BUILD).copy_to(&Transcript::at(to, BUILD))?;
+pub fn copy_build(from: &Path, to: &Path, cache: Cache<'_>) -> Result<(), FsError> {
+    Transcript::at(from, BUILD).copy_to(&Transcript::at(to, BUILD), cache)?;
     // A build that failed has no inventory.
-    fs::optional(copy_inventory(from, to)).map(drop)
+    fs::optional(copy_inventory(from, to, cache)).map(drop)
 }
 
-pub fn copy_inventory(from: &Path, to: &Path) -> Result<(), FsError> {
-    let from = from.join(INVENTORY);
-    std::fs::copy(&from, to.join(INVENTORY)).at(&from).map(drop)
+pub fn copy_inventory(from: &Path, to: &Path, cache: Cache<'_>) -> Result<(), FsError> {
+    cache.copy(&from.join(INVENTORY), &to.join(INVENTORY))
 }
 
 fn parcel(job: &Job, layer: &Digest) -> PathBuf {

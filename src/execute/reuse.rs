@@ -18,7 +18,7 @@ pub fn offer(job: &Job) -> Result<(), HostError> {
     let own = cell_folder::stored(&job.folder());
     if entry.is_whole() && own.is_none_or(|result| result.provenance.fingerprint.is_none()) {
         fs::remove_dir(&job.folder())?;
-        cell_folder::copy(&entry.data(), &job.folder())?;
+        cell_folder::copy(&entry.data(), &job.folder(), Cache::shared(&job.setup))?;
     }
     Ok(())
 }
@@ -27,6 +27,6 @@ pub fn keep(job: &Job) -> Result<(), HostError> {
     let (entry, _lock) = open(job)?;
     entry.distrust()?;
     fs::remove_dir(&entry.data())?;
-    cell_folder::copy(&job.folder(), &entry.data())?;
+    cell_folder::copy(&job.folder(), &entry.data(), Cache::shared(&job.setup))?;
     Ok(entry.seal_unsynced(fs::size_below(&entry.data()))?)
 }

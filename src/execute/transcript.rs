@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{FallocateFlags, fallocate};
 
+use super::cache::{Cache, unshare};
 use super::hiding::hide_in_record;
 use crate::judge::Event;
 use crate::sys::secrets::Secrets;
@@ -41,10 +42,10 @@ impl Transcript {
         writeln!(self.open_log()?, "nvoverlay: {text}").at(&self.log)
     }
 
-    pub fn copy_to(&self, other: &Self) -> Result<(), FsError> {
+    pub fn copy_to(&self, other: &Self, cache: Cache<'_>) -> Result<(), FsError> {
         for (from, to) in [(&self.log, &other.log), (&self.events, &other.events)] {
             fs::create_dir(to.parent().unwrap_or(to))?;
-            fs::optional(std::fs::copy(from, to).at(to))?;
+            fs::optional(cache.copy(from, to))?;
         }
         Ok(())
     }
@@ -52,6 +53,7 @@ impl Transcript {
 
 fn append_to(path: &Path) -> Result<File, FsError> {
     fs::create_dir(path.parent().unwrap_or(path))?;
+    unshare(path)?;
     File::options()
         .create(true)
         .append(true)

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::builder::Builder;
+use super::cache::Cache;
 use super::cell::{self, Conclusion};
 use super::error::HostError;
 use super::job::Job;
@@ -47,7 +48,11 @@ pub fn run(job: &Job, mut plan: UpdatePlan, steps: &mut Steps<'_>) -> CellResult
             .extend(notes.map(|message| Event::Note { message }));
     }
     steps.host.remove(&job.folder());
-    let copied = product::copy_build(&job.build_folder(), &job.folder());
+    let copied = product::copy_build(
+        &job.build_folder(),
+        &job.folder(),
+        Cache::shared(&job.setup),
+    );
     let conclusion = Conclusion {
         steps: taken,
         error: match ended {
@@ -188,10 +193,11 @@ fn jobs(job: &Job, plan: &UpdatePlan) -> (Option<Job>, Job) {
         build,
         ..job.clone()
     };
-    (
-        plan.machine_before().map(job_for),
-        job_for(plan.machine_after()),
-    )
+    let mut before = plan.machine_before().map(job_for);
+    if let Some(before) = &mut before {
+        before.setup.overlay = job.published_overlay();
+    }
+    (before, job_for(plan.machine_after()))
 }
 
 fn update(

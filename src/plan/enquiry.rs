@@ -1,8 +1,7 @@
 //! What Portage is asked of the ebuilds that have no spec, and how its answers are made ready for planning.
 
-use super::catalog::Catalog;
 use super::listed::Listed;
-use crate::gentoo::{Atom, Digest, Name};
+use crate::gentoo::{Atom, Name};
 use crate::resolve::{Ebuild, Unspecified};
 use crate::spec::{Description, Problems, Project};
 use crate::text_type::Invalid;
@@ -10,8 +9,6 @@ use crate::text_type::Invalid;
 pub struct Question {
     /// With its repository.
     pub atom: String,
-    /// The digest of the ebuild's inputs in the overlay. An ebuild of another repository has none.
-    pub inputs: Option<Digest>,
     /// `None` is the overlay.
     repository: Option<String>,
 }
@@ -26,19 +23,18 @@ pub struct Answers {
 }
 
 impl Question {
-    fn hand_written(listed: &Listed, catalog: &Catalog, project: &Project) -> Self {
+    fn hand_written(listed: &Listed, project: &Project) -> Self {
         let overlay = &project.settings.name;
         Self {
             atom: format!("={}-{}::{overlay}", listed.package, listed.version),
-            inputs: Some(catalog.inputs(listed)),
             repository: None,
         }
     }
 
     /// The ebuild must be one that has no spec.
-    pub fn about(listed: &Listed, catalog: &Catalog, project: &Project) -> Self {
+    pub fn about(listed: &Listed, project: &Project) -> Self {
         match &listed.repository {
-            None => Self::hand_written(listed, catalog, project),
+            None => Self::hand_written(listed, project),
             Some(_) => {
                 Self::elsewhere(&listed.path).expect("a consumer is an atom with a repository")
             }
@@ -51,7 +47,6 @@ impl Question {
         let repository: Name = repository.parse()?;
         Ok(Self {
             atom: format!("{}::{repository}", Atom::from_argument(atom)?),
-            inputs: None,
             repository: Some(repository.to_string()),
         })
     }

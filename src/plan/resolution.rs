@@ -13,7 +13,7 @@ pub struct Resolution {
     pub merges: Vec<Merge>,
     /// The image's packages that a merge blocks, each as `category/name-version`.
     pub uninstalls: Vec<String>,
-    /// CFLAGS and their like.
+    /// Digests of all in the profile that reaches every build, such as its variables and its bashrc.
     pub settings: BTreeMap<String, String>,
     pub has_binary_host: bool,
 }
@@ -26,7 +26,7 @@ pub struct Merge {
     pub path: String,
     /// As package.use takes them.
     pub flags: Vec<String>,
-    /// Of its ebuild, eclasses, files and distfiles.
+    /// The digest of its ebuild, eclasses, files and distfiles, and of the profile's scripts for it.
     pub digest: Digest,
     /// The places of the earlier merges that it depends on.
     pub needs: Vec<usize>,
@@ -36,6 +36,9 @@ pub struct Merge {
     pub distfiles: Vec<Download>,
     /// It fetches its sources while it unpacks.
     pub is_live: bool,
+    /// It is live and names no commit, so `digest` does not cover its sources yet.
+    #[serde(default)]
+    pub follows_upstream: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -1,8 +1,8 @@
 //! A build as layers, each under a key made of all that it depends on.
 //!
-//! Each package of the overlay is a layer, over a layer of the other packages that it needs. The largest go
-//! lowest, where the most builds share them. Packages have keys of their own too, so that one which two
-//! stacks have at different heights is compiled once.
+//! Each package of the overlay, and each live one, is a layer over a layer of the other packages that it needs. The
+//! largest go lowest, where the most builds share them. Packages have keys of their own too, so that one which
+//! two stacks have at different heights is compiled once.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -58,7 +58,8 @@ impl Stack {
     /// `None` if the resolution lacks the target.
     pub fn new(build: &BuildPlan, resolution: &Resolution, ground: &Ground<'_>) -> Option<Self> {
         let merges = &resolution.merges;
-        let is_ours = |at: usize| merges[at].repository == ground.overlay;
+        // A live package fetches over the layers below its own, so git must be in one of those.
+        let is_alone = |at: usize| merges[at].repository == ground.overlay || merges[at].is_live;
         let repository = build.target.repository_or(ground.overlay);
         let target = merges
             .iter()
@@ -74,7 +75,7 @@ impl Stack {
             .partition(|at| build.is_tested() && closures[*at].contains(&target));
         let mut key = base;
         let mut layers = Vec::new();
-        for places in group(merges, &closures, &below, &is_ours) {
+        for places in group(merges, &closures, &below, &is_alone) {
             let members = pick(&places);
             key = key_over(&key, &members);
             layers.push(Layer {
@@ -150,19 +151,19 @@ fn members(
     members
 }
 
-/// The places of each layer's members.
+/// Returns the places of each layer's members. `is_alone` tells the packages that get a layer of their own.
 fn group(
     merges: &[Merge],
     closures: &[BTreeSet<usize>],
     below: &[usize],
-    is_ours: &dyn Fn(usize) -> bool,
+    is_alone: &dyn Fn(usize) -> bool,
 ) -> Vec<Vec<usize>> {
     let mut waiting = below.to_vec();
     let mut groups = Vec::new();
     loop {
         let is_ready = |at: &usize| {
-            let waits = |needed: &usize| is_ours(*needed) && waiting.contains(needed);
-            is_ours(*at) && !closures[*at].iter().any(waits)
+            let waits = |needed: &usize| is_alone(*needed) && waiting.contains(needed);
+            is_alone(*at) && !closures[*at].iter().any(waits)
         };
         let size = |at: &usize| (merges[*at].download_size(), Reverse(&merges[*at].cpv));
         let Some(next) = waiting.iter().copied().filter(is_ready).max_by_key(size) else {
@@ -211,6 +212,7 @@ mod tests {
                 size,
             }],
             is_live: false,
+            follows_upstream: false,
         };
         let resolution = Resolution {
             merges: MERGES.map(merge).into(),

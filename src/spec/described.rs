@@ -9,7 +9,7 @@ use super::package_file::Described;
 use super::{PackageFile, Problem, Source, yaml};
 use crate::gentoo::{PackageName, UseFlag, Version, split_version};
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Description {
     Read(Box<Metadata>),

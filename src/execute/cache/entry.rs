@@ -54,10 +54,11 @@ impl<'a> Cache<'a> {
 
     /// For what later runs may use, even of a run that builds afresh.
     pub fn shared(setup: &'a Setup) -> Self {
-        Self {
-            folder: &setup.cache,
-            prefix: "",
-        }
+        Self::at(&setup.cache)
+    }
+
+    pub(super) fn at(folder: &'a Path) -> Self {
+        Self { folder, prefix: "" }
     }
 
     /// The entry may be empty. It stays for as long as it is open.

@@ -1,7 +1,14 @@
-//! Layers, binary packages, resolutions and results, shared by all runs on a machine.
+//! Layers, binary packages, Portage's answers and results, shared by all runs on a machine.
 
+mod answers;
+mod copies;
 mod entry;
+mod inputs;
+mod profile_lines;
 mod trim;
 
+pub use answers::KeptAnswers;
+pub use copies::unshare;
 pub use entry::{Cache, CacheEntry, Kind};
+pub use inputs::{Inputs, Repositories, Repository};
 pub use trim::{CacheLimit, trim};

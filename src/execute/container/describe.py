@@ -1,4 +1,4 @@
-"""describe.py OUTPUT ATOM...: writes Portage's metadata of each atom's ebuild, as spec/described.rs reads it."""
+"""describe.py OUTPUT ATOM...: writes Portage's metadata of each atom's ebuild, as execute/describe.rs reads it."""
 
 import json
 import os
@@ -6,23 +6,76 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from emerge import DEPENDENCY_KEYS, call
+from emerge import DEPENDENCY_KEYS, call, package_name
+from inputs import Watch, ebuild_path, eclass_path, inputs, named_eclasses
+from metadata import MetadataCache, eclasses, fields
+from profiles import Profile
 
 KEYS = ["SLOT", "KEYWORDS", "IUSE", "REQUIRED_USE", "RESTRICT", "DEFINED_PHASES", *DEPENDENCY_KEYS]
 
 
-def variable(name: str) -> list[str]:
-    return call("portageq", "envvar", name).stdout.split()
+def exact_version(atom: str) -> str | None:
+    unqualified = atom.partition("::")[0]
+    return unqualified[1:] if unqualified.startswith("=") and not unqualified.endswith("*") else None
 
 
-class Profile:
-    def __init__(self) -> None:
-        self.arch = "".join(variable("ARCH"))
-        self._flags_on = set(variable("USE"))
-        self._expanded = tuple(f"{name.lower()}_" for name in variable("USE_EXPAND"))
+class Describer:
+    def __init__(self, atoms: list[str]) -> None:
+        self._profile = Profile()
+        self._flags_on = set(self._profile.words("USE"))
+        self._expanded = tuple(f"{name.lower()}_" for name in self._profile.words("USE_EXPAND"))
+        self._caches = {name: MetadataCache(name, self._profile) for name in self._profile.locations}
+        earlier: dict[str, str] = json.loads(Path("/run/nvoverlay/job/entries.json").read_text())
+        for name, cache in self._caches.items():
+            for atom, entry in earlier.items():
+                if atom.endswith(f"::{name}") and (cpv := exact_version(atom)):
+                    cache.offer(cpv, entry)
+            cache.fill([cpv for atom in atoms if atom.endswith(f"::{name}") and (cpv := exact_version(atom))])
 
-    def flags(self, iuse: str) -> dict[str, bool]:
-        """Each with its default here. Those of PYTHON_TARGETS and its like are left to the profile."""
+    def answer(self, atom: str) -> dict[str, object]:
+        """An atom that names a version is taken even if it is masked."""
+        repository = atom.partition("::")[2]
+        if cpv := exact_version(atom):
+            answer, paths = self._read(cpv, repository)
+            return answer | {"inputs": inputs(paths, self._profile.folders, with_package_lines=False)}
+
+        arch = self._profile.variables["ARCH"]
+        watch = Watch()
+        accepted = {"ACCEPT_KEYWORDS": f"~{arch}", "ACCEPT_LICENSE": "*"}
+        best = call("portageq", "best_visible", "/", "ebuild", atom, **accepted, **watch.variables)
+        if cpv := best.stdout.strip():
+            answer, paths = self._read(cpv, repository)
+        else:
+            answer, paths = (
+                {"description": {"unreadable": f"no version is both unmasked and keyworded for {arch}"}},
+                set(),
+            )
+        read = watch.paths(best.stderr)
+        paths.add(Path(package_name(atom.partition("[")[0])))
+        return answer | {"inputs": inputs(read | paths, self._profile.folders) if read else None}
+
+    def _read(self, cpv: str, repository: str) -> tuple[dict[str, object], set[Path]]:
+        """Gives the answer, and the files that it depends on."""
+        cache = self._caches.get(repository)
+        paths = {ebuild_path(cpv), Path("metadata/md5-cache", cpv)}
+        if entry := cache and cache.entry(cpv):
+            values = fields(entry)
+            inherited = list(eclasses(values))
+        else:
+            folder = {"PORTAGE_DEPCACHEDIR": str(cache.folder)} if cache else {}
+            asked = call("portageq", "metadata", "/", "ebuild", f"{cpv}::{repository}", "INHERITED", *KEYS, **folder)
+            if asked.returncode != 0:
+                why = " ".join(asked.stderr.partition("Call stack")[0].replace(" * ", " ").split())
+                return {"description": {"unreadable": why}}, paths | named_eclasses(ebuild_path(cpv))
+            values = dict(zip(["INHERITED", *KEYS], asked.stdout.splitlines(), strict=True))
+            inherited = values["INHERITED"].split()
+            entry = cache and cache.entry(cpv)
+        read = {key.lower(): values.get(key, "") for key in KEYS}
+        description = {"read": read | {"cpv": cpv, "flags": self._flags(read["iuse"])}}
+        return {"description": description, "entry": entry}, paths | set(map(eclass_path, inherited))
+
+    def _flags(self, iuse: str) -> dict[str, bool]:
+        """Gives each flag with its default here. Those of PYTHON_TARGETS and its like are left to the profile."""
         defaults: dict[str, bool] = {}
         for word in iuse.split():
             name = word.lstrip("+-")
@@ -31,27 +84,10 @@ class Profile:
         return defaults
 
 
-def describe(atom: str, profile: Profile) -> dict[str, object]:
-    """One that names a version is taken even if it is masked."""
-    unqualified, _, repository = atom.partition("::")
-    if unqualified.startswith("=") and not unqualified.endswith("*"):
-        cpv = unqualified[1:]
-    else:
-        accepted = {"ACCEPT_KEYWORDS": f"~{profile.arch}", "ACCEPT_LICENSE": "*"}
-        cpv = call("portageq", "best_visible", "/", "ebuild", atom, **accepted).stdout.strip()
-    if not cpv:
-        return {"unreadable": f"no version is both unmasked and keyworded for {profile.arch}"}
-    answer = call("portageq", "metadata", "/", "ebuild", f"{cpv}::{repository}", *KEYS)
-    if answer.returncode != 0:
-        return {"unreadable": " ".join(answer.stderr.partition("Call stack")[0].replace(" * ", " ").split())}
-    values = dict(zip(map(str.lower, KEYS), answer.stdout.splitlines(), strict=True))
-    return {"read": values | {"cpv": cpv, "flags": profile.flags(values["iuse"])}}
-
-
 def main(output: Path, atoms: list[str]) -> None:
-    profile = Profile()
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        output.write_text(json.dumps(list(pool.map(lambda atom: describe(atom, profile), atoms))))
+    describer = Describer(atoms)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        output.write_text(json.dumps(list(pool.map(describer.answer, atoms))))
 
 
 main(Path(sys.argv[1]), sys.argv[2:])

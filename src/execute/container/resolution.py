@@ -1,6 +1,5 @@
 """Writes what Portage would merge for the pinned packages, as plan/resolution.rs reads it, to the file named."""
 
-import configparser
 import hashlib
 import json
 import re
@@ -10,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from emerge import DEPENDENCY_KEYS, atoms_in, call, package_name, pinned_packages, pretend, words_that_apply
+from emerge import DEPENDENCY_KEYS, atoms_in, package_name, pinned_packages, pretend, words_that_apply
+from inputs import Watch, absent_packages, ebuild_path, inputs, relative
+from metadata import fields
+from profiles import Profile, text_of
 
-# What a profile can change in every package, besides its flags.
-BUILD_SETTINGS = ["CHOST", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "FFLAGS", "FCFLAGS", "LDFLAGS", "RUSTFLAGS"]
 LISTED = r"^\[{}[^]]*\] +(?P<cpv>[^:\s]+)\S*::(?P<repository>\S+)(?P<rest>.*)"
 
 
@@ -48,10 +48,10 @@ def read_ebuild(line: re.Match[str], location: Path, fresh_cache: Path, global_f
     return Ebuild(
         cpv=cpv,
         repository=line["repository"],
-        path=location / package_name(cpv) / f"{cpv.partition('/')[2]}.ebuild",
+        path=location / ebuild_path(cpv),
         flags=flags,
         flags_on=(global_flags | set(flags)) - flags_off,
-        metadata=dict(re.findall(r"^(\w+)=(.*)", entry.read_text(errors="replace"), re.MULTILINE)),
+        metadata=fields(entry.read_text(errors="replace")),
     )
 
 
@@ -64,64 +64,90 @@ def manifest_lines(ebuild: Ebuild) -> list[list[str]]:
     return [line for line in lines if line[:1] == ["DIST"] and line[1] in names]
 
 
-def digest(ebuild: Ebuild) -> str:
+def digest(ebuild: Ebuild, profile: Profile) -> str:
     """A sync that only marks it stable, or only adds another version, leaves this as it is."""
     text = re.sub(rb'(?m)^\s*KEYWORDS="[-~*\w ]*"$', b"", ebuild.path.read_bytes())
     eclasses = sorted(re.findall(r"\b[0-9a-f]{32}\b", ebuild.metadata.get("_eclasses_", "")))
     folder = ebuild.path.with_name("files")
     files = [(str(file.relative_to(folder)), file.read_bytes()) for file in sorted(folder.rglob("*")) if file.is_file()]
-    return hashlib.sha256(repr((text, eclasses, files, manifest_lines(ebuild))).encode()).hexdigest()
+    scripts = profile.package_scripts(package_name(ebuild.cpv))
+    return hashlib.sha256(repr((text, eclasses, files, manifest_lines(ebuild), scripts)).encode()).hexdigest()
 
 
-def describe(ebuild: Ebuild, earlier: list[Ebuild], merged: set[str]) -> dict[str, object]:
+def names_its_commit(ebuild: Ebuild) -> bool:
+    """A 9999 ebuild often has a commit that only its copies for releases use."""
+    has_commit = re.search(rb"(?m)^\s*EGIT_COMMIT=[\"']?[0-9a-f]{40}", ebuild.path.read_bytes())
+    return bool(has_commit) and "9999" not in ebuild.cpv
+
+
+def describe(ebuild: Ebuild, earlier: list[Ebuild], merged: set[str], profile: Profile) -> dict[str, object]:
     dependencies = " ".join(ebuild.metadata.get(key, "") for key in DEPENDENCY_KEYS)
     atoms = set(atoms_in(dependencies, ebuild.flags_on, with_choices=True))
     named = {package_name(atom) for atom in atoms}
-    properties = words_that_apply(ebuild.metadata.get("PROPERTIES", ""), ebuild.flags_on, with_choices=True)
+    properties = set(words_that_apply(ebuild.metadata.get("PROPERTIES", ""), ebuild.flags_on, with_choices=True))
     return {
         "cpv": ebuild.cpv,
         "repository": ebuild.repository,
         "path": str(ebuild.path),
         "flags": ebuild.flags,
-        "digest": digest(ebuild),
+        "digest": digest(ebuild, profile),
         "needs": [place for place, other in enumerate(earlier) if package_name(other.cpv) in named],
         "atoms": sorted(atom for atom in atoms if package_name(atom) in merged),
         "distfiles": [{"name": line[1], "size": int(line[2])} for line in manifest_lines(ebuild)],
         "is_live": "live" in properties,
+        "follows_upstream": "live" in properties and not names_its_commit(ebuild),
     }
 
 
 def has_binary_host(settings: dict[str, str]) -> bool:
-    place = Path("/etc/portage/binrepos.conf")
-    texts = [file.read_text() for file in [place, *place.rglob("*")] if file.is_file()]
-    return bool(settings.get("PORTAGE_BINHOST")) or any(re.search(r"(?m)^\s*sync-uri", text) for text in texts)
+    hosts = text_of(Path("/etc/portage/binrepos.conf"))
+    return bool(settings.get("PORTAGE_BINHOST") or re.search(r"(?m)^\s*sync-uri", hosts))
+
+
+def also_read(ebuilds: list[Ebuild], cache_entries: list[Path]) -> set[Path]:
+    """Lists what this script has read, and what Portage may have looked for without opening it."""
+    paths = []
+    for ebuild in ebuilds:
+        files = ebuild.path.with_name("files")
+        paths += [ebuild.path, ebuild.path.with_name("Manifest"), files, *files.rglob("*")]
+    # Portage takes an installed package's dependencies from its ebuild, if a repository has that.
+    installed = list(Path("/var/db/pkg").glob("*/*"))
+    their_ebuilds = {ebuild_path(f"{entry.parent.name}/{entry.name}") for entry in installed}
+    dependencies = [text_of(entry / key) for entry in installed for key in DEPENDENCY_KEYS]
+    dependencies += [
+        entry.get(key, "") for entry in map(fields, map(text_of, cache_entries)) for key in DEPENDENCY_KEYS
+    ]
+    return relative(paths) | their_ebuilds | absent_packages(dependencies)
 
 
 def main(output: Path) -> int:
     fresh_cache = Path(tempfile.mkdtemp())
     fresh_cache.chmod(0o755)
+    watch = Watch()
     with ThreadPoolExecutor() as pool:
-        variables = pool.submit(call, "portageq", "envvar", "-v", "USE", "PORTAGE_BINHOST", *BUILD_SETTINGS)
-        configuration = pool.submit(call, "portageq", "repositories_configuration", "/")
+        reading = pool.submit(Profile)
         atoms = [package["atom"] for package in pinned_packages()]
-        answer = pretend(atoms, PORTAGE_DEPCACHEDIR=str(fresh_cache), PYTHONHASHSEED="0")
+        # Portage would leave the flags of USE_EXPAND_HIDDEN out of its list, and they change a build as others do.
+        variables = {"PORTAGE_DEPCACHEDIR": str(fresh_cache), "PYTHONHASHSEED": "0", "USE_EXPAND_HIDDEN": "-*"}
+        answer = pretend(atoms, **variables, **watch.variables)
     print(answer.stdout, answer.stderr, sep="")
     if answer.returncode != 0:
         return 1
 
-    settings = dict(re.findall(r"^(\w+)=['\"]?(.*?)['\"]?$", variables.result().stdout, re.MULTILINE))
-    repositories = configparser.ConfigParser(interpolation=None)
-    repositories.read_string(configuration.result().stdout)
+    profile = reading.result()
     ebuilds = [
-        read_ebuild(line, Path(repositories[line["repository"]]["location"]), fresh_cache, set(settings["USE"].split()))
+        read_ebuild(line, profile.locations[line["repository"]], fresh_cache, set(profile.words("USE")))
         for line in re.finditer(LISTED.format("ebuild"), answer.stdout, re.MULTILINE)
     ]
     merged = {package_name(ebuild.cpv) for ebuild in ebuilds}
+    read = watch.paths(answer.stdout + answer.stderr)
+    entries = [*watch.cache_entries(), *filter(Path.is_file, fresh_cache.rglob("*"))]
     resolution = {
-        "merges": [describe(ebuild, ebuilds[:place], merged) for place, ebuild in enumerate(ebuilds)],
+        "merges": [describe(ebuild, ebuilds[:place], merged, profile) for place, ebuild in enumerate(ebuilds)],
         "uninstalls": [line["cpv"] for line in re.finditer(LISTED.format("uninstall"), answer.stdout, re.MULTILINE)],
-        "settings": {name: settings.get(name, "") for name in BUILD_SETTINGS},
-        "has_binary_host": has_binary_host(settings),
+        "settings": profile.settings(),
+        "has_binary_host": has_binary_host(profile.variables),
+        "inputs": inputs(read | also_read(ebuilds, entries), profile.folders) if read else None,
     }
     output.write_text(json.dumps(resolution))
     return 0

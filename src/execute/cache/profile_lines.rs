@@ -1,0 +1,86 @@
+//! Which files of a profile, and which of their lines, can matter to some packages.
+
+use std::collections::BTreeSet;
+
+use crate::gentoo::split_version;
+
+/// A folder whose name starts with none of these is another profile.
+const FOLDERS: [&str; 6] = ["bashrc", "make.", "package", "soname.", "updates", "use."];
+/// Portage reads none of these to choose a package, and most syncs change one of them.
+const NOT_READ: [&str; 4] = [
+    "info_pkgs",
+    "info_vars",
+    "package.deprecated",
+    "thirdpartymirrors",
+];
+
+/// A file that is not known here counts, because a bashrc may source it.
+pub(super) fn is_setting(name: &str, is_folder: bool) -> bool {
+    if is_folder {
+        FOLDERS.iter().any(|start| name.starts_with(start))
+    } else {
+        !name.ends_with(".desc") && !NOT_READ.contains(&name)
+    }
+}
+
+/// Portage never looks for a package that is provided, so each line of `package.provided` counts.
+pub(super) fn is_by_package(name: &str) -> bool {
+    name == "updates" || name.starts_with("package.") && name != "package.provided"
+}
+
+/// Leaves out comments, and the lines that surely are only about other packages.
+pub(super) fn lines_about<'a>(
+    text: &'a str,
+    packages: &'a BTreeSet<String>,
+) -> impl Iterator<Item = &'a str> {
+    text.lines().filter(|line| {
+        let words = line.split_whitespace();
+        let words = words.take_while(|word| !word.starts_with('#'));
+        let mut atoms = words.filter(|word| word.contains('/')).peekable();
+        match atoms.peek() {
+            Some(_) => atoms.any(|atom| may_name(atom, packages)),
+            None => !line.trim().is_empty() && !line.trim_start().starts_with('#'),
+        }
+    })
+}
+
+fn may_name(atom: &str, packages: &BTreeSet<String>) -> bool {
+    let atom = atom.trim_start_matches(['-', '!', '<', '>', '=', '~']);
+    let atom = atom.split([':', '[']).next().unwrap_or(atom);
+    let name = split_version(atom.trim_end_matches('*')).map_or(atom, |(name, _)| name);
+    // This also finds the name in an atom that has a build id after its version.
+    let mut starts = name.match_indices('-').map(|(at, _)| name.split_at(at));
+    let has_version = |rest: &str| rest[1..].starts_with(|it: char| it.is_ascii_digit());
+    name.contains('*')
+        || packages.contains(name)
+        || starts.any(|(start, rest)| has_version(rest) && packages.contains(start))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_counts_unless_it_is_surely_about_another_package() {
+        let packages = BTreeSet::from(["a/b".to_owned(), "a/font-100dpi".to_owned()]);
+        for (line, counts) in [
+            ("a/b", true),
+            ("-<a/b-2_rc1-r3:4::gentoo flag", true),
+            ("=a/b-2*", true),
+            ("=a/b-2-7", true),
+            ("a/font-100dpi", true),
+            ("a/* flag", true),
+            ("*/*::gentoo", true),
+            ("-*", true),
+            ("move c/d a/b", true),
+            ("slotmove >=a/b-1 0 1", true),
+            ("move c/d c/e", false),
+            ("a/b-extra", false),
+            ("=c/b-2* flag # as a/b", false),
+            ("# a/b", false),
+            ("", false),
+        ] {
+            assert_eq!(lines_about(line, &packages).count() == 1, counts, "{line}");
+        }
+    }
+}

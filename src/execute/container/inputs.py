@@ -1,0 +1,106 @@
+"""Collects the parts of the repositories that an answer of Portage depends on, as cache/inputs.rs reads them."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from emerge import package_name
+
+# The image's id covers any other repository.
+MOUNTED = [Path(folder).resolve() for folder in ("/run/nvoverlay/overlay", "/var/db/repos/gentoo")]
+NOT_CATEGORIES = ("eclass", "licenses", "metadata", "profiles")
+
+
+def relative(paths: Iterable[Path]) -> set[Path]:
+    """Gives each path that is in a mounted repository, as seen from the top of that repository."""
+    return {path.relative_to(root) for path in paths for root in MOUNTED if path.is_relative_to(root)}
+
+
+def in_repositories(path: str | Path) -> list[Path]:
+    return [root / path for root in MOUNTED if (root / path).exists()]
+
+
+def ebuild_path(cpv: str) -> Path:
+    return Path(package_name(cpv), f"{cpv.partition('/')[2]}.ebuild")
+
+
+def eclass_path(name: str) -> Path:
+    return Path("eclass", f"{name}.eclass")
+
+
+def named_eclasses(ebuild: Path) -> set[Path]:
+    """Portage lists no eclasses for an ebuild that it cannot source, so this finds them in the text."""
+    found: set[Path] = set()
+    pending = in_repositories(ebuild)
+    while pending:
+        text = pending.pop().read_text(errors="replace").replace("\\\n", " ")
+        for words in re.findall(r"(?m)^[^#\n]*?(?<![\w-])inherit[ \t]+([^#;&|\n]*)", text):
+            names = re.findall(r"[\w.+-]+", words)
+            if "$" in words:
+                names += [file.stem for folder in in_repositories("eclass") for file in folder.glob("*.eclass")]
+                found.add(Path("eclass"))
+            for path in set(map(eclass_path, names)) - found:
+                found.add(path)
+                pending += in_repositories(path)
+    return found
+
+
+def absent_packages(dependencies: Iterable[str]) -> set[Path]:
+    """Portage opens nothing of a package that no repository has, so this finds those that it may have asked for."""
+    atoms = {atom for text in dependencies for atom in re.findall(r"\w[\w+.-]*/[\w+.-]+", text)}
+    return {Path(name) for name in set(map(package_name, atoms)) if not in_repositories(name)}
+
+
+def with_other_names(packages: set[str]) -> set[str]:
+    """Adds every name that profiles/updates links to one of these, through any number of moves."""
+    files = [file for folder in in_repositories("profiles/updates") for file in folder.iterdir() if file.is_file()]
+    text = "\n".join(file.read_text(errors="replace") for file in files)
+    moves = re.findall(r"(?m)^\s*move\s+(\S+)\s+(\S+)", text)
+    while more := {name for move in moves if not packages.isdisjoint(move) for name in move} - packages:
+        packages = packages | more
+    return packages
+
+
+class Watch:
+    """A command of Portage that runs with `variables` logs what it reads."""
+
+    def __init__(self) -> None:
+        descriptor, self._log = tempfile.mkstemp()
+        os.fchmod(descriptor, 0o666)
+        os.close(descriptor)
+        python_path = [str(Path(__file__).with_name("watch")), os.environ.get("PYTHONPATH", "")]
+        self.variables = {
+            "PYTHONPATH": ":".join(filter(None, python_path)),
+            "NVOVERLAY_READ_LOG": self._log,
+            "NVOVERLAY_READ_ROOTS": ":".join(map(str, MOUNTED)),
+        }
+
+    def _logged(self) -> set[Path]:
+        names = Path(self._log).read_bytes().split(b"\0")
+        return {Path(os.path.normpath(os.fsdecode(name))) for name in names if name}
+
+    def cache_entries(self) -> list[Path]:
+        """Lists the entries of the repositories' own caches that the command has read."""
+        return [path for path in self._logged() if "md5-cache" in path.parts and path.is_file()]
+
+    def paths(self, printed: str) -> set[Path]:
+        """The set is empty if the command's Python ignores PYTHONPATH. Its answer must then not be kept."""
+        # Portage lists all eclasses and whole categories, and a new name there matters only if an ebuild asks for it.
+        read = {path for path in relative(self._logged()) if len(path.parts) > 1 and path.parts[0] != "profiles"}
+        # Each sync changes this file, and Portage reads it only to warn of an old tree.
+        read.discard(Path("metadata/timestamp.x"))
+        for cpv in re.findall(r"ERROR: (\S+?)::\S+ failed \(depend phase\)", printed) if read else []:
+            read |= {ebuild_path(cpv)} | named_eclasses(ebuild_path(cpv))
+        return read
+
+
+def inputs(paths: set[Path], profiles: list[Path], *, with_package_lines: bool = True) -> dict[str, list[str]]:
+    in_packages = [path for path in paths if len(path.parts) > 1 and path.parts[0] not in NOT_CATEGORIES]
+    packages = {"/".join(path.parts[:2]) for path in in_packages}
+    return {
+        "paths": sorted(map(str, paths | {Path("metadata/layout.conf")})),
+        "profiles": sorted(map(str, relative(profiles) | {Path("profiles")})),
+        "packages": sorted(with_other_names(packages)) if with_package_lines else [],
+    }

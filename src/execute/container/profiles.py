@@ -1,0 +1,90 @@
+"""Reads the image's repositories and profile, and finds all in the profile that can change what a build makes."""
+
+import configparser
+import hashlib
+import re
+import shlex
+from pathlib import Path
+
+from emerge import call, package_name
+
+# These choose packages and flags, which the resolution shows, or they set only how fast a package is built.
+NOT_SETTINGS = re.compile(
+    r"(\w+_)?USE|USE_(EXPAND\w*|ORDER)|ACCEPT_\w+|PROFILE_ONLY_VARIABLES|PORTAGE_BINHOST"
+    r"|EMERGE_DEFAULT_OPTS|MAKEOPTS|NINJAOPTS"
+)
+ABOUT_FLAGS = ["ARCH", "IUSE_IMPLICIT", "USE", "USE_EXPAND", "USE_EXPAND_IMPLICIT"]
+
+
+def text_of(place: Path) -> str:
+    """Portage lets a folder of files stand for one file."""
+    files = sorted(place.rglob("*")) if place.is_dir() else [place]
+    return "\n".join(file.read_text(errors="replace") for file in files if file.is_file())
+
+
+def lines_of(place: Path) -> list[str]:
+    lines = (re.sub(r"(^|\s)#.*", "", line).strip() for line in text_of(place).splitlines())
+    return [line for line in lines if line]
+
+
+def script_texts(script: Path) -> list[str]:
+    """Gives a bashrc, and the files beside it that it sources."""
+    if not script.is_file():
+        return []
+    sourcing = " ".join(line for line in lines_of(script) if re.search(r"(^|[\s;&|])(source|\.)\s", line))
+    named = set(re.findall(r"[\w.+-]+", sourcing))
+    return [
+        text_of(file) for file in [script, *sorted(script.parent.iterdir())] if file == script or file.name in named
+    ]
+
+
+class Profile:
+    def __init__(self) -> None:
+        self.repositories = configparser.ConfigParser(interpolation=None)
+        self.repositories.read_string(call("portageq", "repositories_configuration", "/").stdout)
+        self.locations = {name: Path(self.repositories[name]["location"]) for name in self.repositories.sections()}
+        tops = [Path("/etc/portage/make.profile"), Path("/etc/portage/profile")]
+        # Each folder comes after its parents, which is the order in which Portage reads them.
+        self.folders = [folder for top in tops if top.is_dir() for folder in self._with_parents(top.resolve())]
+        defaults = " ".join(line for folder in self.folders for line in lines_of(folder / "make.defaults"))
+        self._names = set(re.findall(r"(\w+)\s*=", defaults))
+        answer = call("portageq", "envvar", "-v", "PORTAGE_BINHOST", *ABOUT_FLAGS, *sorted(self._names))
+        self.variables = dict(word.partition("=")[::2] for word in shlex.split(answer.stdout))
+
+    def _with_parents(self, folder: Path) -> list[Path]:
+        folders = []
+        for line in lines_of(folder / "parent"):
+            repository, colon, rest = line.partition(":")
+            own = [location for location in self.locations.values() if folder.is_relative_to(location)]
+            roots = [self.locations[repository]] if repository in self.locations else own
+            parent = roots[0] / "profiles" / rest if colon and roots else folder / line
+            folders += self._with_parents(parent.resolve())
+        return [*folders, folder]
+
+    def words(self, name: str) -> list[str]:
+        return self.variables.get(name, "").split()
+
+    def settings(self) -> dict[str, str]:
+        """Gives digests of what reaches every build. A value itself may be a secret from --env."""
+        # An ebuild sees the other flags only if its IUSE has them, and then the resolution shows them.
+        expanded = set(self.words("USE_EXPAND")) - set(self.words("USE_EXPAND_IMPLICIT"))
+        names = {name for name in self._names - expanded if not NOT_SETTINGS.fullmatch(name)}
+        settings = {
+            "variables": [f"{name}={self.variables[name]}" for name in sorted(names)],
+            "implicit flags": sorted(set(self.words("USE")) & set(self.words("IUSE_IMPLICIT"))),
+            "bashrc": [text for folder in self.folders for text in script_texts(folder / "profile.bashrc")],
+            "repositories": [
+                line for _, root in sorted(self.locations.items()) for line in lines_of(root / "profiles/make.defaults")
+            ],
+        }
+        return {part: hashlib.sha256(repr(value).encode()).hexdigest() for part, value in settings.items()}
+
+    def package_scripts(self, package: str) -> list[str]:
+        """Gives the lines of package.bashrc that may be for this package, each with the scripts that it names."""
+        texts = []
+        for folder in self.folders:
+            for line in lines_of(folder / "package.bashrc"):
+                atom, *scripts = line.split()
+                if package_name(atom) == package or "*" in package_name(atom):
+                    texts += [line, *(text for name in scripts for text in script_texts(folder / "bashrc" / name))]
+        return texts
