@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::PROGRAM;
-use crate::support::{Bot, Engine, Project, System};
+use crate::support::{Bot, Engine, Project, System, run};
 
 const PACKAGES: usize = 50;
 /// Each has three ebuilds.
@@ -17,7 +17,13 @@ struct Times {
 }
 
 fn timed(command: &str) -> String {
-    format!("TIMEFORMAT='%R %U %S'; {{ time {command} >&2 2>&3; }} 3>&2 2>&1")
+    format!("TIMEFORMAT='%R %U %S'; {{ time {command} >&3 2>&3; }} 3>&2 2>&1")
+}
+
+/// Nobody waits for the first process of a container. A shell that is itself a first process does, and so counts its time.
+fn timed_with_containers(command: &str) -> String {
+    let timed = timed(command);
+    format!("unshare --pid --fork --mount-proc bash -ec \"{timed}; true\"")
 }
 
 /// `printed` is the output of a `timed` command.
@@ -84,10 +90,10 @@ pub fn quiet_night() {
     let specs = Vec::from_iter(specs.iter().map(|(name, more)| (&**name, &**more)));
     let bot = Bot::with(Engine::Real, &specs);
     fill_master(&bot);
-    bot.night().ok();
+    run(&mut bot.night_command(&["--jobs=4"])).ok();
 
     let setup = bot.setup("bubblewrap").join(" ");
-    let night = timed(&format!(
+    let night = timed_with_containers(&format!(
         "{PROGRAM} nightly --nights=../nights --push=origin {setup}"
     ));
     for round in 0..3 {
@@ -146,7 +152,7 @@ pub fn metadata() {
     println!("  {} ebuilds were read", entries.trim());
 
     let setup = project.setup("bubblewrap").join(" ");
-    let plan = timed(&format!("{PROGRAM} plan --sm 90 {setup}"));
+    let plan = timed_with_containers(&format!("{PROGRAM} plan --sm 90 {setup}"));
     let cold = project.bash(&plan).ok();
     let ours = show("plan, with an empty cache", &cold.stdout);
     println!(

@@ -74,7 +74,7 @@ pub fn describe(
         let atoms = Vec::from_iter(open.iter().map(|at| questions[*at].atom.clone()));
         let entries = (questions.iter().zip(&kept))
             .filter_map(|(it, answers)| Some((&*it.atom, answers.newest()?.entry.as_deref()?)));
-        let mut read = repositories().as_they_were(SystemTime::now());
+        let mut read = repositories().unchanged_since(SystemTime::now());
         let replies = ask(&host, &atoms, &entries.collect(), say)?;
         for (at, Reply { answer, inputs }) in open.into_iter().zip(replies) {
             descriptions[at] = Some(answer.description.clone());

@@ -69,7 +69,8 @@ fn a_sync_costs_nothing_unless_portage_could_have_seen_it() {
             "sed s/choosy/late/ app-misc/middle/middle-1.ebuild > app-misc/middle/middle-2.ebuild",
             "app-misc/middle-1",
         ),
-        ("touch eclass/late.eclass", "app-misc/middle-2"),
+        ("echo exit 1 > eclass/late.eclass", "app-misc/middle-1"),
+        (": > eclass/late.eclass", "app-misc/middle-2"),
         (
             "echo LICENSE=NVIDIA-NEW >> app-misc/middle/middle-2.ebuild",
             "app-misc/middle-1",
@@ -169,7 +170,10 @@ fn a_live_dependency_is_built_again_when_its_upstream_moves_and_only_then() {
 fn only_the_ebuilds_that_inherit_a_changed_eclass_are_read_again() {
     let model = Project::empty();
     model.write("theirs/profiles/repo_name", "theirs\n");
-    model.write("theirs/metadata/layout.conf", "masters = gentoo\nthin-manifests = true\n");
+    model.write(
+        "theirs/metadata/layout.conf",
+        "masters = gentoo\nthin-manifests = true\n",
+    );
     for (name, body) in [
         ("heir", "inherit outer"),
         ("plain", "IUSE=shiny"),

@@ -34,7 +34,7 @@ pub fn resolve(job: &Job, steps: &mut Steps<'_>) -> Result<Resolution, Stop> {
     let done = steps.run(Container::new(StepKind::Resolve, files, &[]))?;
     let Reply { resolution, inputs } = fs::read_json(&done.out().join("resolution.json"))?;
     if let Some(inputs) = inputs {
-        let mut read = repositories().as_they_were(asked);
+        let mut read = repositories().unchanged_since(asked);
         kept.keep(resolution.clone(), inputs, &mut read)?;
     }
     Ok(resolution)

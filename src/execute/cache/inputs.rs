@@ -12,7 +12,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use sha2::Digest as _;
 
-use super::profile_lines::{is_by_package, is_setting, lines_about};
+use super::profile_lines::{is_another_profile, is_by_package, lines_about, may_be_read};
 use crate::execute::cache_keys;
 use crate::execute::host::Host;
 use crate::gentoo::Digest;
@@ -64,7 +64,7 @@ impl<'a> Repositories<'a> {
     }
 
     /// Makes it an error to read what has changed since Portage was asked, as when a sync runs at the same time.
-    pub fn as_they_were(self, asked: SystemTime) -> Self {
+    pub fn unchanged_since(self, asked: SystemTime) -> Self {
         Self {
             unchanged_since: Some(asked),
             ..self
@@ -109,10 +109,10 @@ impl<'a> Repositories<'a> {
                 continue;
             };
             parts.push(format!("repository {place}"));
-            for name in names {
+            for name in names.into_iter().filter(|name| may_be_read(name)) {
                 let path = format!("{folder}/{name}");
                 let node = self.read(*repository, &path)?;
-                if !is_setting(&name, matches!(node, Node::Folder(_))) {
+                if matches!(node, Node::Folder(_)) && is_another_profile(&name) {
                     continue;
                 }
                 for (path, bytes) in self.files_in(*repository, path, node)? {

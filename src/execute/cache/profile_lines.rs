@@ -15,12 +15,12 @@ const NOT_READ: [&str; 4] = [
 ];
 
 /// A file that is not known here counts, because a bashrc may source it.
-pub(super) fn is_setting(name: &str, is_folder: bool) -> bool {
-    if is_folder {
-        FOLDERS.iter().any(|start| name.starts_with(start))
-    } else {
-        !name.ends_with(".desc") && !NOT_READ.contains(&name)
-    }
+pub(super) fn may_be_read(name: &str) -> bool {
+    !name.ends_with(".desc") && !NOT_READ.contains(&name)
+}
+
+pub(super) fn is_another_profile(folder: &str) -> bool {
+    !FOLDERS.iter().any(|start| folder.starts_with(start))
 }
 
 /// Portage never looks for a package that is provided, so each line of `package.provided` counts.

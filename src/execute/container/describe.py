@@ -19,6 +19,10 @@ def exact_version(atom: str) -> str | None:
     return unqualified[1:] if unqualified.startswith("=") and not unqualified.endswith("*") else None
 
 
+def unreadable(why: str) -> dict[str, object]:
+    return {"description": {"unreadable": " ".join(why.replace(" * ", " ").split())}}
+
+
 class Describer:
     def __init__(self, atoms: list[str]) -> None:
         self._profile = Profile()
@@ -46,11 +50,8 @@ class Describer:
         if cpv := best.stdout.strip():
             answer, paths = self._read(cpv, repository)
         else:
-            answer, paths = (
-                {"description": {"unreadable": f"no version is both unmasked and keyworded for {arch}"}},
-                set(),
-            )
-        read = watch.paths(best.stderr)
+            answer, paths = unreadable(f"no version is both unmasked and keyworded for {arch}"), set()
+        read = watch.paths()
         paths.add(Path(package_name(atom.partition("[")[0])))
         return answer | {"inputs": inputs(read | paths, self._profile.folders) if read else None}
 
@@ -61,12 +62,13 @@ class Describer:
         if entry := cache and cache.entry(cpv):
             values = fields(entry)
             inherited = list(eclasses(values))
+        elif cache and cpv in cache.errors:
+            return unreadable(cache.errors[cpv]), paths | named_eclasses(ebuild_path(cpv))
         else:
             folder = {"PORTAGE_DEPCACHEDIR": str(cache.folder)} if cache else {}
             asked = call("portageq", "metadata", "/", "ebuild", f"{cpv}::{repository}", "INHERITED", *KEYS, **folder)
             if asked.returncode != 0:
-                why = " ".join(asked.stderr.partition("Call stack")[0].replace(" * ", " ").split())
-                return {"description": {"unreadable": why}}, paths | named_eclasses(ebuild_path(cpv))
+                return unreadable(asked.stderr.partition("Call stack")[0]), paths | named_eclasses(ebuild_path(cpv))
             values = dict(zip(["INHERITED", *KEYS], asked.stdout.splitlines(), strict=True))
             inherited = values["INHERITED"].split()
             entry = cache and cache.entry(cpv)

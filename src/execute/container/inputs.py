@@ -4,12 +4,15 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from emerge import package_name
 
 # The image's id covers any other repository.
 MOUNTED = [Path(folder).resolve() for folder in ("/run/nvoverlay/overlay", "/var/db/repos/gentoo")]
+# This finds the command, and not the word in a message.
+INHERIT = re.compile(r"(?m)^(?:[^#\n]*?(?:[;&|(){]|\b(?:then|else|do)\b))?[ \t]*inherit[ \t]+([^#;&|\n]*)")
 NOT_CATEGORIES = ("eclass", "licenses", "metadata", "profiles")
 
 
@@ -30,20 +33,27 @@ def eclass_path(name: str) -> Path:
     return Path("eclass", f"{name}.eclass")
 
 
-def named_eclasses(ebuild: Path) -> set[Path]:
-    """Portage lists no eclasses for an ebuild that it cannot source, so this finds them in the text."""
-    found: set[Path] = set()
-    pending = in_repositories(ebuild)
-    while pending:
-        text = pending.pop().read_text(errors="replace").replace("\\\n", " ")
-        for words in re.findall(r"(?m)^[^#\n]*?(?<![\w-])inherit[ \t]+([^#;&|\n]*)", text):
+@cache
+def inherited_directly(script: Path) -> set[Path]:
+    found = set()
+    for file in in_repositories(script):
+        for words in INHERIT.findall(file.read_text(errors="replace").replace("\\\n", " ")):
             names = re.findall(r"[\w.+-]+", words)
             if "$" in words:
                 names += [file.stem for folder in in_repositories("eclass") for file in folder.glob("*.eclass")]
                 found.add(Path("eclass"))
-            for path in set(map(eclass_path, names)) - found:
-                found.add(path)
-                pending += in_repositories(path)
+            found |= set(map(eclass_path, names))
+    return found
+
+
+def named_eclasses(ebuild: Path) -> set[Path]:
+    """Portage lists no eclasses for an ebuild that it cannot source, so this finds them in the text."""
+    found: set[Path] = set()
+    pending = [ebuild]
+    while pending:
+        more = inherited_directly(pending.pop()) - found
+        found |= more
+        pending += [path for path in more if path.suffix]
     return found
 
 
@@ -85,15 +95,13 @@ class Watch:
         """Lists the entries of the repositories' own caches that the command has read."""
         return [path for path in self._logged() if "md5-cache" in path.parts and path.is_file()]
 
-    def paths(self, printed: str) -> set[Path]:
+    def paths(self) -> set[Path]:
         """The set is empty if the command's Python ignores PYTHONPATH. Its answer must then not be kept."""
         # Portage lists all eclasses and whole categories, and a new name there matters only if an ebuild asks for it.
         read = {path for path in relative(self._logged()) if len(path.parts) > 1 and path.parts[0] != "profiles"}
         # Each sync changes this file, and Portage reads it only to warn of an old tree.
         read.discard(Path("metadata/timestamp.x"))
-        for cpv in re.findall(r"ERROR: (\S+?)::\S+ failed \(depend phase\)", printed) if read else []:
-            read |= {ebuild_path(cpv)} | named_eclasses(ebuild_path(cpv))
-        return read
+        return read.union(*(named_eclasses(path) for path in read if path.suffix == ".ebuild"))
 
 
 def inputs(paths: set[Path], profiles: list[Path], *, with_package_lines: bool = True) -> dict[str, list[str]]:

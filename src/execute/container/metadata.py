@@ -2,13 +2,14 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 from functools import cache
 from pathlib import Path
 
-from emerge import package_name
+from emerge import call, package_name
 from inputs import ebuild_path, eclass_path
 from profiles import Profile
 
@@ -41,6 +42,8 @@ class MetadataCache:
         settings = profile.repositories[repository]
         names = [*settings.get("masters", "").split(), repository, *settings.get("eclass-overrides", "").split()]
         self._eclass_roots = [profile.locations[name] for name in reversed(names) if name in profile.locations]
+        # For each ebuild that cannot be sourced, what Portage said.
+        self.errors: dict[str, str] = {}
         self._eclass_md5 = cache(self._find_eclass_md5)
 
     def _find_eclass_md5(self, name: str) -> str | None:
@@ -73,15 +76,23 @@ class MetadataCache:
             self._tell(missing)
         if not missing or not shutil.which("egencache"):
             return
-        command = ["egencache", "--ignore-default-opts", "--update", "--external-cache-only"]
-        command += [f"--repo={self._repository}", f"--cache-dir={self.folder}"]
-        command += [f"--jobs={len(os.sched_getaffinity(0))}", *sorted(set(map(package_name, missing)))]
+        command = self._egencache(missing, len(os.sched_getaffinity(0)))
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as egencache:
             while egencache.returncode is None:
                 try:
                     egencache.wait(SECONDS_BETWEEN_LINES)
                 except subprocess.TimeoutExpired:
                     self._tell(missing)
+        if failed := [cpv for cpv in missing if not self._file(cpv).exists()]:
+            # With one job, the messages of two ebuilds cannot mix.
+            printed = call(*self._egencache(failed, 1)).stderr
+            errors = re.findall(r"(?s)(ERROR: (\S+?)::\S+ failed .*?)Call stack", printed)
+            self.errors = {cpv: text for text, cpv in errors}
+
+    def _egencache(self, cpvs: list[str], jobs: int) -> list[str]:
+        options = ["--ignore-default-opts", "--update", "--external-cache-only", f"--jobs={jobs}"]
+        places = [f"--repo={self._repository}", f"--cache-dir={self.folder}"]
+        return ["egencache", *options, *places, *sorted(set(map(package_name, cpvs)))]
 
     def _tell(self, wanted: list[str]) -> None:
         """describe.rs shows the lines that start with these words."""

@@ -27,15 +27,13 @@ def lines_of(place: Path) -> list[str]:
     return [line for line in lines if line]
 
 
-def script_texts(script: Path) -> list[str]:
-    """Gives a bashrc, and the files beside it that it sources."""
+def with_sourced(script: Path) -> list[Path]:
+    """Gives a bashrc, and the files and folders beside it that it names where it sources something."""
     if not script.is_file():
         return []
     sourcing = " ".join(line for line in lines_of(script) if re.search(r"(^|[\s;&|])(source|\.)\s", line))
     named = set(re.findall(r"[\w.+-]+", sourcing))
-    return [
-        text_of(file) for file in [script, *sorted(script.parent.iterdir())] if file == script or file.name in named
-    ]
+    return [script, *sorted(place for place in script.parent.iterdir() if place.name in named)]
 
 
 class Profile:
@@ -46,6 +44,7 @@ class Profile:
         tops = [Path("/etc/portage/make.profile"), Path("/etc/portage/profile")]
         # Each folder comes after its parents, which is the order in which Portage reads them.
         self.folders = [folder for top in tops if top.is_dir() for folder in self._with_parents(top.resolve())]
+        self.scripts = [place for folder in self.folders for place in with_sourced(folder / "profile.bashrc")]
         defaults = " ".join(line for folder in self.folders for line in lines_of(folder / "make.defaults"))
         self._names = set(re.findall(r"(\w+)\s*=", defaults))
         answer = call("portageq", "envvar", "-v", "PORTAGE_BINHOST", *ABOUT_FLAGS, *sorted(self._names))
@@ -72,7 +71,7 @@ class Profile:
         settings = {
             "variables": [f"{name}={self.variables[name]}" for name in sorted(names)],
             "implicit flags": sorted(set(self.words("USE")) & set(self.words("IUSE_IMPLICIT"))),
-            "bashrc": [text for folder in self.folders for text in script_texts(folder / "profile.bashrc")],
+            "bashrc": list(map(text_of, self.scripts)),
             "repositories": [
                 line for _, root in sorted(self.locations.items()) for line in lines_of(root / "profiles/make.defaults")
             ],
@@ -86,5 +85,5 @@ class Profile:
             for line in lines_of(folder / "package.bashrc"):
                 atom, *scripts = line.split()
                 if package_name(atom) == package or "*" in package_name(atom):
-                    texts += [line, *(text for name in scripts for text in script_texts(folder / "bashrc" / name))]
+                    texts += [line, *(text_of(it) for name in scripts for it in with_sourced(folder / "bashrc" / name))]
         return texts

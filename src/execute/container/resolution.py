@@ -104,9 +104,9 @@ def has_binary_host(settings: dict[str, str]) -> bool:
     return bool(settings.get("PORTAGE_BINHOST") or re.search(r"(?m)^\s*sync-uri", hosts))
 
 
-def also_read(ebuilds: list[Ebuild], cache_entries: list[Path]) -> set[Path]:
+def also_read(ebuilds: list[Ebuild], profile: Profile, cache_entries: list[Path]) -> set[Path]:
     """Lists what this script has read, and what Portage may have looked for without opening it."""
-    paths = []
+    paths = [path for place in profile.scripts if place.is_dir() for path in [place, *place.rglob("*")]]
     for ebuild in ebuilds:
         files = ebuild.path.with_name("files")
         paths += [ebuild.path, ebuild.path.with_name("Manifest"), files, *files.rglob("*")]
@@ -140,14 +140,14 @@ def main(output: Path) -> int:
         for line in re.finditer(LISTED.format("ebuild"), answer.stdout, re.MULTILINE)
     ]
     merged = {package_name(ebuild.cpv) for ebuild in ebuilds}
-    read = watch.paths(answer.stdout + answer.stderr)
+    read = watch.paths()
     entries = [*watch.cache_entries(), *filter(Path.is_file, fresh_cache.rglob("*"))]
     resolution = {
         "merges": [describe(ebuild, ebuilds[:place], merged, profile) for place, ebuild in enumerate(ebuilds)],
         "uninstalls": [line["cpv"] for line in re.finditer(LISTED.format("uninstall"), answer.stdout, re.MULTILINE)],
         "settings": profile.settings(),
         "has_binary_host": has_binary_host(profile.variables),
-        "inputs": inputs(read | also_read(ebuilds, entries), profile.folders) if read else None,
+        "inputs": inputs(read | also_read(ebuilds, profile, entries), profile.folders) if read else None,
     }
     output.write_text(json.dumps(resolution))
     return 0
