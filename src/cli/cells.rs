@@ -112,7 +112,8 @@ impl CellArgs {
         plan::require_toolkits(&selection.cuda, &specified)?;
 
         let questions = questions(project, catalog, &selection, &others)?;
-        let descriptions = execute::describe(setup, &snapshot.overlay, &questions)?;
+        let say = |line| context.console.progress(line);
+        let descriptions = execute::describe(setup, &snapshot.overlay, &questions, &say)?;
         let answers = Answers::new(project, &specified, questions, descriptions)?;
         for complaint in &answers.complaints {
             if !selection.is_everything() || answers.lacks_a_named_one {
@@ -174,7 +175,7 @@ fn questions(
         .into_iter()
         .chain(consumers)
     {
-        questions.push(Question::about(listed, catalog, project));
+        questions.push(Question::about(listed, project));
     }
     for text in others {
         questions.push(Question::elsewhere(text)?);

@@ -154,6 +154,7 @@ impl Args {
                 setup: test_run.setup.clone(),
                 options: test_run.options.clone(),
                 tries,
+                say: &|line| context.console.progress(line),
                 watch: &mut |event| watcher.show(event),
             };
             let excuses_failures = chosen.before.is_some() && test_run.options.can_prove();

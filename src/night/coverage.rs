@@ -135,7 +135,7 @@ pub fn with_matrix(
     let unknown = listed
         .iter()
         .filter(|it| it.is_foreign() || it.is_hand_written() && !it.is_live());
-    let questions = Vec::from_iter(unknown.map(|it| Question::about(it, catalog, project)));
+    let questions = Vec::from_iter(unknown.map(|it| Question::about(it, project)));
     let descriptions = lab.describe(snapshot, &questions)?;
     let answers = Answers::new(project, &specified, questions, descriptions)?;
     if answers.lacks_a_named_one {

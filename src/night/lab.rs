@@ -45,6 +45,7 @@ pub struct Machines<'a> {
     pub setup: Setup,
     pub options: RunOptions,
     pub tries: Tries,
+    pub say: &'a dyn Fn(String),
     pub watch: &'a mut dyn FnMut(RunNews<'_>),
 }
 
@@ -58,7 +59,7 @@ impl Lab for Machines<'_> {
         snapshot: &Snapshot,
         questions: &[Question],
     ) -> Result<Vec<Description>, HostError> {
-        execute::describe(&self.setup, &snapshot.overlay, questions)
+        execute::describe(&self.setup, &snapshot.overlay, questions, self.say)
     }
 
     fn run(

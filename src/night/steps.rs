@@ -127,6 +127,7 @@ fn take_steps(
         setup,
         options: orders.options.clone(),
         tries: Tries::of(tonight.folder()),
+        say: orders.say,
         watch,
     };
     let coverage = Coverage::new(&orders.wishes, &head)?;

@@ -7,7 +7,7 @@ ln -sfn /opt/portage/share /share
 ln -sfn tar /usr/bin/gtar
 
 # From a venv, Portage takes the venv for its prefix unless told otherwise.
-for tool in emerge ebuild emaint env-update portageq quickpkg pkgcheck pkgdev; do
+for tool in emerge ebuild egencache emaint env-update portageq quickpkg pkgcheck pkgdev; do
 	printf '#!/bin/sh\nPORTAGE_OVERRIDE_EPREFIX= exec /opt/portage/bin/%s "$@"\n' "${tool}" >"/usr/bin/${tool}"
 	chmod +x "/usr/bin/${tool}"
 done

@@ -48,6 +48,13 @@ step_resolve() {
 	diagnose resolve
 }
 
+# builder/live.rs reads this. It leaves out the times and owners of the sources, and the files of git and its like.
+checksum_unpacked() (
+	set -o pipefail
+	cd /var/tmp/portage &&
+		tar --create --format=gnu --sort=name --mtime=@0 --owner=0 --group=0 --exclude-vcs ./*/*/work | sha256sum
+)
+
 step_fetch() {
 	local fetch phase atom file
 	nvoverlay_report stage phase fetch
@@ -55,6 +62,7 @@ step_fetch() {
 		read -r phase atom file <<<"${fetch}"
 		ebuild "${file}" fetch || diagnose fetch "${atom}" || return
 		[[ ${phase} == fetch ]] || EVCS_OFFLINE='' ebuild "${file}" "${phase}" || return
+		[[ ${phase} == fetch ]] || checksum_unpacked >"${out}/unpacked" || return
 	done
 }
 
