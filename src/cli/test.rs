@@ -165,6 +165,7 @@ impl Args {
                 options: test_run.options.clone(),
                 tries,
                 deadline: None,
+                say: &|line| context.console.progress(line),
                 watch: &mut |event| watcher.show(event),
             };
             let excuses_failures = chosen.before.is_some() && test_run.options.can_prove();

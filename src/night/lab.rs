@@ -53,6 +53,7 @@ pub struct Machines<'a> {
     pub options: RunOptions,
     pub tries: Tries,
     pub deadline: Option<Instant>,
+    pub say: &'a dyn Fn(String),
     pub watch: &'a mut dyn FnMut(RunNews<'_>),
 }
 
@@ -66,7 +67,7 @@ impl Lab for Machines<'_> {
         snapshot: &Snapshot,
         questions: &[Question],
     ) -> Result<Vec<Description>, HostError> {
-        execute::describe(&self.setup, &snapshot.overlay, questions)
+        execute::describe(&self.setup, &snapshot.overlay, questions, self.say)
     }
 
     fn run(

@@ -132,6 +132,7 @@ fn take_steps(
         options: orders.options.clone(),
         tries: Tries::of(tonight.folder()),
         deadline: None,
+        say: orders.say,
         watch,
     };
     let coverage = Coverage::new(&orders.wishes, &head)?;
