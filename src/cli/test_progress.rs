@@ -39,7 +39,10 @@ impl<'a> Watcher<'a> {
     pub fn show(&mut self, event: RunNews<'_>) {
         match event {
             RunNews::Began(_) => {}
-            RunNews::Finished(result) => self.log(&cell_line(result)),
+            RunNews::Finished(result, done, all) => {
+                let count = paint(FAINT, format!("[{done} of {all}]"));
+                self.log(&format!("{} {count}", cell_line(result)));
+            }
             RunNews::Progress(task, job, progress) => self.show_progress(task, job, progress),
         }
     }

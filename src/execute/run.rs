@@ -24,7 +24,8 @@ pub enum RunNews<'a> {
     /// The run has its folder, and no result yet.
     Began(&'a Run),
     Progress(Task, &'a Job, Progress),
-    Finished(&'a CellResult),
+    /// The numbers say how many of the run's cells have finished, and how many it has.
+    Finished(&'a CellResult, usize, usize),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -140,7 +141,7 @@ impl TestRun<'_> {
                     &jobs[place],
                     Progress::Ended,
                 ));
-                events(RunNews::Finished(&result));
+                events(RunNews::Finished(&result, places.len() + 1, jobs.len()));
                 if result.provenance.fingerprint.is_some() {
                     let _ = reuse::keep(&jobs[place]);
                 }

@@ -164,9 +164,11 @@ fn no_build_begins_once_the_budget_is_spent() {
 #[ignore = "long: use tests/run --long"]
 fn long_slurm_builds_that_are_still_pending_when_the_budget_is_spent_leave_the_queue() {
     let bot = bot("{keep: 1}");
+    // The engine's double cannot pack a layer, so the edges must come from the cache.
+    bot.night().ok();
     // The second try has the cells between the edges.
     bot.write("../bin/sbatch", "#!/bin/sh\ncase $* in */tries/2/*) set -- --hold \"$@\" ;; esac\nexec /usr/bin/sbatch \"$@\"\n");
-    let night = "nvoverlay nightly user --nights=../nights --engine=docker --image=double --slurm=big=90 --budget=90s";
+    let night = "nvoverlay nightly user --nights=../nights --engine=docker --image=double --slurm=big=90,580.95.05 --budget=45s";
     bot.paste(&format!(
         "chmod +x ../bin/sbatch; PATH=$PWD/../bin:$PATH {night}"
     ))
