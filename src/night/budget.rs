@@ -55,9 +55,11 @@ impl Budget {
             .as_secs()
             / 60;
         let cells = count(bench.optional.len(), "cell");
-        say(format!(
-            "the budget has {minutes} min left for {cells} between the edges"
-        ));
+        if !bench.optional.is_empty() {
+            say(format!(
+                "the budget has {minutes} min left for {cells} between the edges"
+            ));
+        }
         let batches = self.batches(&bench.optional);
         let first_new = run.cells.len();
         let tested = match bench.has_a_broken_machine() {
