@@ -93,10 +93,13 @@ struct Identity {
 impl Repo {
     pub fn open(root: &Path) -> Result<Self, GitError> {
         let missing = || GitError::NoRepository(root.to_owned());
-        let git = Repository::discover(root).map_err(|error| match error.code() {
-            git2::ErrorCode::NotFound => missing(),
-            _ => error.into(),
-        })?;
+        // `Repository::discover` forgets the working tree of a repository that has a separate git folder.
+        let no_ceilings = std::iter::empty::<&Path>();
+        let git = Repository::open_ext(root, git2::RepositoryOpenFlags::CROSS_FS, no_ceilings)
+            .map_err(|error| match error.code() {
+                git2::ErrorCode::NotFound => missing(),
+                _ => error.into(),
+            })?;
         let workdir = git.workdir().ok_or_else(missing)?.canonicalize().at(root)?;
         let prefix = root
             .canonicalize()

@@ -15,7 +15,8 @@ use crate::sys::{FsError, fs};
 use crate::text_type::count;
 
 pub struct Budget {
-    deadline: Instant,
+    /// A night with no budget tests no optional cell, and still remembers its results for one that has.
+    deadline: Option<Instant>,
     /// The turns have a file of their own, since one round of the matrix can outlast the nights that are kept.
     file: PathBuf,
     /// The key is a cell's name. That leaves out its dependencies, so a new one does not move the cell up the queue.
@@ -33,7 +34,7 @@ struct Turn {
 
 impl Budget {
     /// If the file is lost, the round starts again. The cache makes that cheap.
-    pub fn new(deadline: Instant, file: PathBuf) -> Self {
+    pub fn new(deadline: Option<Instant>, file: PathBuf) -> Self {
         Self {
             deadline,
             turns: fs::read_json(&file).unwrap_or_default(),
@@ -49,23 +50,20 @@ impl Budget {
         run: &mut Run,
         say: &dyn Fn(String),
     ) -> Result<(), NightError> {
-        let minutes = self
-            .deadline
-            .saturating_duration_since(Instant::now())
-            .as_secs()
-            / 60;
-        let cells = count(bench.optional.len(), "cell");
-        if !bench.optional.is_empty() {
-            say(format!(
-                "the budget has {minutes} min left for {cells} between the edges"
-            ));
-        }
-        let batches = self.batches(&bench.optional);
         let first_new = run.cells.len();
-        let tested = match bench.has_a_broken_machine() {
-            true => Ok(()),
-            false => bench.test_until(self.deadline, snapshot, &batches, run),
-        };
+        let has_work = !bench.optional.is_empty() && !bench.has_a_broken_machine();
+        let tested = self
+            .deadline
+            .filter(|_| has_work)
+            .map_or(Ok(()), |deadline| {
+                let minutes = deadline.saturating_duration_since(Instant::now()).as_secs() / 60;
+                let cells = count(bench.optional.len(), "cell");
+                say(format!(
+                    "the budget has {minutes} min left for {cells} between the edges"
+                ));
+                bench.test_until(deadline, snapshot, &self.batches(&bench.optional), run)
+            });
+        run.complete = !matches!(tested, Err(NightError::Interrupted));
         let done = Vec::from_iter(run.cells[first_new..].iter().map(|it| it.cell.to_string()));
         run.postponed
             .retain(|it| !done.contains(&it.cell.to_string()));
@@ -73,17 +71,21 @@ impl Budget {
         tested
     }
 
-    /// Lists the optional cells with what is known of each, in the order of their turns.
-    pub fn postponed(&self, optional: &[Planned]) -> Vec<Postponed> {
+    /// Tells the run which cells are optional. With a budget, they all count as postponed until it reaches them.
+    pub fn announce(&self, optional: &[Planned], run: &mut Run) {
+        run.optional = optional.iter().map(|it| it.cell.clone()).collect();
         let postponed = |planned: Planned| Postponed {
             last: self.turn_of(&planned).map(|it| it.result.clone()),
             cell: planned.cell,
         };
-        self.batches(optional)
-            .into_iter()
-            .flatten()
-            .map(postponed)
-            .collect()
+        if self.deadline.is_some() {
+            run.postponed = self
+                .batches(optional)
+                .into_iter()
+                .flatten()
+                .map(postponed)
+                .collect();
+        }
     }
 
     /// Cells whose turn was on the same night go together, so that they can share each toolkit's layers.

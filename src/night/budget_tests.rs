@@ -96,8 +96,8 @@ fn a_week_reaches_every_cell_and_none_gets_a_second_turn_before_all_have_had_one
         };
         let mut bench = Bench::new(&mut lab, Coverage::default(), Links::default());
         let mut run = bench.test_everything(&snapshot, &snapshot).unwrap();
-        let mut budget = Budget::new(Instant::now(), folder.path().join("turns.json"));
-        run.postponed = budget.postponed(&bench.optional);
+        let mut budget = Budget::new(Some(Instant::now()), folder.path().join("turns.json"));
+        budget.announce(&bench.optional, &mut run);
         budget
             .spend(&mut bench, &snapshot, &mut run, &drop)
             .unwrap();

@@ -40,8 +40,9 @@ pub fn choose(
     say: &dyn Fn(String),
 ) -> Result<Choice, NightError> {
     let owners = bench.coverage.owners(&head.workspace.project);
-    say(format!("reading {}", count(owners.len(), "feed")));
-    let intake = Intake::new(head, published, &owners, bumper)?;
+    let feeds = bench.coverage.feeds(&head.workspace.project);
+    say(format!("reading {}", count(feeds.len(), "feed")));
+    let intake = Intake::new(head, published, &owners, &feeds, bumper)?;
     let mut search = Search::new(intake, bench, say);
     search.take_suspects_out()?;
     let next = loop {
@@ -52,7 +53,7 @@ pub fn choose(
         let known = search.intake.candidates.len();
         let held = search.rejected.iter().filter(|(_, it)| !it.waits);
         let owners = held.map(|(place, _)| search.intake.candidates[*place].owner.clone());
-        for owner in BTreeSet::from_iter(owners) {
+        for owner in &BTreeSet::from_iter(owners) & &feeds {
             search.intake.read_feed(&owner, &next.locks()[&owner]);
         }
         if search.intake.candidates.len() == known {

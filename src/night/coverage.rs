@@ -62,14 +62,26 @@ impl Coverage {
         })
     }
 
-    /// Lists the owners of the locks to bump.
+    /// Lists the owners of the locks whose commits and holds the night judges. The settings do not limit these, since
+    /// a person's bad commit would otherwise keep every release back.
     pub(super) fn owners(&self, project: &Project) -> BTreeSet<PackageName> {
-        let is_named = |file: &&PackageFile| match &self.atoms[..] {
-            [] => self.has_pattern_for(&file.name),
-            atoms => atoms.iter().any(|atom| *atom.package() == file.name),
+        let is_named = |file: &&PackageFile| {
+            self.atoms.is_empty() || self.atoms.iter().any(|atom| *atom.package() == file.name)
         };
         let named = project.packages.values().filter(is_named);
         named.map(|file| file.lock_owner().clone()).collect()
+    }
+
+    /// Lists the owners of the locks whose feeds the night reads.
+    pub(super) fn feeds(&self, project: &Project) -> BTreeSet<PackageName> {
+        if !self.atoms.is_empty() {
+            return self.owners(project);
+        }
+        let covered = project
+            .packages
+            .values()
+            .filter(|it| self.has_pattern_for(&it.name));
+        covered.map(|file| file.lock_owner().clone()).collect()
     }
 
     /// A night for every package also looks for the links of hand-written ebuilds.

@@ -114,6 +114,17 @@ impl Nights {
         self.names.iter().take_while(|other| *other != name).last()
     }
 
+    /// Loads, one by one and newest first, the nights that came two or more before `name`.
+    pub(super) fn before_the_baseline(&self, name: &str) -> impl Iterator<Item = Run> {
+        let earlier = self
+            .names
+            .iter()
+            .rev()
+            .skip_while(move |it| *it != name)
+            .skip(2);
+        earlier.filter_map(|it| Run::load(&self.path(it)).ok())
+    }
+
     /// Returns the GPUs of the latest night before `name` that had any. `baseline` is the night just before it.
     pub(super) fn last_known_gpus(&self, name: &str, baseline: Option<&Run>) -> BTreeSet<Gpu> {
         let gpus_of = |run: &Run| {
@@ -123,8 +134,7 @@ impl Nights {
             };
             BTreeSet::from_iter(run.cells.iter().filter_map(gpu))
         };
-        let earlier = self.names.iter().rev().skip_while(|it| *it != name).skip(2);
-        let earlier = earlier.filter_map(|it| Some(gpus_of(&Run::load(&self.path(it)).ok()?)));
+        let earlier = self.before_the_baseline(name).map(|it| gpus_of(&it));
         let mut all = baseline.map(gpus_of).into_iter().chain(earlier);
         all.find(|gpus| !gpus.is_empty()).unwrap_or_default()
     }

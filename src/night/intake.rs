@@ -70,11 +70,12 @@ pub struct Intake<'a> {
 }
 
 impl<'a> Intake<'a> {
-    /// Takes in the candidates for the locks of these `owners`.
+    /// Takes in the candidates for the locks of these `owners`. Only those among the `feeds` get new releases.
     pub fn new(
         head: &Snapshot,
         published: &Snapshot,
         owners: &BTreeSet<PackageName>,
+        feeds: &BTreeSet<PackageName>,
         bumper: &'a dyn Bumper,
     ) -> Result<Self, ProjectError> {
         let mut locks = head.locks().clone();
@@ -95,7 +96,9 @@ impl<'a> Intake<'a> {
             intake.add(&owner, release, Arrival::Commit)?;
         }
         for owner in owners {
-            let standing = intake.read_feed(owner, &head.locks()[owner]);
+            let standing = feeds
+                .get(owner)
+                .and_then(|owner| intake.read_feed(owner, &head.locks()[owner]));
             let lock = intake
                 .base
                 .workspace

@@ -1,51 +1,92 @@
 //! What a night has to tell that the night before did not.
 
-use crate::results::{Cause, Night, Run, Trouble, listing};
+use itertools::Itertools;
+
+use crate::results::{Cause, CellResult, Night, Run, Trouble, TroubleKind, Verdict, listing};
 use crate::text_type::count;
 
 /// Returns a line for each thing that is new. `run` has been compared with the `baseline` already.
-pub fn news(run: &Run, night: &Night, baseline: Option<&Run>) -> Vec<String> {
+/// `earlier` gives the nights before this one, and is read only as far as need be.
+pub fn news(
+    run: &Run,
+    night: &Night,
+    baseline: Option<&Run>,
+    earlier: impl Iterator<Item = Night>,
+) -> Vec<String> {
     let nothing = Night::default();
     let before = baseline
         .and_then(|it| it.night.as_ref())
         .unwrap_or(&nothing);
+    let mut lines = releases(night, before, baseline.is_some());
+    lines.extend(passed_over(night, earlier));
+    let troubles = gained(&night.troubles, &before.troubles, identity);
+    lines.extend(troubles.map(|it| format!("Trouble: {}", it.first_line())));
+    lines.extend(failures(run, baseline));
+    lines
+}
+
+fn releases(night: &Night, before: &Night, has_baseline: bool) -> Vec<String> {
     let mut lines = Vec::new();
-    if before.untold {
-        lines.extend(before.news.iter().cloned());
-    }
     if !night.published.is_empty() {
         lines.push(format!("Published: {}", listing(&night.published)));
     }
-
     let unpushed = gained(&night.unpushed, &before.unpushed, String::clone);
     lines.extend(unpushed.map(|it| format!("Not pushed: {it}")));
-    let held = gained(&night.held, &before.held, |it| {
-        (it.release.clone(), it.reason)
-    });
-    lines.extend(held.map(|it| format!("Held: {}", it.release)));
+    // The lock says when a hold began. A night that could not read the locks has listed no holds.
+    for held in &night.held {
+        let has_other_reason = before
+            .held
+            .iter()
+            .any(|it| it.release == held.release && it.reason != held.reason);
+        if held.since == night.name || has_other_reason || !has_baseline {
+            lines.push(format!("Held: {}", held.release));
+        }
+    }
     let waiting = gained(&night.waiting, &before.waiting, |it| it.release.clone());
     lines.extend(waiting.map(|it| format!("Waiting: {}", it.release)));
-    let passed_over = gained(&night.passed_over, &before.passed_over, |it| {
-        (it.package.clone(), it.label.clone())
-    });
-    lines.extend(passed_over.map(|it| format!("Passed over: {} {}", it.package, it.label)));
-    let troubles = gained(&night.troubles, &before.troubles, |it| {
-        (it.kind, subject(it))
-    });
-    lines.extend(troubles.map(|it| format!("Trouble: {}", it.first_line())));
+    lines
+}
+
+/// The night before may not have read the feed, so any earlier night counts.
+fn passed_over(night: &Night, mut earlier: impl Iterator<Item = Night>) -> Vec<String> {
+    let lines = |night: &Night| {
+        let all = night.passed_over.iter();
+        Vec::from_iter(all.map(|it| format!("Passed over: {} {}", it.package, it.label)))
+    };
+    let mut new = lines(night);
+    while !new.is_empty()
+        && let Some(known) = earlier.next().as_ref().map(lines)
+    {
+        new.retain(|line| !known.contains(line));
+    }
+    new
+}
+
+fn failures(run: &Run, baseline: Option<&Run>) -> Vec<String> {
+    let unrun = |run: &Run| {
+        let place = |it: &CellResult| match it.cell.gpu {
+            Some(sm) => format!("Could not be tested: cells for {sm}"),
+            None => "Could not be tested: cells that need no GPU".to_owned(),
+        };
+        let cells = run
+            .cells
+            .iter()
+            .filter(|it| it.verdict == Verdict::Environment);
+        Vec::from_iter(cells.map(place).unique())
+    };
+    let known = baseline.map(unrun).unwrap_or_default();
+    let mut lines = Vec::from_iter(gained(&unrun(run), &known, String::clone).cloned());
 
     // The failures of a release that is held or waits were told with that release.
     let is_of_the_overlay =
-        |it: &&Cause| it.cells.iter().any(|at| run.cells[*at].candidate.is_none());
+        |it: &Cause| it.cells.iter().any(|at| run.cells[*at].candidate.is_none());
     // A cause can be older than the baseline, whose budget may not have reached its cells.
+    let is_new = |it: &&Cause| {
+        it.verdict == Verdict::Failed && it.since == run.started && is_of_the_overlay(it)
+    };
     let known = baseline.map_or(&[][..], |it| &it.causes);
-    let causes =
-        gained(&run.causes, known, |it| it.title.clone()).filter(|it| it.since == run.started);
-    lines.extend(
-        causes
-            .filter(is_of_the_overlay)
-            .map(|it| format!("Failing: {}", it.title)),
-    );
+    let causes = gained(&run.causes, known, |it| it.title.clone()).filter(is_new);
+    lines.extend(causes.map(|it| format!("Failing: {}", it.title)));
     for (changes, noun) in [
         (&run.changes.new_failures, "new failure"),
         (&run.changes.fixed, "fixed failure"),
@@ -64,8 +105,11 @@ fn gained<'a, T, K: PartialEq>(
     now.iter().filter(move |it| !known.contains(&key(it)))
 }
 
-/// The rest of a trouble's message may have a time or an address in it, and so differ from night to night.
-fn subject(trouble: &Trouble) -> String {
-    let line = trouble.first_line();
-    line.split_once(": ").map_or(line, |it| it.0).to_owned()
+/// A machine's or a server's message may have a time or an address in it, so only its subject counts.
+fn identity(trouble: &Trouble) -> (TroubleKind, String) {
+    let text = match trouble.first_line().split_once(": ") {
+        Some((subject, _)) if trouble.kind == TroubleKind::Environment => subject,
+        _ => &trouble.message,
+    };
+    (trouble.kind, text.to_owned())
 }

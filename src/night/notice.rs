@@ -1,6 +1,5 @@
 //! The user's command that tells a person about a night.
 
-use std::io::{Seek, Write};
 use std::process::Command;
 
 use super::NightError;
@@ -31,16 +30,17 @@ impl Notifier<'_> {
 
     /// Text from feeds and tests reaches the command only as its input or in a variable, so it stays text.
     fn send(&self, headline: &str, markdown: &str) -> Result<(), NightError> {
-        let folder = std::env::temp_dir();
-        let mut input = tempfile::tempfile_in(&folder).at(&folder)?;
-        input.write_all(markdown.as_bytes()).at(&folder)?;
-        input.rewind().at(&folder)?;
+        let temporary = std::env::temp_dir();
+        let folder = tempfile::tempdir_in(&temporary).at(&temporary)?;
+        let [input, output] = ["summary.md", "output"].map(|name| folder.path().join(name));
+        std::fs::write(&input, markdown).at(&input)?;
         let headline = String::from_iter(visible(headline).chars().take(MAX_HEADLINE));
+        // The output goes to a file, since a mailer that stays in the background would keep a pipe open.
+        let script =
+            r#"sh -c "$0" <"$1" >"$2" 2>&1 || { status=$?; tail -n 20 "$2"; exit "${status}"; }"#;
         let mut command = Command::new("sh");
-        command
-            .args(["-c", self.0])
-            .env("NVOVERLAY_HEADLINE", headline);
-        child::output_for(&mut command, input.into()).map_err(NightError::Notify)?;
+        command.args(["-c", script, self.0]).args([input, output]);
+        child::output(command.env("NVOVERLAY_HEADLINE", headline)).map_err(NightError::Notify)?;
         Ok(())
     }
 }

@@ -146,12 +146,8 @@ fn take_steps(
     let mut run = bench.test_everything(&published, &choice.next)?;
     tonight.note_failed_pulls(execute::failed_pulls(&setup));
     run.findings.append(&mut choice.findings);
-    let budget = orders
-        .wishes
-        .deadline
-        .map(|it| Budget::new(it, tonight.nights.turns()));
-    run.postponed
-        .extend(budget.iter().flat_map(|it| it.postponed(&bench.optional)));
+    let mut budget = Budget::new(orders.wishes.deadline, tonight.nights.turns());
+    budget.announce(&bench.optional, &mut run);
     let record = Record::new(&head, &choice, &run.findings, trailers);
     tonight.decided(run, &mut choice)?;
 
@@ -180,7 +176,7 @@ fn take_steps(
     }
 
     // The releases are out before the rest of the budget is spent, so nothing that goes wrong now can delay them.
-    if let (Some(mut budget), Some(run)) = (budget, &mut tonight.run)
+    if let Some(run) = &mut tonight.run
         && let Err(error) = budget.spend(&mut bench, &choice.next, run, say)
     {
         tonight.note_trouble("spending the budget", error);

@@ -239,21 +239,42 @@ impl<'a> Tonight<'a> {
         }
         crate::report::analyse(&mut run, self.baseline.as_ref());
         night.held = self.held(locks, &run);
-        night.news = news(&run, &night, self.baseline.as_ref());
+        let last_night = self.baseline.iter().filter_map(|it| it.night.clone());
+        night.untold = last_night.clone().flat_map(|it| it.untold).collect();
+        let older = self
+            .nights
+            .before_the_baseline(&self.name)
+            .filter_map(|it| it.night);
+        night.news = news(
+            &run,
+            &night,
+            self.baseline.as_ref(),
+            last_night.chain(older),
+        );
         run.night = Some(night);
         run
     }
 
     /// Tells a person about the night, if it has news. The report is stored first, since the command may link to it.
     pub fn notify(&mut self, notifier: &Notifier<'_>, run: &mut Run) -> Result<(), FsError> {
-        if run.night.as_ref().is_none_or(|it| it.news.is_empty()) {
+        let Some(night) = run
+            .night
+            .as_mut()
+            .filter(|it| !it.news.is_empty() || !it.untold.is_empty())
+        else {
             return Ok(());
-        }
+        };
+        night.news = night
+            .untold
+            .drain(..)
+            .chain(night.news.drain(..))
+            .unique()
+            .collect();
         self.nights.store(&self.name, run)?;
         if let (Err(error), Some(night)) = (notifier.tell_of(run), &mut run.night) {
             self.note_trouble("--notify", error);
             night.troubles.append(&mut self.troubles);
-            night.untold = true;
+            night.untold = night.news.clone();
         }
         Ok(())
     }

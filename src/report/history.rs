@@ -180,11 +180,10 @@ impl Run {
         self.remembered.extend(absent);
     }
 
+    /// Lists the lineages in which some cells wait for a budget.
     pub(super) fn postponed_lineages(&self) -> BTreeSet<Lineage> {
-        self.postponed
-            .iter()
-            .map(|it| Lineage::of(&it.cell))
-            .collect()
+        let postponed = self.postponed.iter().map(|it| &it.cell);
+        postponed.chain(&self.optional).map(Lineage::of).collect()
     }
 
     /// Lists the pasts that have no cell tonight. Where all of a lineage has run, any version stands for the others.

@@ -234,6 +234,8 @@ mod tests {
             Path::new(&rig).join("gentoo/eclass"),
         ];
         let silent = EXPORT_NOTHING.iter().map(|name| (*name, &[][..]));
+        // An eclass may export more in a branch for the EAPIs before ours.
+        let older = regex::Regex::new(r"(?ms)^\s*[0-7|]+\)$.*?;;").unwrap();
         let mut compared = 0;
         for (name, phases) in EXPORTS.iter().copied().chain(silent) {
             let read = |folder: &std::path::PathBuf| {
@@ -242,6 +244,7 @@ mod tests {
             let Some(text) = folders.iter().find_map(read) else {
                 continue;
             };
+            let text = older.replace_all(&text, "");
             let lines = text
                 .lines()
                 .filter_map(|line| line.trim().strip_prefix("EXPORT_FUNCTIONS "));

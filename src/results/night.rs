@@ -29,9 +29,9 @@ pub struct Night {
     /// What the night before did not have, a line for each thing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub news: Vec<String>,
-    /// The command of `--notify` failed, so the next night tells this news again.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub untold: bool,
+    /// The news that the command of `--notify` has failed to tell, on this night or an earlier one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untold: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

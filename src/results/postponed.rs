@@ -8,7 +8,7 @@ use crate::plan::Cell;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Postponed {
     pub cell: Cell,
-    /// A cell that no night with a budget has tested has none.
+    /// A cell that no night has tested has none.
     pub last: Option<LastResult>,
 }
 

@@ -45,6 +45,9 @@ pub struct Run {
     /// The cells that the night's budget did not reach.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub postponed: Vec<Postponed>,
+    /// The cells between the edges of the matrix. One that is missing has not vanished.
+    #[serde(skip)]
+    pub optional: Vec<Cell>,
     /// The histories that `cells` do not carry on, as those of a host that is broken.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remembered: Vec<Past>,
@@ -69,6 +72,7 @@ impl Run {
             controls: Vec::new(),
             excluded,
             postponed: Vec::new(),
+            optional: Vec::new(),
             remembered: Vec::new(),
         }
     }

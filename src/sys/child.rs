@@ -61,14 +61,9 @@ fn kill(child: &mut Child) {
 
 /// What the command prints, if it succeeds.
 pub fn output(command: &mut Command) -> Result<String, ChildError> {
-    output_for(command, Stdio::null())
-}
-
-/// Returns what the command prints when it reads this input, if it succeeds.
-pub fn output_for(command: &mut Command, input: Stdio) -> Result<String, ChildError> {
     let child = spawn(
         command
-            .stdin(input)
+            .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped()),
     )?;

@@ -25,10 +25,17 @@ pub fn home(repo: &GithubRepo) -> Url {
 fn tags_by_git(client: &Client, repo: &GithubRepo) -> Result<Option<Vec<String>>, FeedError> {
     let url = format!("{}.git", home(repo));
     match Tags::of(client, &url) {
-        Err(error) if error.has_status(&[StatusCode::UNAUTHORIZED, StatusCode::NOT_FOUND]) => {
+        Err(error)
+            if error.has_status(&[
+                StatusCode::UNAUTHORIZED,
+                StatusCode::FORBIDDEN,
+                StatusCode::NOT_FOUND,
+            ]) =>
+        {
             Ok(None)
         }
-        Ok(tags) if tags.is_partial && !tags.commits.is_empty() => {
+        Ok(tags) if tags.is_partial && tags.commits.is_empty() => Ok(None),
+        Ok(tags) if tags.is_partial => {
             Err(FeedError::unusable(&url, "its list of tags is cut short"))
         }
         tags => Ok(Some(tags?.commits.into_keys().collect())),

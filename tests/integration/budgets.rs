@@ -139,6 +139,8 @@ fn a_budget_tests_the_rest_after_publishing_and_says_what_it_left() {
         );
     }
 
+    bot.night().ok().never_says("Vanished").never_says("budget");
+
     // A night that did not reach the failure has not made it a new one.
     night(&bot, &["--budget=1h"])
         .exits(1)
@@ -236,6 +238,14 @@ fn a_night_covers_the_packages_that_the_settings_name_and_what_their_releases_to
 
     night(&bot, &["solo"]).exits(1);
     assert_eq!(bot.listed("published"), ["solo-1.1"]);
+
+    // A person's bad commit is held, whatever its package, and keeps nothing else back.
+    bot.release("solo", "1.2", "fails");
+    bot.release("base", "1.2", "good");
+    bot.maintain("nvoverlay bump solo");
+    bot.night().exits(1);
+    assert_eq!(bot.listed("published"), ["base-1.2"]);
+    assert_eq!(bot.listed("held"), ["solo-1.2"]);
 
     bot.bash(&cover("[app-misc/*, dev-lbis/*]")).ok();
     bot.run("check")

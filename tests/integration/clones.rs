@@ -48,6 +48,15 @@ fn remedy(refusal: Ran, start: &str) -> String {
 }
 
 #[test]
+fn a_clone_with_a_separate_git_folder_works() {
+    let project = origin();
+    clone(&project, "");
+    let expected = maintain(&project);
+    clone(&project, "--separate-git-dir=../elsewhere.git");
+    assert_eq!(maintain(&project), expected);
+}
+
+#[test]
 fn crlf_from_a_checkout_changes_no_result() {
     let project = origin();
     clone(&project, "");

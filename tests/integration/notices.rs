@@ -70,6 +70,7 @@ fn news_that_could_not_be_told_is_told_on_the_next_night() {
     bot.write("../down", "");
     night(&bot).0.exits(3).says("--notify: sh failed");
     assert_eq!(news(&bot, 3), NOTHING);
+    bot.night().exits(1);
     std::fs::remove_file(bot.outside("down")).unwrap();
     assert_eq!(news(&bot, 1), ["Held: solo-1.1"]);
     assert_eq!(news(&bot, 1), NOTHING);
@@ -87,6 +88,44 @@ fn a_broken_machine_or_feed_is_news_on_its_first_night() {
     bot.server.put(&Bot::page("solo"), "We have moved.");
     assert!(news(&bot, 3)[0].starts_with("Trouble: solo"));
     assert_eq!(news(&bot, 3), NOTHING);
+}
+
+#[test]
+fn each_gpu_that_breaks_is_news() {
+    let mut bot = bot();
+    bot.gpus = "8.6 9.0";
+    bot.weather(&["no answer from 86"]);
+    assert_eq!(news(&bot, 3), [r"Could not be tested: cells for sm\_86"]);
+    bot.weather(&["no answer from 86", "no answer from 90"]);
+    std::fs::remove_dir_all(bot.outside("cache")).unwrap();
+    assert_eq!(news(&bot, 3), [r"Could not be tested: cells for sm\_90"]);
+}
+
+#[test]
+fn each_mistake_in_a_spec_is_news_and_what_was_known_before_it_is_not() {
+    let bot = bot();
+    bot.release("solo", "1.1", "fails");
+    bot.upload("solo", "1.2", "amd64", "good");
+    bot.announce("solo", "1.2", "amd64");
+    assert_eq!(news(&bot, 1), ["Held: solo-1.1", "Passed over: solo 1.2"]);
+    for key in ["colour", "flavour"] {
+        bot.append(
+            "specs/app-misc/solo/package.yaml",
+            &format!("{key}: none\n"),
+        );
+        assert!(news(&bot, 2)[0].contains(key));
+        bot.bash("git checkout -q specs").ok();
+    }
+    assert_eq!(news(&bot, 1), NOTHING);
+}
+
+#[test]
+fn a_command_may_leave_a_process_in_the_background() {
+    let bot = bot();
+    bot.release("solo", "1.1", "good");
+    // The process ends when the test's folder goes.
+    let command = "--notify=while [ -d $PWD ]; do sleep 1; done &";
+    run(&mut bot.night_command(&[command])).ok();
 }
 
 #[test]

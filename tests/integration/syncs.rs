@@ -110,7 +110,9 @@ fn all_in_the_profile_that_reaches_a_build_makes_it_again() {
 
     let for_top = "mkdir $profile/bashrc; echo PLANTED=c > $profile/bashrc/top
         echo app-misc/top top > $profile/package.bashrc";
-    let in_a_parent = "mkdir profiles/above; echo ../../above > $profile/parent
+    let by_a_pattern = r#"echo 'for it in "${BASH_SOURCE%/*}"/*.sh; do source "${it}"; done' > $profile/profile.bashrc
+        echo '. ${BASH_SOURCE%/*}/../common.inc' > $profile/more.sh; echo PLANTED=e > $profile/../common.inc"#;
+    let in_a_parent = "mkdir profiles/above; echo ../../above >> $profile/parent
         echo CC=gcc > profiles/above/make.defaults";
     let changes = [
         ("echo CUDAFLAGS=-G >> $profile/make.defaults", "-G"),
@@ -123,6 +125,8 @@ fn all_in_the_profile_that_reaches_a_build_makes_it_again() {
             "-Ga",
         ),
         ("echo PLANTED=b > $profile/more.sh", "-Gb"),
+        (by_a_pattern, "-Ge"),
+        ("echo PLANTED=f > $profile/../common.inc", "-Gf"),
         (for_top, "-Gc"),
         ("echo PLANTED=d > $profile/bashrc/top", "-Gd"),
         (in_a_parent, "-Ggccd"),

@@ -2,6 +2,7 @@
 
 import configparser
 import hashlib
+import os
 import re
 import shlex
 from pathlib import Path
@@ -27,13 +28,26 @@ def lines_of(place: Path) -> list[str]:
     return [line for line in lines if line]
 
 
+def named_in(script: Path) -> set[Path]:
+    """Gives all that a script may source. Each of its words is tried as a path or a pattern, from its own folder."""
+    text = "\n".join(lines_of(script))
+    if not re.search(r"(^|[\s;&|])(source|\.)\s", text):
+        return set()
+    plain = re.sub(r"\$\{[^}]*\}|\$\([^)]*\)|\$\w+|[\"']", "", text)
+    words = {word for word in re.findall(r"[\w.+*?/-]+", plain) if "/" in word or "*" not in word}
+    patterns = {re.sub(r"\*+", "*", word).strip("/") for word in words if word.strip("./")}
+    return {Path(os.path.normpath(place)) for pattern in patterns for place in script.parent.glob(pattern)}
+
+
 def with_sourced(script: Path) -> list[Path]:
-    """Gives a bashrc, and the files and folders beside it that it names where it sources something."""
-    if not script.is_file():
-        return []
-    sourcing = " ".join(line for line in lines_of(script) if re.search(r"(^|[\s;&|])(source|\.)\s", line))
-    named = set(re.findall(r"[\w.+-]+", sourcing))
-    return [script, *sorted(place for place in script.parent.iterdir() if place.name in named)]
+    """Gives a bashrc, and all the files and folders that it may source, at any depth."""
+    found: set[Path] = set()
+    pending = {script} if script.is_file() else set()
+    while pending:
+        found |= pending
+        files = (file for place in pending for file in [place, *place.rglob("*")] if file.is_file())
+        pending = set().union(*map(named_in, files)) - found
+    return sorted(found)
 
 
 class Profile:

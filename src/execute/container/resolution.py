@@ -106,7 +106,7 @@ def has_binary_host(settings: dict[str, str]) -> bool:
 
 def also_read(ebuilds: list[Ebuild], profile: Profile, cache_entries: list[Path]) -> set[Path]:
     """Lists what this script has read, and what Portage may have looked for without opening it."""
-    paths = [path for place in profile.scripts if place.is_dir() for path in [place, *place.rglob("*")]]
+    paths = [path for place in profile.scripts for path in [place, *place.rglob("*")]]
     for ebuild in ebuilds:
         files = ebuild.path.with_name("files")
         paths += [ebuild.path, ebuild.path.with_name("Manifest"), files, *files.rglob("*")]
