@@ -208,10 +208,13 @@ fn a_consumer_from_gentoo_is_built_against_the_overlays_stack() {
     );
     assert_eq!(outcomes(cell)["src_test"], "passed");
 
-    in_rig(&project, "plan app-misc/optional-user::gentoo --sm 90")
-        .ok()
-        .says("skip app-misc/optional-user-1::gentoo [cuda] CUDA 12.9")
-        .says("1 of 2 cells");
+    in_rig(
+        &project,
+        "plan app-misc/optional-user::gentoo --sm 90 --cuda all",
+    )
+    .ok()
+    .says("skip app-misc/optional-user-1::gentoo [cuda] CUDA 12.9")
+    .says("1 of 2 cells");
     in_rig(&project, "plan app-misc/nothing::gentoo --sm 90")
         .exits(2)
         .says("no version");
