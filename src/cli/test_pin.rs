@@ -1,7 +1,6 @@
 //! Holds one run of `test` to one image and one tree.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use tempfile::TempDir;
 
@@ -10,12 +9,8 @@ use crate::execute::{self, Fleet, HostError, Setup};
 use crate::results::visible;
 use crate::sys::{At, FsError, fs};
 
-/// In the results folder, the folder in which the nodes of a cluster find the choice.
-const SHARED: &str = "images";
-
 pub struct PinnedRun {
     pub setup: Setup,
-    /// Each run has a new folder, since the last run's choice must not bind this one.
     folder: PathBuf,
     /// This many failed pulls have been shown.
     shown: usize,
@@ -31,10 +26,7 @@ impl PinnedRun {
     ) -> Result<Self, FsError> {
         let scratch = tempfile::tempdir().at(std::env::temp_dir())?;
         let folder = match fleet {
-            Fleet::Slurm(..) => {
-                let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-                results.join(SHARED).join(now.as_nanos().to_string())
-            }
+            Fleet::Slurm(..) => execute::new_pin_folder(results),
             _ => scratch.path().to_owned(),
         };
         let say = |line: String| console.progress(visible(&line));
@@ -52,7 +44,8 @@ impl PinnedRun {
     pub fn finish(&self, results: &Path, console: &Console) {
         let failures = execute::failed_pulls(&self.setup);
         warn(failures.get(self.shown..).unwrap_or_default(), console);
-        let runs = std::fs::read_dir(results.join(SHARED)).into_iter();
+        let runs =
+            std::fs::read_dir(execute::new_pin_folder(results).with_file_name("")).into_iter();
         for run in runs.flatten().flatten().map(|it| it.path()) {
             let is_a_runs = run
                 .file_name()

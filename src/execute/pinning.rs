@@ -1,6 +1,7 @@
 //! Makes one choice of image and tree serve a whole run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde_json::json;
 
@@ -53,4 +54,10 @@ pub fn pin(
 /// Returns the failures that the run goes on in spite of. On a cluster they are known only once a job has run.
 pub fn failed_pulls(setup: &Setup) -> Vec<HostError> {
     setup.choice().unwrap_or_default().failures
+}
+
+/// Returns a folder below `results` that no other run has had, since an earlier run's choice must not bind this one.
+pub fn new_pin_folder(results: &Path) -> PathBuf {
+    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    results.join("images").join(now.as_nanos().to_string())
 }

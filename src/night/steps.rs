@@ -124,7 +124,7 @@ fn take_steps(
     tonight.found_published(&published.catalog)?;
 
     let setup = (orders.setup)(&head.workspace)?;
-    let (setup, failures) = execute::pin(setup, &fleet, &tonight.folder(), say);
+    let (setup, failures) = execute::pin(setup, &fleet, &tonight.pin_folder, say);
     tonight.note_failed_pulls(failures);
     let mut machines = Machines {
         fleet: &fleet,

@@ -13,7 +13,7 @@ use super::news::news;
 use super::notice::Notifier;
 use crate::bump::PassedOver;
 use crate::cuda::{Gpu, Sm};
-use crate::execute::{Fleet, HostError};
+use crate::execute::{Fleet, HostError, new_pin_folder};
 use crate::gentoo::split_version;
 use crate::lock::Locks;
 use crate::plan::{Catalog, Links};
@@ -29,6 +29,8 @@ const CHECKPOINT: &str = "unfinished.json";
 pub struct Tonight<'a> {
     pub(super) nights: Nights,
     pub(super) name: String,
+    /// A night that goes on after a kill chooses its image and tree anew, since days may have passed.
+    pub(super) pin_folder: PathBuf,
     checkpoint: Checkpoint,
     baseline: Option<Run>,
     /// The night has this once the gate has all the cells that it needs.
@@ -66,6 +68,7 @@ impl<'a> Tonight<'a> {
         let checkpoint = Checkpoint::load(&nights, &name)
             .unwrap_or_else(|| Checkpoint::new(&unfinished.started));
         let mut tonight = Self {
+            pin_folder: new_pin_folder(&nights.path(&name)),
             nights,
             name,
             checkpoint,

@@ -12,7 +12,11 @@ const BETWEEN: [&str; 3] = ["12.6", "12.8", "13.0"];
 
 /// `user` can take any release of the toolkit `kit`. Each of those installs `only-RELEASE`.
 fn bot(releases: &str) -> Bot {
-    let bot = Bot::bare(Engine::Double);
+    bot_with(Engine::Double, &TOOLKITS, releases)
+}
+
+fn bot_with(engine: Engine, toolkits: &[&str], releases: &str) -> Bot {
+    let bot = Bot::bare(engine);
     bot.edit(
         "specs/overlay.yaml",
         "dev-util/nvidia-cuda-toolkit",
@@ -23,7 +27,7 @@ fn bot(releases: &str) -> Bot {
         "user",
         &format!("releases: {releases}\ncuda: {{majors: [11, 12, 13]}}"),
     );
-    for release in TOOLKITS {
+    for release in toolkits {
         bot.release("kit", release, &format!("only-{release}"));
         bot.run(&format!("bump kit --to {release}")).ok();
     }
@@ -175,11 +179,29 @@ fn long_slurm_builds_that_are_still_pending_when_the_budget_is_spent_leave_the_q
         "chmod +x ../bin/sbatch; PATH=$PWD/../bin:$PATH {night}"
     ))
     .ok()
-    .says("CUDA 12.6: pending: JobHeldUser");
+    .says("pending: JobHeldUser");
     assert_eq!(releases(&bot, "cells", "1.0"), EDGES);
     assert_eq!(releases(&bot, "postponed", "1.0"), BETWEEN);
     let pending = bot.bash("squeue --noheader --format=%r").ok();
     pending.never_says("JobHeldUser");
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_slurm_cells_that_still_wait_for_a_gpu_when_the_budget_is_spent_leave_the_queue() {
+    let bot = bot_with(Engine::Real, &["13.0", "13.1", "13.2"], "{keep: 1}");
+    bot.write("../bin/sbatch", "#!/bin/sh\ncase $* in */tries/2/*test-*) set -- --hold \"$@\" ;; esac\nexec /usr/bin/sbatch \"$@\"\n");
+    run(&mut bot.night_command(&["user"])).ok();
+    let setup = bot.setup("bubblewrap").join(" ");
+    let night = format!(
+        "nvoverlay nightly user --nights=../nights {setup} --slurm=big=90,580.95.05 --budget=150s"
+    );
+    bot.paste(&format!(
+        "chmod +x ../bin/sbatch; PATH=$PWD/../bin:$PATH {night}"
+    ))
+    .ok()
+    .says("CUDA 13.1 sm_90: Slurm job")
+    .says("the budget left 1 cell untested");
 }
 
 #[test]

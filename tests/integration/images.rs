@@ -146,6 +146,34 @@ fn the_tree_follows_each_day_and_the_image_only_when_it_is_behind_and_the_old_on
 
 #[test]
 #[ignore = "long: use tests/run --long"]
+fn long_a_new_image_or_tree_that_is_unusable_never_takes_the_place_of_one_that_works() {
+    let hub = hub();
+    let works = || hub.bash(DOCTOR).says("ok   container");
+    hub.prints("stage3 60; tree 40");
+    works();
+    hub.prints(
+        "mkdir ~/empty; touch ~/empty/file; publish gentoo/portage:latest ~/empty; a_day_passes",
+    );
+    for _ in 0..2 {
+        works().says("has no ebuild repository");
+    }
+    hub.prints("tree 0; publish gentoo/stage3:latest ~/empty");
+    for _ in 0..2 {
+        works().says(&format!("cannot start {STAGE3}:latest"));
+    }
+    let first_run = "FAKE_GPUS= on new nvoverlay doctor --cache ../new";
+    hub.bash(first_run)
+        .says(&format!("cannot start {STAGE3}:latest"));
+
+    let mended = hub.prints("stage3 0");
+    works().never_says("warning");
+    assert_eq!(hub.digest_of(STAGE3), mended);
+    hub.prints("find ../new/images -maxdepth 3 -type f -exec touch -d '1 day ago' {} +");
+    hub.bash(first_run).says("ok   container");
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
 fn long_an_image_that_is_named_by_digest_or_has_no_registry_is_never_refreshed() {
     let hub = hub();
     let old = hub.prints("stage3 200");

@@ -43,6 +43,11 @@ impl Oci {
         self.find(name).ok_or_else(lost)
     }
 
+    /// If this fails, the next run only has to try the other image again.
+    pub fn name_image(&self, id: &str, name: &str) {
+        let _ = child::output(&mut self.cli(&["tag", "--", id, name]));
+    }
+
     /// The engine may refuse while a container or a layer needs the image.
     pub fn remove_image(&self, id: &str) {
         let _ = child::output(&mut self.cli(&["rmi", "--", id]));

@@ -12,6 +12,7 @@ use crate::execute::gpu::Device;
 use crate::execute::setup::{EngineKind, Setup};
 use crate::gentoo::Digest;
 use crate::sys::child::{self, ChildEnd, ChildError};
+use crate::sys::interrupt;
 use crate::sys::secrets::hide_credentials;
 
 /// For a pull or a commit.
@@ -46,10 +47,11 @@ impl Oci {
             show(&last);
         };
         match child::follow(self.cli(arguments), Instant::now() + COPY_LIMIT, keep_last)? {
+            // Slurm signals every process of a job, and podman then exits with 0.
+            _ if interrupt::requested() => Err(HostError::plain("interrupted")),
             ChildEnd::Exited(status) if status.success() => Ok(()),
-            ChildEnd::Exited(_) => Err(HostError::plain(last)),
+            ChildEnd::Exited(_) | ChildEnd::Interrupted => Err(HostError::plain(last)),
             ChildEnd::TimedOut => Err(HostError::plain("it did not end within an hour")),
-            ChildEnd::Interrupted => Err(HostError::plain("interrupted")),
         }
     }
 }

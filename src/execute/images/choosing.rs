@@ -66,13 +66,23 @@ fn choose_anew(
 impl Chooser<'_> {
     fn choose_image(&mut self, source: &Source<'_>) -> Result<(), HostError> {
         let mut image = self.at_hand(source, self.earlier.image.as_ref())?;
+        let (setup, engine) = (self.setup, self.engine);
+        let usable = |image: &Image| {
+            let survey = Survey::of(setup, engine, &image.id);
+            survey
+                .map(drop)
+                .map_err(|error| source.cannot_start(&error))
+        };
+        // The very first pull can bring a bad image, and then there is no older one to go back to.
+        if source.can_move(&image) && usable(&image).is_err() {
+            image = source.refresh(&image).unwrap_or(image);
+            usable(&image)?;
+        }
         self.choose_tree(&image.id)?;
         if source.can_move(&image)
             && let Some(reason) = self.why_behind(source, &image)?
         {
             (self.say)(format!("{} is behind the tree: {reason}", source.name));
-            let (setup, engine) = (self.setup, self.engine);
-            let usable = |new: &Image| Survey::of(setup, engine, &new.id).map(drop);
             image = self.refreshed(source, image, usable);
             // The new image may lack the tree that the old one had.
             self.choose_tree(&image.id)?;
@@ -126,6 +136,7 @@ impl Chooser<'_> {
         let new = source.refresh(&old);
         new.and_then(|new| check(&new).map(|()| new))
             .unwrap_or_else(|error| {
+                source.give_name_back(&old);
                 self.go_on_after(error);
                 old
             })

@@ -103,6 +103,26 @@ impl<'a> Source<'a> {
         Ok(new)
     }
 
+    /// A pull moves the name before the new image is checked. The next run must find the one that works.
+    pub fn give_name_back(&self, old: &Image) {
+        let last_part = self.name.rsplit('/').next().unwrap_or_default();
+        let tag = last_part.split_once(':').map_or("latest", |it| it.1);
+        if let Some((repository, _)) = old.by_digest.as_deref().and_then(|it| it.split_once('@')) {
+            self.oci.name_image(&old.id, &format!("{repository}:{tag}"));
+        }
+    }
+
+    pub fn cannot_start(&self, error: &HostError) -> HostError {
+        let problem = format!("cannot start {}: {}", self.name, error.problem);
+        HostError::new(
+            problem,
+            error
+                .remedy
+                .as_deref()
+                .unwrap_or("Name another image with --image."),
+        )
+    }
+
     fn newest(&self) -> Result<Image, HostError> {
         let image = self.pull(self.name)?;
         self.folder(&image)?.mark(Mark::Newest)?;

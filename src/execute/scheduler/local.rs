@@ -145,8 +145,7 @@ impl Scheduler for Local {
         }
     }
 
-    /// Builds can be far ahead of a busy GPU, so the cells that wait for one are withdrawn too. Their builds stay in the cache.
-    fn withdraw_waiting_builds(&mut self) {
+    fn withdraw_waiting_work(&mut self) {
         self.withdrawn.get_or_init(Instant::now);
     }
 

@@ -30,9 +30,9 @@ pub trait Scheduler {
     /// Waits a moment for news. `None` once no job is left.
     fn poll(&mut self) -> Option<Vec<TaskNews>>;
 
-    /// The builds that have not begun never will, and their cells never finish. A build that is running
+    /// The builds and tests that have not begun never will, and their cells never finish. A build that is running
     /// still gets its tests.
-    fn withdraw_waiting_builds(&mut self);
+    fn withdraw_waiting_work(&mut self);
 
     /// Jobs that are running still finish, as interrupted. The others never do.
     fn cancel(&mut self);
@@ -53,7 +53,7 @@ pub fn follow(
     while let Some(news) = scheduler.poll() {
         news.into_iter().for_each(&mut on_news);
         if deadline.take_if(|it| has_passed(it)).is_some() {
-            scheduler.withdraw_waiting_builds();
+            scheduler.withdraw_waiting_work();
         }
         if interrupt::requested() && !is_cancelled {
             scheduler.cancel();

@@ -119,12 +119,11 @@ impl SlurmQueue {
         news
     }
 
-    /// Takes the builds that have not begun out of the queue, and gives their tasks.
-    pub fn withdraw_builds(&mut self) -> Vec<Task> {
+    /// Takes the jobs that have not begun out of the queue, and gives their tasks.
+    pub fn withdraw(&mut self) -> Vec<Task> {
         let is_clear = self.is_clear;
         let can_go = |entry: &mut Entry| {
-            matches!(entry.task, Task::Build(_))
-                && !matches!(entry.state, State::Ending { .. })
+            !matches!(entry.state, State::Ending { .. })
                 && (!is_clear || entry.letters.claim().unwrap_or(false))
         };
         let withdrawn = Vec::from_iter(self.entries.extract_if(.., can_go));

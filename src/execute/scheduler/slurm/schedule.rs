@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::cluster::{Cluster, Need};
 use super::mailbox::{FILE_DELAY, is_visible};
@@ -22,6 +22,9 @@ use crate::judge::Judgement;
 use crate::results::{CellResult, Phase, Verdict};
 use crate::sys::fs;
 
+/// A build that ends after the budget has is worth testing, but its cells wait only this long for a GPU.
+const LAST_WAIT: Duration = Duration::from_secs(600);
+
 pub struct Slurm {
     cluster: Cluster,
     queue: SlurmQueue,
@@ -29,8 +32,9 @@ pub struct Slurm {
     /// The builds that have not been given to the queue.
     waiting: VecDeque<BuildJob>,
     open: Vec<OpenBuild>,
-    /// The builds that have been taken out of the queue. Their cells get no result.
-    withdrawn: Vec<Task>,
+    is_out_of_time: bool,
+    /// The jobs that have not begun by this time are withdrawn, and their cells get no result.
+    withdrawal: Option<Instant>,
     arriving: Vec<Arriving>,
     is_cancelled: bool,
 }
@@ -69,7 +73,8 @@ impl Slurm {
             setup: None,
             waiting: VecDeque::new(),
             open: Vec::new(),
-            withdrawn: Vec::new(),
+            is_out_of_time: false,
+            withdrawal: None,
             arriving: Vec::new(),
             is_cancelled: false,
         }
@@ -96,6 +101,9 @@ impl Slurm {
             gpu: Some(gpu.expect("cells are planned for these GPUs").clone()),
             limit: job.options.timeout.0,
         };
+        if self.is_out_of_time {
+            self.withdrawal = Some(Instant::now() + LAST_WAIT);
+        }
         let task = Task::Test(job.place);
         self.queue
             .add(task, Assignment::Test(Box::new((job, product))), &need);
@@ -185,10 +193,18 @@ impl Scheduler for Slurm {
         }
         self.open_builds();
         let mut news = Vec::new();
-        for build in &mut self.open {
-            let task = Task::Build(build.first.place);
-            if self.withdrawn.contains(&task) {
-                build.cells.clear();
+        if self
+            .withdrawal
+            .take_if(|it| *it <= Instant::now())
+            .is_some()
+        {
+            for task in self.queue.withdraw() {
+                for build in &mut self.open {
+                    let is_its_build = task == Task::Build(build.first.place);
+                    build
+                        .cells
+                        .retain(|job| !is_its_build && task != Task::Test(job.place));
+                }
                 news.push(TaskNews::Progress(task, Progress::Ended));
             }
         }
@@ -211,9 +227,10 @@ impl Scheduler for Slurm {
         Some(news)
     }
 
-    fn withdraw_waiting_builds(&mut self) {
+    fn withdraw_waiting_work(&mut self) {
         self.waiting.clear();
-        self.withdrawn.extend(self.queue.withdraw_builds());
+        self.is_out_of_time = true;
+        self.withdrawal = Some(Instant::now());
     }
 
     fn cancel(&mut self) {
