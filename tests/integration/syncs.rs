@@ -146,13 +146,13 @@ fn a_live_dependency_is_built_again_when_its_upstream_moves_and_only_then() {
     let bot = Bot::with(Engine::Real, &[("top", "rdepend: app-misc/live")]);
     bot.add_to_gentoo(
         "live",
-        "inherit git-r3\nEGIT_REPO_URI=/run/nvoverlay/distfiles/upstream\nS=${WORKDIR}/live
+        "inherit git-r3\nEGIT_REPO_URI=/run/nvoverlay/distfiles/upstream\nS=${WORKDIR}/live EGIT_CHECKOUT_DIR=${S}
         export GIT_CONFIG_GLOBAL=${EGIT_REPO_URI}.config
         src_compile() { echo \"built from $(<word)\"; }",
     );
     let commit = |word: &str| {
         format!(
-            "mkdir -p $DISTDIR; cd $DISTDIR; git init -q upstream; git config -f upstream.config safe.directory '*'
+            "mkdir -p $DISTDIR; cd $DISTDIR; git init -q upstream; git config -f upstream.config --replace-all safe.directory '*'
             cd upstream; echo {word} > word; git add word; git -c user.name=A -c user.email=a@example.org commit -qm {word}"
         )
     };
