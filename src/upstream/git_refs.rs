@@ -59,14 +59,16 @@ impl Tags {
             commits.insert(found[2].to_owned(), id.to_owned());
         }
         // The smart protocol marks its end. In the dumb one, only a last line that is not whole shows a cut.
-        let end = if refs.contains("\trefs/") {
-            "\n"
-        } else {
-            "\n0000"
+        let last_line = refs.rsplit('\n').next().unwrap_or_default();
+        let is_whole = match last_line {
+            "" => refs.contains("\trefs/"),
+            // With no tags, the mark that ends the header may stand right before the last one.
+            "0000" | "00000000" => true,
+            _ => false,
         };
         Self {
             commits,
-            is_partial: !refs.ends_with(end),
+            is_partial: !is_whole,
         }
     }
 }

@@ -76,7 +76,8 @@ fn lasting_faults_are_named_and_running_again_finishes_the_job() {
         (ARCHIVE, Reply::Status(429, "Retry-After: 3600\r\n"), "429"),
         (ARCHIVE, Reply::Html, "a web page"),
         (TAGS, Reply::Status(500, ""), "500"),
-        (TAGS, Reply::Html, "lists no release"),
+        // A reply that is not git's leads to GitHub's API, which this server lacks.
+        (TAGS, Reply::Html, "/repos/example/demo/tags"),
         ("/repos/example/demo/releases", Reply::Html, "not the JSON"),
     ] {
         let project = with_new_release();
