@@ -148,10 +148,13 @@ impl SlowDisk {
     pub fn hide(&self, path: impl AsRef<Path>) {
         let (real, seen) = (self.disk.join(&path), self.view.join(&path));
         let away = self.disk.join("away");
-        std::fs::rename(&real, &away).unwrap();
-        wait_until("the file was missed", || !seen.exists());
-        std::fs::rename(&away, &real).unwrap();
-        assert!(!seen.exists());
+        // The disk may have missed the file earlier, and then forgets that at any moment.
+        wait_until("the file stayed hidden", || {
+            std::fs::rename(&real, &away).unwrap();
+            wait_until("the file was missed", || !seen.exists());
+            std::fs::rename(&away, &real).unwrap();
+            !seen.exists()
+        });
     }
 }
 
