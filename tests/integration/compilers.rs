@@ -5,19 +5,19 @@ use serde_json::Value;
 use crate::support::{Project, Ran, System, is_long, rig};
 
 const SPEC: &str = "specs/dev-util/cuda/package.yaml";
-const GCC_BIN: &str = "/usr/x86_64-pc-linux-gnu/gcc-bin";
+pub const GCC_BIN: &str = "/usr/x86_64-pc-linux-gnu/gcc-bin";
 const NEWEST_GCC: u32 = 16;
 
 /// A system with only the compilers of some slots.
-struct Slots {
-    project: Project,
-    system: System,
+pub struct Slots {
+    pub project: Project,
+    pub system: System,
     /// Such as `12.9`.
     installed: Vec<String>,
 }
 
 impl Slots {
-    fn emerge(flags: &str, is_wanted: impl Fn(&str) -> bool) -> Self {
+    pub fn emerge(flags: &str, is_wanted: impl Fn(&str) -> bool) -> Self {
         let project = Project::frozen();
         // The shipped table is what is on trial.
         project.write("specs/compat.yaml", include_str!("../../specs/compat.yaml"));
@@ -34,9 +34,11 @@ impl Slots {
         let mut installed = Vec::new();
         for release in lock["releases"].as_array().unwrap() {
             let label = release["label"].as_str().unwrap();
-            project.run(&format!("bump cuda --to {label}")).ok();
             let slot = label.rsplit_once('.').unwrap().0;
-            installed.extend(is_wanted(slot).then(|| slot.to_owned()));
+            if is_wanted(slot) {
+                project.run(&format!("bump cuda --to {label}")).ok();
+                installed.push(slot.to_owned());
+            }
         }
 
         let mut system = System::new(&project);
@@ -174,6 +176,23 @@ fn nvcc_works_under_ccache_with_a_much_older_gcc_and_with_the_users_own() {
         .sh("cat /var/db/pkg/dev-util/cuda-12.9*/RDEPEND")
         .ok()
         .says("<sys-devel/gcc-15_pre");
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_pkg_config_gives_thrust_cub_and_libcudacxx_in_every_slot() {
+    let slots = Slots::emerge("", |_| true);
+    for slot in &slots.installed {
+        slots
+            .system
+            .sh(&format!(
+                ". /opt/cuda-{slot}/env.sh
+                g++ -Werror=missing-include-dirs $(pkg-config --cflags cudart-{slot}) /source/tests/fixtures/compiler/cccl.cpp
+                ./a.out"
+            ))
+            .ok()
+            .says("length 5");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod budgets;
 mod builds;
 mod bump;
 mod causes;
+mod ccache;
 mod choose_stack;
 mod clones;
 mod commands;

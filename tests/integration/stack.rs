@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use crate::support::{System, run, stack_project};
+use crate::support::{System, run, some, stack_project};
 
 const WITH_TOOLS: &str =
     "echo 'dev-util/* profiler debugger sanitizer nsight' > /etc/portage/package.use/tools";
@@ -158,6 +158,29 @@ fn changing_the_default_rebuilds_or_preserves() {
     system
         .sh("loose-user; test ! -e /opt/cuda/lib64/libcudart.so.12")
         .ok();
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn pkg_config_gives_thrust_cub_and_libcudacxx_wherever_the_default_toolkit_has_them() {
+    let project = stack_project();
+    let system = System::new(&project);
+    system.add_snippet();
+    // Going down, the files of CUDA 13 are still there while 12 is built.
+    for major in some(1, [13, 12]) {
+        system.emerge(&format!(
+            "--oneshot --nodeps '=dev-util/nvidia-cuda-toolkit-{major}*' dev-libs/cudnn"
+        ));
+        for name in ["cudart", "cudnn"] {
+            system
+                .sh(&format!(
+                    "g++ -Werror=missing-include-dirs $(pkg-config --cflags {name}) /source/tests/fixtures/compiler/cccl.cpp
+                    ./a.out"
+                ))
+                .ok()
+                .says("length 5");
+        }
+    }
 }
 
 #[test]
