@@ -75,7 +75,7 @@ pub fn overlay(project: &Project, locks: &Locks) -> Result<Rendered, Problems> {
         masks.extend(part.masks);
         stack_rows.extend(part.stack_rows);
     }
-    let chooser = stack_table::files(&stack_rows, &project.settings);
+    let chooser = stack_table::files(&stack_rows, project, &templates)?;
     repository::complete(&mut rendered.files, project, &templates, &masks, chooser)?;
     Ok(rendered)
 }

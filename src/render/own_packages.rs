@@ -1,8 +1,8 @@
-//! The packages that nvoverlay writes with no spec: its own live ebuild, and the test runner.
+//! The packages that nvoverlay writes with no spec: its own live ebuild, the test runner, and `nvidia-stack`.
 
 use std::collections::BTreeMap;
 
-use include_dir::{Dir, File, include_dir};
+use include_dir::{Dir, include_dir};
 use serde_json::json;
 
 use super::Templates;
@@ -16,12 +16,25 @@ const RUNNER: &str = concat!(env!("CARGO_PKG_NAME"), "-runner");
 const ADAPTERS: &str = concat!(env!("CARGO_PKG_NAME"), "-runner-adapters");
 /// Any change to `runner/` needs a higher one, here and in the eclass, or it would not reach installed systems.
 const RUNNER_VERSION: u32 = 3;
+const STACK: &str = "nvidia-stack";
+/// Any change to `stack/` needs a higher one, for the same reason.
+const STACK_VERSION: u32 = 1;
 
 static RUNNER_SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/runner");
+static STACK_SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/stack");
+
+/// A package of Python sources, which go into its `files` folder.
+struct Program {
+    name: &'static str,
+    version: u32,
+    template: &'static str,
+    /// Each file's path below `files`, with its text.
+    sources: Vec<(String, &'static [u8])>,
+}
 
 /// Whether the path is in one of these packages.
 pub fn is_built_in(path: &str) -> bool {
-    [PROGRAM, RUNNER, ADAPTERS]
+    [PROGRAM, RUNNER, ADAPTERS, STACK]
         .iter()
         .any(|name| path.starts_with(&format!("dev-util/{name}/")))
 }
@@ -43,31 +56,65 @@ pub fn live(project: &Project, templates: &Templates<'_>) -> Result<Files, Probl
 
 pub fn runner(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
     let mut tree = Files::new();
-    for (name, template, folder) in runner_packages() {
-        let ebuild = templates.render(template, &project.settings)?;
-        tree.extend(package(project, templates, name, RUNNER_VERSION, ebuild)?);
-        for file in sources(folder) {
-            let file_name = file.path().file_name().unwrap_or_default().display();
-            let path = format!("dev-util/{name}/files/{file_name}");
-            tree.insert(path, file.contents().to_vec());
-        }
+    for program in runner_packages() {
+        tree.extend(program.files(project, templates)?);
     }
     Ok(tree)
 }
 
-/// Each package's name, with its template and the folder of its sources.
-fn runner_packages() -> [(&'static str, &'static str, &'static Dir<'static>); 2] {
-    let adapters = RUNNER_SOURCES.get_dir("adapters");
-    let adapters = adapters.expect("the runner has adapters");
-    [
-        (RUNNER, "runner.ebuild", &RUNNER_SOURCES),
-        (ADAPTERS, "runner-adapters.ebuild", adapters),
-    ]
+pub fn stack(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
+    stack_package().files(project, templates)
 }
 
-fn sources(folder: &'static Dir<'static>) -> impl Iterator<Item = &'static File<'static>> {
-    let files = folder.files();
-    files.filter(|file| file.path().extension().is_some_and(|kind| kind == "py"))
+fn runner_packages() -> [Program; 2] {
+    let adapters = RUNNER_SOURCES.get_dir("adapters");
+    let adapters = adapters.expect("the runner has adapters");
+    let packages = [
+        (RUNNER, "runner.ebuild", &RUNNER_SOURCES),
+        (ADAPTERS, "runner-adapters.ebuild", adapters),
+    ];
+    packages.map(|(name, template, folder)| Program {
+        name,
+        version: RUNNER_VERSION,
+        template,
+        sources: sources(folder, folder).collect(),
+    })
+}
+
+fn stack_package() -> Program {
+    let folders = [&STACK_SOURCES].into_iter().chain(STACK_SOURCES.dirs());
+    Program {
+        name: STACK,
+        version: STACK_VERSION,
+        template: "stack.ebuild",
+        sources: Vec::from_iter(folders.flat_map(|it| sources(it, &STACK_SOURCES))),
+    }
+}
+
+/// Lists the Python files in `folder`, by their paths below `top`.
+fn sources(
+    folder: &'static Dir<'static>,
+    top: &'static Dir<'static>,
+) -> impl Iterator<Item = (String, &'static [u8])> {
+    folder.files().filter_map(|file| {
+        let path = file.path().strip_prefix(top.path()).ok()?.to_str()?;
+        path.ends_with(".py")
+            .then(|| (path.to_owned(), file.contents()))
+    })
+}
+
+impl Program {
+    fn files(&self, project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
+        let ebuild = templates.render(self.template, &project.settings)?;
+        let mut files = package(project, templates, self.name, self.version, ebuild)?;
+        for (path, text) in &self.sources {
+            files.insert(
+                format!("dev-util/{}/files/{path}", self.name),
+                text.to_vec(),
+            );
+        }
+        Ok(files)
+    }
 }
 
 fn package(
@@ -96,23 +143,38 @@ mod tests {
     use super::*;
     use crate::gentoo::Digest;
 
+    fn digest(programs: &[Program]) -> String {
+        let sources = programs.iter().flat_map(|it| &it.sources);
+        let texts = Vec::from_iter(sources.map(|(_, text)| *text));
+        format!("{:.16}", Digest::sha256(texts.concat()))
+    }
+
     #[test]
-    fn each_package_of_the_runner_is_within_the_size_limits_of_pkgcheck() {
-        for (name, _, folder) in runner_packages() {
-            let sizes = Vec::from_iter(sources(folder).map(|file| file.contents().len()));
-            assert!(sizes.iter().all(|size| *size <= 20 << 10), "{name}");
-            assert!(sizes.iter().sum::<usize>() <= 50 << 10, "{name}");
+    fn the_sources_are_within_the_size_limits_of_pkgcheck() {
+        let sizes = |it: &Program| Vec::from_iter(it.sources.iter().map(|(_, text)| text.len()));
+        for program in runner_packages().iter().chain([&stack_package()]) {
+            let is_small = |size: &usize| *size <= 20 << 10;
+            assert!(sizes(program).iter().all(is_small), "{}", program.name);
+        }
+        // An adopted overlay gets the runner, and keeps pkgcheck's limit on a whole package.
+        for program in runner_packages() {
+            let total: usize = sizes(&program).iter().sum();
+            assert!(total <= 50 << 10, "{}", program.name);
         }
     }
 
     #[test]
     fn the_runners_version_changes_with_its_sources() {
-        let files = runner_packages().into_iter().flat_map(|it| sources(it.2));
-        let sources = Vec::from_iter(files.map(File::contents));
-        let digest = format!("{:.16}", Digest::sha256(sources.concat()));
+        let digest = digest(&runner_packages());
         assert_eq!((RUNNER_VERSION, digest.as_str()), (3, "06e650f7e261e1c6"));
 
         let eclass = include_str!("../../templates/eclass/gpu-test.eclass");
         assert!(eclass.contains(&format!(">=dev-util/{RUNNER}-{RUNNER_VERSION} ")));
+    }
+
+    #[test]
+    fn the_version_of_nvidia_stack_changes_with_its_sources() {
+        let digest = digest(&[stack_package()]);
+        assert_eq!((STACK_VERSION, digest.as_str()), (1, "423a792bb96fafcd"));
     }
 }

@@ -6,6 +6,9 @@ use super::{Templates, inherited, own_packages};
 use crate::resolve::Ebuild;
 use crate::spec::{Files, Maintainer, Problem, Project};
 
+/// Decides on a user's machine whether a package can run there.
+const FIT: &str = include_str!("../../stack/fit.py");
+
 /// A package's entries for `package.mask`. Versions that are masked for the same reason share one.
 pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
     let entry = |alike: &[Ebuild<'_>]| {
@@ -24,8 +27,8 @@ pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
 }
 
 fn categories(packages: &Files, project: &Project) -> String {
-    let folders = packages.keys().filter_map(|path| path.split('/').next());
-    let mut names: BTreeSet<_> = folders.filter(|folder| *folder != "eclass").collect();
+    let ebuilds = packages.keys().filter(|path| path.ends_with(".ebuild"));
+    let mut names = BTreeSet::from_iter(ebuilds.filter_map(|path| path.split('/').next()));
     // pkgcheck warns of any other folder in an overlay's root. A category with no ebuild does no harm.
     if project.settings.adopted {
         names.insert("specs");
@@ -61,16 +64,19 @@ pub fn complete(
     other_files: Files,
 ) -> Result<(), Problem> {
     tree.extend(own_packages::live(project, templates)?);
+    tree.extend(other_files);
     tree.extend(eclasses(tree, project, templates));
     if tree.contains_key("eclass/gpu-test.eclass") {
         tree.extend(own_packages::runner(project, templates)?);
+    }
+    if tree.contains_key("eclass/nvidia-prebuilt.eclass") {
+        tree.insert("eclass/nvidia-prebuilt-fit.py".to_owned(), FIT.into());
     }
     let categories = categories(tree, project);
     if !project.settings.adopted {
         tree.extend(identity(project, templates)?);
     }
     tree.extend(profiles(project, categories, masks)?);
-    tree.extend(other_files);
     add_verbatim_files(tree, project)
 }
 

@@ -1,15 +1,15 @@
-//! `scripts/choose-stack.py`, and its table of what each version needs of a GPU and its driver.
+//! The table from which `nvidia-stack` learns what each version needs of a GPU and its driver.
 
 use std::collections::BTreeMap;
 
 use itertools::join;
 use serde::Serialize;
 
-use crate::cuda::SmRange;
-use crate::gentoo::{Arch, PackageName, Version};
+use super::{Templates, own_packages};
+use crate::cuda::{Platform, SmRange};
+use crate::gentoo::{PackageName, Version};
 use crate::resolve::Ebuild;
-use crate::spec::Files;
-use crate::spec::Settings;
+use crate::spec::{Files, Problem, Project, Settings};
 
 const SCRIPT: &str = include_str!("../../scripts/choose-stack.py");
 
@@ -19,7 +19,7 @@ pub struct StackRow {
     package: PackageName,
     version: Version,
     cuda: u32,
-    arches: Vec<Arch>,
+    platforms: Vec<Platform>,
     gpus: Vec<SmRange>,
     min_driver: Option<Version>,
     max_driver: Option<Version>,
@@ -29,14 +29,14 @@ pub struct StackRow {
 /// For the default toolkit, and for each package that follows its major.
 pub fn rows(ebuilds: &[Ebuild<'_>], settings: &Settings) -> Vec<StackRow> {
     let mut rows = Vec::new();
-    for ebuild in ebuilds.iter().filter(|ebuild| ebuild.spec.mask.is_none()) {
-        for (cuda, arches) in arches_by_major(ebuild, settings) {
+    for ebuild in ebuilds {
+        for (cuda, platforms) in platforms_by_major(ebuild, settings) {
             let needs = ebuild.needs(cuda);
             rows.push(StackRow {
                 package: ebuild.name().clone(),
                 version: ebuild.release.version.clone(),
                 cuda,
-                arches,
+                platforms,
                 gpus: needs.gpus,
                 min_driver: needs.min_driver.cloned(),
                 max_driver: needs.max_driver.cloned(),
@@ -47,7 +47,7 @@ pub fn rows(ebuilds: &[Ebuild<'_>], settings: &Settings) -> Vec<StackRow> {
     rows
 }
 
-fn arches_by_major(ebuild: &Ebuild<'_>, settings: &Settings) -> BTreeMap<u32, Vec<Arch>> {
+fn platforms_by_major(ebuild: &Ebuild<'_>, settings: &Settings) -> BTreeMap<u32, Vec<Platform>> {
     let is_default_toolkit = *ebuild.name() == settings.cuda.toolkit;
     let own_major = ebuild
         .release
@@ -57,27 +57,31 @@ fn arches_by_major(ebuild: &Ebuild<'_>, settings: &Settings) -> BTreeMap<u32, Ve
     // A package that works without CUDA is not to be masked for want of it.
     let is_bound = ebuild.spec.cuda.flag.is_none();
     let mut majors: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for &arch in &settings.arches {
-        if is_bound && ebuild.is_keyworded(arch) {
-            for major in ebuild.cuda_majors.on(arch.into()).chain(own_major) {
-                majors.entry(major).or_default().push(arch);
+    for &platform in &ebuild.platforms {
+        if is_bound && ebuild.is_keyworded(platform.arch()) {
+            for major in ebuild.cuda_majors.on(platform).chain(own_major) {
+                majors.entry(major).or_default().push(platform);
             }
         }
     }
     majors
 }
 
-/// Nothing, for an overlay that takes its toolkit from elsewhere.
-pub fn files(rows: &[StackRow], settings: &Settings) -> Files {
-    let toolkit = &settings.cuda.toolkit;
+/// Writes the table and its program. An overlay that takes its toolkit from elsewhere gets neither.
+pub fn files(
+    rows: &[StackRow],
+    project: &Project,
+    templates: &Templates<'_>,
+) -> Result<Files, Problem> {
+    let toolkit = &project.settings.cuda.toolkit;
     if !rows.iter().any(|row| row.package == *toolkit) {
-        return Files::new();
+        return Ok(Files::new());
     }
     let as_json = |row| serde_json::to_string(row).expect("a row is plain data");
     let builds = join(rows.iter().map(as_json), ",\n  ");
     let table = format!("{{\"toolkit\": \"{toolkit}\", \"builds\": [\n  {builds}\n]}}\n");
-    Files::from([
-        ("metadata/stack.json".to_owned(), table.into_bytes()),
-        ("scripts/choose-stack.py".to_owned(), SCRIPT.into()),
-    ])
+    let mut files = own_packages::stack(project, templates)?;
+    files.insert("metadata/stack.json".to_owned(), table.into_bytes());
+    files.insert("scripts/choose-stack.py".to_owned(), SCRIPT.into());
+    Ok(files)
 }

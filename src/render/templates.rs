@@ -15,11 +15,12 @@ use crate::spec::{Problem, Problems, Project, Source};
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
 /// No change to these alters what a spec's ebuild installs.
-const NOT_INSTALLING: [&str; 6] = [
+const NOT_INSTALLING: [&str; 7] = [
     "compiles.ebuild",
     "live.ebuild",
     "runner-adapters.ebuild",
     "runner.ebuild",
+    "stack.ebuild",
     "suites.ebuild",
     "tests.ebuild",
 ];

@@ -1,7 +1,7 @@
 //! One version of one package, with everything that can be derived.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::archives::{Archive, archives, distfiles, flag, platforms};
 use super::build_depends::BuildDepends;
@@ -10,7 +10,7 @@ use super::eclasses::Eclasses;
 use super::flags::{Flag, flags, required_use, restrict};
 use super::keywords::{is_stable, keywords};
 use super::unpacking;
-use crate::cuda::Support;
+use crate::cuda::{Platform, Support};
 use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version};
 use crate::lock::Release;
 use crate::spec::{
@@ -42,6 +42,7 @@ pub struct Ebuild<'a> {
     pub distfiles: Vec<Archive<'a>>,
     /// The git repository that it clones.
     pub clones: Option<String>,
+    pub platforms: BTreeSet<Platform>,
     pub cuda_majors: CudaMajors,
     /// What a toolkit supports.
     pub support: Option<&'a Support>,
@@ -109,6 +110,7 @@ impl<'a> Ebuild<'a> {
             bdepend,
             archives,
             distfiles,
+            platforms,
             cuda_majors,
             file,
             spec,

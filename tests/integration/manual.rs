@@ -143,6 +143,22 @@ fn the_testing_pages_commands_select_cells() {
 }
 
 #[test]
+#[ignore = "needs the rig: use tests/run"]
+fn the_readme_takes_a_user_to_a_compiled_program() {
+    let project = stack_project();
+    let mut system = System::of_a_user(&project);
+    system.bind(repository().join("examples"), "/project/examples");
+    let steps = &blocks("README.md", "sh")[0];
+    // Only the last command needs a GPU, and it must say that there is none.
+    system
+        .sh(&format!(
+            "rm /etc/portage/repos.conf/overlay.conf; cd /project; exec <<< y\n{steps}"
+        ))
+        .exits(1)
+        .says("`nvidia-stack check ./hello` says why");
+}
+
+#[test]
 #[ignore = "long: use tests/run --long"]
 fn long_the_users_page_runs_from_top_to_bottom() {
     let project = stack_project().committed();

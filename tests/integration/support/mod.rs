@@ -12,6 +12,7 @@ mod runs;
 mod server;
 mod sources;
 mod system;
+mod user;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -26,6 +27,7 @@ pub use matrix::{Matrix, Planted};
 pub use project::Project;
 pub use server::{Reply, Server};
 pub use system::{System, stack_project};
+pub use user::{CHOOSE, TOOLKIT};
 
 pub fn repository() -> &'static Path {
     env!("CARGO_MANIFEST_DIR").as_ref()
