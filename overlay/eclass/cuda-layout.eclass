@@ -32,10 +32,14 @@ cuda-layout_target() {
 }
 
 # @FUNCTION: cuda-layout_pkgconfig
-# @USAGE: <library> <includedir> <libdir>
+# @USAGE: <library> <includedir> <libdir> [toolkit]
 # @DESCRIPTION:
-# Prints a pkg-config file.
+# Prints a pkg-config file. If includedir is a toolkit's, the last argument is the
+# folder that holds that toolkit now. CUDA 13 moved Thrust, CUB and libcu++ from
+# include to include/cccl, so the file then names both.
 cuda-layout_pkgconfig() {
+	local cflags="-I\${includedir}"
+	[[ -n $4 && -d $4/include/cccl ]] && cflags+=" -I\${includedir}/cccl"
 	cat <<-EOF || die
 		includedir=${EPREFIX}$2
 		libdir=${EPREFIX}$3
@@ -44,7 +48,7 @@ cuda-layout_pkgconfig() {
 		Description: lib$1 of ${CATEGORY}/${PN}
 		Version: ${PV}
 		Libs: -L\${libdir} -l$1
-		Cflags: -I\${includedir}
+		Cflags: ${cflags}
 	EOF
 }
 

@@ -60,7 +60,7 @@ cuda-library_install() {
 	read -r library _ <<< "$(nvidia-products_enabled "${NVIDIA_LIBRARIES}")"
 	if [[ $1 == "$(cuda-library_default_major)" ]]; then
 		_cuda-library_move_to_default "${prefix}"
-		[[ -n ${library} ]] && _cuda-library_pkgconfig /opt/cuda "${library}"
+		[[ -n ${library} ]] && _cuda-library_pkgconfig /opt/cuda "${library}" "${ESYSROOT}/opt/cuda"
 	fi
 	[[ -n ${library} ]] && _cuda-library_pkgconfig "${prefix}" "${library}"
 	[[ -d ${ED}${prefix}/lib ]] && dosym lib "${prefix}/lib64"
@@ -73,12 +73,12 @@ cuda-library_install() {
 
 # @FUNCTION: _cuda-library_pkgconfig
 # @INTERNAL
-# @USAGE: <prefix> <library>
+# @USAGE: <prefix> <library> [toolkit]
 # @DESCRIPTION:
-# Installs NAME.pc for a prefix.
+# Installs NAME.pc for a prefix. The toolkit is as for cuda-layout_pkgconfig.
 _cuda-library_pkgconfig() {
 	dodir "$1/pkgconfig"
-	cuda-layout_pkgconfig "$2" "$1/include" "$1/lib64" > "${ED}$1/pkgconfig/${PN}.pc"
+	cuda-layout_pkgconfig "$2" "$1/include" "$1/lib64" "$3" > "${ED}$1/pkgconfig/${PN}.pc"
 }
 
 # @FUNCTION: _cuda-library_move_to_default

@@ -151,22 +151,65 @@ _cuda-toolkit_fix_math() {
 # Makes nvcc choose a supported gcc each time it runs, so that gcc-config and gcc
 # upgrades cannot break it. nvcc.profile would be too late: before nvcc reads
 # that, it has asked the gcc on PATH for its version.
+#
+# ccache never learns of that choice: it looks only at the script, and at most at
+# the active gcc. So the script makes ccache ask the preprocessor each time, and
+# puts a digest of the compilers in the answer.
 _cuda-toolkit_wrap_nvcc() {
 	mv bin/nvcc{,.real} || die
-	cat > bin/nvcc <<-EOF || die
+	sed -e "s|@MAX_GCC@|${CUDA_MAX_GCC}|" -e "s|@GCC_BIN@|${EPREFIX}/usr/${CHOST}/gcc-bin|" -e "s|@RELEASE@|${PVR}|" \
+		> bin/nvcc <<-'EOF' || die
 		#!/bin/bash
-		# If the active gcc is too new, puts the newest that nvcc accepts before it.
-		newest=${CUDA_MAX_GCC} active=\$(gcc -dumpversion 2>/dev/null)
-		if [[ \${active%%[!0-9]*} -gt \${newest} ]]; then
+		nvcc=$(realpath "$0")
+
+		# If the active gcc is too new, the newest that nvcc accepts goes before it.
+		newest=@MAX_GCC@ active=$(gcc -dumpversion 2>/dev/null)
+		if [[ ${active%%[!0-9]*} -gt ${newest} ]]; then
 		  for (( version = newest; version >= 8; version-- )); do
-		    for folder in "${EPREFIX}/usr/${CHOST}/gcc-bin/\${version}"{,.*}; do
-		      [[ -x \${folder}/g++ ]] && PATH=\${folder}:\${PATH} && break 2
+		    for folder in "@GCC_BIN@/${version}"{,.*}; do
+		      [[ -x ${folder}/g++ ]] && PATH=${folder}:${PATH} && break 2
 		    done
 		  done
 		fi
-		exec "\$(realpath "\$0").real" "\$@"
+
+		# ccache sets this variable for the programs that it starts.
+		[[ -n ${CCACHE_DISABLE} ]] || exec "${nvcc}.real" "$@"
+
+		# The linker has an option -E too.
+		words=" $* " words=${words// -Xlinker -E/} words=${words// --linker-options -E/}
+		if [[ ${words} == *" -E "* ]]; then
+		  # With -###, the host compiler that nvcc really takes describes itself. The filter drops its command lines.
+		  digest=$({
+		    echo "@RELEASE@ ${NVCC_PREPEND_FLAGS} / ${NVCC_APPEND_FLAGS}"
+		    "${nvcc}.real" "$@" -Xcompiler '-###' < /dev/null 2>&1 | grep -Ev '^( |#|[A-Z_]+=)'
+		  } | sha256sum)
+		  # ccache also hashes stderr, where the lines of nvcc -v name a new temporary file each time.
+		  { "${nvcc}.real" "$@" -include "${nvcc}-ccache.h" "-D__NVCC_COMPILERS=compilers_${digest%% *}" 2>&1 >&3 |
+		    grep -av '^#\$ ' >&2; } 3>&1
+		  exit "${PIPESTATUS[0]}"
+		fi
+
+		# In depend mode, ccache never asks the preprocessor and so finds nothing. A second ccache does ask.
+		caller=$(readlink "/proc/${PPID}/exe")
+		if [[ ${caller} == */ccache && $("${caller}" --get-config depend_mode) == true ]]; then
+		  exec env -u CCACHE_DISABLE -u CCACHE_DEPEND CCACHE_NODEPEND=1 "${caller}" "${nvcc}" "$@"
+		fi
+		exec "${nvcc}.real" "$@" -include "${nvcc}-ccache.h"
 	EOF
 	chmod +x bin/nvcc || die
+
+	cat > bin/nvcc-ccache.h <<-'EOF' || die
+		/* The script nvcc includes this file when ccache calls it. ccache's direct mode returns an object
+		   without running that script, so it cannot know which compilers would make the object now.
+		   ccache leaves that mode for a header that has the words __TIME__ or #embed, even in a comment. */
+
+		/* ccache hashes the names of included files, and also leaves direct mode if one does not exist. */
+		#ifdef __NVCC_COMPILERS
+		#define __NVCC_QUOTE(name) #name
+		#define __NVCC_FILE(name) __NVCC_QUOTE(name)
+		#line 1 __NVCC_FILE(__NVCC_COMPILERS)
+		#endif
+	EOF
 }
 
 # @FUNCTION: cuda-toolkit_src_install
@@ -217,7 +260,7 @@ _cuda-toolkit_install_pkgconfig() {
 	for file in lib64/stubs/lib*.so lib64/lib*.so; do
 		[[ -e ${file} ]] || continue
 		name=${file##*/lib} name=${name%.so}
-		cuda-layout_pkgconfig "${name}" "${CUDA_PREFIX}"/{include,"${file%/*}"} > "${folder}/${name}.pc"
+		cuda-layout_pkgconfig "${name}" "${CUDA_PREFIX}"/{include,"${file%/*}"} "${S}" > "${folder}/${name}.pc"
 		[[ ${file} == lib64/libnppi?* ]] && parts+=( "${name}" )
 	done
 	if [[ ${#parts[@]} -gt 0 ]]; then

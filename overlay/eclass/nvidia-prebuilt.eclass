@@ -57,6 +57,13 @@ PROVIDES_EXCLUDE="*/stubs/* */nsight-*"
 # The driver's libraries, which no dependency provides.
 REQUIRES_EXCLUDE="libcuda.so.1 libnvidia-ml.so.1"
 
+# @ECLASS_VARIABLE: _NVIDIA_PREBUILT_FIT
+# @INTERNAL
+# @DESCRIPTION:
+# The script that compares those limits with the machine. It is the one that
+# nvidia-stack uses, so the two always agree.
+_NVIDIA_PREBUILT_FIT=${BASH_SOURCE[0]%/*}/nvidia-prebuilt-fit.py
+
 S=${WORKDIR}/stage
 
 # @FUNCTION: _nvidia-prebuilt_check_disk
@@ -71,42 +78,20 @@ _nvidia-prebuilt_check_disk() {
 	CHECKREQS_DISK_BUILD=${total}M "check-reqs_${EBUILD_PHASE_FUNC}"
 }
 
-# @FUNCTION: _nvidia-prebuilt_check_gpus
-# @INTERNAL
-# @DESCRIPTION:
-# Warns of each kind of GPU here that is not in NVIDIA_GPUS.
-_nvidia-prebuilt_check_gpus() {
-	[[ -n ${NVIDIA_GPUS} ]] || return 0
-	local sm range first last
-	for sm in $(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d . | grep -x '[0-9]*' | sort -u); do
-		for range in $(nvidia-products_enabled "${NVIDIA_GPUS}"); do
-			first=${range%-*} last=${range#*-}
-			(( ${first:-sm} <= sm && sm <= ${last:-sm} )) && continue 2
-		done
-		ewarn "${P} cannot use this machine's sm_${sm} GPU. The overlay's scripts/choose-stack.py picks versions that can."
-	done
-}
-
 # @FUNCTION: nvidia-prebuilt_pkg_pretend
 # @DESCRIPTION:
-# Checks the disk, and warns if a GPU or the loaded driver does not suit the package.
+# Checks the disk, and warns if a GPU or the driver does not suit the package.
 nvidia-prebuilt_pkg_pretend() {
 	_nvidia-prebuilt_check_disk
-	_nvidia-prebuilt_check_gpus
 
-	local driver limit
-	[[ -r /sys/module/nvidia/version ]] || return 0
-	driver=$(</sys/module/nvidia/version)
-	for limit in $(nvidia-products_enabled "${NVIDIA_MIN_DRIVER}"); do
-		if ver_test "${driver}" -lt "${limit}"; then
-			ewarn "The loaded NVIDIA driver, ${driver}, is too old: ${P} needs ${limit} or newer."
-		fi
-	done
-	for limit in $(nvidia-products_enabled "${NVIDIA_MAX_DRIVER}"); do
-		if [[ ${driver} != "${limit}".* ]] && ver_test "${driver}" -gt "${limit}"; then
-			ewarn "The loaded NVIDIA driver, ${driver}, is too new: ${P} needs ${limit} or older."
-		fi
-	done
+	# A binary package may be merged on a machine that lacks the overlay.
+	[[ -n ${NVIDIA_GPUS}${NVIDIA_MIN_DRIVER}${NVIDIA_MAX_DRIVER} && -f ${_NVIDIA_PREBUILT_FIT} ]] || return 0
+	local obstacle
+	obstacle=$(python3 -I "${_NVIDIA_PREBUILT_FIT}" \
+		--gpus="$(nvidia-products_enabled "${NVIDIA_GPUS}")" \
+		--min-driver="$(nvidia-products_enabled "${NVIDIA_MIN_DRIVER}")" \
+		--max-driver="$(nvidia-products_enabled "${NVIDIA_MAX_DRIVER}")")
+	[[ -z ${obstacle} ]] || ewarn "${P} cannot run on this machine: it ${obstacle}."
 }
 
 # @FUNCTION: nvidia-prebuilt_pkg_setup

@@ -1,0 +1,164 @@
+"""Chooses a toolkit, and with it a version of each library."""
+
+from dataclasses import dataclass, field, replace
+
+from fit import Machine, compare
+from portage.dep import Atom
+from request import Refusal, Request
+from search import Conflict, Demand, Search, flags_of, platform_of
+from system import Package, System, is_newer, read_atom
+from table import Build, Table
+
+
+@dataclass
+class Target:
+    """A package that the user has named with --for."""
+
+    atom: Atom
+    # The newest version is first.
+    versions: list[Package]
+    flags: dict[str, bool]
+
+
+@dataclass
+class Pin:
+    package: str
+    # This is None if no version can be used.
+    version: str | None
+    # Each version that cannot be used has its reason here, and the newest is first.
+    rejected: dict[str, str]
+
+    @property
+    def reason(self) -> str | None:
+        """Says why the next newer version cannot be used, if there is one."""
+        newer = [why for version, why in self.rejected.items() if not self.version or is_newer(version, self.version)]
+        return newer[-1] if newer else None
+
+
+@dataclass
+class Choice:
+    search: Search
+    # Each target has its version here.
+    targets: list[tuple[Target, Package]] = field(default_factory=list)
+    # These keep a target from its newest version.
+    passed_over: list[Conflict] = field(default_factory=list)
+    # Installed packages have these needs, which the choice does not meet.
+    unmet: list[Conflict] = field(default_factory=list)
+    pins: list[Pin] = field(default_factory=list)
+
+    def rank(self) -> tuple[list[int], int, int, bool]:
+        """The best choice has the lowest rank."""
+        return (
+            [target.versions.index(package) for target, package in self.targets],
+            len(self.unmet),
+            sum(not pin.version for pin in self.pins),
+            not self.search.toolkit.limits.loads_ptx(self.search.machine),
+        )
+
+
+def read_target(system: System, text: str) -> Target:
+    atom = read_atom(text)
+    versions = system.visible(atom)
+    if not versions:
+        raise Refusal(f"Every version of {text} is masked. `emerge --pretend '{atom}'` says why.")
+    flags = ({"cuda": True} if system.has_flag(versions[0], "cuda") else {}) | flags_of(atom)
+    for flag in flags:
+        if not system.has_flag(versions[0], flag):
+            raise Refusal(f"{versions[0]} has no flag {flag}.")
+    return Target(atom.without_use, versions, flags)
+
+
+def runnable_toolkits(system: System, table: Table, machine: Machine, cuda: str | None) -> list[Build]:
+    """Lists the newest first."""
+    visible = {package.version for package in system.visible(f"{table.toolkit}::{table.name}")}
+    toolkits = [it for it in table.builds_of(table.toolkit) if platform_of(machine) in it.platforms]
+    toolkits = [it for it in toolkits if not cuda or compare(it.version, cuda) == 0]
+    wanted = f"CUDA {cuda} on {platform_of(machine)}" if cuda else platform_of(machine)
+    if not toolkits:
+        raise Refusal(f"The overlay has no toolkit for {wanted}.")
+    obstacles = {it: it.limits.obstacle(machine) or ("" if it.version in visible else "is masked") for it in toolkits}
+    if all(obstacles.values()):
+        lines = "".join(f"\n  {toolkit.version} {obstacle}" for toolkit, obstacle in obstacles.items())
+        raise Refusal(f"No toolkit here can run on this machine.{lines}")
+    return [toolkit for toolkit in reversed(toolkits) if not obstacles[toolkit]]
+
+
+def take_newest(choice: Choice, target: Target) -> None:
+    """Adds the newest version of the target that can be installed, or raises the Conflict of the newest one."""
+    search, conflicts = choice.search, []
+    for package in target.versions:
+        try:
+            if obstacle := search.obstacle(package):
+                raise Conflict(Demand(None, target.atom), obstacle)
+            demands = search.demands + search.follow(package, target.flags)
+            # Two demands on one library may each be met, and still not by the same version.
+            stricter = replace(search, demands=demands, followed={})
+            stricter.follow(package, target.flags)
+        except Conflict as conflict:
+            conflicts.append(conflict)
+            continue
+        if package.name in search.table.packages:
+            stricter.demands.append(Demand(None, target.atom))
+        choice.search = stricter
+        choice.targets.append((target, package))
+        choice.passed_over += conflicts[:1]
+        return
+    raise conflicts[0]
+
+
+def pin(search: Search, name: str) -> Pin:
+    reasons = {package.version: search.why_not(package) for package in reversed(search.system.visible(name))}
+    usable = [version for version, reason in reasons.items() if not reason]
+    rejected = {version: reason for version, reason in reversed(reasons.items()) if reason}
+    return Pin(name, usable[-1] if usable else None, rejected)
+
+
+def choose_with(search: Search, targets: list[Target], consumers: list[tuple[Package, list[Atom]]]) -> Choice:
+    choice = Choice(search)
+    for target in targets:
+        take_newest(choice, target)
+    for package, needs in consumers:
+        try:
+            choice.search.meet(package, needs)
+        except Conflict as conflict:
+            choice.unmet.append(conflict)
+    choice.pins = [pin(choice.search, name) for name in search.table.packages]
+    return choice
+
+
+def hidden_by_masks(conflict: Conflict) -> list[str]:
+    return [
+        f"The masks that `choose` writes hide {package}::{package.repository}, which would meet this need. "
+        f"To use it anyway, add the line ~{package}::{package.repository} to package.unmask, and choose again."
+        for package in conflict.hidden
+    ]
+
+
+def explain(failures: list[tuple[Search, Conflict]]) -> str:
+    """Names the two demands that conflict. The second is what ruled out a toolkit that meets the first."""
+    search, first = failures[0]
+    second = next((conflict for other, conflict in failures if other.can_meet(first.demand)), first)
+    sentence = str(second)
+    if second.demand != first.demand:
+        toolkit = search.table.toolkit
+        sentence = ", but ".join(
+            str(it.demand) if it.demand.atom.cp == toolkit else f"{it.demand} ({it.obstacle})" for it in (first, second)
+        )
+    return "\n".join([f"{sentence}.", *hidden_by_masks(second)])
+
+
+def choose(system: System, table: Table, machine: Machine, request: Request) -> Choice:
+    targets = [read_target(system, text) for text in request.targets]
+    replaced = [*table.packages, *(target.atom.cp for target in targets)]
+    consumers = [it for it in system.installed_consumers(table.packages) if it[0].name not in replaced]
+    choices, failures = [], []
+    for toolkit in runnable_toolkits(system, table, machine, request.cuda):
+        search = Search(system, table, machine, toolkit, request.cuda)
+        try:
+            choices.append(choose_with(search, targets, consumers))
+        except Conflict as conflict:
+            failures.append((search, conflict))
+    if not choices:
+        raise Refusal(explain(failures))
+    # Of equal choices, this takes the first, which has the newest toolkit.
+    return min(choices, key=Choice.rank)

@@ -1,0 +1,117 @@
+"""Knows where the files of a choice go, writes them, and removes them again."""
+
+import json
+import os
+import subprocess
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from fit import Machine
+from request import Refusal, Request
+from system import config_folder, setting
+
+
+@dataclass
+class Record:
+    """What a later run must know of the choice that is in force."""
+
+    request: Request
+    machine: Machine
+    # A package that cannot be used has None here.
+    versions: dict[str, str | None]
+    repositories: list[str]
+    # These folders did not exist before.
+    folders: list[str]
+
+
+@dataclass
+class Places:
+    # Each file is named after the overlay.
+    name: str
+
+    def config(self, folder: str) -> Path:
+        return config_folder() / folder / self.name
+
+    @property
+    def environment(self) -> Path:
+        """env.d is the lowest layer of Portage's settings, and this name comes before the user's own files there."""
+        return Path(setting("EROOT"), "etc/env.d", f"00{self.name}")
+
+    @property
+    def hook(self) -> Path:
+        return self.config("postsync.d")
+
+    @property
+    def record(self) -> Path:
+        return config_folder() / f"{self.name}.json"
+
+    def existing(self) -> list[Path]:
+        paths = [*sorted(config_folder().glob(f"package.*/{self.name}")), self.environment, self.hook, self.record]
+        return [path for path in paths if path.is_file()]
+
+    def read_record(self) -> Record | None:
+        try:
+            saved = json.loads(self.record.read_bytes())
+            return Record(**saved | {"request": Request(**saved["request"]), "machine": Machine(**saved["machine"])})
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise Refusal(f"Cannot read {self.record}: {error}\nRemove that file, and choose again.") from None
+
+    def write(self, texts: dict[Path, str], record: Record) -> None:
+        """Writes every file beside its place first, so that a full disk leaves the earlier choice whole."""
+        missing = {str(path.parent) for path in texts if not path.parent.exists()}
+        record.folders = sorted({*record.folders, *missing})
+        texts = texts | {self.record: json.dumps(asdict(record), indent=2) + "\n"}
+        # Portage passes over files whose names begin with a dot.
+        drafts = {path: path.with_name(f".{path.name}.new") for path in texts}
+        # Portage's build user, and anyone who runs `emerge --pretend`, must be able to read these files.
+        os.umask(0o022)
+        try:
+            for path, text in texts.items():
+                path.parent.mkdir(exist_ok=True)
+                drafts[path].write_text(text)
+            drafts[self.hook].chmod(0o755)
+            for path, draft in drafts.items():
+                draft.replace(path)
+        except OSError as error:
+            with suppress(OSError):
+                remove(list(drafts.values()), list(missing))
+            raise Refusal(f"Cannot write {path}: {error.strerror}.{root_hint(error)}") from None
+        update_environment()
+
+    def undo(self, record: Record | None) -> None:
+        try:
+            remove(self.existing(), record.folders if record else [])
+        except OSError as error:
+            raise Refusal(f"Cannot remove {error.filename}: {error.strerror}.{root_hint(error)}") from None
+        update_environment()
+
+
+def require_folders(paths: list[Path]) -> None:
+    for folder in (path.parent for path in paths):
+        if folder.is_file():
+            raise Refusal(
+                f"{folder} is a file, and this program needs a folder there. Portage reads both in the same way:\n"
+                f"  mv {folder} {folder}.own && mkdir {folder} && mv {folder}.own {folder}/own"
+            )
+
+
+def remove(files: list[Path], folders: list[str]) -> None:
+    for path in files:
+        path.unlink(missing_ok=True)
+    for folder in map(Path, folders):
+        if folder.is_dir() and not any(folder.iterdir()):
+            folder.rmdir()
+
+
+def root_hint(error: OSError) -> str:
+    return " Run this command as root." if isinstance(error, PermissionError) else ""
+
+
+def update_environment() -> None:
+    """Portage reads env.d only through the /etc/profile.env that env-update makes of it."""
+    done = subprocess.run(["env-update", "--no-ldconfig"], capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise Refusal(f"The files were changed, but env-update failed. Run it again yourself.\n{done.stderr}")

@@ -1,0 +1,159 @@
+"""Asks Portage about ebuilds and installed packages, as if some files of /etc/portage had other contents."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import portage
+from portage.dep import Atom, match_from_list, use_reduce
+from portage.exception import AmbiguousPackageName, PortageException
+from request import Refusal
+
+# Portage has no types for these. A dependency is an Atom, a list of dependencies, or such a list that begins with ||.
+Dependency = Any
+# The text of this overlay's file in each folder of /etc/portage, such as package.mask.
+Config = dict[str, str]
+
+
+def setting(name: str) -> str:
+    return str(portage.settings.get(name, ""))
+
+
+def config_folder() -> Path:
+    return Path(setting("PORTAGE_CONFIGROOT"), "etc/portage")
+
+
+def repositories() -> list[str]:
+    return sorted(repository.name for repository in portage.settings.repositories)
+
+
+def is_newer(left: str, right: str) -> bool:
+    return bool(portage.versions.vercmp(left, right) > 0)
+
+
+def read_atom(text: str) -> Atom:
+    """Reads an atom as emerge does, so the category may be left out."""
+    try:
+        atom = portage.dep_expand(text.strip(), mydb=portage.portdb, settings=portage.settings)
+    except AmbiguousPackageName as error:
+        raise Refusal(f"{text!r} can mean {' or '.join(error.args[0])}. Give its category too.") from None
+    except PortageException:
+        atom = None
+    if not atom or atom.blocker or (atom.use and atom.use.conditional):
+        raise Refusal(f"{text!r} is no atom. Write it like sci-ml/ggml, =sci-ml/ggml-1.0.0 or 'sci-ml/ggml[blas]'.")
+    if not has_ebuild(atom):
+        raise Refusal(f"No repository has {text}. Check the name, or add the repository that has it.")
+    return atom
+
+
+def has_ebuild(atom: Atom) -> bool:
+    return bool(portage.portdb.xmatch("match-all", atom.without_use))
+
+
+@contextmanager
+def trial_root(name: str, config: Config) -> Iterator[str]:
+    """Makes a PORTAGE_CONFIGROOT of links to the user's files, with `config` in the files called `name`."""
+    with tempfile.TemporaryDirectory(prefix="nvidia-stack.") as root:
+        trial = Path(root, "etc/portage")
+        trial.mkdir(parents=True)
+        for entry in config_folder().iterdir():
+            if entry.name not in config:
+                (trial / entry.name).symlink_to(entry)
+        for folder, text in config.items():
+            (trial / folder).mkdir()
+            (trial / folder / name).write_text(text)
+            for entry in (config_folder() / folder).glob("*"):
+                if entry.name != name:
+                    (trial / folder / entry.name).symlink_to(entry)
+        yield root
+
+
+@dataclass(frozen=True)
+class Package:
+    cpv: str
+    repository: str
+
+    @property
+    def name(self) -> str:
+        return str(portage.cpv_getkey(self.cpv))
+
+    @property
+    def version(self) -> str:
+        """Leaves out the revision."""
+        return re.sub(r"-r\d+$", "", self.cpv.removeprefix(f"{self.name}-"))
+
+    def matches(self, atom: Atom) -> bool:
+        """Looks only at the name and the version."""
+        return bool(match_from_list(atom.without_use.without_repo.without_slot, [self.cpv]))
+
+    def __str__(self) -> str:
+        return f"{self.name}-{self.version}"
+
+
+class System:
+    def __init__(self, root: str) -> None:
+        # Nearly all CUDA packages have testing keywords, and `choose --for` accepts those where they are needed.
+        environment = os.environ | {"ACCEPT_KEYWORDS": f"~{setting('ARCH')}"}
+        trees = portage.create_trees(config_root=root, env=environment)[setting("EROOT")]
+        self.ebuilds = trees["porttree"].dbapi
+        self.merged = trees["vartree"].dbapi
+        self.settings = portage.config(clone=self.ebuilds.settings)
+        # With these three, no ebuild is read twice, however many toolkits are tried.
+        self.found: dict[tuple[str, str], list[Package]] = {}
+        self.flags: dict[Package, set[str]] = {}
+        self.parsed: dict[tuple[Package, frozenset[str]], list[Dependency]] = {}
+
+    def visible(self, atom: Atom | str) -> list[Package]:
+        """Lists the ebuilds that nothing masks, the newest first."""
+        return self.match("match-visible", atom)
+
+    def existing(self, atom: Atom | str) -> list[Package]:
+        return self.match("match-all", atom)
+
+    def match(self, level: str, atom: Atom | str) -> list[Package]:
+        plain = Atom(str(atom), allow_repo=True).without_use
+        if (level, str(plain)) not in self.found:
+            matches = reversed(self.ebuilds.xmatch(level, plain))
+            self.found[level, str(plain)] = [Package(str(cpv), cpv.repo) for cpv in matches]
+        return self.found[level, str(plain)]
+
+    def installed(self, atom: Atom | str) -> Package | None:
+        matches = self.merged.match(atom)
+        return Package(str(matches[-1]), matches[-1].repo) if matches else None
+
+    def has_flag(self, package: Package, flag: str) -> bool:
+        [iuse] = self.ebuilds.aux_get(package.cpv, ["IUSE"], myrepo=package.repository)
+        return flag in (word.lstrip("+-") for word in iuse.split())
+
+    def dependencies(self, package: Package, changes: dict[str, bool]) -> list[Dependency]:
+        """Gives all that the ebuild needs, with the user's flags and these changes to them."""
+        if package not in self.flags:
+            self.settings.setcpv(package.cpv, mydb=self.ebuilds)
+            self.flags[package] = set(self.settings["PORTAGE_USE"].split())
+        flags = frozenset(flag for flag in self.flags[package] | set(changes) if changes.get(flag, True))
+        if (package, flags) not in self.parsed:
+            keys = ["RDEPEND", "DEPEND", "PDEPEND", "BDEPEND"]
+            texts = self.ebuilds.aux_get(package.cpv, keys, myrepo=package.repository)
+            self.parsed[package, flags] = parse(" ".join(texts), flags)
+        return self.parsed[package, flags]
+
+    def installed_consumers(self, names: list[str]) -> Iterator[tuple[Package, list[Dependency]]]:
+        """Yields each installed package that may need one of `names` when it runs, with all that it needs."""
+        for cpv in self.merged.cpv_all():
+            needs, flags, repository = self.merged.aux_get(cpv, ["RDEPEND", "USE", "repository"])
+            if any(name in needs for name in names):
+                # Portage records := as :0/13.0=, but it rebuilds the package when that subslot changes.
+                yield Package(str(cpv), repository), parse(re.sub(r":[\w./+-]+=", "", needs), frozenset(flags.split()))
+
+
+def parse(text: str, flags: frozenset[str]) -> list[Dependency]:
+    try:
+        return list(use_reduce(text, uselist=flags, token_class=Atom, opconvert=True))
+    except PortageException:
+        # emerge names a broken ebuild better than this program could.
+        return []
