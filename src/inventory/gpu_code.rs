@@ -17,6 +17,9 @@ const MAGIC: u64 = 0xBA55_ED50;
 const ALIGNMENT: u64 = 8;
 const KIND_PTX: u64 = 1;
 const KIND_NATIVE: u64 = 2;
+/// Code with no function has at most this many bytes.
+const LARGEST_EMPTY_PTX: u64 = 80;
+const LARGEST_EMPTY_NATIVE: u64 = 2400;
 /// This flag marks an architecture such as `90a`.
 const FLAG_ONE_GPU: u64 = 1 << 20;
 /// This flag marks an architecture such as `100f`.
@@ -37,6 +40,8 @@ impl GpuCode {
     pub fn serves(self, gpu: Sm) -> bool {
         match self {
             Self::Only(sm) => gpu == sm,
+            // A Jetson runs no other GPU's native code.
+            Self::Major(sm) if gpu.is_embedded() => gpu == sm,
             Self::Major(sm) => gpu >= sm && gpu.major() == sm.major(),
             Self::From(sm) => gpu >= sm,
         }
@@ -60,11 +65,13 @@ pub fn read(file: &File, section: Range<u64>) -> BTreeSet<GpuCode> {
     found
 }
 
+/// Gives nothing for a container with no function. nvcc links one into everything, for its default GPU.
 fn entries(file: &File, container: Range<u64>) -> Vec<GpuCode> {
     let mut found = Vec::new();
+    let mut has_function = false;
     let mut place = container.start;
-    while let Some(header) = header::<48>(file, place).filter(|_| place < container.end) {
-        let (kind, flags) = (number(&header[..2]), number(&header[40..]));
+    while let Some(header) = header::<64>(file, place).filter(|_| place < container.end) {
+        let (kind, flags) = (number(&header[..2]), number(&header[40..48]));
         let sm = number(&header[28..32]).to_string().parse().ok();
         found.extend(sm.and_then(|sm| match kind {
             KIND_PTX | KIND_NATIVE if flags & FLAG_ONE_GPU != 0 => Some(GpuCode::Only(sm)),
@@ -73,9 +80,29 @@ fn entries(file: &File, container: Range<u64>) -> Vec<GpuCode> {
             _ => None,
         }));
         let size = number(&header[4..8]).saturating_add(number(&header[8..16]));
+        has_function =
+            has_function || holds_a_function(file, kind, place, size, number(&header[56..]));
         place = place.saturating_add(size.max(header.len() as u64));
     }
+    found.retain(|_| has_function);
     found
+}
+
+/// `unpacked` is 0 for an entry that is not compressed. Compressed code is judged by its size alone.
+fn holds_a_function(file: &File, kind: u64, place: u64, size: u64, unpacked: u64) -> bool {
+    let (sign, largest_empty): (&[u8], _) = match kind {
+        KIND_PTX => (b"{", LARGEST_EMPTY_PTX),
+        _ => (b".text.", LARGEST_EMPTY_NATIVE),
+    };
+    if unpacked != 0 {
+        return unpacked > largest_empty;
+    }
+    if size > 2 * LARGEST_EMPTY_NATIVE {
+        return true;
+    }
+    let mut entry = vec![0; size as usize];
+    file.read_exact_at(&mut entry, place).is_ok()
+        && entry.windows(sign.len()).skip(64).any(|it| it == sign)
 }
 
 fn header<const SIZE: usize>(file: &File, place: u64) -> Option<[u8; SIZE]> {
@@ -97,11 +124,12 @@ mod tests {
         let sm = |text: &str| text.parse::<Sm>().unwrap();
         for (code, served) in [
             (GpuCode::Major(sm("70")), "70 75"),
+            (GpuCode::Major(sm("80")), "80"),
             (GpuCode::Major(sm("100")), "100 103"),
             (GpuCode::Only(sm("100")), "100"),
-            (GpuCode::From(sm("75")), "75 80 100 103 120"),
+            (GpuCode::From(sm("75")), "75 80 87 100 103 120"),
         ] {
-            let gpus = "61 70 75 80 100 103 120".split(' ');
+            let gpus = "61 70 75 80 87 100 103 120".split(' ');
             let found = Vec::from_iter(gpus.filter(|gpu| code.serves(sm(gpu))));
             assert_eq!(found.join(" "), served, "{code:?}");
         }

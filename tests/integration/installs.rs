@@ -428,8 +428,9 @@ fn the_inventory_finds_the_gpu_code_that_nvcc_was_asked_for() {
     bwrap.args(
         "--dev /dev --proc /proc --tmpfs /tmp --chdir /mnt --setenv PATH /usr/bin".split(' '),
     );
-    bwrap.args("/srv/bin/nvcc -shared -Xcompiler=-fPIC -cudart=none k.cu -o libk.so".split(' '));
-    run(bwrap.args(options)).ok();
+    // A link that names no GPU adds an empty container for nvcc's default one, which is sm_75.
+    let script = "/srv/bin/nvcc -c -Xcompiler=-fPIC k.cu \"$@\" && /srv/bin/nvcc -shared k.o -o libk.so";
+    run(bwrap.args(["sh", "-c", script, "sh"]).args(options)).ok();
 
     let library = std::fs::read(bot.outside("nvcc/libk.so")).unwrap();
     let spec = include_str!("../fixtures/installs/package.yaml");
