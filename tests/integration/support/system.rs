@@ -27,6 +27,10 @@ impl System {
         system.bind(project.root(), "/project");
         system.bind(project.outside("distfiles"), "/var/cache/distfiles");
         system.bind(rig().join("gentoo"), "/var/db/repos/gentoo");
+        // Portage checks each entry against its ebuild's digest, so the tests can share what it has read.
+        let metadata = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("portage-metadata");
+        std::fs::create_dir_all(&metadata).unwrap();
+        system.bind(metadata, "/var/cache/edb/dep");
         system.bind(repository().join("tests"), "/source/tests");
         system.bind(
             env!("CARGO_BIN_EXE_nvoverlay").into(),
@@ -35,6 +39,7 @@ impl System {
         system
             .sh(r#"printf '[nvidia-stack]\nlocation = /project/overlay\npriority = 50\n' > /etc/portage/repos.conf/overlay.conf
                 echo 'FEATURES="${FEATURES} -pid-sandbox -ipc-sandbox -network-sandbox"' >> /etc/portage/make.conf
+                echo '[ ! -e /etc/profile.env ] || . /etc/profile.env' > /etc/profile
                 mkdir -p /etc/portage/package.{accept_keywords,license,mask,unmask,use}
                 echo '*/*::nvidia-stack' > /etc/portage/package.accept_keywords/overlay"#)
             .ok();
