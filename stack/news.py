@@ -2,21 +2,22 @@
 
 import argparse
 
-from choose import make_choice, require_table
-from files import Places, Record
+from choice import Pin
+from choose import make_choice, places_of, require_table
+from files import Record
 from request import Refusal
 from system import is_newer, repositories
 from table import Table, command
 
 
-def change(package: str, old: str | None, new: str | None) -> str:
+def change(table: Table, pin: Pin, old: str | None) -> str:
     if not old:
-        return f"This machine can now run {package} {new}."
-    if new and is_newer(new, old):
-        return f"This machine can run {package} {new}, and is pinned at {old}."
-    return f"{package} {old} is pinned, but is gone or no longer suits this machine. " + (
-        f"{new} would take its place." if new else "No version can take its place."
-    )
+        return f"This machine can now run {pin.package} {pin.version}."
+    is_gone = all(build.version != old for build in table.builds_of(pin.package))
+    if pin.version and is_newer(pin.version, old) and not is_gone:
+        return f"This machine can run {pin.package} {pin.version}, and is pinned at {old}."
+    fate = "has left the overlay" if is_gone else "can no longer be used"
+    return f"The pinned {pin.package} {old} {fate}. {pin.version or 'No version'} can take its place."
 
 
 def news(table: Table, record: Record) -> list[str]:
@@ -30,7 +31,7 @@ def news(table: Table, record: Record) -> list[str]:
     except Refusal as refusal:
         return [f"The choice can no longer be made: {refusal}"]
     changed = [pin for pin in pins if pin.version != record.versions.get(pin.package)]
-    lines = [change(pin.package, record.versions.get(pin.package), pin.version) for pin in changed]
+    lines = [change(table, pin, record.versions.get(pin.package)) for pin in changed]
     if machine.gpus != record.machine.gpus:
         lines.append(f"The choice was made for {record.machine}, and this machine now has {machine}.")
     added = [name for name in repositories() if name not in record.repositories]
@@ -39,7 +40,7 @@ def news(table: Table, record: Record) -> list[str]:
 
 def run(_: argparse.Namespace) -> None:
     table = require_table()
-    record = Places(table.name).read_record()
+    record = places_of(table).read_record()
     if not record:
         raise Refusal(f"No choice has been made yet. {command('choose')} makes one.")
     if lines := news(table, record):

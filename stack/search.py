@@ -6,6 +6,7 @@ from fit import Machine
 from portage.dep import Atom
 from system import Dependency, Package, System, repositories, setting
 from table import Build, Table
+from targets import flags_of
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,6 @@ class Conflict(Exception):
 
 def platform_of(machine: Machine) -> str:
     return "jetson" if machine.is_jetson else setting("ARCH")
-
-
-def flags_of(atom: Atom) -> dict[str, bool]:
-    if not atom.use:
-        return {}
-    return dict.fromkeys(sorted(atom.use.enabled), True) | dict.fromkeys(sorted(atom.use.disabled), False)
 
 
 @dataclass
@@ -75,7 +70,7 @@ class Search:
         builds = [build for build in builds if platform_of(self.machine) in build.platforms]
         if not builds:
             return f"has no build for {platform_of(self.machine)}"
-        if package.name == self.table.toolkit:
+        if builds[0].is_toolkit:
             return builds[0].limits.obstacle(self.machine)
         if build := next((build for build in builds if build.cuda == self.toolkit.cuda), None):
             return build.limits.obstacle(self.machine)
@@ -115,7 +110,7 @@ class Search:
         if dependency[:1] != ["||"]:
             return list(dict.fromkeys(demand for part in dependency for demand in self.meet(who, part)))
         conflicts = []
-        for choice in dependency[1:]:
+        for choice in filter(self.exists, dependency[1:]):
             try:
                 return self.meet(who, choice)
             except Conflict as conflict:
@@ -123,6 +118,12 @@ class Search:
         if conflicts:
             raise conflicts[0]
         return []
+
+    def exists(self, choice: Dependency) -> bool:
+        """Checks whether Portage could take this choice of a || group at all."""
+        if not isinstance(choice, Atom) or choice.blocker or choice.cp in self.table.packages:
+            return True
+        return bool(self.system.installed(choice) or self.system.visible(choice))
 
     def meet_atom(self, demand: Demand) -> list[Demand]:
         is_ours = demand.atom.cp in self.table.packages

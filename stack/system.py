@@ -19,9 +19,25 @@ Dependency = Any
 # The text of this overlay's file in each folder of /etc/portage, such as package.mask.
 Config = dict[str, str]
 
+KEYS = "RDEPEND", "DEPEND", "PDEPEND", "BDEPEND"
+# emerge --autounmask-write adds its lines to the last file of a folder, which is often ours.
+USERS_LINES = "\n# `nvidia-stack choose` keeps all lines below this one.\n"
+
 
 def setting(name: str) -> str:
     return str(portage.settings.get(name, ""))
+
+
+def make_conf_setting(name: str) -> str:
+    return str(portage.settings.configdict["conf"].get(name, ""))
+
+
+def users_lines(path: Path) -> str:
+    """Gives the end of one of our files, from the line that marks it as the user's."""
+    text = path.read_text(errors="replace") if path.is_file() else ""
+    _, mark, rest = text.partition(USERS_LINES)
+    # In a file that was copied by hand, Portage's own lines are known by their comment.
+    return USERS_LINES + (rest if mark else "".join(text.partition("# required by")[1:]))
 
 
 def config_folder() -> Path:
@@ -61,14 +77,13 @@ def trial_root(name: str, config: Config) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix="nvidia-stack.") as root:
         trial = Path(root, "etc/portage")
         trial.mkdir(parents=True)
-        for entry in config_folder().iterdir():
-            if entry.name not in config:
-                (trial / entry.name).symlink_to(entry)
         for folder, text in config.items():
             (trial / folder).mkdir()
-            (trial / folder / name).write_text(text)
-            for entry in (config_folder() / folder).glob("*"):
-                if entry.name != name:
+            (trial / folder / name).write_text(text + users_lines(config_folder() / folder / name))
+        # The folders above are linked too, since make.conf may source a file by a relative path.
+        for folder in [*config, ".", "..", "../.."]:
+            for entry in Path(os.path.normpath(config_folder() / folder)).glob("*"):
+                if not (trial / folder / entry.name).exists():
                     (trial / folder / entry.name).symlink_to(entry)
         yield root
 
@@ -106,7 +121,7 @@ class System:
         # With these three, no ebuild is read twice, however many toolkits are tried.
         self.found: dict[tuple[str, str], list[Package]] = {}
         self.flags: dict[Package, set[str]] = {}
-        self.parsed: dict[tuple[Package, frozenset[str]], list[Dependency]] = {}
+        self.parsed: dict[tuple[Package, frozenset[str], tuple[str, ...]], list[Dependency]] = {}
 
     def visible(self, atom: Atom | str) -> list[Package]:
         """Lists the ebuilds that nothing masks, the newest first."""
@@ -130,25 +145,36 @@ class System:
         [iuse] = self.ebuilds.aux_get(package.cpv, ["IUSE"], myrepo=package.repository)
         return flag in (word.lstrip("+-") for word in iuse.split())
 
-    def dependencies(self, package: Package, changes: dict[str, bool]) -> list[Dependency]:
-        """Gives all that the ebuild needs, with the user's flags and these changes to them."""
+    def masks_flag(self, package: Package, flag: str) -> bool:
+        self.settings.setcpv(package.cpv, mydb=self.ebuilds)
+        return flag in self.settings.usemask
+
+    def saved_variables(self, installed: Package, names: list[str]) -> dict[str, str]:
+        """Gives the values that an installed package was built with."""
+        return dict(zip(names, self.merged.aux_get(installed.cpv, names), strict=True))
+
+    def dependencies(
+        self, package: Package, changes: dict[str, bool], keys: tuple[str, ...] = KEYS
+    ) -> list[Dependency]:
+        """Gives what the ebuild needs, with the user's flags and these changes to them."""
         if package not in self.flags:
             self.settings.setcpv(package.cpv, mydb=self.ebuilds)
             self.flags[package] = set(self.settings["PORTAGE_USE"].split())
         flags = frozenset(flag for flag in self.flags[package] | set(changes) if changes.get(flag, True))
-        if (package, flags) not in self.parsed:
-            keys = ["RDEPEND", "DEPEND", "PDEPEND", "BDEPEND"]
+        if (package, flags, keys) not in self.parsed:
             texts = self.ebuilds.aux_get(package.cpv, keys, myrepo=package.repository)
-            self.parsed[package, flags] = parse(" ".join(texts), flags)
-        return self.parsed[package, flags]
+            self.parsed[package, flags, keys] = parse(" ".join(texts), flags)
+        return self.parsed[package, flags, keys]
 
     def installed_consumers(self, names: list[str]) -> Iterator[tuple[Package, list[Dependency]]]:
-        """Yields each installed package that may need one of `names` when it runs, with all that it needs."""
+        """Yields each installed package that needs one of `names` when it runs, with all that it needs."""
         for cpv in self.merged.cpv_all():
             needs, flags, repository = self.merged.aux_get(cpv, ["RDEPEND", "USE", "repository"])
             if any(name in needs for name in names):
                 # Portage records := as :0/13.0=, but it rebuilds the package when that subslot changes.
-                yield Package(str(cpv), repository), parse(re.sub(r":[\w./+-]+=", "", needs), frozenset(flags.split()))
+                parsed = parse(re.sub(r":[\w./+-]+=", "", needs), frozenset(flags.split()))
+                if any(name in str(parsed) for name in names):
+                    yield Package(str(cpv), repository), parsed
 
 
 def parse(text: str, flags: frozenset[str]) -> list[Dependency]:

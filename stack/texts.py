@@ -2,10 +2,11 @@
 
 import shlex
 
-from choice import Choice, Pin, Target
+from choice import Choice, Pin
 from fit import Machine
 from system import Config, is_newer, repositories, setting
 from table import STARTER, Table
+from targets import Target, spelled
 
 
 def base_config(table: Table) -> Config:
@@ -22,7 +23,7 @@ def base_config(table: Table) -> Config:
 def masks(pin: Pin, is_toolkit: bool) -> list[tuple[str, str]]:
     """Gives each mask with its reason, which emerge shows to someone who asks for a masked version."""
     if not pin.version:
-        return [(pin.package, f"{pin.reason or 'No version was visible'}.")]
+        return [(pin.package, f"{pin.reason}.")]
     # Every revision of the chosen version stays visible, since a revision mends that version.
     above = f">{pin.package}-{pin.version}-r9999"
     if is_toolkit:
@@ -37,7 +38,7 @@ def masks(pin: Pin, is_toolkit: bool) -> list[tuple[str, str]]:
 
 
 def flag_line(atom: str, flags: dict[str, bool]) -> str:
-    return " ".join([atom, *(flag if is_on else f"-{flag}" for flag, is_on in flags.items())]) + "\n"
+    return " ".join([atom, *spelled(flags)]) + "\n"
 
 
 def add_target(config: Config, target: Target) -> None:

@@ -63,7 +63,7 @@ pub fn overlay(project: &Project, locks: &Locks) -> Result<Rendered, Problems> {
             files: package::files(project, &templates, &ebuilds)?,
             recipes: ebuilds.iter().map(recipe).collect(),
             masks: repository::masks(&ebuilds),
-            stack_rows: stack_table::rows(&ebuilds, &project.settings),
+            stack_rows: stack_table::rows(&ebuilds),
         })
     });
     let mut rendered = Rendered::default();

@@ -9,7 +9,7 @@ use super::{Templates, own_packages};
 use crate::cuda::{Platform, SmRange};
 use crate::gentoo::{PackageName, Version};
 use crate::resolve::Ebuild;
-use crate::spec::{Files, Problem, Project, Settings};
+use crate::spec::{Files, Problem, Project};
 
 const SCRIPT: &str = include_str!("../../scripts/choose-stack.py");
 
@@ -26,11 +26,11 @@ pub struct StackRow {
     ptx_driver: Option<Version>,
 }
 
-/// For the default toolkit, and for each package that follows its major.
-pub fn rows(ebuilds: &[Ebuild<'_>], settings: &Settings) -> Vec<StackRow> {
+/// Lists each toolkit, and each package that follows the default toolkit's major.
+pub fn rows(ebuilds: &[Ebuild<'_>]) -> Vec<StackRow> {
     let mut rows = Vec::new();
     for ebuild in ebuilds {
-        for (cuda, platforms) in platforms_by_major(ebuild, settings) {
+        for (cuda, platforms) in platforms_by_major(ebuild) {
             let needs = ebuild.needs(cuda);
             rows.push(StackRow {
                 package: ebuild.name().clone(),
@@ -47,13 +47,12 @@ pub fn rows(ebuilds: &[Ebuild<'_>], settings: &Settings) -> Vec<StackRow> {
     rows
 }
 
-fn platforms_by_major(ebuild: &Ebuild<'_>, settings: &Settings) -> BTreeMap<u32, Vec<Platform>> {
-    let is_default_toolkit = *ebuild.name() == settings.cuda.toolkit;
+fn platforms_by_major(ebuild: &Ebuild<'_>) -> BTreeMap<u32, Vec<Platform>> {
     let own_major = ebuild
         .release
         .version
         .major()
-        .filter(|_| is_default_toolkit);
+        .filter(|_| ebuild.support.is_some());
     // A package that works without CUDA is not to be masked for want of it.
     let is_bound = ebuild.spec.cuda.flag.is_none();
     let mut majors: BTreeMap<_, Vec<_>> = BTreeMap::new();

@@ -148,7 +148,7 @@ def join_group(account: Account, gid: int, text: str) -> Finding:
     if any(packages.RECORDS.glob(f"acct-user/{account.name}-[0-9]*")):
         # The package sets the user's groups each time that it is emerged.
         variable = f"ACCT_USER_{account.name.upper().replace('-', '_')}_GROUPS_ADD"
-        fix.append(packages.add_setting("make.conf", f'{variable}="${{{variable}}} {group}"'))
+        fix.append(packages.add_to_make_conf(f'{variable}="${{{variable}}} {group}"'))
     if account.service:
         return Finding("failed", text, [*fix, restart(account)])
     return Finding("failed", f"{text} Log in again after this:", fix)

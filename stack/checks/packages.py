@@ -47,6 +47,6 @@ def owner(path: Path) -> Package | None:
     return next((package for it, package in elf_files() if it.endswith(end) and os.path.realpath(it) == real), None)
 
 
-def add_setting(file: str, line: str) -> str:
-    path = f"/etc/portage/{file}"
+def add_to_make_conf(line: str) -> str:
+    path = "/etc/portage/make.conf"
     return f"echo {quote(line)} >> {path}{'/zz-cuda' if os.path.isdir(path) else ''}"

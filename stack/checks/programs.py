@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+import table
 from fit import JETSON_GPUS
 
 from . import elf, packages
@@ -34,7 +35,7 @@ def check(path: Path, loaded: elf.Loaded | None, gpus: list[int], answer: Answer
         return Finding(best.status, text, best.fix, best.fix_by)
     text = f"No GPU code was seen in {path} or its libraries."
     if package := next((it for it in owners if it and it.has_cuda_off), None):
-        fix = [packages.add_setting("package.use", f"{package.name} cuda"), package.emerge]
+        fix = [table.command("choose", "--for", package.name), package.emerge]
         return Finding("failed" if package == owners[0] else "warning", f"{text} {package.name} has USE=-cuda.", fix)
     return Finding("skipped", f"{text} {NAME_THE_LIBRARY}")
 

@@ -172,7 +172,11 @@ fn a_target_that_cannot_be_installed_is_refused_and_nothing_is_written() {
     system.add_ebuild("dev-libs/tensors-1", "");
     system.add_ebuild("sci-ml/live-1", "KEYWORDS=");
     system.add_ebuild("sci-ml/risky-1", "RDEPEND=sci-ml/live");
+    system
+        .sh("mkdir /etc/portage/profile; echo 'sci-ml/server cuda' > /etc/portage/profile/package.use.mask")
+        .ok();
     for (target, cause) in [
+        ("sci-ml/server", "Your profile masks the flag cuda"),
         ("sci-ml/absent", "No repository has sci-ml/absent"),
         ("'a b; c'", "is no atom"),
         ("tensors", "Give its category too"),
@@ -189,4 +193,44 @@ fn a_target_that_cannot_be_installed_is_refused_and_nothing_is_written() {
     system
         .sh("test -z \"$(find /etc -name '*nvidia-stack*')\"")
         .ok();
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn a_package_with_no_cuda_flag_gets_the_gpu_through_its_dependencies() {
+    let (_project, system) = user();
+    system.add_ebuild("sci-ml/vision-1", "RDEPEND=sci-ml/tensors:=");
+    system.add_ebuild("sci-ml/plain-1", "");
+    system.add_ebuild(
+        "sci-ml/either-1",
+        &format!("RDEPEND='|| ( sci-ml/absent <{TOOLKIT}-13 )'"),
+    );
+    system
+        .choose("--for sci-ml/plain")
+        .ok()
+        .says("nothing shows that sci-ml/plain uses CUDA");
+    system
+        .choose("--sm 61 --for =sci-ml/vision-1 --for sci-ml/either --for dev-util/cuda")
+        .ok()
+        .never_says("nothing shows")
+        .says("dev-util/cuda-12.9");
+
+    system
+        .sh("cd /var/db/repos/consumers/sci-ml/vision; mv vision-{1,2}.ebuild")
+        .ok();
+    system.choose("--sm 86").ok().says("toolkit 12.9");
+    system.pretend("sci-ml/vision").ok().says("USE=\"cuda\"");
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn an_installed_package_may_keep_a_library_below_its_pin() {
+    let (_project, system) = user();
+    system.add_ebuild("dev-libs/cudnn-8.9.7.29", "");
+    system.add_ebuild("sci-ml/eight-1", "RDEPEND='=dev-libs/cudnn-8*'");
+    system.emerge("sci-ml/eight");
+    system
+        .choose("--for sci-ml/tensors")
+        .ok()
+        .says("emerge keeps an older version, since the installed sci-ml/eight-1 needs =dev-libs/cudnn-8*");
 }

@@ -36,7 +36,9 @@ fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
         serde_json::from_str(&project.read("overlay/metadata/stack.json")).unwrap();
     let rows = table["builds"].as_array().unwrap().iter();
     let packages = BTreeSet::from_iter(rows.map(|row| row["package"].as_str().unwrap()));
-    let packages = Vec::from_iter(packages).join(" ");
+    // The toolkits in slots are not pinned.
+    let packages =
+        Vec::from_iter(packages.into_iter().filter(|it| *it != "dev-util/cuda")).join(" ");
 
     let machines = [61, 120, 70, 75, 90].into_iter().flat_map(|sm| {
         ["580.95.05", "470.256.02", "550", "620.70.06"].map(|it| format!("--sm {sm} --driver {it}"))
@@ -142,7 +144,7 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
     };
     system.choose("").ok().says("dev-libs/cudnn 9.22.0");
 
-    project.write(lock, whole_lock);
+    project.write(lock, &whole_lock);
     project.run("generate").ok();
     sync("580.95.05").never_says("News of");
     system.pretend("dev-libs/cudnn").ok().says("cudnn-9.22.0");
@@ -151,6 +153,13 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
         .says("This machine can run dev-libs/cudnn 9.28.1.4, and is pinned at 9.22.0.52.")
         .says("To choose again: python3 /project/overlay/scripts/choose-stack.py choose\n");
     system.pretend("dev-libs/cudnn").ok().says("cudnn-9.22.0");
+
+    project.edit("specs/dev-libs/cudnn/package.yaml", ", 9.22.0]", "]");
+    project.run("drop dev-libs/cudnn-9.22.0.52").ok();
+    sync("615.71.09").says(
+        "The pinned dev-libs/cudnn 9.22.0.52 has left the overlay. 9.28.1.4 can take its place.",
+    );
+    project.write(lock, whole_lock);
 
     // A new revision mends the pinned version, so it must get through.
     project.edit(
@@ -220,11 +229,15 @@ fn builds_get_the_users_gpus_unless_the_user_has_other_values() {
     let (_project, system) = user();
     system.add_consumers();
     let built_for = || {
-        let script = "ACCEPT_KEYWORDS=~amd64 emerge -q sci-ml/trainer > /dev/null; cat /usr/share/trainer/gpus";
+        let script = "ACCEPT_KEYWORDS=~amd64 USE='cuda tools' emerge -q --nodeps dev-libs/templates sci-ml/trainer > /dev/null; cat /usr/share/trainer/gpus";
         system.sh(script).ok().stdout
     };
     system.choose("--sm 120 --sm 86 --driver 580").ok();
     assert_eq!(built_for(), "86;120 8.6;12.0\n");
+    system
+        .choose("--sm 120 --sm 86 --driver 580")
+        .ok()
+        .never_says("also run");
 
     system
         .sh("echo 'CUDAARCHS=all-major' >> /etc/portage/make.conf")
@@ -234,7 +247,8 @@ fn builds_get_the_users_gpus_unless_the_user_has_other_values() {
         .choose("--sm 90 --driver 580")
         .ok()
         .says("Your own CUDAARCHS=\"all-major\" stays")
-        .never_says("Your own TORCH");
+        .never_says("Your own TORCH")
+        .says("also run:\n  emerge --ask --oneshot --usepkg=n dev-libs/templates sci-ml/trainer\n");
     let values = system.sh("portageq envvar CUDAARCHS TORCH_CUDA_ARCH_LIST");
     assert_eq!(values.ok().stdout, "all-major\n9.0\n");
 }
@@ -277,7 +291,7 @@ fn undo_leaves_etc_as_it_was() {
     system.add_consumers();
     let etc = "find /etc/portage /etc/env.d /etc/profile.env | sort; grep -r '' /etc/portage /etc/env.d /etc/profile.env | sort";
     system
-        .sh("rmdir /etc/portage/package.license; echo 'a/b c' > /etc/portage/package.use/own; env-update --no-ldconfig")
+        .sh("rmdir /etc/portage/package.license; echo 'a/b c' > /etc/portage/package.use/own; echo a/b > /etc/portage/package.unmask/nvidia-stack; env-update --no-ldconfig")
         .ok();
     let before = system.sh(etc).ok().stdout;
     system.choose("--for sci-ml/server").ok();
@@ -296,13 +310,38 @@ fn a_file_in_place_of_a_folder_is_kept_and_the_remedy_works() {
     let (_project, system) = user();
     let mask = "/etc/portage/package.mask";
     system
+        .sh("echo '>=dev-libs/cudnn-9.20' > /etc/masks; touch /etc/more.conf; echo 'source ../more.conf' >> /etc/portage/make.conf")
+        .ok();
+    for make in ["cp /etc/masks", "ln -s ../masks"] {
+        system.sh(&format!("rm -r {mask}; {make} {mask}")).ok();
+        let refusal = system.choose("").exits(1).says("is a file");
+        system.sh(refusal.stderr.lines().last().unwrap()).ok();
+        system.choose("").ok().says("dev-libs/cudnn 9.14.0");
+    }
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn lines_that_portage_has_added_are_kept_and_an_unmask_that_lifts_a_pin_is_named() {
+    let (_project, system) = user();
+    system.add_consumers();
+    system.choose("").ok();
+    system
         .sh(&format!(
-            "rmdir {mask}; echo '>=dev-libs/cudnn-9.20' > {mask}"
+            "echo {TOOLKIT} > /etc/portage/package.unmask/own
+            CONFIG_PROTECT=-* emerge --autounmask=y --autounmask-only --autounmask-write acct-user/server
+            grep server /etc/portage/package.accept_keywords/nvidia-stack"
         ))
         .ok();
-    let refusal = system.choose("").exits(1).says("is a file");
-    system.sh(refusal.stderr.lines().last().unwrap()).ok();
-    system.choose("").ok().says("dev-libs/cudnn 9.14.0");
+    system
+        .choose("--sm 61")
+        .ok()
+        .says("your package.unmask lifts a pin")
+        .says("13.5.0 does not support sm_61");
+    system.pretend("acct-user/server").ok();
+    system.choose("--undo").ok();
+    system.pretend("acct-user/server").ok();
+    system.sh("! grep -r cudnn /etc/portage").ok();
 }
 
 #[test]

@@ -429,7 +429,8 @@ fn the_inventory_finds_the_gpu_code_that_nvcc_was_asked_for() {
         "--dev /dev --proc /proc --tmpfs /tmp --chdir /mnt --setenv PATH /usr/bin".split(' '),
     );
     // A link that names no GPU adds an empty container for nvcc's default one, which is sm_75.
-    let script = "/srv/bin/nvcc -c -Xcompiler=-fPIC k.cu \"$@\" && /srv/bin/nvcc -shared k.o -o libk.so";
+    let script =
+        "/srv/bin/nvcc -c -Xcompiler=-fPIC k.cu \"$@\" && /srv/bin/nvcc -shared k.o -o libk.so";
     run(bwrap.args(["sh", "-c", script, "sh"]).args(options)).ok();
 
     let library = std::fs::read(bot.outside("nvcc/libk.so")).unwrap();

@@ -501,7 +501,7 @@ fn the_library_that_lacks_code_is_named_with_its_package() {
         .has("program", "skipped", &["No GPU code was seen"]);
     fails(
         &format!("record sci-ml/plain-1 +cuda '' /usr/bin/plain; {plain}"),
-        &["USE=-cuda", "sci-ml/plain cuda"],
+        &["USE=-cuda", "choose --for sci-ml/plain"],
     );
     let back_end = "mkdir /usr/lib/plain; mv /usr/lib/libk.so /usr/lib/plain
         record sci-ml/plain-1 cuda cuda /usr/bin/plain /usr/lib/plain/libk.so";

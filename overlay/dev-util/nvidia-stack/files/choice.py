@@ -5,19 +5,10 @@ from dataclasses import dataclass, field, replace
 from fit import Machine, compare
 from portage.dep import Atom
 from request import Refusal, Request
-from search import Conflict, Demand, Search, flags_of, platform_of
-from system import Package, System, is_newer, read_atom
+from search import Conflict, Demand, Search, platform_of
+from system import Package, System, is_newer
 from table import Build, Table
-
-
-@dataclass
-class Target:
-    """A package that the user has named with --for."""
-
-    atom: Atom
-    # The newest version is first.
-    versions: list[Package]
-    flags: dict[str, bool]
+from targets import Target, read_targets
 
 
 @dataclass
@@ -31,6 +22,8 @@ class Pin:
     @property
     def reason(self) -> str | None:
         """Says why the next newer version cannot be used, if there is one."""
+        if not self.version and not self.rejected:
+            return "Portage masks every version"
         newer = [why for version, why in self.rejected.items() if not self.version or is_newer(version, self.version)]
         return newer[-1] if newer else None
 
@@ -42,7 +35,8 @@ class Choice:
     targets: list[tuple[Target, Package]] = field(default_factory=list)
     # These keep a target from its newest version.
     passed_over: list[Conflict] = field(default_factory=list)
-    # Installed packages have these needs, which the choice does not meet.
+    # Installed packages have these needs, which the choice meets, and then these, which it does not.
+    installed_demands: list[Demand] = field(default_factory=list)
     unmet: list[Conflict] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)
 
@@ -54,18 +48,6 @@ class Choice:
             sum(not pin.version for pin in self.pins),
             not self.search.toolkit.limits.loads_ptx(self.search.machine),
         )
-
-
-def read_target(system: System, text: str) -> Target:
-    atom = read_atom(text)
-    versions = system.visible(atom)
-    if not versions:
-        raise Refusal(f"Every version of {text} is masked. `emerge --pretend '{atom}'` says why.")
-    flags = ({"cuda": True} if system.has_flag(versions[0], "cuda") else {}) | flags_of(atom)
-    for flag in flags:
-        if not system.has_flag(versions[0], flag):
-            raise Refusal(f"{versions[0]} has no flag {flag}.")
-    return Target(atom.without_use, versions, flags)
 
 
 def runnable_toolkits(system: System, table: Table, machine: Machine, cuda: str | None) -> list[Build]:
@@ -119,7 +101,7 @@ def choose_with(search: Search, targets: list[Target], consumers: list[tuple[Pac
         take_newest(choice, target)
     for package, needs in consumers:
         try:
-            choice.search.meet(package, needs)
+            choice.installed_demands += choice.search.meet(package, needs)
         except Conflict as conflict:
             choice.unmet.append(conflict)
     choice.pins = [pin(choice.search, name) for name in search.table.packages]
@@ -148,7 +130,7 @@ def explain(failures: list[tuple[Search, Conflict]]) -> str:
 
 
 def choose(system: System, table: Table, machine: Machine, request: Request) -> Choice:
-    targets = [read_target(system, text) for text in request.targets]
+    targets = read_targets(system, request.targets)
     replaced = [*table.packages, *(target.atom.cp for target in targets)]
     consumers = [it for it in system.installed_consumers(table.packages) if it[0].name not in replaced]
     choices, failures = [], []

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 
 from fit import Machine
 from request import Refusal, Request
-from system import config_folder, setting
+from system import USERS_LINES, config_folder, setting, users_lines
 
 
 @dataclass
@@ -29,6 +30,8 @@ class Record:
 class Places:
     # Each file is named after the overlay.
     name: str
+    # These folders of /etc/portage, such as package.mask, get a file.
+    folders: list[str]
 
     def config(self, folder: str) -> Path:
         return config_folder() / folder / self.name
@@ -47,7 +50,7 @@ class Places:
         return config_folder() / f"{self.name}.json"
 
     def existing(self) -> list[Path]:
-        paths = [*sorted(config_folder().glob(f"package.*/{self.name}")), self.environment, self.hook, self.record]
+        paths = [*map(self.config, self.folders), self.environment, self.hook, self.record]
         return [path for path in paths if path.is_file()]
 
     def read_record(self) -> Record | None:
@@ -83,7 +86,11 @@ class Places:
 
     def undo(self, record: Record | None) -> None:
         try:
-            remove(self.existing(), record.folders if record else [])
+            kept = {path: users_lines(path).removeprefix(USERS_LINES) for path in map(self.config, self.folders)}
+            kept = {path: text for path, text in kept.items() if text.strip()}
+            for path, text in kept.items():
+                path.write_text(text)
+            remove([path for path in self.existing() if path not in kept], record.folders if record else [])
         except OSError as error:
             raise Refusal(f"Cannot remove {error.filename}: {error.strerror}.{root_hint(error)}") from None
         update_environment()
@@ -92,10 +99,10 @@ class Places:
 def require_folders(paths: list[Path]) -> None:
     for folder in (path.parent for path in paths):
         if folder.is_file():
-            raise Refusal(
-                f"{folder} is a file, and this program needs a folder there. Portage reads both in the same way:\n"
-                f"  mv {folder} {folder}.own && mkdir {folder} && mv {folder}.own {folder}/own"
-            )
+            remedy = f"mv {folder} {folder}.own && mkdir {folder} && mv {folder}.own {folder}/own"
+            if folder.is_symlink():
+                remedy = f"rm {folder} && mkdir {folder} && ln -s {shlex.quote(str(folder.resolve()))} {folder}/own"
+            raise Refusal(f"{folder} is a file, and must be a folder. Portage reads both in the same way:\n  {remedy}")
 
 
 def remove(files: list[Path], folders: list[str]) -> None:

@@ -27,6 +27,10 @@ class Build:
     platforms: list[str]
     limits: Limits
 
+    @property
+    def is_toolkit(self) -> bool:
+        return bool(self.limits.ptx_driver)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -42,8 +46,8 @@ class Table:
 
     @property
     def packages(self) -> list[str]:
-        """Lists the toolkit, and then the libraries."""
-        return [self.toolkit, *sorted({build.package for build in self.builds} - {self.toolkit})]
+        """Lists what `choose` pins: the default toolkit, and then the libraries. Toolkits in slots are left free."""
+        return [self.toolkit, *sorted({build.package for build in self.builds if not build.is_toolkit})]
 
     def builds_of(self, package: str) -> list[Build]:
         return [build for build in self.builds if build.package == package]

@@ -69,7 +69,7 @@ def check_visible(answer: Answer, account: Account) -> Finding:
         return Finding("failed", text, [f"unset {VISIBLE}"], "you")
     if account.unit:
         return Finding("failed", text, change_unit(account, f"UnsetEnvironment={VISIBLE}"))
-    return Finding("failed", text, [f"sed -i /{VISIBLE}/d /etc/conf.d/{account.service}", restart(account)])
+    return Finding("failed", text, [f"sed -i '/{VISIBLE}/s/^/#/' /etc/conf.d/{account.service}", restart(account)])
 
 
 def unknown_variable(account: Account) -> Finding:
