@@ -32,8 +32,9 @@ fn on_two_gpus(demo: &Demo, engine: &str, arguments: &[&str]) -> Command {
     command
 }
 
+/// The test's last output is `set +x`. Output after a kill would meet a closed pipe, and end the container.
 fn is_waiting(demo: &Demo) -> bool {
-    demo.bash("grep -q 'sleep 0.2' results/cells/*/test.log")
+    demo.bash("grep -q 'set +x' results/cells/*/test.log")
         .code
         == Some(0)
 }
@@ -187,7 +188,7 @@ fn long_results_and_binary_packages_are_reused_only_while_their_inputs_stand() {
         .says("emerge dev-libs/base-1.0");
     demo.test("bubblewrap", &["--reuse", "--results", "second"])
         .ok()
-        .says("(reused)")
+        .says("(reused from ")
         .never_says("preflight");
     demo.bash("test -s second/cells/catch*/build.log").ok();
     run(demo

@@ -91,7 +91,7 @@ fn long_two_toolkits_live_side_by_side_and_consumers_find_each() {
         .says("-lnvJitLink -lnppial -lnppig -lnppc");
 
     system
-        .sh("echo 'dev-libs/cudnn -cuda12\ndev-util/* -profiler -nsight -static-libs' > /etc/portage/package.use/tools")
+        .sh("echo 'dev-libs/cudnn -cuda12\ndev-util/nvidia-cuda-toolkit -profiler -nsight -static-libs' > /etc/portage/package.use/tools")
         .ok();
     system.emerge("--oneshot dev-util/nvidia-cuda-toolkit dev-libs/cudnn");
     system.has_no_dangling_link();
