@@ -33,10 +33,11 @@ class Choice:
     search: Search
     # Each target has its version here.
     targets: list[tuple[Target, Package]] = field(default_factory=list)
-    # These keep a target from its newest version.
+    # Each of these conflicts keeps a target from its newest version.
     passed_over: list[Conflict] = field(default_factory=list)
-    # Installed packages have these needs, which the choice meets, and then these, which it does not.
+    # The choice meets these needs of installed packages.
     installed_demands: list[Demand] = field(default_factory=list)
+    # The choice does not meet these needs of installed packages.
     unmet: list[Conflict] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)
 

@@ -118,7 +118,7 @@ class System:
         self.ebuilds = trees["porttree"].dbapi
         self.merged = trees["vartree"].dbapi
         self.settings = portage.config(clone=self.ebuilds.settings)
-        # With these three, no ebuild is read twice, however many toolkits are tried.
+        # With these three caches, no ebuild is read twice, however many toolkits are tried.
         self.found: dict[tuple[str, str], list[Package]] = {}
         self.flags: dict[Package, set[str]] = {}
         self.parsed: dict[tuple[Package, frozenset[str], tuple[str, ...]], list[Dependency]] = {}

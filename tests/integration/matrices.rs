@@ -34,9 +34,7 @@ fn on_two_gpus(demo: &Demo, engine: &str, arguments: &[&str]) -> Command {
 
 /// The test's last output is `set +x`. Output after a kill would meet a closed pipe, and end the container.
 fn is_waiting(demo: &Demo) -> bool {
-    demo.bash("grep -q 'set +x' results/cells/*/test.log")
-        .code
-        == Some(0)
+    demo.bash("grep -q 'set +x' results/cells/*/test.log").code == Some(0)
 }
 
 #[test]
