@@ -329,10 +329,11 @@ fn an_unsuitable_driver_is_named_before_the_download() {
             .ok()
     };
     pretend("575.57.08", "dev-util/cuda/cuda-13.0.2-r1")
-        .says("is too old: cuda-13.0.2 needs 580.65.06");
+        .says("cuda-13.0.2 cannot run on this machine: it needs driver 580.65.06 or newer");
     pretend("580.65.06", "dev-util/cuda/cuda-13.0.2-r1").never_says("driver");
-    pretend("580.65.06", "dev-libs/cudnn/cudnn-9.28.1.4-r101").says("needs 615.71.09");
-    pretend("525.60.13", "dev-util/nvbit/nvbit-1.5.5-r1").says("is too new");
+    pretend("580.65.06", "dev-libs/cudnn/cudnn-9.28.1.4-r101")
+        .says("needs driver 615.71.09 or newer");
+    pretend("525.60.13", "dev-util/nvbit/nvbit-1.5.5-r1").says("needs driver 510 or older");
     pretend("510.108.03", "dev-util/nvbit/nvbit-1.5.5-r1").never_says("driver");
 }
 
