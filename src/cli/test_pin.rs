@@ -44,8 +44,7 @@ impl PinnedRun {
     pub fn finish(&self, results: &Path, console: &Console) {
         let failures = execute::failed_pulls(&self.setup);
         warn(failures.get(self.shown..).unwrap_or_default(), console);
-        let runs =
-            std::fs::read_dir(execute::new_pin_folder(results).with_file_name("")).into_iter();
+        let runs = std::fs::read_dir(execute::pin_folders(results)).into_iter();
         for run in runs.flatten().flatten().map(|it| it.path()) {
             let is_a_runs = run
                 .file_name()

@@ -56,8 +56,13 @@ pub fn failed_pulls(setup: &Setup) -> Vec<HostError> {
     setup.choice().unwrap_or_default().failures
 }
 
+/// Returns the folder that holds each run's choice.
+pub fn pin_folders(results: &Path) -> PathBuf {
+    results.join("images")
+}
+
 /// Returns a folder below `results` that no other run has had, since an earlier run's choice must not bind this one.
 pub fn new_pin_folder(results: &Path) -> PathBuf {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    results.join("images").join(now.as_nanos().to_string())
+    pin_folders(results).join(now.as_nanos().to_string())
 }

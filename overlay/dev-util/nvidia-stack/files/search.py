@@ -1,6 +1,8 @@
 """Follows a package's dependencies to the overlay's packages, to learn whether it can be installed with one toolkit."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from fit import Machine
 from portage.dep import Atom
@@ -34,6 +36,19 @@ class Conflict(Exception):
 
 def platform_of(machine: Machine) -> str:
     return "jetson" if machine.is_jetson else setting("ARCH")
+
+
+def first_that_works(attempts: Iterable[Callable[[], list[Demand]]]) -> list[Demand]:
+    """Raises the first Conflict if every attempt has one. With no attempts there are no demands."""
+    conflicts = []
+    for attempt in attempts:
+        try:
+            return attempt()
+        except Conflict as conflict:
+            conflicts.append(conflict)
+    if conflicts:
+        raise conflicts[0]
+    return []
 
 
 @dataclass
@@ -81,11 +96,13 @@ class Search:
 
     def why_not(self, package: Package) -> str | None:
         """Says why the version cannot be used, or one of its dependencies."""
+        if obstacle := self.obstacle(package):
+            return obstacle
         try:
             self.follow(package, {})
         except Conflict as conflict:
-            return self.obstacle(package) or str(conflict)
-        return self.obstacle(package)
+            return str(conflict)
+        return None
 
     def follow(self, package: Package, flags: dict[str, bool]) -> list[Demand]:
         """Gives what the package and its dependencies ask of the overlay's packages, or raises a Conflict."""
@@ -109,15 +126,7 @@ class Search:
             return [] if dependency.blocker else self.meet_atom(Demand(who, dependency))
         if dependency[:1] != ["||"]:
             return list(dict.fromkeys(demand for part in dependency for demand in self.meet(who, part)))
-        conflicts = []
-        for choice in filter(self.exists, dependency[1:]):
-            try:
-                return self.meet(who, choice)
-            except Conflict as conflict:
-                conflicts.append(conflict)
-        if conflicts:
-            raise conflicts[0]
-        return []
+        return first_that_works(partial(self.meet, who, choice) for choice in dependency[1:] if self.exists(choice))
 
     def exists(self, choice: Dependency) -> bool:
         """Checks whether Portage could take this choice of a || group at all."""
@@ -129,16 +138,10 @@ class Search:
         is_ours = demand.atom.cp in self.table.packages
         if not is_ours and self.system.installed(demand.atom):
             return []
-        conflicts = []
-        for package in self.usable(demand) if is_ours else self.system.visible(demand.atom):
-            try:
-                return ([demand] if is_ours else []) + self.follow(package, flags_of(demand.atom))
-            except Conflict as conflict:
-                conflicts.append(conflict)
-        if conflicts:
-            raise conflicts[0]
-        # A package of another repository is masked or missing. emerge explains that best.
-        return []
+        # A masked or missing package of another repository is no conflict here, since emerge explains that best.
+        packages = self.usable(demand) if is_ours else self.system.visible(demand.atom)
+        below = first_that_works(partial(self.follow, package, flags_of(demand.atom)) for package in packages)
+        return [demand, *below] if is_ours else below
 
     def can_meet(self, demand: Demand) -> bool:
         return any(not self.obstacle(package) for package in self.system.visible(demand.atom))

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from fit import Limits
@@ -40,11 +41,11 @@ class Table:
     # The builds of each package are together, with the oldest version first.
     builds: list[Build]
 
-    @property
+    @cached_property
     def name(self) -> str:
         return (self.overlay / "profiles/repo_name").read_text().strip()
 
-    @property
+    @cached_property
     def packages(self) -> list[str]:
         """Lists what `choose` pins: the default toolkit, and then the libraries. Toolkits in slots are left free."""
         return [self.toolkit, *sorted({build.package for build in self.builds if not build.is_toolkit})]
