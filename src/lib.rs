@@ -19,6 +19,7 @@ mod overlay;
 mod parser_properties;
 mod plan;
 mod project;
+mod python;
 mod render;
 mod report;
 mod resolve;

@@ -159,6 +159,7 @@ pub fn release(name: &str, text: &str) -> Release {
         label: format!("v{version}").parse().unwrap(),
         commit: None,
         revbumps: BTreeMap::new(),
+        requires: Vec::new(),
         accepted: Default::default(),
         files,
     }
@@ -170,7 +171,7 @@ fn binary_archive(stem: &str, target: &str) -> LockedFile {
         platform: Some(serde_json::from_value(parts.next().into()).unwrap()),
         component: Some("demo".parse().unwrap()),
         cuda: parts.next().map(|major| major.parse().unwrap()),
-        extra: None,
+        ..Role::default()
     };
     locked_file(
         &format!("{stem}-{}.tar.xz", target.replace('/', "-cuda")),
@@ -187,7 +188,7 @@ pub fn locked_file(name: &str, role: Role) -> LockedFile {
     LockedFile {
         name: name.parse().unwrap(),
         role,
-        url: format!("https://example.org/{name}").parse().unwrap(),
+        url: format!("https://example.org/{name}").parse().ok(),
         folder: None,
         size: name.len() as u64,
         digests: [(HashKind::Sha256, digest)].into(),

@@ -21,9 +21,9 @@
 {% endfor %}
 	</use>
 {% endif %}
-{% if github %}
+{% if github or pypi %}
 	<upstream>
-		<remote-id type="github">{{ github }}</remote-id>
+		<remote-id type="{{ "github" if github else "pypi" }}">{{ github or pypi }}</remote-id>
 	</upstream>
 {% endif %}
 </pkgmetadata>

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::passed_over::{PassedOver, Reason};
-use super::{BumpError, policy};
+use super::{BumpError, policy, wheels};
 use crate::cuda::Platform;
 use crate::gentoo::{Name, PackageName, Version};
 use crate::lock::{Hold, Release};
@@ -28,8 +28,8 @@ pub struct Chooser<'a> {
     pub package: &'a PackageFile,
     pub feed: &'a Feed<'a>,
     pub listing: &'a Listing,
-    /// Those whose archives the feed lists, and the server lacks.
-    pub without_archive: Vec<Version>,
+    /// The releases that were chosen, and then could not be locked.
+    pub rejected: BTreeMap<Version, Reason>,
 }
 
 enum Appraisal {
@@ -118,9 +118,17 @@ impl Chooser<'_> {
                 // A first bump would otherwise try all of upstream's history.
                 Appraisal::Held if self.locked().is_empty() => break,
                 Appraisal::Held => {}
-                Appraisal::Pass(reason) => choice
-                    .passed_over
-                    .push(reason.of(&self.package.name, &listed.label)),
+                Appraisal::Pass(reason) => {
+                    choice
+                        .passed_over
+                        .push(reason.of(&self.package.name, &listed.label));
+                    // A first bump would otherwise go back to the empty sdist with which a project claimed its name.
+                    if self.locked().is_empty()
+                        && matches!(reason, Reason::NoSdist | Reason::Question(_))
+                    {
+                        break;
+                    }
+                }
                 Appraisal::Take(offer) if self.is_of_an_unknown_major(&offer.version) => {
                     choice
                         .passed_over
@@ -175,12 +183,30 @@ impl Chooser<'_> {
         if !policy.prereleases && self.feed.is_marked_as_prerelease(listed)? {
             return Ok(Appraisal::Pass(Reason::MarkedPrerelease));
         }
-        if self.feed.lacks_archives(&offer) || self.without_archive.contains(&offer.version) {
-            return Ok(Appraisal::Pass(Reason::NoArchive));
+        if let Some(reason) = self.rejected.get(&offer.version) {
+            return Ok(Appraisal::Pass(reason.clone()));
+        }
+        if self.feed.lacks_archives(&offer) {
+            let takes_sdists = self.feed.upstream.pypi().is_some_and(|it| !it.wheels);
+            return Ok(Appraisal::Pass(if takes_sdists {
+                Reason::NoSdist
+            } else {
+                Reason::NoArchive
+            }));
         }
         let missing = self.missing_platforms(&offer)?;
         if !missing.is_empty() {
             return Ok(Appraisal::Pass(Reason::MissingPlatforms(missing)));
+        }
+        let spec = self.package.spec(&offer.version)?;
+        let missing = wheels::missing(
+            &offer,
+            &self.forerunners(&offer),
+            &spec,
+            &self.project.settings,
+        );
+        if !missing.is_empty() {
+            return Ok(Appraisal::Pass(Reason::MissingWheels(missing)));
         }
         let missing = self.missing_components(&offer)?;
         if !missing.is_empty() {
@@ -195,9 +221,8 @@ impl Chooser<'_> {
             .all(|release| self.feed.rank(release).major() == release.version.major())
     }
 
-    /// Those that the release before it has, in the lock or in the feed.
-    fn missing_platforms(&self, offer: &Offer) -> Result<Vec<Platform>, BumpError> {
-        let spec = self.package.spec(&offer.version)?;
+    /// Finds the release before this one in the lock, and the one before it in the feed.
+    fn forerunners(&self, offer: &Offer) -> Vec<Offer> {
         let locked = self
             .locked()
             .iter()
@@ -208,7 +233,12 @@ impl Chooser<'_> {
             .filter(|it| !it.prerelease && it.rank < offer.version)
             .filter_map(|it| self.feed.offer_at_hand(it))
             .find(|other| !other.files.is_empty());
+        locked.into_iter().chain(listed).collect()
+    }
 
+    /// Lists the platforms that a forerunner has, and this release lacks.
+    fn missing_platforms(&self, offer: &Offer) -> Result<Vec<Platform>, BumpError> {
+        let spec = self.package.spec(&offer.version)?;
         let platforms = |offer: &Offer| {
             let roles = offer.files.iter().map(|file| &file.role);
             let wanted = roles.filter(|role| is_wanted(role, &spec, &self.project.settings));
@@ -218,7 +248,7 @@ impl Chooser<'_> {
         if present == BTreeSet::from([None]) {
             return Ok(Vec::new());
         }
-        let expected = BTreeSet::from_iter(locked.iter().chain(&listed).flat_map(platforms));
+        let expected = BTreeSet::from_iter(self.forerunners(offer).iter().flat_map(platforms));
         let missing = expected.difference(&present).flatten().copied();
         Ok(missing
             .filter(|platform| !self.policy().gone.contains(platform))
@@ -264,6 +294,8 @@ impl Chooser<'_> {
         let newer = strays.filter(|stray| policy::is_upgrade(self.policy(), &stray.rank, &ranks));
         let passed_over = newer.map(|stray| match &stray.kind {
             StrayKind::Unmatched => Reason::Unmatched.of(&self.package.name, &stray.tag),
+            StrayKind::Yanked => Reason::Yanked.of(&self.package.name, &stray.tag),
+            StrayKind::Unspellable => Reason::Unspellable.of(&self.package.name, &stray.tag),
             StrayKind::SameVersion(version) => {
                 Reason::SameVersion(version.clone()).of(&self.package.name, &stray.tag)
             }

@@ -1,8 +1,11 @@
 //! What a maintainer must hear of a release: whatever appears, vanishes, or is left out.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
 
 use crate::lock::{Lock, Release, Role};
+use crate::python::Requirement;
 use crate::resolve::is_wanted;
 use crate::spec::{Settings, Spec};
 use crate::upstream::Offer;
@@ -63,7 +66,43 @@ fn changes_since(before: &Release, release: &Release) -> Vec<String> {
     for what in only_in(before, release) {
         notes.push(format!("{what} has gone since {since}"));
     }
+    notes.extend(changed_requirements(before, release));
     notes
+}
+
+fn changed_requirements(before: &Release, release: &Release) -> Vec<String> {
+    let (old, new) = (requirements(before), requirements(release));
+    let names = BTreeSet::from_iter(old.keys().chain(new.keys()));
+    let change = |name| match (old.get(name), new.get(name)) {
+        (was, is) if was == is => None,
+        (Some(was), Some(is)) => Some(format!("it requires {is} in place of {was}")),
+        (was, None) => Some(format!("it no longer requires {}", was?)),
+        (None, is) => Some(format!("it now requires {}", is?)),
+    };
+    names.into_iter().filter_map(change).collect()
+}
+
+/// Gives the Python requirements by their names, without their conditions. Those of extras are left out.
+fn requirements(release: &Release) -> BTreeMap<String, String> {
+    let all = release
+        .requires
+        .iter()
+        .flat_map(|it| it.dist.iter().chain(&it.build));
+    let parsed = all.filter_map(|text| text.parse::<Requirement>().ok());
+    let plain = parsed.filter(|it| it.marker.evaluate_extras(&[]));
+    let by_name = plain.into_group_map_by(|it| it.name.to_string());
+    let text = |it: Requirement| {
+        Requirement {
+            marker: Default::default(),
+            ..it
+        }
+        .to_string()
+    };
+    let texts = |all: Vec<Requirement>| all.into_iter().map(text).unique().join(" and ");
+    by_name
+        .into_iter()
+        .map(|(name, all)| (name, texts(all)))
+        .collect()
 }
 
 /// The roles that `other` lacks, in words.

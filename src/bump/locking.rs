@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+use rayon::prelude::*;
+
 use super::{BumpError, Request, naming};
 use crate::fetch::{FetchError, Fetched, Wanted};
 use crate::fetch::{Purpose, Supply};
 use crate::gentoo::{DistEntry, DistName, HashKind};
-use crate::lock::{Attested, Lock, LockedFile, Origin, Release, Role};
+use crate::lock::{Attested, Lock, LockedFile, Origin, Release, Requires, Role};
 use crate::resolve::is_wanted;
 use crate::spec::{Located, PackageFile, RelPath, Settings, Spec};
-use crate::upstream::{Offer, OfferedFile, refuse_credentials};
+use crate::upstream::{FeedError, Offer, OfferedFile, PythonMetadata, refuse_credentials};
 
 /// One package's releases on their way into its lock.
 pub struct Locking<'a> {
@@ -44,14 +47,40 @@ impl Locking<'_> {
         let earlier = lock
             .locked_and_held()
             .find(|it| it.version == offer.version);
+        let requires = self.requires(&mut files, earlier)?;
         Ok(Release {
             version: offer.version.clone(),
             label: offer.label.clone(),
             commit: offer.commit.clone(),
             revbumps: old.map(|old| old.revbumps.clone()).unwrap_or_default(),
             accepted: earlier.map(|it| it.accepted.clone()).unwrap_or_default(),
+            requires,
             files: files.into_iter().map(Knowledge::locked).collect(),
         })
+    }
+
+    /// Reads the metadata of each file from Python's index, unless an earlier lock of the release has it.
+    fn requires(
+        &self,
+        files: &mut [Knowledge],
+        earlier: Option<&Release>,
+    ) -> Result<Vec<Requires>, BumpError> {
+        let read = |file: &mut Knowledge| {
+            let name = file.offered.name.clone();
+            let is_it = |it: &&LockedFile| it.name == name && it.digests == file.digests;
+            let known =
+                earlier.and_then(|it| Some((it.files.iter().find(is_it)?, it.requires_of(&name)?)));
+            if let Some((locked, requires)) = known {
+                file.folder = locked.folder.clone();
+                return Ok((name, requires.clone()));
+            }
+            let metadata = PythonMetadata::read(&file.offered, self.request.downloader)?;
+            file.folder = metadata.folder.clone();
+            Ok((name, metadata.requires()))
+        };
+        let indexed = files.par_iter_mut().filter(|it| it.offered.url.is_none());
+        let of_files: Result<Vec<_>, BumpError> = indexed.map(read).collect();
+        Ok(Requires::grouped(of_files?))
     }
 
     fn refuse_moved_tag(&self, offer: &Offer, old: Option<&Release>) -> Result<(), BumpError> {
@@ -89,12 +118,7 @@ impl Locking<'_> {
 
         for distfile in &spec.distfiles {
             let Located { url, name } = self.package.locate(distfile, &offer.version)?;
-            files.push(OfferedFile {
-                name,
-                url,
-                role: Role::of(distfile),
-                claim: None,
-            });
+            files.push(OfferedFile::at(name, url, Role::of(distfile), None));
         }
         Ok(files)
     }
@@ -152,9 +176,13 @@ impl Locking<'_> {
         let new = described
             .iter()
             .filter(|file| file.locked_as.is_none() && file.offered.claim.is_some());
-        downloader.check_all(&Vec::from_iter(new.map(|file| file.wanted(self.settings))))?;
+        let new: Vec<_> = new.map(|file| file.wanted(self.settings)).try_collect()?;
+        downloader.check_all(&new)?;
 
-        let wanted = Vec::from_iter(downloads.iter().map(|file| file.wanted(self.settings)));
+        let wanted: Vec<_> = downloads
+            .iter()
+            .map(|file| file.wanted(self.settings))
+            .try_collect()?;
         for (result, file) in downloader.fetch_all(&wanted).into_iter().zip(downloads) {
             match result {
                 Ok(fetched) => file.learn_from(fetched),
@@ -179,7 +207,7 @@ fn changed(name: &str, conflict: String) -> BumpError {
 fn same_file<'a>(offered: &OfferedFile, lock: &'a Lock) -> Option<&'a LockedFile> {
     let has_its_name = |file: &&LockedFile| file.name == offered.name;
     // Several files that are fetched by hand can be behind one page.
-    if !offered.role.is_fetch_restricted() {
+    if offered.url.is_some() && !offered.role.is_fetch_restricted() {
         let at_its_url = lock.files().filter(|file| file.url == offered.url);
         if let Some(file) = at_its_url.max_by_key(has_its_name) {
             return Some(file);
@@ -204,7 +232,7 @@ impl Knowledge {
         self.is_in_doubt && !self.is_attested
     }
 
-    fn wanted<'a>(&'a self, settings: &'a Settings) -> Wanted<'a> {
+    fn wanted<'a>(&'a self, settings: &'a Settings) -> Result<Wanted<'a>, FeedError> {
         let supply = if self.offered.role.is_fetch_restricted() {
             Supply::ByHand
         } else if self.needs_a_new_look() {
@@ -217,14 +245,14 @@ impl Knowledge {
         } else {
             Purpose::LockUnattested
         };
-        Wanted {
+        Ok(Wanted {
             name: &self.offered.name,
-            url: &self.offered.url,
+            url: self.offered.address()?,
             supply,
             expected: self.entry(),
             hashes: &settings.hashes,
             purpose,
-        }
+        })
     }
 
     fn learn(&mut self, entry: &DistEntry, from: Origin) {

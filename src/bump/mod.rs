@@ -9,6 +9,7 @@ mod passed_over;
 pub mod policy;
 mod proposal;
 mod request;
+mod wheels;
 
 pub use choice::needs_a_row;
 pub use error::BumpError;

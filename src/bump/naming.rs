@@ -2,6 +2,7 @@
 
 use crate::gentoo::{DistName, PackageName, Version};
 use crate::lock::{Lock, LockedFile};
+use crate::spec::Url;
 use crate::upstream::OfferedFile;
 
 /// `files` are those of one release.
@@ -13,8 +14,10 @@ pub fn name_apart(
 ) {
     for index in 0..files.len() {
         let file = &files[index];
-        let longer = longer_name(file, package, version);
-        if let Some(locked) = locked_name(file, &longer, lock) {
+        // Python's index never gives two files one name.
+        let Some(url) = &file.url else { continue };
+        let longer = longer_name(file, url, package, version);
+        if let Some(locked) = locked_name(url, &longer, lock) {
             files[index].name = locked.clone();
         } else if clashes_with(file, &files[..index]) || clashes_with_lock(file, version, lock) {
             files[index].name = longer;
@@ -23,9 +26,12 @@ pub fn name_apart(
 }
 
 /// The name that the lock has for this URL, if it is one that `name_apart` could have given.
-fn locked_name<'a>(file: &OfferedFile, longer: &DistName, lock: &'a Lock) -> Option<&'a DistName> {
-    let name = &lock.files().find(|locked| locked.url == file.url)?.name;
-    (file.url.ends_with(&format!("/{name}")) || name == longer).then_some(name)
+fn locked_name<'a>(url: &Url, longer: &DistName, lock: &'a Lock) -> Option<&'a DistName> {
+    let name = &lock
+        .files()
+        .find(|locked| locked.url.as_ref() == Some(url))?
+        .name;
+    (url.ends_with(&format!("/{name}")) || name == longer).then_some(name)
 }
 
 fn clashes_with(file: &OfferedFile, others: &[OfferedFile]) -> bool {
@@ -54,11 +60,16 @@ fn is_same(offered: &OfferedFile, locked: &LockedFile) -> bool {
 }
 
 /// With all that can tell two of a package's files apart.
-fn longer_name(file: &OfferedFile, package: &PackageName, version: &Version) -> DistName {
+fn longer_name(
+    file: &OfferedFile,
+    url: &Url,
+    package: &PackageName,
+    version: &Version,
+) -> DistName {
     let mut name = format!("{}-{version}", package.name());
     name.extend(file.role.platform.map(|platform| format!("-{platform}")));
     name.extend(file.role.cuda.map(|major| format!("-cuda{major}")));
-    let upstreams = file.url.rsplit('/').next().unwrap_or_default();
+    let upstreams = url.rsplit('/').next().unwrap_or_default();
     format!("{name}-{upstreams}")
         .parse()
         .unwrap_or_else(|_| file.name.clone())
@@ -74,7 +85,8 @@ mod tests {
     fn offered(path: &str) -> OfferedFile {
         OfferedFile {
             name: path.rsplit('/').next().unwrap().parse().unwrap(),
-            url: format!("https://example.org/{path}").parse().unwrap(),
+            url: format!("https://example.org/{path}").parse().ok(),
+            link: None,
             role: Role {
                 platform: Some(Platform::Arm64),
                 ..Role::default()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cuda::Platform;
 use crate::gentoo::{Name, PackageName, Version};
+use crate::resolve::ANSWER;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PassedOver {
@@ -24,6 +25,7 @@ pub struct PassedOver {
     pub is_news: bool,
 }
 
+#[derive(Clone)]
 pub enum Reason {
     Superseded(Version),
     Prerelease,
@@ -32,11 +34,20 @@ pub enum Reason {
     NoArchive,
     MissingPlatforms(Vec<Platform>),
     MissingComponents(BTreeSet<Name>),
+    MissingWheels(Vec<String>),
+    NoSdist,
+    /// Only a person can turn some requirement into a dependency.
+    Question(String),
+    Yanked,
+    Unspellable,
     UnknownCudaMajor,
     Unmatched,
     Dropped,
     SameVersion(Version),
-    Held { since: String, why: String },
+    Held {
+        since: String,
+        why: String,
+    },
 }
 
 impl Reason {
@@ -52,6 +63,7 @@ impl Reason {
                     | Self::MarkedPrerelease
                     | Self::OutOfRange
                     | Self::Dropped
+                    | Self::Yanked
                     | Self::Held { .. }
             ),
             is_unsettled: !matches!(
@@ -61,6 +73,7 @@ impl Reason {
                     | Self::MarkedPrerelease
                     | Self::OutOfRange
                     | Self::Dropped
+                    | Self::Yanked
             ),
         }
     }
@@ -70,11 +83,15 @@ impl Reason {
             Self::Superseded(_) => "superseded",
             Self::Prerelease | Self::MarkedPrerelease => "prerelease",
             Self::OutOfRange => "out-of-range",
-            Self::NoArchive | Self::MissingPlatforms(_) | Self::MissingComponents(_) => {
-                "incomplete"
-            }
+            Self::NoArchive
+            | Self::MissingPlatforms(_)
+            | Self::MissingComponents(_)
+            | Self::MissingWheels(_)
+            | Self::NoSdist => "incomplete",
             Self::UnknownCudaMajor => "unknown-cuda",
-            Self::Unmatched => "unmatched",
+            Self::Question(_) => "requirement",
+            Self::Yanked => "yanked",
+            Self::Unmatched | Self::Unspellable => "unmatched",
             Self::Dropped => "dropped",
             Self::SameVersion(_) => "same-version",
             Self::Held { .. } => "held",
@@ -97,6 +114,17 @@ impl Reason {
                 "it waits for {}; if they have really gone, take it with --to",
                 join(names, ", ")
             ),
+            Self::MissingWheels(pythons) => format!(
+                "it waits for wheels for Python {}; if none will come, change `versions` in the build",
+                join(pythons, ", ")
+            ),
+            Self::NoSdist => {
+                "it has no sdist yet; if none will come, take its wheels with `wheels: true`"
+                    .to_owned()
+            }
+            Self::Question(question) => format!("{question}; {ANSWER}"),
+            Self::Yanked => "upstream has yanked it".to_owned(),
+            Self::Unspellable => "Gentoo cannot spell its version".to_owned(),
             Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major".to_owned(),
             Self::Unmatched => {
                 "the spec's `tag` does not match; add a pattern there, or to `ignore`".to_owned()

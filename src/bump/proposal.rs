@@ -1,14 +1,18 @@
 //! A package's next lock, from its feed. Nothing in the project changes here.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::choice::{Choice, Chooser, needs_a_row, withdrawal};
 use super::locking::Locking;
+use super::passed_over::Reason;
 use super::{BumpError, PassedOver, Request, differences, policy};
 use crate::cuda::Compat;
 use crate::fetch::Client;
 use crate::gentoo::{PackageName, Version};
 use crate::lock::{Hold, Lock};
+use crate::resolve;
 use crate::spec::{COMPAT_TABLE, PackageFile, Problem, Project};
 use crate::upstream::{Feed, Listing, Offer};
 
@@ -94,25 +98,25 @@ impl Draft<'_> {
             package: self.package,
             feed,
             listing,
-            without_archive: Vec::new(),
+            rejected: BTreeMap::new(),
         };
         loop {
             self.proposal = Proposal::of(feed.lock);
             match self.take(chooser.choose()?, feed, listing, request)? {
-                Some(version) => chooser.without_archive.push(version),
+                Some(rejected) => chooser.rejected.extend([rejected]),
                 None => return Ok(()),
             }
         }
     }
 
-    /// Stops at a release that must wait for its archive, and gives its version.
+    /// Stops at a release that must wait for its archive or for a person, and gives its version with the reason.
     fn take(
         &mut self,
         choice: Choice,
         feed: &Feed<'_>,
         listing: &Listing,
         request: &Request<'_>,
-    ) -> Result<Option<Version>, BumpError> {
+    ) -> Result<Option<(Version, Reason)>, BumpError> {
         let package = self.package;
         self.proposal.lock.held = choice.held.clone();
         self.proposal.standing_holds = choice.held;
@@ -133,9 +137,20 @@ impl Draft<'_> {
                 Err(BumpError::Fetch(error))
                     if error.is_not_found() && request.waits_for_archives =>
                 {
-                    return Ok(Some(offer.version.clone()));
+                    return Ok(Some((offer.version.clone(), Reason::NoArchive)));
                 }
                 added => added?,
+            }
+            let spec = package.spec(&offer.version)?;
+            let release = self
+                .proposal
+                .lock
+                .release(&offer.version)
+                .expect("it was just added");
+            let questions = resolve::questions(self.project, &spec, release);
+            if !questions.is_empty() {
+                let reason = Reason::Question(itertools::join(questions, "; "));
+                return Ok(Some((offer.version.clone(), reason)));
             }
         }
         Ok(None)
@@ -239,7 +254,7 @@ pub fn status(
         package,
         feed,
         listing,
-        without_archive: Vec::new(),
+        rejected: BTreeMap::new(),
     }
     .choose()?;
     notes.extend(

@@ -258,6 +258,8 @@ fn of_feed(error: &FeedError) -> Exit {
         FeedError::Unusable { .. }
         | FeedError::NoReleases(_)
         | FeedError::Refused { .. }
+        | FeedError::NoIndex
+        | FeedError::Unlisted(_)
         | FeedError::NoArchive(_) => Exit::Environment,
         FeedError::NoSuchRelease(_) | FeedError::Misfit { .. } => Exit::Input,
     }

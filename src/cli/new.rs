@@ -5,16 +5,16 @@ use serde_json::json;
 
 use super::generate::open_for_writing;
 
-use super::network::Network;
+use super::network::{Distdir, Network};
 use super::{CommandResult, Context, Exit};
 use crate::gentoo::{License, Name, PackageName};
-use crate::project::{FeedChoice, Starter};
-use crate::spec::{GithubRepo, Url};
+use crate::project::{FeedChoice, PythonProject, Starter};
+use crate::spec::{GithubRepo, ProjectName, Url};
 
 /// Write a starting spec from a feed
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  nvoverlay new dev-libs/nvshmem --redist nvshmem\n  nvoverlay new dev-libs/cutlass --github NVIDIA/cutlass --license BSD",
+    after_help = "Examples:\n  nvoverlay new dev-libs/nvshmem --redist nvshmem\n  nvoverlay new dev-libs/cutlass --github NVIDIA/cutlass --license BSD\n  nvoverlay new dev-python/nvtx --pypi nvtx",
     group(clap::ArgGroup::new("feed").required(true))
 )]
 pub struct Args {
@@ -26,6 +26,15 @@ pub struct Args {
     /// A CMake project on GitHub
     #[arg(long, value_name = "OWNER/REPO", group = "feed")]
     github: Option<GithubRepo>,
+    /// A project of Python's package index
+    #[arg(long, value_name = "NAME", group = "feed", conflicts_with_all = ["tag", "component", "url"])]
+    pypi: Option<ProjectName>,
+    /// Take the project's wheels, even if it has an sdist
+    #[arg(long, conflicts_with_all = ["redist", "github"])]
+    wheels: bool,
+    /// The project's homepage, if its metadata names none
+    #[arg(long, value_name = "URL", conflicts_with_all = ["redist", "github"])]
+    homepage: Option<Url>,
     /// A tag of the kind that its releases have, if it has several kinds
     #[arg(long, conflicts_with = "redist")]
     tag: Option<String>,
@@ -39,6 +48,8 @@ pub struct Args {
     #[arg(long)]
     license: Option<License>,
     #[command(flatten)]
+    distdir: Distdir,
+    #[command(flatten)]
     network: Network,
 }
 
@@ -51,7 +62,9 @@ impl Args {
             feed_choice: self.feed_choice(),
             license: self.license.clone(),
         };
-        let files = starter.write(&workspace.project, &state, &self.network.client(context)?)?;
+        let client = self.network.client(context)?;
+        let downloader = self.distdir.downloader(&client, context);
+        let files = starter.write(&workspace.project, &state, &downloader)?;
         let text = || {
             format!(
                 "wrote {}\nNext: nvoverlay bump {package}",
@@ -65,6 +78,13 @@ impl Args {
     }
 
     fn feed_choice(&self) -> FeedChoice {
+        if let Some(name) = &self.pypi {
+            return FeedChoice::Pypi(PythonProject {
+                name: name.clone(),
+                wheels: self.wheels,
+                homepage: self.homepage.clone(),
+            });
+        }
         match &self.github {
             Some(repo) => FeedChoice::Github {
                 repo: repo.clone(),

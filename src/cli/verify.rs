@@ -35,7 +35,8 @@ impl Args {
         let mut batch = Batch::new();
         let downloader = self.distdir.downloader(&client, context);
         for package in &owners {
-            for result in project::verify(&locks[package], &downloader) {
+            let upstream = &project.packages[package].base.upstream;
+            for result in project::verify(upstream, &locks[package], &downloader) {
                 batch.record(
                     context,
                     package,

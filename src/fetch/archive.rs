@@ -11,6 +11,8 @@ const MAX_CONTENT: u64 = 64;
 const MAX_MEMBERS: u64 = 1_000_000;
 /// In bytes: the long names and other headers of one member, which the tar library holds in memory.
 const MAX_HEADERS: u64 = 1 << 20;
+/// In MiB, for all the members that are read as text.
+const MAX_TEXT: u64 = 16;
 /// A decoder's window is at most 2 to this power, in bytes.
 const MAX_WINDOW_LOG: u32 = 31;
 
@@ -73,11 +75,60 @@ pub fn inspect(name: &str, path: &Path) -> io::Result<Option<String>> {
         return Err(io::Error::other("it is a web page"));
     }
     match format_of(name) {
-        Some(Format::Tar(compression)) => read_tar(file, compression)?.folder().map(Some),
+        Some(Format::Tar(compression)) => read_tar(file, compression, &mut |_, _| Ok(()))?
+            .folder()
+            .map(Some),
         Some(Format::Zip) => read_zip(file)?.folder().map(Some),
         Some(Format::OneFile(compression)) => drain(decoder(file, compression)?).map(|_| None),
         None => Ok(None),
     }
+}
+
+/// A file that lies directly in one of an archive's top folders.
+pub struct TextMember {
+    pub folder: String,
+    pub name: String,
+    pub text: String,
+}
+
+/// Reads the members that `is_wanted` picks by their folder and name.
+pub fn read_members(
+    name: &str,
+    path: &Path,
+    is_wanted: &dyn Fn(&str, &str) -> bool,
+) -> io::Result<Vec<TextMember>> {
+    let mut found = Vec::new();
+    let mut left = MAX_TEXT << 20;
+    let mut read = |path: &Path, content: &mut dyn Read| {
+        let path = path.to_string_lossy();
+        let parts = path.trim_start_matches("./").split_once('/');
+        if let Some((folder, name)) = parts.filter(|(folder, name)| is_wanted(folder, name)) {
+            let mut bytes = Vec::new();
+            left -= content.take(left).read_to_end(&mut bytes)? as u64;
+            found.push(TextMember {
+                folder: folder.to_owned(),
+                name: name.to_owned(),
+                text: String::from_utf8_lossy(&bytes).into_owned(),
+            });
+        }
+        match left {
+            0 => Err(io::Error::other(format!(
+                "its metadata exceeds the limit of {MAX_TEXT} MiB"
+            ))),
+            _ => Ok(()),
+        }
+    };
+    let file = BufReader::new(File::open(path)?);
+    if let Some(Format::Tar(compression)) = format_of(name) {
+        read_tar(file, compression, &mut read)?;
+    } else {
+        let mut archive = zip::ZipArchive::new(file)?;
+        for index in 0..archive.len() {
+            let mut member = archive.by_index(index)?;
+            read(&member.enclosed_name().unwrap_or_default(), &mut member)?;
+        }
+    }
+    Ok(found)
 }
 
 fn is_web_page(start: &[u8]) -> bool {
@@ -175,7 +226,12 @@ impl Read for Rationed<'_> {
     }
 }
 
-fn read_tar(file: BufReader<File>, compression: Compression) -> io::Result<Members> {
+/// `visit` may read each member before the rest of it is drained.
+fn read_tar(
+    file: BufReader<File>,
+    compression: Compression,
+    visit: &mut dyn FnMut(&Path, &mut dyn Read) -> io::Result<()>,
+) -> io::Result<Members> {
     let ration = Cell::new(MAX_HEADERS);
     let mut archive = tar::Archive::new(Rationed {
         content: decoder(file, compression)?,
@@ -183,16 +239,17 @@ fn read_tar(file: BufReader<File>, compression: Compression) -> io::Result<Membe
     });
     let mut members = Members::default();
     for member in archive.entries()? {
-        let member = member?;
+        let mut member = member?;
         let kind = member.header().entry_type();
         // `git archive` puts the commit's id in such a header, which has a name and makes no file.
         let path = if kind.is_pax_global_extensions() {
-            Path::new("").into()
+            "".into()
         } else {
-            member.path()?
+            member.path()?.into_owned()
         };
         members.add(&path, kind.is_dir(), member.size())?;
         ration.set(member.size());
+        visit(&path, &mut member)?;
         drain(member)?;
         ration.set(MAX_HEADERS);
     }

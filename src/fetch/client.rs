@@ -60,6 +60,8 @@ pub struct Client {
 
 pub struct Document {
     pub text: String,
+    /// Where any redirects have led.
+    pub url: reqwest::Url,
     /// Whether a Link header names a next page.
     pub continues: bool,
 }
@@ -121,6 +123,7 @@ impl Client {
             let response = self.send(method.clone(), url, &prepare)?;
             let continues = header(&response, &header::LINK)
                 .is_some_and(|links| links.contains("rel=\"next\""));
+            let final_url = response.url().clone();
             let mut body = Vec::new();
             response
                 .take((MAX_FEED << 20) + 1)
@@ -134,6 +137,7 @@ impl Client {
             }
             Ok(Document {
                 text: String::from_utf8_lossy(&body).into_owned(),
+                url: final_url,
                 continues,
             })
         })

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::archive::TextMember;
 use super::hashes::Hashes;
 use super::transfer::Transfer;
 use super::wanted::{DownloadMeter, Purpose, Supply, Wanted};
 use super::{Client, FetchError, archive};
 use crate::gentoo::DistEntry;
+use crate::sys::secrets::hide_credentials;
 use crate::sys::{At, FileLock, fs};
 
 const PARALLEL_DOWNLOADS: usize = 4;
@@ -66,7 +68,7 @@ impl Wanted<'_> {
         {
             Some(conflict) => Err(FetchError::Mismatch {
                 name: self.name.clone(),
-                url: self.url.to_owned(),
+                url: hide_credentials(self.url),
                 conflict,
             }),
             None => Ok(()),
@@ -80,16 +82,19 @@ impl Wanted<'_> {
         let inspected = is_inspected
             .then(|| archive::inspect(self.name, path))
             .transpose();
-        let unsound = |error: std::io::Error| FetchError::Unsound {
-            name: self.name.clone(),
-            url: self.url.to_owned(),
-            cause: error.to_string().escape_debug().to_string(),
-        };
         Ok(Fetched {
             entry,
             reused: false,
-            folder: inspected.map_err(unsound)?.flatten(),
+            folder: inspected.map_err(|error| self.unsound(&error))?.flatten(),
         })
+    }
+
+    fn unsound(&self, error: &std::io::Error) -> FetchError {
+        FetchError::Unsound {
+            name: self.name.clone(),
+            url: hide_credentials(self.url),
+            cause: error.to_string().escape_debug().to_string(),
+        }
     }
 
     fn accept_from_distdir(&self, mut file: File, path: &Path) -> Result<Fetched, FetchError> {
@@ -120,6 +125,18 @@ fn read_by_hand(wanted: &Wanted<'_>, path: &Path) -> Result<Fetched, FetchError>
 impl Downloader<'_> {
     pub fn fetch_all(&self, files: &[Wanted<'_>]) -> Vec<Result<Fetched, FetchError>> {
         in_parallel(PARALLEL_DOWNLOADS, files, |wanted| self.fetch(wanted))
+    }
+
+    /// Brings an archive into DISTDIR, and reads the members that `is_wanted` picks by their folder and name.
+    pub fn read_members(
+        &self,
+        archive: &Wanted<'_>,
+        is_wanted: &dyn Fn(&str, &str) -> bool,
+    ) -> Result<Vec<TextMember>, FetchError> {
+        self.fetch(archive)?;
+        let path = self.distdir.join(archive.name.as_str());
+        archive::read_members(archive.name, &path, is_wanted)
+            .map_err(|error| archive.unsound(&error))
     }
 
     /// Checks, without downloading, that each file is there and has the expected size.

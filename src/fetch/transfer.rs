@@ -12,6 +12,7 @@ use super::headers::header;
 use super::{Client, DownloadMeter, FetchError, Wanted, archive};
 use crate::gentoo::DistEntry;
 use crate::sys::At;
+use crate::sys::secrets::hide_credentials;
 
 pub(super) struct Transfer<'a> {
     pub client: &'a Client,
@@ -73,7 +74,7 @@ impl Transfer<'_> {
         }
         match total {
             Some(total) if total > hashes.size() => Err(FetchError::Connection {
-                url: url.to_owned(),
+                url: hide_credentials(url),
                 cause: format!("the server sent {} of {total} bytes", hashes.size()),
             }),
             _ => Ok(hashes.finish()),

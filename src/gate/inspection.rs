@@ -194,6 +194,7 @@ impl<'a> Inspector<'a> {
             compat: &self.after.workspace.project.compat,
             cuda: result.cell.cuda.as_ref(),
             is_for_jetson: result.cell.flags.iter().any(UseFlag::is_jetson),
+            replaced: ebuild.python.as_ref().map(|it| &it.replaced),
         }
     }
 }

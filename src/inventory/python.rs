@@ -2,46 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use pep508_rs::pep440_rs::Version;
-use pep508_rs::{
-    MarkerEnvironment, MarkerEnvironmentBuilder, PackageName, Requirement, VersionOrUrl,
-};
+use crate::gentoo::Arch;
+use crate::python::{Metadata, PythonVersion, Requirement, VersionOrUrl, normal_name};
 
 /// Lists the requirements in a `METADATA` file that apply without any extra. `path` says which Python it is for.
 pub fn requirements(path: &str, metadata: &str) -> Vec<Requirement> {
-    let headers = metadata.lines().take_while(|line| !line.is_empty());
-    let lines = headers.filter_map(|line| line.strip_prefix("Requires-Dist:"));
-    let python = environment(path);
-    let applies = |it: &Requirement| python.iter().all(|python| it.evaluate_markers(python, &[]));
-    lines.flat_map(str::parse).filter(applies).collect()
-}
-
-fn environment(path: &str) -> Option<MarkerEnvironment> {
-    let folder = path.split('/').find(|it| it.starts_with("python3"))?;
-    let version = folder.trim_matches(char::is_alphabetic);
-    let builder = MarkerEnvironmentBuilder {
-        implementation_name: "cpython",
-        implementation_version: version,
-        os_name: "posix",
-        platform_machine: std::env::consts::ARCH,
-        platform_python_implementation: "CPython",
-        platform_release: "",
-        platform_system: "Linux",
-        platform_version: "",
-        python_full_version: version,
-        python_version: version,
-        sys_platform: "linux",
-    };
-    builder.try_into().ok()
+    let version = |folder: &str| folder.strip_prefix("python")?.parse::<PythonVersion>().ok();
+    let python = path.split('/').find_map(version);
+    let applies = |it: &Requirement| python.iter().all(|python| python.needs(it, Arch::HOST));
+    let metadata = Metadata::parse(metadata);
+    metadata
+        .all("Requires-Dist")
+        .flat_map(str::parse)
+        .filter(applies)
+        .collect()
 }
 
 /// Each distribution is named as its folder is, with `name-version`.
 pub fn is_met(requirement: &Requirement, distributions: &BTreeSet<String>) -> bool {
     distributions.iter().any(|distribution| {
         let mut parts = distribution.split('-');
-        let name = parts.next().and_then(|it| it.parse::<PackageName>().ok());
-        let version = parts.next().and_then(|it| it.parse::<Version>().ok());
-        name.as_ref() == Some(&requirement.name)
+        let name = parts.next().map(normal_name);
+        let version = parts.next().and_then(|it| it.parse().ok());
+        name.as_deref() == Some(requirement.name.as_ref())
             && match (&requirement.version_or_url, version) {
                 (Some(VersionOrUrl::VersionSpecifier(wanted)), Some(it)) => wanted.contains(&it),
                 _ => true,
@@ -50,8 +33,11 @@ pub fn is_met(requirement: &Requirement, distributions: &BTreeSet<String>) -> bo
 }
 
 /// Returns the name of the distribution that a requirement asks for.
-pub fn name_of(requirement: &str) -> Option<PackageName> {
-    requirement.parse().ok().map(|it: Requirement| it.name)
+pub fn name_of(requirement: &str) -> Option<String> {
+    requirement
+        .parse()
+        .ok()
+        .map(|it: Requirement| it.name.to_string())
 }
 
 #[cfg(test)]

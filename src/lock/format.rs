@@ -89,15 +89,23 @@ fn list(items: impl Iterator<Item = String>) -> String {
 
 fn release_json(release: &Release) -> String {
     let head = json(&Release {
+        requires: Vec::new(),
         files: Vec::new(),
         ..release.clone()
     });
+    // Each requirement gets a line, so that a diff shows which one has changed.
+    let requires = match serde_json::to_string_pretty(&release.requires) {
+        Ok(text) if !release.requires.is_empty() => {
+            format!(",\"requires\":{}", text.replace('\n', "\n    "))
+        }
+        _ => String::new(),
+    };
     let files = release
         .files
         .iter()
         .map(|file| format!("\n      {}", json(file)));
     format!(
-        "{},\"files\":[{}\n    ]}}",
+        "{}{requires},\"files\":[{}\n    ]}}",
         &head[..head.len() - 1],
         join(files, ",")
     )

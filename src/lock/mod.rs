@@ -2,6 +2,7 @@
 
 mod format;
 mod hold;
+mod requires;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -11,8 +12,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use self::hold::{FailedCell, Hold, HoldReason};
+pub use self::requires::Requires;
 use crate::cuda::Platform;
 use crate::gentoo::{Digest, DistEntry, DistName, HashKind, Name, PackageName, Version};
+use crate::python::WheelTag;
 use crate::spec::{Distfile, PackageFile, Problem, Problems, Project, RelPath, Source, Url};
 use crate::sys::fs;
 use crate::text_type::checked_string;
@@ -46,6 +49,9 @@ pub struct Release {
     /// The texts of the findings that a person has accepted.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub accepted: BTreeSet<String>,
+    /// Only a release from Python's index has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requires: Vec<Requires>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<LockedFile>,
 }
@@ -62,7 +68,9 @@ checked_string!(
 pub struct LockedFile {
     pub name: DistName,
     pub role: Role,
-    pub url: Url,
+    /// A file from Python's index has none, since each machine may have an index of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<Url>,
     /// What an archive of sources unpacks into, if it was read when it was locked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<RelPath>,
@@ -80,6 +88,9 @@ pub struct Role {
     pub component: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cuda: Option<u32>,
+    /// Only a wheel has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub python: Option<WheelTag>,
     /// It is one of the spec's `distfiles`, and no feed's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extra: Option<Extra>,
@@ -149,6 +160,11 @@ impl Release {
         is_its_tag || self.files.iter().any(|file| file.name.as_str() == name)
     }
 
+    pub fn requires_of(&self, file: &DistName) -> Option<&Requires> {
+        let mut all = self.requires.iter();
+        all.find(|it| it.files.is_empty() || it.files.contains(file))
+    }
+
     /// The head of upstream's repository, which no lock has.
     pub fn live() -> &'static Self {
         static LIVE: LazyLock<Release> = LazyLock::new(|| Release {
@@ -157,6 +173,7 @@ impl Release {
             commit: None,
             revbumps: BTreeMap::new(),
             accepted: Default::default(),
+            requires: Vec::new(),
             files: Vec::new(),
         });
         &LIVE
@@ -271,12 +288,12 @@ impl Lock {
 
 impl std::fmt::Display for Role {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let unnamed = if self.extra.is_some() {
-            "a distfile"
-        } else {
-            "the archive"
-        };
-        f.write_str(self.component.as_deref().unwrap_or(unnamed))?;
+        match (&self.component, &self.python, self.extra) {
+            (Some(component), ..) => f.write_str(component)?,
+            (_, Some(tag), _) => write!(f, "the wheel {tag}")?,
+            (.., Some(_)) => f.write_str("a distfile")?,
+            _ => f.write_str("the archive")?,
+        }
         self.platform
             .iter()
             .try_for_each(|platform| write!(f, " for {platform}"))?;

@@ -27,7 +27,7 @@ pub use dangling::{Dangling, dangling};
 pub use error::ProjectError;
 pub use init::{Start, start_project};
 pub use snapshot::Snapshot;
-pub use starter::{FeedChoice, Starter};
+pub use starter::{FeedChoice, PythonProject, Starter};
 pub use upgrade::Upgrade;
 pub use verify::verify;
 pub use workspace::Workspace;

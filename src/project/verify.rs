@@ -2,26 +2,45 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::{Either, Itertools};
+
 use crate::bump::BumpError;
 use crate::fetch::{Downloader, FetchError, Purpose, Supply, Wanted};
 use crate::gentoo::DistName;
 use crate::lock::Lock;
+use crate::spec::Upstream;
+use crate::upstream::{FeedError, python_releases};
 
 /// The name of each distfile that matches, or what is wrong with it. None is kept.
 pub fn verify<'a>(
+    upstream: &Upstream,
     lock: &'a Lock,
     downloader: &Downloader<'_>,
 ) -> Vec<Result<&'a DistName, BumpError>> {
     // Releases may share a file.
     let files = BTreeMap::from_iter(lock.files().map(|file| (&file.name, file)));
-    let hashes = Vec::from_iter(
-        files
-            .values()
-            .map(|file| BTreeSet::from_iter(file.digests.keys().copied())),
-    );
-    let wanted = files.values().zip(&hashes).map(|(file, hashes)| Wanted {
+    let listed = upstream
+        .pypi()
+        .map(|it| python_releases(downloader.client, it, &lock.releases));
+    let listed = match listed.transpose() {
+        Ok(listing) => listing.unwrap_or_default().releases,
+        Err(error) => return vec![Err(error.into())],
+    };
+    let offered = listed
+        .iter()
+        .flat_map(|it| &it.offer)
+        .flat_map(|it| &it.files);
+    let links = BTreeMap::from_iter(offered.filter_map(|it| Some((&it.name, it.address().ok()?))));
+    let (found, unlisted): (Vec<_>, Vec<_>) = files.into_values().partition_map(|file| {
+        let hashes = BTreeSet::from_iter(file.digests.keys().copied());
+        match file.url.as_deref().or(links.get(&file.name).copied()) {
+            Some(url) => Either::Left((file, url, hashes)),
+            None => Either::Right(Err(FeedError::Unlisted(file.name.clone()).into())),
+        }
+    });
+    let wanted = found.iter().map(|(file, url, hashes)| Wanted {
         name: &file.name,
-        url: &file.url,
+        url,
         supply: if file.role.is_fetch_restricted() {
             Supply::ByHand
         } else {
@@ -32,8 +51,9 @@ pub fn verify<'a>(
         purpose: Purpose::Verify,
     });
     let results = downloader.fetch_all(&Vec::from_iter(wanted));
-    let both = files.into_keys().zip(results);
-    both.map(|(name, result)| result.map(|_| name).map_err(explain))
+    let both = found.iter().zip(results);
+    both.map(|((file, ..), result)| result.map(|_| &file.name).map_err(explain))
+        .chain(unlisted)
         .collect()
 }
 

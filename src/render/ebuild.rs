@@ -49,6 +49,7 @@ struct EbuildVariables<'a> {
     bdepend: Vec<String>,
     pdepend: Vec<String>,
     optional_libraries: &'a [OptionalLibraries],
+    replaced_requirements: Vec<&'a String>,
     patches: Vec<String>,
     #[serde(serialize_with = "build_settings")]
     build: &'a Build,
@@ -74,7 +75,7 @@ struct GitVariables<'a> {
 #[derive(Serialize)]
 struct DistfileVariables<'a> {
     name: String,
-    url: &'a str,
+    url: Option<&'a str>,
     flag: Option<&'a UseFlag>,
     fetch_restricted: bool,
 }
@@ -120,6 +121,7 @@ fn build_settings<S: serde::Serializer>(build: &Build, serializer: S) -> Result<
         Build::Make(settings) => settings.serialize(serializer),
         Build::Meson(settings) => settings.serialize(serializer),
         Build::Python(settings) => settings.serialize(serializer),
+        Build::Wheel(settings) => settings.serialize(serializer),
         Build::Inherited => serializer.serialize_unit(),
     }
 }
@@ -172,6 +174,7 @@ fn variables<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> EbuildVariable
             .concat(),
         pdepend: ebuild.pdepend.lines(),
         optional_libraries: &spec.optional_libraries,
+        replaced_requirements: ebuild.python.iter().flat_map(|it| &it.replaced).collect(),
         patches: spec
             .patches
             .iter()
@@ -196,6 +199,7 @@ fn template_of(build: &Build) -> &'static str {
         Build::Make(_) => "build/make.ebuild",
         Build::Meson(_) => "build/meson.ebuild",
         Build::Python(_) => "build/python.ebuild",
+        Build::Wheel(_) => "build/wheel.ebuild",
         Build::Inherited => "skeleton.ebuild",
     }
 }
@@ -213,7 +217,7 @@ fn git<'a>(ebuild: &'a Ebuild<'_>) -> Option<GitVariables<'a>> {
 fn distfiles<'a>(ebuild: &'a Ebuild<'_>) -> Vec<DistfileVariables<'a>> {
     let distfile = |archive: &'a Archive<'_>| DistfileVariables {
         name: with_variables(&archive.file.name, ebuild),
-        url: &archive.file.url,
+        url: archive.file.url.as_deref(),
         flag: archive.flag.as_ref(),
         fetch_restricted: archive.file.role.is_fetch_restricted(),
     };
@@ -266,7 +270,7 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariable
     (!test.is_empty()).then(|| TestVariables {
         sandbox: &test.sandbox,
         suites: suites.collect(),
-        for_each_python: matches!(ebuild.spec.build, Build::Python(_)),
+        for_each_python: ebuild.python.is_some(),
         fallback: owner.map_or("default".to_owned(), |eclass| format!("{eclass}_src_test")),
         uninstall: test.uninstall.iter().map(AbsPath::as_str).collect(),
     })

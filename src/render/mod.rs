@@ -7,6 +7,7 @@ mod inherited;
 mod own_packages;
 mod package;
 mod products;
+mod pypi;
 mod repository;
 mod revision;
 mod src_uri;

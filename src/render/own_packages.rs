@@ -128,6 +128,7 @@ fn package(
         maintainers: &project.maintainers,
         flags: BTreeMap::new(),
         github: project.settings.repository.as_deref().and_then(github_repo),
+        pypi: None,
     };
     Ok(Files::from([
         (format!("dev-util/{name}/{name}-{version}.ebuild"), ebuild),

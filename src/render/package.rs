@@ -16,6 +16,7 @@ pub struct MetadataVariables<'a> {
     pub maintainers: &'a [Maintainer],
     pub flags: BTreeMap<&'a UseFlag, &'a str>,
     pub github: Option<&'a str>,
+    pub pypi: Option<&'a str>,
 }
 
 /// A package with no locked version has no folder.
@@ -96,8 +97,12 @@ fn metadata<'a>(
         github: match &spec.upstream {
             Upstream::Github(feed) => Some(&feed.repo),
             Upstream::Git(feed) => github_repo(&feed.url),
-            Upstream::NvidiaRedist(_) | Upstream::Page(_) | Upstream::Absent => None,
+            Upstream::NvidiaRedist(_)
+            | Upstream::Page(_)
+            | Upstream::Pypi(_)
+            | Upstream::Absent => None,
         },
+        pypi: spec.upstream.pypi().map(|feed| feed.name.as_str()),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::pypi;
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag, Version};
 use crate::lock::LockedFile;
@@ -38,13 +39,21 @@ pub fn base_uri(ebuild: &Ebuild<'_>) -> Option<String> {
     let base = match &ebuild.spec.upstream {
         Upstream::NvidiaRedist(feed) => feed.base(),
         Upstream::Page(feed) => feed.base.clone(),
-        Upstream::Github(_) | Upstream::Git(_) | Upstream::Absent => return None,
+        Upstream::Github(_) | Upstream::Git(_) | Upstream::Pypi(_) | Upstream::Absent => {
+            return None;
+        }
     };
     let base = base.trim_end_matches('/');
     ebuild
         .archives
         .iter()
-        .all(|archive| archive.file.url.starts_with(base))
+        .all(|archive| {
+            archive
+                .file
+                .url
+                .as_ref()
+                .is_some_and(|url| url.starts_with(base))
+        })
         .then(|| base.to_owned())
 }
 
@@ -65,6 +74,15 @@ pub fn by_flag<'a, T>(leaves: impl IntoIterator<Item = (Option<&'a UseFlag>, T)>
 }
 
 pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
+    let mut tree = match ebuild.spec.upstream.pypi() {
+        Some(feed) => pypi::uris(ebuild, feed),
+        None => upstreams_uris(ebuild),
+    };
+    tree.extend(uris(ebuild, &ebuild.distfiles));
+    DepTree(tree).lines()
+}
+
+fn upstreams_uris(ebuild: &Ebuild<'_>) -> Vec<Dep<String>> {
     let mut tree = uris(ebuild, archives_for(ebuild, None));
     let platforms = ebuild
         .archives
@@ -75,8 +93,7 @@ pub fn lines(ebuild: &Ebuild<'_>) -> Vec<String> {
         of_platforms.insert(platform, uris(ebuild, archives_for(ebuild, Some(platform))));
     }
     tree.extend(by_platform(of_platforms));
-    tree.extend(uris(ebuild, &ebuild.distfiles));
-    DepTree(tree).lines()
+    tree
 }
 
 fn archives_for<'a>(
@@ -101,12 +118,16 @@ fn uris<'a>(
 
 fn uri(file: &LockedFile, base: Option<&str>, prefix: &str) -> String {
     let name = &file.name;
-    if file.role.is_fetch_restricted() {
+    let Some(url) = file
+        .url
+        .as_ref()
+        .filter(|_| !file.role.is_fetch_restricted())
+    else {
         return name.to_string();
-    }
-    let url = match base.and_then(|base| file.url.strip_prefix(base)) {
+    };
+    let url = match base.and_then(|base| url.strip_prefix(base)) {
         Some(path) => format!("${{BASE_URI}}{path}"),
-        None => file.url.to_string(),
+        None => url.to_string(),
     };
     if url.ends_with(&format!("/{name}")) {
         format!("{prefix}{url}")
@@ -155,7 +176,11 @@ pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
         Some(folder) => folder.to_string(),
         None => derived_folder(ebuild)?,
     };
-    (folder != "${P}").then_some(folder)
+    let usual = match spec.upstream.pypi() {
+        Some(feed) => with_variables(&pypi::usual_folder(ebuild, feed), ebuild),
+        None => "${P}".to_owned(),
+    };
+    (folder != usual).then_some(folder)
 }
 
 fn derived_folder(ebuild: &Ebuild<'_>) -> Option<String> {

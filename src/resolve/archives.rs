@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
+use super::python::allowed_pythons;
+use super::wheels::best_wheels;
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, UseFlag};
 use crate::lock::{LockedFile, Release, Role};
@@ -28,6 +30,16 @@ pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
         && role
             .cuda
             .is_none_or(|major| wants_major(major, spec, settings))
+        && wants_kind(role, spec)
+}
+
+/// A build of wheels takes those for its Pythons, and no other build takes any.
+fn wants_kind(role: &Role, spec: &Spec) -> bool {
+    let mut pythons = spec.build.pythons().into_iter().flatten();
+    match &role.python {
+        Some(tag) => spec.build.is_wheel() && pythons.any(|python| tag.fit(python).is_some()),
+        None => !spec.build.is_wheel(),
+    }
 }
 
 fn wants_component(role: &Role, upstream: &Upstream) -> bool {
@@ -57,7 +69,11 @@ pub(super) fn archives<'a>(
         .files
         .iter()
         .filter(|locked| is_wanted(&locked.role, spec, settings));
-    wanted.map(|locked| Archive::new(locked, spec)).collect()
+    let roles = Vec::from_iter(wanted.clone().map(|locked| &locked.role));
+    let wheels = best_wheels(&roles, &allowed_pythons(spec, release));
+    let is_used = |role: &Role| role.python.is_none() || wheels.values().contains(&role);
+    let used = wanted.filter(|locked| is_used(&locked.role));
+    used.map(|locked| Archive::new(locked, spec)).collect()
 }
 
 /// Sources are for every arch of the overlay.
@@ -109,7 +125,9 @@ pub(super) fn distfiles<'a>(
     let archive = |distfile: &Distfile| {
         let Located { url, name } = file.locate(distfile, version)?;
         let is_it = |locked: &&LockedFile| {
-            locked.name == name && locked.url == url && locked.role == Role::of(distfile)
+            locked.name == name
+                && locked.url.as_ref() == Some(&url)
+                && locked.role == Role::of(distfile)
         };
         let locked = release.files.iter().find(is_it).ok_or_else(|| {
             let problem =

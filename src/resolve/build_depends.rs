@@ -65,7 +65,7 @@ fn test_frameworks(spec: &Spec) -> Vec<Dep<Dependency>> {
         Build::Python(_) if is_for_one_python(spec) => {
             "$(python_gen_cond_dep 'dev-python/pytest[${PYTHON_USEDEP}]')"
         }
-        Build::Python(_) => "dev-python/pytest[${PYTHON_USEDEP}]",
+        Build::Python(_) | Build::Wheel(_) => "dev-python/pytest[${PYTHON_USEDEP}]",
         _ => "dev-python/pytest",
     };
     vec![Dep::when(FlagTest::on(flag("test")), vec![atom(pytest)])]

@@ -9,6 +9,7 @@ use super::cuda_majors::CudaMajors;
 use super::eclasses::Eclasses;
 use super::flags::{Flag, flags, required_use, restrict};
 use super::keywords::{is_stable, keywords};
+use super::python::PythonPackage;
 use super::unpacking;
 use crate::cuda::{Platform, Support};
 use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version};
@@ -44,6 +45,7 @@ pub struct Ebuild<'a> {
     pub clones: Option<String>,
     pub platforms: BTreeSet<Platform>,
     pub cuda_majors: CudaMajors,
+    pub python: Option<PythonPackage<'a>>,
     /// What a toolkit supports.
     pub support: Option<&'a Support>,
 }
@@ -69,6 +71,10 @@ impl<'a> Ebuild<'a> {
                 .map_err(|error| file.problem(version, key, "", error))
         };
         let mut rdepend = DepTree(cuda_majors.toolkit_dependency(&spec, settings));
+        let python = PythonPackage::new(project, &spec, release, &archives);
+        rdepend
+            .0
+            .extend(python.iter().flat_map(|it| it.rdepend.clone()));
         rdepend.0.extend(tree(&["rdepend"], &spec.rdepend)?.0);
         let mut depend = tree(&["depend"], &spec.depend)?;
         let for_tests = tree(&["test", "depend"], &spec.test.depend)?.0;
@@ -85,21 +91,35 @@ impl<'a> Ebuild<'a> {
         let is_toolkit = matches!(spec.build, Build::Toolkit(_));
         let support = project.compat.support(version).filter(|_| is_toolkit);
         let distfiles = distfiles(file, &spec, files_from)?;
-        let bdepend = tree(&["bdepend"], &spec.bdepend)?;
+        let mut bdepend = tree(&["bdepend"], &spec.bdepend)?;
+        bdepend
+            .0
+            .extend(python.iter().flat_map(|it| it.bdepend.clone()));
+        let mut required_use = required_use(&spec, &cuda_majors);
+        let ruled_out = DepTree(Vec::from_iter(
+            python.iter().flat_map(PythonPackage::required_use),
+        ));
+        required_use
+            .0
+            .extend(ruled_out.known(|test| Some(Term::Plain(test.clone()))).0);
         let unpackers = unpacking::tools(&archives, &distfiles, &bdepend);
         let mut sources = archives.iter().chain(&distfiles);
         let has_skipped_archive = sources.any(unpacking::is_skipped_by_portage);
+        let is_binary = spec.build.is_binary()
+            || python
+                .as_ref()
+                .is_some_and(PythonPackage::is_compiled_wheel);
         Ok(Self {
-            eclasses: Eclasses::new(&spec, is_cloned, has_skipped_archive),
+            eclasses: Eclasses::new(file, &spec, python.as_ref(), is_cloned, has_skipped_archive),
             clones: spec.upstream.repository().filter(|_| is_cloned),
             slot: slot(file, &spec, version),
             keywords: if is_live {
                 Vec::new()
             } else {
-                keywords(file, &spec, &revision, &platforms)
+                keywords(file, &spec, &revision, &platforms, is_binary)
             },
             restrict: restrict(&spec, &flags),
-            required_use: required_use(&spec, &cuda_majors),
+            required_use,
             pdepend: tree(&["pdepend"], &spec.pdepend)?,
             of_build: BuildDepends::new(&spec, unpackers, support, &flags),
             version: revision,
@@ -112,6 +132,7 @@ impl<'a> Ebuild<'a> {
             distfiles,
             platforms,
             cuda_majors,
+            python,
             file,
             spec,
             release,

@@ -2,8 +2,9 @@
 
 use itertools::join;
 
-use super::unpacking;
-use crate::spec::{Build, Spec};
+use super::{PythonPackage, unpacking};
+use crate::python::PythonVersion;
+use crate::spec::{Build, PackageFile, Spec};
 
 const FROM_PREPARE_TO_INSTALL: &[&str] = &[
     "src_prepare",
@@ -47,6 +48,7 @@ const EXPORTS: &[(&str, &[&str])] = &[
     ),
     ("python-any-r1", &["pkg_setup"]),
     ("python-single-r1", &["pkg_setup"]),
+    ("python-wheel", &["src_unpack", "python_compile"]),
     ("unpacker", &["src_unpack"]),
     ("xdg", &["pkg_preinst", "pkg_postinst", "pkg_postrm"]),
 ];
@@ -66,6 +68,7 @@ const EXPORT_NOTHING: &[&str] = &[
     "nvidia-products",
     "optfeature",
     "prefix",
+    "pypi",
     "python-r1",
     "rocm",
     "shell-completion",
@@ -96,15 +99,25 @@ pub struct Owner {
 }
 
 impl Eclasses {
-    pub(super) fn new(spec: &Spec, is_cloned: bool, has_skipped_archive: bool) -> Self {
+    pub(super) fn new(
+        file: &PackageFile,
+        spec: &Spec,
+        python: Option<&PythonPackage<'_>>,
+        is_cloned: bool,
+        has_skipped_archive: bool,
+    ) -> Self {
         let own = spec.inherit.iter().map(ToString::to_string);
         let tests_on_gpu = !spec.suites().is_empty() || spec.opens_gpu();
         let mut eclasses = Self {
-            preamble: preamble(spec),
+            preamble: preamble(file, spec, python),
             first: own.chain(is_cloned.then(|| "git-r3".to_owned())).collect(),
             of_build: of_build(&spec.build),
             of_tests: tests_on_gpu.then_some("gpu-test"),
         };
+        // python-wheel.eclass brings pypi.eclass with it.
+        if spec.upstream.pypi().is_some_and(|feed| !feed.wheels) {
+            eclasses.of_build.push("pypi");
+        }
         // An ebuild that clones unpacks its distfiles too, which git-r3.eclass does not do.
         let owner = eclasses.owner("src_unpack", spec).eclass;
         let is_left_to_portage = owner.is_none_or(|name| is_cloned && name == "git-r3");
@@ -156,6 +169,7 @@ fn of_build(build: &Build) -> Vec<&'static str> {
         Build::Cmake(_) => vec!["cmake"],
         Build::Meson(_) => vec!["meson"],
         Build::Python(_) => vec!["distutils-r1"],
+        Build::Wheel(_) => vec!["python-wheel"],
         Build::Make(make) if make.gencode.is_some() => vec!["cuda-gencode"],
         Build::Make(_) | Build::Inherited => Vec::new(),
     };
@@ -168,24 +182,34 @@ fn of_build(build: &Build) -> Vec<&'static str> {
     eclasses
 }
 
-/// What the build's eclass must know by then, and the spec's own.
-fn preamble(spec: &Spec) -> Option<String> {
-    let Build::Python(python) = &spec.build else {
-        return spec.preamble.clone();
-    };
-    let targets = python
-        .versions
-        .iter()
-        .map(|version| format!("python{}", version.replace('.', "_")));
-    let lines = [
-        python.extension.then(|| "DISTUTILS_EXT=1".to_owned()),
-        python.single.then(|| "DISTUTILS_SINGLE_IMPL=1".to_owned()),
-        Some(format!("DISTUTILS_USE_PEP517={}", python.backend)),
-        (!spec.presets("PYTHON_COMPAT"))
-            .then(|| format!("PYTHON_COMPAT=( {} )", join(targets, " "))),
-        spec.preamble.clone(),
-    ];
-    Some(join(lines.into_iter().flatten(), "\n"))
+/// What the build's eclasses must know by then, and the spec's own.
+fn preamble(file: &PackageFile, spec: &Spec, python: Option<&PythonPackage<'_>>) -> Option<String> {
+    let mut lines = Vec::new();
+    if let Build::Python(build) = &spec.build {
+        lines.extend(build.extension.then(|| "DISTUTILS_EXT=1".to_owned()));
+        lines.extend(build.single.then(|| "DISTUTILS_SINGLE_IMPL=1".to_owned()));
+        lines.push(format!("DISTUTILS_USE_PEP517={}", build.backend));
+    }
+    if let Some(feed) = spec
+        .upstream
+        .pypi()
+        .filter(|it| *it.name != *file.name.name())
+    {
+        lines.push(format!("PYPI_PN={}", feed.name));
+    }
+    if let Some(python) = python {
+        let targets = join(python.targets.iter().map(PythonVersion::target), " ");
+        lines.extend(
+            (!spec.presets("PYTHON_COMPAT")).then(|| format!("PYTHON_COMPAT=( {targets} )")),
+        );
+        lines.extend(
+            python
+                .is_compiled_wheel()
+                .then(|| "PYTHON_WHEEL_COMPILED=1".to_owned()),
+        );
+    }
+    lines.extend(spec.preamble.clone());
+    (!lines.is_empty()).then(|| lines.join("\n"))
 }
 
 pub(super) fn is_for_one_python(spec: &Spec) -> bool {
@@ -201,6 +225,7 @@ fn is_known(eclass: &str) -> bool {
 fn base_of(eclass: &str, spec: &Spec) -> Option<&'static str> {
     match eclass {
         "cuda-library-bin" | "cuda-toolkit" => Some("nvidia-prebuilt"),
+        "python-wheel" => Some("distutils-r1"),
         "distutils-r1" if is_for_one_python(spec) => Some("python-single-r1"),
         _ => None,
     }

@@ -8,12 +8,19 @@ use super::Ebuild;
 use super::archives::platforms;
 use crate::cuda::{Compat, Platform};
 use crate::gentoo::{Arch, Atom, DepTree};
+use crate::lock::Lock;
+use crate::python::Wheel;
 use crate::spec::{Build, Problem, Settings, Upstream};
+
+/// This is the advice for each question about a Python requirement.
+pub const ANSWER: &str =
+    "say what meets it under `python: map:` in the spec, or list it under `python: drop:`";
 
 pub(super) fn find(ebuild: &Ebuild<'_>, settings: &Settings) -> Vec<Problem> {
     let platforms = &platforms(&ebuild.archives, settings);
     let single = [
-        no_source(ebuild),
+        no_python(ebuild).or_else(|| no_source(ebuild)),
+        no_address(ebuild),
         missing_digest(ebuild, settings),
         no_jetson_archive(ebuild, settings, platforms),
         no_toolkit(ebuild, settings).or_else(|| unknown_majors(ebuild)),
@@ -21,6 +28,7 @@ pub(super) fn find(ebuild: &Ebuild<'_>, settings: &Settings) -> Vec<Problem> {
         too_many_archives(ebuild, platforms),
     ];
     let mut faults = Vec::from_iter(single.into_iter().flatten());
+    faults.extend(open_questions(ebuild));
     faults.extend(missing_patches(ebuild));
     faults.extend(missing_cuda_flags(ebuild));
     faults
@@ -57,6 +65,36 @@ fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
             .problem(&["upstream"], "", message)
             .help(ebuild.how_to_lock()),
     )
+}
+
+fn no_python(ebuild: &Ebuild<'_>) -> Option<Problem> {
+    let has_none =
+        ebuild.python.as_ref()?.targets.is_empty() && !ebuild.release.requires.is_empty();
+    let message = "the locked release is for none of the build's versions of Python";
+    let help = format!("change `versions`, and {}", ebuild.how_to_lock());
+    has_none.then(|| ebuild.problem(&["build"], "", message).help(help))
+}
+
+/// An ebuild finds a file of Python's index by its name, and any other file by its URL.
+fn no_address(ebuild: &Ebuild<'_>) -> Option<Problem> {
+    let is_indexed = ebuild.spec.upstream.pypi().is_some();
+    let mut files = ebuild.archives.iter().map(|archive| archive.file);
+    let stray = files.find(|file| {
+        let is_named_well = file.role.python.is_none() || Wheel::parse(&file.name).is_some();
+        file.url.is_some() == is_indexed || !is_named_well
+    })?;
+    let message = format!("the locked file {} is not from this upstream", stray.name);
+    let help = format!(
+        "remove {}, and bump again",
+        Lock::path(ebuild.file.lock_owner())
+    );
+    Some(ebuild.problem(&["upstream"], "", message).help(help))
+}
+
+fn open_questions(ebuild: &Ebuild<'_>) -> Vec<Problem> {
+    let questions = ebuild.python.iter().flat_map(|it| &it.questions);
+    let problems = questions.map(|it| ebuild.problem(&["python"], "", it).help(ANSWER));
+    problems.collect()
 }
 
 fn missing_digest(ebuild: &Ebuild<'_>, settings: &Settings) -> Option<Problem> {

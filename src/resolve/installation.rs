@@ -39,6 +39,7 @@ impl Ebuild<'_> {
             restrict: _,
             inherit: _,
             distfiles: _,
+            python: _,
             // These change nothing on a system that has the package.
             extends: _,
             description: _,

@@ -12,8 +12,9 @@ pub(super) fn keywords(
     spec: &Spec,
     revision: &Version,
     platforms: &BTreeSet<Platform>,
+    is_binary: bool,
 ) -> Vec<String> {
-    let mut keywords = declared(spec, platforms);
+    let mut keywords = declared(spec, platforms, is_binary);
     for (arch, versions) in &spec.stable {
         if versions.contains(&revision.with_revision(0)) {
             let testing = keywords
@@ -35,7 +36,7 @@ pub(super) fn is_stable(keyword: &str) -> bool {
     !keyword.starts_with(['~', '-'])
 }
 
-fn declared(spec: &Spec, platforms: &BTreeSet<Platform>) -> Vec<String> {
+fn declared(spec: &Spec, platforms: &BTreeSet<Platform>, is_binary: bool) -> Vec<String> {
     if let Some(keywords) = &spec.keywords {
         return keywords.iter().map(ToString::to_string).collect();
     }
@@ -44,7 +45,7 @@ fn declared(spec: &Spec, platforms: &BTreeSet<Platform>) -> Vec<String> {
         return Vec::new();
     }
     let arches: BTreeSet<_> = platforms.iter().map(|platform| platform.arch()).collect();
-    let no_others = spec.build.is_binary().then(|| "-*".to_owned());
+    let no_others = is_binary.then(|| "-*".to_owned());
     no_others
         .into_iter()
         .chain(arches.iter().map(|arch| format!("~{arch}")))

@@ -12,20 +12,28 @@ mod installation;
 mod keywords;
 mod lost_entries;
 mod needs;
+mod python;
+mod requirements;
 mod targets;
 mod unpacking;
 mod unspecified;
+mod wheels;
+
+use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 
 pub use archives::{Archive, by_platform, is_wanted};
 pub use ebuild::Ebuild;
+pub use faults::ANSWER;
 pub use functions::Function;
+pub use python::PythonPackage;
 pub use targets::targets;
 pub use unspecified::Unspecified;
+pub use wheels::best_wheels;
 
 use crate::lock::{Locks, Release};
-use crate::spec::{PackageFile, Problems, Project};
+use crate::spec::{PackageFile, Problems, Project, Spec};
 
 /// Each locked version of one package, oldest first, and then the live one.
 pub fn package<'a>(
@@ -48,6 +56,13 @@ pub fn package<'a>(
     let newest = releases.last().or(bare).filter(|_| file.base.live);
     let live = newest.map(|newest| checked(Release::live(), newest));
     Problems::all(locked.chain(live))
+}
+
+/// Lists what only a person can settle about a release's Python requirements.
+pub fn questions(project: &Project, spec: &Spec, release: &Release) -> BTreeSet<String> {
+    let archives = archives::archives(release, spec, &project.settings);
+    let python = PythonPackage::new(project, spec, release, &archives);
+    python.map(|it| it.questions).unwrap_or_default()
 }
 
 /// Each locked version of each package.

@@ -31,7 +31,9 @@ const KINDS: [Kind; 5] = [
 
 fn kind_of(archive: &Archive<'_>) -> Option<&'static Kind> {
     let name = archive.file.name.to_ascii_lowercase();
-    KINDS.iter().find(|kind| name.ends_with(kind.suffix))
+    let kind = KINDS.iter().find(|kind| name.ends_with(kind.suffix));
+    // A build of wheels installs them without unpacking.
+    kind.filter(|_| archive.file.role.python.is_none())
 }
 
 pub(super) fn is_skipped_by_portage(archive: &Archive<'_>) -> bool {

@@ -7,7 +7,7 @@ use super::options::{OptionGroup, Options};
 use super::text::{AbsPath, Expansion, PathPattern, RunPath};
 use super::{EnvName, RelPath};
 use crate::gentoo::{Name, UseFlag};
-use crate::text_type::checked_string;
+use crate::python::PythonVersion;
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -21,6 +21,8 @@ pub enum Build {
     Meson(Meson),
     /// A package that distutils-r1.eclass builds as a wheel.
     Python(Python),
+    /// Upstream's own wheels, whose libraries are pointed at the overlay's.
+    Wheel(Wheel),
     /// The spec has no `build`, so its eclasses own the phases.
     #[default]
     #[serde(skip_deserializing)]
@@ -120,7 +122,7 @@ pub struct Python {
     pub products: Vec<Products>,
     /// As DISTUTILS_USE_PEP517, such as setuptools or scikit-build-core.
     pub backend: Name,
-    /// The versions of Python that it works with. The default is 3.12 to 3.14.
+    /// The versions of Python that it works with, if the release allows them. The default is 3.12 to 3.14.
     #[serde(default = "usual_pythons")]
     pub versions: Vec<PythonVersion>,
     /// It compiles extension modules.
@@ -131,20 +133,19 @@ pub struct Python {
     pub single: bool,
 }
 
-checked_string!(
-    PythonVersion,
-    "a version of Python",
-    "write it like 3.13, or 3.14t for the free-threaded one",
-    |text| {
-        let minor = text.strip_prefix("3.").unwrap_or_default();
-        let digits = minor.strip_suffix('t').unwrap_or(minor);
-        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
-    }
-);
+#[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Wheel {
+    #[serde(default)]
+    pub products: Vec<Products>,
+    /// The versions of Python to install for, if the release has wheels for them. The default is 3.12 to 3.14.
+    #[serde(default = "usual_pythons")]
+    pub versions: Vec<PythonVersion>,
+}
 
 fn usual_pythons() -> Vec<PythonVersion> {
     let versions = ["3.12", "3.13", "3.14"];
-    Vec::from(versions.map(|text| PythonVersion(text.to_owned())))
+    Vec::from(versions.map(|text| text.parse().expect("a valid version")))
 }
 
 /// What the package must install. The install phase dies if one is missing.
@@ -168,7 +169,8 @@ impl Build {
             | Self::Cmake(Cmake { products, .. })
             | Self::Make(Make { products, .. })
             | Self::Meson(Meson { products, .. })
-            | Self::Python(Python { products, .. }) => products,
+            | Self::Python(Python { products, .. })
+            | Self::Wheel(Wheel { products, .. }) => products,
             Self::Inherited => &[],
         }
     }
@@ -181,7 +183,8 @@ impl Build {
             | Self::Cmake(Cmake { products, .. })
             | Self::Make(Make { products, .. })
             | Self::Meson(Meson { products, .. })
-            | Self::Python(Python { products, .. }) => products.clear(),
+            | Self::Python(Python { products, .. })
+            | Self::Wheel(Wheel { products, .. }) => products.clear(),
             Self::Inherited => {}
         }
         build
@@ -196,6 +199,20 @@ impl Build {
             Self::Make(make) => make.variables.groups(),
             _ => Vec::new(),
         }
+    }
+
+    /// Only a build of Python has any.
+    pub fn pythons(&self) -> Option<&[PythonVersion]> {
+        match self {
+            Self::Python(Python { versions, .. }) | Self::Wheel(Wheel { versions, .. }) => {
+                Some(versions)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn is_wheel(&self) -> bool {
+        matches!(self, Self::Wheel(_))
     }
 
     pub fn is_binary(&self) -> bool {

@@ -82,6 +82,7 @@ impl Search<'_> {
             spec.distfiles.iter().flat_map(|file| &file.flag),
         );
         self.check(&["cuda"], &spec.cuda.flag);
+        self.check(&["python", "flags"], spec.python.flags.values());
     }
 
     fn in_products(&mut self) {
@@ -120,7 +121,7 @@ impl Search<'_> {
                     make.install.iter().flat_map(|install| &install.flag),
                 );
             }
-            Build::Meson(_) | Build::Python(_) | Build::Inherited => {}
+            Build::Meson(_) | Build::Python(_) | Build::Wheel(_) | Build::Inherited => {}
         }
         for group in self.spec.build.option_groups() {
             self.check(&["build"], group.condition.map(|test| &test.flag));

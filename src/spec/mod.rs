@@ -17,6 +17,7 @@ mod package;
 mod package_file;
 mod problem;
 mod project;
+mod python;
 mod sandbox;
 mod schema;
 mod settings;
@@ -42,6 +43,7 @@ pub use package::{OptionalLibraries, Spec};
 pub use package_file::PackageFile;
 pub use problem::{Problem, Problems, Source};
 pub use project::{COMPAT_TABLE, LICENSE_GROUPS, Project, package_of, read_compat};
+pub use python::{ProjectName, ProjectPattern};
 pub use sandbox::Sandbox;
 pub use schema::SchemaOf;
 pub use settings::{Consumer, PackagePattern, Settings};
@@ -51,7 +53,7 @@ pub use test_name::{Filter, TestName};
 pub use testing::{Framework, Skip, SuiteSpec, Testing, UseChoice};
 pub use text::{AbsPath, EnvName, Line, RelPath, Timeout, Url, VersionText};
 pub use upstream::{
-    GitFeed, GithubFeed, GithubRepo, PageFeed, Policy, RedistFeed, Submodule, Upstream,
+    GitFeed, GithubFeed, GithubRepo, PageFeed, Policy, PypiFeed, RedistFeed, Submodule, Upstream,
 };
 
 pub use crate::sys::Files;

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::python::PythonNames;
 use super::text::{Paragraphs, SonamePattern};
 use super::{
     Build, Depends, Distfile, EnvName, FunctionName, Hook, Line, Maintainer, Policy, RelPath,
@@ -98,6 +99,9 @@ pub struct Spec {
     /// How the package relates to CUDA.
     #[serde(default)]
     pub cuda: Cuda,
+    /// How Python's project names relate to the package.
+    #[serde(default)]
+    pub python: PythonNames,
     /// Without it, the inherited eclasses own the phases.
     #[serde(default)]
     pub build: Build,

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{TagPattern, TagRegex, Url, VersionText};
+use super::{ProjectName, TagPattern, TagRegex, Url, VersionText};
 use crate::cuda::Platform;
 use crate::gentoo::{Name, UseFlag, Version, VersionRange};
 use crate::text_type::{Invalid, checked_string, is_word, text_type};
@@ -25,6 +25,8 @@ pub enum Upstream {
     Page(PageFeed),
     /// A git repository's tags, cloned by git-r3.
     Git(GitFeed),
+    /// A project of Python's package index.
+    Pypi(PypiFeed),
     /// The spec has no `upstream`, so its maintainer names each version.
     #[default]
     #[serde(skip_deserializing)]
@@ -42,7 +44,14 @@ impl Upstream {
         match self {
             Self::Github(feed) => Some(format!("https://github.com/{}.git", feed.repo)),
             Self::Git(feed) => Some(feed.url.to_string()),
-            Self::NvidiaRedist(_) | Self::Page(_) | Self::Absent => None,
+            Self::NvidiaRedist(_) | Self::Page(_) | Self::Pypi(_) | Self::Absent => None,
+        }
+    }
+
+    pub fn pypi(&self) -> Option<&PypiFeed> {
+        match self {
+            Self::Pypi(feed) => Some(feed),
+            _ => None,
         }
     }
 
@@ -164,6 +173,16 @@ pub struct GitFeed {
     pub ignore: Vec<TagRegex>,
     /// As EGIT_SUBMODULES. The default is all of them.
     pub submodules: Option<Vec<Submodule>>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename = "PypiOrText")]
+pub struct PypiFeed {
+    /// The project's name, as pip takes it.
+    pub name: ProjectName,
+    /// Takes a wheel for each Python and platform, in place of the sdist.
+    #[serde(default)]
+    pub wheels: bool,
 }
 
 checked_string!(

@@ -71,6 +71,20 @@ impl Validation<'_> {
                 "add `upstream`, or leave `build` out",
             );
         }
+        let takes_wheels = spec.upstream.pypi().is_some_and(|feed| feed.wheels);
+        if takes_wheels && !spec.build.is_wheel() {
+            self.refuse(
+                &["upstream", "pypi", "wheels"],
+                "only the build `wheel` can install wheels",
+                "write `build: wheel`, or remove this key to take the sdist",
+            );
+        } else if spec.build.is_wheel() && !takes_wheels {
+            self.refuse(
+                &["build"],
+                "this kind of build needs wheels",
+                "write `upstream: {pypi: {name: NAME, wheels: true}}`",
+            );
+        }
         let can_be_cloned = spec.upstream.repository().is_some() && !spec.build.is_binary();
         if spec.live && !can_be_cloned {
             self.refuse(
@@ -98,8 +112,12 @@ impl Validation<'_> {
                     );
                 }
             }
-            Build::Python(python) if python.versions.is_empty() => self.refuse(
-                &["build", "python", "versions"],
+            build if let Some([]) = build.pythons() => self.refuse(
+                &[
+                    "build",
+                    if build.is_wheel() { "wheel" } else { "python" },
+                    "versions",
+                ],
                 "there is no version of Python",
                 "name one, or leave the key out",
             ),

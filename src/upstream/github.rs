@@ -148,7 +148,8 @@ fn as_locked(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Option<O
                 Err(error) if error.is_not_found() => continue,
                 size => size.ok()?,
             };
-            if locked.is_some_and(|file| file.url != url || size != Some(file.size)) {
+            if locked.is_some_and(|file| file.url.as_ref() != Some(&url) || size != Some(file.size))
+            {
                 return None;
             }
             found.push(Asset {
@@ -264,16 +265,14 @@ fn offer(feed: &Feed<'_>, spec: &GithubFeed, tagged: Tagged, published: Option<&
 }
 
 fn tag_archive(feed: &Feed<'_>, base: &Url, tagged: &Tagged) -> Option<OfferedFile> {
-    Some(OfferedFile {
-        name: format!("{}-{}.tar.gz", feed.package.name(), tagged.version)
-            .parse()
-            .ok()?,
-        url: base
-            .join(&format!("archive/refs/tags/{}.tar.gz", tagged.tag))
-            .ok()?,
-        role: Role::default(),
-        claim: None,
-    })
+    let name = format!("{}-{}.tar.gz", feed.package.name(), tagged.version);
+    let url = base.join(&format!("archive/refs/tags/{}.tar.gz", tagged.tag));
+    Some(OfferedFile::at(
+        name.parse().ok()?,
+        url.ok()?,
+        Role::default(),
+        None,
+    ))
 }
 
 fn asset(

@@ -1,6 +1,7 @@
 //! What a feed says, whatever its kind.
 
-use super::{printable, spelling};
+use super::index::Link;
+use super::{FeedError, printable, spelling};
 use crate::gentoo::{DistEntry, DistName, Version};
 use crate::lock::{CommitId, LockedFile, Release, Role};
 use crate::spec::{RelPath, Url};
@@ -46,6 +47,9 @@ pub enum StrayKind {
     Unmatched,
     /// Another tag stands for this version.
     SameVersion(Version),
+    Yanked,
+    /// The version has an epoch or a local part.
+    Unspellable,
 }
 
 /// A release with its files.
@@ -62,7 +66,9 @@ pub struct Offer {
 #[derive(Debug, Clone)]
 pub struct OfferedFile {
     pub name: DistName,
-    pub url: Url,
+    /// The lock and the ebuild get this URL. A file of Python's index has a link instead, while the index lists it.
+    pub url: Option<Url>,
+    pub link: Option<Link>,
     pub role: Role,
     /// The vendor's word on size and digest.
     pub claim: Option<DistEntry>,
@@ -108,6 +114,38 @@ impl Offer {
 }
 
 impl OfferedFile {
+    pub fn at(name: DistName, url: Url, role: Role, claim: Option<DistEntry>) -> Self {
+        Self {
+            name,
+            url: Some(url),
+            link: None,
+            role,
+            claim,
+        }
+    }
+
+    pub(super) fn indexed(name: DistName, role: Role, link: Link) -> Self {
+        Self {
+            name,
+            url: None,
+            link: Some(link),
+            role,
+            claim: None,
+        }
+    }
+
+    /// Returns where this machine can download the file.
+    pub fn address(&self) -> Result<&str, FeedError> {
+        let link = self.link.as_ref().map(|link| link.url.as_str());
+        link.or(self.url.as_deref())
+            .ok_or_else(|| FeedError::Unlisted(self.name.clone()))
+    }
+
+    /// Returns the `Requires-Python` that the index gives for the file.
+    pub fn requires_python(&self) -> Option<&str> {
+        self.link.as_ref()?.requires_python.as_deref()
+    }
+
     pub(super) fn below(
         base: &Url,
         path: &str,
@@ -115,12 +153,8 @@ impl OfferedFile {
         claim: Option<DistEntry>,
     ) -> Result<Self, Invalid> {
         let path: RelPath = path.parse()?;
-        Ok(Self {
-            name: path.rsplit('/').next().unwrap_or_default().parse()?,
-            url: base.join(&path)?,
-            role,
-            claim,
-        })
+        let name = path.rsplit('/').next().unwrap_or_default().parse()?;
+        Ok(Self::at(name, base.join(&path)?, role, claim))
     }
 }
 
@@ -152,6 +186,7 @@ impl From<&LockedFile> for OfferedFile {
         Self {
             name: file.name.clone(),
             url: file.url.clone(),
+            link: None,
             role: file.role.clone(),
             claim: None,
         }

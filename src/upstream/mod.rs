@@ -4,8 +4,11 @@ mod digests;
 mod git_refs;
 mod github;
 mod github_api;
+mod index;
 mod listing;
 mod page;
+mod pypi;
+mod python_metadata;
 mod redist;
 mod redistrib;
 mod shapes;
@@ -15,6 +18,8 @@ mod tags;
 pub use digests::Digests;
 pub use github::describe_repository;
 pub use listing::{Announced, Listing, Offer, OfferedFile, Stray, StrayKind};
+pub use pypi::{releases as python_releases, with_claims};
+pub use python_metadata::PythonMetadata;
 pub use redist::{Component, newest_release};
 pub use shapes::Shape;
 pub use spelling::rank as rank_of_tag;
@@ -24,7 +29,7 @@ use std::cell::RefCell;
 use itertools::join;
 
 use crate::fetch::{Client, FetchError};
-use crate::gentoo::{PackageName, Version};
+use crate::gentoo::{DistName, PackageName, Version};
 use crate::lock::{Lock, Release};
 use crate::spec::{PackageFile, Upstream};
 use crate::sys::secrets::{has_credentials, hide_credentials};
@@ -52,6 +57,12 @@ pub enum FeedError {
     NoSuchRelease(Version),
     #[error("upstream's release {0} has no archive yet")]
     NoArchive(Version),
+    #[error("the index no longer lists {0}, or upstream has yanked it")]
+    Unlisted(DistName),
+    #[error(
+        "no index of Python packages is known: set PIP_INDEX_URL to the URL of one, or install pip, whose index is then taken"
+    )]
+    NoIndex,
 }
 
 impl FeedError {
@@ -79,7 +90,10 @@ impl FeedError {
 
 /// A lock is committed, and ebuilds publish the URLs of its files and of the git repository.
 pub fn refuse_credentials(files: &[OfferedFile], upstream: &Upstream) -> Result<(), FeedError> {
-    let urls = files.iter().map(|file| file.url.to_string());
+    let urls = files
+        .iter()
+        .flat_map(|file| &file.url)
+        .map(ToString::to_string);
     let secret = urls
         .chain(upstream.repository())
         .find(|url| has_credentials(url));
@@ -134,6 +148,7 @@ impl<'a> Feed<'a> {
             ),
             Upstream::Page(spec) => (join(&spec.url, ", "), page::list(self, spec)?),
             Upstream::Git(spec) => (spec.url.to_string(), git_refs::list(self, spec)?),
+            Upstream::Pypi(spec) => return pypi::releases(self.client, spec, &self.lock.releases),
             Upstream::Absent => return Ok(Listing::default()),
         };
         listing.releases.sort_by(|a, b| a.rank.cmp(&b.rank));
@@ -172,6 +187,7 @@ impl<'a> Feed<'a> {
 
     pub fn offer(&self, listed: &Announced) -> Result<Offer, FeedError> {
         match (&listed.offer, self.upstream) {
+            (Some(offer), Upstream::Pypi(_)) => pypi::with_claims(offer, self.client, self.lock),
             (Some(offer), _) => Ok(offer.clone()),
             (None, Upstream::NvidiaRedist(spec)) => redist::offer(self.client, spec, &listed.rank),
             (None, Upstream::Github(spec)) => github::assets(self, spec, listed),
@@ -206,7 +222,7 @@ impl<'a> Feed<'a> {
     pub fn no_longer_lists(&self, release: &Release, listing: &Listing) -> bool {
         match self.upstream {
             // Many pages list only the newest release, and nothing shows that a page is whole.
-            Upstream::Page(_) => self.has_withdrawn(release, listing),
+            Upstream::Page(_) | Upstream::Pypi(_) => self.has_withdrawn(release, listing),
             Upstream::Github(_) if self.follows_assets() && listing.names(release) => {
                 self.has_withdrawn(release, listing)
             }
@@ -219,18 +235,20 @@ impl<'a> Feed<'a> {
 
     /// Whether upstream has taken a release back. A listing can lack one by accident, so an archive must be gone too.
     pub fn has_withdrawn(&self, release: &Release, listing: &Listing) -> bool {
+        // An index is whole JSON, and keeps the files of a yanked release.
+        if self.upstream.pypi().is_some() {
+            return listing.find(release).is_none();
+        }
         if listing.names(release) && !self.follows_assets()
             || matches!(self.upstream, Upstream::Absent)
         {
             return false;
         }
-        match release.files.iter().find(|file| file.role.extra.is_none()) {
+        let archive = release.files.iter().find(|file| file.role.extra.is_none());
+        match archive.and_then(|file| file.url.as_ref()) {
             // `--digests` is for working with no server.
             Some(_) if self.digests.is_some() => false,
-            Some(file) => self
-                .client
-                .head(&file.url)
-                .is_err_and(|it| it.is_not_found()),
+            Some(url) => self.client.head(url).is_err_and(|it| it.is_not_found()),
             None => !listing.is_partial,
         }
     }

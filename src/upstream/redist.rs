@@ -170,7 +170,7 @@ impl Taking {
             platform: entry.known_platform(),
             component: Some(component.clone()),
             cuda: entry.cuda().and_then(|version| version.major()),
-            extra: None,
+            ..Role::default()
         };
         if role.platform.is_none() && !entry.is_for_any_platform() {
             self.leave_out(format!("the unknown platform {:?}", entry.platform));

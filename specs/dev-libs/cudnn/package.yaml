@@ -14,6 +14,7 @@ releases:
   keep: 1
   # For Jetson; the last 8; the last for CUDA 11 and for sm_70; tested on a GPU; the newest here for CUDA 13 on driver 580.
   pin: [8.9.5, 8.9.7, 9.10.2, 9.14.0, 9.22.0]
+python: {provides: nvidia-cudnn-cu*}
 
 cuda:
   env: {CUDNN_LIB: ., CUDNN_PATH: ., CUDNN_ROOT_DIR: .}

@@ -13,6 +13,7 @@ optional-libraries:
 upstream:
   nvidia-redist: {product: cudss, component: libcudss}
 releases: {keep: 1}
+python: {provides: nvidia-cudss-cu*}
 
 cuda:
   env: {CUDSS_DIR: .}

@@ -13,6 +13,7 @@ releases:
   keep: 1
   # For CUDA 12.
   pin: 0.8.1
+python: {provides: nvidia-cusparselt-cu*}
 
 cuda:
   env: {CUSPARSELT_ROOT: .}

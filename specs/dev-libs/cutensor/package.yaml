@@ -15,6 +15,7 @@ releases:
   keep: 1
   # The last for CUDA 11.
   pin: 2.2.0
+python: {provides: cutensor-cu*}
 
 cuda:
   env: {CUTENSOR_ROOT: .}

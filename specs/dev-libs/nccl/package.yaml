@@ -12,6 +12,7 @@ bdepend: ${PYTHON_DEPS}
 upstream:
   github: {repo: NVIDIA/nccl, tag: "v${PV}-1"}
 releases: {keep: 2}
+python: {provides: nvidia-nccl-cu*}
 
 cuda:
   majors: [12, 13]

@@ -22,6 +22,7 @@ upstream:
     repo: NVIDIA/nvshmem
     tag: {pattern: 'v([\d.]+)-\d+', version: $1}
 releases: {keep: 1}
+python: {provides: nvidia-nvshmem-cu*}
 
 cuda:
   majors: [12, 13]

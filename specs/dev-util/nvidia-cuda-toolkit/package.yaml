@@ -14,6 +14,16 @@ rdepend: |
   nsight? ( dev-libs/elfutils virtual/zlib )
   rdma? ( sys-cluster/rdma-core )
 
+python:
+  provides: cuda-toolkit
+  contains: [
+    nvidia-cublas, nvidia-cublas-cu*, nvidia-cuda-cccl*, nvidia-cuda-crt, nvidia-cuda-cupti*, nvidia-cuda-nvcc*,
+    nvidia-cuda-nvdisasm, nvidia-cuda-nvrtc*, nvidia-cuda-runtime*, nvidia-cufft, nvidia-cufft-cu*, nvidia-cufile*,
+    nvidia-curand*, nvidia-cusolver, nvidia-cusolver-cu*, nvidia-cusparse, nvidia-cusparse-cu*, nvidia-npp*,
+    nvidia-nvfatbin*, nvidia-nvjitlink*, nvidia-nvjpeg, nvidia-nvjpeg-cu*, nvidia-nvtx*, nvidia-nvvm,
+  ]
+  flags: {cupti: profiler, nvidia-cuda-cupti*: profiler}
+
 build:
   toolkit:
     default: true

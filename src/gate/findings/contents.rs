@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use bytesize::ByteSize;
 use itertools::join;
 
+use super::Promise;
 use crate::inventory::{Inventory, Licence, requirement_name};
 use crate::results::{Finding, FindingKind, listing};
 
@@ -33,7 +34,11 @@ pub fn licence(old: &Inventory, new: &Inventory) -> Option<Finding> {
 }
 
 /// A requirement that was already unmet, in any version, is one that the maintainer has chosen to leave out.
-pub fn requirements(old: Option<&Inventory>, new: &Inventory) -> Vec<Finding> {
+pub fn requirements(
+    old: Option<&Inventory>,
+    new: &Inventory,
+    promise: &Promise<'_>,
+) -> Vec<Finding> {
     let earlier = || old.iter().flat_map(|it| &it.requirements);
     let mut findings = Vec::new();
     for (requirement, is_met) in &new.requirements {
@@ -42,7 +47,9 @@ pub fn requirements(old: Option<&Inventory>, new: &Inventory) -> Vec<Finding> {
                 !was_met && requirement_name(it) == requirement_name(requirement)
             })
         };
-        if !is_met && !was_unmet() {
+        let name = requirement_name(requirement).unwrap_or_default();
+        let is_replaced = promise.replaced.is_some_and(|it| it.contains(&name));
+        if !is_met && !is_replaced && !was_unmet() {
             let text = format!("it requires {requirement}, which no run-time dependency meets");
             findings.push(Finding::new(FindingKind::Requirement, true, text));
         } else if old.is_some_and(|it| !it.requirements.contains_key(requirement)) {

@@ -11,7 +11,7 @@ use crate::gentoo::Version;
 use crate::inventory::{Binary, Inventory};
 use crate::results::{Finding, FindingKind};
 
-/// What says which GPUs a build is meant to run on.
+/// What the spec says of a build: which GPUs it is meant to run on, and which requirements it need not meet.
 pub struct Promise<'a> {
     pub version: &'a Version,
     pub limits: &'a [Limit],
@@ -19,6 +19,8 @@ pub struct Promise<'a> {
     /// The CUDA release that the build is for.
     pub cuda: Option<&'a Version>,
     pub is_for_jetson: bool,
+    /// The Python projects that another dependency stands for, or that the spec drops.
+    pub replaced: Option<&'a BTreeSet<String>>,
 }
 
 impl Promise<'_> {

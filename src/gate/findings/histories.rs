@@ -94,6 +94,7 @@ impl<'a> Product<'a> {
             compat: &self.project.compat,
             cuda: self.cuda.as_ref(),
             is_for_jetson: false,
+            replaced: None,
         };
         compare(Some(&self.inventory(old)), &self.inventory(new), &promise)
     }

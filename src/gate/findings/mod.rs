@@ -21,7 +21,7 @@ use crate::results::Finding;
 pub fn compare(old: Option<&Inventory>, new: &Inventory, promise: &Promise<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     findings.extend(libraries::unprovided(old, new));
-    findings.extend(contents::requirements(old, new));
+    findings.extend(contents::requirements(old, new, promise));
     if let Some(old) = old {
         findings.extend(libraries::sonames(old, new));
         findings.extend(libraries::symbols(old, new));

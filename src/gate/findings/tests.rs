@@ -30,6 +30,7 @@ fn findings(old: &Value, new: &Value, limits: &str) -> Vec<Finding> {
         compat: &sample.project.compat,
         cuda: Some(&"12.9".parse().unwrap()),
         is_for_jetson: false,
+        replaced: None,
     };
     let read = |it: &Value| serde_json::from_value::<Option<Inventory>>(it.clone()).unwrap();
     compare(read(old).as_ref(), &read(new).unwrap(), &promise)

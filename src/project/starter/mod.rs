@@ -1,13 +1,17 @@
 //! A first spec for a new package, from what its feed says.
 
+mod licences;
+mod python;
+
 use std::path::Path;
 
 use itertools::join;
 
+pub use self::python::PythonProject;
 use super::ProjectError;
 use super::init::write_new;
 use crate::bump::BumpError;
-use crate::fetch::Client;
+use crate::fetch::{Client, Downloader};
 use crate::gentoo::{License, Name, PackageName};
 use crate::overlay::State;
 use crate::spec::Project;
@@ -15,19 +19,6 @@ use crate::spec::{GithubRepo, LICENSE_GROUPS, Problem, RedistFeed, Url};
 use crate::sys::{Files, FsError, fs};
 use crate::upstream::Component;
 use crate::upstream::{Shape, describe_repository, newest_release};
-
-/// SPDX names that Gentoo spells otherwise. Most others are the same in both.
-const LICENSES: [(&str, &str); 9] = [
-    ("AGPL-3.0", "AGPL-3"),
-    ("BSD-2-Clause", "BSD-2"),
-    ("BSD-3-Clause", "BSD"),
-    ("BSL-1.0", "Boost-1.0"),
-    ("GPL-2.0", "GPL-2"),
-    ("GPL-3.0", "GPL-3"),
-    ("LGPL-3.0", "LGPL-3"),
-    ("NCSA", "UoI-NCSA"),
-    ("Zlib", "ZLIB"),
-];
 
 /// How many kinds of tag a question shows.
 const MAX_KINDS: usize = 8;
@@ -46,6 +37,7 @@ pub enum FeedChoice {
         /// One of the kind that releases have.
         tag: Option<String>,
     },
+    Pypi(PythonProject),
 }
 
 pub struct Starter<'a> {
@@ -71,9 +63,9 @@ impl Starter<'_> {
         &self,
         project: &Project,
         state: &State,
-        client: &Client,
+        downloader: &Downloader<'_>,
     ) -> Result<Files, ProjectError> {
-        let package = self.package;
+        let (package, client) = (self.package, downloader.client);
         if project.packages.contains_key(package) {
             return Err(ProjectError::BadArgument(format!(
                 "{package} has a spec already"
@@ -81,6 +73,7 @@ impl Starter<'_> {
         }
         let draft = match &self.feed_choice {
             FeedChoice::Github { repo, tag } => self.for_github(client, repo, tag.as_deref())?,
+            FeedChoice::Pypi(python) => self.for_python(python, downloader)?,
             FeedChoice::Redist {
                 product,
                 url,
@@ -111,8 +104,8 @@ impl Starter<'_> {
         example: Option<&str>,
     ) -> Result<FirstSpec, ProjectError> {
         let about = describe_repository(client, repo).map_err(BumpError::from)?;
-        let detected = about.spdx_license.as_deref().and_then(gentoos_license);
-        let Some(license) = self.license.clone().or(detected) else {
+        let detected = about.spdx_license.as_deref().and_then(licences::from_spdx);
+        let Some(license) = self.license.as_ref().map(License::to_string).or(detected) else {
             let problem = self.problem("GitHub does not know the licence");
             return Err(problem.help("name it with --license").into());
         };
@@ -220,11 +213,6 @@ build:
     fn problem(&self, message: &str) -> Problem {
         Problem::in_file(format!("specs/{}", self.package), message)
     }
-}
-
-fn gentoos_license(spdx: &str) -> Option<License> {
-    let spelt_otherwise = LICENSES.iter().find(|(known, _)| *known == spdx);
-    spelt_otherwise.map_or(spdx, |(_, name)| name).parse().ok()
 }
 
 /// With none wanted, the only one, or the one that is named like the product.

@@ -1,0 +1,61 @@
+//! Whether all the wheels of a release have been uploaded.
+
+use std::collections::BTreeSet;
+
+use crate::cuda::Platform;
+use crate::python::PythonVersion;
+use crate::resolve::{best_wheels, is_wanted};
+use crate::spec::{Settings, Spec};
+use crate::upstream::Offer;
+
+/// Names each Python that a forerunner has a wheel for, that the release still allows, and that it has no wheel for.
+pub fn missing(
+    offer: &Offer,
+    forerunners: &[Offer],
+    spec: &Spec,
+    settings: &Settings,
+) -> Vec<String> {
+    let Some(pythons) = spec.build.pythons().filter(|_| spec.build.is_wheel()) else {
+        return Vec::new();
+    };
+    let is_allowed = |python: &&PythonVersion| {
+        let mut files = offer.files.iter();
+        files.any(|file| python.is_allowed_by(file.requires_python()))
+    };
+    let allowed = Vec::from_iter(pythons.iter().filter(is_allowed));
+    let served = |offer: &Offer| {
+        let roles = offer.files.iter().map(|file| &file.role);
+        let wanted = Vec::from_iter(roles.filter(|role| is_wanted(role, spec, settings)));
+        BTreeSet::from_iter(best_wheels(&wanted, &allowed).into_keys())
+    };
+    let present = served(offer);
+    if present.is_empty() {
+        return pythons.iter().map(ToString::to_string).collect();
+    }
+
+    let expected = BTreeSet::from_iter(forerunners.iter().flat_map(served));
+    let mut missing = Vec::new();
+    for platform in platforms(&present, spec, settings) {
+        let has = |set: &Served<'_>, python: &PythonVersion| {
+            set.contains(&(Some(platform), python)) || set.contains(&(None, python))
+        };
+        let lacking = allowed
+            .iter()
+            .filter(|it| has(&expected, it) && !has(&present, it));
+        missing.extend(lacking.map(|python| format!("{python} on {platform}")));
+    }
+    missing
+}
+
+/// The platform and Python of each wheel that would be installed. A pure wheel has no platform.
+type Served<'a> = BTreeSet<(Option<Platform>, &'a PythonVersion)>;
+
+/// A release need not have the platforms that the spec calls `gone`, unless it has some wheel for them.
+fn platforms(present: &Served<'_>, spec: &Spec, settings: &Settings) -> Vec<Platform> {
+    let all = settings.arches.iter().copied().map(Platform::from);
+    let is_expected = |platform: &Platform| {
+        !spec.releases.gone.contains(platform)
+            || present.iter().any(|(it, _)| *it == Some(*platform))
+    };
+    all.filter(is_expected).collect()
+}

@@ -1,0 +1,218 @@
+//! The targets and dependencies of a Python package, from its release's metadata.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::{Itertools, join};
+
+use super::archives::{Archive, atom, by_platform, flag, platforms};
+use super::eclasses::is_for_one_python;
+use super::requirements::{USEDEP, meaning};
+use super::wheels::best_wheels;
+use crate::cuda::Platform;
+use crate::gentoo::{Dep, FlagTest};
+use crate::lock::{LockedFile, Release, Requires};
+use crate::python::{PythonVersion, Requirement};
+use crate::spec::{Dependency, Project, Spec};
+
+#[derive(Debug, Default)]
+pub struct PythonPackage<'a> {
+    /// The versions of Python that it installs for, on any platform.
+    pub targets: Vec<PythonVersion>,
+    /// The file that each platform and Python installs from.
+    pub sources: Vec<Source<'a>>,
+    pub rdepend: Vec<Dep<Dependency>>,
+    pub bdepend: Vec<Dep<Dependency>>,
+    /// The required projects that something else stands for, or that the spec drops.
+    pub replaced: BTreeSet<String>,
+    /// Each names a requirement that only a person can turn into a dependency.
+    pub questions: BTreeSet<String>,
+}
+
+#[derive(Debug)]
+pub struct Source<'a> {
+    pub platform: Platform,
+    pub python: PythonVersion,
+    pub file: &'a LockedFile,
+}
+
+/// For each atom, the Pythons that need it on each platform.
+type Needs = indexmap::IndexMap<String, BTreeMap<Platform, Vec<PythonVersion>>>;
+
+/// Lists the spec's versions of Python that the release allows.
+pub(super) fn allowed_pythons<'s>(spec: &'s Spec, release: &Release) -> Vec<&'s PythonVersion> {
+    let is_allowed = |python: &&PythonVersion| {
+        let mut all = release.requires.iter();
+        all.len() == 0 || all.any(|it| python.is_allowed_by(it.python.as_deref()))
+    };
+    let pythons = spec.build.pythons().into_iter().flatten();
+    pythons.filter(is_allowed).unique().collect()
+}
+
+impl<'a> PythonPackage<'a> {
+    /// Only a build of Python has one.
+    pub(super) fn new(
+        project: &Project,
+        spec: &Spec,
+        release: &Release,
+        archives: &[Archive<'a>],
+    ) -> Option<Self> {
+        spec.build.pythons()?;
+        let mut pythons = allowed_pythons(spec, release);
+        let sources = sources(archives, &platforms(archives, &project.settings), &pythons);
+        if spec.build.is_wheel() {
+            pythons.retain(|python| sources.iter().any(|it| it.python == **python));
+        }
+        let mut it = Self {
+            targets: pythons.into_iter().cloned().collect(),
+            sources,
+            ..Self::default()
+        };
+        let to_run = it.needs(project, spec, release, |requires| &requires.dist);
+        let to_build = it.needs(project, spec, release, |requires| &requires.build);
+        it.rdepend = it.tree(to_run, spec);
+        it.bdepend = it.tree(to_build, spec);
+        Some(it)
+    }
+
+    fn needs(
+        &mut self,
+        project: &Project,
+        spec: &Spec,
+        release: &Release,
+        list: fn(&Requires) -> &Vec<String>,
+    ) -> Needs {
+        let mut needs = Needs::new();
+        let all = release.requires.iter();
+        for (requires, text) in all.flat_map(|it| list(it).iter().map(move |text| (it, text))) {
+            let question = |why: &str| format!("it requires `{}`, but {why}", printable(text));
+            let Ok(requirement) = text.parse::<Requirement>() else {
+                self.questions
+                    .insert(question("that is no valid requirement"));
+                continue;
+            };
+            let users = Vec::from_iter(self.sources.iter().filter(|source| {
+                release.requires_of(&source.file.name) == Some(requires)
+                    && source.python.needs(&requirement, source.platform.arch())
+            }));
+            if users.is_empty() {
+                continue;
+            }
+            match meaning(&requirement, spec, project) {
+                Err(why) => drop(self.questions.insert(question(&why))),
+                Ok(meaning) => {
+                    let name = requirement.name.to_string();
+                    self.replaced.extend(meaning.is_replaced.then_some(name));
+                    for (atom, user) in meaning.atoms.into_iter().cartesian_product(&users) {
+                        let pythons = needs.entry(atom).or_default().entry(user.platform);
+                        pythons.or_default().push(user.python.clone());
+                    }
+                }
+            }
+        }
+        needs
+    }
+
+    /// Sorts the atoms by package, and puts each under the conditions on which it is needed.
+    fn tree(&self, mut needs: Needs, spec: &Spec) -> Vec<Dep<Dependency>> {
+        needs.sort_by_cached_key(|text, _| {
+            let dependency = text.parse::<Dependency>().ok()?;
+            dependency.atom().map(|atom| atom.package().clone())
+        });
+        let platforms = self.sources.iter().map(|it| it.platform).dedup().count();
+        let mut common = Vec::new();
+        let mut of_platforms = BTreeMap::<_, Vec<_>>::new();
+        for (text, users) in &needs {
+            let leaves =
+                Vec::from_iter(users.iter().map(|(platform, pythons)| {
+                    (*platform, self.leaf(text, *platform, pythons, spec))
+                }));
+            if leaves.len() == platforms && leaves.iter().map(|(_, leaf)| leaf).all_equal() {
+                common.push(leaves[0].1.clone());
+                continue;
+            }
+            for (platform, leaf) in leaves {
+                of_platforms.entry(platform).or_default().push(leaf);
+            }
+        }
+        [common, by_platform(of_platforms)].concat()
+    }
+
+    fn leaf(
+        &self,
+        text: &str,
+        platform: Platform,
+        users: &[PythonVersion],
+        spec: &Spec,
+    ) -> Dep<Dependency> {
+        let (needing, others): (Vec<_>, Vec<_>) = self
+            .pythons_on(platform)
+            .partition(|python| users.contains(python));
+        if !others.is_empty() {
+            let targets = join(needing.iter().map(|python| python.target()), " ");
+            return atom(format!("$(python_gen_cond_dep '{}' {targets})", text));
+        }
+        match atom(text) {
+            // A package for one Python has this variable only inside that call.
+            Dep::Leaf(Dependency::Partial(_, known))
+                if is_for_one_python(spec) && text.contains(USEDEP) =>
+            {
+                let call = format!("$(python_gen_cond_dep '{text}')").parse();
+                Dep::Leaf(Dependency::Partial(call.expect("a valid call"), known))
+            }
+            leaf => leaf,
+        }
+    }
+
+    fn pythons_on(&self, platform: Platform) -> impl Iterator<Item = &PythonVersion> {
+        let sources = self.sources.iter();
+        let on_it = sources.filter(move |source| source.platform == platform);
+        on_it.map(|source| &source.python)
+    }
+
+    /// Rules out each Python on a platform that has no wheel for it.
+    pub(super) fn required_use(&self) -> Vec<Dep<FlagTest>> {
+        let mut tree = Vec::new();
+        for platform in self.sources.iter().map(|it| it.platform).dedup() {
+            let targets = self.targets.iter();
+            let lacking = targets.filter(|it| !self.pythons_on(platform).contains(it));
+            let off =
+                |it: &PythonVersion| FlagTest::off(flag(format!("python_targets_{}", it.target())));
+            let members = Vec::from_iter(lacking.map(off).map(Dep::Leaf));
+            if !members.is_empty() {
+                tree.push(Dep::when(FlagTest::on(flag(platform.arch())), members));
+            }
+        }
+        tree
+    }
+
+    /// Checks whether it is installed from wheels that are each for one platform.
+    pub fn is_compiled_wheel(&self) -> bool {
+        let mut roles = self.sources.iter().map(|source| &source.file.role);
+        roles.any(|role| role.python.is_some() && role.platform.is_some())
+    }
+}
+
+fn sources<'a>(
+    archives: &[Archive<'a>],
+    platforms: &BTreeSet<Platform>,
+    pythons: &[&PythonVersion],
+) -> Vec<Source<'a>> {
+    let files = || archives.iter().map(|archive| archive.file);
+    let best = best_wheels(&Vec::from_iter(files().map(|it| &it.role)), pythons);
+    let source = |(&platform, &python): (&Platform, &&PythonVersion)| {
+        let wheel = [Some(platform), None].map(|it| best.get(&(it, python)));
+        let serves =
+            |file: &&LockedFile| file.role.python.is_none() || wheel.contains(&Some(&&file.role));
+        Some(Source {
+            platform,
+            python: python.clone(),
+            file: files().find(serves)?,
+        })
+    };
+    let pairs = platforms.iter().cartesian_product(pythons);
+    pairs.filter_map(source).collect()
+}
+
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

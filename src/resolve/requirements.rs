@@ -1,0 +1,147 @@
+//! From one Python requirement to the atoms that meet it.
+
+use std::collections::BTreeSet;
+
+use itertools::join;
+
+use super::eclasses::is_for_one_python;
+use crate::gentoo::PackageName;
+use crate::python::{
+    Bounds, Requirement, VersionOrUrl, VersionSpecifier, cuda_major_of, normal_name,
+};
+use crate::spec::{PackageFile, Project, ProjectPattern, Spec, Upstream};
+
+pub(super) const USEDEP: &str = "${PYTHON_USEDEP}";
+
+pub(super) struct Meaning {
+    pub atoms: Vec<String>,
+    /// No Python project of the required name and version gets installed.
+    pub is_replaced: bool,
+}
+
+/// `spec` is that of the package with the requirement. An error says why a person must decide.
+pub(super) fn meaning(
+    requirement: &Requirement,
+    spec: &Spec,
+    project: &Project,
+) -> Result<Meaning, String> {
+    let name = requirement.name.as_ref();
+    let replaced = |atoms| Meaning {
+        atoms,
+        is_replaced: true,
+    };
+    if has(&spec.python.drop, name) {
+        return Ok(replaced(Vec::new()));
+    }
+    let mut mapped = spec.python.map.iter();
+    if let Some((_, atom)) = mapped.find(|(pattern, _)| pattern.matches(name)) {
+        let (package, tail) = atom.split_at(atom.find([':', '[']).unwrap_or(atom.len()));
+        let specifiers = specifiers(requirement).unwrap_or_default();
+        let bounds = Bounds::new(specifiers).ok_or(NO_SUCH_VERSION)?;
+        return Ok(replaced(bounds.atoms(package, tail)));
+    }
+
+    let specifiers = specifiers(requirement)?;
+    let provider = provider(name, project)?;
+    let is_part = provider.is_some_and(|it| has(&it.base.python.contains, name));
+    let is_library = provider.is_some_and(|it| it.base.build.pythons().is_none());
+    let bounds = match (is_part, is_library) {
+        (true, _) => Some(Bounds::default()),
+        (false, true) => Bounds::for_library(specifiers),
+        (false, false) => Bounds::new(specifiers),
+    };
+    let mut flags = provider.map_or(Vec::new(), |it| flags_for(requirement, &it.base));
+    if is_library {
+        check_cuda_major(name, spec)?;
+    } else {
+        check_extras(requirement, provider)?;
+        flags.push(usedep(provider, spec)?.to_owned());
+    }
+    let package = match provider {
+        Some(file) => file.name.clone(),
+        None => format!("dev-python/{name}")
+            .parse::<PackageName>()
+            .map_err(|_| "Gentoo allows no package of that name")?,
+    };
+    let tail = match &flags[..] {
+        [] => String::new(),
+        flags => format!("[{}]", flags.join(",")),
+    };
+    Ok(Meaning {
+        atoms: bounds.ok_or(NO_SUCH_VERSION)?.atoms(&package, &tail),
+        is_replaced: provider.is_some_and(|it| !is_made_from(it, name)),
+    })
+}
+
+const NO_SUCH_VERSION: &str = "Gentoo cannot spell that version";
+
+fn has(patterns: &[ProjectPattern], name: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(name))
+}
+
+fn specifiers(requirement: &Requirement) -> Result<&[VersionSpecifier], &'static str> {
+    match &requirement.version_or_url {
+        Some(VersionOrUrl::VersionSpecifier(specifiers)) => Ok(specifiers),
+        Some(VersionOrUrl::Url(_)) => Err("it names a URL, and no version"),
+        None => Ok(&[]),
+    }
+}
+
+fn is_made_from(file: &PackageFile, name: &str) -> bool {
+    matches!(&file.base.upstream, Upstream::Pypi(feed) if normal_name(&feed.name) == name)
+}
+
+/// Finds the spec that claims a project's name.
+fn provider<'a>(name: &str, project: &'a Project) -> Result<Option<&'a PackageFile>, String> {
+    let claims = |file: &&PackageFile| {
+        let names = &file.base.python;
+        is_made_from(file, name) || has(&names.provides, name) || has(&names.contains, name)
+    };
+    match Vec::from_iter(project.packages.values().filter(claims))[..] {
+        [] => Ok(None),
+        [only] => Ok(Some(only)),
+        ref several => {
+            let names = join(several.iter().map(|file| &file.name), " and ");
+            Err(format!("{names} each claim that name"))
+        }
+    }
+}
+
+/// Lists the flags of `provider` that the requirement's name and extras need.
+fn flags_for(requirement: &Requirement, provider: &Spec) -> Vec<String> {
+    let extras = requirement.extras.iter().map(AsRef::as_ref);
+    let names = Vec::from_iter(extras.chain([requirement.name.as_ref()]));
+    let flags = provider.python.flags.iter();
+    let needed = flags.filter(|(pattern, _)| names.iter().any(|name| pattern.matches(name)));
+    Vec::from_iter(BTreeSet::from_iter(needed.map(|(_, it)| it.to_string())))
+}
+
+fn check_cuda_major(name: &str, spec: &Spec) -> Result<(), String> {
+    match cuda_major_of(name) {
+        Some(major) if spec.cuda.majors != [major] => Err(format!(
+            "that library is only for CUDA {major}, and the spec does not say `cuda: {{majors: [{major}]}}`"
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// An extra of a Python package stands for further requirements, which only a flag or a person can add.
+fn check_extras(requirement: &Requirement, provider: Option<&PackageFile>) -> Result<(), String> {
+    let patterns = || provider.iter().flat_map(|it| it.base.python.flags.keys());
+    let mut extras = requirement.extras.iter();
+    match extras.find(|extra| !patterns().any(|it| it.matches(extra.as_ref()))) {
+        Some(extra) => Err(format!("it is not known what the extra `{extra}` needs")),
+        None => Ok(()),
+    }
+}
+
+fn usedep(provider: Option<&PackageFile>, spec: &Spec) -> Result<&'static str, String> {
+    match provider.filter(|it| is_for_one_python(&it.base)) {
+        None => Ok(USEDEP),
+        Some(_) if is_for_one_python(spec) => Ok("${PYTHON_SINGLE_USEDEP}"),
+        Some(it) => Err(format!(
+            "{} is built for one Python, and this package for several",
+            it.name
+        )),
+    }
+}
