@@ -1,0 +1,14 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: Python bindings for CUDA's driver, runtime and compilers
+homepage: https://nvidia.github.io/cuda-python/
+license: Apache-2.0
+
+upstream:
+  pypi: {name: cuda-bindings, wheels: true}
+# The major version of a release is that of the CUDA which it loads.
+releases: {keep: 1, within: 13}
+
+cuda:
+  majors: [13]
+build:
+  wheel: {}

@@ -1,0 +1,11 @@
+# yaml-language-server: $schema=../../package.schema.json
+description: Finds CUDA's libraries and headers for Python programs
+homepage: https://nvidia.github.io/cuda-python/
+license: Apache-2.0
+
+upstream:
+  pypi: {name: cuda-pathfinder, wheels: true}
+releases: {keep: 1}
+
+build:
+  wheel: {}
