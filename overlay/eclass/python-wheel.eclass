@@ -1,0 +1,137 @@
+# Distributed under the terms of the GNU General Public License v2
+
+# @ECLASS: python-wheel.eclass
+# @MAINTAINER:
+# maintainer-needed@gentoo.org
+# @SUPPORTED_EAPIS: 8
+# @PROVIDES: distutils-r1 pypi
+# @BLURB: Install upstream's wheels, and point them at the default CUDA toolkit
+# @DESCRIPTION:
+# SRC_URI names the wheels. Each version of Python gets the wheel that suits it,
+# and distutils-r1 treats that wheel as one that it has built itself.
+
+case ${EAPI} in
+	8) ;;
+	*) die "${ECLASS}: EAPI ${EAPI:-0} not supported" ;;
+esac
+
+if [[ -z ${_PYTHON_WHEEL_ECLASS} ]]; then
+_PYTHON_WHEEL_ECLASS=1
+
+# @ECLASS_VARIABLE: PYTHON_WHEEL_COMPILED
+# @PRE_INHERIT
+# @DEFAULT_UNSET
+# @DESCRIPTION:
+# Set this if the wheels are for a platform, and so hold compiled code.
+
+# @ECLASS_VARIABLE: PYTHON_WHEEL_REPLACED
+# @DEFAULT_UNSET
+# @DESCRIPTION:
+# An array of requirements that no Python package of that name meets, in lower
+# case and with hyphens. They are taken out of the installed METADATA, so that
+# pip does not fetch them into a venv that has the system's packages.
+
+# @ECLASS_VARIABLE: DISTUTILS_USE_PEP517
+# @INTERNAL
+# @DESCRIPTION:
+# This value brings the installer of wheels, and no build system.
+DISTUTILS_USE_PEP517=standalone
+
+if [[ -n ${PYTHON_WHEEL_COMPILED} ]]; then
+	DISTUTILS_EXT=1
+	RESTRICT="strip"
+	RDEPEND="sys-libs/glibc"
+	BDEPEND="app-misc/pax-utils dev-util/patchelf"
+	QA_PREBUILT="*"
+	# No dependency provides the driver's libraries.
+	REQUIRES_EXCLUDE="libcuda.so.1 libnvidia-ml.so.1"
+fi
+
+inherit distutils-r1 pypi
+
+S=${WORKDIR}/${P}
+
+# @FUNCTION: python-wheel_src_unpack
+# @DESCRIPTION:
+# Makes an empty S, and unpacks the distfiles that are not wheels.
+python-wheel_src_unpack() {
+	local file
+	mkdir -p "${S}" || die
+	for file in ${A}; do
+		[[ ${file} == *.whl ]] || unpack "${file}"
+	done
+}
+
+# @FUNCTION: _python-wheel_choose
+# @INTERNAL
+# @DESCRIPTION:
+# Prints the name of the wheel that is best for EPYTHON.
+_python-wheel_choose() {
+	local abi=${EPYTHON#python3.} minor tag file
+	local tags=( "cp3${abi%t}-"{"cp3${abi}",none} )
+	# A free-threaded Python, such as 3.14t, lacks the stable ABI.
+	for (( minor = ${abi%t}; minor >= 2; minor-- )); do
+		[[ ${abi} == *t ]] || tags+=( "cp3${minor}-abi3" )
+		tags+=( "py3${minor}-none" )
+	done
+	for tag in "${tags[@]}" py3-none; do
+		for file in ${A}; do
+			[[ ${file} == *[-.]"${tag}"-*.whl ]] && { echo "${file}"; return; }
+		done
+	done
+	die "No wheel in SRC_URI is for ${EPYTHON}"
+}
+
+# @FUNCTION: _python-wheel_fix_run_paths
+# @INTERNAL
+# @USAGE: <site-packages>
+# @DESCRIPTION:
+# A run path keeps the folders of this wheel and of other Python packages. The
+# default toolkit's folder, which also has the CUDA libraries, takes the place of
+# those in NVIDIA's wheels and on the machine that built the wheel.
+_python-wheel_fix_run_paths() {
+	local old new file entry entries folder
+	while IFS=' ' read -r old file; do
+		IFS=: read -ra entries <<< "${old//\{ORIGIN\}/ORIGIN}"
+		new=
+		for entry in "${entries[@]}"; do
+			[[ ${entry} == \$ORIGIN* ]] || continue
+			folder=$(realpath -m --relative-to="$1" "${file%/*}${entry#\$ORIGIN}") || die
+			case ${folder} in
+				nvidia/* | cusparselt/* | cutensor/* | tensorrt*_libs) [[ -d $1/${folder} ]] || continue ;;
+			esac
+			new+=${entry}:
+		done
+		[[ ${new} == "${old}:" ]] && continue
+		# An RPATH comes before LD_LIBRARY_PATH, which may name libraries with the same sonames for another CUDA major.
+		patchelf --force-rpath --set-rpath "${new}${EPREFIX}/opt/cuda/lib64" "${file}" || die
+	done < <(scanelf -qyRF '%r %F' "$1")
+}
+
+# @FUNCTION: python-wheel_python_compile
+# @DESCRIPTION:
+# Installs the wheel for EPYTHON below BUILD_DIR, where tests import it, and edits
+# it there. distutils-r1 removes RECORD, so no digest goes out of date.
+python-wheel_python_compile() {
+	local wheel site name
+	wheel=$(_python-wheel_choose) || die
+	site=${BUILD_DIR}/install$(python_get_sitedir)
+	distutils_wheel_install "${BUILD_DIR}/install" "${DISTDIR}/${wheel}"
+
+	for name in "${PYTHON_WHEEL_REPLACED[@]}"; do
+		# The headers end at the first empty line.
+		sed -Ei "1,/^\r?$/{/^Requires-Dist: *${name//-/[-_.]+}([^-_.a-z0-9]|$)/Id}" "${site}"/*.dist-info/METADATA || die
+	done
+	[[ -z ${PYTHON_WHEEL_COMPILED} ]] || _python-wheel_fix_run_paths "${site}"
+}
+
+# @FUNCTION: python_compile
+# @DESCRIPTION:
+# Calls python-wheel_python_compile. An ebuild's own python_compile must do so too.
+python_compile() {
+	python-wheel_python_compile
+}
+
+fi
+
+EXPORT_FUNCTIONS src_unpack
