@@ -1,4 +1,4 @@
-{# The end of src_compile, which builds the programs that the commands of src_test run. #}
+{# The end of the phase that compiles, which builds the programs that the commands of src_test run. #}
 {% for suite in test.suites if suite.compile is not none %}
 {% if loop.first %}
 	use test || return 0

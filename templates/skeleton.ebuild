@@ -104,7 +104,7 @@ REQUIRES_EXCLUDE+=" {{ group.names | join(" ") }}"
 	"src_prepare": src_prepare, "src_configure": src_configure, "src_compile": src_compile,
 	"src_test": src_test, "python_test": python_test, "src_install": src_install,
 } %}
-{% set endings = {"src_compile": compile_tests} %}
+{% set endings = {test.compile_phase: compile_tests} if test else {} %}
 {% for it in functions if it.hook or it.is_reclaimed or bodies[it.name] | default("") or endings[it.name] | default("") %}
 {% set call = it.owner ~ "_" ~ it.name if it.owner else "default" if it.has_default else "" %}
 {% set inherited %}

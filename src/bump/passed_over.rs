@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::cuda::Platform;
 use crate::gentoo::{Name, PackageName, Version};
-use crate::resolve::ANSWER;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PassedOver {
@@ -122,7 +121,7 @@ impl Reason {
                 "it has no sdist yet; if none will come, take its wheels with `wheels: true`"
                     .to_owned()
             }
-            Self::Question(question) => format!("{question}; {ANSWER}"),
+            Self::Question(question) => question.clone(),
             Self::Yanked => "upstream has yanked it".to_owned(),
             Self::Unspellable => "Gentoo cannot spell its version".to_owned(),
             Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major".to_owned(),

@@ -9,7 +9,11 @@ use crate::python::{Metadata, PythonVersion, Requirement, VersionOrUrl, normal_n
 pub fn requirements(path: &str, metadata: &str) -> Vec<Requirement> {
     let version = |folder: &str| folder.strip_prefix("python")?.parse::<PythonVersion>().ok();
     let python = path.split('/').find_map(version);
-    let applies = |it: &Requirement| python.iter().all(|python| python.needs(it, Arch::HOST));
+    let applies = |it: &Requirement| {
+        python
+            .iter()
+            .all(|python| python.needs(it, Arch::HOST, &[]))
+    };
     let metadata = Metadata::parse(metadata);
     metadata
         .all("Requires-Dist")

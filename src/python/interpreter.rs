@@ -1,7 +1,7 @@
 //! A version of Python, and which requirements apply to it.
 
 use pep508_rs::pep440_rs::{Version, VersionSpecifiers};
-use pep508_rs::{MarkerEnvironment, MarkerEnvironmentBuilder, Requirement};
+use pep508_rs::{ExtraName, MarkerEnvironment, MarkerEnvironmentBuilder, Requirement};
 
 use crate::gentoo::Arch;
 use crate::text_type::checked_string;
@@ -44,8 +44,8 @@ impl PythonVersion {
         range.is_none_or(|it| it.contains(&version(RECENT_PATCH)) || it.contains(&version(0)))
     }
 
-    /// Checks whether a requirement applies to this Python on Linux, when no extra is asked for.
-    pub fn needs(&self, requirement: &Requirement, arch: Arch) -> bool {
+    /// Checks whether a requirement applies to this Python on Linux, when these extras are asked for.
+    pub fn needs(&self, requirement: &Requirement, arch: Arch, extras: &[ExtraName]) -> bool {
         let version = format!("3.{}", self.minor());
         let full_version = format!("{version}.{RECENT_PATCH}");
         let builder = MarkerEnvironmentBuilder {
@@ -65,6 +65,6 @@ impl PythonVersion {
             sys_platform: "linux",
         };
         let environment = MarkerEnvironment::try_from(builder).expect("the versions are numbers");
-        requirement.evaluate_markers(&environment, &[])
+        requirement.evaluate_markers(&environment, extras)
     }
 }

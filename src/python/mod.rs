@@ -9,7 +9,7 @@ pub use bounds::{Bounds, gentoo_version};
 pub use interpreter::PythonVersion;
 pub use metadata::{BuildSystem, Metadata};
 pub use pep508_rs::pep440_rs::{Version as Pep440Version, VersionSpecifier};
-pub use pep508_rs::{Requirement, VersionOrUrl};
+pub use pep508_rs::{ExtraName, Requirement, VersionOrUrl};
 pub use wheel::{Wheel, WheelTag};
 
 /// Returns the form of a project's name in which all its spellings are equal, such as `typing-extensions`.

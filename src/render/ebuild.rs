@@ -94,6 +94,8 @@ struct TestVariables<'a> {
     uninstall: Vec<&'a str>,
     /// The suites run in python_test, once for each version of Python.
     for_each_python: bool,
+    /// The function that ends by compiling the commands' programs.
+    compile_phase: &'static str,
     /// What the phase runs if there is no suite.
     fallback: String,
 }
@@ -270,6 +272,11 @@ fn tests<'a>(ebuild: &'a Ebuild<'_>, owner: Option<&str>) -> Option<TestVariable
     (!test.is_empty()).then(|| TestVariables {
         sandbox: &test.sandbox,
         suites: suites.collect(),
+        // distutils-r1 calls python_compile_all once, with a Python that can import the package.
+        compile_phase: match ebuild.python {
+            Some(_) if !ebuild.spec.replaces("src_compile") => "python_compile_all",
+            _ => "src_compile",
+        },
         for_each_python: ebuild.python.is_some(),
         fallback: owner.map_or("default".to_owned(), |eclass| format!("{eclass}_src_test")),
         uninstall: test.uninstall.iter().map(AbsPath::as_str).collect(),

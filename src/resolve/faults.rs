@@ -12,10 +12,6 @@ use crate::lock::Lock;
 use crate::python::Wheel;
 use crate::spec::{Build, Problem, Settings, Upstream};
 
-/// This is the advice for each question about a Python requirement.
-pub const ANSWER: &str =
-    "say what meets it under `python: map:` in the spec, or list it under `python: drop:`";
-
 pub(super) fn find(ebuild: &Ebuild<'_>, settings: &Settings) -> Vec<Problem> {
     let platforms = &platforms(&ebuild.archives, settings);
     let single = [
@@ -93,7 +89,7 @@ fn no_address(ebuild: &Ebuild<'_>) -> Option<Problem> {
 
 fn open_questions(ebuild: &Ebuild<'_>) -> Vec<Problem> {
     let questions = ebuild.python.iter().flat_map(|it| &it.questions);
-    let problems = questions.map(|it| ebuild.problem(&["python"], "", it).help(ANSWER));
+    let problems = questions.map(|it| ebuild.problem(&["python"], "", it));
     problems.collect()
 }
 

@@ -7,12 +7,13 @@ use super::eclasses::Owner;
 use crate::spec::{FunctionName, Hook, PHASES};
 
 /// The phases that a build or its tests can have something to say in.
-const BUILT: [&str; 8] = [
+const BUILT: [&str; 9] = [
     "pkg_nofetch",
     "src_unpack",
     "src_prepare",
     "src_configure",
     "src_compile",
+    "python_compile_all",
     "src_test",
     "python_test",
     "src_install",

@@ -25,7 +25,6 @@ use rayon::prelude::*;
 
 pub use archives::{Archive, by_platform, is_wanted};
 pub use ebuild::Ebuild;
-pub use faults::ANSWER;
 pub use functions::Function;
 pub use python::PythonPackage;
 pub use targets::targets;

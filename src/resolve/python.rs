@@ -9,10 +9,13 @@ use super::eclasses::is_for_one_python;
 use super::requirements::{USEDEP, meaning};
 use super::wheels::best_wheels;
 use crate::cuda::Platform;
-use crate::gentoo::{Dep, FlagTest};
+use crate::gentoo::{Dep, FlagTest, PackageName};
 use crate::lock::{LockedFile, Release, Requires};
-use crate::python::{PythonVersion, Requirement};
-use crate::spec::{Dependency, Project, Spec};
+use crate::python::{ExtraName, PythonVersion, Requirement, normal_name};
+use crate::spec::{Dependency, Project, ProjectName, Spec};
+
+const ANSWER: &str =
+    "say what meets it under `python: map:` in the spec, or list it under `python: drop:`";
 
 #[derive(Debug, Default)]
 pub struct PythonPackage<'a> {
@@ -24,7 +27,7 @@ pub struct PythonPackage<'a> {
     pub bdepend: Vec<Dep<Dependency>>,
     /// The required projects that something else stands for, or that the spec drops.
     pub replaced: BTreeSet<String>,
-    /// Each names a requirement that only a person can turn into a dependency.
+    /// Each names a requirement that only a person can turn into a dependency, and says how.
     pub questions: BTreeSet<String>,
 }
 
@@ -36,7 +39,7 @@ pub struct Source<'a> {
 }
 
 /// For each atom, the Pythons that need it on each platform.
-type Needs = indexmap::IndexMap<String, BTreeMap<Platform, Vec<PythonVersion>>>;
+type Needs = indexmap::IndexMap<String, BTreeMap<Platform, BTreeSet<PythonVersion>>>;
 
 /// Lists the spec's versions of Python that the release allows.
 pub(super) fn allowed_pythons<'s>(spec: &'s Spec, release: &Release) -> Vec<&'s PythonVersion> {
@@ -69,6 +72,7 @@ impl<'a> PythonPackage<'a> {
         };
         let to_run = it.needs(project, spec, release, |requires| &requires.dist);
         let to_build = it.needs(project, spec, release, |requires| &requires.build);
+        it.questions.extend(unknown_extras(spec, release));
         it.rdepend = it.tree(to_run, spec);
         it.bdepend = it.tree(to_build, spec);
         Some(it)
@@ -82,9 +86,11 @@ impl<'a> PythonPackage<'a> {
         list: fn(&Requires) -> &Vec<String>,
     ) -> Needs {
         let mut needs = Needs::new();
+        let extras = extras(spec, release);
         let all = release.requires.iter();
         for (requires, text) in all.flat_map(|it| list(it).iter().map(move |text| (it, text))) {
-            let question = |why: &str| format!("it requires `{}`, but {why}", printable(text));
+            let question =
+                |why: &str| format!("it requires `{}`, but {why}; {ANSWER}", printable(text));
             let Ok(requirement) = text.parse::<Requirement>() else {
                 self.questions
                     .insert(question("that is no valid requirement"));
@@ -92,9 +98,11 @@ impl<'a> PythonPackage<'a> {
             };
             let users = Vec::from_iter(self.sources.iter().filter(|source| {
                 release.requires_of(&source.file.name) == Some(requires)
-                    && source.python.needs(&requirement, source.platform.arch())
+                    && source
+                        .python
+                        .needs(&requirement, source.platform.arch(), &extras)
             }));
-            if users.is_empty() {
+            if users.is_empty() || names_itself(&requirement, spec) {
                 continue;
             }
             match meaning(&requirement, spec, project) {
@@ -104,7 +112,7 @@ impl<'a> PythonPackage<'a> {
                     self.replaced.extend(meaning.is_replaced.then_some(name));
                     for (atom, user) in meaning.atoms.into_iter().cartesian_product(&users) {
                         let pythons = needs.entry(atom).or_default().entry(user.platform);
-                        pythons.or_default().push(user.python.clone());
+                        pythons.or_default().insert(user.python.clone());
                     }
                 }
             }
@@ -114,9 +122,15 @@ impl<'a> PythonPackage<'a> {
 
     /// Sorts the atoms by package, and puts each under the conditions on which it is needed.
     fn tree(&self, mut needs: Needs, spec: &Spec) -> Vec<Dep<Dependency>> {
-        needs.sort_by_cached_key(|text, _| {
-            let dependency = text.parse::<Dependency>().ok()?;
-            dependency.atom().map(|atom| atom.package().clone())
+        needs.sort_by_cached_key(|text, _| package_of(text));
+        // An atom that is only a package's name says nothing beside another atom of that package.
+        let all = Vec::from_iter(needs.clone());
+        needs.retain(|text, users| {
+            let says_more =
+                |other: &String| other != text && package_of(other).is_some_and(|it| *it == **text);
+            !all.iter().any(|(other, theirs)| {
+                says_more(other) && !other.starts_with('!') && theirs == users
+            })
         });
         let platforms = self.sources.iter().map(|it| it.platform).dedup().count();
         let mut common = Vec::new();
@@ -141,12 +155,12 @@ impl<'a> PythonPackage<'a> {
         &self,
         text: &str,
         platform: Platform,
-        users: &[PythonVersion],
+        users: &BTreeSet<PythonVersion>,
         spec: &Spec,
     ) -> Dep<Dependency> {
         let (needing, others): (Vec<_>, Vec<_>) = self
             .pythons_on(platform)
-            .partition(|python| users.contains(python));
+            .partition(|python| users.contains(*python));
         if !others.is_empty() {
             let targets = join(needing.iter().map(|python| python.target()), " ");
             return atom(format!("$(python_gen_cond_dep '{}' {targets})", text));
@@ -192,6 +206,49 @@ impl<'a> PythonPackage<'a> {
     }
 }
 
+/// Lists the spec's extras, and those that they bring by requiring the project itself.
+fn extras(spec: &Spec, release: &Release) -> Vec<ExtraName> {
+    let mut extras = Vec::from_iter(spec.python.extras.iter().flat_map(|it| it.parse()));
+    let texts = release.requires.iter().flat_map(|it| &it.dist);
+    let own = Vec::from_iter(
+        texts
+            .flat_map(|it| it.parse())
+            .filter(|it| names_itself(it, spec)),
+    );
+    loop {
+        let applying = own.iter().filter(|it| it.marker.evaluate_extras(&extras));
+        match applying
+            .flat_map(|it| &it.extras)
+            .find(|it| !extras.contains(it))
+        {
+            Some(further) => extras.push(further.clone()),
+            None => return extras,
+        }
+    }
+}
+
+/// An extra that upstream has renamed would otherwise take its dependencies away without a word.
+fn unknown_extras(spec: &Spec, release: &Release) -> Vec<String> {
+    let texts = release.requires.iter().flat_map(|it| &it.dist);
+    let all = Vec::from_iter(texts.flat_map(|it| it.parse::<Requirement>()));
+    let adds_nothing = |extra: &&ProjectName| {
+        let with = Vec::from_iter(extra.parse());
+        all.iter()
+            .all(|it| it.marker.evaluate_extras(&with) == it.marker.evaluate_extras(&[]))
+    };
+    let unknown = spec.python.extras.iter().filter(adds_nothing);
+    let question = |it| format!("it has no extra `{it}`; correct `python: extras:` in the spec");
+    unknown
+        .filter(|_| !release.requires.is_empty())
+        .map(question)
+        .collect()
+}
+
+fn names_itself(requirement: &Requirement, spec: &Spec) -> bool {
+    let feed = spec.upstream.pypi();
+    feed.is_some_and(|it| normal_name(&it.name) == requirement.name.as_ref())
+}
+
 fn sources<'a>(
     archives: &[Archive<'a>],
     platforms: &BTreeSet<Platform>,
@@ -211,6 +268,11 @@ fn sources<'a>(
     };
     let pairs = platforms.iter().cartesian_product(pythons);
     pairs.filter_map(source).collect()
+}
+
+fn package_of(text: &str) -> Option<PackageName> {
+    let dependency = text.parse::<Dependency>().ok()?;
+    dependency.atom().map(|atom| atom.package().clone())
 }
 
 fn printable(text: &str) -> String {

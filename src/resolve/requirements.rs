@@ -37,8 +37,13 @@ pub(super) fn meaning(
     if let Some((_, atom)) = mapped.find(|(pattern, _)| pattern.matches(name)) {
         let (package, tail) = atom.split_at(atom.find([':', '[']).unwrap_or(atom.len()));
         let specifiers = specifiers(requirement).unwrap_or_default();
-        let bounds = Bounds::new(specifiers).ok_or(NO_SUCH_VERSION)?;
-        return Ok(replaced(bounds.atoms(package, tail)));
+        let bounds = match tail.contains("PYTHON_") {
+            true => Bounds::new(specifiers),
+            false => Bounds::for_library(specifiers),
+        };
+        return Ok(replaced(
+            bounds.ok_or(NO_SUCH_VERSION)?.atoms(package, tail),
+        ));
     }
 
     let specifiers = specifiers(requirement)?;
@@ -59,6 +64,10 @@ pub(super) fn meaning(
     }
     let package = match provider {
         Some(file) => file.name.clone(),
+        // ::gentoo has no package that is named for a CUDA major.
+        None if cuda_major_of(name).is_some() => {
+            return Err("no spec has that name under `python: provides:`".to_owned());
+        }
         None => format!("dev-python/{name}")
             .parse::<PackageName>()
             .map_err(|_| "Gentoo allows no package of that name")?,
@@ -125,11 +134,15 @@ fn check_cuda_major(name: &str, spec: &Spec) -> Result<(), String> {
     }
 }
 
-/// An extra of a Python package stands for further requirements, which only a flag or a person can add.
+/// An extra of a Python package stands for further requirements, so the package must have it always or by a flag.
 fn check_extras(requirement: &Requirement, provider: Option<&PackageFile>) -> Result<(), String> {
-    let patterns = || provider.iter().flat_map(|it| it.base.python.flags.keys());
-    let mut extras = requirement.extras.iter();
-    match extras.find(|extra| !patterns().any(|it| it.matches(extra.as_ref()))) {
+    let is_known = |extra: &str| {
+        provider.map(|it| &it.base.python).is_some_and(|names| {
+            names.extras.iter().any(|it| normal_name(it) == extra)
+                || names.flags.keys().any(|it| it.matches(extra))
+        })
+    };
+    match requirement.extras.iter().find(|it| !is_known(it.as_ref())) {
         Some(extra) => Err(format!("it is not known what the extra `{extra}` needs")),
         None => Ok(()),
     }

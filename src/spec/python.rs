@@ -46,6 +46,8 @@ pub struct PythonNames {
     pub contains: Vec<ProjectPattern>,
     /// The USE flag of this package that an extra, or a contained project, needs.
     pub flags: IndexMap<ProjectPattern, UseFlag>,
+    /// The extras of this package whose requirements become dependencies too.
+    pub extras: Vec<ProjectName>,
     /// For a requirement of this package, the atom that meets it.
     pub map: IndexMap<ProjectPattern, Replacement>,
     /// The requirements of this package that become no dependency.

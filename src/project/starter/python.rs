@@ -71,6 +71,13 @@ impl Starter<'_> {
         let mut spec =
             format!("description: {description}\nhomepage: {homepage}\nlicense: \"{license}\"\n");
         spec += &format!("upstream:\n  pypi: {upstream}\n");
+        let extras = metadata
+            .all("Provides-Extra")
+            .flat_map(str::parse::<ProjectName>);
+        if let extras @ [_, ..] = &Vec::from_iter(extras)[..] {
+            spec += "# Some projects list what they really need under an extra. Keep those that you want.\n";
+            spec += &format!("# python: {{extras: [{}]}}\n", join(extras, ", "));
+        }
         let majors = cuda_majors(&metadata);
         if !majors.is_empty() {
             spec += &format!("cuda:\n  majors: [{}]\n", join(majors, ", "));

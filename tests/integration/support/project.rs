@@ -123,7 +123,8 @@ impl Project {
             .env("NO_PROXY", "127.0.0.1");
         command
             .env("XDG_CACHE_HOME", self.outside("cache"))
-            .env("DISTDIR", self.outside("distfiles"));
+            .env("DISTDIR", self.outside("distfiles"))
+            .env("PIP_INDEX_URL", format!("{}/simple", self.server.url()));
         for name in [
             "GITHUB_TOKEN",
             "CUDA_VISIBLE_DEVICES",
