@@ -4,7 +4,7 @@ homepage: https://pytorch.org/
 # Beside what its own list names, the wheel has gcc's libgomp, device code of CUDA and NVSHMEM, and Intel's MKL or NVIDIA's NVPL.
 license: >-
   BSD Apache-2.0 Apache-2.0-with-LLVM-exceptions BSD-2 Boost-1.0 MIT GPL-3+ gcc-runtime-library-exception-3.1
-  NVIDIA-CUDA NVIDIA-NVSHMEM amd64? ( ISSL ) arm64? ( NVIDIA-SDK )
+  NVIDIA-CUDA NVIDIA-NVSHMEM amd64? ( ISSL ) arm64? ( NVIDIA-NVPL )
 restrict: bindist mirror
 # Without NumPy, every import of torch prints a warning.
 rdepend: |
