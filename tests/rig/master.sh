@@ -13,7 +13,11 @@ cp -r "${here}/../master" "${out}"
 cd "${out}"
 mkdir -p licenses metadata profiles/nvoverlay-rig/{amd64,arm64}
 printf 'masters =\nthin-manifests = true\n' >metadata/layout.conf
-for name in Apache-2.0 BSD GPL-2+ ISC MIT MPL-2.0 NVIDIA-CUDA NVIDIA-cuDNN Unicode-3.0; do
+free=(
+	Apache-2.0 Apache-2.0-with-LLVM-exceptions BSD BSD-2 Boost-1.0 GPL-2+ GPL-3+ ISC MIT MPL-2.0 Unicode-3.0 UoI-NCSA
+	gcc-runtime-library-exception-3.1
+)
+for name in "${free[@]}" ISSL NVIDIA-CUDA NVIDIA-cuDNN; do
 	echo "A stand-in for the text of ${name}." >"licenses/${name}"
 done
 
@@ -50,7 +54,7 @@ printf '%s\n' amd64 arm64 >arch.list
 printf '%s - A global flag\n' debug examples python static-libs test >use.desc
 mkdir desc
 printf 'python3_%s - A version of Python\n' 12 13 14 | tee desc/python_{single_target,targets}.desc >/dev/null
-echo 'FREE Apache-2.0 BSD GPL-2+ ISC MIT MPL-2.0 Unicode-3.0' >license_groups
+echo "FREE ${free[*]}" >license_groups
 find .. -name '*.ebuild' | cut -d/ -f2 | sort -u >categories
 for arch in amd64 arm64; do
 	echo "${arch} nvoverlay-rig/${arch} stable" >>profiles.desc

@@ -1,15 +1,30 @@
-# The little of ::gentoo's distutils-r1.eclass that the tests use. It knows only the rig's Python.
+# The little of ::gentoo's distutils-r1.eclass that the overlay and the tests use. It builds only for the rig's Python.
 
-IUSE="python_targets_python3_13"
+IUSE="${PYTHON_COMPAT[*]/#/python_targets_}${DISTUTILS_EXT:+ debug}"
 PYTHON_USEDEP="python_targets_python3_13(-)?"
-BDEPEND="dev-python/gpep517[${PYTHON_USEDEP}] dev-python/${DISTUTILS_USE_PEP517:?}[${PYTHON_USEDEP}]"
+BDEPEND="dev-python/gpep517[${PYTHON_USEDEP}]"
+[[ ${DISTUTILS_USE_PEP517:?} == standalone ]] || BDEPEND+=" dev-python/${DISTUTILS_USE_PEP517}[${PYTHON_USEDEP}]"
 
 python_gen_cond_dep() {
 	echo "python_targets_python3_13? ( ${1//\$\{PYTHON_USEDEP\}/${PYTHON_USEDEP}} )"
 }
 
+python_get_sitedir() {
+	echo "/usr/lib/${EPYTHON}/site-packages"
+}
+
 distutils_enable_tests() {
 	BDEPEND+=" test? ( dev-python/$1[${PYTHON_USEDEP}] )"
+}
+
+distutils_wheel_install() {
+	"${EPYTHON}" -m gpep517 install-wheel --destdir "$1" --interpreter "/usr/bin/${EPYTHON}" --optimize all "$2" ||
+		die "Wheel install failed"
+	rm -rf "$1$(python_get_sitedir)"/*.dist-info/{RECORD,licenses} || die
+}
+
+distutils-r1_python_compile() {
+	"${EPYTHON}" -m gpep517 install-from-source --destdir "${BUILD_DIR}/install" || die "Wheel build failed"
 }
 
 distutils-r1_src_prepare() {
@@ -18,18 +33,23 @@ distutils-r1_src_prepare() {
 
 distutils-r1_src_configure() {
 	export EPYTHON=python3.13
+	BUILD_DIR=${S}-python3_13
 }
 
 distutils-r1_src_compile() {
-	"${EPYTHON}" -m gpep517 install-from-source --destdir "${WORKDIR}/install" || die "Wheel build failed"
+	if declare -F python_compile >/dev/null; then
+		python_compile
+	else
+		distutils-r1_python_compile
+	fi
 }
 
 distutils-r1_src_test() {
-	PYTHONPATH=${WORKDIR}/install/usr/lib/${EPYTHON}/site-packages python_test
+	PYTHONPATH=${BUILD_DIR}/install$(python_get_sitedir) python_test
 }
 
 distutils-r1_src_install() {
-	cp -a "${WORKDIR}"/install/. "${D}" || die
+	cp -a "${BUILD_DIR}"/install/. "${D}" || die
 }
 
 EXPORT_FUNCTIONS src_prepare src_configure src_compile src_test src_install
