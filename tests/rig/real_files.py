@@ -42,7 +42,7 @@ WHEELS = {
 }
 NO_WHEEL = ["cuda_ctadvisor", "cuda_gdb", "cuda_nvprune", "nsight_compute", "nsight_systems"]
 # Released apart from the toolkit, with a build for each CUDA major.
-PRODUCTS = ["cudnn", "libcudss", "libcusparse_lt", "libcutensor", "nvcomp"]
+PRODUCTS = ["cudnn", "libcudss", "libcusparse_lt", "libcutensor", "nccl", "nvcomp", "nvshmem"]
 # Of 11.8, which has these programs in no wheel.
 DEBIAN_PROGRAMS = {
     "cuda_cuobjdump": ["cuobjdump"],

@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OVERLAY = Path("/var/db/repos/nvidia-stack")
+# This repository has ebuilds that stand in for builds which take hours.
+PREBUILT = Path("/var/db/repos/prebuilt")
 SPECS = Path("/source/specs")
 TOOLKIT = "dev-util/nvidia-cuda-toolkit"
 SLOTS = "dev-util/cuda"
+FOR_OUR_PYTHON = re.compile(r"-cp313-cp313-|-abi3-|-none-")
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,18 @@ class Release:
     arch: str
     flags: tuple[str, ...]
     files: tuple[Distfile, ...]
+    repository: Path = OVERLAY
 
     def __str__(self) -> str:
         return f"{self.package}-{self.version}" + ("" if self.arch == "amd64" else f" on {self.arch}")
 
     @property
     def atom(self) -> str:
-        return f"~{self.package}-{self.version}::nvidia-stack"
+        return f"~{self.package}-{self.version}::{self.repository.name}"
+
+    @property
+    def is_wheel(self) -> bool:
+        return any(file.name.endswith(".whl") for file in self.files)
 
     @property
     def is_toolkit(self) -> bool:
@@ -64,8 +72,9 @@ def distfiles(files: list[dict[str, object]], arch: str) -> tuple[Distfile, ...]
     for file in files:
         role = file.get("role", {})
         assert isinstance(role, dict)
-        if role.get("platform", arch) == arch:
-            found.append(Distfile(str(file["name"]), role.get("component"), role.get("cuda")))
+        name = str(file["name"])
+        if role.get("platform", arch) == arch and (not name.endswith(".whl") or FOR_OUR_PYTHON.search(name)):
+            found.append(Distfile(name, role.get("component"), role.get("cuda")))
     return tuple(found)
 
 

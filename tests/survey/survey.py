@@ -24,16 +24,23 @@ SLOW_TESTS = ["sci-ml/cudnn-frontend"]
 NOT_REPUBLISHED = ["sci-ml/tensorrt"]
 # The flags of a package that need what cannot be had, and what that is.
 FLAGS_WITHOUT_FILES = {"sci-ml/megengine": {"cuda": "its commit of CUTLASS", "tensorrt": "TensorRT"}}
-# A package that is built from source, with the toolkit to build it with and the library that it needs.
+# A package that has no flags for CUDA majors, with the toolkit to try it on and the libraries that it needs.
 # No wheel has the driver's stub, so these are toolkits that conda-forge has.
-GROUNDS = {
-    "dev-libs/nccl": ("12.9.2", None),
-    "dev-libs/nvshmem": ("13.0.2", None),
-    "dev-util/nccl-tests": ("12.9.2", "dev-libs/nccl"),
-    "dev-util/nvbandwidth": ("12.9.2", None),
-    "dev-util/nvbit": ("12.9.2", None),
-    "sci-ml/cudnn-frontend": ("13.0.2", "dev-libs/cudnn"),
+GROUNDS: dict[str, tuple[str, list[str]]] = {
+    "dev-libs/nccl": ("12.9.2", []),
+    "dev-libs/nvshmem": ("13.0.2", []),
+    "dev-python/cuda-bindings": ("13.0.2", []),
+    "dev-python/cuda-pathfinder": ("13.0.2", []),
+    "dev-python/cupy": ("13.0.2", ["dev-libs/cutensor", "dev-libs/nccl"]),
+    "dev-util/nccl-tests": ("12.9.2", ["dev-libs/nccl"]),
+    "dev-util/nvbandwidth": ("12.9.2", []),
+    "dev-util/nvbit": ("12.9.2", []),
+    "sci-ml/cudnn-frontend": ("13.0.2", ["dev-libs/cudnn"]),
+    "sci-ml/pytorch-bin": ("13.0.2", ["dev-libs/cudnn", "dev-libs/cusparselt", "dev-libs/nccl", "dev-libs/nvshmem"]),
 }
+NO_TOOLKIT = ["dev-python/triton-bin", "sci-ml/megengine"]
+# Python packages get NVIDIA's own builds of these.
+SLOW_LIBRARIES = ["dev-libs/nccl", "dev-libs/nvshmem"]
 PASSED = "ok"
 
 installed: list[Release] = []
@@ -47,12 +54,15 @@ def newest(package: str, major: int, arch: str) -> Release:
 
 def ground(release: Release) -> list[Release]:
     """A default toolkit for its newest major, and a slot for each other."""
-    if release.is_toolkit or "cuda" in FLAGS_WITHOUT_FILES.get(release.package, {}):
+    if release.is_toolkit or release.package in NO_TOOLKIT:
         return []
     if release.package in GROUNDS:
-        version, library = GROUNDS[release.package]
+        version, packages = GROUNDS[release.package]
         toolkit = next(it for it in AMD64 if (it.package, it.version) == (TOOLKIT, version))
-        return [toolkit, newest(library, toolkit.majors[0], release.arch)] if library else [toolkit]
+        libraries = [newest(package, toolkit.majors[0], release.arch) for package in packages]
+        if release.package in uses.PYTHON_PROGRAMS:
+            libraries = [system.prebuilt(it) if it.package in SLOW_LIBRARIES else it for it in libraries]
+        return [toolkit, *libraries]
     *older, default = release.majors
     slots = [newest(SLOTS, major, release.arch) for major in older if release.arch == "amd64"]
     return [newest(TOOLKIT, default, release.arch), *slots]
@@ -64,7 +74,8 @@ def install_only(wanted: list[Release]) -> None:
         installed.remove(release)
     for release in [it for it in wanted if it not in installed]:
         system.provide(release)
-        system.emerge(release, [])
+        # PyTorch needs CUPTI.
+        system.emerge(release, ["profiler"])
         installed.append(release)
 
 
@@ -76,6 +87,8 @@ def use(release: Release) -> None:
         uses.build_instrumentation_tool()
     elif release.package in ("dev-util/nccl-tests", "dev-util/nvbandwidth"):
         uses.start_tools(release, ":")
+    elif release.package in uses.PYTHON_PROGRAMS:
+        uses.run_python(release)
     elif release.package == "sci-ml/megengine":
         uses.run_graph(release)
     else:
@@ -107,6 +120,10 @@ def row(release: Release) -> list[str]:
         raise
     system.use_profile(release.arch)
     install_only(ground(release))
+    if release.package in uses.PYTHON_PROGRAMS:
+        # Portage chooses among the wheels that it may depend on.
+        for wheel in (it for it in AMD64 if it.is_wheel and it.package.startswith("dev-python/")):
+            system.provide(wheel)
     without_files = FLAGS_WITHOUT_FILES.get(release.package, {})
     left_off = [flag for flag, component in FLAG_NEEDS.items() if component in sources.missing] + list(without_files)
     # The tests for arm64 would need an nvcc that runs here.

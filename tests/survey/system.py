@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from shipped import OVERLAY, Release
+from shipped import OVERLAY, PREBUILT, Distfile, Release
 
 HERE = Path(__file__).parent
 PORTAGE = Path("/etc/portage")
@@ -28,6 +29,8 @@ DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgbm1 libgl1 l
     libxcb-xinerama0 libxcb-xinput0 libxcomposite1 libxdamage1 libxi6 libxkbcommon-x11-0 libxkbfile1 libxrandr2
     libxrender1 libxtst6 xauth xvfb libopenblas-pthread-dev g++-aarch64-linux-gnu
     libboost-program-options-dev libibverbs-dev pybind11-dev python3-dev"""
+# These stand in for the packages of ::gentoo in packages.txt.
+PYTHON_PACKAGES = "cython<3.3 filelock fsspec jinja2 networkx numpy<2.7 sympy typing-extensions"
 
 
 class Fault(Exception):
@@ -59,7 +62,15 @@ def prepare() -> None:
     subprocess.run(["apt-get", "-qq", "update"], check=True)
     install = ["apt-get", "-qq", "install", "--no-install-recommends", *DEBIAN_PACKAGES.split()]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-    (PORTAGE / "repos.conf/overlay.conf").write_text(f"[nvidia-stack]\nlocation = {OVERLAY}\npriority = 50\n")
+    pip = ["/opt/portage/bin/pip", "install", "-q", "--target=/usr/lib/python3/dist-packages"]
+    subprocess.run([*pip, *PYTHON_PACKAGES.split()], check=True)
+    (PREBUILT / "metadata").mkdir(parents=True)
+    (PREBUILT / "metadata/layout.conf").write_text(
+        "repo-name = prebuilt\nmasters = gentoo nvidia-stack\nthin-manifests = true\nmanifest-hashes = SHA256\n"
+    )
+    (PORTAGE / "repos.conf/overlay.conf").write_text(
+        f"[nvidia-stack]\nlocation = {OVERLAY}\npriority = 50\n[prebuilt]\nlocation = {PREBUILT}\n"
+    )
     (PORTAGE / "package.accept_keywords").write_text("*/*::nvidia-stack\n")
     with (PORTAGE / "make.conf").open("a") as settings:
         settings.write(
@@ -90,6 +101,16 @@ def use_profile(arch: str) -> None:
     sh("the profile", f"ln -sfn /var/db/repos/gentoo/profiles/nvoverlay-rig/{arch} {PORTAGE}/make.profile")
 
 
+def prebuilt(release: Release) -> Release:
+    """Gives a stand-in for a release that is built from source."""
+    name, folder = release.package.partition("/")[2], PREBUILT / release.package
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(HERE / "prebuilt.ebuild", folder / f"{name}-{release.version}.ebuild")
+    (folder / "Manifest").touch()
+    archive = Distfile(f"{name}-linux-x86_64-{release.version}_cuda13-archive.tar.xz", name, 13)
+    return replace(release, files=(archive,), repository=PREBUILT)
+
+
 def is_from_redist(release: Release) -> bool:
     return bool(release.files) and all(file.name.endswith("-archive.tar.xz") for file in release.files)
 
@@ -116,7 +137,7 @@ def pack_standins(release: Release) -> Sources:
     pack: list[str | Path] = [sys.executable, "-B", HERE / "pack.py", release.arch, majors, *unpacked, STANDINS]
     subprocess.run(pack, env=environment, check=True)
 
-    sources, manifest = Sources(set(), []), OVERLAY / release.package / "Manifest"
+    sources, manifest = Sources(set(), []), release.repository / release.package / "Manifest"
     lines = {line.split()[1]: line for line in manifest.read_text().splitlines()}
     for file in release.files:
         standin = json.loads((STANDINS / f"{file.name}.json").read_text())

@@ -21,6 +21,18 @@ TOOL_ARGUMENTS = {
 # A library may link the driver's, and the probes call none of it.
 DRIVER = "export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/driver"
 
+# Each of these loads the package's compiled code, or the libraries that it is there to find.
+PYTHON_PROGRAMS = {
+    "dev-python/cuda-bindings": "from cuda.bindings import nvrtc; assert nvrtc.nvrtcVersion()[1] == 13",
+    "dev-python/cuda-pathfinder": "from cuda import pathfinder; pathfinder.load_nvidia_dynamic_lib('cublas')",
+    "dev-python/cupy": "import cupy; assert cupy.cuda.nvrtc.getVersion()[0] == 13",
+    "dev-python/triton-bin": "import triton; assert 'nvidia' in triton.backends.backends",
+    "sci-ml/pytorch-bin": "import torch; assert torch.backends.cudnn.version() and torch.eye(3).numpy().sum() == 3",
+}
+# This program prints the notes of the linking audit that a cell's build gets.
+AUDIT = """import installed, linking, sys
+for note in linking.notes(linking.unprovided(sys.argv[1], installed.run_time_dependencies(sys.argv[1]))): print(note)"""
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -55,7 +67,7 @@ def probe(release: Release) -> Probe:
 def check_files(release: Release) -> None:
     if sh("find", "find /opt -path /opt/portage -prune -o -xtype l -print"):
         raise Fault("a dangling link")
-    audit = f"python3 -B /source/src/execute/container/linking.py $(portageq best_version / '{release.atom}')"
+    audit = f"cd /source/src/execute/container; python3 -Bc '{AUDIT}' $(portageq best_version / '{release.atom}')"
     if sh("the linking audit", audit):
         raise Fault("an undeclared library")
 
@@ -95,6 +107,10 @@ def import_modules(release: Release) -> None:
     files = sh("the list of files", f"portageq contents / $(portageq best_version / '{release.atom}')")
     for module in re.findall(r"/site-packages/(\w+)/__init__.py$", files, re.MULTILINE):
         sh(f"importing {module}", f"{DRIVER}\npython3 -B -c 'import {module}'")
+
+
+def run_python(release: Release) -> None:
+    sh("a Python program", f'{DRIVER}\npython3 -B -W error -c "{PYTHON_PROGRAMS[release.package]}"')
 
 
 def start_command(release: Release, tool: Path) -> str:
