@@ -6,6 +6,8 @@ from pathlib import Path
 
 from torch.utils.cpp_extension import load
 
+# PyTorch would make nvcc use this compiler, which may be too new for it. Otherwise nvcc chooses one that suits it.
+os.environ.pop("CC", None)
 # With no such flag, PyTorch would ask the GPU for its architecture.
 flags = [f"-gencode=arch=compute_{sm},code=sm_{sm}" for sm in re.findall(r"\d+", os.environ.get("CUDAARCHS", ""))]
 load(

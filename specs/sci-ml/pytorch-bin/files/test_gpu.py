@@ -71,11 +71,12 @@ def test_flash_attention() -> None:
 
 
 def test_nccl_reduces() -> None:
-    values, result = torch.randn(256), torch.zeros(256).cuda()
+    values = torch.randn(256)
+    result = values.cuda()
     distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
     try:
-        # On one GPU a plain sum is only a copy. A sum with a factor makes NCCL run a kernel.
-        distributed.reduce_scatter(result, [values.cuda()], distributed._make_nccl_premul_sum(3.0))
+        # On one GPU a plain sum changes nothing. A sum with a factor makes NCCL run a kernel.
+        distributed.all_reduce(result, distributed._make_nccl_premul_sum(3.0))
         expect(result, 3 * values)
     finally:
         distributed.destroy_process_group()
