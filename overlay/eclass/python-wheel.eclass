@@ -118,6 +118,15 @@ python-wheel_python_compile() {
 	site=${BUILD_DIR}/install$(python_get_sitedir)
 	distutils_wheel_install "${BUILD_DIR}/install" "${DISTDIR}/${wheel}"
 
+	# distutils-r1 has just removed the licence files. In S, a change to them can still be noticed.
+	"${EPYTHON}" - "${DISTDIR}/${wheel}" "${S}" <<-'EOF' || die
+		import pathlib, re, sys, zipfile
+		wheel = zipfile.ZipFile(sys.argv[1])
+		for name in wheel.namelist():
+		    if found := re.fullmatch(r"[^/]+\.dist-info/(?:licenses/)?((?i:licen[cs]e|copying)[^/]*)", name):
+		        pathlib.Path(sys.argv[2], found[1]).write_bytes(wheel.read(name))
+	EOF
+
 	for name in "${PYTHON_WHEEL_REPLACED[@]}"; do
 		# The headers end at the first empty line.
 		sed -Ei "1,/^\r?$/{/^Requires-Dist: *${name//-/[-_.]+}([^-_.a-z0-9]|$)/Id}" "${site}"/*.dist-info/METADATA || die

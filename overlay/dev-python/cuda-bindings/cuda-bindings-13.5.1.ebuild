@@ -5,7 +5,7 @@ EAPI=8
 
 PYTHON_COMPAT=( python3_12 python3_13 python3_14 )
 PYTHON_WHEEL_COMPILED=1
-inherit python-wheel
+inherit python-wheel gpu-test
 
 DESCRIPTION="Python bindings for CUDA's driver, runtime and compilers"
 HOMEPAGE="https://nvidia.github.io/cuda-python/"
@@ -37,6 +37,8 @@ SRC_URI="
 LICENSE="Apache-2.0"
 SLOT="0"
 KEYWORDS="-* ~amd64 ~arm64"
+IUSE="test"
+RESTRICT="!test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
@@ -44,3 +46,16 @@ RDEPEND="
 	>=dev-python/cuda-pathfinder-1.4.2[${PYTHON_USEDEP}]
 "
 DEPEND="${RDEPEND}"
+
+src_test() {
+	gpu-test_sandbox write
+
+	distutils-r1_src_test
+	gpu-test_finish
+}
+
+python_test() {
+	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
+		"${EPYTHON}" "${FILESDIR}"/launch.py
+	EOF
+}

@@ -6,7 +6,6 @@ EAPI=8
 DISTUTILS_EXT=1
 DISTUTILS_USE_PEP517=setuptools
 PYTHON_COMPAT=( python3_12 python3_13 python3_14 )
-GPU_TEST_SANDBOX_ONLY=1
 inherit cuda-gencode multiprocessing distutils-r1 pypi gpu-test
 
 DESCRIPTION="NumPy's and SciPy's arrays on a GPU"
@@ -15,7 +14,8 @@ HOMEPAGE="https://cupy.dev/"
 LICENSE="MIT Apache-2.0 Apache-2.0-with-LLVM-exceptions BSD Boost-1.0"
 SLOT="0"
 KEYWORDS="~amd64 ~arm64"
-IUSE="cutensor nccl"
+IUSE="cutensor nccl test"
+RESTRICT="!test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
@@ -61,10 +61,27 @@ src_compile() {
 
 	# The default needs nvmath-python and cuda-core, which have no ebuilds.
 	local -x CUPY_USE_CUDA_PYTHON=0
-	local -x CUDA_PATH=${ESYSROOT}/opt/cuda CUPY_NUM_BUILD_JOBS=$(makeopts_jobs) CUPY_NUM_NVCC_THREADS=1
+	local -x CUDA_PATH=${ESYSROOT}/opt/cuda CUPY_NUM_BUILD_JOBS=$(get_makeopts_jobs) CUPY_NUM_NVCC_THREADS=1
 	# The linker takes the stub of the driver's library. CuPy would put a folder that it knows of in the run path.
 	local -x LIBRARY_PATH=${CUDA_PATH}/lib64/stubs
 	[[ -n ${CUDAARCHS} ]] && local -x CUPY_NVCC_GENERATE_CODE="" NVCC="${CUDA_PATH}/bin/nvcc $(cuda-gencode_flags)"
 
 	distutils-r1_src_compile
+}
+
+src_test() {
+	gpu-test_sandbox write
+
+	distutils-r1_src_test
+	gpu-test_finish
+}
+
+python_test() {
+	gpu-test_command "run a raw kernel" 10m <<-'EOF'
+		"${EPYTHON}" "${FILESDIR}"/raw-kernel.py
+	EOF
+
+	gpu-test_command "call the math libraries" 10m <<-'EOF'
+		"${EPYTHON}" "${FILESDIR}"/call-libraries.py
+	EOF
 }

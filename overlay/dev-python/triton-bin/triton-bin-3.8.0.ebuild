@@ -6,7 +6,7 @@ EAPI=8
 PYPI_PN=triton
 PYTHON_COMPAT=( python3_12 python3_13 python3_14 )
 PYTHON_WHEEL_COMPILED=1
-inherit python-wheel
+inherit python-wheel gpu-test
 
 DESCRIPTION="Language and compiler for GPU kernels that are written in Python"
 HOMEPAGE="https://triton-lang.org/"
@@ -38,10 +38,24 @@ SRC_URI="
 LICENSE="MIT Apache-2.0-with-LLVM-exceptions BSD NVIDIA-CUDA UoI-NCSA"
 SLOT="0"
 KEYWORDS="-* ~amd64 ~arm64"
-RESTRICT="bindist mirror"
+IUSE="test"
+RESTRICT="bindist mirror !test? ( test )"
 
 RDEPEND="virtual/zlib"
 DEPEND="${RDEPEND}"
 
 # Only triton loads its copies of CUPTI, so Portage must not take them for the toolkit's.
 PROVIDES_EXCLUDE="*/triton/backends/*"
+
+src_test() {
+	gpu-test_sandbox write
+
+	distutils-r1_src_test
+	gpu-test_finish
+}
+
+python_test() {
+	gpu-test_command "compile and launch a kernel" 10m <<-'EOF'
+		"${EPYTHON}" "${FILESDIR}"/softmax.py
+	EOF
+}

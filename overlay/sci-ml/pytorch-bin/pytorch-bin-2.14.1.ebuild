@@ -6,7 +6,7 @@ EAPI=8
 PYPI_PN=torch
 PYTHON_COMPAT=( python3_12 python3_13 python3_14 )
 PYTHON_WHEEL_COMPILED=1
-inherit python-wheel
+inherit python-wheel gpu-test
 
 DESCRIPTION="Tensors and neural networks in Python, as upstream builds them for CUDA"
 HOMEPAGE="https://pytorch.org/"
@@ -35,10 +35,11 @@ SRC_URI="
 	)
 "
 
-LICENSE="BSD Apache-2.0 Apache-2.0-with-LLVM-exceptions BSD-2 Boost-1.0 MIT GPL-3+ gcc-runtime-library-exception-3.1 NVIDIA-CUDA NVIDIA-NVSHMEM amd64? ( ISSL ) arm64? ( NVIDIA-SDK )"
+LICENSE="BSD Apache-2.0 Apache-2.0-with-LLVM-exceptions BSD-2 Boost-1.0 MIT GPL-3+ gcc-runtime-library-exception-3.1 NVIDIA-CUDA NVIDIA-NVSHMEM amd64? ( ISSL ) arm64? ( NVIDIA-NVPL )"
 SLOT="0"
 KEYWORDS="-* ~amd64 ~arm64"
-RESTRICT="bindist mirror"
+IUSE="test"
+RESTRICT="bindist mirror !test? ( test )"
 
 RDEPEND="
 	dev-util/nvidia-cuda-toolkit:=
@@ -69,7 +70,11 @@ RDEPEND="
 	dev-python/setuptools[${PYTHON_USEDEP}]
 	arm64? ( virtual/zlib )
 "
-DEPEND="${RDEPEND}"
+DEPEND="
+	${RDEPEND}
+	test? ( app-alternatives/ninja )
+"
+BDEPEND="test? ( dev-python/pytest[${PYTHON_USEDEP}] )"
 
 # The dependencies above take the place of these requirements.
 PYTHON_WHEEL_REPLACED=(
@@ -84,6 +89,13 @@ PYTHON_WHEEL_REPLACED=(
 # Only PyTorch loads its copies of these, so Portage must not take them for gcc's.
 PROVIDES_EXCLUDE="libgfortran.so.* libgomp.so.*"
 
+src_prepare() {
+	distutils-r1_src_prepare
+
+	# pytest takes its tests from the source folder.
+	cp "${FILESDIR}"/test_gpu.py . || die
+}
+
 python_compile() {
 	python-wheel_python_compile
 
@@ -92,4 +104,33 @@ python_compile() {
 	sed -Ei 's/^( +)_preload_cuda_deps\((required=False)?\)$/\1pass  # The run path finds the CUDA libraries./' "${module}" || die
 	grep -q 'The run path finds' "${module}" || die "torch now loads NVIDIA's wheels in another way"
 	"${EPYTHON}" -m compileall -fq -o0 -o1 -o2 -s "${BUILD_DIR}/install" -p / "${module}" || die
+}
+
+python_compile_all() {
+	use test || return 0
+
+	gpu-test_compile "run a CUDA extension" <<-'EOF'
+		"${EPYTHON}" "${FILESDIR}"/build-extension.py
+	EOF
+}
+
+src_test() {
+	gpu-test_sandbox write
+
+	distutils-r1_src_test
+	gpu-test_finish
+}
+
+python_test() {
+	if gpu-test_sm -79; then
+		gpu-test_skip "needs Ampere or a later GPU" \
+			"test_gpu.py::test_cusparselt_multiplies_a_2_of_4_matrix" \
+			"test_gpu.py::test_flash_attention" \
+			"test_gpu.py::test_triton_runs_a_kernel"
+	fi
+	gpu-test_pytest test_gpu.py 10m
+
+	gpu-test_command "run a CUDA extension" 10m <<-'EOF'
+		"${EPYTHON}" "${FILESDIR}"/run-extension.py
+	EOF
 }

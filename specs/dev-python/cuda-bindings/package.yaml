@@ -12,3 +12,9 @@ cuda:
   majors: [13]
 build:
   wheel: {}
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    compile and launch a kernel: |
+      "${EPYTHON}" "${FILESDIR}"/launch.py

@@ -9,3 +9,10 @@ releases: {keep: 1}
 
 build:
   wheel: {}
+
+test:
+  depend: dev-util/nvidia-cuda-toolkit
+  sandbox: {gpu: write}
+  commands:
+    find the toolkit and use its cuBLAS: |
+      "${EPYTHON}" "${FILESDIR}"/find-toolkit.py

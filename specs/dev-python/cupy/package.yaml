@@ -45,3 +45,11 @@ phases:
       # The linker takes the stub of the driver's library. CuPy would put a folder that it knows of in the run path.
       local -x LIBRARY_PATH=${CUDA_PATH}/lib64/stubs
       [[ -n ${CUDAARCHS} ]] && local -x CUPY_NVCC_GENERATE_CODE="" NVCC="${CUDA_PATH}/bin/nvcc $(cuda-gencode_flags)"
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    run a raw kernel: |
+      "${EPYTHON}" "${FILESDIR}"/raw-kernel.py
+    call the math libraries: |
+      "${EPYTHON}" "${FILESDIR}"/call-libraries.py

@@ -17,3 +17,9 @@ releases: {keep: 2}
 
 build:
   wheel: {}
+
+test:
+  sandbox: {gpu: write}
+  commands:
+    compile and launch a kernel: |
+      "${EPYTHON}" "${FILESDIR}"/softmax.py

@@ -34,6 +34,10 @@ cuda:
 build:
   wheel: {}
 phases:
+  src_prepare:
+    after: |
+      # pytest takes its tests from the source folder.
+      cp "${FILESDIR}"/test_gpu.py . || die
   python_compile:
     after: |
       # torch loads any of NVIDIA's wheels that it finds on sys.path, even when it has our libraries.
@@ -41,3 +45,23 @@ phases:
       sed -Ei 's/^( +)_preload_cuda_deps\((required=False)?\)$/\1pass  # The run path finds the CUDA libraries./' "${module}" || die
       grep -q 'The run path finds' "${module}" || die "torch now loads NVIDIA's wheels in another way"
       "${EPYTHON}" -m compileall -fq -o0 -o1 -o2 -s "${BUILD_DIR}/install" -p / "${module}" || die
+
+test:
+  # PyTorch builds an extension with it.
+  depend: app-alternatives/ninja
+  sandbox: {gpu: write}
+  pytest:
+    test_gpu.py:
+      skip:
+        - tests:
+            - test_gpu.py::test_cusparselt_multiplies_a_2_of_4_matrix
+            - test_gpu.py::test_flash_attention
+            - test_gpu.py::test_triton_runs_a_kernel
+          sm: "<80"
+          reason: needs Ampere or a later GPU
+  commands:
+    run a CUDA extension:
+      compile: |
+        "${EPYTHON}" "${FILESDIR}"/build-extension.py
+      run: |
+        "${EPYTHON}" "${FILESDIR}"/run-extension.py
