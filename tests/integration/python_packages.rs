@@ -95,25 +95,14 @@ fn a_wheel_runs_on_the_overlays_library_and_an_sdist_is_built() {
     assert_eq!(Vec::from_iter(outcomes(cell).into_values()), ["passed"]);
 }
 
-#[test]
-#[ignore = "needs the rig"]
-fn a_night_holds_a_release_whose_requirement_no_package_meets_and_names_it() {
-    let bot = Bot::bare(Engine::Real);
-    let mut uploads = Vec::new();
-    let mut release = |version: &str, requirement: &str| {
-        let wheel =
-            Upload::wheel("demo", version, "py3-none-any", &[requirement]).with("demo.py", "");
+/// A night meets a release with this requirement, and must hold it for lack of `atom`.
+fn a_night_holds(engine: Engine, requirement: &str, atom: &str) {
+    let bot = Bot::bare(engine);
+    let uploads = [("1.0", "nvidia-base==1.0"), ("1.1", requirement)].map(|(version, line)| {
+        let wheel = Upload::wheel("demo", version, "py3-none-any", &[line]).with("demo.py", "");
         bot.write(&format!("../distfiles/{}", wheel.name), wheel.bytes());
-        uploads.push(wheel);
-        uploads.clone()
-    };
-    let first = release("1.0", "nvidia-base==1.0");
-    let later = [
-        ("nvidia-base==1.5", ">=app-misc/base-1.5"),
-        ("unheard-of>=2", ">=dev-python/unheard-of-2"),
-    ];
-    let later = [("1.1", later[0]), ("1.2", later[1])]
-        .map(|(version, (theirs, ours))| (version, release(version, theirs), ours));
+        wheel
+    });
     bot.add_spec("base", "python: {provides: nvidia-base}");
     bot.release("base", "1.0", "good");
     let spec = "upstream: {pypi: {name: demo, wheels: true}}\nbuild: wheel\n";
@@ -121,18 +110,24 @@ fn a_night_holds_a_release_whose_requirement_no_package_meets_and_names_it() {
         "specs/dev-python/demo/package.yaml",
         format!("{HEAD}{spec}"),
     );
-    bot.server.put_index("demo", &first);
+    bot.server.put_index("demo", &uploads[..1]);
     bot.run("bump").ok();
     let bot = bot.started();
 
-    for (version, uploads, atom) in later {
-        bot.server.put_index("demo", &uploads);
-        bot.night().says(atom);
-        assert!(
-            bot.listed("held")
-                .contains(&format!("dev-python/demo-{version}"))
-        );
-        assert_eq!(bot.locked("dev-python/demo"), "1.0");
-        assert!(bot.read("specs/dev-python/demo/lock.json").contains(atom));
-    }
+    bot.server.put_index("demo", &uploads);
+    bot.night().says(atom);
+    assert_eq!(bot.listed("held"), ["dev-python/demo-1.1"]);
+    assert_eq!(bot.locked("dev-python/demo"), "1.0");
+    assert!(bot.read("specs/dev-python/demo/lock.json").contains(atom));
+}
+
+#[test]
+fn a_night_holds_a_release_that_needs_a_newer_library_than_the_overlay_has() {
+    a_night_holds(Engine::Double, "nvidia-base==1.5", ">=app-misc/base-1.5");
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_a_night_holds_a_release_that_needs_what_no_repository_has() {
+    a_night_holds(Engine::Real, "unheard-of>=2", ">=dev-python/unheard-of-2");
 }

@@ -48,7 +48,7 @@ cupy | ~/cupy | 14.3.0 | setuptools | >=~/cuda-pathfinder-1.3.4 <~/cuda-pathfind
 cupy-cuda13x | ~/cupy-bin | 14.3.0 | wheels | ? what the extra `minimal-sysctk13` needs
 pycuda | ~/pycuda | 2026.1 | setuptools | ~/mako >=~/platformdirs-2.2 >=~/pytools-2011.2
 nvidia-ml-py | ~/nvidia-ml-py | 13.620.70 | setuptools |
-nvidia-cutlass-dsl | ~/nvidia-cutlass-dsl | 4.9.1 | wheels | ? `nvidia-cutlass-dsl-libs-cu12==4.9.1`, but no spec has that name
+nvidia-cutlass-dsl | ~/nvidia-cutlass-dsl | 4.9.1 | wheels | ? but no spec has that name
 nvidia-cudnn-frontend | ~/nvidia-cudnn-frontend | 1.35.1 | wheels | ? what the extra `cu13` needs
 nvtx | ~/nvtx | 0.2.17 | setuptools |
 numba-cuda | ~/numba-cuda | 0.30.4 | wheels | >=~/cuda-bindings-12.9.1 <~/cuda-bindings-14 >=~/cuda-core-0.5.1 <~/cuda-core-2 \

@@ -42,6 +42,9 @@ distutils-r1_src_compile() {
 	else
 		distutils-r1_python_compile
 	fi
+	if declare -F python_compile_all >/dev/null; then
+		PYTHONPATH=${BUILD_DIR}/install$(python_get_sitedir) python_compile_all
+	fi
 }
 
 distutils-r1_src_test() {
