@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../package.schema.json
 description: Tensors and neural networks in Python, as upstream builds them for CUDA
 homepage: https://pytorch.org/
-# Beside what its own list names, the wheel has gcc's libgomp, device code of CUDA and NVSHMEM, and Intel's MKL or NVIDIA's NVPL.
+# The wheel's own list leaves out gcc's libgomp, parts of CUDA and NVSHMEM, and Intel's MKL or NVIDIA's NVPL.
 license: >-
   BSD Apache-2.0 Apache-2.0-with-LLVM-exceptions BSD-2 Boost-1.0 MIT GPL-3+ gcc-runtime-library-exception-3.1
   NVIDIA-CUDA NVIDIA-NVSHMEM amd64? ( ISSL ) arm64? ( NVIDIA-NVPL )
@@ -42,8 +42,8 @@ phases:
     after: |
       # torch loads any of NVIDIA's wheels that it finds on sys.path, even when it has our libraries.
       local module=${BUILD_DIR}/install$(python_get_sitedir)/torch/__init__.py
-      sed -Ei 's/^( +)_preload_cuda_deps\((required=False)?\)$/\1pass  # The run path finds the CUDA libraries./' "${module}" || die
-      grep -q 'The run path finds' "${module}" || die "torch now loads NVIDIA's wheels in another way"
+      sed -Ei 's/^( +)_preload_cuda_deps\((required=False)?\)$/\1pass  # no wheels/' "${module}" || die
+      grep -q '# no wheels$' "${module}" || die "torch now loads NVIDIA's wheels in another way"
       "${EPYTHON}" -m compileall -fq -o0 -o1 -o2 -s "${BUILD_DIR}/install" -p / "${module}" || die
 
 test:

@@ -4,6 +4,7 @@ DESCRIPTION="Has the layout of ::gentoo's toolkit, and a higher version than the
 S=${WORKDIR}
 SLOT="0/${PV}"
 KEYWORDS="amd64"
+IUSE="profiler"
 
 src_install() {
 	local target=/opt/cuda/targets/x86_64-linux file
