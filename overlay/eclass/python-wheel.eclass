@@ -91,8 +91,9 @@ _python-wheel_choose() {
 # those in NVIDIA's wheels and on the machine that built the wheel.
 _python-wheel_fix_run_paths() {
 	local old new file entry entries folder
-	while IFS=' ' read -r old file; do
-		IFS=: read -ra entries <<< "${old//\{ORIGIN\}/ORIGIN}"
+	while IFS=';' read -r old file; do
+		old=${old//\{ORIGIN\}/ORIGIN}
+		IFS=: read -ra entries <<< "${old}"
 		new=
 		for entry in "${entries[@]}"; do
 			[[ ${entry} == \$ORIGIN* ]] || continue
@@ -105,7 +106,7 @@ _python-wheel_fix_run_paths() {
 		[[ ${new} == "${old}:" ]] && continue
 		# An RPATH comes before LD_LIBRARY_PATH, which may name libraries with the same sonames for another CUDA major.
 		patchelf --force-rpath --set-rpath "${new}${EPREFIX}/opt/cuda/lib64" "${file}" || die
-	done < <(scanelf -qyRF '%r %F' "$1")
+	done < <(scanelf -qyRF '%r;%F' "$1")
 }
 
 # @FUNCTION: python-wheel_python_compile
