@@ -41,7 +41,8 @@ phases:
   python_compile:
     after: |
       # torch loads any of NVIDIA's wheels that it finds on sys.path, even when it has our libraries.
-      local module=${BUILD_DIR}/install$(python_get_sitedir)/torch/__init__.py
+      local module
+      module=${BUILD_DIR}/install$(python_get_sitedir)/torch/__init__.py
       sed -Ei 's/^( +)_preload_cuda_deps\((required=False)?\)$/\1pass  # no wheels/' "${module}" || die
       grep -q '# no wheels$' "${module}" || die "torch now loads NVIDIA's wheels in another way"
       "${EPYTHON}" -m compileall -fq -o0 -o1 -o2 -s "${BUILD_DIR}/install" -p / "${module}" || die
