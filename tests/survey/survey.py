@@ -36,7 +36,7 @@ GROUNDS: dict[str, tuple[str, list[str]]] = {
     "dev-util/nvbandwidth": ("12.9.2", []),
     "dev-util/nvbit": ("12.9.2", []),
     "sci-ml/cudnn-frontend": ("13.0.2", ["dev-libs/cudnn"]),
-    "sci-ml/pytorch-bin": ("13.0.2", ["dev-libs/cudnn", "dev-libs/cusparselt", "dev-libs/nccl", "dev-libs/nvshmem"]),
+    "sci-ml/pytorch-bin": ("13.1.2", ["dev-libs/cudnn", "dev-libs/cusparselt", "dev-libs/nccl", "dev-libs/nvshmem"]),
 }
 NO_TOOLKIT = ["dev-python/triton-bin", "sci-ml/megengine"]
 # Python packages get NVIDIA's own builds of these.
