@@ -98,8 +98,9 @@ _python-wheel_fix_run_paths() {
 		for entry in "${entries[@]}"; do
 			[[ ${entry} == \$ORIGIN* ]] || continue
 			folder=$(realpath -m --relative-to="$1" "${file%/*}${entry#\$ORIGIN}") || die
+			# A wheel may give all its files one run path, which from some of them misses site-packages by a level.
 			case ${folder} in
-				nvidia/* | cusparselt/* | cutensor/* | tensorrt*_libs) [[ -d $1/${folder} ]] || continue ;;
+				nvidia/* | ../nvidia/* | cusparselt/* | cutensor/* | tensorrt*_libs) [[ -d $1/${folder} ]] || continue ;;
 			esac
 			new+=${entry}:
 		done
