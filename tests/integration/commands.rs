@@ -44,6 +44,7 @@ fn each_attempt_of_a_command_starts_with_what_the_build_compiled() {
     lab.test(&["--use=extra"])
         .exits(1)
         .says(r#"the test "needs a flag" does not compile"#);
+    assert!(lab.has_logged("the script ended with status 1"));
     assert_eq!(lab.cause(), "failed package compile app-misc/lab-1.0");
 }
 
