@@ -7,6 +7,7 @@ mod cli;
 mod cuda;
 mod execute;
 mod fetch;
+mod follow;
 mod gate;
 mod gentoo;
 mod git;

@@ -159,6 +159,7 @@ pub fn release(name: &str, text: &str) -> Release {
         label: format!("v{version}").parse().unwrap(),
         commit: None,
         revbumps: BTreeMap::new(),
+        copy: None,
         requires: Vec::new(),
         accepted: Default::default(),
         files,

@@ -85,9 +85,12 @@ impl Chooser<'_> {
     }
 
     fn notes(&self) -> Vec<String> {
+        // The tag of a hand-written ebuild is not known, so it cannot be looked for.
+        let is_generated = !self.project.followed.contains_key(&self.package.name);
         let withdrawn = self
             .locked()
             .iter()
+            .filter(|_| is_generated)
             .filter(|release| self.feed.no_longer_lists(release, self.listing));
         self.listing
             .notes
@@ -126,6 +129,10 @@ impl Chooser<'_> {
                     if self.locked().is_empty()
                         && matches!(reason, Reason::NoSdist | Reason::Question(_))
                     {
+                        break;
+                    }
+                    // A person who must write the newest ebuild has no use for older ones.
+                    if matches!(reason, Reason::NeedsPerson(_)) {
                         break;
                     }
                 }

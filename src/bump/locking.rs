@@ -54,9 +54,18 @@ impl Locking<'_> {
             commit: offer.commit.clone(),
             revbumps: old.map(|old| old.revbumps.clone()).unwrap_or_default(),
             accepted: earlier.map(|it| it.accepted.clone()).unwrap_or_default(),
+            copy: None,
             requires,
             files: files.into_iter().map(Knowledge::locked).collect(),
         })
+    }
+
+    /// Gets the digests of one file that no lock has.
+    pub fn file(&self, offered: OfferedFile) -> Result<LockedFile, BumpError> {
+        let mut files = [self.gather(offered, &Lock::default())?];
+        self.complete(&mut files)?;
+        let [file] = files;
+        Ok(file.locked())
     }
 
     /// Reads the metadata of each file from Python's index, unless an earlier lock of the release has it.

@@ -13,6 +13,7 @@ mod wheels;
 
 pub use choice::needs_a_row;
 pub use error::BumpError;
-pub use passed_over::PassedOver;
-pub use proposal::{PackageStatus, Proposal, propose, status};
+pub use locking::Locking;
+pub use passed_over::{PassedOver, Reason};
+pub use proposal::{PackageStatus, Proposal, list, propose, status, take_chosen};
 pub use request::Request;

@@ -37,6 +37,8 @@ pub enum Reason {
     NoSdist,
     /// Only a person can turn some requirement into a dependency.
     Question(String),
+    /// A copy of the hand-written ebuild would be wrong, for this reason.
+    NeedsPerson(String),
     Yanked,
     Unspellable,
     UnknownCudaMajor,
@@ -89,6 +91,7 @@ impl Reason {
             | Self::NoSdist => "incomplete",
             Self::UnknownCudaMajor => "unknown-cuda",
             Self::Question(_) => "requirement",
+            Self::NeedsPerson(_) => "needs-person",
             Self::Yanked => "yanked",
             Self::Unmatched | Self::Unspellable => "unmatched",
             Self::Dropped => "dropped",
@@ -122,6 +125,7 @@ impl Reason {
                     .to_owned()
             }
             Self::Question(question) => question.clone(),
+            Self::NeedsPerson(why) => format!("it needs a person: {why}"),
             Self::Yanked => "upstream has yanked it".to_owned(),
             Self::Unspellable => "Gentoo cannot spell its version".to_owned(),
             Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major".to_owned(),

@@ -14,7 +14,7 @@ use crate::gentoo::{PackageName, Version};
 use crate::lock::{Hold, Lock};
 use crate::resolve;
 use crate::spec::{COMPAT_TABLE, PackageFile, Problem, Project};
-use crate::upstream::{Feed, Listing, Offer};
+use crate::upstream::{Feed, FeedError, Listing, Offer, StrayKind};
 
 #[derive(Default)]
 pub struct Proposal {
@@ -27,12 +27,15 @@ pub struct Proposal {
     pub notes: Vec<String>,
     /// What a person must do before some other release can be taken.
     pub question: Option<Problem>,
+    /// This says why a hand-written package cannot be followed.
+    pub obstacle: Option<String>,
 }
 
 impl Proposal {
-    fn of(lock: &Lock) -> Self {
+    pub fn of(lock: &Lock) -> Self {
         Self {
             lock: lock.clone(),
+            standing_holds: lock.held.clone(),
             ..Self::default()
         }
     }
@@ -46,25 +49,85 @@ pub fn propose(
     request: &Request<'_>,
 ) -> Result<Proposal, BumpError> {
     let feed = Feed::new(package, old, request.downloader.client, request.digests);
-    let mut draft = Draft {
-        project,
-        package,
-        proposal: Proposal::of(old),
-    };
-    match request.to {
-        Some(version) => draft.add_one(&feed, version, request)?,
-        None => draft.follow(&feed, request)?,
+    if let Some(version) = request.to {
+        let mut proposal = Proposal::of(old);
+        Draft::new(project, package, &mut proposal).add_one(&feed, version, request)?;
+        return Ok(proposal);
     }
-    Ok(draft.proposal)
+    let listing = &feed.list()?;
+    take_chosen(project, &feed, listing, |offers, proposal| {
+        Draft::new(project, package, proposal).take(offers, &feed, listing, request)
+    })
+}
+
+/// Reads a feed, or says why a hand-written package has none. No person has vouched for a feed that was derived, so
+/// one that is gone or does not fit is no error.
+pub fn list(project: &Project, feed: &Feed<'_>) -> Result<Result<Listing, String>, FeedError> {
+    let followed = project.followed.get(feed.package);
+    if let Some(obstacle) = followed.and_then(|it| it.obstacle.clone()) {
+        return Ok(Err(obstacle));
+    }
+    match feed.list() {
+        listing if !followed.is_some_and(|it| it.has_derived_feed) => listing.map(Ok),
+        Ok(mut listing) => {
+            // A repository may have tags for many packages, and there is no spec to `ignore` those of the others.
+            listing
+                .strays
+                .retain(|it| !matches!(it.kind, StrayKind::Unmatched));
+            Ok(Ok(listing))
+        }
+        Err(FeedError::Misfit { url, why }) => Ok(Err(format!("{url} does not fit: {why}"))),
+        Err(error) if error.is_gone() => Ok(Err(error.to_string())),
+        Err(error) => Err(error),
+    }
+}
+
+/// Has `take` add the chosen releases to a proposal. It may reject one with a reason, and then the choice is made again.
+pub fn take_chosen<E: From<BumpError>>(
+    project: &Project,
+    feed: &Feed<'_>,
+    listing: &Listing,
+    mut take: impl FnMut(&[Offer], &mut Proposal) -> Result<Option<(Version, Reason)>, E>,
+) -> Result<Proposal, E> {
+    let mut chooser = Chooser {
+        project,
+        package: project.owner(feed.package),
+        feed,
+        listing,
+        rejected: BTreeMap::new(),
+    };
+    loop {
+        let choice = chooser.choose()?;
+        let mut proposal = Proposal {
+            standing_holds: choice.held.clone(),
+            passed_over: choice.passed_over,
+            notes: choice.notes,
+            question: choice.unknown.first().map(unknown_major),
+            ..Proposal::of(feed.lock)
+        };
+        proposal.lock.held = choice.held;
+        match take(&choice.taken, &mut proposal)? {
+            Some(rejected) => chooser.rejected.extend([rejected]),
+            None => return Ok(proposal),
+        }
+    }
 }
 
 struct Draft<'a> {
     project: &'a Project,
     package: &'a PackageFile,
-    proposal: Proposal,
+    proposal: &'a mut Proposal,
 }
 
-impl Draft<'_> {
+impl<'a> Draft<'a> {
+    fn new(project: &'a Project, package: &'a PackageFile, proposal: &'a mut Proposal) -> Self {
+        Self {
+            project,
+            package,
+            proposal,
+        }
+    }
+
     fn add_one(
         &mut self,
         feed: &Feed<'_>,
@@ -91,38 +154,15 @@ impl Draft<'_> {
         Ok(())
     }
 
-    fn follow(&mut self, feed: &Feed<'_>, request: &Request<'_>) -> Result<(), BumpError> {
-        let listing = &feed.list()?;
-        let mut chooser = Chooser {
-            project: self.project,
-            package: self.package,
-            feed,
-            listing,
-            rejected: BTreeMap::new(),
-        };
-        loop {
-            self.proposal = Proposal::of(feed.lock);
-            match self.take(chooser.choose()?, feed, listing, request)? {
-                Some(rejected) => chooser.rejected.extend([rejected]),
-                None => return Ok(()),
-            }
-        }
-    }
-
     /// Stops at a release that must wait for its archive or for a person, and gives its version with the reason.
     fn take(
         &mut self,
-        choice: Choice,
+        offers: &[Offer],
         feed: &Feed<'_>,
         listing: &Listing,
         request: &Request<'_>,
     ) -> Result<Option<(Version, Reason)>, BumpError> {
         let package = self.package;
-        self.proposal.lock.held = choice.held.clone();
-        self.proposal.standing_holds = choice.held;
-        self.proposal.passed_over = choice.passed_over;
-        self.proposal.notes = choice.notes;
-        self.proposal.question = choice.unknown.first().map(unknown_major);
         if package.base.upstream.is_absent() && feed.lock.releases.is_empty() {
             self.proposal
                 .notes
@@ -132,7 +172,7 @@ impl Draft<'_> {
         for offer in self.locked_again(feed, listing)? {
             self.add(&offer, request)?;
         }
-        for offer in &choice.taken {
+        for offer in offers {
             match self.add(offer, request) {
                 Err(BumpError::Fetch(error))
                     if error.is_not_found() && request.waits_for_archives =>
@@ -232,6 +272,9 @@ pub struct PackageStatus {
     pub newer: Vec<Version>,
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
+    /// This says why a hand-written package cannot be followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_followed: Option<String>,
 }
 
 /// Compares a lock with its feed.
@@ -242,7 +285,10 @@ pub fn status(
     client: &Client,
 ) -> Result<PackageStatus, BumpError> {
     let feed = &Feed::new(package, lock, client, None);
-    let listing = &feed.list()?;
+    let (listing, not_followed) = match list(project, feed)? {
+        Ok(listing) => (&{ listing }, None),
+        Err(obstacle) => (&Listing::default(), Some(obstacle)),
+    };
     let Choice {
         taken,
         unknown,
@@ -273,5 +319,6 @@ pub fn status(
             .collect(),
         passed_over,
         notes,
+        not_followed,
     })
 }

@@ -2,11 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::network::{Batch, Distdir, Network, lock_owners};
+use super::network::{Batch, Network, lock_owners, survey};
+use super::test_setup::SetupArgs;
 use super::writer::{WriteArgs, finish};
 use super::{CommandResult, Context, Exit};
 use crate::bump::Request;
+use crate::follow::Depth;
 use crate::gentoo::Version;
+use crate::results::visible;
 use crate::upstream::Digests;
 
 const EXAMPLES: &str = "\
@@ -34,22 +37,22 @@ pub struct Args {
     #[command(flatten)]
     writing: WriteArgs,
     #[command(flatten)]
-    distdir: Distdir,
-    #[command(flatten)]
     network: Network,
+    #[command(flatten)]
+    setup: SetupArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
         let mut writer = self.writing.open(context)?;
-        let owners = lock_owners(&writer.workspace.project, &self.packages)?;
+        let mut owners = lock_owners(&writer.workspace.project, &self.packages)?;
         if self.to.is_some() && owners.len() > 1 {
             return Err(Exit::Input.because("--to takes one package"));
         }
         writer.workspace.check_accepted(&self.accept, &owners)?;
         let client = self.network.client(context)?;
         let digests = self.digests.as_deref().map(Digests::load).transpose()?;
-        let downloader = &self.distdir.downloader(&client, context);
+        let downloader = &self.setup.distdir.downloader(&client, context);
         let request = Request {
             to: self.to.as_ref(),
             digests: digests.as_ref(),
@@ -59,7 +62,17 @@ impl Args {
         };
 
         let mut batch = Batch::new();
-        writer.bump(&owners, &request, |owner, result| {
+        let say = |line: String| context.console.progress(visible(&line));
+        let workspace = &mut writer.workspace;
+        let portage = survey(
+            workspace,
+            &mut owners,
+            Depth::Bump,
+            &self.setup,
+            (context, &say),
+            &mut batch,
+        );
+        writer.bump(&owners, &request, portage.as_ref(), |owner, result| {
             batch.record(context, owner, result);
         })?;
         finish(context, &batch)

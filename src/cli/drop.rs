@@ -1,9 +1,12 @@
 //! `nvoverlay drop`.
 
 use super::network::Batch;
+use super::test_setup::SetupArgs;
 use super::writer::{WriteArgs, finish};
 use super::{CommandResult, Context};
 use crate::bump::Proposal;
+use crate::follow::Depth;
+use crate::results::visible;
 use crate::spec::Problems;
 
 /// Remove versions, or whole packages
@@ -19,6 +22,8 @@ pub struct Args {
     all: bool,
     #[command(flatten)]
     writing: WriteArgs,
+    #[command(flatten)]
+    setup: SetupArgs,
 }
 
 impl Args {
@@ -34,7 +39,12 @@ impl Args {
                 batch.record(context, &name, writer.remove(&name));
             }
         } else {
-            for (owner, lock) in writer.locks_without(&self.versions)? {
+            let locks = writer.locks_without(&self.versions)?;
+            let owners = Vec::from_iter(locks.keys().cloned());
+            let say = |line: String| context.console.progress(visible(&line));
+            let setup = |it: &_| self.setup.setup(it);
+            writer.workspace.survey(&owners, Depth::Drop, setup, &say)?;
+            for (owner, lock) in locks {
                 let proposal = Proposal {
                     lock,
                     ..Proposal::default()

@@ -225,6 +225,7 @@ impl From<&ProjectError> for CommandError {
             ProjectError::Bump(BumpError::Feed(error)) => of_feed(error),
             ProjectError::Git(error) => of_git(error),
             ProjectError::Fs(error) => of_fs(error),
+            ProjectError::Host(_) => Exit::Environment,
             ProjectError::BadArgument(_) => Exit::Input,
             ProjectError::Bump(BumpError::Changed { .. } | BumpError::Disputed { .. })
             | ProjectError::HandEdited(_)
@@ -256,6 +257,7 @@ fn of_feed(error: &FeedError) -> Exit {
     match error {
         FeedError::Fetch(error) => of_fetch(error),
         FeedError::Unusable { .. }
+        | FeedError::Empty { .. }
         | FeedError::NoReleases(_)
         | FeedError::Refused { .. }
         | FeedError::NoIndex

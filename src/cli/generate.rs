@@ -105,11 +105,9 @@ pub fn note_unlocked(context: &Context, workspace: &Workspace) {
             ));
         }
     }
-    for (name, _) in workspace
-        .locks
-        .iter()
-        .filter(|(_, lock)| lock.releases.is_empty())
-    {
+    for (name, _) in workspace.locks.iter().filter(|(name, lock)| {
+        lock.releases.is_empty() && !workspace.project.followed.contains_key(*name)
+    }) {
         let has_feed = !workspace.project.packages[name].base.upstream.is_absent();
         let version = if has_feed { "" } else { " --to VERSION" };
         context.console.progress(format_args!(

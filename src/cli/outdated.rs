@@ -1,13 +1,19 @@
 //! `nvoverlay outdated`.
 
 use itertools::join;
-use rayon::prelude::*;
 
 use super::console::{NOTABLE, paint};
-use super::network::{Batch, Network, lock_owners};
+use super::network::{Batch, Network, lock_owners, survey};
+use super::test_setup::SetupArgs;
 use super::{CommandResult, Context, Exit, remarks};
 use crate::bump::{self, PackageStatus};
+use crate::fetch::in_parallel;
+use crate::follow::Depth;
 use crate::project::Workspace;
+use crate::results::visible;
+
+/// Reading a feed is mostly waiting.
+const PARALLEL_FEEDS: usize = 16;
 
 /// Compare the locked versions with upstream's. Exits with 1 if there is something to bump
 #[derive(clap::Args)]
@@ -18,24 +24,39 @@ pub struct Args {
     packages: Vec<String>,
     #[command(flatten)]
     network: Network,
+    #[command(flatten)]
+    setup: SetupArgs,
 }
 
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
-        let Workspace { project, locks } = &Workspace::load(&context.root)?;
+        let mut workspace = Workspace::load(&context.root)?;
         let client = self.network.client(context)?;
-        let owners = lock_owners(project, &self.packages)?;
-        let statuses = owners
-            .par_iter()
-            .map(|name| bump::status(project, &project.packages[name], &locks[name], &client));
+        let mut owners = lock_owners(&workspace.project, &self.packages)?;
         let mut batch = Batch::new();
-        for (name, status) in owners.iter().zip(statuses.collect::<Vec<_>>()) {
+        let say = |line: String| context.console.progress(visible(&line));
+        survey(
+            &mut workspace,
+            &mut owners,
+            Depth::Feed,
+            &self.setup,
+            (context, &say),
+            &mut batch,
+        );
+
+        let Workspace { project, locks } = &workspace;
+        let statuses = in_parallel(PARALLEL_FEEDS, &owners, |name| {
+            bump::status(project, project.owner(name), &locks[name], &client)
+        });
+        for (name, status) in owners.iter().zip(statuses) {
             batch.record(context, name, status);
         }
 
         let width = owners.iter().map(|name| name.len()).max().unwrap_or(0);
         let line = |status: &PackageStatus| {
-            let state = if status.newer.is_empty() {
+            let state = if let Some(obstacle) = &status.not_followed {
+                remarks::not_followed(obstacle)
+            } else if status.newer.is_empty() {
                 remarks::nothing_new(&status.passed_over).to_owned()
             } else {
                 paint(NOTABLE, format!("-> {}", join(&status.newer, ", ")))

@@ -16,6 +16,10 @@ pub fn nothing_new(passed_over: &[PassedOver]) -> &'static str {
     }
 }
 
+pub fn not_followed(obstacle: &str) -> String {
+    format!("not followed: {}", visible(obstacle))
+}
+
 /// Each begins with a line break.
 pub fn lines(passed_over: &[PassedOver], notes: &[String]) -> String {
     let mut by_reason = indexmap::IndexMap::<_, Vec<_>>::new();

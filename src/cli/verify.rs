@@ -34,7 +34,11 @@ impl Args {
         let owners = lock_owners(project, &self.packages)?;
         let mut batch = Batch::new();
         let downloader = self.distdir.downloader(&client, context);
-        for package in &owners {
+        // Portage checks a hand-written package's files against its Manifest, and no lock has them.
+        for package in owners
+            .iter()
+            .filter(|it| project.packages.contains_key(*it))
+        {
             let upstream = &project.packages[package].base.upstream;
             for result in project::verify(upstream, &locks[package], &downloader) {
                 batch.record(

@@ -47,6 +47,8 @@ fn summary(bumped: &Bumped) -> String {
         parts.join(", ")
     } else if bumped.changed {
         "lock updated".to_owned()
+    } else if let Some(obstacle) = &bumped.not_followed {
+        remarks::not_followed(obstacle)
     } else {
         remarks::nothing_new(&bumped.passed_over).to_owned()
     }

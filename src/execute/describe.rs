@@ -9,7 +9,7 @@ use serde_json::json;
 use super::cache::{Cache, Inputs, KeptAnswers, Repositories, Repository};
 use super::error::HostError;
 use super::host::Host;
-use super::portage::JobFiles;
+use super::portage::{JobFiles, scripts_digest};
 use super::progress::Progress;
 use super::setup::Setup;
 use super::step::{Container, StepKind, Steps};
@@ -62,7 +62,7 @@ pub fn describe(
     let mut kept = Vec::new();
     let mut descriptions = Vec::new();
     for question in questions {
-        let key = Digest::sha256(format!("describe {}", question.atom));
+        let key = Digest::sha256(format!("describe {} {}", question.atom, scripts_digest()));
         let answers = KeptAnswers::<Answer>::load(Cache::new(&host.setup), key)?;
         descriptions.push(answers.current(&mut now).map(|it| it.description.clone()));
         kept.push(answers);

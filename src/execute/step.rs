@@ -39,6 +39,8 @@ pub enum StepKind {
     Describe,
     Resolve,
     Fetch,
+    /// Unpacks and patches a source, to see whether its patches apply.
+    Prepare,
     /// Merges dependencies.
     Layer,
     Compile,

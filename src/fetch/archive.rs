@@ -64,6 +64,10 @@ pub fn shows_its_end(name: &str) -> bool {
     format_of(name).is_some()
 }
 
+pub fn is_archive(name: &str) -> bool {
+    matches!(format_of(name), Some(Format::Tar(_) | Format::Zip))
+}
+
 /// For an archive, gives the folder that holds all of it, or `.` if there is no one such folder.
 pub fn inspect(name: &str, path: &Path) -> io::Result<Option<String>> {
     let mut file = BufReader::new(File::open(path)?);

@@ -31,7 +31,7 @@ pub struct Fetched {
     pub folder: Option<String>,
 }
 
-fn in_parallel<T: Sync, R: Send>(
+pub fn in_parallel<T: Sync, R: Send>(
     threads: usize,
     items: &[T],
     work: impl Fn(&T) -> R + Sync,

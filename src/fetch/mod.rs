@@ -9,8 +9,9 @@ mod limits;
 mod transfer;
 mod wanted;
 
+pub use archive::{TextMember, is_archive};
 pub use client::{Client, Mirror};
-pub use download::{Downloader, Fetched};
+pub use download::{Downloader, Fetched, in_parallel};
 pub use limits::{Limit, Patience};
 pub use wanted::{DownloadMeter, Purpose, Supply, Wanted};
 

@@ -160,14 +160,28 @@ impl Step {
         }
     }
 
-    fn error(&self) -> String {
-        let last_words = self.events.iter().find_map(|event| match event {
-            Event::Died { message, .. } => Some(message.clone()),
+    fn last_words(&self) -> Option<&str> {
+        self.events.iter().find_map(|event| match event {
+            Event::Died { message, .. } => Some(message.as_str()),
             _ => None,
-        });
+        })
+    }
+
+    /// Gives the name of the patch that the step died of.
+    pub fn failed_patch(&self) -> Option<&str> {
+        self.last_words().and_then(failed_patch)
+    }
+
+    pub fn is_fault_of_the_machine(&self) -> bool {
+        let is_fault = |it: &Event| matches!(it, Event::Fault { .. });
+        self.ending != Ending::Failed || self.events.iter().any(is_fault)
+    }
+
+    pub fn error(&self) -> String {
+        let last_words = self.last_words().map(str::to_owned);
         let error = self.excerpt.build_error();
         // A hold quotes only the first line, and the output of `patch` never names the patch.
-        if let Some(patch) = last_words.as_deref().and_then(failed_patch) {
+        if let Some(patch) = self.failed_patch() {
             let output = error.unwrap_or_else(|| self.excerpt.tail());
             return format!("the patch {patch} does not apply\n{output}");
         }

@@ -49,6 +49,9 @@ pub struct Release {
     /// The texts of the findings that a person has accepted.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub accepted: BTreeSet<String>,
+    /// For a hand-written package, this is the digest of the ebuild that the release would get.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy: Option<Digest>,
     /// Only a release from Python's index has any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requires: Vec<Requires>,
@@ -167,16 +170,31 @@ impl Release {
 
     /// The head of upstream's repository, which no lock has.
     pub fn live() -> &'static Self {
-        static LIVE: LazyLock<Release> = LazyLock::new(|| Release {
-            version: "9999".parse().expect("a valid version"),
-            label: "HEAD".parse().expect("a valid label"),
-            commit: None,
-            revbumps: BTreeMap::new(),
-            accepted: Default::default(),
-            requires: Vec::new(),
-            files: Vec::new(),
+        static LIVE: LazyLock<Release> = LazyLock::new(|| {
+            let version = "9999".parse().expect("a valid version");
+            Release::bare(version, "HEAD".parse().expect("a valid label"))
         });
         &LIVE
+    }
+
+    /// Returns the release that a hand-written ebuild of this version stands for.
+    pub fn on_disk(ebuild: &Version) -> Self {
+        let version = ebuild.with_revision(0);
+        let label = version.to_string().parse().expect("a version is a label");
+        Self::bare(version, label)
+    }
+
+    pub fn bare(version: Version, label: RelPath) -> Self {
+        Self {
+            version,
+            label,
+            commit: None,
+            revbumps: BTreeMap::new(),
+            accepted: BTreeSet::new(),
+            copy: None,
+            requires: Vec::new(),
+            files: Vec::new(),
+        }
     }
 }
 
@@ -199,8 +217,7 @@ impl Lock {
         format!("specs/{owner}/lock.json")
     }
 
-    fn load(root: &Path, owner: &PackageName) -> Result<Self, Problem> {
-        let path = Self::path(owner);
+    pub fn load(root: &Path, path: String) -> Result<Self, Problem> {
         let text = fs::optional(fs::read_text(&root.join(&path), MAX_SIZE))?;
         text.map_or(Ok(Self::default()), |text| {
             Self::parse(Source { path, text })
@@ -212,8 +229,9 @@ impl Lock {
             .packages
             .par_iter()
             .filter(|(_, package)| package.base.extends.is_none());
-        let locks = owners
-            .map(|(name, _)| Self::load(&project.root, name).map(|lock| (name.clone(), lock)));
+        let locks = owners.map(|(name, _)| {
+            Self::load(&project.root, Self::path(name)).map(|lock| (name.clone(), lock))
+        });
         Ok(Problems::all(locks.collect::<Vec<_>>())?
             .into_iter()
             .collect())

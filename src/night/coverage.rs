@@ -68,7 +68,7 @@ impl Coverage {
         let is_named = |file: &&PackageFile| {
             self.atoms.is_empty() || self.atoms.iter().any(|atom| *atom.package() == file.name)
         };
-        let named = project.packages.values().filter(is_named);
+        let named = project.all_packages().filter(is_named);
         named.map(|file| file.lock_owner().clone()).collect()
     }
 
@@ -78,8 +78,7 @@ impl Coverage {
             return self.owners(project);
         }
         let covered = project
-            .packages
-            .values()
+            .all_packages()
             .filter(|it| self.has_pattern_for(&it.name));
         covered.map(|file| file.lock_owner().clone()).collect()
     }

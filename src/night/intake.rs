@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::candidate::{Arrival, Candidate};
 use super::relations::Relations;
-use crate::bump::{self, PassedOver, Proposal, Request, policy};
+use crate::bump::{PassedOver, Proposal, Request, policy};
 use crate::fetch::Downloader;
+use crate::follow::Portage;
 use crate::gentoo::{PackageName, Version};
+use crate::git::Repo;
 use crate::lock::{Hold, Lock, Locks, Release};
 use crate::plan::{Links, Listed, Novelty};
-use crate::project::{ProjectError, Snapshot, Workspace};
+use crate::project::{ProjectError, Snapshot, Workspace, propose, refuse_uncommitted};
 use crate::resolve;
 use crate::spec::Project;
 
@@ -26,7 +28,12 @@ pub trait Bumper {
     fn generate(&self, workspace: Workspace) -> Result<Snapshot, ProjectError>;
 }
 
-pub struct Feeds<'a>(pub &'a Downloader<'a>);
+pub struct Feeds<'a> {
+    pub downloader: &'a Downloader<'a>,
+    /// Without Portage, no hand-written package gets a new release.
+    pub portage: Option<Portage<'a>>,
+    pub repo: &'a Repo,
+}
 
 impl Bumper for Feeds<'_> {
     fn propose(
@@ -41,14 +48,20 @@ impl Bumper for Feeds<'_> {
             digests: None,
             accept: &[],
             waits_for_archives: true,
-            downloader: self.0,
+            downloader: self.downloader,
         };
-        Ok(bump::propose(
-            project,
-            &project.packages[owner],
-            lock,
-            &request,
-        )?)
+        let portage = self.portage.as_ref();
+        if !project.followed.contains_key(owner) {
+            return propose(project, owner, lock, &request, None);
+        }
+        let Some(Portage { overlay, .. }) = portage else {
+            return Ok(Proposal::of(lock));
+        };
+        let proposal = propose(project, owner, lock, &request, portage)?;
+        if proposal.lock != *lock {
+            refuse_uncommitted(self.repo, owner, overlay)?;
+        }
+        Ok(proposal)
     }
 
     fn generate(&self, workspace: Workspace) -> Result<Snapshot, ProjectError> {
@@ -175,7 +188,7 @@ impl<'a> Intake<'a> {
     ) -> Result<Snapshot, ProjectError> {
         let workspace = &self.base.workspace;
         for Candidate { owner, release, .. } in candidates {
-            let rules = &workspace.project.packages[owner].base.releases;
+            let rules = &workspace.project.owner(owner).base.releases;
             policy::add(
                 rules,
                 locks.entry(owner.clone()).or_default(),
@@ -255,7 +268,10 @@ fn take_unpublished(
     if lock.versions().all(|version| versions.contains(version)) {
         return Vec::new();
     }
-    let package = &project.packages[owner];
+    // The night never takes back an ebuild that a person wrote. The gate alone decides on it.
+    let Some(package) = project.packages.get(owner) else {
+        return Vec::new();
+    };
     let mut earlier = published.locks().get(owner).cloned().unwrap_or_default();
     earlier
         .releases

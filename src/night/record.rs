@@ -10,7 +10,7 @@ use crate::gentoo::PackageName;
 use crate::git::Repo;
 use crate::lock::{Lock, Locks};
 use crate::overlay::State;
-use crate::project::{Committed, Committer, Revisions, Snapshot, Workspace, WriteRules};
+use crate::project::{Committed, Committer, HandEdit, Revisions, Snapshot, Workspace, WriteRules};
 use crate::results::Findings;
 use crate::spec::{Problems, Source};
 use crate::sys::{At, fs};
@@ -36,6 +36,9 @@ struct LockEdit {
     /// The paragraphs that tell the findings in the commit's message.
     #[serde(default)]
     findings: Vec<String>,
+    /// A hand-written package has no `lock.json`, so its files are edited instead.
+    #[serde(default)]
+    by_hand: Option<HandEdit>,
 }
 
 impl Record {
@@ -56,6 +59,7 @@ impl Record {
                 && (before.release(version), before.hold(version))
                     != (after.release(version), after.hold(version))
         };
+        let is_followed = |owner: &PackageName| head.workspace.project.followed.contains_key(owner);
         let change = |owner: &PackageName| LockEdit {
             owner: owner.clone(),
             before: head.locks()[owner].to_json(),
@@ -65,10 +69,19 @@ impl Record {
                 .filter(|it| is_news(owner, it))
                 .map(ToString::to_string)
                 .collect(),
+            by_hand: is_followed(owner)
+                .then(|| {
+                    let (old, new) = (&head.locks()[owner], &choice.next.locks()[owner]);
+                    HandEdit::new(&choice.next.workspace, &head.overlay, owner, old, new)
+                })
+                .flatten(),
+        };
+        let is_a_change = |it: &LockEdit| {
+            it.by_hand.is_some() || it.before != it.after && !is_followed(&it.owner)
         };
         let changes = choice.owners.iter().map(change);
         Self {
-            changes: changes.filter(|it| it.before != it.after).collect(),
+            changes: changes.filter(is_a_change).collect(),
             trailers,
         }
     }
@@ -109,12 +122,13 @@ impl Record {
             trailers: &self.trailers,
         };
         let mut commits = Vec::new();
-        for change in self
-            .changes
-            .iter()
-            .filter(|it| locks.contains_key(&it.owner))
-        {
-            commits.extend(committer.lock(&change.owner, &change.findings)?);
+        for change in &self.changes {
+            if let Some(edit) = change.by_hand.as_ref().filter(|it| it.still_fits(root)) {
+                edit.write(root, state)?;
+                commits.extend(edit.commit(repo, state, &self.trailers, &change.findings)?);
+            } else if locks.contains_key(&change.owner) {
+                commits.extend(committer.lock(&change.owner, &change.findings)?);
+            }
         }
         std::fs::remove_file(&file).at(&file)?;
         Ok(commits)
@@ -128,7 +142,7 @@ impl Record {
             before,
             after,
             ..
-        } in &self.changes
+        } in self.changes.iter().filter(|it| it.by_hand.is_none())
         {
             let now = workspace.locks.get(owner).map(Lock::to_json);
             if now.is_some_and(|now| now == *before || now == *after) {

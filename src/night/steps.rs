@@ -16,6 +16,7 @@ use super::tonight::Tonight;
 use crate::cuda::Sm;
 use crate::execute::{self, Fleet, HostError, RunNews, RunOptions, Setup};
 use crate::fetch::Downloader;
+use crate::follow::Depth;
 use crate::gate::Decision;
 use crate::git::{GitError, Repo};
 use crate::overlay::State;
@@ -114,7 +115,7 @@ fn take_steps(
     Record::finish(root, state, repo)?;
     catch_up(orders, repo, tonight)?;
 
-    let head = Snapshot::committed(Workspace::load(root)?, repo)?;
+    let mut head = Snapshot::committed(Workspace::load(root)?, repo)?;
     let published = head.published(repo, branch)?;
     if published.overlay.is_empty() {
         say(format!(
@@ -136,10 +137,22 @@ fn take_steps(
         watch,
     };
     let coverage = Coverage::new(&orders.wishes, &head)?;
+    let owners = Vec::from_iter(coverage.feeds(&head.workspace.project));
+    let portage = head
+        .workspace
+        .survey(&owners, Depth::Bump, |_| Ok(setup.clone()), say);
+    let portage = portage.unwrap_or_else(|error| {
+        tonight.note_trouble("the hand-written packages", error.into());
+        None
+    });
     let mut bench = Bench::new(&mut machines, coverage, tonight.known_links());
 
     // The feeds give candidates, and the search keeps those that are sound together.
-    let feeds = Feeds(orders.downloader);
+    let feeds = Feeds {
+        downloader: orders.downloader,
+        portage,
+        repo,
+    };
     let mut choice = choose(&mut bench, &feeds, &head, &published, &tonight.name, say)?;
 
     // The gate judges all that the branch would gain, which includes the maintainers' commits.

@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::path::Path;
 
 use rayon::prelude::*;
 
 use crate::gentoo::Digest;
-use crate::sys::Files;
+use crate::sys::{Files, FsError, fs};
+
+/// In MiB.
+const MAX_SIZE: u64 = 64;
 
 /// To `sha256sum`, a line that starts so is a comment.
 const RECIPE: &str = "# recipe ";
@@ -36,6 +40,12 @@ impl Ledger {
             (path.clone(), entry)
         });
         Self(entries.collect())
+    }
+
+    /// Reads the ledger of the overlay in this folder, which may have none yet.
+    pub fn load(overlay: &Path) -> Result<Self, FsError> {
+        let text = fs::optional(fs::read_text(&overlay.join(Self::FILE), MAX_SIZE))?;
+        Ok(Self::parse(&text.unwrap_or_default()))
     }
 
     /// Passes over other lines, so that a merge conflict in this file resolves itself.

@@ -8,7 +8,7 @@ mod state;
 mod update;
 
 pub use ledger::Ledger;
-pub use location::Location;
+pub use location::{Location, hand_written_ebuilds};
 pub use pkgcheck::{Scan, ScanError, scan};
 pub use state::{State, StateError};
 pub use update::{Action, FileChange, Update};

@@ -72,8 +72,7 @@ impl Update {
             Location::Own => Vec::new(),
             Location::Adopted => share(&folder, &mut new),
         };
-        let ledger_text = fs::optional(fs::read_text(&folder.join(Ledger::FILE), MAX_FILE))?;
-        let old_ledger = Ledger::parse(&ledger_text.unwrap_or_default());
+        let old_ledger = Ledger::load(&folder)?;
         let new_ledger = Ledger::of(&new, recipes);
 
         // This walk also refuses links, so that no later read or write leaves the project.

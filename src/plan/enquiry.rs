@@ -1,7 +1,7 @@
 //! What Portage is asked of the ebuilds that have no spec, and how its answers are made ready for planning.
 
 use super::listed::Listed;
-use crate::gentoo::{Atom, Name};
+use crate::gentoo::{Atom, Name, PackageName, Version};
 use crate::resolve::{Ebuild, Unspecified};
 use crate::spec::{Description, Problems, Project};
 use crate::text_type::Invalid;
@@ -23,10 +23,9 @@ pub struct Answers {
 }
 
 impl Question {
-    fn hand_written(listed: &Listed, project: &Project) -> Self {
-        let overlay = &project.settings.name;
+    pub fn in_overlay(package: &PackageName, version: &Version, overlay: &str) -> Self {
         Self {
-            atom: format!("={}-{}::{overlay}", listed.package, listed.version),
+            atom: format!("={package}-{version}::{overlay}"),
             repository: None,
         }
     }
@@ -34,7 +33,7 @@ impl Question {
     /// The ebuild must be one that has no spec.
     pub fn about(listed: &Listed, project: &Project) -> Self {
         match &listed.repository {
-            None => Self::hand_written(listed, project),
+            None => Self::in_overlay(&listed.package, &listed.version, &project.settings.name),
             Some(_) => {
                 Self::elsewhere(&listed.path).expect("a consumer is an atom with a repository")
             }

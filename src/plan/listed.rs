@@ -94,7 +94,7 @@ impl Listed {
     }
 
     /// Returns the slot without its subslot.
-    pub(super) fn slot(&self) -> Option<&str> {
+    pub fn slot(&self) -> Option<&str> {
         self.declared.slot.as_ref()?.split('/').next()
     }
 
@@ -124,9 +124,8 @@ impl Listed {
             .collect()
     }
 
-    /// By Gentoo's convention, a live ebuild's version ends in 9999. It has no keywords.
     pub fn is_live(&self) -> bool {
-        self.release().to_string().ends_with("9999")
+        self.version.is_live()
     }
 
     /// Returns the version without its revision.

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::commit_contents::{Contents, Sources};
-use super::commit_message::{accepting, holding, message, versions};
+use super::commit_message::{message, paragraphs, versions};
+use super::scratch::FileEdits;
 use super::{ProjectError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{CommitView, Repo};
@@ -18,6 +19,21 @@ use crate::spec::Source;
 pub struct Committed {
     pub id: String,
     pub summary: String,
+}
+
+impl Committed {
+    pub(super) fn make(
+        repo: &Repo,
+        state: &State,
+        files: &FileEdits,
+        message: &str,
+        trailers: &[String],
+    ) -> Result<Self, ProjectError> {
+        Ok(Self {
+            id: repo.commit(files, message, trailers, &state.file("committing"))?,
+            summary: message.lines().next().unwrap_or_default().to_owned(),
+        })
+    }
 }
 
 /// It works from HEAD and not from what this run did, so it also finishes a run that was killed.
@@ -57,19 +73,10 @@ impl Committer<'_> {
         if is_overlay_same && old == *new {
             return Ok(None);
         }
-        let mut paragraphs = holding(owner, &old, new);
-        paragraphs.extend(accepting(owner, &old, new));
-        if !is_overlay_same || paragraphs.is_empty() {
-            let messages = differences
-                .iter()
-                .map(|it| message(it.package, &it.before, &it.after));
-            // The first paragraph is the summary, which a new release deserves more than a hold.
-            if new.beyond(&old).is_empty() {
-                paragraphs.extend(messages);
-            } else {
-                paragraphs.splice(..0, messages);
-            }
-        }
+        let messages = differences
+            .iter()
+            .map(|it| message(it.package, &it.before, &it.after));
+        let mut paragraphs = paragraphs(owner, &old, new, messages.collect(), is_overlay_same);
         paragraphs.extend_from_slice(details);
         self.commit(&head, owner, paragraphs).map(Some)
     }
@@ -122,16 +129,7 @@ impl Committer<'_> {
             ));
         }
         let message = paragraphs.join("\n\n");
-        let id = self.repo.commit(
-            &files,
-            &message,
-            self.trailers,
-            &self.state.file("committing"),
-        )?;
-        Ok(Committed {
-            id,
-            summary: message.lines().next().unwrap_or_default().to_owned(),
-        })
+        Committed::make(self.repo, self.state, &files, &message, self.trailers)
     }
 
     fn is_of_several_in_one_category<'p>(&self, paths: impl Iterator<Item = &'p String>) -> bool {

@@ -25,8 +25,28 @@ pub fn versions<'a>(
         .collect()
 }
 
+/// Tells how a lock has changed. `messages` tell what became of the ebuilds of each package that shares it.
+pub fn paragraphs(
+    owner: &PackageName,
+    old: &Lock,
+    new: &Lock,
+    messages: Vec<String>,
+    is_overlay_same: bool,
+) -> Vec<String> {
+    let of_lock = [holding(owner, old, new), accepting(owner, old, new)].concat();
+    if is_overlay_same && !of_lock.is_empty() {
+        return of_lock;
+    }
+    // The first paragraph is the summary, which a new release deserves more than a hold.
+    if new.beyond(old).is_empty() {
+        [of_lock, messages].concat()
+    } else {
+        [messages, of_lock].concat()
+    }
+}
+
 /// The paragraphs about holds that are new, or have a new reason.
-pub fn holding(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
+fn holding(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
     let grounds = |it: &Hold| {
         (
             it.why.clone(),
@@ -47,7 +67,7 @@ pub fn holding(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
 }
 
 /// Returns a paragraph for each release whose findings a person has just accepted.
-pub fn accepting(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
+fn accepting(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
     let paragraph = |release: &Release| {
         let earlier = old
             .locked_and_held()

@@ -6,6 +6,8 @@ use itertools::join;
 
 use super::dangling::Dangling;
 use crate::bump::BumpError;
+use crate::execute::HostError;
+use crate::follow::FollowError;
 use crate::git::GitError;
 use crate::plan::Stranded;
 use crate::spec::{Problem, Problems};
@@ -17,6 +19,8 @@ pub enum ProjectError {
     Spec(#[from] Problems),
     #[error(transparent)]
     Bump(#[from] BumpError),
+    #[error(transparent)]
+    Host(#[from] HostError),
     #[error(
         "these files were not written by nvoverlay, or were edited since:\n  {}\n\
          Move the change into the spec, or discard it with `nvoverlay generate --force`",
@@ -54,6 +58,18 @@ pub enum ProjectError {
     Git(#[from] GitError),
     #[error(transparent)]
     Fs(#[from] FsError),
+}
+
+impl From<FollowError> for ProjectError {
+    fn from(error: FollowError) -> Self {
+        match error {
+            FollowError::Bump(error) => error.into(),
+            FollowError::Host(error) => error.into(),
+            FollowError::NeedsPerson(why) => {
+                Self::NotReady(format!("a copy would be wrong: {why}"))
+            }
+        }
+    }
 }
 
 impl From<Problem> for ProjectError {

@@ -43,7 +43,7 @@ impl Workspace {
     pub fn rows_needed_by(&self, locks: &Locks) -> Vec<Version> {
         let mut releases = Vec::new();
         for (owner, lock) in locks {
-            let package = &self.project.packages[owner];
+            let package = self.project.owner(owner);
             let unknown = lock
                 .versions()
                 .filter(|it| needs_a_row(&self.project, package, it));

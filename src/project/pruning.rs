@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ProjectError, Snapshot};
-use crate::bump::policy;
+use crate::bump::policy::{self, Surplus};
 use crate::gentoo::{PackageName, Version};
 use crate::lock::Locks;
 use crate::plan::{Links, Listed, Offer};
@@ -29,8 +29,10 @@ impl Snapshot {
         let mut dropped = Releases::new();
         let mut notes = Vec::new();
         for owner in owners {
-            let mut surplus =
-                policy::surplus(project, &project.packages[owner], &self.locks()[owner])?;
+            let mut surplus = policy::surplus(project, project.owner(owner), &self.locks()[owner])?;
+            if project.followed.contains_key(owner) {
+                self.spare_hand_written(owner, &mut surplus);
+            }
             notes.append(&mut surplus.notes);
             dropped.insert(owner.clone(), surplus.versions);
         }
@@ -52,6 +54,31 @@ impl Snapshot {
             lock.releases.retain(|it| !is_dropped(it.version.clone()));
         }
         Ok(Pruned { locks, notes })
+    }
+
+    /// A hand-written version stays if it is stable, or if no other that stays has its slot.
+    fn spare_hand_written(&self, name: &PackageName, surplus: &mut Surplus) {
+        let mut ebuilds = Vec::from_iter(self.catalog.versions_of(name).filter(|it| !it.is_live()));
+        ebuilds.sort_by(|a, b| b.version.cmp(&a.version));
+        for listed in &ebuilds {
+            let mut keywords = listed.declared.keywords.iter().flatten();
+            let stays = |it: &&&Listed| !surplus.versions.contains(&it.release());
+            let why = if keywords.any(|it| !it.starts_with(['~', '-'])) {
+                "it is stable"
+            } else if ebuilds
+                .iter()
+                .filter(stays)
+                .all(|it| it.slot() != listed.slot())
+            {
+                "it is the last of its slot"
+            } else {
+                continue;
+            };
+            let release = listed.release();
+            if surplus.versions.remove(&release) {
+                surplus.notes.push(format!("{release} stays, since {why}"));
+            }
+        }
     }
 
     /// Finds an ebuild that stays, and needs some of those that are `gone`. Returns those, and says why.
@@ -101,7 +128,7 @@ impl Snapshot {
             let file = project.packages.get(&listed.package);
             let is_kept_revision = file.is_some_and(|it| it.kept.contains_key(&listed.version));
             let versions = releases.get(project.owner_of(&listed.package));
-            (listed.has_spec || is_kept_revision)
+            (listed.has_spec || is_kept_revision || project.followed.contains_key(&listed.package))
                 && versions.is_some_and(|it| it.contains(&listed.release()))
         };
         let all = self.catalog.all().filter(comes_from_one);

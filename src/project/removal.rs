@@ -3,6 +3,7 @@
 use itertools::join;
 
 use super::error::ProjectError;
+use super::hand_edit::HandEdit;
 use super::snapshot::Snapshot;
 use super::workspace::Workspace;
 use super::writing::WriteRules;
@@ -12,7 +13,7 @@ use crate::lock::Locks;
 use crate::overlay::{State, Update};
 use crate::plan::Listed;
 use crate::spec::Problem;
-use crate::sys::fs;
+use crate::sys::{Files, fs};
 
 impl Workspace {
     /// Removes a package from the overlay, and then its spec's folder.
@@ -45,8 +46,23 @@ impl Workspace {
         Ok(update)
     }
 
+    pub(super) fn removal_of_hand_written(
+        &self,
+        name: &PackageName,
+    ) -> Result<HandEdit, ProjectError> {
+        let mut files = Files::new();
+        for folder in [name.to_string(), format!("specs/{name}")] {
+            self.refuse_to_lose_work(&folder)?;
+            files.extend(self.files_on_disk(&folder)?);
+        }
+        let now = Snapshot::generate(self.with_locks(self.locks.clone())?)?;
+        let gone = now.catalog.versions_of(name).map(|it| it.path.clone());
+        now.may_lose(&gone.collect(), |_| true)?;
+        Ok(HandEdit::removal(name, &files))
+    }
+
     /// Git can bring back what is committed, and `bump` can bring back a lock.
-    fn refuse_to_lose_work(&self, folder: &str) -> Result<(), ProjectError> {
+    pub(super) fn refuse_to_lose_work(&self, folder: &str) -> Result<(), ProjectError> {
         let Some(repo) = Repo::open_if_any(&self.project.root)? else {
             return Ok(());
         };

@@ -26,11 +26,14 @@ impl Workspace {
             Project::load_checked_out(root, &|path| ignored.has(path), &|path, bytes| {
                 line_ends.as_committed(path, bytes)
             })?;
-        let workspace = Self {
+        let mut workspace = Self {
             locks: Lock::load_all(&project)?,
             project,
         };
         refuse_absent(&absent, &[&workspace.location().path("")])?;
+        if workspace.location() == Location::Adopted {
+            workspace.find_hand_written(|path| ignored.has(path))?;
+        }
         Ok(workspace)
     }
 
@@ -42,8 +45,30 @@ impl Workspace {
         }
     }
 
-    /// All that Portage sees once `update` is applied, less what git would leave out.
+    /// Returns all that Portage sees once `update` and the locks' copies are written.
     pub fn whole_overlay(&self, update: &Update) -> Result<Files, FsError> {
+        let mut overlay = self.with_foreign_files(update)?;
+        self.add_copies(&mut overlay);
+        Ok(overlay)
+    }
+
+    /// The specs need not fit their locks for this.
+    pub(super) fn overlay_on_disk(&self) -> Result<Files, FsError> {
+        let root = &self.project.root;
+        let update = Update::new(
+            root,
+            self.location(),
+            Files::new(),
+            &Default::default(),
+            |_, it| it,
+        )?;
+        let mut overlay = self.with_foreign_files(&update)?;
+        overlay.extend(update.old);
+        Ok(overlay)
+    }
+
+    /// Leaves out what git would.
+    fn with_foreign_files(&self, update: &Update) -> Result<Files, FsError> {
         let ignored = Ignored::of(&self.project.root);
         let line_ends = LineEnds::of(&self.project.root);
         update.with_foreign_files(

@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use super::commit::{Committed, Committer, committed_lock};
 use super::pruning::Releases;
-use super::{ProjectError, Snapshot, Workspace, WriteRules};
-use crate::bump::{PassedOver, Proposal, Request, policy, propose};
+use super::{HandEdit, ProjectError, Snapshot, Workspace, WriteRules, refuse_uncommitted};
+use crate::bump::{PassedOver, Proposal, Request, policy};
+use crate::follow::Portage;
 use crate::gentoo::{PackageName, Version, split_version};
 use crate::git::{CommitView, Repo};
 use crate::lock::{Lock, Locks};
@@ -27,6 +28,24 @@ pub struct Bumped {
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
     pub commits: Vec<Committed>,
+    /// This says why a hand-written package cannot be followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_followed: Option<String>,
+}
+
+impl Bumped {
+    fn new(package: &PackageName, old: &Lock, proposal: Proposal) -> Self {
+        Self {
+            package: package.clone(),
+            added: proposal.lock.beyond(old),
+            dropped: old.beyond(&proposal.lock),
+            changed: proposal.lock != *old,
+            passed_over: proposal.passed_over,
+            notes: proposal.notes,
+            commits: Vec::new(),
+            not_followed: proposal.obstacle,
+        }
+    }
 }
 
 pub struct Writer {
@@ -67,13 +86,14 @@ impl Writer {
         &mut self,
         owners: &[PackageName],
         request: &Request<'_>,
+        portage: Option<&Portage<'_>>,
         mut tell: impl FnMut(&PackageName, Result<Bumped, ProjectError>),
     ) -> Result<(), ProjectError> {
         let mut early = self.mend(owners, request)?;
         for owner in owners {
             match early
                 .remove(owner)
-                .unwrap_or_else(|| self.propose(owner, request))
+                .unwrap_or_else(|| self.workspace.propose(owner, request, portage))
                 .and_then(|proposal| match request.to {
                     None => self.prune(owner, proposal),
                     Some(_) => Ok(proposal),
@@ -102,7 +122,7 @@ impl Writer {
             if self.workspace.fits(owner) {
                 continue;
             }
-            let proposal = self.propose(owner, request);
+            let proposal = self.workspace.propose(owner, request, None);
             if let Ok(proposal) = &proposal {
                 self.workspace
                     .add_provisional_rows(&self.state, &proposal.provisional)?;
@@ -113,23 +133,9 @@ impl Writer {
         Ok(proposals)
     }
 
-    fn propose(
-        &self,
-        owner: &PackageName,
-        request: &Request<'_>,
-    ) -> Result<Proposal, ProjectError> {
-        let Workspace { project, locks } = &self.workspace;
-        Ok(propose(
-            project,
-            &project.packages[owner],
-            &locks[owner],
-            request,
-        )?)
-    }
-
     fn prune(&self, owner: &PackageName, mut proposal: Proposal) -> Result<Proposal, ProjectError> {
         let Workspace { project, locks } = &self.workspace;
-        if policy::beyond_keep(project, &project.packages[owner], &proposal.lock).is_empty() {
+        if policy::beyond_keep(project, project.owner(owner), &proposal.lock).is_empty() {
             return Ok(proposal);
         }
         let has_new_release = !proposal.lock.beyond(&self.before[owner]).is_empty();
@@ -158,7 +164,7 @@ impl Writer {
             let lock = changed
                 .entry(owner.clone())
                 .or_insert_with(|| locks[owner].clone());
-            policy::remove(&project.packages[owner].base.releases, lock, &version);
+            policy::remove(&project.owner(owner).base.releases, lock, &version);
             dropped.entry(owner.clone()).or_default().insert(version);
         }
         // Dropping a release that no longer fits its spec is a way to mend a project that cannot be generated.
@@ -177,7 +183,14 @@ impl Writer {
         };
         let package = self.workspace.project.package(name)?;
         let is_kept = package.kept.contains_key(&version) && version.has_revision();
-        if is_kept || package.kept_below(&version).next().is_some() {
+        let followed = self.workspace.project.followed.get(&package.name);
+        let is_beside =
+            |it: &&Version| **it != version && it.with_revision(0) == version.with_revision(0);
+        let has_others = followed.is_some_and(|it| it.ebuilds.iter().any(|it| is_beside(&it)));
+        if is_kept
+            || has_others && version.has_revision()
+            || package.kept_below(&version).next().is_some()
+        {
             return Err(ProjectError::BadArgument(format!(
                 "{text} is one of several revisions, and `drop` removes them all; leave the revision out to do that"
             )));
@@ -217,26 +230,28 @@ impl Writer {
 
     /// Its spec may be gone already.
     pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, ProjectError> {
+        if self.workspace.project.followed.contains_key(name) {
+            let edit = self.workspace.removal_of_hand_written(name)?;
+            self.workspace.project.followed.remove(name);
+            self.workspace.locks.remove(name);
+            return Ok(Bumped {
+                commits: self.apply(&edit)?,
+                ..Bumped::new(name, &self.before[name], Proposal::default())
+            });
+        }
         let file = self.workspace.project.packages.get(name);
-        let lock = file.map(|file| &self.before[file.lock_owner()]);
-        let dropped = lock
-            .iter()
-            .flat_map(|lock| lock.versions())
-            .cloned()
-            .collect();
+        let old = file.map(|file| self.before[file.lock_owner()].clone());
+        let old = old.unwrap_or_default();
         let update = self.workspace.remove(&self.state, name, self.rules)?;
         let commit = self
             .committer(&update)
             .map(|it| it.removal(name))
             .transpose()?;
         Ok(Bumped {
-            package: name.clone(),
-            added: Vec::new(),
-            dropped,
             changed: true,
-            passed_over: Vec::new(),
             notes: vec!["its spec is removed too".to_owned()],
             commits: Vec::from_iter(commit),
+            ..Bumped::new(name, &old, Proposal::default())
         })
     }
 
@@ -245,25 +260,54 @@ impl Writer {
         owner: &PackageName,
         proposal: Proposal,
     ) -> Result<Bumped, ProjectError> {
-        let old = &self.before[owner];
-        let mut bumped = Bumped {
-            package: owner.clone(),
-            added: proposal.lock.beyond(old),
-            dropped: old.beyond(&proposal.lock),
-            changed: proposal.lock != *old,
-            passed_over: proposal.passed_over,
-            notes: proposal.notes,
-            commits: Vec::new(),
-        };
+        let (lock, provisional) = (proposal.lock.clone(), proposal.provisional.clone());
+        let mut bumped = Bumped::new(owner, &self.before[owner], proposal);
+        if self.workspace.project.followed.contains_key(owner) {
+            bumped.commits = self.write_hand_written(owner, &lock)?;
+            return Ok(bumped);
+        }
         self.workspace
-            .add_provisional_rows(&self.state, &proposal.provisional)?;
-        self.write_lock(owner, proposal.lock)?;
+            .add_provisional_rows(&self.state, &provisional)?;
+        self.write_lock(owner, lock)?;
         if let Some(Ok(update)) = &self.written
             && let Some(committer) = self.committer(update)
         {
             bumped.commits.extend(committer.lock(owner, &[])?);
         }
         Ok(bumped)
+    }
+
+    fn write_hand_written(
+        &mut self,
+        name: &PackageName,
+        lock: &Lock,
+    ) -> Result<Vec<Committed>, ProjectError> {
+        let old = &self.workspace.locks[name];
+        if lock == old {
+            return Ok(Vec::new());
+        }
+        let folder = self.workspace.files_on_disk(name)?;
+        if let Some(repo) = &self.repo {
+            refuse_uncommitted(repo, name, &folder)?;
+        } else if !old.beyond(lock).is_empty() {
+            let package = &self.workspace.project.followed[name];
+            let gone = package
+                .released()
+                .filter(|it| lock.release(&it.with_revision(0)).is_none());
+            for version in gone {
+                self.workspace.refuse_to_lose_work(&package.path(version))?;
+            }
+        }
+        let edit = HandEdit::new(&self.workspace, &folder, name, old, lock);
+        let commits = edit.map_or(Ok(Vec::new()), |it| self.apply(&it))?;
+        self.workspace.read_hand_written_again(name)?;
+        Ok(commits)
+    }
+
+    fn apply(&self, edit: &HandEdit) -> Result<Vec<Committed>, ProjectError> {
+        edit.write(&self.workspace.project.root, &self.state)?;
+        let commit = |repo| edit.commit(repo, &self.state, &self.trailers, &[]);
+        Ok(Vec::from_iter(self.repo.as_ref().map_or(Ok(None), commit)?))
     }
 
     fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), Arc<ProjectError>> {

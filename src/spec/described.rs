@@ -33,12 +33,31 @@ pub struct Metadata {
     rdepend: String,
     idepend: String,
     pdepend: String,
+    /// Each `mirror://` in it has been replaced by a real URL.
+    pub src_uri: String,
 }
 
 impl Metadata {
     pub fn name_and_version(&self) -> Option<(PackageName, Version)> {
         let (name, version) = split_version(&self.cpv)?;
         Some((name.parse().ok()?, version))
+    }
+
+    pub fn has_stable_keyword(&self) -> bool {
+        let mut keywords = self.keywords.split_whitespace();
+        keywords.any(|it| !it.starts_with(['~', '-']))
+    }
+
+    /// Joins the dependencies of every kind.
+    pub fn dependencies(&self) -> String {
+        let all = [
+            &self.bdepend,
+            &self.depend,
+            &self.rdepend,
+            &self.idepend,
+            &self.pdepend,
+        ];
+        itertools::join(all, " ")
     }
 
     /// It holds what `plan` reads, and is never rendered.

@@ -6,7 +6,10 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::yaml::{self, Node};
-use super::{Maintainer, PackageFile, Problem, Problems, Settings, Source, maintainers};
+use super::{
+    FOLLOWED_LOCK, Followed, Maintainer, PackageFile, Problem, Problems, Settings, Source,
+    maintainers,
+};
 use crate::cuda::Compat;
 use crate::gentoo::{PackageName, Version};
 use crate::sys::{At, Files, FsError, fs};
@@ -18,6 +21,13 @@ const MAX_FILE: u64 = 16;
 
 /// A package that extends another has that one's releases, so these keys are not its own to set.
 const SHARED_KEYS: [&str; 3] = ["upstream", "distfiles", "releases"];
+
+/// What a package's folder below `specs/` holds.
+pub(super) enum Entry {
+    Generated(PackageFile),
+    Followed(Followed),
+    OnlyHolds,
+}
 
 /// Its functions take paths from the root.
 pub(super) struct Folder<'a> {
@@ -122,7 +132,8 @@ impl Folder<'_> {
         Ok(names)
     }
 
-    pub fn packages(&self) -> Result<Vec<PackageFile>, Problems> {
+    /// Only an adopted overlay has hand-written packages to follow.
+    pub fn packages(&self, is_adopted: bool) -> Result<Vec<Entry>, Problems> {
         let mut categories = self.subfolders("specs")?;
         categories.retain(|name| name != "files");
         let mut names = Vec::new();
@@ -131,19 +142,32 @@ impl Folder<'_> {
                 names.push(format!("{category}/{name}"));
             }
         }
-        let packages: Vec<_> = names.par_iter().map(|name| self.package(name)).collect();
-        Problems::all(packages)
+        let entries = names.par_iter().map(|name| self.entry(name, is_adopted));
+        Problems::all(entries.collect::<Vec<_>>())
     }
 
-    fn package(&self, name: &str) -> Result<PackageFile, Problems> {
+    fn entry(&self, name: &str, is_adopted: bool) -> Result<Entry, Problems> {
         let folder = format!("specs/{name}");
         let name: PackageName = name
             .parse()
             .map_err(|error| Problem::in_file(&folder, error))?;
-        let Some(mut tree) = self.yaml(&format!("{folder}/package"))? else {
-            let problem = Problem::in_file(&folder, "there is no package.yaml here");
-            return Err(problem.help("write one, or remove the folder").into());
-        };
+        let has_only_holds =
+            || fs::files_below(&self.root.join(&folder)).is_ok_and(|it| it == [FOLLOWED_LOCK]);
+        match self.yaml(&format!("{folder}/package"))? {
+            Some(tree) if is_adopted && Followed::is_correction(&tree) => {
+                Ok(Entry::Followed(Followed::new(name, Some(&tree))?))
+            }
+            Some(tree) => self.package(name, tree).map(Entry::Generated),
+            None if is_adopted && has_only_holds() => Ok(Entry::OnlyHolds),
+            None => {
+                let problem = Problem::in_file(&folder, "there is no package.yaml here");
+                Err(problem.help("write one, or remove the folder").into())
+            }
+        }
+    }
+
+    fn package(&self, name: PackageName, mut tree: Node) -> Result<PackageFile, Problems> {
+        let folder = format!("specs/{name}");
         let mut files = self.files(&format!("{folder}/files"))?;
         if let Some(extends) = tree.get("extends") {
             let parent: PackageName = extends.typed()?;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::join;
 
-use super::folder::Folder;
-use super::{Maintainer, PackageFile, Problem, Problems, Settings, Source, yaml};
+use super::folder::{Entry, Folder};
+use super::{Followed, Maintainer, PackageFile, Problem, Problems, Settings, Source, yaml};
 use crate::cuda::Compat;
 use crate::gentoo::PackageName;
 use crate::sys::Files;
@@ -21,6 +21,8 @@ pub struct Project {
     pub compat: Compat,
     pub maintainers: Vec<Maintainer>,
     pub packages: BTreeMap<PackageName, PackageFile>,
+    /// The hand-written packages of an adopted overlay. `Workspace::load` adds those that have no spec.
+    pub followed: BTreeMap<PackageName, Followed>,
     /// `specs/files/`, which goes into the overlay as it is.
     pub files: Files,
     /// `templates/`, which takes the place of built-in templates of the same name.
@@ -59,7 +61,18 @@ impl Project {
         let maintainers = problems.keep(folder.maintainers());
         let files = problems.keep(folder.files("specs/files"));
         let templates = problems.keep(folder.templates());
-        let packages = problems.keep(folder.packages()).unwrap_or_default();
+        let is_adopted = settings.as_ref().is_some_and(|it| it.adopted);
+        let (mut packages, mut followed) = (Vec::new(), BTreeMap::new());
+        for entry in problems
+            .keep(folder.packages(is_adopted))
+            .unwrap_or_default()
+        {
+            match entry {
+                Entry::Generated(file) => packages.push(file),
+                Entry::Followed(it) => drop(followed.insert(it.file.name.clone(), it)),
+                Entry::OnlyHolds => {}
+            }
+        }
         let Some(settings) = settings else {
             return Err(problems);
         };
@@ -73,6 +86,7 @@ impl Project {
                 .into_iter()
                 .map(|package| (package.name.clone(), package))
                 .collect(),
+            followed,
             files: files.unwrap_or_default(),
             templates: templates.unwrap_or_default(),
         })
@@ -105,16 +119,33 @@ impl Project {
             .map_or(name, PackageFile::lock_owner)
     }
 
+    /// Lists the packages that have a lock or share one, whether they are generated or written by hand.
+    pub fn all_packages(&self) -> impl Iterator<Item = &PackageFile> + Clone {
+        let followed = self.followed.values().map(|it| &it.file);
+        self.packages.values().chain(followed)
+    }
+
+    /// The name must be that of a lock's owner.
+    pub fn owner(&self, name: &PackageName) -> &PackageFile {
+        let followed = || &self.followed[name].file;
+        self.packages.get(name).unwrap_or_else(followed)
+    }
+
     /// A package by `category/name`, or by its name alone if no other has it.
     pub fn package(&self, name: &str) -> Result<&PackageFile, Problem> {
-        let names = self.packages.keys();
-        let named = Vec::from_iter(names.filter(|own| own.as_str() == name || own.name() == name));
+        let names = self.all_packages().map(|it| &it.name);
+        let is_named = |own: &&PackageName| own.as_str() == name || own.name() == name;
+        let mut named = Vec::from_iter(names.clone().filter(is_named));
+        // A short name that a bot's command has for a generated package must not become ambiguous.
+        if named.iter().any(|it| self.packages.contains_key(*it)) {
+            named.retain(|it| self.packages.contains_key(*it));
+        }
         match named.as_slice() {
-            [only] => Ok(&self.packages[*only]),
+            [only] => Ok(self.owner(only)),
             [] => {
                 let problem =
                     Problem::in_file("specs", format!("this project has no package `{name}`"));
-                Err(problem.suggest(name, self.packages.keys().map(PackageName::as_str)))
+                Err(problem.suggest(name, names.map(PackageName::as_str)))
             }
             several => {
                 let problem = Problem::in_file("specs", format!("`{name}` is ambiguous"));

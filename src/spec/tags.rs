@@ -71,6 +71,11 @@ impl TagPattern {
         })
     }
 
+    /// Checks whether both have the same text around `${PV}`.
+    pub fn is_like(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::Around { before, after }, Self::Around { before: b, after: a }) if (before, after) == (b, a))
+    }
+
     pub(super) fn usual() -> Vec<Self> {
         vec![Self::around("v${PV}").expect("a valid pattern")]
     }

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{ProjectName, TagPattern, TagRegex, Url, VersionText};
+use super::{Line, ProjectName, TagPattern, TagRegex, Url, VersionText};
 use crate::cuda::Platform;
 use crate::gentoo::{Name, UseFlag, Version, VersionRange};
 use crate::text_type::{Invalid, checked_string, is_word, text_type};
@@ -224,7 +224,7 @@ impl fmt::Display for FilePattern {
 text_type!(FilePattern);
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
+#[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Policy {
     /// Follows each locked series, where a series is this many leading numbers: 2 for CUDA's X.Y.
     pub series: Option<NonZeroU32>,
@@ -238,4 +238,8 @@ pub struct Policy {
     pub prereleases: bool,
     /// Platforms that upstream no longer builds for, so that no release waits for them.
     pub gone: Vec<Platform>,
+    /// For a hand-written package: a line of its ebuild with any of these texts in it is right for every release.
+    pub constant: Vec<Line>,
+    /// For a hand-written package: only `bump --to` copies its ebuild.
+    pub by_hand: bool,
 }

@@ -1,6 +1,7 @@
 //! Feeds: what upstream has released. Their text is untrusted, so it leaves here only as checked types.
 
 mod digests;
+mod example;
 mod git_refs;
 mod github;
 mod github_api;
@@ -16,6 +17,7 @@ mod spelling;
 mod tags;
 
 pub use digests::Digests;
+pub use example::pattern_like;
 pub use github::describe_repository;
 pub use listing::{Announced, Listing, Offer, OfferedFile, Stray, StrayKind};
 pub use pypi::{releases as python_releases, with_claims};
@@ -51,6 +53,8 @@ pub enum FeedError {
     /// The feed is sound.
     #[error("the spec does not fit {url}: {why}")]
     Misfit { url: String, why: String },
+    #[error("{url} is no usable feed: {why}")]
+    Empty { url: String, why: String },
     #[error("{0} is no usable feed: it answers 404 Not Found")]
     NoReleases(String),
     #[error("upstream has no release {0}")]
@@ -77,6 +81,18 @@ impl FeedError {
         Self::Misfit {
             url: hide_credentials(url),
             why: printable(why),
+        }
+    }
+
+    /// Checks whether the feed has no releases, or is not there at all. A forge asks for a login to hide that.
+    pub fn is_gone(&self) -> bool {
+        match self {
+            Self::Fetch(error) | Self::Refused { error, .. } => {
+                error.is_not_found()
+                    || error.has_status(&[reqwest::StatusCode::UNAUTHORIZED])
+                        && matches!(self, Self::Fetch(_))
+            }
+            other => matches!(other, Self::Empty { .. } | Self::NoReleases(_)),
         }
     }
 
@@ -159,10 +175,10 @@ impl<'a> Feed<'a> {
         if listing.strays.is_empty() {
             let why = "it lists no release that fits the spec; check the spec's tag or pattern too"
                 .to_owned();
-            return Err(FeedError::unusable(
-                &url,
-                join([why].iter().chain(&listing.notes), "; "),
-            ));
+            return Err(FeedError::Empty {
+                url: hide_credentials(&url),
+                why: printable(join([why].iter().chain(&listing.notes), "; ")),
+            });
         }
         let examples = join(
             listing.strays.iter().rev().take(EXAMPLES).map(|it| &it.tag),

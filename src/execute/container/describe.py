@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 from emerge import DEPENDENCY_KEYS, call, package_name
 from inputs import Watch, ebuild_path, eclass_path, inputs, named_eclasses
 from metadata import MetadataCache, eclasses, fields
-from profiles import Profile
+from profiles import Profile, lines_of
 
-KEYS = ["SLOT", "KEYWORDS", "IUSE", "REQUIRED_USE", "RESTRICT", "DEFINED_PHASES", *DEPENDENCY_KEYS]
+KEYS = ["SLOT", "KEYWORDS", "IUSE", "REQUIRED_USE", "RESTRICT", "DEFINED_PHASES", "SRC_URI", *DEPENDENCY_KEYS]
+MIRRORS = Path("profiles/thirdpartymirrors")
 
 
 def exact_version(atom: str) -> str | None:
@@ -73,8 +75,17 @@ class Describer:
             inherited = values["INHERITED"].split()
             entry = cache and cache.entry(cpv)
         read = {key.lower(): values.get(key, "") for key in KEYS}
+        if "mirror://" in read["src_uri"]:
+            read["src_uri"] = self._with_real_urls(read["src_uri"])
+            paths.add(MIRRORS)
         description = {"read": read | {"cpv": cpv, "flags": self._flags(read["iuse"])}}
         return {"description": description, "entry": entry}, paths | set(map(eclass_path, inherited))
+
+    def _with_real_urls(self, src_uri: str) -> str:
+        """Replaces each mirror://NAME with the first server that a repository lists for that name."""
+        lines = (line.split() for root in self._profile.locations.values() for line in lines_of(root / MIRRORS))
+        servers = {words[0]: words[1].rstrip("/") for words in lines if len(words) > 1}
+        return re.sub(r"mirror://([^/\s]+)", lambda found: servers.get(found[1], found[0]), src_uri)
 
     def _flags(self, iuse: str) -> dict[str, bool]:
         """Gives each flag with its default here. Those of PYTHON_TARGETS and its like are left to the profile."""

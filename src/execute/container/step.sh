@@ -76,6 +76,12 @@ step_fetch() {
 	done
 }
 
+step_prepare() {
+	nvoverlay_report stage phase start
+	check_tree
+	ebuild "${ebuild}" prepare
+}
+
 merge_one() {
 	local how=$1 atom=$2
 	local emerge=(emerge --ignore-default-opts --oneshot --verbose --color=n --nospinner --quiet-build=n)

@@ -325,7 +325,7 @@ impl Lab for Machine<'_> {
             let package = &self.world.packages[place(split_version(cpv).unwrap().0)];
             let read = json!({
                 "cpv": cpv, "slot": "0", "keywords": "~amd64 ~arm64", "flags": {}, "required_use": "",
-                "restrict": "", "defined_phases": "test", "bdepend": "", "depend": "", "idepend": "", "pdepend": "",
+                "restrict": "", "defined_phases": "test", "bdepend": "", "depend": "", "idepend": "", "pdepend": "", "src_uri": "",
                 "rdepend": dependencies(package).replace("${PV}", "1.0"),
             });
             serde_json::from_value(json!({ "read": read })).unwrap()

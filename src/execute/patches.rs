@@ -1,0 +1,57 @@
+//! Tries an ebuild's patches on its source, with none of its dependencies installed.
+
+use std::time::Duration;
+
+use super::error::HostError;
+use super::host::Host;
+use super::portage::JobFiles;
+use super::setup::Setup;
+use super::step::{Container, StepKind, Steps, Stop};
+use super::transcript::Transcript;
+use crate::sys::{At, Files};
+
+const LIMIT: Duration = Duration::from_secs(1800);
+/// These phases look for the compilers and interpreters that only a build has.
+const WITHOUT_CHECKS: &[u8] = b"\npkg_pretend() { :; }\npkg_setup() { :; }\n";
+
+pub enum PatchTrial {
+    Applied,
+    /// This is the name of the patch.
+    Failed(String),
+    /// The ebuild stopped for this other reason, as when it needs a tool that the image lacks.
+    Unknown(String),
+}
+
+/// `path` is that of the ebuild in `overlay`. Its distfiles must be in DISTDIR, since the container has no network.
+pub fn try_patches(setup: &Setup, mut overlay: Files, path: &str) -> Result<PatchTrial, HostError> {
+    let temporary = std::env::temp_dir();
+    let scratch = tempfile::tempdir_in(&temporary).at(&temporary)?;
+    let host = Host::prepare(&Setup {
+        overlay: scratch.path().join("overlay"),
+        ..setup.clone()
+    })?;
+    let ebuild = overlay.entry(path.to_owned()).or_default();
+    ebuild.extend(WITHOUT_CHECKS);
+    setup.copy_overlay(&overlay, &host.setup.overlay)?;
+
+    let work = host.work_dir()?;
+    let transcript = Transcript::at(work.path(), "patches");
+    let mut steps = Steps::new(&host, transcript, String::new(), LIMIT, &|_| {});
+    let files =
+        JobFiles::for_image(&host.setup).set("ebuild", &format!("/run/nvoverlay/overlay/{path}"));
+    let stop = match steps.run(Container::new(StepKind::Prepare, files, &[])) {
+        Ok(_) => return Ok(PatchTrial::Applied),
+        Err(stop) => stop,
+    };
+    match (&stop, steps.taken.last()) {
+        (Stop::Step, Some(step)) if let Some(patch) = step.failed_patch() => {
+            Ok(PatchTrial::Failed(patch.to_owned()))
+        }
+        (Stop::Step, Some(step)) if !step.is_fault_of_the_machine() => {
+            let error = step.error();
+            let first_line = error.lines().next().unwrap_or_default();
+            Ok(PatchTrial::Unknown(first_line.to_owned()))
+        }
+        _ => Err(steps.machine_fault(stop)),
+    }
+}

@@ -1,0 +1,349 @@
+//! A hand-written package's next lock. Each new release in it stands for a copy that is known to be sound.
+
+use itertools::join;
+
+use super::copy::{copy_of, digest_of_copy};
+use super::edits::edits;
+use super::pins::Pair;
+use super::portage::Portage;
+use super::requirements::{Dependencies, Requirements};
+use super::sources::{Distfile, base_name, distfiles};
+use super::{FollowError, feed};
+use crate::bump::{self, BumpError, Locking, Proposal, Reason, Request, policy};
+use crate::execute::PatchTrial;
+use crate::fetch::{Purpose, Supply, Wanted};
+use crate::gentoo::{Manifest, PackageName, Version};
+use crate::lock::{Lock, LockedFile, Release, Role};
+use crate::spec::{Description, Followed, Metadata, Project, PypiFeed};
+use crate::sys::Files;
+use crate::upstream::{self, Feed, FeedError, Offer, OfferedFile, PythonMetadata};
+
+pub fn propose(
+    project: &Project,
+    name: &PackageName,
+    lock: &Lock,
+    request: &Request<'_>,
+    portage: &Portage<'_>,
+) -> Result<Proposal, FollowError> {
+    let package = &project.followed[name];
+    let feed = Feed::new(
+        &package.file,
+        lock,
+        request.downloader.client,
+        request.digests,
+    );
+    let add = |offer: &Offer, proposal: &mut Proposal| {
+        let mut copier = Copier {
+            project,
+            package,
+            request,
+            portage,
+            overlay: portage.overlay_for(package),
+            offer,
+            notes: &mut proposal.notes,
+        };
+        let release = copier.release()?;
+        policy::add(&package.file.base.releases, &mut proposal.lock, release);
+        Ok(())
+    };
+
+    if let Some(version) = request.to {
+        let mut proposal = Proposal::of(lock);
+        let offer = feed.find(version)?;
+        if lock.release(&offer.version).is_none() {
+            add(&offer, &mut proposal)?;
+        }
+        return Ok(proposal);
+    }
+    let listing = match bump::list(project, &feed)? {
+        Ok(listing) => listing,
+        Err(obstacle) => {
+            return Ok(Proposal {
+                obstacle: Some(obstacle),
+                ..Proposal::of(lock)
+            });
+        }
+    };
+    bump::take_chosen(project, &feed, &listing, |offers, proposal| {
+        for offer in offers {
+            let reason = match add(offer, proposal) {
+                Ok(()) => continue,
+                Err(FollowError::NeedsPerson(why)) => Reason::NeedsPerson(why),
+                Err(FollowError::Bump(BumpError::Feed(FeedError::NoArchive(_)))) => {
+                    Reason::NoArchive
+                }
+                Err(error) => return Err(error),
+            };
+            return Ok(Some((offer.version.clone(), reason)));
+        }
+        Ok(None)
+    })
+}
+
+struct Copier<'a> {
+    project: &'a Project,
+    package: &'a Followed,
+    request: &'a Request<'a>,
+    portage: &'a Portage<'a>,
+    /// This has the package, and no other.
+    overlay: Files,
+    offer: &'a Offer,
+    notes: &'a mut Vec<String>,
+}
+
+impl Copier<'_> {
+    /// The checks that cost least come first.
+    fn release(&mut self) -> Result<Release, FollowError> {
+        let (package, new) = (self.package, &self.offer.version);
+        let no_original = || FollowError::NeedsPerson("there is no ebuild to copy".to_owned());
+        let old = package.original_for(new).ok_or_else(no_original)?;
+        let original = self.overlay.get(&package.path(old));
+        let original = original.ok_or_else(no_original)?.clone();
+        self.overlay.insert(package.path(new), copy_of(&original));
+        let [before, after] = self.describe([old, new])?;
+
+        let pair = Pair {
+            package,
+            overlay: &self.overlay,
+            text: &String::from_utf8_lossy(&original),
+            old,
+            new,
+            old_files: &distfiles(&before.src_uri),
+            new_files: &distfiles(&after.src_uri),
+        };
+        if let Some(pin) = pair.pin() {
+            return Err(FollowError::NeedsPerson(pin));
+        }
+        if after.has_stable_keyword() {
+            let why = "its KEYWORDS are worked out by bash, and would be stable";
+            return Err(FollowError::NeedsPerson(why.to_owned()));
+        }
+        let manifest = self.manifest()?;
+        let release = Release {
+            copy: Some(digest_of_copy(&original)),
+            files: self.lock_files(&pair, &manifest)?,
+            ..Release::bare(new.clone(), self.offer.label.clone())
+        };
+        if let Some(dependencies) = Dependencies::of(&after.dependencies()) {
+            self.compare_requirements(&pair, &dependencies, &manifest, &release)?;
+        }
+        if ["PATCHES", "eapply"]
+            .iter()
+            .any(|it| pair.text.contains(it))
+        {
+            self.try_patches(&release)?;
+        }
+        Ok(release)
+    }
+
+    fn describe(&self, versions: [&Version; 2]) -> Result<[Metadata; 2], FollowError> {
+        let asked = versions.map(|it| (self.package, it));
+        let mut answers = self.portage.describe(&self.overlay, &asked)?.into_iter();
+        let mut next = |version| match answers.next().expect("each question has an answer") {
+            Description::Read(metadata) => Ok(*metadata),
+            Description::Unreadable(why) => Err(FollowError::NeedsPerson(format!(
+                "Portage cannot read the ebuild as {version}: {why}"
+            ))),
+        };
+        Ok([next(versions[0])?, next(versions[1])?])
+    }
+
+    fn manifest(&self) -> Result<Manifest, FollowError> {
+        let path = format!("{}/Manifest", self.package.file.name);
+        let bytes = self.overlay.get(&path).map_or(&[][..], Vec::as_slice);
+        let manifest = String::from_utf8_lossy(bytes).parse();
+        manifest.map_err(|error| FollowError::NeedsPerson(format!("in {path}, {error}")))
+    }
+
+    /// Gives digests to the files that the Manifest lacks.
+    fn lock_files(
+        &self,
+        pair: &Pair<'_>,
+        manifest: &Manifest,
+    ) -> Result<Vec<LockedFile>, FollowError> {
+        let is_new = |it: &&Distfile| !manifest.0.keys().any(|name| name.as_str() == it.name);
+        let (mut locked, mut absent) = (Vec::new(), Vec::new());
+        for file in pair.new_files.iter().filter(is_new) {
+            match self.lock_file(file, pair)? {
+                Some(file) => locked.push(file),
+                None => absent.push(file),
+            }
+        }
+        // What upstream has not uploaded yet will come. A vendor archive comes only if a person makes it.
+        let is_vendored = |file: &&&Distfile| {
+            let mut words = file.name.split(['-', '_', '.']);
+            words.any(|it| matches!(it, "vendor" | "deps" | "crates" | "modules"))
+        };
+        match absent.iter().find(is_vendored).or(absent.first()) {
+            None => Ok(locked),
+            Some(file) if locked.is_empty() && !is_vendored(&file) => {
+                Err(FeedError::NoArchive(pair.new.clone()).into())
+            }
+            Some(file) => {
+                let why = format!("needs {}, which is not there", file.url());
+                Err(FollowError::NeedsPerson(pair.blame(file, &why)))
+            }
+        }
+    }
+
+    /// Returns `None` if no server has the file.
+    fn lock_file(
+        &self,
+        file: &Distfile,
+        pair: &Pair<'_>,
+    ) -> Result<Option<LockedFile>, FollowError> {
+        let places = places(file, self.offer);
+        if places.is_empty() {
+            let why = format!("needs {}, which only a person can fetch", file.name);
+            return Err(FollowError::NeedsPerson(pair.blame(file, &why)));
+        }
+        let locking = Locking {
+            package: &self.package.file,
+            settings: &self.project.settings,
+            request: self.request,
+        };
+        let mut failure = None;
+        for place in places {
+            match locking.file(place) {
+                Ok(locked) => return Ok(Some(locked)),
+                Err(BumpError::Fetch(error)) if error.is_not_found() => {}
+                Err(error) => failure = failure.or(Some(error)),
+            }
+        }
+        failure.map_or(Ok(None), |error| Err(error.into()))
+    }
+
+    fn compare_requirements(
+        &self,
+        pair: &Pair<'_>,
+        dependencies: &Dependencies,
+        manifest: &Manifest,
+        release: &Release,
+    ) -> Result<(), FollowError> {
+        let mut known = manifest.clone();
+        let added = release.files.iter().map(|it| (it.name.clone(), it.entry()));
+        known.0.extend(added);
+        let old_version = pair.old.with_revision(0);
+        let mut old = self.requirements(&old_version, pair.old_files, pair.new_files, &known)?;
+        let mut new = self.requirements(pair.new, pair.new_files, pair.old_files, &known)?;
+        if !(old.is_whole && new.is_whole)
+            && let Some(before) = self.indexed_requirements(&old_version)?
+            && let Some(after) = self.indexed_requirements(pair.new)?
+        {
+            (old.run, new.run) = (before, after);
+        }
+        match &dependencies.outdated_by(&old, &new)[..] {
+            [] => Ok(()),
+            changes => Err(FollowError::NeedsPerson(join(changes, "; "))),
+        }
+    }
+
+    /// Reads the first of the release's archives that the other release does not share.
+    fn requirements(
+        &self,
+        version: &Version,
+        own: &[Distfile],
+        others: &[Distfile],
+        known: &Manifest,
+    ) -> Result<Requirements, FollowError> {
+        let is_own = |it: &&Distfile| it.is_archive() && others.iter().all(|o| o.name != it.name);
+        let Some(file) = own.iter().find(is_own) else {
+            return Ok(Requirements::default());
+        };
+        let Some(place) = places(file, self.offer).into_iter().next() else {
+            return Ok(Requirements::default());
+        };
+        let listed = self.listed(version, file.name.ends_with(".whl"))?;
+        let place = listed
+            .and_then(|it| places(file, &it).into_iter().next())
+            .unwrap_or(place);
+        let archive = Wanted {
+            name: &place.name,
+            url: place.address()?,
+            supply: Supply::DistdirOrUpstream,
+            expected: known.0.get(&place.name).cloned(),
+            hashes: &self.project.settings.hashes,
+            purpose: Purpose::LockAttested,
+        };
+        Requirements::inside(&archive, self.request.downloader).map_err(|error| {
+            if error.is_not_found() {
+                FollowError::NeedsPerson(format!(
+                    "its Python requirements cannot be compared, since {} is no longer there",
+                    file.url()
+                ))
+            } else {
+                error.into()
+            }
+        })
+    }
+
+    /// A build backend may work the requirements out, and then only what was uploaded to the index shows them.
+    fn indexed_requirements(&self, version: &Version) -> Result<Option<Vec<String>>, FollowError> {
+        let offer = self
+            .listed(version, true)?
+            .filter(|it| !it.files.is_empty());
+        let offer = offer.map_or_else(|| self.listed(version, false), |it| Ok(Some(it)))?;
+        let Some(file) = offer.iter().flat_map(|it| &it.files).next() else {
+            return Ok(None);
+        };
+        let metadata = PythonMetadata::read(file, self.request.downloader)?;
+        Ok(Some(metadata.requires().dist))
+    }
+
+    /// Returns the release as Python's index lists it, if the package has such a remote-id or feed.
+    fn listed(&self, version: &Version, wheels: bool) -> Result<Option<Offer>, FeedError> {
+        let file = &self.package.file;
+        let ids = feed::usable_remote_ids(&file.name, &self.overlay).unwrap_or_default();
+        let named = || ids.iter().find_map(|it| it.python_project());
+        let Some(project) = file.base.upstream.pypi().cloned().or_else(named) else {
+            return Ok(None);
+        };
+        let client = self.request.downloader.client;
+        let listing = match upstream::python_releases(client, &PypiFeed { wheels, ..project }, &[])
+        {
+            Err(FeedError::Misfit { .. } | FeedError::NoIndex) => return Ok(None),
+            listing => listing?,
+        };
+        let mut offers = listing.releases.into_iter().filter_map(|it| it.offer);
+        Ok(offers.find(|it| it.version == *version))
+    }
+
+    fn try_patches(&mut self, release: &Release) -> Result<(), FollowError> {
+        let mut lock = Lock::default();
+        let on_disk = self.package.released().map(Release::on_disk);
+        on_disk
+            .chain([release.clone()])
+            .for_each(|it| lock.insert(it));
+        let mut overlay = self.overlay.clone();
+        let edits = edits(self.package, &lock, &overlay, &self.project.settings);
+        overlay.extend(edits.into_iter().filter_map(|it| Some((it.0, it.1?))));
+        let version = &release.version;
+        match self.portage.try_patches(overlay, &self.package.path(version))? {
+            PatchTrial::Applied => {}
+            PatchTrial::Failed(patch) => {
+                let why = format!("the patch {patch} no longer applies");
+                return Err(FollowError::NeedsPerson(why));
+            }
+            PatchTrial::Unknown(why) => self.notes.push(format!(
+                "{version}: only a build can show that all its patches apply, since src_prepare stops without one: {why}"
+            )),
+        }
+        Ok(())
+    }
+}
+
+/// Lists where the file can be had. The index's own link comes first, since it has a digest and may be a local mirror.
+fn places(file: &Distfile, offer: &Offer) -> Vec<OfferedFile> {
+    let Ok(name) = file.name.parse::<crate::gentoo::DistName>() else {
+        return Vec::new();
+    };
+    let is_it = |it: &&OfferedFile| it.link.is_some() && *it.name == *base_name(file.url());
+    let indexed = offer.files.iter().find(is_it).map(|it| OfferedFile {
+        name: name.clone(),
+        role: Role::default(),
+        ..it.clone()
+    });
+    let urls = file.urls.iter().filter_map(|it| it.parse().ok());
+    let written = urls.map(|url| OfferedFile::at(name.clone(), url, Role::default(), None));
+    indexed.into_iter().chain(written).collect()
+}

@@ -1,0 +1,79 @@
+//! What must change in a hand-written package's folder, so that it has the releases of a lock.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::copy::copy_of;
+use crate::gentoo::{Manifest, Version};
+use crate::lock::{Lock, Release};
+use crate::spec::{Followed, Settings};
+use crate::sys::Files;
+
+/// New contents by their path in the overlay. `None` removes the file.
+pub type Edits = BTreeMap<String, Option<Vec<u8>>>;
+
+/// `overlay` has the package's folder as it is on disk. A patch stays, since only bash knows which ebuilds use it.
+pub fn edits(package: &Followed, lock: &Lock, overlay: &Files, settings: &Settings) -> Edits {
+    let mut edits = Edits::new();
+    let mut added = Manifest::default();
+    let is_new = |it: &&Release| {
+        let mut on_disk = package.released();
+        !on_disk.any(|ebuild| ebuild.with_revision(0) == it.version)
+    };
+    for release in lock.releases.iter().filter(is_new) {
+        let original = package.original_for(&release.version);
+        let Some(original) = original.and_then(|it| overlay.get(&package.path(it))) else {
+            continue;
+        };
+        edits.insert(package.path(&release.version), Some(copy_of(original)));
+        for file in &release.files {
+            let mut entry = file.entry();
+            entry.digests.retain(|it, _| settings.hashes.contains(it));
+            added.0.insert(file.name.clone(), entry);
+        }
+    }
+    let is_dropped = |it: &&Version| lock.release(&it.with_revision(0)).is_none();
+    let dropped = BTreeSet::from_iter(package.released().filter(is_dropped));
+    edits.extend(dropped.iter().map(|it| (package.path(it), None)));
+
+    let unused = unused_distfiles(package, &dropped, lock);
+    if !unused.is_empty() || !added.0.is_empty() {
+        let path = format!("{}/Manifest", package.file.name);
+        let old = overlay.get(&path).map_or(&[][..], Vec::as_slice);
+        let new = manifest(&String::from_utf8_lossy(old), &added, &unused);
+        edits.insert(path, (!new.is_empty()).then(|| new.into_bytes()));
+    }
+    edits
+}
+
+/// Every line stays if Portage has not described one of the remaining ebuilds, since that one might need any of them.
+fn unused_distfiles<'a>(
+    package: &'a Followed,
+    dropped: &BTreeSet<&Version>,
+    lock: &Lock,
+) -> BTreeSet<&'a str> {
+    let of_dropped = dropped.iter().filter_map(|it| package.distfiles.get(it));
+    let mut unused = BTreeSet::from_iter(of_dropped.flatten().map(String::as_str));
+    for version in package.ebuilds.iter().filter(|it| !dropped.contains(it)) {
+        let used = package.distfiles.get(version);
+        unused.retain(|name| used.is_some_and(|used| !used.contains(*name)));
+    }
+    unused.retain(|name| lock.files().all(|file| file.name.as_str() != *name));
+    unused
+}
+
+/// The author's lines stay as they are, and each new one goes where Portage would put it.
+fn manifest(old: &str, added: &Manifest, unused: &BTreeSet<&str>) -> String {
+    fn name(line: &str) -> Option<&str> {
+        line.strip_prefix("DIST ")?.split(' ').next()
+    }
+    let added = added.to_string();
+    let mut lines = Vec::from_iter(old.lines());
+    lines.retain(|line| name(line).is_none_or(|it| !unused.contains(it)));
+    for line in added.lines() {
+        if lines.iter().all(|it| name(it) != name(line)) {
+            let after = lines.iter().position(|it| name(it) > name(line));
+            lines.insert(after.unwrap_or(lines.len()), line);
+        }
+    }
+    lines.iter().flat_map(|line| [line, "\n"]).collect()
+}

@@ -1,0 +1,150 @@
+//! The lines of an ebuild that belong to its own release, so that a copy of them would be wrong.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::sources::Distfile;
+use crate::gentoo::Version;
+use crate::spec::Followed;
+use crate::sys::Files;
+
+/// An ebuild and its copy, as Portage reads them.
+pub struct Pair<'a> {
+    pub package: &'a Followed,
+    pub overlay: &'a Files,
+    pub text: &'a str,
+    pub old: &'a Version,
+    pub new: &'a Version,
+    pub old_files: &'a [Distfile],
+    pub new_files: &'a [Distfile],
+}
+
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    number: usize,
+    text: &'a str,
+}
+
+impl<'a> Pair<'a> {
+    /// Names the first line that ties the ebuild to its release, unless the spec calls it constant.
+    pub fn pin(&self) -> Option<String> {
+        let of_files = self.new_files.iter().filter_map(|file| {
+            let why = self.fault_of_file(file)?;
+            Some((self.line_of(file), why.to_owned()))
+        });
+        let of_lines = self.lines().filter_map(|line| {
+            let why = self.fault_of_assignment(line.text).map(str::to_owned);
+            Some((line, why.or_else(|| self.missing_file(line.text))?))
+        });
+        let constant = &self.package.file.base.releases.constant;
+        let is_pin = |line: &Line<'_>| {
+            !constant
+                .iter()
+                .any(|it| line.text.contains(&it.to_string()))
+        };
+        let (line, why) = of_files.chain(of_lines).find(|it| is_pin(&it.0))?;
+        Some(self.tell(line, &why))
+    }
+
+    /// Names the line that a distfile comes from, and says `why` that line needs a person.
+    pub fn blame(&self, file: &Distfile, why: &str) -> String {
+        self.tell(self.line_of(file), why)
+    }
+
+    fn tell(&self, Line { number, text }: Line<'_>, why: &str) -> String {
+        format!("{}:{number} {why}: {text}", self.package.path(self.old))
+    }
+
+    fn lines(&self) -> impl Iterator<Item = Line<'a>> + use<'a> {
+        let numbered = (1..).zip(self.text.lines().map(str::trim));
+        let code = numbered.filter(|(_, text)| !text.starts_with('#'));
+        code.map(|(number, text)| Line { number, text })
+    }
+
+    fn fault_of_file(&self, file: &Distfile) -> Option<&'static str> {
+        let has_old_url = |it: &Distfile| self.old_files.iter().any(|old| old.url() == it.url());
+        if !has_old_url(file) {
+            if self.old_files.iter().any(|old| old.name == file.name) {
+                return Some("gives the new release's file the name of the old one's");
+            }
+            let old = BTreeSet::from_iter(self.old_files.iter().flat_map(|it| hashes(it.url())));
+            let has_old_hash = hashes(file.url()).any(|it| old.contains(it));
+            return has_old_hash.then_some("pins a commit or a hash of the old release");
+        }
+        if file.name.ends_with(".crate") {
+            return Some("pins the crates of the old release");
+        }
+        // A patch, a model or test data outlives a release. Another project's source is chosen anew by each release.
+        let is_source = file.is_archive() && !file.is_for_tests;
+        (is_source || self.new_files.iter().all(has_old_url))
+            .then_some("pins a download that does not change with the version")
+    }
+
+    /// A value that is part of a URL is judged with its distfile.
+    fn fault_of_assignment(&self, line: &str) -> Option<&'static str> {
+        static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"^(?:(?:local|export|declare)\s+(?:-\w+\s+)*)?(\w+)=["']?([\w.-]+)["']?(?:\s+#.*)?$"#)
+                .expect("a valid pattern")
+        });
+        let (_, [name, value]) = LITERAL.captures(line)?.extract();
+        if value == self.old.with_revision(0).to_string() && value.contains('.') {
+            return Some("has the old version in it");
+        }
+        let is_commit = name.contains("COMMIT") && value.contains(|c: char| c.is_ascii_digit())
+            || value.len() == 40 && hashes(value).next() == Some(value);
+        let is_in_a_url = self.new_files.iter().any(|it| it.url().contains(value));
+        (is_commit && !is_in_a_url).then_some("pins a commit of the old release")
+    }
+
+    fn missing_file(&self, line: &str) -> Option<String> {
+        static FILE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"\$\{?FILESDIR\}?"?/((?:"?\$\{P[NVF]?\}"?|[\w.+/-])+)(?:["\s)]|$)"#)
+                .expect("a valid pattern")
+        });
+        let name = &self.package.file.name;
+        let is_there = |file: &str| {
+            let start = format!("{name}/files/{file}");
+            let mut from_there = self.overlay.range(start.clone()..);
+            from_there.next().is_some_and(|it| it.0.starts_with(&start))
+        };
+        FILE.captures_iter(line).find_map(|found| {
+            let written = found[1].replace('"', "").replace("${PN}", name.name());
+            let whole = format!("{}-{}", name.name(), self.new);
+            let file = written.replace("${P}", &whole).replace("${PF}", &whole);
+            let file = file.replace("${PV}", &self.new.to_string());
+            (file != written && !is_there(&file))
+                .then(|| format!("needs files/{file}, which is not there"))
+        })
+    }
+
+    /// Bash has expanded the URL, so this takes the line that shares the most telling words with it.
+    fn line_of(&self, file: &Distfile) -> Line<'a> {
+        let has_digit = |word: &&str| word.contains(|c: char| c.is_ascii_digit());
+        let likeness = |line: &Line<'_>| {
+            let words = line.text.split(|c: char| !c.is_alphanumeric() && c != '.');
+            let shared = BTreeSet::from_iter(words.filter(|it| file.url().contains(it)));
+            let numbers = shared.iter().copied().filter(has_digit);
+            (
+                file.name.ends_with(".crate") && line.text.contains("CRATES="),
+                numbers.map(str::len).filter(|it| *it > 2).max(),
+                shared.iter().map(|it| it.len()).sum::<usize>(),
+                std::cmp::Reverse(line.number),
+            )
+        };
+        let lines = self.lines().filter(|it| !it.text.starts_with("HOMEPAGE="));
+        let found = lines.max_by_key(likeness);
+        found.expect("an ebuild with a distfile has a line")
+    }
+}
+
+/// Finds the words that look like commit ids or digests, whole or cut short.
+fn hashes(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    words.filter(|word| {
+        word.len() >= 7
+            && word.bytes().all(|it| it.is_ascii_hexdigit())
+            && word.contains(|c: char| c.is_ascii_digit())
+    })
+}

@@ -1,0 +1,175 @@
+//! Whether a Python release requires something else than the release whose ebuild would be copied.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::{Itertools, join};
+use serde::Deserialize;
+
+use crate::fetch::{Downloader, FetchError, TextMember, Wanted};
+use crate::gentoo::{Arch, Atom};
+use crate::python::{BuildSystem, Metadata, PythonVersion, Requirement, VersionOrUrl, normal_name};
+
+/// What a release requires, in its own words.
+#[derive(Default)]
+pub struct Requirements {
+    /// Those of extras are among these, with their markers.
+    pub run: Vec<String>,
+    pub build: Vec<String>,
+    /// The release has metadata that a build backend wrote, which is sure to be whole.
+    pub is_whole: bool,
+}
+
+#[derive(Default, Deserialize)]
+struct Pyproject {
+    #[serde(default)]
+    project: ProjectTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct ProjectTable {
+    dependencies: Vec<String>,
+    optional_dependencies: BTreeMap<String, Vec<String>>,
+}
+
+impl Requirements {
+    pub fn inside(archive: &Wanted<'_>, downloader: &Downloader<'_>) -> Result<Self, FetchError> {
+        let is_core = |folder: &str, name: &str| {
+            name == "PKG-INFO" || folder.ends_with(".dist-info") && name == "METADATA"
+        };
+        let is_list = |name: &str| name.starts_with("requirements") && name.ends_with(".txt");
+        let is_read = |folder: &str, name: &str| {
+            is_core(folder, name) || name == "pyproject.toml" || is_list(name)
+        };
+        let members = downloader.read_members(archive, &is_read)?;
+        let text = |is_it: &dyn Fn(&TextMember) -> bool| {
+            members
+                .iter()
+                .find(|it| is_it(it))
+                .map_or("", |it| &it.text)
+        };
+
+        let core = Metadata::parse(text(&|it| is_core(&it.folder, &it.name)));
+        let pyproject = text(&|it| it.name == "pyproject.toml");
+        let mut run = Vec::from_iter(core.all("Requires-Dist").map(str::to_owned));
+        let is_whole = !run.is_empty();
+        if run.is_empty() {
+            run = declared_in(pyproject);
+        }
+        if run.is_empty() {
+            let lines = text(&|it| it.name == "requirements.txt").lines();
+            run.extend(lines.filter_map(|it| Some(it.split('#').next()?.trim().to_owned())));
+        }
+        Ok(Self {
+            run,
+            build: BuildSystem::parse(pyproject).unwrap_or_default().requires,
+            is_whole,
+        })
+    }
+}
+
+fn declared_in(pyproject: &str) -> Vec<String> {
+    let Pyproject { project } = toml::from_str(pyproject).unwrap_or_default();
+    let mut all = project.dependencies;
+    for (extra, requirements) in project.optional_dependencies {
+        let bare = requirements.iter().filter_map(|it| it.split(';').next());
+        all.extend(bare.map(|it| format!("{it}; extra == '{extra}'")));
+    }
+    all
+}
+
+/// The dependencies of the ebuild, as Portage has expanded them.
+pub struct Dependencies {
+    atoms: Vec<Atom>,
+    pythons: Vec<PythonVersion>,
+}
+
+/// All that one release asks of one project.
+#[derive(Default, PartialEq)]
+struct Demand {
+    /// Otherwise only an extra asks for it.
+    is_always: bool,
+    lower: BTreeSet<String>,
+    upper: BTreeSet<String>,
+}
+
+impl Dependencies {
+    /// Returns `None` if the ebuild does not use Python.
+    pub fn of(depends: &str) -> Option<Self> {
+        let words = depends.split_whitespace().unique();
+        let atoms: Vec<Atom> = words.filter_map(|it| it.parse().ok()).collect();
+        let slots = depends.split("dev-lang/python:").skip(1);
+        let slots = slots.filter_map(|it| it.split([' ', '[', '=', '/']).next()?.parse().ok());
+        let pythons = Vec::from_iter(slots);
+        let uses_python = |it: &Atom| it.package().category() == "dev-python";
+        (!pythons.is_empty() || atoms.iter().any(uses_python)).then_some(Self { atoms, pythons })
+    }
+
+    /// Describes each change of a requirement that the ebuild would have to follow.
+    pub fn outdated_by(&self, old: &Requirements, new: &Requirements) -> Vec<String> {
+        let mut changes = self.changes(&old.run, &new.run);
+        changes.extend(self.changes(&old.build, &new.build));
+        changes
+    }
+
+    fn changes(&self, old: &[String], new: &[String]) -> Vec<String> {
+        let (old, new) = (self.demands(old), self.demands(new));
+        let nothing = Demand::default();
+        let mut changes = Vec::new();
+        for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
+            let [was, is] = [&old, &new].map(|all| all.get(name).unwrap_or(&nothing));
+            let atoms = self.atoms_for(name);
+            let has = |operators: &[char]| atoms.iter().any(|it| it.starts_with(operators));
+            let is_lower_new = was.lower != is.lower;
+            if is.is_always && !was.is_always && atoms.is_empty() {
+                changes.push(format!("it now requires {}", is.tell(name)));
+            } else if was.is_always && !is.is_always && !atoms.is_empty() {
+                changes.push(format!("it no longer requires {name}"));
+            } else if is_lower_new && (is.is_always || has(&['>', '~', '=']))
+                || was.upper != is.upper && has(&['<'])
+            {
+                let (was, is) = (was.tell(name), is.tell(name));
+                changes.push(format!("it requires {is} in place of {was}"));
+            }
+        }
+        changes
+    }
+
+    fn atoms_for(&self, project: &str) -> Vec<String> {
+        let is_for = |it: &&Atom| {
+            let name = normal_name(it.package().name());
+            name.trim_end_matches("-bin") == project && !it.is_blocker()
+        };
+        let atoms = self.atoms.iter().filter(is_for);
+        atoms.map(ToString::to_string).collect()
+    }
+
+    fn demands(&self, requirements: &[String]) -> BTreeMap<String, Demand> {
+        let mut demands = BTreeMap::<_, Demand>::new();
+        let parsed = requirements.iter().filter_map(|it| it.parse().ok());
+        for requirement in parsed.collect::<Vec<Requirement>>() {
+            let is_plain = requirement.marker.evaluate_extras(&[]);
+            let is_needed = |python: &PythonVersion| python.needs(&requirement, Arch::HOST, &[]);
+            if is_plain && !self.pythons.is_empty() && !self.pythons.iter().any(is_needed) {
+                continue;
+            }
+            let demand = demands.entry(requirement.name.to_string()).or_default();
+            demand.is_always |= is_plain;
+            if let Some(VersionOrUrl::VersionSpecifier(specifiers)) = &requirement.version_or_url {
+                for text in specifiers.iter().map(ToString::to_string) {
+                    match text.starts_with(['<', '!']) {
+                        true => demand.upper.insert(text),
+                        false => demand.lower.insert(text),
+                    };
+                }
+            }
+        }
+        demands
+    }
+}
+
+impl Demand {
+    fn tell(&self, name: &str) -> String {
+        format!("{name}{}", join(self.lower.iter().chain(&self.upper), ","))
+    }
+}

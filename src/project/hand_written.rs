@@ -1,0 +1,188 @@
+//! The hand-written packages of an adopted overlay, each with a lock that is made from the ebuilds on disk.
+//!
+//! Only what the ebuilds cannot say is stored: holds, drops, and accepted findings.
+
+use std::collections::BTreeMap;
+
+use super::commit_message::versions;
+use super::{ProjectError, Workspace};
+use crate::bump::{self, Proposal, Request};
+use crate::execute::Setup;
+use crate::follow::{self, Depth, Portage};
+use crate::gentoo::PackageName;
+use crate::git::{Ignored, LineEnds};
+use crate::lock::{Hold, Lock, Release};
+use crate::overlay::hand_written_ebuilds;
+use crate::spec::{FOLLOWED_LOCK, Followed, Problem, Problems, Project};
+use crate::sys::{At, Files, FsError, fs};
+
+/// In MiB.
+const MAX_EBUILD: u64 = 16;
+
+impl Workspace {
+    pub(super) fn find_hand_written(
+        &mut self,
+        is_ignored: impl Fn(&str) -> bool,
+    ) -> Result<(), Problems> {
+        let project = &mut self.project;
+        let mut paths = BTreeMap::<PackageName, Vec<String>>::new();
+        for path in hand_written_ebuilds(&project.root).map_err(Problem::from)? {
+            let name = path.rsplit_once('/').and_then(|it| it.0.parse().ok());
+            if let Some(name) = name.filter(|it| !project.packages.contains_key(it))
+                && !is_ignored(&path)
+            {
+                paths.entry(name).or_default().push(path);
+            }
+        }
+        for (name, paths) in paths {
+            let package = project.followed.entry(name.clone());
+            let package = package.or_insert_with(|| Followed::without_a_spec(name.clone()));
+            package.ebuilds = versions(&name, paths.iter());
+        }
+        let packages = self.project.followed.values();
+        let locks = packages.map(|it| Ok::<_, Problem>((it.file.name.clone(), self.lock_of(it)?)));
+        let locks = Problems::all(locks)?;
+        self.locks.extend(locks);
+        Ok(())
+    }
+
+    fn lock_of(&self, package: &Followed) -> Result<Lock, Problem> {
+        let root = &self.project.root;
+        let stored = Lock::load(root, stored_path(&package.file.name))?;
+        let mut lock = Lock {
+            releases: Vec::new(),
+            ..stored.clone()
+        };
+        // A hold says nothing of a copy that a person has changed since, by editing the original.
+        lock.held.retain(|Hold { release, .. }| {
+            let original = package.original_for(&release.version);
+            let path = original.map(|it| root.join(package.path(it)));
+            let text = path.and_then(|it| fs::read_text(&it, MAX_EBUILD).ok());
+            text.map(|it| follow::digest_of_copy(it.as_bytes())) == release.copy
+        });
+        for version in package.released() {
+            let mut release = Release::on_disk(version);
+            let earlier = stored
+                .locked_and_held()
+                .find(|it| it.version == release.version);
+            release.accepted = earlier.map(|it| it.accepted.clone()).unwrap_or_default();
+            lock.insert(release);
+        }
+        Ok(lock)
+    }
+
+    pub(super) fn read_hand_written_again(
+        &mut self,
+        name: &PackageName,
+    ) -> Result<(), ProjectError> {
+        let ebuilds = versions(name, self.files_on_disk(name)?.keys());
+        let package = self.project.followed.get_mut(name).expect("it is followed");
+        package.ebuilds = ebuilds;
+        let lock = self.lock_of(&self.project.followed[name])?;
+        self.locks.insert(name.clone(), lock);
+        Ok(())
+    }
+
+    /// Reads the files below a folder, by their paths from the project's root, as git would commit them.
+    pub(super) fn files_on_disk(&self, folder: &str) -> Result<Files, FsError> {
+        let root = &self.project.root;
+        let (ignored, line_ends) = (Ignored::of(root), LineEnds::of(root));
+        let mut files = Files::new();
+        for entry in walkdir::WalkDir::new(root.join(folder))
+            .into_iter()
+            .flatten()
+        {
+            let path = entry
+                .path()
+                .strip_prefix(root)
+                .ok()
+                .and_then(|it| it.to_str());
+            if let Some(path) = path.filter(|it| entry.path().is_file() && !ignored.has(it)) {
+                let bytes = std::fs::read(entry.path()).at(path)?;
+                files.insert(path.to_owned(), line_ends.as_committed(path, bytes));
+            }
+        }
+        Ok(files)
+    }
+
+    /// Says what `bump` would make of a lock. Only a hand-written package needs `portage`.
+    pub fn propose(
+        &self,
+        owner: &PackageName,
+        request: &Request<'_>,
+        portage: Option<&Portage<'_>>,
+    ) -> Result<Proposal, ProjectError> {
+        propose(&self.project, owner, &self.locks[owner], request, portage)
+    }
+
+    /// Gives the overlay the copies that the locks have, and takes out the ebuilds that they lack.
+    pub(super) fn add_copies(&self, overlay: &mut Files) {
+        for (name, package) in &self.project.followed {
+            let edits = follow::edits(package, &self.locks[name], overlay, &self.project.settings);
+            for (path, content) in edits {
+                match content {
+                    Some(bytes) => overlay.insert(path, bytes),
+                    None => overlay.remove(&path),
+                };
+            }
+        }
+    }
+
+    /// Finds the feeds of those of these packages that are written by hand. With none, it needs no container and
+    /// returns `None`.
+    pub fn survey<'a>(
+        &mut self,
+        names: &[PackageName],
+        depth: Depth,
+        setup: impl FnOnce(&Self) -> Result<Setup, FsError>,
+        say: &'a dyn Fn(String),
+    ) -> Result<Option<Portage<'a>>, ProjectError> {
+        if !names
+            .iter()
+            .any(|it| self.project.followed.contains_key(it))
+        {
+            return Ok(None);
+        }
+        let portage = Portage {
+            setup: setup(self)?,
+            overlay: self.overlay_on_disk()?,
+            say,
+        };
+        follow::survey(&mut self.project, names, &portage, depth)?;
+        Ok(Some(portage))
+    }
+}
+
+pub fn propose(
+    project: &Project,
+    owner: &PackageName,
+    lock: &Lock,
+    request: &Request<'_>,
+    portage: Option<&Portage<'_>>,
+) -> Result<Proposal, ProjectError> {
+    Ok(
+        match portage.filter(|_| project.followed.contains_key(owner)) {
+            Some(portage) => follow::propose(project, owner, lock, request, portage)?,
+            None => bump::propose(project, &project.packages[owner], lock, request)?,
+        },
+    )
+}
+
+/// From the project's root.
+pub(super) fn stored_path(name: &PackageName) -> String {
+    format!("specs/{name}/{FOLLOWED_LOCK}")
+}
+
+/// Returns the text of the file at `stored_path`, or `None` if there is nothing to store.
+pub(super) fn stored_text(lock: &Lock) -> Option<String> {
+    let accepted = lock.releases.iter().filter(|it| !it.accepted.is_empty());
+    let releases = accepted.map(|it| Release {
+        accepted: it.accepted.clone(),
+        ..Release::on_disk(&it.version)
+    });
+    let stored = Lock {
+        releases: releases.collect(),
+        ..lock.clone()
+    };
+    (stored != Lock::default()).then(|| stored.to_json())
+}

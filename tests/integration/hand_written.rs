@@ -1,0 +1,442 @@
+//! Hand-written packages of an adopted overlay, which real Portage reads for `outdated`, `bump`, `drop` and `nightly`.
+
+use serde_json::Value;
+
+use crate::support::index::Upload;
+use crate::support::{Bot, Engine, Ran, System, run};
+
+const HEAD: &str = "# Copyright 1999-2025 Gentoo Authors
+# Distributed under the terms of the GNU General Public License v2
+
+EAPI=8
+
+DESCRIPTION=\"Written by hand\"
+HOMEPAGE=\"https://example.org/\"
+SRC_URI=\"https://github.com/example/${PN}/archive/refs/tags/v${PV}.tar.gz -> ${P}.tar.gz\"
+
+LICENSE=\"MIT\"
+SLOT=\"0\"
+KEYWORDS=\"amd64\"
+";
+const PHASES: &str = "
+src_test() {
+\tgrep -q good content || die \"the content is not good\"
+}
+
+src_install() {
+\tinsinto \"/usr/share/${PN}\"
+\tdoins content
+}
+";
+const COMMIT: &str = "3f85508cddcba4e4a8a22414af379816f7945222";
+const PATCH: &str = "--- a/content\n+++ b/content\n@@ -1 +1 @@\n-good\n+good and patched\n";
+
+struct Overlay(Bot);
+
+impl std::ops::Deref for Overlay {
+    type Target = Bot;
+
+    fn deref(&self) -> &Bot {
+        &self.0
+    }
+}
+
+impl Overlay {
+    fn new() -> Self {
+        let bot = Bot::bare(Engine::Real);
+        bot.bash("rm -rf ./* .[a-z]*; mkdir profiles metadata; echo authors > profiles/repo_name")
+            .ok();
+        bot.write(
+            "metadata/layout.conf",
+            "masters = gentoo\nthin-manifests = true\nmanifest-hashes = BLAKE2B SHA512\n",
+        );
+        bot.run("init . --adopt").ok();
+        Self(bot)
+    }
+
+    /// Writes `app-misc/NAME-1.0`, whose source is on GitHub. `more` goes between the variables and the phases.
+    fn add(&self, name: &str, more: &str) {
+        self.remote_ids(name, &[("github", &format!("example/{name}"))]);
+        self.ebuild(name, "1.0", &format!("{HEAD}{more}{PHASES}"));
+        self.releases(name, &[("v1.0", "good\n")]);
+    }
+
+    fn ebuild(&self, name: &str, version: &str, text: &str) {
+        self.write(&format!("app-misc/{name}/{name}-{version}.ebuild"), text);
+        let release = version.split("-r").next().unwrap();
+        let path = format!("/example/{name}/archive/refs/tags/v{release}.tar.gz");
+        let bytes = self.server.put_archive(&path, "good\n");
+        self.distfile(name, &format!("{name}-{release}.tar.gz"), &bytes);
+    }
+
+    /// Coreutils make the Manifest's line.
+    fn distfile(&self, name: &str, file: &str, bytes: &[u8]) {
+        self.write(&format!("../distfiles/{file}"), bytes);
+        let line = self.line_for(file);
+        let manifest = format!("app-misc/{name}/Manifest");
+        self.bash(&format!(
+            "echo '{line}' >> {manifest}; LC_ALL=C sort -uo {manifest} {manifest}"
+        ))
+        .ok();
+    }
+
+    fn line_for(&self, file: &str) -> String {
+        let script = format!(
+            "cd ../distfiles; echo DIST {file} $(stat -c%s {file}) \
+             BLAKE2B $(b2sum < {file} | cut -c-128) SHA512 $(sha512sum < {file} | cut -c-128)"
+        );
+        self.bash(&script).ok().stdout.trim().to_owned()
+    }
+
+    fn remote_ids(&self, name: &str, ids: &[(&str, &str)]) {
+        let ids = ids
+            .iter()
+            .map(|(kind, id)| format!("\t\t<remote-id type=\"{kind}\">{id}</remote-id>\n"));
+        self.write(
+            &format!("app-misc/{name}/metadata.xml"),
+            format!(
+                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
+                 <!DOCTYPE pkgmetadata SYSTEM \"https://www.gentoo.org/dtd/metadata.dtd\">\n\
+                 <pkgmetadata>\n\t<!-- maintainer-needed -->\n\t<upstream>\n{}\t</upstream>\n</pkgmetadata>\n",
+                String::from_iter(ids)
+            ),
+        );
+    }
+
+    /// Serves these as all the tags, each with the content of its archive.
+    fn releases(&self, name: &str, tags: &[(&str, &str)]) {
+        let names = Vec::from_iter(tags.iter().map(|it| it.0));
+        self.server.put_tags(&format!("example/{name}"), &names);
+        for (tag, content) in tags {
+            let path = format!("/example/{name}/archive/refs/tags/{tag}.tar.gz");
+            self.server.put_archive(&path, content);
+        }
+    }
+
+    fn started(self) -> Self {
+        Self(self.0.started())
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        run(&mut self.equipped(&Vec::from_iter(line.split_whitespace())))
+    }
+
+    fn git(&self, line: &str) -> String {
+        self.bash(&format!("git {line}")).ok().stdout
+    }
+
+    fn files(&self, name: &str) -> String {
+        self.bash(&format!("echo $(ls app-misc/{name})"))
+            .ok()
+            .stdout
+    }
+}
+
+fn entry<'a>(output: &'a Value, name: &str) -> &'a Value {
+    let mut packages = output["packages"].as_array().unwrap().iter();
+    packages
+        .find(|it| it["package"] == format!("app-misc/{name}"))
+        .unwrap()
+}
+
+#[test]
+fn outdated_follows_hand_written_packages_and_says_why_it_cannot_follow_the_others() {
+    let overlay = Overlay::new();
+    for name in [
+        "plain",
+        "builds",
+        "corrected",
+        "alone",
+        "gone",
+        "nameless",
+        "perl",
+        "broken",
+    ] {
+        overlay.add(name, "");
+    }
+    overlay.releases(
+        "plain",
+        &[
+            ("v1.1", ""),
+            ("v1.2-rc1", ""),
+            ("v20190101", ""),
+            ("other-v7", ""),
+        ],
+    );
+    overlay.bash("rm app-misc/builds/*.ebuild").ok();
+    overlay.ebuild(
+        "builds",
+        "0_pre700",
+        &HEAD.replace("v${PV}", "b${PV#0_pre}"),
+    );
+    overlay.releases("builds", &[("b700", ""), ("b1001", ""), ("v3.0", "")]);
+    overlay.write(
+        "specs/app-misc/corrected/package.yaml",
+        "upstream: {github: {repo: example/elsewhere, tag: 'rel-${PV}'}}\nreleases: {within: '<3'}\n",
+    );
+    overlay.releases("elsewhere", &[("rel-2.0", ""), ("rel-3.0", "")]);
+    overlay.write(
+        "specs/app-misc/alone/package.yaml",
+        "releases: {by-hand: true}\n",
+    );
+    overlay.remote_ids("gone", &[("github", "example/deleted")]);
+    overlay.remote_ids("nameless", &[]);
+    overlay.remote_ids("perl", &[("cpan", "Some-Module")]);
+    overlay.append(
+        "app-misc/broken/broken-1.0.ebuild",
+        "inherit no-such-eclass\n",
+    );
+
+    let output = overlay.run("outdated --json").exits(1).json();
+    for (name, newer) in [
+        ("plain", "1.1"),
+        ("builds", "0_pre1001"),
+        ("corrected", "2.0"),
+    ] {
+        assert_eq!(entry(&output, name)["newer"], serde_json::json!([newer]));
+    }
+    for (name, why) in [
+        ("alone", "by-hand"),
+        ("gone", "example/deleted"),
+        ("nameless", "no remote-id"),
+        ("perl", "cpan Some-Module"),
+        ("broken", "no-such-eclass"),
+    ] {
+        let told = entry(&output, name)["not_followed"].as_str().unwrap();
+        assert!(told.contains(why), "{name}: {told}");
+    }
+    overlay
+        .run("outdated perl")
+        .ok()
+        .says("not followed: no feed is known for cpan");
+}
+
+#[test]
+fn a_bump_copies_the_newest_ebuild_and_a_drop_takes_only_its_own_lines() {
+    let overlay = Overlay::new();
+    let data = "SRC_URI+=\" test? ( https://github.com/example/data.tar.gz )\"\n";
+    overlay.add("plain", "");
+    overlay.ebuild("plain", "1.1-r2", &format!("{HEAD}{data}{PHASES}"));
+    overlay.distfile("plain", "data.tar.gz", b"data");
+    overlay.write("app-misc/plain/plain-9999.ebuild", "EAPI=8\nSLOT=0\n");
+    overlay.releases(
+        "plain",
+        &[("v1.2", "passed over"), ("v1.10", "good, and new")],
+    );
+    let overlay = overlay.started();
+    let manifest = || overlay.read("app-misc/plain/Manifest");
+    let before = manifest();
+
+    overlay.append("app-misc/plain/metadata.xml", "\n");
+    overlay.run("bump --commit").exits(1).says("not committed");
+    overlay.git("checkout -q .");
+    overlay
+        .run("bump --commit")
+        .ok()
+        .says("app-misc/plain: add 1.10");
+    let year = overlay.bash("date -u +%Y").stdout;
+    let copy = format!("{HEAD}{data}{PHASES}").replace("2025", year.trim());
+    assert_eq!(
+        overlay.read("app-misc/plain/plain-1.10.ebuild"),
+        copy.replace("\"amd64\"", "\"~amd64\"")
+    );
+    let line = overlay.line_for("plain-1.10.tar.gz");
+    assert_eq!(manifest(), format!("{before}{line}\n"));
+    assert_eq!(
+        overlay.git("show --format=%s --name-status"),
+        "app-misc/plain: add 1.10\n\nM\tapp-misc/plain/Manifest\nA\tapp-misc/plain/plain-1.10.ebuild\n"
+    );
+    overlay.run("bump --commit").ok().says("up to date");
+
+    // The feed would bring a dropped release back, and the older ebuild still needs the data.
+    overlay.run("drop plain-1.10 --commit").ok();
+    assert_eq!(manifest(), before);
+    overlay
+        .run("outdated")
+        .exits(1)
+        .says("it was dropped")
+        .says("-> 1.2");
+    overlay.run("bump plain --to 1.10 --commit").ok();
+    assert!(!overlay.path("specs/app-misc").exists());
+    overlay
+        .run("drop plain-1.1 --commit")
+        .ok()
+        .says("app-misc/plain: drop 1.1");
+    assert!(!manifest().contains("plain-1.1.tar") && manifest().contains("data.tar"));
+
+    overlay
+        .run("drop --all plain --commit")
+        .ok()
+        .says("treeclean");
+    assert!(!overlay.path("app-misc").exists());
+    assert_eq!(overlay.git("status --short"), "");
+}
+
+#[test]
+fn keep_drops_hand_written_versions_but_no_stable_one() {
+    let overlay = Overlay::new();
+    overlay.add("plain", "");
+    overlay.ebuild("plain", "1.1", &HEAD.replace("\"amd64", "\"~amd64"));
+    overlay.write("specs/app-misc/plain/package.yaml", "releases: {keep: 1}\n");
+    overlay.releases("plain", &[("v1.2", "good")]);
+    let overlay = overlay.started();
+    overlay
+        .run("bump --commit")
+        .ok()
+        .says("add 1.2, drop 1.1")
+        .says("1.0 stays, since it is stable");
+    assert_eq!(
+        overlay.files("plain"),
+        "Manifest metadata.xml plain-1.0.ebuild plain-1.2.ebuild\n"
+    );
+    let lines = ["1.0", "1.2"].map(|it| overlay.line_for(&format!("plain-{it}.tar.gz")) + "\n");
+    assert_eq!(overlay.read("app-misc/plain/Manifest"), lines.concat());
+}
+
+#[test]
+fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
+    let github = "https://github.com/example";
+    let cases = [
+        (
+            "commit",
+            format!("SUB=\"{COMMIT}\"\nSRC_URI+=\" {github}/sub/archive/${{SUB}}.tar.gz\"\n"),
+            format!(
+                "commit-1.0.ebuild:13 pins a download that does not change with the version: SUB=\"{COMMIT}\""
+            ),
+        ),
+        (
+            "stamp",
+            "MY_COMMIT=de298c2\n".to_owned(),
+            ":13 pins a commit of the old release: MY_COMMIT=de298c2".to_owned(),
+        ),
+        (
+            "crates",
+            format!("CRATES=\"adler2-2.0.1\"\nSRC_URI+=\" {github}/${{CRATES}}.crate\"\n"),
+            ":13 pins the crates of the old release: CRATES=".to_owned(),
+        ),
+        (
+            "vendor",
+            format!("SRC_URI+=\" {github}/${{P}}-deps.tar.xz\"\n"),
+            format!(":13 needs {github}/vendor-1.1-deps.tar.xz, which is not there"),
+        ),
+        (
+            "named",
+            "PATCHES=( \"${FILESDIR}\"/${P}-fix.patch )\n".to_owned(),
+            ":13 needs files/named-1.1-fix.patch, which is not there".to_owned(),
+        ),
+        (
+            "patched",
+            "PATCHES=( \"${FILESDIR}\"/fix.patch )\n".to_owned(),
+            "the patch fix.patch no longer applies".to_owned(),
+        ),
+    ];
+    let overlay = Overlay::new();
+    for (name, lines, _) in &cases {
+        overlay.add(name, lines);
+        overlay.write(&format!("app-misc/{name}/files/fix.patch"), PATCH);
+        overlay.releases(name, &[("v1.0.1", "good\n"), ("v1.1", "changed\n")]);
+    }
+    let overlay = overlay.started();
+    let output = overlay.run("bump --json").ok().json();
+    for (name, _, why) in &cases {
+        let passed_over = &entry(&output, name)["passed_over"][0];
+        assert_eq!(passed_over["reason"], "needs-person", "{passed_over}");
+        assert!(
+            passed_over["why"].as_str().unwrap().contains(why),
+            "{passed_over}"
+        );
+    }
+    overlay
+        .run("bump stamp --to 1.1")
+        .exits(1)
+        .says("MY_COMMIT");
+    assert_eq!(overlay.git("status --short"), "");
+
+    overlay.write(
+        "specs/app-misc/stamp/package.yaml",
+        "releases: {constant: MY_COMMIT}\n",
+    );
+    overlay.run("bump stamp").ok().says("add 1.1");
+    overlay
+        .run("bump patched --to 1.0.1")
+        .ok()
+        .says("add 1.0.1")
+        .never_says("note");
+}
+
+#[test]
+fn a_changed_python_requirement_needs_a_person_and_an_unchanged_one_does_not() {
+    let overlay = Overlay::new();
+    let sdist = |version, requirement| {
+        Upload::sdist(
+            "snake",
+            version,
+            &[&format!("Requires-Dist: {requirement}")],
+        )
+    };
+    let ebuild = HEAD.replace(
+        "github.com/example/${PN}/archive/refs/tags/v${PV}.tar.gz -> ",
+        "files.example.org/packages/source/s/snake/",
+    ) + "RDEPEND=\">=dev-python/six-1.10\"\n";
+    overlay.write("app-misc/snake/snake-1.0.ebuild", ebuild);
+    overlay.remote_ids("snake", &[("github", "example/snake"), ("pypi", "snake")]);
+    let mut uploads = vec![sdist("1.0", "six>=1.10"), sdist("1.1", "six >= 1.10")];
+    overlay.distfile("snake", "snake-1.0.tar.gz", &uploads[0].bytes());
+    overlay.server.put_index("snake", &uploads);
+    overlay.run("bump").ok().says("add 1.1");
+
+    uploads.push(sdist("1.2", "six>=1.16"));
+    overlay.server.put_index("snake", &uploads);
+    overlay
+        .run("bump")
+        .ok()
+        .says("needs a person: it requires six>=1.16 in place of six>=1.10");
+    assert!(!overlay.path("app-misc/snake/snake-1.2.ebuild").exists());
+}
+
+#[test]
+fn a_night_bumps_one_hand_written_package_holds_one_and_asks_for_a_person_on_a_third() {
+    let overlay = Overlay::new();
+    overlay.add("sound", "");
+    overlay.add("failing", "");
+    overlay.add("pinned", &format!("BUILD_COMMIT=\"{COMMIT}\"\n"));
+    let overlay = overlay.started();
+    let system = System::new(&overlay);
+    let scan = || {
+        let script = "printf '[authors]\\nlocation = /project\\n' > /etc/portage/repos.conf/overlay.conf
+            cd /project; pkgcheck scan --cache=-git -R FormatReporter --format '{package} {name}' | sort -u";
+        system.sh(script).ok().stdout
+    };
+    let complaints = scan();
+
+    overlay.releases("sound", &[("v1.1", "good, and new\n")]);
+    overlay.releases("failing", &[("v1.1", "bad\n")]);
+    overlay.releases("pinned", &[("v1.1", "good\n")]);
+    overlay.night().exits(1).says("BUILD_COMMIT");
+    assert_eq!(overlay.listed("published"), ["sound-1.1"]);
+    assert_eq!(overlay.listed("held"), ["failing-1.1"]);
+    assert_eq!(overlay.listed("passed_over"), ["pinned-v1.1"]);
+    assert_eq!(
+        overlay.published(),
+        ["failing-1.0", "pinned-1.0", "sound-1.0", "sound-1.1"]
+    );
+    assert_eq!(overlay.git("status --short"), "");
+    assert_eq!(scan(), complaints);
+    system
+        .sh("echo '*/*::authors' > /etc/portage/package.accept_keywords/overlay")
+        .ok();
+    system.emerge("app-misc/sound");
+    system
+        .sh("cat /usr/share/sound/content")
+        .ok()
+        .says("good, and new");
+
+    // The hold stands without a commit, until a person mends the ebuild that is copied.
+    let head = overlay.git("rev-parse HEAD");
+    overlay.night().exits(1);
+    assert_eq!(overlay.git("rev-parse HEAD"), head);
+    overlay.maintain("sed -i 's/grep -q good/grep -q -e good -e bad/' app-misc/failing/*.ebuild");
+    overlay.night().ok();
+    assert_eq!(overlay.listed("published"), ["failing-1.1"]);
+    assert!(!overlay.path("specs/app-misc").exists());
+}
