@@ -48,9 +48,8 @@ pub fn try_patches(setup: &Setup, mut overlay: Files, path: &str) -> Result<Patc
             Ok(PatchTrial::Failed(patch.to_owned()))
         }
         (Stop::Step, Some(step)) if !step.is_fault_of_the_machine() => {
-            let error = step.error();
-            let first_line = error.lines().next().unwrap_or_default();
-            Ok(PatchTrial::Unknown(first_line.to_owned()))
+            let why = step.last_words().unwrap_or("Portage did not start it");
+            Ok(PatchTrial::Unknown(why.to_owned()))
         }
         _ => Err(steps.machine_fault(stop)),
     }

@@ -2,21 +2,21 @@
 
 use itertools::join;
 
+use super::FollowError;
+use super::archives::Archives;
 use super::copy::{copy_of, digest_of_copy};
 use super::edits::edits;
 use super::pins::Pair;
 use super::portage::Portage;
-use super::requirements::{Dependencies, Requirements};
-use super::sources::{Distfile, base_name, distfiles};
-use super::{FollowError, feed};
+use super::requirements::Dependencies;
+use super::sources::{Distfile, distfiles, places};
 use crate::bump::{self, BumpError, Locking, Proposal, Reason, Request, policy};
 use crate::execute::PatchTrial;
-use crate::fetch::{Purpose, Supply, Wanted};
 use crate::gentoo::{Manifest, PackageName, Version};
-use crate::lock::{Lock, LockedFile, Release, Role};
-use crate::spec::{Description, Followed, Metadata, Project, PypiFeed};
+use crate::lock::{Lock, LockedFile, Release};
+use crate::spec::{Description, Followed, Metadata, Project};
 use crate::sys::Files;
-use crate::upstream::{self, Feed, FeedError, Offer, OfferedFile, PythonMetadata};
+use crate::upstream::{Feed, FeedError, Offer};
 
 pub fn propose(
     project: &Project,
@@ -118,15 +118,15 @@ impl Copier<'_> {
             let why = "its KEYWORDS are worked out by bash, and would be stable";
             return Err(FollowError::NeedsPerson(why.to_owned()));
         }
-        let manifest = self.manifest()?;
+        let mut manifest = self.manifest()?;
         let release = Release {
             copy: Some(digest_of_copy(&original)),
             files: self.lock_files(&pair, &manifest)?,
             ..Release::bare(new.clone(), self.offer.label.clone())
         };
-        if let Some(dependencies) = Dependencies::of(&after.dependencies()) {
-            self.compare_requirements(&pair, &dependencies, &manifest, &release)?;
-        }
+        let added = release.files.iter().map(|it| (it.name.clone(), it.entry()));
+        manifest.0.extend(added);
+        self.compare_releases(&pair, &after, &manifest)?;
         if ["PATCHES", "eapply"]
             .iter()
             .any(|it| pair.text.contains(it))
@@ -192,7 +192,7 @@ impl Copier<'_> {
         file: &Distfile,
         pair: &Pair<'_>,
     ) -> Result<Option<LockedFile>, FollowError> {
-        let places = places(file, self.offer);
+        let places = places(file, Some(self.offer));
         if places.is_empty() {
             let why = format!("needs {}, which only a person can fetch", file.name);
             return Err(FollowError::NeedsPerson(pair.blame(file, &why)));
@@ -213,99 +213,30 @@ impl Copier<'_> {
         failure.map_or(Ok(None), |error| Err(error.into()))
     }
 
-    fn compare_requirements(
+    fn compare_releases(
         &self,
         pair: &Pair<'_>,
-        dependencies: &Dependencies,
+        copy: &Metadata,
         manifest: &Manifest,
-        release: &Release,
     ) -> Result<(), FollowError> {
-        let mut known = manifest.clone();
-        let added = release.files.iter().map(|it| (it.name.clone(), it.entry()));
-        known.0.extend(added);
-        let old_version = pair.old.with_revision(0);
-        let mut old = self.requirements(&old_version, pair.old_files, pair.new_files, &known)?;
-        let mut new = self.requirements(pair.new, pair.new_files, pair.old_files, &known)?;
-        if !(old.is_whole && new.is_whole)
-            && let Some(before) = self.indexed_requirements(&old_version)?
-            && let Some(after) = self.indexed_requirements(pair.new)?
+        let archives = Archives {
+            pair,
+            manifest,
+            settings: &self.project.settings,
+            downloader: self.request.downloader,
+        };
+        if let Some(pin) = pair.crates()
+            && !archives.have_the_same_crates()?
         {
-            (old.run, new.run) = (before, after);
+            return Err(FollowError::NeedsPerson(pin));
         }
-        match &dependencies.outdated_by(&old, &new)[..] {
+        let Some(dependencies) = Dependencies::of(&copy.dependencies()) else {
+            return Ok(());
+        };
+        match &archives.changed_requirements(&dependencies)?[..] {
             [] => Ok(()),
             changes => Err(FollowError::NeedsPerson(join(changes, "; "))),
         }
-    }
-
-    /// Reads the first of the release's archives that the other release does not share.
-    fn requirements(
-        &self,
-        version: &Version,
-        own: &[Distfile],
-        others: &[Distfile],
-        known: &Manifest,
-    ) -> Result<Requirements, FollowError> {
-        let is_own = |it: &&Distfile| it.is_archive() && others.iter().all(|o| o.name != it.name);
-        let Some(file) = own.iter().find(is_own) else {
-            return Ok(Requirements::default());
-        };
-        let Some(place) = places(file, self.offer).into_iter().next() else {
-            return Ok(Requirements::default());
-        };
-        let listed = self.listed(version, file.name.ends_with(".whl"))?;
-        let place = listed
-            .and_then(|it| places(file, &it).into_iter().next())
-            .unwrap_or(place);
-        let archive = Wanted {
-            name: &place.name,
-            url: place.address()?,
-            supply: Supply::DistdirOrUpstream,
-            expected: known.0.get(&place.name).cloned(),
-            hashes: &self.project.settings.hashes,
-            purpose: Purpose::LockAttested,
-        };
-        Requirements::inside(&archive, self.request.downloader).map_err(|error| {
-            if error.is_not_found() {
-                FollowError::NeedsPerson(format!(
-                    "its Python requirements cannot be compared, since {} is no longer there",
-                    file.url()
-                ))
-            } else {
-                error.into()
-            }
-        })
-    }
-
-    /// A build backend may work the requirements out, and then only what was uploaded to the index shows them.
-    fn indexed_requirements(&self, version: &Version) -> Result<Option<Vec<String>>, FollowError> {
-        let offer = self
-            .listed(version, true)?
-            .filter(|it| !it.files.is_empty());
-        let offer = offer.map_or_else(|| self.listed(version, false), |it| Ok(Some(it)))?;
-        let Some(file) = offer.iter().flat_map(|it| &it.files).next() else {
-            return Ok(None);
-        };
-        let metadata = PythonMetadata::read(file, self.request.downloader)?;
-        Ok(Some(metadata.requires().dist))
-    }
-
-    /// Returns the release as Python's index lists it, if the package has such a remote-id or feed.
-    fn listed(&self, version: &Version, wheels: bool) -> Result<Option<Offer>, FeedError> {
-        let file = &self.package.file;
-        let ids = feed::usable_remote_ids(&file.name, &self.overlay).unwrap_or_default();
-        let named = || ids.iter().find_map(|it| it.python_project());
-        let Some(project) = file.base.upstream.pypi().cloned().or_else(named) else {
-            return Ok(None);
-        };
-        let client = self.request.downloader.client;
-        let listing = match upstream::python_releases(client, &PypiFeed { wheels, ..project }, &[])
-        {
-            Err(FeedError::Misfit { .. } | FeedError::NoIndex) => return Ok(None),
-            listing => listing?,
-        };
-        let mut offers = listing.releases.into_iter().filter_map(|it| it.offer);
-        Ok(offers.find(|it| it.version == *version))
     }
 
     fn try_patches(&mut self, release: &Release) -> Result<(), FollowError> {
@@ -325,25 +256,9 @@ impl Copier<'_> {
                 return Err(FollowError::NeedsPerson(why));
             }
             PatchTrial::Unknown(why) => self.notes.push(format!(
-                "{version}: only a build can show that all its patches apply, since src_prepare stops without one: {why}"
+                "{version}: its patches were not all tried, since the ebuild stopped before that: {why}"
             )),
         }
         Ok(())
     }
-}
-
-/// Lists where the file can be had. The index's own link comes first, since it has a digest and may be a local mirror.
-fn places(file: &Distfile, offer: &Offer) -> Vec<OfferedFile> {
-    let Ok(name) = file.name.parse::<crate::gentoo::DistName>() else {
-        return Vec::new();
-    };
-    let is_it = |it: &&OfferedFile| it.link.is_some() && *it.name == *base_name(file.url());
-    let indexed = offer.files.iter().find(is_it).map(|it| OfferedFile {
-        name: name.clone(),
-        role: Role::default(),
-        ..it.clone()
-    });
-    let urls = file.urls.iter().filter_map(|it| it.parse().ok());
-    let written = urls.map(|url| OfferedFile::at(name.clone(), url, Role::default(), None));
-    indexed.into_iter().chain(written).collect()
 }

@@ -2,6 +2,7 @@
 //!
 //! Nothing in the project changes here.
 
+mod archives;
 mod copy;
 mod copying;
 mod edits;

@@ -38,14 +38,27 @@ impl<'a> Pair<'a> {
             let why = self.fault_of_assignment(line.text).map(str::to_owned);
             Some((line, why.or_else(|| self.missing_file(line.text))?))
         });
-        let constant = &self.package.file.base.releases.constant;
-        let is_pin = |line: &Line<'_>| {
-            !constant
-                .iter()
-                .any(|it| line.text.contains(&it.to_string()))
-        };
-        let (line, why) = of_files.chain(of_lines).find(|it| is_pin(&it.0))?;
+        let (line, why) = of_files
+            .chain(of_lines)
+            .find(|it| !self.is_constant(it.0))?;
         Some(self.tell(line, &why))
+    }
+
+    /// Names the line that lists the crates, which is a pin unless both releases have the same `Cargo.lock`.
+    pub fn crates(&self) -> Option<String> {
+        let is_old = |file: &&Distfile| self.old_files.iter().any(|it| it.name == file.name);
+        let file = self
+            .new_files
+            .iter()
+            .filter(is_old)
+            .find(|it| it.is_crate())?;
+        let line = Some(self.line_of(file)).filter(|it| !self.is_constant(*it))?;
+        Some(self.tell(line, "pins the crates of the old release"))
+    }
+
+    fn is_constant(&self, line: Line<'_>) -> bool {
+        let mut texts = self.package.file.base.releases.constant.iter();
+        texts.any(|it| line.text.contains(&it.to_string()))
     }
 
     /// Names the line that a distfile comes from, and says `why` that line needs a person.
@@ -73,11 +86,8 @@ impl<'a> Pair<'a> {
             let has_old_hash = hashes(file.url()).any(|it| old.contains(it));
             return has_old_hash.then_some("pins a commit or a hash of the old release");
         }
-        if file.name.ends_with(".crate") {
-            return Some("pins the crates of the old release");
-        }
         // A patch, a model or test data outlives a release. Another project's source is chosen anew by each release.
-        let is_source = file.is_archive() && !file.is_for_tests;
+        let is_source = file.is_archive() && !file.is_for_tests && !file.is_crate();
         (is_source || self.new_files.iter().all(has_old_url))
             .then_some("pins a download that does not change with the version")
     }
@@ -127,7 +137,7 @@ impl<'a> Pair<'a> {
             let shared = BTreeSet::from_iter(words.filter(|it| file.url().contains(it)));
             let numbers = shared.iter().copied().filter(has_digit);
             (
-                file.name.ends_with(".crate") && line.text.contains("CRATES="),
+                file.is_crate() && line.text.contains("CRATES="),
                 numbers.map(str::len).filter(|it| *it > 2).max(),
                 shared.iter().map(|it| it.len()).sum::<usize>(),
                 std::cmp::Reverse(line.number),

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::{Itertools, join};
 use serde::Deserialize;
 
-use crate::fetch::{Downloader, FetchError, TextMember, Wanted};
-use crate::gentoo::{Arch, Atom};
-use crate::python::{BuildSystem, Metadata, PythonVersion, Requirement, VersionOrUrl, normal_name};
+use crate::fetch::TextMember;
+use crate::gentoo::{Arch, Atom, Version, split_version};
+use crate::python::{
+    BuildSystem, Metadata, PythonVersion, Requirement, VersionOrUrl, gentoo_version, normal_name,
+};
 
 /// What a release requires, in its own words.
 #[derive(Default)]
@@ -33,15 +35,12 @@ struct ProjectTable {
 }
 
 impl Requirements {
-    pub fn inside(archive: &Wanted<'_>, downloader: &Downloader<'_>) -> Result<Self, FetchError> {
-        let is_core = |folder: &str, name: &str| {
-            name == "PKG-INFO" || folder.ends_with(".dist-info") && name == "METADATA"
-        };
-        let is_list = |name: &str| name.starts_with("requirements") && name.ends_with(".txt");
-        let is_read = |folder: &str, name: &str| {
-            is_core(folder, name) || name == "pyproject.toml" || is_list(name)
-        };
-        let members = downloader.read_members(archive, &is_read)?;
+    /// Checks whether a file, in one of an archive's top folders, can list requirements.
+    pub fn are_in(folder: &str, name: &str) -> bool {
+        is_core(folder, name) || matches!(name, "pyproject.toml" | "requirements.txt")
+    }
+
+    pub fn of(members: &[TextMember]) -> Self {
         let text = |is_it: &dyn Fn(&TextMember) -> bool| {
             members
                 .iter()
@@ -60,12 +59,16 @@ impl Requirements {
             let lines = text(&|it| it.name == "requirements.txt").lines();
             run.extend(lines.filter_map(|it| Some(it.split('#').next()?.trim().to_owned())));
         }
-        Ok(Self {
+        Self {
             run,
             build: BuildSystem::parse(pyproject).unwrap_or_default().requires,
             is_whole,
-        })
+        }
     }
+}
+
+fn is_core(folder: &str, name: &str) -> bool {
+    name == "PKG-INFO" || folder.ends_with(".dist-info") && name == "METADATA"
 }
 
 fn declared_in(pyproject: &str) -> Vec<String> {
@@ -90,6 +93,8 @@ struct Demand {
     /// Otherwise only an extra asks for it.
     is_always: bool,
     lower: BTreeSet<String>,
+    /// The highest version that a lower bound names, as Gentoo spells it.
+    least: Option<Version>,
     upper: BTreeSet<String>,
 }
 
@@ -120,7 +125,7 @@ impl Dependencies {
             let [was, is] = [&old, &new].map(|all| all.get(name).unwrap_or(&nothing));
             let atoms = self.atoms_for(name);
             let has = |operators: &[char]| atoms.iter().any(|it| it.starts_with(operators));
-            let is_lower_new = was.lower != is.lower;
+            let is_lower_new = was.lower != is.lower && !self.ensure(name, is);
             if is.is_always && !was.is_always && atoms.is_empty() {
                 changes.push(format!("it now requires {}", is.tell(name)));
             } else if was.is_always && !is.is_always && !atoms.is_empty() {
@@ -133,6 +138,23 @@ impl Dependencies {
             }
         }
         changes
+    }
+
+    /// Checks whether an atom has the demand's lower bound already, as one with `${PV}` in it may.
+    fn ensure(&self, project: &str, demand: &Demand) -> bool {
+        let is_exact = demand
+            .lower
+            .iter()
+            .any(|it| it.starts_with("==") && !it.ends_with('*'));
+        let meets = |atom: &String| {
+            let text = atom.strip_prefix(['>', '~', '='])?.trim_start_matches('=');
+            let (_, version) = split_version(text.split([':', '[', '*']).next()?)?;
+            let (version, least) = (version.with_revision(0), demand.least.as_ref()?);
+            Some(version == *least || version > *least && !is_exact)
+        };
+        self.atoms_for(project)
+            .iter()
+            .any(|it| meets(it) == Some(true))
     }
 
     fn atoms_for(&self, project: &str) -> Vec<String> {
@@ -156,11 +178,14 @@ impl Dependencies {
             let demand = demands.entry(requirement.name.to_string()).or_default();
             demand.is_always |= is_plain;
             if let Some(VersionOrUrl::VersionSpecifier(specifiers)) = &requirement.version_or_url {
-                for text in specifiers.iter().map(ToString::to_string) {
-                    match text.starts_with(['<', '!']) {
-                        true => demand.upper.insert(text),
-                        false => demand.lower.insert(text),
-                    };
+                for specifier in specifiers.iter() {
+                    let text = specifier.to_string();
+                    if text.starts_with(['<', '!']) {
+                        demand.upper.insert(text);
+                    } else {
+                        demand.lower.insert(text);
+                        demand.least = demand.least.take().max(gentoo_version(specifier.version()));
+                    }
                 }
             }
         }

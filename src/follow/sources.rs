@@ -1,6 +1,9 @@
 //! The distfiles in an ebuild's `SRC_URI`, once Portage has expanded it (PMS 8.2.10).
 
 use crate::fetch::is_archive;
+use crate::gentoo::DistName;
+use crate::lock::Role;
+use crate::upstream::{Offer, OfferedFile};
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Distfile {
@@ -14,6 +17,10 @@ pub struct Distfile {
 impl Distfile {
     pub fn is_archive(&self) -> bool {
         is_archive(&self.name)
+    }
+
+    pub fn is_crate(&self) -> bool {
+        self.name.ends_with(".crate")
     }
 
     pub fn url(&self) -> &str {
@@ -54,6 +61,23 @@ pub fn distfiles(src_uri: &str) -> Vec<Distfile> {
         }
     }
     files
+}
+
+/// Lists where the file can be had. The index's own link comes first, since it has a digest and may be a local mirror.
+pub fn places(file: &Distfile, offer: Option<&Offer>) -> Vec<OfferedFile> {
+    let Ok(name) = file.name.parse::<DistName>() else {
+        return Vec::new();
+    };
+    let is_it = |it: &&OfferedFile| it.link.is_some() && *it.name == *base_name(file.url());
+    let mut offered = offer.iter().flat_map(|it| &it.files);
+    let indexed = offered.find(is_it).map(|it| OfferedFile {
+        name: name.clone(),
+        role: Role::default(),
+        ..it.clone()
+    });
+    let urls = file.urls.iter().filter_map(|it| it.parse().ok());
+    let written = urls.map(|url| OfferedFile::at(name.clone(), url, Role::default(), None));
+    indexed.into_iter().chain(written).collect()
 }
 
 pub fn base_name(url: &str) -> &str {

@@ -160,7 +160,7 @@ impl Step {
         }
     }
 
-    fn last_words(&self) -> Option<&str> {
+    pub fn last_words(&self) -> Option<&str> {
         self.events.iter().find_map(|event| match event {
             Event::Died { message, .. } => Some(message.as_str()),
             _ => None,
@@ -177,7 +177,7 @@ impl Step {
         self.ending != Ending::Failed || self.events.iter().any(is_fault)
     }
 
-    pub fn error(&self) -> String {
+    fn error(&self) -> String {
         let last_words = self.last_words().map(str::to_owned);
         let error = self.excerpt.build_error();
         // A hold quotes only the first line, and the output of `patch` never names the patch.

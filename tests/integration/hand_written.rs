@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::index::Upload;
-use crate::support::{Bot, Engine, Ran, System, run};
+use crate::support::{Bot, Engine, Ran, System, Upload, run};
 
 const HEAD: &str = "# Copyright 1999-2025 Gentoo Authors
 # Distributed under the terms of the GNU General Public License v2
@@ -50,6 +49,7 @@ impl Overlay {
             "metadata/layout.conf",
             "masters = gentoo\nthin-manifests = true\nmanifest-hashes = BLAKE2B SHA512\n",
         );
+        bot.write(".gitignore", "/metadata/md5-cache\n");
         bot.run("init . --adopt").ok();
         Self(bot)
     }
@@ -179,7 +179,7 @@ fn outdated_follows_hand_written_packages_and_says_why_it_cannot_follow_the_othe
         "specs/app-misc/alone/package.yaml",
         "releases: {by-hand: true}\n",
     );
-    overlay.remote_ids("gone", &[("github", "example/deleted")]);
+    overlay.server.remove("/example/gone.git/info/refs");
     overlay.remote_ids("nameless", &[]);
     overlay.remote_ids("perl", &[("cpan", "Some-Module")]);
     overlay.append(
@@ -197,13 +197,13 @@ fn outdated_follows_hand_written_packages_and_says_why_it_cannot_follow_the_othe
     }
     for (name, why) in [
         ("alone", "by-hand"),
-        ("gone", "example/deleted"),
+        ("gone", "404"),
         ("nameless", "no remote-id"),
         ("perl", "cpan Some-Module"),
         ("broken", "no-such-eclass"),
     ] {
-        let told = entry(&output, name)["not_followed"].as_str().unwrap();
-        assert!(told.contains(why), "{name}: {told}");
+        let told = entry(&output, name)["not_followed"].to_string();
+        assert!(told.contains(why), "{name}: {output}");
     }
     overlay
         .run("outdated perl")
@@ -310,11 +310,6 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
             ":13 pins a commit of the old release: MY_COMMIT=de298c2".to_owned(),
         ),
         (
-            "crates",
-            format!("CRATES=\"adler2-2.0.1\"\nSRC_URI+=\" {github}/${{CRATES}}.crate\"\n"),
-            ":13 pins the crates of the old release: CRATES=".to_owned(),
-        ),
-        (
             "vendor",
             format!("SRC_URI+=\" {github}/${{P}}-deps.tar.xz\"\n"),
             format!(":13 needs {github}/vendor-1.1-deps.tar.xz, which is not there"),
@@ -367,17 +362,15 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
 #[test]
 fn a_changed_python_requirement_needs_a_person_and_an_unchanged_one_does_not() {
     let overlay = Overlay::new();
-    let sdist = |version, requirement| {
-        Upload::sdist(
-            "snake",
-            version,
-            &[&format!("Requires-Dist: {requirement}")],
-        )
+    let sdist = |version, requirement: &str| {
+        let requirements = [requirement, &format!("snake-core=={version}")];
+        let lines = requirements.map(|it| format!("Requires-Dist: {it}"));
+        Upload::sdist("snake", version, &[&lines[0], &lines[1]])
     };
     let ebuild = HEAD.replace(
         "github.com/example/${PN}/archive/refs/tags/v${PV}.tar.gz -> ",
         "files.example.org/packages/source/s/snake/",
-    ) + "RDEPEND=\">=dev-python/six-1.10\"\n";
+    ) + "RDEPEND=\">=dev-python/six-1.10 ~dev-python/snake-core-${PV}\"\n";
     overlay.write("app-misc/snake/snake-1.0.ebuild", ebuild);
     overlay.remote_ids("snake", &[("github", "example/snake"), ("pypi", "snake")]);
     let mut uploads = vec![sdist("1.0", "six>=1.10"), sdist("1.1", "six >= 1.10")];
@@ -392,6 +385,40 @@ fn a_changed_python_requirement_needs_a_person_and_an_unchanged_one_does_not() {
         .ok()
         .says("needs a person: it requires six>=1.16 in place of six>=1.10");
     assert!(!overlay.path("app-misc/snake/snake-1.2.ebuild").exists());
+}
+
+#[test]
+fn a_list_of_crates_is_copied_only_while_cargo_lock_has_the_same_ones() {
+    let overlay = Overlay::new();
+    overlay.add(
+        "rusty",
+        "CRATES=adler2-2.0.1\nSRC_URI+=\" https://github.com/${CRATES}.crate\"\n",
+    );
+    let release = |version: &str, of_crate: &str| {
+        let lock = format!(
+            "[[package]]\nname = 'rusty'\nversion = '{version}'\n\
+             [[package]]\nname = 'adler2'\nversion = '{of_crate}'\nsource = 'registry'\n"
+        );
+        let bytes = Upload::sdist("rusty", version, &[])
+            .with("Cargo.lock", lock)
+            .bytes();
+        let path = format!("/example/rusty/archive/refs/tags/v{version}.tar.gz");
+        overlay
+            .server
+            .put_tags("example/rusty", &[&format!("v{version}")]);
+        overlay.server.put(&path, bytes.clone());
+        bytes
+    };
+    overlay.write("app-misc/rusty/Manifest", "");
+    overlay.distfile("rusty", "rusty-1.0.tar.gz", &release("1.0", "2.0.1"));
+    overlay.distfile("rusty", "adler2-2.0.1.crate", b"a crate");
+    release("1.1", "2.0.1");
+    overlay.run("bump").ok().says("add 1.1");
+    release("1.2", "2.0.2");
+    overlay
+        .run("bump")
+        .ok()
+        .says("rusty-1.1.ebuild:13 pins the crates of the old release: CRATES=");
 }
 
 #[test]
