@@ -1,12 +1,15 @@
 //! The project's git repository: reading commits, and making ones that hold exactly what they should.
 
 mod branch;
+mod checkout;
 mod ignored;
 mod line_ends;
+mod merge;
 mod objects;
 mod overlay;
 mod publish;
 mod remote;
+mod review;
 mod sign;
 mod sparse;
 mod trailers;
@@ -19,13 +22,13 @@ use std::process::Command;
 use std::time::Duration;
 
 use git2::build::TreeUpdateBuilder;
-use git2::{
-    Commit, FileMode, IndexEntry, IndexTime, Oid, Repository, RepositoryState, Signature, Tree,
-};
+use git2::{Commit, FileMode, IndexEntry, IndexTime, Repository, RepositoryState, Signature, Tree};
 
+pub use git2::Oid;
 pub use ignored::Ignored;
 pub use line_ends::{LineEnds, without_crlf};
 pub use publish::Advance;
+pub use review::{BranchMove, RELEASE_TRAILER, REVIEW_PREFIX, ReviewBranch};
 pub use sparse::not_checked_out;
 
 use self::trailers::with_trailers;

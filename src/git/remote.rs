@@ -6,7 +6,7 @@ use super::trailers::has_trailer;
 use super::{GitError, Repo};
 
 /// Where a fetch puts the remote's branches. A URL has no tracking branches.
-const FETCHED: &str = "refs/nvoverlay/fetched";
+pub(super) const FETCHED: &str = "refs/nvoverlay/fetched";
 /// Where the remote's branches stood when this clone last agreed with them.
 const SHARED: &str = "refs/nvoverlay/shared";
 
@@ -23,10 +23,7 @@ impl Repo {
         for branch in [&current, published] {
             self.note_what_git_has_fetched(remote, branch)?;
         }
-        let refspec = format!("+refs/heads/*:{FETCHED}/*");
-        // FETCH_HEAD would keep a token that is in the query of the remote's URL.
-        let fetch = ["fetch", "--quiet", "--prune", "--no-write-fetch-head"];
-        self.git_program(&[&fetch[..], &["--", remote, &refspec]].concat())?;
+        self.fetch(remote)?;
 
         let ours = self.ready_to_commit()?.commit.id();
         let mut has_moved = false;
@@ -62,6 +59,13 @@ impl Repo {
             self.set_shared(branch, self.target(&format!("{FETCHED}/{branch}")))?;
         }
         Ok(has_moved)
+    }
+
+    pub(super) fn fetch(&self, remote: &str) -> Result<(), GitError> {
+        let refspec = format!("+refs/heads/*:{FETCHED}/*");
+        // FETCH_HEAD would keep a token that is in the query of the remote's URL.
+        let fetch = ["fetch", "--quiet", "--prune", "--no-write-fetch-head"];
+        self.git_program(&[&fetch[..], &["--", remote, &refspec]].concat())
     }
 
     /// The remote takes both branches, or neither. It refuses if one has moved since `catch_up`, even backwards.
@@ -116,7 +120,7 @@ impl Repo {
         self.contains(ours, theirs) && once_pushed.is_none_or(|id| self.contains(theirs, id))
     }
 
-    fn current_branch(&self) -> Result<String, GitError> {
+    pub(super) fn current_branch(&self) -> Result<String, GitError> {
         let head = self.git.head()?;
         let name = head.name()?.strip_prefix("refs/heads/");
         let advice = "HEAD is on no branch, so there is nothing to push; run `git switch BRANCH`";
@@ -124,7 +128,7 @@ impl Repo {
             .ok_or_else(|| GitError::Refused(advice.to_owned()))
     }
 
-    fn target(&self, reference: &str) -> Option<Oid> {
+    pub(super) fn target(&self, reference: &str) -> Option<Oid> {
         self.git.refname_to_id(reference).ok()
     }
 

@@ -13,8 +13,16 @@ pub fn with_trailers(message: &str, trailers: &[String]) -> String {
 }
 
 pub fn has_trailer(commit: &Commit<'_>, key: &str) -> bool {
-    let trailers = git2::message_trailers_bytes(commit.message_bytes());
-    trailers.is_ok_and(|found| found.iter().any(|(own, _)| own == key.as_bytes()))
+    !values_of(commit.message_bytes(), key).is_empty()
+}
+
+pub fn values_of(message: &[u8], key: &str) -> Vec<String> {
+    let Ok(trailers) = git2::message_trailers_bytes(message) else {
+        return Vec::new();
+    };
+    let own = trailers.iter().filter(|(own, _)| *own == key.as_bytes());
+    own.map(|(_, value)| String::from_utf8_lossy(value).into_owned())
+        .collect()
 }
 
 #[cfg(test)]
