@@ -23,6 +23,7 @@ const EXAMPLES: &str = "\
 Examples:
   nvoverlay nightly --nights ~/nights --push origin --accept-license '*'
   nvoverlay nightly --nights ~/nights --budget 4h --notify 'mail -s \"$NVOVERLAY_HEADLINE\" root'
+  nvoverlay nightly --nights ~/nights --push origin --review
   nvoverlay nightly --nights /srv/www/nights --cuda 12.9,13.0 --slurm h100=90 --slurm a40=86
 
 Exit codes: 0 fine, 1 something is held or fails, 2 bad input, 3 a machine, a feed or the remote.";
@@ -49,6 +50,9 @@ pub struct Args {
     /// Fetch from this git remote first, and push both branches to it at the end
     #[arg(long, value_name = "REMOTE")]
     push: Option<String>,
+    /// Put each sound release on a branch of its own, and publish it only once you have merged that
+    #[arg(long)]
+    review: bool,
     /// The branch that Portage syncs
     #[arg(long, default_value = USUAL_BRANCH)]
     branch: String,
@@ -116,6 +120,7 @@ impl Args {
             remote: self.push.as_deref(),
             branch: &self.branch,
             signs_off: self.signoff,
+            reviews: self.review,
             notifier,
             wishes: Wishes {
                 packages: &self.packages,

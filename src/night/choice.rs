@@ -11,8 +11,8 @@ use super::intake::{Bumper, Intake};
 use super::search::{Rejection, Search, Set};
 use crate::bump::PassedOver;
 use crate::gate::Objection;
-use crate::gentoo::PackageName;
-use crate::lock::Hold;
+use crate::gentoo::{Digest, PackageName};
+use crate::lock::{Hold, HoldReason, Locks};
 use crate::project::{ProjectError, Snapshot};
 use crate::results::{CellResult, Findings, Waiting, visible};
 use crate::text_type::count;
@@ -29,14 +29,37 @@ pub struct Choice {
     pub findings: Vec<Findings>,
     pub passed_over: Vec<PassedOver>,
     pub errors: BTreeMap<PackageName, ProjectError>,
+    /// The sound candidates that `next` lacks, because a person is to review them first.
+    pub for_review: Vec<Candidate>,
+    /// The owners whose new releases the night could not see, or could not judge.
+    pub undecided: BTreeSet<PackageName>,
 }
 
+impl Choice {
+    /// Makes a choice that leads to `next`, and leaves nothing out.
+    pub fn of(next: Snapshot, owners: Vec<PackageName>) -> Self {
+        Self {
+            next,
+            owners,
+            waiting: Vec::new(),
+            evidence: Vec::new(),
+            findings: Vec::new(),
+            passed_over: Vec::new(),
+            errors: BTreeMap::new(),
+            for_review: Vec::new(),
+            undecided: BTreeSet::new(),
+        }
+    }
+}
+
+/// In a night that `reviews`, the project gains only the releases that people have committed.
 pub fn choose(
     bench: &mut Bench<'_>,
     bumper: &dyn Bumper,
     head: &Snapshot,
     published: &Snapshot,
     night: &str,
+    reviews: bool,
     say: &dyn Fn(String),
 ) -> Result<Choice, NightError> {
     let owners = bench.coverage.owners(&head.workspace.project);
@@ -45,9 +68,10 @@ pub fn choose(
     let intake = Intake::new(head, published, &owners, &feeds, bumper)?;
     let mut search = Search::new(intake, bench, say);
     search.take_suspects_out()?;
-    let next = loop {
+    let (locks, mut next) = loop {
         search.put_back()?;
-        let next = next_snapshot(&mut search, night)?;
+        let locks = locks_with_holds(&mut search, night)?;
+        let next = search.snapshot_on(locks.clone(), &search.kept)?;
 
         // When a release is held, the one that it had superseded gets its turn.
         let known = search.intake.candidates.len();
@@ -57,9 +81,13 @@ pub fn choose(
             search.intake.read_feed(&owner, &next.locks()[&owner]);
         }
         if search.intake.candidates.len() == known {
-            break next;
+            break (locks, next);
         }
     };
+    let mut for_review = Vec::new();
+    if reviews {
+        (next, for_review) = set_aside_for_review(&mut search, locks, night)?;
+    }
 
     let Search {
         intake, rejected, ..
@@ -94,7 +122,14 @@ pub fn choose(
     }
     let mut owners = Vec::from_iter(next.locks().keys().cloned());
     owners.sort_by_cached_key(|owner| Reverse(intake.relations.consumers_of(owner)));
+    let doubted = rejected.iter().filter(|(_, it)| it.waits);
+    let undecided = doubted
+        .map(|(place, _)| &intake.candidates[*place].owner)
+        .chain(intake.errors.keys())
+        .chain(owners.iter().filter(|it| !feeds.contains(*it)));
     Ok(Choice {
+        undecided: undecided.cloned().collect(),
+        for_review,
         passed_over: intake.passed_over(),
         errors: intake.errors,
         next,
@@ -105,8 +140,36 @@ pub fn choose(
     })
 }
 
-/// Returns the project with the kept candidates, and with a hold for each one that is known to be unsound.
-fn next_snapshot(search: &mut Search<'_, '_>, night: &str) -> Result<Snapshot, NightError> {
+/// Returns the project with no kept candidate but those that people have committed, and the other kept candidates.
+fn set_aside_for_review(
+    search: &mut Search<'_, '_>,
+    mut locks: Locks,
+    night: &str,
+) -> Result<(Snapshot, Vec<Candidate>), NightError> {
+    let committed = search.sound_commits()?;
+    let aside = Vec::from_iter(search.members(&(&search.kept - &committed)).cloned());
+    // The feed may not give these again, and a held one has the findings that a person has accepted.
+    // So the lock keeps them, in holds that name no cell and are tried every night.
+    let is_only_in_the_lock =
+        |it: &&Candidate| matches!(it.arrival, Arrival::Hold | Arrival::Commit);
+    for Candidate { owner, release, .. } in aside.iter().filter(is_only_in_the_lock) {
+        let lock = locks.entry(owner.clone()).or_default();
+        let old = lock.hold(&release.version);
+        lock.insert_hold(Hold {
+            reason: old.map_or(HoldReason::BreaksConsumer, |old| old.reason),
+            why: "it has passed, and a person has yet to review it".to_owned(),
+            since: old.map_or(night, |old| &old.since).to_owned(),
+            inputs: Digest::sha256(""),
+            failed: None,
+            findings: BTreeSet::new(),
+            release: release.clone(),
+        });
+    }
+    Ok((search.snapshot_on(locks, &committed)?, aside))
+}
+
+/// Returns the locks without the kept candidates, and with a hold for each one that is known to be unsound.
+fn locks_with_holds(search: &mut Search<'_, '_>, night: &str) -> Result<Locks, NightError> {
     let mut locks = search.intake.base.locks().clone();
     for place in Vec::from_iter(search.rejected.keys().copied()) {
         let sound = search.snapshot(&search.kept.clone())?;
@@ -150,8 +213,7 @@ fn next_snapshot(search: &mut Search<'_, '_>, night: &str) -> Result<Snapshot, N
             }
         }
     }
-    let kept = search.members(&search.kept);
-    Ok(search.intake.snapshot(locks, kept, &search.bench.links)?)
+    Ok(locks)
 }
 
 /// Several packages may share the candidate's lock, and each of them has findings of its own.

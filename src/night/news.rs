@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::results::{Cause, CellResult, Night, Run, Trouble, TroubleKind, Verdict, listing};
+use crate::results::{
+    Branch, Cause, CellResult, Night, Run, Trouble, TroubleKind, Verdict, listing,
+};
 use crate::text_type::count;
 
 /// Returns a line for each thing that is new. `run` has been compared with the `baseline` already.
@@ -30,6 +32,9 @@ fn releases(night: &Night, before: &Night, has_baseline: bool) -> Vec<String> {
     if !night.published.is_empty() {
         lines.push(format!("Published: {}", listing(&night.published)));
     }
+    let is_tonights = |it: &&Branch| it.since.as_ref() == Some(&night.name);
+    let branches = night.review.iter().filter(is_tonights);
+    lines.extend(branches.map(|it| format!("To review: {}", it.name)));
     let unpushed = gained(&night.unpushed, &before.unpushed, String::clone);
     lines.extend(unpushed.map(|it| format!("Not pushed: {it}")));
     // The lock says when a hold began. A night that could not read the locks has listed no holds.

@@ -16,6 +16,7 @@ use super::holds;
 use super::intake::Intake;
 use crate::gate::Objection;
 use crate::gentoo::PackageName;
+use crate::lock::Locks;
 use crate::project::Snapshot;
 use crate::results::CellResult;
 
@@ -106,20 +107,34 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(())
     }
 
+    /// Returns the kept candidates that people have committed, less those that are sound only with a feed's release.
+    pub fn sound_commits(&mut self) -> Result<Set, NightError> {
+        let mut set = self.kept.clone();
+        set.retain(|place| self.intake.candidates[*place].arrival == Arrival::Commit);
+        // A person's commit is not taken back for a doubt.
+        while let Some(objection) = self.try_out(&set, None)?.iter().find(|it| !it.is_doubt()) {
+            let culprit = self.culprit(&set, objection)?;
+            set.remove(&culprit);
+        }
+        Ok(set)
+    }
+
     pub fn snapshot(&mut self, set: &Set) -> Result<Rc<Snapshot>, NightError> {
         if let Some(known) = self.snapshots.get(set) {
             return Ok(known.clone());
         }
         let locks = self.intake.base.locks().clone();
-        let snapshot = Rc::new(self.intake.snapshot(
-            locks,
-            self.members(set),
-            &self.bench.links,
-        )?);
+        let snapshot = Rc::new(self.snapshot_on(locks, set)?);
         // Each snapshot has a whole overlay, so only those near the kept set are worth their memory.
         self.snapshots.retain(|other, _| *other == self.kept);
         self.snapshots.insert(set.clone(), snapshot.clone());
         Ok(snapshot)
+    }
+
+    /// Returns the project with these locks, and the set's candidates on top of them.
+    pub fn snapshot_on(&self, locks: Locks, set: &Set) -> Result<Snapshot, NightError> {
+        let links = &self.bench.links;
+        Ok(self.intake.snapshot(locks, self.members(set), links)?)
     }
 
     pub fn members(&self, set: &Set) -> impl Iterator<Item = &Candidate> + Clone {
@@ -127,7 +142,7 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     /// Returns the gate's objections to the set, the gravest first.
-    fn try_out(
+    pub fn try_out(
         &mut self,
         set: &Set,
         only: Option<&PackageName>,
@@ -273,7 +288,7 @@ impl<'a, 'b> Search<'a, 'b> {
 
     /// A new dependency may mend any version. A published version may also be dropped, once it or the consumers
     /// that keep it have a new release.
-    fn may_help(&self, place: usize, objection: &Objection) -> bool {
+    pub fn may_help(&self, place: usize, objection: &Objection) -> bool {
         let (failing, other) = (
             self.owner_of(objection),
             &self.intake.candidates[place].owner,

@@ -12,6 +12,7 @@ use super::intake::Feeds;
 use super::lab::Machines;
 use super::notice::Notifier;
 use super::record::{Record, TRAILER};
+use super::review::Review;
 use super::tonight::Tonight;
 use crate::cuda::Sm;
 use crate::execute::{self, Fleet, HostError, RunNews, RunOptions, Setup};
@@ -36,6 +37,8 @@ pub struct Orders<'a> {
     pub remote: Option<&'a str>,
     pub branch: &'a str,
     pub signs_off: bool,
+    /// New releases go to branches for review, and are published only once a person has merged them.
+    pub reviews: bool,
     pub notifier: Option<&'a Notifier<'a>>,
     pub wishes: Wishes<'a>,
     pub fleet: Result<Fleet, HostError>,
@@ -66,6 +69,9 @@ pub fn run(orders: &Orders<'_>, watch: &mut dyn FnMut(RunNews<'_>)) -> Result<En
     }
     let repo = Repo::open(orders.root)?;
     repo.ready_to_commit()?;
+    if orders.reviews {
+        repo.refuse_on_a_review_branch()?;
+    }
     let nights = Nights::open(orders.nights.clone(), orders.root)?;
     let mut tonight = Tonight::begin(nights, orders.explain)?;
 
@@ -104,6 +110,7 @@ fn take_steps(
         root,
         state,
         branch,
+        reviews,
         say,
         ..
     } = *orders;
@@ -153,7 +160,8 @@ fn take_steps(
         portage,
         repo,
     };
-    let mut choice = choose(&mut bench, &feeds, &head, &published, &tonight.name, say)?;
+    let name = &tonight.name;
+    let mut choice = choose(&mut bench, &feeds, &head, &published, name, reviews, say)?;
 
     // The gate judges all that the branch would gain, which includes the maintainers' commits.
     let mut run = bench.test_everything(&published, &choice.next)?;
@@ -161,7 +169,7 @@ fn take_steps(
     run.findings.append(&mut choice.findings);
     let mut budget = Budget::new(orders.wishes.deadline, tonight.nights.turns());
     budget.announce(&bench.optional, &mut run);
-    let record = Record::new(&head, &choice, &run.findings, trailers);
+    let record = Record::new(&head, &choice, &run.findings, trailers.clone());
     tonight.decided(run, &mut choice)?;
 
     // Nothing is committed on top of a change that the gate refuses. An adopted overlay's users would get it at once.
@@ -186,6 +194,17 @@ fn take_steps(
             return Ok(Round::Overtaken);
         }
         tonight.note_trouble("pushing", error.into());
+    }
+
+    // What a person is to read first goes to branches. Any night removes the branches that have served their purpose.
+    let review = Review {
+        orders,
+        repo,
+        main: &committed,
+        trailers: &trailers,
+    };
+    if let Err(error) = review.offer(&choice, &mut bench, tonight) {
+        tonight.note_trouble("making the branches for review", error);
     }
 
     // The releases are out before the rest of the budget is spent, so nothing that goes wrong now can delay them.

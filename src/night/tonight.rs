@@ -19,7 +19,7 @@ use crate::lock::Locks;
 use crate::plan::{Catalog, Links};
 use crate::render;
 use crate::results::{
-    CellResult, Held, Night, ReleaseId, Run, Trouble, TroubleKind, Verdict, Waiting, day,
+    Branch, CellResult, Held, Night, ReleaseId, Run, Trouble, TroubleKind, Verdict, Waiting, day,
 };
 use crate::sys::{At, FsError, fs};
 
@@ -35,7 +35,8 @@ pub struct Tonight<'a> {
     baseline: Option<Run>,
     /// The night has this once the gate has all the cells that it needs.
     pub(super) run: Option<Run>,
-    waiting: Vec<Waiting>,
+    pub(super) waiting: Vec<Waiting>,
+    pub(super) branches: Vec<Branch>,
     passed_over: Vec<PassedOver>,
     published_after: Option<BTreeSet<String>>,
     pub(super) has_failed_to_push: bool,
@@ -75,6 +76,7 @@ impl<'a> Tonight<'a> {
             baseline: None,
             run: None,
             waiting: Vec::new(),
+            branches: Vec::new(),
             passed_over: Vec::new(),
             published_after: None,
             has_failed_to_push: false,
@@ -215,6 +217,7 @@ impl<'a> Tonight<'a> {
     pub fn report(&mut self, locks: &Locks, commit: Option<String>) -> Run {
         let mut night = Night {
             name: self.name.clone(),
+            review: std::mem::take(&mut self.branches),
             waiting: std::mem::take(&mut self.waiting),
             passed_over: std::mem::take(&mut self.passed_over),
             troubles: std::mem::take(&mut self.troubles),
@@ -242,6 +245,9 @@ impl<'a> Tonight<'a> {
         }
         crate::report::analyse(&mut run, self.baseline.as_ref());
         night.held = self.held(locks, &run);
+        // The lock keeps a release among its holds until a person has merged the release's branch.
+        let offered = Vec::from_iter(night.review.iter().flat_map(|it| &it.releases));
+        night.held.retain(|it| !offered.contains(&&it.release));
         let last_night = self.baseline.iter().filter_map(|it| it.night.clone());
         night.untold = last_night.clone().flat_map(|it| it.untold).collect();
         let older = self

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::fact::ReleaseId;
@@ -18,6 +19,9 @@ pub struct Night {
     /// Those that it gained in the bot's clone alone, since the push failed.
     pub unpushed: Vec<String>,
     pub dropped: Vec<String>,
+    /// The branches that wait for a person to merge them, since any night.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub review: Vec<Branch>,
     /// All that the locks hold, since any night.
     pub held: Vec<Held>,
     pub waiting: Vec<Waiting>,
@@ -32,6 +36,16 @@ pub struct Night {
     /// The news that the command of `--notify` has failed to tell, on this night or an earlier one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untold: Vec<String>,
+}
+
+/// A branch with sound releases, for a person to review.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Branch {
+    pub name: String,
+    pub commit: String,
+    pub releases: Vec<ReleaseId>,
+    /// The name of the night that made the commit. A branch that a person has taken over has none.
+    pub since: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -83,6 +97,7 @@ impl Night {
             List::of("Published", &self.published),
             List::of("Not pushed", &self.unpushed),
             List::of("Dropped", &self.dropped),
+            List::of("To review", &self.review),
             List::of("Held", &self.held),
             List::of("Waiting", &self.waiting),
             List::of("Passed over", &self.passed_over),
@@ -96,6 +111,7 @@ impl Night {
         let all = [
             (self.published.len(), "published"),
             (self.unpushed.len(), "not pushed"),
+            (self.review.len(), "to review"),
             (self.held.len(), "held"),
             (self.waiting.len(), "waiting"),
         ];
@@ -129,6 +145,16 @@ impl List {
     fn of(title: &'static str, items: &[impl ToString]) -> Self {
         let items = items.iter().map(ToString::to_string).collect();
         Self { title, items }
+    }
+}
+
+impl fmt::Display for Branch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (name, releases) = (&self.name, join(&self.releases, ", "));
+        match &self.since {
+            Some(night) => write!(f, "{name}, since {night}: {releases}"),
+            None => write!(f, "{name}, which a person has taken over: {releases}"),
+        }
     }
 }
 
