@@ -198,7 +198,10 @@ fn take_steps(
 
     // What a person is to read first goes to branches. Any night removes the branches that have served their purpose.
     let review = Review {
-        orders,
+        state,
+        remote: orders.remote,
+        feeds: &feeds,
+        say,
         repo,
         main: &committed,
         trailers: &trailers,

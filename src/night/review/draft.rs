@@ -73,9 +73,7 @@ impl Review<'_> {
         details: &str,
         trailers: &[String],
     ) -> Result<Oid, NightError> {
-        let checkout = self
-            .repo
-            .check_out(&self.orders.state.scratch().join("review"))?;
+        let checkout = self.repo.check_out(&self.state.scratch().join("review"))?;
         let root = checkout.root();
         let state = State::acquire(&root).map_err(|error| match error {
             StateError::Fs(error) => error.into(),

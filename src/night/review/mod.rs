@@ -6,6 +6,7 @@ mod branches;
 mod draft;
 mod groups;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::branches::for_the_report;
@@ -15,13 +16,16 @@ use super::bench::Bench;
 use super::choice::Choice;
 use super::intake::{Feeds, Intake};
 use super::search::{Search, Set};
-use super::steps::Orders;
 use super::tonight::Tonight;
 use crate::git::{Repo, ReviewBranch};
+use crate::overlay::State;
 use crate::project::Snapshot;
 
 pub struct Review<'a> {
-    pub orders: &'a Orders<'a>,
+    pub state: &'a State,
+    pub remote: Option<&'a str>,
+    pub feeds: &'a Feeds<'a>,
+    pub say: &'a dyn Fn(String),
     pub repo: &'a Repo,
     /// The project as HEAD has it. Every branch builds on that.
     pub main: &'a Snapshot,
@@ -36,7 +40,7 @@ impl Review<'_> {
         bench: &mut Bench<'_>,
         tonight: &mut Tonight<'_>,
     ) -> Result<(), NightError> {
-        let remote = self.orders.remote;
+        let remote = self.remote;
         let branches = self.repo.review_branches(remote)?;
         let (known_runs, optional) = (bench.runs().count(), bench.optional.clone());
         let drafts = self.drafts(choice, &branches, bench, tonight);
@@ -75,8 +79,8 @@ impl Review<'_> {
         if choice.for_review.is_empty() {
             return Ok(Vec::new());
         }
-        let (feeds, nobody) = (Feeds(self.orders.downloader), BTreeSet::new());
-        let mut intake = Intake::new(self.main, self.main, &nobody, &nobody, &feeds)?;
+        let nobody = BTreeSet::new();
+        let mut intake = Intake::new(self.main, self.main, &nobody, &nobody, self.feeds)?;
         let candidates = choice.for_review.iter();
         intake.candidates =
             Vec::from_iter(candidates.map(|it| self.as_first_offered(it, branches)));
@@ -85,8 +89,8 @@ impl Review<'_> {
             let place = choice.owners.iter().position(|owner| *owner == it.owner);
             (place, std::cmp::Reverse(it.release.version.clone()))
         });
-        (self.orders.say)("making the branches for review".to_owned());
-        let mut search = Search::new(intake, bench, self.orders.say);
+        (self.say)("making the branches for review".to_owned());
+        let mut search = Search::new(intake, bench, self.say);
 
         let mut groups = groups::by_lock(&mut search)?;
         let mut drafts = BTreeMap::<Set, Draft>::new();
@@ -94,13 +98,14 @@ impl Review<'_> {
             let sound = groups::join_until_sound(&mut search, groups, &mut tonight.waiting)?;
             drafts.retain(|group, _| sound.contains(group));
             for group in sound {
-                if !drafts.contains_key(&group) {
-                    match self.draft(&search, &group) {
-                        Ok(draft) => drop(drafts.insert(group, draft)),
-                        Err(error) => {
-                            let first = &search.intake.candidates[groups::first(&group)];
-                            tonight.note_trouble(&first.owner, error);
-                        }
+                let Entry::Vacant(entry) = drafts.entry(group) else {
+                    continue;
+                };
+                match self.draft(&search, entry.key()) {
+                    Ok(draft) => drop(entry.insert(draft)),
+                    Err(error) => {
+                        let first = &search.intake.candidates[groups::first(entry.key())];
+                        tonight.note_trouble(&first.owner, error);
                     }
                 }
             }
