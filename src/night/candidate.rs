@@ -4,6 +4,7 @@ use crate::gentoo::PackageName;
 use crate::lock::Release;
 use crate::results::ReleaseId;
 
+#[derive(Clone)]
 pub struct Candidate {
     /// The package whose lock records this release.
     pub owner: PackageName,

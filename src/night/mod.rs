@@ -17,6 +17,7 @@ mod news;
 mod notice;
 mod record;
 mod relations;
+mod review;
 mod search;
 mod shown;
 mod steps;

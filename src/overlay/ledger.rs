@@ -15,6 +15,12 @@ const MAX_SIZE: u64 = 64;
 /// To `sha256sum`, a line that starts so is a comment.
 const RECIPE: &str = "# recipe ";
 
+/// This line starts each package's part. Git cannot merge changes to lines that touch, and this line never changes.
+const PACKAGE: &str = "# package";
+/// This stands for the digest of a file that has lines of many packages, so that their changes can be merged.
+const NO_DIGEST: &str = "# no digest";
+const OF_MANY_PACKAGES: &str = "metadata/stack.json";
+
 /// In the format of `sha256sum`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ledger(BTreeMap<String, Vouched>);
@@ -33,13 +39,22 @@ impl Ledger {
 
     pub fn of(tree: &Files, recipes: &BTreeMap<String, String>) -> Self {
         let entries = tree.par_iter().map(|(path, bytes)| {
+            let digest = match path.as_str() {
+                OF_MANY_PACKAGES => NO_DIGEST.to_owned(),
+                _ => Digest::sha256(bytes).to_string(),
+            };
             let entry = Vouched {
-                digests: [Digest::sha256(bytes).to_string()].into(),
+                digests: [digest].into(),
                 recipes: recipes.get(path).into_iter().cloned().collect(),
             };
             (path.clone(), entry)
         });
-        Self(entries.collect())
+        let mut ledger = Self(entries.collect());
+        for (folder, _) in recipes.keys().filter_map(|path| path.rsplit_once('/')) {
+            let entry = ledger.0.entry(format!("{folder}/")).or_default();
+            entry.digests.insert(PACKAGE.to_owned());
+        }
+        ledger
     }
 
     /// Reads the ledger of the overlay in this folder, which may have none yet.
@@ -71,7 +86,10 @@ impl Ledger {
 
     pub fn vouches_for(&self, path: &str, bytes: &[u8]) -> bool {
         let entry = self.0.get(path);
-        entry.is_some_and(|entry| entry.digests.contains(&Digest::sha256(bytes).to_string()))
+        entry.is_some_and(|Vouched { digests, .. }| {
+            digests.contains(&Digest::sha256(bytes).to_string())
+                || digests.contains(NO_DIGEST) && !bytes.contains(&b'\r')
+        })
     }
 
     pub fn has_same_recipe(&self, other: &Self, path: &str) -> bool {

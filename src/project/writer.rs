@@ -200,7 +200,11 @@ impl Writer {
         let lock = &self.workspace.locks[owner];
         // A run that was killed may have got as far as the lock.
         let is_in_head = |head| committed_lock(&head, owner).release(&version).is_some();
-        if lock.release(&version).is_none() && !self.head().is_some_and(is_in_head) {
+        let is_offered = |repo: Repo| repo.is_under_review(&format!("{owner}-{version}"));
+        if lock.release(&version).is_none()
+            && !self.head().is_some_and(is_in_head)
+            && !Repo::open(&self.workspace.project.root).is_ok_and(is_offered)
+        {
             let locked = join(lock.versions(), ", ");
             return Err(ProjectError::BadArgument(format!(
                 "{name} has no version {version}; it has: {locked}"

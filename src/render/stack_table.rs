@@ -77,7 +77,12 @@ pub fn files(
         return Ok(Files::new());
     }
     let as_json = |row| serde_json::to_string(row).expect("a row is plain data");
-    let builds = join(rows.iter().map(as_json), ",\n  ");
+    // The empty line between two packages lets git merge changes to both.
+    let packages = rows.chunk_by(|a, b| a.package == b.package);
+    let builds = join(
+        packages.map(|rows| join(rows.iter().map(as_json), ",\n  ")),
+        ",\n\n  ",
+    );
     let table = format!("{{\"toolkit\": \"{toolkit}\", \"builds\": [\n  {builds}\n]}}\n");
     let mut files = own_packages::stack(project, templates)?;
     files.insert("metadata/stack.json".to_owned(), table.into_bytes());

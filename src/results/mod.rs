@@ -25,7 +25,7 @@ pub use fact::{Fact, Facts, ReleaseId};
 pub use failure::{Blame, Failure, Phase};
 pub use finding::{Effect, Finding, FindingKind, Findings};
 pub use lineage::Lineage;
-pub use night::{Held, List, Night, Trouble, TroubleKind, Waiting};
+pub use night::{Branch, Held, List, Night, Trouble, TroubleKind, Waiting};
 pub use past::Past;
 pub use postponed::{LastResult, Postponed};
 pub use run::Run;

@@ -57,6 +57,7 @@ mod python_projects;
 mod remotes;
 mod replay;
 mod report;
+mod review;
 mod rootless;
 mod sandbox;
 mod secrets;

@@ -28,7 +28,7 @@ fn play(world: &World) -> Result<(usize, usize), String> {
         machine.begin(night);
         let mut bench = Bench::new(&mut machine, Coverage::default(), Run::links(&last_night));
         let choice = choose(
-            &mut bench, &upstream, &published, &published, "night", &drop,
+            &mut bench, &upstream, &published, &published, "night", false, &drop,
         )
         .unwrap();
         let mut run = bench.test_everything(&published, &choice.next).unwrap();
