@@ -21,9 +21,14 @@
 {% endfor %}
 	</use>
 {% endif %}
-{% if github or pypi %}
+{% if github or pypi or remote_ids %}
 	<upstream>
+{% if github or pypi %}
 		<remote-id type="{{ "github" if github else "pypi" }}">{{ github or pypi }}</remote-id>
+{% endif %}
+{% for kind, id in remote_ids %}
+		<remote-id type="{{ kind }}">{{ id | xml }}</remote-id>
+{% endfor %}
 	</upstream>
 {% endif %}
 </pkgmetadata>

@@ -43,6 +43,7 @@ SLOT="{{ slot }}"
 {{ write.words("KEYWORDS", keywords) -}}
 {{ write.words("IUSE", iuse) -}}
 {{ write.variable("REQUIRED_USE", required_use) -}}
+{{ write.words("PROPERTIES", properties) -}}
 {{ write.words("RESTRICT", restrict) }}
 {% filter paragraph %}
 {{ write.variable("RDEPEND", rdepend) -}}

@@ -14,7 +14,7 @@ use crate::gentoo::{DepTree, PackageName, UseFlag, Version};
 use crate::resolve::{Archive, Ebuild, Function};
 use crate::spec::{
     AbsPath, Build, Framework, Line, OptionGroup, OptionalLibraries, Problem, Project, Sandbox,
-    Skip, Submodule, Timeout, Url,
+    Skip, Submodule, Terms, Timeout, Url,
 };
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
@@ -43,6 +43,7 @@ struct EbuildVariables<'a> {
     keywords: &'a [String],
     iuse: Vec<String>,
     required_use: Vec<String>,
+    properties: Vec<String>,
     restrict: &'a [String],
     rdepend: Vec<String>,
     depend: Vec<String>,
@@ -168,6 +169,7 @@ fn variables<'a>(project: &'a Project, ebuild: &'a Ebuild<'_>) -> EbuildVariable
             .map(|(name, flag)| format!("{}{name}", if flag.default { "+" } else { "" }))
             .collect(),
         required_use: ebuild.required_use.lines(),
+        properties: Vec::from_iter(spec.properties.iter().map(|Terms(it)| it.to_string())),
         restrict: &ebuild.restrict,
         rdepend: [ebuild.rdepend.lines(), of_build.rdepend.lines()].concat(),
         depend: ebuild.depend.lines(),

@@ -129,6 +129,7 @@ fn package(
         flags: BTreeMap::new(),
         github: project.settings.repository.as_deref().and_then(github_repo),
         pypi: None,
+        remote_ids: Vec::new(),
     };
     Ok(Files::from([
         (format!("dev-util/{name}/{name}-{version}.ebuild"), ebuild),

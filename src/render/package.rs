@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Templates, ebuild};
@@ -17,6 +18,8 @@ pub struct MetadataVariables<'a> {
     pub flags: BTreeMap<&'a UseFlag, &'a str>,
     pub github: Option<&'a str>,
     pub pypi: Option<&'a str>,
+    /// The spec's other remote-ids, each as its type and its value.
+    pub remote_ids: Vec<(&'a str, String)>,
 }
 
 /// A package with no locked version has no folder.
@@ -91,18 +94,24 @@ fn metadata<'a>(
     let spec = &package.base;
     let flags = ebuilds.iter().flat_map(|ebuild| &ebuild.flags);
     let described = flags.filter_map(|(name, flag)| Some((name, flag.description.as_deref()?)));
+    let github = match &spec.upstream {
+        Upstream::Github(feed) => Some(feed.repo.as_str()),
+        Upstream::Git(feed) => github_repo(&feed.url),
+        Upstream::NvidiaRedist(_) | Upstream::Page(_) | Upstream::Pypi(_) | Upstream::Absent => {
+            None
+        }
+    };
+    let pypi = spec.upstream.pypi().map(|feed| feed.name.as_str());
+    let derived = [("github", github), ("pypi", pypi)];
+    let given = spec.remote_ids.iter();
+    let given = given.flat_map(|(kind, ids)| ids.iter().map(|id| (&**kind, id.to_string())));
+    let others = given.filter(|(kind, id)| !derived.contains(&(*kind, Some(id.as_str()))));
     MetadataVariables {
         maintainers: spec.maintainers.as_ref().unwrap_or(&project.maintainers),
         flags: described.collect(),
-        github: match &spec.upstream {
-            Upstream::Github(feed) => Some(&feed.repo),
-            Upstream::Git(feed) => github_repo(&feed.url),
-            Upstream::NvidiaRedist(_)
-            | Upstream::Page(_)
-            | Upstream::Pypi(_)
-            | Upstream::Absent => None,
-        },
-        pypi: spec.upstream.pypi().map(|feed| feed.name.as_str()),
+        github,
+        pypi,
+        remote_ids: others.unique().collect(),
     }
 }
 

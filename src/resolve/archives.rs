@@ -31,6 +31,13 @@ pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
             .cuda
             .is_none_or(|major| wants_major(major, spec, settings))
         && wants_kind(role, spec)
+        && is_divided_alike(role, &spec.upstream)
+}
+
+/// A spec can change from a file for each platform to one for all, or back. The lock's earlier files then have no use.
+fn is_divided_alike(role: &Role, upstream: &Upstream) -> bool {
+    let named = upstream.named_platforms();
+    named.is_empty() || named.contains(&None) == role.platform.is_none()
 }
 
 /// A build of wheels takes those for its Pythons, and no other build takes any.

@@ -116,7 +116,7 @@ impl<'a> Ebuild<'a> {
             keywords: if is_live {
                 Vec::new()
             } else {
-                keywords(file, &spec, &revision, &platforms, is_binary)
+                keywords(file, &spec, &revision, &archives, &platforms, is_binary)
             },
             restrict: restrict(&spec, &flags),
             required_use,

@@ -167,7 +167,14 @@ fn unknown_release(ebuild: &Ebuild<'_>) -> Option<Problem> {
 
 fn too_many_archives(ebuild: &Ebuild<'_>, platforms: &BTreeSet<Platform>) -> Option<Problem> {
     let copies = matches!(&ebuild.spec.build, Build::Prebuilt(plain) if !plain.install.is_empty());
-    if !copies || ebuild.archives.len() <= platforms.len() {
+    let has_several = |platform: &Platform| {
+        let served = ebuild.archives.iter().map(|it| it.file.role.platform);
+        served
+            .filter(|it| it.is_none_or(|it| it == *platform))
+            .count()
+            > 1
+    };
+    if !copies || !platforms.iter().any(has_several) {
         return None;
     }
     let message = "`install` takes one archive for each platform, and there are more";

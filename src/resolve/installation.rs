@@ -51,6 +51,8 @@ impl Ebuild<'_> {
             stable: _,
             moved_from: _,
             maintainers: _,
+            remote_ids: _,
+            properties: _,
             required_use: _,
             depend: _,
             bdepend: _,

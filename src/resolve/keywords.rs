@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Archive;
 use crate::cuda::Platform;
 use crate::gentoo::Version;
 use crate::spec::{PackageFile, Spec, Upstream};
@@ -11,10 +12,11 @@ pub(super) fn keywords(
     file: &PackageFile,
     spec: &Spec,
     revision: &Version,
+    archives: &[Archive<'_>],
     platforms: &BTreeSet<Platform>,
     is_binary: bool,
 ) -> Vec<String> {
-    let mut keywords = declared(spec, platforms, is_binary);
+    let mut keywords = declared(spec, archives, platforms, is_binary);
     for (arch, versions) in &spec.stable {
         if versions.contains(&revision.with_revision(0)) {
             let testing = keywords
@@ -36,9 +38,20 @@ pub(super) fn is_stable(keyword: &str) -> bool {
     !keyword.starts_with(['~', '-'])
 }
 
-fn declared(spec: &Spec, platforms: &BTreeSet<Platform>, is_binary: bool) -> Vec<String> {
+fn declared(
+    spec: &Spec,
+    archives: &[Archive<'_>],
+    platforms: &BTreeSet<Platform>,
+    is_binary: bool,
+) -> Vec<String> {
     if let Some(keywords) = &spec.keywords {
-        return keywords.iter().map(ToString::to_string).collect();
+        // Upstream may leave an arch out of one release, whose ebuild would have no source there.
+        let serves_all = archives.iter().all(|it| it.file.role.platform.is_none());
+        let has_source = |arch| serves_all || platforms.iter().any(|it| it.arch() == arch);
+        let served = keywords
+            .iter()
+            .filter(|it| it.arch().is_none_or(has_source));
+        return served.map(ToString::to_string).collect();
     }
     // Gentoo gives no keywords to what is fetched by a version control system.
     if matches!(spec.upstream, Upstream::Git(_)) {

@@ -48,6 +48,9 @@ pub struct Spec {
     pub mask: Option<Paragraphs>,
     /// The default is those of the project's metadata.xml.
     pub maintainers: Option<Vec<Maintainer>>,
+    /// Upstream's names for metadata.xml by their type, such as `pypi: demo`, beside the derived one.
+    #[serde(default)]
+    pub remote_ids: BTreeMap<Name, Vec<Line>>,
     /// USE flags, each with its description.
     #[serde(default, rename = "use")]
     pub flags: IndexMap<UseFlag, FlagOrText>,
@@ -72,6 +75,9 @@ pub struct Spec {
     /// Parts of RESTRICT, beside the derived ones.
     #[serde(default)]
     pub restrict: Vec<Terms<Name>>,
+    /// Parts of PROPERTIES, such as test_network.
+    #[serde(default)]
+    pub properties: Vec<Terms<Name>>,
     /// Eclasses, beside the derived ones.
     #[serde(default)]
     pub inherit: Vec<Name>,
@@ -187,6 +193,17 @@ checked_string!(
             )
     }
 );
+
+impl Keyword {
+    /// Returns the arch on which the keyword offers the package, if it does.
+    pub fn arch(&self) -> Option<Arch> {
+        match self.trim_start_matches('~') {
+            "amd64" => Some(Arch::Amd64),
+            "arm64" => Some(Arch::Arm64),
+            _ => None,
+        }
+    }
+}
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]

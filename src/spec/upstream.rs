@@ -1,6 +1,5 @@
 //! The kinds of feed, and the policy that picks releases from one.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU32;
 use std::str::FromStr;
@@ -52,6 +51,15 @@ impl Upstream {
         match self {
             Self::Pypi(feed) => Some(feed),
             _ => None,
+        }
+    }
+
+    /// Lists the platforms for which the spec itself names a file. `None` stands for all of them.
+    pub fn named_platforms(&self) -> Vec<Option<Platform>> {
+        match self {
+            Self::Github(feed) => feed.assets.iter().map(|(platform, _)| platform).collect(),
+            Self::Page(feed) => feed.files.iter().map(|(platform, _)| platform).collect(),
+            Self::NvidiaRedist(_) | Self::Git(_) | Self::Pypi(_) | Self::Absent => Vec::new(),
         }
     }
 
@@ -144,9 +152,9 @@ pub struct GithubFeed {
     /// Regular expressions for tags that are no releases of this package. `bump` names any other that looks newer.
     #[serde(default)]
     pub ignore: Vec<TagRegex>,
-    /// The release asset for each platform, in place of the tag's archive.
+    /// The release asset for all platforms or for each, in place of the tag's archive.
     #[serde(default)]
-    pub assets: BTreeMap<Platform, VersionText>,
+    pub assets: ByPlatform<VersionText>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
@@ -156,9 +164,51 @@ pub struct PageFeed {
     pub url: Vec<Url>,
     /// The address that archives lie below.
     pub base: Url,
-    /// For each platform, a regular expression for an archive's path below `base`.
+    /// For all platforms or for each, a regular expression for an archive's path below `base`.
     /// It has a group named `version`, and may have one named `cuda` for the CUDA major.
-    pub files: BTreeMap<Platform, FilePattern>,
+    pub files: ByPlatform<FilePattern>,
+}
+
+/// One file for all platforms, or one for each.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename = "ByPlatformOrText")]
+#[schemars(rename = "{T}ByPlatformOrText")]
+pub struct ByPlatform<T> {
+    /// Serves every platform, as sources do.
+    all: Option<T>,
+    amd64: Option<T>,
+    /// For servers, which NVIDIA calls sbsa.
+    arm64: Option<T>,
+    jetson: Option<T>,
+}
+
+impl<T> ByPlatform<T> {
+    /// The file for all platforms comes with `None`.
+    pub fn iter(&self) -> impl Iterator<Item = (Option<Platform>, &T)> {
+        let keys = [
+            (None, &self.all),
+            (Some(Platform::Amd64), &self.amd64),
+            (Some(Platform::Arm64), &self.arm64),
+            (Some(Platform::Jetson), &self.jetson),
+        ];
+        keys.into_iter()
+            .filter_map(|(platform, file)| Some((platform, file.as_ref()?)))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.iter().next().is_none()
+    }
+}
+
+impl<T> Default for ByPlatform<T> {
+    fn default() -> Self {
+        Self {
+            all: None,
+            amd64: None,
+            arm64: None,
+            jetson: None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]

@@ -1,6 +1,7 @@
 //! The rules that span several keys of one spec.
 
 use super::declared_flags::undeclared_flags;
+use super::package::Keyword;
 use super::yaml::Node;
 use super::{Build, Framework, Problem, Problems, Spec, Upstream};
 use crate::gentoo::PackageName;
@@ -21,6 +22,7 @@ pub fn validate(name: &PackageName, spec: &Spec, tree: &Node) -> Problems {
     validation.check_sources();
     validation.check_build();
     validation.check_upstream();
+    validation.check_platforms();
     validation.check_helpers();
     validation.check_environment();
     validation.check_skips();
@@ -141,6 +143,36 @@ impl Validation<'_> {
             Upstream::Github(feed) if feed.tag.is_empty() => self.refuse_no_pattern("github"),
             Upstream::Git(feed) if feed.tag.is_empty() => self.refuse_no_pattern("git"),
             _ => {}
+        }
+    }
+
+    fn check_platforms(&mut self) {
+        let spec = self.spec;
+        let [feed, key] = match spec.upstream {
+            Upstream::Page(_) => ["page", "files"],
+            _ => ["github", "assets"],
+        };
+        let named = spec.upstream.named_platforms();
+        if named.contains(&None) && named.len() > 1 {
+            self.refuse(
+                &["upstream", feed, key],
+                "`all` is for every platform, and some have a file of their own",
+                "give one file for all, or one for each",
+            );
+        }
+        if named.is_empty() || named.contains(&None) {
+            return;
+        }
+        for arch in spec.keywords.iter().flatten().filter_map(Keyword::arch) {
+            if named.iter().flatten().all(|it| it.arch() != arch) {
+                self.refuse(
+                    &["keywords"],
+                    &format!("`{key}` has no file for {arch}"),
+                    &format!(
+                        "add one, or remove the keyword. If one file serves every platform, write it right after `{key}:`"
+                    ),
+                );
+            }
         }
     }
 

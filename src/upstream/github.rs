@@ -86,8 +86,16 @@ fn release(
         .of_tag(feed.client, &spec.repo, tag)
 }
 
-pub fn is_marked(feed: &Feed<'_>, spec: &GithubFeed, tag: &str) -> Result<bool, FeedError> {
-    match release(feed, spec, tag) {
+pub fn is_marked(
+    feed: &Feed<'_>,
+    spec: &GithubFeed,
+    listed: &Announced,
+) -> Result<bool, FeedError> {
+    // Whoever packages a project's single builds knows that they are no releases, and upstream may mark them all.
+    if listed.rank.is_snapshot() {
+        return Ok(false);
+    }
+    match release(feed, spec, &listed.label) {
         // GitHub itself lists the releases of every repository, but a mirror may have only the tags.
         Err(FeedError::NoReleases(_)) => Ok(false),
         release => Ok(release?.is_some_and(|release| release.prerelease)),
@@ -119,7 +127,7 @@ pub fn assets_already_read(
     let releases = feed.github.borrow();
     let release = releases
         .already_read(&listed.label)
-        .filter(|it| !it.prerelease)?;
+        .filter(|it| !it.prerelease || listed.rank.is_snapshot())?;
     Some(offer(feed, spec, tagged(listed), Some(&release.assets)))
 }
 
@@ -131,11 +139,11 @@ fn as_locked(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Option<O
         .find(|it| it.label == listed.label)?;
     let tagged = tagged(listed);
     let mut found = Vec::new();
-    for (platform, name) in &spec.assets {
+    for (platform, name) in spec.assets.iter() {
         let locked = locked
             .files
             .iter()
-            .find(|it| it.role.platform == Some(*platform));
+            .find(|it| it.role.platform == platform && it.role.extra.is_none());
         let mut names = vec![
             name.expand(feed.package, &tagged.spelling),
             name.expand(feed.package, &tagged.version),
@@ -265,7 +273,9 @@ fn offer(feed: &Feed<'_>, spec: &GithubFeed, tagged: Tagged, published: Option<&
 }
 
 fn tag_archive(feed: &Feed<'_>, base: &Url, tagged: &Tagged) -> Option<OfferedFile> {
-    let name = format!("{}-{}.tar.gz", feed.package.name(), tagged.version);
+    // The project's sdist would have the same name in DISTDIR, so pkgcheck asks for this ending.
+    let mark = if feed.has_pypi_remote_id { ".gh" } else { "" };
+    let name = format!("{}-{}{mark}.tar.gz", feed.package.name(), tagged.version);
     let url = base.join(&format!("archive/refs/tags/{}.tar.gz", tagged.tag));
     Some(OfferedFile::at(
         name.parse().ok()?,
@@ -279,7 +289,7 @@ fn asset(
     feed: &Feed<'_>,
     base: &Url,
     tagged: &Tagged,
-    platform: &Platform,
+    platform: Option<Platform>,
     name: &VersionText,
     published: Option<&[Asset]>,
 ) -> Option<OfferedFile> {
@@ -295,7 +305,7 @@ fn asset(
         None => (&gentoos, None),
     };
     let role = Role {
-        platform: Some(*platform),
+        platform,
         ..Role::default()
     };
     let path = download_path(tagged, name);

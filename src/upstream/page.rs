@@ -1,8 +1,10 @@
 //! Web pages that link to archives.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
-use regex::Regex;
+use itertools::{Itertools, join};
+use regex::{Captures, Regex};
 
 use super::spelling::{self, Letters};
 use super::{Feed, FeedError, Listing, Offer, OfferedFile};
@@ -28,9 +30,7 @@ pub fn list(feed: &Feed<'_>, spec: &PageFeed) -> Result<Listing, FeedError> {
     };
     for (version, Links { label, files }) in links(feed, spec, &text)? {
         let locked = feed.lock.release(&version);
-        let chosen = files
-            .into_values()
-            .filter_map(|alike| choose(alike, locked));
+        let chosen = files.into_values().flat_map(|alike| choose(alike, locked));
         listing
             .releases
             .push(Offer::new(version, label, chosen.collect()).into());
@@ -38,19 +38,63 @@ pub fn list(feed: &Feed<'_>, spec: &PageFeed) -> Result<Listing, FeedError> {
     Ok(listing)
 }
 
-/// Of the builds for CUDA 13.1 and 13.2, the later stands for 13. None takes the place of another that is locked.
-fn choose(mut alike: Vec<OfferedFile>, locked: Option<&Release>) -> Option<OfferedFile> {
-    let role = &alike.first()?.role;
+/// Narrows the links that have one role. None takes the place of a locked file, and of the builds for CUDA 13.1 and
+/// 13.2 the later stands for 13. If several are left, only a person can choose.
+fn choose(mut alike: Vec<OfferedFile>, locked: Option<&Release>) -> Vec<OfferedFile> {
     let mut files = locked.into_iter().flat_map(|release| &release.files);
-    let locked = files.find(|file| file.role == *role);
-    alike.retain(|file| {
-        locked.is_none_or(|locked| locked.url == file.url || locked.name == file.name)
+    if let Some(locked) = files.find(|file| file.role == alike[0].role) {
+        if let Some(same) = alike.iter().find(|file| file.url == locked.url) {
+            return vec![same.clone()];
+        }
+        alike.retain(|file| file.name == locked.name);
+    }
+    let mut newest = BTreeMap::new();
+    for file in alike.into_iter().sorted_by_cached_key(numbers) {
+        newest.insert(without_cuda_minor(&file), file);
+    }
+    newest.into_values().collect()
+}
+
+fn address(file: &OfferedFile) -> &str {
+    file.url.as_deref().unwrap_or_default()
+}
+
+fn numbers(file: &OfferedFile) -> Vec<u64> {
+    let runs = address(file).split(|c: char| !c.is_ascii_digit());
+    runs.filter_map(|run| run.parse().ok()).collect()
+}
+
+/// The minor may be spelt as in `13.1`, `13_1` or `cu131`.
+fn without_cuda_minor(file: &OfferedFile) -> String {
+    static NUMBERS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("[0-9]+(?:[._-][0-9]+)*").expect("a valid pattern"));
+    let Some(major) = file.role.cuda.map(|major| major.to_string()) else {
+        return address(file).to_owned();
+    };
+    let cut = |run: &Captures<'_>| {
+        let end = run[0].find(&major).map(|start| start + major.len());
+        run[0][..end.unwrap_or(run[0].len())].to_owned()
+    };
+    NUMBERS.replace_all(address(file), cut).into_owned()
+}
+
+/// The refusal waits until a release is asked for, so that an old one on the page stops nothing.
+pub fn unless_ambiguous(offer: &Offer, spec: &PageFeed) -> Result<Offer, FeedError> {
+    let mut by_role = offer.files.chunk_by(|one, other| one.role == other.role);
+    let Some(rivals) = by_role.find(|alike| alike.len() > 1) else {
+        return Ok(offer.clone());
+    };
+    let paths = rivals.iter().map(|file| {
+        let path = address(file).strip_prefix(spec.base.trim_end_matches('/'));
+        path.unwrap_or(address(file)).trim_start_matches('/')
     });
-    let is_locked = |file: &OfferedFile| locked.is_some_and(|locked| locked.url == file.url);
-    alike
-        .into_iter()
-        .rev()
-        .max_by_key(|file| (is_locked(file), spelling::rank(&file.name)))
+    let why = format!(
+        "one pattern in `files` matches {} files of version {}: {}; change it so that it matches one",
+        rivals.len(),
+        offer.version,
+        join(paths, ", ")
+    );
+    Err(FeedError::misfit(&join(&spec.url, ", "), why))
 }
 
 /// One page that answers is enough.
@@ -85,7 +129,7 @@ fn links(
     text: &str,
 ) -> Result<BTreeMap<Version, Links>, FeedError> {
     let mut releases = BTreeMap::new();
-    for (platform, pattern) in &spec.files {
+    for (platform, pattern) in spec.files.iter() {
         let pattern = Regex::new(&pattern.to_string())
             .map_err(|error| FeedError::misfit(&spec.base, error))?;
         for found in pattern.captures_iter(text) {
@@ -95,7 +139,7 @@ fn links(
                 continue;
             };
             let role = Role {
-                platform: Some(*platform),
+                platform,
                 cuda: found
                     .name("cuda")
                     .and_then(|major| major.as_str().parse().ok()),

@@ -313,3 +313,32 @@ RDEPEND=\"|| ( a/b a/c )\"
 ";
     assert!(ebuild.ends_with(body), "{ebuild}");
 }
+
+#[test]
+fn a_spec_gives_remote_ids_and_properties() {
+    let rest = "use: {ask: Ask}\nproperties: [test_network, 'ask? ( interactive )']\n\
+                remote-ids: {github: [example/demo, example/fork], cpe: 'cpe:/a:r&d:demo'}\n";
+    let project = Project::with_demo(&format!("{SOURCE_SPEC}{rest}"));
+    project.run("generate").ok();
+    let ebuild = project.read(EBUILD);
+    assert!(ebuild.contains("\nPROPERTIES=\"test_network ask? ( interactive )\"\n"));
+    let upstream = r#"
+	<upstream>
+		<remote-id type="github">example/demo</remote-id>
+		<remote-id type="cpe">cpe:/a:r&amp;d:demo</remote-id>
+		<remote-id type="github">example/fork</remote-id>
+	</upstream>
+"#;
+    let metadata = project.read("overlay/app-misc/demo/metadata.xml");
+    assert!(metadata.contains(upstream), "{metadata}");
+
+    project.edit(SPEC, "cpe: ", "pypi: demo, cpe: ");
+    project.run("bump demo --to 1.0").ok();
+    assert!(project.read(EBUILD).contains(" -> ${P}.gh.tar.gz\""));
+
+    project.edit(SPEC, "ask? (", "aks? (");
+    project
+        .run("generate")
+        .exits(2)
+        .says("`aks` is not declared");
+}

@@ -219,3 +219,20 @@ fn a_mistake_in_the_spec_exits_2_whoever_shows_it() {
         }
     }
 }
+
+/// llama.cpp's tags are of this kind, and GitHub marks its later ones as pre-releases.
+#[test]
+fn the_builds_of_a_project_with_no_releases_are_no_pre_releases() {
+    let project = with_feed(r"tag: {pattern: 'b(\d+)', version: 0_pre$1}");
+    project.serve_tags(&["b8837", "b8838"]);
+    project.run("bump").ok().says("add 0_pre8838");
+
+    project.serve_tags(&["b10723"]);
+    let marked = json!([{"tag_name": "b10723", "prerelease": true, "assets": []}]);
+    project.server.put_releases("example/demo", &marked);
+    project.run("bump").ok().says("add 0_pre10723");
+
+    let project = with_feed("");
+    project.serve_tags(&["v0-rc1", "v0.1-pre1", "v2.0-pre1"]);
+    project.run("bump").ok().never_says("add");
+}
