@@ -5,10 +5,10 @@ use serde::Serialize;
 
 use super::generate::{listing, note_unlocked};
 use super::{CommandResult, Context, Exit};
-use crate::overlay::{self, Scan};
-use crate::overlay::{FileChange, Ledger, Location, Update};
+use crate::overlay::{self, FileChange, Ledger, Location, Scan, Update, ebuild_at};
 use crate::plan::{self, Stranded};
 use crate::project::{Dangling, Snapshot, Workspace, dangling};
+use crate::render::files_of;
 
 /// Check that the specs are valid, that each distfile has its digests, that dependencies can be met, and that overlay/ is current
 #[derive(clap::Args)]
@@ -24,19 +24,8 @@ impl Args {
         let workspace = Workspace::load(&context.root)?;
         let update = workspace.compare(&workspace.locks)?;
         note_unlocked(context, &workspace);
-        let location = update.location;
-        let is_beside_ours = |path: &str| {
-            path.rsplit_once('/')
-                .is_some_and(|(folder, _)| workspace.project.packages.contains_key(folder))
-        };
-        for path in update
-            .foreign_ebuilds()
-            .filter(|path| location == Location::Own || is_beside_ours(path))
-        {
-            context.console.progress(format_args!(
-                "note: {} has no spec, so no Manifest has its distfiles",
-                location.path(path)
-            ));
+        for note in notes(&workspace, &update) {
+            context.console.progress(format_args!("note: {note}"));
         }
         if update.is_current() {
             workspace.valid_bash(&update)?;
@@ -60,6 +49,33 @@ impl Args {
             .result(&checked, || checked.in_words(&update))?;
         Ok(checked.exit())
     }
+}
+
+/// Says where a person's own files keep a spec from having its effect.
+fn notes(workspace: &Workspace, update: &Update) -> Vec<String> {
+    let mut notes = update.conflicts.clone();
+    if update.location == Location::Own {
+        let paths = update.foreign_ebuilds().map(|it| update.location.path(it));
+        notes.extend(paths.map(|it| format!("{it} has no spec, so no Manifest has its distfiles")));
+        return notes;
+    }
+    let release = |path: &String| ebuild_at(path).filter(|(_, version)| !version.is_live());
+    for (name, theirs) in update.foreign_ebuilds().filter_map(release) {
+        let generated = files_of(&update.new, &name).filter_map(|(path, _)| release(path));
+        if let Some((_, ours)) = generated.max().filter(|(_, ours)| *ours < theirs) {
+            notes.push(format!(
+                "{name}-{theirs} is written by hand, and is higher than {ours}, the spec's highest version"
+            ));
+        }
+    }
+    for (name, file) in &workspace.project.packages {
+        if file.base.maintainers.is_some() && update.is_shared(&format!("{name}/metadata.xml")) {
+            notes.push(format!(
+                "{name}/metadata.xml is written by hand, so the spec's `maintainers` has no effect"
+            ));
+        }
+    }
+    notes
 }
 
 #[derive(Serialize)]

@@ -14,6 +14,8 @@ const MAX_SIZE: u64 = 64;
 
 /// To `sha256sum`, a line that starts so is a comment.
 const RECIPE: &str = "# recipe ";
+const SHARED: &str = "# shared";
+const PART: &str = "# part ";
 
 /// This line starts each package's part. Git cannot merge changes to lines that touch, and this line never changes.
 const PACKAGE: &str = "# package";
@@ -31,6 +33,8 @@ struct Vouched {
     digests: BTreeSet<String>,
     /// Of an ebuild: a digest of what decided the files that it installs.
     recipes: BTreeSet<String>,
+    /// A person's file has the digests of the parts that nvoverlay added, which may be none.
+    parts: Option<BTreeSet<String>>,
 }
 
 impl Ledger {
@@ -46,6 +50,7 @@ impl Ledger {
             let entry = Vouched {
                 digests: [digest].into(),
                 recipes: recipes.get(path).into_iter().cloned().collect(),
+                parts: None,
             };
             (path.clone(), entry)
         });
@@ -68,10 +73,14 @@ impl Ledger {
         let mut ledger = Self::default();
         for (digest, path) in text.lines().filter_map(|line| line.split_once("  ")) {
             let entry = ledger.0.entry(path.to_owned()).or_default();
-            match digest.strip_prefix(RECIPE) {
-                Some(recipe) => entry.recipes.insert(recipe.to_owned()),
-                None => entry.digests.insert(digest.to_owned()),
-            };
+            if let Some(recipe) = digest.strip_prefix(RECIPE) {
+                entry.recipes.insert(recipe.to_owned());
+            } else if digest == SHARED || digest.starts_with(PART) {
+                let parts = entry.parts.get_or_insert_default();
+                parts.extend(digest.strip_prefix(PART).map(str::to_owned));
+            } else {
+                entry.digests.insert(digest.to_owned());
+            }
         }
         ledger
     }
@@ -92,6 +101,28 @@ impl Ledger {
         })
     }
 
+    /// Records that the file is a person's, and that nvoverlay added just these parts.
+    pub(super) fn share<'a>(&mut self, path: &str, parts: impl Iterator<Item = &'a String>) {
+        let entry = Vouched {
+            parts: Some(parts.map(|it| Digest::sha256(it).to_string()).collect()),
+            ..Vouched::default()
+        };
+        self.0.insert(path.to_owned(), entry);
+    }
+
+    pub(super) fn forget(&mut self, path: &str) {
+        self.0.remove(path);
+    }
+
+    pub(super) fn is_shared(&self, path: &str) -> bool {
+        self.0.get(path).is_some_and(|entry| entry.parts.is_some())
+    }
+
+    pub(super) fn vouches_for_part(&self, path: &str, part: &str) -> bool {
+        let parts = self.0.get(path).and_then(|entry| entry.parts.as_ref());
+        parts.is_some_and(|parts| parts.contains(&Digest::sha256(part).to_string()))
+    }
+
     pub fn has_same_recipe(&self, other: &Self, path: &str) -> bool {
         let both = self.0.get(path).zip(other.0.get(path));
         both.is_some_and(|(own, others)| own.recipes == others.recipes)
@@ -110,6 +141,12 @@ impl fmt::Display for Ledger {
             }
             for recipe in &entry.recipes {
                 writeln!(f, "{RECIPE}{recipe}  {path}")?;
+            }
+            if entry.parts.is_some() {
+                writeln!(f, "{SHARED}  {path}")?;
+            }
+            for part in entry.parts.iter().flatten() {
+                writeln!(f, "{PART}{part}  {path}")?;
             }
         }
         Ok(())

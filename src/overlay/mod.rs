@@ -1,12 +1,17 @@
 //! The overlay on disk: how it differs from what it should be, and making it so.
 
+mod hand_written;
 mod ledger;
 mod location;
 mod pkgcheck;
 mod shared;
+mod shared_manifest;
+mod shared_metadata;
 mod state;
+mod takeover;
 mod update;
 
+pub use hand_written::{ebuild_at, highest_hand_written_revision};
 pub use ledger::Ledger;
 pub use location::{Location, hand_written_ebuilds};
 pub use pkgcheck::{Scan, ScanError, scan};

@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use super::Ledger;
+use super::shared_manifest::ManifestShare;
+use super::shared_metadata::{self, MetadataShare};
+
 /// pkgcheck takes a comment here for a category, so our lines have no markers.
 pub const CATEGORIES: &str = "profiles/categories";
 pub const FILES: [&str; 3] = [
@@ -22,6 +26,10 @@ pub enum Share {
         wanted: Vec<String>,
         unwanted: Vec<String>,
     },
+    Manifest(ManifestShare),
+    Metadata(MetadataShare),
+    /// The whole file is the author's. It may be just what a spec would write.
+    Nothing,
 }
 
 impl Share {
@@ -32,12 +40,22 @@ impl Share {
             Self::Lines { wanted, unwanted } => {
                 Some(with_lines(file.unwrap_or_default(), wanted, unwanted))
             }
+            Self::Manifest(share) => share.over(file.unwrap_or_default()),
+            Self::Metadata(share) => file.map(|it| share.over(it).unwrap_or_else(|_| it.to_vec())),
+            Self::Nothing => file.map(<[u8]>::to_vec),
         }
     }
 
-    /// What `over` would replace.
-    pub fn found_in(&self, file: &[u8]) -> Option<Vec<u8>> {
-        block(file).filter(|_| matches!(self, Self::Block(_)))
+    /// Checks whether a person has edited a part that `over` would replace.
+    pub fn is_edited(&self, path: &str, file: &[u8], ledger: &Ledger) -> bool {
+        match self {
+            Self::Block(_) => block(file).is_some_and(|block| !ledger.vouches_for(path, &block)),
+            Self::Metadata(_) => {
+                let mut blocks = shared_metadata::blocks(file).into_iter();
+                blocks.any(|block| !ledger.vouches_for_part(path, &block))
+            }
+            Self::Lines { .. } | Self::Manifest(_) | Self::Nothing => false,
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::gentoo::Digest;
 use crate::sys::{At, Files, FsError, fs};
 
 /// In MiB.
-const MAX_FILE: u64 = 64;
+pub(super) const MAX_FILE: u64 = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,19 +43,21 @@ pub struct FileChange {
 #[derive(Debug)]
 pub struct Update {
     pub location: Location,
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     /// The files on disk that nvoverlay wrote, or is about to.
     pub old: Files,
     pub new: Files,
     pub changes: Vec<FileChange>,
     /// Git has given some of the `old` files other line ends on disk.
     pub is_converted: bool,
+    /// Each says where the specs contradict a file that the author of an adopted overlay wrote.
+    pub conflicts: Vec<String>,
     /// The paths of files that people put there.
-    foreign: Vec<String>,
+    pub(super) foreign: Vec<String>,
     /// For each file that is shared with an author, our part of it.
-    shares: BTreeMap<String, Share>,
-    old_ledger: Ledger,
-    new_ledger: Ledger,
+    pub(super) shares: BTreeMap<String, Share>,
+    pub(super) old_ledger: Ledger,
+    pub(super) new_ledger: Ledger,
 }
 
 impl Update {
@@ -100,12 +102,16 @@ impl Update {
             is_converted,
             new,
             changes: Vec::new(),
+            conflicts: Vec::new(),
             foreign,
             shares: BTreeMap::new(),
             folder,
             old_ledger,
             new_ledger,
         };
+        if location == Location::Adopted {
+            update.keep_the_authors_part_of_packages()?;
+        }
         for path in shared_files {
             update.keep_the_authors_lines(path);
         }
@@ -162,15 +168,18 @@ impl Update {
             return false;
         };
         match self.shares.get(path) {
-            Some(share) => share
-                .found_in(bytes)
-                .is_some_and(|block| !self.old_ledger.vouches_for(path, &block)),
+            Some(share) => share.is_edited(path, bytes, &self.old_ledger),
             None => !self.old_ledger.vouches_for(path, bytes),
         }
     }
 
     pub fn foreign_ebuilds(&self) -> impl Iterator<Item = &String> {
         self.foreign.iter().filter(|path| path.ends_with(".ebuild"))
+    }
+
+    /// Checks whether the file is the author's, at least in part.
+    pub fn is_shared(&self, path: &str) -> bool {
+        self.shares.contains_key(path)
     }
 
     /// All that Portage sees once this is applied: the new overlay, and what people put there.

@@ -37,7 +37,7 @@ pub struct Contents {
 /// The project in HEAD, and in the working tree.
 pub struct Sources<'a> {
     workspace: &'a Workspace,
-    generated: &'a Files,
+    update: &'a Update,
     committed: Files,
     line_ends: LineEnds,
 }
@@ -79,7 +79,7 @@ impl<'a> Sources<'a> {
         }
         Ok(Self {
             workspace,
-            generated: &update.new,
+            update,
             committed,
             line_ends: LineEnds::of(&workspace.project.root),
         })
@@ -122,17 +122,24 @@ impl<'a> Sources<'a> {
         scope: &Scope,
         Trial { workspace, update }: &Trial,
     ) -> Result<Scope, ProjectError> {
-        let matches = |other: &Files, name| files_of(&update.new, name).eq(files_of(other, name));
+        // The author's uncommitted edits of a shared file stay out of the commit.
+        let is_ours = |(path, _): &(&String, &Vec<u8>)| {
+            !update.is_shared(path) && !self.update.is_shared(path)
+        };
+        let matches = |other: &Files, name| {
+            let ours = |files| files_of(files, name).filter(is_ours);
+            ours(&update.new).eq(ours(other))
+        };
         if !scope
             .packages
             .iter()
-            .all(|name| matches(self.generated, name))
+            .all(|name| matches(&self.update.new, name))
         {
             return Ok(self.widen_blindly(scope));
         }
         let names = workspace.project.packages.keys();
         let strays =
-            names.filter(|name| !matches(&update.old, name) && !matches(self.generated, name));
+            names.filter(|name| !matches(&update.old, name) && !matches(&self.update.new, name));
         let dangling = dangling(&workspace.project, &workspace.locks, update)?;
         let mut wider = scope.clone();
         for name in strays.chain(dangling.iter().map(|dependency| &dependency.package)) {

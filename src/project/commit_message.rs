@@ -80,6 +80,21 @@ fn accepting(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
     new.locked_and_held().filter_map(paragraph).collect()
 }
 
+/// Returns the message for the removal of a spec. Hand-written ebuilds may stay.
+pub fn removing(
+    name: &PackageName,
+    before: &BTreeSet<Version>,
+    after: &BTreeSet<Version>,
+) -> String {
+    if after.is_empty() {
+        format!("{name}: treeclean")
+    } else if before == after {
+        format!("{name}: remove the spec")
+    } else {
+        message(name, before, after)
+    }
+}
+
 pub fn message(
     name: &PackageName,
     before: &BTreeSet<Version>,

@@ -4,8 +4,9 @@ use super::dangling::dangling;
 use super::error::ProjectError;
 use super::revisions::Revised;
 use super::workspace::Workspace;
-use crate::lock::{Lock, Locks};
-use crate::overlay::{State, Update};
+use crate::gentoo::PackageName;
+use crate::lock::{Lock, Locks, Release};
+use crate::overlay::{Location, State, Update, highest_hand_written_revision};
 use crate::sys::{Files, fs};
 
 /// What to do when a committed ebuild would install something else.
@@ -33,15 +34,21 @@ impl Workspace {
         rules: WriteRules,
     ) -> Result<Update, ProjectError> {
         let mut locks = self.locks.clone();
-        locks.extend(changes);
-        let mut update = self.compare(&locks)?;
-        if !rules.force {
-            refuse_hand_edits(&update)?;
+        for (owner, mut lock) in changes {
+            for release in &mut lock.releases {
+                self.raise_above_hand_written(&owner, release)?;
+            }
+            locks.insert(owner, lock);
         }
+        let mut update = self.compare(&locks)?;
         let mut dangling = dangling(&self.project, &locks, &update)?;
         dangling.retain(|dependency| dependency.moved_to.is_none());
         if !dangling.is_empty() && !rules.force {
             return Err(ProjectError::Dangling(dangling));
+        }
+        refuse_conflicts(&update)?;
+        if !rules.force {
+            refuse_hand_edits(&update)?;
         }
         let mut kept = Files::new();
         let revised = self.revised(&locks, &update)?;
@@ -74,6 +81,42 @@ impl Workspace {
         update.apply(state)?;
         Ok(update)
     }
+
+    /// Where a person has written an ebuild for a release that is new to its lock, the spec's gets the next revision.
+    /// It may install something else, and the person's must stay.
+    pub fn raise_above_hand_written(
+        &self,
+        owner: &PackageName,
+        release: &mut Release,
+    ) -> Result<(), ProjectError> {
+        let version = release.version.clone();
+        let locked = self.locks.get(owner).and_then(|it| it.release(&version));
+        if self.location() == Location::Own || locked.is_some() {
+            return Ok(());
+        }
+        for file in self.project.sharing(owner) {
+            let theirs = highest_hand_written_revision(&self.project.root, &file.name, &version)?;
+            let Some(theirs) = theirs else { continue };
+            let needed = theirs
+                .saturating_add(1)
+                .saturating_sub(file.spec(&version)?.revision);
+            if needed > release.revbumps_of(file) {
+                release.revbumps.insert(file.name.clone(), needed);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `--force` discards an edit of a generated file, and never a file that a person wrote.
+fn refuse_conflicts(update: &Update) -> Result<(), ProjectError> {
+    if update.conflicts.is_empty() {
+        return Ok(());
+    }
+    Err(ProjectError::NotReady(format!(
+        "the specs do not fit these files of yours:\n  {}",
+        update.conflicts.join("\n  ")
+    )))
 }
 
 fn refuse_hand_edits(update: &Update) -> Result<(), ProjectError> {

@@ -83,10 +83,11 @@ fn what_would_overwrite_the_authors_work_is_refused() {
     project.run("generate --force").ok();
 
     project.bash("cp -r specs/app-misc/{demo,greeter}").ok();
+    project.edit("specs/app-misc/greeter/lock.json", "\"1.0\"", "\"1\"");
     project
-        .run("generate")
+        .run("generate --force")
         .exits(1)
-        .says("app-misc/greeter/metadata.xml");
+        .says("app-misc/greeter/greeter-1.ebuild: the spec gives this version too");
     project.bash("mkdir specs/dev-libs ../outside; mv specs/{app-misc/greeter,dev-libs}; ln -s ../outside dev-libs").ok();
     project.run("generate --force").exits(2).says("a link");
     assert_eq!(lost_lines(&project), "");
