@@ -77,9 +77,20 @@ impl Version {
     }
 
     pub fn is_prerelease(&self) -> bool {
-        self.suffixes
-            .iter()
-            .any(|(suffix, _)| *suffix < Suffix::End)
+        let mut suffixes = self.suffixes.iter();
+        !self.is_snapshot() && suffixes.any(|(suffix, _)| *suffix < Suffix::End)
+    }
+
+    /// By Gentoo's convention, a live ebuild's version ends in 9999.
+    pub fn is_live(&self) -> bool {
+        self.with_revision(0).to_string().ends_with("9999")
+    }
+
+    /// Gentoo spells a build of a project that has no releases like `0_pre8838`. No release follows it.
+    pub fn is_snapshot(&self) -> bool {
+        self.numbers == ["0"]
+            && self.letter.is_none()
+            && matches!(&self.suffixes[..], [(Suffix::Pre, number)] if !number.is_empty())
     }
 
     /// Whether `=prefix*` matches. The prefix ends between components: `1.1*` does not match `1.10`.

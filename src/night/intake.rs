@@ -202,9 +202,11 @@ impl<'a> Intake<'a> {
     fn add(
         &mut self,
         owner: &PackageName,
-        release: Release,
+        mut release: Release,
         arrival: Arrival,
     ) -> Result<(), ProjectError> {
+        let workspace = &self.base.workspace;
+        workspace.raise_above_hand_written(owner, &mut release)?;
         let candidate = Candidate {
             owner: owner.clone(),
             release,

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::commit_contents::{Contents, Sources};
-use super::commit_message::{message, paragraphs, versions};
+use super::commit_message::{message, paragraphs, removing, versions};
 use super::scratch::FileEdits;
 use super::{ProjectError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{CommitView, Repo};
 use crate::lock::Lock;
-use crate::overlay::{State, Update};
+use crate::overlay::{Ledger, State, Update};
 use crate::render::files_of;
 use crate::spec::Source;
 
@@ -82,11 +82,9 @@ impl Committer<'_> {
     }
 
     pub fn removal(&self, name: &PackageName) -> Result<Committed, ProjectError> {
-        self.commit(
-            &self.repo.ready_to_commit()?,
-            name,
-            vec![format!("{name}: treeclean")],
-        )
+        let head = self.repo.ready_to_commit()?;
+        let Difference { before, after, .. } = self.difference(&head, name)?;
+        self.commit(&head, name, vec![removing(name, &before, &after)])
     }
 
     fn difference<'a>(
@@ -97,15 +95,20 @@ impl Committer<'_> {
         let committed = head.folder(&self.update.location.path(package))?;
         let committed_paths =
             Vec::from_iter(committed.keys().map(|path| format!("{package}/{path}")));
-        let manifest = self.update.new.get(&format!("{package}/Manifest"));
+        // The commit leaves the ebuilds that a person wrote as HEAD has them.
+        let ledger = head.text(&self.update.location.path(Ledger::FILE));
+        let ledger = Ledger::parse(&ledger.unwrap_or_default());
+        let hand_written = committed_paths.iter().filter(|it| !ledger.has_path(it));
+        let generated = files_of(&self.update.new, package).map(|(path, _)| path);
+        let earlier = committed.get("Manifest").map(Vec::as_slice);
+        let manifest = self
+            .update
+            .to_commit(&format!("{package}/Manifest"), earlier);
         Ok(Difference {
             package,
             before: versions(package, committed_paths.iter()),
-            after: versions(
-                package,
-                files_of(&self.update.new, package).map(|(path, _)| path),
-            ),
-            has_new_manifest: manifest.is_some() && manifest != committed.get("Manifest"),
+            after: versions(package, generated.chain(hand_written)),
+            has_new_manifest: manifest.is_some() && manifest.as_deref() != earlier,
         })
     }
 

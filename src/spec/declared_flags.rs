@@ -70,12 +70,12 @@ impl Search<'_> {
         let tested = required.leaves().filter_map(Term::plain);
         self.check(&["required-use"], required.conditions());
         self.check(&["required-use"], tested.map(|test| &test.flag));
-        self.check(
-            &["restrict"],
-            spec.restrict
-                .iter()
-                .flat_map(|Terms(words)| words.conditions()),
-        );
+        for (key, parts) in [
+            ("restrict", &spec.restrict),
+            ("properties", &spec.properties),
+        ] {
+            self.check(&[key], parts.iter().flat_map(|Terms(it)| it.conditions()));
+        }
         self.check(&["license"], spec.license.conditions());
         self.check(
             &["distfiles"],

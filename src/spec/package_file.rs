@@ -10,7 +10,7 @@ use crate::gentoo::{PackageName, Version, VersionRange};
 use crate::sys::Files;
 
 /// Keys that describe the package as a whole.
-const NOT_BY_VERSION: [&str; 8] = [
+const NOT_BY_VERSION: [&str; 9] = [
     "extends",
     "moved-from",
     "stable",
@@ -18,6 +18,7 @@ const NOT_BY_VERSION: [&str; 8] = [
     "upstream",
     "releases",
     "maintainers",
+    "remote-ids",
     "overrides",
 ];
 

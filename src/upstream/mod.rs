@@ -131,6 +131,7 @@ pub struct Feed<'a> {
     /// It knows how upstream spells the versions in it.
     pub lock: &'a Lock,
     pub digests: Option<&'a Digests>,
+    has_pypi_remote_id: bool,
     github: RefCell<github_api::Releases>,
 }
 
@@ -147,6 +148,7 @@ impl<'a> Feed<'a> {
             upstream: &package.base.upstream,
             lock,
             digests,
+            has_pypi_remote_id: package.base.remote_ids.keys().any(|it| &**it == "pypi"),
             github: RefCell::default(),
         }
     }
@@ -204,6 +206,7 @@ impl<'a> Feed<'a> {
     pub fn offer(&self, listed: &Announced) -> Result<Offer, FeedError> {
         match (&listed.offer, self.upstream) {
             (Some(offer), Upstream::Pypi(_)) => pypi::with_claims(offer, self.client, self.lock),
+            (Some(offer), Upstream::Page(spec)) => page::unless_ambiguous(offer, spec),
             (Some(offer), _) => Ok(offer.clone()),
             (None, Upstream::NvidiaRedist(spec)) => redist::offer(self.client, spec, &listed.rank),
             (None, Upstream::Github(spec)) => github::assets(self, spec, listed),
@@ -224,7 +227,7 @@ impl<'a> Feed<'a> {
     /// Whether upstream calls it a pre-release, whatever its version says. This can cost a request.
     pub fn is_marked_as_prerelease(&self, listed: &Announced) -> Result<bool, FeedError> {
         match self.upstream {
-            Upstream::Github(spec) => github::is_marked(self, spec, &listed.label),
+            Upstream::Github(spec) => github::is_marked(self, spec, listed),
             _ => Ok(false),
         }
     }
