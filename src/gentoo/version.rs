@@ -53,11 +53,6 @@ impl Version {
         self.numbers[0].parse().ok()
     }
 
-    /// By Gentoo's convention, a live ebuild's version ends in 9999.
-    pub fn is_live(&self) -> bool {
-        self.with_revision(0).to_string().ends_with("9999")
-    }
-
     pub fn has_revision(&self) -> bool {
         self.revision.is_some()
     }

@@ -179,7 +179,8 @@ fn take_steps(
     }
 
     // What gets published is the commit, so the gate judges that too.
-    let committed = Snapshot::committed(Workspace::load(root)?, repo)?;
+    let mut committed = Snapshot::committed(Workspace::load(root)?, repo)?;
+    committed.workspace.remember_survey(&head.workspace);
     let decision = refuse_on_objection(bench.decide(&published, &committed), &published)?;
     let folder = committed.workspace.location().folder();
     repo.publish(folder, branch, &decision.trailers())?;

@@ -4,9 +4,9 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use super::Ledger;
-use super::update::MAX_FILE;
+use super::location::is_of_the_overlay;
 use crate::gentoo::{PackageName, Version};
-use crate::sys::{At, FsError, fs};
+use crate::sys::{At, FsError};
 
 /// Returns the package and the version, with its revision, if the path from the overlay's root is that of an ebuild.
 pub fn ebuild_at(path: &str) -> Option<(PackageName, Version)> {
@@ -14,6 +14,20 @@ pub fn ebuild_at(path: &str) -> Option<(PackageName, Version)> {
     let package: PackageName = folder.parse().ok()?;
     let version = file.strip_prefix(package.name())?.strip_prefix('-')?;
     Some((package, version.parse().ok()?))
+}
+
+/// Lists the paths of the ebuilds, in the adopted overlay at `root`, that nvoverlay did not write.
+pub fn hand_written_ebuilds(root: &Path) -> Result<Vec<String>, FsError> {
+    let ledger = Ledger::load(root)?;
+    let mut ebuilds = Vec::new();
+    let walk = walkdir::WalkDir::new(root).min_depth(1).max_depth(3).into_iter();
+    for entry in walk.filter_entry(|it| it.depth() > 1 || is_of_the_overlay(it.path())) {
+        let entry = entry.at(root)?;
+        let path = entry.path().strip_prefix(root).ok().and_then(Path::to_str);
+        let path = path.filter(|it| it.ends_with(".ebuild") && !ledger.has_path(it));
+        ebuilds.extend(path.map(str::to_owned));
+    }
+    Ok(ebuilds)
 }
 
 /// Returns `None` if no person has written an ebuild for this release in the adopted overlay at `root`.
@@ -27,8 +41,7 @@ pub fn highest_hand_written_revision(
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         entries => entries.at(&folder)?,
     };
-    let ledger = fs::optional(fs::read_text(&root.join(Ledger::FILE), MAX_FILE))?;
-    let ledger = Ledger::parse(&ledger.unwrap_or_default());
+    let ledger = Ledger::load(root)?;
     let mut highest = None;
     for entry in entries {
         let path = format!("{package}/{}", entry.at(&folder)?.file_name().display());

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::Ledger;
 use crate::sys::{At, FsError, fs};
 
 /// Folders in an adopted overlay's root that Portage has no use for.
@@ -74,24 +73,7 @@ impl Location {
     }
 }
 
-/// Lists the ebuilds of the adopted overlay at `root` that nvoverlay did not write.
-pub fn hand_written_ebuilds(root: &Path) -> Result<Vec<String>, FsError> {
-    let ledger = Ledger::load(root)?;
-    let mut ebuilds = Vec::new();
-    let walk = walkdir::WalkDir::new(root)
-        .min_depth(1)
-        .max_depth(3)
-        .into_iter();
-    for entry in walk.filter_entry(|it| it.depth() > 1 || is_of_the_overlay(it.path())) {
-        let entry = entry.at(root)?;
-        let path = entry.path().strip_prefix(root).ok().and_then(Path::to_str);
-        let path = path.filter(|it| it.ends_with(".ebuild") && !ledger.has_path(it));
-        ebuilds.extend(path.map(str::to_owned));
-    }
-    Ok(ebuilds)
-}
-
-fn is_of_the_overlay(entry: &Path) -> bool {
+pub(super) fn is_of_the_overlay(entry: &Path) -> bool {
     let name = entry.file_name().unwrap_or_default().to_string_lossy();
     let holds_results = entry.join("results.json").exists();
     !name.starts_with('.') && !NOT_OF_THE_OVERLAY.contains(&&*name) && !holds_results

@@ -11,9 +11,9 @@ mod state;
 mod takeover;
 mod update;
 
-pub use hand_written::{ebuild_at, highest_hand_written_revision};
+pub use hand_written::{ebuild_at, hand_written_ebuilds, highest_hand_written_revision};
 pub use ledger::Ledger;
-pub use location::{Location, hand_written_ebuilds};
+pub use location::Location;
 pub use pkgcheck::{Scan, ScanError, scan};
 pub use state::{State, StateError};
 pub use update::{Action, FileChange, Update};

@@ -1,7 +1,7 @@
 //! One change to a hand-written package: the files that it writes, and its commit.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +19,7 @@ use crate::sys::{At, Files, FsError, fs};
 /// In MiB.
 const MAX_FILE: u64 = 64;
 
-/// A night stores this until it is committed.
+/// The project's state folder keeps this until it is committed.
 #[derive(Serialize, Deserialize)]
 pub struct HandEdit {
     /// The contents of each file before and after the edit, by its path from the project's root.
@@ -72,6 +72,18 @@ impl HandEdit {
             files: edits.into_iter().map(with_before).collect(),
             paragraphs,
         }
+    }
+
+    /// Finds the last edit that `bump` or `drop` made to this package, if that is all that HEAD lacks of its files.
+    pub fn uncommitted(name: &PackageName, root: &Path, state: &State, repo: &Repo) -> Option<Self> {
+        let edit: Self = fs::read_json(&Self::file(name, state)).ok()?;
+        let head = repo.head()?;
+        let is_next = edit.files.iter().all(|(path, [before, _])| head.read(path) == *before);
+        (is_next && edit.still_fits(root)).then_some(edit)
+    }
+
+    pub fn file(name: &PackageName, state: &State) -> PathBuf {
+        state.file(&format!("edit-of-{}.json", name.replace('/', ":")))
     }
 
     /// Checks that nobody has changed one of the files since the edit was planned.

@@ -2,8 +2,6 @@
 //!
 //! Only what the ebuilds cannot say is stored: holds, drops, and accepted findings.
 
-use std::collections::BTreeMap;
-
 use super::commit_message::versions;
 use super::{ProjectError, Workspace};
 use crate::bump::{self, Proposal, Request};
@@ -12,7 +10,7 @@ use crate::follow::{self, Depth, Portage};
 use crate::gentoo::PackageName;
 use crate::git::{Ignored, LineEnds};
 use crate::lock::{Hold, Lock, Release};
-use crate::overlay::hand_written_ebuilds;
+use crate::overlay::{ebuild_at, hand_written_ebuilds};
 use crate::spec::{FOLLOWED_LOCK, Followed, Problem, Problems, Project};
 use crate::sys::{At, Files, FsError, fs};
 
@@ -25,19 +23,12 @@ impl Workspace {
         is_ignored: impl Fn(&str) -> bool,
     ) -> Result<(), Problems> {
         let project = &mut self.project;
-        let mut paths = BTreeMap::<PackageName, Vec<String>>::new();
-        for path in hand_written_ebuilds(&project.root).map_err(Problem::from)? {
-            let name = path.rsplit_once('/').and_then(|it| it.0.parse().ok());
-            if let Some(name) = name.filter(|it| !project.packages.contains_key(it))
-                && !is_ignored(&path)
-            {
-                paths.entry(name).or_default().push(path);
-            }
-        }
-        for (name, paths) in paths {
-            let package = project.followed.entry(name.clone());
-            let package = package.or_insert_with(|| Followed::without_a_spec(name.clone()));
-            package.ebuilds = versions(&name, paths.iter());
+        let paths = hand_written_ebuilds(&project.root).map_err(Problem::from)?;
+        let ebuilds = paths.iter().filter(|it| !is_ignored(it)).filter_map(|it| ebuild_at(it));
+        for (name, version) in ebuilds.filter(|it| !project.packages.contains_key(&it.0)) {
+            let package = project.followed.entry(name);
+            let package = package.or_insert_with_key(|name| Followed::without_a_spec(name.clone()));
+            package.ebuilds.insert(version);
         }
         let packages = self.project.followed.values();
         let locks = packages.map(|it| Ok::<_, Problem>((it.file.name.clone(), self.lock_of(it)?)));
@@ -125,6 +116,14 @@ impl Workspace {
                     None => overlay.remove(&path),
                 };
             }
+        }
+    }
+
+    /// Takes over what Portage has said of the distfiles of an `earlier` state of the project.
+    pub fn remember_survey(&mut self, earlier: &Self) {
+        for (name, package) in &mut self.project.followed {
+            let known = earlier.project.followed.get(name);
+            package.distfiles = known.map(|it| it.distfiles.clone()).unwrap_or_default();
         }
     }
 

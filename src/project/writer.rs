@@ -14,9 +14,10 @@ use crate::follow::Portage;
 use crate::gentoo::{PackageName, Version, split_version};
 use crate::git::{CommitView, Repo};
 use crate::lock::{Lock, Locks};
-use crate::overlay::{State, Update};
+use crate::overlay::{State, Update, ebuild_at};
 use crate::plan::Links;
 use crate::spec::{Problem, package_of};
+use crate::sys::{At, fs};
 
 #[derive(Serialize)]
 pub struct Bumped {
@@ -199,7 +200,13 @@ impl Writer {
         let version = version.with_revision(0);
         let lock = &self.workspace.locks[owner];
         // A run that was killed may have got as far as the lock.
-        let is_in_head = |head| committed_lock(&head, owner).release(&version).is_some();
+        let is_in_head = |head: CommitView<'_>| {
+            let is_it = |file: &String| {
+                ebuild_at(&format!("{owner}/{file}")).is_some_and(|it| it.1.with_revision(0) == version)
+            };
+            committed_lock(&head, owner).release(&version).is_some()
+                || followed.is_some() && head.folder(owner).is_ok_and(|it| it.keys().any(is_it))
+        };
         let is_offered = |repo: Repo| repo.is_under_review(&format!("{owner}-{version}"));
         if lock.release(&version).is_none()
             && !self.head().is_some_and(is_in_head)
@@ -239,7 +246,7 @@ impl Writer {
             self.workspace.project.followed.remove(name);
             self.workspace.locks.remove(name);
             return Ok(Bumped {
-                commits: self.apply(&edit)?,
+                commits: self.apply(name, &edit)?,
                 ..Bumped::new(name, &self.before[name], Proposal::default())
             });
         }
@@ -286,9 +293,19 @@ impl Writer {
         name: &PackageName,
         lock: &Lock,
     ) -> Result<Vec<Committed>, ProjectError> {
+        let mut commits = Vec::new();
+        let root = &self.workspace.project.root;
+        // The run before may have been killed, or may have had no --commit. A person may also have undone its edit.
+        if let Some(repo) = &self.repo
+            && let Some(edit) = HandEdit::uncommitted(name, root, &self.state, repo)
+            && refuse_uncommitted(repo, name, &self.workspace.files_on_disk(name)?).is_err()
+        {
+            commits = self.apply(name, &edit)?;
+            self.workspace.read_hand_written_again(name)?;
+        }
         let old = &self.workspace.locks[name];
         if lock == old {
-            return Ok(Vec::new());
+            return Ok(commits);
         }
         let folder = self.workspace.files_on_disk(name)?;
         if let Some(repo) = &self.repo {
@@ -303,15 +320,21 @@ impl Writer {
             }
         }
         let edit = HandEdit::new(&self.workspace, &folder, name, old, lock);
-        let commits = edit.map_or(Ok(Vec::new()), |it| self.apply(&it))?;
+        commits.extend(edit.map_or(Ok(Vec::new()), |it| self.apply(name, &it))?);
         self.workspace.read_hand_written_again(name)?;
         Ok(commits)
     }
 
-    fn apply(&self, edit: &HandEdit) -> Result<Vec<Committed>, ProjectError> {
+    fn apply(&self, name: &PackageName, edit: &HandEdit) -> Result<Vec<Committed>, ProjectError> {
+        let file = HandEdit::file(name, &self.state);
+        fs::write_json(&file, edit)?;
         edit.write(&self.workspace.project.root, &self.state)?;
-        let commit = |repo| edit.commit(repo, &self.state, &self.trailers, &[]);
-        Ok(Vec::from_iter(self.repo.as_ref().map_or(Ok(None), commit)?))
+        let Some(repo) = &self.repo else {
+            return Ok(Vec::new());
+        };
+        let commit = edit.commit(repo, &self.state, &self.trailers, &[])?;
+        std::fs::remove_file(&file).at(&file)?;
+        Ok(Vec::from_iter(commit))
     }
 
     fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), Arc<ProjectError>> {

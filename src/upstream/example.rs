@@ -52,6 +52,7 @@ fn by_numbers(tag: &str, version: &str) -> Option<TagPattern> {
                 pattern += if keeps_zeros { r"(\d+)" } else { r"0*(\d+)" };
                 ours[next - 1] = format!("${groups}");
             }
+            None if piece.name("commit").is_some() => pattern += "[0-9a-f]+",
             None => pattern += r"\d+",
         }
     }
@@ -77,6 +78,7 @@ mod tests {
             ("cuda-core-v1.1.1", "1.1.1", "cuda-core-v1.2.0", "1.2.0"),
             ("qt6-6.8.1-stable", "6.8.1", "qt6-6.9.0-stable", "6.9.0"),
             ("b10582", "0_pre10582", "b10601", "0_pre10601"),
+            ("master-789-5114672", "0_pre789", "master-795-8a51eb9", "0_pre795"),
             ("R_2_7_1", "2.7.1", "R_2_8_0", "2.8.0"),
             ("v26.06.00", "26.6.0", "v26.10.01", "26.10.1"),
             ("v7.1-pf6", "7.1_p6", "v7.2-pf1", "7.2_p1"),

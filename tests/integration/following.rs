@@ -256,7 +256,8 @@ fn a_bump_copies_the_newest_ebuild_and_a_drop_takes_only_its_own_lines() {
         .exits(1)
         .says("it was dropped")
         .says("-> 1.2");
-    overlay.run("bump plain --to 1.10 --commit").ok();
+    overlay.run("bump plain --to 1.10").ok();
+    overlay.run("bump --commit").ok().says("plain: add 1.10");
     assert!(!overlay.path("specs/app-misc").exists());
     overlay
         .run("drop plain-1.1 --commit")
@@ -419,6 +420,27 @@ fn a_list_of_crates_is_copied_only_while_cargo_lock_has_the_same_ones() {
         .run("bump")
         .ok()
         .says("rusty-1.1.ebuild:13 pins the crates of the old release: CRATES=");
+}
+
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_a_hand_written_bump_waits_for_review_and_its_merge_needs_no_second_build() {
+    let overlay = Overlay::new();
+    overlay.add("sound", "");
+    overlay.edit("app-misc/sound/sound-1.0.ebuild", "\"amd64", "\"~amd64");
+    overlay.write("specs/app-misc/sound/package.yaml", "releases: {keep: 1}\n");
+    let overlay = overlay.started();
+    overlay.releases("sound", &[("v1.1", "good, and new\n")]);
+    run(&mut overlay.night_command(&["--review"])).ok();
+    assert_eq!(overlay.published(), ["sound-1.0"]);
+
+    overlay.bash("git merge -q origin/review/app-misc/sound-1.1; git push -q origin main").ok();
+    let line = overlay.line_for("sound-1.1.tar.gz");
+    assert_eq!(overlay.read("app-misc/sound/Manifest"), line + "\n");
+    run(&mut overlay.night_command(&["--review"])).ok();
+    assert_eq!(overlay.published(), ["sound-1.1"]);
+    let cells = overlay.report()["cells"].as_array().unwrap().clone();
+    assert!(!cells.is_empty() && cells.iter().all(|it| it["reused"] == true), "{cells:?}");
 }
 
 #[test]
