@@ -24,9 +24,9 @@ impl<'a> Applicant<'a> {
         changed.iter().filter_map(applicant).collect()
     }
 
-    /// Checks whether people will be offered this version for the first time. Only one with a spec is inspected.
+    /// Checks whether people will be offered this version for the first time.
     pub fn is_new_to_users(&self, before: &Catalog) -> bool {
-        self.listed.has_spec && before.find(&self.listed.path).is_none_or(|it| it.masked)
+        !self.listed.is_foreign() && before.find(&self.listed.path).is_none_or(|it| it.masked)
     }
 
     /// A consumer is itself unchanged, so it only has to work as well as it did.

@@ -26,7 +26,7 @@ impl Control {
         let cell = &failed.cell;
         let earlier = match listed.is_foreign() {
             true => before.find(&listed.path)?,
-            false => before.predecessor(after, &cell.package, &cell.version)?,
+            false => before.predecessor_of(listed, after)?,
         };
         // The toolkit decides the flag for a CUDA major, and the control may have an older toolkit.
         let shared = earlier.declared.flags.keys().filter(|flag| {
@@ -43,7 +43,7 @@ impl Control {
         let dependencies = cell.dependencies.iter();
         let wanted =
             dependencies.filter_map(|(name, version)| before.predecessor(after, name, version));
-        let mut wanted = Vec::from_iter(wanted.filter(|it| it.has_spec));
+        let mut wanted = Vec::from_iter(wanted.filter(|it| !earlier.may_refuse(it)));
         wanted.sort_by_key(|it| !cell.has(it));
         // The earlier version may not accept a dependency that the failing one has.
         let mut pins = Vec::new();
@@ -84,6 +84,19 @@ impl Control {
         })
     }
 
+    /// Returns the excluded cell by which a run says that the control cannot be planned.
+    pub fn as_impossible(&self, before: &Catalog) -> Cell {
+        let find = |path: &String| before.find(path).expect("the control is of this catalog");
+        let pins = Vec::from_iter(self.pins.iter().map(find));
+        let reason = "it cannot be built like the next version, to compare the two".to_owned();
+        let on = self.flags.iter().filter(|it| it.on);
+        Cell {
+            flags: on.map(|it| it.flag.clone()).collect(),
+            gpu: self.gpu.as_ref().map(|it| it.sm),
+            ..Cell::impossible(find(&self.path), &pins, reason)
+        }
+    }
+
     /// Checks whether this is a result of the control.
     pub(super) fn has_run(&self, result: &CellResult, before: &Catalog) -> bool {
         before
@@ -101,6 +114,6 @@ impl Control {
         (cell.gpu, driver) == (gpu.map(|it| it.sm), gpu.and_then(|it| it.driver.as_ref()))
             && self.flags.iter().all(|test| test.holds(&cell.flags))
             && !has_other_flags
-            && pins.all(|pin| cell.has(pin) || !cell.dependencies.contains_key(&pin.package))
+            && pins.all(|pin| cell.agrees_with(pin))
     }
 }

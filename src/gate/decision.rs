@@ -9,13 +9,14 @@ use itertools::Itertools;
 use super::applicant::Applicant;
 use super::evidence::Evidence;
 use super::excuse::Comparison;
+use super::inspection::accepted_findings;
 use super::installs::Installs;
 use super::objection::{Objection, Reason, Want};
 use super::proof::{self, Lack};
 use crate::gentoo::Atom;
-use crate::plan::{Changed, Listed, Matrix, Offer};
+use crate::plan::{Cell, Changed, Listed, Matrix, Offer};
 use crate::project::Snapshot;
-use crate::results::{Blame, Failure, Findings};
+use crate::results::{Blame, Failure, Findings, Run};
 
 /// A refusal lists no more objections than this.
 const MAX_LISTED: usize = 20;
@@ -30,6 +31,8 @@ pub struct Decision {
     pub still_failing: BTreeSet<String>,
     /// A new version is here if it differs from its predecessor in any way that is worth telling.
     pub findings: Vec<Findings>,
+    /// Findings hold these versions, which no lock has.
+    unlocked: BTreeSet<String>,
 }
 
 struct Gate<'a> {
@@ -73,10 +76,17 @@ pub fn decide(
         let Some((findings, objections)) = installs.examine(applicant, specified) else {
             continue;
         };
+        // Only a lock can record that findings are accepted, so without one a waiver must do that.
+        let has_no_lock = accepted_findings(after, applicant.listed).is_none();
         for objection in objections {
-            if applicant.has_waiver && !objection.is_regression() {
+            let can_be_waived =
+                !objection.is_regression() || has_no_lock && objection.findings().is_some();
+            if applicant.has_waiver && can_be_waived {
                 decision.waived.insert(applicant.listed.to_string());
             } else {
+                if can_be_waived && objection.is_regression() {
+                    decision.unlocked.insert(applicant.listed.to_string());
+                }
                 decision.objections.push(objection);
             }
         }
@@ -186,8 +196,11 @@ impl<'a> Gate<'a> {
         }
         for new in after.new_releases(&self.changed) {
             let path = BTreeSet::from([new.path.clone()]);
+            let is_ruled_out =
+                |(_, run): &(_, &Run)| run.excluded.contains(&Cell::impossible_pair(listed, new));
             if !proof::was_built_against(applicant, &results, new)
                 && after.may_pull_in(listed, &path, &self.evidence.links)
+                && !results.iter().any(is_ruled_out)
                 && must_pair(listed, new)
             {
                 self.object_unless_waived(&[listed, new], Lack::NotBuiltAgainst(new.to_string()));
@@ -279,6 +292,12 @@ impl fmt::Display for Decision {
         }
         for findings in self.objections.iter().filter_map(Objection::findings) {
             write!(f, "\n{findings}\n{}", findings.advice().unwrap_or_default())?;
+        }
+        for name in &self.unlocked {
+            write!(
+                f,
+                "\nNo lock has {name}, so its findings can be accepted only with `--waive ={name}`."
+            )?;
         }
         if any(|it| it.is_regression() && it.findings().is_none()) {
             f.write_str("\nNo waiver covers a version that is broken: mend, mask or drop it.")?;

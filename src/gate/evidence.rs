@@ -1,6 +1,6 @@
 //! The results that the gate decides on.
 
-use crate::plan::{Catalog, Links, Listed};
+use crate::plan::{Catalog, Cell, Links, Listed};
 use crate::results::{CellResult, Run};
 
 pub struct Evidence<'a> {
@@ -16,6 +16,10 @@ impl<'a> Evidence<'a> {
 
     pub(super) fn results(&self) -> impl Iterator<Item = &'a CellResult> + Clone + use<'a> {
         self.runs.iter().flat_map(Run::cells_and_controls)
+    }
+
+    pub(super) fn excludes(&self, cell: &Cell) -> bool {
+        self.runs.iter().any(|run| run.excluded.contains(cell))
     }
 
     /// Lists the results of this ebuild as the catalog has it, each with its run.

@@ -202,7 +202,7 @@ fn is_same_cell(one: &CellResult, other: &CellResult) -> bool {
     let has_same_dependencies = one.cell.dependencies == other.cell.dependencies
         || is_within(one, other)
         || is_within(other, one);
-    one.cell.version == other.cell.version
+    one.cell.full_version() == other.cell.full_version()
         && one.provenance.driver == other.provenance.driver
         && has_same_dependencies
         && Lineage::of(&one.cell) == Lineage::of(&other.cell)

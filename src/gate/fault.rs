@@ -96,7 +96,10 @@ impl Fault {
                     .filter(|it| *it != *result.cell.package),
             }]);
         }
-        let failed = result.tests().filter(|(_, test)| test.outcome.is_failure());
+        // Only the phase's error tells one failure of a plain src_test from another.
+        let failed = result
+            .tests()
+            .filter(|(_, test)| test.outcome.is_failure() && !test.is_a_whole_phase());
         let mut faults = BTreeSet::from_iter(failed.map(|(suite, test)| Self::Test {
             outcome: test.outcome,
             suite: suite.name.clone(),
@@ -161,6 +164,9 @@ impl Fault {
 /// Returns the first line of the cell's error. Paths in it have the cell's version, so that is left out.
 pub fn message(result: &CellResult) -> String {
     let message = result.failure.as_ref().map_or("", |it| &it.message);
-    let own = format!("{}-{}", result.cell.package.name(), result.cell.version);
-    first_line(message).replace(&own, "")
+    let [with_revision, without] = [&result.cell.full_version(), &result.cell.version]
+        .map(|version| format!("{}-{version}", result.cell.package.name()));
+    first_line(message)
+        .replace(&with_revision, "")
+        .replace(&without, "")
 }

@@ -1,6 +1,7 @@
 //! Compares what a new version installs with what its predecessor did, cell by cell.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use super::collisions::Collisions;
 use super::control::Control;
@@ -47,11 +48,11 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// `built` has the cells of the ebuild that got as far as installing it.
+    /// `built` has the cells of the ebuild that got as far as installing it. A hand-written version has no `ebuild`.
     pub fn inspect(
         &self,
         listed: &Listed,
-        ebuild: &Ebuild<'_>,
+        ebuild: Option<&Ebuild<'_>>,
         built: &[&'a CellResult],
     ) -> Inspection {
         let earlier = self
@@ -78,19 +79,25 @@ impl<'a> Inspector<'a> {
                     is_compared = true;
                     Some(old)
                 }
+                // With no spec, only the earlier version can show what the maintainer has chosen to leave out.
+                Predecessor::Unavailable if ebuild.is_none() && earlier.is_some() => continue,
                 Predecessor::Unavailable => None,
                 Predecessor::Awaited(reason, want) => {
                     gaps.push(Objection::new(listed, reason, want.map(|it| *it)));
                     continue;
                 }
             };
-            findings.extend(compare(old, new, &self.promise(ebuild, result)));
+            findings.extend(compare(old, new, &self.promise(listed, ebuild, result)));
         }
         if let Some(earlier) = earlier.filter(|_| !is_compared && gaps.is_empty()) {
             let text = format!("{earlier} cannot be built here, so nothing was compared with it");
             findings.push(Finding::new(FindingKind::Unchecked, false, text));
         }
-        findings.extend(unknown_options(ebuild, &inventories));
+        findings.extend(
+            ebuild
+                .iter()
+                .flat_map(|it| unknown_options(it, &inventories)),
+        );
         let collisions = Collisions {
             before: self.before,
             after: &self.after.catalog,
@@ -100,8 +107,9 @@ impl<'a> Inspector<'a> {
         };
         findings.extend(collisions.find(earlier));
 
+        let accepted = accepted_findings(self.after, listed);
         for it in findings.iter_mut().filter(|it| it.effect == Effect::Holds) {
-            if ebuild.release.accepted.contains(&it.text) {
+            if accepted.is_some_and(|all| all.contains(&it.text)) {
                 (it.effect, it.yaml) = (Effect::Accepted, None);
             }
         }
@@ -164,6 +172,12 @@ impl<'a> Inspector<'a> {
         let Snapshot {
             workspace, catalog, ..
         } = self.before;
+        if catalog
+            .find(&control.path)
+            .is_some_and(Listed::is_hand_written)
+        {
+            return !self.evidence.excludes(&control.as_impossible(catalog));
+        }
         let specified = self.earlier_ebuilds.get_or_init(|| self.before.ebuilds());
         let matrix = Matrix::new(
             &workspace.project,
@@ -187,16 +201,31 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    fn promise<'p>(&'p self, ebuild: &'p Ebuild<'_>, result: &'p CellResult) -> Promise<'p> {
+    fn promise<'p>(
+        &'p self,
+        listed: &Listed,
+        ebuild: Option<&'p Ebuild<'_>>,
+        result: &'p CellResult,
+    ) -> Promise<'p> {
         Promise {
-            version: &ebuild.release.version,
-            limits: &ebuild.spec.cuda.limits,
+            version: listed.release(),
+            limits: ebuild.map(|it| &it.spec.cuda.limits[..]),
             compat: &self.after.workspace.project.compat,
             cuda: result.cell.cuda.as_ref(),
             is_for_jetson: result.cell.flags.iter().any(UseFlag::is_jetson),
-            replaced: ebuild.python.as_ref().map(|it| &it.replaced),
+            replaced: ebuild.and_then(|it| Some(&it.python.as_ref()?.replaced)),
         }
     }
+}
+
+/// Returns `None` for a hand-written version that no lock has.
+pub fn accepted_findings<'a>(
+    snapshot: &'a Snapshot,
+    listed: &Listed,
+) -> Option<&'a BTreeSet<String>> {
+    let owner = snapshot.workspace.project.owner_of(&listed.package);
+    let mut releases = snapshot.locks().get(owner)?.locked_and_held();
+    Some(&releases.find(|it| it.version == listed.release())?.accepted)
 }
 
 fn awaited<'a>(control: Control, runs: usize) -> Predecessor<'a> {

@@ -60,7 +60,7 @@ impl<'a> Installs<'a> {
             .map(|it| it.0);
         let built = Vec::from_iter(results.filter(|it| it.has_installed()));
         built.first()?;
-        let ebuild = specified().iter().find(|it| it.path() == listed.path)?;
+        let ebuild = specified().iter().find(|it| it.path() == listed.path);
 
         let Inspection {
             mut findings,

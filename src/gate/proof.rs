@@ -39,13 +39,13 @@ pub fn lack(
     first.or_else(|| Some(why_no_cell(applicant.listed, evidence)))
 }
 
-/// Checks whether one of these results is of a build against `dependency`.
+/// Checks whether one of these results is of a build against `dependency`, or of one for which Portage refused it.
 pub fn was_built_against(
     applicant: &Applicant<'_>,
     results: &[(&CellResult, &Run)],
     dependency: &Listed,
 ) -> bool {
-    let mut with_it = results.iter().filter(|(it, _)| it.cell.has(dependency));
+    let mut with_it = results.iter().filter(|(it, _)| it.cell.offers(dependency));
     with_it.any(|(result, run)| match shortcoming(applicant, result, run) {
         None | Some(Lack::FailsAsBefore) => true,
         Some(Lack::NoTestRan) => result.cell.build_only || result.tests().next().is_some(),

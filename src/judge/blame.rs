@@ -179,6 +179,11 @@ impl Step {
 
     fn error(&self) -> String {
         let last_words = self.last_words().map(str::to_owned);
+        if self.activity().phase == Phase::Test
+            && let Some(words) = &last_words
+        {
+            return self.excerpt.test_error(words);
+        }
         let error = self.excerpt.build_error();
         // A hold quotes only the first line, and the output of `patch` never names the patch.
         if let Some(patch) = self.failed_patch() {

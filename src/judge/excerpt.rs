@@ -23,6 +23,13 @@ static BUILD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"ACCESS DENIED|There is NOT at least|Detected file collision",
     ])
 });
+/// These are the lines in which pytest, unittest, Automake and CTest name a failed test, and give no time.
+static FAILED_TEST: LazyLock<Regex> = LazyLock::new(|| {
+    any_of(&[
+        r"^(FAILED \S+::|FAIL: )\S",
+        r"^\t *\d+ - .+ \((Failed|SEGFAULT|Timeout|Subprocess aborted)\)",
+    ])
+});
 static PORTAGE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"^emerge: there are no ebuilds|^!!! (All ebuilds|The ebuild selected|Multiple package)",
@@ -48,6 +55,8 @@ fn any_of(patterns: &[&str]) -> Regex {
 pub struct Excerpt {
     build_error: Vec<String>,
     portage_error: Vec<String>,
+    #[serde(default)]
+    failed_tests: Vec<String>,
     tail: VecDeque<String>,
     has_died: bool,
     #[serde(default)]
@@ -77,13 +86,36 @@ impl Excerpt {
         // An error line in a phase that went on to succeed was no real error.
         if NEW_PHASE.is_match(line) {
             self.build_error.clear();
+            self.failed_tests.clear();
         }
+        // All that came before the tests is Portage's, and says nothing about them.
+        if line.starts_with(">>> Test phase") {
+            self.tail.clear();
+        }
+        keep_from(&FAILED_TEST, &mut self.failed_tests, line);
         keep_from(&BUILD_ERROR, &mut self.build_error, line);
     }
 
     /// The first error of the last phase.
     pub(super) fn build_error(&self) -> Option<String> {
         (!self.build_error.is_empty()).then(|| self.build_error.join("\n"))
+    }
+
+    /// Says why a test phase died with these words. The first line is the most telling one, since a hold quotes it.
+    pub(super) fn test_error(&self, last_words: &str) -> String {
+        let mut lines = match (&self.failed_tests[..], &self.build_error[..]) {
+            ([], []) => Vec::from_iter(self.tail.iter().map(String::as_str)),
+            ([], found) | (found, _) => return found.join("\n").trim_start().to_owned(),
+        };
+        let first = Some(last_words)
+            .filter(|it| !it.is_empty())
+            .or(lines.last().copied());
+        lines.retain(|it| Some(*it) != first);
+        lines.insert(
+            0,
+            first.unwrap_or("src_test called die, and printed nothing"),
+        );
+        lines.join("\n")
     }
 
     /// What Portage said of dependencies or distfiles or, failing that, the end of the log.

@@ -490,3 +490,34 @@ fn whatever_the_attempts_and_wherever_the_cut_a_pass_accounts_for_every_test() {
     }
     assert!(passes > 100, "only {passes} journals were green");
 }
+
+#[test]
+fn the_error_of_a_test_phase_starts_with_its_own_most_telling_line() {
+    let start = ">>> Source compiled.\n>>> Test phase: a/ours-1\n";
+    for (words, output, expected) in [
+        ("no greeting", "", "no greeting"),
+        ("no greeting", "one\ntwo", "no greeting\none\ntwo"),
+        ("", "one\ntwo", "two\none"),
+        ("", "", "src_test called die, and printed nothing"),
+        (
+            "emake failed",
+            "one\nt.c:1: error: typo",
+            "t.c:1: error: typo",
+        ),
+        (
+            "pytest failed",
+            "an error: as expected\nFAILED t.py::sum - assert 1 == 2",
+            "FAILED t.py::sum - assert 1 == 2",
+        ),
+        (
+            "Tests failed.",
+            "The following tests FAILED:\n\t  2 - sum (Failed)",
+            "2 - sum (Failed)",
+        ),
+    ] {
+        let death = about(OURS, json!({"event": "died", "message": words}));
+        let (events, log) = ([began(OURS, "test"), death], format!("{start}{output}"));
+        let judgement = judged(Ending::Failed, &events, &log, Journal::default());
+        assert_eq!(judgement.failure.unwrap().message, expected);
+    }
+}

@@ -7,10 +7,12 @@ use crate::results::{Blame, Failure, Outcome, Phase, Suite, Test, Verdict};
 use crate::spec::Framework;
 
 pub fn judge(mut evidence: Evidence) -> Judgement {
+    let failure = failure(&evidence);
     if evidence.subject.has_own_tests && evidence.journal.end == End::Absent {
-        evidence.journal.suites.push(test_phase(&evidence));
+        let suite = test_phase(&evidence, failure.as_ref());
+        evidence.journal.suites.push(suite);
     }
-    let mut judgement = match failure(&evidence) {
+    let mut judgement = match failure {
         Some(failure) => Judgement::stopped(failure),
         None => without_failure(&evidence.journal),
     };
@@ -21,18 +23,26 @@ pub fn judge(mut evidence: Evidence) -> Judgement {
     judgement
 }
 
-/// A test phase that does not use the runner counts as one test. The suite is empty unless that passed.
-fn test_phase(evidence: &Evidence) -> Suite {
+/// A test phase that does not use the runner counts as one test. The suite is empty unless that passed, or failed
+/// through the package's own fault.
+fn test_phase(evidence: &Evidence, failure: Option<&Failure>) -> Suite {
     let is_its_start = |event: &Event| matches!(event, Event::Began { ebuild, phase: Phase::Test, .. } if *ebuild == evidence.subject.ebuild);
-    let passed_in =
-        |step: &Step| step.ending == Ending::Succeeded && step.events.iter().any(is_its_start);
+    let mut steps = evidence.steps.iter();
+    let ending = steps
+        .find(|it| it.events.iter().any(is_its_start))
+        .map(|it| it.ending);
+    let own = failure.filter(|it| it.phase == Phase::Test && it.blame == Some(Blame::Package));
+    let outcome = match ending {
+        Some(Ending::Succeeded) => Some(Outcome::Passed),
+        Some(Ending::TimedOut(_)) => own.map(|_| Outcome::TimedOut),
+        _ => own.map(|_| Outcome::Failed),
+    };
     let mut suite = Suite::new(Framework::Command.key().to_owned(), Framework::Command);
-    if evidence.steps.iter().any(passed_in) {
-        suite.tests.push(Test {
-            outcome: Outcome::Passed,
-            ..Test::not_run("src_test".to_owned())
-        });
-    }
+    suite.tests.extend(outcome.map(|outcome| Test {
+        outcome,
+        message: own.map(|it| it.message.clone()).unwrap_or_default(),
+        ..Test::not_run(Test::WHOLE_PHASE.to_owned())
+    }));
     suite
 }
 

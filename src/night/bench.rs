@@ -14,7 +14,7 @@ use crate::cuda::Gpu;
 use crate::gate::{self, Decision, Evidence, Objection, Want};
 use crate::gentoo::PackageName;
 use crate::lock::FailedCell;
-use crate::plan::{Changed, Links, Listed, Novelty, Planned};
+use crate::plan::{Cell, Changed, Links, Listed, Novelty, Planned};
 use crate::project::Snapshot;
 use crate::results::{CellResult, Run, Verdict};
 
@@ -30,6 +30,8 @@ pub struct Bench<'a> {
     visited: BTreeSet<String>,
     /// The cells between the edges in the latest plan.
     pub(super) optional: Vec<Planned>,
+    /// The controls that the gate has wanted, and that could not be planned.
+    impossible: Vec<Cell>,
 }
 
 impl<'a> Bench<'a> {
@@ -45,6 +47,7 @@ impl<'a> Bench<'a> {
             plans: Vec::new(),
             visited: BTreeSet::new(),
             optional: Vec::new(),
+            impossible: Vec::new(),
         }
     }
 
@@ -79,6 +82,7 @@ impl<'a> Bench<'a> {
                 .extend(place.map(|place| run.controls.remove(place)));
         }
         run.findings = decision.findings;
+        run.excluded = self.log.excluded;
         Ok(())
     }
 
@@ -336,9 +340,20 @@ impl<'a> Bench<'a> {
             .plan(snapshot, changed, wanted, &self.links, self.lab)?;
         let excluded = planned.iter().filter(|it| !it.cell.runnable);
         self.log.excluded = excluded.map(|it| it.cell.clone()).collect();
+        self.log.excluded.extend(self.impossible.clone());
         let needed;
         (self.optional, needed) = planned.into_iter().partition(|it| it.is_optional);
         Ok(needed)
+    }
+
+    /// Tells the gate that a control cannot be planned, and returns whether that is news.
+    pub(super) fn rule_out(&mut self, control: Cell) -> bool {
+        let is_news = !self.impossible.contains(&control);
+        if is_news {
+            self.log.excluded.push(control.clone());
+            self.impossible.push(control);
+        }
+        is_news
     }
 
     /// Lists the places in the log of this cell's results.
@@ -422,7 +437,7 @@ fn in_waves(planned: Vec<Planned>, changed: &Changed, after: &Snapshot) -> Vec<V
     let changed = Vec::from_iter(changed.keys().filter_map(|path| after.catalog.find(path)));
     let mut waves = BTreeMap::<_, Vec<_>>::new();
     for planned in planned {
-        let depth = changed.iter().filter(|it| planned.cell.has(it)).count();
+        let depth = changed.iter().filter(|it| planned.cell.offers(it)).count();
         waves.entry(depth).or_default().push(planned);
     }
     waves.into_values().collect()

@@ -33,8 +33,13 @@ impl Bench<'_> {
                 .iter()
                 .filter(move |it| it.1.cell.has(listed) && fits(it.1));
             // Each package comes in its newest version, with the fewest flags that make it a consumer.
-            let cells = cells
-                .sorted_by_key(|it| (Reverse(&it.1.cell.version), it.1.cell.flags.len(), &it.0.id));
+            let cells = cells.sorted_by_key(|it| {
+                (
+                    Reverse(it.1.cell.full_version()),
+                    it.1.cell.flags.len(),
+                    &it.0.id,
+                )
+            });
             cells.unique_by(|it| it.1.cell.package.as_str())
         };
         let own = installed.iter().filter(|it| it.1.cell.is_of(listed));

@@ -39,8 +39,13 @@ impl Bench<'_> {
         loop {
             let objections = ask(self);
             let mut round = BTreeMap::<_, Vec<_>>::new();
+            let mut has_news = false;
             for objection in &objections {
-                if let Some(it) = self.wanted(objection, before, after)?
+                let wanted = self.wanted(objection, before, after)?;
+                if let (None, Some(Want::Predecessor(control, _))) = (&wanted, &objection.want) {
+                    has_news |= self.rule_out(control.as_impossible(&before.catalog));
+                }
+                if let Some(it) = wanted
                     && granted.insert((
                         it.planned.id.clone(),
                         it.side,
@@ -54,7 +59,7 @@ impl Bench<'_> {
                         .push(it.planned);
                 }
             }
-            if round.is_empty() {
+            if round.is_empty() && !has_news {
                 return Ok(objections);
             }
             for ((side, manner), cells) in round {

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Catalog;
+use super::listed::Listed;
+use super::pinner::Dependencies;
 use super::pins::Pin;
 use super::resolution::{Download, Merge};
 use crate::cuda::Platform;
@@ -37,10 +39,20 @@ pub struct Package {
 }
 
 impl BuildPlan {
-    pub(super) fn new(target: &Pin<'_>, dependencies: &[Pin<'_>], catalog: &Catalog) -> Self {
+    pub(super) fn new(
+        target: &Pin<'_>,
+        dependencies: &Dependencies<'_>,
+        catalog: &Catalog,
+    ) -> Self {
+        let specified = dependencies.specified.iter().map(Package::new);
+        let forced = dependencies
+            .forced
+            .iter()
+            .copied()
+            .map(Package::with_any_flags);
         Self {
             target: Package::new(target),
-            dependencies: dependencies.iter().map(Package::new).collect(),
+            dependencies: specified.chain(forced).collect(),
             consumers: None,
             inputs: catalog.inputs_of(target.ebuild),
         }
@@ -101,6 +113,19 @@ impl Package {
             name: pin.ebuild.name().clone(),
             version: pin.ebuild.version.clone(),
             flags: flags.collect(),
+        }
+    }
+
+    /// Portage chooses the flags of a hand-written dependency.
+    fn with_any_flags(listed: &Listed) -> Self {
+        Self {
+            name: listed.package.clone(),
+            version: listed.version.clone(),
+            flags: Vec::new(),
+            is_prebuilt: false,
+            repository: None,
+            has_own_tests: false,
+            distfiles: Vec::new(),
         }
     }
 

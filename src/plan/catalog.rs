@@ -3,6 +3,7 @@
 //! An ebuild's inputs are its text, eclasses, files, Manifest lines and mask, the repository's profiles, and
 //! the inputs of every ebuild of the overlay that it may pull in, under any flags and through `||` too.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::LazyLock;
 
@@ -47,6 +48,8 @@ impl Catalog {
                 listed.has_spec = true;
                 listed.former_names = ebuild.file.base.moved_from.to_vec();
                 listed.runs_suites = ebuild.spec.runs_suites();
+            } else {
+                listed.shared_manifest = files.manifest(&listed).lines().map(Into::into).collect();
             }
             listed.masked = masks.iter().any(|atom| listed.surely_matches(atom));
             listed.own = files.own_digest(&listed, ebuild, Some(&inherited));
@@ -107,10 +110,15 @@ impl Catalog {
 
     pub fn inputs(&self, listed: &Listed) -> Digest {
         let inputs = listed.inputs.get_or_init(|| {
-            let dependencies = self.digest_from(listed.needs.iter().map(String::as_str));
-            Digest::sha256(format!("{} {dependencies}", listed.own))
+            let dependencies = self.inputs_below(listed);
+            Digest::sha256(format!("{} {dependencies}", listed.digest()))
         });
         inputs.clone()
+    }
+
+    /// Returns a digest of the inputs of every ebuild that this one may pull in.
+    pub(super) fn inputs_below(&self, listed: &Listed) -> Digest {
+        self.digest_from(listed.needs.iter().map(String::as_str))
     }
 
     /// Returns a digest of the inputs of every ebuild that matches one of the atoms, or `None` for no atoms.
@@ -129,7 +137,7 @@ impl Catalog {
 
     fn digest_from<'a>(&'a self, paths: impl Iterator<Item = &'a str>) -> Digest {
         let reached = self.reached_from(paths).into_iter();
-        Digest::sha256(join(reached.map(|path| &self.listed[path].own), " "))
+        Digest::sha256(join(reached.map(|path| self.listed[path].digest()), " "))
     }
 
     /// Returns these paths, and those of all the ebuilds that they may pull in.
@@ -163,9 +171,10 @@ impl Catalog {
         older.max_by_key(|it| &it.version)
     }
 
-    /// Finds the predecessor of an ebuild that `later` has.
+    /// Finds the predecessor of an ebuild that `later` has. One that users had already is its own predecessor.
     pub fn predecessor_of(&self, listed: &Listed, later: &Self) -> Option<&Listed> {
-        self.predecessor(later, &listed.package, &listed.release())
+        let itself = self.find(&listed.path).filter(|it| !it.masked);
+        itself.or_else(|| self.predecessor(later, &listed.package, &listed.release()))
     }
 
     pub fn matching<'a>(&'a self, atom: &Atom) -> impl Iterator<Item = &'a Listed> {
@@ -295,7 +304,7 @@ impl<'a> Digested<'a> {
         let files = paths
             .into_iter()
             .filter_map(|path| Some(format!("{} {path}", self.digests.get(path)?)));
-        let distfiles = self.manifest_lines(listed, ebuild);
+        let distfiles = ebuild.map_or(String::new(), |it| self.manifest_lines(listed, it));
         Digest::sha256(format!(
             "{}\n{distfiles}\nmasked: {}",
             join(files, "\n"),
@@ -303,13 +312,13 @@ impl<'a> Digested<'a> {
         ))
     }
 
-    /// With no spec to say which lines are an ebuild's, all of its package's are.
-    fn manifest_lines(&self, listed: &Listed, ebuild: Option<&Ebuild<'_>>) -> String {
+    fn manifest(&self, listed: &Listed) -> Cow<'a, str> {
         let manifest = self.tree.get(&format!("{}/Manifest", listed.package));
-        let text = String::from_utf8_lossy(manifest.map_or(&[], Vec::as_slice));
-        let Some(ebuild) = ebuild else {
-            return text.into_owned();
-        };
+        String::from_utf8_lossy(manifest.map_or(&[], Vec::as_slice))
+    }
+
+    fn manifest_lines(&self, listed: &Listed, ebuild: &Ebuild<'_>) -> String {
+        let text = self.manifest(listed);
         let own: BTreeSet<&str> = ebuild
             .sources()
             .map(|archive| &*archive.file.name)

@@ -16,6 +16,9 @@ pub struct Cell {
     pub package: PackageName,
     /// Upstream's, with no revision.
     pub version: Version,
+    /// Only a hand-written ebuild's revision is given, since the overlay may have several of one version.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub revision: u32,
     /// The one that it is from, if that is not the overlay.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repository: Option<String>,
@@ -26,6 +29,9 @@ pub struct Cell {
     pub gpu: Option<Sm>,
     /// The versions of the overlay's packages that it is built against.
     pub dependencies: BTreeMap<PackageName, Version>,
+    /// The hand-written versions that the plan leads to. Portage may find that it has to choose others.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub expected: BTreeMap<PackageName, Version>,
     /// No GPU at hand can run the cell, so it is only built.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub build_only: bool,
@@ -48,18 +54,73 @@ pub struct CellId {
     cuda: Option<Version>,
     flags: UseSet,
     dependencies: BTreeMap<PackageName, Version>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    expected: BTreeMap<PackageName, Version>,
     gpu: Option<Sm>,
     driver: Option<Version>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     update_from: Option<Version>,
 }
 
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
 impl Cell {
-    /// Checks whether the cell tests this version of the overlay in any revision, or this consumer in any version.
+    /// Describes a build that the gate asks for and that cannot be planned. The gate cannot ask Portage about an
+    /// ebuild that has no spec, so it learns this from a run's excluded cells.
+    pub fn impossible(listed: &Listed, dependencies: &[&Listed], reason: String) -> Self {
+        let release = |it: &&Listed| (it.package.clone(), it.release());
+        Self {
+            package: listed.package.clone(),
+            version: listed.release(),
+            revision: listed.version.revision(),
+            repository: listed.repository.clone(),
+            cuda: None,
+            flags: UseSet::new(),
+            gpu: None,
+            dependencies: dependencies.iter().map(release).collect(),
+            expected: BTreeMap::new(),
+            build_only: true,
+            update_from: None,
+            runnable: false,
+            reason: Some(reason),
+        }
+    }
+
+    pub fn impossible_pair(consumer: &Listed, new: &Listed) -> Self {
+        let reason = format!("no flags make Portage build it against {new}");
+        Self::impossible(consumer, &[new], reason)
+    }
+
+    /// Returns the version as people read it, which tells two revisions of a hand-written version apart.
+    pub fn full_version(&self) -> Version {
+        self.version.with_revision(self.revision)
+    }
+
+    /// Checks whether the cell tests this version of the overlay, or this consumer in any version. A version that
+    /// has a spec may be in any revision.
     pub fn is_of(&self, listed: &Listed) -> bool {
+        let has_its_revision = listed.has_spec || self.revision == listed.version.revision();
         self.package == listed.package
             && self.repository == listed.repository
-            && (listed.is_foreign() || self.version == listed.release())
+            && (listed.is_foreign() || self.version == listed.release() && has_its_revision)
+    }
+
+    /// Checks whether the cell has this version, or gives Portage the chance to choose it.
+    pub fn offers(&self, dependency: &Listed) -> bool {
+        self.has(dependency)
+            || self.expected.get(&dependency.package) == Some(&dependency.release())
+    }
+
+    /// Checks whether the plan gave the cell no other version of this one's package.
+    pub fn agrees_with(&self, pin: &Listed) -> bool {
+        let planned = match pin.has_spec {
+            true => &self.dependencies,
+            false => &self.expected,
+        };
+        let version = planned.get(&pin.package);
+        version.is_none_or(|it| *it == pin.release())
     }
 
     /// Checks whether the cell is built against this version.
@@ -78,6 +139,7 @@ impl CellId {
             cuda: cell.cuda.clone(),
             flags: cell.flags.clone(),
             dependencies: cell.dependencies.clone(),
+            expected: cell.expected.clone(),
             gpu: cell.gpu,
             driver: driver.cloned(),
             update_from: cell.update_from.clone(),
@@ -100,7 +162,7 @@ impl CellId {
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.package, self.version)?;
+        write!(f, "{}-{}", self.package, self.full_version())?;
         if let Some(repository) = &self.repository {
             write!(f, "::{repository}")?;
         }

@@ -6,6 +6,7 @@ use super::catalog::Catalog;
 use super::cell::Cell;
 use super::listed::Listed;
 use crate::gentoo::{Atom, Dep, DepTree, PackageName, Version};
+use crate::render::is_built_in;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Novelty {
@@ -93,14 +94,22 @@ impl Catalog {
             let Some(old) = earlier.find(&listed.path) else {
                 return Some(Novelty::New);
             };
-            if old.own_files != listed.own_files {
+            // Another version's lines come and go in a shared Manifest. One that comes can break nothing.
+            let mut lost = old.shared_manifest.difference(&listed.shared_manifest);
+            let keeps_its_lines = lost.clone().next().is_none();
+            let is_rewritten = |line: &String| {
+                let mut lines = listed.shared_manifest.iter();
+                lines.any(|it| it.split(' ').nth(1) == line.split(' ').nth(1))
+            };
+            if old.own_files != listed.own_files || lost.any(is_rewritten) {
                 return Some(Novelty::Edited);
             }
             if old.own != listed.own {
                 return Some(Novelty::Inherited);
             }
             let linked = links.of(listed);
-            let is_same = earlier.inputs(old) == self.inputs(listed)
+            let is_same = keeps_its_lines
+                && earlier.inputs_below(old) == self.inputs_below(listed)
                 && earlier.inputs_behind(linked) == self.inputs_behind(linked);
             (!is_same).then_some(Novelty::Dependencies)
         };
@@ -126,13 +135,13 @@ impl Catalog {
         reached.into_iter().any(|path| paths.contains(path))
     }
 
-    /// Returns the versions with a spec that the change adds or edits, and that users can get. Consumers are tested with each.
+    /// Returns the versions that the change adds or edits, and that users can get. Consumers are tested with each.
     pub fn new_releases(&self, changed: &Changed) -> Vec<&Listed> {
         let new = changed
             .iter()
             .filter(|(_, it)| matches!(it, Novelty::New | Novelty::Edited));
         let new = new.filter_map(|(path, _)| self.find(path));
-        new.filter(|it| it.has_spec && !it.masked && !it.is_live())
+        new.filter(|it| !(it.masked || it.is_live() || is_built_in(&it.path)))
             .collect()
     }
 }

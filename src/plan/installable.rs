@@ -110,7 +110,7 @@ fn is_accepted(listed: &Listed, arch: Arch, only_stable: bool) -> bool {
     has_none && !only_stable || is_keyworded(listed, arch, only_stable)
 }
 
-fn is_keyworded(listed: &Listed, arch: Arch, only_stable: bool) -> bool {
+pub(super) fn is_keyworded(listed: &Listed, arch: Arch, only_stable: bool) -> bool {
     let Some(keywords) = &listed.declared.keywords else {
         return !listed.is_live() && !only_stable;
     };

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::OnceLock;
 
+use itertools::join;
+
 use crate::gentoo::{Arch, Atom, Digest, PackageName, UseSet, Version};
 use crate::render::is_built_in;
 use crate::resolve::Ebuild;
@@ -26,6 +28,8 @@ pub struct Listed {
     pub(super) own: Digest,
     /// Like `own`, but without the eclasses and profiles that the ebuild shares with others.
     pub(super) own_files: Digest,
+    /// With no spec to say which lines of the Manifest are an ebuild's, all are. They are not part of `own`.
+    pub(super) shared_manifest: BTreeSet<String>,
     /// The flags that other versions of the package have, and that this one certainly lacks.
     pub(super) missing_flags: UseSet,
     pub(super) former_names: Vec<PackageName>,
@@ -65,6 +69,7 @@ impl Listed {
             declared: Declared::default(),
             own: Digest::sha256(""),
             own_files: Digest::sha256(""),
+            shared_manifest: BTreeSet::new(),
             missing_flags: UseSet::new(),
             former_names: Vec::new(),
             needs: BTreeSet::new(),
@@ -100,6 +105,28 @@ impl Listed {
 
     pub fn is_hand_written(&self) -> bool {
         !self.has_spec && !self.is_foreign() && !is_built_in(&self.path)
+    }
+
+    /// Returns the digest of all the ebuild's inputs, without those of other ebuilds.
+    pub(super) fn digest(&self) -> Digest {
+        match self.shared_manifest.is_empty() {
+            true => self.own.clone(),
+            false => Digest::sha256(format!(
+                "{} {}",
+                self.own,
+                join(&self.shared_manifest, "\n")
+            )),
+        }
+    }
+
+    /// Checks whether a part of the ebuild that only bash can read may rule out this version.
+    pub fn may_refuse(&self, dependency: &Listed) -> bool {
+        let refuses = |atom: &Atom| {
+            *atom.package() == dependency.package && dependency.matches(atom) == atom.is_blocker()
+        };
+        self.is_hand_written()
+            && (self.declared.has_unread_need_of(&dependency.package)
+                || self.declared.possible.iter().any(refuses))
     }
 
     pub fn is_foreign(&self) -> bool {

@@ -74,7 +74,7 @@ struct Axes<'b> {
 }
 
 impl<'a> Matrix<'a> {
-    /// The `unspecified` ebuilds are only tested. Where one is a dependency, Portage chooses its version and flags.
+    /// The `unspecified` ebuilds are only tested. Where one is a dependency, Portage chooses its flags.
     pub fn new(
         project: &'a Project,
         specified: &'a [Ebuild<'a>],
@@ -252,7 +252,7 @@ impl<'a> Matrix<'a> {
             return;
         }
         for new in self.catalog.new_releases(changed) {
-            let has_it = |it: &Planned| it.cell.runnable && !it.is_optional && it.cell.has(new);
+            let has_it = |it: &Planned| it.cell.runnable && !it.is_optional && it.cell.offers(new);
             let path = BTreeSet::from([new.path.clone()]);
             // Only a result can show what a consumer from another repository needs, so each release is offered to it.
             let may_need_it =
@@ -268,6 +268,15 @@ impl<'a> Matrix<'a> {
             cells.extend(pairs.into_iter().filter(has_it));
             if !cells.iter().any(has_it) {
                 cells.extend(self.build_only(ebuild, Some(new)));
+            }
+            // The gate has only the consumer's text, which can allow more than Portage's metadata does.
+            if !cells.iter().any(has_it) && self.must_pair(listed, new) {
+                let cell = Cell::impossible_pair(listed, new);
+                cells.push(Planned {
+                    id: CellId::new(&cell, &ebuild.version, None),
+                    cell,
+                    ..self.cell(ebuild, None, &UseChoice::Default, None, axes)
+                });
             }
         }
         if !can_run(cells) {
@@ -294,7 +303,7 @@ impl<'a> Matrix<'a> {
                 allows_masked: false,
             };
             let fits =
-                |it: &Planned| it.cell.runnable && dependency.is_none_or(|new| it.cell.has(new));
+                |it: &Planned| it.cell.runnable && dependency.is_none_or(|new| it.cell.offers(new));
             self.cells(ebuild, axes).into_iter().rfind(fits)
         })?;
         planned.cell.build_only = true;
@@ -374,15 +383,23 @@ impl<'a> Matrix<'a> {
             .or_else(|| self.mask(ebuild).filter(|_| !axes.allows_masked))
             .or_else(|| pinned.as_ref().err().cloned());
         let dependencies = pinned.unwrap_or_default();
-        let versions = dependencies.iter().map(|pin| {
+        let versions = dependencies.specified.iter().map(|pin| {
             (
                 pin.ebuild.name().clone(),
                 pin.ebuild.release.version.clone(),
             )
         });
+        let release_of = |it: &&Listed| (it.package.clone(), it.release());
+        let is_hand_written =
+            ebuild.file.described.is_some() && ebuild.other_repository().is_none();
         let cell = Cell {
             package: ebuild.name().clone(),
             version: ebuild.release.version.clone(),
+            revision: if is_hand_written {
+                ebuild.version.revision()
+            } else {
+                0
+            },
             repository: ebuild.other_repository().cloned(),
             cuda: release.map(|version| version.cut(2)),
             flags: target
@@ -392,7 +409,10 @@ impl<'a> Matrix<'a> {
                 .cloned()
                 .collect(),
             gpu: gpu.map(|gpu| gpu.sm),
-            dependencies: versions.collect(),
+            dependencies: versions
+                .chain(dependencies.forced.iter().map(release_of))
+                .collect(),
+            expected: dependencies.hand_written.iter().map(release_of).collect(),
             build_only: false,
             update_from: None,
             runnable: obstacle.is_none(),

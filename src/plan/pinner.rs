@@ -6,6 +6,7 @@ use itertools::{Itertools, join};
 
 use super::catalog::Catalog;
 use super::changes::Links;
+use super::installable::is_keyworded;
 use super::listed::Listed;
 use super::pins::{Pin, major};
 use super::solver::{DeadEnd, Rules, solve};
@@ -20,6 +21,16 @@ pub struct Pinner<'a, 'b> {
     pub links: &'b Links,
     /// A dependency must match each of these atoms that names its package.
     pub with: &'b [Atom],
+}
+
+/// The overlay's versions that one cell is built against.
+#[derive(Default)]
+pub struct Dependencies<'a> {
+    pub specified: Vec<Pin<'a>>,
+    /// The text of these ebuilds may hide some of their needs, so Portage has the last word on them.
+    pub hand_written: Vec<&'a Listed>,
+    /// Those of the hand-written versions that were asked for, and that Portage would pass over for a newer one.
+    pub forced: Vec<&'a Listed>,
 }
 
 /// The rules by which one cell's dependencies are chosen.
@@ -98,13 +109,12 @@ impl<'a> Pinner<'a, '_> {
     }
 
     /// Returns the newest versions that fit each other and the GPU, or says why there are none.
-    /// Portage chooses among the versions of a package that has no spec.
     pub fn dependencies(
         &self,
         target: &Pin<'a>,
         toolkit: Option<&'a Ebuild<'a>>,
         gpu: Option<&Gpu>,
-    ) -> Result<Vec<Pin<'a>>, String> {
+    ) -> Result<Dependencies<'a>, String> {
         let described;
         let root = match target.ebuild.file.described {
             None => self.catalog.of(target.ebuild),
@@ -124,17 +134,43 @@ impl<'a> Pinner<'a, '_> {
         let picks = attempt(false).or_else(|first| attempt(true).map_err(|_| first));
         let picks = picks.map_err(|dead_end| rules(false).explain(&dead_end))?;
 
-        let mut pins = Vec::new();
+        let mut found = Dependencies::default();
         for mut pick in picks {
             pick.flags.retain(|flag| !flag.is_arch());
             if let Some(ebuild) = self.specified.get(&pick.listed.path) {
                 let flags = pick.flags;
-                pins.push(Pin { ebuild, flags });
+                found.specified.push(Pin { ebuild, flags });
+            } else {
+                let listed = self.catalog.find(&pick.listed.path);
+                found
+                    .hand_written
+                    .extend(listed.filter(|it| it.is_hand_written()));
             }
         }
-        pins.sort_by_key(|pin| (pin.ebuild.name(), &pin.ebuild.version));
-        Ok(pins)
+        found
+            .specified
+            .sort_by_key(|pin| (pin.ebuild.name(), &pin.ebuild.version));
+        let is_forced = |listed: &&Listed| {
+            let mut others = self.catalog.versions_of(&listed.package);
+            self.asks_for(&listed.package)
+                && others.any(|it| it.version > listed.version && is_visible(it))
+        };
+        found.forced = found
+            .hand_written
+            .iter()
+            .copied()
+            .filter(is_forced)
+            .collect();
+        Ok(found)
     }
+
+    fn asks_for(&self, package: &PackageName) -> bool {
+        self.with.iter().any(|atom| atom.package() == package)
+    }
+}
+
+fn is_visible(listed: &Listed) -> bool {
+    !listed.masked && is_keyworded(listed, Arch::HOST, false)
 }
 
 impl<'a> CellRules<'a, '_> {
@@ -145,8 +181,7 @@ impl<'a> CellRules<'a, '_> {
             _ if toolkit.is_some_and(|it| it.version != listed.version) => false,
             Some(ebuild) => self.pinner.is_allowed(ebuild),
             None => {
-                !listed.masked
-                    && !listed.is_live()
+                is_visible(listed)
                     && asked.all(|atom| *atom.package() != listed.package || listed.matches(atom))
             }
         }
@@ -185,7 +220,7 @@ impl<'s, 'a: 's> Rules<'s> for CellRules<'a, '_> {
         versions.retain(|listed| self.is_offered(listed) && self.obstacle(listed).is_none());
         versions.sort_by_key(|listed| !listed.has_spec);
         let has_specs = self.pinner.versions_of(atom.package()).next().is_some();
-        (has_specs || !versions.is_empty()).then_some(versions)
+        (has_specs || self.wants(atom.package()) || !versions.is_empty()).then_some(versions)
     }
 
     fn flags(&self, listed: &Listed, demanded: &[FlagTest]) -> UseSet {
@@ -205,7 +240,6 @@ impl<'s, 'a: 's> Rules<'s> for CellRules<'a, '_> {
     }
 
     fn wants(&self, package: &PackageName) -> bool {
-        let mut asked = self.pinner.with.iter();
-        asked.any(|atom| atom.package() == package)
+        self.pinner.asks_for(package)
     }
 }

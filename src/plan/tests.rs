@@ -3,7 +3,7 @@
 use itertools::join;
 
 use super::catalog::Catalog;
-use super::changes::Links;
+use super::changes::{Links, Novelty};
 use super::matrix::{Matrix, Planned};
 use super::selection::{Selection, matching_atom};
 use crate::cuda::Gpu;
@@ -200,5 +200,28 @@ fn a_cell_has_the_cuda_flag_on_unless_the_command_line_chooses_the_flags() {
         let runnable = cells.iter().filter(|it| it.cell.runnable);
         let flags = runnable.map(|it| format!("[{}]", join(&it.cell.flags, " ")));
         assert_eq!(join(flags, "; "), expected);
+    }
+}
+
+#[test]
+fn only_a_rewritten_line_of_the_manifest_edits_a_hand_written_version() {
+    let catalog = |manifest: &str| {
+        let files = [("a/b/b-1.ebuild", "SLOT=0"), ("a/b/Manifest", manifest)];
+        Catalog::new(
+            &files.map(|(path, text)| (path.into(), text.into())).into(),
+            &[],
+        )
+    };
+    let before = catalog("DIST b-0 1\nDIST b-1 1\n");
+    for (manifest, expected) in [
+        ("DIST b-0 1\nDIST b-1 1\nDIST b-2 1\n", None),
+        ("DIST b-1 1\n", Some(Novelty::Dependencies)),
+        ("DIST b-0 1\nDIST b-1 2\n", Some(Novelty::Edited)),
+    ] {
+        let after = catalog(manifest);
+        let changed = after.changed_since(&before, &Links::default());
+        assert_eq!(changed.into_values().next(), expected, "{manifest}");
+        let [old, new] = [&before, &after].map(|it| it.inputs(it.all().next().unwrap()));
+        assert_ne!(old, new);
     }
 }

@@ -61,11 +61,11 @@ impl Memory {
         let lineage = self.lineages.get(&Lineage::of(cell))?;
         let earlier = lineage
             .iter()
-            .filter(|past| past.cell.version <= cell.version);
+            .filter(|past| past.cell.full_version() <= cell.full_version());
         earlier.max_by_key(|past| {
             let has_same_dependencies = past.cell.dependencies == cell.dependencies;
             (
-                &past.cell.version,
+                past.cell.full_version(),
                 has_same_dependencies,
                 past.last_judged(),
             )

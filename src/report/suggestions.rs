@@ -75,7 +75,8 @@ impl Architectures<'_> {
 fn sightings(cells: &[CellResult]) -> impl Iterator<Item = Sighting<'_>> {
     let judged = cells.iter().filter(|result| result.verdict.is_judged());
     judged.flat_map(|result| {
-        result.tests().filter_map(|(suite, test)| {
+        let tests = result.tests().filter(|(_, test)| !test.is_a_whole_phase());
+        tests.filter_map(|(suite, test)| {
             Some(Sighting {
                 test: TestId {
                     package: &result.cell.package,

@@ -252,7 +252,7 @@ impl CellResult {
         let is_narrow = !self.provenance.filters.is_empty();
         let test = self
             .telling_test()
-            .filter(|(_, test)| !is_narrow && !passed_alone(test));
+            .filter(|(_, test)| !is_narrow && !passed_alone(test) && !test.is_a_whole_phase());
         match test.and_then(|(_, test)| test.name.parse::<Filter>().ok()) {
             Some(filter) => format!("{command} {}", shell_line([format!("--filter={filter}")])),
             None => command.clone(),

@@ -98,7 +98,9 @@ impl Findings {
     /// Tells the reader what to do, if the release is held.
     pub fn advice(&self) -> Option<String> {
         let command = format!("nvoverlay accept {}", self.release);
-        let advice = format!("Change the spec, or accept the findings with `{command}`.");
+        let advice = format!(
+            "Change the spec or the hand-written ebuild, or accept the findings with `{command}`."
+        );
         self.hold().then_some(advice)
     }
 }

@@ -46,7 +46,7 @@ impl Run {
 
     /// The versions of the plan that neither passed nor failed in any cell, as `category/name-version`.
     pub fn untested(&self) -> Vec<String> {
-        let version = |cell: &Cell| format!("{}-{}", cell.package, cell.version);
+        let version = |cell: &Cell| format!("{}-{}", cell.package, cell.full_version());
         let ran = self.cells.iter().map(|result| &result.cell);
         let mut untested: BTreeSet<_> = ran.chain(&self.excluded).map(version).collect();
         for result in &self.cells {

@@ -86,7 +86,7 @@ impl Run {
         self.excluded.extend(other.excluded);
         let mut seen = std::collections::BTreeSet::new();
         self.excluded
-            .retain(|cell| seen.insert(CellId::new(cell, &cell.version, None)));
+            .retain(|cell| seen.insert(CellId::new(cell, &cell.full_version(), None)));
     }
 
     /// Histories from different baselines need not line up.

@@ -104,6 +104,14 @@ impl Suite {
 }
 
 impl Test {
+    /// A test phase that does not use the runner counts as one test with this name.
+    pub const WHOLE_PHASE: &str = "src_test";
+
+    /// No filter or skip rule reaches such a test.
+    pub fn is_a_whole_phase(&self) -> bool {
+        self.name == Self::WHOLE_PHASE
+    }
+
     /// On the latest earlier night that has one.
     pub fn last_outcome(&self) -> Option<Outcome> {
         self.history.iter().rev().find_map(|outcome| *outcome)

@@ -385,6 +385,7 @@ fn a_consumer_from_another_repository_holds_only_the_release_that_breaks_it() {
         "breaks-consumer",
         "app-misc/outsider-1::gentoo",
     );
+    is_held(&bot, "demo", "breaks-consumer", "a wrong product");
     if !crate::support::is_long() {
         return;
     }

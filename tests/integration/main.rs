@@ -28,6 +28,7 @@ mod gate;
 mod generate;
 mod git;
 mod github;
+mod hand_written;
 mod holds;
 mod hosts;
 mod images;

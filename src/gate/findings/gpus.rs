@@ -13,8 +13,9 @@ use crate::results::{Finding, FindingKind};
 
 /// What the spec says of a build: which GPUs it is meant to run on, and which requirements it need not meet.
 pub struct Promise<'a> {
-    pub version: &'a Version,
-    pub limits: &'a [Limit],
+    pub version: Version,
+    /// A hand-written version has no place for limits.
+    pub limits: Option<&'a [Limit]>,
     pub compat: &'a Compat,
     /// The CUDA release that the build is for.
     pub cuda: Option<&'a Version>,
@@ -36,7 +37,11 @@ impl Promise<'_> {
 
     fn covers(&self, gpu: Sm) -> bool {
         let toolkit = self.cuda.and_then(|release| self.compat.support(release));
-        let limits = self.limits.iter().filter(|it| it.applies_to(self.major()));
+        let limits = self
+            .limits
+            .into_iter()
+            .flatten()
+            .filter(|it| it.applies_to(self.major()));
         toolkit.is_none_or(|it| it.compiles_for(gpu))
             && limits.filter_map(|it| it.sm).all(|it| it.contains(gpu))
     }
@@ -59,8 +64,11 @@ impl Promise<'_> {
             max_driver: None,
         };
         // An override replaces the whole list.
-        let limits = join(self.limits.iter().chain([&limit]).map(Limit::in_yaml), ", ");
-        let version = self.version;
+        let limits = join(
+            self.limits?.iter().chain([&limit]).map(Limit::in_yaml),
+            ", ",
+        );
+        let version = &self.version;
         Some(format!(
             "overrides:\n  \">={version}\":\n    cuda:\n      limits: [{limits}]"
         ))
@@ -109,7 +117,7 @@ pub fn lost_code(old: &Inventory, new: &Inventory, promise: &Promise<'_>) -> Vec
             join(lost, ", "),
             exact_listing(files)
         );
-        if *is_promised {
+        if *is_promised && promise.limits.is_some() {
             text += ", and the spec still promises it";
         }
         Finding {

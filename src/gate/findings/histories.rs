@@ -89,8 +89,8 @@ impl<'a> Product<'a> {
             .map(limits_of)
             .unwrap_or_default();
         let promise = Promise {
-            version: new,
-            limits: &limits,
+            version: new.clone(),
+            limits: Some(&limits),
             compat: &self.project.compat,
             cuda: self.cuda.as_ref(),
             is_for_jetson: false,

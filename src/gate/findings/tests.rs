@@ -4,6 +4,7 @@ use itertools::join;
 use serde_json::{Value, json};
 
 use super::{Promise, compare, lost_tests};
+use crate::gentoo::Version;
 use crate::inventory::Inventory;
 use crate::results::{CellResult, Effect, Finding, Outcome, Run, Suite, Test};
 use crate::sample::{SOURCE, Sample};
@@ -23,10 +24,10 @@ fn shown(findings: &[Finding]) -> String {
 /// The builds are for CUDA 12.9, which has sm_70 and sm_90. The other row has sm_75 too.
 fn findings(old: &Value, new: &Value, limits: &str) -> Vec<Finding> {
     let sample = Sample::of(&format!("{SOURCE}cuda: {{limits: [{limits}]}}"), "2");
-    let version = "2".parse().unwrap();
+    let version: Version = "2".parse().unwrap();
     let promise = Promise {
-        version: &version,
-        limits: &sample.file("demo").spec(&version).unwrap().cuda.limits,
+        version: version.clone(),
+        limits: Some(&sample.file("demo").spec(&version).unwrap().cuda.limits),
         compat: &sample.project.compat,
         cuda: Some(&"12.9".parse().unwrap()),
         is_for_jetson: false,
@@ -168,6 +169,24 @@ fn the_yaml_that_a_finding_gives_settles_it_and_keeps_the_other_limits() {
     let sample = Sample::of(&format!("{SOURCE}{yaml}"), "2");
     assert_eq!(sample.ebuilds()[0].spec.cuda.limits.len(), 2);
     assert!(!shown(&findings(&old, &new, limits)).contains('!'));
+}
+
+#[test]
+fn lost_gpu_code_holds_a_hand_written_version_and_asks_for_no_yaml() {
+    let sample = Sample::of(SOURCE, "2");
+    let promise = Promise {
+        version: "2".parse().unwrap(),
+        limits: None,
+        compat: &sample.project.compat,
+        cuda: None,
+        is_for_jetson: false,
+        replaced: None,
+    };
+    let [old, new] = [with_code(1, "70 90", &[]), with_code(2, "75 90", &[])]
+        .map(|it| serde_json::from_value::<Inventory>(it).unwrap());
+    let found = compare(Some(&old), &new, &promise);
+    assert_eq!(shown(&found), "!there is no longer code for sm_70 in libk");
+    assert_eq!(found[0].yaml, None);
 }
 
 #[test]

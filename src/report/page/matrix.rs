@@ -34,7 +34,7 @@ struct Column<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct RowLabel<'a> {
     package: &'a PackageName,
-    version: &'a Version,
+    version: Version,
     repository: Option<&'a str>,
     flags: String,
 }
@@ -152,7 +152,7 @@ impl<'a> RowLabel<'a> {
         let flags = cell.flags.iter().map(ToString::to_string);
         Self {
             package: &cell.package,
-            version: &cell.version,
+            version: cell.full_version(),
             repository: cell.repository.as_deref(),
             flags: join(flags.filter(|flag| Some(flag) != major.as_ref()), " "),
         }
