@@ -7,6 +7,8 @@ use crate::gentoo::Version;
 
 /// Gentoo's `<=1.0` leaves out `1.0-r1`, so such a bound gets a revision that none will reach.
 const LAST_REVISION: u32 = 9999;
+/// Projects fill a version up with zeros to at most this many numbers.
+const USUAL_LENGTH: usize = 3;
 
 /// This is the reverse of `pypi_translate_version` in pypi.eclass. Gentoo has no epochs and no local versions.
 pub fn gentoo_version(version: &Pep440) -> Option<Version> {
@@ -71,11 +73,26 @@ impl Bounds {
                 self.add(Operator::GreaterThanEqual, version)?;
                 self.add(Operator::LessThan, &next_after(&numbers[..fixed])?)?;
             }
+            // Atoms in `|| ( )` would be exact, but pkgcheck reports each spelling that no ebuild has.
+            Operator::Equal if spellings(version)?.len() > 1 => {
+                self.add(Operator::GreaterThanEqual, version)?;
+                self.add(Operator::LessThanEqual, version)?;
+            }
             Operator::Equal | Operator::ExactEqual => self.others.push((spelt.to_string(), "~")),
-            Operator::NotEqual => self.others.push((spelt.to_string(), "!~")),
-            Operator::NotEqualStar => self.others.push((format!("{spelt}*"), "!=")),
+            Operator::NotEqual => self.exclude(spellings(version)?),
+            Operator::NotEqualStar => {
+                // Gentoo's 2.0* covers 2.0 and 2.0.0, but not 2.
+                let spellings = spellings(version)?.into_iter();
+                self.exclude(spellings.filter(|it| *it < spelt));
+                self.others.push((format!("{spelt}*"), "!="));
+            }
         }
         Some(())
+    }
+
+    fn exclude(&mut self, versions: impl IntoIterator<Item = Version>) {
+        let blockers = versions.into_iter().map(|it| (it.to_string(), "!~"));
+        self.others.extend(blockers);
     }
 
     fn raise(&mut self, limit: (Version, &'static str)) {
@@ -102,22 +119,25 @@ impl Bounds {
     }
 }
 
-/// Python takes 2 and 2.0 for one version, and Gentoo takes 2 for the lower. This gives the lowest spelling.
-fn shortest(version: &Pep440) -> Option<Version> {
-    let spelt = gentoo_version(version)?;
+/// Python takes 2, 2.0 and 2.0.0 for one version, and Gentoo for three. This lists the usual spellings, the lowest first.
+fn spellings(version: &Pep440) -> Option<Vec<Version>> {
+    // Gentoo puts 2.0.0_rc1 above 2.0, so zeros would carry a version with a suffix past other releases.
     if version.any_prerelease() || version.is_post() {
-        return Some(spelt);
+        return Some(vec![gentoo_version(version)?]);
     }
-    let last = version.release().iter().rposition(|number| *number != 0);
-    Some(spelt.cut(last.unwrap_or(0) + 1))
+    let mut numbers = version.release().to_vec();
+    numbers.resize(numbers.len().max(USUAL_LENGTH), 0);
+    let last = numbers.iter().rposition(|number| *number != 0);
+    let spell = |end| gentoo_version(&version.clone().with_release(&numbers[..=end]));
+    (last.unwrap_or(0)..numbers.len()).map(spell).collect()
 }
 
-/// This gives the highest usual spelling, which has three numbers.
+fn shortest(version: &Pep440) -> Option<Version> {
+    spellings(version)?.into_iter().next()
+}
+
 fn longest(version: &Pep440) -> Option<Version> {
-    let mut numbers = version.release().to_vec();
-    numbers.resize(numbers.len().max(3), 0);
-    let padded = gentoo_version(&version.clone().with_release(numbers))?;
-    Some(padded.with_revision(LAST_REVISION))
+    Some(spellings(version)?.pop()?.with_revision(LAST_REVISION))
 }
 
 fn next_after(numbers: &[u64]) -> Option<Pep440> {
@@ -145,8 +165,10 @@ mod tests {
             ("<2.7,>=2.0", Some(">=a/b-2[x] <a/b-2.7[x]")),
             ("==1.*,>=1.3.4", Some(">=a/b-1.3.4[x] <a/b-2[x]")),
             ("~=3.8.0", Some(">=a/b-3.8[x] <a/b-3.9[x]")),
-            ("==3.6.0", Some("~a/b-3.6.0[x]")),
-            ("!=1.5,!=2.*", Some("a/b[x] !~a/b-1.5 !=a/b-2*")),
+            ("==3.6.1", Some("~a/b-3.6.1[x]")),
+            ("==3.6.0", Some(">=a/b-3.6[x] <=a/b-3.6.0-r9999[x]")),
+            ("!=1.5.1,!=2.*", Some("a/b[x] !~a/b-1.5.1 !=a/b-2*")),
+            (">2.0rc1", Some(">a/b-2.0_rc1-r9999[x]")),
             (">1,<=2.1", Some(">a/b-1.0.0-r9999[x] <=a/b-2.1.0-r9999[x]")),
             (">=1.0rc2", Some(">=a/b-1.0_rc2[x]")),
             ("==2.1.post1", Some("~a/b-2.1_p1[x]")),
@@ -174,16 +196,17 @@ mod tests {
             "1", "1.0", "1.0.0", "1.0.1", "1.9", "1.10.0", "2", "2.0.0", "2.0.1",
         ];
         let package = "a/b".parse().unwrap();
-        let forms = [">={}", ">{}", "<{}", "<={}", "~={}.0", "=={}.*"];
+        let forms = [
+            ">={}", ">{}", "<{}", "<={}", "~={}.0", "=={}.*", "=={}", "!={}", "!={}.*",
+        ];
         for (form, bound, release) in itertools::iproduct!(forms, releases, releases) {
             let specifiers: VersionSpecifiers = form.replace("{}", bound).parse().unwrap();
             let atoms = Bounds::new(&specifiers).unwrap().atoms("a/b", "");
             for revision in ["", "-r100"] {
                 let version = format!("{release}{revision}").parse().unwrap();
                 let allows = |it: &String| {
-                    it.parse::<Atom>()
-                        .unwrap()
-                        .matches_version(&package, &version)
+                    let atom: Atom = it.trim_start_matches('!').parse().unwrap();
+                    atom.matches_version(&package, &version) != it.starts_with('!')
                 };
                 let expected = specifiers.contains(&release.parse().unwrap());
                 assert_eq!(atoms.iter().all(allows), expected, "{version} {specifiers}");
