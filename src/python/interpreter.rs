@@ -15,6 +15,8 @@ checked_string!(
 
 /// Gentoo always has a recent patch release, so a requirement on the third number counts as met.
 const RECENT_PATCH: u64 = 99;
+/// The same goes for the kernel. Markers compare its release as text, so this is above each real one.
+const RECENT_KERNEL: &str = "9.99";
 
 fn minor_of(text: &str) -> Option<u8> {
     let minor = text.strip_prefix("3.")?;
@@ -57,7 +59,7 @@ impl PythonVersion {
                 Arch::Arm64 => "aarch64",
             },
             platform_python_implementation: "CPython",
-            platform_release: "",
+            platform_release: RECENT_KERNEL,
             platform_system: "Linux",
             platform_version: "",
             python_full_version: &full_version,
