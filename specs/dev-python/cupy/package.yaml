@@ -17,6 +17,7 @@ optional-libraries:
 upstream:
   pypi: cupy
 releases: {keep: 1}
+python: {provides: cupy-cuda*}
 
 cuda:
   majors: [12, 13]

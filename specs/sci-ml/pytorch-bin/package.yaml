@@ -29,8 +29,8 @@ releases:
 
 cuda:
   majors: [13]
-  # The wheels have no PTX for later GPUs. Those for arm64 start at 80.
-  limits: {sm: 75-129}
+  # The wheels have no PTX for later GPUs. Those for amd64 have code for 75, but they link cuSPARSELt, which starts at 80.
+  limits: {sm: 80-129}
 build:
   wheel: {}
 phases:
@@ -53,13 +53,6 @@ test:
   sandbox: {gpu: write}
   pytest:
     test_gpu.py:
-      skip:
-        - tests:
-            - test_gpu.py::test_cusparselt_multiplies_a_2_of_4_matrix
-            - test_gpu.py::test_flash_attention
-            - test_gpu.py::test_triton_runs_a_kernel
-          sm: "<80"
-          reason: needs Ampere or a later GPU
   commands:
     run a CUDA extension:
       compile: |
