@@ -125,12 +125,28 @@ impl Ledger {
 
     pub fn has_same_recipe(&self, other: &Self, path: &str) -> bool {
         let both = self.0.get(path).zip(other.0.get(path));
-        both.is_some_and(|(own, others)| own.recipes == others.recipes)
+        both.is_some_and(|(own, others)| {
+            match [&own.recipes, &others.recipes].map(Vec::from_iter) {
+                [own, others] if own.len() == 1 && others.len() == 1 => agree(own[0], others[0]),
+                [own, others] => own == others,
+            }
+        })
     }
 
     pub fn union(&self, other: &Self) -> Self {
         Self::parse(&format!("{self}{other}"))
     }
+}
+
+/// A target that only one of two recipes has changes nothing for the people who have the others.
+fn agree(one: &str, other: &str) -> bool {
+    fn by_target(recipe: &str) -> BTreeMap<&str, &str> {
+        let words = recipe.split(' ');
+        BTreeMap::from_iter(words.map(|word| word.split_once('=').unwrap_or(("", word))))
+    }
+    let others = by_target(other);
+    let mut own = by_target(one).into_iter();
+    own.all(|(target, digest)| others.get(target).is_none_or(|it| *it == digest))
 }
 
 impl fmt::Display for Ledger {

@@ -8,12 +8,17 @@ use crate::spec::Files;
 use crate::spec::Project;
 
 /// Of the facts that decide what an ebuild installs, and of the templates that print them.
+/// Facts that hold for only one target follow as `TARGET=DIGEST`.
 pub fn recipe(project: &Project, ebuild: &Ebuild<'_>, templates: &Templates<'_>) -> String {
     let installation = ebuild.installation().to_string();
     let mut text = format!("{} {installation}", templates.installing());
     let products = products::that_matter(project, ebuild, templates, &installation);
     text.extend(products.map(|products| format!(" {products}")));
-    format!("{:.16}", Digest::sha256(text))
+    let mut recipe = format!("{:.16}", Digest::sha256(text));
+    for (target, needs) in ebuild.needs_by_target() {
+        recipe += &format!(" {target}={:.8}", Digest::sha256(needs));
+    }
+    recipe
 }
 
 /// One ebuild, in two overlays that both have it.

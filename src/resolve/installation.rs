@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use itertools::join;
 use serde_json::{Value, json};
 
-use super::Ebuild;
+use super::{Ebuild, PythonPackage};
 use crate::spec::Spec;
 
 /// These install nothing.
@@ -72,6 +73,13 @@ impl Ebuild<'_> {
             let role = &archive.file.role;
             (&role.component, role.cuda, &archive.flag)
         });
+        // `needs_by_target` has these, so that they too can grow by a platform or a Python.
+        let mut rdepend = self.rdepend.clone();
+        for derived in self.wheels().iter().flat_map(|it| &it.rdepend) {
+            if let Some(index) = rdepend.0.iter().position(|it| it == derived) {
+                rdepend.0.remove(index);
+            }
+        }
         json!({
             "bash": [preamble, globals],
             // Whether the products count depends on the code that reads them, so `render/products.rs` adds them.
@@ -85,11 +93,27 @@ impl Ebuild<'_> {
             "parts": BTreeSet::from_iter(parts),
             "patches": patches,
             "restrict": Vec::from_iter(restrict),
-            "run-time": [self.rdepend.to_string(), self.of_build.rdepend.to_string(), self.pdepend.to_string()],
+            "run-time": [rdepend.to_string(), self.of_build.rdepend.to_string(), self.pdepend.to_string()],
             "slot": self.slot,
             "source-dir": source_dir,
             "submodules": upstream.submodules(),
             "uninstall": test.uninstall,
         })
+    }
+
+    /// Gives what each wheel's requirements add to `installation`, by its platform and Python.
+    pub fn needs_by_target(&self) -> Vec<(String, String)> {
+        let sources = self.wheels().into_iter().flat_map(|it| &it.sources);
+        let needs = sources.map(|it| {
+            (
+                format!("{}-{}", it.platform, it.python),
+                join(&it.atoms, " "),
+            )
+        });
+        needs.collect()
+    }
+
+    fn wheels(&self) -> Option<&PythonPackage<'_>> {
+        self.python.as_ref().filter(|_| self.spec.build.is_wheel())
     }
 }
