@@ -241,7 +241,9 @@ impl<'a> Feed<'a> {
     pub fn no_longer_lists(&self, release: &Release, listing: &Listing) -> bool {
         match self.upstream {
             // Many pages list only the newest release, and nothing shows that a page is whole.
-            Upstream::Page(_) | Upstream::Pypi(_) => self.has_withdrawn(release, listing),
+            Upstream::Page(_) => self.has_withdrawn(release, listing),
+            // The listing has a note of its own for a yanked release.
+            Upstream::Pypi(_) => !listing.names(release),
             Upstream::Github(_) if self.follows_assets() && listing.names(release) => {
                 self.has_withdrawn(release, listing)
             }
