@@ -201,19 +201,17 @@ impl Chooser<'_> {
                 Reason::NoArchive
             }));
         }
+        let spec = self.package.spec(&offer.version)?;
+        if let Some(reason) = wheels::for_other_pythons(&offer, &spec) {
+            return Ok(Appraisal::Pass(reason));
+        }
         let missing = self.missing_platforms(&offer)?;
         if !missing.is_empty() {
             return Ok(Appraisal::Pass(Reason::MissingPlatforms(missing)));
         }
-        let spec = self.package.spec(&offer.version)?;
-        let missing = wheels::missing(
-            &offer,
-            &self.forerunners(&offer),
-            &spec,
-            &self.project.settings,
-        );
-        if !missing.is_empty() {
-            return Ok(Appraisal::Pass(Reason::MissingWheels(missing)));
+        let forerunners = self.forerunners(&offer);
+        if let Some(reason) = wheels::missing(&offer, &forerunners, &spec, &self.project.settings) {
+            return Ok(Appraisal::Pass(reason));
         }
         let missing = self.missing_components(&offer)?;
         if !missing.is_empty() {
