@@ -34,8 +34,9 @@ pub enum Reason {
     MissingPlatforms(Vec<Platform>),
     MissingComponents(BTreeSet<Name>),
     MissingWheels(Vec<String>),
+    OnlyPureWheel,
     NoSdist,
-    /// Only a person can turn some requirement into a dependency.
+    /// Only a person can settle what the release requires.
     Question(String),
     /// A copy of the hand-written ebuild would be wrong, for this reason.
     NeedsPerson(String),
@@ -88,6 +89,7 @@ impl Reason {
             | Self::MissingPlatforms(_)
             | Self::MissingComponents(_)
             | Self::MissingWheels(_)
+            | Self::OnlyPureWheel
             | Self::NoSdist => "incomplete",
             Self::UnknownCudaMajor => "unknown-cuda",
             Self::Question(_) => "requirement",
@@ -120,6 +122,10 @@ impl Reason {
                 "it waits for wheels for Python {}; if none will come, change `versions` in the build",
                 join(pythons, ", ")
             ),
+            Self::OnlyPureWheel => {
+                "it waits for compiled wheels; if none will come, take its pure wheel with --to"
+                    .to_owned()
+            }
             Self::NoSdist => {
                 "it has no sdist yet; if none will come, take its wheels with `wheels: true`"
                     .to_owned()

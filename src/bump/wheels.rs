@@ -1,12 +1,19 @@
-//! Whether all the wheels of a release have been uploaded.
+//! Whether a release is for the build's Pythons, and whether all its wheels have been uploaded.
 
 use std::collections::BTreeSet;
 
+use super::passed_over::Reason;
 use crate::cuda::Platform;
 use crate::python::PythonVersion;
-use crate::resolve::{best_wheels, is_wanted};
+use crate::resolve::{best_wheels, is_wanted, other_pythons};
 use crate::spec::{Settings, Spec};
 use crate::upstream::Offer;
+
+/// Asks for a person if the index says that the release allows none of the build's Pythons.
+pub fn for_other_pythons(offer: &Offer, spec: &Spec) -> Option<Reason> {
+    let ranges = offer.files.iter().map(|file| file.requires_python());
+    other_pythons(spec, ranges).map(Reason::Question)
+}
 
 /// Names each Python that a forerunner has a wheel for, that the release still allows, and that it has no wheel for.
 pub fn missing(
@@ -14,10 +21,8 @@ pub fn missing(
     forerunners: &[Offer],
     spec: &Spec,
     settings: &Settings,
-) -> Vec<String> {
-    let Some(pythons) = spec.build.pythons().filter(|_| spec.build.is_wheel()) else {
-        return Vec::new();
-    };
+) -> Option<Reason> {
+    let pythons = spec.build.pythons().filter(|_| spec.build.is_wheel())?;
     let is_allowed = |python: &&PythonVersion| {
         let mut files = offer.files.iter();
         files.any(|file| python.is_allowed_by(file.requires_python()))
@@ -30,7 +35,20 @@ pub fn missing(
     };
     let present = served(offer);
     if present.is_empty() {
-        return pythons.iter().map(ToString::to_string).collect();
+        let all = allowed.iter().map(ToString::to_string);
+        return Some(Reason::MissingWheels(all.collect()));
+    }
+    // Where a project has both kinds, its pure wheel is often the first to be uploaded.
+    let is_pure = |set: &Served<'_>| set.iter().all(|(platform, _)| platform.is_none());
+    let has_both = |it: &Offer| {
+        !is_pure(&served(it))
+            && it
+                .files
+                .iter()
+                .any(|file| file.role.platform.is_none() && file.role.python.is_some())
+    };
+    if is_pure(&present) && forerunners.last().is_some_and(has_both) {
+        return Some(Reason::OnlyPureWheel);
     }
 
     let expected = BTreeSet::from_iter(forerunners.iter().flat_map(served));
@@ -44,7 +62,7 @@ pub fn missing(
             .filter(|it| has(&expected, it) && !has(&present, it));
         missing.extend(lacking.map(|python| format!("{python} on {platform}")));
     }
-    missing
+    (!missing.is_empty()).then_some(Reason::MissingWheels(missing))
 }
 
 /// The platform and Python of each wheel that would be installed. A pure wheel has no platform.

@@ -19,6 +19,9 @@ pub struct Requires {
     /// An sdist's `build-system.requires`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub build: Vec<String>,
+    /// An sdist's `build-system.build-backend`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backend: Option<String>,
 }
 
 impl Requires {

@@ -2,6 +2,8 @@
 
 use serde::Deserialize;
 
+use super::backend::DEFAULT_BACKEND;
+
 /// The header of a `METADATA` or `PKG-INFO` file.
 #[derive(Debug)]
 pub struct Metadata(Vec<(String, String)>);
@@ -46,6 +48,10 @@ struct Pyproject {
 }
 
 impl BuildSystem {
+    pub fn backend(&self) -> &str {
+        self.build_backend.as_deref().unwrap_or(DEFAULT_BACKEND)
+    }
+
     pub fn parse(pyproject: &str) -> Result<Self, toml::de::Error> {
         toml::from_str(pyproject).map(|it: Pyproject| it.build_system)
     }

@@ -1,11 +1,15 @@
 //! Python's packaging standards, and how Gentoo spells them. Pure.
 
+mod backend;
 mod bounds;
+mod file_name;
 mod interpreter;
 mod metadata;
 mod wheel;
 
+pub use backend::{OWN_BACKEND, gentoo_backend};
 pub use bounds::{Bounds, gentoo_version};
+pub use file_name::{SDIST_SUFFIXES, version_in};
 pub use interpreter::PythonVersion;
 pub use metadata::{BuildSystem, Metadata};
 pub use pep508_rs::pep440_rs::{Version as Pep440Version, VersionSpecifier};
@@ -18,8 +22,10 @@ pub fn normal_name(name: &str) -> String {
     itertools::join(words, "-").to_ascii_lowercase()
 }
 
-/// Returns the CUDA major that a project's name ends with. NVIDIA writes `-cu13` for CUDA 13.
+/// Returns the CUDA major that a project's name ends with. For CUDA 13, NVIDIA writes `-cu13` and CuPy writes `-cuda13x`.
 pub fn cuda_major_of(name: &str) -> Option<u32> {
-    let (_, major) = name.rsplit_once("-cu")?;
+    let (_, end) = name.rsplit_once("-cu")?;
+    let as_cupy = end.strip_prefix("da").and_then(|it| it.strip_suffix('x'));
+    let major = as_cupy.unwrap_or(end);
     major.parse().ok().filter(|_| major.len() == 2)
 }

@@ -1,5 +1,7 @@
 //! What a wheel's file name says.
 
+use std::collections::BTreeSet;
+
 use uv_distribution_filename::{BuildTag, WheelFilename};
 use uv_platform_tags::{AbiTag, LanguageTag, PlatformTag};
 
@@ -23,8 +25,8 @@ pub struct Wheel<'a> {
     pub build: Option<BuildTag>,
     pub tag: WheelTag,
     pub platform_tags: &'a str,
-    /// A wheel for any platform has none.
-    pub platform: Option<Platform>,
+    /// `None` stands for any platform.
+    pub platforms: BTreeSet<Option<Platform>>,
 }
 
 impl<'a> Wheel<'a> {
@@ -36,12 +38,13 @@ impl<'a> Wheel<'a> {
         else {
             return None;
         };
-        Some(Self {
+        let platforms = BTreeSet::from_iter(parsed.platform_tags().iter().filter_map(platform_of));
+        (!platforms.is_empty()).then_some(Self {
             version_and_build,
             build: parsed.build_tag().cloned(),
             tag: format!("{python}-{abi}").parse().ok()?,
             platform_tags,
-            platform: parsed.platform_tags().iter().find_map(platform_of)?,
+            platforms,
         })
     }
 }
@@ -68,6 +71,17 @@ impl WheelTag {
             .filter_map(|(language, abi)| fit(language.parse().ok()?, abi.parse().ok()?, python))
             .max()
     }
+
+    /// Checks whether some Python that the other wheel suits could take this one in its place.
+    pub fn could_replace(&self, other: &Self) -> bool {
+        let all = itertools::iproduct!(0..=u8::MAX, ["", "t"]);
+        let mut pythons = all.flat_map(|(minor, kind)| format!("3.{minor}{kind}").parse());
+        pythons.any(|python| {
+            other
+                .fit(&python)
+                .is_some_and(|its| self.fit(&python) >= Some(its))
+        })
+    }
 }
 
 fn fit(language: LanguageTag, abi: AbiTag, python: &PythonVersion) -> Option<(u8, u8)> {
@@ -80,6 +94,7 @@ fn fit(language: LanguageTag, abi: AbiTag, python: &PythonVersion) -> Option<(u8
     };
     let rank = match abi {
         _ if minor > python.minor() => return None,
+        AbiTag::CPython { .. } if !is_cpython || minor != python.minor() => return None,
         AbiTag::CPython { .. } if abi.to_string() == format!("cp{}", python.replace('.', "")) => 3,
         AbiTag::Abi3 if is_cpython && !python.is_free_threaded() => 2,
         AbiTag::Abi3T if is_cpython && python.is_free_threaded() => 2,
@@ -108,6 +123,10 @@ mod tests {
                 "py313-none-manylinux_2_17_aarch64",
                 "arm64: 3.13 3.14 3.14t",
             ),
+            (
+                "cp313-cp313-linux_x86_64.linux_aarch64",
+                "amd64 arm64: 3.13",
+            ),
             ("cp312-none-any", "any: 3.12"),
             ("pp311-pypy311_pp73-manylinux_2_28_x86_64", "amd64: "),
             ("py2-none-any", "any: "),
@@ -121,7 +140,8 @@ mod tests {
                 assert_eq!(wheel.version_and_build, "1.0-2");
                 let pythons = ["3.12", "3.13", "3.14", "3.14t"].into_iter();
                 let served = pythons.filter(|it| wheel.tag.fit(&it.parse().unwrap()).is_some());
-                let platform = wheel.platform.map_or("any".to_owned(), |it| it.to_string());
+                let name = |it: &Option<Platform>| it.map_or("any".to_owned(), |it| it.to_string());
+                let platform = itertools::join(wheel.platforms.iter().map(name), " ");
                 format!("{platform}: {}", itertools::join(served, " "))
             });
             assert_eq!(found, expected, "{tags}");

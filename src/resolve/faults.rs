@@ -9,13 +9,15 @@ use super::archives::platforms;
 use crate::cuda::{Compat, Platform};
 use crate::gentoo::{Arch, Atom, DepTree};
 use crate::lock::Lock;
-use crate::python::Wheel;
+use crate::python::{Wheel, version_in};
 use crate::spec::{Build, Problem, Settings, Upstream};
 
 pub(super) fn find(ebuild: &Ebuild<'_>, settings: &Settings) -> Vec<Problem> {
     let platforms = &platforms(&ebuild.archives, settings);
     let single = [
-        no_python(ebuild).or_else(|| no_source(ebuild)),
+        other_kind(ebuild)
+            .or_else(|| no_wheel(ebuild))
+            .or_else(|| no_source(ebuild)),
         no_address(ebuild),
         missing_digest(ebuild, settings),
         no_jetson_archive(ebuild, settings, platforms),
@@ -63,21 +65,38 @@ fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
     )
 }
 
-fn no_python(ebuild: &Ebuild<'_>) -> Option<Problem> {
-    let has_none =
-        ebuild.python.as_ref()?.targets.is_empty() && !ebuild.release.requires.is_empty();
-    let message = "the locked release is for none of the build's versions of Python";
-    let help = format!("change `versions`, and {}", ebuild.how_to_lock());
+/// The spec has moved from a project's sdist to its wheels, or back.
+fn other_kind(ebuild: &Ebuild<'_>) -> Option<Problem> {
+    let takes_wheels = ebuild.spec.upstream.pypi()?.wheels;
+    let files = ebuild.release.files.iter();
+    let indexed = files.filter(|file| file.url.is_none());
+    let kinds = BTreeSet::from_iter(indexed.map(|file| file.role.python.is_some()));
+    let message = match takes_wheels {
+        true => "the spec takes wheels, and the lock has an sdist",
+        false => "the spec takes an sdist, and the lock has wheels",
+    };
+    let help = format!("run `nvoverlay bump {} --revbump`", ebuild.name());
+    (kinds == [!takes_wheels].into()).then(|| ebuild.problem(&["upstream"], "", message).help(help))
+}
+
+fn no_wheel(ebuild: &Ebuild<'_>) -> Option<Problem> {
+    let python = ebuild.python.as_ref()?;
+    let has_none = python.targets.is_empty()
+        && python.questions.is_empty()
+        && !ebuild.release.requires.is_empty();
+    let message = "no locked wheel is for any of the build's versions of Python";
+    let help = format!("change `versions`, or {}", ebuild.how_to_lock());
     has_none.then(|| ebuild.problem(&["build"], "", message).help(help))
 }
 
 /// An ebuild finds a file of Python's index by its name, and any other file by its URL.
 fn no_address(ebuild: &Ebuild<'_>) -> Option<Problem> {
-    let is_indexed = ebuild.spec.upstream.pypi().is_some();
+    let feed = ebuild.spec.upstream.pypi();
     let mut files = ebuild.archives.iter().map(|archive| archive.file);
     let stray = files.find(|file| {
         let is_named_well = file.role.python.is_none() || Wheel::parse(&file.name).is_some();
-        file.url.is_some() == is_indexed || !is_named_well
+        let is_of_another = feed.is_some_and(|it| version_in(&file.name, &it.name).is_none());
+        file.url.is_some() == feed.is_some() || is_of_another || !is_named_well
     })?;
     let message = format!("the locked file {} is not from this upstream", stray.name);
     let help = format!(

@@ -6,6 +6,7 @@ use itertools::{Itertools, join};
 
 use super::archives::{Archive, atom, by_platform, flag, platforms};
 use super::eclasses::is_for_one_python;
+use super::python_build;
 use super::requirements::{USEDEP, meaning};
 use super::wheels::best_wheels;
 use crate::cuda::Platform;
@@ -27,7 +28,7 @@ pub struct PythonPackage<'a> {
     pub bdepend: Vec<Dep<Dependency>>,
     /// The required projects that something else stands for, or that the spec drops.
     pub replaced: BTreeSet<String>,
-    /// Each names a requirement that only a person can turn into a dependency, and says how.
+    /// Each names something that only a person can settle, such as a requirement, and says how.
     pub questions: BTreeSet<String>,
 }
 
@@ -36,6 +37,8 @@ pub struct Source<'a> {
     pub platform: Platform,
     pub python: PythonVersion,
     pub file: &'a LockedFile,
+    /// The atoms that this Python on this platform needs at run time.
+    pub atoms: BTreeSet<String>,
 }
 
 /// For each atom, the Pythons that need it on each platform.
@@ -73,6 +76,19 @@ impl<'a> PythonPackage<'a> {
         let to_run = it.needs(project, spec, release, |requires| &requires.dist);
         let to_build = it.needs(project, spec, release, |requires| &requires.build);
         it.questions.extend(unknown_extras(spec, release));
+        it.questions.extend(python_build::questions(spec, release));
+        for Source {
+            platform,
+            python,
+            atoms,
+            ..
+        } in &mut it.sources
+        {
+            let needed = to_run
+                .iter()
+                .filter(|(_, users)| users.get(platform).is_some_and(|it| it.contains(python)));
+            atoms.extend(needed.map(|(atom, _)| atom.clone()));
+        }
         it.rdepend = it.tree(to_run, spec);
         it.bdepend = it.tree(to_build, spec);
         Some(it)
@@ -264,6 +280,7 @@ fn sources<'a>(
             platform,
             python: python.clone(),
             file: files().find(serves)?,
+            atoms: BTreeSet::new(),
         })
     };
     let pairs = platforms.iter().cartesian_product(pythons);
@@ -275,6 +292,6 @@ fn package_of(text: &str) -> Option<PackageName> {
     dependency.atom().map(|atom| atom.package().clone())
 }
 
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

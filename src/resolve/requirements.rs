@@ -9,7 +9,7 @@ use crate::gentoo::PackageName;
 use crate::python::{
     Bounds, Requirement, VersionOrUrl, VersionSpecifier, cuda_major_of, normal_name,
 };
-use crate::spec::{PackageFile, Project, ProjectPattern, Spec, Upstream};
+use crate::spec::{Build, PackageFile, Project, ProjectPattern, Spec, Upstream};
 
 pub(super) const USEDEP: &str = "${PYTHON_USEDEP}";
 
@@ -37,9 +37,10 @@ pub(super) fn meaning(
     if let Some((_, atom)) = mapped.find(|(pattern, _)| pattern.matches(name)) {
         let (package, tail) = atom.split_at(atom.find([':', '[']).unwrap_or(atom.len()));
         let specifiers = specifiers(requirement).unwrap_or_default();
-        let bounds = match tail.contains("PYTHON_") {
-            true => Bounds::new(specifiers),
-            false => Bounds::for_library(specifiers),
+        let mut files = project.packages.values();
+        let bounds = match files.any(|file| *file.name == *package && is_library(file)) {
+            true => Bounds::for_library(specifiers),
+            false => Bounds::new(specifiers),
         };
         return Ok(replaced(
             bounds.ok_or(NO_SUCH_VERSION)?.atoms(package, tail),
@@ -49,16 +50,19 @@ pub(super) fn meaning(
     let specifiers = specifiers(requirement)?;
     let provider = provider(name, project)?;
     let is_part = provider.is_some_and(|it| has(&it.base.python.contains, name));
-    let is_library = provider.is_some_and(|it| it.base.build.pythons().is_none());
+    let is_library = provider.is_some_and(is_library);
     let bounds = match (is_part, is_library) {
         (true, _) => Some(Bounds::default()),
         (false, true) => Bounds::for_library(specifiers),
         (false, false) => Bounds::new(specifiers),
     };
     let mut flags = provider.map_or(Vec::new(), |it| flags_for(requirement, &it.base));
-    if is_library {
-        check_cuda_major(name, spec)?;
-    } else {
+    let stand_in = provider.filter(|it| !is_made_from(it, name));
+    if let Some(stand_in) = stand_in {
+        let is_toolkit = matches!(stand_in.base.build, Build::Toolkit(_));
+        check_cuda_major(name, spec, is_part && is_toolkit)?;
+    }
+    if !is_library {
         check_extras(requirement, provider)?;
         flags.push(usedep(provider, spec)?.to_owned());
     }
@@ -78,7 +82,7 @@ pub(super) fn meaning(
     };
     Ok(Meaning {
         atoms: bounds.ok_or(NO_SUCH_VERSION)?.atoms(&package, &tail),
-        is_replaced: provider.is_some_and(|it| !is_made_from(it, name)),
+        is_replaced: stand_in.is_some(),
     })
 }
 
@@ -94,6 +98,10 @@ fn specifiers(requirement: &Requirement) -> Result<&[VersionSpecifier], &'static
         Some(VersionOrUrl::Url(_)) => Err("it names a URL, and no version"),
         None => Ok(&[]),
     }
+}
+
+fn is_library(file: &PackageFile) -> bool {
+    file.base.build.pythons().is_none()
 }
 
 fn is_made_from(file: &PackageFile, name: &str) -> bool {
@@ -125,11 +133,15 @@ fn flags_for(requirement: &Requirement, provider: &Spec) -> Vec<String> {
     Vec::from_iter(BTreeSet::from_iter(needed.map(|(_, it)| it.to_string())))
 }
 
-fn check_cuda_major(name: &str, spec: &Spec) -> Result<(), String> {
+fn check_cuda_major(name: &str, spec: &Spec, is_in_toolkit: bool) -> Result<(), String> {
     match cuda_major_of(name) {
         Some(major) if spec.cuda.majors != [major] => Err(format!(
-            "that library is only for CUDA {major}, and the spec does not say `cuda: {{majors: [{major}]}}`"
+            "that project is only for CUDA {major}, and the spec does not say `cuda: {{majors: [{major}]}}`"
         )),
+        // The version of a part does not tell the major: cuFFT 12 is in CUDA 13.
+        None if is_in_toolkit && spec.cuda.majors.len() != 1 => Err(
+            "that is a part of one CUDA major, and the spec does not name that major alone under `cuda: majors:`".to_owned(),
+        ),
         _ => Ok(()),
     }
 }

@@ -64,16 +64,11 @@ struct Meta {
 /// Returns the address of a project's page, and all the files on it.
 pub fn links(client: &Client, project: &str) -> Result<(String, Vec<Link>), FeedError> {
     let index = INDEX.as_ref().ok_or(FeedError::NoIndex)?;
-    let url = format!("{index}/{}/", normal_name(project));
-    let asked = Url::parse(&client.locate(&url)).ok();
-    let asked = asked
-        .filter(|it| it.scheme().starts_with("http"))
-        .ok_or_else(|| {
-            FeedError::unusable(
-                &url,
-                "set PIP_INDEX_URL to a URL that starts with https:// or http://",
-            )
-        })?;
+    let asked = Url::parse(&format!("{index}/{}/", normal_name(project))).ok();
+    // Only in a well-formed URL can the password be found and hidden, so any other text is never printed.
+    let asked = asked.filter(|it| matches!(it.scheme(), "http" | "https"));
+    let url = String::from(asked.ok_or_else(no_url)?);
+    let asked = Url::parse(&client.locate(&url)).map_err(|_| no_url())?;
     let document = match client.exchange(Method::GET, &url, |it| it.header(ACCEPT, JSON)) {
         Err(error) if error.is_not_found() => {
             return Err(FeedError::misfit(&url, "the index has no such project"));
@@ -101,6 +96,11 @@ pub fn links(client: &Client, project: &str) -> Result<(String, Vec<Link>), Feed
     Ok((url, page.files))
 }
 
+fn no_url() -> FeedError {
+    let why = "set PIP_INDEX_URL to a URL that starts with https:// or http://, with any / ? # in its password escaped";
+    FeedError::unusable("the index of Python packages", why)
+}
+
 /// `page` is where the redirects from `asked` ended. As with pip, the index's password is also for the files on its host.
 fn absolute(link: &str, page: &Url, asked: &Url) -> Option<String> {
     let mut url = page.join(link).ok()?;
@@ -115,6 +115,10 @@ fn absolute(link: &str, page: &Url, asked: &Url) -> Option<String> {
 impl Link {
     pub fn is_yanked(&self) -> bool {
         self.yanked == true || self.yanked.is_string()
+    }
+
+    pub fn why_yanked(&self) -> Option<&str> {
+        self.yanked.as_str().filter(|it| !it.trim().is_empty())
     }
 
     pub fn sha256(&self) -> Option<Digest> {

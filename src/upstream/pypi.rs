@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::index::{self, Link};
-use super::{FeedError, Listing, Offer, OfferedFile, Stray, StrayKind};
+use super::{FeedError, Listing, Offer, OfferedFile, Stray, StrayKind, printable};
 use crate::fetch::Client;
-use crate::gentoo::{DistEntry, HashKind};
-use crate::lock::{Lock, Release, Role};
-use crate::python::{Pep440Version, Wheel, gentoo_version, normal_name};
+use crate::gentoo::{DistEntry, DistName, HashKind};
+use crate::lock::{Lock, LockedFile, Release, Role};
+use crate::python::{
+    Pep440Version, SDIST_SUFFIXES, Wheel, gentoo_version, normal_name, version_in,
+};
 use crate::spec::PypiFeed;
-
-/// Of several sdists of a release, the kind that comes first here is taken.
-const SDIST_SUFFIXES: [&str; 4] = [".tar.gz", ".tar.xz", ".tar.bz2", ".zip"];
 
 /// All the files of one version.
 #[derive(Default)]
@@ -28,7 +27,6 @@ pub fn releases(
 ) -> Result<Listing, FeedError> {
     let (url, links) = index::links(client, &spec.name)?;
     let mut listing = Listing::default();
-    let mut had_both_kinds = false;
     for (version, Uploads { label, links }) in by_version(links, spec) {
         let mut stray = |kind| listing.strays.extend(Stray::new(&label, kind));
         let Some(ours) = gentoo_version(&version) else {
@@ -37,37 +35,42 @@ pub fn releases(
         };
         let locked = locked.iter().find(|it| it.version == ours);
         let (yanked, links): (Vec<_>, Vec<_>) = links.into_iter().partition(Link::is_yanked);
-        let mut files = usable(&links, spec, locked);
+        let files = usable(&links, spec, locked);
         if links.is_empty() || files.is_empty() && !usable(&yanked, spec, locked).is_empty() {
             stray(StrayKind::Yanked);
+            listing
+                .notes
+                .extend(locked.map(|it| yank_note(it, &yanked)));
             continue;
         }
-        let is_pure = |file: &OfferedFile| file.role.platform.is_none();
-        let (has_pure, has_compiled) = (files.iter().any(is_pure), !files.iter().all(is_pure));
-        // Where a project has both kinds, its pure wheel is often the first to be uploaded.
-        files.retain(|file| !is_pure(file) || !has_compiled && !had_both_kinds);
-        had_both_kinds = has_pure && has_compiled;
-
-        let spelt = files.first().and_then(|it| version_in(&it.name, spec));
+        let spelt = files
+            .first()
+            .and_then(|it| version_in(&it.name, &spec.name));
         let label = spelt.unwrap_or(&label).parse();
         let label = label.map_err(|error| FeedError::unusable(&url, error))?;
         listing.releases.push(Offer::new(ours, label, files).into());
     }
-    if listing.releases.is_empty() {
-        return Err(FeedError::misfit(
-            &url,
-            "the project has no release that can be taken",
-        ));
+    // A locked release stays when it is yanked, even if upstream has no other.
+    if listing.releases.is_empty() && listing.notes.is_empty() {
+        let why = "the project has no release that can be taken; yanked ones do not count";
+        return Err(FeedError::misfit(&url, why));
     }
     // Gentoo puts a development release after a beta, and Python before an alpha.
     listing.releases.sort_by(|a, b| a.rank.cmp(&b.rank));
     Ok(listing)
 }
 
+fn yank_note(release: &Release, links: &[Link]) -> String {
+    let reason = links.iter().find_map(Link::why_yanked);
+    let reason = reason.map_or(String::new(), |it| format!(" ({})", printable(it)));
+    let version = &release.version;
+    format!("{version}: upstream has yanked it{reason}; it stays locked")
+}
+
 fn by_version(links: Vec<Link>, spec: &PypiFeed) -> BTreeMap<Pep440Version, Uploads> {
     let mut releases = BTreeMap::<_, Uploads>::new();
     for link in links {
-        let label = version_in(&link.filename, spec).unwrap_or_default();
+        let label = version_in(&link.filename, &spec.name).unwrap_or_default();
         if let Ok(version) = label.parse() {
             let uploads = releases.entry(version).or_insert_with(|| Uploads {
                 label: label.to_owned(),
@@ -79,32 +82,17 @@ fn by_version(links: Vec<Link>, spec: &PypiFeed) -> BTreeMap<Pep440Version, Uplo
     releases
 }
 
-/// Returns the version as the name of a wheel or an sdist of this project spells it.
-fn version_in<'a>(file: &'a str, spec: &PypiFeed) -> Option<&'a str> {
-    let (project, version) = if file.ends_with(".whl") {
-        let (project, rest) = file.split_once('-')?;
-        (project, rest.split('-').next()?)
-    } else {
-        let mut stems = SDIST_SUFFIXES.iter().map(|it| file.strip_suffix(it));
-        let (project, rest) = stems.find_map(|it| it)?.split_at_checked(spec.name.len())?;
-        (project, rest.strip_prefix('-')?)
-    };
-    (normal_name(project) == normal_name(&spec.name)).then_some(version)
-}
-
-/// Keeps one file for each role. A later upload never takes the place of a file that is locked.
+/// Keeps one file for each role.
 fn usable(links: &[Link], spec: &PypiFeed, locked: Option<&Release>) -> Vec<OfferedFile> {
-    let locked = Vec::from_iter(locked.iter().flat_map(|it| &it.files));
-    let mut files = Vec::from_iter(links.iter().filter_map(|link| {
-        let role = role_of(&link.filename, spec)?;
-        let mut rivals = locked.iter().filter(|it| it.role == role);
-        rivals.all(|it| *it.name == link.filename).then_some(())?;
-        Some(OfferedFile::indexed(
-            link.filename.parse().ok()?,
-            role,
-            link.clone(),
-        ))
-    }));
+    let mut files = Vec::new();
+    for link in links {
+        let Ok(name) = link.filename.parse::<DistName>() else {
+            continue;
+        };
+        let roles = roles_of(&name, spec).into_iter();
+        files.extend(roles.map(|role| OfferedFile::indexed(name.clone(), role, link.clone())));
+    }
+    files.retain(|file| locked.is_none_or(|it| !would_replace(file, &it.files)));
     files.sort_by_cached_key(|file| {
         let build = Wheel::parse(&file.name).map(|wheel| wheel.build);
         let suffix = SDIST_SUFFIXES.iter().position(|it| file.name.ends_with(it));
@@ -119,18 +107,38 @@ fn usable(links: &[Link], spec: &PypiFeed, locked: Option<&Release>) -> Vec<Offe
     files
 }
 
-fn role_of(file: &str, spec: &PypiFeed) -> Option<Role> {
+/// Checks whether some system would get a later upload in place of a locked file. People have installed that file.
+fn would_replace(file: &OfferedFile, locked: &[LockedFile]) -> bool {
+    if locked.iter().any(|it| it.name == file.name) {
+        return false;
+    }
+    let mut roles = locked.iter().map(|it| &it.role);
+    let Some(tag) = &file.role.python else {
+        return roles.any(|role| *role == file.role);
+    };
+    let wheels = Vec::from_iter(roles.filter_map(|it| Some((it.platform, it.python.as_ref()?))));
+    // An ebuild that has a compiled wheel uses no pure one, not even for the other Pythons.
+    let is_pure = !wheels.is_empty() && wheels.iter().all(|(platform, _)| platform.is_none());
+    let mut rivals = wheels.iter().filter(|(it, _)| *it == file.role.platform);
+    is_pure && file.role.platform.is_some() || rivals.any(|(_, other)| tag.could_replace(other))
+}
+
+/// A wheel that is tagged for two platforms has a role for each.
+fn roles_of(file: &str, spec: &PypiFeed) -> Vec<Role> {
     if !spec.wheels {
-        return (!file.ends_with(".whl")).then(Role::default);
+        return Vec::from_iter((!file.ends_with(".whl")).then(Role::default));
     }
     // pypi.eclass can only spell a wheel's name in its normal form, which the index now insists on.
     let start = format!("{}-", normal_name(&spec.name).replace('-', "_"));
-    let wheel = Wheel::parse(file).filter(|_| file.starts_with(&start))?;
-    Some(Role {
-        platform: wheel.platform,
-        python: Some(wheel.tag),
+    let Some(wheel) = Wheel::parse(file).filter(|_| file.starts_with(&start)) else {
+        return Vec::new();
+    };
+    let role = |&platform| Role {
+        platform,
+        python: Some(wheel.tag.clone()),
         ..Role::default()
-    })
+    };
+    wheel.platforms.iter().map(role).collect()
 }
 
 /// Adds the index's word on each file. An older index gives no sizes, so the server is asked for those.

@@ -90,11 +90,13 @@ impl PythonMetadata {
     }
 
     pub fn requires(&self) -> Requires {
+        let is_sdist = self.folder.is_some();
         Requires {
             files: Vec::new(),
             python: self.core.first("Requires-Python").map(str::to_owned),
             dist: self.core.all("Requires-Dist").map(str::to_owned).collect(),
             build: self.build_system.requires.clone(),
+            backend: is_sdist.then(|| self.build_system.backend().to_owned()),
         }
     }
 }

@@ -54,6 +54,28 @@ fn each_machine_gets_a_toolkit_that_suits_the_package_too() {
     each_machine_gets_a_toolkit(&system, "sci-ml/trainer", &others, 2);
 }
 
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn pytorch_gets_its_libraries_or_the_gpu_is_named_as_the_obstacle() {
+    let project = Project::frozen();
+    let system = System::of_a_user(&project);
+    let choose = |sm| {
+        system.choose(&format!(
+            "--sm {sm} --driver 580.95.05 --for sci-ml/pytorch-bin"
+        ))
+    };
+    choose(75)
+        .exits(1)
+        .says("does not support sm_75")
+        .never_says("driver");
+    choose(90).ok();
+    let plain = system.pretend("sci-ml/pytorch-bin").ok();
+    plain
+        .says("sci-ml/pytorch-bin-2.11.0")
+        .says(&format!("{TOOLKIT}-13.0."))
+        .says("dev-libs/cusparselt-");
+}
+
 /// The folder has `gentoo` and `guru`, each with some real ebuilds. Their other dependencies get doubles.
 #[test]
 #[ignore = "needs real ebuilds: set NVOVERLAY_CONSUMERS and use tests/run"]

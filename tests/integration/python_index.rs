@@ -111,6 +111,25 @@ fn the_password_and_the_host_of_an_index_are_sent_but_never_written() {
 }
 
 #[test]
+fn the_password_in_a_mistyped_index_is_not_printed() {
+    let project = project(SDIST, &[]);
+    let server = project.server.url();
+    for start in [
+        "me:",
+        "httpd:",
+        "//me:",
+        "http:me:",
+        "http:/me:",
+        "http://me:a ",
+        "http://me:a/",
+    ] {
+        let index = server.replace("http://", &format!("{start}hunter22@")) + "/nowhere";
+        let ran = run(project.command(&["bump"]).env("PIP_INDEX_URL", index));
+        assert_ne!(ran.never_says("hunter22").code, Some(0));
+    }
+}
+
+#[test]
 fn without_the_variable_the_index_is_pips_and_without_pip_the_error_says_what_to_set() {
     let project = project(WHEELS, &[pure("1.0", &[])]);
     let mut bump = project.command(&["bump"]);
@@ -147,7 +166,12 @@ fn a_yanked_release_is_passed_over_and_one_that_is_locked_stays() {
     project.run("bump demo --to 1.1").exits(2);
     project
         .server
-        .put_index("demo", &[pure("0.9", &[]), yanked("1.0", json!(true))]);
+        .put_index("demo", &[yanked("1.0", json!("it loses data"))]);
+    for command in ["bump", "outdated"] {
+        let note = "1.0: upstream has yanked it (it loses data); it stays locked";
+        project.run(command).ok().says(note).never_says("no longer");
+    }
+    project.server.put_index("demo", &[pure("0.9", &[])]);
     project
         .run("bump")
         .ok()
@@ -183,12 +207,153 @@ fn a_release_waits_until_it_has_the_wheels_that_the_last_one_had() {
 fn a_pure_wheel_that_comes_first_does_not_stand_for_the_compiled_ones() {
     let old = [compiled("1.0", &[13], &[]), vec![pure("1.0", &[])]].concat();
     let project = project(WHEELS, &[old, vec![pure("1.1", &[])]].concat());
-    project.run("bump").ok();
+    project
+        .run("bump")
+        .ok()
+        .says("take its pure wheel with --to");
     assert_eq!(project.locked(DEMO), "1.0");
+    let manifest = || project.read("overlay/dev-python/demo/Manifest");
+    assert!(!manifest().contains(PURE));
+    project.run("bump demo --to 1.1").ok();
+    assert!(manifest().contains("demo-1.1-py3-none-any.whl"));
+}
+
+#[test]
+fn a_later_wheel_never_takes_the_place_of_a_locked_one() {
+    for locked in [PURE, "cp312-abi3-linux_x86_64", "py3-none-linux_x86_64"] {
+        let wheel = |tags| Upload::wheel("demo", "1.0", tags, &[]);
+        let project = project(WHEELS, &[wheel(locked)]);
+        project.run("bump").ok();
+        let before = project.contents();
+        let later = wheel("cp312-cp312-manylinux_2_28_x86_64");
+        project.server.put_index("demo", &[wheel(locked), later]);
+        project.run("bump").ok().never_says("no longer lists");
+        assert!(project.contents() == before, "{locked}");
+    }
+}
+
+#[test]
+fn a_late_wheel_with_other_requirements_needs_no_revision_but_a_change_to_them_does() {
+    let lines = ["numpy", "zstd; python_version < '3.14'"];
+    let mut uploads = compiled("1.0", &[13], &lines)[..1].to_vec();
+    let project = project(WHEELS, &uploads).committed();
+    project.run("bump --commit").ok();
+    uploads.extend(compiled("1.0", &[14], &lines));
+    uploads[2].metadata += "Requires-Dist: nvpl\n";
+    project.server.put_index("demo", &uploads);
+    project.run("bump --commit").ok();
+    let rdepend = project.variable(DEMO, "1.0", "RDEPEND");
     assert!(
-        !project
-            .read("overlay/dev-python/demo/Manifest")
-            .contains(PURE)
+        rdepend.ends_with("arm64? ( dev-python/nvpl[U] )"),
+        "{rdepend}"
+    );
+
+    project.append(SPEC, "python: {drop: nvpl}\n");
+    project.run("generate").exits(1).says("--revbump");
+}
+
+#[test]
+fn a_wheel_that_is_tagged_for_two_platforms_serves_both() {
+    let tags = "py3-none-manylinux_2_28_x86_64.manylinux_2_28_aarch64";
+    let wheel = Upload::wheel("demo", "1.0", tags, &[]).listed(json!({"core-metadata": null}));
+    let project = project(WHEELS, &[wheel]);
+    project.run("bump").ok();
+    assert_eq!(
+        project.variable(DEMO, "1.0", "KEYWORDS"),
+        "-* ~amd64 ~arm64"
+    );
+    let manifest = project.read("overlay/dev-python/demo/Manifest");
+    assert_eq!(manifest.lines().count(), 1);
+    project.run("bump").ok().says("up to date");
+}
+
+#[test]
+fn the_locked_files_of_another_project_are_refused() {
+    for spec in [WHEELS, SDIST] {
+        let project = project(spec, &[pure("1.0", &[]), Upload::sdist("demo", "1.0", &[])]);
+        project.run("bump").ok();
+        project.edit(SPEC, ": demo", ": demo2");
+        project
+            .run("generate")
+            .exits(2)
+            .says("not from this upstream");
+    }
+}
+
+#[test]
+fn after_a_move_between_the_sdist_and_the_wheels_the_advice_works() {
+    let uploads = [pure("1.0", &[]), Upload::sdist("demo", "1.0", &[])];
+    let project = project(SDIST, &uploads).committed();
+    project.run("bump --commit").ok();
+    for (spec, file) in [(WHEELS, ".whl "), (SDIST, ".tar.gz ")] {
+        project.write(SPEC, format!("{HEAD}{spec}"));
+        let advice = "bump dev-python/demo --revbump";
+        project.run("generate").exits(2).says(advice);
+        project.run(advice).ok();
+        assert!(
+            project
+                .read("overlay/dev-python/demo/Manifest")
+                .contains(file)
+        );
+    }
+}
+
+#[test]
+fn a_release_for_a_later_python_is_passed_over_with_a_question() {
+    let later = ["Requires-Python: >=3.15"];
+    let sdist = Upload::sdist("demo", "1.1", &later);
+    let unlisted = sdist.clone().listed(json!({"requires-python": null}));
+    let old = [
+        compiled("1.0", &[13], &[]),
+        vec![Upload::sdist("demo", "1.0", &[])],
+    ]
+    .concat();
+    for (spec, new) in [
+        (SDIST, vec![sdist]),
+        (SDIST, vec![unlisted]),
+        (WHEELS, vec![pure("1.1", &later)]),
+        (WHEELS, compiled("1.1", &[15], &later)),
+    ] {
+        let project = project(spec, &old);
+        project.run("bump").ok();
+        project
+            .server
+            .put_index("demo", &[old.clone(), new].concat());
+        project
+            .run("bump")
+            .ok()
+            .says("1.1: it requires Python `>=3.15`");
+        assert_eq!(project.locked(DEMO), "1.0");
+    }
+}
+
+#[test]
+fn a_release_with_another_backend_waits_for_the_override_that_is_named() {
+    let old = Upload::sdist("demo", "1.0", &[]);
+    let project = project(SDIST, std::slice::from_ref(&old));
+    project.run("bump").ok();
+    let pyproject = "[build-system]\nrequires = ['hatchling']\nbuild-backend = 'hatchling.build'";
+    let new = Upload::sdist("demo", "1.1", &[]).with("pyproject.toml", pyproject);
+    project.server.put_index("demo", &[old, new]);
+    let answer = r#"overrides: {">=1.1": {build: {python: {backend: hatchling}}}}"#;
+    project.run("bump").ok().says(answer);
+    assert_eq!(project.locked(DEMO), "1.0");
+
+    project.append(SPEC, answer);
+    project.run("bump").ok();
+    let backend = |version| project.variable(DEMO, version, "DISTUTILS_USE_PEP517");
+    assert_eq!(["1.0", "1.1"].map(backend), ["setuptools", "hatchling"]);
+}
+
+#[test]
+fn a_mapped_pin_is_widened_only_for_a_library_of_the_overlay() {
+    let spec = format!("{WHEELS}python: {{map: {{torch: sci-ml/pytorch, base: dev-libs/base}}}}");
+    let project = project(&spec, &[pure("1.0", &["torch==2.11.1", "base==1.2"])]);
+    project.write("specs/dev-libs/base/package.yaml", HEAD);
+    project.run("bump demo").ok();
+    assert_eq!(
+        project.variable(DEMO, "1.0", "RDEPEND"),
+        ">=dev-libs/base-1.2 <dev-libs/base-2 ~sci-ml/pytorch-2.11.1"
     );
 }
 
@@ -231,6 +396,8 @@ fn each_requirement_is_a_dependency_where_its_marker_and_its_wheel_say() {
         "tomli; python_version < '3.11'",
         "backports.zstd; python_version < '3.14'",
         "mkl; platform_machine == 'x86_64'",
+        "uring; platform_release >= '5.10'",
+        "accelerate; sys_platform == 'darwin' and platform_release >= '20'",
         "colorama; sys_platform == 'win32'",
         "pytest; extra == 'test'",
         "demo[plots]; extra == 'all'",
@@ -245,7 +412,7 @@ fn each_requirement_is_a_dependency_where_its_marker_and_its_wheel_say() {
     assert_eq!(
         project.variable(DEMO, "1.0", "RDEPEND"),
         "$(python_gen_cond_dep 'dev-python/backports-zstd[U]' python3_13) \
-         dev-python/matplotlib[U] >=dev-python/typing-extensions-4.10[U] \
+         dev-python/matplotlib[U] >=dev-python/typing-extensions-4.10[U] dev-python/uring[U] \
          amd64? ( dev-python/mkl[U] ) arm64? ( dev-python/nvpl[U] )"
     );
     project.edit(SPEC, "extras: all", "extras: everything");

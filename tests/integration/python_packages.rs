@@ -95,6 +95,27 @@ fn a_wheel_runs_on_the_overlays_library_and_an_sdist_is_built() {
     assert_eq!(Vec::from_iter(outcomes(cell).into_values()), ["passed"]);
 }
 
+#[test]
+#[ignore = "needs the rig"]
+fn a_wheel_whose_name_lists_several_pythons_or_abis_is_installed() {
+    let project = Project::empty();
+    for (name, tags) in [
+        ("abis", "cp312-abi3.abi3t-manylinux_2_28_x86_64"),
+        ("pythons", "cp312.cp313.cp314-none-any"),
+    ] {
+        let wheel = Upload::wheel(name, "1.0", tags, &[]).with(&format!("{name}.py"), "");
+        project.write(&format!("../distfiles/{}", wheel.name), wheel.bytes());
+        project.server.put_index(name, &[wheel]);
+        let spec =
+            format!("{HEAD}upstream: {{pypi: {{name: {name}, wheels: true}}}}\nbuild: wheel");
+        project.write(&format!("specs/dev-python/{name}/package.yaml"), spec);
+    }
+    project.run("bump").ok();
+    let system = System::new(&project);
+    system.emerge("--nodeps abis pythons");
+    system.sh("python3 -c 'import abis, pythons'").ok();
+}
+
 /// A night meets a release with this requirement, and must hold it for lack of `atom`.
 fn a_night_holds(engine: Engine, requirement: &str, atom: &str) {
     let bot = Bot::bare(engine);
@@ -124,6 +145,29 @@ fn a_night_holds(engine: Engine, requirement: &str, atom: &str) {
 #[test]
 fn a_night_holds_a_release_that_needs_a_newer_library_than_the_overlay_has() {
     a_night_holds(Engine::Double, "nvidia-base==1.5", ">=app-misc/base-1.5");
+}
+
+#[test]
+fn a_night_takes_a_late_wheel_that_has_a_requirement_of_its_own() {
+    let bot = Bot::bare(Engine::Double);
+    let uploads = [("x86_64", &[][..]), ("aarch64", &["nvpl"])].map(|(arch, lines)| {
+        let wheel = Upload::wheel("demo", "1.0", &format!("py3-none-linux_{arch}"), lines);
+        bot.write(&format!("../distfiles/{}", wheel.name), wheel.bytes());
+        wheel
+    });
+    let spec = "upstream: {pypi: {name: demo, wheels: true}}\nbuild: wheel\n";
+    bot.write(
+        "specs/dev-python/demo/package.yaml",
+        format!("{HEAD}{spec}"),
+    );
+    bot.server.put_index("demo", &uploads[..1]);
+    bot.run("bump").ok();
+    let bot = bot.started();
+
+    bot.server.put_index("demo", &uploads);
+    bot.night().ok();
+    let rdepend = bot.variable("dev-python/demo", "1.0", "RDEPEND");
+    assert_eq!(rdepend, "arm64? ( dev-python/nvpl[U] )");
 }
 
 #[test]

@@ -148,6 +148,32 @@ fn an_extra_brings_the_libraries_and_a_part_of_the_toolkit_does_not_bound_its_ve
 }
 
 #[test]
+fn a_part_of_the_toolkit_and_cupys_wheels_need_a_cuda_major() {
+    let (project, package) = (Project::frozen(), "dev-python/demo");
+    let path = format!("specs/{package}/package.yaml");
+    let spec = "description: A demo\nhomepage: https://example.org\nlicense: MIT
+upstream: {pypi: {name: demo, wheels: true}}\nbuild: wheel\n";
+    project.write(&path, spec);
+    let lines = ["nvidia-cublas==13.4.0.1", "cupy-cuda13x>=14"];
+    let wheel = Upload::wheel("demo", "1.0", "py3-none-any", &lines);
+    project.server.put_index("demo", &[wheel]);
+    let asked = project.run("bump demo").ok().never_says("add 1.0");
+    asked
+        .says("a part of one CUDA major")
+        .says("only for CUDA 13");
+
+    project.append(&path, "cuda: {majors: 13}\n");
+    project.run("bump demo").ok();
+    let rdepend = project.variable(package, "1.0", "RDEPEND");
+    for atom in [
+        "=dev-util/nvidia-cuda-toolkit-13*",
+        ">=dev-python/cupy-14[U]",
+    ] {
+        assert!(rdepend.split(' ').any(|it| it == atom), "{rdepend}");
+    }
+}
+
+#[test]
 fn of_a_wheel_that_was_built_again_the_last_build_is_taken() {
     let project = stack();
     serve(&project, "torch", "2026-03-11");

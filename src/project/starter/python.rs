@@ -9,24 +9,11 @@ use crate::bump::BumpError;
 use crate::fetch::Downloader;
 use crate::lock::Lock;
 use crate::project::ProjectError;
-use crate::python::{Metadata, Requirement, cuda_major_of, normal_name};
+use crate::python::{
+    Metadata, OWN_BACKEND, Requirement, cuda_major_of, gentoo_backend, normal_name,
+};
 use crate::spec::{ProjectName, PypiFeed, Url};
 use crate::upstream::{FeedError, Offer, PythonMetadata, python_releases, with_claims};
-
-/// Each value of DISTUTILS_USE_PEP517, by the module of its backend.
-const BACKENDS: [(&str, &str); 11] = [
-    ("flit_core.buildapi", "flit-core"),
-    ("hatchling.build", "hatchling"),
-    ("maturin", "maturin"),
-    ("mesonpy", "meson-python"),
-    ("pbr.build", "pbr"),
-    ("pdm.backend", "pdm-backend"),
-    ("poetry.core.masonry.api", "poetry-core"),
-    ("scikit_build_core.build", "scikit-build-core"),
-    ("setuptools.build_meta", "setuptools"),
-    ("sipbuild.api", "sip"),
-    ("uv_build", "uv-build"),
-];
 
 /// These labels of a `Project-URL` name a homepage, the best first.
 const HOMEPAGES: [&str; 5] = [
@@ -106,13 +93,10 @@ impl Starter<'_> {
         if !project.wheels
             && let Some(sdist) = read(&sdist)?
         {
-            let backend = backend(sdist.build_system.build_backend.as_deref());
+            let backend = gentoo_backend(sdist.build_system.backend());
             // An sdist with a backend of its own is often a stub that downloads a wheel.
-            if backend.is_some() || wheels.files.is_empty() {
-                let mut build = format!(
-                    "\n  python:\n    backend: {}",
-                    backend.unwrap_or("standalone")
-                );
+            if backend != OWN_BACKEND || wheels.files.is_empty() {
+                let mut build = format!("\n  python:\n    backend: {backend}");
                 if wheels.files.iter().any(|it| it.role.platform.is_some()) {
                     build += "\n    extension: true";
                 } else if wheels.files.is_empty() {
@@ -145,16 +129,6 @@ fn newest(
         .and_then(|it| it.offer.as_ref())
         .expect("a listing has a release");
     with_claims(offer, downloader.client, &Lock::default())
-}
-
-fn backend(module: Option<&str>) -> Option<&'static str> {
-    // A project that names no backend is built with setuptools (PEP 517).
-    let module = module
-        .unwrap_or("setuptools.build_meta")
-        .split(':')
-        .next()?;
-    let known = BACKENDS.iter().find(|(known, _)| *known == module);
-    known.map(|(_, name)| *name)
 }
 
 fn homepage(metadata: &Metadata) -> Option<Url> {
