@@ -4,7 +4,8 @@ use itertools::{Itertools, join};
 use serde::Serialize;
 
 use super::bash;
-use super::src_uri::{by_flag, with_variables};
+use super::spelling::with_variables;
+use super::src_uri::by_flag;
 use crate::cuda::{Limit, SmRange, Support};
 use crate::gentoo::{DepTree, PackageName, UseFlag, Version};
 use crate::resolve::Ebuild;

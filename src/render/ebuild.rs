@@ -7,7 +7,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::cuda::CudaVariables;
-use super::src_uri::{self, by_flag, with_variables};
+use super::spelling::with_variables;
+use super::src_uri::{self, by_flag};
 use super::{Templates, bash};
 
 use crate::gentoo::{DepTree, PackageName, UseFlag, Version};

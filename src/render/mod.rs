@@ -10,6 +10,7 @@ mod products;
 mod pypi;
 mod repository;
 mod revision;
+mod spelling;
 mod src_uri;
 mod stack_table;
 mod templates;

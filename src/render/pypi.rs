@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::src_uri::with_variables;
+use super::spelling::with_variables;
 use crate::gentoo::{Dep, FlagTest};
 use crate::lock::LockedFile;
 use crate::python::{Wheel, normal_name};

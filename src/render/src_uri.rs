@@ -3,36 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::pypi;
+use super::spelling::with_variables;
 use crate::cuda::Platform;
-use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag, Version};
+use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag};
 use crate::lock::LockedFile;
 use crate::resolve::{Archive, Ebuild, by_platform};
 use crate::spec::Upstream;
-
-/// `text` with `${P}` and `${PV}` for the package's own name and version.
-pub fn with_variables(text: &str, ebuild: &Ebuild<'_>) -> String {
-    spelt_for(text, ebuild.name().name(), &ebuild.release.version)
-}
-
-fn spelt_for(text: &str, name: &str, release: &Version) -> String {
-    let version = release.to_string();
-    let mut result = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once(&version) {
-        result.push_str(before);
-        let digit = |c: char| c.is_ascii_digit();
-        let inside_number = result.trim_end_matches('.').ends_with(digit)
-            || after.trim_start_matches('.').starts_with(digit);
-        result.push_str(if inside_number { &version } else { "${PV}" });
-        rest = after;
-    }
-    let mut result = (result + rest).replace(&format!("{name}-${{PV}}"), "${P}");
-    for numbers in [3, 2] {
-        let folder = format!("/{}/", release.cut(numbers));
-        result = result.replace(&folder, &format!("/$(ver_cut 1-{numbers})/"));
-    }
-    result
-}
 
 /// The folder of a feed, where it would otherwise be repeated on many lines.
 pub fn base_uri(ebuild: &Ebuild<'_>) -> Option<String> {
@@ -223,18 +199,6 @@ fn unpacked_folder<'a>(ebuild: &Ebuild<'a>) -> Option<&'a str> {
 mod tests {
     use super::*;
     use crate::sample::{BINARY, SOURCE, Sample};
-
-    #[test]
-    fn the_version_becomes_a_variable_only_where_it_stands_whole() {
-        for (text, spelt) in [
-            ("demo-1.2.3.4.tar.gz", "${P}.tar.gz"),
-            ("v1.2.3.4/lib-1.2.3.4.zip", "v${PV}/lib-${PV}.zip"),
-            ("11.2.3.4 1.2.3.45 1.2.3.4.5", "11.2.3.4 1.2.3.45 1.2.3.4.5"),
-            ("x/1.2.3/y/1.2/z", "x/$(ver_cut 1-3)/y/$(ver_cut 1-2)/z"),
-        ] {
-            assert_eq!(spelt_for(text, "demo", &"1.2.3.4".parse().unwrap()), spelt);
-        }
-    }
 
     #[test]
     fn archives_are_grouped_by_platform_and_then_by_cuda_major() {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::python::allowed_pythons;
+use super::python_build::allowed_pythons;
 use super::wheels::best_wheels;
 use crate::cuda::Platform;
 use crate::gentoo::{Dep, FlagTest, UseFlag};

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::archives::{atom, flag};
-use super::eclasses::is_for_one_python;
 use super::flags::Flag;
+use super::python_build::is_for_one_python;
 use crate::cuda::Support;
 use crate::gentoo::{Dep, DepTree, FlagTest, UseFlag};
 use crate::spec::{Build, Dependency, Framework, Spec};

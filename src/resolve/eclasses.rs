@@ -2,6 +2,7 @@
 
 use itertools::join;
 
+use super::python_build::is_for_one_python;
 use super::{PythonPackage, unpacking};
 use crate::python::PythonVersion;
 use crate::spec::{Build, PackageFile, Spec};
@@ -210,11 +211,6 @@ fn preamble(file: &PackageFile, spec: &Spec, python: Option<&PythonPackage<'_>>)
     }
     lines.extend(spec.preamble.clone());
     (!lines.is_empty()).then(|| lines.join("\n"))
-}
-
-pub(super) fn is_for_one_python(spec: &Spec) -> bool {
-    matches!(&spec.build, Build::Python(python) if python.single)
-        || spec.presets("DISTUTILS_SINGLE_IMPL")
 }
 
 fn is_known(eclass: &str) -> bool {

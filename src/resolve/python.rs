@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::{Itertools, join};
 
 use super::archives::{Archive, atom, by_platform, flag, platforms};
-use super::eclasses::is_for_one_python;
-use super::python_build;
+use super::python_build::{self, allowed_pythons, is_for_one_python, printable};
 use super::requirements::{USEDEP, meaning};
 use super::wheels::best_wheels;
 use crate::cuda::Platform;
@@ -43,16 +42,6 @@ pub struct Source<'a> {
 
 /// For each atom, the Pythons that need it on each platform.
 type Needs = indexmap::IndexMap<String, BTreeMap<Platform, BTreeSet<PythonVersion>>>;
-
-/// Lists the spec's versions of Python that the release allows.
-pub(super) fn allowed_pythons<'s>(spec: &'s Spec, release: &Release) -> Vec<&'s PythonVersion> {
-    let is_allowed = |python: &&PythonVersion| {
-        let mut all = release.requires.iter();
-        all.len() == 0 || all.any(|it| python.is_allowed_by(it.python.as_deref()))
-    };
-    let pythons = spec.build.pythons().into_iter().flatten();
-    pythons.filter(is_allowed).unique().collect()
-}
 
 impl<'a> PythonPackage<'a> {
     /// Only a build of Python has one.
@@ -290,8 +279,4 @@ fn sources<'a>(
 fn package_of(text: &str) -> Option<PackageName> {
     let dependency = text.parse::<Dependency>().ok()?;
     dependency.atom().map(|atom| atom.package().clone())
-}
-
-pub(super) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

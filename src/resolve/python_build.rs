@@ -1,12 +1,27 @@
-//! Where a release of a Python project does not fit the spec's build. A person must then change the spec.
+//! Which Pythons a spec's build is for, and where a release does not fit that build.
 
 use itertools::Itertools;
 
-use super::python::printable;
 use crate::lock::Release;
-use crate::python::{OWN_BACKEND, gentoo_backend};
+use crate::python::{OWN_BACKEND, PythonVersion, gentoo_backend};
 use crate::spec::{Build, Spec};
 
+/// Lists the spec's versions of Python that the release allows.
+pub(super) fn allowed_pythons<'s>(spec: &'s Spec, release: &Release) -> Vec<&'s PythonVersion> {
+    let is_allowed = |python: &&PythonVersion| {
+        let mut all = release.requires.iter();
+        all.len() == 0 || all.any(|it| python.is_allowed_by(it.python.as_deref()))
+    };
+    let pythons = spec.build.pythons().into_iter().flatten();
+    pythons.filter(is_allowed).unique().collect()
+}
+
+pub(super) fn is_for_one_python(spec: &Spec) -> bool {
+    matches!(&spec.build, Build::Python(python) if python.single)
+        || spec.presets("DISTUTILS_SINGLE_IMPL")
+}
+
+/// Each needs a person to change the spec.
 pub(super) fn questions(spec: &Spec, release: &Release) -> impl Iterator<Item = String> {
     let ranges = release.requires.iter().map(|it| it.python.as_deref());
     let pythons = other_pythons(spec, ranges);
@@ -42,4 +57,8 @@ fn other_backend(spec: &Spec, release: &Release) -> Option<String> {
              add `overrides: {{\">={version}\": {{build: {{python: {{backend: {theirs}}}}}}}}}` to the spec"
         )
     })
+}
+
+pub(super) fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::join;
 
-use super::eclasses::is_for_one_python;
+use super::python_build::is_for_one_python;
 use crate::gentoo::PackageName;
 use crate::python::{
     Bounds, Requirement, VersionOrUrl, VersionSpecifier, cuda_major_of, normal_name,
