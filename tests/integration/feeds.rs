@@ -176,7 +176,7 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
         .says("12.9.0 stays, since dev-libs/cudnn-")
         .says(" on arm64\n");
     project
-        .bash("find specs -mindepth 2 -maxdepth 2 ! -path 'specs/files/*' ! -name '*cuda*' -exec rm -r {} +; nvoverlay generate --force")
+        .bash("find specs -mindepth 2 -maxdepth 2 ! -path 'specs/files/*' ! -path 'specs/dev-util/*cuda*' -exec rm -r {} +; nvoverlay generate --force")
         .ok();
     project.run("bump cuda").ok().says("drop 12.9.0");
     // The archive that both releases have is there once.

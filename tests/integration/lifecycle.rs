@@ -98,7 +98,10 @@ fn a_kept_revision_is_neither_dropped_nor_renamed_by_accident() {
 
 #[test]
 fn a_move_is_announced_and_leaves_no_dependency_dangling() {
-    let project = Project::frozen().committed();
+    let project = Project::frozen();
+    // PyTorch's dependency on cuDNN is derived, so it would follow the move by itself.
+    project.bash("rm -r specs/sci-ml/pytorch-bin").ok();
+    let project = project.committed();
     project
         .bash("mkdir specs/sci-libs; git mv specs/{dev-libs,sci-libs}/cudnn")
         .ok();
@@ -146,9 +149,13 @@ fn a_whole_package_is_removed_only_if_nothing_needs_it() {
     let before = project.contents();
     project.run("drop nvbit").exits(2).says("--all");
     project
-        .run("drop --all cudnn")
+        .run("drop --all cutensor")
         .exits(1)
-        .says("depends on dev-libs/cudnn");
+        .says("depends on dev-libs/cutensor");
+    project
+        .run("drop --all cudnn")
+        .exits(2)
+        .says("it requires `nvidia-cudnn-cu13");
     project
         .run("drop --all dev-util/cuda")
         .exits(2)

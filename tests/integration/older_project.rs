@@ -5,7 +5,7 @@ use crate::support::{Project, repository};
 const CUDNN: &str = "specs/dev-libs/cudnn/package.yaml";
 
 /// It has older specs and locks, a copy of an older template, and a file that is no longer built in.
-/// It lacks one package, and CUDA 13.4.
+/// It lacks one library, the Python packages, and CUDA 13.4.
 fn older() -> Project {
     let project = Project::frozen();
     let script = format!(
@@ -14,7 +14,7 @@ fn older() -> Project {
         echo '{{# Older. #}}' >> templates/skeleton.ebuild
         echo '# Older.' >> {CUDNN}
         echo '// Older.' > specs/dev-libs/cudnn/files/older.cpp
-        rm -r specs/dev-libs/nvcomp
+        rm -r specs/dev-libs/nvcomp specs/dev-python specs/sci-ml/pytorch-bin
         nvoverlay drop cuda-13.4.3
         find specs templates -type f -exec sha256sum {{}} + > .built-in.sha256",
         repository().display()

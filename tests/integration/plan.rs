@@ -192,7 +192,8 @@ fn a_change_selects_its_package_and_those_that_depend_on_it() {
         [
             "dev-libs/cudnn",
             "sci-ml/cudnn-frontend",
-            "sci-ml/megengine"
+            "sci-ml/megengine",
+            "sci-ml/pytorch-bin"
         ]
     );
     project.run("plan --changed-since nowhere").exits(2);

@@ -148,10 +148,12 @@ fn a_night_holds_a_release_that_needs_a_newer_library_than_the_overlay_has() {
 }
 
 #[test]
-fn a_night_takes_a_late_wheel_that_has_a_requirement_of_its_own() {
-    let bot = Bot::bare(Engine::Double);
-    let uploads = [("x86_64", &[][..]), ("aarch64", &["nvpl"])].map(|(arch, lines)| {
+#[ignore = "long: use tests/run --long"]
+fn long_a_night_takes_a_late_wheel_that_has_a_requirement_of_its_own() {
+    let bot = Bot::bare(Engine::Real);
+    let uploads = [("x86_64", &[][..]), ("aarch64", &["numpy"])].map(|(arch, lines)| {
         let wheel = Upload::wheel("demo", "1.0", &format!("py3-none-linux_{arch}"), lines);
+        let wheel = wheel.with("demo.py", "");
         bot.write(&format!("../distfiles/{}", wheel.name), wheel.bytes());
         wheel
     });
@@ -167,7 +169,7 @@ fn a_night_takes_a_late_wheel_that_has_a_requirement_of_its_own() {
     bot.server.put_index("demo", &uploads);
     bot.night().ok();
     let rdepend = bot.variable("dev-python/demo", "1.0", "RDEPEND");
-    assert_eq!(rdepend, "arm64? ( dev-python/nvpl[U] )");
+    assert_eq!(rdepend, "arm64? ( dev-python/numpy[U] )");
 }
 
 #[test]
