@@ -67,16 +67,28 @@ python-wheel_src_unpack() {
 # @DESCRIPTION:
 # Prints the name of the wheel that is best for EPYTHON.
 _python-wheel_choose() {
-	local abi=${EPYTHON#python3.} minor tag file
-	local tags=( "cp3${abi%t}-"{"cp3${abi}",none} )
-	# A free-threaded Python, such as 3.14t, lacks the stable ABI.
-	for (( minor = ${abi%t}; minor >= 2; minor-- )); do
-		[[ ${abi} == *t ]] || tags+=( "cp3${minor}-abi3" )
+	local abi=${EPYTHON#python3.} stable=abi3 minor tag file words
+	# A free-threaded Python, such as 3.14t, has a stable ABI of its own.
+	[[ ${abi} == *t ]] && stable=abi3t
+
+	local tags=( "cp3${abi%t}-cp3${abi}" )
+	for (( minor = ${abi%t}; minor >= 0; minor-- )); do
+		tags+=( "cp3${minor}-${stable}" )
+	done
+	tags+=( "cp3${abi%t}-none" )
+	for (( minor = ${abi%t}; minor >= 0; minor-- )); do
 		tags+=( "py3${minor}-none" )
 	done
+
 	for tag in "${tags[@]}" py3-none; do
 		for file in ${A}; do
-			[[ ${file} == *[-.]"${tag}"-*.whl ]] && { echo "${file}"; return; }
+			[[ ${file} == *-*-*-*-*.whl ]] || continue
+			# A name ends with lists of Pythons, ABIs and platforms, each joined by dots.
+			IFS=- read -ra words <<< "${file}"
+			if [[ .${words[-3]}. == *".${tag%-*}."* && .${words[-2]}. == *".${tag#*-}."* ]]; then
+				echo "${file}"
+				return
+			fi
 		done
 	done
 	die "No wheel in SRC_URI is for ${EPYTHON}"
@@ -98,8 +110,9 @@ _python-wheel_fix_run_paths() {
 		for entry in "${entries[@]}"; do
 			[[ ${entry} == \$ORIGIN* ]] || continue
 			folder=$(realpath -m --relative-to="$1" "${file%/*}${entry#\$ORIGIN}") || die
+			# A wheel may give all its files one run path, which from some of them misses site-packages by a level.
 			case ${folder} in
-				nvidia/* | cusparselt/* | cutensor/* | tensorrt*_libs) [[ -d $1/${folder} ]] || continue ;;
+				nvidia/* | ../nvidia/* | cusparselt/* | cutensor/* | tensorrt*_libs) [[ -d $1/${folder} ]] || continue ;;
 			esac
 			new+=${entry}:
 		done

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
+use super::FollowError;
+use super::feed::{self, RemoteId};
 use super::pins::Pair;
 use super::requirements::{Dependencies, Requirements};
 use super::sources::{Distfile, places};
-use super::{FollowError, feed};
 use crate::fetch::{Downloader, Purpose, Supply, TextMember, Wanted};
 use crate::gentoo::{Manifest, Version};
 use crate::spec::{PypiFeed, Settings};
@@ -126,7 +127,7 @@ impl Archives<'_> {
     fn listed(&self, version: &Version, wheels: bool) -> Result<Option<Offer>, FeedError> {
         let file = &self.pair.package.file;
         let ids = feed::usable_remote_ids(&file.name, self.pair.overlay).unwrap_or_default();
-        let named = || ids.iter().find_map(|it| it.python_project());
+        let named = || ids.iter().find_map(RemoteId::python_project);
         let Some(project) = file.base.upstream.pypi().cloned().or_else(named) else {
             return Ok(None);
         };

@@ -20,7 +20,10 @@ pub fn ebuild_at(path: &str) -> Option<(PackageName, Version)> {
 pub fn hand_written_ebuilds(root: &Path) -> Result<Vec<String>, FsError> {
     let ledger = Ledger::load(root)?;
     let mut ebuilds = Vec::new();
-    let walk = walkdir::WalkDir::new(root).min_depth(1).max_depth(3).into_iter();
+    let walk = walkdir::WalkDir::new(root)
+        .min_depth(1)
+        .max_depth(3)
+        .into_iter();
     for entry in walk.filter_entry(|it| it.depth() > 1 || is_of_the_overlay(it.path())) {
         let entry = entry.at(root)?;
         let path = entry.path().strip_prefix(root).ok().and_then(Path::to_str);

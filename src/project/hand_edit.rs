@@ -75,10 +75,18 @@ impl HandEdit {
     }
 
     /// Finds the last edit that `bump` or `drop` made to this package, if that is all that HEAD lacks of its files.
-    pub fn uncommitted(name: &PackageName, root: &Path, state: &State, repo: &Repo) -> Option<Self> {
+    pub fn uncommitted(
+        name: &PackageName,
+        root: &Path,
+        state: &State,
+        repo: &Repo,
+    ) -> Option<Self> {
         let edit: Self = fs::read_json(&Self::file(name, state)).ok()?;
         let head = repo.head()?;
-        let is_next = edit.files.iter().all(|(path, [before, _])| head.read(path) == *before);
+        let is_next = edit
+            .files
+            .iter()
+            .all(|(path, [before, _])| head.read(path) == *before);
         (is_next && edit.still_fits(root)).then_some(edit)
     }
 

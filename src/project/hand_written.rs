@@ -24,7 +24,10 @@ impl Workspace {
     ) -> Result<(), Problems> {
         let project = &mut self.project;
         let paths = hand_written_ebuilds(&project.root).map_err(Problem::from)?;
-        let ebuilds = paths.iter().filter(|it| !is_ignored(it)).filter_map(|it| ebuild_at(it));
+        let ebuilds = paths
+            .iter()
+            .filter(|it| !is_ignored(it))
+            .filter_map(|it| ebuild_at(it));
         for (name, version) in ebuilds.filter(|it| !project.packages.contains_key(&it.0)) {
             let package = project.followed.entry(name);
             let package = package.or_insert_with_key(|name| Followed::without_a_spec(name.clone()));

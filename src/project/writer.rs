@@ -202,7 +202,8 @@ impl Writer {
         // A run that was killed may have got as far as the lock.
         let is_in_head = |head: CommitView<'_>| {
             let is_it = |file: &String| {
-                ebuild_at(&format!("{owner}/{file}")).is_some_and(|it| it.1.with_revision(0) == version)
+                ebuild_at(&format!("{owner}/{file}"))
+                    .is_some_and(|it| it.1.with_revision(0) == version)
             };
             committed_lock(&head, owner).release(&version).is_some()
                 || followed.is_some() && head.folder(owner).is_ok_and(|it| it.keys().any(is_it))

@@ -168,7 +168,7 @@ impl<'a> PythonPackage<'a> {
             .partition(|python| users.contains(*python));
         if !others.is_empty() {
             let targets = join(needing.iter().map(|python| python.target()), " ");
-            return atom(format!("$(python_gen_cond_dep '{}' {targets})", text));
+            return atom(format!("$(python_gen_cond_dep '{text}' {targets})"));
         }
         match atom(text) {
             // A package for one Python has this variable only inside that call.

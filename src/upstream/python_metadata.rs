@@ -1,5 +1,6 @@
 //! Reads what a wheel or an sdist says of itself.
 
+use super::index::Link;
 use super::{FeedError, OfferedFile};
 use crate::fetch::{Downloader, Purpose, Supply, Wanted};
 use crate::gentoo::{Digest, HashKind};
@@ -20,7 +21,7 @@ impl PythonMetadata {
     pub fn read(file: &OfferedFile, downloader: &Downloader<'_>) -> Result<Self, FeedError> {
         let address = file.address()?;
         let is_wheel = file.role.python.is_some();
-        let served = file.link.as_ref().and_then(|link| link.metadata());
+        let served = file.link.as_ref().and_then(Link::metadata);
         let it = match served.filter(|_| is_wheel) {
             Some((url, sha256)) => Self::served(&url, sha256, downloader)?,
             None => Self::inside(file, downloader)?,

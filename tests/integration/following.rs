@@ -434,13 +434,18 @@ fn long_a_hand_written_bump_waits_for_review_and_its_merge_needs_no_second_build
     run(&mut overlay.night_command(&["--review"])).ok();
     assert_eq!(overlay.published(), ["sound-1.0"]);
 
-    overlay.bash("git merge -q origin/review/app-misc/sound-1.1; git push -q origin main").ok();
+    overlay
+        .bash("git merge -q origin/review/app-misc/sound-1.1; git push -q origin main")
+        .ok();
     let line = overlay.line_for("sound-1.1.tar.gz");
     assert_eq!(overlay.read("app-misc/sound/Manifest"), line + "\n");
     run(&mut overlay.night_command(&["--review"])).ok();
     assert_eq!(overlay.published(), ["sound-1.1"]);
     let cells = overlay.report()["cells"].as_array().unwrap().clone();
-    assert!(!cells.is_empty() && cells.iter().all(|it| it["reused"] == true), "{cells:?}");
+    assert!(
+        !cells.is_empty() && cells.iter().all(|it| it["reused"] == true),
+        "{cells:?}"
+    );
 }
 
 #[test]

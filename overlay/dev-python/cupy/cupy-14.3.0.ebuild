@@ -61,10 +61,15 @@ src_compile() {
 
 	# The default needs nvmath-python and cuda-core, which have no ebuilds.
 	local -x CUPY_USE_CUDA_PYTHON=0
-	local -x CUDA_PATH=${ESYSROOT}/opt/cuda CUPY_NUM_BUILD_JOBS=$(get_makeopts_jobs) CUPY_NUM_NVCC_THREADS=1
+	local -x CUDA_PATH=${ESYSROOT}/opt/cuda CUPY_NUM_NVCC_THREADS=1 CUPY_NUM_BUILD_JOBS
+	CUPY_NUM_BUILD_JOBS=$(get_makeopts_jobs)
 	# The linker takes the stub of the driver's library. CuPy would put a folder that it knows of in the run path.
 	local -x LIBRARY_PATH=${CUDA_PATH}/lib64/stubs
-	[[ -n ${CUDAARCHS} ]] && local -x CUPY_NVCC_GENERATE_CODE="" NVCC="${CUDA_PATH}/bin/nvcc $(cuda-gencode_flags)"
+	if [[ -n ${CUDAARCHS} ]]; then
+		# CuPy's own variable cannot say all that CUDAARCHS can. An empty one stops CuPy from adding its defaults.
+		local -x CUPY_NVCC_GENERATE_CODE="" NVCC
+		NVCC="${CUDA_PATH}/bin/nvcc $(cuda-gencode_flags)"
+	fi
 
 	distutils-r1_src_compile
 }

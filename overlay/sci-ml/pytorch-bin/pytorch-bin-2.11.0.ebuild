@@ -59,7 +59,8 @@ RDEPEND="
 	dev-python/jinja2[${PYTHON_USEDEP}]
 	>=dev-python/networkx-2.5.1[${PYTHON_USEDEP}]
 	>=dev-python/sympy-1.13.3[${PYTHON_USEDEP}]
-	~dev-python/triton-bin-3.6.0[${PYTHON_USEDEP}]
+	>=dev-python/triton-bin-3.6[${PYTHON_USEDEP}]
+	<=dev-python/triton-bin-3.6.0-r9999[${PYTHON_USEDEP}]
 	>=dev-python/typing-extensions-4.10[${PYTHON_USEDEP}]
 	>=dev-util/nvidia-cuda-toolkit-13.0.2[profiler]
 	<dev-util/nvidia-cuda-toolkit-14[profiler]
@@ -99,7 +100,8 @@ python_compile() {
 	python-wheel_python_compile
 
 	# torch loads any of NVIDIA's wheels that it finds on sys.path, even when it has our libraries.
-	local module=${BUILD_DIR}/install$(python_get_sitedir)/torch/__init__.py
+	local module
+	module=${BUILD_DIR}/install$(python_get_sitedir)/torch/__init__.py
 	sed -Ei 's/^( +)_preload_cuda_deps\((required=False)?\)$/\1pass  # no wheels/' "${module}" || die
 	grep -q '# no wheels$' "${module}" || die "torch now loads NVIDIA's wheels in another way"
 	"${EPYTHON}" -m compileall -fq -o0 -o1 -o2 -s "${BUILD_DIR}/install" -p / "${module}" || die
@@ -121,12 +123,6 @@ src_test() {
 }
 
 python_test() {
-	if gpu-test_sm -79; then
-		gpu-test_skip "needs Ampere or a later GPU" \
-			"test_gpu.py::test_cusparselt_multiplies_a_2_of_4_matrix" \
-			"test_gpu.py::test_flash_attention" \
-			"test_gpu.py::test_triton_runs_a_kernel"
-	fi
 	gpu-test_pytest test_gpu.py 10m
 
 	gpu-test_command "run a CUDA extension" 10m <<-'EOF'

@@ -100,7 +100,8 @@ python_compile() {
 	python-wheel_python_compile
 
 	# torch loads any of NVIDIA's wheels that it finds on sys.path, even when it has our libraries.
-	local module=${BUILD_DIR}/install$(python_get_sitedir)/torch/__init__.py
+	local module
+	module=${BUILD_DIR}/install$(python_get_sitedir)/torch/__init__.py
 	sed -Ei 's/^( +)_preload_cuda_deps\((required=False)?\)$/\1pass  # no wheels/' "${module}" || die
 	grep -q '# no wheels$' "${module}" || die "torch now loads NVIDIA's wheels in another way"
 	"${EPYTHON}" -m compileall -fq -o0 -o1 -o2 -s "${BUILD_DIR}/install" -p / "${module}" || die
@@ -122,12 +123,6 @@ src_test() {
 }
 
 python_test() {
-	if gpu-test_sm -79; then
-		gpu-test_skip "needs Ampere or a later GPU" \
-			"test_gpu.py::test_cusparselt_multiplies_a_2_of_4_matrix" \
-			"test_gpu.py::test_flash_attention" \
-			"test_gpu.py::test_triton_runs_a_kernel"
-	fi
 	gpu-test_pytest test_gpu.py 10m
 
 	gpu-test_command "run a CUDA extension" 10m <<-'EOF'

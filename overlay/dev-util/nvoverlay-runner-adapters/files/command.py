@@ -11,7 +11,7 @@ from pathlib import Path
 
 from attempts import Outcome
 from framework import Began, Ended, Framework
-from process import Command, Process, decode
+from process import Command, Process, decode, ending_of
 
 
 class Script(Framework):
@@ -48,7 +48,11 @@ def compile_script(name: str) -> bool:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     command = _bash(os.fsdecode(sys.stdin.buffer.read()), folder)
-    return subprocess.call(command.arguments, env=command.whole_environment(), cwd=folder) == 0
+    status = subprocess.call(command.arguments, env=command.whole_environment(), cwd=folder)
+    if status:
+        # Bash becomes the script's last command, so nobody else would tell of that command's crash.
+        print(f"the script {ending_of(status)}", file=sys.stderr)
+    return status == 0
 
 
 def _compiled_folder(name: str) -> Path:

@@ -52,6 +52,12 @@ class Command:
         return {name: value for name, value in (os.environ | self.environment).items() if value is not None}
 
 
+def ending_of(status: int) -> str:
+    if status < 0:
+        return f"died of {SIGNAL_NAMES.get(-status, f'signal {-status}')}"
+    return f"ended with status {status}"
+
+
 def decode(data: bytes) -> str:
     """Bytes that are no UTF-8 are spelt as in C, which is also how Catch2 reports them."""
     return data.decode(errors="backslashreplace")
@@ -93,9 +99,7 @@ class Process:
     def ending(self) -> str:
         if self.timed_out:
             return "ran out of time"
-        if self.status < 0:
-            return f"died of {SIGNAL_NAMES.get(-self.status, f'signal {-self.status}')}"
-        return f"ended with status {self.status}"
+        return ending_of(self.status)
 
     def wait(self) -> None:
         for _ in self.lines():
