@@ -62,6 +62,8 @@ class Server(ThreadingHTTPServer):
         self.pages |= {f"{INDEX}/{name}": data for name, data in true.items()}
         listed = [name for name in guessed_files(project, release) if not true or name.endswith(".tar.gz")]
         names = listed + [name.removesuffix(".metadata") for name in true]
+        for name in listed:
+            self.pages.setdefault(f"{INDEX}/{name}", archive(name, {f"{name}.d/README": b""}))
         return [
             {"filename": name, "url": f"https://{INDEX}/{name}", "core-metadata": f"{name}.metadata" in true}
             | {"hashes": {"sha256": hashlib.sha256(true[name]).hexdigest()} if name in true else {}}
