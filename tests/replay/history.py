@@ -93,7 +93,7 @@ def kind(bump: Bump) -> str:
     old, new = (comparable(text) for text in bump.texts)
     if old == new:
         return "plain copy"
-    changed = set(code(old)) ^ set(code(new))
+    changed = [line[1:] for line in difference(sorted(code(old)), sorted(code(new)))]
     if any(re.search(PIN, line) for line in changed):
         return "pin"
     if "PYTHON_COMPAT" in bump.texts[0] and any(re.search(REQUIREMENT, line) for line in changed):
