@@ -48,7 +48,8 @@ pub fn try_patches(setup: &Setup, mut overlay: Files, path: &str) -> Result<Patc
             Ok(PatchTrial::Failed(patch.to_owned()))
         }
         (Stop::Step, Some(step)) if !step.is_fault_of_the_machine() => {
-            let why = step.last_words().unwrap_or("Portage did not start it");
+            let why = step.last_words().filter(|it| !it.trim().is_empty());
+            let why = why.unwrap_or("it gives no reason");
             Ok(PatchTrial::Unknown(why.to_owned()))
         }
         _ => Err(steps.machine_fault(stop)),
