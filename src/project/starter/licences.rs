@@ -56,7 +56,8 @@ fn name(spdx: &str) -> Option<String> {
     let (base, plus) = spdx.split_at(spdx.trim_end_matches('+').len());
     let known = SPELT_OTHERWISE.iter().find(|(theirs, _)| *theirs == base);
     let base = known.map_or(base, |(_, ours)| ours);
-    (!base.contains(' ')).then(|| format!("{base}{plus}"))
+    // SPDX's word for an unknown licence parses as the name of one.
+    (!base.contains(' ') && base != "NOASSERTION").then(|| format!("{base}{plus}"))
 }
 
 #[cfg(test)]
