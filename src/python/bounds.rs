@@ -208,7 +208,8 @@ mod tests {
                     let atom: Atom = it.trim_start_matches('!').parse().unwrap();
                     atom.matches_version(&package, &version) != it.starts_with('!')
                 };
-                let expected = specifiers.contains(&release.parse().unwrap());
+                // PEP 440 fills a release with zeros before it compares a prefix, and the crate does not.
+                let expected = specifiers.contains(&format!("{release}.0.0").parse().unwrap());
                 assert_eq!(atoms.iter().all(allows), expected, "{version} {specifiers}");
             }
         }

@@ -167,7 +167,7 @@ fn long_a_night_takes_a_late_wheel_that_has_a_requirement_of_its_own() {
     let bot = bot.started();
 
     bot.server.put_index("demo", &uploads);
-    bot.night().ok();
+    bot.night().says("dev-python/demo: update the lock");
     let rdepend = bot.variable("dev-python/demo", "1.0", "RDEPEND");
     assert_eq!(rdepend, "arm64? ( dev-python/numpy[U] )");
 }
