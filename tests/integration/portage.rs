@@ -36,6 +36,8 @@ fn every_ebuild_resolves_on_each_of_its_arches() {
         r#"cd /etc/portage
         echo '*/*::nvidia-stack' | tee package.unmask/all | sed 's/$/ **/' > package.accept_keywords/overlay
         printf '%s::gentoo\n' dev-util/nvidia-cuda-toolkit dev-libs/cudnn > package.mask/gentoo
+        # PyTorch needs CUPTI, and `choose --for` would turn its flag on.
+        mkdir -p package.use; echo 'dev-util/nvidia-cuda-toolkit profiler' > package.use/pytorch
         export ACCEPT_LICENSE='*'
         resolve() { emerge --pretend --quiet --autounmask=n --backtrack=30 "=$1" > /tmp/log 2>&1 && echo "$arch $USE $1" || { cat /tmp/log; exit 1; }; }
         for arch in amd64 arm64; do
@@ -171,7 +173,8 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
     project
         .run(&format!("bump --commit --signoff {packages}"))
         .ok()
-        .says("dev-libs/cudnn: add 20.0.0.1, drop 9.28.1.4");
+        .says("dev-libs/cusparselt: add 20.0.0.1, drop 0.10.0.12")
+        .says("9.28.1.4 stays, since sci-ml/pytorch-bin-");
     assert!(
         project
             .server
