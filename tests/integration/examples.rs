@@ -3,7 +3,7 @@
 use crate::support::{Project, System, repository};
 
 /// A package and version, and words that its metadata must have after each key.
-const EXPECTED: [(&str, &[&str]); 12] = [
+const EXPECTED: [(&str, &[&str]); 11] = [
     (
         "dev-libs/cutlass-4.2.1",
         &[
@@ -29,14 +29,11 @@ const EXPECTED: [(&str, &[&str]); 12] = [
         "sci-misc/llama-cpp-0_pre8838",
         &[
             "SRC_URI /b8838.tar.gz -> llama-cpp-0_pre8838.tar.gz",
-            "SRC_URI examples? ( https://",
+            "IUSE cpu_flags_x86_avx2",
             "RDEPEND cuda? (",
         ],
     ),
-    (
-        "sci-misc/llama-cpp-9999",
-        &["PROPERTIES live", "SRC_URI /stories15M-q4_0.gguf )"],
-    ),
+    ("sci-misc/llama-cpp-9999", &["PROPERTIES live"]),
     (
         "sys-libs/libnvidia-container-1.18.0",
         &[
@@ -68,14 +65,6 @@ const EXPECTED: [(&str, &[&str]); 12] = [
         ],
     ),
     (
-        "dev-python/cupy-14.1.1",
-        &[
-            "BDEPEND python_targets_python3_13? ( dev-python/scipy[python_targets_",
-            "BDEPEND dev-python/pytest",
-            "BDEPEND dev-python/setuptools",
-        ],
-    ),
-    (
         "sci-ml/ollama-bin-0.30.5",
         &[
             "SRC_URI -> ollama-bin-0.30.5-ollama-linux-arm64.tar.zst",
@@ -102,7 +91,6 @@ fn locked_examples() -> Project {
         "NVIDIA/cutlass/archive/refs/tags/v4.2.1.tar.gz",
         "ggml-org/ggml/archive/refs/tags/v0.21.0.tar.gz",
         "ggml-org/llama.cpp/archive/refs/tags/b8838.tar.gz",
-        "ggml-org/tiny-llamas/resolve/99dd1a73db5a37100bd4ae633f4cfce6560e1567/stories15M-q4_0.gguf",
         "NVIDIA/libnvidia-container/archive/refs/tags/v1.18.0.tar.gz",
         "NVIDIA/nvidia-modprobe/archive/550.54.14.tar.gz",
         "NVIDIA/nvidia-container-toolkit/archive/refs/tags/v1.18.0.tar.gz",
@@ -120,23 +108,16 @@ fn locked_examples() -> Project {
         "ollama/ollama",
         format!(r#"[{{"tag_name": "v0.30.5", "assets": {assets}}}]"#),
     );
-    for (repository, tag) in [("inducer/pycuda", "v2026.1"), ("cupy/cupy", "v14.1.1")] {
-        let line = format!("{} refs/tags/{tag}\n", "a".repeat(40));
-        let refs = format!(
-            "001e# service=git-upload-pack\n0000{:04x}{line}0000",
-            line.len() + 4
-        );
-        project
-            .server
-            .put(&format!("/{repository}.git/info/refs"), refs);
-    }
+    let line = format!("{} refs/tags/v2026.1\n", "a".repeat(40));
+    let refs = format!(
+        "001e# service=git-upload-pack\n0000{:04x}{line}0000",
+        line.len() + 4
+    );
+    project.server.put("/inducer/pycuda.git/info/refs", refs);
 
-    let mirror = format!("--mirror=https://huggingface.co={}", project.server.url());
     for (cpv, _) in EXPECTED.iter().filter(|(cpv, _)| !cpv.ends_with("9999")) {
         let (name, version) = cpv.rsplit_once('-').unwrap();
-        project
-            .run(&format!("bump {name} --to {version} {mirror}"))
-            .ok();
+        project.run(&format!("bump {name} --to {version}")).ok();
     }
     project.run("check").ok();
     project
@@ -162,14 +143,52 @@ fn portage_reads_the_flags_dependencies_and_sources_of_each_example() {
     }
 }
 
+/// llama.cpp's `common/build-info.cpp.in` makes this option the value of an `int`.
+#[test]
+fn llama_cpp_gets_a_number_as_its_build_number() {
+    let project = locked_examples();
+    let ebuild = "overlay/sci-misc/llama-cpp/llama-cpp-0_pre8838.ebuild";
+    let option = project
+        .bash(&format!(
+            "PV=0_pre8838; eval echo $(grep -e -DLLAMA_BUILD_NUMBER {ebuild})"
+        ))
+        .ok()
+        .stdout;
+    assert_eq!(option.trim(), "-DLLAMA_BUILD_NUMBER=8838");
+}
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(repository().join(path)).unwrap()
+}
+
+fn spec_of(name: &str) -> String {
+    read(&format!("examples/specs/{name}/package.yaml"))
+}
+
 #[test]
 fn the_manual_quotes_three_examples_whole() {
-    let manual = std::fs::read_to_string(repository().join("docs/examples.md")).unwrap();
+    let manual = read("docs/examples.md");
     for name in ["sci-ml/ggml", "sci-misc/llama-cpp", "dev-python/pycuda"] {
-        let spec = std::fs::read_to_string(
-            repository().join(format!("examples/specs/{name}/package.yaml")),
-        )
-        .unwrap();
-        assert!(manual.contains(spec.split_once('\n').unwrap().1), "{name}");
+        let spec = spec_of(name);
+        let (_, keys) = spec.split_once("package.schema.json\n").unwrap();
+        assert!(manual.contains(keys), "{name}");
+    }
+}
+
+#[test]
+fn an_example_that_was_never_built_says_so_in_its_first_line() {
+    let manual = read("docs/examples.md");
+    for category in std::fs::read_dir(repository().join("examples/specs")).unwrap() {
+        let category = category.unwrap();
+        for package in std::fs::read_dir(category.path()).unwrap() {
+            let (category, package) = (category.file_name(), package.unwrap().file_name());
+            let name = format!("{}/{}", category.display(), package.display());
+            let row = manual
+                .lines()
+                .find(|line| line.starts_with(&format!("| {name} |")))
+                .unwrap_or_else(|| panic!("the manual does not list {name}"));
+            let says_so = spec_of(&name).starts_with("# This example has never been built.\n");
+            assert_eq!(says_so, row.ends_with("| Never |"), "{name}");
+        }
     }
 }

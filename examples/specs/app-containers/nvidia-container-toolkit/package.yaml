@@ -1,3 +1,4 @@
+# This example has never been built.
 # yaml-language-server: $schema=../../../../specs/package.schema.json
 description: Lets container engines use NVIDIA GPUs
 homepage: https://github.com/NVIDIA/nvidia-container-toolkit

@@ -1,3 +1,4 @@
+# This example has never been built.
 # yaml-language-server: $schema=../../../../specs/package.schema.json
 description: C++ templates for matrix products in CUDA
 homepage: https://github.com/NVIDIA/cutlass

@@ -1,3 +1,4 @@
+# This example has never been built.
 # yaml-language-server: $schema=../../../../specs/package.schema.json
 description: CUDA's driver API for Python
 homepage: https://github.com/inducer/pycuda

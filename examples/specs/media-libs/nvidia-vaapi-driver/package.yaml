@@ -1,3 +1,4 @@
+# This example has never been built.
 # yaml-language-server: $schema=../../../../specs/package.schema.json
 description: VA-API on top of NVIDIA's video decoder
 homepage: https://github.com/elFarto/nvidia-vaapi-driver

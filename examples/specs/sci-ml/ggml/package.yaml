@@ -6,6 +6,13 @@ slot: 0/${PV}
 use:
   cuda: Run on NVIDIA GPUs
   rocm: Run on AMD GPUs
+  openmp:
+  cpu_flags_x86_avx:
+  cpu_flags_x86_avx2:
+  cpu_flags_x86_bmi2:
+  cpu_flags_x86_f16c:
+  cpu_flags_x86_fma3:
+  cpu_flags_x86_sse4_2:
 preamble: ROCM_VERSION=6.3
 inherit: rocm
 required-use: rocm? ( ${ROCM_REQUIRED_USE} )
@@ -14,6 +21,9 @@ rdepend: |
     >=dev-util/hip-${ROCM_VERSION}:=
     >=sci-libs/hipBLAS-${ROCM_VERSION}:=[${ROCM_USEDEP}]
   )
+optional-libraries:
+  reason: it comes with the driver, which a container gets from its host
+  names: libcuda.so.1
 
 upstream:
   github: ggml-org/ggml
@@ -22,17 +32,40 @@ cuda: {use: cuda, majors: [12, 13]}
 build:
   cmake:
     options:
-      GGML_NATIVE: OFF
+      GGML_BUILD_EXAMPLES: OFF
       GGML_BUILD_TESTS: $(usex test)
       GGML_CUDA: $(usex cuda)
       GGML_HIP: $(usex rocm)
+      GGML_OPENMP: $(usex openmp)
+      # The build would use these if it found them.
+      GGML_CCACHE: OFF
+      GGML_CUDA_NCCL: OFF
+      # Without GGML_NATIVE, these instructions are on by default, whatever the processor has.
+      GGML_NATIVE: OFF
+      GGML_AVX: $(usex cpu_flags_x86_avx)
+      GGML_AVX2: $(usex cpu_flags_x86_avx2)
+      GGML_BMI2: $(usex cpu_flags_x86_bmi2)
+      GGML_F16C: $(usex cpu_flags_x86_f16c)
+      GGML_FMA: $(usex cpu_flags_x86_fma3)
+      GGML_SSE42: $(usex cpu_flags_x86_sse4_2)
       rocm?:
         AMDGPU_TARGETS: $(get_amdgpu_flags)
-    products: {libraries: ggml, headers: ggml.h}
+    products:
+      - {libraries: ggml, headers: ggml.h}
+      - {libraries: ggml-cuda, use: cuda}
 phases:
   src_configure:
+    # CMake asks for the GPUs, and goes on without them.
+    sandbox: {gpu: predict}
     before: use rocm && rocm_use_hipcc
 
 test:
   sandbox: {gpu: write}
-  ctest: {timeout: 60m}
+  ctest:
+    skip: {tests: test-backend-ops, reason: "it is slow, and passes if it finds no GPU"}
+  commands:
+    the GPU computes what the CPU does:
+      use: cuda
+      run: |
+        "${S}"_build/bin/test-backend-ops -b CUDA0 -o MUL_MAT,RMS_NORM,ROPE,SOFT_MAX | tee log
+        grep 'Backend CUDA0: .*OK' log

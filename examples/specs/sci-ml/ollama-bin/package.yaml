@@ -1,3 +1,4 @@
+# This example has never been built.
 # yaml-language-server: $schema=../../../../specs/package.schema.json
 description: Runs large language models, as upstream builds it
 homepage: https://ollama.com/

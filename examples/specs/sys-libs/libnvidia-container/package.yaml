@@ -1,3 +1,4 @@
+# This example has never been built.
 # yaml-language-server: $schema=../../../../specs/package.schema.json
 description: Library that gives a container the host's NVIDIA GPUs
 homepage: https://github.com/NVIDIA/libnvidia-container

@@ -1,3 +1,4 @@
+# This example has never been built.
 # yaml-language-server: $schema=../../../../specs/package.schema.json
 description: Virtual for a server of large language models
 use:
