@@ -127,6 +127,8 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
     let project = Project::frozen();
     let lock = "specs/dev-libs/cudnn/lock.json";
     let whole_lock = project.read(lock);
+    // PyTorch needs the versions of cuDNN that are dropped here.
+    project.bash("rm -r specs/sci-ml/pytorch-bin").ok();
     project.run("generate").ok();
     project.run("drop dev-libs/cudnn-9.28.1.4").ok();
     let system = System::of_a_user(&project);
