@@ -5,6 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
+use tempfile::TempDir;
 
 use super::cache::{Cache, Inputs, KeptAnswers, Repositories, Repository};
 use super::error::HostError;
@@ -51,12 +52,7 @@ pub fn describe(
     if questions.is_empty() {
         return Ok(Vec::new());
     }
-    let temporary = std::env::temp_dir();
-    let scratch = tempfile::tempdir_in(&temporary).at(&temporary)?;
-    let host = Host::prepare(&Setup {
-        overlay: scratch.path().join("overlay"),
-        ..setup.clone()
-    })?;
+    let (host, _scratch) = host_for_a_copy(setup)?;
     let repositories = || Repositories::new(&host, Repository::Files(overlay));
     let mut now = repositories();
     let mut kept = Vec::new();
@@ -84,6 +80,17 @@ pub fn describe(
         }
     }
     Ok(descriptions.into_iter().flatten().collect())
+}
+
+/// The host's overlay is a folder that is still to be filled. It goes when the returned scratch folder does.
+pub(super) fn host_for_a_copy(setup: &Setup) -> Result<(Host, TempDir), HostError> {
+    let temporary = std::env::temp_dir();
+    let scratch = tempfile::tempdir_in(&temporary).at(&temporary)?;
+    let host = Host::prepare(&Setup {
+        overlay: scratch.path().join("overlay"),
+        ..setup.clone()
+    })?;
+    Ok((host, scratch))
 }
 
 /// `entries` has the cache entries of earlier runs by their atoms. The script uses those that are still valid.

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use super::describe::host_for_a_copy;
 use super::error::HostError;
-use super::host::Host;
 use super::portage::JobFiles;
 use super::setup::Setup;
 use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::Transcript;
-use crate::sys::{At, Files};
+use crate::sys::Files;
 
 const LIMIT: Duration = Duration::from_secs(1800);
 /// These phases look for the compilers and interpreters that only a build has.
@@ -24,12 +24,7 @@ pub enum PatchTrial {
 
 /// `path` is that of the ebuild in `overlay`. Its distfiles must be in DISTDIR, since the container has no network.
 pub fn try_patches(setup: &Setup, mut overlay: Files, path: &str) -> Result<PatchTrial, HostError> {
-    let temporary = std::env::temp_dir();
-    let scratch = tempfile::tempdir_in(&temporary).at(&temporary)?;
-    let host = Host::prepare(&Setup {
-        overlay: scratch.path().join("overlay"),
-        ..setup.clone()
-    })?;
+    let (host, _scratch) = host_for_a_copy(setup)?;
     let ebuild = overlay.entry(path.to_owned()).or_default();
     ebuild.extend(WITHOUT_CHECKS);
     setup.copy_overlay(&overlay, &host.setup.overlay)?;

@@ -72,9 +72,10 @@ fn the_shipped_default_is_small_and_has_every_version_that_can_run() {
     };
     let store = |plan: &Value| plan["outlook"]["bytes"]["store"].as_u64().unwrap();
     let (edges, all) = (plan(""), plan("--cuda all"));
-    assert!(edges["cells"].as_array().unwrap().len() <= 95);
+    let cells = edges["cells"].as_array().unwrap().iter();
+    assert!(cells.filter(|it| it["runnable"] == true).count() <= 80);
     assert_eq!(versions(&edges), versions(&all));
-    assert!(store(&edges) <= store(&all) / 2 && store(&edges) <= 385 << 30);
+    assert!(store(&edges) <= store(&all) / 2 && store(&edges) <= 350 << 30);
 }
 
 #[test]
