@@ -35,8 +35,8 @@ impl Args {
         };
         let files = project::start_project(&context.root.join(&self.dir), &self.dir, start)?;
         let next = match start {
-            Start::WithPackages => "generate",
-            Start::Empty | Start::Adopted => "new --help",
+            Start::WithPackages | Start::Adopted => "generate",
+            Start::Empty => "new --help",
         };
         let text = || {
             format!(

@@ -31,7 +31,7 @@ fn with_year(text: &[u8], year: &str) -> Vec<u8> {
 
 fn with_testing_keywords(text: &[u8]) -> Vec<u8> {
     static KEYWORDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^([^#\n]*\bKEYWORDS\+?=)("[^"]*"|'[^']*'|[a-z0-9-]+)"#)
+        Regex::new(r#"(?m)^((?:[^#\n]|[^\s#]#+)*\bKEYWORDS\+?=)("[^"]*"|'[^']*'|[a-z0-9-]+)"#)
             .expect("a valid pattern")
     });
     static STABLE: LazyLock<Regex> =
@@ -57,6 +57,10 @@ mod tests {
             ("KEYWORDS=\"\n\tamd64\n\"", "KEYWORDS=\"\n\t~amd64\n\""),
             ("true || KEYWORDS=amd64", "true || KEYWORDS=~amd64"),
             ("KEYWORDS=\"${ours} arm\"", "KEYWORDS=\"${ours} ~arm\""),
+            (
+                "[[ ${PV##*.} ]] && KEYWORDS=arm",
+                "[[ ${PV##*.} ]] && KEYWORDS=~arm",
+            ),
             ("# KEYWORDS=\"amd64\"", "# KEYWORDS=\"amd64\""),
             ("MY_KEYWORDS=\"fast\"", "MY_KEYWORDS=\"fast\""),
         ] {

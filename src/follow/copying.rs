@@ -114,6 +114,11 @@ impl Copier<'_> {
         if let Some(pin) = pair.pin() {
             return Err(FollowError::NeedsPerson(pin));
         }
+        if let Some(mask) = pair.outgrown_mask() {
+            return Err(FollowError::NeedsPerson(format!(
+                "profiles/package.mask has {mask}, which would not mask the copy"
+            )));
+        }
         if after.has_stable_keyword() {
             let why = "its KEYWORDS are worked out by bash, and would be stable";
             return Err(FollowError::NeedsPerson(why.to_owned()));
@@ -155,18 +160,30 @@ impl Copier<'_> {
         manifest.map_err(|error| FollowError::NeedsPerson(format!("in {path}, {error}")))
     }
 
-    /// Gives digests to the files that the Manifest lacks.
+    /// Gives digests to the copy's own files. The Manifest may have a line for one already, left by an older attempt.
     fn lock_files(
         &self,
         pair: &Pair<'_>,
         manifest: &Manifest,
     ) -> Result<Vec<LockedFile>, FollowError> {
-        let is_new = |it: &&Distfile| !manifest.0.keys().any(|name| name.as_str() == it.name);
+        let is_new = |it: &&Distfile| {
+            !manifest.0.keys().any(|name| name.as_str() == it.name)
+                || pair.old_files.iter().all(|old| old.name != it.name)
+        };
         let (mut locked, mut absent) = (Vec::new(), Vec::new());
         for file in pair.new_files.iter().filter(is_new) {
             match self.lock_file(file, pair)? {
                 Some(file) => locked.push(file),
                 None => absent.push(file),
+            }
+        }
+        for file in &locked {
+            let line = manifest.0.get(&file.name);
+            if let Some(conflict) = line.and_then(|it| it.conflict(&file.entry())) {
+                return Err(FollowError::NeedsPerson(format!(
+                    "the Manifest has another {}: {conflict}",
+                    file.name
+                )));
             }
         }
         // What upstream has not uploaded yet will come. A vendor archive comes only if a person makes it.

@@ -67,7 +67,7 @@ fn manifest(old: &str, added: &Manifest, unused: &BTreeSet<&str>) -> String {
         line.strip_prefix("DIST ")?.split(' ').next()
     }
     let added = added.to_string();
-    let mut lines = Vec::from_iter(old.lines());
+    let mut lines = Vec::from_iter(old.split_terminator('\n'));
     lines.retain(|line| name(line).is_none_or(|it| !unused.contains(it)));
     for line in added.lines() {
         if lines.iter().all(|it| name(it) != name(line)) {

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::sources::Distfile;
-use crate::gentoo::Version;
+use crate::gentoo::{Atom, Version};
+use crate::plan::masks;
 use crate::spec::Followed;
 use crate::sys::Files;
 
@@ -42,6 +43,18 @@ impl<'a> Pair<'a> {
             .chain(of_lines)
             .find(|it| !self.is_constant(it.0))?;
         Some(self.tell(line, &why))
+    }
+
+    /// Finds a mask that has kept the ebuild from users, and that would let its copy through.
+    pub fn outgrown_mask(&self) -> Option<Atom> {
+        let masks = masks(self.overlay);
+        let covering = |version| {
+            let mut masks = masks.iter();
+            masks.find(|it| it.matches_version(&self.package.file.name, version))
+        };
+        covering(self.old)
+            .filter(|_| covering(self.new).is_none())
+            .cloned()
     }
 
     /// Names the line that lists the crates, which is a pin unless both releases have the same `Cargo.lock`.
@@ -87,7 +100,9 @@ impl<'a> Pair<'a> {
             return has_old_hash.then_some("pins a commit or a hash of the old release");
         }
         // A patch, a model or test data outlives a release. Another project's source is chosen anew by each release.
-        let is_source = file.is_archive() && !file.is_for_tests && !file.is_crate();
+        let is_of_the_release = self.has_old_version(&file.name) && !is_patch(&file.name);
+        let is_source =
+            (file.is_archive() || is_of_the_release) && !file.is_for_tests && !file.is_crate();
         (is_source || self.new_files.iter().all(has_old_url))
             .then_some("pins a download that does not change with the version")
     }
@@ -95,17 +110,31 @@ impl<'a> Pair<'a> {
     /// A value that is part of a URL is judged with its distfile.
     fn fault_of_assignment(&self, line: &str) -> Option<&'static str> {
         static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"^(?:(?:local|export|declare)\s+(?:-\w+\s+)*)?(\w+)=["']?([\w.-]+)["']?(?:\s+#.*)?$"#)
-                .expect("a valid pattern")
+            Regex::new(r#"(\w*)\]?:?=["']?([\w.-]+)(?:["'\s;)}]|$)"#).expect("a valid pattern")
         });
-        let (_, [name, value]) = LITERAL.captures(line)?.extract();
-        if value == self.old.with_revision(0).to_string() && value.contains('.') {
-            return Some("has the old version in it");
-        }
-        let is_commit = name.contains("COMMIT") && value.contains(|c: char| c.is_ascii_digit())
-            || value.len() == 40 && hashes(value).next() == Some(value);
-        let is_in_a_url = self.new_files.iter().any(|it| it.url().contains(value));
-        (is_commit && !is_in_a_url).then_some("pins a commit of the old release")
+        let code = line.split(" #").next().unwrap_or_default();
+        LITERAL.captures_iter(code).find_map(|found| {
+            let (_, [name, value]) = found.extract();
+            if !name.is_empty() && self.has_old_version(value) && !is_patch(value) {
+                return Some("has the old version in it");
+            }
+            let is_hash = hashes(value).next() == Some(value);
+            let is_commit = name.contains("COMMIT") && value.contains(|c: char| c.is_ascii_digit())
+                || is_hash && value.contains(char::is_alphabetic)
+                || is_hash && ["REV", "SHA", "HASH"].iter().any(|it| name.contains(it));
+            let is_in_a_url = self.new_files.iter().any(|it| it.url().contains(value));
+            (is_commit && !is_in_a_url).then_some("pins a commit of the old release")
+        })
+    }
+
+    /// A version of one number could be any number, so it is not looked for.
+    fn has_old_version(&self, text: &str) -> bool {
+        let old = regex::escape(&self.old.with_revision(0).to_string());
+        let pattern = format!(
+            r"(^|[^0-9.]){}($|[^0-9.]|\.[^0-9])",
+            old.replace(r"\.", "[._]")
+        );
+        old.contains('.') && Regex::new(&pattern).is_ok_and(|it| it.is_match(text))
     }
 
     fn missing_file(&self, line: &str) -> Option<String> {
@@ -113,13 +142,16 @@ impl<'a> Pair<'a> {
             Regex::new(r#"\$\{?FILESDIR\}?"?/((?:"?\$\{P[NVF]?\}"?|[\w.+/-])+)(?:["\s)]|$)"#)
                 .expect("a valid pattern")
         });
+        static BARE_VARIABLE: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"\$(P[NVF]?)\b").expect("a valid pattern"));
         let name = &self.package.file.name;
         let is_there = |file: &str| {
             let start = format!("{name}/files/{file}");
             let mut from_there = self.overlay.range(start.clone()..);
             from_there.next().is_some_and(|it| it.0.starts_with(&start))
         };
-        FILE.captures_iter(line).find_map(|found| {
+        let line = BARE_VARIABLE.replace_all(line, "$${$1}");
+        FILE.captures_iter(&line).find_map(|found| {
             let written = found[1].replace('"', "").replace("${PN}", name.name());
             let whole = format!("{}-{}", name.name(), self.new);
             let file = written.replace("${P}", &whole).replace("${PF}", &whole);
@@ -149,6 +181,11 @@ impl<'a> Pair<'a> {
     }
 }
 
+/// A patch is named for the first version that needed it, and is tried on the new source.
+fn is_patch(name: &str) -> bool {
+    name.contains(".patch") || name.contains(".diff")
+}
+
 /// Finds the words that look like commit ids or digests, whole or cut short.
 fn hashes(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());
@@ -157,4 +194,57 @@ fn hashes(text: &str) -> impl Iterator<Item = &str> {
             && word.bytes().all(|it| it.is_ascii_hexdigit())
             && word.contains(|c: char| c.is_ascii_digit())
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_pin(text: &str) -> bool {
+        let package = Followed::without_a_spec("app-misc/tool".parse().unwrap());
+        let pair = Pair {
+            package: &package,
+            overlay: &Files::from([("app-misc/tool/files/tool-1.0-a.patch".into(), Vec::new())]),
+            text,
+            old: &"1.0".parse().unwrap(),
+            new: &"1.1".parse().unwrap(),
+            old_files: &[],
+            new_files: &[],
+        };
+        pair.pin().is_some()
+    }
+
+    #[test]
+    fn a_pin_is_found_however_bash_spells_it() {
+        let commit = "3f85508cddcba4e4a8a22414af379816f7945222";
+        for line in [
+            "GIT_REV=\"3f85508\"",
+            "GIT_SHA=5114672",
+            "readonly B=\"ID\"",
+            ": \"${B_COMMIT:=ID}\"",
+            "-DBUILD=ID",
+            "[ggml]=ID",
+            "MY_P=\"tool-1.0\"",
+            "MY_PV=1_0",
+            "doins \"${FILESDIR}/$P.conf\"",
+        ] {
+            assert!(is_pin(&line.replace("ID", commit)), "{line}");
+        }
+    }
+
+    #[test]
+    fn other_numbers_are_no_pins() {
+        for line in [
+            "EAPI=8",
+            "RUST_MIN_VER=\"1.0.1\"",
+            "OTHER=11.0",
+            "DATE=20250308",
+            "EGIT_COMMIT=\"v${PV}\"",
+            "RDEPEND=\">=app-misc/other-1.0\"",
+            "PATCHES=( \"${FILESDIR}\"/${PN}-1.0-a.patch )",
+            "true # since GIT_REV=3f85508",
+        ] {
+            assert!(!is_pin(line), "{line}");
+        }
+    }
 }

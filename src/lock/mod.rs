@@ -16,7 +16,9 @@ pub use self::requires::Requires;
 use crate::cuda::Platform;
 use crate::gentoo::{Digest, DistEntry, DistName, HashKind, Name, PackageName, Version};
 use crate::python::WheelTag;
-use crate::spec::{Distfile, PackageFile, Problem, Problems, Project, RelPath, Source, Url};
+use crate::spec::{
+    Distfile, FOLLOWED_LOCK, PackageFile, Problem, Problems, Project, RelPath, Source, Url,
+};
 use crate::sys::fs;
 use crate::text_type::checked_string;
 
@@ -217,6 +219,11 @@ impl Lock {
         format!("specs/{owner}/lock.json")
     }
 
+    /// Gives the path of what a hand-written package stores of its lock.
+    pub fn followed_path(name: &PackageName) -> String {
+        format!("specs/{name}/{FOLLOWED_LOCK}")
+    }
+
     pub fn load(root: &Path, path: String) -> Result<Self, Problem> {
         let text = fs::optional(fs::read_text(&root.join(&path), MAX_SIZE))?;
         text.map_or(Ok(Self::default()), |text| {
@@ -230,7 +237,12 @@ impl Lock {
             .par_iter()
             .filter(|(_, package)| package.base.extends.is_none());
         let locks = owners.map(|(name, _)| {
-            Self::load(&project.root, Self::path(name)).map(|lock| (name.clone(), lock))
+            let mut lock = Self::load(&project.root, Self::path(name))?;
+            // What a person has refused stays refused when a spec takes the package over.
+            if project.settings.adopted && lock == Self::default() {
+                lock.dropped = Self::load(&project.root, Self::followed_path(name))?.dropped;
+            }
+            Ok::<_, Problem>((name.clone(), lock))
         });
         Ok(Problems::all(locks.collect::<Vec<_>>())?
             .into_iter()

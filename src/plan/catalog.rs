@@ -338,7 +338,7 @@ fn below<T>(files: &BTreeMap<String, T>, folder: String) -> impl Iterator<Item =
         .take_while(move |(path, _)| path.starts_with(&folder))
 }
 
-fn masks(tree: &Files) -> Vec<Atom> {
+pub fn masks(tree: &Files) -> Vec<Atom> {
     // It may be a folder of files.
     let files = below(tree, MASKS.to_owned()).map(|(_, bytes)| String::from_utf8_lossy(bytes));
     let text = join(files, "\n");

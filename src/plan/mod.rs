@@ -23,7 +23,7 @@ mod tests;
 mod update;
 
 pub use build::{BuildPlan, Package};
-pub use catalog::Catalog;
+pub use catalog::{Catalog, masks};
 pub use cell::{Cell, CellId};
 pub use changes::{Changed, Links, Novelty};
 pub use enquiry::{Answers, Question};

@@ -13,7 +13,7 @@ use crate::git::{CommitView, LineEnds};
 use crate::lock::Lock;
 use crate::overlay::{Ledger, Location, Update};
 use crate::render::files_of;
-use crate::spec::{COMPAT_TABLE, LICENSE_GROUPS, PackageFile, Project, package_of};
+use crate::spec::{COMPAT_TABLE, FOLLOWED_LOCK, LICENSE_GROUPS, PackageFile, Project, package_of};
 use crate::sys::Files;
 use crate::sys::fs;
 
@@ -266,7 +266,8 @@ impl Trial {
 
 /// All that a package may be read from. Some are not there.
 fn own_paths(package: &PackageFile) -> Vec<String> {
-    let mut paths = Vec::from(["package.yaml", "package.yml", "lock.json"].map(str::to_owned));
+    let mut paths =
+        Vec::from(["package.yaml", "package.yml", "lock.json", FOLLOWED_LOCK].map(str::to_owned));
     paths.extend(package.files.keys().map(|path| format!("files/{path}")));
     for (revision, files) in &package.kept {
         paths.extend(files.keys().map(|path| format!("stable/{revision}/{path}")));

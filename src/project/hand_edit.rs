@@ -1,17 +1,17 @@
 //! One change to a hand-written package: the files that it writes, and its commit.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::commit::Committed;
 use super::commit_message::{message, paragraphs, versions};
-use super::hand_written::{stored_path, stored_text};
+use super::hand_written::stored_text;
 use super::{ProjectError, Workspace};
 use crate::follow::{self, Edits};
 use crate::gentoo::PackageName;
-use crate::git::{LineEnds, Repo};
+use crate::git::{CommitView, LineEnds, Repo};
 use crate::lock::Lock;
 use crate::overlay::State;
 use crate::sys::{At, Files, FsError, fs};
@@ -50,7 +50,7 @@ impl HandEdit {
         let mut edit = Self::of(edits, overlay, paragraphs);
         let stored = [old, new].map(|it| stored_text(it).map(String::into_bytes));
         if stored[0] != stored[1] {
-            let path = stored_path(name);
+            let path = Lock::followed_path(name);
             let on_disk = fs::read(&project.root.join(&path), MAX_FILE).ok();
             edit.files.insert(path, [on_disk, stored[1].clone()]);
         }
@@ -74,24 +74,10 @@ impl HandEdit {
         }
     }
 
-    /// Finds the last edit that `bump` or `drop` made to this package, if that is all that HEAD lacks of its files.
-    pub fn uncommitted(
-        name: &PackageName,
-        root: &Path,
-        state: &State,
-        repo: &Repo,
-    ) -> Option<Self> {
-        let edit: Self = fs::read_json(&Self::file(name, state)).ok()?;
-        let head = repo.head()?;
-        let is_next = edit
-            .files
-            .iter()
-            .all(|(path, [before, _])| head.read(path) == *before);
-        (is_next && edit.still_fits(root)).then_some(edit)
-    }
-
-    pub fn file(name: &PackageName, state: &State) -> PathBuf {
-        state.file(&format!("edit-of-{}.json", name.replace('/', ":")))
+    /// Checks whether the edit is all that this commit lacks of its files.
+    pub fn follows(&self, commit: &CommitView<'_>) -> bool {
+        let mut files = self.files.iter();
+        files.all(|(path, [before, _])| commit.read(path) == *before)
     }
 
     /// Checks that nobody has changed one of the files since the edit was planned.
@@ -137,7 +123,9 @@ impl HandEdit {
             .files
             .iter()
             .map(|(path, it)| (path.clone(), it[1].clone()));
-        let files = Edits::from_iter(after.filter(|(path, it)| head.read(path) != *it));
+        let files = Edits::from_iter(
+            after.filter(|(path, it)| head.read(path) != *it || it.is_none() && head.has(path)),
+        );
         if files.is_empty() {
             return Ok(None);
         }

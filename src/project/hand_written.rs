@@ -11,11 +11,8 @@ use crate::gentoo::PackageName;
 use crate::git::{Ignored, LineEnds};
 use crate::lock::{Hold, Lock, Release};
 use crate::overlay::{ebuild_at, hand_written_ebuilds};
-use crate::spec::{FOLLOWED_LOCK, Followed, Problem, Problems, Project};
-use crate::sys::{At, Files, FsError, fs};
-
-/// In MiB.
-const MAX_EBUILD: u64 = 16;
+use crate::spec::{Followed, Problem, Problems, Project};
+use crate::sys::{At, Files, FsError};
 
 impl Workspace {
     pub(super) fn find_hand_written(
@@ -31,6 +28,12 @@ impl Workspace {
         for (name, version) in ebuilds.filter(|it| !project.packages.contains_key(&it.0)) {
             let package = project.followed.entry(name);
             let package = package.or_insert_with_key(|name| Followed::without_a_spec(name.clone()));
+            let target = project.root.join(package.path(&version)).read_link();
+            let target = target
+                .ok()
+                .and_then(|it| Some(it.file_name()?.to_str()?.to_owned()));
+            let target = target.and_then(|it| ebuild_at(&format!("{}/{it}", package.file.name)));
+            package.linked.extend(target.map(|it| it.1));
             package.ebuilds.insert(version);
         }
         let packages = self.project.followed.values();
@@ -42,7 +45,7 @@ impl Workspace {
 
     fn lock_of(&self, package: &Followed) -> Result<Lock, Problem> {
         let root = &self.project.root;
-        let stored = Lock::load(root, stored_path(&package.file.name))?;
+        let stored = Lock::load(root, Lock::followed_path(&package.file.name))?;
         let mut lock = Lock {
             releases: Vec::new(),
             ..stored.clone()
@@ -50,9 +53,14 @@ impl Workspace {
         // A hold says nothing of a copy that a person has changed since, by editing the original.
         lock.held.retain(|Hold { release, .. }| {
             let original = package.original_for(&release.version);
-            let path = original.map(|it| root.join(package.path(it)));
-            let text = path.and_then(|it| fs::read_text(&it, MAX_EBUILD).ok());
-            text.map(|it| follow::digest_of_copy(it.as_bytes())) == release.copy
+            let digest = original.and_then(|version| {
+                let path = package.path(version);
+                let bytes = std::fs::read(root.join(&path)).ok()?;
+                Some(follow::digest_of_copy(
+                    &LineEnds::of(root).as_committed(&path, bytes),
+                ))
+            });
+            digest == release.copy
         });
         for version in package.released() {
             let mut release = Release::on_disk(version);
@@ -170,12 +178,7 @@ pub fn propose(
     )
 }
 
-/// From the project's root.
-pub(super) fn stored_path(name: &PackageName) -> String {
-    format!("specs/{name}/{FOLLOWED_LOCK}")
-}
-
-/// Returns the text of the file at `stored_path`, or `None` if there is nothing to store.
+/// Returns the text of the file at `Lock::followed_path`, or `None` if there is nothing to store.
 pub(super) fn stored_text(lock: &Lock) -> Option<String> {
     let accepted = lock.releases.iter().filter(|it| !it.accepted.is_empty());
     let releases = accepted.map(|it| Release {

@@ -8,6 +8,7 @@ mod commit_message;
 mod dangling;
 mod error;
 mod hand_edit;
+mod hand_writer;
 mod hand_written;
 mod init;
 mod provisional;

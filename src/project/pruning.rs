@@ -65,6 +65,11 @@ impl Snapshot {
             let stays = |it: &&&Listed| !surplus.versions.contains(&it.release());
             let why = if keywords.any(|it| !it.starts_with(['~', '-'])) {
                 "it is stable"
+            } else if self.workspace.project.followed[name]
+                .linked
+                .contains(&listed.version)
+            {
+                "another ebuild is a link to it"
             } else if ebuilds
                 .iter()
                 .filter(stays)

@@ -55,6 +55,26 @@ impl Workspace {
             self.refuse_to_lose_work(&folder)?;
             files.extend(self.files_on_disk(&folder)?);
         }
+        // A link that leads nowhere has no contents, and must go all the same.
+        let committed = Repo::open_if_any(&self.project.root)?;
+        if let Some(head) = committed.as_ref().and_then(Repo::head) {
+            let walk = walkdir::WalkDir::new(self.project.root.join(name.as_str()));
+            let links = walk
+                .into_iter()
+                .flatten()
+                .filter(walkdir::DirEntry::path_is_symlink);
+            for link in links {
+                let path = link
+                    .path()
+                    .strip_prefix(&self.project.root)
+                    .ok()
+                    .and_then(|it| it.to_str());
+                files.extend(
+                    path.filter(|it| head.has(it))
+                        .map(|it| (it.to_owned(), Vec::new())),
+                );
+            }
+        }
         let now = Snapshot::generate(self.with_locks(self.locks.clone())?)?;
         let gone = now.catalog.versions_of(name).map(|it| it.path.clone());
         now.may_lose(&gone.collect(), |_| true)?;

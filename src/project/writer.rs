@@ -7,8 +7,9 @@ use itertools::join;
 use serde::Serialize;
 
 use super::commit::{Committed, Committer, committed_lock};
+use super::hand_writer::HandWriter;
 use super::pruning::Releases;
-use super::{HandEdit, ProjectError, Snapshot, Workspace, WriteRules, refuse_uncommitted};
+use super::{ProjectError, Snapshot, Workspace, WriteRules};
 use crate::bump::{PassedOver, Proposal, Request, policy};
 use crate::follow::Portage;
 use crate::gentoo::{PackageName, Version, split_version};
@@ -17,7 +18,6 @@ use crate::lock::{Lock, Locks};
 use crate::overlay::{State, Update, ebuild_at};
 use crate::plan::Links;
 use crate::spec::{Problem, package_of};
-use crate::sys::{At, fs};
 
 #[derive(Serialize)]
 pub struct Bumped {
@@ -243,11 +243,9 @@ impl Writer {
     /// Its spec may be gone already.
     pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, ProjectError> {
         if self.workspace.project.followed.contains_key(name) {
-            let edit = self.workspace.removal_of_hand_written(name)?;
-            self.workspace.project.followed.remove(name);
-            self.workspace.locks.remove(name);
+            let commits = self.hand_writer().remove(name)?;
             return Ok(Bumped {
-                commits: self.apply(name, &edit)?,
+                commits,
                 ..Bumped::new(name, &self.before[name], Proposal::default())
             });
         }
@@ -275,7 +273,7 @@ impl Writer {
         let (lock, provisional) = (proposal.lock.clone(), proposal.provisional.clone());
         let mut bumped = Bumped::new(owner, &self.before[owner], proposal);
         if self.workspace.project.followed.contains_key(owner) {
-            bumped.commits = self.write_hand_written(owner, &lock)?;
+            bumped.commits = self.hand_writer().write(owner, &lock)?;
             return Ok(bumped);
         }
         self.workspace
@@ -287,55 +285,6 @@ impl Writer {
             bumped.commits.extend(committer.lock(owner, &[])?);
         }
         Ok(bumped)
-    }
-
-    fn write_hand_written(
-        &mut self,
-        name: &PackageName,
-        lock: &Lock,
-    ) -> Result<Vec<Committed>, ProjectError> {
-        let mut commits = Vec::new();
-        let root = &self.workspace.project.root;
-        // The run before may have been killed, or may have had no --commit. A person may also have undone its edit.
-        if let Some(repo) = &self.repo
-            && let Some(edit) = HandEdit::uncommitted(name, root, &self.state, repo)
-            && refuse_uncommitted(repo, name, &self.workspace.files_on_disk(name)?).is_err()
-        {
-            commits = self.apply(name, &edit)?;
-            self.workspace.read_hand_written_again(name)?;
-        }
-        let old = &self.workspace.locks[name];
-        if lock == old {
-            return Ok(commits);
-        }
-        let folder = self.workspace.files_on_disk(name)?;
-        if let Some(repo) = &self.repo {
-            refuse_uncommitted(repo, name, &folder)?;
-        } else if !old.beyond(lock).is_empty() {
-            let package = &self.workspace.project.followed[name];
-            let gone = package
-                .released()
-                .filter(|it| lock.release(&it.with_revision(0)).is_none());
-            for version in gone {
-                self.workspace.refuse_to_lose_work(&package.path(version))?;
-            }
-        }
-        let edit = HandEdit::new(&self.workspace, &folder, name, old, lock);
-        commits.extend(edit.map_or(Ok(Vec::new()), |it| self.apply(name, &it))?);
-        self.workspace.read_hand_written_again(name)?;
-        Ok(commits)
-    }
-
-    fn apply(&self, name: &PackageName, edit: &HandEdit) -> Result<Vec<Committed>, ProjectError> {
-        let file = HandEdit::file(name, &self.state);
-        fs::write_json(&file, edit)?;
-        edit.write(&self.workspace.project.root, &self.state)?;
-        let Some(repo) = &self.repo else {
-            return Ok(Vec::new());
-        };
-        let commit = edit.commit(repo, &self.state, &self.trailers, &[])?;
-        std::fs::remove_file(&file).at(&file)?;
-        Ok(Vec::from_iter(commit))
     }
 
     fn write_lock(&mut self, owner: &PackageName, lock: Lock) -> Result<(), Arc<ProjectError>> {
@@ -362,6 +311,15 @@ impl Writer {
     /// HEAD, if this run commits.
     fn head(&self) -> Option<CommitView<'_>> {
         self.repo.as_ref()?.head()
+    }
+
+    fn hand_writer(&mut self) -> HandWriter<'_> {
+        HandWriter {
+            workspace: &mut self.workspace,
+            state: &self.state,
+            repo: self.repo.as_ref(),
+            trailers: &self.trailers,
+        }
     }
 
     fn committer<'a>(&'a self, update: &'a Update) -> Option<Committer<'a>> {

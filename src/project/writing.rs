@@ -7,7 +7,7 @@ use super::workspace::Workspace;
 use crate::gentoo::PackageName;
 use crate::lock::{Lock, Locks, Release};
 use crate::overlay::{Location, State, Update, highest_hand_written_revision};
-use crate::sys::{Files, fs};
+use crate::sys::{At, Files, fs};
 
 /// What to do when a committed ebuild would install something else.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,6 +75,8 @@ impl Workspace {
         for (owner, lock) in &locks {
             if self.locks.get(owner) != Some(lock) {
                 write(&Lock::path(owner), lock.to_json().as_bytes())?;
+                let followed = self.project.root.join(Lock::followed_path(owner));
+                fs::optional(std::fs::remove_file(&followed).at(&followed))?;
             }
         }
         self.locks = locks;

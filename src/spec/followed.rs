@@ -19,6 +19,8 @@ pub struct Followed {
     pub file: PackageFile,
     /// The versions of the ebuilds on disk, with their revisions.
     pub ebuilds: BTreeSet<Version>,
+    /// These ebuilds are the targets of symbolic links, so other versions need them.
+    pub linked: BTreeSet<Version>,
     /// The names of each ebuild's distfiles, for the ebuilds that Portage has described.
     pub distfiles: BTreeMap<Version, BTreeSet<String>>,
     /// No spec names the feed, so it comes from the package's own files.
@@ -55,6 +57,7 @@ impl Followed {
             has_derived_feed: file.base.upstream.is_absent(),
             file,
             ebuilds: BTreeSet::new(),
+            linked: BTreeSet::new(),
             distfiles: BTreeMap::new(),
             obstacle: None,
         })

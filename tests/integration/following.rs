@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Bot, Engine, Ran, System, Upload, run};
+use crate::support::{Bot, Engine, Ran, SOURCE_SPEC, System, Upload, run};
 
 const HEAD: &str = "# Copyright 1999-2025 Gentoo Authors
 # Distributed under the terms of the GNU General Public License v2
@@ -274,6 +274,34 @@ fn a_bump_copies_the_newest_ebuild_and_a_drop_takes_only_its_own_lines() {
 }
 
 #[test]
+fn a_drop_breaks_no_link_and_outlasts_a_takeover() {
+    let overlay = Overlay::new();
+    overlay.add("plain", "");
+    overlay.ebuild("plain", "1.2", HEAD);
+    overlay
+        .bash("ln -s plain-1.0.ebuild app-misc/plain/plain-1.1.ebuild")
+        .ok();
+    overlay.releases("plain", &[("v1.0", "good\n"), ("v1.2", "good\n")]);
+    let overlay = overlay.started();
+    overlay.run("drop plain-1.0").exits(1).says("is a link to");
+    overlay
+        .run("drop plain-1.0 plain-1.1 plain-1.2")
+        .exits(2)
+        .says("drop --all");
+    overlay.run("drop plain-1.2 --commit").ok();
+
+    let spec = SOURCE_SPEC.replace("example/demo", "example/plain");
+    overlay.write("specs/app-misc/plain/package.yaml", spec);
+    overlay
+        .run("bump --commit")
+        .ok()
+        .says("v1.2: it was dropped")
+        .says("add 1.0");
+    assert!(!overlay.path("specs/app-misc/plain/followed.json").exists());
+    assert_eq!(overlay.git("status --short"), "");
+}
+
+#[test]
 fn keep_drops_hand_written_versions_but_no_stable_one() {
     let overlay = Overlay::new();
     overlay.add("plain", "");
@@ -311,6 +339,16 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
             ":13 pins a commit of the old release: MY_COMMIT=de298c2".to_owned(),
         ),
         (
+            "masked",
+            String::new(),
+            "profiles/package.mask has =app-misc/masked-1.0".to_owned(),
+        ),
+        (
+            "stale",
+            String::new(),
+            "the Manifest has another stale-1.1.tar.gz".to_owned(),
+        ),
+        (
             "vendor",
             format!("SRC_URI+=\" {github}/${{P}}-deps.tar.xz\"\n"),
             format!(":13 needs {github}/vendor-1.1-deps.tar.xz, which is not there"),
@@ -332,6 +370,8 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
         overlay.write(&format!("app-misc/{name}/files/fix.patch"), PATCH);
         overlay.releases(name, &[("v1.0.1", "good\n"), ("v1.1", "changed\n")]);
     }
+    overlay.write("profiles/package.mask", "=app-misc/masked-1.0\n");
+    overlay.distfile("stale", "stale-1.1.tar.gz", b"an older attempt");
     let overlay = overlay.started();
     let output = overlay.run("bump --json").ok().json();
     for (name, _, why) in &cases {
