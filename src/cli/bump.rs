@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::network::{Batch, Network, lock_owners, survey};
+use super::network::{Batch, Network, lock_owners};
+use super::survey::survey;
 use super::test_setup::SetupArgs;
 use super::writer::{WriteArgs, finish};
 use super::{CommandResult, Context, Exit};

@@ -21,6 +21,7 @@ mod remarks;
 mod report;
 mod running;
 mod summary;
+mod survey;
 mod test;
 mod test_pin;
 mod test_progress;

@@ -7,12 +7,9 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::console::{BAD, paint};
-use super::test_setup::SetupArgs;
 use super::{CommandError, Context, Exit};
 use crate::fetch::{Client, Downloader, Patience};
-use crate::follow::{Depth, Portage};
 use crate::gentoo::PackageName;
-use crate::project::Workspace;
 use crate::spec::{Problems, Project, Timeout};
 use crate::sys::fs;
 
@@ -95,27 +92,6 @@ pub fn lock_owners(project: &Project, names: &[String]) -> Result<Vec<PackageNam
         .map(|package| package.lock_owner().clone())
         .collect();
     Ok(owners.into_iter().collect())
-}
-
-/// Finds the feeds of the hand-written packages among the `owners`. If that fails, they count as one failure and are
-/// taken out, so that the others go on.
-pub fn survey<'a, T>(
-    workspace: &mut Workspace,
-    owners: &mut Vec<PackageName>,
-    depth: Depth,
-    setup: &SetupArgs,
-    (context, say): (&Context, &'a dyn Fn(String)),
-    batch: &mut Batch<T>,
-) -> Option<Portage<'a>> {
-    match workspace.survey(owners, depth, |it| setup.setup(it), say) {
-        Ok(portage) => portage,
-        Err(error) => {
-            let is_followed = |it: &mut PackageName| workspace.project.followed.contains_key(it);
-            let followed = Vec::from_iter(owners.extract_if(.., is_followed));
-            batch.record(context, &followed[0], Err(error));
-            None
-        }
-    }
 }
 
 /// What became of each package, where one's failure does not stop the others.

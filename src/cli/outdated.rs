@@ -3,7 +3,8 @@
 use itertools::join;
 
 use super::console::{NOTABLE, paint};
-use super::network::{Batch, Network, lock_owners, survey};
+use super::network::{Batch, Network, lock_owners};
+use super::survey::survey;
 use super::test_setup::SetupArgs;
 use super::{CommandResult, Context, Exit, remarks};
 use crate::bump::{self, PackageStatus};

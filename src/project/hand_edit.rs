@@ -48,11 +48,15 @@ impl HandEdit {
         let paragraphs = paragraphs(name, old, new, summaries, edits.is_empty());
 
         let mut edit = Self::of(edits, overlay, paragraphs);
-        let stored = [old, new].map(|it| stored_text(it).map(String::into_bytes));
-        if stored[0] != stored[1] {
+        // The file may still have a hold that has ended, which goes with any other change.
+        let stored = stored_text(new);
+        if !edit.files.is_empty() || stored_text(old) != stored {
             let path = Lock::followed_path(name);
             let on_disk = fs::read(&project.root.join(&path), MAX_FILE).ok();
-            edit.files.insert(path, [on_disk, stored[1].clone()]);
+            let contents = [on_disk, stored.map(String::into_bytes)];
+            if contents[0] != contents[1] {
+                edit.files.insert(path, contents);
+            }
         }
         (!edit.files.is_empty()).then_some(edit)
     }

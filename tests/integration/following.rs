@@ -524,8 +524,16 @@ fn a_night_bumps_one_hand_written_package_holds_one_and_asks_for_a_person_on_a_t
         .sh("cat /usr/share/sound/content")
         .ok()
         .says("good, and new");
+}
 
-    // The hold stands without a commit, until a person mends the ebuild that is copied.
+#[test]
+#[ignore = "long: use tests/run --long"]
+fn long_a_hold_stands_with_no_commit_until_a_person_mends_the_ebuild_that_is_copied() {
+    let overlay = Overlay::new();
+    overlay.add("failing", "");
+    let overlay = overlay.started();
+    overlay.releases("failing", &[("v1.1", "bad\n")]);
+    overlay.night().exits(1);
     let head = overlay.git("rev-parse HEAD");
     overlay.night().exits(1);
     assert_eq!(overlay.git("rev-parse HEAD"), head);
