@@ -255,8 +255,9 @@ mod tests {
             Path::new(&rig).join("gentoo/eclass"),
         ];
         let silent = EXPORT_NOTHING.iter().map(|name| (*name, &[][..]));
-        // An eclass may export more in a branch for the EAPIs before ours.
-        let older = regex::Regex::new(r"(?ms)^\s*[0-7|]+\)$.*?;;").unwrap();
+        // An eclass may export more in a branch for the EAPIs before ours, or for a variable that we never set.
+        let branches = r"(?ms)^\s*[0-7|]+\)$.*?;;|^if \[\[ -n \$\{PYPI_VERIFY_REPO\}.*?^fi$";
+        let not_taken = regex::Regex::new(branches).unwrap();
         let mut compared = 0;
         for (name, phases) in EXPORTS.iter().copied().chain(silent) {
             let read = |folder: &std::path::PathBuf| {
@@ -265,11 +266,14 @@ mod tests {
             let Some(text) = folders.iter().find_map(read) else {
                 continue;
             };
-            let text = older.replace_all(&text, "");
+            let text = not_taken.replace_all(&text, "");
             let lines = text
                 .lines()
                 .filter_map(|line| line.trim().strip_prefix("EXPORT_FUNCTIONS "));
-            let exported = BTreeSet::from_iter(lines.flat_map(str::split_whitespace));
+            let mut exported = BTreeSet::from_iter(lines.flat_map(str::split_whitespace));
+            // Only a phase can be exported, so an eclass defines a function of distutils-r1 under its bare name.
+            let is_defined = |name: &&str| text.contains(&format!("\n{name}() {{"));
+            exported.extend(DISTUTILS_DEFAULTS.iter().copied().filter(is_defined));
             assert_eq!(exported, phases.iter().copied().collect(), "{name}");
             compared += 1;
         }
