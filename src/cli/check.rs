@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::generate::{listing, note_unlocked};
 use super::{CommandResult, Context, Exit};
-use crate::overlay::{self, FileChange, Ledger, Location, Scan, Update, ebuild_at};
+use crate::gentoo::ebuild_at;
+use crate::overlay::{self, FileChange, Ledger, Location, Scan, Update};
 use crate::plan::{self, Stranded};
 use crate::project::{Dangling, Snapshot, Workspace, dangling};
 use crate::render::files_of;

@@ -135,7 +135,7 @@ pub fn upstream(
         let (repository, tag) = repository_and_tag(file.url()).filter(|it| is_wanted(it.0))?;
         let pattern = pattern_like(tag, version)?;
         // Many projects gain or lose the v on the way. Under any other prefix, those tags are another package's.
-        let is_usual = usual.iter().any(|it| it.is_like(&pattern));
+        let is_usual = usual.contains(&pattern);
         let patterns = if is_usual { &usual[..] } else { &[pattern] };
         feed_of_tags(repository, patterns.to_vec())
     };

@@ -16,7 +16,10 @@ pub use atom::Atom;
 pub use dep_tree::{Dep, DepTree, Group};
 pub use flags::{FlagTest, UseSet};
 pub use manifest::{Digest, DistEntry, HashKind, Manifest};
-pub use names::{Arch, DistName, License, Name, PackageName, UseFlag, split_version};
+pub use names::{
+    Arch, DistName, License, Name, PackageName, UseFlag, ebuild_at, is_stable_keyword,
+    split_version,
+};
 pub use required_use::RequiredUse;
 pub use version::Version;
 pub use version_range::VersionRange;

@@ -43,6 +43,19 @@ checked_string!(
     |text| is_name(text) && text.len() <= 200
 );
 
+/// Returns the package and the version, with its revision, if the path from the overlay's root is that of an ebuild.
+pub fn ebuild_at(path: &str) -> Option<(PackageName, Version)> {
+    let (folder, file) = path.strip_suffix(".ebuild")?.rsplit_once('/')?;
+    let package: PackageName = folder.parse().ok()?;
+    let version = file.strip_prefix(package.name())?.strip_prefix('-')?;
+    Some((package, version.parse().ok()?))
+}
+
+/// Checks whether a word of KEYWORDS makes an ebuild stable.
+pub fn is_stable_keyword(keyword: &str) -> bool {
+    !keyword.starts_with(['~', '-'])
+}
+
 fn is_name(text: &str) -> bool {
     is_word(text, "+_.-") && !text.starts_with(['-', '.', '+'])
 }

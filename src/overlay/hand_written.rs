@@ -5,16 +5,8 @@ use std::path::Path;
 
 use super::Ledger;
 use super::location::is_of_the_overlay;
-use crate::gentoo::{PackageName, Version};
+use crate::gentoo::{PackageName, Version, ebuild_at};
 use crate::sys::{At, FsError};
-
-/// Returns the package and the version, with its revision, if the path from the overlay's root is that of an ebuild.
-pub fn ebuild_at(path: &str) -> Option<(PackageName, Version)> {
-    let (folder, file) = path.strip_suffix(".ebuild")?.rsplit_once('/')?;
-    let package: PackageName = folder.parse().ok()?;
-    let version = file.strip_prefix(package.name())?.strip_prefix('-')?;
-    Some((package, version.parse().ok()?))
-}
 
 /// Lists the paths of the ebuilds, in the adopted overlay at `root`, that nvoverlay did not write.
 pub fn hand_written_ebuilds(root: &Path) -> Result<Vec<String>, FsError> {

@@ -11,7 +11,7 @@ mod state;
 mod takeover;
 mod update;
 
-pub use hand_written::{ebuild_at, hand_written_ebuilds, highest_hand_written_revision};
+pub use hand_written::{hand_written_ebuilds, highest_hand_written_revision};
 pub use ledger::Ledger;
 pub use location::Location;
 pub use pkgcheck::{Scan, ScanError, scan};

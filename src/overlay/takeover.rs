@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Update;
 use super::shared::Share;
 use super::shared_manifest::{self, ManifestShare, distfile};
 use super::shared_metadata::{self, MetadataShare};
 use super::update::MAX_FILE;
-use super::{Update, ebuild_at};
-use crate::gentoo::{PackageName, Version};
+use crate::gentoo::{PackageName, Version, ebuild_at};
 use crate::sys::{FsError, fs};
 
 /// One package's hand-written ebuilds, each as its path and its version with no revision.

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use itertools::join;
 
-use crate::gentoo::{Arch, Atom, Digest, PackageName, UseSet, Version};
+use crate::gentoo::{Arch, Atom, Digest, PackageName, UseSet, Version, ebuild_at};
 use crate::render::is_built_in;
 use crate::resolve::Ebuild;
 use crate::spec::Declared;
@@ -41,10 +41,8 @@ pub struct Listed {
 impl Listed {
     /// Returns `None` if the path is not that of an ebuild.
     pub(super) fn at(path: &str) -> Option<Self> {
-        let (folder, file) = path.strip_suffix(".ebuild")?.rsplit_once('/')?;
-        let package: PackageName = folder.parse().ok()?;
-        let version = file.strip_prefix(package.name())?.strip_prefix('-')?;
-        Some(Self::new(path.to_owned(), package, version.parse().ok()?))
+        let (package, version) = ebuild_at(path)?;
+        Some(Self::new(path.to_owned(), package, version))
     }
 
     /// Only Portage knows the version and the dependencies of such a consumer, so its version here is 0.

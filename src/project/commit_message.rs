@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::join;
 
-use crate::gentoo::{PackageName, Version};
+use crate::gentoo::{PackageName, Version, ebuild_at};
 use crate::lock::{Hold, Lock, Release};
 
 const MAX_SUMMARY: usize = 69;
@@ -14,15 +14,8 @@ pub fn versions<'a>(
     name: &PackageName,
     paths: impl Iterator<Item = &'a String>,
 ) -> BTreeSet<Version> {
-    let prefix = format!("{name}/{}-", name.name());
-    paths
-        .filter_map(|path| {
-            path.strip_prefix(&prefix)?
-                .strip_suffix(".ebuild")?
-                .parse()
-                .ok()
-        })
-        .collect()
+    let ebuilds = paths.filter_map(|path| ebuild_at(path));
+    ebuilds.filter(|it| it.0 == *name).map(|it| it.1).collect()
 }
 
 /// Tells how a lock has changed. `messages` tell what became of the ebuilds of each package that shares it.

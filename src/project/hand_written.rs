@@ -7,10 +7,10 @@ use super::{ProjectError, Workspace};
 use crate::bump::{self, Proposal, Request};
 use crate::execute::Setup;
 use crate::follow::{self, Depth, Portage};
-use crate::gentoo::PackageName;
+use crate::gentoo::{PackageName, ebuild_at};
 use crate::git::{Ignored, LineEnds};
 use crate::lock::{Hold, Lock, Release};
-use crate::overlay::{ebuild_at, hand_written_ebuilds};
+use crate::overlay::hand_written_ebuilds;
 use crate::spec::{Followed, Problem, Problems, Project};
 use crate::sys::{At, Files, FsError};
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{ProjectError, Snapshot};
 use crate::bump::policy::{self, Surplus};
-use crate::gentoo::{PackageName, Version};
+use crate::gentoo::{PackageName, Version, is_stable_keyword};
 use crate::lock::Locks;
 use crate::plan::{Links, Listed, Offer};
 use crate::spec::Problems;
@@ -63,7 +63,7 @@ impl Snapshot {
         for listed in &ebuilds {
             let mut keywords = listed.declared.keywords.iter().flatten();
             let stays = |it: &&&Listed| !surplus.versions.contains(&it.release());
-            let why = if keywords.any(|it| !it.starts_with(['~', '-'])) {
+            let why = if keywords.any(|it| is_stable_keyword(it)) {
                 "it is stable"
             } else if self.workspace.project.followed[name]
                 .linked

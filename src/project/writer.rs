@@ -12,10 +12,10 @@ use super::pruning::Releases;
 use super::{ProjectError, Snapshot, Workspace, WriteRules};
 use crate::bump::{PassedOver, Proposal, Request, policy};
 use crate::follow::Portage;
-use crate::gentoo::{PackageName, Version, split_version};
+use crate::gentoo::{PackageName, Version, ebuild_at, split_version};
 use crate::git::{CommitView, Repo};
 use crate::lock::{Lock, Locks};
-use crate::overlay::{State, Update, ebuild_at};
+use crate::overlay::{State, Update};
 use crate::plan::Links;
 use crate::spec::{Problem, package_of};
 

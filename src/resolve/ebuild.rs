@@ -8,11 +8,13 @@ use super::build_depends::BuildDepends;
 use super::cuda_majors::CudaMajors;
 use super::eclasses::Eclasses;
 use super::flags::{Flag, flags, required_use, restrict};
-use super::keywords::{is_stable, keywords};
+use super::keywords::keywords;
 use super::python::PythonPackage;
 use super::unpacking;
 use crate::cuda::{Platform, Support};
-use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version};
+use crate::gentoo::{
+    Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Version, is_stable_keyword,
+};
 use crate::lock::Release;
 use crate::spec::{
     Build, Dependency, Depends, PackageFile, Problems, Project, Spec, Term, Upstream,
@@ -159,7 +161,9 @@ impl<'a> Ebuild<'a> {
     }
 
     pub fn is_stable(&self) -> bool {
-        self.keywords.iter().any(|keyword| is_stable(keyword))
+        self.keywords
+            .iter()
+            .any(|keyword| is_stable_keyword(keyword))
     }
 
     pub fn is_live(&self) -> bool {

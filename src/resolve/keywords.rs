@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Archive;
 use crate::cuda::Platform;
-use crate::gentoo::Version;
+use crate::gentoo::{Version, is_stable_keyword};
 use crate::spec::{PackageFile, Spec, Upstream};
 
 /// `revision` is the version with its revision.
@@ -27,15 +27,14 @@ pub(super) fn keywords(
     }
     // The kept revision is the one that was found stable.
     if file.kept_below(revision).next().is_some() {
-        for keyword in keywords.iter_mut().filter(|keyword| is_stable(keyword)) {
+        for keyword in keywords
+            .iter_mut()
+            .filter(|keyword| is_stable_keyword(keyword))
+        {
             keyword.insert(0, '~');
         }
     }
     keywords
-}
-
-pub(super) fn is_stable(keyword: &str) -> bool {
-    !keyword.starts_with(['~', '-'])
 }
 
 fn declared(

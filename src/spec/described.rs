@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::package_file::Described;
 use super::{PackageFile, Problem, Source, yaml};
-use crate::gentoo::{PackageName, UseFlag, Version, split_version};
+use crate::gentoo::{PackageName, UseFlag, Version, is_stable_keyword, split_version};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -45,7 +45,7 @@ impl Metadata {
 
     pub fn has_stable_keyword(&self) -> bool {
         let mut keywords = self.keywords.split_whitespace();
-        keywords.any(|it| !it.starts_with(['~', '-']))
+        keywords.any(is_stable_keyword)
     }
 
     /// Joins the dependencies of every kind.

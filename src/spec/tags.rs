@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::VersionText;
 use crate::text_type::{Invalid, checked_string};
 
-#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "Written", rename = "TagOrText")]
 pub enum TagPattern {
     /// The text on both sides of `${PV}`.
@@ -69,11 +69,6 @@ impl TagPattern {
             before: before.to_owned(),
             after: after.to_owned(),
         })
-    }
-
-    /// Checks whether both have the same text around `${PV}`.
-    pub fn is_like(&self, other: &Self) -> bool {
-        matches!((self, other), (Self::Around { before, after }, Self::Around { before: b, after: a }) if (before, after) == (b, a))
     }
 
     pub(super) fn usual() -> Vec<Self> {
