@@ -6,7 +6,7 @@ use super::passed_over::{PassedOver, Reason};
 use super::{BumpError, policy, wheels};
 use crate::cuda::Platform;
 use crate::gentoo::{Name, PackageName, Version};
-use crate::lock::{Hold, Release};
+use crate::lock::{Hold, HoldReason, Release};
 use crate::resolve::is_wanted;
 use crate::spec::{Build, PackageFile, Policy, Project};
 use crate::upstream::{Announced, Feed, Listing, Offer, StrayKind, rank_of_tag};
@@ -310,9 +310,16 @@ impl Chooser<'_> {
 }
 
 fn as_passed_over(package: &PackageName, hold: &Hold) -> PassedOver {
+    let is_accepted =
+        hold.reason == HoldReason::Findings && hold.findings.is_subset(&hold.release.accepted);
+    let why = if is_accepted {
+        "its findings are accepted, so the next night tries it again"
+    } else {
+        &hold.why
+    };
     let reason = Reason::Held {
         since: hold.since.clone(),
-        why: hold.why.clone(),
+        why: why.to_owned(),
     };
     reason.of(package, &hold.release.label)
 }

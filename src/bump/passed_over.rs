@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use crate::cuda::Platform;
 use crate::gentoo::{Name, PackageName, Version};
 
+const NEEDS_PERSON: &str = "needs-person";
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PassedOver {
     pub package: PackageName,
@@ -22,6 +24,12 @@ pub struct PassedOver {
     /// Neither the spec nor the lock says so already.
     #[serde(skip)]
     pub is_news: bool,
+}
+
+impl PassedOver {
+    pub fn needs_a_person(&self) -> bool {
+        self.reason == NEEDS_PERSON
+    }
 }
 
 #[derive(Clone)]
@@ -93,7 +101,7 @@ impl Reason {
             | Self::NoSdist => "incomplete",
             Self::UnknownCudaMajor => "unknown-cuda",
             Self::Question(_) => "requirement",
-            Self::NeedsPerson(_) => "needs-person",
+            Self::NeedsPerson(_) => NEEDS_PERSON,
             Self::Yanked => "yanked",
             Self::Unmatched | Self::Unspellable => "unmatched",
             Self::Dropped => "dropped",

@@ -51,7 +51,7 @@ pub use gpu::{devices, kinds};
 pub use images::TREE;
 pub use job::Job;
 pub use outlook::Outlook;
-pub use patches::{PatchTrial, try_patches};
+pub use patches::{PatchTrial, Reach, try_patches};
 pub use pinning::{failed_pulls, new_pin_folder, pin, pin_folders};
 pub use progress::Progress;
 pub use run::{RunError, RunNews, TestRun};

@@ -13,6 +13,23 @@ use crate::sys::Files;
 const LIMIT: Duration = Duration::from_secs(1800);
 /// These phases look for the compilers and interpreters that only a build has.
 const WITHOUT_CHECKS: &[u8] = b"\npkg_pretend() { :; }\npkg_setup() { :; }\n";
+/// Portage calls this hook before `src_prepare`. Every USE flag then counts as on, and only a patch can stop the phase.
+const EVERY_PATCH: &[u8] = br#"
+pre_src_prepare() {
+	eval "nvoverlay_$(declare -f die)"
+	die() { [[ ${FUNCNAME[*]} == *eapply* ]] && nvoverlay_die "$@"; }
+	use() { [[ $1 != !* ]]; }
+}
+"#;
+
+/// Which of an ebuild's patches a trial reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// The trial runs `src_prepare` as it is written, with the default USE flags.
+    Default,
+    /// The trial also reaches the patches behind a flag or a missing tool. Two of those may exclude each other.
+    Every,
+}
 
 pub enum PatchTrial {
     Applied,
@@ -23,10 +40,18 @@ pub enum PatchTrial {
 }
 
 /// `path` is that of the ebuild in `overlay`. Its distfiles must be in DISTDIR, since the container has no network.
-pub fn try_patches(setup: &Setup, mut overlay: Files, path: &str) -> Result<PatchTrial, HostError> {
+pub fn try_patches(
+    setup: &Setup,
+    mut overlay: Files,
+    path: &str,
+    reach: Reach,
+) -> Result<PatchTrial, HostError> {
     let (host, _scratch) = host_for_a_copy(setup)?;
     let ebuild = overlay.entry(path.to_owned()).or_default();
     ebuild.extend(WITHOUT_CHECKS);
+    if reach == Reach::Every {
+        ebuild.extend(EVERY_PATCH);
+    }
     setup.copy_overlay(&overlay, &host.setup.overlay)?;
 
     let work = host.work_dir()?;

@@ -88,7 +88,7 @@ pub fn inspect(name: &str, path: &Path) -> io::Result<Option<String>> {
     }
 }
 
-/// A file that lies directly in one of an archive's top folders.
+/// A file of an archive. Its `name` is its path below the top `folder`.
 pub struct TextMember {
     pub folder: String,
     pub name: String,

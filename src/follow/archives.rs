@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::FollowError;
 use super::feed::{self, RemoteId};
 use super::pins::Pair;
 use super::requirements::{Dependencies, Requirements};
-use super::sources::{Distfile, places};
+use super::sources::{Distfile, base_name, places};
 use crate::fetch::{Downloader, Purpose, Supply, TextMember, Wanted};
 use crate::gentoo::{Manifest, Version};
-use crate::spec::{PypiFeed, Settings};
-use crate::upstream::{self, FeedError, Offer, PythonMetadata};
+use crate::lock::Requires;
+use crate::spec::{Metadata, PypiFeed, Settings};
+use crate::upstream::{self, FeedError, Offer, OfferedFile, PythonMetadata};
 
 pub struct Archives<'a> {
     pub pair: &'a Pair<'a>,
@@ -36,25 +38,61 @@ struct Crate {
 }
 
 impl Archives<'_> {
-    pub fn have_the_same_crates(&self) -> Result<bool, FollowError> {
-        let crates = |members: Vec<TextMember>| {
-            let lock: CargoLock = toml::from_str(&members.first()?.text).ok()?;
-            let foreign = lock.package.into_iter().filter(|it| it.source.is_some());
-            Some(BTreeSet::from_iter(foreign))
+    /// Fails if the new release needs other crates, a newer Rust or other Python packages than the `copy` has.
+    pub fn compare(&self, copy: &Metadata) -> Result<(), FollowError> {
+        if let Some(pin) = self.pair.crates() {
+            self.compare_rust(pin)?;
+        }
+        let Some(dependencies) = Dependencies::of(copy) else {
+            return Ok(());
         };
-        let [old, new] = self.members(&|_, name| name == "Cargo.lock")?.map(crates);
-        Ok(old.is_some() && old == new)
+        match &self.changed_requirements(&dependencies)?[..] {
+            [] => Ok(()),
+            changes => Err(FollowError::NeedsPerson(changes.join("; "))),
+        }
+    }
+
+    /// Puts these files into DISTDIR, and names the first one that upstream no longer has.
+    pub fn fetch(&self, files: &[Distfile]) -> Result<Option<String>, FollowError> {
+        let needed = files.iter().filter(|it| !it.is_for_tests);
+        let places = Vec::from_iter(needed.filter_map(|it| places(it, None).into_iter().next()));
+        let wanted: Vec<_> = places.iter().map(|it| self.wanted(it)).try_collect()?;
+        let mut missing = None;
+        for fetched in self.downloader.fetch_all(&wanted) {
+            match fetched {
+                Err(error) if error.is_not_found() => missing = missing.or(Some(error.to_string())),
+                other => drop(other?),
+            }
+        }
+        Ok(missing)
+    }
+
+    /// The ebuild may build in any folder of the archive, so every `Cargo.lock` and `Cargo.toml` counts.
+    fn compare_rust(&self, pin: String) -> Result<(), FollowError> {
+        let is_of_cargo =
+            |_: &str, path: &str| matches!(base_name(path), "Cargo.lock" | "Cargo.toml");
+        let [old, new] = self.members(&is_of_cargo)?;
+        if crates(&old).is_empty() || crates(&old) != crates(&new) {
+            return Err(FollowError::NeedsPerson(pin));
+        }
+        match least_rust(&new).filter(|it| Some(it) > least_rust(&old).as_ref()) {
+            Some(rust) => Err(FollowError::NeedsPerson(format!(
+                "it now requires Rust {rust}"
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// Describes each change of a Python requirement that the copy does not follow.
-    pub fn changed_requirements(&self, copy: &Dependencies) -> Result<Vec<String>, FollowError> {
+    fn changed_requirements(&self, copy: &Dependencies) -> Result<Vec<String>, FollowError> {
         let members = self.members(&Requirements::are_in)?;
         let [mut old, mut new] = members.map(|it| Requirements::of(&it));
         if !(old.is_whole && new.is_whole)
             && let Some(before) = self.indexed_requirements(self.pair.old)?
             && let Some(after) = self.indexed_requirements(self.pair.new)?
         {
-            (old.run, new.run) = (before, after);
+            (old.run, old.python) = (before.dist, before.python);
+            (new.run, new.python) = (after.dist, after.python);
         }
         Ok(copy.outdated_by(&old, &new))
     }
@@ -92,15 +130,10 @@ impl Archives<'_> {
     ) -> Result<Vec<TextMember>, FollowError> {
         let listed = self.listed(version, file.name.ends_with(".whl"))?;
         for place in places(file, listed.as_ref()) {
-            let archive = Wanted {
-                name: &place.name,
-                url: place.address()?,
-                supply: Supply::DistdirOrUpstream,
-                expected: self.manifest.0.get(&place.name).cloned(),
-                hashes: &self.settings.hashes,
-                purpose: Purpose::LockAttested,
-            };
-            match self.downloader.read_members(&archive, is_wanted) {
+            match self
+                .downloader
+                .read_members(&self.wanted(&place)?, is_wanted)
+            {
                 Err(error) if error.is_not_found() => {}
                 members => return Ok(members?),
             }
@@ -111,13 +144,24 @@ impl Archives<'_> {
         )))
     }
 
+    fn wanted<'w>(&'w self, place: &'w OfferedFile) -> Result<Wanted<'w>, FollowError> {
+        Ok(Wanted {
+            name: &place.name,
+            url: place.address()?,
+            supply: Supply::DistdirOrUpstream,
+            expected: self.manifest.0.get(&place.name).cloned(),
+            hashes: &self.settings.hashes,
+            purpose: Purpose::LockAttested,
+        })
+    }
+
     /// A build backend may work the requirements out, and then only what was uploaded to the index shows them.
-    fn indexed_requirements(&self, version: &Version) -> Result<Option<Vec<String>>, FollowError> {
+    fn indexed_requirements(&self, version: &Version) -> Result<Option<Requires>, FollowError> {
         for wheels in [true, false] {
             let offer = self.listed(version, wheels)?;
             if let Some(file) = offer.iter().flat_map(|it| &it.files).next() {
                 let metadata = PythonMetadata::read(file, self.downloader)?;
-                return Ok(Some(metadata.requires().dist));
+                return Ok(Some(metadata.requires()));
             }
         }
         Ok(None)
@@ -139,4 +183,20 @@ impl Archives<'_> {
         let mut offers = listing.releases.into_iter().filter_map(|it| it.offer);
         Ok(offers.find(|it| it.version == version.with_revision(0)))
     }
+}
+
+fn crates(members: &[TextMember]) -> BTreeSet<(&str, Crate)> {
+    let mut all = BTreeSet::new();
+    for member in members.iter().filter(|it| it.name.ends_with(".lock")) {
+        let locked = toml::from_str(&member.text).map_or(Vec::new(), |it: CargoLock| it.package);
+        let foreign = locked.into_iter().filter(|it| it.source.is_some());
+        all.extend(foreign.map(|it| (member.name.as_str(), it)));
+    }
+    all
+}
+
+fn least_rust(members: &[TextMember]) -> Option<Version> {
+    let lines = members.iter().flat_map(|it| it.text.lines());
+    let values = lines.filter_map(|it| it.strip_prefix("rust-version")?.split(['"', '\'']).nth(1));
+    values.filter_map(|it| it.parse().ok()).max()
 }

@@ -1,17 +1,14 @@
 //! A hand-written package's next lock. Each new release in it stands for a copy that is known to be sound.
 
-use itertools::join;
-
 use super::FollowError;
 use super::archives::Archives;
 use super::copy::{copy_of, digest_of_copy};
 use super::edits::edits;
+use super::patches;
 use super::pins::Pair;
 use super::portage::Portage;
-use super::requirements::Dependencies;
 use super::sources::{Distfile, distfiles, places};
 use crate::bump::{self, BumpError, Locking, Proposal, Reason, Request, policy};
-use crate::execute::PatchTrial;
 use crate::gentoo::{Manifest, PackageName, Version};
 use crate::lock::{Lock, LockedFile, Release};
 use crate::spec::{Description, Followed, Metadata, Project};
@@ -131,13 +128,15 @@ impl Copier<'_> {
         };
         let added = release.files.iter().map(|it| (it.name.clone(), it.entry()));
         manifest.0.extend(added);
-        self.compare_releases(&pair, &after, &manifest)?;
-        if ["PATCHES", "eapply"]
-            .iter()
-            .any(|it| pair.text.contains(it))
-        {
-            self.try_patches(&release)?;
-        }
+        let archives = Archives {
+            pair: &pair,
+            manifest: &manifest,
+            settings: &self.project.settings,
+            downloader: self.request.downloader,
+        };
+        archives.compare(&after)?;
+        let note = patches::check(&archives, &self.overlay_with(&release), self.portage)?;
+        self.notes.extend(note);
         Ok(release)
     }
 
@@ -230,33 +229,8 @@ impl Copier<'_> {
         failure.map_or(Ok(None), |error| Err(error.into()))
     }
 
-    fn compare_releases(
-        &self,
-        pair: &Pair<'_>,
-        copy: &Metadata,
-        manifest: &Manifest,
-    ) -> Result<(), FollowError> {
-        let archives = Archives {
-            pair,
-            manifest,
-            settings: &self.project.settings,
-            downloader: self.request.downloader,
-        };
-        if let Some(pin) = pair.crates()
-            && !archives.have_the_same_crates()?
-        {
-            return Err(FollowError::NeedsPerson(pin));
-        }
-        let Some(dependencies) = Dependencies::of(&copy.dependencies()) else {
-            return Ok(());
-        };
-        match &archives.changed_requirements(&dependencies)?[..] {
-            [] => Ok(()),
-            changes => Err(FollowError::NeedsPerson(join(changes, "; "))),
-        }
-    }
-
-    fn try_patches(&mut self, release: &Release) -> Result<(), FollowError> {
+    /// Returns the overlay as it would be with the release's copy and its lines in the Manifest.
+    fn overlay_with(&self, release: &Release) -> Files {
         let mut lock = Lock::default();
         let on_disk = self.package.released().map(Release::on_disk);
         on_disk
@@ -265,17 +239,6 @@ impl Copier<'_> {
         let mut overlay = self.overlay.clone();
         let edits = edits(self.package, &lock, &overlay, &self.project.settings);
         overlay.extend(edits.into_iter().filter_map(|it| Some((it.0, it.1?))));
-        let version = &release.version;
-        match self.portage.try_patches(overlay, &self.package.path(version))? {
-            PatchTrial::Applied => {}
-            PatchTrial::Failed(patch) => {
-                let why = format!("the patch {patch} no longer applies");
-                return Err(FollowError::NeedsPerson(why));
-            }
-            PatchTrial::Unknown(why) => self.notes.push(format!(
-                "{version}: its patches were not all tried, since the ebuild stopped before that: {why}"
-            )),
-        }
-        Ok(())
+        overlay
     }
 }

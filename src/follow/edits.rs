@@ -1,19 +1,17 @@
 //! What must change in a hand-written package's folder, so that it has the releases of a lock.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::copy::copy_of;
 use crate::gentoo::{Manifest, Version};
 use crate::lock::{Lock, Release};
+use crate::overlay::ManifestShare;
 use crate::spec::{Followed, Settings};
-use crate::sys::Files;
-
-/// New contents by their path in the overlay. `None` removes the file.
-pub type Edits = BTreeMap<String, Option<Vec<u8>>>;
+use crate::sys::{FileEdits, Files};
 
 /// `overlay` has the package's folder as it is on disk. A patch stays, since only bash knows which ebuilds use it.
-pub fn edits(package: &Followed, lock: &Lock, overlay: &Files, settings: &Settings) -> Edits {
-    let mut edits = Edits::new();
+pub fn edits(package: &Followed, lock: &Lock, overlay: &Files, settings: &Settings) -> FileEdits {
+    let mut edits = FileEdits::new();
     let mut added = Manifest::default();
     let is_new = |it: &&Release| {
         let mut on_disk = package.released();
@@ -39,8 +37,10 @@ pub fn edits(package: &Followed, lock: &Lock, overlay: &Files, settings: &Settin
     if !unused.is_empty() || !added.0.is_empty() {
         let path = format!("{}/Manifest", package.file.name);
         let old = overlay.get(&path).map_or(&[][..], Vec::as_slice);
-        let new = manifest(&String::from_utf8_lossy(old), &added, &unused);
-        edits.insert(path, (!new.is_empty()).then(|| new.into_bytes()));
+        edits.insert(
+            path,
+            ManifestShare::replacing(old, &unused, &added).over(old),
+        );
     }
     edits
 }
@@ -59,21 +59,4 @@ fn unused_distfiles<'a>(
     }
     unused.retain(|name| lock.files().all(|file| file.name.as_str() != *name));
     unused
-}
-
-/// The author's lines stay as they are, and each new one goes where Portage would put it.
-fn manifest(old: &str, added: &Manifest, unused: &BTreeSet<&str>) -> String {
-    fn name(line: &str) -> Option<&str> {
-        line.strip_prefix("DIST ")?.split(' ').next()
-    }
-    let added = added.to_string();
-    let mut lines = Vec::from_iter(old.split_terminator('\n'));
-    lines.retain(|line| name(line).is_none_or(|it| !unused.contains(it)));
-    for line in added.lines() {
-        if lines.iter().all(|it| name(it) != name(line)) {
-            let after = lines.iter().position(|it| name(it) > name(line));
-            lines.insert(after.unwrap_or(lines.len()), line);
-        }
-    }
-    lines.iter().flat_map(|line| [line, "\n"]).collect()
 }

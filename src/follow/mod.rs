@@ -7,6 +7,7 @@ mod copy;
 mod copying;
 mod edits;
 mod feed;
+mod patches;
 mod pins;
 mod portage;
 mod requirements;
@@ -15,7 +16,7 @@ mod survey;
 
 pub use copy::digest_of_copy;
 pub use copying::propose;
-pub use edits::{Edits, edits};
+pub use edits::edits;
 pub use portage::Portage;
 pub use survey::{Depth, survey};
 

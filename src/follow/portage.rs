@@ -1,6 +1,6 @@
 //! The questions that Portage answers about hand-written ebuilds and their copies.
 
-use crate::execute::{self, HostError, PatchTrial, Setup};
+use crate::execute::{self, HostError, PatchTrial, Reach, Setup};
 use crate::gentoo::Version;
 use crate::plan::Question;
 use crate::spec::{Description, Followed};
@@ -30,8 +30,13 @@ impl Portage<'_> {
         execute::describe(&self.setup, overlay, &questions, self.say)
     }
 
-    pub(super) fn try_patches(&self, overlay: Files, path: &str) -> Result<PatchTrial, HostError> {
-        execute::try_patches(&self.setup, overlay, path)
+    pub(super) fn try_patches(
+        &self,
+        overlay: Files,
+        path: &str,
+        reach: Reach,
+    ) -> Result<PatchTrial, HostError> {
+        execute::try_patches(&self.setup, overlay, path, reach)
     }
 
     /// Leaves out the other packages, since each container gets a copy of what it reads.

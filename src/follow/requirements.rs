@@ -6,10 +6,11 @@ use itertools::{Itertools, join};
 use serde::Deserialize;
 
 use crate::fetch::TextMember;
-use crate::gentoo::{Arch, Atom, Version, split_version};
+use crate::gentoo::{Arch, Atom, DepTree, Version, split_version};
 use crate::python::{
     BuildSystem, Metadata, PythonVersion, Requirement, VersionOrUrl, gentoo_version, normal_name,
 };
+use crate::spec;
 
 /// What a release requires, in its own words.
 #[derive(Default)]
@@ -17,6 +18,7 @@ pub struct Requirements {
     /// Those of extras are among these, with their markers.
     pub run: Vec<String>,
     pub build: Vec<String>,
+    pub python: Option<String>,
     /// The release has metadata that a build backend wrote, which is sure to be whole.
     pub is_whole: bool,
 }
@@ -30,6 +32,7 @@ struct Pyproject {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 struct ProjectTable {
+    requires_python: Option<String>,
     dependencies: Vec<String>,
     optional_dependencies: BTreeMap<String, Vec<String>>,
 }
@@ -50,10 +53,13 @@ impl Requirements {
 
         let core = Metadata::parse(text(&|it| is_core(&it.folder, &it.name)));
         let pyproject = text(&|it| it.name == "pyproject.toml");
+        let Pyproject { project } = toml::from_str(pyproject).unwrap_or_default();
+        let python = core.first("Requires-Python").map(str::to_owned);
+        let python = python.or(project.requires_python.clone());
         let mut run = Vec::from_iter(core.all("Requires-Dist").map(str::to_owned));
         let is_whole = !run.is_empty();
         if run.is_empty() {
-            run = declared_in(pyproject);
+            run = declared_in(project);
         }
         if run.is_empty() {
             let lines = text(&|it| it.name == "requirements.txt").lines();
@@ -62,6 +68,7 @@ impl Requirements {
         Self {
             run,
             build: BuildSystem::parse(pyproject).unwrap_or_default().requires,
+            python,
             is_whole,
         }
     }
@@ -71,8 +78,7 @@ fn is_core(folder: &str, name: &str) -> bool {
     name == "PKG-INFO" || folder.ends_with(".dist-info") && name == "METADATA"
 }
 
-fn declared_in(pyproject: &str) -> Vec<String> {
-    let Pyproject { project } = toml::from_str(pyproject).unwrap_or_default();
+fn declared_in(project: ProjectTable) -> Vec<String> {
     let mut all = project.dependencies;
     for (extra, requirements) in project.optional_dependencies {
         let bare = requirements.iter().filter_map(|it| it.split(';').next());
@@ -84,6 +90,9 @@ fn declared_in(pyproject: &str) -> Vec<String> {
 /// The dependencies of the ebuild, as Portage has expanded them.
 pub struct Dependencies {
     atoms: Vec<Atom>,
+    /// These are the atoms that every user gets, whatever the USE flags.
+    sure_to_run: Vec<Atom>,
+    sure_to_build: Vec<Atom>,
     pythons: Vec<PythonVersion>,
 }
 
@@ -96,74 +105,65 @@ struct Demand {
     /// The highest version that a lower bound names, as Gentoo spells it.
     least: Option<Version>,
     upper: BTreeSet<String>,
+    extras: BTreeSet<String>,
 }
 
 impl Dependencies {
     /// Returns `None` if the ebuild does not use Python.
-    pub fn of(depends: &str) -> Option<Self> {
+    pub fn of(ebuild: &spec::Metadata) -> Option<Self> {
+        let depends = ebuild.dependencies();
         let words = depends.split_whitespace().unique();
         let atoms: Vec<Atom> = words.filter_map(|it| it.parse().ok()).collect();
         let slots = depends.split("dev-lang/python:").skip(1);
         let slots = slots.filter_map(|it| it.split([' ', '[', '=', '/']).next()?.parse().ok());
         let pythons = Vec::from_iter(slots);
         let uses_python = |it: &Atom| it.package().category() == "dev-python";
-        (!pythons.is_empty() || atoms.iter().any(uses_python)).then_some(Self { atoms, pythons })
+        (!pythons.is_empty() || atoms.iter().any(uses_python)).then(|| Self {
+            atoms,
+            sure_to_run: sure_atoms(&ebuild.dependencies_to_run()),
+            sure_to_build: sure_atoms(&ebuild.dependencies_to_build()),
+            pythons,
+        })
     }
 
     /// Describes each change of a requirement that the ebuild would have to follow.
     pub fn outdated_by(&self, old: &Requirements, new: &Requirements) -> Vec<String> {
-        let mut changes = self.changes(&old.run, &new.run);
-        changes.extend(self.changes(&old.build, &new.build));
+        let mut changes = self.changes(&old.run, &new.run, &self.sure_to_run);
+        changes.extend(self.changes(&old.build, &new.build, &self.sure_to_build));
+        let is_lost = |it: &&PythonVersion| {
+            it.is_allowed_by(old.python.as_deref()) && !it.is_allowed_by(new.python.as_deref())
+        };
+        let lost = self.pythons.iter().find(is_lost);
+        changes.extend(lost.map(|it| format!("it no longer supports Python {it}")));
         changes
     }
 
-    fn changes(&self, old: &[String], new: &[String]) -> Vec<String> {
+    fn changes(&self, old: &[String], new: &[String], sure: &[Atom]) -> Vec<String> {
         let (old, new) = (self.demands(old), self.demands(new));
         let nothing = Demand::default();
         let mut changes = Vec::new();
         for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
             let [was, is] = [&old, &new].map(|all| all.get(name).unwrap_or(&nothing));
-            let atoms = self.atoms_for(name);
+            let mut atoms = atoms_for(name, sure);
+            // The author may have put an old requirement behind a USE flag on purpose, but not a new one.
+            if atoms.is_empty() && was.is_always == is.is_always {
+                atoms = atoms_for(name, &self.atoms);
+            }
             let has = |operators: &[char]| atoms.iter().any(|it| it.starts_with(operators));
-            let is_lower_new = was.lower != is.lower && !self.ensure(name, is);
+            let is_lower_new = was.lower != is.lower && !is.is_met_by(&atoms);
             if is.is_always && !was.is_always && atoms.is_empty() {
                 changes.push(format!("it now requires {}", is.tell(name)));
             } else if was.is_always && !is.is_always && !atoms.is_empty() {
                 changes.push(format!("it no longer requires {name}"));
             } else if is_lower_new && (is.is_always || has(&['>', '~', '=']))
                 || was.upper != is.upper && has(&['<'])
+                || is.is_always && !is.extras.is_subset(&was.extras)
             {
                 let (was, is) = (was.tell(name), is.tell(name));
                 changes.push(format!("it requires {is} in place of {was}"));
             }
         }
         changes
-    }
-
-    /// Checks whether an atom has the demand's lower bound already, as one with `${PV}` in it may.
-    fn ensure(&self, project: &str, demand: &Demand) -> bool {
-        let is_exact = demand
-            .lower
-            .iter()
-            .any(|it| it.starts_with("==") && !it.ends_with('*'));
-        let meets = |atom: &String| {
-            let text = atom.strip_prefix(['>', '~', '='])?.trim_start_matches('=');
-            let (_, version) = split_version(text.split([':', '[', '*']).next()?)?;
-            let (version, least) = (version.with_revision(0), demand.least.as_ref()?);
-            Some(version == *least || version > *least && !is_exact)
-        };
-        self.atoms_for(project)
-            .iter()
-            .any(|it| meets(it) == Some(true))
-    }
-
-    fn atoms_for(&self, project: &str) -> Vec<String> {
-        let is_for = |it: &&Atom| {
-            let name = normal_name(it.package().name());
-            name.trim_end_matches("-bin") == project && !it.is_blocker()
-        };
-        let atoms = self.atoms.iter().filter(is_for);
-        atoms.map(ToString::to_string).collect()
     }
 
     fn demands(&self, requirements: &[String]) -> BTreeMap<String, Demand> {
@@ -177,6 +177,11 @@ impl Dependencies {
             }
             let demand = demands.entry(requirement.name.to_string()).or_default();
             demand.is_always |= is_plain;
+            if is_plain {
+                demand
+                    .extras
+                    .extend(requirement.extras.iter().map(ToString::to_string));
+            }
             if let Some(VersionOrUrl::VersionSpecifier(specifiers)) = &requirement.version_or_url {
                 for specifier in specifiers.iter() {
                     let text = specifier.to_string();
@@ -193,8 +198,39 @@ impl Dependencies {
     }
 }
 
+/// A flag that starts with `python` only chooses a Python or turns the bindings on, so it counts as on.
+fn sure_atoms(depends: &str) -> Vec<Atom> {
+    let tree: DepTree<Atom> = depends.parse().unwrap_or_default();
+    let flags = tree.conditions().filter(|it| it.starts_with("python"));
+    tree.required(&flags.cloned().collect()).cloned().collect()
+}
+
+fn atoms_for(project: &str, atoms: &[Atom]) -> Vec<String> {
+    let is_for = |it: &&Atom| {
+        let name = normal_name(it.package().name());
+        name.trim_end_matches("-bin") == project && !it.is_blocker()
+    };
+    let atoms = atoms.iter().filter(is_for);
+    atoms.map(ToString::to_string).collect()
+}
+
 impl Demand {
+    /// Checks whether an atom has the lower bound already, as one with `${PV}` in it may.
+    fn is_met_by(&self, atoms: &[String]) -> bool {
+        let mut bounds = self.lower.iter();
+        let is_exact = bounds.any(|it| it.starts_with("==") && !it.ends_with('*'));
+        let meets = |atom: &String| {
+            let text = atom.strip_prefix(['>', '~', '='])?.trim_start_matches('=');
+            let (_, version) = split_version(text.split([':', '[', '*']).next()?)?;
+            let (version, least) = (version.with_revision(0), self.least.as_ref()?);
+            Some(version == *least || version > *least && !is_exact)
+        };
+        atoms.iter().any(|it| meets(it) == Some(true))
+    }
+
     fn tell(&self, name: &str) -> String {
-        format!("{name}{}", join(self.lower.iter().chain(&self.upper), ","))
+        let extras = format!("[{}]", join(&self.extras, ",")).replace("[]", "");
+        let bounds = join(self.lower.iter().chain(&self.upper), ",");
+        format!("{name}{extras}{bounds}")
     }
 }

@@ -123,14 +123,18 @@ pub fn choose(
     let mut owners = Vec::from_iter(next.locks().keys().cloned());
     owners.sort_by_cached_key(|owner| Reverse(intake.relations.consumers_of(owner)));
     let doubted = rejected.iter().filter(|(_, it)| it.waits);
+    let passed_over = intake.passed_over();
+    // A release that needs a person hides the older ones, which may be waiting on a branch.
+    let hidden = passed_over.iter().filter(|it| it.needs_a_person());
     let undecided = doubted
         .map(|(place, _)| &intake.candidates[*place].owner)
         .chain(intake.errors.keys())
+        .chain(hidden.map(|it| &it.package))
         .chain(owners.iter().filter(|it| !feeds.contains(*it)));
     Ok(Choice {
         undecided: undecided.cloned().collect(),
         for_review,
-        passed_over: intake.passed_over(),
+        passed_over,
         errors: intake.errors,
         next,
         owners,

@@ -19,8 +19,8 @@ const PART: &str = "# part ";
 
 /// This line starts each package's part. Git cannot merge changes to lines that touch, and this line never changes.
 const PACKAGE: &str = "# package";
-/// This stands for the digest of a file that has lines of many packages, so that their changes can be merged.
-const NO_DIGEST: &str = "# no digest";
+/// A file that has rows of many packages gets a digest for each package, so that git can merge their changes.
+const ROWS: &str = "# rows ";
 const OF_MANY_PACKAGES: &str = "metadata/stack.json";
 
 /// In the format of `sha256sum`.
@@ -42,17 +42,16 @@ impl Ledger {
     pub const FILE: &str = ".nvoverlay.sha256";
 
     pub fn of(tree: &Files, recipes: &BTreeMap<String, String>) -> Self {
-        let entries = tree.par_iter().map(|(path, bytes)| {
-            let digest = match path.as_str() {
-                OF_MANY_PACKAGES => NO_DIGEST.to_owned(),
-                _ => Digest::sha256(bytes).to_string(),
-            };
+        let digests = tree
+            .par_iter()
+            .flat_map_iter(|(path, bytes)| digests(path, bytes));
+        let entries = digests.map(|(path, digest)| {
             let entry = Vouched {
                 digests: [digest].into(),
-                recipes: recipes.get(path).into_iter().cloned().collect(),
+                recipes: recipes.get(&path).into_iter().cloned().collect(),
                 parts: None,
             };
-            (path.clone(), entry)
+            (path, entry)
         });
         let mut ledger = Self(entries.collect());
         for (folder, _) in recipes.keys().filter_map(|path| path.rsplit_once('/')) {
@@ -94,11 +93,12 @@ impl Ledger {
     }
 
     pub fn vouches_for(&self, path: &str, bytes: &[u8]) -> bool {
-        let entry = self.0.get(path);
-        entry.is_some_and(|Vouched { digests, .. }| {
-            digests.contains(&Digest::sha256(bytes).to_string())
-                || digests.contains(NO_DIGEST) && !bytes.contains(&b'\r')
-        })
+        let is_known = |(path, digest): &(String, String)| {
+            self.0
+                .get(path)
+                .is_some_and(|it| it.digests.contains(digest))
+        };
+        digests(path, bytes).iter().all(is_known)
     }
 
     /// Records that the file is a person's, and that nvoverlay added just these parts.
@@ -136,6 +136,24 @@ impl Ledger {
     pub fn union(&self, other: &Self) -> Self {
         Self::parse(&format!("{self}{other}"))
     }
+}
+
+/// Returns a file's digests, each with the path under which the ledger lists it.
+fn digests(path: &str, bytes: &[u8]) -> Vec<(String, String)> {
+    if path != OF_MANY_PACKAGES {
+        return vec![(path.to_owned(), Digest::sha256(bytes).to_string())];
+    }
+    let mut rows = BTreeMap::from([(path.to_owned(), String::new())]);
+    for line in String::from_utf8_lossy(bytes).split('\n') {
+        let package = line
+            .strip_prefix(r#"  {"package":""#)
+            .and_then(|it| it.split('"').next());
+        let owner = package.map_or(path.to_owned(), |it| format!("{it}/"));
+        // The last row has no comma, and which row is the last depends on the other packages.
+        *rows.entry(owner).or_default() += line.trim_end_matches(',');
+    }
+    let digest = |(owner, text)| (owner, format!("{ROWS}{}", Digest::sha256(text)));
+    rows.into_iter().map(digest).collect()
 }
 
 /// A target that only one of two recipes has changes nothing for the people who have the others.
@@ -196,6 +214,20 @@ mod tests {
             assert_eq!(contents, vouched);
             assert_eq!(Vec::from_iter(ledger.paths()), ["a b.ebuild"]);
         }
+    }
+
+    #[test]
+    fn it_vouches_for_a_merge_of_two_packages_rows_but_not_for_an_edit() {
+        let table = |a: &str, b: &str| {
+            format!("[\n  {{\"package\":\"x/a\",{a}}},\n\n  {{\"package\":\"x/b\",{b}}}\n]\n")
+                .into_bytes()
+        };
+        let of = |bytes| Ledger::of(&[(OF_MANY_PACKAGES.to_owned(), bytes)].into(), &[].into());
+        let merged = of(table("new", "old")).union(&of(table("old", "new")));
+        assert!(merged.vouches_for(OF_MANY_PACKAGES, &table("new", "new")));
+        assert!(!merged.vouches_for(OF_MANY_PACKAGES, &table("new", "edited")));
+        let with_a_comment = [table("new", "new"), b"mine".to_vec()].concat();
+        assert!(!merged.vouches_for(OF_MANY_PACKAGES, &with_a_comment));
     }
 
     #[test]

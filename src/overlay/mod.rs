@@ -15,5 +15,6 @@ pub use hand_written::{hand_written_ebuilds, highest_hand_written_revision};
 pub use ledger::Ledger;
 pub use location::Location;
 pub use pkgcheck::{Scan, ScanError, scan};
+pub use shared_manifest::ManifestShare;
 pub use state::{State, StateError};
 pub use update::{Action, FileChange, Update};

@@ -13,6 +13,15 @@ pub struct ManifestShare {
 }
 
 impl ManifestShare {
+    /// Takes the lines of the `unused` distfiles out of `file`, and puts the `added` ones in.
+    pub fn replacing(file: &[u8], unused: &BTreeSet<&str>, added: &Manifest) -> Self {
+        let is_unused = |line: &String| distfile(line).is_some_and(|it| unused.contains(it));
+        Self {
+            wanted: lines(added.to_string().as_bytes()),
+            unwanted: lines(file).into_iter().filter(is_unused).collect(),
+        }
+    }
+
     /// Returns `None` if no line is left.
     pub fn over(&self, file: &[u8]) -> Option<Vec<u8>> {
         let before = lines(file);

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::commit_contents::{Contents, Sources};
 use super::commit_message::{message, paragraphs, removing, versions};
-use super::scratch::FileEdits;
 use super::{ProjectError, Workspace};
 use crate::gentoo::{PackageName, Version};
 use crate::git::{CommitView, Repo};
@@ -14,6 +13,7 @@ use crate::lock::Lock;
 use crate::overlay::{Ledger, State, Update};
 use crate::render::files_of;
 use crate::spec::Source;
+use crate::sys::FileEdits;
 
 #[derive(Debug, Serialize)]
 pub struct Committed {

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::dangling::dangling;
-use super::scratch::{self, FileEdits};
+use super::scratch;
 use super::{ProjectError, Workspace};
 use crate::gentoo::PackageName;
 use crate::git::{CommitView, LineEnds};
@@ -14,8 +14,8 @@ use crate::lock::Lock;
 use crate::overlay::{Ledger, Location, Update};
 use crate::render::files_of;
 use crate::spec::{COMPAT_TABLE, FOLLOWED_LOCK, LICENSE_GROUPS, PackageFile, Project, package_of};
-use crate::sys::Files;
 use crate::sys::fs;
+use crate::sys::{FileEdits, Files};
 
 /// In MiB.
 const MAX_FILE: u64 = 16;

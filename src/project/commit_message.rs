@@ -30,6 +30,10 @@ pub fn paragraphs(
     if is_overlay_same && !of_lock.is_empty() {
         return of_lock;
     }
+    let refused = join(new.dropped.difference(&old.dropped), ", ");
+    if is_overlay_same && !refused.is_empty() {
+        return vec![format!("{owner}: refuse {refused}")];
+    }
     // The first paragraph is the summary, which a new release deserves more than a hold.
     if new.beyond(old).is_empty() {
         [of_lock, messages].concat()

@@ -9,12 +9,12 @@ use super::commit::Committed;
 use super::commit_message::{message, paragraphs, versions};
 use super::hand_written::stored_text;
 use super::{ProjectError, Workspace};
-use crate::follow::{self, Edits};
+use crate::follow;
 use crate::gentoo::PackageName;
 use crate::git::{CommitView, LineEnds, Repo};
 use crate::lock::Lock;
 use crate::overlay::State;
-use crate::sys::{At, Files, FsError, fs};
+use crate::sys::{At, FileEdits, Files, FsError, fs};
 
 /// In MiB.
 const MAX_FILE: u64 = 64;
@@ -67,7 +67,7 @@ impl HandEdit {
         Self::of(edits.collect(), files, vec![format!("{name}: treeclean")])
     }
 
-    fn of(edits: Edits, before: &Files, paragraphs: Vec<String>) -> Self {
+    fn of(edits: FileEdits, before: &Files, paragraphs: Vec<String>) -> Self {
         let with_before = |(path, after): (String, _)| {
             let before = before.get(&path).cloned();
             (path, [before, after])
@@ -127,7 +127,7 @@ impl HandEdit {
             .files
             .iter()
             .map(|(path, it)| (path.clone(), it[1].clone()));
-        let files = Edits::from_iter(
+        let files = FileEdits::from_iter(
             after.filter(|(path, it)| head.read(path) != *it || it.is_none() && head.has(path)),
         );
         if files.is_empty() {

@@ -7,14 +7,14 @@ use itertools::join;
 use rayon::prelude::*;
 
 use super::dangling::dangling;
-use super::scratch::{self, FileEdits};
+use super::scratch;
 use super::{ProjectError, Workspace};
 use crate::git::{Repo, without_crlf};
 use crate::overlay::{Ledger, Update};
 use crate::resolve::{self, Ebuild};
 use crate::spec::{Problem, Problems};
-use crate::sys::Files;
 use crate::sys::child::{self, ChildError};
+use crate::sys::{FileEdits, Files};
 
 impl Workspace {
     /// The overlay on disk is what the specs give.

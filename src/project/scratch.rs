@@ -1,15 +1,11 @@
 //! A throwaway copy of a project, in which changes can be tried.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use tempfile::TempDir;
 
 use crate::sys::Files;
-use crate::sys::{At, FsError, fs};
-
-/// By path from the project's root. `None` removes the file.
-pub type FileEdits = BTreeMap<String, Option<Vec<u8>>>;
+use crate::sys::{At, FileEdits, FsError, fs};
 
 /// A new folder in `parent`, with `files` as `changes` leave them.
 pub fn copy(files: &Files, changes: &FileEdits, parent: &Path) -> Result<TempDir, FsError> {

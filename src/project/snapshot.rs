@@ -1,7 +1,7 @@
 //! One state of the project with its overlay. It is tested and judged in memory, and need not be on disk.
 
 use super::readiness::committed_overlay;
-use super::scratch::{self, FileEdits};
+use super::scratch;
 use super::{ProjectError, Workspace};
 use crate::gentoo::Digest;
 use crate::git::{CommitView, Repo};
@@ -10,7 +10,7 @@ use crate::overlay::{Ledger, Update};
 use crate::plan::Catalog;
 use crate::resolve::{self, Ebuild};
 use crate::spec::Problems;
-use crate::sys::Files;
+use crate::sys::{FileEdits, Files};
 
 pub struct Snapshot {
     pub workspace: Workspace,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::built_in::{self, RECORD, SETTINGS, is_of_the_packages};
-use super::scratch::{self, FileEdits};
+use super::scratch;
 use super::{ProjectError, Workspace, provisional};
 use crate::lock::{Lock, Release};
 use crate::overlay::Action;
@@ -12,7 +12,7 @@ use crate::overlay::{Ledger, State};
 use crate::render;
 use crate::spec::{COMPAT_TABLE, Problem, Problems, Source, package_of};
 use crate::sys::Files;
-use crate::sys::{At, fs};
+use crate::sys::{At, FileEdits, fs};
 
 /// In MiB.
 const MAX_FILE: u64 = 16;

@@ -60,6 +60,14 @@ impl Metadata {
         itertools::join(all, " ")
     }
 
+    pub fn dependencies_to_run(&self) -> String {
+        format!("{} {}", self.rdepend, self.pdepend)
+    }
+
+    pub fn dependencies_to_build(&self) -> String {
+        format!("{} {}", self.bdepend, self.depend)
+    }
+
     /// It holds what `plan` reads, and is never rendered.
     pub fn as_spec(
         &self,

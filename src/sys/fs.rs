@@ -14,6 +14,8 @@ const MAX_JSON: u64 = 256;
 
 /// Contents by path.
 pub type Files = BTreeMap<String, Vec<u8>>;
+/// New contents by path. `None` removes the file.
+pub type FileEdits = BTreeMap<String, Option<Vec<u8>>>;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]

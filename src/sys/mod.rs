@@ -8,5 +8,5 @@ mod machine;
 pub mod secrets;
 
 pub use file_lock::FileLock;
-pub use fs::{At, Files, FsError};
+pub use fs::{At, FileEdits, Files, FsError};
 pub use machine::host_name;

@@ -2,135 +2,11 @@
 
 use serde_json::Value;
 
-use crate::support::{Bot, Engine, Ran, SOURCE_SPEC, System, Upload, run};
+use crate::support::hand_written::{HEAD, Overlay, PHASES};
+use crate::support::{SOURCE_SPEC, System, Upload, run};
 
-const HEAD: &str = "# Copyright 1999-2025 Gentoo Authors
-# Distributed under the terms of the GNU General Public License v2
-
-EAPI=8
-
-DESCRIPTION=\"Written by hand\"
-HOMEPAGE=\"https://example.org/\"
-SRC_URI=\"https://github.com/example/${PN}/archive/refs/tags/v${PV}.tar.gz -> ${P}.tar.gz\"
-
-LICENSE=\"MIT\"
-SLOT=\"0\"
-KEYWORDS=\"amd64\"
-";
-const PHASES: &str = "
-src_test() {
-\tgrep -q good content || die \"the content is not good\"
-}
-
-src_install() {
-\tinsinto \"/usr/share/${PN}\"
-\tdoins content
-}
-";
 const COMMIT: &str = "3f85508cddcba4e4a8a22414af379816f7945222";
 const PATCH: &str = "--- a/content\n+++ b/content\n@@ -1 +1 @@\n-good\n+good and patched\n";
-
-struct Overlay(Bot);
-
-impl std::ops::Deref for Overlay {
-    type Target = Bot;
-
-    fn deref(&self) -> &Bot {
-        &self.0
-    }
-}
-
-impl Overlay {
-    fn new() -> Self {
-        let bot = Bot::bare(Engine::Real);
-        bot.bash("rm -rf ./* .[a-z]*; mkdir profiles metadata; echo authors > profiles/repo_name")
-            .ok();
-        bot.write(
-            "metadata/layout.conf",
-            "masters = gentoo\nthin-manifests = true\nmanifest-hashes = BLAKE2B SHA512\n",
-        );
-        bot.write(".gitignore", "/metadata/md5-cache\n");
-        bot.run("init . --adopt").ok();
-        Self(bot)
-    }
-
-    /// Writes `app-misc/NAME-1.0`, whose source is on GitHub. `more` goes between the variables and the phases.
-    fn add(&self, name: &str, more: &str) {
-        self.remote_ids(name, &[("github", &format!("example/{name}"))]);
-        self.ebuild(name, "1.0", &format!("{HEAD}{more}{PHASES}"));
-        self.releases(name, &[("v1.0", "good\n")]);
-    }
-
-    fn ebuild(&self, name: &str, version: &str, text: &str) {
-        self.write(&format!("app-misc/{name}/{name}-{version}.ebuild"), text);
-        let release = version.split("-r").next().unwrap();
-        let path = format!("/example/{name}/archive/refs/tags/v{release}.tar.gz");
-        let bytes = self.server.put_archive(&path, "good\n");
-        self.distfile(name, &format!("{name}-{release}.tar.gz"), &bytes);
-    }
-
-    /// Coreutils make the Manifest's line.
-    fn distfile(&self, name: &str, file: &str, bytes: &[u8]) {
-        self.write(&format!("../distfiles/{file}"), bytes);
-        let line = self.line_for(file);
-        let manifest = format!("app-misc/{name}/Manifest");
-        self.bash(&format!(
-            "echo '{line}' >> {manifest}; LC_ALL=C sort -uo {manifest} {manifest}"
-        ))
-        .ok();
-    }
-
-    fn line_for(&self, file: &str) -> String {
-        let script = format!(
-            "cd ../distfiles; echo DIST {file} $(stat -c%s {file}) \
-             BLAKE2B $(b2sum < {file} | cut -c-128) SHA512 $(sha512sum < {file} | cut -c-128)"
-        );
-        self.bash(&script).ok().stdout.trim().to_owned()
-    }
-
-    fn remote_ids(&self, name: &str, ids: &[(&str, &str)]) {
-        let ids = ids
-            .iter()
-            .map(|(kind, id)| format!("\t\t<remote-id type=\"{kind}\">{id}</remote-id>\n"));
-        self.write(
-            &format!("app-misc/{name}/metadata.xml"),
-            format!(
-                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-                 <!DOCTYPE pkgmetadata SYSTEM \"https://www.gentoo.org/dtd/metadata.dtd\">\n\
-                 <pkgmetadata>\n\t<!-- maintainer-needed -->\n\t<upstream>\n{}\t</upstream>\n</pkgmetadata>\n",
-                String::from_iter(ids)
-            ),
-        );
-    }
-
-    /// Serves these as all the tags, each with the content of its archive.
-    fn releases(&self, name: &str, tags: &[(&str, &str)]) {
-        let names = Vec::from_iter(tags.iter().map(|it| it.0));
-        self.server.put_tags(&format!("example/{name}"), &names);
-        for (tag, content) in tags {
-            let path = format!("/example/{name}/archive/refs/tags/{tag}.tar.gz");
-            self.server.put_archive(&path, content);
-        }
-    }
-
-    fn started(self) -> Self {
-        Self(self.0.started())
-    }
-
-    fn run(&self, line: &str) -> Ran {
-        run(&mut self.equipped(&Vec::from_iter(line.split_whitespace())))
-    }
-
-    fn git(&self, line: &str) -> String {
-        self.bash(&format!("git {line}")).ok().stdout
-    }
-
-    fn files(&self, name: &str) -> String {
-        self.bash(&format!("echo $(ls app-misc/{name})"))
-            .ok()
-            .stdout
-    }
-}
 
 fn entry<'a>(output: &'a Value, name: &str) -> &'a Value {
     let mut packages = output["packages"].as_array().unwrap().iter();
@@ -302,6 +178,23 @@ fn a_drop_breaks_no_link_and_outlasts_a_takeover() {
 }
 
 #[test]
+fn keep_spares_the_target_of_a_link_and_a_whole_drop_leaves_no_link() {
+    let overlay = Overlay::new();
+    overlay.add("plain", "");
+    overlay.edit("app-misc/plain/plain-1.0.ebuild", "\"amd64", "\"~amd64");
+    overlay
+        .bash("ln -s plain-1.0.ebuild app-misc/plain/plain-9999.ebuild")
+        .ok();
+    overlay.write("specs/app-misc/plain/package.yaml", "releases: {keep: 1}\n");
+    overlay.releases("plain", &[("v1.1", "good")]);
+    let overlay = overlay.started();
+    overlay.run("bump --commit").ok().says("add 1.1");
+    assert!(overlay.path("app-misc/plain/plain-9999.ebuild").exists());
+    overlay.run("drop --all plain --commit").ok();
+    assert!(!overlay.path("app-misc").exists());
+}
+
+#[test]
 fn keep_drops_hand_written_versions_but_no_stable_one() {
     let overlay = Overlay::new();
     overlay.add("plain", "");
@@ -363,6 +256,18 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
             "PATCHES=( \"${FILESDIR}\"/fix.patch )\n".to_owned(),
             "the patch fix.patch no longer applies".to_owned(),
         ),
+        (
+            "hidden",
+            "IUSE=gui\nsrc_prepare() {\n\tno-such-tool || die\n\tdefault\n\t\
+             use gui && eapply \"${FILESDIR}\"/fix.patch\n}\n"
+                .to_owned(),
+            "the patch fix.patch no longer applies".to_owned(),
+        ),
+        (
+            "remote",
+            format!("SRC_URI+=\" {github}/far.patch\"\nPATCHES=( \"${{DISTDIR}}\"/far.patch )\n"),
+            "the patch far.patch no longer applies".to_owned(),
+        ),
     ];
     let overlay = Overlay::new();
     for (name, lines, _) in &cases {
@@ -372,6 +277,11 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
     }
     overlay.write("profiles/package.mask", "=app-misc/masked-1.0\n");
     overlay.distfile("stale", "stale-1.1.tar.gz", b"an older attempt");
+    overlay.distfile("remote", "far.patch", PATCH.as_bytes());
+    overlay
+        .server
+        .put("/example/far.patch", PATCH.as_bytes().to_vec());
+    overlay.bash("rm ../distfiles/far.patch").ok();
     let overlay = overlay.started();
     let output = overlay.run("bump --json").ok().json();
     for (name, _, why) in &cases {
@@ -401,6 +311,23 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
 }
 
 #[test]
+fn patches_that_exclude_each_other_do_not_stop_a_copy() {
+    let overlay = Overlay::new();
+    overlay.add(
+        "either",
+        "IUSE='a b'\nsrc_prepare() {\n\tuse a && eapply \"${FILESDIR}\"/fix.patch\n\t\
+         use b && eapply \"${FILESDIR}\"/fix.patch\n\tdefault\n}\n",
+    );
+    overlay.write("app-misc/either/files/fix.patch", PATCH);
+    overlay.releases("either", &[("v1.1", "good\n")]);
+    overlay
+        .run("bump")
+        .ok()
+        .says("add 1.1")
+        .says("the old release fails too");
+}
+
+#[test]
 fn a_changed_python_requirement_needs_a_person_and_an_unchanged_one_does_not() {
     let overlay = Overlay::new();
     let sdist = |version, requirement: &str| {
@@ -411,7 +338,8 @@ fn a_changed_python_requirement_needs_a_person_and_an_unchanged_one_does_not() {
     let ebuild = HEAD.replace(
         "github.com/example/${PN}/archive/refs/tags/v${PV}.tar.gz -> ",
         "files.example.org/packages/source/s/snake/",
-    ) + "RDEPEND=\">=dev-python/six-1.10 ~dev-python/snake-core-${PV}\"\n";
+    ) + "RDEPEND=\">=dev-python/six-1.10 ~dev-python/snake-core-${PV} dev-lang/python:3.12\"\n\
+         IUSE=test\nBDEPEND=\"test? ( >=dev-python/six-1.17 dev-python/sympy )\"\n";
     overlay.write("app-misc/snake/snake-1.0.ebuild", ebuild);
     overlay.remote_ids("snake", &[("github", "example/snake"), ("pypi", "snake")]);
     let mut uploads = vec![sdist("1.0", "six>=1.10"), sdist("1.1", "six >= 1.10")];
@@ -419,13 +347,36 @@ fn a_changed_python_requirement_needs_a_person_and_an_unchanged_one_does_not() {
     overlay.server.put_index("snake", &uploads);
     overlay.run("bump").ok().says("add 1.1");
 
-    uploads.push(sdist("1.2", "six>=1.16"));
-    overlay.server.put_index("snake", &uploads);
-    overlay
-        .run("bump")
-        .ok()
-        .says("needs a person: it requires six>=1.16 in place of six>=1.10");
-    assert!(!overlay.path("app-misc/snake/snake-1.2.ebuild").exists());
+    for (version, requirement, why) in [
+        (
+            "1.2",
+            "six>=1.16",
+            "it requires six>=1.16 in place of six>=1.10",
+        ),
+        (
+            "1.3",
+            "six[all]>=1.10",
+            "it requires six[all]>=1.10 in place of",
+        ),
+        (
+            "1.4",
+            "six>=1.10\nRequires-Dist: sympy",
+            "it now requires sympy",
+        ),
+        (
+            "1.5",
+            "six>=1.10\nRequires-Python: >=3.13",
+            "it no longer supports Python 3.12",
+        ),
+    ] {
+        uploads.push(sdist(version, requirement));
+        overlay.server.put_index("snake", &uploads);
+        overlay
+            .run("bump")
+            .ok()
+            .says(&format!("needs a person: {why}"));
+        assert!(!overlay.files("snake").contains(version));
+    }
 }
 
 #[test]
@@ -435,13 +386,17 @@ fn a_list_of_crates_is_copied_only_while_cargo_lock_has_the_same_ones() {
         "rusty",
         "CRATES=adler2-2.0.1\nSRC_URI+=\" https://github.com/${CRATES}.crate\"\n",
     );
-    let release = |version: &str, of_crate: &str| {
+    let release = |version: &str, of_crate: &str, rust: &str| {
         let lock = format!(
             "[[package]]\nname = 'rusty'\nversion = '{version}'\n\
              [[package]]\nname = 'adler2'\nversion = '{of_crate}'\nsource = 'registry'\n"
         );
         let bytes = Upload::sdist("rusty", version, &[])
-            .with("Cargo.lock", lock)
+            .with("rust/Cargo.lock", lock)
+            .with(
+                "rust/Cargo.toml",
+                format!("[package]\nrust-version = \"{rust}\"\n"),
+            )
             .bytes();
         let path = format!("/example/rusty/archive/refs/tags/v{version}.tar.gz");
         overlay
@@ -451,11 +406,17 @@ fn a_list_of_crates_is_copied_only_while_cargo_lock_has_the_same_ones() {
         bytes
     };
     overlay.write("app-misc/rusty/Manifest", "");
-    overlay.distfile("rusty", "rusty-1.0.tar.gz", &release("1.0", "2.0.1"));
+    overlay.distfile(
+        "rusty",
+        "rusty-1.0.tar.gz",
+        &release("1.0", "2.0.1", "1.80"),
+    );
     overlay.distfile("rusty", "adler2-2.0.1.crate", b"a crate");
-    release("1.1", "2.0.1");
+    release("1.1", "2.0.1", "1.80");
     overlay.run("bump").ok().says("add 1.1");
-    release("1.2", "2.0.2");
+    release("1.1.1", "2.0.1", "1.85");
+    overlay.run("bump").ok().says("it now requires Rust 1.85");
+    release("1.2", "2.0.2", "1.80");
     overlay
         .run("bump")
         .ok()
@@ -466,14 +427,20 @@ fn a_list_of_crates_is_copied_only_while_cargo_lock_has_the_same_ones() {
 #[ignore = "long: use tests/run --long"]
 fn long_a_hand_written_bump_waits_for_review_and_its_merge_needs_no_second_build() {
     let overlay = Overlay::new();
-    overlay.add("sound", "");
+    overlay.add("sound", "PATCHES=( \"${FILESDIR}\"/fix.patch )\n");
+    overlay.write("app-misc/sound/files/fix.patch", PATCH);
     overlay.edit("app-misc/sound/sound-1.0.ebuild", "\"amd64", "\"~amd64");
     overlay.write("specs/app-misc/sound/package.yaml", "releases: {keep: 1}\n");
     let overlay = overlay.started();
-    overlay.releases("sound", &[("v1.1", "good, and new\n")]);
+    overlay.releases("sound", &[("v1.1", "good\n")]);
     run(&mut overlay.night_command(&["--review"])).ok();
     assert_eq!(overlay.published(), ["sound-1.0"]);
 
+    // A newer release that needs a person must not take the branch away.
+    overlay.releases("sound", &[("v1.1", "good\n"), ("v1.2", "changed\n")]);
+    run(&mut overlay.night_command(&["--review"])).says("no longer applies");
+    overlay.git("fetch -q --prune");
+    overlay.releases("sound", &[("v1.1", "good\n")]);
     overlay
         .bash("git merge -q origin/review/app-misc/sound-1.1; git push -q origin main")
         .ok();

@@ -251,15 +251,13 @@ fn long_only_a_new_lack_holds_a_hand_written_version() {
             .says("app-misc/more-2: it requires other, which no run-time dependency meets")
             .says(">=app-misc/lib-2");
     };
-    agrees(overlay.publish().says("--waive =app-misc/more-2"));
+    agrees(overlay.publish().says("nvoverlay accept app-misc/more-2"));
     agrees(overlay.night());
 
     overlay
         .0
         .bash("git rm -q app-misc/user/user-2.ebuild; git commit -qm Drop")
         .ok();
-    overlay
-        .0
-        .run("publish --require results --waive =app-misc/more-2")
-        .ok();
+    overlay.0.run("accept app-misc/more-2 --commit").ok();
+    overlay.publish().ok();
 }

@@ -5,6 +5,7 @@ pub mod bench;
 mod bot;
 mod demo;
 mod feeds;
+pub mod hand_written;
 mod index;
 mod lab;
 mod matrix;
