@@ -1,4 +1,4 @@
-//! What becomes of each of a night's candidates: it is published, it is held, or it waits.
+//! Decides, for each of a night's candidates, whether it is published, is held, or waits for the next night.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,18 +20,18 @@ use crate::text_type::count;
 pub struct Choice {
     /// The project as the night leaves it.
     pub next: Snapshot,
-    /// The owners of all locks, with libraries before their consumers.
+    /// All packages that have a lock. Libraries come before their consumers.
     pub owners: Vec<PackageName>,
     pub waiting: Vec<Waiting>,
-    /// The cells that speak against the candidates that are left out.
+    /// The cells that show why candidates were left out.
     pub evidence: Vec<CellResult>,
     /// The findings that hold candidates.
     pub findings: Vec<Findings>,
     pub passed_over: Vec<PassedOver>,
     pub errors: BTreeMap<PackageName, ProjectError>,
-    /// The sound candidates that `next` lacks, because a person is to review them first.
+    /// The candidates that pass the gate but are not in `next`, because a person must review them first.
     pub for_review: Vec<Candidate>,
-    /// The owners whose new releases the night could not see, or could not judge.
+    /// The packages whose new releases the night could not see, or could not decide on.
     pub undecided: BTreeSet<PackageName>,
 }
 
@@ -52,7 +52,7 @@ impl Choice {
     }
 }
 
-/// In a night that `reviews`, the project gains only the releases that people have committed.
+/// Chooses among the candidates. If `reviews` is set, the project gains only the releases that people have committed.
 pub fn choose(
     bench: &mut Bench<'_>,
     bumper: &dyn Bumper,
@@ -73,7 +73,7 @@ pub fn choose(
         let locks = locks_with_holds(&mut search, night)?;
         let next = search.snapshot_on(locks.clone(), &search.kept)?;
 
-        // When a release is held, the one that it had superseded gets its turn.
+        // When a release is held, the older release that it had superseded becomes a candidate.
         let known = search.intake.candidates.len();
         let held = search.rejected.iter().filter(|(_, it)| !it.waits);
         let owners = held.map(|(place, _)| search.intake.candidates[*place].owner.clone());
@@ -124,7 +124,7 @@ pub fn choose(
     owners.sort_by_cached_key(|owner| Reverse(intake.relations.consumers_of(owner)));
     let doubted = rejected.iter().filter(|(_, it)| it.waits);
     let passed_over = intake.passed_over();
-    // A release that needs a person hides the older ones, which may be waiting on a branch.
+    // A release that needs a person hides the older releases, and those may be waiting on a review branch.
     let hidden = passed_over.iter().filter(|it| it.needs_a_person());
     let undecided = doubted
         .map(|(place, _)| &intake.candidates[*place].owner)
@@ -144,7 +144,7 @@ pub fn choose(
     })
 }
 
-/// Returns the project with no kept candidate but those that people have committed, and the other kept candidates.
+/// Splits the kept candidates. Returns the project with only those that people have committed, and a list of the rest.
 fn set_aside_for_review(
     search: &mut Search<'_, '_>,
     mut locks: Locks,
@@ -152,8 +152,8 @@ fn set_aside_for_review(
 ) -> Result<(Snapshot, Vec<Candidate>), NightError> {
     let committed = search.sound_commits()?;
     let aside = Vec::from_iter(search.members(&(&search.kept - &committed)).cloned());
-    // The feed may not give these again, and a held one has the findings that a person has accepted.
-    // So the lock keeps them, in holds that name no cell and are tried every night.
+    // The feed may not offer these releases again, and a held release records the findings that a person has accepted.
+    // So the lock keeps them as holds. Such a hold names no cell, so every night tests the release again.
     let is_only_in_the_lock =
         |it: &&Candidate| matches!(it.arrival, Arrival::Hold | Arrival::Commit);
     for Candidate { owner, release, .. } in aside.iter().filter(is_only_in_the_lock) {
@@ -172,20 +172,20 @@ fn set_aside_for_review(
     Ok((search.snapshot_on(locks, &committed)?, aside))
 }
 
-/// Returns the locks without the kept candidates, and with a hold for each one that is known to be unsound.
+/// Returns the locks without the kept candidates, and with a hold for each candidate that the gate has refused.
 fn locks_with_holds(search: &mut Search<'_, '_>, night: &str) -> Result<Locks, NightError> {
     let mut locks = search.intake.base.locks().clone();
     for place in Vec::from_iter(search.rejected.keys().copied()) {
-        let sound = search.snapshot(&search.kept.clone())?;
+        let passing = search.snapshot(&search.kept.clone())?;
         let with_it = search.snapshot(&(&search.kept | &Set::from([place])))?;
         let (candidate, rejection) = (&search.intake.candidates[place], &search.rejected[&place]);
         let release = candidate.release.clone();
         let lock = locks.entry(candidate.owner.clone()).or_default();
         match candidate.arrival {
-            // A person's commit is not taken back for a doubt.
+            // A person's commit is not taken back just because the gate could not decide.
             Arrival::Commit if rejection.waits => lock.insert(release),
             _ if rejection.waits => {}
-            // The release itself is published, and stays so.
+            // The release itself is already published, and stays published.
             Arrival::Amendment => {}
             Arrival::Feed | Arrival::Hold | Arrival::Commit => {
                 let objection = &rejection.objections[0];
@@ -194,7 +194,7 @@ fn locks_with_holds(search: &mut Search<'_, '_>, night: &str) -> Result<Locks, N
                     reason: holds::reason(candidate, objection, &search.intake.base),
                     why: visible(&explain(rejection)).into_owned(),
                     since: old.map_or(night, |old| &old.since).to_owned(),
-                    inputs: holds::inputs(&sound, &with_it),
+                    inputs: holds::inputs(&passing, &with_it),
                     failed: holds::failed_cell(objection, search.bench),
                     findings: own_findings(candidate, rejection, &with_it)
                         .flat_map(Findings::holding)
@@ -220,7 +220,7 @@ fn locks_with_holds(search: &mut Search<'_, '_>, night: &str) -> Result<Locks, N
     Ok(locks)
 }
 
-/// Several packages may share the candidate's lock, and each of them has findings of its own.
+/// Returns the findings about the candidate. Several packages may share its lock, and each has findings of its own.
 fn own_findings<'a>(
     candidate: &'a Candidate,
     rejection: &'a Rejection,
@@ -244,7 +244,7 @@ fn explain(Rejection { objections, waits }: &Rejection) -> String {
         why += &format!(" (and {})", count(more, "more cell"));
     }
     if *waits && objections[0].is_regression() {
-        why += "; it may work with other new releases, which could not be tested";
+        why += "; the release may work together with other new releases, which could not be tested";
     }
     why
 }

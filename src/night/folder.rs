@@ -1,4 +1,4 @@
-//! The folder of nights: one results folder for each, and an index. It can be served as it is.
+//! The folder of nights, which has an index and a results folder for each night. A web server can serve it as it is.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -11,21 +11,21 @@ use crate::report::{self, Neighbours, NightSummary, write_index};
 use crate::results::{CellResult, RESULTS, Run};
 use crate::sys::{At, FileLock, FsError, fs};
 
-/// A link to the newest night.
+/// The name of the link to the newest night.
 const LAST: &str = "last";
-/// In a night's folder: its line in the index, so that the index need not read every result.
+/// This file in a night's folder has the night's entry in the index, so that the index need not read every result.
 const ENTRY: &str = "entry.json";
 const TRIES: &str = "tries";
 const TURNS: &str = "turns.json";
 
 pub struct Nights {
     folder: PathBuf,
-    /// Oldest first.
+    /// The names of the nights. The oldest night comes first.
     names: Vec<String>,
     _lock: FileLock,
 }
 
-/// `2026-01-31` and, for later nights of that day, `2026-01-31.2`.
+/// A name such as `2026-01-31`. The second night of that day is `2026-01-31.2`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct NightName {
     day: String,
@@ -55,7 +55,7 @@ impl fmt::Display for NightName {
     }
 }
 
-/// The folders in `folder` whose names are a `T`, in order.
+/// Lists, in order, the names of the folders in `folder` that can be parsed as a `T`.
 fn numbered<T: FromStr + Ord>(folder: &Path) -> Result<Vec<T>, FsError> {
     let entries = fs::optional(std::fs::read_dir(folder).at(folder))?;
     let folders = entries
@@ -69,7 +69,7 @@ fn numbered<T: FromStr + Ord>(folder: &Path) -> Result<Vec<T>, FsError> {
 }
 
 impl Nights {
-    /// A folder inside the project is kept out of git.
+    /// Opens and locks the folder. A new folder inside the project gets a `.gitignore`, which keeps it out of git.
     pub fn open(folder: PathBuf, project: &Path) -> Result<Self, NightError> {
         let is_new = !folder.exists();
         fs::create_dir(&folder)?;
@@ -81,7 +81,7 @@ impl Nights {
         let names = numbered::<NightName>(&folder)?;
         let mut names = Vec::from_iter(names.iter().map(ToString::to_string));
         names.retain(|name| folder.join(name).join(RESULTS).exists());
-        // A night whose name sorts after the last one ran while the clock was ahead, and so ran before it.
+        // A night whose name sorts after `last` ran while the clock was ahead, so it really ran before `last`.
         let last = std::fs::read_link(folder.join(LAST)).unwrap_or_default();
         if let Some(place) = names.iter().position(|name| Path::new(name) == last)
             && names[place + 1..]
@@ -125,7 +125,7 @@ impl Nights {
         earlier.filter_map(|it| Run::load(&self.path(it)).ok())
     }
 
-    /// Returns the GPUs of the latest night before `name` that had any. `baseline` is the night just before it.
+    /// Returns the GPUs of the latest night before `name` that had any. `baseline` is the night just before `name`.
     pub(super) fn last_known_gpus(&self, name: &str, baseline: Option<&Run>) -> BTreeSet<Gpu> {
         let gpus_of = |run: &Run| {
             let gpu = |it: &CellResult| {
@@ -139,7 +139,7 @@ impl Nights {
         all.find(|gpus| !gpus.is_empty()).unwrap_or_default()
     }
 
-    /// Adds a night with this date. It comes after all others, even if one of them has a later date.
+    /// Adds a night with this date. The new night comes after all others, even if one of them has a later date.
     pub(super) fn add(&mut self, day: &str) -> String {
         let names = self
             .names
@@ -175,25 +175,29 @@ impl Nights {
         })
     }
 
-    /// Plain `test` may have written the night.
+    /// Returns the night's entry in the index. A folder that `nvoverlay test` wrote has only its results.
     fn entry(&self, name: &str) -> Option<NightSummary> {
-        let folder = self.path(name);
-        let from_results = || Some(NightSummary::new(name, &Run::load(&folder).ok()?));
-        fs::read_json(&folder.join(ENTRY))
-            .ok()
-            .or_else(from_results)
+        let (folder, file) = (self.path(name), self.path(name).join(ENTRY));
+        fs::read_json(&file).ok().or_else(|| {
+            let entry = NightSummary::new(name, &Run::load(&folder).ok()?);
+            // An older nvoverlay wrote fewer keys. If the new entry cannot be saved, the next night makes it again.
+            if file.exists() {
+                fs::write_json(&file, &entry).ok();
+            }
+            Some(entry)
+        })
     }
 
     fn neighbours(&self, name: &str) -> Neighbours<'_> {
         let mut later = self.names.iter().skip_while(|other| *other != name);
         Neighbours {
-            has_index: true,
+            kept: &self.names,
             earlier: self.before(name).map(String::as_str),
             later: later.nth(1).map(String::as_str),
         }
     }
 
-    /// For a night that has gained or lost a neighbour.
+    /// Writes a night's page again, because a night that the page links to has been added or removed.
     pub(super) fn relink(&self, name: &str, run: &Run) -> Result<(), FsError> {
         report::write_page(run, &self.path(name), &self.neighbours(name))
     }
@@ -201,14 +205,21 @@ impl Nights {
     pub(super) fn keep_only(&mut self, number: usize) -> Result<(), FsError> {
         let surplus = Vec::from_iter(self.names.drain(..self.names.len().saturating_sub(number)));
         for name in &surplus {
-            // The results go last, since they are what marks the folder as a night.
+            // The results are removed last, because they are what marks the folder as a night.
             fs::remove_dir(&self.path(name).join(TRIES))?;
             fs::remove_dir(&self.path(name))?;
         }
-        if let Some(oldest) = self.names.first().filter(|_| !surplus.is_empty())
-            && let Ok(run) = Run::load(&self.path(oldest))
-        {
-            self.relink(oldest, &run)?;
+        if surplus.is_empty() {
+            return Ok(());
+        }
+        for (place, name) in self.names.iter().enumerate() {
+            let has_a_dead_link = place == 0
+                || self
+                    .entry(name)
+                    .is_some_and(|it| it.links_to_one_of(&surplus));
+            if has_a_dead_link && let Ok(run) = Run::load(&self.path(name)) {
+                self.relink(name, &run)?;
+            }
         }
         Ok(())
     }
@@ -224,12 +235,13 @@ impl Tries {
         Self { night }
     }
 
-    /// Removes the tries of an earlier run that had the same folder.
+    /// Removes the test runs that an earlier command left in the same folder.
     pub fn clear(&self) -> Result<(), FsError> {
         fs::remove_dir(&self.night.join(TRIES))
     }
 
-    /// The next one's folder, from the night's. One that was cut off is taken up, which also ends its stray jobs.
+    /// Returns the folder for the next test run, relative to the night's folder. A test run that was cut off is
+    /// continued, which also ends the jobs that it left behind.
     pub fn begin(&self) -> Result<String, FsError> {
         let name = |number: u32| format!("{TRIES}/{number}");
         let is_finished =

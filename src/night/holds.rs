@@ -1,4 +1,4 @@
-//! What a hold rests on. A hold lasts only while its cause may.
+//! The conditions that a hold depends on. A hold lasts only while the cause of its failure may still be there.
 
 use itertools::join;
 
@@ -12,11 +12,12 @@ use crate::plan::Links;
 use crate::project::Snapshot;
 use crate::results::Verdict;
 
-/// Returns a digest of the inputs of every ebuild that the release touches, including those of its consumers.
-pub fn inputs(sound: &Snapshot, with_it: &Snapshot) -> Digest {
-    // A night may not know the links that an earlier one knew, and the failed cell's fingerprint covers them.
+/// Returns a digest of the build inputs of every ebuild that the release affects, including its consumers' ebuilds.
+pub fn inputs(passing: &Snapshot, with_it: &Snapshot) -> Digest {
+    // Dependencies through other repositories are left out, because a night may not know all of them that an earlier
+    // night knew. The failed cell's fingerprint covers them.
     let catalog = &with_it.catalog;
-    let touched = catalog.changed_since(&sound.catalog, &Links::default());
+    let touched = catalog.changed_since(&passing.catalog, &Links::default());
     let touched = touched.keys().filter_map(|path| catalog.find(path));
     Digest::sha256(join(touched.map(|listed| catalog.inputs(listed)), " "))
 }
@@ -42,24 +43,25 @@ pub fn failed_cell(objection: &Objection, bench: &Bench<'_>) -> Option<FailedCel
     })
 }
 
-/// Checks whether all that the hold's cell depended on is unchanged. `sound` has tonight's kept candidates.
+/// Checks whether everything that the hold's cell depended on is unchanged. `passing` is the project with the
+/// candidates that tonight keeps.
 pub fn stands(
     hold: &Hold,
     base: &Snapshot,
-    sound: &Snapshot,
+    passing: &Snapshot,
     with_it: &Snapshot,
     bench: &mut Bench<'_>,
 ) -> Result<bool, NightError> {
     let Some(failed) = hold.failed.as_ref() else {
         return Ok(false);
     };
-    if hold.inputs != inputs(sound, with_it) {
+    if hold.inputs != inputs(passing, with_it) {
         return Ok(false);
     }
-    // The night on which the cell's GPU is missing must not let the release through.
+    // A night that lacks the cell's GPU must not let the release through.
     let result = bench.probe(base, with_it, failed)?;
     let Some(result) = result.filter(|it| it.is_conclusive()) else {
-        // The plan of an update follows the GPUs at hand, so the search must judge the one that tonight's would get.
+        // The plan of an update test follows the GPUs at hand, so the search must check tonight's plan.
         return Ok(!failed.is_update || result.is_some());
     };
     let has_recovered = !result.reused && result.verdict != Verdict::Failed;

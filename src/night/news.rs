@@ -1,17 +1,18 @@
-//! What a night has to tell that the night before did not.
+//! The things that a night has to report and the night before did not.
 
 use itertools::Itertools;
 
 use crate::results::{
-    Branch, Cause, CellResult, Night, Run, Trouble, TroubleKind, Verdict, listing,
+    Branch, Cause, CellResult, Night, ReleaseId, Run, Trouble, TroubleKind, Verdict, listing,
 };
 use crate::text_type::count;
 
-/// Returns a line for each thing that is new. `run` has been compared with the `baseline` already.
-/// `earlier` gives the nights before this one, and is read only as far as need be.
+/// Returns a line for each thing that is new. `run` must already have been compared with the `baseline`.
+/// `earlier` gives the nights before this one, and is read only as far as necessary.
 pub fn news(
     run: &Run,
     night: &Night,
+    held_again: &[ReleaseId],
     baseline: Option<&Run>,
     earlier: impl Iterator<Item = Night>,
 ) -> Vec<String> {
@@ -19,15 +20,20 @@ pub fn news(
     let before = baseline
         .and_then(|it| it.night.as_ref())
         .unwrap_or(&nothing);
-    let mut lines = releases(night, before, baseline.is_some());
+    let mut lines = releases(night, held_again, before, baseline.is_some());
     lines.extend(passed_over(night, earlier));
     let troubles = gained(&night.troubles, &before.troubles, identity);
-    lines.extend(troubles.map(|it| format!("Trouble: {}", it.first_line())));
+    lines.extend(troubles.map(|it| format!("Problem: {}", it.first_line())));
     lines.extend(failures(run, baseline));
     lines
 }
 
-fn releases(night: &Night, before: &Night, has_baseline: bool) -> Vec<String> {
+fn releases(
+    night: &Night,
+    held_again: &[ReleaseId],
+    before: &Night,
+    has_baseline: bool,
+) -> Vec<String> {
     let mut lines = Vec::new();
     if !night.published.is_empty() {
         lines.push(format!("Published: {}", listing(&night.published)));
@@ -37,7 +43,7 @@ fn releases(night: &Night, before: &Night, has_baseline: bool) -> Vec<String> {
     lines.extend(branches.map(|it| format!("To review: {}", it.name)));
     let unpushed = gained(&night.unpushed, &before.unpushed, String::clone);
     lines.extend(unpushed.map(|it| format!("Not pushed: {it}")));
-    // The lock says when a hold began. A night that could not read the locks has listed no holds.
+    // The lock says when a hold began. Last night's list cannot, because it is empty if the locks were unreadable.
     for held in &night.held {
         let has_other_reason = before
             .held
@@ -45,14 +51,17 @@ fn releases(night: &Night, before: &Night, has_baseline: bool) -> Vec<String> {
             .any(|it| it.release == held.release && it.reason != held.reason);
         if held.since == night.name || has_other_reason || !has_baseline {
             lines.push(format!("Held: {}", held.release));
+        } else if held_again.contains(&held.release) {
+            lines.push(format!("Held again: {}", held.release));
         }
     }
     let waiting = gained(&night.waiting, &before.waiting, |it| it.release.clone());
-    lines.extend(waiting.map(|it| format!("Waiting: {}", it.release)));
+    lines.extend(waiting.map(|it| format!("Waits for the next night: {}", it.release)));
     lines
 }
 
-/// The night before may not have read the feed, so any earlier night counts.
+/// Lists the releases that no earlier night passed over. Last night alone is not enough, because that night may not
+/// have read the feed.
 fn passed_over(night: &Night, mut earlier: impl Iterator<Item = Night>) -> Vec<String> {
     let lines = |night: &Night| {
         let all = night.passed_over.iter();
@@ -82,12 +91,12 @@ fn failures(run: &Run, baseline: Option<&Run>) -> Vec<String> {
     let known = baseline.map(unrun).unwrap_or_default();
     let mut lines = Vec::from_iter(gained(&unrun(run), &known, String::clone).cloned());
 
-    // The failures of a release that is held or waits were told with that release.
+    // A candidate that is held or waits is news already, so its failures are not reported a second time.
     let is_of_the_overlay =
         |it: &Cause| it.cells.iter().any(|at| run.cells[*at].candidate.is_none());
     // A cause can be older than the baseline, whose budget may not have reached its cells.
     let is_new = |it: &&Cause| {
-        it.verdict == Verdict::Failed && it.since == run.started && is_of_the_overlay(it)
+        it.verdict == Verdict::Failed && run.began_with(&it.since) && is_of_the_overlay(it)
     };
     let known = baseline.map_or(&[][..], |it| &it.causes);
     let causes = gained(&run.causes, known, |it| it.title.clone()).filter(is_new);
@@ -110,7 +119,8 @@ fn gained<'a, T, K: PartialEq>(
     now.iter().filter(move |it| !known.contains(&key(it)))
 }
 
-/// A machine's or a server's message may have a time or an address in it, so only its subject counts.
+/// Returns what makes two problems the same. A message from a machine or a server may contain a time or an address,
+/// so only the subject of such a message counts.
 fn identity(trouble: &Trouble) -> (TroubleKind, String) {
     let text = match trouble.first_line().split_once(": ") {
         Some((subject, _)) if trouble.kind == TroubleKind::Environment => subject,

@@ -2,8 +2,8 @@
 
 use crate::results::{CellResult, Outcome, Verdict};
 
-/// Picks the best of the runs, and returns its place too. A test that passed in that
-/// run and failed in another is marked as flaky.
+/// Picks the best of the runs, and returns that run with its index. A test that passed in that run and failed in
+/// another is marked as flaky.
 pub fn shown(runs: &[&CellResult]) -> Option<(usize, CellResult)> {
     let rank = |it: &CellResult| {
         (
@@ -39,7 +39,7 @@ pub fn shown(runs: &[&CellResult]) -> Option<(usize, CellResult)> {
         let (count, all, error) = (failed.count(), runs.len(), first.first_error());
         result
             .notes
-            .push(format!("it failed in {count} of {all} runs: {error}"));
+            .push(format!("the cell failed in {count} of {all} runs: {error}"));
     }
     Some((place, result))
 }

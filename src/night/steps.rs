@@ -25,10 +25,10 @@ use crate::project::{Snapshot, Workspace};
 use crate::results::{Run, Trouble};
 use crate::sys::{FsError, interrupt};
 
-/// A night starts again when someone has pushed during it, but not more often than this.
+/// A night starts again when someone has pushed during it, but runs at most this many times in all.
 const MAX_ROUNDS: usize = 3;
 
-/// What the user asks of a night.
+/// The things that the user asks of a night.
 pub struct Orders<'a> {
     pub root: &'a Path,
     pub state: &'a State,
@@ -42,7 +42,7 @@ pub struct Orders<'a> {
     pub notifier: Option<&'a Notifier<'a>>,
     pub wishes: Wishes<'a>,
     pub fleet: Result<Fleet, HostError>,
-    /// The architectures that the user has named. With none, the night expects last night's.
+    /// The GPU architectures that the user has named. If there are none, the night expects last night's GPUs.
     pub named_gpus: &'a [Sm],
     pub options: RunOptions,
     pub setup: &'a dyn Fn(&Workspace) -> Result<Setup, FsError>,
@@ -57,12 +57,12 @@ pub struct Ended {
 }
 
 enum Round {
-    /// Someone has pushed meanwhile, so the night must start again on top of that.
+    /// Someone has pushed meanwhile, so the night must start again on top of the new commits.
     Overtaken,
     Last,
 }
 
-/// Runs a night. Once it has a folder, an error ends up in its report.
+/// Runs a night. Once the night has a folder, any error goes into the night's report.
 pub fn run(orders: &Orders<'_>, watch: &mut dyn FnMut(RunNews<'_>)) -> Result<Ended, NightError> {
     if !orders.options.can_prove() {
         return Err(NightError::LeavesTestsOut);
@@ -118,7 +118,7 @@ fn take_steps(
     let mut trailers = vec![format!("{TRAILER}: {}", tonight.name)];
     trailers.extend(orders.signs_off.then(|| repo.sign_off()).transpose()?);
 
-    // A night that was killed while it committed is finished first. Then come the maintainers' commits.
+    // The commits of a night that was killed while it committed are finished first. The maintainers' commits come next.
     Record::finish(root, state, repo)?;
     catch_up(orders, repo, tonight)?;
 
@@ -126,7 +126,7 @@ fn take_steps(
     let published = head.published(repo, branch)?;
     if published.overlay.is_empty() {
         say(format!(
-            "note: there is no branch {branch} yet, so this night starts it"
+            "note: there is no branch {branch} yet, so this night creates it"
         ));
     }
     tonight.found_published(&published.catalog)?;
@@ -154,7 +154,7 @@ fn take_steps(
     });
     let mut bench = Bench::new(&mut machines, coverage, tonight.known_links());
 
-    // The feeds give candidates, and the search keeps those that are sound together.
+    // The feeds give candidates, and the search keeps the candidates that pass the gate together.
     let feeds = Feeds {
         downloader: orders.downloader,
         portage,
@@ -162,8 +162,9 @@ fn take_steps(
     };
     let name = &tonight.name;
     let mut choice = choose(&mut bench, &feeds, &head, &published, name, reviews, say)?;
+    tonight.keep_the_dates_of_holds(&mut choice.next.workspace.locks);
 
-    // The gate judges all that the branch would gain, which includes the maintainers' commits.
+    // The gate checks everything that the branch would gain, which includes the maintainers' commits.
     let mut run = bench.test_everything(&published, &choice.next)?;
     tonight.note_failed_pulls(execute::failed_pulls(&setup));
     run.findings.append(&mut choice.findings);
@@ -172,13 +173,13 @@ fn take_steps(
     let record = Record::new(&head, &choice, &run.findings, trailers.clone());
     tonight.decided(run, &mut choice)?;
 
-    // Nothing is committed on top of a change that the gate refuses. An adopted overlay's users would get it at once.
+    // Nothing is committed on top of a change that the gate refuses, because an adopted overlay's users would get it.
     refuse_on_objection(bench.decide(&published, &choice.next), &published)?;
     for commit in record.commit(root, state, repo)? {
         say(format!("commit {:.12} {}", commit.id, commit.summary));
     }
 
-    // What gets published is the commit, so the gate judges that too.
+    // The commit is what gets published, so the gate checks the commit too.
     let mut committed = Snapshot::committed(Workspace::load(root)?, repo)?;
     committed.workspace.remember_survey(&head.workspace);
     let decision = refuse_on_objection(bench.decide(&published, &committed), &published)?;
@@ -197,7 +198,7 @@ fn take_steps(
         tonight.note_trouble("pushing", error.into());
     }
 
-    // What a person is to read first goes to branches. Any night removes the branches that have served their purpose.
+    // Releases that a person must review go to branches. Every night removes the branches that are no longer needed.
     let review = Review {
         state,
         remote: orders.remote,
@@ -211,7 +212,7 @@ fn take_steps(
         tonight.note_trouble("making the branches for review", error);
     }
 
-    // The releases are out before the rest of the budget is spent, so nothing that goes wrong now can delay them.
+    // The releases are published before the rest of the budget is spent, so nothing that goes wrong now can delay them.
     if let Some(run) = &mut tonight.run
         && let Err(error) = budget.spend(&mut bench, &choice.next, run, say)
     {
@@ -228,7 +229,7 @@ fn refuse_on_objection(decision: Decision, published: &Snapshot) -> Result<Decis
     }
 }
 
-/// Returns whether the remote had moved on. A remote that cannot be reached is no reason not to test.
+/// Fetches from the remote, and returns whether it had new commits. If the remote is unreachable, the night goes on.
 fn catch_up(orders: &Orders<'_>, repo: &Repo, tonight: &mut Tonight<'_>) -> Result<bool, GitError> {
     let Some(remote) = orders.remote else {
         return Ok(false);

@@ -1,4 +1,4 @@
-//! The night under way: what it must remember if it is killed, and its report.
+//! The night that is running: the things that it must remember if it is killed, and its report.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::NightError;
 use super::choice::Choice;
 use super::folder::Nights;
+use super::held::HeldReleases;
 use super::news::news;
 use super::notice::Notifier;
 use crate::bump::PassedOver;
@@ -19,21 +20,24 @@ use crate::lock::Locks;
 use crate::plan::{Catalog, Links};
 use crate::render;
 use crate::results::{
-    Branch, CellResult, Held, Night, ReleaseId, Run, Trouble, TroubleKind, Verdict, Waiting, day,
+    Branch, CellResult, Night, ReleaseId, Run, Trouble, TroubleKind, Verdict, Waiting, day,
 };
 use crate::sys::{At, FsError, fs};
 
-/// In the folder of a night that has not ended.
+/// This file is in a night's folder until the night has ended.
 const CHECKPOINT: &str = "unfinished.json";
 
 pub struct Tonight<'a> {
     pub(super) nights: Nights,
     pub(super) name: String,
-    /// A night that goes on after a kill chooses its image and tree anew, since days may have passed.
+    /// The folder that records the chosen container image and ::gentoo repository. A night that continues after a kill
+    /// chooses them again, because days may have passed.
     pub(super) pin_folder: PathBuf,
     checkpoint: Checkpoint,
     baseline: Option<Run>,
-    /// The night has this once the gate has all the cells that it needs.
+    /// The latest night that could list its holds, if the baseline stopped before it could.
+    last_with_holds: Option<Run>,
+    /// The run is set once the gate has all the cells that it needs.
     pub(super) run: Option<Run>,
     pub(super) waiting: Vec<Waiting>,
     pub(super) branches: Vec<Branch>,
@@ -45,17 +49,21 @@ pub struct Tonight<'a> {
     explain: &'a dyn Fn(NightError) -> Trouble,
 }
 
-/// What cannot be worked out again once the night has committed.
+/// The things that cannot be worked out again once the night has committed.
 #[derive(Serialize, Deserialize)]
 struct Checkpoint {
     started: String,
     published_before: Option<BTreeSet<String>>,
-    /// The cells that speak against candidates.
+    /// The cells that show why candidates were left out.
     evidence: Vec<CellResult>,
+    /// The held releases that a person had locked again, and that have failed again.
+    #[serde(default)]
+    held_again: Vec<ReleaseId>,
 }
 
 impl<'a> Tonight<'a> {
-    /// Goes on with the newest night if that was cut off. Until it ends, its report says that it was.
+    /// Begins a night, or continues the newest night if that was cut off. Until the night ends, its report says that
+    /// it was cut off.
     pub fn begin(
         mut nights: Nights,
         explain: &'a dyn Fn(NightError) -> Trouble,
@@ -74,6 +82,7 @@ impl<'a> Tonight<'a> {
             name,
             checkpoint,
             baseline: None,
+            last_with_holds: None,
             run: None,
             waiting: Vec::new(),
             branches: Vec::new(),
@@ -104,7 +113,17 @@ impl<'a> Tonight<'a> {
                 self.nights.relink(name, &run)?;
                 self.baseline = Some(run);
             }
-            Err(error) => self.note_trouble("the night before", error.into()),
+            Err(error) => {
+                self.note_trouble("reading the results of the night before", error.into())
+            }
+        }
+        let lists_holds =
+            |run: &Run| run.complete || run.night.as_ref().is_some_and(|it| !it.held.is_empty());
+        if !self.baseline.as_ref().is_some_and(lists_holds) {
+            self.last_with_holds = self
+                .nights
+                .before_the_baseline(&self.name)
+                .find(lists_holds);
         }
         Ok(())
     }
@@ -128,7 +147,7 @@ impl<'a> Tonight<'a> {
     pub fn stop(&mut self, error: NightError) {
         self.has_stopped = true;
         let mut trouble = (self.explain)(error);
-        // A night that never came to test must not exit as one does that only holds a release.
+        // A night that stopped before any test must not get the exit code of a night that only holds a release.
         if self.run.is_none() && trouble.kind == TroubleKind::Finding {
             trouble.kind = TroubleKind::Input;
         }
@@ -143,8 +162,8 @@ impl<'a> Tonight<'a> {
         self.nights.path(&self.name)
     }
 
-    /// A GPU that an earlier night had must still be there, unless the user names the GPUs.
-    /// A broken machine still gets its cells, and each of them says what is wrong.
+    /// Returns the machines to test on. A GPU that an earlier night had must still be there, unless the user names the
+    /// GPUs. A broken machine still gets its cells, and each of those cells says what is wrong.
     pub fn expected_fleet(&self, found: Result<Fleet, HostError>, named: &[Sm]) -> Fleet {
         let mut expected = self
             .nights
@@ -158,9 +177,9 @@ impl<'a> Tonight<'a> {
                 };
                 let sms = present.iter().map(|gpu| gpu.sm.number()).dedup();
                 HostError::new(
-                    format!("no GPU of {}, which the night before had", missing.sm),
+                    format!("no GPU of {}, which an earlier night had", missing.sm),
                     format!(
-                        "If it has gone for good, run one night with --gpu {}.",
+                        "If that GPU has been removed on purpose, run one night with --gpu {}.",
                         join(sms, ",")
                     ),
                 )
@@ -189,7 +208,8 @@ impl<'a> Tonight<'a> {
         self.published_after = Some(versions(published));
     }
 
-    /// A release that was held before the night was killed is not tried again, so its evidence stays.
+    /// Records the night's decision. A release that was held before the night was killed is not tested again, so the
+    /// checkpoint keeps the cells that failed with that release.
     pub(super) fn decided(&mut self, run: Run, choice: &mut Choice) -> Result<(), FsError> {
         for (owner, error) in std::mem::take(&mut choice.errors) {
             self.note_trouble(&owner, error.into());
@@ -213,7 +233,7 @@ impl<'a> Tonight<'a> {
         self.save()
     }
 
-    /// `locks` and `commit` are the project's, as far as they can be read.
+    /// Makes the night's report. `locks` and `commit` come from the project, and are empty if it cannot be read.
     pub fn report(&mut self, locks: &Locks, commit: Option<String>) -> Run {
         let mut night = Night {
             name: self.name.clone(),
@@ -243,11 +263,17 @@ impl<'a> Tonight<'a> {
         if run.complete {
             run.cells.extend(self.checkpoint.evidence.clone());
         }
-        crate::report::analyse(&mut run, self.baseline.as_ref());
-        night.held = self.held(locks, &run);
+        let held_releases = self.held_releases();
+        night.held = held_releases.list(locks, &run.started);
         // The lock keeps a release among its holds until a person has merged the release's branch.
         let offered = Vec::from_iter(night.review.iter().flat_map(|it| &it.releases));
         night.held.retain(|it| !offered.contains(&&it.release));
+        run.night = Some(night.clone());
+        crate::report::analyse(&mut run, self.baseline.as_ref());
+        // The analysis decides which of a cell's errors comes first, so the failures are added after it.
+        for held in &mut night.held {
+            held_releases.add_failure(held, &run.cells);
+        }
         let last_night = self.baseline.iter().filter_map(|it| it.night.clone());
         night.untold = last_night.clone().flat_map(|it| it.untold).collect();
         let older = self
@@ -257,6 +283,7 @@ impl<'a> Tonight<'a> {
         night.news = news(
             &run,
             &night,
+            &self.checkpoint.held_again,
             self.baseline.as_ref(),
             last_night.chain(older),
         );
@@ -264,7 +291,7 @@ impl<'a> Tonight<'a> {
         run
     }
 
-    /// Tells a person about the night, if it has news. The report is stored first, since the command may link to it.
+    /// Notifies a person, if the night has news. The report is stored first, because the command may link to it.
     pub fn notify(&mut self, notifier: &Notifier<'_>, run: &mut Run) -> Result<(), FsError> {
         let Some(night) = run
             .night
@@ -288,7 +315,7 @@ impl<'a> Tonight<'a> {
         Ok(())
     }
 
-    /// What the night before could not push counts as tonight's.
+    /// Fills in what was published and dropped. An ebuild that the night before could not push counts as tonight's.
     fn list_what_is_published(&self, night: &mut Night) {
         let last_night = self.baseline.iter().filter_map(|run| run.night.as_ref());
         let unpushed = BTreeSet::from_iter(last_night.flat_map(|night| night.unpushed.clone()));
@@ -306,43 +333,31 @@ impl<'a> Tonight<'a> {
         }
     }
 
-    fn held(&self, locks: &Locks, run: &Run) -> Vec<Held> {
-        let mut held = Vec::new();
+    fn held_releases(&self) -> HeldReleases<'_> {
+        HeldReleases {
+            nights: &self.nights,
+            tonight: &self.name,
+            earlier: self.last_with_holds.as_ref().or(self.baseline.as_ref()),
+        }
+    }
+
+    /// `bump --to` takes a hold out of its lock. If the release then fails again, its new hold gets the old date.
+    pub(super) fn keep_the_dates_of_holds(&mut self, locks: &mut Locks) {
         for (owner, lock) in locks {
-            for hold in &lock.held {
+            for hold in lock.held.iter_mut().filter(|it| it.since == self.name) {
                 let release = ReleaseId {
                     package: owner.clone(),
                     version: hold.release.version.clone(),
                 };
-                held.push(Held {
-                    command: self.command_for(&release, run),
-                    release,
-                    reason: hold.reason,
-                    why: hold.why.clone(),
-                    since: hold.since.clone(),
-                });
+                if let Some(before) = self.held_releases().as_listed_earlier(&release) {
+                    hold.since = before.since.clone();
+                    self.checkpoint.held_again.push(release);
+                }
             }
         }
-        held
     }
 
-    /// The lock does not keep it, since it has this machine's paths and variables.
-    fn command_for(&self, release: &ReleaseId, run: &Run) -> Option<String> {
-        let shows_it = |it: &&CellResult| {
-            it.verdict == Verdict::Failed && it.candidate.as_ref() == Some(release)
-        };
-        if let Some(result) = run.cells.iter().find(shows_it) {
-            return Some(result.narrowest_command());
-        }
-        let earlier = &self.baseline.as_ref()?.night.as_ref()?.held;
-        earlier
-            .iter()
-            .find(|held| held.release == *release)?
-            .command
-            .clone()
-    }
-
-    /// For a night that is to go on.
+    /// Stores the report of an interrupted night, and keeps the checkpoint so that the night can continue.
     pub fn pause(&self, run: &Run) -> Result<(), FsError> {
         self.nights.store(&self.name, run)
     }
@@ -365,6 +380,7 @@ impl Checkpoint {
             started: started.to_owned(),
             published_before: None,
             evidence: Vec::new(),
+            held_again: Vec::new(),
         }
     }
 }

@@ -8,9 +8,9 @@ use super::grouping::{groups, names_a_release};
 use super::history::{Earlier, Memory};
 use super::seen::{CellGroup, package_at_fault};
 use super::separation::fits;
-use crate::results::{Cause, CellResult, Fact, Facts, Run, Verdict, listing};
+use crate::results::{Cause, CellResult, Fact, Facts, Run, RunStart, Verdict, listing};
 
-/// Those with the most cells first.
+/// Returns the causes. The cause with the most cells comes first.
 pub fn causes(run: &Run, earlier: &Earlier<'_>) -> Vec<Cause> {
     let groups = groups(&run.cells, earlier).into_iter();
     let mut causes = Vec::from_iter(groups.map(|group| Cause::new(group, run, earlier)));
@@ -33,11 +33,13 @@ impl Cause {
             also_shared: group.also_shared,
             cells: group.cells,
             first_error: first.first_error(),
-            since: String::new(),
+            since: run.start(),
             command: first.narrowest_command(),
         };
         cause.title = cause.name(run);
-        cause.since = cause.first_night(run, earlier).clone();
+        if let Some(since) = cause.earlier_start(run, earlier) {
+            cause.since = since.clone();
+        }
         cause
     }
 
@@ -57,14 +59,14 @@ impl Cause {
         }
     }
 
-    fn first_night<'a>(&self, run: &'a Run, earlier: &Earlier<'a>) -> &'a String {
+    /// Returns the earlier run in which the cause began, unless the cause is new.
+    fn earlier_start<'a>(&self, run: &'a Run, earlier: &Earlier<'a>) -> Option<&'a RunStart> {
         if let Some(same) = earlier.causes.iter().find(|cause| cause.is_same_as(self)) {
-            return &same.since;
+            return Some(&same.since);
         }
         let results = self.cells.iter().map(|index| &run.cells[*index]);
-        let old = results.filter(|result| self.was_at_work_on(result, earlier.memory));
-        let since = old.filter_map(|result| result.failing_since.as_ref()).min();
-        since.unwrap_or(&run.started)
+        let old = results.filter(|result| self.could_explain_the_past_of(result, earlier.memory));
+        old.filter_map(|result| result.failing_since.as_ref()).min()
     }
 
     fn is_same_as(&self, other: &Self) -> bool {
@@ -73,19 +75,20 @@ impl Cause {
             && !self.packages.is_disjoint(&other.packages)
     }
 
-    /// A cell that failed before it had this version of a dependency failed for some other reason.
-    fn was_at_work_on(&self, result: &CellResult, memory: &Memory) -> bool {
+    /// Checks whether the cell already had the blamed dependencies when it failed earlier. If it had other versions of
+    /// them, it failed for another reason.
+    fn could_explain_the_past_of(&self, result: &CellResult, memory: &Memory) -> bool {
         let is_dependency = |fact: &&Fact| {
             fact.release()
                 .is_some_and(|release| release.package != result.cell.package)
         };
         let dependencies = self.shared.iter().filter(is_dependency).cloned().collect();
-        let past = memory.past_of(&result.cell);
+        let past = memory.own_past(result);
         past.is_none_or(|past| fits(&Fact::of(&past.cell), &dependencies))
     }
 }
 
-/// Such as `CUDA 12.6 or CUDA 12.8, and sm_90`.
+/// Returns a text such as `CUDA 12.6 or CUDA 12.8 and sm_90`.
 fn in_words(facts: &Facts) -> String {
     let facts = Vec::from_iter(facts);
     let questions = facts.chunk_by(|one, next| one.is_alternative_to(next));

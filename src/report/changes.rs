@@ -1,4 +1,4 @@
-//! Compares a run with its baseline, and with its own skip lists.
+//! Compares a run with its baseline, and with its own skip rules.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use crate::plan::Cell;
 use crate::results::{CellResult, Change, Changes, Lineage, Outcome, Past, Run, Test, Verdict};
 
 impl Changes {
-    /// Fills in the lists that need a baseline. The run's histories must be from the same one.
+    /// Fills in the lists that need a baseline. The run's histories must come from the same baseline.
     pub(super) fn since(memory: &Memory, run: &Run) -> Self {
         let mut changes = Self::default();
         let cells = run.cells.iter().enumerate();
@@ -51,7 +51,7 @@ impl Changes {
     }
 
     fn compare_tests(&mut self, result: &CellResult, past: Option<&Past>, cell: &Change) {
-        // Where no test could run, none is known to have been passing.
+        // If no test could run last time, then no test is known to have passed, so no failure counts as new.
         let was_broken = past.is_some_and(Past::failed_outside_tests);
         for (suite, test) in result.tests() {
             let before = test.last_outcome();

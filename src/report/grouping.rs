@@ -1,7 +1,8 @@
-//! Sorts the cells that did not pass into groups, each with the facts that set it apart.
+//! Sorts the cells that did not pass into groups, and finds the facts that separate each group from the passing cells.
 
 use std::collections::BTreeMap;
 
+use super::compile_errors::join_groups;
 use super::history::Earlier;
 use super::machine_faults::of_machines;
 use super::seen::{CellGroup, Seen, package_at_fault, with_facts};
@@ -10,7 +11,7 @@ use crate::gentoo::PackageName;
 use crate::plan::Cell;
 use crate::results::{CellResult, Fact, Facts, Verdict};
 
-/// Where cells stopped. Only those that got past it say anything against a fact.
+/// The point at which some cells stopped. Only a cell that got past this point can show that a fact is harmless.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct FailurePoint {
     stage: Stage,
@@ -37,7 +38,7 @@ pub fn groups(cells: &[CellResult], earlier: &Earlier<'_>) -> Vec<CellGroup> {
         .filter(|it| it.result.verdict == Verdict::Failed)
     {
         match &seen.result.candidate {
-            // The night has tried it with and without this release.
+            // The night has tested the cell with and without this release, so the release is known to be the cause.
             Some(release) => grouping.add([Fact::Release(release.clone())].into(), &[seen], &[]),
             None => by_point
                 .entry(FailurePoint::of(seen.result))
@@ -45,17 +46,15 @@ pub fn groups(cells: &[CellResult], earlier: &Earlier<'_>) -> Vec<CellGroup> {
                 .push(seen),
         }
     }
-    // Libraries go before their consumers, whose failures they may explain.
+    // Libraries go before their consumers, because a library's failure may explain a consumer's.
     let mut points = Vec::from_iter(by_point);
     points.sort_by_key(|(point, failing)| depth(&point.package, failing));
     for (point, failing) in points {
         grouping.explain(&point, failing);
     }
-    grouping
-        .groups
-        .into_iter()
-        .chain(of_machines(cells))
-        .collect()
+    let mut groups = join_groups(grouping.groups, cells);
+    groups.extend(of_machines(cells));
+    groups
 }
 
 fn depth(package: &PackageName, failing: &[&Seen<'_>]) -> Option<usize> {
@@ -85,7 +84,8 @@ impl FailurePoint {
         }
     }
 
-    /// The package's own cells that got past it. A build with none has those of its consumers.
+    /// Returns the facts of the package's own cells that got past this point. If no own cell got past a build, the
+    /// cells of the package's consumers are used, because they build the package too.
     fn passing(&self, cells: &[Seen<'_>]) -> Vec<Facts> {
         let those = |is_of_it: &dyn Fn(&Cell) -> bool| {
             let passed = cells
@@ -112,7 +112,7 @@ impl Grouping<'_> {
     fn explain(&mut self, point: &FailurePoint, mut failing: Vec<&Seen<'_>>) {
         let passing_tonight = point.passing(self.tonight);
         let passing_before = point.passing(self.before);
-        // With nothing to go by tonight, a release is to blame if it was not there when the package last passed.
+        // If no cell passed tonight, the blame goes to a release that was not there when the package last passed.
         let goes_by_baseline = passing_tonight.is_empty();
         let passing = Vec::from_iter(if goes_by_baseline {
             &passing_before
@@ -139,14 +139,15 @@ impl Grouping<'_> {
         }
     }
 
-    /// The releases that are causes already, and the package's causes of the night before.
+    /// Returns the explanations to check first: the releases that are already causes tonight, and the causes that the
+    /// package had the night before.
     fn suspects(&self, package: &PackageName) -> Vec<Facts> {
         let tonight = self.groups.iter().map(|group| &group.shared);
         let before =
             self.earlier.causes.iter().filter(|cause| {
                 cause.verdict == Verdict::Failed && cause.packages.contains(package)
             });
-        // Its own versions come and go, so they are worked out afresh.
+        // The package's own versions change from night to night, so a cause that names only them is not reused.
         let says_more = |shared: &&Facts| shared.iter().any(|fact| !fact.is_release_of(package));
         let suspects = tonight
             .filter(|shared| names_a_release(shared))
@@ -196,7 +197,8 @@ pub fn names_a_release(shared: &Facts) -> bool {
     shared.iter().any(|fact| fact.release().is_some())
 }
 
-/// Failing those, the package's own versions, unless one of them is cleared.
+/// Returns the releases that the failing cells have and the passing cells lack. If there are none, returns the
+/// package's own versions, unless the night has shown that one of those is not to blame.
 fn new_releases(package: &PackageName, failing: &[&Seen<'_>], passing: &[&Facts]) -> Facts {
     let releases = |seen: &&Seen<'_>| {
         let facts = seen.facts.iter().filter(|fact| fact.release().is_some());
@@ -220,7 +222,8 @@ fn new_releases(package: &PackageName, failing: &[&Seen<'_>], passing: &[&Facts]
         .unwrap_or_default()
 }
 
-/// Where one fact sets the cells apart, the others that would. A toolkit's version only repeats its CUDA release.
+/// If one fact separates the cells from the passing cells, returns the other facts that would do so too. The version
+/// of the CUDA toolkit is left out, because it only repeats the CUDA release.
 fn equally_telling(shared: &Facts, cells: &[&Seen<'_>], passing: &[Facts]) -> Facts {
     if shared.len() != 1 || passing.is_empty() {
         return Facts::new();
@@ -248,7 +251,7 @@ fn differ_in_one_answer(old: &CellGroup, new: &CellGroup) -> bool {
         && different.all(|fact| fact.is_alternative_to(first))
 }
 
-/// The start of an error, less the numbers that versions and lines put into it.
+/// Returns the first line of the cell's error without its digits, because versions and line numbers differ.
 fn symptom(result: &CellResult) -> String {
     let error = result.first_error();
     let line = error.lines().next().unwrap_or_default();

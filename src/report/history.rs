@@ -1,21 +1,34 @@
-//! What earlier nights knew of each cell. It outlasts a night on which the cell said nothing.
+//! The results that earlier nights had for each cell. A history survives a night on which its cell has no result.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::gentoo::Version;
 use crate::plan::Cell;
-use crate::results::{Cause, CellResult, History, Lineage, Outcome, Past, Run, Verdict};
+use crate::results::{
+    Cause, CellResult, History, Lineage, Outcome, Past, ReleaseId, Run, RunStart, Verdict,
+};
 
-/// How many earlier nights a history keeps.
+/// A history keeps this many earlier nights.
 const NIGHTS: usize = 14;
 
-/// A baseline, as the next night sees it.
+/// All that a baseline knows about earlier results, arranged for the next night.
 #[derive(Default)]
 pub struct Memory {
-    pub nights: Vec<String>,
-    pub lineages: BTreeMap<Lineage, Vec<Past>>,
+    nights: Vec<RunStart>,
+    /// The cells of the overlay itself.
+    lineages: BTreeMap<Lineage, Vec<Past>>,
+    /// The cells that ran with a candidate. They are kept apart, because the overlay never had that candidate.
+    candidates: BTreeMap<CandidateKey, Vec<Past>>,
 }
 
-/// The nights before a run, which may be none.
+/// The candidate, with the lineage and the version of the cell that ran with it.
+type CandidateKey = (ReleaseId, Lineage, Version);
+
+fn candidate_key(candidate: &ReleaseId, cell: &Cell) -> CandidateKey {
+    (candidate.clone(), Lineage::of(cell), cell.full_version())
+}
+
+/// The nights before a run. A run with no baseline has none.
 pub struct Earlier<'a> {
     pub causes: &'a [Cause],
     pub cells: &'a [CellResult],
@@ -24,39 +37,58 @@ pub struct Earlier<'a> {
 
 impl Memory {
     pub fn of(baseline: &Run) -> Self {
-        let mut nights = baseline.nights.clone();
-        nights.push(baseline.started.clone());
+        let mut nights = baseline.timeline();
         nights.drain(..nights.len().saturating_sub(NIGHTS));
         let mut memory = Self {
             nights,
-            lineages: BTreeMap::new(),
+            ..Self::default()
         };
 
         for past in &baseline.remembered {
             let past = past.a_night_later(baseline);
             if past.history.iter().any(Option::is_some) {
-                memory.lineage(&past.cell).push(past);
+                memory.pasts(&past.cell, past.candidate.as_ref()).push(past);
             }
         }
-        // What was tried and not published is no part of the overlay's history.
-        for result in baseline.cells.iter().filter(|it| it.candidate.is_none()) {
-            let lineage = memory.lineage(&result.cell);
-            let remembered = lineage.iter().position(|past| past.awaits(result));
+        for result in &baseline.cells {
+            let pasts = memory.pasts(&result.cell, result.candidate.as_ref());
+            let remembered = pasts.iter().position(|past| past.awaits(result));
             let mut past = match remembered {
-                Some(place) => lineage.swap_remove(place),
-                None => Past::blank(&result.cell),
+                Some(place) => pasts.swap_remove(place),
+                None => Past::blank(result),
             };
             past.add(result, baseline);
-            lineage.push(past);
+            pasts.push(past);
         }
         memory
     }
 
-    fn lineage(&mut self, cell: &Cell) -> &mut Vec<Past> {
-        self.lineages.entry(Lineage::of(cell)).or_default()
+    fn pasts(&mut self, cell: &Cell, candidate: Option<&ReleaseId>) -> &mut Vec<Past> {
+        match candidate {
+            Some(release) => self
+                .candidates
+                .entry(candidate_key(release, cell))
+                .or_default(),
+            None => self.lineages.entry(Lineage::of(cell)).or_default(),
+        }
     }
 
-    /// A version that is new tonight goes on from the one before it.
+    /// Returns the past that the result continues. A cell with a candidate continues only runs with that candidate.
+    pub fn own_past(&self, result: &CellResult) -> Option<&Past> {
+        let cell = &result.cell;
+        let Some(release) = &result.candidate else {
+            return self.past_of(cell);
+        };
+        let pasts = self.candidates.get(&candidate_key(release, cell))?.iter();
+        pasts.max_by_key(|past| {
+            (
+                past.cell.dependencies == cell.dependencies,
+                past.last_judged(),
+            )
+        })
+    }
+
+    /// Returns the past of a cell of the overlay. A version that is new tonight continues the version before it.
     pub fn past_of(&self, cell: &Cell) -> Option<&Past> {
         let lineage = self.lineages.get(&Lineage::of(cell))?;
         let earlier = lineage
@@ -74,10 +106,12 @@ impl Memory {
 }
 
 impl Past {
-    fn blank(cell: &Cell) -> Self {
+    fn blank(result: &CellResult) -> Self {
         Self {
-            cell: cell.clone(),
+            cell: result.cell.clone(),
+            candidate: result.candidate.clone(),
             history: History::new(),
+            history_versions: History::new(),
             failing_since: None,
             tests: BTreeMap::new(),
         }
@@ -86,13 +120,14 @@ impl Past {
     fn a_night_later(&self, baseline: &Run) -> Self {
         let mut past = self.clone();
         past.history = extended(&self.history, None, baseline);
+        past.history_versions = extended(&self.history_versions, None, baseline);
         for history in past.tests.values_mut().flat_map(BTreeMap::values_mut) {
             *history = extended(history, None, baseline);
         }
         past
     }
 
-    /// Whether the baseline remembered it for this cell.
+    /// Checks whether the baseline remembered this past for the result's cell.
     fn awaits(&self, result: &CellResult) -> bool {
         self.cell == result.cell && !self.ran_last_night()
     }
@@ -100,9 +135,9 @@ impl Past {
     fn add(&mut self, result: &CellResult, baseline: &Run) {
         let is_judged = result.verdict.is_judged();
         self.history = extended(&result.history, Some(result.verdict), baseline);
+        self.history_versions = extended(&result.history_versions, None, baseline);
         if result.verdict == Verdict::Failed {
-            let since = result.failing_since.as_ref().unwrap_or(&baseline.started);
-            self.failing_since = Some(since.clone());
+            self.failing_since = result.failing_since.clone().or(Some(baseline.start()));
         } else if is_judged {
             self.failing_since = None;
         }
@@ -114,6 +149,34 @@ impl Past {
         }
     }
 
+    /// Lists, for each night, the version that ran on that night if that is not the version of `cell`.
+    fn versions_other_than(&self, cell: &Cell) -> History<Version> {
+        let on_night = |(night, verdict): (usize, &Option<Verdict>)| {
+            let earlier = self.history_versions.get(night).cloned().flatten();
+            let version = earlier.unwrap_or_else(|| self.cell.full_version());
+            (verdict.is_some() && version != cell.full_version()).then_some(version)
+        };
+        self.history.iter().enumerate().map(on_night).collect()
+    }
+
+    /// Lists the suites and names of the tests whose latest outcome is a failure.
+    fn failing_tests(&self) -> Vec<(String, String)> {
+        let mut failing = Vec::new();
+        for (suite, tests) in &self.tests {
+            for (name, history) in tests {
+                if history
+                    .iter()
+                    .flatten()
+                    .last()
+                    .is_some_and(|it| it.is_failure())
+                {
+                    failing.push((suite.clone(), name.clone()));
+                }
+            }
+        }
+        failing
+    }
+
     pub fn ran_last_night(&self) -> bool {
         self.history.last().is_some_and(Option::is_some)
     }
@@ -122,13 +185,13 @@ impl Past {
         self.tests.get(suite)?.get(name)
     }
 
-    /// The place in its history of the last verdict that says something of the package.
+    /// Returns the index of the last night whose verdict says something about the package.
     fn last_judged(&self) -> Option<usize> {
         let is_judged = |verdict: &Option<Verdict>| verdict.is_some_and(Verdict::is_judged);
         self.history.iter().rposition(is_judged)
     }
 
-    /// It was failing, and no test was to blame, as when it does not compile.
+    /// Checks whether the cell was failing although no test was, as when the package does not compile.
     pub fn failed_outside_tests(&self) -> bool {
         let Some(night) = self.last_judged() else {
             return false;
@@ -142,8 +205,8 @@ impl Past {
     }
 }
 
-/// A history from the baseline, with the baseline's own night at its end.
-fn extended<T: Copy>(history: &History<T>, last: Option<T>, baseline: &Run) -> History<T> {
+/// Returns a history from the baseline, with `last` added for the baseline's own night.
+fn extended<T: Clone>(history: &History<T>, last: Option<T>, baseline: &Run) -> History<T> {
     let mut history = history.clone();
     history.resize(baseline.nights.len(), None);
     history.push(last);
@@ -152,13 +215,21 @@ fn extended<T: Copy>(history: &History<T>, last: Option<T>, baseline: &Run) -> H
 }
 
 impl Run {
-    /// Gives each cell and test its history, and remembers what tonight's cells do not carry on.
+    /// Gives each cell and test its history, and remembers the histories that tonight's cells do not continue.
     pub(super) fn inherit(&mut self, memory: &Memory) {
         let blank = memory.nights.len();
-        self.nights = memory.nights.clone();
+        self.nights = memory.nights.iter().map(|it| it.time.clone()).collect();
+        self.night_names = memory.nights.iter().map(|it| it.night.clone()).collect();
         self.remembered.clear();
         for result in &mut self.cells {
-            let past = memory.past_of(&result.cell);
+            if result.candidate.is_some() {
+                let without_it = memory.past_of(&result.cell);
+                result.known_failures = without_it.map(Past::failing_tests).unwrap_or_default();
+            }
+            let past = memory.own_past(result);
+            result.history_versions = past
+                .map(|past| past.versions_other_than(&result.cell))
+                .unwrap_or_default();
             result.history = past.map_or(vec![None; blank], |past| past.history.clone());
             result.failing_since = past
                 .and_then(|past| past.failing_since.clone())
@@ -169,27 +240,38 @@ impl Run {
                     test.history = history.cloned().unwrap_or(vec![None; blank]);
                 }
             }
-            if result.candidate.is_none() && !result.ran_all_its_tests() {
+            if !result.ran_all_its_tests() {
                 self.remembered.extend(past.map(|past| Past {
                     cell: result.cell.clone(),
+                    history_versions: result.history_versions.clone(),
                     ..past.clone()
                 }));
             }
         }
         let absent = self.absent(memory).into_iter().cloned();
         self.remembered.extend(absent);
+
+        let key = |it: &CellResult| Some(candidate_key(it.candidate.as_ref()?, &it.cell));
+        let tonight = BTreeSet::from_iter(self.cells.iter().filter_map(key));
+        let untested = memory
+            .candidates
+            .iter()
+            .filter(|(key, _)| !tonight.contains(key));
+        self.remembered
+            .extend(untested.flat_map(|(_, pasts)| pasts.clone()));
     }
 
-    /// Lists the lineages in which some cells wait for a budget.
+    /// Lists the lineages in which the budget may have left some cells untested.
     pub(super) fn postponed_lineages(&self) -> BTreeSet<Lineage> {
         let postponed = self.postponed.iter().map(|it| &it.cell);
         postponed.chain(&self.optional).map(Lineage::of).collect()
     }
 
-    /// Lists the pasts that have no cell tonight. Where all of a lineage has run, any version stands for the others.
+    /// Lists the overlay's pasts that have no cell tonight. If all cells of a lineage have run, then any version
+    /// replaces the lineage's other versions.
     pub(super) fn absent<'a>(&self, memory: &'a Memory) -> Vec<&'a Past> {
         let mut tonight = BTreeMap::<_, Vec<_>>::new();
-        for CellResult { cell, .. } in &self.cells {
+        for CellResult { cell, .. } in self.cells.iter().filter(|it| it.candidate.is_none()) {
             tonight
                 .entry(Lineage::of(cell))
                 .or_default()

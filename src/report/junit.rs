@@ -1,4 +1,4 @@
-//! JUnit XML: a test suite for each cell, with its emerge as the first test case.
+//! Writes JUnit XML. Each cell becomes a test suite, whose first test case is the cell's emerge.
 
 use std::io::{self, Write};
 use std::time::Duration;
@@ -19,9 +19,9 @@ pub fn write(run: &Run, out: &mut dyn Write) -> io::Result<()> {
     report.serialize(out).map_err(io::Error::other)
 }
 
-/// The file is written when a run begins, so this is what a killed run leaves.
+/// Returns a test suite with one error. The file is first written when a run begins, so a killed run leaves this error.
 fn unfinished() -> TestSuite {
-    let why = "the run is unfinished: it is still going, or was cut off";
+    let why = "the run is unfinished: it is still running, or it was cut off";
     let status = described(not_passed(Verdict::Interrupted), Verdict::Interrupted, why);
     let mut suite = TestSuite::new("nvoverlay");
     suite.add_test_case(case("nvoverlay run", "finishes", status, None));
@@ -87,7 +87,7 @@ fn flaky(message: &str) -> TestCaseStatus {
     TestCaseStatus::Success { flaky_runs }
 }
 
-/// To JUnit, what says nothing of the package is an error.
+/// JUnit has failures and errors. A verdict that says nothing about the package becomes an error.
 fn not_passed(verdict: Verdict) -> TestCaseStatus {
     TestCaseStatus::non_success(if verdict.is_judged() {
         NonSuccessKind::Failure
@@ -103,7 +103,7 @@ fn described(mut status: TestCaseStatus, kind: impl ToString, message: &str) -> 
     status
 }
 
-/// The library would drop control characters, tabs included.
+/// Makes control characters visible, because quick-junit would drop them, including tabs.
 fn text(text: &str) -> XmlString {
     visible(text).replace('\t', "    ").into()
 }

@@ -1,11 +1,12 @@
-//! Groups the cells that a machine kept from being tested.
+//! Groups the cells that could not be tested because of a machine fault.
 
 use std::collections::BTreeMap;
 
-use super::seen::{CellGroup, host, sound_hosts};
+use super::seen::{CellGroup, host, working_hosts};
 use crate::results::{CellResult, Facts, Phase, Verdict};
 
-/// A host on which nothing passed is one cause, whatever went wrong there. So is one fault on several hosts.
+/// A host on which nothing passed is one cause, whatever went wrong there. One fault on several hosts is also one
+/// cause.
 pub fn of_machines(cells: &[CellResult]) -> Vec<CellGroup> {
     let mut by_fault = BTreeMap::<_, CellGroup>::new();
     for (index, result) in cells.iter().enumerate() {
@@ -22,12 +23,13 @@ pub fn of_machines(cells: &[CellResult]) -> Vec<CellGroup> {
         }
     }
 
-    let sound_hosts = sound_hosts(cells);
-    let is_sound = |index: &usize| sound_hosts.contains(&cells[*index].provenance.host);
+    let working_hosts = working_hosts(cells);
+    let is_on_a_working_host =
+        |index: &usize| working_hosts.contains(&cells[*index].provenance.host);
     let mut groups: Vec<CellGroup> = Vec::new();
     for new in by_fault.into_values() {
         let same_hosts = groups.iter_mut().find(|old| old.shared == new.shared);
-        match same_hosts.filter(|_| !new.cells.iter().any(is_sound)) {
+        match same_hosts.filter(|_| !new.cells.iter().any(is_on_a_working_host)) {
             Some(old) => old.cells.extend(new.cells),
             None => groups.push(new),
         }
@@ -38,7 +40,7 @@ pub fn of_machines(cells: &[CellResult]) -> Vec<CellGroup> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct MachineFault<'a> {
     phase: Option<&'a Phase>,
-    /// Of a package that is not under test, such as one of ::gentoo.
+    /// The package that failed, if it is not the package under test. It may be a package of ::gentoo.
     other_package: Option<&'a str>,
 }
 

@@ -4,12 +4,13 @@ use std::fmt::Display;
 
 use itertools::join;
 
+use super::labels::labels;
 use crate::results::{Cause, List, Night, Run, Section, Suite, visible};
 
-/// Longer lists are cut, since such pages have limits on size.
+/// A list with more items is cut short, because CI pages and issues have size limits.
 const MAX_ITEMS: usize = 50;
 
-/// Any ASCII punctuation may be escaped in CommonMark. This escapes what could become markup.
+/// Escapes the characters that could become markup. CommonMark allows any ASCII punctuation to be escaped.
 fn escape(text: impl ToString) -> String {
     let mut escaped = String::new();
     for c in visible(&text.to_string()).replace('\n', " ").chars() {
@@ -21,7 +22,7 @@ fn escape(text: impl ToString) -> String {
     escaped
 }
 
-/// An item's later lines are a command or a program's output.
+/// Makes a bullet of each item's first line. The other lines become code, because they have commands and errors.
 fn list(items: &[impl Display]) -> Vec<String> {
     let mut lines = Vec::new();
     for item in items.iter().take(MAX_ITEMS).map(ToString::to_string) {
@@ -44,7 +45,7 @@ fn section(title: &str, items: &[impl Display]) -> Vec<String> {
     [vec![format!("\n## {title}\n")], list(items)].concat()
 }
 
-/// An indented block ends only with its indentation, whatever is in it.
+/// Makes an indented code block. Unlike a fenced block, no text inside it can end it.
 fn code(text: &str) -> String {
     let text = visible(text);
     let lines = text.lines().map(|line| format!("\n    {line}"));
@@ -60,7 +61,7 @@ fn causes(causes: &[Cause]) -> Vec<String> {
         lines.push(format!("\n### {number}. {}\n", escape(&cause.title)));
         lines.push(format!("{}.", escape(cause.extent())));
         lines.push(code(&cause.first_error));
-        lines.push("\nTo repeat it:".to_owned());
+        lines.push("\nTo repeat the failure:".to_owned());
         lines.push(code(&cause.command));
     }
     if causes.len() > MAX_ITEMS {
@@ -69,20 +70,20 @@ fn causes(causes: &[Cause]) -> Vec<String> {
     lines
 }
 
-/// Failures first.
+/// Returns the table of cells, which has the failures first.
 fn cells(run: &Run) -> Vec<String> {
     let head = "\n## Cells\n\n| Cell | Verdict | Tests | Failure |\n| --- | --- | --- | --- |";
     let mut lines = vec![head.to_owned()];
-    let mut results = Vec::from_iter(&run.cells);
-    results.sort_by_key(|result| result.verdict);
-    for result in results {
+    let mut results = Vec::from_iter(run.cells.iter().zip(labels(run)));
+    results.sort_by_key(|(result, _)| result.verdict);
+    for (result, label) in results {
         let failure = result.failure.as_ref().map(escape).unwrap_or_default();
         let problems = result.suites.iter().filter_map(Suite::problem_in_words);
         let tests = [result.tally()].into_iter().chain(problems);
         let tests = escape(join(tests.chain(result.narrowing()), "; "));
-        let cell = escape(result.label());
+        let cell = escape(label);
         let verdict = join(
-            [result.verdict.to_string()]
+            [result.verdict.meaning().to_owned()]
                 .into_iter()
                 .chain(run.age_of(result).map(escape)),
             ", ",
@@ -118,7 +119,10 @@ pub fn markdown(run: &Run) -> String {
     let List { title, items } = run.postponed_list();
     lines.extend(section(title, &items));
     for suggestion in run.changes.suggested_skips.iter().take(MAX_ITEMS) {
-        lines.push(format!("\n## A skip for {}", escape(&suggestion.package)));
+        lines.push(format!(
+            "\n## A skip rule to consider for {}",
+            escape(&suggestion.package)
+        ));
         lines.push(code(&suggestion.yaml));
     }
     lines.extend(cells(run));

@@ -1,12 +1,15 @@
-//! What results mean to a reader: causes, histories and changes, and the formats that show them.
+//! Explains results to a reader. This module finds causes, histories and changes, and writes them in each format.
 
 mod analysis;
 mod causes;
 mod changes;
+mod compile_errors;
 mod files;
 mod grouping;
 mod history;
+mod hold_dates;
 mod junit;
+mod labels;
 mod machine_faults;
 mod markdown;
 mod page;

@@ -1,4 +1,4 @@
-//! The facts of each cell of a run that could explain a failure.
+//! Collects, for each cell of a run, the facts that could explain a failure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,7 +6,7 @@ use crate::gentoo::{PackageName, split_version};
 use crate::results::{Blame, CellResult, Fact, Facts, ReleaseId, Verdict};
 
 pub struct Seen<'a> {
-    /// Its place in the run's cells.
+    /// The cell's index in the run's `cells`.
     pub index: usize,
     pub result: &'a CellResult,
     pub facts: Facts,
@@ -15,7 +15,7 @@ pub struct Seen<'a> {
 pub struct CellGroup {
     pub shared: Facts,
     pub also_shared: Facts,
-    /// Places in the run's cells.
+    /// The indexes of the group's cells in the run's `cells`.
     pub cells: Vec<usize>,
 }
 
@@ -24,7 +24,7 @@ pub fn with_facts(cells: &[CellResult]) -> Vec<Seen<'_>> {
     for CellResult { cell, .. } in cells {
         flags.entry(&cell.package).or_default().extend(&cell.flags);
     }
-    let sound_hosts = sound_hosts(cells);
+    let working_hosts = working_hosts(cells);
     let faulted = cells.iter().filter(|it| it.verdict == Verdict::Environment);
     let faulted_hosts = BTreeSet::from_iter(faulted.map(|result| &result.provenance.host));
 
@@ -40,13 +40,13 @@ pub fn with_facts(cells: &[CellResult]) -> Vec<Seen<'_>> {
 
         facts.retain(|fact| fact.release().is_none_or(|it| !result.cleared.contains(it)));
         if let Some(dependency) = failed_dependency(result) {
-            // It never came to its own package.
+            // The build never reached the cell's own package, so that package's version and flags explain nothing.
             facts.retain(|it| !it.is_release_of(&cell.package) && !matches!(it, Fact::Flag { .. }));
             facts.insert(Fact::Release(dependency));
         }
-        if !sound_hosts.contains(&from.host) {
+        if !working_hosts.contains(&from.host) {
             facts.insert(host(result));
-            // Nothing could pass on a broken host, so its GPU would seem to explain any failure there.
+            // Nothing can pass on a broken host, so that host's GPU would wrongly seem to explain every failure there.
             facts.retain(|fact| !fact.is_of_the_machine() || !faulted_hosts.contains(&from.host));
         }
         all.push(Seen {
@@ -58,8 +58,8 @@ pub fn with_facts(cells: &[CellResult]) -> Vec<Seen<'_>> {
     all
 }
 
-/// Those on which some cell passed tonight.
-pub fn sound_hosts(cells: &[CellResult]) -> BTreeSet<&String> {
+/// Returns the hosts on which some cell passed tonight.
+pub fn working_hosts(cells: &[CellResult]) -> BTreeSet<&String> {
     let passed = cells.iter().filter(|it| it.verdict == Verdict::Passed);
     let fresh = passed.filter(|result| !result.reused);
     fresh.map(|result| &result.provenance.host).collect()

@@ -1,4 +1,4 @@
-//! The search for the facts that failing cells share and passing ones lack.
+//! The search for the facts that failing cells share and passing cells lack.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use crate::gentoo::PackageName;
 use crate::results::{Fact, Facts};
 
-/// Whether a cell has each of the `shared` facts, or an alternative to it that is shared too.
+/// Checks whether a cell has each of the `shared` facts. Where `shared` has alternatives, one of them is enough.
 pub fn fits(cell: &Facts, shared: &Facts) -> bool {
     shared.iter().all(|fact| {
         let mut alternatives = shared.iter().filter(|it| it.is_alternative_to(fact));
@@ -14,8 +14,8 @@ pub fn fits(cell: &Facts, shared: &Facts) -> bool {
     })
 }
 
-/// A few facts that many failing cells of `package` have and, as far as can be, no passing one has all of.
-/// It adds the most telling fact until none helps, as Quinlan's FOIL does.
+/// Returns a few facts that many failing cells of `package` have, and that as few passing cells as possible have
+/// all together. Like Quinlan's FOIL algorithm, the search adds the most useful fact until no fact helps.
 pub fn separate(package: &PackageName, failing: &[&Facts], passing: &[&Facts]) -> Facts {
     let mut shared = Facts::new();
     let mut rest = Sides {
@@ -39,7 +39,8 @@ pub fn separate(package: &PackageName, failing: &[&Facts], passing: &[&Facts]) -
 }
 
 impl Fact {
-    /// Of facts that fit equally well, the lowest is named. Software breaks more often than one kind of GPU does.
+    /// If several facts fit equally well, the one with the lowest rank is named. Software comes first, because software
+    /// breaks more often than one kind of GPU does.
     fn rank(&self, package: &PackageName) -> u8 {
         match self {
             Self::Release(release) if release.package == *package => 0,
@@ -58,7 +59,7 @@ struct Sides<'a> {
     passing: Vec<&'a Facts>,
 }
 
-/// How many cells of each side have a fact.
+/// The numbers of failing and passing cells that have one fact.
 #[derive(Default, Clone, Copy)]
 struct Count {
     failing: usize,
@@ -107,7 +108,7 @@ mod tests {
     use super::*;
     use crate::results::ReleaseId;
 
-    /// Such as `1.0 13.0 90`: the package's version, the CUDA release and the architecture.
+    /// Parses a text such as `1.0 13.0 90`, which has the package's version, the CUDA release and the GPU architecture.
     fn cell(text: &str) -> Facts {
         let words = Vec::from_iter(text.split(' '));
         Facts::from([
@@ -135,7 +136,7 @@ mod tests {
             ("1 13.0 86,2 13.0 90", "1 12.9 86,2 12.9 90", "CUDA 13.0"),
             ("1 12.9 86,2 13.0 86", "1 12.9 90,2 13.0 90", "sm_86"),
             ("2 13.0 86", "1 13.0 86,2 13.0 90", "a/b-2, sm_86"),
-            // Where several fit, software is suspected before a GPU.
+            // If several facts fit, software is suspected before a GPU.
             ("1 13.0 86", "1 12.9 90", "CUDA 13.0"),
             ("1 13.0 86", "1 13.0 86", ""),
         ] {

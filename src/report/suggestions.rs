@@ -1,4 +1,4 @@
-//! Skip rules to suggest, for tests whose failing and passing cells differ in the GPU's architecture alone.
+//! Suggests a skip rule for a test whose failing and passing cells differ only in the GPU architecture.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +19,7 @@ struct TestId<'a> {
     name: &'a str,
 }
 
-/// All of a cell but its package and its GPU's architecture.
+/// Everything about a cell except its package and its GPU architecture.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Setting<'a> {
     cuda: &'a Option<Version>,
@@ -35,7 +35,7 @@ struct Sighting<'a> {
     outcome: Outcome,
 }
 
-/// Where one test ran.
+/// The GPU architectures on which one test failed and passed, each with the settings in which it did.
 #[derive(Default)]
 struct Architectures<'a> {
     failing: BTreeMap<Sm, BTreeSet<Setting<'a>>>,
@@ -63,7 +63,8 @@ pub fn suggestions(cells: &[CellResult]) -> Vec<Suggestion> {
 }
 
 impl Architectures<'_> {
-    /// Each that fails never passes, and fails in some setting in which another passes.
+    /// Checks two things for each GPU architecture on which the test fails. The test must never pass there, and it
+    /// must pass on another GPU architecture with the same setting.
     fn are_the_one_difference(&self) -> bool {
         self.failing.iter().all(|(sm, failing)| {
             let mut others = self.passing.values();

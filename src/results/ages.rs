@@ -1,4 +1,4 @@
-//! What a run knows of the cells that it did not test itself, and how old that knowledge is.
+//! The results that a run did not produce itself, and their ages.
 
 use super::cell_result::CellResult;
 use super::night::List;
@@ -8,14 +8,26 @@ use super::time::age;
 use crate::text_type::count;
 
 impl Run {
-    /// Says how old a result is that this run has taken from an earlier one.
+    /// Says how old the result is, if this run reused it from an earlier run.
     pub fn age_of(&self, result: &CellResult) -> Option<String> {
         let finished = result.finished.as_deref();
         let age = finished.map_or("of unknown age".to_owned(), |it| age(it, &self.started));
         result.reused.then_some(age)
     }
 
-    /// Lists the postponed cells, with those first that failed when they last ran.
+    /// Says how many of the results were reused, and how old the oldest is.
+    pub fn reuse_in_words(&self) -> Option<String> {
+        let reused = Vec::from_iter(self.cells.iter().filter(|it| it.reused));
+        let oldest = reused.iter().min_by_key(|it| &it.finished)?;
+        Some(format!(
+            "This run reused {} of its {} from earlier runs. The oldest reused result is {}.",
+            reused.len(),
+            count(self.cells.len(), "result"),
+            self.age_of(oldest)?
+        ))
+    }
+
+    /// Lists the cells that the budget left untested. The cells that failed when they last ran come first.
     pub fn postponed_list(&self) -> List {
         let line = |it: &Postponed| match &it.last {
             Some(last) => format!(

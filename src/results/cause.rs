@@ -1,4 +1,4 @@
-//! One reason for which cells failed.
+//! One reason why some cells failed.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cell_result::Verdict;
 use super::fact::Facts;
-use super::time::day;
+use super::start::RunStart;
 use super::words::listing;
 use crate::gentoo::PackageName;
 use crate::text_type::count;
@@ -15,40 +15,45 @@ use crate::text_type::count;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Cause {
     pub title: String,
-    /// That of its cells: `failed` or `environment`.
+    /// The verdict of the cause's cells, which is `failed` or `environment`.
     pub verdict: Verdict,
-    /// What its cells share, and the passing ones lack. Two facts of one kind and name are alternatives.
+    /// The facts that the cause's cells share and the passing cells lack. Two facts that answer the same question,
+    /// such as two CUDA releases, are alternatives.
     pub shared: Facts,
-    /// Other facts that tell the same cells apart just as well.
+    /// Other facts that separate the same cells from the passing cells just as well.
     pub also_shared: Facts,
-    /// Those that its cells test.
+    /// The packages that the cause's cells test.
     pub packages: BTreeSet<PackageName>,
-    /// Places in the run's `cells`. The error and the command are those of the first.
+    /// The indexes of the cause's cells in the run's `cells`. The error and the command come from the first cell.
     pub cells: Vec<usize>,
     pub first_error: String,
-    /// When the first night with it started.
-    pub since: String,
+    /// The first run that had this cause.
+    #[serde(flatten)]
+    pub since: RunStart,
     pub command: String,
 }
 
 impl Cause {
-    /// Such as `72 cells of a/b and a/c fail, since 2026-01-01`.
-    pub fn extent(&self) -> String {
-        let is_one = self.cells.len() == 1;
+    /// Returns a text such as `72 cells of a/b and a/c fail`.
+    pub fn affected(&self) -> String {
         let verb = match self.verdict {
-            Verdict::Failed if is_one => "fails",
+            Verdict::Failed if self.cells.len() == 1 => "fails",
             Verdict::Failed => "fail",
             _ => "could not be tested",
         };
         let cells = count(self.cells.len(), "cell");
-        let packages = listing(&self.packages);
-        let extent = format!("{cells} of {packages} {verb}, since {}", day(&self.since));
-        if self.also_shared.is_empty() {
-            return extent;
-        }
-        format!(
-            "{extent}. It could also be {}",
-            join(&self.also_shared, " or ")
-        )
+        format!("{cells} of {} {verb}", listing(&self.packages))
+    }
+
+    /// Returns a sentence, without its full stop, if other facts explain the same cells just as well.
+    pub fn alternatives(&self) -> Option<String> {
+        let others = join(&self.also_shared, " or ");
+        (!others.is_empty()).then(|| format!("The cause could also be {others}"))
+    }
+
+    /// Returns a text such as `72 cells of a/b and a/c fail, since 2026-01-01`, and then the alternatives.
+    pub fn extent(&self) -> String {
+        let extent = format!("{}, since {}", self.affected(), self.since);
+        join([extent].into_iter().chain(self.alternatives()), ". ")
     }
 }

@@ -1,4 +1,4 @@
-//! The result of one cell: its verdict, its tests, and where it came from.
+//! The result of one cell: the verdict, the tests, and the machine and settings that produced them.
 
 use std::fmt;
 use std::path::Path;
@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::fact::ReleaseId;
 use super::failure::{Failure, Phase};
-use super::suite::{History, Outcome, Round, Suite, Test};
+use super::start::{RunStart, as_failing_since};
+use super::suite::{History, Outcome, Round, Suite, Test, is_blank};
 use super::words::{in_words, tally};
 use crate::cuda::Sm;
 use crate::gentoo::{Atom, Digest, Version};
@@ -17,7 +18,7 @@ use crate::plan::{Catalog, Cell, Links, Listed};
 use crate::spec::Filter;
 use crate::sys::child::shell_line;
 
-/// The cell has the rest of an error.
+/// A cause shows only this many lines of an error. The cell keeps the whole error.
 const MAX_ERROR_LINES: usize = 8;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,33 +26,40 @@ pub struct CellResult {
     pub cell: Cell,
     pub verdict: Verdict,
     pub failure: Option<Failure>,
-    /// It ran with this new release, which is not published.
+    /// The new release that the cell ran with, if that release is not published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub candidate: Option<ReleaseId>,
-    /// Releases that the night published though it failed with them, since it failed without them too.
+    /// The releases that the night published although the cell failed, because the cell also failed without them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cleared: Vec<ReleaseId>,
-    /// Its verdict on each of the run's `nights`.
+    /// The cell's verdict on each of the run's `nights`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: History<Verdict>,
-    /// When the first of the nights started on which it has failed, if that was before this one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub failing_since: Option<String>,
-    /// Its build's and its tests'.
+    /// A new version continues the history of the version before it. This list names that earlier version for each
+    /// night on which it ran in place of the cell's own.
+    #[serde(default, skip_serializing_if = "is_blank")]
+    pub history_versions: History<Version>,
+    /// The suites and names of the tests that failed when the cell last ran without its `candidate`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub known_failures: Vec<(String, String)>,
+    /// The run in which the cell began to fail, if that was an earlier run.
+    #[serde(flatten, with = "as_failing_since")]
+    pub failing_since: Option<RunStart>,
+    /// The time that the build and the tests took together.
     pub seconds: f64,
-    /// How long it held a GPU, if it did.
+    /// The time for which the cell occupied a GPU, if it used one.
     #[serde(default)]
     pub gpu_seconds: Option<f64>,
-    /// It was taken from an earlier run with the same inputs.
+    /// The result was taken from an earlier run that had the same build inputs.
     pub reused: bool,
-    /// The cell ended at this time, in RFC 3339. Results of release 0.1.0 do not say.
+    /// The time at which the cell ended, in RFC 3339. Results of release 0.1.0 do not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub finished: Option<String>,
     pub provenance: Provenance,
     pub notes: Vec<String>,
-    /// Relative to the folder of `results.json`.
+    /// The paths of the logs are relative to the folder of `results.json`.
     pub logs: Vec<String>,
-    /// The inventory is in a file of its own, beside the logs.
+    /// The record of installed files is stored in a file of its own, beside the logs.
     #[serde(skip)]
     pub inventory: Stored,
     pub suites: Vec<Suite>,
@@ -60,12 +68,12 @@ pub struct CellResult {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// The package is at fault, or one of its dependencies in the overlay.
+    /// The package, or one of its dependencies in the overlay, is at fault.
     Failed,
     /// The machine is at fault, so nothing is known of the package.
     Environment,
     Interrupted,
-    /// It installed, and no test ran.
+    /// The package was installed, and no test ran.
     Built,
     Passed,
 }
@@ -73,18 +81,18 @@ pub enum Verdict {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Provenance {
     pub overlay_commit: Option<String>,
-    /// Of all the overlay's generated files.
+    /// The digest of all the overlay's generated files.
     pub overlay_digest: Digest,
-    /// The ebuild's version, with its revision. Older results have neither this nor `inputs`.
+    /// The ebuild's version, with its revision. Older results have neither this field nor `inputs`.
     #[serde(default)]
     pub ebuild: Option<Version>,
-    /// Of the ebuild's own inputs.
+    /// The digest of the ebuild's own build inputs.
     #[serde(default)]
     pub inputs: Option<Digest>,
     /// The atoms with which packages of other repositories brought the overlay's packages into the build.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub indirect: Vec<Atom>,
-    /// The digest of the inputs of every ebuild that matches one of those atoms.
+    /// The digest of the build inputs of every ebuild that matches an atom in `indirect`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub indirect_inputs: Option<Digest>,
     /// The cell's time limit ran out.
@@ -96,21 +104,32 @@ pub struct Provenance {
     pub host: String,
     pub gpu_name: Option<String>,
     pub driver: Option<Version>,
-    /// The architecture that skip rules saw, if it was overridden.
+    /// The GPU architecture that the skip rules used, if the user overrode it.
     pub rules_sm: Option<Sm>,
-    /// Only tests that match one of these were run.
+    /// If there are filters, only the tests that match one of them ran.
     pub filters: Vec<String>,
     pub seed: u32,
-    /// Runs this cell again.
+    /// The command that runs this cell again.
     pub command: String,
-    /// Of all that can change the result.
+    /// The digest of everything that can change the result.
     pub fingerprint: Option<Digest>,
 }
 
 impl Verdict {
-    /// Whether it says something of the package.
+    /// Checks whether the verdict says something about the package.
     pub fn is_judged(self) -> bool {
         matches!(self, Self::Failed | Self::Built | Self::Passed)
+    }
+
+    /// Returns the words that headlines and the page use for a cell with this verdict.
+    pub const fn meaning(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::Environment => "stopped by a machine fault",
+            Self::Interrupted => "cut off",
+            Self::Built => "built but not tested",
+            Self::Passed => "passed",
+        }
     }
 }
 
@@ -121,7 +140,7 @@ impl Provenance {
 }
 
 impl CellResult {
-    /// `results` is the folder that the paths of the logs start from.
+    /// Locates the record of installed files. The paths of the logs are relative to the folder `results`.
     pub fn find_inventory(&mut self, results: &Path) {
         if let Some(folder) = self.logs.first().and_then(|log| Path::new(log).parent()) {
             self.inventory = Stored::in_folder(&results.join(folder));
@@ -134,7 +153,7 @@ impl CellResult {
             .flat_map(|suite| suite.tests.iter().map(move |test| (suite, test)))
     }
 
-    /// Its cell's name, with what tells it from the published overlay's.
+    /// Returns the cell's name. If the cell ran with a dependency that is not published, the name says so.
     pub fn label(&self) -> String {
         match &self.candidate {
             Some(release) if release.package != self.cell.package => {
@@ -144,8 +163,8 @@ impl CellResult {
         }
     }
 
-    /// A conclusive result says whether the package works. A failed download is not one, since a server may have
-    /// its file back tomorrow.
+    /// Checks whether the result says if the package works. A failed download does not, because the server may have
+    /// the file again tomorrow.
     pub fn is_conclusive(&self) -> bool {
         self.verdict.is_judged() && !self.stopped_in(&Phase::Fetch)
     }
@@ -165,7 +184,7 @@ impl CellResult {
             && (self.stopped_in(&Phase::Preflight) || self.stopped_in(&Phase::Queue))
     }
 
-    /// Checks whether the cell ran with this ebuild, and with all that it may pull in, as the catalog has them.
+    /// Checks whether the cell ran with this ebuild and all its possible dependencies, exactly as the catalog has them.
     pub fn ran_on(&self, listed: &Listed, catalog: &Catalog) -> bool {
         let from = &self.provenance;
         self.cell.is_of(listed)
@@ -173,7 +192,7 @@ impl CellResult {
             && from.indirect_inputs == catalog.inputs_behind(&from.indirect)
     }
 
-    /// Checks whether the cell ran on any ebuild as the catalog has it.
+    /// Checks whether the cell ran on one of the ebuilds that the catalog has now.
     pub fn is_current_in(&self, catalog: &Catalog) -> bool {
         let mut versions = catalog
             .versions_of(&self.cell.package)
@@ -194,7 +213,7 @@ impl CellResult {
         self.verdict == Verdict::Failed && self.failure.as_ref().is_none_or(is_in_tests)
     }
 
-    /// No test is to blame, as when it does not compile.
+    /// Checks whether the cell failed although no test did, as when the package does not compile.
     pub fn failed_outside_tests(&self) -> bool {
         self.verdict == Verdict::Failed && !self.tests().any(|(_, test)| test.outcome.is_failure())
     }
@@ -205,7 +224,7 @@ impl CellResult {
             && self.provenance.filters.is_empty()
     }
 
-    /// How its tests were chosen, if some were left out.
+    /// Says how the cell's tests were chosen, if some were left out.
     pub fn narrowing(&self) -> Option<String> {
         let from = &self.provenance;
         let mut ways = Vec::new();
@@ -219,19 +238,33 @@ impl CellResult {
         (!ways.is_empty()).then(|| ways.join(", and "))
     }
 
-    /// A test that is new to failing says the most.
+    /// Returns the failed test that says the most. A test that has just begun to fail is preferred to an old failure.
     fn telling_test(&self) -> Option<(&str, &Test)> {
         let failed = self.tests().filter(|(_, test)| {
             self.verdict == Verdict::Failed
                 && test.outcome.is_failure()
                 && test.outcome != Outcome::NotRun
         });
-        let was_failing = |test: &Test| test.last_outcome().is_some_and(Outcome::is_failure);
-        let (suite, test) = failed.min_by_key(|(_, test)| was_failing(test))?;
+        let is_old = |(suite, test): &(&Suite, &Test)| match self.candidate {
+            Some(_) => self.is_a_known_failure(suite, test),
+            None => test.last_outcome().is_some_and(Outcome::is_failure),
+        };
+        let (suite, test) = failed.min_by_key(is_old)?;
         Some((&suite.name, test))
     }
 
+    /// Checks whether the test also failed when the cell last ran without its candidate.
+    pub fn is_a_known_failure(&self, suite: &Suite, test: &Test) -> bool {
+        let mut known = self.known_failures.iter();
+        known.any(|(its_suite, name)| *its_suite == suite.name && *name == test.name)
+    }
+
+    /// Returns the first few lines of the first error.
     pub fn first_error(&self) -> String {
+        join(self.whole_first_error().lines().take(MAX_ERROR_LINES), "\n")
+    }
+
+    pub fn whole_first_error(&self) -> String {
         let error = match (self.telling_test(), &self.failure) {
             (Some((suite, test)), _) => {
                 format!("{suite}: {}: {}\n{}", test.name, test.outcome, test.message)
@@ -239,10 +272,11 @@ impl CellResult {
             (None, Some(failure)) => failure.to_string(),
             (None, None) => self.verdict.to_string(),
         };
-        join(error.trim_end().lines().take(MAX_ERROR_LINES), "\n")
+        error.trim_end().to_owned()
     }
 
-    /// For one failing test, unless that fails only in company.
+    /// Returns the command that repeats one failing test. If that test passes when it runs alone, the command repeats
+    /// the whole cell.
     pub fn narrowest_command(&self) -> String {
         let command = &self.provenance.command;
         let passed_alone = |test: &Test| {
@@ -259,9 +293,10 @@ impl CellResult {
         }
     }
 
-    /// Such as `15 passed, 3 skipped by rule`.
+    /// Returns a text such as `15 passed, 3 skipped by rule`.
     pub fn tally(&self) -> String {
-        tally(self.tests().map(|(_, test)| test.outcome), "no test ran")
+        let outcomes = self.tests().map(|(_, test)| test.outcome);
+        tally(outcomes, |outcome| outcome, "no test ran")
     }
 }
 

@@ -1,11 +1,11 @@
-//! What a maintainer should look at: differences from a baseline, and skip lists that are no longer true.
+//! The things that a maintainer should look at: differences from a baseline, and skip rules that are out of date.
 
 use std::fmt;
 
 use itertools::join;
 use serde::{Deserialize, Serialize};
 
-use super::time::day;
+use super::start::RunStart;
 use crate::gentoo::PackageName;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -16,29 +16,29 @@ pub struct Changes {
     pub fixed: Vec<Change>,
     pub flaky: Vec<Change>,
     pub vanished: Vec<Change>,
-    /// Cells that a run which was cut off did not come to.
+    /// The cells that did not finish, because the run was cut off.
     #[serde(default)]
     pub not_reached: Vec<Change>,
     pub newly_skipped: Vec<Change>,
-    /// Skips that match no test.
+    /// The skip rules that match no test.
     pub stale_skips: Vec<Change>,
-    /// Skipped tests that passed when they were tried.
+    /// The skipped tests that passed when the user asked to run them anyway.
     pub needless_skips: Vec<Change>,
     pub suggested_skips: Vec<Suggestion>,
 }
 
-/// A test or, with no suite, a whole cell.
+/// A change of one test. A change with no `suite` is about the whole cell.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Change {
     pub cell: String,
-    /// The cell's place in the run's `cells`, if it is there.
+    /// The cell's index in the run's `cells`, if the run has the cell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub index: Option<usize>,
     pub suite: Option<String>,
     pub test: Option<String>,
-    /// For a cell that is still failing.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub since: Option<String>,
+    /// The run in which the cell began to fail, if the cell is still failing.
+    #[serde(flatten)]
+    pub since: Option<RunStart>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -54,7 +54,7 @@ pub struct Section<'a> {
 }
 
 impl Changes {
-    /// The lists that have something in them.
+    /// Returns the lists that are not empty.
     pub fn sections(&self) -> Vec<Section<'_>> {
         let all = [
             ("New failures", &self.new_failures),
@@ -64,7 +64,7 @@ impl Changes {
             ("Vanished", &self.vanished),
             ("Not reached", &self.not_reached),
             ("Newly skipped", &self.newly_skipped),
-            ("Skips that match no test", &self.stale_skips),
+            ("Skip rules that match no test", &self.stale_skips),
             ("Skipped tests that pass", &self.needless_skips),
         ];
         all.into_iter()
@@ -79,7 +79,7 @@ impl fmt::Display for Change {
         let parts = [Some(&self.cell), self.suite.as_ref(), self.test.as_ref()];
         f.write_str(&join(parts.into_iter().flatten(), ": "))?;
         match &self.since {
-            Some(night) => write!(f, ", since {}", day(night)),
+            Some(start) => write!(f, ", since {start}"),
             None => Ok(()),
         }
     }

@@ -1,4 +1,4 @@
-//! What can be said of a cell, and so could explain its failure.
+//! The facts about a cell that could explain why it failed.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,7 +12,7 @@ use crate::plan::Cell;
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Fact {
-    /// The cell's own, or a dependency's.
+    /// The release that the cell tests, or the release of one of its dependencies.
     Release(ReleaseId),
     Cuda {
         release: Version,
@@ -42,7 +42,7 @@ pub struct ReleaseId {
 pub type Facts = BTreeSet<Fact>;
 
 impl ReleaseId {
-    /// Its dependencies', and its own.
+    /// Lists the releases of the cell's dependencies, and then the release that the cell tests.
     pub fn all_in(cell: &Cell) -> impl Iterator<Item = Self> {
         let all = cell
             .dependencies
@@ -56,7 +56,8 @@ impl ReleaseId {
 }
 
 impl Fact {
-    /// Those that its plan gives. A flag that is off is a fact only beside cells that have it on.
+    /// Returns the facts that the cell's plan gives. A USE flag that is off is not among them, because such a flag
+    /// matters only beside other cells that have it on.
     pub fn of(cell: &Cell) -> Facts {
         let mut facts = Facts::from_iter(ReleaseId::all_in(cell).map(Self::Release));
         facts.extend(cell.cuda.clone().map(|release| Self::Cuda { release }));
@@ -84,7 +85,7 @@ impl Fact {
         )
     }
 
-    /// Whether they answer the same question, so that a cell has only one of them.
+    /// Checks whether the two facts answer the same question, so that a cell can have only one of them.
     pub fn is_alternative_to(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Release(one), Self::Release(other)) => one.package == other.package,

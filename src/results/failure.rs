@@ -1,4 +1,4 @@
-//! Why a cell did not pass: where it stopped, and whose fault that is.
+//! The reason why a cell did not pass: where the cell stopped, and who is to blame.
 
 use std::fmt;
 
@@ -9,7 +9,7 @@ pub struct Failure {
     pub phase: Phase,
     /// The package that failed, which may be a dependency.
     pub package: Option<String>,
-    /// Nobody is at fault for an interrupt. Older results do not say.
+    /// An interrupted cell blames nobody. Older results do not record the blame.
     #[serde(default)]
     pub blame: Option<Blame>,
     /// The first real error.
@@ -19,7 +19,7 @@ pub struct Failure {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Blame {
-    /// The one under test.
+    /// The package under test.
     Package,
     /// Another package of the overlay.
     Dependency,
@@ -31,7 +31,7 @@ pub enum Blame {
 #[serde(rename_all = "lowercase")]
 pub enum Phase {
     Queue,
-    /// The container's own start.
+    /// The start of the container.
     Start,
     Preflight,
     Resolve,
@@ -49,9 +49,9 @@ pub enum Phase {
     Postinst,
     /// The check of the consumers, after an update.
     Update,
-    /// The writing of the cell's result.
+    /// The step that writes the cell's result.
     Report,
-    /// Older results may name any phase of Portage's.
+    /// Older results may name any of Portage's phases.
     #[serde(untagged)]
     Other(String),
 }

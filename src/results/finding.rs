@@ -8,12 +8,12 @@ use super::fact::ReleaseId;
 use super::words::visible;
 use crate::gentoo::Version;
 
-/// All the findings about one release. Those that hold it come first.
+/// All the findings about one release. The findings that hold the release come first.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Findings {
     #[serde(flatten)]
     pub release: ReleaseId,
-    /// A package's first version follows none.
+    /// The version that the release is compared with. A package's first version has no such version.
     pub follows: Option<Version>,
     pub findings: Vec<Finding>,
 }
@@ -22,9 +22,9 @@ pub struct Findings {
 pub struct Finding {
     pub effect: Effect,
     pub kind: FindingKind,
-    /// The text is one line. A lock names an accepted finding by it.
+    /// The text is one line. A lock records this text when a person accepts the finding.
     pub text: String,
-    /// The lines to add to the spec, which would settle the finding.
+    /// The lines that would resolve the finding if they were added to the spec.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub yaml: Option<String>,
 }
@@ -90,12 +90,12 @@ impl Findings {
             Some(version) if version.with_revision(0) == self.release.version => {
                 format!("Findings of a new revision of {}", self.release)
             }
-            Some(version) => format!("Findings of {}, against {version}", self.release),
+            Some(version) => format!("Findings of {}, compared with {version}", self.release),
             None => format!("Findings of {}", self.release),
         }
     }
 
-    /// Tells the reader what to do, if the release is held.
+    /// Says what the reader can do, if the findings hold the release.
     pub fn advice(&self) -> Option<String> {
         let command = format!("nvoverlay accept {}", self.release);
         let advice = format!(
@@ -108,7 +108,7 @@ impl Findings {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.effect {
-            Effect::Holds => write!(f, "holds it: {}", self.text)?,
+            Effect::Holds => write!(f, "holds the release: {}", self.text)?,
             Effect::Accepted => write!(f, "accepted: {}", self.text)?,
             Effect::Reported => f.write_str(&self.text)?,
         }

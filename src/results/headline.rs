@@ -1,4 +1,4 @@
-//! A run in one line, which hides neither flaky tests nor what was not tested.
+//! A run in one line. The line also mentions flaky tests and versions that were not tested.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,11 @@ impl Run {
         if let Some(night) = self.night.as_ref().filter(|_| !self.complete) {
             return night.why_unfinished();
         }
-        let verdicts = tally(self.cells.iter().map(|cell| cell.verdict), "no cell ran");
+        let verdicts = tally(
+            self.cells.iter().map(|cell| cell.verdict),
+            Verdict::meaning,
+            "no cell ran",
+        );
         let mut parts = vec![format!("{} ({verdicts})", self.meaning())];
 
         parts.extend(self.night.iter().flat_map(Night::counts));
@@ -39,14 +43,14 @@ impl Run {
         parts.extend(self.postponed_in_words());
         let is_filtered = |cell: &CellResult| !cell.provenance.filters.is_empty();
         if self.cells.iter().any(is_filtered) {
-            parts.push("only the tests that match a filter".to_owned());
+            parts.push("only the tests that match a filter ran".to_owned());
         }
         parts.join("; ")
     }
 
-    /// The versions of the plan that neither passed nor failed in any cell, as `category/name-version`.
+    /// Lists the planned versions that neither passed nor failed in any cell, as `category/name-version`.
     pub fn untested(&self) -> Vec<String> {
-        let version = |cell: &Cell| format!("{}-{}", cell.package, cell.full_version());
+        let version = |cell: &Cell| (cell.package.clone(), cell.full_version());
         let ran = self.cells.iter().map(|result| &result.cell);
         let mut untested: BTreeSet<_> = ran.chain(&self.excluded).map(version).collect();
         for result in &self.cells {
@@ -54,7 +58,10 @@ impl Run {
                 untested.remove(&version(&result.cell));
             }
         }
-        untested.into_iter().collect()
+        untested
+            .iter()
+            .map(|(package, version)| format!("{package}-{version}"))
+            .collect()
     }
 
     fn meaning(&self) -> &'static str {

@@ -1,10 +1,10 @@
-//! Which cells can be compared with each other.
+//! The rule for which cells can be compared with each other.
 
 use crate::cuda::Sm;
 use crate::gentoo::{PackageName, UseSet, Version};
 use crate::plan::Cell;
 
-/// Cells that follow one another from night to night, whatever their versions.
+/// The key of the cells that continue one history from night to night, even when their versions change.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lineage {
     package: PackageName,

@@ -1,4 +1,4 @@
-//! What a night did with the overlay, beside testing it.
+//! The changes that a night made to the overlay, and the releases that the night left out.
 
 use std::fmt;
 
@@ -6,61 +6,49 @@ use itertools::join;
 use serde::{Deserialize, Serialize};
 
 use super::fact::ReleaseId;
+use super::held::Held;
 use crate::bump::PassedOver;
-use crate::lock::HoldReason;
 use crate::text_type::count;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Night {
-    /// Its folder's.
+    /// The name of the night's folder.
     pub name: String,
-    /// The ebuilds that the branch gained, as `category/name-version`.
+    /// The ebuilds that the published branch gained, as `category/name-version`.
     pub published: Vec<String>,
-    /// Those that it gained in the bot's clone alone, since the push failed.
+    /// The ebuilds that the branch gained only in the bot's clone, because the push failed or the night stopped.
     pub unpushed: Vec<String>,
     pub dropped: Vec<String>,
-    /// The branches that wait for a person to merge them, since any night.
+    /// The branches that wait for a person to merge them, including the branches of earlier nights.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub review: Vec<Branch>,
-    /// All that the locks hold, since any night.
+    /// All releases that the locks hold, including the holds of earlier nights.
     pub held: Vec<Held>,
     pub waiting: Vec<Waiting>,
     pub passed_over: Vec<PassedOver>,
     pub troubles: Vec<Trouble>,
-    /// A trouble, such as a refusal by the gate, ended the night before it had published.
+    /// A problem, such as a refusal by the gate, ended the night before the night could publish.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub stopped: bool,
-    /// What the night before did not have, a line for each thing.
+    /// The things that the night before did not have, with one line for each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub news: Vec<String>,
-    /// The news that the command of `--notify` has failed to tell, on this night or an earlier one.
+    /// The news that the command of `--notify` failed to deliver, on this night or on an earlier night.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub untold: Vec<String>,
 }
 
-/// A branch with sound releases, for a person to review.
+/// A branch with releases that pass the gate, for a person to review.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Branch {
     pub name: String,
     pub commit: String,
     pub releases: Vec<ReleaseId>,
-    /// The name of the night that made the commit. A branch that a person has taken over has none.
+    /// The name of the night that made the commit. A branch that a person has taken over has no such night.
     pub since: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Held {
-    #[serde(flatten)]
-    pub release: ReleaseId,
-    pub reason: HoldReason,
-    pub why: String,
-    /// A night's name.
-    pub since: String,
-    /// Repeats the failure, if there was one and its night had the same folder of nights.
-    pub command: Option<String>,
-}
-
-/// A new release that could not be judged, and is tried again on the next night.
+/// A new release on which the gate could not decide. The next night tests the release again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Waiting {
     #[serde(flatten)]
@@ -68,14 +56,14 @@ pub struct Waiting {
     pub why: String,
 }
 
-/// Something that went wrong outside any cell, as with a feed or a push.
+/// A problem outside any cell, such as a feed that is down or a push that failed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trouble {
     pub kind: TroubleKind,
     pub message: String,
 }
 
-/// As the exit codes have them.
+/// The kind of a problem, which decides the exit code.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TroubleKind {
@@ -91,34 +79,35 @@ pub struct List {
 }
 
 impl Night {
-    /// The lists that have something in them.
+    /// Returns the lists that are not empty.
     pub fn lists(&self) -> Vec<List> {
+        let held = Vec::from_iter(self.held.iter().map(|it| it.describe(&self.name)));
         let all = [
             List::of("Published", &self.published),
             List::of("Not pushed", &self.unpushed),
             List::of("Dropped", &self.dropped),
             List::of("To review", &self.review),
-            List::of("Held", &self.held),
-            List::of("Waiting", &self.waiting),
+            List::of("Held", &held),
+            List::of("Waiting for the next night", &self.waiting),
             List::of("Passed over", &self.passed_over),
-            List::of("Troubles", &self.troubles),
+            List::of("Problems", &self.troubles),
         ];
         all.into_iter().filter(|it| !it.items.is_empty()).collect()
     }
 
-    /// Its parts of a headline.
+    /// Returns the parts that the night adds to a headline.
     pub(super) fn counts(&self) -> Vec<String> {
         let all = [
             (self.published.len(), "published"),
             (self.unpushed.len(), "not pushed"),
             (self.review.len(), "to review"),
             (self.held.len(), "held"),
-            (self.waiting.len(), "waiting"),
+            (self.waiting.len(), "left for the next night"),
         ];
         let some = all.into_iter().filter(|(number, _)| *number > 0);
         let mut parts = Vec::from_iter(some.map(|(number, word)| format!("{number} {word}")));
         if !self.troubles.is_empty() {
-            parts.push(count(self.troubles.len(), "trouble"));
+            parts.push(count(self.troubles.len(), "problem"));
         }
         parts
     }
@@ -126,8 +115,12 @@ impl Night {
     pub(super) fn why_unfinished(&self) -> String {
         match self.troubles.first() {
             Some(trouble) => format!("Stopped: {}", trouble.first_line()),
-            None => "Cut off before the end, or still at work".to_owned(),
+            None => "Cut off before the end, or still running".to_owned(),
         }
+    }
+
+    pub fn hold_of(&self, release: &ReleaseId) -> Option<&Held> {
+        self.held.iter().find(|held| held.release == *release)
     }
 
     pub fn needs_attention(&self) -> bool {
@@ -154,16 +147,6 @@ impl fmt::Display for Branch {
         match &self.since {
             Some(night) => write!(f, "{name}, since {night}: {releases}"),
             None => write!(f, "{name}, which a person has taken over: {releases}"),
-        }
-    }
-}
-
-impl fmt::Display for Held {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, since {}: {}", self.release, self.since, self.why)?;
-        match &self.command {
-            Some(command) => write!(f, "\nrepeat: {command}"),
-            None => Ok(()),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::plan::Cell;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Postponed {
     pub cell: Cell,
-    /// A cell that no night has tested has none.
+    /// A cell that no night has tested has no last result.
     pub last: Option<LastResult>,
 }
 

@@ -1,4 +1,4 @@
-//! What `results.json` holds.
+//! The contents of `results.json`.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,9 +6,12 @@ use super::cause::Cause;
 use super::cell_result::{CellResult, Verdict};
 use super::changes::Changes;
 use super::finding::Findings;
+use super::held::Held;
 use super::night::Night;
 use super::past::Past;
 use super::postponed::Postponed;
+use super::start::RunStart;
+use super::suite::{History, is_blank};
 use super::time::now;
 use crate::plan::{Cell, Links};
 
@@ -16,28 +19,31 @@ use crate::plan::{Cell, Links};
 pub struct Run {
     #[serde(default)]
     pub causes: Vec<Cause>,
-    /// Only `nightly` has one.
+    /// Only a run of `nvoverlay nightly` has a night.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub night: Option<Night>,
     pub format: u32,
-    /// In RFC 3339.
+    /// The time at which the run started, in RFC 3339.
     pub started: String,
-    /// False while it runs, and if it was cut off.
+    /// A run is not complete while it is running, or if it was cut off.
     pub complete: bool,
-    /// It was for the versions that had changed, and there were none.
+    /// The user asked to test the versions that had changed, and no version had.
     #[serde(default)]
     pub nothing_changed: bool,
-    /// No test was meant to run.
+    /// The user asked for builds only, so no test was meant to run.
     #[serde(default)]
     pub build_only: bool,
-    /// When each earlier night in the histories started, oldest first.
+    /// The time at which each earlier night in the histories started. The oldest night comes first.
     pub nights: Vec<String>,
+    /// The name of each of those nights. A run of `nvoverlay test` has no name.
+    #[serde(default, skip_serializing_if = "is_blank")]
+    pub night_names: History<String>,
     pub changes: Changes,
     pub cells: Vec<CellResult>,
-    /// How each new release differs from the version that it follows.
+    /// The ways in which each new release differs from the version that it follows.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub findings: Vec<Findings>,
-    /// Other runs that the gate asked for: updates, a failing cell once more, and cells of the published versions.
+    /// The other results that the gate asked for: update tests, repeats of failing cells, and controls.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub controls: Vec<CellResult>,
     /// The cells that could not run, each with its reason.
@@ -45,10 +51,10 @@ pub struct Run {
     /// The cells that the night's budget did not reach.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub postponed: Vec<Postponed>,
-    /// The cells between the edges of the matrix. One that is missing has not vanished.
+    /// The cells between the oldest and the newest CUDA release. If such a cell did not run, it has not vanished.
     #[serde(skip)]
     pub optional: Vec<Cell>,
-    /// The histories that `cells` do not carry on, as those of a host that is broken.
+    /// The histories that no entry of `cells` continues, such as the histories of a broken host or a held release.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remembered: Vec<Past>,
 }
@@ -66,6 +72,7 @@ impl Run {
             nothing_changed: false,
             build_only: false,
             nights: Vec::new(),
+            night_names: Vec::new(),
             changes: Changes::default(),
             cells: Vec::new(),
             findings: Vec::new(),
@@ -75,6 +82,39 @@ impl Run {
             optional: Vec::new(),
             remembered: Vec::new(),
         }
+    }
+
+    pub fn start(&self) -> RunStart {
+        RunStart {
+            time: self.started.clone(),
+            night: self.night.as_ref().map(|night| night.name.clone()),
+        }
+    }
+
+    /// Checks whether `start` is the start of this run. Two nights can start in one second, so a name decides.
+    pub fn began_with(&self, start: &RunStart) -> bool {
+        match (&start.night, &self.night) {
+            (Some(name), Some(night)) => *name == night.name,
+            _ => start.time == self.started,
+        }
+    }
+
+    /// Lists the runs that the histories cover, oldest first. The last one is this run.
+    pub fn timeline(&self) -> Vec<RunStart> {
+        let earlier = self
+            .nights
+            .iter()
+            .enumerate()
+            .map(|(index, time)| RunStart {
+                time: time.clone(),
+                night: self.night_names.get(index).cloned().flatten(),
+            });
+        earlier.chain([self.start()]).collect()
+    }
+
+    /// Returns the hold of the candidate that the cell ran with, if that candidate is held.
+    pub fn hold_behind(&self, result: &CellResult) -> Option<&Held> {
+        self.night.as_ref()?.hold_of(result.candidate.as_ref()?)
     }
 
     pub fn cells_and_controls(&self) -> impl Iterator<Item = &CellResult> + Clone {
@@ -90,7 +130,7 @@ impl Run {
         links
     }
 
-    /// Counts the releases that their findings hold.
+    /// Counts the releases that are held because of their findings.
     pub fn held_by_findings(&self) -> usize {
         self.findings.iter().filter(|it| it.hold()).count()
     }
@@ -102,7 +142,7 @@ impl Run {
             .count()
     }
 
-    /// `Built` means that nothing failed and nothing really passed, which is not green.
+    /// Returns the verdict of the whole run. `Built` means that nothing failed and no test passed, which is not green.
     pub fn verdict(&self) -> Verdict {
         use Verdict::*;
         let worst = [Interrupted, Environment, Failed, Passed]

@@ -1,4 +1,4 @@
-//! A results folder: reading one, merging several, and writing `results.json`.
+//! Reads a results folder, merges several of them, and writes `results.json`.
 
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use crate::plan::CellId;
 use crate::sys::{At, FsError, fs};
 
 pub const RESULTS: &str = "results.json";
-/// In MiB. 100,000 tests take about 10.
+/// The size limit is in MiB. The results of 100,000 tests take about 10 MiB.
 const MAX_SIZE: u64 = 256;
 
 #[derive(Debug, thiserror::Error)]
@@ -20,7 +20,7 @@ pub enum LoadError {
 }
 
 impl Run {
-    /// `path` is a results folder, or the `results.json` in one.
+    /// Loads a run. `path` is a results folder, or the `results.json` in such a folder.
     pub fn load(path: &Path) -> Result<Self, LoadError> {
         let path = if path.is_dir() {
             path.join(RESULTS)
@@ -34,13 +34,13 @@ impl Run {
                     results.for_each(|it| it.find_inventory(path.parent().unwrap_or(&path)));
                     return Ok(run);
                 }
-                Ok(run) => format!("it has format {}", run.format),
+                Ok(run) => format!("the file has format {}", run.format),
                 Err(error) => error.to_string(),
             };
         Err(LoadError::Format { path, why })
     }
 
-    /// Several runs as one, with links to their logs as seen from `out`.
+    /// Loads several runs as one. The paths of their logs become relative to the folder `out`.
     pub fn merge(paths: &[PathBuf], out: &Path) -> Result<Option<Self>, LoadError> {
         let mut merged = None::<Self>;
         for path in paths {
@@ -58,7 +58,11 @@ impl Run {
                 pathdiff::diff_paths(folder.canonicalize().at(path)?, out.canonicalize().at(out)?)
                     .unwrap_or(folder);
             let results = run.cells.iter_mut().chain(&mut run.controls);
-            for log in results.flat_map(|cell| &mut cell.logs) {
+            let held = run.night.iter_mut().flat_map(|night| &mut night.held);
+            let of_holds = held
+                .flat_map(|it| &mut it.failure)
+                .flat_map(|it| &mut it.logs);
+            for log in results.flat_map(|cell| &mut cell.logs).chain(of_holds) {
                 *log = way.join(&log).to_string_lossy().into_owned();
             }
             match &mut merged {
@@ -89,13 +93,15 @@ impl Run {
             .retain(|cell| seen.insert(CellId::new(cell, &cell.full_version(), None)));
     }
 
-    /// Histories from different baselines need not line up.
+    /// Removes the histories, because runs with different baselines may cover different nights.
     fn forget(&mut self) {
         self.nights.clear();
+        self.night_names.clear();
         self.remembered.clear();
         self.changes = Default::default();
         for result in &mut self.cells {
             result.history.clear();
+            result.history_versions.clear();
             for test in result.suites.iter_mut().flat_map(|suite| &mut suite.tests) {
                 test.history.clear();
             }

@@ -1,4 +1,4 @@
-//! A cell's tests: their suites, their outcomes, and the attempts behind those.
+//! A cell's tests, with their test suites, their outcomes, and the attempts that led to each outcome.
 
 use std::fmt;
 
@@ -7,19 +7,23 @@ use serde::{Deserialize, Serialize};
 use super::words::in_words;
 use crate::spec::Framework;
 
-/// One entry for each of a run's `nights`.
+/// A history has one entry for each of a run's `nights`. The entry is `None` for a night with no result.
 pub type History<T> = Vec<Option<T>>;
 
-/// A test binary or folder, a build's CTest tests, or the package's commands.
+pub(super) fn is_blank<T>(history: &[Option<T>]) -> bool {
+    history.iter().all(Option::is_none)
+}
+
+/// A test suite is one test binary, one folder of tests, a build's CTest tests, or the package's test commands.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Suite {
     pub name: String,
-    /// Older results do not say.
+    /// Older results do not record the framework.
     #[serde(default)]
     pub framework: Option<Framework>,
-    /// A failure that is no single test's.
+    /// A failure of the test suite that no single test explains.
     pub problem: Option<String>,
-    /// Skips that match no test.
+    /// The skip rules that match no test.
     pub stale_skips: Vec<String>,
     pub tests: Vec<Test>,
 }
@@ -32,13 +36,13 @@ pub struct Test {
     /// The failure's text, or the reason for a skip.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub message: String,
-    /// How a test that a rule skips did when it was tried all the same.
+    /// The outcome of a test that a skip rule matches, if the user asked to run the test anyway.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unskipped: Option<Outcome>,
-    /// All of them, if there was more than one.
+    /// All attempts at the test. The list is empty if there was only one.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attempts: Vec<Attempt>,
-    /// Its outcome on each of the run's `nights`.
+    /// The test's outcome on each of the run's `nights`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: History<Outcome>,
 }
@@ -56,11 +60,11 @@ pub struct Attempt {
 #[serde(rename_all = "lowercase")]
 pub enum Round {
     First,
-    /// The second try of a test that failed, in a process of its own.
+    /// The second attempt at a test that failed, in a process of its own.
     Alone,
-    /// The whole suite again, one test at a time, because a test passed its second try.
+    /// A repeat of the whole test suite, one test at a time, because a test passed its second attempt.
     Repeat,
-    /// A test that a rule skips, tried on request.
+    /// An attempt at a test that a skip rule matches, made because the user asked for it.
     Unskipped,
 }
 
@@ -68,7 +72,7 @@ pub enum Round {
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
     Passed,
-    /// It both failed and passed, and the order of the tests is not the cause.
+    /// The test both failed and passed, and the order of the tests is not the cause.
     Flaky,
     Failed,
     Crashed,
@@ -93,7 +97,7 @@ impl Suite {
         Some(format!("{}: {}", self.name, self.problem.as_ref()?))
     }
 
-    /// Results that do not say are from when there were only these two.
+    /// Returns the framework. Results that do not record it were written when only commands and Catch2 were supported.
     pub fn framework(&self) -> Framework {
         match self.framework {
             Some(framework) => framework,
@@ -104,15 +108,15 @@ impl Suite {
 }
 
 impl Test {
-    /// A test phase that does not use the runner counts as one test with this name.
+    /// A test phase that does not use the test runner counts as one test with this name.
     pub const WHOLE_PHASE: &str = "src_test";
 
-    /// No filter or skip rule reaches such a test.
+    /// Checks whether the test stands for a whole test phase. No filter or skip rule applies to such a test.
     pub fn is_a_whole_phase(&self) -> bool {
         self.name == Self::WHOLE_PHASE
     }
 
-    /// On the latest earlier night that has one.
+    /// Returns the outcome from the latest earlier night on which the test had one.
     pub fn last_outcome(&self) -> Option<Outcome> {
         self.history.iter().rev().find_map(|outcome| *outcome)
     }

@@ -8,7 +8,7 @@ pub fn now() -> String {
     humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
 }
 
-/// The date of a time in RFC 3339.
+/// Returns the date of a time that is in RFC 3339.
 pub fn day(time: &str) -> &str {
     time.split_once('T').map_or(time, |(date, _)| date)
 }

@@ -1,4 +1,4 @@
-//! Outcomes and verdicts as people read them.
+//! Turns outcomes, verdicts and lists into text for people.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,24 +8,30 @@ use serde::Serialize;
 
 const MAX_NAMED: usize = 4;
 
-/// Its name in JSON, with spaces for dashes.
+/// Writes the name that the value has in JSON, with spaces in place of dashes.
 pub fn in_words(value: &impl Serialize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let json = serde_json::to_string(value).map_err(|_| fmt::Error)?;
     f.pad(&json.trim_matches('"').replace('-', " "))
 }
 
-/// Such as `15 passed, 3 skipped by rule`.
-pub fn tally<T: Ord + fmt::Display>(items: impl Iterator<Item = T>, none: &str) -> String {
+/// Counts the items of each kind, and returns a text such as `15 passed, 3 skipped by rule`.
+pub fn tally<T: Ord, W: fmt::Display>(
+    items: impl Iterator<Item = T>,
+    words: impl Fn(T) -> W,
+    none: &str,
+) -> String {
     let mut counts = BTreeMap::<_, usize>::new();
     items.for_each(|item| *counts.entry(item).or_default() += 1);
     if counts.is_empty() {
         return none.to_owned();
     }
-    let parts = counts.iter().map(|(item, count)| format!("{count} {item}"));
+    let parts = counts
+        .into_iter()
+        .map(|(item, count)| format!("{count} {}", words(item)));
     join(parts, ", ")
 }
 
-/// Such as `a, b and c`. A long list is cut.
+/// Returns a text such as `a, b and c`. A long list is cut short.
 pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
     let mut names = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
     if names.len() > MAX_NAMED {
@@ -38,7 +44,7 @@ pub fn listing(items: impl IntoIterator<Item = impl ToString>) -> String {
     }
 }
 
-/// Text from a test with its control characters shown as symbols, so that it stays text in XML and terminals.
+/// Replaces control characters with symbols, so that a test's output stays plain text in XML and in terminals.
 pub fn visible(text: &str) -> std::borrow::Cow<'_, str> {
     let hidden = |c: char| {
         c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{fffe}' | '\u{ffff}')
@@ -76,7 +82,7 @@ mod tests {
     #[test]
     fn a_tally_counts_each_kind_in_order() {
         for (items, words) in [("", "none"), ("bab", "1 a, 2 b")] {
-            assert_eq!(tally(items.chars(), "none"), words);
+            assert_eq!(tally(items.chars(), |it| it, "none"), words);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What a report of a night's real size says went wrong, and since when.
+//! The causes that a report finds among as many cells as a real night has, and the dates that it gives them.
 
 use serde_json::{Value, json};
 
@@ -127,6 +127,61 @@ fn a_dependency_that_does_not_compile_is_one_cause_with_its_consumers() {
 }
 
 #[test]
+fn one_compile_error_in_two_packages_on_one_cuda_release_is_one_cause() {
+    let project = Project::empty();
+    let together = ["dev-libs/cudss and dev-libs/nccl with CUDA 12.6"].as_slice();
+    let apart = [
+        "dev-libs/nccl with CUDA 12.6",
+        "dev-libs/cudss with CUDA 12.6",
+    ]
+    .as_slice();
+    for (nccl, error_in_cudss, expected) in [
+        (
+            ["2.29", "2.30"],
+            "solve.cu:7:1: error: no such member",
+            together,
+        ),
+        (
+            ["2.30", "2.30"],
+            "solve.cu:7:1: error: no such member",
+            together,
+        ),
+        (
+            ["2.29", "2.30"],
+            "solve.cu:7:1: error: no such header",
+            apart,
+        ),
+    ] {
+        let night = Matrix::green().with(|cell| {
+            let is_nccl = nccl.iter().any(|it| cell.0["cell"]["version"] == *it);
+            if cell.0["cell"]["cuda"] == "12.6" && (is_nccl || cell.is("dev-libs/cudss")) {
+                cell.fails_to_compile();
+                if !is_nccl {
+                    cell.0["failure"]["message"] = json!(error_in_cudss);
+                }
+            }
+        });
+        assert_eq!(of_causes(&night.report(&project, 1), "title"), expected);
+    }
+}
+
+#[test]
+fn a_candidates_first_error_is_not_that_of_a_test_which_fails_without_it() {
+    let project = Project::empty();
+    let mut night = Matrix::green();
+    night.cells().truncate(1);
+    night.cells()[0]["verdict"] = json!("failed");
+    night.cells()[0]["suites"][0]["tests"][0]["outcome"] = json!("failed");
+    night.clone().report(&project, 1);
+
+    Planted::change(&mut night.cells()[0], |it| it.ends_a_test("crashed"));
+    night.cells()[0]["candidate"] = json!({ "package": "dev-util/toolkit", "version": "11.8.1" });
+    let report = night.report(&project, 2);
+    assert!(of_causes(&report, "first_error")[0].starts_with("tests: Graph key: crashed"));
+    assert_eq!(report["cells"][0]["history"], json!([null]));
+}
+
+#[test]
 fn where_every_cell_fails_the_release_that_is_new_since_the_baseline_is_named() {
     let project = Project::empty();
     let with_cudnn = |version: &'static str| {
@@ -247,7 +302,7 @@ fn a_skip_is_suggested_only_where_the_architecture_is_the_one_difference() {
         assert_eq!(
             project
                 .read("1/summary.md")
-                .contains("It could also be sm\\_90"),
+                .contains("The cause could also be sm\\_90"),
             skips == 0
         );
     }

@@ -1,46 +1,21 @@
-//! The page of a night's real size, in Chromium.
+//! The page of a run that has as many cells as a real night, in Chromium.
+
+mod browser;
+mod nights;
 
 use serde_json::{Value, json};
 
+use self::browser::{DESKTOP, PHONE, Question, ask_all};
 use crate::report::NASTY;
 use crate::support::{Matrix, Planted, Project};
 
-const DESKTOP: u32 = 1280;
-const PHONE: u32 = 390;
-
-/// The page allows no script, so `body` runs in a page around it.
-const FRAME: &str = r#"<script>
-async function ask(view) {
-    const page = view.document, all = selector => [...page.querySelectorAll(selector)];
-    const box = element => element.getBoundingClientRect();
-    const shown = selector => all(selector).filter(element => element.checkVisibility());
-    // Whether it is what one sees at its own middle.
-    const inSight = element => {
-        const { x, y, width, height } = box(element);
-        return element.contains(page.elementFromPoint(x + width / 2, y + height / 2));
-    };
-    const follow = async link => { link.click(); await new Promise(done => setTimeout(done, 50)); };
-    const choose = (name, text) => all(`[name=${name}] option`).find(it => it.text == text).selected = true;
-    BODY
-}
-const answer = frame => ask(frame.contentWindow).catch(String)
-    .then(it => document.documentElement.textContent = `@${encodeURIComponent(JSON.stringify(it))}@`);
-</script><iframe src="2/index.html" width="WIDTH" height="800" onload="answer(this)"></iframe>"#;
-
+/// Asks one question about the second run's page.
 fn ask(project: &Project, width: u32, body: &str) -> Value {
-    project.write(
-        "ask.html",
-        FRAME
-            .replace("WIDTH", &width.to_string())
-            .replace("BODY", body),
-    );
-    let script = "chromium --headless --no-sandbox --disable-gpu --disable-background-networking \
-        --allow-file-access-from-files --virtual-time-budget=20000 --user-data-dir=../browser \
-        --dump-dom file://$PWD/ask.html | grep -o '@.*@' | tr -d @ | { read -r text; printf %b \"${text//%/\\\\x}\"; }";
-    project.bash(script).ok().json()
+    let [answer] = ask_all(project, [Question::new("2", width, body)]);
+    answer
 }
 
-/// A green night, and then this one.
+/// Returns a project with the reports of two runs. The first run is green, and the second is `night`.
 fn project_with(night: Matrix) -> Project {
     let project = Project::empty();
     Matrix::green().report(&project, 1);
@@ -136,43 +111,109 @@ fn each_link_shows_the_cell_that_it_stands_for() {
         "sm_90: it has no build",
         "cudnn-9.30",
     ];
-    let project = project_with(night);
-    for width in [DESKTOP, PHONE] {
-        assert_eq!(
-            ask(&project, width, questions),
-            json!({ "reached": reached, "dead": 0 })
-        );
+    let questions = [DESKTOP, PHONE].map(|width| Question::new("2", width, questions));
+    for answer in ask_all(&project_with(night), questions) {
+        assert_eq!(answer, json!({ "reached": reached, "dead": 0 }));
     }
 }
 
 #[test]
 #[ignore = "needs the rig: use tests/run"]
-fn the_menus_narrow_the_matrix_and_the_cells_and_all_can_take_the_focus() {
-    let questions = "
-        const counts = () => ['#matrix tbody tr', '#matrix thead th', '.cell'].map(it => shown(it).length);
+fn the_menus_show_only_what_matches_and_the_page_reads_well_without_them() {
+    let menus = "
+        const counts = () => ['#matrix tbody tr', '#matrix thead th', '#matrix a', '.cell'].map(it => shown(it).length);
         const controls = shown('a, select, input, summary, #matrix');
         const unreachable = controls.filter(it => { it.focus(); return page.activeElement != it || it.tabIndex < 0; }).length;
-        const steps = [counts()];
-        for (const [name, text] of [['verdict', 'failed'], ['package', 'dev-libs/nccl'], ['gpu', 'sm_90'], ['cuda', '12.6']]) {
+        const steps = [counts()], said = [];
+        for (const [name, text] of [['verdict', 'failed'], ['gpu', 'sm_80'], ['cuda', '13.0'], ['verdict', 'excluded'], ['cuda', '11.8']]) {
             choose(name, text);
             steps.push(counts());
+            said.push(texts('.count')[0]);
         }
-        page.querySelector('[type=reset]').click();
-        return { unreachable, steps: [...steps, counts()] }";
-    let steps = [
-        [14, 22, 291],
-        [8, 22, 78],
-        [2, 22, 6],
-        [2, 8, 2],
-        [2, 2, 2],
-        [14, 22, 291],
-    ];
-    let answers = ask(
+        await showAll();
+        const next = controls[controls.indexOf(page.querySelector('[type=reset]')) + 1];
+        await follow(next);
+        const legend = texts('.legend li').map(it => it.slice(2));
+        const tally = texts('h1')[0].match(/\\((.*)\\)/)[1].split(', ');
+        return {
+            unreachable, steps: [...steps, counts()], said, afterTheMenus: page.querySelector(':target').textContent,
+            notInTheLegend: tally.filter(it => !legend.includes(it.replace(/\\d+ /, ''))),
+        }";
+    let plain =
+        "return ['.filters', '#causes section', '#matrix a', '.cell'].map(it => shown(it).length)";
+    let [menus, plain] = ask_all(
         &project_with(Matrix::with_three_faults()),
-        DESKTOP,
-        questions,
+        [
+            Question::new("2", DESKTOP, menus),
+            Question::new("2", DESKTOP, plain).without_scripts(),
+        ],
     );
-    assert_eq!(answers, json!({ "unreachable": 0, "steps": steps }));
+    // On sm_80 the machine is broken, so only the two versions of nccl fail there, when they compile for CUDA 12.6.
+    let steps = [
+        [14, 22, 294, 291],
+        [8, 14, 78, 78],
+        [2, 2, 2, 2],
+        [0, 0, 0, 0],
+        [0, 0, 0, 0],
+        [1, 2, 1, 0],
+        [14, 22, 294, 291],
+    ];
+    let [many, two, one] = [78, 2, 1].map(|it| format!("The filters match {it} of 294 cells."));
+    let none = "No cell matches these filters.";
+    let expected = json!({
+        "unreachable": 0, "steps": steps, "said": [many, two, none, none, one],
+        "afterTheMenus": "Cells", "notInTheLegend": [],
+    });
+    assert_eq!(menus, expected);
+    assert_eq!(plain, json!([0, 3, 294, 291]));
+}
+
+#[test]
+#[ignore = "needs the rig: use tests/run"]
+fn twenty_seven_columns_are_in_sight_and_in_order_and_a_history_names_an_earlier_version() {
+    let wide = |version: &str| {
+        let mut run = Matrix::green();
+        let model = run.cells()[0].clone();
+        run.cells().clear();
+        run.0["excluded"] = json!([]);
+        for gpu in ["sm_120", "sm_80", "sm_90"] {
+            for minor in 2..=10 {
+                let mut result = model.clone();
+                result["cell"]["package"] = json!("app-containers/nvidia-container-toolkit");
+                result["cell"]["version"] = json!(version);
+                result["cell"]["gpu"] = json!(gpu);
+                result["cell"]["cuda"] = json!(format!("13.{minor}"));
+                run.cells().push(result);
+            }
+        }
+        run
+    };
+    let project = Project::empty();
+    for (night, version) in [(1, "1.0"), (2, "1.1"), (3, "1.1")] {
+        wide(version).report(&project, night);
+    }
+    let questions = "
+        const matrix = page.getElementById('matrix'), choices = name => all(`[name=${name}] option`).map(it => it.text);
+        matrix.scrollIntoView();
+        return {
+            inSight: all('#matrix a').filter(it => box(it).right <= box(matrix).right && inSight(it)).length,
+            gpus: choices('gpu'), lastCuda: choices('cuda').slice(-2),
+            history: [...all('.history')[0].children].map(it => it.title),
+        }";
+    let history = [
+        "2026-01-01 02:00 UTC: passed (version 1.0)",
+        "2026-01-02 02:00 UTC: passed",
+        "2026-01-03 02:00 UTC: passed",
+    ];
+    let expected = json!({
+        "inSight": 27, "gpus": ["all", "sm_80", "sm_90", "sm_120"], "lastCuda": ["13.9", "13.10"], "history": history,
+    });
+    for answer in ask_all(
+        &project,
+        [DESKTOP, 1024].map(|width| Question::new("3", width, questions)),
+    ) {
+        assert_eq!(answer, expected);
+    }
 }
 
 #[test]
@@ -186,12 +227,13 @@ fn what_a_test_prints_stays_text_and_the_page_needs_no_other_file() {
     cell["provenance"]["host"] = json!(NASTY);
     let questions = "return {
         title: page.title,
-        foreign: all('script, img, link, iframe').length,
+        foreign: all('main script, [src], link').length,
+        runsOtherScripts: (page.body.append(Object.assign(page.createElement('script'), { text: 'ran = true' })), 'ran' in view),
         texts: [all('.name')[0], shown('.problem')[0]].map(it => it.textContent),
         log: all('dd a')[0].href.endsWith('/2/cells/one/build.log'),
     }";
     let text = NASTY.replace('\u{1b}', "␛");
     let title = "nvoverlay: Failed: a package is at fault (1 failed, 290 passed)";
-    let expected = json!({ "title": title, "foreign": 0, "texts": [text, text], "log": true });
+    let expected = json!({ "title": title, "foreign": 0, "runsOtherScripts": false, "texts": [text, text], "log": true });
     assert_eq!(ask(&project_with(night), DESKTOP, questions), expected);
 }

@@ -1,4 +1,4 @@
-//! `report`: merging, comparing nights, and the formats.
+//! `nvoverlay report`: merging runs, comparing nights, and the formats.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use crate::support::{Project, SOURCE_SPEC};
 
 pub const NASTY: &str = "<script>document.title='owned'</script><img src=x> \"&amp; \u{1b}[31m|*a*";
 
-/// A run in format 1, with one cell. Each test is `name=outcome`.
+/// Writes a run in format 1 that has one cell. Each of the `tests` is given as `name=outcome`.
 fn night(project: &Project, folder: &str, version: &str, gpu: &str, tests: &[&str]) {
     let mut run: Value =
         serde_json::from_str(include_str!("../fixtures/results-format-1.json")).unwrap();
@@ -28,7 +28,7 @@ fn night(project: &Project, folder: &str, version: &str, gpu: &str, tests: &[&st
 }
 
 #[test]
-fn hosts_are_merged_and_held_against_the_night_before() {
+fn hosts_are_merged_and_compared_with_the_night_before() {
     let project = Project::empty();
     night(
         &project,

@@ -1,12 +1,14 @@
-//! The page's list of cells, failures first.
+//! The page's list of cells, which has the failures first.
 
 use std::collections::BTreeMap;
 
 use itertools::join;
 use serde::Serialize;
 
-use super::filters::{Axis, Filters, Point};
-use super::signs::{Sign, marks};
+use super::filters::Values;
+use super::histories::{Period, Timeline, joined};
+use super::links::{Links, RunLink};
+use super::signs::{Sign, sign};
 use crate::plan::Cell;
 use crate::results::{
     CellResult, Failure, Outcome, Provenance, ReleaseId, Run, Suite, Test, Verdict,
@@ -14,20 +16,22 @@ use crate::results::{
 
 #[derive(Serialize)]
 pub struct Card<'a> {
-    /// Its place in the run's cells.
+    /// The cell's index in the run's `cells`.
     index: usize,
-    classes: String,
+    values: Values,
     verdict: Verdict,
     sign: Sign,
     cause: Option<usize>,
     dependencies: String,
     candidate: Option<String>,
+    is_held: bool,
     tally: String,
     seconds: f64,
     /// Only a result that was reused has an age.
     age: Option<String>,
-    history: String,
-    failing_since: Option<&'a str>,
+    nights: Vec<Period<'a>>,
+    periods: Vec<Period<'a>>,
+    failing_since: Option<RunLink>,
     failure: Option<&'a Failure>,
     notes: Vec<String>,
     suites: Vec<SuiteView<'a>>,
@@ -39,7 +43,7 @@ pub struct Card<'a> {
 struct SuiteView<'a> {
     name: &'a str,
     problem: Option<&'a str>,
-    /// The failed and the flaky.
+    /// The tests that failed or are flaky.
     notable: Vec<TestView<'a>>,
     others: Vec<TestView<'a>>,
 }
@@ -50,25 +54,20 @@ struct TestView<'a> {
     outcome: Outcome,
     seconds: Option<f64>,
     message: &'a str,
-    history: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_a_known_failure: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    periods: Vec<Period<'a>>,
 }
 
 #[derive(Serialize)]
 pub struct Excluded<'a> {
     label: String,
-    classes: String,
+    values: Values,
     reason: Option<&'a str>,
 }
 
-pub fn sign(result: &CellResult) -> Sign {
-    let is_flaky = result.tests().any(|(_, it)| it.outcome == Outcome::Flaky);
-    match result.verdict {
-        Verdict::Passed if is_flaky => Sign::FLAKY,
-        verdict => verdict.into(),
-    }
-}
-
-/// By a cell's place, the number of its cause. They count from 1.
+/// Maps the index of each failed cell to the number of its cause. The first cause has the number 1.
 pub fn cause_numbers(run: &Run) -> BTreeMap<usize, usize> {
     let mut numbers = BTreeMap::new();
     for (number, cause) in (1..).zip(&run.causes) {
@@ -77,42 +76,54 @@ pub fn cause_numbers(run: &Run) -> BTreeMap<usize, usize> {
     numbers
 }
 
-pub fn cards<'a>(run: &'a Run, filters: &Filters) -> Vec<Card<'a>> {
+pub fn cards<'a>(links: &Links<'a>, timeline: &'a Timeline) -> Vec<Card<'a>> {
+    let run = links.run;
     let causes = cause_numbers(run);
     let mut cards = Vec::new();
     for (index, result) in run.cells.iter().enumerate() {
-        let point = Point::ran(result);
-        let mut notes = result.notes.clone();
-        notes.extend(result.cell.reason.clone());
-        notes.extend(
-            result
-                .cleared
-                .iter()
-                .map(|it| format!("It fails without {it} too.")),
-        );
-        notes.extend(result.narrowing().map(|how| format!("It ran with {how}.")));
+        let nights = timeline.nights(&result.history, &result.history_versions, result.verdict);
+        let suite = |suite| SuiteView::of(suite, result, timeline);
         cards.push(Card {
             index,
-            classes: filters.classes(&Axis::ALL, &[point]),
+            values: Values::of(&result.cell, Some(result.verdict)),
             verdict: result.verdict,
             sign: sign(result),
             cause: causes.get(&index).copied(),
             dependencies: dependencies(&result.cell),
             candidate: result.candidate.as_ref().map(ReleaseId::to_string),
+            is_held: run.hold_behind(result).is_some(),
             tally: result.tally(),
             seconds: result.seconds,
             age: run.age_of(result),
-            history: marks(&result.history, result.verdict),
-            failing_since: result.failing_since.as_deref(),
+            periods: joined(&nights),
+            nights,
+            failing_since: result.failing_since.as_ref().map(|it| links.to(it)),
             failure: result.failure.as_ref(),
-            notes,
-            suites: result.suites.iter().map(SuiteView::of).collect(),
+            notes: notes(result),
+            suites: result.suites.iter().map(suite).collect(),
             logs: &result.logs,
             from: &result.provenance,
         });
     }
     cards.sort_by_key(|card| (card.verdict, card.cause));
     cards
+}
+
+fn notes(result: &CellResult) -> Vec<String> {
+    let mut notes = result.notes.clone();
+    notes.extend(result.cell.reason.clone());
+    notes.extend(
+        result
+            .cleared
+            .iter()
+            .map(|it| format!("This cell also fails without {it}.")),
+    );
+    notes.extend(
+        result
+            .narrowing()
+            .map(|how| format!("This cell ran with {how}.")),
+    );
+    notes
 }
 
 fn dependencies(cell: &Cell) -> String {
@@ -124,10 +135,25 @@ fn dependencies(cell: &Cell) -> String {
 }
 
 impl<'a> SuiteView<'a> {
-    fn of(suite: &'a Suite) -> Self {
-        let is_notable =
-            |test: &TestView<'_>| test.outcome.is_failure() || test.outcome == Outcome::Flaky;
-        let (notable, others) = suite.tests.iter().map(TestView::of).partition(is_notable);
+    fn of(suite: &'a Suite, result: &'a CellResult, timeline: &'a Timeline) -> Self {
+        let view = |test: &'a Test| TestView {
+            name: &test.name,
+            outcome: test.outcome,
+            seconds: test.seconds,
+            message: &test.message,
+            is_a_known_failure: test.outcome.is_failure() && result.is_a_known_failure(suite, test),
+            periods: match has_a_history_to_show(test) {
+                true => {
+                    joined(&timeline.nights(&test.history, &result.history_versions, test.outcome))
+                }
+                false => Vec::new(),
+            },
+        };
+        let (notable, others) = suite
+            .tests
+            .iter()
+            .map(view)
+            .partition(|it| is_notable(it.outcome));
         Self {
             name: &suite.name,
             problem: suite.problem.as_deref(),
@@ -137,26 +163,20 @@ impl<'a> SuiteView<'a> {
     }
 }
 
-impl<'a> TestView<'a> {
-    fn of(test: &'a Test) -> Self {
-        Self {
-            name: &test.name,
-            outcome: test.outcome,
-            seconds: test.seconds,
-            message: &test.message,
-            history: marks(&test.history, test.outcome),
-        }
-    }
+fn is_notable(outcome: Outcome) -> bool {
+    outcome.is_failure() || outcome == Outcome::Flaky
 }
 
-pub fn excluded<'a>(run: &'a Run, filters: &Filters) -> Vec<Excluded<'a>> {
-    let line = |cell: &'a Cell| {
-        let point = Point::excluded(cell);
-        Excluded {
-            label: cell.to_string(),
-            classes: filters.classes(&Axis::ALL, &[point]),
-            reason: cell.reason.as_deref(),
-        }
-    };
-    run.excluded.iter().map(line).collect()
+/// Most tests pass every night. Their histories would make the page several times as large, and would say nothing.
+fn has_a_history_to_show(test: &Test) -> bool {
+    is_notable(test.outcome) || test.history.iter().flatten().any(|it| *it != test.outcome)
+}
+
+pub fn excluded(run: &Run) -> Vec<Excluded<'_>> {
+    let lines = run.excluded.iter().map(|cell| Excluded {
+        label: cell.to_string(),
+        values: Values::of(cell, None),
+        reason: cell.reason.as_deref(),
+    });
+    lines.collect()
 }

@@ -1,101 +1,80 @@
-//! The menus that narrow the page. Each choice is a class, and a style rule hides what lacks the chosen one.
+//! The menus that narrow the page. `filters.js` compares each cell's values with what the reader has chosen.
 
 use std::collections::BTreeSet;
 
-use itertools::join;
 use serde::Serialize;
 
+use crate::cuda::Sm;
+use crate::gentoo::Version;
 use crate::plan::Cell;
-use crate::results::{CellResult, Run, Verdict};
-
-const EXCLUDED: &str = "excluded";
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-pub enum Axis {
-    Verdict,
-    Package,
-    #[serde(rename = "GPU")]
-    Gpu,
-    #[serde(rename = "CUDA")]
-    Cuda,
-}
-
-/// A cell, with its verdict unless it was excluded.
-#[derive(Clone, Copy)]
-pub struct Point<'a> {
-    pub cell: &'a Cell,
-    pub verdict: Option<Verdict>,
-}
+use crate::results::{Run, Verdict};
 
 #[derive(Serialize)]
 pub struct Menu {
-    axis: Axis,
+    title: &'static str,
     choices: Vec<String>,
 }
 
-pub struct Filters {
-    pub menus: Vec<Menu>,
+/// The value of one cell for each menu.
+#[derive(Serialize)]
+pub struct Values {
+    verdict: String,
+    package: String,
+    gpu: String,
+    cuda: String,
 }
 
-impl<'a> Point<'a> {
-    pub fn ran(result: &'a CellResult) -> Self {
+impl Values {
+    /// An excluded cell has no verdict.
+    pub fn of(cell: &Cell, verdict: Option<Verdict>) -> Self {
         Self {
-            cell: &result.cell,
-            verdict: Some(result.verdict),
-        }
-    }
-
-    pub fn excluded(cell: &'a Cell) -> Self {
-        Self {
-            cell,
-            verdict: None,
-        }
-    }
-}
-
-impl Axis {
-    pub const ALL: [Self; 4] = [Self::Verdict, Self::Package, Self::Gpu, Self::Cuda];
-
-    fn of(self, Point { cell, verdict }: Point<'_>) -> String {
-        match self {
-            Self::Verdict => verdict.map_or(EXCLUDED.to_owned(), |it| it.to_string()),
-            Self::Package => cell.package.to_string(),
-            Self::Gpu => cell.gpu.map_or("any".to_owned(), |sm| sm.to_string()),
-            Self::Cuda => cell
-                .cuda
-                .as_ref()
-                .map_or("none".to_owned(), ToString::to_string),
+            verdict: verdict_choice(verdict),
+            package: cell.package.to_string(),
+            gpu: gpu_choice(cell.gpu),
+            cuda: cuda_choice(cell.cuda.as_ref()),
         }
     }
 }
 
-impl Filters {
-    pub fn new(run: &Run) -> Self {
-        let ran = run.cells.iter().map(Point::ran);
-        let excluded = run.excluded.iter().map(Point::excluded);
-        let points = Vec::from_iter(ran.chain(excluded));
-        let menu = |axis: Axis| {
-            let choices = BTreeSet::from_iter(points.iter().map(|point| axis.of(*point)));
-            let choices = choices.into_iter().collect();
-            Menu { axis, choices }
-        };
-        Self {
-            menus: Axis::ALL.map(menu).into(),
-        }
-    }
+pub fn menus(run: &Run) -> [Menu; 4] {
+    let cells = || run.cells.iter().map(|it| &it.cell).chain(&run.excluded);
+    let verdicts = run.cells.iter().map(|it| Some(it.verdict));
+    let mut by_verdict = Menu::new("Verdict", verdicts, verdict_choice);
+    by_verdict
+        .choices
+        .extend(run.excluded.first().map(|_| verdict_choice(None)));
+    [
+        by_verdict,
+        Menu::new(
+            "Package",
+            cells().map(|it| &it.package),
+            ToString::to_string,
+        ),
+        Menu::new("GPU", cells().map(|it| it.gpu), gpu_choice),
+        Menu::new("CUDA", cells().map(|it| it.cuda.as_ref()), cuda_choice),
+    ]
+}
 
-    /// For an element that stands for these points, and that the menus of these axes may hide.
-    pub fn classes(&self, axes: &[Axis], points: &[Point<'_>]) -> String {
-        let mut classes = BTreeSet::new();
-        for (number, menu) in self.menus.iter().enumerate() {
-            if !axes.contains(&menu.axis) {
-                continue;
-            }
-            classes.insert(format!("m{number}"));
-            let place = |point: &Point<'_>| menu.choices.binary_search(&menu.axis.of(*point));
-            let places = points.iter().flat_map(place);
-            classes.extend(places.map(|place| format!("m{number}-{place}")));
-        }
-        join(classes, " ")
+impl Menu {
+    /// Sorts the values before it turns them into text, so that sm_80 comes before sm_120.
+    fn new<T: Ord>(
+        title: &'static str,
+        values: impl Iterator<Item = T>,
+        text: impl Fn(T) -> String,
+    ) -> Self {
+        let choices = BTreeSet::from_iter(values).into_iter().map(text).collect();
+        Self { title, choices }
     }
+}
+
+fn verdict_choice(verdict: Option<Verdict>) -> String {
+    verdict.map_or("excluded", Verdict::meaning).to_owned()
+}
+
+fn gpu_choice(gpu: Option<Sm>) -> String {
+    gpu.map_or("any".to_owned(), |sm| sm.to_string())
+}
+
+fn cuda_choice(cuda: Option<&Version>) -> String {
+    cuda.map_or("none".to_owned(), ToString::to_string)
 }

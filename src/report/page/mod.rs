@@ -1,105 +1,83 @@
-//! Self-contained pages. They have no script, so nothing that a test prints can become one.
+//! The HTML pages, each of which is one file.
+//!
+//! A page's policy allows only the script in `filters.js`, by its digest. Text from a test can therefore never run.
 
 mod cells;
 mod filters;
+mod histories;
+mod index;
+mod links;
 mod matrix;
+mod overview;
 mod signs;
 
 use std::io::{self, Write};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Value, context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
-use self::cells::{cards, excluded};
-use self::filters::Filters;
+use self::histories::Timeline;
+pub use self::index::NightSummary;
+use self::links::Links;
+pub use self::links::Neighbours;
 use self::matrix::MatrixTable;
-use self::signs::Sign;
-use crate::results::{Cause, Night, Run, Verdict, day, visible};
+use self::signs::{Sign, tone};
+use super::labels::labels;
+use crate::results::{Run, visible};
 
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 8] = [
     ("frame.html", include_str!("frame.html")),
     ("style.css", include_str!("style.css")),
+    ("parts.html", include_str!("parts.html")),
     ("run.html", include_str!("run.html")),
+    ("releases.html", include_str!("releases.html")),
+    ("matrix.html", include_str!("matrix.html")),
     ("cell.html", include_str!("cell.html")),
     ("nights.html", include_str!("nights.html")),
 ];
-
-/// The names of the nights on each side of one.
-#[derive(Default, Serialize)]
-pub struct Neighbours<'a> {
-    /// It is in a folder of nights.
-    pub has_index: bool,
-    pub earlier: Option<&'a str>,
-    pub later: Option<&'a str>,
-}
-
-/// A night, as the index of nights has it.
-#[derive(Serialize, Deserialize)]
-pub struct NightSummary {
-    name: String,
-    verdict: Verdict,
-    headline: String,
-    causes: Vec<String>,
-    published: Vec<String>,
-    held: Vec<String>,
-    troubles: Vec<String>,
-}
-
-impl NightSummary {
-    pub fn new(name: &str, run: &Run) -> Self {
-        let night = run.night.iter();
-        let held = night.clone().flat_map(|night| &night.held);
-        let troubles = night.clone().flat_map(|night| &night.troubles);
-        Self {
-            troubles: troubles.map(|it| it.first_line().to_owned()).collect(),
-            name: name.to_owned(),
-            verdict: tone(run),
-            headline: run.headline(),
-            causes: run.causes.iter().map(|it| it.title.clone()).collect(),
-            published: night.flat_map(|night| night.published.clone()).collect(),
-            held: held.map(|held| held.release.to_string()).collect(),
-        }
-    }
-}
-
-/// A night that needs attention does not look green, even if each of its cells passed.
-fn tone(run: &Run) -> Verdict {
-    let needs_attention = run.night.as_ref().is_some_and(Night::needs_attention);
-    match run.verdict() {
-        Verdict::Passed if needs_attention || run.held_by_findings() > 0 => Verdict::Built,
-        verdict => verdict,
-    }
-}
+const SCRIPT: &str = include_str!("filters.js");
 
 pub fn write_run(run: &Run, neighbours: &Neighbours<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let filters = Filters::new(run);
+    let links = Links { run, neighbours };
+    let (timeline, labels) = (Timeline::of(run), labels(run));
+    let findings = run
+        .findings
+        .iter()
+        .map(|it| (it.title(), &it.findings, it.advice()));
     let page = context! {
+        script => Value::from_safe_string(SCRIPT.to_owned()),
+        script_digest => Value::from_safe_string(BASE64_STANDARD.encode(Sha256::digest(SCRIPT))),
+        this_run => Serde(links.to(&run.start())),
         started => &run.started,
-        nights => Serde(&run.nights),
+        baseline => Serde(run.timeline().iter().nth_back(1).map(links::name_of)),
         night => Serde(&run.night),
+        complete => run.complete,
         neighbours => Serde(neighbours),
         verdict => tone(run).to_string(),
         headline => run.headline(),
-        causes => Serde(&run.causes),
-        extents => Serde(Vec::from_iter(run.causes.iter().map(Cause::extent))),
-        labels => Serde(Vec::from_iter(run.cells.iter().map(|it| it.cell.to_string()))),
-        findings => Serde(Vec::from_iter(run.findings.iter().map(|it| (it.title(), &it.findings, it.advice())))),
-        sections => Serde(run.changes.sections()),
+        causes => Serde(overview::causes(&links)),
+        holds => Serde(overview::holds(&links)),
+        branch_dates => Serde(overview::branch_dates(&links)),
+        findings => Serde(Vec::from_iter(findings)),
+        sections => Serde(overview::changes(&links)),
         suggestions => Serde(&run.changes.suggested_skips),
-        filters => Serde(&filters.menus),
-        matrix => Serde(MatrixTable::new(run, &filters)),
+        menus => Serde(filters::menus(run)),
+        reuse => run.reuse_in_words(),
+        matrix => Serde(MatrixTable::new(run, &labels)),
+        labels => Serde(&labels),
         legend => Serde(Sign::LEGEND),
-        cards => Serde(cards(run, &filters)),
+        cards => Serde(cells::cards(&links, &timeline)),
         postponed => Serde(run.postponed_list()),
-        excluded => Serde(excluded(run, &filters)),
+        excluded => Serde(cells::excluded(run)),
     };
     render("run.html", page, out).map_err(io::Error::other)
 }
 
-/// `entries` are newest first.
+/// Writes the index of nights. `entries` has the newest night first.
 pub fn write_index(entries: &[NightSummary], out: &mut dyn Write) -> io::Result<()> {
     let page = context! { headline => "Nights", entries => Serde(entries) };
     render("nights.html", page, out).map_err(io::Error::other)
@@ -120,7 +98,6 @@ fn render(name: &str, page: Value, out: &mut dyn Write) -> Result<(), minijinja:
     });
     environment.add_filter("href", href);
     environment.add_filter("duration", duration);
-    environment.add_filter("day", |time: &str| day(time).to_owned());
     for (name, text) in TEMPLATES {
         environment.add_template(name, text)?;
     }
@@ -128,7 +105,7 @@ fn render(name: &str, page: Value, out: &mut dyn Write) -> Result<(), minijinja:
     template.render_captured_to(page, out).map(drop)
 }
 
-/// A relative URL, whatever the path looks like.
+/// Returns a relative URL for the path, even if the path looks like a URL with a scheme.
 fn href(path: &str) -> String {
     const ENCODED: &AsciiSet = &NON_ALPHANUMERIC
         .remove(b'/')

@@ -1,26 +1,26 @@
-//! A sign for each verdict and outcome, so that no colour has to be told from another.
+//! A sign for each verdict and outcome, so that a reader never has to go by colour alone.
 
 use serde::Serialize;
 
-use crate::results::{History, Outcome, Verdict};
+use crate::results::{CellResult, Night, Outcome, Run, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Sign {
     pub mark: char,
-    /// For its colour.
+    /// The class in `style.css` that gives the sign its colour.
     pub class: &'static str,
     pub meaning: &'static str,
 }
 
 impl Sign {
-    const PASSED: Self = Self::new('✓', "passed", "passed");
-    pub const FLAKY: Self = Self::new('~', "flaky", "passed, but is flaky");
-    const FAILED: Self = Self::new('✗', "failed", "failed");
-    const ENVIRONMENT: Self = Self::new('!', "environment", "the machine failed");
-    const BUILT: Self = Self::new('○', "built", "built, and no test ran");
-    const INTERRUPTED: Self = Self::new('?', "interrupted", "cut off");
+    const PASSED: Self = Self::new('✓', "passed", Verdict::Passed.meaning());
+    const FLAKY: Self = Self::new('~', "flaky", "passed, but is flaky");
+    const FAILED: Self = Self::new('✗', "failed", Verdict::Failed.meaning());
+    const ENVIRONMENT: Self = Self::new('!', "environment", Verdict::Environment.meaning());
+    const BUILT: Self = Self::new('○', "built", Verdict::Built.meaning());
+    const INTERRUPTED: Self = Self::new('?', "interrupted", Verdict::Interrupted.meaning());
     pub const LEFT_OUT: Self = Self::new('–', "excluded", "excluded or skipped");
-    const ABSENT: Self = Self::new('·', "excluded", "no result that night");
+    pub const ABSENT: Self = Self::new('·', "excluded", "no result");
 
     pub const LEGEND: [Self; 8] = [
         Self::PASSED,
@@ -67,12 +67,19 @@ impl From<Outcome> for Sign {
     }
 }
 
-/// A mark for each night, the last for tonight. With no earlier night there is none.
-pub fn marks<T: Copy + Into<Sign>>(history: &History<T>, tonight: T) -> String {
-    if history.is_empty() {
-        return String::new();
+pub fn sign(result: &CellResult) -> Sign {
+    let is_flaky = result.tests().any(|(_, it)| it.outcome == Outcome::Flaky);
+    match result.verdict {
+        Verdict::Passed if is_flaky => Sign::FLAKY,
+        verdict => verdict.into(),
     }
-    let all = history.iter().copied().chain([Some(tonight)]);
-    all.map(|it| it.map_or(Sign::ABSENT, Into::into).mark)
-        .collect()
+}
+
+/// Returns the verdict whose colour the run gets. A run that needs attention is not green, even if all cells passed.
+pub fn tone(run: &Run) -> Verdict {
+    let needs_attention = run.night.as_ref().is_some_and(Night::needs_attention);
+    match run.verdict() {
+        Verdict::Passed if needs_attention || run.held_by_findings() > 0 => Verdict::Built,
+        verdict => verdict,
+    }
 }

@@ -1,4 +1,4 @@
-//! Results of a night's real size, with planted faults: 291 cells on three hosts and seven CUDA releases.
+//! Results with planted faults, as large as a real night's: 291 cells on three hosts and seven CUDA releases.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::Project;
 
 const CUDA: [&str; 7] = ["11.8", "12.6", "12.8", "12.9", "13.0", "13.1", "13.2"];
 const HOSTS: [(&str, &str); 3] = [("sm_80", "ampere"), ("sm_86", "desk"), ("sm_90", "hopper")];
-/// A package, a version, its flag, and whether it needs cuDNN.
+/// Each row has a package, a version, a USE flag, and whether the package needs cuDNN.
 const ROWS: [(&str, &str, &str, bool); 14] = [
     ("dev-libs/cudnn", "9.14", "", false),
     ("dev-libs/cudnn", "9.25", "", false),
@@ -27,11 +27,11 @@ const ROWS: [(&str, &str, &str, bool); 14] = [
 #[derive(Clone)]
 pub struct Matrix(pub Value);
 
-/// One of its cells.
+/// One cell of a `Matrix`, in which a test can plant a fault.
 pub struct Planted(pub Value);
 
 impl Matrix {
-    /// Every cell passes. Three more are excluded.
+    /// Returns a run in which every cell passes. The run also has three excluded cells.
     pub fn green() -> Self {
         let mut run: Value =
             serde_json::from_str(include_str!("../../fixtures/results-format-1.json")).unwrap();
@@ -68,7 +68,7 @@ impl Matrix {
         Self(run)
     }
 
-    /// A bad cuDNN, a compile error on one CUDA release, and a broken host.
+    /// Returns a run with a bad cuDNN, a compile error on one CUDA release, and a broken host.
     pub fn with_three_faults() -> Self {
         Self::green().with(|cell| {
             if cell.is("dev-libs/nccl") && cell.0["cell"]["cuda"] == "12.6" {
@@ -92,7 +92,7 @@ impl Matrix {
         self.0["cells"].as_array_mut().unwrap()
     }
 
-    /// Reports it in the folder `N`, as of January N, and after the night before if there is one.
+    /// Writes the report of night N, dated January N, into the folder `N`. Night N - 1 is the baseline.
     pub fn report(mut self, project: &Project, night: u32) -> Value {
         self.0["started"] = json!(format!("2026-01-{night:02}T02:00:00Z"));
         project.write(&format!("{night}/results.json"), self.0.to_string());
