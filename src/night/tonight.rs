@@ -114,7 +114,7 @@ impl<'a> Tonight<'a> {
                 self.baseline = Some(run);
             }
             Err(error) => {
-                self.note_trouble("reading the results of the night before", error.into())
+                self.note_trouble("reading the results of the night before", error.into());
             }
         }
         let lists_holds =

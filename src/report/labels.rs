@@ -34,7 +34,7 @@ fn label(run: &Run, result: &CellResult, namesakes: &[&CellResult]) -> String {
     let mut label = cell.to_string();
     match candidate {
         Some(release) if release.package == cell.package => {
-            label += &format!(" ({})", candidate_state(run, result))
+            label += &format!(" ({})", candidate_state(run, result));
         }
         Some(release) => with.insert(0, format!("{release} ({})", candidate_state(run, result))),
         None => {}
