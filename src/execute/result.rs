@@ -26,6 +26,8 @@ impl Job {
             candidate: None,
             cleared: Vec::new(),
             history: Vec::new(),
+            history_versions: Vec::new(),
+            known_failures: Vec::new(),
             failing_since: None,
             seconds: 0.0,
             gpu_seconds: None,

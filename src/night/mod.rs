@@ -10,6 +10,7 @@ mod candidate;
 mod choice;
 mod coverage;
 mod folder;
+mod held;
 mod holds;
 mod intake;
 mod lab;

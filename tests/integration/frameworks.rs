@@ -86,7 +86,7 @@ impl Framework {
             .ok()
             .says("Passed (1 passed); 1 flaky test")
             .says(&format!(
-                "Skips that match no test (1)\n    {cell}: renamed"
+                "Skip rules that match no test (1)\n    {cell}: renamed"
             ))
             .says(&format!(
                 "Skipped tests that pass (1)\n    {cell}: {}ruled_out",

@@ -11,7 +11,7 @@ fn one_compiler_crash_holds_nothing() {
     let bot = bot();
     bot.release("solo", "1.1", "good");
     bot.write("../distfiles/crashes", "1");
-    bot.night().ok().says("it failed in 1 of 2 runs");
+    bot.night().ok().says("the cell failed in 1 of 2 runs");
     assert_eq!(bot.published(), ["solo-1.1"]);
 }
 

@@ -88,7 +88,7 @@ fn long_test_shows_the_findings_of_a_bump_by_hand_and_publish_agrees() {
     let test = || run(&mut bot.equipped(&["test", "demo"]));
     test()
         .exits(1)
-        .says("holds it: libdemo.so.1 no longer exports g,");
+        .says("holds the release: libdemo.so.1 no longer exports g,");
     bot.run("publish --require results")
         .exits(1)
         .says("no longer exports g,");
@@ -105,7 +105,7 @@ fn long_test_shows_the_findings_of_a_bump_by_hand_and_publish_agrees() {
         .ok();
     test()
         .exits(1)
-        .says("holds it: libdemo.so.1 no longer exports g and h,");
+        .says("holds the release: libdemo.so.1 no longer exports g and h,");
 
     bot.bash("git reset -q --hard HEAD~; cp -r ../accepted ../bare; rm ../bare/cells/*/inventory*")
         .ok();

@@ -128,7 +128,7 @@ fn the_testing_pages_commands_select_cells() {
             include_str!("../fixtures/results-format-1.json"),
         );
     }
-    let pages = ["docs/testing.md", "docs/reports.md"].map(|page| blocks(page, "sh").concat());
+    let pages = ["docs/testing.md", "docs/bots/reports.md"].map(|page| blocks(page, "sh").concat());
     for line in pages.concat().lines() {
         // The real packages need a real GPU, so `test` only says what it would do.
         if line.starts_with("nvoverlay test") {

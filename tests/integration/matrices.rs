@@ -57,7 +57,7 @@ fn every_engine_and_slurm_give_the_same_verdicts() {
     ] {
         run(on_two_gpus(&demo, engine, &arguments).args(scheduler))
             .exits(1)
-            .says("Skips that match no test (1)\n    app-misc/catch-demo-1.0 sm_86: tests: renamed long ago")
+            .says("Skip rules that match no test (1)\n    app-misc/catch-demo-1.0 sm_86: tests: renamed long ago")
             .says("Skipped tests that pass (1)\n    app-misc/catch-demo-1.0 sm_86: tests: ok: not on 86")
             .says("- tests: [\"ok: by architecture\"]\n              sm: [86]");
         let results = demo.results();

@@ -132,7 +132,7 @@ fn a_hold_is_tried_again_when_its_consumer_changes_or_someone_asks() {
     bot.night().exits(1).says("trying app-misc/base-1.1");
     assert_eq!(bot.listed("held"), ["base-1.1"]);
     assert_eq!(bot.published(), AT_FIRST);
-    assert_ne!(bot.report()["night"]["held"][0]["since"], since);
+    assert_eq!(bot.report()["night"]["held"][0]["since"], since);
     bot.bash("git log -1 --format=%s")
         .says("app-misc/base: hold 1.1");
 

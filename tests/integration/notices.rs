@@ -86,7 +86,7 @@ fn a_broken_machine_or_feed_is_news_on_its_first_night() {
 
     bot.gpus = "9.0";
     bot.server.put(&Bot::page("solo"), "We have moved.");
-    assert!(news(&bot, 3)[0].starts_with("Trouble: solo"));
+    assert!(news(&bot, 3)[0].starts_with("Problem: solo"));
     assert_eq!(news(&bot, 3), NOTHING);
 }
 

@@ -63,7 +63,7 @@ fn a_night_adds_the_row_only_with_the_release() {
     project
         .bash(night)
         .exits(3)
-        .says("Waiting (1)\n    dev-util/cuda-13.10.0");
+        .says("Waiting for the next night (1)\n    dev-util/cuda-13.10.0");
     assert!(project.contents() == before);
 
     let waivers = "$(cd specs; printf -- '--waive=%s ' [ds]*/*/ | sed 's|/ | |g')";
