@@ -110,4 +110,7 @@ mkdir -p "${rig}/driver"
 in_root --bind "${rig}/driver" /srv gcc -Wall -Wextra -Werror -shared -fPIC -xc - -o /srv/libcuda.so.1 \
 	<"${here}/../doubles/libcuda.c"
 "${here}/master.sh" "${rig}/gentoo" "${NVOVERLAY_GENTOO_TREE-}"
+# The real ::gentoo comes with this cache. Without it, Portage would run each ebuild again in every container.
+in_root --unshare-net --tmpfs /var/cache --tmpfs /var/tmp --bind "${rig}/gentoo" /var/db/repos/gentoo \
+	egencache --update --repo gentoo --jobs "$(nproc)"
 cargo fetch --quiet --locked --manifest-path "${here}/../fixtures/cudarc-user/Cargo.toml"

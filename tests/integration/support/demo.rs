@@ -68,7 +68,7 @@ impl Demo {
 
     pub fn test_command(&self, engine: &str, arguments: &[&str]) -> Command {
         let mut command = self.command(&["test"]);
-        command.args(Self::setup(engine)).args(arguments);
+        command.args(self.0.setup(engine)).args(arguments);
         command
     }
 
@@ -97,6 +97,9 @@ impl Project {
 
     /// Returns the options that run cells in the rig, with the project's own ::gentoo if it has one.
     pub fn setup(&self, engine: &str) -> Vec<String> {
+        if engine == "bubblewrap" {
+            self.warm_cache();
+        }
         let mut setup = Demo::setup(engine);
         if self.outside("gentoo").exists() {
             setup.retain(|option| !option.starts_with("--tree"));

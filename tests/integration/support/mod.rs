@@ -15,6 +15,7 @@ mod server;
 mod sources;
 mod system;
 mod user;
+mod warm_cache;
 
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};

@@ -38,7 +38,7 @@ impl System {
         );
         system
             .sh(r#"printf '[nvidia-stack]\nlocation = /project/overlay\npriority = 50\n' > /etc/portage/repos.conf/overlay.conf
-                echo 'FEATURES="${FEATURES} -pid-sandbox -ipc-sandbox -network-sandbox"' >> /etc/portage/make.conf
+                echo 'FEATURES="${FEATURES} -pid-sandbox -ipc-sandbox -network-sandbox -merge-sync"' >> /etc/portage/make.conf
                 echo '[ ! -e /etc/profile.env ] || . /etc/profile.env' > /etc/profile
                 mkdir -p /etc/portage/package.{accept_keywords,license,mask,unmask,use}
                 echo '*/*::nvidia-stack' > /etc/portage/package.accept_keywords/overlay"#)
