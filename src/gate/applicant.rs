@@ -1,4 +1,7 @@
-//! The versions that a change adds or touches. The gate asks for evidence about each of them.
+//! The versions that a change adds or affects. The gate asks for test results for each of these versions.
+//!
+//! An `Applicant` is a version that is new, that was edited, or whose dependencies have changed. `decision.rs` makes the
+//! list of these versions, and gives each of them to the other modules of the gate.
 
 use crate::gentoo::Atom;
 use crate::plan::{Catalog, Changed, Listed, Novelty};
@@ -7,7 +10,7 @@ use crate::render::is_built_in;
 pub struct Applicant<'a> {
     pub listed: &'a Listed,
     pub novelty: Novelty,
-    /// A person has allowed this version through untested.
+    /// True if a person has allowed this version to be published without a test.
     pub has_waiver: bool,
 }
 
@@ -29,13 +32,14 @@ impl<'a> Applicant<'a> {
         !self.listed.is_foreign() && before.find(&self.listed.path).is_none_or(|it| it.masked)
     }
 
-    /// A consumer is itself unchanged, so it only has to work as well as it did.
+    /// A consumer has not changed itself, so it only has to work as well as it did before.
     pub fn is_consumer(&self) -> bool {
         self.novelty == Novelty::Dependencies
     }
 }
 
-/// Portage gives users no version that is masked or has no keyword. The runner is tested by the versions that use it.
+/// Portage does not offer users a version that is masked or has no keyword, so such a version needs no test result.
+/// The test runner needs none either, because the tests of the versions that use it also test the runner.
 fn needs_proof(listed: &Listed) -> bool {
     let keywords = listed.declared.keywords.as_ref();
     let has_no_keyword = keywords.is_some_and(|all| all.iter().all(|it| it.starts_with('-')));

@@ -1,4 +1,8 @@
-//! Holds one cell's fault against its control. An old failure excuses exactly the same failure, and nothing else.
+//! Compares one fault of one cell with the runs of the cell's control.
+//!
+//! A failure in the control excuses exactly the same failure in the cell, and no other. `excuse.rs` collects the runs
+//! of both, and asks this module about each fault. The answer says that the fault is new, old or chance, or that one
+//! more run is needed to find out.
 
 use super::applicant::Applicant;
 use super::control::Control;
@@ -9,28 +13,28 @@ use crate::results::{Blame, CellResult};
 /// A test that has turned flaky gets this many more runs with the change, and as many without it.
 const REPEATS: usize = 10;
 
-/// The runs of one cell.
+/// All the runs of one cell.
 pub struct Runs<'a> {
-    /// The conclusive runs that count.
+    /// The runs that count. Each of them gave a conclusive result.
     pub counted: Vec<Seen<'a>>,
-    /// How many of them were not taken from the cache.
+    /// The number of conclusive runs that were not taken from the cache.
     pub fresh: usize,
     pub inconclusive: Option<&'a CellResult>,
 }
 
-/// A cell that has a fault, beside its control.
+/// The runs of a cell that has a fault, and the runs of its control.
 pub struct Case<'a> {
     pub now: Runs<'a>,
     pub control: Option<(Control, Runs<'a>)>,
 }
 
-/// The gravest answer comes first.
+/// The gate's conclusion about one fault. The variants are in order, from the most serious to the least.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Answer {
     Stands,
-    /// The fault stands, unless one more run of the control says otherwise.
+    /// The fault counts against the change, unless one more run of the control shows otherwise.
     RunControl,
-    /// The fault stands, unless one more run of the cell says otherwise.
+    /// The fault counts against the change, unless one more run of the cell shows otherwise.
     RunAgain,
     /// The control has the same fault.
     Old,
@@ -39,8 +43,8 @@ pub enum Answer {
 }
 
 impl<'a> Runs<'a> {
-    /// A test that failed in a run from the cache has failed once. A failed build from the cache counts only until
-    /// the cell has run again.
+    /// Sorts the results of one cell. A test that failed in a cached run counts as having failed once. A failed build from
+    /// the cache counts only until the cell has run again.
     pub fn new(results: impl Iterator<Item = &'a CellResult> + Clone) -> Self {
         let conclusive = results.clone().filter(|it| it.is_conclusive());
         let (reused, fresh): (Vec<_>, Vec<_>) = conclusive.partition(|it| it.reused);
@@ -56,7 +60,7 @@ impl<'a> Runs<'a> {
 }
 
 impl Case<'_> {
-    /// `result` is a run that has the fault.
+    /// Decides whether the fault counts against the change. `result` is a run that has the fault.
     pub fn answer(&self, fault: &Fault, result: &CellResult) -> Answer {
         let now = fault.count_in(&self.now.counted);
         if self.now.fresh == 0 {
@@ -83,10 +87,10 @@ impl Case<'_> {
                 return Answer::Old;
             }
             let never_built = controls.iter().all(|it| failed_to_build(it.result));
-            // A version that now gets as far as its tests has lost nothing.
+            // If the same version did not build before, and now gets as far as its tests, then nothing has got worse.
             let gets_further =
                 !fault.is_of_the_build() && control.cell.version == result.cell.version;
-            // A compiler can crash by chance, so a control's build must fail twice, or with the very same error.
+            // A compiler can crash by chance, so the control's build must fail twice, or once with exactly the same error.
             let has_same_error = old.is_steady && message(control) == message(result);
             if never_built
                 && controls.len() == 1
@@ -103,7 +107,7 @@ impl Case<'_> {
             }
         }
 
-        // A cell that ran out of time would only do so again.
+        // A cell that ran out of time is not repeated, because it would only run out of time again.
         let enough = match old.seen {
             _ if result.provenance.timed_out => 1,
             1.. if !fault.is_of_the_build() => 1 + REPEATS,
@@ -135,7 +139,7 @@ impl Case<'_> {
                 let want = Want::Control(control.clone(), runs.fresh);
                 (Some(want), runs.inconclusive)
             }
-            // With nothing to compare, another package's fault is no evidence against this one.
+            // There is no control to compare with, so a dependency's fault is not evidence against this package.
             (_, None)
                 if result
                     .failure

@@ -1,4 +1,7 @@
-//! Finds the files that a new version shares with another package, where nothing keeps the two apart.
+//! Finds file collisions: files that a new version and another package both install, with no blocker between the two.
+//!
+//! `inspection.rs` adds these findings to those from `findings/`. The rules in `findings/` compare two versions of one
+//! package, while this module compares the new version with every other version that has results.
 
 use std::collections::BTreeSet;
 
@@ -17,13 +20,13 @@ pub struct Collisions<'a> {
     pub before: &'a Snapshot,
     pub after: &'a Catalog,
     pub evidence: &'a Evidence<'a>,
-    /// The new version.
+    /// The new version, whose files are checked.
     pub listed: &'a Listed,
     pub cells: &'a [(&'a CellResult, &'a Inventory)],
 }
 
 impl Collisions<'_> {
-    /// A version that the change drops counts too, since people still have it when they update.
+    /// Lists the collisions. A version that the change drops counts too, because users still have it when they update.
     pub fn find(&self, earlier: Option<&Listed>) -> Vec<Finding> {
         let before = &self.before.catalog;
         let builds = |listed: &Listed, catalog| {
@@ -67,7 +70,8 @@ impl Collisions<'_> {
 
     fn are_apart(&self, flags: &UseSet, other: &Listed, its_flags: &UseSet) -> bool {
         let blocks = |atom: &&Atom, listed: &Listed| atom.is_blocker() && listed.matches(atom);
-        // Portage merges a dependency first, so a newer version of the other package has then taken its place.
+        // Portage merges a dependency first. If the dependency is a newer version of the other package, it has replaced
+        // the colliding version before this one is merged.
         let has_it_replaced = |atom: &&Atom| {
             let mut versions = self.after.matching(atom).peekable();
             !atom.is_blocker()
@@ -84,7 +88,8 @@ impl Collisions<'_> {
                 .any(|it| blocks(it, self.listed))
     }
 
-    /// A hold for a collision outlasts the other version, which stays on every machine that has not been updated.
+    /// Repeats the collisions that the lock's holds record. Such a hold lasts even after the other version is dropped,
+    /// because the other version stays on every machine that has not been updated.
     fn of_earlier_nights(&self) -> Vec<Finding> {
         let owner = self.before.workspace.project.owner_of(&self.listed.package);
         let holds = self

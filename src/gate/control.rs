@@ -1,4 +1,8 @@
-//! A control is a failing cell with the change undone. Every version that the change leaves alone stays pinned.
+//! Works out the control of a cell, and recognises the control's results.
+//!
+//! A control is a failing cell, run with the change undone. Every version that the change leaves alone stays pinned.
+//! `excuse.rs` uses a control to see whether a failure is old. `inspection.rs` uses a control to get the earlier build,
+//! which the new build is compared with. The gate only describes a control, and its caller runs it.
 
 use crate::cuda::Gpu;
 use crate::gentoo::{Atom, FlagTest, Version};
@@ -10,13 +14,14 @@ pub struct Control {
     /// The path of the ebuild that the control tests, in the overlay before the change.
     pub path: String,
     pub flags: Vec<FlagTest>,
-    /// The paths of the dependencies that it is built against.
+    /// The paths of the dependency versions that the control is built against.
     pub pins: Vec<String>,
     pub gpu: Option<Gpu>,
 }
 
 impl Control {
-    /// Returns `None` if the failing version follows no earlier one. `listed` is the ebuild that failed.
+    /// Returns the control of a failed cell, or `None` if the failing version has no predecessor. `listed` is the ebuild
+    /// that failed.
     pub fn of(
         failed: &CellResult,
         listed: &Listed,
@@ -28,7 +33,8 @@ impl Control {
             true => before.find(&listed.path)?,
             false => before.predecessor_of(listed, after)?,
         };
-        // The toolkit decides the flag for a CUDA major, and the control may have an older toolkit.
+        // The flag for a CUDA major version is not copied. The CUDA toolkit decides that flag, and the control may have an
+        // older toolkit.
         let shared = earlier.declared.flags.keys().filter(|flag| {
             listed.declared.flags.contains_key(*flag) && !flag.is_test() && !flag.is_cuda_major()
         });
@@ -73,8 +79,8 @@ impl Control {
         pins.map(Listed::atom).collect()
     }
 
-    /// Returns `None` if the control cannot run, as when the earlier version does not support the GPU. Its build is
-    /// for all the `gpus`.
+    /// Plans the control's cell, with a build for all the `gpus`. Returns `None` if the control cannot run, for example
+    /// because the earlier version does not support the GPU.
     pub fn plan(&self, matrix: &Matrix<'_>, before: &Catalog, gpus: &[Gpu]) -> Option<Planned> {
         let listed = before.find(&self.path)?;
         let cells = matrix.pinned(listed, Some(&self.flags), &self.pinned_atoms(before), gpus);
@@ -84,7 +90,8 @@ impl Control {
         })
     }
 
-    /// Returns the excluded cell by which a run says that the control cannot be planned.
+    /// Returns the excluded cell that a run records when this control cannot be planned. The gate looks for an
+    /// equal cell in stored results, so the text of the reason must not change.
     pub fn as_impossible(&self, before: &Catalog) -> Cell {
         let find = |path: &String| before.find(path).expect("the control is of this catalog");
         let pins = Vec::from_iter(self.pins.iter().map(find));
@@ -97,7 +104,7 @@ impl Control {
         }
     }
 
-    /// Checks whether this is a result of the control.
+    /// Checks whether `result` is a result of this control.
     pub(super) fn has_run(&self, result: &CellResult, before: &Catalog) -> bool {
         before
             .find(&self.path)
@@ -105,7 +112,7 @@ impl Control {
             && self.is(&result.cell, result.provenance.driver.as_ref(), before)
     }
 
-    /// Checks a cell of the control's ebuild.
+    /// Checks whether a cell of the control's ebuild has the control's GPU, driver, flags and dependencies.
     fn is(&self, cell: &Cell, driver: Option<&Version>, before: &Catalog) -> bool {
         let mut pins = self.pins.iter().filter_map(|path| before.find(path));
         let gpu = self.gpu.as_ref();

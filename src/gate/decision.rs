@@ -1,4 +1,13 @@
-//! The one decision that `nightly` and `publish --require` share.
+//! The gate's decision, which `nightly` and `publish --require` share.
+//!
+//! Start reading the gate at [`decide`]. That function asks four questions, in this order:
+//!
+//! 1. Can every version that could be installed still be installed? `plan::Offer` answers.
+//! 2. Is every failure an old failure, or chance? `excuse.rs` answers.
+//! 3. Does every changed version have a passing result? `proof.rs` answers.
+//! 4. Is what a new version installs acceptable, and does the update test pass? `installs.rs` answers.
+//!
+//! Each "no" becomes an [`Objection`], which is a reason not to publish.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -18,20 +27,20 @@ use crate::plan::{Cell, Changed, Listed, Matrix, Offer};
 use crate::project::Snapshot;
 use crate::results::{Blame, Failure, Findings, Run};
 
-/// A refusal lists no more objections than this.
+/// A refusal lists at most this many reasons.
 const MAX_LISTED: usize = 20;
 
-/// The change may be published if there is no objection.
+/// The gate's decision about a change. The change may be published if `objections` is empty.
 #[derive(Debug, Default)]
 pub struct Decision {
     pub objections: Vec<Objection>,
-    /// The versions that only their waiver lets through.
+    /// The versions that pass the gate only because they have a waiver.
     pub waived: BTreeSet<String>,
-    /// The versions that are let through with the failures that they had before.
+    /// The versions that pass the gate although they fail, because they had the same failures before.
     pub still_failing: BTreeSet<String>,
-    /// A new version is here if it differs from its predecessor in any way that is worth telling.
+    /// The findings of each new version that has any.
     pub findings: Vec<Findings>,
-    /// Findings hold these versions, which no lock has.
+    /// The versions that a finding holds, and that are in no lock. Only a waiver can accept their findings.
     unlocked: BTreeSet<String>,
 }
 
@@ -44,7 +53,7 @@ struct Gate<'a> {
     decision: Decision,
 }
 
-/// Decides whether `after` may take the place of `before`.
+/// Decides whether the overlay `after` may be published in place of the overlay `before`.
 pub fn decide(
     before: &Snapshot,
     after: &Snapshot,
@@ -53,7 +62,7 @@ pub fn decide(
 ) -> Decision {
     let mut gate = Gate::new(before, after, evidence, waivers);
     let applicants = Applicant::all(&gate.changed, &after.catalog, waivers);
-    // Most pairs have been tested, so the planner is seldom needed.
+    // Most consumers have already been tested against their new dependencies, so the matrix is made only when needed.
     let ebuilds = OnceCell::new();
     let matrix = OnceCell::new();
     let must_pair = |consumer: &Listed, dependency: &Listed| {
@@ -76,7 +85,7 @@ pub fn decide(
         let Some((findings, objections)) = installs.examine(applicant, specified) else {
             continue;
         };
-        // Only a lock can record that findings are accepted, so without one a waiver must do that.
+        // Accepted findings are recorded in a lock. For a version that is in no lock, a waiver accepts them instead.
         let has_no_lock = accepted_findings(after, applicant.listed).is_none();
         for objection in objections {
             let can_be_waived =
@@ -97,7 +106,7 @@ pub fn decide(
     decision
 }
 
-/// Lists the objections that the results at hand give, and leaves out those about cells that have yet to run.
+/// Lists the reasons not to publish that the existing results give. Cells that have not run yet are ignored.
 pub fn objections_so_far(
     before: &Snapshot,
     after: &Snapshot,
@@ -135,7 +144,8 @@ impl<'a> Gate<'a> {
         self.decision.objections.push(objection);
     }
 
-    /// A package that is removed whole was left to another repository by a person, so the gate accepts that.
+    /// Checks that every version which could be installed still can. If all versions of a dependency are removed, the gate
+    /// accepts that, because a person has chosen to leave the package to another repository.
     fn keep_all_installable(&mut self) {
         let after = &self.after.catalog;
         let changed = self.changed.keys().filter_map(|path| after.find(path));
@@ -150,7 +160,7 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// Returns whether none of the version's cells speaks against the change.
+    /// Checks the version's failures. Returns true if none of its cells gives a reason not to publish.
     fn excuse_failures(&mut self, applicant: &Applicant<'_>) -> bool {
         let comparison = Comparison {
             before: &self.before.catalog,
@@ -208,8 +218,10 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// A consumer from another repository that no cell can even build says nothing about the change, unless the change
-    /// has taken away what it needs. `keep_all_installable` sees to that once a result has shown what it needs.
+    /// Checks whether a consumer from another repository can be ignored, because none of its cells can even be built.
+    ///
+    /// Such a consumer says nothing about the change, unless the change has removed something that the consumer needs.
+    /// Once a result has shown what the consumer needs, `keep_all_installable` checks for that case.
     fn is_unfit_anyway(&self, listed: &Listed, lack: &Lack) -> bool {
         let Lack::Excluded(why) = lack else {
             return false;
@@ -229,7 +241,7 @@ impl<'a> Gate<'a> {
             || !gone.any(|it| why.contains(it.package.as_str()))
     }
 
-    /// The objection is about the first of the versions, and a waiver for any of them covers it.
+    /// Records a reason not to publish the first of `versions`, unless any of `versions` has a waiver.
     fn object_unless_waived(&mut self, versions: &[&Listed], lack: Lack) {
         match versions.iter().find(|it| it.matches_any(self.waivers)) {
             Some(waived) => drop(self.decision.waived.insert(waived.to_string())),
@@ -237,7 +249,8 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// A version with no proof of its own may have failed to build for a consumer, and no waiver covers that.
+    /// Looks for a consumer's cell in which this version failed to build. A version with no passing result of its own may
+    /// have failed in that way, and no waiver covers such a failure.
     fn failure_as_a_dependency(&self, applicant: &Applicant<'_>) -> Option<Reason> {
         let after = &self.after.catalog;
         let name = Some(applicant.listed.to_string());
@@ -253,7 +266,7 @@ impl<'a> Gate<'a> {
 }
 
 impl Decision {
-    /// Returns the lines that the published commit records.
+    /// Returns the trailer lines for the message of the published commit.
     pub fn trailers(&self) -> Vec<String> {
         let waived = self.waived.iter().map(|it| format!("Waived: {it}"));
         let failing = self.still_failing.iter();
@@ -266,7 +279,7 @@ impl Decision {
 impl fmt::Display for Decision {
     /// Explains a refusal.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("not published, because the gate has these objections:")?;
+        f.write_str("not published, because the change does not pass the gate:")?;
         let lines = Vec::from_iter(self.objections.iter().map(ToString::to_string).unique());
         for line in lines.iter().take(MAX_LISTED) {
             write!(f, "\n  {line}")?;
@@ -277,17 +290,17 @@ impl fmt::Display for Decision {
         let any = |holds: fn(&Objection) -> bool| self.objections.iter().any(holds);
         if any(|it| matches!(it.want, Some(Want::Predecessor(..) | Want::Update(None)))) {
             f.write_str(
-                "\n`nvoverlay test --changed-since BRANCH` makes the comparisons and the updates.",
+                "\nTo run the missing comparisons and update tests, use `nvoverlay test --changed-since BRANCH`.",
             )?;
         }
         if any(|it| it.want.is_some() && it.result().is_some()) {
             f.write_str(
-                "\nA failure may be an old one, or bad luck. `nvoverlay test --changed-since BRANCH` finds out.",
+                "\nA failure may be an old one, or chance. To find out, run `nvoverlay test --changed-since BRANCH`.",
             )?;
         }
         if any(|it| !it.is_regression()) {
             f.write_str(
-                "\nTest what lacks proof, or name what cannot be tested here with --waive ATOM.",
+                "\nTest the versions that have no passing result. If a version cannot be tested here, use --waive ATOM.",
             )?;
         }
         for findings in self.objections.iter().filter_map(Objection::findings) {
@@ -296,11 +309,11 @@ impl fmt::Display for Decision {
         for name in &self.unlocked {
             write!(
                 f,
-                "\nNo lock has {name}, so its findings can be accepted only with `--waive ={name}`."
+                "\n{name} is in no lock, so its findings can be accepted only with `--waive ={name}`."
             )?;
         }
         if any(|it| it.is_regression() && it.findings().is_none()) {
-            f.write_str("\nNo waiver covers a version that is broken: mend, mask or drop it.")?;
+            f.write_str("\nNo waiver covers a broken version. Fix, mask or drop that version.")?;
         }
         Ok(())
     }

@@ -1,4 +1,6 @@
-//! The results that the gate decides on.
+//! The test results that the gate bases its decision on.
+//!
+//! The caller collects the runs. The other modules of the gate look up results through [`Evidence`].
 
 use crate::plan::{Catalog, Cell, Links, Listed};
 use crate::results::{CellResult, Run};
@@ -22,7 +24,7 @@ impl<'a> Evidence<'a> {
         self.runs.iter().any(|run| run.excluded.contains(cell))
     }
 
-    /// Lists the results of this ebuild as the catalog has it, each with its run.
+    /// Lists the results that ran on the build inputs which this ebuild has in `catalog`. Each result comes with its run.
     pub(super) fn of(&self, listed: &Listed, catalog: &Catalog) -> Vec<(&'a CellResult, &'a Run)> {
         let with_run = |run: &'a Run| run.cells_and_controls().map(move |result| (result, run));
         let all = self.runs.iter().flat_map(with_run);

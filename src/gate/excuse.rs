@@ -1,4 +1,8 @@
-//! Finds the failures among a version's results, and the control that may excuse each of them.
+//! Finds the failures among one version's results, and checks whether a control excuses each of them.
+//!
+//! `decision.rs` calls this module for each changed version. The module groups the results by cell, lists each cell's
+//! faults (`fault.rs`), finds the cell's control (`control.rs`), and asks `case.rs` about each fault. The most serious
+//! answer decides for the cell. The module also notices a GPU on which no test passes, because that GPU may be broken.
 
 use std::collections::BTreeMap;
 
@@ -14,13 +18,13 @@ use crate::results::{CellResult, Lineage, Phase, Verdict};
 /// At most this many cells that once passed are run again, to see whether a GPU works.
 const CANARIES: usize = 3;
 
-/// What the results of one version's cells come to.
+/// The summary of the failures in one version's cells.
 #[derive(Default)]
 pub struct Failures {
     pub objections: Vec<Objection>,
-    /// Some cell fails just as it did before the change.
+    /// True if some cell fails in the same way as before the change.
     pub has_old_ones: bool,
-    /// The version's waiver has covered a cell that could not be tested.
+    /// True if the version's waiver was used, to cover a cell that could not be tested.
     pub needs_its_waiver: bool,
 }
 
@@ -83,7 +87,8 @@ impl<'a> Comparison<'a> {
         } in &now.counted
         {
             for fault in lasting.iter().chain(flaky) {
-                // A new version may have other tests than its control, and other reasons to skip them.
+                // A skipped test counts only in a consumer. A new version may have other tests than its control, and other
+                // reasons to skip them.
                 if applicant.is_consumer() || !matches!(fault, Fault::Skipped { .. }) {
                     faults.entry(fault.clone()).or_insert(*result);
                 }
@@ -108,7 +113,7 @@ impl<'a> Comparison<'a> {
             }
             (Answer::Old | Answer::Chance, ..) => {}
             (answer, fault, result) => {
-                // With no control, only other packages' tests can show that the GPU works.
+                // This cell has no control, so only other packages' tests can show that the GPU works.
                 let is_alone = answer == Answer::Stands && case.control.is_none();
                 let doubt = is_alone
                     .then(|| self.doubt_the_gpu(applicant, result))
@@ -120,7 +125,8 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// A consumer whose distfile the server lacks could not be installed before the change either.
+    /// Handles a cell that could not be tested. Such a cell is a reason not to publish, with one exception: a consumer whose
+    /// distfile is missing from the server in the control too. That consumer could not be installed before the change either.
     fn weigh_inconclusive(
         &self,
         applicant: &Applicant<'_>,
@@ -161,7 +167,8 @@ impl<'a> Comparison<'a> {
     ) -> Option<(Control, Runs<'a>)> {
         let control = Control::of(failed, applicant.listed, self.before, self.after)?;
         let runs = Runs::new(self.evidence.results().filter(|result| {
-            // A cell that Portage could not resolve has no indirect dependencies to tell the two overlays apart by.
+            // A cell that Portage could not resolve lists no indirect dependencies. So its result does not show whether it
+            // ran before the change or after it.
             let is_ambiguous = || {
                 result.stopped_in(&Phase::Resolve) && result.ran_on(applicant.listed, self.after)
             };
@@ -173,7 +180,8 @@ impl<'a> Comparison<'a> {
         Some((control, runs))
     }
 
-    /// A GPU on which every test fails must not pass for one that only has old failures.
+    /// Returns a reason not to publish if no fresh test has passed on the failed cell's GPU. Without this check, a broken
+    /// GPU that fails every test would look like a GPU that only has old failures.
     fn doubt_the_gpu(&self, applicant: &Applicant<'_>, failed: &CellResult) -> Option<Objection> {
         let results = self.evidence.results();
         let on_it = results.filter(|result| result.cell.gpu == failed.cell.gpu);
@@ -192,7 +200,8 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// A cell that stopped before Portage had resolved it lists fewer dependencies than one that ran.
+/// Checks whether two results are of the same cell. A cell that stopped before Portage had resolved it lists fewer
+/// dependencies than a cell that ran, so the two lists need not be equal.
 fn is_same_cell(one: &CellResult, other: &CellResult) -> bool {
     let is_within = |part: &CellResult, whole: &CellResult| {
         let mut dependencies = part.cell.dependencies.iter();

@@ -1,11 +1,14 @@
 //! The things that went wrong in a cell, in a form that can be compared between runs and between versions.
+//!
+//! A [`Fault`] leaves out details that change from run to run, such as times and the package's version. `excuse.rs`
+//! lists the faults of each run, and `case.rs` counts how often each fault appears in a cell and in its control.
 
 use std::collections::BTreeSet;
 
 use crate::gentoo::split_version;
 use crate::results::{CellResult, Failure, Outcome, Phase, Verdict};
 
-/// Of several faults, the earlier kinds say more to a reader.
+/// One thing that went wrong in a cell. The variants that are most useful to a reader come first.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     /// The cell stopped outside its tests. The package is a dependency's name, or `None` for the cell's own.
@@ -18,20 +21,20 @@ pub enum Fault {
         suite: String,
         name: String,
     },
-    /// A suite failed in a way that is no single test's, as when its process aborts at exit.
+    /// A test suite failed, and no single test is to blame. For example, the suite's process aborted at exit.
     Suite { suite: String, problem: String },
-    /// The test phase failed with this message, and no suite says why.
+    /// The test phase failed with this message, and no test suite says why.
     Phase(String),
     /// A test skipped itself. This is a fault only in a consumer whose control passes the test.
     Skipped { suite: String, name: String },
 }
 
-/// How often a fault showed in the runs of one cell.
+/// A count of how often a fault appeared in the runs of one cell.
 #[derive(Clone, Copy)]
 pub struct Count {
     pub runs: usize,
     pub seen: usize,
-    /// The fault showed in every run, and never went away on a second try.
+    /// True if the fault appeared in every run, and never went away when the test runner retried the test.
     pub is_steady: bool,
 }
 
@@ -39,18 +42,18 @@ pub fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
-/// Checks whether the cell stopped in another phase than its tests.
+/// Checks whether the cell failed in a phase other than the test phase.
 pub fn failed_to_build(result: &CellResult) -> bool {
     result.verdict == Verdict::Failed && !result.failed_in_test_phase()
 }
 
-/// One run of a cell, with its faults.
+/// A single run of a cell, with its faults.
 pub struct Seen<'a> {
     pub result: &'a CellResult,
-    /// These faults did not go away on the runner's second try.
+    /// The faults that did not go away when the test runner retried the test.
     pub lasting: BTreeSet<Fault>,
     pub flaky: BTreeSet<Fault>,
-    /// The suites and names of the tests that passed.
+    /// The suite and the name of each test that passed.
     pub passed: BTreeSet<(&'a str, &'a str)>,
 }
 
@@ -96,7 +99,7 @@ impl Fault {
                     .filter(|it| *it != *result.cell.package),
             }]);
         }
-        // Only the phase's error tells one failure of a plain src_test from another.
+        // A plain src_test is not listed as a test, because only the phase's error tells its failures apart.
         let failed = result
             .tests()
             .filter(|(_, test)| test.outcome.is_failure() && !test.is_a_whole_phase());
@@ -128,7 +131,8 @@ impl Fault {
         matches!(self, Self::Build { .. })
     }
 
-    /// A run that failed to build says nothing about a test, so it is not counted for one.
+    /// Counts the runs that have this fault. A run that failed to build says nothing about tests, so such a run is counted
+    /// only for a fault of the build.
     pub fn count_in(&self, runs: &[Seen<'_>]) -> Count {
         let runs = runs
             .iter()
@@ -143,7 +147,7 @@ impl Fault {
         }
     }
 
-    /// Describes the fault in one line. `result` is one that has it.
+    /// Describes the fault in one line. `result` is a run that has the fault.
     pub fn describe(&self, result: &CellResult) -> String {
         match self {
             Self::Test {
@@ -152,7 +156,7 @@ impl Fault {
                 name,
             } => format!("{suite}: {name}: {outcome}"),
             Self::Suite { suite, problem } => format!("{suite}: {problem}"),
-            Self::Skipped { suite, name } => format!("{suite}: {name}: it now skips itself"),
+            Self::Skipped { suite, name } => format!("{suite}: {name}: the test now skips itself"),
             Self::Build { .. } | Self::Phase(_) => {
                 let failure = result.failure.as_ref().map(Failure::in_one_line);
                 failure.unwrap_or_default()
@@ -161,7 +165,8 @@ impl Fault {
     }
 }
 
-/// Returns the first line of the cell's error. Paths in it have the cell's version, so that is left out.
+/// Returns the first line of the cell's error, without the package's name and version. Paths in an error contain the
+/// version, which would make the same error look different in two versions.
 pub fn message(result: &CellResult) -> String {
     let message = result.failure.as_ref().map_or("", |it| &it.message);
     let [with_revision, without] = [&result.cell.full_version(), &result.cell.version]

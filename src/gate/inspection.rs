@@ -1,4 +1,8 @@
-//! Compares what a new version installs with what its predecessor did, cell by cell.
+//! Compares what a new version installs with what its predecessor installed, cell by cell.
+//!
+//! `installs.rs` calls this module for each new version. For each cell, the module finds a build of the predecessor
+//! (`control.rs`), or asks for one. It then applies the rules in `findings/` and `collisions.rs`, and marks the findings
+//! that a person has accepted in the lock.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -25,14 +29,14 @@ pub struct Inspector<'a> {
 
 pub struct Inspection {
     pub findings: Findings,
-    /// Each of these objections is about a comparison that could not be made yet.
+    /// One reason not to publish for each comparison that could not be made yet.
     pub gaps: Vec<Objection>,
 }
 
-/// What there is to compare a cell with.
+/// The earlier build that a cell is compared with, or the reason why there is none.
 enum Predecessor<'a> {
     Built(&'a CellResult, &'a Inventory),
-    /// The earlier version cannot be built in the cell's place.
+    /// There is no earlier version, or it cannot be built with this cell's settings.
     Unavailable,
     Awaited(Reason, Option<Box<Want>>),
 }
@@ -48,7 +52,8 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// `built` has the cells of the ebuild that got as far as installing it. A hand-written version has no `ebuild`.
+    /// Makes the findings for a new version. `built` has the version's cells that got as far as installing it. `ebuild` is
+    /// `None` for a hand-written version.
     pub fn inspect(
         &self,
         listed: &Listed,
@@ -79,7 +84,8 @@ impl<'a> Inspector<'a> {
                     is_compared = true;
                     Some(old)
                 }
-                // With no spec, only the earlier version can show what the maintainer has chosen to leave out.
+                // A hand-written version has no spec. Only its earlier version can show what the maintainer has chosen to
+                // leave out, so without that build no rule is applied.
                 Predecessor::Unavailable if ebuild.is_none() && earlier.is_some() => continue,
                 Predecessor::Unavailable => None,
                 Predecessor::Awaited(reason, want) => {
@@ -126,7 +132,8 @@ impl<'a> Inspector<'a> {
         Inspection { findings, gaps }
     }
 
-    /// The cell's control is the one to compare with. If the GPU cannot run that, a build of it will do.
+    /// Finds the earlier build to compare with, which is the cell's control. If the control cannot run on the cell's GPU, a
+    /// build of the control with no GPU is enough.
     fn predecessor(&self, listed: &Listed, result: &CellResult) -> Predecessor<'a> {
         let (before, after) = (&self.before.catalog, &self.after.catalog);
         let Some(control) = Control::of(result, listed, before, after) else {
@@ -151,7 +158,7 @@ impl<'a> Inspector<'a> {
             }
             let failed = Vec::from_iter(runs.iter().filter(|it| it.verdict == Verdict::Failed));
             match (&failed[..], runs.first()) {
-                // A compiler can crash by chance, and that must not spare a release its comparison.
+                // A compiler can crash by chance, so the build is tried again before the comparison is given up.
                 ([only], _)
                     if only.is_conclusive() && !only.reused && !only.provenance.timed_out =>
                 {
@@ -191,7 +198,7 @@ impl<'a> Inspector<'a> {
             .is_some()
     }
 
-    /// Counts of tests can be compared only if both cells ran all of theirs, on one kind of GPU.
+    /// Compares the counts of passing tests, but only if both cells ran all their tests on the same GPU architecture.
     fn lost_tests(&self, old: &CellResult, new: &CellResult) -> Vec<Finding> {
         let is_whole =
             |it: &CellResult| !it.provenance.leaves_tests_out() && it.gpu_seconds.is_some();
@@ -218,7 +225,7 @@ impl<'a> Inspector<'a> {
     }
 }
 
-/// Returns `None` for a hand-written version that no lock has.
+/// Returns the texts of the findings that a person has accepted, or `None` for a hand-written version that is in no lock.
 pub fn accepted_findings<'a>(
     snapshot: &'a Snapshot,
     listed: &Listed,
@@ -235,7 +242,8 @@ fn awaited<'a>(control: Control, runs: usize) -> Predecessor<'a> {
     )
 }
 
-/// A build may read an option only under some flags, so the option is unknown only if no cell has read it.
+/// Finds the spec's build options that the build did not read. A build may read an option only under some USE flags, so
+/// an option is unknown only if no cell has read it.
 fn unknown_options(ebuild: &Ebuild<'_>, cells: &[(&CellResult, &Inventory)]) -> Vec<Finding> {
     let mut findings = Vec::new();
     for group in ebuild.spec.build.option_groups() {

@@ -1,4 +1,7 @@
-//! Asks what people would get from a new version: how it differs from the one before, and whether the update works.
+//! Checks what users would get from a new version.
+//!
+//! `decision.rs` calls this module last, after it has checked the cells. The module asks `inspection.rs` how the version
+//! differs from its predecessor, and asks `update.rs` whether the update test passes.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +21,7 @@ pub struct Installs<'a> {
     after: &'a Catalog,
     evidence: &'a Evidence<'a>,
     inspector: Inspector<'a>,
-    /// The objections that the cells have given.
+    /// The reasons not to publish that the gate found before this step, mostly in the results of cells.
     of_cells: Vec<Objection>,
 }
 
@@ -38,7 +41,8 @@ impl<'a> Installs<'a> {
         }
     }
 
-    /// Returns `None` for a version that is not new, or is known to fail: comparisons and updates cost builds.
+    /// Returns the version's findings, and the reasons not to publish it. Comparisons and update tests cost builds, so this
+    /// returns `None` for a version that is not new, is known to fail, or has not been built.
     pub fn examine<'e>(
         &self,
         applicant: &Applicant<'_>,
@@ -77,7 +81,8 @@ impl<'a> Installs<'a> {
         Some((findings, objections))
     }
 
-    /// The update takes its consumers from their cells, so those must have run, and must not speak against the change.
+    /// Checks whether the update test can start. That test takes its consumers from their cells, so those cells must have
+    /// run, and must give no reason not to publish.
     fn are_consumers_ready(&self, listed: &Listed) -> bool {
         let path = BTreeSet::from([listed.path.clone()]);
         let is_in_the_way = |objection: &Objection| {

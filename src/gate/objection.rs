@@ -1,4 +1,7 @@
-//! One reason why a change may not be published.
+//! A reason not to publish a change.
+//!
+//! Each check in the gate reports a problem as an [`Objection`]. If one more run could remove the reason, the `Objection`
+//! names that run in a [`Want`]. `night/wants.rs` plans those runs.
 
 use std::fmt;
 
@@ -14,24 +17,24 @@ use crate::text_type::count;
 
 #[derive(Debug, Clone)]
 pub struct Objection {
-    /// The objection is about this package.
+    /// The package that has the problem.
     pub package: PackageName,
-    /// The version includes the revision.
+    /// The version that has the problem, with its revision.
     pub version: Version,
-    /// The path is the version's in the catalog.
+    /// The path of that version in the catalog.
     pub path: String,
-    /// The name is the version's, as people read it.
+    /// The name of that version, as it appears in messages.
     name: String,
     pub reason: Reason,
-    /// Another run could remove the objection.
+    /// The run that could remove this reason, if there is one.
     pub want: Option<Want>,
 }
 
 #[derive(Debug, Clone)]
 pub enum Reason {
-    /// The version could be installed, and no longer can.
+    /// The version could be installed before the change, and now cannot.
     Stranded(Stranded),
-    /// A cell fails in the way that the text gives, and nothing excuses that.
+    /// A cell fails, and nothing excuses the failure. The text says how the cell fails.
     Failure(Box<CellResult>, String),
     /// A cell could not be tested, so nothing is known yet.
     Inconclusive(Box<CellResult>),
@@ -43,14 +46,14 @@ pub enum Reason {
     Lack(Lack),
 }
 
-/// A run that the gate asks for. The number is how many such runs it already has.
+/// A run that the gate asks for. The number says how many such runs the gate already has.
 #[derive(Debug, Clone)]
 pub enum Want {
     Again(Box<CellResult>, usize),
     Control(Control, usize),
-    /// The control is wanted only for its inventory and its count of tests, so its first run may come from the cache.
+    /// A run of the control, only to learn what it installs and how many tests pass. The first run may come from the cache.
     Predecessor(Control, usize),
-    /// The update to the objection's version. With no number, it has never run, and may come from the cache.
+    /// The update test for the new version. `None` means that the test has never run, and may come from the cache.
     Update(Option<usize>),
 }
 
@@ -66,7 +69,7 @@ impl Objection {
         }
     }
 
-    /// Returns the result that shows the objection, if one does.
+    /// Returns the result of the cell that failed or could not be tested, if this reason is about such a cell.
     pub fn result(&self) -> Option<&CellResult> {
         match &self.reason {
             Reason::Failure(result, _) | Reason::Inconclusive(result) => Some(result),
@@ -81,7 +84,7 @@ impl Objection {
         }
     }
 
-    /// Checks whether the change is known to break something. No waiver covers that.
+    /// Checks whether the change is known to break something. No waiver covers such a change.
     pub fn is_regression(&self) -> bool {
         matches!(
             self.reason,
@@ -89,17 +92,17 @@ impl Objection {
         )
     }
 
-    /// Checks whether the objection may go by itself, once a machine or a server has recovered.
+    /// Checks whether this reason may go away by itself, when a machine or a server has recovered.
     pub fn is_doubt(&self) -> bool {
         matches!(self.reason, Reason::Inconclusive(_) | Reason::GpuInDoubt(_))
     }
 }
 
 impl fmt::Display for Objection {
-    /// The text is one line.
+    /// Writes the reason in one line.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.reason {
-            Reason::Stranded(stranded) => write!(f, "{stranded}, which the overlay does not meet"),
+            Reason::Stranded(stranded) => write!(f, "{stranded}, which the overlay does not provide"),
             Reason::Failure(result, how) => write!(f, "{} fails: {how}", result.cell),
             Reason::Inconclusive(result) => {
                 let error = result.first_error();

@@ -1,4 +1,7 @@
-//! Whether results show that a version works. The failures among them have been excused already.
+//! Checks whether a version has a test result that the gate accepts.
+//!
+//! `decision.rs` calls this module after `excuse.rs` has excused all of the version's failures. Having no new failure is
+//! not enough, because the version may not have been tested at all. A [`Lack`] says which result is missing.
 
 use std::fmt;
 
@@ -7,7 +10,7 @@ use super::evidence::Evidence;
 use crate::plan::Listed;
 use crate::results::{CellResult, Run, Verdict};
 
-/// The evidence that is missing for a version.
+/// The kind of test result that is missing for a version.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Lack {
     RunUnfinished,
@@ -15,18 +18,18 @@ pub enum Lack {
     NoTestRan,
     FailsAsBefore,
     OtherInputs,
-    /// The text is the reason why one of its cells could not run.
+    /// No cell of the version could run. The text gives the reason for one of those cells.
     Excluded(String),
     HandWritten,
     Untested,
-    /// No cell built the version against this new one.
+    /// No cell built the version against the new dependency that the text names.
     NotBuiltAgainst(String),
     NoInventory,
     NotCompared,
     NoUpdate,
 }
 
-/// Says why none of these results proves the version, or returns `None` if one does.
+/// Says why the gate accepts none of these results for the version. Returns `None` if the gate accepts one.
 pub fn lack(
     applicant: &Applicant<'_>,
     results: &[(&CellResult, &Run)],
@@ -39,7 +42,8 @@ pub fn lack(
     first.or_else(|| Some(why_no_cell(applicant.listed, evidence)))
 }
 
-/// Checks whether one of these results is of a build against `dependency`, or of one for which Portage refused it.
+/// Checks whether one of these results comes from a build against `dependency`. A build for which Portage refused
+/// `dependency` counts too.
 pub fn was_built_against(
     applicant: &Applicant<'_>,
     results: &[(&CellResult, &Run)],
@@ -93,27 +97,27 @@ fn why_no_cell(listed: &Listed, evidence: &Evidence<'_>) -> Lack {
 impl fmt::Display for Lack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::RunUnfinished => f.write_str("its run was cut off before the end"),
-            Self::Narrowed => f.write_str("it ran with --filter or --sm, so tests were left out"),
+            Self::RunUnfinished => f.write_str("its test run was cut off before the end"),
+            Self::Narrowed => f.write_str("it was tested with --filter or --sm, so tests were left out"),
             Self::NoTestRan => f.write_str("it was built, and none of its tests ran"),
             Self::FailsAsBefore => {
-                f.write_str("it fails as the version before does, and no test passes")
+                f.write_str("it fails in the same way as the previous version, and none of its tests passes")
             }
             Self::OtherInputs => {
-                f.write_str("it was tested only in another state of the overlay, with other inputs")
+                f.write_str("it was tested only in another state of the overlay, with other build inputs")
             }
             Self::Excluded(reason) => write!(f, "none of its cells could run: {reason}"),
             Self::HandWritten => {
-                f.write_str("it has no spec, and was not tested; name it to `nvoverlay test`")
+                f.write_str("it has no spec, and was not tested; give its name to `nvoverlay test`")
             }
             Self::Untested => f.write_str("it was not tested"),
             Self::NoInventory => {
-                f.write_str("its results lack the inventory that belongs beside a cell's logs")
+                f.write_str("its results lack the record of installed files, which belongs beside each cell's logs")
             }
             Self::NotCompared => {
-                f.write_str("what it installs was not compared with the version before")
+                f.write_str("its installed files were not compared with those of the previous version")
             }
-            Self::NoUpdate => f.write_str("the update to it was not tried"),
+            Self::NoUpdate => f.write_str("the update test for this version was not run"),
             Self::NotBuiltAgainst(new) => write!(f, "it was not tested against {new}"),
         }
     }

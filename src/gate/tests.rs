@@ -1,4 +1,4 @@
-//! The gate's rules, one table for each. `night/worlds` holds them against whole worlds.
+//! Tests of the gate's rules, with a table for each rule. `night/worlds` tests the same rules in whole simulated nights.
 
 use super::objection::Reason;
 use super::{Decision, Evidence, Objection, Want, decide};
@@ -14,7 +14,7 @@ use crate::spec::Framework;
 
 const TESTED: &str = "test: {commands: {one: 'true'}}\n";
 
-/// `user` needs `lib`.
+/// Makes an overlay with two packages, in which `user` needs `lib`.
 fn overlay(lib: &str, user: &str, more_of_user: &str) -> Snapshot {
     let draft = Draft::default().with("lib", &format!("{SOURCE}{TESTED}"), lib);
     let spec = format!("{SOURCE}{TESTED}rdepend: a/lib\n{more_of_user}");
@@ -23,8 +23,9 @@ fn overlay(lib: &str, user: &str, more_of_user: &str) -> Snapshot {
 
 /// Returns a result for each of the words in `runs`, for the last cell that matches the atoms.
 ///
-/// A word is a way to stop, or has a sign for each test: `+` passes, `-` fails, `!` crashes, `~` is flaky and `s` skips
-/// itself, while `_` is not run. `^` is an abort at exit, and `@` is a result from the cache. `word*3` stands for three runs.
+/// A word either names a way in which the cell stops, or has a sign for each test: `+` passes, `-` fails, `!` crashes, `~` is
+/// flaky, `s` skips itself, and `_` is not run. `^` is an abort at exit, and `@` marks a result from the cache. `word*3`
+/// stands for three runs.
 fn results(snapshot: &Snapshot, atoms: &str, runs: &str) -> Vec<CellResult> {
     let mut atoms = atoms.split(' ').map(|it| it.parse::<Atom>().unwrap());
     let selection = Selection {
@@ -116,7 +117,7 @@ fn run_of(cells: impl IntoIterator<Item = Vec<CellResult>>) -> Run {
 fn decided(before: &Snapshot, after: &Snapshot, run: Run, waiver: &str) -> Decision {
     let waivers = Vec::from_iter(waiver.parse().ok());
     let mut decision = decide(before, after, &Evidence::new(&[run]), &waivers);
-    // These tables are about the cells. `tests/integration/installs.rs` has the comparisons and the updates.
+    // These tables test only the cells. `tests/integration/installs.rs` covers the comparisons and the update tests.
     let is_of_installs =
         |it: &Objection| matches!(it.want, Some(Want::Predecessor(..) | Want::Update(_)));
     decision.objections.retain(|it| !is_of_installs(it));

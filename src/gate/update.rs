@@ -1,4 +1,6 @@
-//! Whether the results show that a user can update to a new version.
+//! Checks the results of the update test, which takes a machine from the published version to a new version.
+//!
+//! `plan/update.rs` plans that test. This module only reads its results, and asks for a run if one is needed.
 
 use super::evidence::Evidence;
 use super::objection::{Objection, Reason, Want};
@@ -6,10 +8,11 @@ use super::proof::Lack;
 use crate::plan::{Catalog, Listed, UpdatePlan};
 use crate::results::{CellResult, Failure, Finding, FindingKind, Verdict};
 
-/// An update must fail this often before it holds a release, since a compiler can crash by chance.
+/// The update test must fail this many times before it holds a release, because a compiler can crash by chance.
 const FAILURES: usize = 2;
 
-/// Returns a finding for each part that a working update had to leave out, or else the objection.
+/// If the update test passed, returns a finding for each part that the test had to leave out. Otherwise returns the
+/// reason not to publish.
 pub fn check(
     listed: &Listed,
     before: &Catalog,

@@ -9,12 +9,12 @@ use super::Promise;
 use crate::inventory::{Inventory, Licence, requirement_name};
 use crate::results::{Finding, FindingKind, listing};
 
-/// A smaller change of size is not worth a line, whatever its share.
+/// A change of size is reported only if it is more than this many bytes, however small the package is.
 const NOTABLE_SIZE: u64 = 1 << 20;
 
 pub fn licence(old: &Inventory, new: &Inventory) -> Option<Finding> {
     let (before, after) = (&old.records, &new.records);
-    // A new year in the copyright line, or lines that are broken elsewhere, change no terms.
+    // Only letters are compared, because a new copyright year or different line breaks do not change the terms.
     let words = |it: &Licence| String::from_iter(it.text.chars().filter(|c| c.is_alphabetic()));
     let texts = |all: &[Licence]| BTreeSet::from_iter(all.iter().map(words));
     if texts(&before.licences) == texts(&after.licences) {
@@ -33,7 +33,8 @@ pub fn licence(old: &Inventory, new: &Inventory) -> Option<Finding> {
     Some(Finding::new(FindingKind::Licence, holds, text))
 }
 
-/// A requirement that was already unmet, in any version, is one that the maintainer has chosen to leave out.
+/// Finds Python requirements that are unmet, new or gone. If the earlier build already had an unmet requirement for the
+/// same Python project, the maintainer has chosen to leave that project out, and the release is not held.
 pub fn requirements(
     old: Option<&Inventory>,
     new: &Inventory,
@@ -71,7 +72,7 @@ pub fn requirements(
     findings
 }
 
-/// These findings never hold a release.
+/// Finds changes of programs, headers, size and QA notices. These findings never hold a release.
 pub fn harmless_changes(old: &Inventory, new: &Inventory) -> Vec<Finding> {
     let mut texts = Vec::new();
     for (kind, noun, before, after) in [
@@ -104,7 +105,7 @@ pub fn harmless_changes(old: &Inventory, new: &Inventory) -> Vec<Finding> {
         );
         texts.push((FindingKind::Size, text));
     }
-    // A notice may have the version in it.
+    // Digits are ignored, because a notice may contain the package's version.
     let gist = |notice: &String| notice.replace(|c: char| c.is_ascii_digit(), "");
     let known = BTreeSet::from_iter(before.qa_notices.iter().map(gist));
     for notice in after

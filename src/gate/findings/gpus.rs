@@ -1,4 +1,6 @@
-//! Findings about GPU code. They let one machine speak for GPUs that it does not have.
+//! Findings about GPU code that a new version has lost.
+//!
+//! These findings come from reading the installed files, so a machine can check GPU architectures that it does not have.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,16 +13,16 @@ use crate::gentoo::Version;
 use crate::inventory::{Binary, Inventory};
 use crate::results::{Finding, FindingKind};
 
-/// What the spec says of a build: which GPUs it is meant to run on, and which requirements it need not meet.
+/// The spec's promise about a build: which GPUs the build runs on, and which Python requirements it need not meet.
 pub struct Promise<'a> {
     pub version: Version,
-    /// A hand-written version has no place for limits.
+    /// The spec's limits. The value is `None` for a hand-written version, which has no spec to set limits in.
     pub limits: Option<&'a [Limit]>,
     pub compat: &'a Compat,
     /// The CUDA release that the build is for.
     pub cuda: Option<&'a Version>,
     pub is_for_jetson: bool,
-    /// The Python projects that another dependency stands for, or that the spec drops.
+    /// The Python projects that the spec replaces with another dependency, or drops.
     pub replaced: Option<&'a BTreeSet<String>>,
 }
 
@@ -46,7 +48,8 @@ impl Promise<'_> {
             && limits.filter_map(|it| it.sm).all(|it| it.contains(gpu))
     }
 
-    /// Returns the override that promises as many GPUs as one range can, and none of the lost ones.
+    /// Returns the YAML of an override for the spec. The override promises the longest range of GPU architectures that has
+    /// none of the `lost` ones.
     fn without(&self, lost: &BTreeSet<Sm>) -> Option<String> {
         let gpus = Vec::from_iter(self.gpus().into_iter().filter(|gpu| self.covers(*gpu)));
         let longest = gpus
@@ -63,7 +66,7 @@ impl Promise<'_> {
             min_driver: None,
             max_driver: None,
         };
-        // An override replaces the whole list.
+        // An override replaces the whole list of limits, so the existing limits are repeated.
         let limits = join(
             self.limits?.iter().chain([&limit]).map(Limit::in_yaml),
             ", ",
@@ -79,7 +82,8 @@ fn name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// Finds the file that takes this one's place. Its folder and its name may both have the version in them.
+/// Finds the file of the new build that replaces the file at `path`. The paths may differ, because both the folder and
+/// the file name may contain the version.
 fn successor<'a>(path: &str, new: &'a Inventory) -> Option<(&'a String, &'a Binary)> {
     let namesakes = new
         .binaries

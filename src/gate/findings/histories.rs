@@ -1,4 +1,4 @@
-//! Holds the rules against real release histories. `docs/contributing.md` says how to lay out the folder.
+//! Tests the rules for findings on real release histories. `docs/contributing.md` says how to lay out their folder.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::results::{Effect, Finding};
 use crate::spec::Project;
 use crate::sys::fs;
 
-/// A product's folder is named like `cudnn` or `cudnn-cu12`.
+/// The releases of one NVIDIA product. The product's folder has a name like `cudnn` or `cudnn-cu12`.
 struct Product<'a> {
     project: &'a Project,
     folder: PathBuf,
@@ -36,7 +36,8 @@ impl<'a> Product<'a> {
         }
     }
 
-    /// A product with no spec of its own gets one subslot for each major version, which is stricter than a toolkit's.
+    /// Reads the files of one release. A product with no spec gets one subslot for each major version, which is stricter
+    /// than the subslot of a CUDA toolkit.
     fn inventory(&self, version: &Version) -> Inventory {
         let root = self.folder.join(version.to_string());
         let mut records = Records {
@@ -79,7 +80,7 @@ impl<'a> Product<'a> {
         inventory
     }
 
-    /// The limits are those that the spec gives the version `promised`.
+    /// Compares two releases, under the limits that the spec gives to the version `promised`.
     fn findings(&self, old: &Version, new: &Version, promised: &Version) -> Vec<Finding> {
         let limits_of =
             |file: &crate::spec::PackageFile| file.spec(promised).unwrap().cuda.limits.clone();

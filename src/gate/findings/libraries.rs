@@ -7,7 +7,7 @@ use crate::inventory::{Binary, Inventory};
 use crate::results::{Finding, FindingKind};
 use crate::text_type::count;
 
-/// Linkers add these symbols, or leave them out, as they please.
+/// Symbols that come from the linker. Some linkers add them and some do not, so losing one means nothing.
 const OF_THE_LINKER: [&str; 9] = [
     "__bss_end__",
     "__bss_start",
@@ -38,7 +38,8 @@ pub fn stem(file: &str) -> &str {
         .map_or(name, |it| it.0)
 }
 
-/// A new subslot makes Portage rebuild the consumers, so only a break under the same subslot holds a release.
+/// Makes the finding for a change that can break consumers. A new subslot makes Portage rebuild the consumers, so the
+/// finding holds the release only if the subslot stays the same.
 fn breaks(kind: FindingKind, old: &Inventory, new: &Inventory, text: String) -> Finding {
     match old.records.slot == new.records.slot {
         true => Finding::new(
@@ -66,7 +67,8 @@ pub fn sonames(old: &Inventory, new: &Inventory) -> Vec<Finding> {
     gone.map(finding).collect()
 }
 
-/// C++ libraries export many symbols by accident, so losing one holds nothing. The update shows whether a consumer used it.
+/// Finds the symbols that a library no longer exports. C++ libraries export many symbols by accident, so a lost C++
+/// symbol does not hold a release. The update test shows whether a consumer used that symbol.
 pub fn symbols(old: &Inventory, new: &Inventory) -> Vec<Finding> {
     let libraries = by_soname(new);
     let mut findings = Vec::new();

@@ -1,4 +1,7 @@
-//! The rules that turn two inventories into findings, and say which of those hold a release.
+//! The rules that compare what two builds installed. The rules make findings, and say which findings hold a release.
+//!
+//! `inspection.rs` chooses the two builds, and calls [`compare`] and [`lost_tests`]. A lock stores the text of each
+//! finding that a person has accepted. So if the wording of a finding changes, the finding is no longer accepted.
 
 mod contents;
 mod gpus;
@@ -17,7 +20,7 @@ pub use suites::lost_tests;
 use crate::inventory::Inventory;
 use crate::results::Finding;
 
-/// With no earlier inventory, only the findings that need none are made.
+/// Compares a new build with an earlier build. If `old` is `None`, only the rules that need no earlier build are used.
 pub fn compare(old: Option<&Inventory>, new: &Inventory, promise: &Promise<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     findings.extend(libraries::unprovided(old, new));

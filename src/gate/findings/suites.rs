@@ -1,13 +1,14 @@
-//! The finding that a suite has fewer passing tests than it had. Only counts matter, so a test may be renamed.
+//! The finding that a test suite has fewer passing tests than before. Only counts are compared, so tests may be renamed.
 
 use std::collections::BTreeSet;
 
 use crate::results::{CellResult, Finding, FindingKind, Outcome};
 
-/// A suite may lose one passing test in this many.
+/// A test suite may lose one in this many of its passing tests without holding the release.
 const TOLERATED: usize = 5;
 
-/// A rule is a person's word, so a test that a new rule skips is not lost. The gate judges failures by themselves.
+/// Finds the test suites that have lost passing tests. A test that a new skip rule leaves out is not lost, because a
+/// person wrote that rule. A failing test is not lost either, because the gate checks failures separately.
 pub fn lost_tests(old: &CellResult, new: &CellResult) -> Vec<Finding> {
     let count = |result: &CellResult, suite: &str, counts: fn(Outcome) -> bool| {
         let tests = result.tests().filter(|it| it.0.name == suite);
@@ -20,7 +21,7 @@ pub fn lost_tests(old: &CellResult, new: &CellResult) -> Vec<Finding> {
         let explained =
             count(new, suite, is_explained).saturating_sub(count(old, suite, is_explained));
         if let lost @ 1.. = before.saturating_sub(after + explained) {
-            // Only a change to the spec takes a whole suite away.
+            // A whole suite disappears only when a person changes the spec, so that does not hold the release.
             let is_there = new.suites.iter().any(|it| it.name == suite);
             let text = format!("the passing tests of {suite} go from {before} to {after}");
             findings.push(Finding::new(

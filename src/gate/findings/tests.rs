@@ -1,4 +1,4 @@
-//! A table for each rule. A finding is shown with `!` in front if it holds the release.
+//! Tests of the rules for findings, with a table for each rule. A `!` before a finding means that it holds the release.
 
 use itertools::join;
 use serde_json::{Value, json};
@@ -21,7 +21,8 @@ fn shown(findings: &[Finding]) -> String {
     join(findings.iter().map(line), "; ")
 }
 
-/// The builds are for CUDA 12.9, which has sm_70 and sm_90. The other row has sm_75 too.
+/// Compares two builds for CUDA 12.9. In the sample project, CUDA 12.9 supports sm_70 and sm_90, and the other CUDA
+/// release also supports sm_75.
 fn findings(old: &Value, new: &Value, limits: &str) -> Vec<Finding> {
     let sample = Sample::of(&format!("{SOURCE}cuda: {{limits: [{limits}]}}"), "2");
     let version: Version = "2".parse().unwrap();
@@ -37,7 +38,7 @@ fn findings(old: &Value, new: &Value, limits: &str) -> Vec<Finding> {
     compare(read(old).as_ref(), &read(new).unwrap(), &promise)
 }
 
-/// Each library is its soname, and then its symbols and the sonames that it needs.
+/// Describes a build's libraries. In `text`, each library is its soname, then its symbols and the sonames that it needs.
 fn libraries(slot: &str, text: &str) -> Value {
     let library = |text: &str| {
         let mut words = text.split_whitespace();
@@ -116,7 +117,8 @@ fn two_long_lists_of_lost_symbols_are_two_findings() {
     assert_ne!(one, other);
 }
 
-/// `70` is native code, `70+` is PTX, and `70a` is for one GPU. The first file keeps all its code.
+/// Describes a build with two files. The first file always keeps all its GPU code, and the second file has `code`.
+/// In `code`, `70` is machine code, `70+` is PTX, and `70a` is machine code for exactly one GPU architecture.
 fn with_code(version: u8, code: &str, built_for: &[u8]) -> Value {
     let entry = |word: &str| match word.trim_start_matches(char::is_numeric) {
         "+" => json!({"from": word[..2]}),
@@ -269,7 +271,7 @@ fn programs_headers_size_and_qa_notices_are_only_reported() {
     );
 }
 
-/// Each sign is a test: `+` passes, `s` skips itself, `r` is skipped by a rule, and `-` fails.
+/// Makes a result with a test for each sign: `+` passes, `s` skips itself, `r` is skipped by a rule, and `-` fails.
 fn cell(names: &str, signs: &str) -> CellResult {
     let run: Run = serde_json::from_str(include_str!(
         "../../../tests/fixtures/results-format-1.json"
