@@ -10,7 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-# The Jetsons up to Orin have builds of their own. Later ones use the builds for arm64 servers.
+# The Jetsons up to Orin have builds of their own. Later Jetsons use the builds for arm64 servers.
 JETSON_GPUS = {53, 62, 72, 87}
 
 
@@ -36,11 +36,11 @@ class Machine:
 class Limits:
     """What one build of a package needs of a GPU and its driver."""
 
-    # A GPU must be in one of these ranges. Each is like 86, 80-89, 90- or -79.
+    # A GPU must be in one of these ranges. A range is written like 86, 80-89, 90- or -79.
     gpus: list[str]
     min_driver: str | None = None
     max_driver: str | None = None
-    # A toolkit's PTX needs this driver. Its native code also runs on older ones.
+    # The oldest driver that can load a toolkit's PTX. The toolkit's machine code also runs on older drivers.
     ptx_driver: str | None = None
 
     def obstacle(self, machine: Machine) -> str | None:
