@@ -7,7 +7,7 @@ use itertools::join;
 use serde_json::json;
 
 use super::writer::WriteArgs;
-use super::{CommandError, CommandResult, Context, Exit};
+use super::{CommandError, CommandResult, Context, Exit, terms};
 use crate::bump::Proposal;
 use crate::gentoo::{PackageName, Version, split_version};
 use crate::lock::{HoldReason, Lock};
@@ -19,14 +19,14 @@ Examples:
   nvoverlay accept dev-libs/cudnn-9.11.0.98 --commit
   nvoverlay accept cudnn --results results";
 
-/// Record that you have seen the findings that hold a release, so that it can be published
+/// Accept the findings that hold a release back, so that the release can be published
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = terms::after_help(&[terms::FINDING, terms::HOLD, terms::LOCK], EXAMPLES))]
 pub struct Args {
-    /// A release, or a package of which findings hold only one release
+    /// The release, as PKG-VERSION. PKG alone is enough if findings hold only one release of the package
     #[arg(value_name = "ATOM")]
     release: String,
-    /// Take the findings from these results [default: the lock's hold, or else results in the project]
+    /// Read the findings from this results folder [default: the hold in the lock, or else results/ in the project]
     #[arg(long, value_name = "DIR")]
     results: Option<PathBuf>,
     #[command(flatten)]
@@ -62,7 +62,7 @@ impl Args {
         {
             let why = &hold.why;
             context.console.progress(format_args!(
-                "note: it stays held for another reason: {why}"
+                "note: {owner}-{version} stays held for another reason: {why}"
             ));
         }
         lock.accept(version, findings);
@@ -89,7 +89,7 @@ impl Args {
         Ok(Exit::Fine)
     }
 
-    /// Lists each release of the lock with the findings that hold it.
+    /// Lists each release of the lock, together with the findings that hold that release.
     fn findings(
         &self,
         context: &Context,
@@ -122,9 +122,9 @@ impl Args {
         let release = &self.release;
         Exit::Input.because(match holds.find(|it| version.is_none_or(|named| *named == it.release.version)) {
             Some(hold) if hold.findings.is_empty() => {
-                format!("{release} is held for a reason that is no finding, and cannot be accepted: {}", hold.why)
+                format!("{release} is held for a reason that is not a finding, so it cannot be accepted: {}", hold.why)
             }
-            _ => format!("no finding holds {release}. If it is new, run `nvoverlay test` on it, or name a night's folder with --results."),
+            _ => format!("no finding holds {release}. If the release is new, run `nvoverlay test` on it first, or name a night's results folder with --results."),
         })
     }
 }

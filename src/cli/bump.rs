@@ -6,7 +6,7 @@ use super::network::{Batch, Network, lock_owners};
 use super::survey::survey;
 use super::test_setup::SetupArgs;
 use super::writer::{WriteArgs, finish};
-use super::{CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit, terms};
 use crate::bump::Request;
 use crate::follow::Depth;
 use crate::gentoo::Version;
@@ -19,20 +19,24 @@ Examples:
   nvoverlay bump dev-libs/cudnn --to 9.14.0.64
   nvoverlay bump tensorrt --to 10.16.1 --digests redistrib_10.16.1.json";
 
-/// Lock new releases, then generate
+/// Add upstream's new releases to the locks, and write their ebuilds
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = terms::after_help(
+    &[terms::SPEC, terms::LOCK, terms::PASSED_OVER],
+    EXAMPLES
+))]
 pub struct Args {
-    /// The default is every package
+    /// The packages to bump [default: every package]
     #[arg(value_name = "PKG")]
     packages: Vec<String>,
-    /// Lock this version, whatever the policy says, and drop none
+    /// Add this version, even if the spec's `releases` policy would not take it, and drop no version
     #[arg(long, value_name = "VERSION", requires = "packages")]
     to: Option<Version>,
-    /// Take sizes and digests from a Manifest or a redistrib JSON, as a third party's word
+    /// Take sizes and digests from this Manifest or NVIDIA redistrib file (a JSON list of archives). The lock marks
+    /// them as third-party
     #[arg(long, value_name = "FILE")]
     digests: Option<PathBuf>,
-    /// Trust the new contents of this distfile or tag, which has changed since it was locked
+    /// Trust the new contents of this distfile or git tag, which upstream has changed after it was locked
     #[arg(long, value_name = "NAME")]
     accept: Vec<String>,
     #[command(flatten)]
@@ -48,7 +52,7 @@ impl Args {
         let mut writer = self.writing.open(context)?;
         let mut owners = lock_owners(&writer.workspace.project, &self.packages)?;
         if self.to.is_some() && owners.len() > 1 {
-            return Err(Exit::Input.because("--to takes one package"));
+            return Err(Exit::Input.because("--to takes one package; name only one"));
         }
         writer.workspace.check_accepted(&self.accept, &owners)?;
         let client = self.network.client(context)?;

@@ -1,4 +1,4 @@
-//! The choice of cells, which `plan`, `test` and `doctor` share.
+//! The options that choose cells. `plan`, `test` and `doctor` share them.
 
 use super::{CommandError, Context, Exit};
 use crate::cuda::Gpu;
@@ -15,15 +15,17 @@ use crate::spec::{CudaChoice, Project, UseChoice};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cells")]
 pub struct CellArgs {
-    /// Names or atoms, such as cudnn, =sci-ml/cudnn-frontend-1.16.1 or sci-ml/ggml::gentoo [default: every package]
+    /// The packages, as names or atoms, such as cudnn, =sci-ml/cudnn-frontend-1.16.1 or sci-ml/ggml::gentoo
+    /// [default: every package]
     #[arg(value_name = "PKG")]
     packages: Vec<String>,
     #[command(flatten)]
     matrix: MatrixArgs,
-    /// Build against a version of a dependency that matches, and not the newest that can run
+    /// Build against a version of a dependency that matches this atom, instead of the newest version that can run
     #[arg(long, value_name = "ATOM")]
     with: Vec<String>,
-    /// Only what the gate asks for: versions that changed since this git revision, and their consumers
+    /// Choose only the cells that the gate needs: the versions that changed after this git revision, and the packages
+    /// that depend on them
     #[arg(long, value_name = "REV")]
     pub changed_since: Option<String>,
 }
@@ -31,24 +33,26 @@ pub struct CellArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cells")]
 pub struct MatrixArgs {
-    /// Only these CUDA releases, such as 13.0, 12 or ">=12.8", or else edges or all
+    /// Use only these CUDA releases, such as 13.0, 12 or ">=12.8". `all` means every release. `edges` means the oldest
+    /// and the newest release that a version can use, and one of each CUDA major version between them
     #[arg(long, value_name = "RELEASE", value_delimiter = ',')]
     pub cuda: Vec<CudaChoice>,
-    /// A USE set: default, minimal, maximal, or changes such as "samples -rdma". Repeat it for several
+    /// Use this set of USE flags: default, minimal, maximal, or changes to the default such as "samples -rdma". Repeat
+    /// the option for several sets
     #[arg(long = "use", value_name = "SET", allow_hyphen_values = true)]
     pub use_sets: Vec<UseChoice>,
 }
 
-/// The ebuilds that a command line asks for, before there is a GPU to plan for.
+/// The ebuilds that the command line asks for. They become cells when the GPUs are known.
 pub struct Chosen<'a> {
     snapshot: &'a Snapshot,
     specified: Vec<Ebuild<'a>>,
     answers: Answers,
     selection: Selection,
     pub links: Links,
-    /// The project as of the revision that `--changed-since` names.
+    /// The project as it was at the revision that `--changed-since` names.
     pub before: Option<Snapshot>,
-    /// The command line asks for the versions that have changed, and there are none.
+    /// True if the command line asks for the changed versions, and no version has changed.
     pub nothing_changed: bool,
 }
 
@@ -76,7 +80,7 @@ impl CellArgs {
             .plan(gpus)
     }
 
-    /// All that it names as packages or dependencies.
+    /// Returns every argument that names a package or a dependency.
     pub fn arguments(&self) -> impl Iterator<Item = &String> {
         self.packages.iter().chain(&self.with)
     }
@@ -160,7 +164,7 @@ fn atoms(
         .collect()
 }
 
-/// `others` are atoms with a repository.
+/// Lists what to ask Portage about the ebuilds that have no spec. `others` are the atoms that name another repository.
 fn questions(
     project: &Project,
     catalog: &Catalog,

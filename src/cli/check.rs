@@ -4,18 +4,22 @@ use itertools::join;
 use serde::Serialize;
 
 use super::generate::{listing, note_unlocked};
-use super::{CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit, terms};
 use crate::gentoo::ebuild_at;
 use crate::overlay::{self, FileChange, Ledger, Location, Scan, Update};
 use crate::plan::{self, Stranded};
 use crate::project::{Dangling, Snapshot, Workspace, dangling};
 use crate::render::files_of;
 
-/// Check that the specs are valid, that each distfile has its digests, that dependencies can be met, and that overlay/ is current
+const EXAMPLES: &str = "\
+Example:
+  nvoverlay check --pkgcheck";
+
+/// Check that the specs are valid, each distfile has its digests, dependencies can be met, and overlay/ is up to date
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nvoverlay check --pkgcheck")]
+#[command(after_help = terms::after_help(&[terms::SPEC], EXAMPLES))]
 pub struct Args {
-    /// Also run pkgcheck, which must find no error or warning
+    /// Also run pkgcheck, and fail if it reports an error or a warning
     #[arg(long)]
     pkgcheck: bool,
 }
@@ -52,7 +56,7 @@ impl Args {
     }
 }
 
-/// Says where a person's own files keep a spec from having its effect.
+/// Returns a note for each place where a hand-written file gets in the way of a spec, or lacks a spec.
 fn notes(workspace: &Workspace, update: &Update) -> Vec<String> {
     let mut notes = update.conflicts.clone();
     if update.location == Location::Own {
@@ -117,7 +121,7 @@ impl Checked<'_> {
         }
         if !self.uninstallable.is_empty() {
             let lines = join(&self.uninstallable, "\n  ");
-            return format!("no version of the overlay meets what these ebuilds need:\n  {lines}");
+            return format!("no version in the overlay meets what these ebuilds need:\n  {lines}");
         }
         match &self.pkgcheck {
             None => format!("{location} is current"),

@@ -1,4 +1,4 @@
-//! Results go to stdout and progress to stderr. Colour follows the terminal and NO_COLOR.
+//! Terminal output. Results go to stdout, and progress goes to stderr. Colour depends on the terminal and on NO_COLOR.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -26,11 +26,11 @@ pub fn paint(style: Style, text: impl Display) -> String {
     format!("{style}{text}{style:#}")
 }
 
-/// A reader that has gone, as `head` does, is no failure.
+/// Turns a failed write into an error. A closed pipe is not an error, because readers such as `head` stop early.
 fn delivered(result: io::Result<()>) -> Result<(), CommandError> {
     match result {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Exit::Environment.because(format!("stdout: {error}")))
+            Err(Exit::Environment.because(format!("cannot write to stdout: {error}")))
         }
         _ => Ok(()),
     }
@@ -44,7 +44,7 @@ impl Console {
         }
     }
 
-    /// The command's one result: `value` for programs, or `text` for people.
+    /// Prints the command's result: `value` with `--json`, and otherwise `text`. A command calls this only once.
     pub fn result(
         &self,
         value: &impl Serialize,
@@ -79,7 +79,7 @@ impl Console {
         !self.bars.is_hidden()
     }
 
-    /// A line below all others, which goes when it is dropped.
+    /// Adds a status line below all other output. The line disappears when the returned value is dropped.
     pub fn live_line(&self, name: String) -> ProgressBar {
         let style = ProgressStyle::with_template("{elapsed:>8} {prefix}: {wide_msg}");
         let line = ProgressBar::no_length()

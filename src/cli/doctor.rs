@@ -9,23 +9,27 @@ use super::cells::CellArgs;
 use super::console::{BAD, GOOD, paint};
 use super::running::SlurmArgs;
 use super::test_setup::{SetupArgs, absolute};
-use super::{CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit, terms};
 use crate::cuda::Gpu;
 use crate::execute::{self, Check, NodeExam, Outlook, RunOptions};
 use crate::project::{Snapshot, Workspace};
 use crate::results::visible;
 use crate::spec::Timeout;
 
-/// Check whether this host, or a node of each kind, can run `test`, and say what to do if not
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay doctor
+  nvoverlay doctor --image /srv/stage3 --tree /srv/gentoo
+  nvoverlay doctor --slurm h100=90 --sbatch=--partition=gpu";
+
+/// Check that this machine, or one Slurm node of each kind, can run `test`, and say how to fix each problem
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  nvoverlay doctor\n  nvoverlay doctor --image /srv/stage3 --tree /srv/gentoo\n  nvoverlay doctor --slurm h100=90 --sbatch=--partition=gpu"
-)]
+#[command(after_help = terms::after_help(&[terms::CELL, terms::LAYER, terms::GATE], EXAMPLES))]
 pub struct Args {
-    /// With --slurm: the results folder, which the nodes must share [default: results in the project]
+    /// With --slurm: the results folder, which all nodes must share [default: results/ in the project]
     #[arg(long, value_name = "DIR", requires = "slurm")]
     results: Option<PathBuf>,
-    /// With --slurm: the time limit that `test` will get, which the cluster must allow
+    /// With --slurm: the time limit that you will give to `test`. The cluster must allow this limit
     #[arg(long, value_name = "TIME", default_value_t = RunOptions::DEFAULT_TIMEOUT, requires = "slurm")]
     timeout: Timeout,
     #[command(flatten)]

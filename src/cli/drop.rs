@@ -3,21 +3,25 @@
 use super::network::Batch;
 use super::test_setup::SetupArgs;
 use super::writer::{WriteArgs, finish};
-use super::{CommandResult, Context};
+use super::{CommandResult, Context, terms};
 use crate::bump::Proposal;
 use crate::follow::Depth;
 use crate::results::visible;
 use crate::spec::Problems;
 
-/// Remove versions, or whole packages
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay drop dev-libs/cudnn-9.14.0.64 --commit
+  nvoverlay drop --all dev-util/nvbit";
+
+/// Remove versions, or whole packages, from the overlay
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  nvoverlay drop dev-libs/cudnn-9.14.0.64 --commit\n  nvoverlay drop --all dev-util/nvbit"
-)]
+#[command(after_help = terms::after_help(&[terms::SPEC], EXAMPLES))]
 pub struct Args {
+    /// The versions to remove, such as dev-libs/foo-1.2. With --all, give package names instead
     #[arg(value_name = "PKG-VERSION", required = true)]
     versions: Vec<String>,
-    /// Take names with no version, and remove each package whole, with its spec
+    /// Remove each named package completely, together with its spec. Give the names without a version
     #[arg(long)]
     all: bool,
     #[command(flatten)]

@@ -1,4 +1,4 @@
-//! Exit codes, and which one each kind of error gets.
+//! The exit codes, and the code that each kind of error gets.
 
 use std::fmt::Display;
 
@@ -21,7 +21,7 @@ use crate::sys::child::ChildError;
 use crate::text_type::count;
 use crate::upstream::FeedError;
 
-/// When several things go wrong in one run, the highest counts.
+/// The program's exit code. When several things go wrong in one run, the highest code is used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Exit {
@@ -36,7 +36,7 @@ pub struct CommandError {
     #[serde(rename = "kind")]
     pub exit: Exit,
     pub message: String,
-    /// The places in the project's files that are at fault.
+    /// The places in the project's files that caused the error.
     pub problems: Vec<Problem>,
 }
 
@@ -67,7 +67,7 @@ impl From<&Run> for Exit {
         };
         let of_troubles = night.troubles.iter().map(|it| Self::from(it.kind)).max();
         match of_troubles {
-            // It was a trouble that stopped the night.
+            // An error stopped the night early, so that error decides the exit code, and the unfinished cells do not.
             Some(exit) if !run.complete => exit,
             _ => of_cells.max(of_troubles.unwrap_or(Self::Finding)),
         }

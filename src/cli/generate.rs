@@ -3,23 +3,28 @@
 use itertools::join;
 use serde_json::json;
 
-use super::{CommandError, CommandResult, Context, Exit};
+use super::{CommandError, CommandResult, Context, Exit, terms};
 use crate::lock::Locks;
 use crate::overlay::{State, Update};
 use crate::project::{ProjectError, Revisions, Workspace, WriteRules};
 use crate::text_type::count;
 
-/// More changes than this are only counted.
+/// The output lists at most this many changed files. The total still counts all of them.
 const MAX_LISTED: usize = 200;
+
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay generate --dry-run
+  nvoverlay generate --revbump";
 
 /// Write overlay/ from the specs and their locks
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  nvoverlay generate --dry-run\n  nvoverlay generate --revbump")]
+#[command(after_help = terms::after_help(&[terms::SPEC, terms::LOCK], EXAMPLES))]
 pub struct Args {
-    /// Print the diff, and change nothing
+    /// Print the changes as a diff, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Overwrite files that were edited by hand, and remove a package that others depend on
+    /// Overwrite generated files that were edited by hand, and remove a package even if others depend on it
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -28,10 +33,10 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub struct RevisionArgs {
-    /// Give a new revision to each committed ebuild that would install something else
+    /// If a committed ebuild would now install something different, give it a new revision
     #[arg(long)]
     revbump: bool,
-    /// Change such ebuilds in place, so that installed systems are not rebuilt
+    /// If a committed ebuild would now install something different, keep its revision, so that users do not rebuild it
     #[arg(long, conflicts_with = "revbump")]
     in_place: bool,
 }
@@ -52,22 +57,22 @@ impl RevisionArgs {
     }
 }
 
-/// The right to change the project.
+/// Takes the file lock that allows this process to change the project.
 pub fn acquire_state(context: &Context) -> Result<State, CommandError> {
-    // A folder that is no project must not get a state folder, so it gets the reader's error.
+    // A folder that is not a project must not get a state folder. Loading the folder gives the right error first.
     if !context.root.join("specs").is_dir() {
         Workspace::load(&context.root)?;
     }
     Ok(State::acquire(&context.root)?)
 }
 
-/// The project, with the right to change it. It is read once that right is held.
+/// Takes the file lock that allows changes, and only then reads the project.
 pub fn open_for_writing(context: &Context) -> Result<(Workspace, State), CommandError> {
     let state = acquire_state(context)?;
     Ok((Workspace::load(&context.root)?, state))
 }
 
-/// The project, whose overlay on disk is what its specs give.
+/// Reads the project, and fails if the overlay on disk is out of date.
 pub fn open_current(context: &Context) -> Result<(Workspace, Update), CommandError> {
     let workspace = Workspace::load(&context.root)?;
     let update = workspace.current()?;
@@ -101,7 +106,7 @@ pub fn note_unlocked(context: &Context, workspace: &Workspace) {
             .filter(|it| lock.release(it).is_none())
         {
             context.console.progress(format_args!(
-                "note: {name} calls {version} stable, and has no such version"
+                "note: the spec of {name} lists {version} as stable, but the lock has no such version"
             ));
         }
     }

@@ -4,22 +4,26 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit, terms};
 
 use crate::project::{self, Start};
 
-/// Start a project, with the built-in NVIDIA specs
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay init my-overlay
+  nvoverlay init my-overlay --empty
+  nvoverlay init /var/db/repos/mine --adopt";
+
+/// Start a project, with the built-in specs for NVIDIA's packages
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  nvoverlay init my-overlay\n  nvoverlay init my-overlay --empty\n  nvoverlay init /var/db/repos/mine --adopt"
-)]
+#[command(after_help = terms::after_help(&[terms::PROJECT, terms::SPEC], EXAMPLES))]
 pub struct Args {
-    /// The folder to make it in
+    /// The folder in which to create the project
     dir: PathBuf,
     /// Leave out the built-in packages
     #[arg(long)]
     empty: bool,
-    /// Join the overlay that is in the folder, with no built-in package
+    /// Adopt the hand-written overlay that is already in the folder, and add no built-in package
     #[arg(long)]
     adopt: bool,
 }

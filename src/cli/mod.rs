@@ -1,4 +1,4 @@
-//! The command line: a file for each command, and all printing.
+//! The command line. Each command has its own file, and all printing happens in this module.
 
 mod accept;
 mod bump;
@@ -22,6 +22,7 @@ mod report;
 mod running;
 mod summary;
 mod survey;
+mod terms;
 mod test;
 mod test_pin;
 mod test_progress;
@@ -48,29 +49,38 @@ Examples:
   nvoverlay bump --commit
   nvoverlay test sci-ml/cudnn-frontend --cuda 13.0 --accept-license '*'
 
-Exit codes: 0 fine, 1 a finding, 2 bad input or usage, 3 the environment.";
+Exit codes:
+  0  Success.
+  1  Something needs attention, such as a failed test, a newer release or an out-of-date overlay.
+  2  A file or an argument is wrong.
+  3  The environment failed: the network, upstream, the container engine, the GPU or the disk.";
 
 #[derive(Parser)]
-#[command(version, about, after_help = AFTER_HELP, max_term_width = 110)]
+#[command(version, about, max_term_width = 110)]
+#[command(after_help = terms::after_help(
+    &[terms::PROJECT, terms::SPEC, terms::LOCK, terms::CELL, terms::FINDING],
+    AFTER_HELP
+))]
 struct Cli {
-    /// The project's folder, or one inside it
+    /// The project's folder, or any folder inside the project
     #[arg(
         short = 'C',
         global = true,
         value_name = "DIR",
         default_value = ".",
-        help_heading = "Everywhere"
+        help_heading = "Options for every command"
     )]
     root: PathBuf,
     /// Print the result as JSON
-    #[arg(long, global = true, help_heading = "Everywhere")]
+    #[arg(long, global = true, help_heading = "Options for every command")]
     json: bool,
-    /// Send nvoverlay's own requests for URLs that start with FROM to TO. Never changes SRC_URI
+    /// When nvoverlay requests a URL that starts with FROM, replace FROM with TO. SRC_URI in the ebuilds does not
+    /// change
     #[arg(
         long,
         global = true,
         value_name = "FROM=TO",
-        help_heading = "Everywhere"
+        help_heading = "Options for every command"
     )]
     mirror: Vec<Mirror>,
     #[command(subcommand)]
@@ -95,32 +105,35 @@ enum Command {
     Nightly(Box<nightly::Args>),
     Report(report::Args),
     Doctor(doctor::Args),
-    /// Print the JSON Schema of a kind of YAML file
+    /// Print the JSON Schema of package.yaml, overlay.yaml or compat.yaml
     #[command(after_help = "Example:\n  nvoverlay schema > specs/package.schema.json")]
     Schema {
+        /// The kind of YAML file whose schema to print
         #[arg(default_value = "package")]
         of: SchemaOf,
     },
-    /// Print shell completions
+    /// Print a completion script for a shell
     #[command(
         after_help = "Example:\n  nvoverlay completions bash > ~/.local/share/bash-completion/completions/nvoverlay"
     )]
     Completions {
+        /// The shell that will read the script
         shell: clap_complete::Shell,
     },
     /// Write the man pages into a folder
     #[command(after_help = "Example:\n  nvoverlay man ~/.local/share/man/man1")]
     Man {
+        /// The folder in which to write the pages
         folder: PathBuf,
     },
-    /// What `test --slurm` runs on a node
+    /// Run one job on a Slurm node. `test --slurm` submits this command
     #[command(hide = true)]
     RunJob {
         file: PathBuf,
     },
 }
 
-/// What every command gets.
+/// The global options and the console, which every command receives.
 struct Context {
     root: PathBuf,
     mirrors: Vec<Mirror>,
@@ -129,7 +142,7 @@ struct Context {
 
 type CommandResult = Result<Exit, CommandError>;
 
-/// clap quotes the argument that it refuses, and that may be a URL with credentials.
+/// Prints clap's error without credentials. clap quotes a bad argument, which may be a URL with a password.
 fn refuse_arguments(error: &clap::Error) -> ExitCode {
     if !error.use_stderr() {
         error.exit();

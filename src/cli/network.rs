@@ -1,4 +1,4 @@
-//! The options of commands that read feeds and download, and the loop over packages that they share.
+//! The options of the commands that read feeds and download files, and the per-package results that they share.
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -15,26 +15,26 @@ use crate::sys::fs;
 
 pub const DEFAULT_TIMEOUT: &str = "30s";
 pub const DEFAULT_RETRIES: u32 = 4;
-/// GitHub's limits last an hour, and nobody sits waiting for a night.
+/// A night waits this long for rate limits, because GitHub's limits last an hour and no person is waiting.
 pub const WAIT_OF_A_NIGHT: Duration = Duration::from_secs(65 * 60);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Network")]
 pub struct Network {
-    /// Give up on a server that is silent for this long
+    /// Give up on a server that sends nothing for this long
     #[arg(long, value_name = "TIME", default_value = DEFAULT_TIMEOUT)]
     timeout: Timeout,
-    /// Try again this often after a cut connection, a stall, 429 or 5xx
+    /// Retry a request this many times after a broken connection, a timeout, or HTTP status 429 or 5xx
     #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES)]
     retries: u32,
-    /// Wait this long, in all, for servers' rate limits to end
+    /// Wait at most this long, in total, for servers' rate limits to end
     #[arg(long, value_name = "TIME", default_value = "5m")]
     max_wait: Timeout,
 }
 
 #[derive(clap::Args)]
 pub struct Distdir {
-    /// Where distfiles are kept [default: /var/cache/distfiles if it is writable, or else the user's cache]
+    /// The folder for distfiles [default: /var/cache/distfiles if it is writable, or else ~/.cache/nvoverlay/distfiles]
     #[arg(long, value_name = "DIR", env = "DISTDIR")]
     distdir: Option<PathBuf>,
 }
@@ -79,7 +79,7 @@ impl Distdir {
     }
 }
 
-/// The owners of the named packages' locks, or of all locks.
+/// Returns the packages that have the locks of the named packages. With no names, returns every package with a lock.
 pub fn lock_owners(project: &Project, names: &[String]) -> Result<Vec<PackageName>, Problems> {
     let named = Problems::all(names.iter().map(|name| project.package(name)))?;
     let packages = if names.is_empty() {
@@ -94,7 +94,7 @@ pub fn lock_owners(project: &Project, names: &[String]) -> Result<Vec<PackageNam
     Ok(owners.into_iter().collect())
 }
 
-/// What became of each package, where one's failure does not stop the others.
+/// The result of a command for each package. A failure of one package does not stop the others.
 #[derive(Serialize)]
 pub struct Batch<T> {
     pub packages: Vec<T>,

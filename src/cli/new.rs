@@ -6,45 +6,51 @@ use serde_json::json;
 use super::generate::open_for_writing;
 
 use super::network::{Distdir, Network};
-use super::{CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit, terms};
 use crate::gentoo::{License, Name, PackageName};
 use crate::project::{FeedChoice, PythonProject, Starter};
 use crate::spec::{GithubRepo, ProjectName, Url};
 
-/// Write a starting spec from a feed
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay new dev-libs/nvshmem --redist nvshmem
+  nvoverlay new dev-libs/cutlass --github NVIDIA/cutlass --license BSD
+  nvoverlay new dev-python/nvtx --pypi nvtx";
+
+/// Write a first spec for a new package, from what upstream publishes about it
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  nvoverlay new dev-libs/nvshmem --redist nvshmem\n  nvoverlay new dev-libs/cutlass --github NVIDIA/cutlass --license BSD\n  nvoverlay new dev-python/nvtx --pypi nvtx",
+    after_help = terms::after_help(&[terms::SPEC], EXAMPLES),
     group(clap::ArgGroup::new("feed").required(true))
 )]
 pub struct Args {
-    /// category/name
+    /// The name of the new package, as CATEGORY/NAME
     package: PackageName,
-    /// A product of NVIDIA's redistrib feeds
+    /// Follow this product in NVIDIA's redistrib files (JSON lists of archives)
     #[arg(long, value_name = "PRODUCT", group = "feed")]
     redist: Option<Name>,
-    /// A CMake project on GitHub
+    /// Follow this CMake project on GitHub
     #[arg(long, value_name = "OWNER/REPO", group = "feed")]
     github: Option<GithubRepo>,
-    /// A project of Python's package index
+    /// Follow this project in Python's package index
     #[arg(long, value_name = "NAME", group = "feed", conflicts_with_all = ["tag", "component", "url"])]
     pypi: Option<ProjectName>,
-    /// Take the project's wheels, even if it has an sdist
+    /// With --pypi: use the wheels, even if there is a source archive (sdist)
     #[arg(long, conflicts_with_all = ["redist", "github"])]
     wheels: bool,
-    /// The project's homepage, if its metadata names none
+    /// With --pypi: the homepage. You need this option if upstream's metadata names no homepage
     #[arg(long, value_name = "URL", conflicts_with_all = ["redist", "github"])]
     homepage: Option<Url>,
-    /// A tag of the kind that its releases have, if it has several kinds
+    /// With --github: an example of a release's tag. You need this option if the repository has several kinds of tag
     #[arg(long, conflicts_with = "redist")]
     tag: Option<String>,
-    /// The product's component, if it has several
+    /// With --redist: the component to package, if the product has several components
     #[arg(long, conflicts_with = "github")]
     component: Option<Name>,
-    /// The folder of the redistrib feed, if it is not NVIDIA's usual one
+    /// With --redist: the URL of the folder with the redistrib files, if they are not in NVIDIA's usual place
     #[arg(long, conflicts_with = "github")]
     url: Option<Url>,
-    /// The licence, by its name in Gentoo
+    /// The package's licence, by the name that Gentoo uses for it
     #[arg(long)]
     license: Option<License>,
     #[command(flatten)]

@@ -12,7 +12,7 @@ use super::running::RunArgs;
 use super::summary::summary;
 use super::test_progress::Watcher;
 use super::test_setup::SetupArgs;
-use super::{CommandError, CommandResult, Context, Exit};
+use super::{CommandError, CommandResult, Context, Exit, terms};
 use crate::fetch::Client;
 use crate::night::{self, Ended, Notifier, Orders, Wishes};
 use crate::results::{Trouble, visible};
@@ -26,46 +26,55 @@ Examples:
   nvoverlay nightly --nights ~/nights --push origin --review
   nvoverlay nightly --nights /srv/www/nights --cuda 12.9,13.0 --slurm h100=90 --slurm a40=86
 
-Exit codes: 0 fine, 1 something is held or fails, 2 bad input, 3 a machine, a feed or the remote.";
+Exit codes:
+  0  Everything is tested and published, or waits for your review.
+  1  Something is held back, fails, or waits for the next night.
+  2  A spec, an option or the git clone is wrong.
+  3  A machine, a feed or the git remote failed, or the night was interrupted.";
 
-/// Bump, test, publish the releases that are sound, hold the others, and report
+/// Bump and test the packages, publish the releases that pass, hold the others back, and write a report
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = terms::after_help(
+    &[terms::NIGHT, terms::FEED, terms::CELL, terms::LAYER, terms::GATE],
+    EXAMPLES
+))]
 pub struct Args {
-    /// Bump and test these, and test what their releases touch [default: test.packages of overlay.yaml, or all]
+    /// The packages to bump and test. Other packages that their releases affect are tested too [default: test.packages
+    /// in overlay.yaml, or else every package]
     #[arg(value_name = "PKG")]
     packages: Vec<String>,
-    /// The folder for each night's report. A night that was cut off goes on from there
+    /// The folder that keeps the report of each night. An interrupted night continues from what this folder has
     #[arg(long, value_name = "DIR")]
     nights: PathBuf,
-    /// After the cells that the gate needs, test the rest of the matrix until the night has lasted this long
+    /// After the cells that the gate needs, test the other cells until the night has lasted this long
     #[arg(long, value_name = "TIME", value_parser = budget)]
     budget: Option<Duration>,
-    /// If something is new, run this shell command with the night's Markdown as its input
+    /// If the night has news, run this shell command with the Markdown report on its standard input
     #[arg(long, value_name = "COMMAND", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     notify: Option<String>,
-    /// Remove the nights before the last N
+    /// Keep the reports of the last N nights, and remove older reports
     #[arg(long, value_name = "N", default_value = "30")]
     keep: NonZero<usize>,
-    /// Fetch from this git remote first, and push both branches to it at the end
+    /// Fetch from this git remote at the start. At the end, push the current branch and the published branch to it
     #[arg(long, value_name = "REMOTE")]
     push: Option<String>,
-    /// Put each sound release on a branch of its own, and publish it only once you have merged that
+    /// Put each release that passes on its own branch, and publish the release only after you have merged that branch
     #[arg(long)]
     review: bool,
-    /// The branch that Portage syncs
+    /// The branch to publish to, which Portage syncs
     #[arg(long, default_value = USUAL_BRANCH)]
     branch: String,
-    /// Let these versions through if they cannot be tested. The published commit records it
+    /// Give these versions a waiver: publish them even if they cannot be tested. The published commit records the
+    /// waiver
     #[arg(long, value_name = "ATOM")]
     waive: Vec<String>,
     /// Add a Signed-off-by line to each commit
     #[arg(short, long)]
     signoff: bool,
-    /// Give up on a feed that is silent for this long
+    /// Give up on a feed that sends nothing for this long
     #[arg(long, value_name = "TIME", default_value = DEFAULT_TIMEOUT)]
     feed_timeout: Timeout,
-    /// Ask a feed again this often after a cut connection, a stall, 429 or 5xx
+    /// Retry a request to a feed this many times after a broken connection, a timeout, or HTTP status 429 or 5xx
     #[arg(long, value_name = "N", default_value_t = DEFAULT_RETRIES)]
     retries: u32,
     #[command(flatten)]
@@ -76,7 +85,7 @@ pub struct Args {
     setup: SetupArgs,
 }
 
-/// Unlike a time limit, a budget can be nothing. The night then runs only the cells that it must.
+/// Parses `--budget`. Unlike a time limit, a budget can be zero. The night then runs only the cells that it must run.
 fn budget(text: &str) -> Result<Duration, Invalid> {
     match text {
         "0" | "0s" | "0m" | "0h" => Ok(Duration::ZERO),

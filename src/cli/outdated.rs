@@ -6,21 +6,26 @@ use super::console::{NOTABLE, paint};
 use super::network::{Batch, Network, lock_owners};
 use super::survey::survey;
 use super::test_setup::SetupArgs;
-use super::{CommandResult, Context, Exit, remarks};
+use super::{CommandResult, Context, Exit, remarks, terms};
 use crate::bump::{self, PackageStatus};
 use crate::fetch::in_parallel;
 use crate::follow::Depth;
 use crate::project::Workspace;
 use crate::results::visible;
 
-/// Reading a feed is mostly waiting.
+/// The number of feeds that are read at once. The number is high because reading a feed is mostly waiting.
 const PARALLEL_FEEDS: usize = 16;
 
-/// Compare the locked versions with upstream's. Exits with 1 if there is something to bump
+const EXAMPLES: &str = "\
+Examples:
+  nvoverlay outdated
+  nvoverlay outdated cudnn --json";
+
+/// Show which packages have newer releases upstream. The exit code is 1 if there is something to bump
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  nvoverlay outdated\n  nvoverlay outdated cudnn --json")]
+#[command(after_help = terms::after_help(&[terms::PASSED_OVER], EXAMPLES))]
 pub struct Args {
-    /// The default is every package
+    /// The packages to check [default: every package]
     #[arg(value_name = "PKG")]
     packages: Vec<String>,
     #[command(flatten)]

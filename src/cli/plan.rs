@@ -6,7 +6,7 @@ use serde_json::json;
 use super::cells::CellArgs;
 use super::console::{FAINT, GOOD, paint};
 use super::test_setup::SetupArgs;
-use super::{CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit, terms};
 use crate::cuda::{Gpu, Sm};
 use crate::execute;
 use crate::gentoo::Version;
@@ -19,19 +19,19 @@ Examples:
   nvoverlay plan dev-libs/cudnn --sm 70 --driver 580.95.05
   nvoverlay plan --changed-since origin/main --sm 90 --json";
 
-/// Show the test matrix, with the reason for each cell that cannot run
+/// Show the cells that `test` would run, and the reason for each cell that cannot run
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = terms::after_help(&[terms::CELL, terms::GATE], EXAMPLES))]
 pub struct Args {
-    /// Plan for this GPU architecture [default: this machine's GPUs]
+    /// Plan for this GPU architecture, such as 90 for sm_90 [default: this machine's GPUs]
     #[arg(long, value_name = "N", value_delimiter = ',')]
     sm: Vec<Sm>,
-    /// Plan for this driver version
+    /// Plan for this version of NVIDIA's driver
     #[arg(long, value_name = "V")]
     driver: Option<Version>,
     #[command(flatten)]
     cells: CellArgs,
-    // Only for ebuilds that have no spec, which the image's Portage describes.
+    // A container is needed only for ebuilds that have no spec, because Portage in the container describes them.
     #[command(flatten)]
     setup: SetupArgs,
 }
@@ -70,7 +70,7 @@ impl Args {
             return Err(Exit::Input.because("there is no GPU here, so --driver needs --sm"));
         } else if gpus.is_empty() {
             context.console.progress(
-                "note: there is no GPU here, so no GPU's limits are applied; name one with --sm",
+                "note: there is no GPU here, so the plan ignores what a GPU supports; name a GPU architecture with --sm",
             );
         }
         if let Some(driver) = &self.driver {

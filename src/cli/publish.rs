@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::generate::acquire_state;
-use super::{CommandError, CommandResult, Context, Exit};
+use super::{CommandError, CommandResult, Context, Exit, terms};
 use crate::gate::{self, Decision, Evidence};
 use crate::git::{Advance, Repo};
 use crate::plan;
@@ -20,17 +20,18 @@ Examples:
   nvoverlay publish --require results && git push origin sync
   nvoverlay publish --require host-a --require host-b --waive nvbit-1.5.5";
 
-/// Commit overlay/ as the root of a branch, which is what Portage syncs
+/// Commit overlay/ as the root folder of the branch that Portage syncs
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = terms::after_help(&[terms::GATE], EXAMPLES))]
 pub struct Args {
-    /// Publish only if these results show that nothing that worked has stopped working
+    /// Publish only if the test results in this folder pass the gate. Repeat the option for several folders
     #[arg(long, value_name = "RESULTS")]
     require: Vec<PathBuf>,
-    /// Let these versions through untested. The commit records it
+    /// Give these versions a waiver: publish them even if they cannot be tested. The published commit records the
+    /// waiver
     #[arg(long, value_name = "ATOM", requires = "require")]
     waive: Vec<String>,
-    /// The branch that Portage syncs
+    /// The branch to publish to, which Portage syncs
     #[arg(long, default_value = USUAL_BRANCH)]
     branch: String,
 }
@@ -51,7 +52,7 @@ impl Args {
         let Advance { tip, commits } = repo.publish(folder, branch, &decision.trailers())?;
         for version in waived {
             context.console.progress(format_args!(
-                "note: {version} is published untested, under its waiver"
+                "note: {version} is published untested, because it has a waiver"
             ));
         }
         let result =

@@ -1,11 +1,11 @@
-//! What `bump` and `outdated` say below a package.
+//! The remarks that `bump` and `outdated` print about a package.
 
 use itertools::join;
 
 use crate::bump::PassedOver;
 use crate::results::visible;
 
-/// For one reason. The JSON has them all.
+/// The text names at most this many releases that were passed over for the same reason. The JSON lists all of them.
 const MAX_NAMED: usize = 8;
 
 pub fn nothing_new(passed_over: &[PassedOver]) -> &'static str {
@@ -20,7 +20,7 @@ pub fn not_followed(obstacle: &str) -> String {
     format!("not followed: {}", visible(obstacle))
 }
 
-/// Each begins with a line break.
+/// Formats the releases that were passed over, and the notes. Each line begins with a line break.
 pub fn lines(passed_over: &[PassedOver], notes: &[String]) -> String {
     let mut by_reason = indexmap::IndexMap::<_, Vec<_>>::new();
     for it in passed_over {

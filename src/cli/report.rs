@@ -8,19 +8,19 @@ use crate::report::{self, Neighbours};
 use crate::results::Run;
 use crate::sys::fs;
 
-/// Merge runs, compare them with a baseline, and write JSON, JUnit, Markdown and HTML
+/// Merge the results of test runs, compare them with earlier results, and write JSON, JUnit, Markdown and HTML
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  nvoverlay report host-a/results host-b/results --baseline last-night --out tonight"
 )]
 pub struct Args {
-    /// Results folders
+    /// The results folders to merge
     #[arg(value_name = "DIR", required = true)]
     runs: Vec<PathBuf>,
-    /// The night before: a results folder, or an earlier report, whose history then carries on
+    /// Compare with this earlier results folder or report. The new report continues the history of an earlier report
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
-    /// Where to write [default: the one results folder, or `report` for several]
+    /// The folder for the report [default: the results folder if you name only one, or else report/]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }

@@ -1,4 +1,4 @@
-//! How cells are run: the options that `test` and `nightly` share.
+//! The options that say how cells run. `test` and `nightly` share them.
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -12,19 +12,19 @@ use crate::spec::{EnvName, Timeout};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running")]
 pub struct RunArgs {
-    /// Use only GPUs of these architectures, each of which must be there
+    /// Use only the GPUs of these GPU architectures, such as 86,90. Each architecture must be present
     #[arg(long, value_name = "SM", value_delimiter = ',')]
     pub gpu: Vec<Sm>,
-    /// Also try the tests that rules skip, and report those that pass
+    /// Also run the tests that a spec's skip rules leave out, and report the ones that pass
     #[arg(long)]
     run_skipped: bool,
-    /// The time limit of each build, and of each cell's tests
+    /// The time limit for each build, and for the tests of each cell
     #[arg(long, value_name = "TIME", default_value_t = RunOptions::DEFAULT_TIMEOUT)]
     timeout: Timeout,
-    /// Catch2's random seed
+    /// The random seed for tests that use Catch2
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u32,
-    /// How many builds run at once. They share the processors
+    /// The number of builds that run at the same time. The builds share the CPUs
     #[arg(
         short,
         long,
@@ -33,27 +33,28 @@ pub struct RunArgs {
         conflicts_with = "slurm"
     )]
     jobs: NonZero<usize>,
-    /// Show all output as it comes
+    /// Show all output of the containers while they run
     #[arg(short, long)]
     verbose: bool,
     /// Build the package with -Og -ggdb, CMake's Debug type, and no stripping
     #[arg(long)]
     debug: bool,
-    /// Set a variable for emerge, such as MAKEOPTS=-j4 or MYCMAKEARGS=-DFOO=ON. NAME alone takes its value from the environment
+    /// Set a variable for emerge, such as MAKEOPTS=-j4 or MYCMAKEARGS=-DFOO=ON. If you give only NAME, the value comes
+    /// from your environment
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
     #[command(flatten)]
     slurm: SlurmArgs,
 }
 
-/// The options that `doctor` also has.
+/// The Slurm options. They are separate from `RunArgs` because `doctor` has them too.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Slurm")]
 pub struct SlurmArgs {
-    /// Submit the cells to Slurm, for GPUs of this GRES type, architecture and driver
+    /// Submit the cells to Slurm, for GPUs with this GRES type, GPU architecture and driver version, such as h100=90
     #[arg(long, value_name = "[TYPE=]SM[,DRIVER]")]
     slurm: Vec<SlurmGpu>,
-    /// An argument for sbatch
+    /// Pass this argument to sbatch for every job
     #[arg(
         long,
         value_name = "ARG",
@@ -61,7 +62,7 @@ pub struct SlurmArgs {
         allow_hyphen_values = true
     )]
     sbatch: Vec<String>,
-    /// An argument for sbatch, for builds alone
+    /// Pass this argument to sbatch for build jobs only
     #[arg(
         long,
         value_name = "ARG",
@@ -69,7 +70,8 @@ pub struct SlurmArgs {
         allow_hyphen_values = true
     )]
     sbatch_build: Vec<String>,
-    /// How many builds may be submitted and still have cells to run. Each keeps its layers in the results folder
+    /// The most builds that may be submitted while their cells have not finished. Each of these builds keeps its layers
+    /// in the results folder
     #[arg(long, value_name = "N", default_value = "16", requires = "slurm")]
     slurm_builds: NonZero<usize>,
 }
@@ -87,7 +89,7 @@ impl SlurmArgs {
     }
 }
 
-/// This is not left to clap, whose error would show the value.
+/// Parses one `--env` argument. clap does not do this, because its error would show the value, which may be a secret.
 fn variable(text: &str) -> Result<(EnvName, String), CommandError> {
     let refuse = |why: String| Exit::Input.because(format!("--env: {why}"));
     let (name, value) = text
@@ -126,7 +128,8 @@ impl RunArgs {
         }
     }
 
-    /// Less the variables, which come last, since they may override others.
+    /// Returns the options without the `--env` variables. `with_variables` adds them last, so they can override
+    /// options.
     pub fn options(&self) -> RunOptions {
         RunOptions {
             env: BTreeMap::new(),

@@ -1,4 +1,4 @@
-//! A report as the terminal shows it.
+//! The summary of a report, as the terminal shows it.
 
 use std::fmt::Display;
 use std::path::Path;
@@ -10,9 +10,9 @@ use crate::results::{
     Cause, CellResult, List, Night, Outcome, Run, Section, Suite, Verdict, day, visible,
 };
 
-/// The page has the rest.
+/// A list shows at most this many items. The HTML page has the rest.
 const MAX_LISTED: usize = 20;
-/// In a run with more cells than are listed, where long lists would push the causes off the screen.
+/// The limit in a run with more than `MAX_LISTED` cells. There, long lists would push the causes off the screen.
 const MAX_LISTED_OF_MANY: usize = 3;
 
 fn style(verdict: Verdict) -> Style {
@@ -71,7 +71,7 @@ pub fn summary(run: &Run, folder: &Path) -> String {
     text.list(title, &items);
     for suggestion in run.changes.suggested_skips.iter().take(text.limit) {
         let spec = format!("specs/{}/package.yaml", suggestion.package);
-        text.heading(format!("A skip to consider for {spec}:"));
+        text.heading(format!("A skip rule to consider for {spec}:"));
         text.indented(&suggestion.yaml);
     }
     text.heading(paint(style(run.verdict()), visible(&run.headline())));
@@ -82,9 +82,9 @@ pub fn summary(run: &Run, folder: &Path) -> String {
 
 struct Text<'a> {
     lines: Vec<String>,
-    /// For the items of a list.
+    /// The most items that a list shows.
     limit: usize,
-    /// The results'.
+    /// The results folder.
     folder: &'a Path,
 }
 

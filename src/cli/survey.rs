@@ -1,4 +1,4 @@
-//! What `outdated` and `bump` do first for hand-written packages.
+//! The first step of `outdated` and `bump` for hand-written packages.
 
 use super::Context;
 use super::network::Batch;
@@ -7,8 +7,8 @@ use crate::follow::{Depth, Portage};
 use crate::gentoo::PackageName;
 use crate::project::Workspace;
 
-/// Finds the feeds of the hand-written packages among the `owners`. If that fails, they count as one failure and are
-/// taken out, so that the others go on.
+/// Finds the feeds of the hand-written packages among `owners`. If that fails, all of those packages are removed from
+/// `owners` and count as one failure, so that the command can continue with the other packages.
 pub fn survey<'a, T>(
     workspace: &mut Workspace,
     owners: &mut Vec<PackageName>,

@@ -15,7 +15,7 @@ use super::summary::summary;
 use super::test_pin::PinnedRun;
 use super::test_progress::{Verbosity, Watcher};
 use super::test_setup::{SetupArgs, absolute};
-use super::{CommandError, CommandResult, Context, Exit};
+use super::{CommandError, CommandResult, Context, Exit, terms};
 use crate::cuda::{Gpu, Sm};
 use crate::execute::{
     self, Fleet, HostError, Job, Outlook, RunNews, RunOptions, Setup, TestRun, repeat,
@@ -38,15 +38,20 @@ Examples:
 
 /// Emerge packages in containers, and run their tests on GPUs
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = terms::after_help(
+    &[terms::CELL, terms::LAYER, terms::GATE, terms::SPEC],
+    EXAMPLES
+))]
 pub struct Args {
-    /// The folder for reports and logs. A run that was cut off goes on from there [default: results in the project]
+    /// The folder for reports and logs. An interrupted run continues from what this folder has [default: results/ in
+    /// the project]
     #[arg(long, value_name = "DIR")]
     results: Option<PathBuf>,
-    /// Compare with these earlier results
+    /// Compare with the earlier results in this folder
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
-    /// Take a cell's earlier result if its inputs and dependencies, the image, GPU and driver are unchanged
+    /// Reuse a cell's earlier result if nothing has changed: the files and settings that the build depends on, the
+    /// dependencies, the container image, the GPU and the driver
     #[arg(long)]
     reuse: bool,
     #[command(flatten)]
@@ -62,25 +67,26 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Build")]
 struct BuildArgs {
-    /// Say what would run, and run nothing
+    /// Show what would run, and run nothing
     #[arg(long)]
     dry_run: bool,
-    /// Build and install, with no GPU, and run no test
+    /// Build and install the packages, but run no tests. No GPU is needed
     #[arg(long, conflicts_with_all = ["filter", "run_skipped", "gpu"])]
     build_only: bool,
-    /// Build everything afresh, with no layer, binary package or earlier result
+    /// Build everything from the start, and use no cached layer, binary package or earlier result
     #[arg(long, conflicts_with = "reuse")]
     clean: bool,
-    /// Run only tests whose names match, where * stands for any text
+    /// Run only the tests whose names match this pattern. In the pattern, * stands for any text
     #[arg(long, value_name = "PATTERN")]
     filter: Vec<Filter>,
-    /// Apply skip rules as if the GPU had this architecture. With --build-only, build for it
+    /// Apply a spec's skip rules as if the GPU had this GPU architecture. With --build-only, build for this
+    /// architecture
     #[arg(long, value_name = "N", env = "GPU_TEST_SM")]
     sm: Option<Sm>,
-    /// Keep the build folder, as work/ in the cell's results
+    /// Keep the build folder, as work/ in the results of the cell
     #[arg(long)]
     keep_work: bool,
-    /// If the emerge fails, open a shell in its container. Takes one cell
+    /// If emerge fails, open a shell in its container. You must choose exactly one cell
     #[arg(long, conflicts_with_all = ["slurm", "reuse"])]
     shell: bool,
 }
@@ -126,7 +132,7 @@ impl Args {
         }
         if self.build.shell && (jobs.len() > 1 || !std::io::stdin().is_terminal()) {
             return Err(Exit::Input.because(
-                "--shell needs a terminal and one cell; name a version, and narrow it with --cuda",
+                "--shell needs a terminal and one cell; name one version, and choose one CUDA release with --cuda",
             ));
         }
         planned
@@ -135,7 +141,7 @@ impl Args {
             .for_each(|planned| context.console.progress(plan::line(planned)));
         context.console.progress(outlook);
 
-        // A run with no cell pulls nothing.
+        // A run that has no cells must not pull a container image.
         let console = &context.console;
         let pin = || PinnedRun::new(test_run.setup.clone(), &fleet, &test_run.results, console);
         let pinned = (!jobs.is_empty()).then(pin).transpose()?;
@@ -147,7 +153,8 @@ impl Args {
         let mut scheduler = fleet.scheduler(&test_run.results);
         let write = |run: &Run| report::write_all(run, &test_run.results, &Neighbours::default());
         let run = test_run.run(&planned, &mut *scheduler, |event| match event {
-            // If the run is killed, no report of an earlier one must stay. The last write reports a failing disk.
+            // Replace the earlier report at once, so that a killed run does not leave it behind. An error is ignored
+            // here, because the last write reports a failing disk.
             RunNews::Began(run) => drop(write(run)),
             event => watcher.show(event),
         });
@@ -187,8 +194,8 @@ impl Args {
         Ok(Exit::from(&run))
     }
 
-    /// Without `--changed-since`, new versions are compared with the usual published branch, or else with HEAD.
-    /// A branch that cannot be read is no reason not to test.
+    /// Returns the state that new versions are compared with when there is no `--changed-since`: the usual published
+    /// branch, or else HEAD. A branch that cannot be read gives `None`, because it must not stop the tests.
     fn published(&self, now: &Snapshot, repo: Option<&Repo>) -> Option<(&'static str, Snapshot)> {
         let repo = repo.filter(|_| self.cells.changed_since.is_none())?;
         let (name, commit) = match repo.published_commit(USUAL_BRANCH) {

@@ -1,4 +1,4 @@
-//! Holds one run of `test` to one image and one tree.
+//! Makes a whole run of `test` use the same container image and the same ::gentoo repository.
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,7 @@ use crate::sys::{At, FsError, fs};
 pub struct PinnedRun {
     pub setup: Setup,
     folder: PathBuf,
-    /// This many failed pulls have been shown.
+    /// The number of failed pulls that were already shown.
     shown: usize,
     _scratch: TempDir,
 }
@@ -40,7 +40,7 @@ impl PinnedRun {
         })
     }
 
-    /// Shows the pulls that failed on a node, and removes the choices of earlier runs.
+    /// Shows the pulls that failed on a node, and removes the files in which earlier runs recorded their images.
     pub fn finish(&self, results: &Path, console: &Console) {
         let failures = execute::failed_pulls(&self.setup);
         warn(failures.get(self.shown..).unwrap_or_default(), console);

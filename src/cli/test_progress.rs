@@ -1,4 +1,4 @@
-//! How `test` shows its jobs: a live line for each on a terminal, and a line for each step in a log.
+//! Shows the progress of `test`. A terminal gets a live line for each job, and a log gets a line for each step.
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -15,7 +15,7 @@ use crate::results::visible;
 pub enum Verbosity {
     Live,
     Steps,
-    /// The steps, and all that the containers print.
+    /// Shows the steps, and also everything that the containers print.
     Output,
 }
 

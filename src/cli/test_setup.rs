@@ -1,4 +1,4 @@
-//! Where tests run: the options that `test` and `doctor` share.
+//! The options that say where tests run. Every command that may start a container has them.
 
 use std::path::{Path, PathBuf};
 
@@ -15,45 +15,48 @@ const STAGE3: &str = "docker.io/gentoo/stage3:latest";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Container")]
 pub struct SetupArgs {
-    /// [default: bubblewrap for a root folder, or else podman, or else docker]
+    /// The container engine [default: bubblewrap if --image is a folder, or else podman, or else docker]
     #[arg(long)]
     engine: Option<EngineKind>,
-    /// An image with Portage in it, or a root folder for bubblewrap [default: overlay.yaml's, or Gentoo's stage3]
+    /// A container image that has Portage, or a root folder for bubblewrap [default: the image in overlay.yaml, or else
+    /// Gentoo's stage3]
     #[arg(long, value_name = "IMAGE|DIR")]
     image: Option<String>,
-    /// The ::gentoo tree [default: this host's if it has one, or else the image's, or else Gentoo's image of the tree]
+    /// The folder of the ::gentoo repository [default: this machine's copy, or else the copy in the container image, or
+    /// else Gentoo's own image of the repository]
     #[arg(long, value_name = "DIR")]
     tree: Option<PathBuf>,
-    /// Take the ::gentoo tree from /var/db/repos/gentoo of this image
+    /// Take the ::gentoo repository from /var/db/repos/gentoo in this container image
     #[arg(long, value_name = "IMAGE", conflicts_with = "tree")]
     tree_image: Option<String>,
-    /// Accept a licence, as in ACCEPT_LICENSE
+    /// Accept this licence, written as in Portage's ACCEPT_LICENSE
     #[arg(long, value_name = "NAME")]
     accept_license: Vec<String>,
-    /// For bubblewrap: the folder with libcuda.so.1 [default: where ldconfig finds it]
+    /// With bubblewrap: the folder that has libcuda.so.1 [default: the folder where ldconfig finds the library]
     #[arg(long, value_name = "DIR")]
     driver_dir: Option<PathBuf>,
-    /// For layers, binary packages, reusable results and work folders [default: ~/.cache/nvoverlay]
+    /// The cache folder, for emerged dependencies (layers), binary packages, reusable results and work folders
+    /// [default: ~/.cache/nvoverlay]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
-    /// Above this size, the cache drops what was used least recently
+    /// When the cache grows above this size, remove the entries that were used least recently
     #[arg(long, value_name = "SIZE", default_value = "100GiB", value_parser = size)]
     cache_size: ByteSize,
-    /// Build ::gentoo's packages from source, even if the image has a binary host
+    /// Build ::gentoo's packages from source, even if the container image names a binary host
     #[arg(long)]
     no_binhost: bool,
     #[command(flatten)]
     pub distdir: Distdir,
 }
 
-/// A bare number would be bytes, and so empty the cache of someone who meant gigabytes.
+/// Parses a size, which needs a unit. A bare number would mean bytes, and would empty the cache by accident.
 fn size(text: &str) -> Result<ByteSize, Invalid> {
     let has_unit = text == "0" || text.ends_with(char::is_alphabetic);
     let size = text.parse().ok().filter(|_| has_unit);
     size.ok_or_else(|| Invalid::new(text, "a size", "write it like 50GiB, or 0"))
 }
 
-/// Containers and other nodes do not share our working directory.
+/// Makes a path absolute, because containers and Slurm nodes do not share this process's working directory.
 pub fn absolute(path: impl AsRef<Path>) -> Result<PathBuf, FsError> {
     std::path::absolute(&path).at(path)
 }

@@ -3,15 +3,19 @@
 use itertools::join;
 use serde_json::json;
 
-use super::{CommandResult, Context, Exit};
+use super::{CommandResult, Context, Exit, terms};
 use crate::overlay::State;
 use crate::project::{Upgrade, Workspace};
 
-/// Bring the project's built-in specs, schemas and compatibility table up to this program's
+const EXAMPLES: &str = "\
+Example:
+  nvoverlay upgrade && nvoverlay generate --revbump";
+
+/// Update the project's copies of the built-in specs, schemas and compatibility table from this version of nvoverlay
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nvoverlay upgrade && nvoverlay generate --revbump")]
+#[command(after_help = terms::after_help(&[terms::PROJECT, terms::SPEC], EXAMPLES))]
 pub struct Args {
-    /// Say what would change, and change nothing
+    /// Show what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
 }
@@ -19,7 +23,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &Context) -> CommandResult {
         let root = &context.root;
-        // A folder that is no project gets the reader's error.
+        // A folder that is not a project must not get a state folder. Loading the folder gives the right error first.
         if !root.join("specs").is_dir() {
             Workspace::load(root)?;
         }
@@ -36,7 +40,7 @@ impl Args {
             .filter(|_| upgrade.problems.0.is_empty())
         {
             context.console.progress(format_args!(
-                "note: new packages and versions are left out, because of this:\n{why}"
+                "note: new packages and versions are left out, because they would cause these problems:\n{why}"
             ));
         }
         let changes = actions
@@ -73,7 +77,7 @@ impl Args {
         if self.dry_run {
             "Nothing was changed."
         } else if !upgrade.problems.0.is_empty() {
-            "The project does not generate until its problems are mended."
+            "`nvoverlay generate` will fail until you fix the project's problems."
         } else if upgrade.changes.is_empty() {
             "There is nothing to replace."
         } else {

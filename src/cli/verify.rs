@@ -4,15 +4,19 @@ use itertools::join;
 use serde::Serialize;
 
 use super::network::{Batch, Distdir, Network, lock_owners};
-use super::{CommandResult, Context};
+use super::{CommandResult, Context, terms};
 use crate::gentoo::{DistName, PackageName};
 use crate::project::{self, Workspace};
 
-/// Download the distfiles again, and compare them with the locks. They are not kept
+const EXAMPLES: &str = "\
+Example:
+  nvoverlay verify sci-ml/cudnn-frontend";
+
+/// Download the distfiles again, and compare them with the digests in the locks. The downloads are not kept
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  nvoverlay verify sci-ml/cudnn-frontend")]
+#[command(after_help = terms::after_help(&[terms::LOCK], EXAMPLES))]
 pub struct Args {
-    /// The default is every package, which for the built-in ones is over 100 GB
+    /// The packages to verify [default: every package, which downloads over 100 GB for the built-in packages]
     #[arg(value_name = "PKG")]
     packages: Vec<String>,
     #[command(flatten)]
@@ -34,7 +38,7 @@ impl Args {
         let owners = lock_owners(project, &self.packages)?;
         let mut batch = Batch::new();
         let downloader = self.distdir.downloader(&client, context);
-        // Portage checks a hand-written package's files against its Manifest, and no lock has them.
+        // No lock lists the distfiles of a hand-written package. Portage compares them with the package's Manifest.
         for package in owners
             .iter()
             .filter(|it| project.packages.contains_key(*it))

@@ -1,4 +1,4 @@
-//! What `bump`, `drop` and `accept` share: their options, and saying what was done.
+//! The options and the output that `bump`, `drop` and `accept` share.
 
 use itertools::join;
 
@@ -8,7 +8,7 @@ use super::{CommandError, CommandResult, Context, remarks};
 use crate::git::Repo;
 use crate::project::{Bumped, Writer};
 
-/// How a command records a changed lock.
+/// The options that say how a command records a changed lock.
 #[derive(clap::Args)]
 pub struct WriteArgs {
     /// Make a commit for each package that changed
