@@ -1,4 +1,4 @@
-//! The settings of an overlay that exists, read from its own files.
+//! Reads the settings of an existing overlay from that overlay's own files.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -10,13 +10,13 @@ use crate::spec::Problem;
 use crate::sys::fs;
 
 const LAYOUT: &str = "metadata/layout.conf";
-/// In MiB.
+/// The size limit of a settings file, in MiB.
 const MAX_FILE: u64 = 1;
-/// What an overlay that names none inherits from ::gentoo.
+/// An overlay that names no hashes inherits these hashes from ::gentoo.
 const GENTOOS_HASHES: &str = "BLAKE2B SHA512";
 const KNOWN_HASHES: [&str; 3] = ["BLAKE2B", "SHA256", "SHA512"];
 
-/// `usual`, which is an `overlay.yaml`, with the name, masters and hashes of the overlay at `root`.
+/// Returns the `overlay.yaml` text in `usual`, changed to have the name, masters and hashes of the overlay at `root`.
 pub fn settings(root: &Path, usual: &str) -> Result<String, Problem> {
     let layout = read(root, LAYOUT)?;
     let layout = assignments(&layout);
@@ -54,14 +54,14 @@ pub fn settings(root: &Path, usual: &str) -> Result<String, Problem> {
         .find(|hash| !KNOWN_HASHES.contains(&&hash[..]))
     {
         let help = format!(
-            "take it out of manifest-hashes; there are {}",
+            "remove {hash} from manifest-hashes; the supported hashes are {}",
             KNOWN_HASHES.join(", ")
         );
         return Err(problem(&format!("nvoverlay cannot compute {hash}")).help(help));
     }
 
     let own = format!(
-        "# These three follow {LAYOUT} and profiles/repo_name.\nname: {}\nmasters: [{}]\nhashes: [{}]\nadopted: true\n",
+        "# The name, masters and hashes come from {LAYOUT} and profiles/repo_name.\nname: {}\nmasters: [{}]\nhashes: [{}]\nadopted: true\n",
         join(name, " "),
         join(masters, ", "),
         join(hashes, ", ")
@@ -78,14 +78,14 @@ fn read(root: &Path, file: &str) -> Result<String, Problem> {
     let missing = || {
         let problem = Problem::in_file(
             path.display(),
-            "there is no such file, so this is no overlay",
+            "this file does not exist, so the folder is not an overlay",
         );
-        problem.help("name the overlay's root, or leave out --adopt to start a new one")
+        problem.help("name the overlay's root, or leave out --adopt to start a new overlay")
     };
     fs::optional(fs::read_text(&path, MAX_FILE))?.ok_or_else(missing)
 }
 
-/// As to Portage, a comment after a value is part of it.
+/// Parses `key = value` lines. A comment after a value is part of the value, because Portage reads the file that way.
 fn assignments(text: &str) -> BTreeMap<&str, &str> {
     let pairs = text.lines().filter_map(|line| line.split_once('='));
     pairs

@@ -1,4 +1,4 @@
-//! The files that `init` gives a project.
+//! The files that `init` writes into a new project.
 
 use std::collections::BTreeMap;
 
@@ -14,10 +14,10 @@ static SPECS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/specs");
 
 pub const SETTINGS: &str = "specs/overlay.yaml";
 
-/// In the project's root: the digests of the built-in files that it was started or last upgraded with.
+/// The file in the project's root that has the digests of the built-in files, as of `init` or the last `upgrade`.
 pub const RECORD: &str = ".built-in.sha256";
 
-/// By their path from the project's root.
+/// Returns the built-in files, by their paths from the project's root.
 pub fn files() -> Files {
     let mut files = Files::from([(
         "metadata.xml".to_owned(),
@@ -38,13 +38,13 @@ pub fn files() -> Files {
     files
 }
 
-/// As against the files that every project has.
+/// Checks whether a built-in file belongs to the built-in packages. Every project has the other built-in files.
 pub fn is_of_the_packages(path: &str) -> bool {
     path.strip_prefix("specs/")
         .is_some_and(|rest| rest.contains('/'))
 }
 
-/// The templates too, of which a project has only those that its maintainer copied.
+/// Returns the built-in files and the built-in templates. A project has only the templates that its maintainer copied.
 pub fn with_templates() -> Files {
     let templates =
         built_in_templates().map(|(name, text)| (format!("templates/{name}"), text.into()));

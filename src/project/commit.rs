@@ -1,4 +1,4 @@
-//! A commit for each lock that changed.
+//! Makes one commit for each lock that changed.
 
 use std::collections::BTreeSet;
 
@@ -36,17 +36,18 @@ impl Committed {
     }
 }
 
-/// It works from HEAD and not from what this run did, so it also finishes a run that was killed.
+/// Commits the difference between HEAD and the working tree. It does not rely on what this run changed, so it can also
+/// finish the work of a run that was killed.
 pub struct Committer<'a> {
     pub workspace: &'a Workspace,
-    /// It has been applied.
+    /// The update, which must already be written to the disk.
     pub update: &'a Update,
     pub repo: &'a Repo,
     pub state: &'a State,
     pub trailers: &'a [String],
 }
 
-/// One package's ebuilds in HEAD, and in the working tree.
+/// The versions of one package's ebuilds, in HEAD and in the working tree.
 struct Difference<'a> {
     package: &'a PackageName,
     before: BTreeSet<Version>,
@@ -55,8 +56,8 @@ struct Difference<'a> {
 }
 
 impl Committer<'_> {
-    /// Commits what HEAD lacks of this lock. The packages that share it go along, since their ebuilds follow it.
-    /// The message ends with the paragraphs in `details`.
+    /// Commits the changes of this lock that HEAD lacks. The commit includes the packages that share the lock, because
+    /// their ebuilds come from it. The message ends with the paragraphs in `details`.
     pub fn lock(
         &self,
         owner: &PackageName,
@@ -95,7 +96,7 @@ impl Committer<'_> {
         let committed = head.folder(&self.update.location.path(package))?;
         let committed_paths =
             Vec::from_iter(committed.keys().map(|path| format!("{package}/{path}")));
-        // The commit leaves the ebuilds that a person wrote as HEAD has them.
+        // The commit does not change hand-written ebuilds, so they count as HEAD has them.
         let ledger = head.text(&self.update.location.path(Ledger::FILE));
         let ledger = Ledger::parse(&ledger.unwrap_or_default());
         let hand_written = committed_paths.iter().filter(|it| !ledger.has_path(it));
@@ -121,13 +122,13 @@ impl Committer<'_> {
         let sources = Sources::new(self.workspace, self.update, head)?;
         let Contents { files, also } = sources.contents(package, self.state.scratch())?;
         if self.is_of_several_in_one_category(files.keys()) {
-            // GLEP 66 wants such a summary to name the category alone.
+            // GLEP 66 says that the summary of such a commit starts with only the category.
             let summary = paragraphs[0].lines().next().unwrap_or_default();
             paragraphs.insert(0, summary.replacen('/', ": ", 1));
         }
         if !also.is_empty() {
             paragraphs.push(format!(
-                "It needs these changes too:\n- {}",
+                "This commit needs these changes too:\n- {}",
                 also.join("\n- ")
             ));
         }
@@ -150,7 +151,7 @@ impl Committer<'_> {
     }
 }
 
-/// Empty if the commit has none that can be read.
+/// Returns the lock that the commit has. The lock is empty if the commit has no readable lock.
 pub fn committed_lock(commit: &CommitView<'_>, owner: &PackageName) -> Lock {
     let path = Lock::path(owner);
     let lock = commit

@@ -1,6 +1,6 @@
-//! What a commit holds: as few of the working tree's changes as will do, and the overlay that exactly those give.
+//! Chooses the files of a commit: as few changes from the working tree as possible, and the overlay that results.
 //!
-//! That overlay is generated in a scratch copy of the commit, so a clone of it passes `check`.
+//! The overlay is generated in a scratch copy of the commit, so that a clone of the commit passes `check`.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -17,7 +17,7 @@ use crate::spec::{COMPAT_TABLE, FOLLOWED_LOCK, LICENSE_GROUPS, PackageFile, Proj
 use crate::sys::fs;
 use crate::sys::{FileEdits, Files};
 
-/// In MiB.
+/// The size limit of a source file, in MiB.
 const MAX_FILE: u64 = 16;
 const SHARED_FILES: [&str; 5] = [
     "metadata.xml",
@@ -30,11 +30,11 @@ const SHARED_FOLDERS: [&str; 2] = ["specs/files/", "templates/"];
 
 pub struct Contents {
     pub files: FileEdits,
-    /// The changed sources in it that are not the package's own.
+    /// The changed source files in the commit that do not belong to the package itself.
     pub also: Vec<String>,
 }
 
-/// The project in HEAD, and in the working tree.
+/// The project's source files, in HEAD and in the working tree.
 pub struct Sources<'a> {
     workspace: &'a Workspace,
     update: &'a Update,
@@ -42,14 +42,14 @@ pub struct Sources<'a> {
     line_ends: LineEnds,
 }
 
-/// Whose uncommitted changes go in.
+/// The parts of the project whose uncommitted changes go into the commit.
 #[derive(Clone, PartialEq, Eq)]
 struct Scope {
     packages: BTreeSet<PackageName>,
     has_shared_files: bool,
 }
 
-/// What a scope's commit would be.
+/// The project and the overlay that a commit with one `Scope` would have.
 struct Trial {
     workspace: Workspace,
     update: Update,
@@ -116,7 +116,8 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// A commit may leave a package as HEAD has it, or give it as the working tree has it, and in no third form.
+    /// Returns the scope with whatever else the commit needs. In the commit, each package must be exactly as HEAD
+    /// has it or exactly as the working tree has it.
     fn widen(
         &self,
         scope: &Scope,
@@ -138,17 +139,18 @@ impl<'a> Sources<'a> {
             return Ok(self.widen_blindly(scope));
         }
         let names = workspace.project.packages.keys();
-        let strays =
+        let in_a_third_form =
             names.filter(|name| !matches(&update.old, name) && !matches(&self.update.new, name));
         let dangling = dangling(&workspace.project, &workspace.locks, update)?;
         let mut wider = scope.clone();
-        for name in strays.chain(dangling.iter().map(|dependency| &dependency.package)) {
+        for name in in_a_third_form.chain(dangling.iter().map(|dependency| &dependency.package)) {
             wider.packages.extend(self.relatives(name));
         }
         Ok(wider)
     }
 
-    /// First the files that all packages share, and then every package.
+    /// Widens the scope when the missing part is unknown: first by the shared files, and the next time by every
+    /// package.
     fn widen_blindly(&self, scope: &Scope) -> Scope {
         let mut packages = scope.packages.clone();
         if scope.has_shared_files {
@@ -161,7 +163,7 @@ impl<'a> Sources<'a> {
         }
     }
 
-    /// The package, those that share its lock, and their former names.
+    /// Lists the package, the packages that share its lock, and the former names of all of them.
     fn relatives<'b>(&'b self, name: &'b PackageName) -> impl Iterator<Item = PackageName> {
         let project = &self.workspace.project;
         let owner = project
@@ -219,7 +221,7 @@ impl<'a> Sources<'a> {
         Ok(changes)
     }
 
-    /// Those that it is the first to name, with the file of their groups.
+    /// Returns the paths of the package's licences that HEAD lacks. If there are any, adds the file of licence groups.
     fn new_licenses(&self, package: &PackageFile) -> Vec<String> {
         let names = package
             .base
@@ -264,7 +266,7 @@ impl Trial {
     }
 }
 
-/// All that a package may be read from. Some are not there.
+/// Lists every path that a package may be read from. Some of the files do not exist.
 fn own_paths(package: &PackageFile) -> Vec<String> {
     let mut paths =
         Vec::from(["package.yaml", "package.yml", "lock.json", FOLLOWED_LOCK].map(str::to_owned));

@@ -1,4 +1,4 @@
-//! Gentoo's kind of commit summary (GLEP 66).
+//! Commit messages in Gentoo's style (GLEP 66).
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::lock::{Hold, Lock, Release};
 
 const MAX_SUMMARY: usize = 69;
 
-/// The versions, with revisions, of the package's ebuilds among `paths`.
+/// Returns the versions, with revisions, of the package's ebuilds among `paths`.
 pub fn versions<'a>(
     name: &PackageName,
     paths: impl Iterator<Item = &'a String>,
@@ -18,7 +18,7 @@ pub fn versions<'a>(
     ebuilds.filter(|it| it.0 == *name).map(|it| it.1).collect()
 }
 
-/// Tells how a lock has changed. `messages` tell what became of the ebuilds of each package that shares it.
+/// Describes how a lock has changed. `messages` describe the changed ebuilds of each package that shares the lock.
 pub fn paragraphs(
     owner: &PackageName,
     old: &Lock,
@@ -34,7 +34,7 @@ pub fn paragraphs(
     if is_overlay_same && !refused.is_empty() {
         return vec![format!("{owner}: refuse {refused}")];
     }
-    // The first paragraph is the summary, which a new release deserves more than a hold.
+    // The first paragraph becomes the summary, and a new release is more important than a hold.
     if new.beyond(old).is_empty() {
         [of_lock, messages].concat()
     } else {
@@ -42,7 +42,7 @@ pub fn paragraphs(
     }
 }
 
-/// The paragraphs about holds that are new, or have a new reason.
+/// Returns a paragraph for each hold that is new or has a new reason.
 fn holding(name: &PackageName, old: &Lock, new: &Lock) -> Vec<String> {
     let grounds = |it: &Hold| {
         (
@@ -144,7 +144,7 @@ impl Action {
     }
 }
 
-/// The revision is worth saying only where it is what changed.
+/// Returns the versions that `others` lacks. A version keeps its revision only if the revision is what changed.
 fn only_in(these: &BTreeSet<Version>, others: &BTreeSet<Version>) -> BTreeSet<Version> {
     let other_releases = BTreeSet::from_iter(others.iter().map(|other| other.with_revision(0)));
     let mut versions = BTreeSet::new();

@@ -1,4 +1,4 @@
-//! The dependencies that a package leaves behind when it goes or moves.
+//! Finds the dependencies that break when a package is removed or renamed.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,7 +11,7 @@ use crate::overlay::{Action, Update};
 use crate::resolve;
 use crate::spec::{Problems, Project};
 
-/// A dependency on a name that the overlay no longer has.
+/// A dependency on a package name that the overlay no longer has.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Dangling {
     pub package: PackageName,
@@ -29,7 +29,7 @@ impl fmt::Display for Dangling {
     }
 }
 
-/// The dependencies on a package that has moved, or that `update` removes whole.
+/// Lists the dependencies on packages that have moved, or that `update` removes completely.
 pub fn dangling(
     project: &Project,
     locks: &Locks,

@@ -1,4 +1,4 @@
-//! Why a project cannot be changed as asked.
+//! The reasons why a project cannot be changed as asked.
 
 use std::sync::Arc;
 
@@ -22,21 +22,21 @@ pub enum ProjectError {
     #[error(transparent)]
     Host(#[from] HostError),
     #[error(
-        "these files were not written by nvoverlay, or were edited since:\n  {}\n\
+        "these files were not written by nvoverlay, or were edited after it wrote them:\n  {}\n\
          Move the change into the spec, or discard it with `nvoverlay generate --force`",
         join(.0, "\n  ")
     )]
     HandEdited(Vec<String>),
     #[error(
-        "this changes what committed ebuilds install, or depend on at run time:\n  {}\n\
-         Run again with --revbump, so that users get it as a new revision, or with --in-place",
+        "this command changes what committed ebuilds install, or depend on at run time:\n  {}\n\
+         Run again with --revbump, so that users get the change as a new revision, or with --in-place to keep the revision",
         join(.0, "\n  ")
     )]
     NeedsRevision(Vec<String>),
     #[error(
-        "this removes a package that others need:\n  {}\n\
-         If it has moved, name it under `moved-from` in its new spec, and change these dependencies. \
-         If another repository has it, remove its spec and run `nvoverlay generate --force`",
+        "this command removes a package that others need:\n  {}\n\
+         If the package has moved, put its old name under `moved-from` in its new spec, and change these dependencies. \
+         If another repository has the package, remove its spec and run `nvoverlay generate --force`",
         join(.0, "\n  ")
     )]
     Dangling(Vec<Dangling>),
@@ -45,13 +45,13 @@ pub enum ProjectError {
         join(.0, "\n  ")
     )]
     Stranded(Vec<Stranded>),
-    /// The message says what to do first.
+    /// The project is not ready for the command. The message says what to do first.
     #[error("{0}")]
     NotReady(String),
-    /// The message says what to type in its place.
+    /// An argument is wrong. The message says what to type instead.
     #[error("{0}")]
     BadArgument(String),
-    /// One that stops several packages.
+    /// An error that stops several packages.
     #[error(transparent)]
     Shared(#[from] Arc<Self>),
     #[error(transparent)]
@@ -66,7 +66,7 @@ impl From<FollowError> for ProjectError {
             FollowError::Bump(error) => error.into(),
             FollowError::Host(error) => error.into(),
             FollowError::NeedsPerson(why) => {
-                Self::NotReady(format!("a copy would be wrong: {why}"))
+                Self::NotReady(format!("a copy of the ebuild would be wrong: {why}"))
             }
         }
     }

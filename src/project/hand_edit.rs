@@ -1,4 +1,4 @@
-//! One change to a hand-written package: the files that it writes, and its commit.
+//! One change to a hand-written package: the files to write, and the commit to make.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,10 +16,10 @@ use crate::lock::Lock;
 use crate::overlay::State;
 use crate::sys::{At, FileEdits, Files, FsError, fs};
 
-/// In MiB.
+/// The size limit of a file, in MiB.
 const MAX_FILE: u64 = 64;
 
-/// The project's state folder keeps this until it is committed.
+/// A planned change to a hand-written package. The project's state folder keeps the edit until it is committed.
 #[derive(Serialize, Deserialize)]
 pub struct HandEdit {
     /// The contents of each file before and after the edit, by its path from the project's root.
@@ -28,7 +28,8 @@ pub struct HandEdit {
 }
 
 impl HandEdit {
-    /// `overlay` has the package's folder as it is before the edit. Returns `None` if no file would change.
+    /// Plans the edit from the `old` lock to the `new` one. `overlay` has the package's folder as it is before the
+    /// edit. Returns `None` if no file would change.
     pub fn new(
         workspace: &Workspace,
         overlay: &Files,
@@ -48,7 +49,7 @@ impl HandEdit {
         let paragraphs = paragraphs(name, old, new, summaries, edits.is_empty());
 
         let mut edit = Self::of(edits, overlay, paragraphs);
-        // The file may still have a hold that has ended, which goes with any other change.
+        // The stored lock may still have a hold that has ended. Any other change removes that hold too.
         let stored = stored_text(new);
         if !edit.files.is_empty() || stored_text(old) != stored {
             let path = Lock::followed_path(name);
@@ -61,7 +62,7 @@ impl HandEdit {
         (!edit.files.is_empty()).then_some(edit)
     }
 
-    /// Removes all these files, which are those of one package.
+    /// Plans the removal of a package. `files` are all the files of that package.
     pub fn removal(name: &PackageName, files: &Files) -> Self {
         let edits = files.keys().map(|path| (path.clone(), None));
         Self::of(edits.collect(), files, vec![format!("{name}: treeclean")])
@@ -78,13 +79,13 @@ impl HandEdit {
         }
     }
 
-    /// Checks whether the edit is all that this commit lacks of its files.
+    /// Checks whether the commit has each of the edit's files exactly as it was before the edit.
     pub fn follows(&self, commit: &CommitView<'_>) -> bool {
         let mut files = self.files.iter();
         files.all(|(path, [before, _])| commit.read(path) == *before)
     }
 
-    /// Checks that nobody has changed one of the files since the edit was planned.
+    /// Checks that nobody has changed any of the files after the edit was planned.
     pub fn still_fits(&self, root: &Path) -> bool {
         let line_ends = LineEnds::of(root);
         self.files.iter().all(|(path, contents)| {
@@ -94,7 +95,7 @@ impl HandEdit {
         })
     }
 
-    /// The Manifest is written before the ebuilds, so that none is ever without its digests.
+    /// Writes the files. The Manifest is written before the ebuilds, so that an ebuild never lacks its digests.
     pub fn write(&self, root: &Path, state: &State) -> Result<(), FsError> {
         let (written, removed): (Vec<_>, Vec<_>) =
             self.files.iter().partition(|(_, [_, it])| it.is_some());
@@ -106,7 +107,7 @@ impl HandEdit {
                 Some(bytes) => fs::replace(&path, state.scratch(), bytes)?,
                 None => {
                     fs::optional(std::fs::remove_file(&path).at(&path))?;
-                    // This stops at the first folder that is not empty.
+                    // Remove the folders that are now empty. The loop stops at the first folder that is not empty.
                     let _ = path.ancestors().skip(1).try_for_each(std::fs::remove_dir);
                 }
             }
@@ -114,7 +115,7 @@ impl HandEdit {
         Ok(())
     }
 
-    /// Commits nothing if HEAD has the edit already. The message ends with the paragraphs in `details`.
+    /// Commits the edit, unless HEAD already has it. The message ends with the paragraphs in `details`.
     pub fn commit(
         &self,
         repo: &Repo,
@@ -138,7 +139,7 @@ impl HandEdit {
     }
 }
 
-/// A commit of a copy would otherwise take a person's unfinished work with it.
+/// Fails if the package has uncommitted changes. The commit of a copied ebuild would include that unfinished work.
 pub fn refuse_uncommitted(
     repo: &Repo,
     name: &PackageName,

@@ -1,4 +1,4 @@
-//! Writes what `bump`, `drop` and `accept` decide for a hand-written package, and commits it if asked.
+//! Writes the changes that `bump`, `drop` and `accept` make to a hand-written package, and commits them if asked.
 
 use std::path::PathBuf;
 
@@ -48,7 +48,7 @@ impl HandWriter<'_> {
         self.apply(name, &edit)
     }
 
-    /// The run before may have been killed, or may have had no `--commit`.
+    /// Commits an edit that the previous run left uncommitted, because that run was killed or had no `--commit`.
     fn commit_last_edit(&mut self, name: &PackageName) -> Result<Vec<Committed>, ProjectError> {
         let file = self.last_edit(name);
         let (Some(repo), Ok(edit)) = (self.repo, fs::read_json::<HandEdit>(&file)) else {
@@ -82,7 +82,7 @@ impl HandWriter<'_> {
             let path = package.path(version);
             if package.linked.contains(version) {
                 return Err(ProjectError::NotReady(format!(
-                    "another ebuild is a link to {path}; drop that one first"
+                    "another ebuild is a link to {path}; drop the link first"
                 )));
             }
             self.workspace.refuse_to_lose_work(&path)?;

@@ -1,6 +1,6 @@
-//! The hand-written packages of an adopted overlay, each with a lock that is made from the ebuilds on disk.
+//! The hand-written packages of an adopted overlay. Each package gets a lock that is made from its ebuilds on disk.
 //!
-//! Only what the ebuilds cannot say is stored: holds, drops, and accepted findings.
+//! The stored lock has only what the ebuilds cannot show: holds, drops, and accepted findings.
 
 use super::commit_message::versions;
 use super::{ProjectError, Workspace};
@@ -50,7 +50,8 @@ impl Workspace {
             releases: Vec::new(),
             ..stored.clone()
         };
-        // A hold says nothing of a copy that a person has changed since, by editing the original.
+        // A hold is about one exact copy of an ebuild. If a person edits the original, the copy changes and the
+        // hold ends.
         lock.held.retain(|Hold { release, .. }| {
             let original = package.original_for(&release.version);
             let digest = original.and_then(|version| {
@@ -107,7 +108,7 @@ impl Workspace {
         Ok(files)
     }
 
-    /// Says what `bump` would make of a lock. Only a hand-written package needs `portage`.
+    /// Returns the lock that `bump` would write. Only a hand-written package needs `portage`.
     pub fn propose(
         &self,
         owner: &PackageName,
@@ -117,7 +118,7 @@ impl Workspace {
         propose(&self.project, owner, &self.locks[owner], request, portage)
     }
 
-    /// Gives the overlay the copies that the locks have, and takes out the ebuilds that they lack.
+    /// Adds a copied ebuild for each new release in a lock, and removes the ebuilds of releases that a lock lacks.
     pub(super) fn add_copies(&self, overlay: &mut Files) {
         for (name, package) in &self.project.followed {
             let edits = follow::edits(package, &self.locks[name], overlay, &self.project.settings);
@@ -130,7 +131,7 @@ impl Workspace {
         }
     }
 
-    /// Takes over what Portage has said of the distfiles of an `earlier` state of the project.
+    /// Copies Portage's answers about distfiles from an `earlier` state of the project.
     pub fn remember_survey(&mut self, earlier: &Self) {
         for (name, package) in &mut self.project.followed {
             let known = earlier.project.followed.get(name);
@@ -138,8 +139,8 @@ impl Workspace {
         }
     }
 
-    /// Finds the feeds of those of these packages that are written by hand. With none, it needs no container and
-    /// returns `None`.
+    /// Finds the feeds of the hand-written packages among `names`. If there are no such packages, starts no container
+    /// and returns `None`.
     pub fn survey<'a>(
         &mut self,
         names: &[PackageName],

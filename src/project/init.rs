@@ -1,4 +1,4 @@
-//! The files with which a project starts.
+//! Writes the first files of a new project.
 
 use std::path::Path;
 
@@ -11,11 +11,11 @@ use crate::sys::{Files, fs};
 pub enum Start {
     WithPackages,
     Empty,
-    /// Among the files of an overlay that exists, with no built-in package.
+    /// The project starts inside an existing overlay, and gets no built-in package.
     Adopted,
 }
 
-/// Gives the files that it wrote. `shown` is `root` as the user typed it.
+/// Starts a project, and returns the files that were written. `shown` is `root` as the user typed it.
 pub fn start_project(root: &Path, shown: &Path, start: Start) -> Result<Files, ProjectError> {
     let mut files = built_in::files();
     if start != Start::WithPackages {
@@ -31,7 +31,7 @@ pub fn start_project(root: &Path, shown: &Path, start: Start) -> Result<Files, P
         }
     } else if root.join("profiles/repo_name").exists() {
         let advice = format!(
-            "{} is an overlay already; join it with --adopt",
+            "{} is an overlay already; use --adopt to start a project inside it",
             shown.display()
         );
         return Err(ProjectError::BadArgument(advice));
@@ -40,7 +40,7 @@ pub fn start_project(root: &Path, shown: &Path, start: Start) -> Result<Files, P
     Ok(files)
 }
 
-/// Writes nothing if one of the files is there already with other contents.
+/// Writes the files. Writes nothing if any of them already exists with different contents.
 pub(super) fn write_new(root: &Path, files: &Files) -> Result<(), ProjectError> {
     let mut taken = Vec::new();
     for (name, bytes) in files {
@@ -50,7 +50,7 @@ pub(super) fn write_new(root: &Path, files: &Files) -> Result<(), ProjectError> 
         }
     }
     if !taken.is_empty() {
-        let message = format!("this would overwrite:\n  {}", join(taken, "\n  "));
+        let message = format!("these files already exist, and this command would overwrite them:\n  {}", join(taken, "\n  "));
         return Err(ProjectError::BadArgument(message));
     }
     fs::create_dir(root)?;

@@ -1,4 +1,4 @@
-//! Rows of `compat.yaml` for CUDA releases that no person has described yet.
+//! Provisional rows of `compat.yaml`, for CUDA releases that no person has described yet.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ use crate::spec::{COMPAT_TABLE, Problem, Source, read_compat};
 use crate::sys::{At, fs};
 
 impl Workspace {
-    /// Adds to the table's end, and leaves each byte before that as it is.
+    /// Appends a row for each release to `compat.yaml`. The existing text stays exactly as it is.
     pub fn add_provisional_rows(
         &mut self,
         state: &State,
@@ -29,7 +29,7 @@ impl Workspace {
         Ok(())
     }
 
-    /// The project as it would be with these locks, and the rows that they need. Nothing is written.
+    /// Returns the project as it would be with these locks, and with the rows that they need. Nothing is written.
     pub fn with_locks(&self, locks: Locks) -> Result<Self, ProjectError> {
         let mut project = self.project.clone();
         let releases = self.rows_needed_by(&locks);
@@ -39,7 +39,7 @@ impl Workspace {
         Ok(Self { project, locks })
     }
 
-    /// The CUDA releases in these locks that the table lacks.
+    /// Lists the CUDA releases in these locks that have no row in `compat.yaml`.
     pub fn rows_needed_by(&self, locks: &Locks) -> Vec<Version> {
         let mut releases = Vec::new();
         for (owner, lock) in locks {
@@ -74,7 +74,7 @@ fn parse(text: &str) -> Result<Compat, Problem> {
     })
 }
 
-/// The table with a row for each of `releases` that it lacks.
+/// Returns the table with a new row for each of the `releases` that has no row yet.
 pub fn with_rows(table: &str, releases: &[Version]) -> Result<String, Problem> {
     let line_end = if table.contains("\r\n") { "\r\n" } else { "\n" };
     let mut text = table.to_owned();
@@ -94,17 +94,17 @@ pub fn with_rows(table: &str, releases: &[Version]) -> Result<String, Problem> {
                 COMPAT_TABLE,
                 format!("a row for CUDA {release} cannot be added at the end"),
             );
-            return Err(problem.help("add it yourself, from the row before it"));
+            return Err(problem.help("add the row yourself, as a copy of the row for the previous release"));
         }
     }
     Ok(text)
 }
 
-/// A table, taken apart.
+/// A compatibility table, split into its provisional rows and the rest.
 pub struct Split {
-    /// The releases of its provisional rows.
+    /// The CUDA releases that have a provisional row.
     pub rows: Vec<Version>,
-    /// Its text, less those of the rows that are still as `with_rows` wrote them.
+    /// The table's text, without the provisional rows that nobody has edited after `with_rows` wrote them.
     pub rest: String,
 }
 

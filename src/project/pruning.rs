@@ -1,4 +1,4 @@
-//! Drops the releases that a spec's `keep` has no room for, unless an ebuild of the overlay still needs them.
+//! Drops the releases that exceed a spec's `keep`, unless an ebuild of the overlay still needs them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,17 +9,17 @@ use crate::lock::Locks;
 use crate::plan::{Links, Listed, Offer};
 use crate::spec::Problems;
 
-/// Some versions of each lock, by the lock's owner.
+/// Some versions of each lock. The key is the package that has the lock.
 pub type Releases = BTreeMap<PackageName, BTreeSet<Version>>;
 
 pub struct Pruned {
     pub locks: Locks,
-    /// Each note says why a release stays that `keep` would drop.
+    /// Each note says why a release stays although `keep` would drop it.
     pub notes: Vec<String>,
 }
 
 impl Snapshot {
-    /// Only the locks of the `owners` lose releases.
+    /// Returns all locks, after dropping releases from the locks of the packages in `owners`.
     pub fn pruned<'a>(
         &self,
         owners: impl IntoIterator<Item = &'a PackageName>,
@@ -31,19 +31,19 @@ impl Snapshot {
         for owner in owners {
             let mut surplus = policy::surplus(project, project.owner(owner), &self.locks()[owner])?;
             if project.followed.contains_key(owner) {
-                self.spare_hand_written(owner, &mut surplus);
+                self.keep_hand_written(owner, &mut surplus);
             }
             notes.append(&mut surplus.notes);
             dropped.insert(owner.clone(), surplus.versions);
         }
 
-        // A release that stays may need others in its turn, so the search starts again after each.
+        // A release that stays may itself need other releases, so the search starts again each time.
         while let Some((needed, why)) = self.first_need(&self.paths_of(&dropped), links) {
             for listed in needed {
                 let release = listed.release();
                 let versions = dropped.get_mut(project.owner_of(&listed.package));
                 if versions.is_some_and(|versions| versions.remove(&release)) {
-                    notes.push(format!("{release} stays, since {why}"));
+                    notes.push(format!("{release} stays, because {why}"));
                 }
             }
         }
@@ -56,8 +56,8 @@ impl Snapshot {
         Ok(Pruned { locks, notes })
     }
 
-    /// A hand-written version stays if it is stable, or if no other that stays has its slot.
-    fn spare_hand_written(&self, name: &PackageName, surplus: &mut Surplus) {
+    /// Keeps a hand-written version if it is stable, if another ebuild links to it, or if it is the last in its slot.
+    fn keep_hand_written(&self, name: &PackageName, surplus: &mut Surplus) {
         let mut ebuilds = Vec::from_iter(self.catalog.versions_of(name).filter(|it| !it.is_live()));
         ebuilds.sort_by(|a, b| b.version.cmp(&a.version));
         for listed in &ebuilds {
@@ -81,12 +81,12 @@ impl Snapshot {
             };
             let release = listed.release();
             if surplus.versions.remove(&release) {
-                surplus.notes.push(format!("{release} stays, since {why}"));
+                surplus.notes.push(format!("{release} stays, because {why}"));
             }
         }
     }
 
-    /// Finds an ebuild that stays, and needs some of those that are `gone`. Returns those, and says why.
+    /// Finds an ebuild that stays and needs some of the ebuilds in `gone`. Returns the needed ebuilds, and the reason.
     fn first_need(&self, gone: &BTreeSet<String>, links: &Links) -> Option<(Vec<&Listed>, String)> {
         let those = |holds: &dyn Fn(&Listed) -> bool| {
             let all = gone.iter().filter_map(|path| self.catalog.find(path));
@@ -110,7 +110,7 @@ impl Snapshot {
         })
     }
 
-    /// Refuses to lose the ebuilds at these paths if one that stays needs them.
+    /// Fails if an ebuild that stays needs one of the ebuilds in `gone`. Only ebuilds that `counts` picks are checked.
     pub fn may_lose(
         &self,
         gone: &BTreeSet<String>,
@@ -148,7 +148,7 @@ mod tests {
     use super::*;
     use crate::sample::{self, BINARY, Draft, SOURCE};
 
-    /// The versions of `a/demo` that are left, and the notes.
+    /// Returns the remaining versions of `a/demo`, and the notes.
     fn pruned(draft: Draft) -> String {
         let owner = sample::package("demo");
         let pruned = draft.load().snapshot().pruned([&owner], &Links::default());
@@ -200,7 +200,7 @@ mod tests {
             ),
             (
                 library("", "1 amd64, 2 amd64, 3 amd64").with("user", &user, "1"),
-                "1 3; 1 stays, since a/user-1 needs <a/demo-2",
+                "1 3; 1 stays, because a/user-1 needs <a/demo-2",
             ),
         ] {
             assert_eq!(pruned(draft), left);

@@ -1,4 +1,4 @@
-//! What must hold of a project before its overlay is tested or published.
+//! The checks that a project must pass before its overlay is tested or published.
 
 use std::path::Path;
 use std::process::Command;
@@ -17,7 +17,7 @@ use crate::sys::child::{self, ChildError};
 use crate::sys::{FileEdits, Files};
 
 impl Workspace {
-    /// The overlay on disk is what the specs give.
+    /// Compares the overlay on disk with the specs, and fails if the overlay is out of date.
     pub fn current(&self) -> Result<Update, ProjectError> {
         let update = self.compare(&self.locks)?;
         if !update.changes.is_empty() {
@@ -30,7 +30,8 @@ impl Workspace {
         Ok(update)
     }
 
-    /// Gives `read` a project's root in which other programs find the overlay as users get it. `update` is the current one.
+    /// Calls `read` with a project root where other programs find the overlay as users get it. That root is a scratch
+    /// copy if git has converted line ends. `update` must come from an overlay that is up to date.
     pub fn with_overlay_on_disk<T>(
         &self,
         update: &Update,
@@ -45,7 +46,7 @@ impl Workspace {
         Ok(read(copy.path()))
     }
 
-    /// Has bash parse each generated ebuild. `update` is the current one.
+    /// Checks that bash can parse each generated ebuild. `update` must come from an overlay that is up to date.
     pub fn valid_bash(&self, update: &Update) -> Result<(), ProjectError> {
         Ok(self.with_overlay_on_disk(update, |root| self.valid_bash_below(root))??)
     }
@@ -68,19 +69,20 @@ impl Workspace {
         Problems::all(parsed).map(drop)
     }
 
-    /// Its ebuilds parse, and none needs a package that has gone. `update` is the current one.
+    /// Checks that the ebuilds parse, and that no ebuild needs a package that was removed or renamed. `update` must
+    /// come from an overlay that is up to date.
     pub fn fit_to_publish(&self, update: &Update) -> Result<(), ProjectError> {
         self.valid_bash(update)?;
         let dangling = dangling(&self.project, &self.locks, update)?;
         if !dangling.is_empty() {
-            let message = format!("not published:\n  {}", join(dangling, "\n  "));
+            let message = format!("nothing was published, because these dependencies cannot be met:\n  {}", join(dangling, "\n  "));
             return Err(ProjectError::NotReady(message));
         }
         Ok(())
     }
 }
 
-/// HEAD's overlay, which must have all that `update` generates.
+/// Returns the overlay in HEAD. Fails if HEAD lacks anything that `update` generates.
 pub fn committed_overlay(repo: &Repo, update: &Update) -> Result<Files, ProjectError> {
     let location = update.location;
     let committed = repo.ready_to_commit()?.overlay(location.folder())?;

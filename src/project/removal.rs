@@ -1,4 +1,4 @@
-//! Removes a package whole, with its spec.
+//! Removes a whole package, together with its spec.
 
 use itertools::join;
 
@@ -16,7 +16,7 @@ use crate::spec::Problem;
 use crate::sys::{Files, fs};
 
 impl Workspace {
-    /// Removes a package from the overlay, and then its spec's folder.
+    /// Removes a package from the overlay, and then removes the folder of its spec.
     pub fn remove(
         &mut self,
         state: &State,
@@ -27,8 +27,8 @@ impl Workspace {
         let heirs = self.project.sharing(name).map(|file| &file.name);
         let heirs = join(heirs.filter(|heir| *heir != name), ", ");
         if !heirs.is_empty() {
-            let problem = Problem::in_file(folder, format!("it is extended by {heirs}"));
-            return Err(problem.help("drop that first").into());
+            let problem = Problem::in_file(folder, format!("this spec is extended by {heirs}"));
+            return Err(problem.help("first drop each package that extends it").into());
         }
         self.refuse_to_lose_work(&folder)?;
         self.refuse_to_strand(name)?;
@@ -55,7 +55,7 @@ impl Workspace {
             self.refuse_to_lose_work(&folder)?;
             files.extend(self.files_on_disk(&folder)?);
         }
-        // A link that leads nowhere has no contents, and must go all the same.
+        // A broken link has no contents, so `files_on_disk` leaves it out. The link must still be removed.
         let committed = Repo::open_if_any(&self.project.root)?;
         if let Some(head) = committed.as_ref().and_then(Repo::head) {
             let walk = walkdir::WalkDir::new(self.project.root.join(name.as_str()));
@@ -81,7 +81,8 @@ impl Workspace {
         Ok(HandEdit::removal(name, &files))
     }
 
-    /// Git can bring back what is committed, and `bump` can bring back a lock.
+    /// Fails if the folder has uncommitted files, which git cannot restore. A lock is exempt: `bump` can write it
+    /// again.
     pub(super) fn refuse_to_lose_work(&self, folder: &str) -> Result<(), ProjectError> {
         let Some(repo) = Repo::open_if_any(&self.project.root)? else {
             return Ok(());
@@ -97,7 +98,7 @@ impl Workspace {
         )))
     }
 
-    /// `write` looks after the ebuilds that have a spec.
+    /// Fails if a hand-written ebuild needs the package. `write` makes this check for the ebuilds that have a spec.
     fn refuse_to_strand(&self, name: &PackageName) -> Result<(), ProjectError> {
         let Ok(now) = Snapshot::generate(self.with_locks(self.locks.clone())?) else {
             return Ok(());

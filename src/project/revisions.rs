@@ -1,4 +1,4 @@
-//! New revisions: which committed ebuilds need one, and keeping a stable ebuild beside its successor.
+//! Finds the committed ebuilds that need a new revision, and keeps a stable ebuild beside its new revision.
 
 use std::collections::BTreeSet;
 
@@ -12,11 +12,11 @@ use crate::resolve::{self, Ebuild};
 use crate::spec::Problem;
 use crate::sys::Files;
 
-/// A project's next state, once some ebuilds have a new revision.
+/// The state of a project after some ebuilds get a new revision.
 pub struct Revised {
     pub locks: Locks,
     pub update: Update,
-    /// Copies of stable ebuilds, by their path from the project's root.
+    /// Copies of the stable ebuilds, by their paths from the project's root.
     pub kept: Files,
 }
 
@@ -27,7 +27,7 @@ struct Kept {
 }
 
 impl Workspace {
-    /// The committed ebuilds that `update`, which came of `locks`, changes in a way that calls for a revision.
+    /// Lists the committed ebuilds that need a new revision because of `update`. `update` must come from `locks`.
     pub fn revised(&self, locks: &Locks, update: &Update) -> Result<Vec<String>, ProjectError> {
         if !update
             .changes
@@ -43,7 +43,7 @@ impl Workspace {
         let mut revised = Vec::new();
         for ebuild in &resolve::all(&self.project, locks)? {
             let path = ebuild.path();
-            // People rebuild a live ebuild when they choose to.
+            // A live ebuild needs no revision, because users choose when to rebuild it.
             if !ebuild.is_live()
                 && update.old.contains_key(&path)
                 && self.comparison(ebuild, update).installs_differently()
@@ -55,7 +55,7 @@ impl Workspace {
         Ok(revised)
     }
 
-    /// Gives one more revision to the ebuilds at these paths. Nothing is written.
+    /// Raises the revision of each ebuild at these paths by one. Nothing is written.
     pub fn revise(
         &mut self,
         locks: &Locks,
@@ -117,12 +117,12 @@ impl Workspace {
         }
     }
 
-    /// The ebuild as it is on disk, with the files and Manifest lines that it may need.
+    /// Copies the ebuild as it is on disk, with the files and Manifest lines that it may need.
     fn copy(&self, ebuild: &Ebuild<'_>, update: &Update) -> Result<Kept, Problem> {
         let name = ebuild.name();
         if let Some(file) = self.comparison(ebuild, update).changed_file() {
             let message = format!(
-                "{name}-{} is stable, and would get the changed file too",
+                "{name}-{} is stable, so its ebuild is kept, and that ebuild would get the changed file too",
                 ebuild.version
             );
             let problem = Problem::in_file(format!("specs/{name}/files/{file}"), message);

@@ -1,4 +1,4 @@
-//! A throwaway copy of a project, in which changes can be tried.
+//! A temporary copy of a project, in which changes can be tried.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use crate::sys::Files;
 use crate::sys::{At, FileEdits, FsError, fs};
 
-/// A new folder in `parent`, with `files` as `changes` leave them.
+/// Creates a temporary folder in `parent` that has `files` with `changes` applied.
 pub fn copy(files: &Files, changes: &FileEdits, parent: &Path) -> Result<TempDir, FsError> {
     let copy = tempfile::tempdir_in(parent).at(parent)?;
     let unchanged = files

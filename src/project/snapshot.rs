@@ -1,4 +1,4 @@
-//! One state of the project with its overlay. It is tested and judged in memory, and need not be on disk.
+//! One state of the project with its overlay. A snapshot lives in memory, so it can be tested before it is written.
 
 use super::readiness::committed_overlay;
 use super::scratch;
@@ -14,7 +14,7 @@ use crate::sys::{FileEdits, Files};
 
 pub struct Snapshot {
     pub workspace: Workspace,
-    /// The overlay includes any files that people added.
+    /// The overlay's files, including any files that people added.
     pub overlay: Files,
     pub catalog: Catalog,
     /// The digest of the overlay's generated files.
@@ -22,13 +22,13 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Takes the overlay that `generate` would write.
+    /// Makes a snapshot of the overlay that `generate` would write.
     pub fn generate(workspace: Workspace) -> Result<Self, ProjectError> {
         let update = workspace.compare(&workspace.locks)?;
         Self::updated(workspace, &update)
     }
 
-    /// Takes the overlay as `update`, which came from this workspace, would leave it.
+    /// Makes a snapshot of the overlay as it would be after `update`. `update` must come from this workspace.
     pub fn updated(workspace: Workspace, update: &Update) -> Result<Self, ProjectError> {
         let overlay = workspace.whole_overlay(update)?;
         Ok(Self {
@@ -50,7 +50,7 @@ impl Snapshot {
         })
     }
 
-    /// Takes the overlay of HEAD, which must be current and fit to publish.
+    /// Makes a snapshot of the overlay in HEAD, which must be up to date and ready to publish.
     pub fn committed(workspace: Workspace, repo: &Repo) -> Result<Self, ProjectError> {
         let update = workspace.current()?;
         workspace.fit_to_publish(&update)?;
@@ -60,7 +60,7 @@ impl Snapshot {
         )?)
     }
 
-    /// Returns what the branch has, which is nothing before the first time.
+    /// Returns the snapshot of the published branch. Before anything is published, the snapshot's overlay is empty.
     pub fn published(&self, repo: &Repo, branch: &str) -> Result<Self, ProjectError> {
         match repo.published_commit(branch)? {
             Some(id) => self.earlier(&repo.at(&id)?),
@@ -68,7 +68,7 @@ impl Snapshot {
         }
     }
 
-    /// Returns the project as a commit has it. The commit may be one of the published branch.
+    /// Returns the project as it was in a commit. The commit may be on the published branch.
     pub fn earlier(&self, commit: &CommitView<'_>) -> Result<Self, ProjectError> {
         let folder = self.workspace.location().folder();
         let overlay = commit.overlay(folder)?;
@@ -77,13 +77,13 @@ impl Snapshot {
             && let Some(workspace) = commit.source(folder).and_then(|it| workspace_of(&it))
             && let Ok(mut snapshot) = Self::of_files(workspace, overlay.clone())
         {
-            // A consumer that was only just added has its controls in the earlier overlay too.
+            // Use today's consumers, so that a newly added consumer can run its controls in the earlier overlay too.
             snapshot
                 .catalog
                 .set_consumers(&self.workspace.project.settings.test.consumers);
             return Ok(snapshot);
         }
-        // Without the specs of that time, an ebuild that today's specs do not give counts as written by hand.
+        // The earlier specs are not loaded, so an ebuild that today's specs do not generate counts as hand-written.
         self.with_files(overlay)
     }
 

@@ -1,4 +1,4 @@
-//! Brings a project's copies of the built-in files up to those of this program.
+//! Updates a project's copies of the built-in files to the files that this program has.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -14,24 +14,25 @@ use crate::spec::{COMPAT_TABLE, Problem, Problems, Source, package_of};
 use crate::sys::Files;
 use crate::sys::{At, FileEdits, fs};
 
-/// In MiB.
+/// The size limit of a file, in MiB.
 const MAX_FILE: u64 = 16;
 
 #[derive(Debug, Default)]
 pub struct Upgrade {
     pub changes: FileEdits,
-    /// The files that were edited, each with its diff to the built-in one.
+    /// The files that stay because a person edited them, each with its diff to the built-in file.
     pub kept: BTreeMap<String, String>,
-    /// Why no new package or version is added, if none is.
+    /// The problems that keep the upgrade from adding new packages and versions, if there are such problems.
     pub held_back: Option<Problems>,
-    /// What will keep the upgraded project from generating.
+    /// The problems that will make `generate` fail after the upgrade.
     pub problems: Problems,
 }
 
 struct UpgradeFiles {
     project: Files,
     built_in: Files,
-    /// The built-in files that the project can have been given.
+    /// The digests of the built-in files as of `init` or the last `upgrade`. The project may not have received them
+    /// all.
     given: Ledger,
 }
 
@@ -48,7 +49,7 @@ impl Upgrade {
         if whole.problems.0.is_empty() {
             return Ok(whole);
         }
-        // The project's own hashes or compatibility table may not do for a newer release.
+        // The project's own hashes or compatibility table may not suit a newer release, so try without new releases.
         let held_back = Some(whole.problems);
         Ok(Self {
             held_back,
@@ -56,7 +57,7 @@ impl Upgrade {
         })
     }
 
-    /// What `apply` does to each file, until it has.
+    /// Says what `apply` will do to each file. Call this before `apply`, because the answer depends on the disk.
     pub fn actions(&self, root: &Path) -> BTreeMap<&str, Action> {
         let mut actions = BTreeMap::new();
         for (path, content) in &self.changes {
@@ -70,7 +71,7 @@ impl Upgrade {
         actions
     }
 
-    /// The record goes last, so that a run that was cut off can be repeated.
+    /// Writes the changes. `RECORD` is written last, so that an interrupted run can be repeated.
     pub fn apply(&self, root: &Path, state: &State) -> Result<(), ProjectError> {
         for (path, content) in &self.changes {
             let path = root.join(path);
@@ -105,7 +106,7 @@ impl UpgradeFiles {
         })
     }
 
-    /// Git may have checked it out with other line ends.
+    /// Returns a file's text with LF line ends, because git may have checked the file out with CRLF.
     fn text(&self, path: &str) -> Option<String> {
         Some(fs::plain_text(&String::from_utf8_lossy(
             self.project.get(path)?,
@@ -125,7 +126,8 @@ impl UpgradeFiles {
         })
     }
 
-    /// Whether the project gets a built-in file that it lacks. One that it was given and has removed stays away.
+    /// Checks whether the project should get a built-in file that it lacks. A file that a person removed is not
+    /// restored.
     fn gains(&self, path: &str, novelties: Novelties) -> bool {
         if self.given.has_path(path) || path.starts_with("templates/") {
             return false;
@@ -160,7 +162,7 @@ impl UpgradeFiles {
                         .changes
                         .insert(path.clone(), Some(next.into_bytes()));
                 }
-                // The settings are there to be edited, so they are news only if the built-in ones have changed.
+                // People are expected to edit the settings, so a diff is shown only if the built-in settings changed.
                 None if path == SETTINGS && self.given.vouches_for(path, built_in) => {}
                 None => {
                     upgrade.kept.insert(path.clone(), diff(path, &old, &new));
@@ -174,7 +176,7 @@ impl UpgradeFiles {
         Ok(upgrade)
     }
 
-    /// `None` for a file that was edited, and so stays.
+    /// Returns the new text of a file, or `None` if the file must stay because a person edited it.
     fn upgraded(
         &self,
         path: &str,
@@ -197,7 +199,7 @@ impl UpgradeFiles {
         Ok(Some(new.to_owned()))
     }
 
-    /// Whether a file that is built in no more goes. It stays if its package's spec may still need it.
+    /// Checks whether to remove a file that is no longer built in. The file stays if its package's spec may need it.
     fn loses(&self, path: &str) -> bool {
         let is_upgraded =
             |spec: String| self.built_in.contains_key(&spec) && self.is_untouched(&spec);
@@ -206,7 +208,8 @@ impl UpgradeFiles {
             && spec_of(path).is_none_or(is_upgraded)
     }
 
-    /// Every version stays, with its digests. A lock that was never bumped also gains the built-in one's versions.
+    /// Merges the built-in lock into the project's lock. Every version of the project stays, with its digests. If the
+    /// project's lock was never bumped, it also gains the versions of the built-in lock.
     fn merged_lock(
         &self,
         path: &str,
@@ -245,7 +248,7 @@ impl UpgradeFiles {
         })
     }
 
-    /// Renders the upgraded project from a scratch copy.
+    /// Renders the upgraded project in a scratch copy, and returns the problems.
     fn try_out(&self, upgrade: &Upgrade) -> Result<Problems, ProjectError> {
         let scratch = scratch::copy(&self.project, &upgrade.changes, &std::env::temp_dir())?;
         let rendered =
@@ -254,7 +257,7 @@ impl UpgradeFiles {
     }
 }
 
-/// The new spec may ask for a file that the old one had no use for.
+/// Adds the files that only the built-in release has, because the new spec may need a file that the old spec did not.
 fn add_lacking_files(release: &mut Release, built_in: Release) {
     let mut lacking = built_in.files;
     lacking.retain(|file| release.files.iter().all(|own| own.role != file.role));
@@ -264,7 +267,7 @@ fn add_lacking_files(release: &mut Release, built_in: Release) {
         .sort_by_key(|file| (file.role.extra, file.role.clone()));
 }
 
-/// A distfile that every built-in version has is one that the new spec asks of any version.
+/// Adds the extra distfiles that every built-in version has, because the new spec needs those for any version.
 fn add_shared_distfiles(release: &mut Release, built_in: &Lock) {
     for file in built_in.files().filter(|file| file.role.extra.is_some()) {
         let is_shared = built_in
@@ -277,7 +280,7 @@ fn add_shared_distfiles(release: &mut Release, built_in: &Lock) {
     }
 }
 
-/// The spec of the package whose folder has this file.
+/// Returns the path of the spec of the package whose folder has this file.
 fn spec_of(path: &str) -> Option<String> {
     package_of(path).map(|name| format!("specs/{name}/package.yaml"))
 }

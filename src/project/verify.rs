@@ -1,4 +1,4 @@
-//! Holds upstream's files, as they are today, against a lock.
+//! Compares the files that upstream serves today with a lock.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,13 +11,13 @@ use crate::lock::Lock;
 use crate::spec::Upstream;
 use crate::upstream::{FeedError, python_releases};
 
-/// The name of each distfile that matches, or what is wrong with it. None is kept.
+/// Downloads each distfile of the lock. Returns its name if it matches, and otherwise the error. No download is kept.
 pub fn verify<'a>(
     upstream: &Upstream,
     lock: &'a Lock,
     downloader: &Downloader<'_>,
 ) -> Vec<Result<&'a DistName, BumpError>> {
-    // Releases may share a file.
+    // Releases may share a file, and the map makes sure that such a file is downloaded only once.
     let files = BTreeMap::from_iter(lock.files().map(|file| (&file.name, file)));
     let listed = upstream
         .pypi()

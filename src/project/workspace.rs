@@ -45,14 +45,14 @@ impl Workspace {
         }
     }
 
-    /// Returns all that Portage sees once `update` and the locks' copies are written.
+    /// Returns every file that Portage will see after `update` and the copies of hand-written ebuilds are written.
     pub fn whole_overlay(&self, update: &Update) -> Result<Files, FsError> {
         let mut overlay = self.with_foreign_files(update)?;
         self.add_copies(&mut overlay);
         Ok(overlay)
     }
 
-    /// The specs need not fit their locks for this.
+    /// Reads the overlay as it is on disk. Nothing is rendered, so this works even if the specs do not fit their locks.
     pub(super) fn overlay_on_disk(&self) -> Result<Files, FsError> {
         let root = &self.project.root;
         let update = Update::new(
@@ -67,7 +67,7 @@ impl Workspace {
         Ok(overlay)
     }
 
-    /// Leaves out what git would.
+    /// Returns the new overlay and the files that people added, except the files that git ignores.
     fn with_foreign_files(&self, update: &Update) -> Result<Files, FsError> {
         let ignored = Ignored::of(&self.project.root);
         let line_ends = LineEnds::of(&self.project.root);
@@ -77,7 +77,8 @@ impl Workspace {
         )
     }
 
-    /// A held release gets an ebuild for a run that names its version, so that its failure can be repeated.
+    /// Returns the locks, plus each held release that `atoms` name with its version. The release then gets an
+    /// ebuild, so that a person can repeat its failure.
     pub fn locks_with_named_holds<'a>(&self, atoms: impl Iterator<Item = &'a String>) -> Locks {
         let mut locks = self.locks.clone();
         for text in atoms {
@@ -92,7 +93,7 @@ impl Workspace {
         locks
     }
 
-    /// Each name must be that of a distfile or a git tag in one of these locks.
+    /// Checks that each name given to `--accept` is a distfile or a git tag in the lock of one of these packages.
     pub fn check_accepted(
         &self,
         names: &[String],
@@ -109,13 +110,13 @@ impl Workspace {
         Ok(())
     }
 
-    /// Whether this lock has all that its specs ask for.
+    /// Checks whether the package's lock has everything that the specs which share it need.
     pub fn fits(&self, owner: &PackageName) -> bool {
         let mut sharing = self.project.sharing(owner);
         sharing.all(|file| resolve::package(&self.project, file, &self.locks).is_ok())
     }
 
-    /// How the disk differs from the overlay that `locks` give.
+    /// Renders the overlay from `locks`, and returns how the disk differs from it.
     pub fn compare(&self, locks: &Locks) -> Result<Update, ProjectError> {
         let Rendered { files, recipes } = render::overlay(&self.project, locks)?;
         let line_ends = LineEnds::of(&self.project.root);
@@ -129,7 +130,7 @@ impl Workspace {
     }
 }
 
-/// A file that is not checked out would count as removed.
+/// Fails if a sparse checkout leaves out a file in these folders, because the file would count as removed.
 fn refuse_absent(absent: &[String], folders: &[&str]) -> Result<(), Problem> {
     let is_needed = |path: &&String| folders.iter().any(|folder| path.starts_with(folder));
     absent.iter().find(is_needed).map_or(Ok(()), |path| {

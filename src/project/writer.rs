@@ -1,4 +1,4 @@
-//! Changes one lock after another, and commits each if asked. One package's failure does not stop the others.
+//! Changes one lock after another, and commits each lock if asked. A failure of one package does not stop the others.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,12 +24,12 @@ pub struct Bumped {
     pub package: PackageName,
     pub added: Vec<Version>,
     pub dropped: Vec<Version>,
-    /// The lock changed in some way, be it only a digest.
+    /// True if the lock changed in any way, even if only a digest changed.
     pub changed: bool,
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
     pub commits: Vec<Committed>,
-    /// This says why a hand-written package cannot be followed.
+    /// The reason why nvoverlay cannot follow the releases of a hand-written package.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_followed: Option<String>,
 }
@@ -51,11 +51,12 @@ impl Bumped {
 
 pub struct Writer {
     pub workspace: Workspace,
-    /// The locks as they were at the start.
+    /// The locks as they were when the command started.
     before: Locks,
-    /// Locks that go with every write, because the overlay cannot be rendered without them.
-    mended: Locks,
-    /// What came of writing the workspace as it is now. A lock with no change needs no other write.
+    /// Repaired locks. Each write includes them until one succeeds, because the overlay cannot be rendered without
+    /// them.
+    repaired: Locks,
+    /// The result of writing the workspace in its present state. An unchanged lock reuses this result.
     written: Option<Result<Update, Arc<ProjectError>>>,
     state: State,
     rules: WriteRules,
@@ -67,7 +68,7 @@ impl Writer {
     pub fn new(workspace: Workspace, state: State, rules: WriteRules) -> Self {
         Self {
             before: workspace.locks.clone(),
-            mended: Locks::new(),
+            repaired: Locks::new(),
             written: None,
             workspace,
             state,
@@ -82,15 +83,16 @@ impl Writer {
         self.trailers = trailers;
     }
 
-    /// Brings these locks up to their feeds. `tell` hears of each, and again if a person must see to a release.
+    /// Updates the locks of these packages from their feeds. `report` is called once for each package, and a second
+    /// time if a release needs a person's attention.
     pub fn bump(
         &mut self,
         owners: &[PackageName],
         request: &Request<'_>,
         portage: Option<&Portage<'_>>,
-        mut tell: impl FnMut(&PackageName, Result<Bumped, ProjectError>),
+        mut report: impl FnMut(&PackageName, Result<Bumped, ProjectError>),
     ) -> Result<(), ProjectError> {
-        let mut early = self.mend(owners, request)?;
+        let mut early = self.repair(owners, request)?;
         for owner in owners {
             match early
                 .remove(owner)
@@ -101,19 +103,20 @@ impl Writer {
                 }) {
                 Ok(mut proposal) => {
                     let question = proposal.question.take();
-                    tell(owner, self.write(owner, proposal));
+                    report(owner, self.write(owner, proposal));
                     if let Some(question) = question {
-                        tell(owner, Err(question.into()));
+                        report(owner, Err(question.into()));
                     }
                 }
-                Err(error) => tell(owner, Err(error)),
+                Err(error) => report(owner, Err(error)),
             }
         }
         Ok(())
     }
 
-    /// The proposals for the locks that lack something which their specs ask for. No write works without them.
-    fn mend(
+    /// Proposes new locks in place of the locks that lack something which their specs need. No write works without
+    /// them.
+    fn repair(
         &mut self,
         owners: &[PackageName],
         request: &Request<'_>,
@@ -127,7 +130,7 @@ impl Writer {
             if let Ok(proposal) = &proposal {
                 self.workspace
                     .add_provisional_rows(&self.state, &proposal.provisional)?;
-                self.mended.insert(owner.clone(), proposal.lock.clone());
+                self.repaired.insert(owner.clone(), proposal.lock.clone());
             }
             proposals.insert(owner.clone(), proposal);
         }
@@ -141,7 +144,7 @@ impl Writer {
         }
         let has_new_release = !proposal.lock.beyond(&self.before[owner]).is_empty();
         let mut grown = locks.clone();
-        grown.extend(self.mended.clone());
+        grown.extend(self.repaired.clone());
         grown.insert(owner.clone(), proposal.lock);
         let mut pruned = self.snapshot(grown)?.pruned([owner], &Links::default())?;
         proposal.lock = pruned.locks.remove(owner).unwrap_or_default();
@@ -155,7 +158,8 @@ impl Writer {
         Snapshot::generate(self.workspace.with_locks(locks)?)
     }
 
-    /// Returns the locks that have these versions, without them. Each version is typed like `dev-libs/foo-1.2`.
+    /// Removes these versions from their locks, and returns the changed locks. Each version looks like
+    /// `dev-libs/foo-1.2`.
     pub fn locks_without(&self, versions: &[String]) -> Result<Locks, ProjectError> {
         let Workspace { project, locks } = &self.workspace;
         let mut changed = Locks::new();
@@ -168,14 +172,15 @@ impl Writer {
             policy::remove(&project.owner(owner).base.releases, lock, &version);
             dropped.entry(owner.clone()).or_default().insert(version);
         }
-        // Dropping a release that no longer fits its spec is a way to mend a project that cannot be generated.
+        // A failed snapshot is not an error: dropping a release that no longer fits its spec is a way to fix the
+        // project.
         if let Ok(now) = self.snapshot(locks.clone()) {
             now.may_lose(&now.paths_of(&dropped), |_| true)?;
         }
         Ok(changed)
     }
 
-    /// With the owner of its lock.
+    /// Parses one argument of `drop`. Returns the package that has the lock, and the version.
     fn version_to_drop(&self, text: &str) -> Result<(&PackageName, Version), ProjectError> {
         let Some((name, version)) = split_version(text.trim_start_matches(['=', '~'])) else {
             return Err(ProjectError::BadArgument(format!(
@@ -193,13 +198,13 @@ impl Writer {
             || package.kept_below(&version).next().is_some()
         {
             return Err(ProjectError::BadArgument(format!(
-                "{text} is one of several revisions, and `drop` removes them all; leave the revision out to do that"
+                "{text} is one of several revisions, and `drop` removes them all; if you want that, leave the revision out"
             )));
         }
         let owner = package.lock_owner();
         let version = version.with_revision(0);
         let lock = &self.workspace.locks[owner];
-        // A run that was killed may have got as far as the lock.
+        // A killed run may already have removed the version from the lock, so HEAD counts too.
         let is_in_head = |head: CommitView<'_>| {
             let is_it = |file: &String| {
                 ebuild_at(&format!("{owner}/{file}"))
@@ -221,7 +226,7 @@ impl Writer {
         Ok((owner, version))
     }
 
-    /// A run that was killed may have got as far as removing the spec.
+    /// Finds the package with this name. Also looks in HEAD, because a killed run may already have removed the spec.
     pub fn package_to_remove(&self, name: &str) -> Result<PackageName, Problem> {
         let project = &self.workspace.project;
         let problem = match project.package(name) {
@@ -240,7 +245,7 @@ impl Writer {
             .ok_or(problem)
     }
 
-    /// Its spec may be gone already.
+    /// Removes a whole package. The package's spec may already be gone.
     pub fn remove(&mut self, name: &PackageName) -> Result<Bumped, ProjectError> {
         if self.workspace.project.followed.contains_key(name) {
             let commits = self.hand_writer().remove(name)?;
@@ -292,11 +297,11 @@ impl Writer {
         if is_unchanged && let Some(written) = &self.written {
             return written.as_ref().map(drop).map_err(Arc::clone);
         }
-        let mut changes = self.mended.clone();
+        let mut changes = self.repaired.clone();
         changes.insert(owner.clone(), lock);
         match self.workspace.write(&self.state, changes, self.rules) {
             Ok(update) => {
-                self.mended.clear();
+                self.repaired.clear();
                 self.written = Some(Ok(update));
                 Ok(())
             }
@@ -308,7 +313,7 @@ impl Writer {
         }
     }
 
-    /// HEAD, if this run commits.
+    /// Returns HEAD, or `None` if this run makes no commits.
     fn head(&self) -> Option<CommitView<'_>> {
         self.repo.as_ref()?.head()
     }

@@ -1,4 +1,4 @@
-//! The one way in which locks and the overlay get written.
+//! Writes the locks and the generated overlay. Every command uses this code to write them.
 
 use super::dangling::dangling;
 use super::error::ProjectError;
@@ -9,7 +9,7 @@ use crate::lock::{Lock, Locks, Release};
 use crate::overlay::{Location, State, Update, highest_hand_written_revision};
 use crate::sys::{At, Files, fs};
 
-/// What to do when a committed ebuild would install something else.
+/// The choices for a committed ebuild that would now install something different.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Revisions {
     Ask,
@@ -20,13 +20,13 @@ pub enum Revisions {
 #[derive(Debug, Clone, Copy)]
 pub struct WriteRules {
     pub revisions: Revisions,
-    /// Overwrites hand edits, and removes a package that others depend on.
+    /// Allows the write to overwrite hand edits, and to remove a package that others depend on.
     pub force: bool,
 }
 
 impl Workspace {
-    /// Writes the overlay, with `changes` in place of some packages' locks. Every check comes before the first write,
-    /// and locks are written first, so that any later run can finish the job.
+    /// Writes the overlay, with `changes` in place of some packages' locks. All checks come before the first write. The
+    /// locks are written before the overlay, so that a later run can finish an interrupted one.
     pub fn write(
         &mut self,
         state: &State,
@@ -84,8 +84,8 @@ impl Workspace {
         Ok(update)
     }
 
-    /// Where a person has written an ebuild for a release that is new to its lock, the spec's gets the next revision.
-    /// It may install something else, and the person's must stay.
+    /// Gives a release that is new to its lock a higher revision than any hand-written ebuild of the same release.
+    /// The generated ebuild may install something different, and the hand-written ebuild must stay.
     pub fn raise_above_hand_written(
         &self,
         owner: &PackageName,
@@ -110,13 +110,13 @@ impl Workspace {
     }
 }
 
-/// `--force` discards an edit of a generated file, and never a file that a person wrote.
+/// Fails even with `--force`. That option discards an edit of a generated file, but never a file that a person wrote.
 fn refuse_conflicts(update: &Update) -> Result<(), ProjectError> {
     if update.conflicts.is_empty() {
         return Ok(());
     }
     Err(ProjectError::NotReady(format!(
-        "the specs do not fit these files of yours:\n  {}",
+        "the specs conflict with these hand-written files:\n  {}",
         update.conflicts.join("\n  ")
     )))
 }

@@ -1,9 +1,9 @@
-//! SPDX's names of licences, as Gentoo spells them.
+//! Translates SPDX licence names into Gentoo's names.
 
 use spdx::expression::{ExprNode, Operator};
 use spdx::{Expression, LicenseItem, ParseMode};
 
-/// Most other names are the same in both.
+/// Pairs of an SPDX name and Gentoo's name. Most other licences have the same name in both.
 const SPELT_OTHERWISE: [(&str, &str); 10] = [
     ("AGPL-3.0", "AGPL-3"),
     (
@@ -20,7 +20,7 @@ const SPELT_OTHERWISE: [(&str, &str); 10] = [
     ("Zlib", "ZLIB"),
 ];
 
-/// Translates an SPDX expression into the text of LICENSE, unless it has a licence of the project's own.
+/// Translates an SPDX expression into the text of LICENSE. Returns `None` if a licence is custom or unknown.
 pub fn from_spdx(text: &str) -> Option<String> {
     let mode = ParseMode {
         allow_deprecated: true,
@@ -56,7 +56,7 @@ fn name(spdx: &str) -> Option<String> {
     let (base, plus) = spdx.split_at(spdx.trim_end_matches('+').len());
     let known = SPELT_OTHERWISE.iter().find(|(theirs, _)| *theirs == base);
     let base = known.map_or(base, |(_, ours)| ours);
-    // SPDX's word for an unknown licence parses as the name of one.
+    // NOASSERTION is SPDX's word for an unknown licence, but the parser accepts it as the name of a licence.
     (!base.contains(' ') && base != "NOASSERTION").then(|| format!("{base}{plus}"))
 }
 

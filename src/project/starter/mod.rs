@@ -1,4 +1,4 @@
-//! A first spec for a new package, from what its feed says.
+//! Writes a first spec for a new package, from the information in the package's feed.
 
 mod licences;
 mod python;
@@ -20,9 +20,9 @@ use crate::sys::{Files, FsError, fs};
 use crate::upstream::Component;
 use crate::upstream::{Shape, describe_repository, newest_release};
 
-/// How many kinds of tag a question shows.
+/// The error that asks for `--tag` shows at most this many kinds of tag.
 const MAX_KINDS: usize = 8;
-/// In MiB.
+/// The size limit of `license_groups`, in MiB.
 const MAX_GROUPS: u64 = 1;
 const SCHEMA_LINE: &str = "# yaml-language-server: $schema=../../package.schema.json";
 
@@ -34,7 +34,7 @@ pub enum FeedChoice {
     },
     Github {
         repo: GithubRepo,
-        /// One of the kind that releases have.
+        /// An example of the kind of tag that releases have.
         tag: Option<String>,
     },
     Pypi(PythonProject),
@@ -48,7 +48,7 @@ pub struct Starter<'a> {
 
 struct FirstSpec {
     spec: String,
-    /// The licence that it names, if that is the product's own.
+    /// The licence that the spec names, if the product has its own licence.
     eula: Option<Eula>,
 }
 
@@ -58,7 +58,7 @@ struct Eula {
 }
 
 impl Starter<'_> {
-    /// Gives the files that it wrote, by their path from the project's root.
+    /// Writes the spec. Returns the files that were written, by their paths from the project's root.
     pub fn write(
         &self,
         project: &Project,
@@ -142,7 +142,7 @@ build:
         Shape::of_releases(tags).map_err(|kinds| match kinds[..] {
             [] => self.problem("no tag of the repository has the version of a release in it"),
             _ => self
-                .problem("the repository has several kinds of tag, and it is not clear which its releases have")
+                .problem("the repository has several kinds of tag, and it is not clear which kind marks a release")
                 .help(format!("name one with --tag: {}", join(kinds.iter().take(MAX_KINDS), ", "))),
         })
     }
@@ -186,7 +186,7 @@ build:
         }
         spec += "build:\n  prebuilt:\n";
         if !component.has_cuda_variants {
-            spec += "    # The feed names no CUDA major. For a CUDA library, replace this by `cuda: {majors: [...]}`.\n";
+            spec += "    # The feed names no CUDA major version. For a CUDA library, replace the next line with `cuda: {majors: [...]}`.\n";
             spec += &format!(
                 "    install: {{from: ., to: /opt/{}}}\n",
                 self.package.name()
@@ -197,7 +197,8 @@ build:
         Ok(FirstSpec { spec, eula })
     }
 
-    /// As a JSON string, which is also YAML, so that a feed's text stays text.
+    /// Returns the description as a JSON string. That is valid YAML, and the quotes keep a feed's text from
+    /// becoming keys.
     fn description(&self, text: Option<String>) -> String {
         let text = text.unwrap_or_default().replace(char::is_control, " ");
         let mut words: Vec<_> = text.trim_end_matches('.').split_whitespace().collect();
@@ -215,7 +216,7 @@ build:
     }
 }
 
-/// With none wanted, the only one, or the one that is named like the product.
+/// Finds the `wanted` component. By default, takes the only component, or the component that is named like the product.
 fn choose_component<'a>(
     components: &'a [Component],
     product: &Name,
@@ -245,7 +246,7 @@ impl Eula {
     }
 }
 
-/// Gives the new text of the groups.
+/// Adds the licence to `@EULA` in the project's `license_groups`, and returns the file's new text.
 fn add_to_eulas(root: &Path, state: &State, license: &str) -> Result<String, FsError> {
     let path = root.join(LICENSE_GROUPS);
     let groups = fs::optional(fs::read_text(&path, MAX_GROUPS))?;
@@ -254,7 +255,7 @@ fn add_to_eulas(root: &Path, state: &State, license: &str) -> Result<String, FsE
     Ok(groups)
 }
 
-/// `license_groups` with this licence in `@EULA`, which Portage's default of `* -@EULA` makes people accept.
+/// Returns `license_groups` with this licence in `@EULA`. Portage's default, `* -@EULA`, then makes users accept it.
 fn with_eula(groups: &str, license: &str) -> String {
     let mut lines = Vec::from_iter(groups.lines().map(str::to_owned));
     match lines

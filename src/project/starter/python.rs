@@ -1,4 +1,4 @@
-//! A first spec for a project of Python's index, from the metadata of its newest release.
+//! Writes a first spec for a project in Python's package index, from the metadata of its newest release.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::python::{
 use crate::spec::{ProjectName, PypiFeed, Url};
 use crate::upstream::{FeedError, Offer, PythonMetadata, python_releases, with_claims};
 
-/// These labels of a `Project-URL` name a homepage, the best first.
+/// The labels of a `Project-URL` that can serve as the homepage. The best label comes first.
 const HOMEPAGES: [&str; 5] = [
     "homepage",
     "repository",
@@ -26,7 +26,7 @@ const HOMEPAGES: [&str; 5] = [
 
 pub struct PythonProject {
     pub name: ProjectName,
-    /// Without this, the sdist is taken if the newest release has a usable one.
+    /// Forces the use of wheels. Otherwise the sdist is used, if the newest release has a usable sdist.
     pub wheels: bool,
     pub homepage: Option<Url>,
 }
@@ -94,7 +94,7 @@ impl Starter<'_> {
             && let Some(sdist) = read(&sdist)?
         {
             let backend = gentoo_backend(sdist.build_system.backend());
-            // An sdist with a backend of its own is often a stub that downloads a wheel.
+            // An sdist that brings its own build backend is often a stub that downloads a wheel.
             if backend != OWN_BACKEND || wheels.files.is_empty() {
                 let mut build = format!("\n  python:\n    backend: {backend}");
                 if wheels.files.iter().any(|it| it.role.platform.is_some()) {
@@ -113,7 +113,7 @@ impl Starter<'_> {
     }
 }
 
-/// Finds the newest final release, or failing that the newest of all. It may have no files of the kind that is asked for.
+/// Finds the newest final release, or else the newest pre-release. The release may have no files of the requested kind.
 fn newest(
     name: &ProjectName,
     wheels: bool,
@@ -143,7 +143,7 @@ fn homepage(metadata: &Metadata) -> Option<Url> {
         .find_map(|url| url.parse().ok())
 }
 
-/// Finds the CUDA majors in the names of the project and of its requirements.
+/// Finds the CUDA major versions in the name of the Python project and in the names of its requirements.
 fn cuda_majors(metadata: &Metadata) -> BTreeSet<u32> {
     let requirements = metadata
         .all("Requires-Dist")
