@@ -8,7 +8,7 @@ use super::location::is_of_the_overlay;
 use crate::gentoo::{PackageName, Version, ebuild_at};
 use crate::sys::{At, FsError};
 
-/// Lists the paths of the ebuilds, in the adopted overlay at `root`, that nvoverlay did not write.
+/// Lists the paths of the ebuilds that nvoverlay did not write in the adopted overlay at `root`.
 pub fn hand_written_ebuilds(root: &Path) -> Result<Vec<String>, FsError> {
     let ledger = Ledger::load(root)?;
     let mut ebuilds = Vec::new();

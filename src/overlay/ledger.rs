@@ -1,4 +1,4 @@
-//! The list of files that nvoverlay wrote, by which it tells its own from a person's.
+//! The list of generated files (`.nvoverlay.sha256`). nvoverlay uses it to distinguish its own files from a person's.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -9,36 +9,37 @@ use rayon::prelude::*;
 use crate::gentoo::Digest;
 use crate::sys::{Files, FsError, fs};
 
-/// In MiB.
+/// The size limit of the list, in MiB.
 const MAX_SIZE: u64 = 64;
 
-/// To `sha256sum`, a line that starts so is a comment.
+/// The prefix of a line with the digest of what an ebuild installs. `sha256sum` reads a line with `#` as a comment.
 const RECIPE: &str = "# recipe ";
 const SHARED: &str = "# shared";
 const PART: &str = "# part ";
 
-/// This line starts each package's part. Git cannot merge changes to lines that touch, and this line never changes.
+/// The line that starts each package's section. Git cannot merge changes to adjacent lines, so this line, which never
+/// changes, keeps the sections apart.
 const PACKAGE: &str = "# package";
 /// A file that has rows of many packages gets a digest for each package, so that git can merge their changes.
 const ROWS: &str = "# rows ";
 const OF_MANY_PACKAGES: &str = "metadata/stack.json";
 
-/// In the format of `sha256sum`.
+/// The list of generated files with their digests. The list is stored in the format of `sha256sum`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Ledger(BTreeMap<String, Vouched>);
 
-/// It has two of each only while an update is under way.
+/// The record of one file. An entry has both the old and the new digests only while an update is being written.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 struct Vouched {
     digests: BTreeSet<String>,
-    /// Of an ebuild: a digest of what decided the files that it installs.
+    /// The digest of everything that decides which files an ebuild installs. Only ebuilds have one.
     recipes: BTreeSet<String>,
-    /// A person's file has the digests of the parts that nvoverlay added, which may be none.
+    /// The digests of the parts that nvoverlay added, if a person wrote the file. The set may be empty.
     parts: Option<BTreeSet<String>>,
 }
 
 impl Ledger {
-    /// From the overlay's root.
+    /// The path of the list, from the overlay's root.
     pub const FILE: &str = ".nvoverlay.sha256";
 
     pub fn of(tree: &Files, recipes: &BTreeMap<String, String>) -> Self {
@@ -61,13 +62,13 @@ impl Ledger {
         ledger
     }
 
-    /// Reads the ledger of the overlay in this folder, which may have none yet.
+    /// Reads the list of the overlay in this folder. If the overlay has no list yet, the result is empty.
     pub fn load(overlay: &Path) -> Result<Self, FsError> {
         let text = fs::optional(fs::read_text(&overlay.join(Self::FILE), MAX_SIZE))?;
         Ok(Self::parse(&text.unwrap_or_default()))
     }
 
-    /// Passes over other lines, so that a merge conflict in this file resolves itself.
+    /// Parses the list. Lines in any other format are ignored, so a merge conflict in this file needs no manual fix.
     pub fn parse(text: &str) -> Self {
         let mut ledger = Self::default();
         for (digest, path) in text.lines().filter_map(|line| line.split_once("  ")) {
@@ -101,7 +102,7 @@ impl Ledger {
         digests(path, bytes).iter().all(is_known)
     }
 
-    /// Records that the file is a person's, and that nvoverlay added just these parts.
+    /// Records that a person wrote the file, and that nvoverlay added only these parts.
     pub(super) fn share<'a>(&mut self, path: &str, parts: impl Iterator<Item = &'a String>) {
         let entry = Vouched {
             parts: Some(parts.map(|it| Digest::sha256(it).to_string()).collect()),
@@ -138,7 +139,7 @@ impl Ledger {
     }
 }
 
-/// Returns a file's digests, each with the path under which the ledger lists it.
+/// Returns a file's digests, each with the path under which the list records it.
 fn digests(path: &str, bytes: &[u8]) -> Vec<(String, String)> {
     if path != OF_MANY_PACKAGES {
         return vec![(path.to_owned(), Digest::sha256(bytes).to_string())];
@@ -156,7 +157,8 @@ fn digests(path: &str, bytes: &[u8]) -> Vec<(String, String)> {
     rows.into_iter().map(digest).collect()
 }
 
-/// A target that only one of two recipes has changes nothing for the people who have the others.
+/// Compares two digests of what an ebuild installs, target by target. A target that only one of them has is ignored,
+/// because adding or removing a target changes nothing for the users of the other targets.
 fn agree(one: &str, other: &str) -> bool {
     fn by_target(recipe: &str) -> BTreeMap<&str, &str> {
         let words = recipe.split(' ');

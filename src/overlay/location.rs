@@ -1,23 +1,23 @@
-//! Where a project keeps its overlay, and which files are there.
+//! The place where a project keeps its overlay, and the files that are there.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::sys::{At, FsError, fs};
 
-/// Folders in an adopted overlay's root that Portage has no use for.
+/// The folders in the root of an adopted overlay that Portage does not read as part of the overlay.
 const NOT_OF_THE_OVERLAY: [&str; 4] = ["distfiles", "packages", "specs", "templates"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Location {
-    /// In `overlay/`.
+    /// The overlay is in `overlay/`.
     Own,
-    /// In the project's root, among the files of the overlay's author.
+    /// The overlay is the project's root, where generated files lie among the author's files.
     Adopted,
 }
 
 impl Location {
-    /// From the project's root.
+    /// Returns the overlay's folder, relative to the project's root.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Own => "overlay",
@@ -32,7 +32,7 @@ impl Location {
         }
     }
 
-    /// A file of the overlay, from the project's root.
+    /// Turns a path from the overlay's root into a path from the project's root.
     pub fn path(self, file: &str) -> String {
         match self {
             Self::Own => format!("{}/{file}", self.folder()),
@@ -40,7 +40,8 @@ impl Location {
         }
     }
 
-    /// A link is refused where `is_written` says that a write would go through it, and in `overlay/` anywhere.
+    /// Lists the overlay's files. In `overlay/`, any link is an error. In an adopted overlay, a link is an error
+    /// only if `is_written` says that a write would go through it.
     pub(super) fn files(
         self,
         root: &Path,

@@ -1,4 +1,4 @@
-//! The overlay on disk: how it differs from what it should be, and making it so.
+//! Compares the overlay on disk with the rendered overlay, and writes the differences.
 
 mod hand_written;
 mod ledger;

@@ -1,4 +1,4 @@
-//! pkgcheck's opinion of the generated packages.
+//! Runs pkgcheck on the generated packages.
 
 use std::path::Path;
 use std::process::Command;
@@ -9,7 +9,7 @@ use super::{Location, Update};
 
 #[derive(Serialize)]
 pub struct Scan {
-    /// It found no error or warning.
+    /// True if pkgcheck found no error and no warning.
     pub clean: bool,
     pub output: String,
 }
@@ -28,7 +28,7 @@ pub fn scan(root: &Path, update: &Update) -> Result<Scan, ScanError> {
         .args(["scan", "--exit", "error,warning"])
         .current_dir(update.location.below(root));
     if update.location == Location::Adopted {
-        // What the author wrote is the author's to scan.
+        // Only generated packages are scanned, because the hand-written packages are the author's responsibility.
         let paths = update.new.keys();
         let generated = Vec::from_iter(paths.filter_map(|path| path.strip_suffix("/metadata.xml")));
         if generated.is_empty() {
@@ -41,7 +41,7 @@ pub fn scan(root: &Path, update: &Update) -> Result<Scan, ScanError> {
     }
 
     let output = command.output()?;
-    // A crash exits with 1 too, but prints no findings.
+    // pkgcheck also exits with 1 when it crashes, but then it prints nothing to stdout.
     let has_findings = output.status.code() == Some(1) && !output.stdout.is_empty();
     if !output.status.success() && !has_findings {
         let why = String::from_utf8_lossy(&output.stderr);

@@ -1,4 +1,4 @@
-//! The files of an adopted overlay in which nvoverlay has some lines, and its author all the rest.
+//! The shared files of an adopted overlay. nvoverlay writes some of their lines, and the author writes the rest.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use super::Ledger;
 use super::shared_manifest::ManifestShare;
 use super::shared_metadata::{self, MetadataShare};
 
-/// pkgcheck takes a comment here for a category, so our lines have no markers.
+/// In this file, nvoverlay puts no markers around its lines, because pkgcheck would read a comment as a category.
 pub const CATEGORIES: &str = "profiles/categories";
 pub const FILES: [&str; 3] = [
     CATEGORIES,
@@ -17,10 +17,10 @@ pub const FILES: [&str; 3] = [
 const BEGIN: &str = "# nvoverlay writes the lines below. Make changes in specs/.";
 const END: &str = "# End of what nvoverlay writes.";
 
-/// Our part of one file.
+/// The part of one shared file that nvoverlay writes.
 #[derive(Debug)]
 pub enum Share {
-    /// What stands between two markers, if anything.
+    /// The text between the two markers. `None` means that the file should have no such block.
     Block(Option<Vec<u8>>),
     Lines {
         wanted: Vec<String>,
@@ -28,12 +28,12 @@ pub enum Share {
     },
     Manifest(ManifestShare),
     Metadata(MetadataShare),
-    /// The whole file is the author's. It may be just what a spec would write.
+    /// The whole file belongs to the author, even if a spec would write exactly the same contents.
     Nothing,
 }
 
 impl Share {
-    /// The file with our part brought up to date. `None` is no file.
+    /// Returns the file with nvoverlay's part brought up to date. `None` means that there is no file.
     pub fn over(&self, file: Option<&[u8]>) -> Option<Vec<u8>> {
         match self {
             Self::Block(block) => with_block(file, block.as_deref()),
@@ -76,7 +76,7 @@ fn with_lines(file: &[u8], wanted: &[String], unwanted: &[String]) -> Vec<u8> {
     text
 }
 
-/// The block's lines, markers included.
+/// Finds the byte range of the block, including its markers.
 fn find(file: &[u8]) -> Option<Range<usize>> {
     let mut start = None;
     let mut offset = 0;
@@ -92,14 +92,14 @@ fn find(file: &[u8]) -> Option<Range<usize>> {
     None
 }
 
-/// What stands between the markers.
+/// Returns the text between the markers.
 fn block(file: &[u8]) -> Option<Vec<u8>> {
     let marked = String::from_utf8_lossy(&file[find(file)?]).replace("\r\n", "\n");
     let lines = marked.trim_end().strip_prefix(BEGIN)?.strip_suffix(END)?;
     Some(format!("{}\n", lines.trim()).into_bytes())
 }
 
-/// The file with this block in place of any that it has. `None` is no block, or no file.
+/// Returns the file with the `new` block in place of any old block. `None` means no block, or no file.
 fn with_block(file: Option<&[u8]>, new: Option<&[u8]>) -> Option<Vec<u8>> {
     let Some(new) = new else {
         return without_block(file?);
@@ -109,7 +109,7 @@ fn with_block(file: Option<&[u8]>, new: Option<&[u8]>) -> Option<Vec<u8>> {
         return Some(text.to_vec());
     }
 
-    // The blank lines keep Portage from taking a marker for the reason of a mask.
+    // The blank lines keep Portage from reading a marker as the reason for a mask.
     let marked = [
         BEGIN.as_bytes(),
         b"\n\n",
@@ -127,7 +127,7 @@ fn with_block(file: Option<&[u8]>, new: Option<&[u8]>) -> Option<Vec<u8>> {
     })
 }
 
-/// The blank line before the block goes with it, and so does a file that had nothing else.
+/// Removes the block and the blank line before it. Returns `None` if the file had nothing else.
 fn without_block(file: &[u8]) -> Option<Vec<u8>> {
     let Some(old) = find(file) else {
         return Some(file.to_vec());

@@ -1,19 +1,19 @@
-//! Our lines in the Manifest of a package that also has hand-written ebuilds.
+//! The lines that nvoverlay writes in the Manifest of a package that also has hand-written ebuilds.
 
 use std::collections::BTreeSet;
 
 use crate::gentoo::Manifest;
 
-/// A line has no line end.
+/// The lines to add to a Manifest and to remove from it. The lines are stored without line ends.
 #[derive(Debug)]
 pub struct ManifestShare {
-    /// The generated ebuilds need these. Where the author has a line for the same distfile, the author's stays.
+    /// The lines that the generated ebuilds need. If the author has a line for the same distfile, that line stays.
     pub wanted: Vec<String>,
     pub unwanted: BTreeSet<String>,
 }
 
 impl ManifestShare {
-    /// Takes the lines of the `unused` distfiles out of `file`, and puts the `added` ones in.
+    /// Returns a change that removes the lines of the `unused` distfiles from `file`, and adds the lines of `added`.
     pub fn replacing(file: &[u8], unused: &BTreeSet<&str>, added: &Manifest) -> Self {
         let is_unused = |line: &String| distfile(line).is_some_and(|it| unused.contains(it));
         Self {
@@ -22,7 +22,7 @@ impl ManifestShare {
         }
     }
 
-    /// Returns `None` if no line is left.
+    /// Applies the change to a Manifest. Returns `None` if no line is left.
     pub fn over(&self, file: &[u8]) -> Option<Vec<u8>> {
         let before = lines(file);
         let mut after = before.clone();
@@ -53,13 +53,13 @@ pub fn distfile(line: &str) -> Option<&str> {
     line.split_whitespace().nth(1)
 }
 
-/// Says how the two lines differ, if they are for one distfile and cannot both be true.
+/// Says how the two lines differ, if they are for the same distfile and cannot both be true.
 pub fn conflict(theirs: &str, ours: &str) -> Option<String> {
     let name = distfile(ours).filter(|name| distfile(theirs) == Some(name))?;
     let entry = |line: &str| line.parse::<Manifest>().ok()?.0.into_values().next();
     let difference = match entry(theirs) {
-        Some(theirs) => theirs.conflict(&entry(ours)?)?,
-        None => "its line cannot be read".to_owned(),
+        Some(theirs) => format!("{} by the lock", theirs.conflict(&entry(ours)?)?),
+        None => "your line cannot be read".to_owned(),
     };
     Some(format!("{name}: {difference}"))
 }

@@ -1,6 +1,6 @@
-//! Our elements in a `metadata.xml` that a person wrote.
+//! The elements that nvoverlay adds to a hand-written `metadata.xml`.
 //!
-//! They stand between two comments, so the file is the author's again, byte for byte, when they are taken out.
+//! The elements stand between two comments, so removing them restores the author's file byte for byte.
 
 use std::ops::Range;
 
@@ -9,17 +9,17 @@ use quick_xml::events::{BytesStart, Event};
 
 const BEGIN: &str = "<!-- nvoverlay adds the lines below. Make changes in specs/. -->";
 const END: &str = "<!-- End of what nvoverlay adds. -->";
-/// A spec can add to each of these groups, which have these members.
+/// The XML groups that a spec can add to, each with the tag of its members.
 const GROUPS: [(&str, &str); 2] = [("use", "flag"), ("upstream", "remote-id")];
 
 #[derive(Debug)]
 pub struct MetadataShare {
-    /// This is the file that the package would have with no author. It is `None` once the spec is gone.
+    /// The `metadata.xml` that nvoverlay would write if the author had none. The value is `None` once the spec is gone.
     pub generated: Option<Vec<u8>>,
 }
 
 impl MetadataShare {
-    /// Returns the author's file with the flags and remote-ids that it lacks, or why a file cannot be read.
+    /// Adds the missing flags and remote-ids to the author's file. The error says why a file cannot be read.
     pub fn over(&self, file: &[u8]) -> Result<Vec<u8>, String> {
         let mut text = as_text(file)?.to_owned();
         while let Some(block) = find_block(&text) {
@@ -49,7 +49,7 @@ fn find_block(text: &str) -> Option<Range<usize>> {
     Some(text[..end].rfind(BEGIN)?..end + END.len())
 }
 
-/// Lists what nvoverlay has added to a file. A person may indent it anew.
+/// Lists the blocks that nvoverlay has added to a file. Indentation is removed, because a person may change it.
 pub fn blocks(file: &[u8]) -> Vec<String> {
     let text = String::from_utf8_lossy(file);
     let pieces = text.split_inclusive(END);
@@ -59,16 +59,16 @@ pub fn blocks(file: &[u8]) -> Vec<String> {
         .collect()
 }
 
-/// What a file has of one group.
+/// The members of one group in a file, and the positions where more members can be added.
 struct Outline {
     members: Vec<Member>,
-    /// The place of the group's closing tag, if the file has the group.
+    /// The position of the group's closing tag, if the file has the group.
     group_end: Option<usize>,
     root_end: usize,
 }
 
 struct Member {
-    /// Two members with one key say the same thing.
+    /// Two members that have the same key mean the same thing.
     key: String,
     text: String,
 }
@@ -112,13 +112,13 @@ impl Outline {
                         group_end = Some(start);
                     }
                 }
-                Event::Eof => return Err("it has no </pkgmetadata>".to_owned()),
+                Event::Eof => return Err("the file has no </pkgmetadata>".to_owned()),
                 _ => {}
             }
         }
     }
 
-    /// Puts a block at the end of the group, or makes the group. The block is indented as the file is.
+    /// Adds a block at the end of the group, and creates the group if needed. The block uses the file's indentation.
     fn with(&self, text: &str, group: &str, members: &[Member]) -> String {
         let step = indentation(text);
         let members = members.iter().map(|it| it.text.clone());
@@ -142,7 +142,7 @@ impl Outline {
     }
 }
 
-/// pkgcheck objects to a file that has both tabs and spaces.
+/// Returns the file's own indentation, because pkgcheck complains about a file that mixes tabs and spaces.
 fn indentation(text: &str) -> &str {
     let starts = text.lines().filter_map(|line| line.split_once('<'));
     let mut starts = starts.map(|(start, _)| start);
@@ -156,7 +156,8 @@ fn attribute(tag: &BytesStart<'_>, name: &str) -> Option<String> {
     Some(String::from_utf8_lossy(&found.value).into_owned())
 }
 
-/// A flag is known by its name. GitHub ignores the case of a remote-id, and Python's index also its separators.
+/// Returns the key of a member. A flag's key is its name. A remote-id's key ignores case, as GitHub does. For Python's
+/// package index, the key also ignores the difference between `-`, `_` and `.`.
 fn key(tag: &BytesStart<'_>, value: &str) -> String {
     let value = value.trim().to_lowercase();
     match attribute(tag, "type") {

@@ -1,4 +1,4 @@
-//! `.nvoverlay/`: the right to change a project, and room for files on their way into it.
+//! The state folder `.nvoverlay/`. It has the file lock that allows changes to a project, and room for temporary files.
 
 use std::path::{Path, PathBuf};
 
@@ -42,12 +42,12 @@ impl State {
         })
     }
 
-    /// On the project's file system, and emptied by each new holder.
+    /// Returns a folder for temporary files. The folder is on the project's file system, and `acquire` empties it.
     pub fn scratch(&self) -> &Path {
         &self.scratch
     }
 
-    /// A file that outlives this process.
+    /// Returns the path of a state file, which stays after this process ends.
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }

@@ -1,4 +1,4 @@
-//! What stays the author's in the folder of a package that has a spec, in an adopted overlay.
+//! Decides which files still belong to the author when a package in an adopted overlay has a spec.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use super::update::MAX_FILE;
 use crate::gentoo::{PackageName, Version, ebuild_at};
 use crate::sys::{FsError, fs};
 
-/// One package's hand-written ebuilds, each as its path and its version with no revision.
+/// The hand-written ebuilds of one package. Each item is a path, and a version without its revision.
 type HandWritten = [(String, Version)];
 
 impl Update {
@@ -45,14 +45,15 @@ impl Update {
         self.old.contains_key(path) && (!ledger.has_path(path) || ledger.is_shared(path))
     }
 
-    /// The file stays as it is, and is the author's from now on.
+    /// Leaves the file as it is, and treats it as the author's file from now on.
     fn leave(&mut self, path: &str) {
         self.new.insert(path.to_owned(), self.old[path].clone());
         self.new_ledger.forget(path);
         self.shares.insert(path.to_owned(), Share::Nothing);
     }
 
-    /// A spec may have a copy of the author's patch, which must then outlast the spec.
+    /// Handles an author's file that the spec also generates. If the spec has an exact copy of the author's patch, the
+    /// patch stays the author's, so that it survives the removal of the spec. Different contents are a conflict.
     fn borrow(&mut self, path: &str, theirs: &HandWritten) {
         let is_ebuild = ebuild_at(path).is_some();
         if self.old.get(path) == self.new.get(path) {
@@ -61,16 +62,16 @@ impl Update {
             }
         } else if is_ebuild {
             self.conflicts.push(format!(
-                "{path}: the spec gives this version too. Remove your ebuild, or change `live` or `revision` in the spec"
+                "{path}: the spec generates this version too. Remove your ebuild, or change `live` or `revision` in the spec"
             ));
         } else {
             self.conflicts.push(format!(
-                "{path}: the spec has another file of this name. Rename the spec's file, or remove yours"
+                "{path}: the spec has a different file with this name. Rename the spec's file, or remove yours"
             ));
         }
     }
 
-    /// Checks whether one of the ebuilds names a file below `files/`, or a folder that it is in.
+    /// Checks whether one of the ebuilds names this file below `files/`, or names a folder that contains the file.
     fn names(
         &self,
         ebuilds: &HandWritten,
@@ -89,7 +90,7 @@ impl Update {
                 .replace("${P}", "${PN}-${PV}")
                 .replace("${PN}", package.name())
                 .replace("${PV}", &version.to_string());
-            // A name that bash works out could stand for any file.
+            // A name that bash computes could mean any file.
             let may_be_it = |rest: &str| {
                 let word = rest.split_whitespace().next().unwrap_or_default();
                 word.contains(['$', '*', '{']) || !word.contains('/')
@@ -116,7 +117,7 @@ impl Update {
             ));
             return;
         }
-        // Such a file is ours, and only the ledger was lost.
+        // nvoverlay wrote this file, and only the list of generated files was lost.
         if theirs.is_empty() && self.old.get(path) == generated.as_ref() {
             return;
         }
@@ -133,13 +134,14 @@ impl Update {
             }
             Err(why) => {
                 self.conflicts
-                    .push(format!("{path}: it cannot be read: {why}"));
+                    .push(format!("{path}: this file cannot be read: {why}"));
                 self.leave(path);
             }
         }
     }
 
-    /// Only bash knows which distfiles a hand-written ebuild has. So the author's lines stay until the last such ebuild goes.
+    /// Merges nvoverlay's Manifest lines with the author's. Only bash can work out the distfiles of a hand-written
+    /// ebuild, so the author's lines stay until the last hand-written ebuild is removed.
     fn share_manifest(&mut self, path: &str, package: &PackageName, theirs: &HandWritten) {
         let is_lost_ledger =
             !self.old_ledger.has_path(path) && self.old.get(path) == self.new.get(path);
@@ -165,7 +167,7 @@ impl Update {
                 added.retain(|it| distfile(it) != distfile(&line));
             }
             self.conflicts.extend(conflict.map(|conflict| {
-                format!("{path}: {conflict} by the lock. Find out why the file differs, and remove your line if it is wrong")
+                format!("{path}: {conflict}. Find out why the file differs, and remove your line if it is wrong")
             }));
         }
 
@@ -178,7 +180,7 @@ impl Update {
         self.shares.insert(path.to_owned(), Share::Manifest(share));
     }
 
-    /// Returns the lines of a Manifest that nvoverlay wrote, and then the author's.
+    /// Splits a Manifest into the lines that nvoverlay wrote and the lines that the author wrote, in that order.
     fn divide(
         &self,
         path: &str,
@@ -195,7 +197,9 @@ impl Update {
         })
     }
 
-    /// A person who copies a generated ebuild adds no line for it, since ours are there.
+    /// Checks whether a generated ebuild is removed while a hand-written ebuild of the same release still needs its
+    /// Manifest lines. A person who copies a generated ebuild adds no lines, because nvoverlay's lines are already
+    /// there.
     fn loses_a_release_that_stays(
         &self,
         package: &PackageName,
@@ -213,7 +217,7 @@ impl Update {
     }
 }
 
-/// Returns the package in whose folder the file is, and its path from there.
+/// Returns the package whose folder has the file, and the file's path from that folder.
 fn in_package(path: &str) -> Option<(PackageName, &str)> {
     let (end, _) = path.match_indices('/').nth(1)?;
     let file = &path[end + 1..];

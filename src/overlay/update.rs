@@ -1,4 +1,4 @@
-//! What it takes to bring the disk in line with a rendered overlay, and doing it.
+//! Finds the changes that make the disk match a rendered overlay, and applies them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use super::{Ledger, Location, State};
 use crate::gentoo::Digest;
 use crate::sys::{At, Files, FsError, fs};
 
-/// In MiB.
+/// The size limit of a file in the overlay, in MiB.
 pub(super) const MAX_FILE: u64 = 64;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
@@ -22,7 +22,7 @@ pub enum Action {
 }
 
 impl std::fmt::Display for Action {
-    /// All are as wide, for a listing.
+    /// Pads each word to the same width, so that a list lines up.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
             Self::Add => "add   ",
@@ -36,7 +36,7 @@ impl std::fmt::Display for Action {
 pub struct FileChange {
     pub path: String,
     pub action: Action,
-    /// The file on disk is not as nvoverlay left it.
+    /// True if the file on disk differs from what nvoverlay last wrote.
     pub hand_edited: bool,
 }
 
@@ -44,24 +44,25 @@ pub struct FileChange {
 pub struct Update {
     pub location: Location,
     pub(super) folder: PathBuf,
-    /// The files on disk that nvoverlay wrote, or is about to.
+    /// The files on disk that nvoverlay wrote, or is about to overwrite.
     pub old: Files,
     pub new: Files,
     pub changes: Vec<FileChange>,
-    /// Git has given some of the `old` files other line ends on disk.
+    /// True if git's checkout has changed the line ends of some of the `old` files on disk.
     pub is_converted: bool,
-    /// Each says where the specs contradict a file that the author of an adopted overlay wrote.
+    /// A message for each place where the specs contradict a file that the author of an adopted overlay wrote.
     pub conflicts: Vec<String>,
-    /// The paths of files that people put there.
+    /// The paths of the files that people added to the overlay.
     pub(super) foreign: Vec<String>,
-    /// For each file that is shared with an author, our part of it.
+    /// The part that nvoverlay writes of each file that it shares with the author.
     pub(super) shares: BTreeMap<String, Share>,
     pub(super) old_ledger: Ledger,
     pub(super) new_ledger: Ledger,
 }
 
 impl Update {
-    /// `as_committed` takes a path from `root` with the file's bytes, and undoes what git's checkout did to them.
+    /// Compares the `new` files with the disk. `as_committed` takes a path from `root` and the file's bytes, and undoes
+    /// the changes that git's checkout made to the bytes.
     pub fn new(
         root: &Path,
         location: Location,
@@ -88,7 +89,7 @@ impl Update {
         let mut old = read_all(&folder, ours)?;
         let mut is_converted = false;
         for (path, bytes) in &mut old {
-            // A file that nvoverlay wrote with CRLF is meant to have it.
+            // If nvoverlay itself wrote the file with CRLF, the CRLF is intended and must stay.
             if bytes.contains(&b'\r') && !old_ledger.vouches_for(path, bytes) {
                 let size = bytes.len();
                 *bytes = as_committed(&location.path(path), std::mem::take(bytes));
@@ -123,7 +124,7 @@ impl Update {
         Ok(update)
     }
 
-    /// What was rendered for a shared file becomes our part of the file on disk.
+    /// Merges the rendered text of a shared file into the file on disk, as nvoverlay's part of that file.
     fn keep_the_authors_lines(&mut self, path: &str) {
         let own = self.new.remove(path);
         let on_disk = self.old.get(path).map(Vec::as_slice);
@@ -162,7 +163,7 @@ impl Update {
         })
     }
 
-    /// Of a shared file, only our part counts.
+    /// Checks whether a person has edited the file. In a shared file, only nvoverlay's part counts.
     fn is_hand_edited(&self, path: &str) -> bool {
         let Some(bytes) = self.old.get(path) else {
             return false;
@@ -177,12 +178,12 @@ impl Update {
         self.foreign.iter().filter(|path| path.ends_with(".ebuild"))
     }
 
-    /// Checks whether the file is the author's, at least in part.
+    /// Checks whether the file belongs to the author, at least in part.
     pub fn is_shared(&self, path: &str) -> bool {
         self.shares.contains_key(path)
     }
 
-    /// All that Portage sees once this is applied: the new overlay, and what people put there.
+    /// Returns every file that Portage will see after this update: the new overlay, and the files that people added.
     pub fn with_foreign_files(
         &self,
         is_ignored: impl Fn(&str) -> bool,
@@ -192,7 +193,7 @@ impl Update {
         let real_folder = self.folder.canonicalize().unwrap_or_default();
         for path in &self.foreign {
             if path != Ledger::FILE && !is_ignored(&self.location.path(path)) {
-                // The walk lets through only links that stay in the overlay.
+                // Following a link is safe here, because `Location::files` lists only links that stay in the overlay.
                 let target = self.folder.join(path).canonicalize().at(path)?;
                 let real = target
                     .strip_prefix(&real_folder)
@@ -208,7 +209,8 @@ impl Update {
         Ok(tree)
     }
 
-    /// What a commit should have at `path`, where its parent has `earlier`. An author's own edits stay out of it.
+    /// Returns the contents that a commit should have at `path`, if its parent commit has `earlier` there. The author's
+    /// own uncommitted edits are left out.
     pub fn to_commit(&self, path: &str, earlier: Option<&[u8]>) -> Option<Vec<u8>> {
         match self.shares.get(path) {
             Some(share) => share.over(earlier),
@@ -224,17 +226,17 @@ impl Update {
         &self.new_ledger
     }
 
-    /// Whether the ebuild on disk is known to come from the same facts as the new one.
+    /// Checks whether the ebuild on disk and the new ebuild have the same digest of what they install.
     pub fn keeps_recipe(&self, path: &str) -> bool {
         self.old_ledger.has_same_recipe(&self.new_ledger, path)
     }
 
-    /// Identifies the new overlay's contents.
+    /// Returns a digest that identifies the contents of the new overlay.
     pub fn digest(&self) -> Digest {
         Digest::sha256(Ledger::of(&self.new, &BTreeMap::new()).to_string())
     }
 
-    /// A unified diff of the changes.
+    /// Returns a unified diff of the changes.
     pub fn diff(&self) -> String {
         self.changes
             .iter()
@@ -258,7 +260,8 @@ impl Update {
             .to_string()
     }
 
-    /// If this is cut short, each file is whole, and the ledger vouches for it whether it is old or new.
+    /// Writes the changes. If this is interrupted, every file is complete, and the list of generated files accepts both
+    /// its old and its new contents.
     pub fn apply(&self, state: &State) -> Result<(), FsError> {
         if self.is_current() {
             return Ok(());
@@ -286,13 +289,13 @@ impl Update {
         {
             let path = self.folder.join(&change.path);
             std::fs::remove_file(&path).at(&path)?;
-            // Stops at the first folder that is not empty. The ledger keeps the overlay's own from being so.
+            // Remove the folders that are now empty. The overlay's root is never empty, because it has `Ledger::FILE`.
             let _ = path.ancestors().skip(1).try_for_each(std::fs::remove_dir);
         }
         write(Ledger::FILE, self.new_ledger.to_string().as_bytes())
     }
 
-    /// A first overlay appears in one step, which also saves a rename for each file.
+    /// Writes a first overlay in a scratch folder, and renames that folder. This is atomic, and needs only one rename.
     fn create(&self, state: &State) -> Result<(), FsError> {
         let stage = state.scratch().join(self.location.folder());
         let files = Vec::from_iter(
@@ -318,7 +321,8 @@ fn read_all(folder: &Path, paths: Vec<String>) -> Result<Files, FsError> {
     paths.into_par_iter().map(read).collect()
 }
 
-/// The files that are shared with the author. Where one is a folder of files, ours becomes one more in it.
+/// Returns the files that are shared with the author. If the author has a folder in place of such a file, nvoverlay's
+/// text becomes a separate file in that folder.
 fn share(folder: &Path, new: &mut Files) -> Vec<&'static str> {
     let (folders, files): (Vec<_>, Vec<_>) = shared::FILES
         .into_iter()
@@ -330,7 +334,7 @@ fn share(folder: &Path, new: &mut Files) -> Vec<&'static str> {
     files
 }
 
-/// Those that had a generated ebuild, and have none of the `remaining` paths.
+/// Lists the categories that had a generated ebuild, and that contain none of the `remaining` paths.
 fn emptied_categories<'a>(
     old: &'a Files,
     remaining: impl Iterator<Item = &'a String>,
