@@ -1,11 +1,12 @@
-//! Where the published branch stands, here and on the remote.
+//! Finds the tip of the published branch, from the local branch and the remote's branch.
 
 use git2::{Commit, Repository};
 
 use super::{GitError, Repo};
 
 impl Repo {
-    /// The commit that the next one must follow, for the branch to be pushed. `None` before the first time.
+    /// Returns the commit that the next published commit must follow, so that the branch can be pushed. Returns
+    /// `None` if nothing was published yet.
     pub(super) fn tip(&self, branch: &str) -> Result<Option<Commit<'_>>, GitError> {
         let ours = self.commit_at(&format!("refs/heads/{branch}"));
         let Some(remote) = self.remote_of(branch) else {
@@ -15,8 +16,8 @@ impl Repo {
         let Some(theirs) = self.commit_at(&tracking) else {
             if ours.is_none() && !self.fetches(&remote, branch) {
                 return Err(GitError::Refused(format!(
-                    "this clone is shallow or has one branch, so {remote} may have a {branch} that it lacks; \
-                     run `git fetch {remote} {branch}:{tracking}` or, if it has none, publish from a whole clone"
+                    "this clone is shallow or has one branch, so {remote} may have a branch {branch} that this clone lacks; \
+                     run `git fetch {remote} {branch}:{tracking}` or, if {remote} has no such branch, publish from a full clone"
                 )));
             }
             return Ok(ours);
@@ -54,7 +55,8 @@ impl Repo {
         own.ok().or(usual.map(|name| (*name).to_owned()))
     }
 
-    /// A shallow clone usually fetches one branch, and a CI job's checkout has fetched one whatever its settings say.
+    /// Checks whether this clone fetches the branch. A shallow clone never counts: it usually fetches one branch, and a
+    /// CI job's checkout has fetched only one branch, whatever its settings say.
     fn fetches(&self, remote: &str, branch: &str) -> bool {
         let name = format!("refs/heads/{branch}");
         let Ok(settings) = self.git.find_remote(remote) else {
@@ -75,7 +77,7 @@ impl Repo {
         }
     }
 
-    /// Moving a branch under a work tree would make all of that look changed.
+    /// Fails if a working tree has the branch checked out. Moving the branch would make the files there look changed.
     pub(super) fn refuse_if_checked_out(&self, branch: &str) -> Result<(), GitError> {
         let main = Repository::open(self.git.commondir())?;
         let names = main.worktrees()?;

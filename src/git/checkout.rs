@@ -1,4 +1,4 @@
-//! A second working tree, in which commits can be made without touching the user's tree or any branch.
+//! A second working tree, where commits can be made without changing the user's working tree or any branch.
 
 use std::path::{Path, PathBuf};
 
@@ -10,10 +10,11 @@ pub struct Checkout<'a> {
 }
 
 impl Repo {
-    /// Checks HEAD out in `folder`, which must not exist. The checkout goes when it is dropped.
+    /// Checks out HEAD in `folder`, which must not exist. The checkout is removed when the returned value is dropped.
     pub fn check_out(&self, folder: &Path) -> Result<Checkout<'_>, GitError> {
         let folder = std::path::absolute(folder).unwrap_or(folder.to_owned());
-        // The user's hooks are for the user's tree. `--force` takes over what a killed run has left in git's records.
+        // Hooks are off, because they are meant for the user's working tree. `--force` replaces the entry that a killed
+        // run may have left in git's list of working trees.
         let add = ["-c", "core.hooksPath=/dev/null", "worktree", "add"];
         let options = ["--quiet", "--detach", "--force", "--force"];
         let place = ["--", &folder.to_string_lossy(), "HEAD"];

@@ -1,4 +1,4 @@
-//! The files of a project that no commit would hold.
+//! The files of a project that git ignores, and that therefore no commit would contain.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -16,7 +16,7 @@ enum Source {
 }
 
 impl Ignored {
-    /// Nothing is ignored outside a repository, nor in one that ignores the whole project.
+    /// Reads the ignore rules. Nothing counts as ignored outside a repository, or if git ignores the whole project.
     pub fn of(root: &Path) -> Self {
         let nothing = Source::List(BTreeSet::new());
         let ignored = Self(match Repo::open(root) {
@@ -42,7 +42,7 @@ impl Ignored {
         }
     }
 
-    /// `path` is from the project's root.
+    /// Checks whether git ignores the file. `path` is relative to the project's root.
     pub fn has(&self, path: &str) -> bool {
         match &self.0 {
             Source::Rules(repo) => repo.lock().is_ok_and(|repo| repo.ignores(path)),
@@ -52,7 +52,7 @@ impl Ignored {
 }
 
 impl Repo {
-    /// As to git, no rule holds for a file that is tracked.
+    /// Applies the ignore rules as git does: they never apply to a tracked file.
     fn ignores(&self, path: &str) -> bool {
         let path = self.prefix.join(path);
         let is_tracked = |index: git2::Index| index.get_path(&path, 0).is_some();

@@ -1,4 +1,4 @@
-//! Undoes the CRLF that git puts into checked-out files, by `core.autocrlf` or by attributes (gitattributes).
+//! Undoes the CRLF line ends that git puts into checked-out files because of `core.autocrlf` or `.gitattributes`.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use super::ask_git;
 
 pub struct LineEnds {
     root: PathBuf,
-    /// Git is asked only when a file has CRLF, and in most projects none has.
+    /// The files that git converts. Git is asked only when a file has CRLF, and most projects have no such file.
     converted: OnceLock<BTreeSet<String>>,
 }
 
@@ -20,7 +20,7 @@ impl LineEnds {
         }
     }
 
-    /// Turns the bytes of the file at `path`, from the project's root, into those that a commit has or would get.
+    /// Returns the file's bytes as a commit has them, or would get them. `path` is relative to the project's root.
     pub fn as_committed(&self, path: &str, bytes: Vec<u8>) -> Vec<u8> {
         let has_crlf = bytes.contains(&b'\r') && bytes.windows(2).any(|pair| pair == b"\r\n");
         if has_crlf && self.converted.get_or_init(|| self.list()).contains(path) {
@@ -30,7 +30,7 @@ impl LineEnds {
         }
     }
 
-    /// Outside a repository, no file is converted.
+    /// Lists the files whose line ends git converts. Outside a repository, the list is empty.
     fn list(&self) -> BTreeSet<String> {
         let ask = |arguments: &[&str]| ask_git(&self.root, arguments).unwrap_or_default();
         let autocrlf = ask(&["config", "--type=bool-or-str", "core.autocrlf"]);
@@ -49,14 +49,15 @@ impl LineEnds {
     }
 }
 
-/// `facts` is such as `i/lf w/crlf attr/text=auto eol=crlf`: the index, the working tree and the attributes.
+/// Checks whether git converts a file. `facts` comes from `git ls-files --eol`, such as
+/// `i/lf w/crlf attr/text=auto eol=crlf`. Its words describe the index, the working tree and the attributes.
 fn is_converted(facts: &str, has_autocrlf: bool) -> bool {
     let [index, disk, attribute, ..] = Vec::from_iter(facts.split_whitespace())[..] else {
         return false;
     };
     let comes_from_lf = match index {
         "i/lf" | "i/none" => disk != "w/-text",
-        // A new file that mixes line ends, as a patch for a DOS file does, is no copy of a checked-out one.
+        // A new file with mixed line ends, such as a patch for a DOS file, cannot be a copy of a converted file.
         "i/" => disk == "w/crlf",
         _ => false,
     };

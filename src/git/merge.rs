@@ -1,4 +1,4 @@
-//! What merging would give. No branch and no file is changed.
+//! Works out what a merge would give, without changing any branch or file.
 
 use git2::{Oid, Tree};
 
@@ -21,12 +21,12 @@ impl Repo {
     fn merged_into_head(&self, tip: Oid) -> Option<Oid> {
         let (head, tip) = (self.head()?.commit, self.git.find_commit(tip).ok()?);
         let mut index = self.git.merge_commits(&head, &tip, None).ok()?;
-        // An index with a conflict cannot be written.
+        // Git cannot write an index that has a conflict, so a conflict gives `None`.
         index.write_tree_to(&self.git).ok()
     }
 
-    /// Merges the `tips`, which all build on HEAD, one after the other. Returns the places of the first two
-    /// that conflict, the earlier one first.
+    /// Merges the `tips` one after the other. All of them must be based on HEAD. Returns the indexes of the first two
+    /// tips that conflict, with the lower index first.
     pub fn first_conflict(&self, tips: &[Oid]) -> Result<Option<(usize, usize)>, GitError> {
         let base = self.ready_to_commit()?.tree;
         let trees = tips.iter().map(|id| self.git.find_commit(*id)?.tree());

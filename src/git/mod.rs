@@ -1,4 +1,4 @@
-//! The project's git repository: reading commits, and making ones that hold exactly what they should.
+//! The project's git repository. This module reads commits, and makes commits that contain only the given changes.
 
 mod branch;
 mod checkout;
@@ -36,14 +36,14 @@ use crate::sys::child::{self, ChildError};
 use crate::sys::secrets::hide_credentials;
 use crate::sys::{At, FsError};
 
-/// How long after the marker a lock file can still be from the same commit.
+/// A git lock file that appeared within this time after the marker file was left by nvoverlay's own killed commit.
 const LOCK_WINDOW: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
     #[error("{} is not in a git repository; run `git init` and commit the project", .0.display())]
     NoRepository(PathBuf),
-    /// The repository is not in a state for this, and the message says what to do.
+    /// The repository's state does not allow the operation. The message says what to do.
     #[error("{}", hide_credentials(.0))]
     Refused(String),
     #[error("signing the commit failed: {0}")]
@@ -58,11 +58,11 @@ pub enum GitError {
 
 pub struct Repo {
     git: Repository,
-    /// The project's root, from the repository's.
+    /// The project's root, relative to the repository's root.
     prefix: PathBuf,
 }
 
-/// The project as of one commit.
+/// The project as it is in one commit.
 pub struct CommitView<'a> {
     repo: &'a Repo,
     commit: Commit<'a>,
@@ -113,7 +113,7 @@ impl Repo {
         Ok(Self { git, prefix })
     }
 
-    /// `None` if the project is in no repository.
+    /// Opens the repository. Returns `None` if the project is not in a repository.
     pub fn open_if_any(root: &Path) -> Result<Option<Self>, GitError> {
         match Self::open(root) {
             Err(GitError::NoRepository(_)) => Ok(None),
@@ -135,12 +135,12 @@ impl Repo {
         })
     }
 
-    /// `None` before the first commit.
+    /// Returns HEAD, or `None` if the repository has no commit yet.
     pub fn head(&self) -> Option<CommitView<'_>> {
         self.at("HEAD").ok()
     }
 
-    /// Lists the files in a folder of the project that are new or edited since HEAD.
+    /// Lists the files in a folder of the project that are new or edited, compared with HEAD.
     pub fn uncommitted(&self, folder: &str) -> Result<Vec<String>, GitError> {
         let mut options = git2::StatusOptions::new();
         options.pathspec(self.prefix.join(folder));
@@ -153,7 +153,7 @@ impl Repo {
         Ok(there.map(path).collect())
     }
 
-    /// Fails now for what would make `commit` fail later.
+    /// Checks early for anything that would make `commit` fail, and returns HEAD.
     pub fn ready_to_commit(&self) -> Result<CommitView<'_>, GitError> {
         self.identity()?;
         self.git.index()?;
@@ -168,8 +168,9 @@ impl Repo {
         })
     }
 
-    /// Commits HEAD with these changes and no others, whatever is staged. `None` removes a file.
-    /// `marker` is a file by which the next call knows that this one was killed.
+    /// Makes a commit on HEAD with only these changes, whatever else is staged. `None` removes a file.
+    /// The file `marker` exists while git's files are being changed, so the next call can see that this call was
+    /// killed.
     pub fn commit(
         &self,
         files: &BTreeMap<String, Option<Vec<u8>>>,
@@ -207,7 +208,8 @@ impl Repo {
         let branch = self.git.head()?.name()?.to_owned();
         self.clear_own_locks(marker, &branch);
         std::fs::write(marker, "").at(marker)?;
-        // The index goes first: if we die between the two, the next run makes the same commit again.
+        // The index is written before the branch moves. If the process dies in between, the next run repeats the
+        // commit.
         let moved = index.write().and_then(|()| {
             self.git
                 .reference_matching(&branch, id, true, head.commit.id(), message)
@@ -216,13 +218,13 @@ impl Repo {
         Ok(moved.map(|_| id.to_string())?)
     }
 
-    /// The trailer that `git commit --signoff` adds.
+    /// Returns the trailer that `git commit --signoff` adds.
     pub fn sign_off(&self) -> Result<String, GitError> {
         let committer = self.identity()?.committer;
         Ok(format!("Signed-off-by: {committer}"))
     }
 
-    /// As `git add` would record it.
+    /// Returns the file mode that `git add` would record.
     fn mode(&self, head: &CommitView<'_>, path: &Path) -> FileMode {
         let trusts_the_disk = self
             .git
@@ -317,7 +319,7 @@ fn ask_git(folder: &Path, arguments: &[&str]) -> Result<String, ChildError> {
     child::output(git.current_dir(folder))
 }
 
-/// The entry has no times and no size, so git compares the file's contents the next time it looks.
+/// Makes an index entry with no times and no size, so that git compares the file's contents the next time it looks.
 fn index_entry(path: &Path, id: Oid, mode: FileMode) -> IndexEntry {
     IndexEntry {
         ctime: IndexTime::new(0, 0),

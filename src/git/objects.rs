@@ -1,14 +1,14 @@
-//! Reading trees and blobs that a partial clone may lack. The `git` program fetches them, as libgit2 cannot.
+//! Reads git trees and blobs that a partial clone may lack. The `git` program fetches them, because libgit2 cannot.
 
 use git2::{Blob, Commit, ErrorCode, Oid, Tree};
 
 use super::{GitError, Repo};
 
-/// Git knows this tree in every repository.
+/// The id of the empty git tree, which git knows in every repository.
 const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
 
 impl Repo {
-    /// The folders in the tree can be read too.
+    /// Returns the commit's git tree. If the tree is missing, it is fetched together with all its folders.
     pub(super) fn tree_of(&self, commit: &Commit<'_>) -> Result<Tree<'_>, GitError> {
         let id = commit.tree_id();
         self.fetching(
@@ -17,7 +17,8 @@ impl Repo {
         )
     }
 
-    /// If the blob is missing, all that `tree` lacks is fetched in one request, which a diff makes git do.
+    /// Returns a blob of `tree`. If the blob is missing, a diff makes git fetch all missing blobs of `tree` in one
+    /// request.
     pub(super) fn blob_in(&self, tree: Oid, id: Oid) -> Result<Blob<'_>, GitError> {
         self.fetching(
             || self.git.find_blob(id),

@@ -7,13 +7,13 @@ use git2::{Commit, FileMode, ObjectType, Oid, Tree, TreeWalkMode, TreeWalkResult
 use super::{CommitView, GitError, Repo};
 use crate::sys::Files;
 
-/// Whether the tree is an overlay itself, as that of a published branch is.
+/// Checks whether the root of the git tree is an overlay, as it is on a published branch.
 pub(super) fn is_overlay(tree: &Tree<'_>) -> bool {
     tree.get_path("profiles/repo_name".as_ref()).is_ok()
 }
 
 impl CommitView<'_> {
-    /// Those in a folder of the project. There may be none.
+    /// Returns the files in a folder of the project. The result is empty if the folder does not exist.
     pub fn folder(&self, folder: &str) -> Result<Files, GitError> {
         match subtree(&self.tree, &self.repo.prefix.join(folder)) {
             Some(id) => files(self.repo, &self.repo.git.find_tree(id)?),
@@ -21,7 +21,7 @@ impl CommitView<'_> {
         }
     }
 
-    /// Those in the project's `folder` or, on a published branch, those at the root. There may be none.
+    /// Returns the files in the project's `folder` or, on a published branch, the files at the root. There may be none.
     pub fn overlay(&self, folder: &str) -> Result<Files, GitError> {
         match self.folder(folder)? {
             found if found.is_empty() && is_overlay(&self.tree) => files(self.repo, &self.tree),
@@ -29,7 +29,7 @@ impl CommitView<'_> {
         }
     }
 
-    /// Finds the commit that has this commit's specs. For a published commit, that is one of HEAD's ancestors.
+    /// Finds the commit that has the specs of this commit's overlay. For a published commit, it is an ancestor of HEAD.
     pub fn source(&self, folder: &str) -> Option<Self> {
         let repo = self.repo;
         if self.has("specs") {
@@ -59,7 +59,7 @@ struct BlobEntry {
     is_link: bool,
 }
 
-/// A link stands for the file that it leads to, as on disk.
+/// Reads all files of a git tree. A link gets the contents of its target, as it does when it is read from the disk.
 pub(super) fn files(repo: &Repo, tree: &Tree<'_>) -> Result<Files, GitError> {
     let mut entries = blob_entries(tree)?;
     entries.sort_by_key(|entry| entry.is_link);

@@ -1,4 +1,4 @@
-//! A branch whose root is one folder of the project.
+//! Publishes one folder of the project as the root of a branch.
 
 use git2::{Commit, Oid, Signature};
 
@@ -6,13 +6,13 @@ use super::overlay::{is_overlay, subtree};
 use super::trailers::with_trailers;
 use super::{GitError, Repo};
 
-/// How a branch was moved forward.
+/// The new tip of the published branch, and the number of commits that were added to it.
 pub struct Advance {
     pub tip: String,
     pub commits: usize,
 }
 
-/// A commit that the branch lacks.
+/// A commit that the published branch lacks.
 struct Unpublished {
     author: Signature<'static>,
     message: String,
@@ -20,16 +20,16 @@ struct Unpublished {
 }
 
 impl Repo {
-    /// `None` before the first time.
+    /// Returns the id of the last published commit, or `None` if nothing was published yet.
     pub fn published_commit(&self, branch: &str) -> Result<Option<String>, GitError> {
         Ok(self.tip(branch)?.map(|tip| tip.id().to_string()))
     }
 
-    /// Brings `branch` up to HEAD's `folder`.
+    /// Updates `branch` so that its root equals `folder` in HEAD.
     ///
-    /// Each commit that changed the folder since the last time is repeated with its message and author,
-    /// so that the branch reads like any overlay's history. The branch only ever moves forward.
-    /// The last commit gets the `trailers`.
+    /// Each unpublished commit that changed the folder is repeated with its message and author, so that the branch
+    /// reads like the history of any overlay. The branch only ever moves forward. The last commit gets the
+    /// `trailers`.
     pub fn publish(
         &self,
         folder: &str,
@@ -39,14 +39,14 @@ impl Repo {
         let name = format!("refs/heads/{branch}");
         if !git2::Reference::is_valid_name(&name) {
             return Err(GitError::Refused(format!(
-                "`{branch}` is no name for a branch"
+                "`{branch}` is not a valid name for a branch"
             )));
         }
         let mut tip = self.tip(branch)?;
         let tip_tree = tip.as_ref().map(|it| self.tree_of(it)).transpose()?;
         if tip_tree.is_some_and(|tree| !is_overlay(&tree)) || self.git.head()?.name()? == name {
             return Err(GitError::Refused(format!(
-                "the branch {branch} holds something else; name another with --branch"
+                "the branch {branch} holds something other than a published overlay; name another branch with --branch"
             )));
         }
         self.refuse_if_checked_out(branch)?;
@@ -73,7 +73,7 @@ impl Repo {
         })
     }
 
-    /// What has changed `folder` since it had the `published` tree, the newest first.
+    /// Lists the commits that changed `folder` after it had the `published` git tree. The newest commit comes first.
     fn unpublished(
         &self,
         folder: &str,
@@ -89,7 +89,7 @@ impl Repo {
             if Some(tree) == published {
                 return Ok(pending);
             }
-            // Of the commits with this tree, the oldest is the one that made it.
+            // Among consecutive commits with the same git tree, the oldest commit is the one that made the change.
             pending.pop_if(|newer| newer.tree == tree);
             pending.push(Unpublished {
                 author: commit.author().to_owned(),
@@ -97,7 +97,7 @@ impl Repo {
                 tree,
             });
         }
-        // The first time, or history was rewritten: one commit bridges the gap.
+        // Nothing was published yet, or the history was rewritten. A single commit then covers all the changes.
         pending.truncate(1);
         if let Some(bridge) = pending.first_mut() {
             bridge.message = "Publish the overlay\n".to_owned();

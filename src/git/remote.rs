@@ -1,18 +1,19 @@
-//! Fetching and pushing. The `git` program does both, since it has the user's credentials and transports.
+//! Fetches and pushes. The `git` program does both, because it has the user's credentials and transports.
 
 use git2::Oid;
 
 use super::trailers::has_trailer;
 use super::{GitError, Repo};
 
-/// Where a fetch puts the remote's branches. A URL has no tracking branches.
+/// The refs where a fetch puts the remote's branches. The remote may be a URL, which has no tracking branches.
 pub(super) const FETCHED: &str = "refs/nvoverlay/fetched";
-/// Where the remote's branches stood when this clone last agreed with them.
+/// The refs that record where the remote's branches were when this clone last matched them.
 const SHARED: &str = "refs/nvoverlay/shared";
 
 impl Repo {
-    /// Brings the current branch and the `published` one to where the remote has them, even after a forced push.
-    /// Commits that were never pushed give way if they have the trailer `redoable`. Returns whether a branch moved.
+    /// Moves the current branch and the `published` branch to where the remote has them, even after a forced push.
+    /// Commits that were never pushed are discarded if they have the trailer `redoable`. Returns whether a branch
+    /// moved.
     pub fn catch_up(
         &self,
         remote: &str,
@@ -33,7 +34,7 @@ impl Repo {
         {
             if !self.is_redoable(ours, theirs, &current, redoable)? {
                 return Err(GitError::Refused(format!(
-                    "{current} has diverged from that of {remote}; rebase it, and push it"
+                    "{current} has diverged from the same branch on {remote}; rebase {current}, and push it"
                 )));
             }
             self.git_program(&["checkout", "--quiet", "-B", &current, &theirs.to_string()])
@@ -63,12 +64,13 @@ impl Repo {
 
     pub(super) fn fetch(&self, remote: &str) -> Result<(), GitError> {
         let refspec = format!("+refs/heads/*:{FETCHED}/*");
-        // FETCH_HEAD would keep a token that is in the query of the remote's URL.
+        // FETCH_HEAD is not written, because it would store any token that is in the query of the remote's URL.
         let fetch = ["fetch", "--quiet", "--prune", "--no-write-fetch-head"];
         self.git_program(&[&fetch[..], &["--", remote, &refspec]].concat())
     }
 
-    /// The remote takes both branches, or neither. It refuses if one has moved since `catch_up`, even backwards.
+    /// Pushes the current branch and the `published` branch. The remote takes both or neither. The push fails if either
+    /// branch has moved on the remote after `catch_up`, even backwards.
     pub fn push(&self, remote: &str, published: &str) -> Result<(), GitError> {
         let current = self.current_branch()?;
         let tip = |branch| Some((branch, self.target(&format!("refs/heads/{branch}"))?));
@@ -76,7 +78,7 @@ impl Repo {
         let mut leases = Vec::new();
         let mut names = Vec::new();
         for (branch, ours) in &tips {
-            // A lease also allows a forced push, so only a branch that moves forward gets one.
+            // `--force-with-lease` also allows a forced push, so it is used only for a branch that moves forward.
             let shared = self.shared(branch).filter(|it| self.contains(*ours, *it));
             leases.extend(shared.map(|id| format!("--force-with-lease=refs/heads/{branch}:{id}")));
             names.push(format!("refs/heads/{branch}"));
@@ -103,7 +105,7 @@ impl Repo {
         Ok(())
     }
 
-    /// People clone, pull and push with git itself, and that moves only the tracking branch.
+    /// Updates `SHARED` from the tracking branch. When people clone, pull or push with git, only that branch moves.
     fn note_what_git_has_fetched(&self, remote: &str, branch: &str) -> Result<(), GitError> {
         let tracked = self.target(&format!("refs/remotes/{remote}/{branch}"));
         let is_later = |id: &Oid| self.shared(branch).is_none_or(|it| self.contains(*id, it));
@@ -113,7 +115,7 @@ impl Repo {
         }
     }
 
-    /// Checks whether `ours` has all that the remote has, and nothing that was removed from the remote.
+    /// Checks whether `ours` has every commit of the remote, and no commit that was removed from the remote.
     fn builds_on(&self, ours: Oid, theirs: Oid, branch: &str) -> bool {
         let shared = self.shared(branch);
         let once_pushed = shared.and_then(|shared| self.git.merge_base(ours, shared).ok());

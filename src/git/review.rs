@@ -1,7 +1,7 @@
 //! The branches that wait for a person's review.
 //!
-//! The last line of such a branch's last commit is a seal: a digest of that commit. Any commit, amendment or rebase
-//! by a person breaks the seal, so every clone can tell which branches are still the bot's own.
+//! The last line of such a branch's last commit is a seal, which is a digest of that commit. If a person commits,
+//! amends or rebases, the seal no longer matches. So every clone can see which branches only the bot has changed.
 
 use git2::{Commit, ObjectType, Oid, Signature};
 
@@ -9,21 +9,21 @@ use super::remote::FETCHED;
 use super::trailers::values_of;
 use super::{GitError, Repo};
 
-/// The name of every branch for review starts with this.
+/// The prefix of the name of every review branch.
 pub const REVIEW_PREFIX: &str = "review/";
-/// This trailer names a release that the branch brings.
+/// The trailer that names a release which the branch adds.
 pub const RELEASE_TRAILER: &str = "Release";
 const SEAL_TRAILER: &str = "Review-seal";
 
 pub struct ReviewBranch {
     pub name: String,
     pub tip: Oid,
-    /// A person has changed the branch, or has it checked out.
+    /// True if a person has changed the branch, or has it checked out.
     pub is_taken_over: bool,
     message: String,
 }
 
-/// A change to a branch. `None` stands for no branch.
+/// A change to a branch. `None` means that the branch does not exist.
 pub struct BranchMove {
     pub name: String,
     pub from: Option<Oid>,
@@ -38,7 +38,8 @@ impl ReviewBranch {
 }
 
 impl Repo {
-    /// Lists the remote's branches as they were last fetched or pushed. With no remote, lists the local ones.
+    /// Lists the remote's review branches as they were last fetched or pushed. With no remote, lists the local
+    /// branches.
     pub fn review_branches(&self, remote: Option<&str>) -> Result<Vec<ReviewBranch>, GitError> {
         let folder = folder_of_branches(remote);
         let mut branches = Vec::new();
@@ -61,7 +62,7 @@ impl Repo {
         Ok(branches)
     }
 
-    /// Checks whether any branch for review that this clone knows of brings the release.
+    /// Checks whether any review branch that this clone knows adds the release.
     pub fn is_under_review(&self, release: &str) -> bool {
         let all = self
             .git
@@ -75,11 +76,11 @@ impl Repo {
         })
     }
 
-    /// A night takes the current branch for the main one, and would publish what nobody has merged.
+    /// Fails on a review branch. A night treats the current branch as the main branch, and would publish unmerged work.
     pub fn refuse_on_a_review_branch(&self) -> Result<(), GitError> {
         match self.current_branch() {
             Ok(name) if name.starts_with(REVIEW_PREFIX) => Err(GitError::Refused(format!(
-                "{name} is checked out; run `git switch` with your main branch"
+                "{name} is checked out, and it is a review branch; use `git switch` to go to your main branch"
             ))),
             _ => Ok(()),
         }
@@ -99,8 +100,8 @@ impl Repo {
         self.write_commit(&identity.author, &message, &head.tree, Some(&parent))
     }
 
-    /// Moves the branches of the remote or, with no remote, the local ones. A branch that is no longer where its
-    /// move starts stays as it is. The others move, even if this fails.
+    /// Moves the remote's branches or, with no remote, the local branches. A branch that is no longer at the `from` of
+    /// its move stays where it is, and the call fails. The other branches still move.
     pub fn move_branches(
         &self,
         remote: Option<&str>,
@@ -109,7 +110,7 @@ impl Repo {
         if let Some(remote) = remote.filter(|_| !moves.is_empty())
             && let Err(error) = self.push_moves(remote, moves)
         {
-            // Only the remote knows which of the moves it took.
+            // Only the remote knows which of the moves it accepted, so fetch its branches again.
             let _ = self.fetch(remote);
             return Err(error);
         }

@@ -1,4 +1,4 @@
-//! Commit signatures, made by the program that git itself would use. libgit2 does not sign.
+//! Signs commits with the program that git itself would use, because libgit2 cannot sign.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::sys::At;
 
 const KEY: &str = "user.signingkey";
 
-/// `None` unless `commit.gpgsign` is on.
+/// Returns the commit's signature, or `None` if `commit.gpgsign` is off.
 pub fn signature(
     config: &Config,
     committer: &Signature<'_>,
@@ -38,7 +38,7 @@ pub fn signature(
     }
     command.stdin(std::fs::File::open(&payload).at(&payload)?);
 
-    // In our own process group, so that it can ask for a passphrase on the terminal.
+    // The program stays in this process group, so that it can ask for a passphrase on the terminal.
     let output = command
         .output()
         .map_err(|error| GitError::Signing(format!("cannot run {program}: {error}")))?;
@@ -63,11 +63,12 @@ fn program(config: &Config, format: &str) -> String {
     }
 }
 
-/// The setting is a path, or a public key whose private half the agent holds.
+/// Returns the key arguments for ssh-keygen. `user.signingkey` is a path, or a public key whose private key is in the
+/// SSH agent.
 fn ssh_key_arguments(config: &Config, scratch: &Path) -> Result<Vec<OsString>, GitError> {
     let key = config
         .get_string(KEY)
-        .map_err(|_| GitError::Signing(format!("set {KEY}")))?;
+        .map_err(|_| GitError::Signing(format!("git has no key to sign with; set {KEY}")))?;
     if !key.starts_with("key::") && !key.starts_with("ssh-") {
         return Ok(vec!["-f".into(), config.get_path(KEY)?.into()]);
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{GitError, Repo, ask_git};
 
-/// Lists the tracked files of a project that are not checked out, by their paths from its root.
+/// Lists the tracked files of a project that are not checked out, by their paths from the project's root.
 pub fn not_checked_out(root: &Path) -> Vec<String> {
     let may_be_sparse = match Repo::open(root) {
         Ok(repo) => {

@@ -2,7 +2,7 @@
 
 use git2::Commit;
 
-/// Git reads trailers from the last paragraph alone, so these join any that are there.
+/// Appends trailers to a message. They join any existing trailers, because git reads only the last paragraph.
 pub fn with_trailers(message: &str, trailers: &[String]) -> String {
     if trailers.is_empty() {
         return message.to_owned();

@@ -2,7 +2,7 @@
 
 use super::GitError;
 
-/// Each row has words of libgit2's message, the feature that they stand for, and the remedy.
+/// Each row has some words of libgit2's message, the git feature that those words mean, and the fix.
 const REMEDIES: [(&str, &str, &str); 6] = [
     (
         "extensions.refstorage",
