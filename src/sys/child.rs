@@ -1,4 +1,4 @@
-//! Other programs: short ones whose answer we need, and long ones that we follow under a deadline.
+//! Runs other programs: short commands whose output is needed, and long commands that are followed until a deadline.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::process::CommandExt;
@@ -13,9 +13,9 @@ use super::interrupt;
 use super::secrets::hide_credentials;
 
 const POLL: Duration = Duration::from_millis(50);
-/// A program that takes longer than this over a question is stuck.
+/// A short command that takes longer than this counts as stuck.
 const ANSWER_LIMIT: Duration = Duration::from_secs(120);
-/// Longer lines arrive in pieces, so that output without a newline cannot fill the memory.
+/// A line with more bytes than this arrives in pieces, so that output without a newline cannot fill the memory.
 const MAX_LINE: u64 = 64 << 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -43,7 +43,7 @@ fn program(command: &Command) -> String {
     command.get_program().to_string_lossy().into_owned()
 }
 
-/// Starts it in a process group of its own, so that Ctrl-C reaches us alone and a kill reaches all of it.
+/// Starts the command in its own process group. Ctrl-C then reaches only nvoverlay, and a kill reaches the whole group.
 fn spawn(command: &mut Command) -> Result<Child, ChildError> {
     command
         .process_group(0)
@@ -59,7 +59,7 @@ fn kill(child: &mut Child) {
     let _ = child.wait();
 }
 
-/// What the command prints, if it succeeds.
+/// Runs the command, and returns its stdout if it succeeds.
 pub fn output(command: &mut Command) -> Result<String, ChildError> {
     let child = spawn(
         command
@@ -104,7 +104,7 @@ pub fn attend(command: &mut Command) -> Result<ExitStatus, ChildError> {
     })
 }
 
-/// Hands each line of stdout and stderr to `on_line`. The command is killed at `deadline` or on an interrupt.
+/// Passes each line of stdout and stderr to `on_line`. The command is killed at `deadline` or on an interrupt.
 pub fn follow(
     mut command: Command,
     deadline: Instant,
@@ -122,7 +122,7 @@ pub fn follow(
             .stdout(writer.try_clone().map_err(failed)?)
             .stderr(writer),
     )?;
-    // The command holds the pipe's writing end, which would keep it open.
+    // `command` still has the writing end of the pipe. Unless it is dropped, the reader never sees the end.
     drop(command);
 
     let (sender, receiver) = mpsc::sync_channel(256);
@@ -150,8 +150,8 @@ pub fn follow(
     }
 }
 
-/// Each line with its newline. A line of more than `limit` bytes comes in pieces.
-/// A piece ends between words if it can, because half of a secret would not be recognised.
+/// Returns each line with its newline. A line of more than `limit` bytes comes in pieces.
+/// A piece ends between words if possible, because half of a secret would not be recognised and hidden.
 pub fn lines(mut reader: impl BufRead, limit: u64) -> impl Iterator<Item = io::Result<Vec<u8>>> {
     let mut rest = Vec::new();
     std::iter::from_fn(move || {
@@ -169,7 +169,7 @@ pub fn lines(mut reader: impl BufRead, limit: u64) -> impl Iterator<Item = io::R
     })
 }
 
-/// The words as one line for a POSIX shell.
+/// Quotes the words, and joins them into one line for a POSIX shell.
 pub fn shell_line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let quote = |word: &str| shell_escape::unix::escape(word.into()).into_owned();
     join(words.into_iter().map(|word| quote(word.as_ref())), " ")

@@ -1,4 +1,4 @@
-//! Locks that the kernel gives up however their holder ends.
+//! File locks. The kernel releases such a lock when its process ends, even if the process is killed.
 
 use std::fs::{File, TryLockError};
 use std::os::unix::fs::MetadataExt;
@@ -17,7 +17,7 @@ fn open(path: &Path) -> Result<File, FsError> {
 }
 
 impl FileLock {
-    /// `None` if another holder has it.
+    /// Takes the lock without waiting. Returns `None` if the file is already locked.
     pub fn try_new(path: &Path) -> Result<Option<Self>, FsError> {
         let file = open(path)?;
         match file.try_lock() {
@@ -33,14 +33,14 @@ impl FileLock {
         Ok(Self(file))
     }
 
-    /// Waits for a lock that others may hold too.
+    /// Waits for a shared lock, which other processes may have at the same time.
     pub fn share(path: &Path) -> Result<Self, FsError> {
         let file = open(path)?;
         file.lock_shared().at(path)?;
         Ok(Self(file))
     }
 
-    /// False if the holder before us removed the file.
+    /// Checks whether `path` is still the locked file. The previous holder of the lock may have removed the file.
     pub fn is_on(&self, path: &Path) -> bool {
         match (self.0.metadata(), path.metadata()) {
             (Ok(held), Ok(named)) => held.ino() == named.ino(),
@@ -51,7 +51,7 @@ impl FileLock {
 
 impl Drop for FileLock {
     fn drop(&mut self) {
-        // Closing is not enough: a child between fork and exec shares the lock.
+        // Closing the file is not enough, because a child process between fork and exec shares the lock.
         let _ = self.0.unlock();
     }
 }

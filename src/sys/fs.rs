@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// In MiB.
+/// The size limit of a JSON file, in MiB.
 const MAX_JSON: u64 = 256;
 
-/// Contents by path.
+/// The contents of files, by path.
 pub type Files = BTreeMap<String, Vec<u8>>;
-/// New contents by path. `None` removes the file.
+/// The new contents of files, by path. `None` removes the file.
 pub type FileEdits = BTreeMap<String, Option<Vec<u8>>>;
 
 #[derive(Debug, thiserror::Error)]
@@ -25,7 +25,7 @@ pub struct FsError {
 }
 
 impl FsError {
-    /// Whether the file is at fault, and not the machine.
+    /// Checks whether the file caused the error. Otherwise the machine caused it.
     pub fn is_bad_input(&self) -> bool {
         use io::ErrorKind::{
             FileTooLarge, InvalidData, InvalidInput, IsADirectory, NotADirectory, NotFound,
@@ -38,7 +38,7 @@ impl FsError {
 }
 
 pub trait At<T> {
-    /// Says which file the operation was on.
+    /// Adds the file's path to the error.
     fn at(self, path: impl AsRef<Path>) -> Result<T, FsError>;
 }
 
@@ -59,7 +59,7 @@ pub fn optional<T>(result: Result<T, FsError>) -> Result<Option<T>, FsError> {
     }
 }
 
-/// Opens a plain file of at most `limit` MiB. A link is refused, since it could lead anywhere.
+/// Opens a plain file of at most `limit` MiB. A link is refused, because it could lead anywhere.
 pub fn open(path: &Path, limit: u64) -> Result<File, FsError> {
     let metadata = fs::symlink_metadata(path).at(path)?;
     if !metadata.is_file() {
@@ -68,7 +68,7 @@ pub fn open(path: &Path, limit: u64) -> Result<File, FsError> {
     if metadata.len() > limit << 20 {
         return Err(io::Error::new(
             io::ErrorKind::FileTooLarge,
-            format!("larger than the limit of {limit} MiB"),
+            format!("the file is larger than the limit of {limit} MiB"),
         ))
         .at(path);
     }
@@ -78,7 +78,7 @@ pub fn open(path: &Path, limit: u64) -> Result<File, FsError> {
 pub fn not_plain(path: &Path) -> FsError {
     let cause = io::Error::new(
         io::ErrorKind::InvalidInput,
-        "a link or a special file; put a plain file or folder here",
+        "this is a link or a special file; put a plain file or folder here",
     );
     FsError {
         path: path.to_owned(),
@@ -92,7 +92,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FsError> {
     Ok(bytes)
 }
 
-/// Reads UTF-8 text, less a byte order mark and carriage returns.
+/// Reads UTF-8 text, removes a byte order mark, and turns CRLF into LF.
 pub fn read_text(path: &Path, limit: u64) -> Result<String, FsError> {
     let text = io::read_to_string(open(path, limit)?).at(path)?;
     Ok(plain_text(&text))
@@ -102,7 +102,7 @@ pub fn plain_text(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
-/// The plain files below `folder`, in order, as paths relative to it. There may be no such folder.
+/// Lists the plain files below `folder` in sorted order, as relative paths. A missing folder gives an empty list.
 pub fn files_below(folder: &Path) -> Result<Vec<String>, FsError> {
     let mut files = Vec::new();
     if optional(fs::symlink_metadata(folder).at(folder))?.is_none() {
@@ -137,7 +137,7 @@ pub fn remove_dir(path: &Path) -> Result<(), FsError> {
     optional(fs::remove_dir_all(path).at(path)).map(drop)
 }
 
-/// Replaces `path` in one step with what `fill` writes, by way of a temporary file in `scratch`.
+/// Replaces `path` atomically with what `fill` writes. The data goes to a temporary file in `scratch` first.
 pub fn replace_with(
     path: &Path,
     scratch: &Path,
@@ -158,7 +158,7 @@ pub fn replace(path: &Path, scratch: &Path, bytes: impl AsRef<[u8]>) -> Result<(
     replace_with(path, scratch, |file| file.write_all(bytes.as_ref()))
 }
 
-/// For files that this program wrote.
+/// Reads a JSON file that this program wrote.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FsError> {
     serde_json::from_slice(&read(path, MAX_JSON)?).at(path)
 }
@@ -168,7 +168,7 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FsError> {
     replace_with(path, folder, |file| Ok(serde_json::to_writer(file, value)?))
 }
 
-/// In bytes.
+/// Returns the total size of everything below `folder`, in bytes.
 pub fn size_below(folder: &Path) -> u64 {
     let entries = walkdir::WalkDir::new(folder).into_iter().flatten();
     entries
@@ -177,7 +177,7 @@ pub fn size_below(folder: &Path) -> u64 {
         .sum()
 }
 
-/// The user's cache folder for this program, by the XDG convention.
+/// Returns the user's cache folder for this program, by the XDG convention.
 pub fn cache_dir() -> PathBuf {
     let xdg = std::env::var_os("XDG_CACHE_HOME")
         .filter(|path| !path.is_empty())

@@ -1,4 +1,4 @@
-//! Ctrl-C and SIGTERM as a flag, so that a run can clean up and report.
+//! Turns Ctrl-C, SIGTERM and SIGHUP into a flag, so that a run can clean up and write its report.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -7,7 +7,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 static REQUESTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on these signals set the flag, and do not end the process.
+/// Makes the signals set the flag from now on, instead of ending the process.
 pub fn catch() {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::clone(&REQUESTED))

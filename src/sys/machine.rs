@@ -1,4 +1,4 @@
-//! This machine.
+//! Facts about the machine that runs nvoverlay.
 
 pub fn host_name() -> String {
     rustix::system::uname()

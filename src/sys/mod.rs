@@ -1,4 +1,4 @@
-//! The operating system: files that change atomically, locks, children with deadlines, and secrets in their output.
+//! Operating system helpers: atomic writes, file locks, child processes with deadlines, and hiding secrets in output.
 
 pub mod child;
 mod file_lock;

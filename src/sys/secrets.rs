@@ -8,9 +8,9 @@ use itertools::Itertools;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
-/// A value with fewer bytes, such as `1` or `Debug`, occurs by chance all over a log, so it is not hidden.
+/// A value with fewer bytes than this is not hidden. Short values such as `1` or `Debug` occur by chance in any log.
 const SHORTEST: usize = 8;
-/// This limit applies instead if the value's name says that it is a secret.
+/// The lower limit that replaces `SHORTEST` if the value's name shows that the value is a secret.
 const SHORTEST_NAMED: usize = 4;
 const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -21,17 +21,18 @@ const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern("(?i)(auth|credentials?|key|pass(phrase|wd|word)?|pwd|secret|sig(nature)?|token)$")
 });
-/// The second form is a password with `/`, `?` or `#` in it. Such a URL is wrong, so error messages quote it.
+/// Matches the user and the password in a URL. The second alternative matches a password that has `/`, `?` or `#`
+/// in it. Such a URL is invalid, so error messages are likely to quote it.
 static USER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"://([^\s"<>/?\#]+|[^\s"<>/?\#:\[]*:\d*[^\s"<>/?\#\d@][^\s"<>@]*)@"#)
 });
 static QUERY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(://[^\s"<>?]*\?)([^\s"<>]+)"#));
-/// A value does not end in punctuation, since that belongs to the sentence around the URL.
+/// Matches one parameter of a query. Final punctuation is left out, because it belongs to the sentence around the URL.
 static PARAMETER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?:([^&=]*)=)?([^&]*[^&'`),.:;\]\\])"));
 
 fn pattern(text: &str) -> Regex {
-    // A log need not be UTF-8, and the user's values may have any size.
+    // A log may not be valid UTF-8, and the user's values may have any size.
     let mut builder = RegexBuilder::new(text);
     let regex = builder.unicode(false).size_limit(usize::MAX).build();
     regex.expect("a valid pattern")
@@ -46,7 +47,7 @@ pub fn hide_credentials(text: &str) -> String {
     String::from_utf8_lossy(&hide_in_urls(text.as_bytes())).into_owned()
 }
 
-/// Whether the URL surely has credentials. A long value in its query is not enough, since that may name a file.
+/// Checks whether the URL certainly has credentials. A long value in the query is not enough, as it may name a file.
 pub fn has_credentials(url: &str) -> bool {
     let query = url.split_once('?').map_or("", |(_, query)| query);
     let mut parameters = query.split('&').filter_map(|it| it.split_once('='));
@@ -101,7 +102,7 @@ impl Secrets {
             let spelling = String::from_utf8_lossy(&found[0]);
             format!("${{{}}}", self.name_by_spelling[&*spelling])
         };
-        // URLs go first, since one whose start was replaced would no longer be found.
+        // URLs are handled first, because a URL whose start was replaced would no longer be recognised.
         let text = hide_in_urls(text);
         match &self.any_spelling {
             Some(values) => values.replace_all(&text, name).into_owned(),
@@ -110,7 +111,7 @@ impl Secrets {
     }
 }
 
-/// The text as it is, in JSON, in bash's single and double quotes, and in a URL.
+/// Returns the text unchanged, and as it is escaped in JSON, in bash's single and double quotes, and in a URL.
 fn spellings(text: &str) -> [String; 5] {
     let json = serde_json::Value::from(text).to_string();
     let escape = |text: String, special| text.replace(special, &format!("\\{special}"));
