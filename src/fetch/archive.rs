@@ -1,4 +1,4 @@
-//! Reads a download to its end, as the kind of file that its name says. Nothing is unpacked.
+//! Reads a download to its end, in the format that its name suggests. Nothing is unpacked to the disk.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -6,14 +6,14 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Component, Path};
 
-/// In GiB, unpacked.
+/// The size limit of an archive's unpacked contents, in GiB.
 const MAX_CONTENT: u64 = 64;
 const MAX_MEMBERS: u64 = 1_000_000;
-/// In bytes: the long names and other headers of one member, which the tar library holds in memory.
+/// The size limit, in bytes, of one member's long names and other headers. The tar library keeps them in memory.
 const MAX_HEADERS: u64 = 1 << 20;
-/// In MiB, for all the members that are read as text.
+/// The size limit of all members that are read as text together, in MiB.
 const MAX_TEXT: u64 = 16;
-/// A decoder's window is at most 2 to this power, in bytes.
+/// A decoder's window has at most 2 to the power of this number bytes.
 const MAX_WINDOW_LOG: u32 = 31;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +32,7 @@ enum Format {
     OneFile(Compression),
 }
 
-/// The first that fits counts.
+/// The format for each file extension. The first extension that matches is used.
 const EXTENSIONS: [(&str, Format); 17] = [
     (".tar", Format::Tar(Compression::None)),
     (".tar.gz", Format::Tar(Compression::Gzip)),
@@ -59,7 +59,7 @@ fn format_of(name: &str) -> Option<Format> {
     fitting.map(|(_, format)| *format)
 }
 
-/// Whether `inspect` would notice that a file of this name is cut short.
+/// Checks whether `inspect` would notice that a file with this name is truncated.
 pub fn shows_its_end(name: &str) -> bool {
     format_of(name).is_some()
 }
@@ -68,15 +68,16 @@ pub fn is_archive(name: &str) -> bool {
     matches!(format_of(name), Some(Format::Tar(_) | Format::Zip))
 }
 
-/// For an archive, gives the folder that holds all of it, or `.` if there is no one such folder.
+/// Checks that the file is complete. For an archive, returns the top folder that contains all of its members, or `.`
+/// if there is no single top folder.
 pub fn inspect(name: &str, path: &Path) -> io::Result<Option<String>> {
     let mut file = BufReader::new(File::open(path)?);
     let start = file.fill_buf()?;
     if start.is_empty() {
-        return Err(io::Error::other("it is empty"));
+        return Err(io::Error::other("the file is empty"));
     }
     if is_web_page(start) && !name.ends_with(".html") {
-        return Err(io::Error::other("it is a web page"));
+        return Err(io::Error::other("the file is a web page"));
     }
     match format_of(name) {
         Some(Format::Tar(compression)) => read_tar(file, compression, &mut |_, _| Ok(()))?
@@ -88,7 +89,7 @@ pub fn inspect(name: &str, path: &Path) -> io::Result<Option<String>> {
     }
 }
 
-/// A file of an archive. Its `name` is its path below the top `folder`.
+/// A text file in an archive. `name` is the file's path below the top `folder`.
 pub struct TextMember {
     pub folder: String,
     pub name: String,
@@ -117,7 +118,7 @@ pub fn read_members(
         }
         match left {
             0 => Err(io::Error::other(format!(
-                "its metadata exceeds the limit of {MAX_TEXT} MiB"
+                "the archive's metadata exceeds the limit of {MAX_TEXT} MiB"
             ))),
             _ => Ok(()),
         }
@@ -159,7 +160,7 @@ fn decoder(file: BufReader<File>, compression: Compression) -> io::Result<Box<dy
     })
 }
 
-/// Each decoder checks its checksum at the end. Gives the number of bytes.
+/// Reads to the end, which makes a decoder verify its checksum. Returns the number of bytes.
 fn drain(content: impl Read) -> io::Result<u64> {
     let size = io::copy(&mut content.take((MAX_CONTENT << 30) + 1), &mut io::sink())?;
     within_limit(size).map(|()| size)
@@ -168,18 +169,18 @@ fn drain(content: impl Read) -> io::Result<u64> {
 fn within_limit(size: u64) -> io::Result<()> {
     if size > MAX_CONTENT << 30 {
         return Err(io::Error::other(format!(
-            "it unpacks to more than the limit of {MAX_CONTENT} GiB"
+            "the file unpacks to more than the limit of {MAX_CONTENT} GiB"
         )));
     }
     Ok(())
 }
 
-/// What has been seen of an archive's members.
+/// A summary of the archive members that were read so far.
 #[derive(Default)]
 struct Members {
     count: u64,
     size: u64,
-    /// The first two names at the top, where `.` stands for any plain file.
+    /// The first two different names at the archive's top level. `.` stands for any plain file.
     tops: BTreeSet<String>,
 }
 
@@ -189,7 +190,7 @@ impl Members {
         self.size = self.size.saturating_add(size);
         if self.count > MAX_MEMBERS {
             return Err(io::Error::other(format!(
-                "it has more than the limit of {MAX_MEMBERS} members"
+                "the archive has more than the limit of {MAX_MEMBERS} members"
             )));
         }
         let mut parts = path
@@ -205,7 +206,7 @@ impl Members {
 
     fn folder(mut self) -> io::Result<String> {
         let first = self.tops.pop_first();
-        let first = first.ok_or_else(|| io::Error::other("it holds no file"))?;
+        let first = first.ok_or_else(|| io::Error::other("the archive contains no file"))?;
         Ok(if self.tops.is_empty() {
             first
         } else {
@@ -230,7 +231,7 @@ impl Read for Rationed<'_> {
     }
 }
 
-/// `visit` may read each member before the rest of it is drained.
+/// Reads a whole tar archive. `visit` may read each member, and the rest of the member is then read and discarded.
 fn read_tar(
     file: BufReader<File>,
     compression: Compression,
@@ -245,7 +246,7 @@ fn read_tar(
     for member in archive.entries()? {
         let mut member = member?;
         let kind = member.header().entry_type();
-        // `git archive` puts the commit's id in such a header, which has a name and makes no file.
+        // `git archive` puts the commit's id in a global pax header. That header has a name, but is not a file.
         let path = if kind.is_pax_global_extensions() {
             "".into()
         } else {
@@ -257,10 +258,10 @@ fn read_tar(
         drain(member)?;
         ration.set(MAX_HEADERS);
     }
-    // A bare tar file has no checksum of the whole. It ends with two empty blocks, of which the library reads one.
+    // An uncompressed tar file has no overall checksum. It ends with two empty blocks, and the library reads only one.
     let rest = drain(archive.into_inner().content)?;
     if compression == Compression::None && rest < 512 {
-        return Err(io::Error::other("its end is missing"));
+        return Err(io::Error::other("the archive's end is missing"));
     }
     Ok(members)
 }

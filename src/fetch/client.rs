@@ -1,4 +1,4 @@
-//! Requests, with mirrors and retries. Proxies and certificates are the system's.
+//! HTTP requests, with mirrors and retries. The client uses the system's proxies and certificates.
 
 use std::io::Read;
 use std::str::FromStr;
@@ -14,19 +14,19 @@ use super::limits::{Limit, Limits, Patience};
 use crate::sys::secrets::hide_credentials;
 use crate::text_type::Invalid;
 
-/// In MiB. NVIDIA's largest redistrib file has 60 KiB.
+/// The size limit of a feed's reply, in MiB. NVIDIA's largest redistrib file has 60 KiB.
 const MAX_FEED: u64 = 16;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 /// If a failing server asks for a longer pause than this, the request fails at once.
 const MAX_PAUSE: Duration = Duration::from_secs(60);
-/// What servers answer that have no HEAD, or whose signed links are for GET alone.
+/// The statuses from servers that do not support HEAD, or whose signed links work only for GET.
 const NO_HEAD: [StatusCode; 3] = [
     StatusCode::FORBIDDEN,
     StatusCode::METHOD_NOT_ALLOWED,
     StatusCode::NOT_IMPLEMENTED,
 ];
 
-/// `FROM=TO`: requests for URLs that start with FROM go to TO.
+/// A `--mirror FROM=TO` rule. Requests for URLs that start with FROM go to TO.
 #[derive(Debug, Clone)]
 pub struct Mirror {
     from: String,
@@ -45,7 +45,7 @@ impl FromStr for Mirror {
             _ => Err(Invalid::new(
                 text,
                 "a mirror",
-                "write FROM=TO, each the start of an http or https URL",
+                "write FROM=TO, where each side is the start of an http or https URL",
             )),
         }
     }
@@ -60,21 +60,21 @@ pub struct Client {
 
 pub struct Document {
     pub text: String,
-    /// Where any redirects have led.
+    /// The final URL, after any redirects.
     pub url: reqwest::Url,
-    /// Whether a Link header names a next page.
+    /// True if a Link header names a next page.
     pub continues: bool,
 }
 
 impl Client {
-    /// `stall` is how long a server may stay silent.
+    /// Creates a client. `stall` is how long a server may send nothing before the request fails.
     pub fn new(
         mirrors: Vec<Mirror>,
         stall: Duration,
         retries: u32,
         patience: Patience,
     ) -> Result<Self, FetchError> {
-        // This fails only if a provider is set already.
+        // The result is ignored, because the call fails only if a provider is already set.
         #[expect(
             deprecated,
             reason = "ring has no post-quantum key exchange, but builds much sooner than aws-lc"
@@ -93,7 +93,7 @@ impl Client {
         })
     }
 
-    /// Where a request for `url` really goes. The longest mirror prefix wins.
+    /// Returns the URL that a request for `url` really goes to. The mirror with the longest matching prefix is used.
     pub fn locate(&self, url: &str) -> String {
         let matching = self
             .mirrors
@@ -112,7 +112,7 @@ impl Client {
         })
     }
 
-    /// Sends a request that changes nothing on the server, so that it can be repeated.
+    /// Sends a request, with retries. The request must change nothing on the server, because it may be repeated.
     pub fn exchange(
         &self,
         method: Method,
@@ -132,7 +132,7 @@ impl Client {
             if body.len() as u64 > MAX_FEED << 20 {
                 return Err(FetchError::bad_reply(
                     url,
-                    format!("larger than the limit of {MAX_FEED} MiB"),
+                    format!("the reply is larger than the limit of {MAX_FEED} MiB"),
                 ));
             }
             Ok(Document {
@@ -143,7 +143,7 @@ impl Client {
         })
     }
 
-    /// Checks that the file is there. Returns its size, if the server says.
+    /// Checks that the file exists on the server. Returns the file's size, if the server reports it.
     pub fn head(&self, url: &str) -> Result<Option<u64>, FetchError> {
         let response = self.retrying(|| match self.send(Method::HEAD, url, |request| request) {
             Err(error) if error.has_status(&NO_HEAD) => self.send(Method::GET, url, |request| {
@@ -170,7 +170,7 @@ impl Client {
         let shown = if located == url {
             hide_credentials(url)
         } else {
-            hide_credentials(&format!("{url} (by way of {located})"))
+            hide_credentials(&format!("{url} (through the mirror {located})"))
         };
         if let Some(limit) = self.limits.in_force(url) {
             return Err(FetchError::RateLimited { url: shown, limit });
@@ -196,7 +196,7 @@ impl Client {
         })
     }
 
-    /// Tries again, with growing pauses, after the faults that may pass.
+    /// Calls `attempt` again after each temporary failure, with growing pauses.
     pub(super) fn retrying<T>(
         &self,
         mut attempt: impl FnMut() -> Result<T, FetchError>,
@@ -228,7 +228,7 @@ impl Client {
     }
 }
 
-/// Where in the file a partial reply begins, and the size of the whole.
+/// The position in the file where a partial reply begins, and the size of the whole file.
 #[derive(Clone, Copy)]
 pub(super) struct ContentRange {
     pub start: u64,
@@ -246,7 +246,7 @@ impl ContentRange {
     }
 }
 
-/// A login page or an error page with status 200 must not be taken for the archive.
+/// Fails if the reply is HTML. A login page or an error page with status 200 must not be mistaken for the archive.
 pub(super) fn refuse_web_page(url: &str, response: &Response) -> Result<(), FetchError> {
     match header(response, &header::CONTENT_TYPE) {
         Some(kind) if kind.starts_with("text/html") => Err(FetchError::bad_reply(
@@ -257,7 +257,7 @@ pub(super) fn refuse_web_page(url: &str, response: &Response) -> Result<(), Fetc
     }
 }
 
-/// Keeps the innermost cause, which is the one that says something.
+/// Makes a connection error from the innermost cause, because the outer causes say nothing useful.
 pub(super) fn connection(url: &str, error: &(dyn std::error::Error + 'static)) -> FetchError {
     let cause = std::iter::successors(Some(error), |error| error.source())
         .last()

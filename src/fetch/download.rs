@@ -1,4 +1,5 @@
-//! Distfiles: reused from DISTDIR, or downloaded there with resumption and hashed on the way.
+//! Gets distfiles. A file is reused from DISTDIR, or is downloaded there. A download can resume, and is hashed as it
+//! arrives.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -25,9 +26,9 @@ pub struct Downloader<'a> {
 
 pub struct Fetched {
     pub entry: DistEntry,
-    /// It came from DISTDIR.
+    /// True if the file was already in DISTDIR.
     pub reused: bool,
-    /// What an archive that was inspected unpacks into.
+    /// The folder that the archive unpacks into, if the archive was inspected.
     pub folder: Option<String>,
 }
 
@@ -52,7 +53,7 @@ impl Wanted<'_> {
             .expected
             .iter()
             .flat_map(|expected| expected.digests.keys());
-        // One digest that we compute anyway is check enough.
+        // One known digest is enough for the check, so compute an extra one only if no wanted digest is known.
         let check = known
             .clone()
             .next()
@@ -75,7 +76,7 @@ impl Wanted<'_> {
         }
     }
 
-    /// The file at `path`, whose digests are `entry`, if it is what is wanted.
+    /// Accepts the file at `path` if it is the wanted file. `entry` has the size and the digests of the file at `path`.
     fn accept(&self, entry: DistEntry, path: &Path) -> Result<Fetched, FetchError> {
         self.check(&entry)?;
         let is_inspected = self.purpose == Purpose::LockUnattested;
@@ -85,12 +86,12 @@ impl Wanted<'_> {
         Ok(Fetched {
             entry,
             reused: false,
-            folder: inspected.map_err(|error| self.unsound(&error))?.flatten(),
+            folder: inspected.map_err(|error| self.broken(&error))?.flatten(),
         })
     }
 
-    fn unsound(&self, error: &std::io::Error) -> FetchError {
-        FetchError::Unsound {
+    fn broken(&self, error: &std::io::Error) -> FetchError {
+        FetchError::Broken {
             name: self.name.clone(),
             url: hide_credentials(self.url),
             cause: error.to_string().escape_debug().to_string(),
@@ -127,7 +128,7 @@ impl Downloader<'_> {
         in_parallel(PARALLEL_DOWNLOADS, files, |wanted| self.fetch(wanted))
     }
 
-    /// Brings an archive into DISTDIR, and reads the members that `is_wanted` picks by their folder and name.
+    /// Gets an archive into DISTDIR, and reads the members that `is_wanted` picks by their folder and name.
     pub fn read_members(
         &self,
         archive: &Wanted<'_>,
@@ -136,7 +137,7 @@ impl Downloader<'_> {
         self.fetch(archive)?;
         let path = self.distdir.join(archive.name.as_str());
         archive::read_members(archive.name, &path, is_wanted)
-            .map_err(|error| archive.unsound(&error))
+            .map_err(|error| archive.broken(&error))
     }
 
     /// Checks, without downloading, that each file is there and has the expected size.
@@ -167,7 +168,7 @@ impl Downloader<'_> {
         let beside = |suffix| self.distdir.join(format!(".{}.{suffix}", wanted.name));
         let partial = beside("partial");
         let validator = beside("validator");
-        // Projects can share a DISTDIR.
+        // Several projects can share a DISTDIR, so another process may be downloading the same file.
         let _lock = FileLock::wait(&validator)?;
 
         let mut transfer = Transfer {
@@ -180,7 +181,7 @@ impl Downloader<'_> {
         };
         let mut fetched = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
         if transfer.has_resumed && fetched.is_err() {
-            // The fault may lie in the part that we had.
+            // The part from the earlier attempt may be the bad part, so download the whole file again.
             std::fs::remove_file(&partial).at(&partial)?;
             fetched = wanted.accept(self.client.retrying(|| transfer.run())?, &partial);
         }
@@ -193,7 +194,8 @@ impl Downloader<'_> {
         fetched
     }
 
-    /// A file with no known digest is taken from DISTDIR only if upstream's has the same size.
+    /// Takes the file from DISTDIR if it matches. A file with no known digest must have the same size as upstream's
+    /// file.
     fn reuse(&self, wanted: &Wanted<'_>, path: &Path) -> Result<Option<Fetched>, FetchError> {
         let Some(file) = fs::optional(File::open(path).at(path))? else {
             return Ok(None);
@@ -206,7 +208,7 @@ impl Downloader<'_> {
             return Ok(None);
         }
         match wanted.accept_from_distdir(file, path) {
-            Err(FetchError::Mismatch { .. } | FetchError::Unsound { .. }) => Ok(None),
+            Err(FetchError::Mismatch { .. } | FetchError::Broken { .. }) => Ok(None),
             result => result.map(Some),
         }
     }

@@ -1,4 +1,4 @@
-//! Several digests of one stream, each computed on a thread of its own.
+//! Computes several digests of one stream, each on its own thread.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
@@ -11,7 +11,7 @@ use sha2::Digest as _;
 use crate::gentoo::{Digest, DistEntry, HashKind};
 
 const CHUNK: u64 = 512 << 10;
-/// With `CHUNK`, this bounds the memory that a stream takes.
+/// The number of chunks that may wait for a hash thread. Together with `CHUNK`, this limits a stream's memory.
 const QUEUE: usize = 16;
 
 type Chunk = Arc<Vec<u8>>;
@@ -50,8 +50,8 @@ impl Hashes {
         }
     }
 
-    /// Hashes the next part of `input`, and returns it. It is empty at the end.
-    /// What arrived before a failure is returned too, so that a download can resume behind it.
+    /// Hashes the next chunk of `input`, and returns the chunk. The chunk is empty at the end of the input.
+    /// The bytes that arrived before a failure are returned too, so that a download can resume after them.
     pub fn pull(&mut self, input: &mut impl Read) -> (Chunk, io::Result<()>) {
         let mut chunk = Vec::with_capacity(CHUNK as usize);
         let result = input.take(CHUNK).read_to_end(&mut chunk).map(drop);
@@ -99,7 +99,7 @@ fn digest(kind: HashKind, chunks: &Receiver<Chunk>) -> Digest {
             });
             Digest::from_bytes(&hash.finalize())
         }
-        // The slowest of the three sets a download's pace, and the TLS library's is faster than sha2's.
+        // The slowest of the three hashes limits a download's speed, and ring's SHA-512 is faster than sha2's.
         HashKind::Sha512 => {
             let mut context = ring::digest::Context::new(&ring::digest::SHA512);
             chunks.iter().for_each(|chunk| context.update(&chunk));

@@ -1,4 +1,4 @@
-//! Reading a reply's headers.
+//! Reads the headers of an HTTP reply.
 
 use reqwest::blocking::Response;
 use reqwest::header::HeaderName;

@@ -1,4 +1,4 @@
-//! Servers' rate limits: how long each lasts, and whether to wait for its end.
+//! Tracks how long each server's rate limit lasts, and decides whether to wait for its end.
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -11,11 +11,11 @@ use reqwest::header::{HeaderName, RETRY_AFTER};
 
 use super::headers::header;
 
-/// GitHub asks for this pause when it names no time.
+/// The pause that GitHub's rules ask for when a reply names no time.
 const UNNAMED_PAUSE: Duration = Duration::from_secs(60);
-/// A later end than this is taken for a mistake of the server.
+/// The longest pause that is believed. A longer pause is treated as the server's mistake, and is cut to this length.
 const LONGEST: Duration = Duration::from_secs(7 * 24 * 3600);
-/// In bytes. The reason for a refusal is at the start of the reply.
+/// The number of bytes that are read from a refusal. The reason is at the start of the reply.
 const REASON_SIZE: u64 = 4096;
 
 /// A server's refusal to take more requests for a while.
@@ -37,7 +37,7 @@ impl Limit {
         let until_reset = (remaining == Some("0")).then(|| {
             let reset = seconds(HeaderName::from_static("x-ratelimit-reset"));
             let since_epoch = now.duration_since(UNIX_EPOCH).unwrap_or_default();
-            // One second more allows for clocks that differ.
+            // The extra second allows for a difference between the server's clock and this machine's clock.
             reset.map_or(UNNAMED_PAUSE, |reset| {
                 reset.saturating_sub(since_epoch).min(LONGEST) + Duration::from_secs(1)
             })
@@ -70,21 +70,21 @@ impl std::fmt::Display for Limit {
     }
 }
 
-/// GitHub's secondary limits can come with no header.
+/// Looks for a rate limit in the reply's body, because GitHub's secondary limits can come with no header.
 fn speaks_of_a_limit(response: Response) -> bool {
     let mut reason = Vec::new();
     let _ = response.take(REASON_SIZE).read_to_end(&mut reason);
     String::from_utf8_lossy(&reason).contains("rate limit")
 }
 
-/// How long one command waits for rate limits, and how it tells the user.
+/// The time that one command may wait for rate limits, and the function that reports a wait to the user.
 pub struct Patience {
     /// All waits together take at most this long.
     pub total: Duration,
     pub announce: fn(&str),
 }
 
-/// The limits that one command has met. Its threads share them.
+/// The rate limits that one command has met. All threads of the command share them.
 pub(super) struct Limits {
     patience: Patience,
     state: Mutex<State>,
@@ -108,7 +108,7 @@ impl Limits {
         }
     }
 
-    /// GitHub may ban a client that goes on asking while a limit lasts.
+    /// Returns the active limit of the URL's host, if any. GitHub may ban a client that keeps asking during a limit.
     pub fn in_force(&self, url: &str) -> Option<Limit> {
         let limit = self.state().by_host.get(host(url)).copied();
         limit.filter(|limit| !limit.left().is_zero())
@@ -118,10 +118,10 @@ impl Limits {
         self.state().by_host.insert(host(url).to_owned(), limit);
     }
 
-    /// Waits for the end of the limit if there is patience left for that, and returns whether it did.
+    /// Waits for the end of the limit, unless that would exceed the total waiting time. Returns whether it waited.
     pub fn wait(&self, url: &str, limit: &Limit) -> bool {
         let mut state = self.state();
-        // Time that another thread waits too counts once.
+        // When several threads wait at the same time, that time counts only once.
         let from = state.waiting_until.max(SystemTime::now());
         let more = limit.until.duration_since(from).unwrap_or_default();
         if state.waited + more > self.patience.total {
@@ -142,7 +142,7 @@ impl Limits {
     }
 }
 
-/// The result has the port, and no credentials.
+/// Returns the URL's host with its port, and without credentials.
 fn host(url: &str) -> &str {
     let authority = url.split(['/', '?']).nth(2).unwrap_or_default();
     authority.rsplit('@').next().unwrap_or_default()

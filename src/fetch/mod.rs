@@ -1,4 +1,4 @@
-//! HTTP, and the digests of what it brings.
+//! HTTP requests and downloads, and the digests of downloaded files.
 
 mod archive;
 mod client;
@@ -42,8 +42,8 @@ pub enum FetchError {
     RateLimited { url: String, limit: Limit },
     #[error("{url}: {why}")]
     BadReply { url: String, why: String },
-    #[error("{name} from {url} is not whole, or not what its name says: {cause}")]
-    Unsound {
+    #[error("{name} from {url} is incomplete, or is not the kind of file that its name says: {cause}")]
+    Broken {
         name: DistName,
         url: String,
         cause: String,

@@ -1,4 +1,4 @@
-//! One try at bringing a file, or the rest of it, from a server.
+//! One attempt to download a file, or the rest of a file, from a server.
 
 use std::fs::File;
 use std::io::Write;
@@ -18,11 +18,11 @@ pub(super) struct Transfer<'a> {
     pub client: &'a Client,
     pub progress: &'a dyn DownloadMeter,
     pub wanted: &'a Wanted<'a>,
-    /// What has arrived so far.
+    /// The file with the bytes that have arrived so far.
     pub partial: PathBuf,
-    /// Holds the ETag or date that the server gave for that.
+    /// The file with the ETag or date that the server gave for the partial download.
     pub validator: PathBuf,
-    /// The last try began behind what an earlier one had brought.
+    /// True if the last attempt continued after the bytes of an earlier attempt.
     pub has_resumed: bool,
 }
 
@@ -37,7 +37,7 @@ impl Transfer<'_> {
             && expected_size.is_none()
             && !archive::shows_its_end(self.wanted.name)
         {
-            let why = "the server gives no length, so nothing shows that the file is whole; name its digest with --digests";
+            let why = "the server gives no length, so nothing shows that the file is complete; name its digest with --digests";
             return Err(FetchError::bad_reply(url, why));
         }
 
@@ -81,7 +81,8 @@ impl Transfer<'_> {
         }
     }
 
-    /// Asks for the rest of `partial` where that is safe: a digest, or the server's validator, will show a change.
+    /// Requests the file. Asks for only the rest of `partial` if that is safe, which means that a digest or the
+    /// server's validator would reveal a changed file.
     fn request(&self) -> Result<Response, FetchError> {
         let client = self.client;
         let url = self.wanted.url;
@@ -106,14 +107,15 @@ impl Transfer<'_> {
         if !goes_on_from(0, &response) {
             return Err(FetchError::bad_reply(
                 url,
-                format!("it answers {} with no whole file", response.status()),
+                format!("the server answers {}, but does not send the whole file", response.status()),
             ));
         }
         Ok(response)
     }
 }
 
-/// Before HTTP/2, a reply with neither a length nor chunks ends wherever the connection does.
+/// Checks whether a truncated reply would be noticed. Before HTTP/2, a reply with neither a length nor chunks simply
+/// ends when the connection closes.
 fn marks_its_end(response: &Response) -> bool {
     response.content_length().is_some()
         || ContentRange::of(response).is_some()
@@ -121,7 +123,7 @@ fn marks_its_end(response: &Response) -> bool {
         || response.version() >= Version::HTTP_2
 }
 
-/// A whole file does for any `position`.
+/// Checks whether the reply continues from `position`. A reply with the whole file is fine for any `position`.
 fn goes_on_from(position: u64, response: &Response) -> bool {
     match ContentRange::of(response) {
         Some(range) => range.start == position,

@@ -1,10 +1,10 @@
-//! What is asked of one download.
+//! The description of one file to download.
 
 use std::collections::BTreeSet;
 
 use crate::gentoo::{DistEntry, DistName, HashKind};
 
-/// Hears of each download's position and size, in bytes.
+/// Receives the size and the progress of each download, in bytes.
 pub trait DownloadMeter: Sync {
     fn start(&self, name: &str, size: Option<u64>) -> Box<dyn FnMut(u64)>;
 }
@@ -13,28 +13,28 @@ pub struct Wanted<'a> {
     pub name: &'a DistName,
     pub url: &'a str,
     pub supply: Supply,
-    /// What is known of the file already, and must hold.
+    /// The size and the digests that are already known. The file must match them.
     pub expected: Option<DistEntry>,
     pub hashes: &'a BTreeSet<HashKind>,
     pub purpose: Purpose,
 }
 
-/// Where a file may come from.
+/// The places that a file may come from.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Supply {
     DistdirOrUpstream,
-    /// Even if DISTDIR has it.
+    /// The file is downloaded even if DISTDIR has it.
     Upstream,
-    /// A person must put it in DISTDIR, from its URL.
+    /// A person must download the file from its URL, and put it in DISTDIR.
     ByHand,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// It is compared, and not kept.
+    /// The file is compared with its lock, and is not kept.
     Verify,
-    /// Someone vouches for it, and it is left in DISTDIR.
+    /// Someone has supplied a digest for the file. The file is kept in DISTDIR.
     LockAttested,
-    /// Nobody does, so it is first read as the archive that it is named as.
+    /// Nobody has supplied a digest, so the file is first read to its end, in the format that its name suggests.
     LockUnattested,
 }
