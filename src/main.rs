@@ -1,6 +1,7 @@
 //! The `nvoverlay` program.
 
-/// Reading specs and rendering templates are mostly small allocations, on several threads.
+/// mimalloc suits this program, because reading specs and rendering templates make many small allocations on several
+/// threads.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

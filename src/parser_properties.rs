@@ -1,4 +1,4 @@
-//! What must hold of our own parsers for any input. The seeded tests below and the fuzzer both check it.
+//! The properties that nvoverlay's parsers must have for any input. The seeded tests below and the fuzzer check them.
 
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::gentoo::{Atom, DepTree, Manifest, RequiredUse, Version, VersionRange};
 use crate::text_type::is_word;
 
-/// Whatever is accepted prints as text that reads back the same.
+/// Checks that any accepted value prints as text that parses back to the same value.
 fn round_trips<T: FromStr<Err: Debug> + Display + PartialEq + Debug>(text: &str) -> Option<T> {
     let value = text.parse::<T>().ok()?;
     assert_eq!(
@@ -25,7 +25,7 @@ pub fn check(bytes: &[u8]) -> usize {
             version.starts_with(version) && version.with_revision(0) < version.with_revision(1)
         );
     });
-    // These go into ebuilds between double quotes, with no escaping.
+    // Atoms go into ebuilds between double quotes with no escaping, so they must have only safe characters.
     let atom = round_trips::<Atom>(text).inspect(|_| assert!(is_word(text, "!<>=~*:/+_.-@[](),?")));
     let tree = round_trips::<DepTree<Atom>>(text)
         .filter(|tree| !tree.0.is_empty())

@@ -1,4 +1,4 @@
-//! Small projects in few words, for the tests of the pure modules.
+//! Builds small projects from short descriptions, for the tests of the pure modules.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -33,7 +33,7 @@ const COMPAT: &str = "
 const TOOLKIT: &str =
     "upstream: {nvidia-redist: {product: demo, components: [demo]}}\nbuild: {toolkit: }\n";
 
-/// All its packages are in the category `a`.
+/// A project that a test is putting together. All packages are in the category `a`.
 #[derive(Default)]
 pub struct Draft {
     specs: BTreeMap<PackageName, String>,
@@ -46,7 +46,7 @@ pub struct Sample {
 }
 
 impl Draft {
-    /// See `lock` for `releases`.
+    /// Adds a package. The function `lock` describes the format of `releases`.
     pub fn with(mut self, name: &str, spec: &str, releases: &str) -> Self {
         self.specs
             .insert(package(name), format!("{METADATA}{spec}"));
@@ -54,7 +54,7 @@ impl Draft {
         self
     }
 
-    /// CUDA 12.9, which runs on sm_70, and 13.0, which does not.
+    /// Adds two CUDA toolkits: 12.9, which runs on sm_70, and 13.0, which does not.
     pub fn with_toolkits(self) -> Self {
         self.with("toolkit", TOOLKIT, "12.9 amd64 arm64, 13.0 amd64 arm64")
     }
@@ -83,7 +83,7 @@ impl Draft {
 }
 
 impl Sample {
-    /// With one package, `a/demo`.
+    /// Makes a project with one package, `a/demo`.
     #[track_caller]
     pub fn of(spec: &str, releases: &str) -> Self {
         Draft::default().with("demo", spec, releases).load()
@@ -104,7 +104,7 @@ impl Sample {
         Snapshot::of_files(Workspace { project, locks }, overlay).unwrap()
     }
 
-    /// An overlay with nothing but a file for each ebuild.
+    /// Returns an overlay that has only an empty file for each ebuild.
     pub fn bare_overlay(&self) -> Files {
         self.ebuilds()
             .iter()
@@ -134,8 +134,9 @@ pub fn package(name: &str) -> PackageName {
     format!("a/{name}").parse().unwrap()
 }
 
-/// Releases with commas between them. Each is a version with an archive of sources, or is followed by its binary
-/// archives: `1.0, 2.0 amd64 arm64/13` has one for any CUDA on amd64, and one for CUDA 13 on arm64.
+/// Makes a lock from a list of releases with commas between them. A version alone gets a source archive. A version may
+/// instead be followed by its binary archives. In `1.0, 2.0 amd64 arm64/13`, release 2.0 has one archive for any CUDA
+/// on amd64, and one archive for CUDA 13 on arm64.
 pub fn lock(name: &str, releases: &str) -> Lock {
     Lock {
         releases: releases
@@ -180,7 +181,7 @@ fn binary_archive(stem: &str, target: &str) -> LockedFile {
     )
 }
 
-/// Its content is taken to be its name.
+/// Makes a locked file. Its size and digest are computed as if the file's contents were its name.
 pub fn locked_file(name: &str, role: Role) -> LockedFile {
     let digest = Attested {
         hex: Digest::sha256(name),

@@ -1,6 +1,6 @@
-//! Types that files and command lines spell as one string.
+//! Support for types that are written as one string in files and on command lines.
 
-/// Text that does not spell a value of the type it was read as.
+/// The error for text that is not a valid value of the expected type.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("`{text}` is not {expected}: {why}")]
 pub struct Invalid {
@@ -53,7 +53,8 @@ macro_rules! text_type {
     };
 }
 
-/// Declares a string that is valid once built: `$valid` accepts it, and `$rule` says what it must be.
+/// Declares a string type whose values are always valid. `$valid` checks a string, and `$rule` states the rule in
+/// words.
 macro_rules! checked_string {
     ($(#[$doc:meta])* $name:ident, $expected:literal, $rule:literal, $valid:expr) => {
         $(#[$doc])*
@@ -102,7 +103,7 @@ macro_rules! checked_string {
 
 pub(crate) use {checked_string, text_type};
 
-/// Whether `text` is not empty and has only ASCII letters, digits and the characters of `extra`.
+/// Checks that `text` is not empty, and has only ASCII letters, digits and the characters of `extra`.
 pub fn is_word(text: &str, extra: &str) -> bool {
     !text.is_empty()
         && text
@@ -110,7 +111,7 @@ pub fn is_word(text: &str, extra: &str) -> bool {
             .all(|c| c.is_ascii_alphanumeric() || extra.contains(c))
 }
 
-/// Such as `1 cell` or `2 cells`.
+/// Formats a number with its noun, such as `1 cell` or `2 cells`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
