@@ -1,4 +1,4 @@
-//! What an ELF file offers to other programs and to GPUs.
+//! Reads an ELF file's soname, the libraries that it needs, the symbols that it exports, and its GPU code.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -18,7 +18,7 @@ const GPU_SECTIONS: [&str; 2] = [".nv_fatbin", "__nv_relfatbin"];
 pub struct Binary {
     /// Only a library has a soname.
     pub soname: Option<String>,
-    /// The sonames of the libraries that it is linked to.
+    /// The sonames of the libraries that this file is linked to.
     pub needed: BTreeSet<String>,
     /// The symbols that a library exports, each as `name` or `name@version`.
     pub symbols: BTreeSet<String>,
@@ -26,7 +26,7 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// Reads only the tables and the headers, so a library of a gigabyte takes little time and memory.
+    /// Reads only the file's tables and headers, so even a library of a gigabyte takes little time and memory.
     pub(super) fn read(file: &File, path: &str) -> object::Result<Self> {
         let data = ReadCache::new(file);
         let elf = ElfFile64::<Endianness, _>::parse(&data)?;
@@ -72,7 +72,7 @@ impl Binary {
         self.gpu_code.iter().any(|code| code.serves(gpu))
     }
 
-    /// Checks whether a program that asks for the symbol finds it here. One that names no version takes any.
+    /// Checks whether this file exports the symbol. If `symbol` has no `@version`, any version of it matches.
     pub fn exports(&self, symbol: &str) -> bool {
         let versioned = format!("{symbol}@");
         let next = self.symbols.range(versioned.clone()..).next();
@@ -80,7 +80,8 @@ impl Binary {
     }
 }
 
-/// A program that is linked to a library with no soname asks for it by the name of its file.
+/// Returns the file's name if the path looks like that of a library. If a library has no soname, programs that are
+/// linked to it ask for it by this name.
 fn library_name(path: &str) -> Option<&str> {
     let (folder, name) = path.rsplit_once('/')?;
     let is_for_libraries = folder.ends_with("/lib") || folder.ends_with("/lib64");

@@ -1,7 +1,7 @@
 //! The GPU code in a library or a program, and the GPUs that can run it.
 //!
-//! nvcc stores the code as a row of containers, each with an entry for every architecture. NVIDIA does not document
-//! their headers, so a test holds this reader against what nvcc was asked to compile.
+//! nvcc stores the code as a sequence of containers. Each container has an entry for every GPU architecture. NVIDIA
+//! does not document their headers, so a test compares what this module reads with what nvcc was asked to compile.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -13,26 +13,27 @@ use serde::{Deserialize, Serialize};
 use crate::cuda::Sm;
 
 const MAGIC: u64 = 0xBA55_ED50;
-/// Containers start at a multiple of this, with zeros between them.
+/// Containers start at a multiple of this many bytes. The gaps between them are filled with zeros.
 const ALIGNMENT: u64 = 8;
 const KIND_PTX: u64 = 1;
 const KIND_NATIVE: u64 = 2;
 /// Code with no function has at most this many bytes.
 const LARGEST_EMPTY_PTX: u64 = 80;
 const LARGEST_EMPTY_NATIVE: u64 = 2400;
-/// This flag marks an architecture such as `90a`.
+/// This flag marks a GPU architecture such as `90a`.
 const FLAG_ONE_GPU: u64 = 1 << 20;
-/// This flag marks an architecture such as `100f`.
+/// This flag marks a GPU architecture such as `100f`.
 const FLAG_ONE_MAJOR: u64 = 1 << 21;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum GpuCode {
-    /// The code runs on this GPU alone.
+    /// The code runs only on this GPU architecture.
     Only(Sm),
-    /// The code runs on this GPU and on the later ones of its major, as native code does.
+    /// The code runs on this GPU architecture, and on later ones with the same major version. Ordinary machine code for
+    /// a GPU behaves like this.
     Major(Sm),
-    /// The code runs on this GPU and on all later ones, as PTX does.
+    /// The code runs on this GPU architecture and on all later ones. Ordinary PTX behaves like this.
     From(Sm),
 }
 
@@ -40,7 +41,7 @@ impl GpuCode {
     pub fn serves(self, gpu: Sm) -> bool {
         match self {
             Self::Only(sm) => gpu == sm,
-            // A Jetson runs no other GPU's native code.
+            // A Jetson cannot run the machine code of any other GPU.
             Self::Major(sm) if gpu.is_embedded() => gpu == sm,
             Self::Major(sm) => gpu >= sm && gpu.major() == sm.major(),
             Self::From(sm) => gpu >= sm,
@@ -48,7 +49,7 @@ impl GpuCode {
     }
 }
 
-/// Lists the code in this part of the file. Whatever cannot be read as a container is passed over.
+/// Lists the GPU code in this part of the file. Bytes that cannot be read as a container are ignored.
 pub fn read(file: &File, section: Range<u64>) -> BTreeSet<GpuCode> {
     let mut found = BTreeSet::new();
     let mut place = section.start;
@@ -65,7 +66,8 @@ pub fn read(file: &File, section: Range<u64>) -> BTreeSet<GpuCode> {
     found
 }
 
-/// Gives nothing for a container with no function. nvcc links one into everything, for its default GPU.
+/// Lists the GPU code in one container. The list is empty if the container has no function, because nvcc links such a
+/// container, for its default GPU, into every binary.
 fn entries(file: &File, container: Range<u64>) -> Vec<GpuCode> {
     let mut found = Vec::new();
     let mut has_function = false;
@@ -88,7 +90,8 @@ fn entries(file: &File, container: Range<u64>) -> Vec<GpuCode> {
     found
 }
 
-/// `unpacked` is 0 for an entry that is not compressed. Compressed code is judged by its size alone.
+/// Checks whether an entry contains a function. `unpacked` is the size after decompression, or 0 if the entry is not
+/// compressed. For a compressed entry, only that size is checked.
 fn holds_a_function(file: &File, kind: u64, place: u64, size: u64, unpacked: u64) -> bool {
     let (sign, largest_empty): (&[u8], _) = match kind {
         KIND_PTX => (b"{", LARGEST_EMPTY_PTX),

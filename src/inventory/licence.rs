@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use spdx::detection::scan::Scanner;
 use spdx::detection::{Store, TextData};
 
-/// A text that is at least this much like a known licence is taken to be that licence.
+/// A text counts as a known licence if its similarity to that licence is at least this high.
 const LIKENESS: f32 = 0.8;
-/// A few words around a known licence are its copyright lines. More than this are terms of their own.
+/// Up to this many words around a known licence count as its copyright lines. More words count as additional terms.
 const MAX_OTHER_WORDS: usize = 100;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -22,13 +22,13 @@ pub struct Licence {
 }
 
 impl Licence {
-    /// The kind of a text that is no known licence, such as a vendor's own.
+    /// The kind given to a text that is not a known licence, such as a vendor's own terms.
     pub const OTHER: &str = "a licence that SPDX does not list";
 
     /// Returns SPDX's names for the licences in the text.
     pub fn kinds(&self) -> &BTreeSet<String> {
         static KNOWN: LazyLock<Store> =
-            LazyLock::new(|| Store::load_inline().expect("the crate's own data is whole"));
+            LazyLock::new(|| Store::load_inline().expect("the crate's own data is valid"));
         self.kinds.get_or_init(|| {
             let scanner = Scanner::new(&KNOWN)
                 .confidence_threshold(LIKENESS)

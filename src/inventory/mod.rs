@@ -1,4 +1,4 @@
-//! What one build of a package installs, in the detail that is needed to compare it with another version.
+//! The record of what one build of a package installs. It has enough detail to compare the build with another version.
 
 mod binary;
 mod gpu_code;
@@ -23,11 +23,11 @@ use crate::cuda::Sm;
 pub struct Inventory {
     #[serde(flatten)]
     pub records: Records,
-    /// The ELF files, by their paths.
+    /// The ELF files, keyed by their paths.
     pub binaries: BTreeMap<String, Binary>,
-    /// Each Python requirement comes with whether a run-time dependency meets it.
+    /// The Python requirements. The value says whether a run-time dependency meets the requirement.
     pub requirements: BTreeMap<String, bool>,
-    /// The GPUs that the build was told to compile for. A binary package has none.
+    /// The GPU architectures that the build was told to compile for. The list is empty for a prebuilt package.
     pub built_for: Vec<Sm>,
 }
 
@@ -35,7 +35,7 @@ pub struct Inventory {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Records {
-    /// The slot includes the subslot.
+    /// The ebuild's SLOT, including the subslot.
     pub slot: String,
     /// The ebuild's LICENSE.
     pub license: String,

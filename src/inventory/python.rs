@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use crate::gentoo::Arch;
 use crate::python::{Metadata, PythonVersion, Requirement, VersionOrUrl, normal_name};
 
-/// Lists the requirements in a `METADATA` file that apply without any extra. `path` says which Python it is for.
+/// Lists the requirements in a `METADATA` file that apply when no extra is chosen. The Python version is taken from
+/// `path`.
 pub fn requirements(path: &str, metadata: &str) -> Vec<Requirement> {
     let version = |folder: &str| folder.strip_prefix("python")?.parse::<PythonVersion>().ok();
     let python = path.split('/').find_map(version);
@@ -22,7 +23,8 @@ pub fn requirements(path: &str, metadata: &str) -> Vec<Requirement> {
         .collect()
 }
 
-/// Each distribution is named as its folder is, with `name-version`.
+/// Checks whether one of the distributions meets the requirement. Each distribution is written as `name-version`, like
+/// the name of its folder.
 pub fn is_met(requirement: &Requirement, distributions: &BTreeSet<String>) -> bool {
     distributions.iter().any(|distribution| {
         let mut parts = distribution.split('-');

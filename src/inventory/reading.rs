@@ -1,4 +1,4 @@
-//! Makes an inventory from Portage's records and from a folder with the installed files.
+//! Makes an `Inventory` from Portage's records and from a folder with the installed files.
 
 use std::fs::File;
 use std::path::Path;
@@ -7,7 +7,8 @@ use super::{Binary, Inventory, Records, python};
 use crate::sys::{At, FsError};
 
 impl Inventory {
-    /// `root` needs to have only the ELF files and Python's metadata, at their installed paths.
+    /// Reads the files below `root`. That folder needs only the ELF files and Python's metadata, at their installed
+    /// paths.
     pub fn read(records: Records, root: &Path) -> Result<Self, FsError> {
         let mut inventory = Self {
             records,

@@ -1,4 +1,5 @@
-//! An inventory on disk. A toolkit's takes megabytes, so results only point to it, and it is read when it is needed.
+//! An `Inventory` on disk. For a CUDA toolkit it takes megabytes, so a result only points to the file, which is read
+//! when it is needed.
 
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
@@ -9,12 +10,12 @@ use serde::de::DeserializeOwned;
 use super::{Inventory, Records};
 use crate::sys::{FsError, fs};
 
-/// The file's name, beside a cell's logs.
+/// The name of the file, which is stored beside a cell's logs.
 pub const INVENTORY: &str = "inventory.json.zst";
 /// The limit on the file's size, in MiB.
 const MAX_SIZE: u64 = 256;
 
-/// All copies of a result share one inventory. The default has none.
+/// A handle to a stored `Inventory`, which all copies of a result share. The default value points to no file.
 #[derive(Debug, Clone, Default)]
 pub struct Stored(Arc<Parts>);
 
@@ -44,7 +45,8 @@ impl Stored {
         self.0.whole.get_or_init(|| self.read()).as_ref()
     }
 
-    /// The search for collisions reads every package's inventory, so this keeps none of their symbols in memory.
+    /// Returns only the records, and keeps no symbols in memory. That matters because the search for file collisions
+    /// reads the records of every package.
     pub fn records(&self) -> Option<&Records> {
         match self.0.whole.get() {
             Some(whole) => whole.as_ref().map(|it| &it.records),
