@@ -1,4 +1,4 @@
-//! Builds once for all the cells that share a build. No container here has a GPU.
+//! Builds a package once for all the cells that share the build. These containers have no GPU.
 
 use std::time::Instant;
 
@@ -18,18 +18,19 @@ use super::update;
 use crate::results::CellResult;
 use crate::sys::FsError;
 
-/// The cells of one build. Never empty.
+/// The cells that share one build. The list is never empty.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct BuildJob(pub Vec<Job>);
 
-/// A build that has succeeded, and the cells that are to test it.
+/// A build that has succeeded, and the cells that still have to test it.
 pub struct ToTest {
     pub built: Built,
     pub cells: Vec<Job>,
 }
 
 impl BuildJob {
-    /// In the order of the CUDA releases, so that each toolkit's layers are used together.
+    /// Groups the jobs by build. The groups are sorted by CUDA release, so that the builds which use the layers of one
+    /// CUDA toolkit run together.
     pub fn group(jobs: &[Job]) -> Vec<Self> {
         let mut groups: Vec<Self> = Vec::new();
         for job in jobs.iter().cloned() {
@@ -53,7 +54,10 @@ impl BuildJob {
         self.first().place
     }
 
-    /// `finish` gets the cells that need no GPU: those with an earlier result, and all if the build fails.
+    /// Runs the build, and returns the cells that still have to be tested.
+    ///
+    /// `finish` gets the result of each cell that needs no GPU. Those are the cells with an earlier result, and all
+    /// cells if the build fails or the run only builds.
     pub fn run(
         &self,
         host: &Host,
@@ -112,7 +116,8 @@ impl BuildJob {
     }
 }
 
-/// Each cell gets the log and the inventory. The first also gets a build folder that was kept.
+/// Gives a cell the build's log and its record of installed files. The first cell also gets the build folder, if that
+/// was kept.
 fn hand_over_files(builder: &Job, cell: &Job) -> Result<(), FsError> {
     let from = builder.build_folder();
     let to = cell.folder();

@@ -27,14 +27,14 @@ use crate::judge::{Ending, Step};
 use crate::plan::{Ground, Layer, Reach, Resolution, Stack};
 use crate::sys::{FsError, fs};
 
-/// Beside a compiled layer: the steps that made it.
+/// The file beside a compiled layer that records the steps which made the layer.
 const STEPS: &str = "steps.json";
 
 pub struct Builder<'a> {
     job: &'a Job,
     resolution: Resolution,
     pub stack: Stack,
-    /// Of the compiled layer.
+    /// The cache key of the compiled layer.
     pub key: Digest,
     pub files: JobFiles,
 }
@@ -59,7 +59,7 @@ impl<'a> Builder<'a> {
         })?;
         if let Some(flag) = job.build.target.masked_flag(&stack.target.merge) {
             let problem = format!("a profile masks {flag} for {}", job.build.target.name);
-            let remedy = format!("Leave it off with --use=-{flag}, or unmask it in the image.");
+            let remedy = format!("Turn the flag off with --use=-{flag}, or unmask it in the image.");
             return Err(HostError::new(problem, remedy).into());
         }
         let files = JobFiles::for_building(job, &stack)
@@ -100,7 +100,8 @@ impl<'a> Builder<'a> {
             let folder = layers.top_folder().expect("a layer was just pushed");
             Transcript::at(folder, BUILD).copy_to(&steps.transcript, cache)?;
             steps.taken = fs::read_json(&folder.join(STEPS))?;
-            // One more line in the log would make it another file, to be stored again.
+            // The line is not added to the log, because the log would then differ from the cached copy and be stored
+            // again.
             let cached = format!("cached {}", self.stack.target.merge.cpv);
             (steps.progress)(Progress::Step(cached));
         }
@@ -141,7 +142,7 @@ impl<'a> Builder<'a> {
         let failure = self.job.running().join(format!("failed/{:.24}", layer.key));
         let source = layers.push(&layer.key, steps, |steps, vacancy| {
             if let Ok(step) = fs::read_json::<Step>(&failure) {
-                steps.tell(format!("an earlier build has failed on {names}"))?;
+                steps.tell(format!("an earlier build of this run failed to install {names}"))?;
                 steps.taken.push(step);
                 return Err(Stop::Step);
             }
@@ -163,7 +164,8 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// The layer holds the compiled build folder. It counts only once a throwaway copy has been installed.
+    /// Makes the layer that contains the compiled build folder, and returns its size in bytes. The layer is valid only
+    /// after the package has also been installed in a temporary container.
     fn compile(&self, steps: &mut Steps<'_>, vacancy: &Vacancy<'_>) -> Result<u64, Stop> {
         let stack = &self.stack;
         let layer = vacancy.entry.data();
@@ -191,7 +193,7 @@ impl<'a> Builder<'a> {
         Ok(bytes)
     }
 
-    /// Reads what `inventory.py` has left in `out`, and stores the inventory in `folder`.
+    /// Reads what `inventory.py` has left in `out`, and stores the record of installed files in `folder`.
     fn take_inventory(&self, out: &Path, folder: &Path) -> Result<(), FsError> {
         let records = fs::read_json(&out.join("records.json"))?;
         let mut inventory = Inventory::read(records, &out.join("files"))?;

@@ -1,4 +1,5 @@
-//! The keys that depend on this machine or on the user's options. `plan::Stack` makes those of layers from one.
+//! The cache keys that depend on this machine or on the user's options. `plan::Stack` derives the keys of layers from
+//! the key that `ground` returns.
 
 use serde_json::json;
 
@@ -8,14 +9,14 @@ use super::portage::scripts_digest;
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
 
-/// They set how fast a package is built, and not what comes of it.
+/// These variables change how fast a package is built, but not the result.
 const ONLY_SPEED: [&str; 2] = ["MAKEOPTS", "NINJAOPTS"];
 
 fn digest(value: serde_json::Value) -> Digest {
     Digest::sha256(value.to_string())
 }
 
-/// What every package is built on and with.
+/// Returns a digest of the container image and of the variables that every package is built with.
 pub fn ground(job: &Job, host: &Host) -> Digest {
     let mut variables = job.options.env.clone();
     variables.retain(|name, _| !ONLY_SPEED.contains(&name.as_str()));
@@ -27,7 +28,8 @@ pub fn portage(host: &Host) -> Digest {
     digest(json!([scripts_digest(), host.image_id]))
 }
 
-/// Where a build's resolutions are kept. Each says by itself which parts of the repositories it depends on.
+/// Returns the key under which Portage's resolutions of a build are cached. The key does not cover the repositories,
+/// because each resolution records which parts of them it depends on.
 pub fn resolution(job: &Job, host: &Host) -> Digest {
     digest(json!([
         ground(job, host),
@@ -37,12 +39,14 @@ pub fn resolution(job: &Job, host: &Host) -> Digest {
     ]))
 }
 
-/// A newer release may compile in another way. Layers of dependencies outlast it.
+/// Returns the key of a compiled layer. The key covers our scripts, because a newer release of nvoverlay may compile in
+/// another way. The layers of dependencies stay valid across releases.
 pub fn compiled(stack: &Digest) -> Digest {
     digest(json!([stack, scripts_digest()]))
 }
 
-/// Returns a digest of all that can change a cell's result. The time limit matters only to a cell that reached it.
+/// Returns a digest of everything that can change a cell's result. The time limit is included only for a cell that
+/// reached it.
 pub fn fingerprint(
     job: &Job,
     host: &Host,
@@ -62,7 +66,8 @@ pub fn fingerprint(
     ]))
 }
 
-/// Where a cell's last result is kept. It is known before any container runs, and on a machine with none.
+/// Returns the key under which a cell's last result is cached. The key can be computed before any container runs, and
+/// on a machine with no container engine.
 pub fn result(job: &Job) -> Digest {
     let options = &job.options;
     let how = json!([

@@ -1,4 +1,4 @@
-//! Tests one cell on one GPU, over a throwaway copy of its build, and stores its result.
+//! Tests one cell on one GPU, in a temporary copy of its build, and stores the result.
 
 use std::time::Instant;
 
@@ -18,18 +18,18 @@ use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, TEST, Transcript};
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
-use crate::judge::{Ending, Evidence, Judgement, Step, judge};
+use crate::judge::{Ending, Evidence, CellVerdict, Step, judge};
 use crate::plan::Reach;
 use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
-/// A GPU, and when it was taken for this cell.
+/// A GPU, and the time at which it was taken for this cell.
 pub struct TakenGpu<'a> {
     pub device: &'a Device,
     pub since: Instant,
 }
 
-/// Always gives a result: whatever keeps the cell from running is the environment's fault.
+/// Tests the cell, and always returns a result. Anything that stops the cell from running is blamed on the environment.
 pub fn test(
     job: &Job,
     host: &Host,
@@ -72,11 +72,12 @@ fn run_tests(
     product::copy_build(&product.folder, &folder, Cache::shared(&job.setup))?;
     let layers = product.receive(job, steps)?;
 
-    // The results folder may be served, so the tests write to another one until their secrets are hidden.
+    // A web server may serve the results folder, so the tests write to another folder. Secrets are hidden when the
+    // files are copied.
     let scratch = steps.host.work_dir()?;
     let tests = scratch.path().join(TESTS);
     fs::create_dir(&tests)?;
-    // The build user has an id of the container's choosing.
+    // The container decides the id of the build user, so every user must be able to write here.
     fs::set_mode(&tests, 0o777)?;
     let mut mounts = vec![Mount::writable(&tests, RESULTS)];
     mounts.extend(job.kept_work(&folder)?);
@@ -93,7 +94,8 @@ fn run_tests(
     ran.map(drop)
 }
 
-/// The result that is in the cell's folder, from a run that was cut off or for `--reuse`, if it still holds.
+/// Returns the result that is already in the cell's folder, if it is still valid. Such a result comes from an
+/// interrupted run, or from the cache for `--reuse`.
 pub fn earlier(job: &Job, host: &Host, compiled: &Digest, gpu: Option<&Gpu>) -> Option<CellResult> {
     let mut result = cell_folder::stored(&job.folder())?;
     let timed_out = result.provenance.timed_out;
@@ -106,12 +108,12 @@ pub fn earlier(job: &Job, host: &Host, compiled: &Digest, gpu: Option<&Gpu>) -> 
     Some(result)
 }
 
-/// All that is known of a cell at its end.
+/// Everything that is known about a cell when it ends.
 pub struct Conclusion<'a> {
     pub steps: Vec<Step>,
-    /// What kept a step from running at all.
+    /// The error that stopped a step from running at all.
     pub error: Option<HostError>,
-    /// The key of its build, once that is resolved.
+    /// The cache key of the cell's build. The key is known once Portage has resolved the build.
     pub compiled: Option<&'a Digest>,
     pub reach: &'a Reach,
     pub device: Option<&'a Device>,
@@ -125,8 +127,8 @@ impl Conclusion<'_> {
         let is_timed_out = |step: &Step| matches!(step.ending, Ending::TimedOut(_));
         let has_timed_out = self.steps.iter().any(is_timed_out);
         let mut result = job.result(match self.error {
-            Some(_) if interrupt::requested() => Judgement::never_started(),
-            Some(error) => Judgement::machine_fault(Phase::Start, error),
+            Some(_) if interrupt::requested() => CellVerdict::never_started(),
+            Some(error) => CellVerdict::machine_fault(Phase::Start, error),
             None => judge(Evidence {
                 subject: job.subject(),
                 steps: self.steps,
@@ -163,7 +165,7 @@ impl Conclusion<'_> {
 
         match cell_folder::store(&folder, &result) {
             Ok(()) => result,
-            Err(error) => job.result(Judgement::machine_fault(Phase::Report, error)),
+            Err(error) => job.result(CellVerdict::machine_fault(Phase::Report, error)),
         }
     }
 }

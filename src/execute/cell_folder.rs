@@ -1,4 +1,4 @@
-//! A cell's folder in the results: its result, its logs, and the evidence that it was judged on.
+//! A cell's folder in the results. The folder has the cell's result, its logs, and the evidence for its verdict.
 
 use std::io::BufReader;
 use std::path::Path;
@@ -8,7 +8,7 @@ use crate::judge::Journal;
 use crate::results::CellResult;
 use crate::sys::{At, FsError, fs};
 
-/// The folder with a copy of what the runner and the tests wrote.
+/// The folder with a copy of what the test runner and the tests wrote.
 pub const TESTS: &str = "tests";
 pub const JOURNAL: &str = "journal.jsonl";
 const RESULT: &str = "result.json";
@@ -30,7 +30,7 @@ pub fn journal(folder: &Path) -> Journal {
     }
 }
 
-/// Copies a cell's result and logs, and not what the build left.
+/// Copies a cell's result and logs, but not a build folder that was kept.
 pub fn copy(from: &Path, to: &Path, cache: Cache<'_>) -> Result<(), FsError> {
     for part in [TESTS, ""] {
         let from = from.join(part);
@@ -43,7 +43,7 @@ pub fn copy(from: &Path, to: &Path, cache: Cache<'_>) -> Result<(), FsError> {
             .flatten()
             .filter(|it| it.file_type().is_ok_and(|it| it.is_file()))
             .collect();
-        // The result goes last, so that a copy which has it is whole.
+        // The result is copied last, so a copy that has the result is complete.
         names.sort_by_key(|entry| entry.file_name() == RESULT);
         for entry in names {
             cache.copy(&entry.path(), &to.join(entry.file_name()))?;

@@ -1,4 +1,4 @@
-//! The image and the tree that a run has chosen.
+//! The container image and the ::gentoo repository that a run has chosen.
 
 use std::time::SystemTime;
 
@@ -8,21 +8,22 @@ use super::error::HostError;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Choice {
-    /// A root folder is no image, and gives `None`.
+    /// The container image, or `None` if the run uses a root folder.
     pub image: Option<Image>,
-    /// The image of the tree, unless the tree is a folder or is in `image`.
+    /// The image that contains ::gentoo. The value is `None` if ::gentoo is a folder, or is part of `image`.
     pub tree: Option<Image>,
-    /// Portage has found the image's own packages to be too old for the tree.
+    /// True if Portage has found that the image's own packages are too old for ::gentoo.
     pub is_outdated: bool,
-    /// The pulls that failed, so that an older image was chosen.
+    /// The errors of the pulls that failed. After such an error, the run uses an older image.
     pub failures: Vec<HostError>,
 }
 
-/// One image, wherever its name may move later.
+/// One exact container image. The image's name may later point to a different image.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Image {
     pub id: String,
-    /// `REPOSITORY@DIGEST`, by which any machine can pull it. An image with no registry has none.
+    /// The name `REPOSITORY@DIGEST`, by which any machine can pull the image. An image that comes from no registry has
+    /// no such name.
     pub by_digest: Option<String>,
     pub created: Option<SystemTime>,
     #[serde(skip)]

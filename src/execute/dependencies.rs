@@ -1,4 +1,4 @@
-//! Makes a layer of dependencies, each from its binary package if some build has left one.
+//! Makes a layer of dependencies. A dependency is installed from its binary package if an earlier build has left one.
 
 use super::cache::{Cache, CacheEntry, Kind};
 use super::engine::Mount;
@@ -12,15 +12,15 @@ use crate::judge::Event;
 use crate::plan::{Layer, Member};
 use crate::sys::{FileLock, fs};
 
-/// How `step.sh` gets a package into the layer.
+/// The way in which `step.sh` installs a package into the layer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum How {
-    /// From its distfiles, leaving no binary package.
+    /// Installs the package from its distfiles, and leaves no binary package.
     Install,
     Build,
-    /// From our own binary package.
+    /// Installs the package from a binary package in our cache.
     Unpack,
-    /// From the image's binary host if that has it, and else from source.
+    /// Installs the package from the image's binary host, or from source if the host does not have it.
     Download,
 }
 
@@ -28,11 +28,11 @@ struct Provision<'a> {
     member: &'a Member,
     how: How,
     package: Option<CacheEntry>,
-    /// Held while the binary package is ours to make.
+    /// The lock that this build has while it makes the binary package.
     maker: Option<FileLock>,
 }
 
-/// A merge of `step.sh` that leaves no binary package.
+/// Returns the instruction for `step.sh` to merge a package without leaving a binary package.
 pub fn plain_merge(member: &Member) -> String {
     format!("install {}", member.merge.atom())
 }
@@ -78,7 +78,8 @@ impl LayerMaker<'_> {
             commit_to: Some(&vacancy.entry.data()),
             ..Container::new(StepKind::Layer, files, vacancy.below)
         });
-        // A compiler that took an hour is kept, even if the next package failed.
+        // Each finished binary package is kept even if a later package failed, because a compiler can take an hour to
+        // build.
         for event in steps.taken[before..].iter().flat_map(|step| &step.events) {
             if let Event::Placed { atom } = event {
                 let placed = supplies.iter().filter(|it| it.member.merge.atom() == *atom);
@@ -90,7 +91,8 @@ impl LayerMaker<'_> {
         Ok(done?.bytes)
     }
 
-    /// In the layer's order. Locks are taken in the order of the keys, so that no two builds wait for each other.
+    /// Decides how each member is installed, and returns the members in the layer's order. The file locks are taken in
+    /// the order of the keys, so that two builds can never wait for each other.
     fn supplies(&self, steps: &Steps<'_>) -> Result<Vec<Provision<'_>>, Stop> {
         let mut members = Vec::from_iter(self.layer.members.iter().enumerate());
         members.sort_by_key(|(_, member)| &member.key);

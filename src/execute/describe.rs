@@ -1,4 +1,4 @@
-//! Asks the image's Portage about ebuilds that have no spec.
+//! Asks Portage in the container image about ebuilds that have no spec.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -20,9 +20,9 @@ use crate::plan::Question;
 use crate::spec::Description;
 use crate::sys::{At, Files, fs};
 
-/// An ebuild takes under a second, and a large overlay has thousands.
+/// The time limit for reading all ebuilds. One ebuild takes under a second, but a large overlay has thousands.
 const LIMIT: Duration = Duration::from_secs(3600);
-/// The lines in which `metadata.py` tells how far it has come start with this.
+/// The progress lines of `metadata.py` start with these words.
 const PROGRESS: &[u8] = b"reading the ebuilds of ";
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,17 +32,18 @@ struct Answer {
     entry: Option<String>,
 }
 
-/// What `describe.py` writes for each atom.
+/// The record that `describe.py` writes for each atom.
 #[derive(Deserialize)]
 struct Reply {
     #[serde(flatten)]
     answer: Answer,
-    /// `None` if the script could not see what Portage read.
+    /// The files that the answer depends on, or `None` if the script could not see what Portage read.
     inputs: Option<Inputs>,
 }
 
-/// Returns an answer for each question about this overlay, in their order. If every earlier answer still holds, no
-/// container runs. `say` gets a line when Portage begins to read ebuilds, and then one every few seconds.
+/// Returns an answer for each question about this overlay, in the order of the questions. If every cached answer is
+/// still valid, no container runs. `say` gets a line when Portage begins to read ebuilds, and then a line every few
+/// seconds.
 pub fn describe(
     setup: &Setup,
     overlay: &Files,
@@ -82,7 +83,8 @@ pub fn describe(
     Ok(descriptions.into_iter().flatten().collect())
 }
 
-/// The host's overlay is a folder that is still to be filled. It goes when the returned scratch folder does.
+/// Prepares a host whose overlay is a temporary folder, which the caller must fill. The folder is removed when the
+/// returned `TempDir` is dropped.
 pub(super) fn host_for_a_copy(setup: &Setup) -> Result<(Host, TempDir), HostError> {
     let temporary = std::env::temp_dir();
     let scratch = tempfile::tempdir_in(&temporary).at(&temporary)?;
@@ -93,7 +95,8 @@ pub(super) fn host_for_a_copy(setup: &Setup) -> Result<(Host, TempDir), HostErro
     Ok((host, scratch))
 }
 
-/// `entries` has the cache entries of earlier runs by their atoms. The script uses those that are still valid.
+/// Runs `describe.py`. `entries` maps atoms to their metadata cache entries from earlier runs, and the script uses the
+/// entries that are still valid.
 fn ask(
     host: &Host,
     atoms: &[String],

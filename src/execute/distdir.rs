@@ -1,5 +1,7 @@
-//! A folder of distfiles that the user may write to only as a member of its group.
-//! A rootless container loses the user's groups, so it writes to a folder of the user's own inside that one.
+//! Supports a shared folder of distfiles that the user may write to only as a member of its group.
+//!
+//! A rootless container loses the user's groups. So the container writes to the user's own folder inside the shared
+//! folder.
 
 use std::fs::File;
 use std::os::unix::fs::{MetadataExt, chown, symlink};
@@ -9,7 +11,8 @@ use rustix::process::{getegid, geteuid, getgroups};
 
 use crate::sys::{At, FsError, fs};
 
-/// Returns the name of the user's own folder, which it makes, or `None` if containers can do without one.
+/// Creates the user's own folder and returns its name. Returns `None` if containers do not need such a folder, or if it
+/// cannot be created.
 pub fn own_folder(distdir: &Path) -> Option<String> {
     let (user, group) = (geteuid(), getegid().as_raw());
     let shared = distdir.metadata().ok()?;
@@ -22,14 +25,16 @@ pub fn own_folder(distdir: &Path) -> Option<String> {
     let name = format!("nvoverlay-{}", user.as_raw());
     let folder = distdir.join(&name);
     if std::fs::create_dir(&folder).is_ok() {
-        // The folder may have inherited the group, and a container can change nothing that has it.
+        // The new folder may have inherited the shared group, and a container cannot change anything that has that
+        // group.
         chown(&folder, None, Some(group)).ok()?;
     }
     let made = folder.symlink_metadata().ok()?;
     (made.is_dir() && made.uid() == user.as_raw()).then_some(name)
 }
 
-/// Moves a file that a container has fetched to where the others are. A link stays for the builds that are reading it.
+/// Moves a file that a container has fetched into the shared folder. A link stays in the old place, for the builds that
+/// are reading the file.
 pub fn share(distdir: &Path, name: &str) -> Result<(), FsError> {
     let Some(folder) = own_folder(distdir).map(|own| distdir.join(own)) else {
         return Ok(());

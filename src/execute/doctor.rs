@@ -1,4 +1,4 @@
-//! Whether this machine can run tests, one question at a time.
+//! Checks whether this machine can run tests.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -50,7 +50,7 @@ impl Check {
     }
 }
 
-/// A check is left out if one that it builds on has failed.
+/// Runs all checks. A check is left out if it depends on another check that has failed.
 pub fn examine(
     setup: &Setup,
     devices: &Result<Vec<Device>, HostError>,
@@ -66,7 +66,7 @@ pub fn examine(
         .map(|all| join(all.iter().map(describe), ", "));
     let given_tree = setup.tree.as_deref().map(check_tree).transpose();
     let licenses = if setup.accept_licenses.is_empty() {
-        "only the image's own; NVIDIA's need --accept-license".to_owned()
+        "only the image's own licences are accepted; NVIDIA's need --accept-license".to_owned()
     } else {
         setup.accept_licenses.join(" ")
     };
@@ -101,7 +101,7 @@ pub fn examine(
 
 fn describe_tree(setup: &Setup, host: Option<&Host>) -> String {
     let Some(folder) = &host.map_or(setup, |host| &host.setup).tree else {
-        return "the image's own".to_owned();
+        return "the image's own copy".to_owned();
     };
     match host.and_then(|host| host.choice.tree.as_ref()?.by_digest.as_ref()) {
         Some(image) => format!("{}, from {image}", folder.display()),
@@ -109,12 +109,12 @@ fn describe_tree(setup: &Setup, host: Option<&Host>) -> String {
     }
 }
 
-/// One for each GPU or, with none, one that could only build.
+/// Tries one container for each GPU. On a machine with no GPU, tries one container that could only build.
 fn containers(host: &Host, devices: &[Device]) -> Vec<Check> {
     let files = JobFiles::for_image(&host.setup);
     if devices.is_empty() {
         let container = Container::new(StepKind::Preflight, files, &[]);
-        let answer = try_out(host, container, "it can run `test --build-only`");
+        let answer = try_out(host, container, "the container can run `test --build-only`");
         return vec![Check::new("container", answer)];
     }
     let on_gpu = |device: &Device| {
@@ -128,7 +128,7 @@ fn containers(host: &Host, devices: &[Device]) -> Vec<Check> {
     devices.iter().map(on_gpu).collect()
 }
 
-/// What a run will put in one folder.
+/// The disk space that a run will use in one folder.
 struct DiskUse {
     folder: PathBuf,
     bytes: u64,
@@ -136,7 +136,8 @@ struct DiskUse {
     remedy: &'static str,
 }
 
-/// One check for each disk. `store` is where the engine keeps layers, if that is not the cache.
+/// Returns one check for each disk. `store` is the folder where the container engine keeps layers, if that is not the
+/// cache.
 fn disks(setup: &Setup, store: Option<PathBuf>, estimate: &Estimate) -> Vec<Check> {
     let downloads = DiskUse {
         folder: setup.distdir.clone(),
@@ -188,8 +189,8 @@ fn room(uses: &[DiskUse]) -> Result<String, HostError> {
     Err(HostError::new(detail, remedy))
 }
 
-/// `proof` is what it shows if it runs.
-fn try_out(host: &Host, container: Container<'_>, proof: &str) -> Result<String, HostError> {
+/// Runs the container. If it succeeds, returns the text `success` followed by the container's notes.
+fn try_out(host: &Host, container: Container<'_>, success: &str) -> Result<String, HostError> {
     fs::create_dir(&host.setup.cache)?;
     let scratch = host.work_dir()?;
     let transcript = Transcript::at(scratch.path(), "preflight");
@@ -198,5 +199,5 @@ fn try_out(host: &Host, container: Container<'_>, proof: &str) -> Result<String,
         return Err(steps.machine_fault(stop));
     }
     let notes = steps.taken.iter().flat_map(Step::notes).map(String::as_str);
-    Ok(join([proof].into_iter().chain(notes), "; "))
+    Ok(join([success].into_iter().chain(notes), "; "))
 }

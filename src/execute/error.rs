@@ -1,11 +1,11 @@
-//! What keeps a machine from running tests.
+//! The error type for a machine that cannot run tests.
 
 use serde::{Deserialize, Serialize};
 
 use crate::sys::FsError;
 use crate::sys::child::ChildError;
 
-/// Something about this machine that keeps tests from running.
+/// A problem of this machine that stops tests from running, with a remedy if one is known.
 #[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
 #[error("{problem}{}", remedy.as_ref().map(|remedy| format!("\n{remedy}")).unwrap_or_default())]
 pub struct HostError {

@@ -1,4 +1,4 @@
-//! What identifies a folder that is too large to read.
+//! Identifies the contents of a folder that is too large to read.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -7,7 +7,8 @@ use sha2::Digest as _;
 
 use crate::gentoo::Digest;
 
-/// From names, sizes and times, as make and rsync judge a file.
+/// Returns a digest of the names, sizes, modes and modification times of the files. Like make and rsync, it does not
+/// read their contents.
 pub fn folder_fingerprint(folder: &Path) -> Digest {
     let mut hash = sha2::Sha256::new();
     let walk = walkdir::WalkDir::new(folder)

@@ -12,26 +12,28 @@ use crate::cuda::{Gpu, Sm};
 #[derive(Clone)]
 pub enum Fleet {
     Here(Vec<Device>),
-    /// For a run that tests nothing, and so needs none of these GPUs.
+    /// The run only builds for these GPUs, so the machine does not need to have them.
     BuildingFor(Vec<Gpu>),
     Slurm(Cluster),
-    /// The GPUs that should be here, and why each cell for them cannot start.
+    /// The GPUs that this machine should have, and the reason why no cell for them can start.
     Broken(Vec<Gpu>, HostError),
 }
 
 impl Fleet {
-    /// The GPUs of these architectures, each of which must be there. With none named, all.
+    /// Selects this machine's GPUs of the `wanted` GPU architectures, or all GPUs if `wanted` is empty. Fails if a
+    /// wanted architecture is missing.
     pub fn here(wanted: &[Sm]) -> Result<Self, HostError> {
         Ok(Self::Here(only(devices()?, wanted, |it| it.gpu.sm)?))
     }
 
-    /// The cluster's GPUs of these architectures, each of which must be there. With none named, all.
+    /// Selects the cluster's GPUs of the `wanted` GPU architectures, or all GPUs if `wanted` is empty. Fails if a
+    /// wanted architecture is missing.
     pub fn slurm(cluster: Cluster, wanted: &[Sm]) -> Result<Self, HostError> {
         let gpus = only(cluster.gpus, wanted, |it| it.gpu.sm)?;
         Ok(Self::Slurm(Cluster { gpus, ..cluster }))
     }
 
-    /// The kinds to plan for.
+    /// Returns the kinds of GPU to plan for.
     pub fn gpus(&self) -> Vec<Gpu> {
         match self {
             Self::Here(devices) => kinds(devices),
@@ -40,7 +42,7 @@ impl Fleet {
         }
     }
 
-    /// For one run.
+    /// Returns a new scheduler, which serves one run.
     pub fn scheduler(&self, results: &Path) -> Box<dyn Scheduler> {
         match self {
             Self::Here(devices) => Box::new(Local::new(devices.clone())),
@@ -56,7 +58,7 @@ fn only<T>(mut gpus: Vec<T>, wanted: &[Sm], sm: fn(&T) -> Sm) -> Result<Vec<T>, 
     if let Some(missing) = wanted.iter().find(|sm| !present.contains(sm)) {
         return Err(HostError::new(
             format!("no GPU of {missing}: there is only {}", join(present, ", ")),
-            "Use a machine that has one, or leave --gpu out.",
+            "Use a machine that has such a GPU, or leave --gpu out.",
         ));
     }
     gpus.retain(|gpu| wanted.is_empty() || wanted.contains(&sm(gpu)));

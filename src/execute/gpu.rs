@@ -15,14 +15,15 @@ pub struct Device {
     pub gpu: Gpu,
 }
 
-/// Those that CUDA_VISIBLE_DEVICES allows, which is how Slurm and people hand out GPUs. Never empty.
+/// Lists the GPUs that CUDA_VISIBLE_DEVICES allows. Slurm and people use that variable to assign GPUs. Fails if the
+/// list would be empty.
 pub fn devices() -> Result<Vec<Device>, HostError> {
     let query = [
         "--query-gpu=index,uuid,compute_cap,driver_version,name",
         "--format=csv,noheader",
     ];
     let remedy = "Install NVIDIA's driver, 510 or newer, and check that nvidia-smi shows a GPU. \
-        `test --build-only` needs none.";
+        `test --build-only` needs no GPU.";
     let table = child::output(Command::new("nvidia-smi").args(query))
         .map_err(|error| HostError::new(format!("no GPU: {error}"), remedy))?;
     let mut devices: Vec<_> = table.lines().filter_map(parse).collect();
@@ -49,19 +50,19 @@ pub fn devices() -> Result<Vec<Device>, HostError> {
         if devices.is_empty() {
             return Err(HostError::new(
                 format!("no GPU: CUDA_VISIBLE_DEVICES={visible:?} allows none"),
-                "Unset it.",
+                "Unset CUDA_VISIBLE_DEVICES.",
             ));
         }
     }
     Ok(devices)
 }
 
-/// Each kind once.
+/// Lists each kind of GPU once.
 pub fn kinds(devices: &[Device]) -> Vec<Gpu> {
     Gpu::kinds(devices.iter().map(|device| &device.gpu))
 }
 
-/// The UUIDs of the GPUs in MIG mode. It is a question of its own, since not every nvidia-smi knows the field.
+/// Lists the UUIDs of the GPUs in MIG mode. This needs a separate query, because not every nvidia-smi knows the field.
 fn partitioned() -> Vec<String> {
     let query = ["--query-gpu=uuid,mig.mode.current", "--format=csv,noheader"];
     let table = child::output(Command::new("nvidia-smi").args(query)).unwrap_or_default();
@@ -83,7 +84,7 @@ fn parse(line: &str) -> Option<Device> {
     };
     let gpu = Gpu {
         sm: sm.parse().ok()?,
-        // A Jetson says N/A.
+        // On a Jetson, nvidia-smi prints N/A for the driver.
         driver: driver.parse().ok(),
     };
     Some(Device {

@@ -13,7 +13,8 @@ use crate::judge::Journal;
 use crate::sys::secrets::Secrets;
 use crate::sys::{FsError, child, fs};
 
-/// Verdicts depend on these fields of events and of the journal. They never hold what a build or a test prints.
+/// The fields of events and of the journal that are never changed, because verdicts depend on them. These fields never
+/// contain the output of a build or a test.
 const FIXED_FIELDS: [&str; 11] = [
     "answer",
     "atom",
@@ -28,7 +29,8 @@ const FIXED_FIELDS: [&str; 11] = [
     "round",
 ];
 
-/// In a line of JSON only the free text changes, so that no value of `--env` can make the line unreadable.
+/// Hides secrets in a line of JSON. Only the free text changes, so that no value of `--env` can make the line
+/// unreadable.
 pub fn hide_in_record(secrets: &Secrets, line: &[u8]) -> Vec<u8> {
     let Ok(record @ Value::Object(_)) = serde_json::from_str(&String::from_utf8_lossy(line)) else {
         return secrets.hide(line);
@@ -55,7 +57,7 @@ fn hide_in_value(secrets: &Secrets, value: &mut Value) {
     }
 }
 
-/// Copies the runner's journal, and any plain files that the tests left beside it.
+/// Copies the test runner's journal, and any regular files that the tests left beside it.
 pub fn copy_test_files(secrets: &Secrets, from: &Path, to: &Path) -> Result<(), FsError> {
     let entries = walkdir::WalkDir::new(from).into_iter().flatten();
     for entry in entries.filter(|entry| entry.file_type().is_file()) {

@@ -1,4 +1,4 @@
-//! This machine, made ready to run containers.
+//! The state of this machine once it is ready to run containers.
 
 use std::path::Path;
 
@@ -11,14 +11,14 @@ use super::setup::{EngineKind, Setup};
 use super::work_dir::{Remover, WorkDir};
 use crate::sys::fs;
 
-/// `Host::prepare` makes one.
+/// A machine that is ready to run containers. `Host::prepare` creates this value.
 pub struct Host {
-    /// Its `tree` is the folder on this machine, even if the tree came from an image.
+    /// The run's setup. `setup.tree` is a folder on this machine, even if ::gentoo came from a container image.
     pub setup: Setup,
     pub engine: EngineKind,
     pub image_id: String,
     pub choice: Choice,
-    /// These keep the image and the tree from being removed.
+    /// While these two folders are open, no other run removes the container image or the unpacked ::gentoo repository.
     pub(super) image_folder: Option<ImageFolder>,
     pub(super) tree_folder: Option<ImageFolder>,
 }
@@ -28,14 +28,14 @@ pub fn check_tree(tree: &Path) -> Result<(), HostError> {
         Ok(())
     } else {
         Err(HostError::new(
-            format!("{} is no ebuild repository", tree.display()),
+            format!("{} is not an ebuild repository", tree.display()),
             "Give --tree a copy of ::gentoo.",
         ))
     }
 }
 
 impl Host {
-    /// The image must be on this machine already.
+    /// Creates a host for a container image that is already on this machine.
     pub(super) fn with_image(
         setup: Setup,
         engine: EngineKind,
@@ -64,7 +64,7 @@ impl Host {
         WorkDir::new(&self.setup.cache, self.remover())
     }
 
-    /// Whoever owns its files.
+    /// Removes a folder, whoever owns its files.
     pub fn remove(&self, folder: &Path) {
         self.remover().remove(folder);
     }
@@ -73,7 +73,7 @@ impl Host {
         self.trim(None);
     }
 
-    /// Also drops the entries that were this run's alone.
+    /// Trims the cache, and also removes the entries that were private to this run.
     pub fn leave_cache(&self) {
         self.trim(self.setup.private_entries.as_deref());
     }

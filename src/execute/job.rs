@@ -14,23 +14,23 @@ use crate::plan::{BuildPlan, Cell, CellId, UpdatePlan};
 
 use crate::sys::{FsError, fs};
 
-/// In the results folder, what a run needs only until it ends.
+/// The subfolder of the results for files that a run needs only until it ends.
 pub const RUNNING: &str = "running";
-/// In that folder, the overlay that an update starts from.
+/// The subfolder of `RUNNING` with the overlay that an update test starts from.
 pub const PUBLISHED: &str = "published";
-/// In a cell's folder, the build folder that `--keep-work` leaves.
+/// The subfolder of a cell's folder in which `--keep-work` leaves the build folder.
 pub const KEPT_WORK: &str = "work";
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
-    /// Among the run's jobs.
+    /// The position of this job in the run's list of jobs.
     pub place: usize,
     pub cell: Cell,
-    /// Only a run that tests nothing may have none.
+    /// The GPU to test on. The value may be `None` only in a run that tests nothing.
     pub gpu: Option<Gpu>,
     pub id: CellId,
     pub build: BuildPlan,
-    /// Of all the cells that share its build.
+    /// The GPU architectures of all the cells that share this job's build.
     pub architectures: Vec<Sm>,
     pub update: Option<UpdatePlan>,
     pub overlay_commit: Option<String>,
@@ -73,20 +73,22 @@ impl Job {
         }
     }
 
-    /// Where a build keeps its log while it runs, if this is the first of its cells.
+    /// Returns the folder in which a running build keeps its log. Each build uses the folder of its first cell.
     pub(super) fn build_folder(&self) -> PathBuf {
         self.running().join("builds").join(self.name())
     }
 
-    /// Where the builds of one CUDA release keep the packed layers of their dependencies, which they may share.
-    /// A build cannot say beforehand which layers it will use, so this folder stays until all those builds are done.
+    /// Returns the folder in which the builds of one CUDA release keep and share the packed layers of their
+    /// dependencies. A build cannot know in advance which layers it will use, so the folder stays until all those
+    /// builds are done.
     pub(super) fn shared_parcels(&self) -> PathBuf {
         let release = self.cell.cuda.as_ref();
         let name = release.map_or("no-cuda".to_owned(), |release| format!("cuda{release}"));
         self.running().join("layers").join(name)
     }
 
-    /// For `--keep-work`, the mount through which `step.sh` copies the build folder into `folder`.
+    /// Returns the mount through which `step.sh` copies the build folder into `folder`, or `None` without
+    /// `--keep-work`.
     pub(super) fn kept_work(&self, folder: &Path) -> Result<Option<Mount>, FsError> {
         if !self.options.keep_work {
             return Ok(None);

@@ -1,4 +1,4 @@
-//! The layers of one build, found in the cache or made, and kept there for as long as it needs them.
+//! The layers of one build. Each layer is found in the cache or made, and stays in the cache while the build needs it.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use crate::gentoo::Digest;
 
 #[derive(Debug, Default)]
 pub struct Layers {
-    /// Lowest first.
+    /// The cache entries of the layers, with the lowest layer first.
     entries: Vec<CacheEntry>,
 }
 
@@ -30,12 +30,13 @@ impl Layers {
         self.entries.iter().map(CacheEntry::data).collect()
     }
 
-    /// Where the top layer's entry keeps files besides the layer.
+    /// Returns the folder of the top layer's cache entry, which has other files besides the layer.
     pub fn top_folder(&self) -> Option<&Path> {
         self.entries.last().map(CacheEntry::folder)
     }
 
-    /// Puts a layer on top. If no run has made it, `make` does, and gives its size in bytes.
+    /// Puts a layer on top. If the cache lacks the layer, `make` is called to make it, and must return its size in
+    /// bytes.
     pub fn push(
         &mut self,
         key: &Digest,
@@ -67,7 +68,8 @@ impl Layers {
 }
 
 impl Drop for Layers {
-    /// From the top, so that a layer counts as used later than all that stands on it, and outlasts them.
+    /// Closes the entries from the top down. A layer then counts as used more recently than the layers above it, so the
+    /// cache removes those first.
     fn drop(&mut self) {
         while self.entries.pop().is_some() {}
     }

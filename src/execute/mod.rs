@@ -1,4 +1,5 @@
-//! Builds and tests in containers, on this machine or through Slurm. It collects evidence, and leaves verdicts to `judge`.
+//! Builds and tests in containers, on this machine or through Slurm. This module collects evidence, and `judge` decides
+//! the verdicts.
 
 mod build;
 mod builder;

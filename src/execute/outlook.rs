@@ -1,4 +1,4 @@
-//! How large a run is, said before it starts.
+//! The size of a run, which is shown before the run starts.
 
 use std::fmt;
 

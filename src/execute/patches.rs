@@ -11,7 +11,7 @@ use super::transcript::Transcript;
 use crate::sys::Files;
 
 const LIMIT: Duration = Duration::from_secs(1800);
-/// These phases look for the compilers and interpreters that only a build has.
+/// Turns off the phases that check for compilers and interpreters, which only a real build has.
 const WITHOUT_CHECKS: &[u8] = b"\npkg_pretend() { :; }\npkg_setup() { :; }\n";
 /// Portage calls this hook before `src_prepare`. Every USE flag then counts as on, and only a patch can stop the phase.
 const EVERY_PATCH: &[u8] = br#"
@@ -22,24 +22,26 @@ pre_src_prepare() {
 }
 "#;
 
-/// Which of an ebuild's patches a trial reaches.
+/// Says which of an ebuild's patches a trial applies.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     /// The trial runs `src_prepare` as it is written, with the default USE flags.
     Default,
-    /// The trial also reaches the patches behind a flag or a missing tool. Two of those may exclude each other.
+    /// The trial also applies the patches that depend on a USE flag or on a missing tool. Two such patches may conflict
+    /// with each other.
     Every,
 }
 
 pub enum PatchTrial {
     Applied,
-    /// This is the name of the patch.
+    /// The patch with this name did not apply.
     Failed(String),
-    /// The ebuild stopped for this other reason, as when it needs a tool that the image lacks.
+    /// The ebuild stopped for another reason, which is given here. For example, it needs a tool that the image lacks.
     Unknown(String),
 }
 
-/// `path` is that of the ebuild in `overlay`. Its distfiles must be in DISTDIR, since the container has no network.
+/// Tries the patches of the ebuild at `path` in `overlay`. The ebuild's distfiles must be in DISTDIR, because the
+/// container has no network.
 pub fn try_patches(
     setup: &Setup,
     mut overlay: Files,
@@ -69,7 +71,7 @@ pub fn try_patches(
         }
         (Stop::Step, Some(step)) if !step.is_fault_of_the_machine() => {
             let why = step.last_words().filter(|it| !it.trim().is_empty());
-            let why = why.unwrap_or("it gives no reason");
+            let why = why.unwrap_or("the ebuild gives no reason");
             Ok(PatchTrial::Unknown(why.to_owned()))
         }
         _ => Err(steps.machine_fault(stop)),

@@ -1,4 +1,4 @@
-//! The file in which the first machine of a run leaves its choice for all the others.
+//! The file in which the first machine of a run records its choice of container images, for all other machines.
 
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -13,12 +13,12 @@ use crate::sys::{At, FsError, fs};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pin {
     pub file: PathBuf,
-    /// What the last run on the cluster used. Without it, the image would depend on which node comes first.
+    /// The choice of the last run on the cluster. Without this, the image would depend on which node starts first.
     pub earlier: Choice,
 }
 
 impl Pin {
-    /// Tells the next run that the image is too old, whichever node chooses for it.
+    /// Records that the image is too old, so that the next run knows, whichever node makes the choice then.
     pub fn mark_outdated(&self) {
         let _ = std::fs::write(self.outdated(), "");
     }
@@ -27,7 +27,7 @@ impl Pin {
         self.file.with_extension("outdated")
     }
 
-    /// Returns what the run has used or, if it never chose, what the run before it used.
+    /// Returns the choice that the run has used. If the run never chose, returns the choice of the run before it.
     pub fn outcome(self) -> Choice {
         let is_outdated = self.outdated().exists();
         let with_mark = |choice| Choice {
@@ -37,7 +37,7 @@ impl Pin {
         fs::read_json(&self.file).map_or(self.earlier, with_mark)
     }
 
-    /// Returns this choice, or that of a machine that was quicker.
+    /// Records and returns this choice. If another machine was faster, returns that machine's choice instead.
     pub fn offer(&self, choice: Choice) -> Result<Choice, FsError> {
         let folder = self.file.with_file_name("");
         fs::create_dir(&folder)?;
@@ -48,7 +48,8 @@ impl Pin {
         let text = json!(choice).to_string();
         draft.write_all(text.as_bytes()).at(&self.file)?;
         draft.as_file().sync_all().at(&self.file)?;
-        // An NFS client may remember that there is no such file, but it is the server that refuses a second link.
+        // An NFS client may wrongly remember that the file does not exist. That is safe here, because the server itself
+        // refuses a second link.
         match draft.persist_noclobber(&self.file) {
             Ok(_) => Ok(choice),
             Err(it) if it.error.kind() == ErrorKind::AlreadyExists => fs::read_json(&self.file),

@@ -1,4 +1,4 @@
-//! Makes one choice of image and tree serve a whole run.
+//! Makes a whole run use one container image and one copy of ::gentoo.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -14,8 +14,8 @@ use super::setup::{EngineKind, Setup};
 use crate::gentoo::Digest;
 use crate::sys::fs;
 
-/// Returns the setup for every cell of the run, and the failures that the run goes on in spite of.
-/// All machines of the run can read `folder`, and a run that is given the same folder gets the same choice.
+/// Returns the setup for every cell of the run, and the errors of failed pulls, which do not stop the run. All machines
+/// of the run must be able to read `folder`. A run that is given the same folder gets the same choice.
 pub fn pin(
     mut setup: Setup,
     fleet: &Fleet,
@@ -32,36 +32,37 @@ pub fn pin(
         file: folder.join(&name),
         earlier: Choice::default(),
     };
-    // A login node may have no engine, so a cluster's first job chooses.
+    // A login node may have no container engine, so on a cluster the first job chooses.
     let is_cluster = matches!(fleet, Fleet::Slurm(..));
     if is_cluster {
         let last_run = setup.cache.join("images").join(name);
         if let Ok(last) = fs::read_json::<Pin>(&last_run) {
             pin.earlier = last.outcome();
         }
-        // If this fails, the next run may only choose another image.
+        // If this write fails, the only effect is that the next run may choose another image.
         let _ = fs::write_json(&last_run, &pin);
     }
     setup.pin = Some(pin);
     if let (false, Ok(engine)) = (is_cluster, engine) {
-        // If no image can be had at all, each cell will say so.
+        // If no image is available at all, each cell will report that.
         let _ = images::choose(&setup, engine, say);
     }
     let failures = failed_pulls(&setup);
     (setup, failures)
 }
 
-/// Returns the failures that the run goes on in spite of. On a cluster they are known only once a job has run.
+/// Returns the errors of failed pulls, which do not stop the run. On a cluster they are known only after a job has run.
 pub fn failed_pulls(setup: &Setup) -> Vec<HostError> {
     setup.choice().unwrap_or_default().failures
 }
 
-/// Returns the folder that holds each run's choice.
+/// Returns the folder that contains each run's choice.
 pub fn pin_folders(results: &Path) -> PathBuf {
     results.join("images")
 }
 
-/// Returns a folder below `results` that no other run has had, since an earlier run's choice must not bind this one.
+/// Returns a folder below `results` that no other run has used, so that an earlier run's choice does not apply to this
+/// run.
 pub fn new_pin_folder(results: &Path) -> PathBuf {
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     pin_folders(results).join(now.as_nanos().to_string())

@@ -1,4 +1,4 @@
-//! What a container is given: the scripts, their parameters, and Portage's configuration.
+//! The files that a container gets: the scripts, their parameters, and Portage's configuration.
 
 use std::collections::BTreeMap;
 use std::fmt::Write as _;
@@ -77,7 +77,7 @@ impl JobFiles {
         Self::default().append("portage/repos.conf", &repository)
     }
 
-    /// The plan's versions and flags are pinned, and Portage is left to choose the rest.
+    /// Returns the files for resolving a build. They pin the plan's versions and flags, and Portage chooses the rest.
     pub fn for_resolving(job: &Job) -> Self {
         let overlay = &job.setup.overlay_name;
         let mut files = Self::for_image(&job.setup)
@@ -109,7 +109,8 @@ impl JobFiles {
         files
     }
 
-    /// Portage's choices are pinned too, with the flags and keywords that it had to change.
+    /// Returns the files for building. They also pin Portage's choices, with the flags and keywords that Portage had to
+    /// change.
     pub fn for_building(job: &Job, stack: &Stack) -> Self {
         let mut files = Self::for_resolving(job);
         let architectures = match job.architectures.as_slice() {
@@ -131,7 +132,8 @@ impl JobFiles {
         files.append("portage/env/nvoverlay-gpus", &architectures)
     }
 
-    /// The build's layer has Portage's configuration already. `hooks.sh` reads the cell's own settings.
+    /// Returns the files for testing. They add only the cell's own settings, which `hooks.sh` reads, because the
+    /// build's layer already has Portage's configuration.
     pub fn for_testing(job: &Job, device: &Device) -> Self {
         let options = &job.options;
         let sm = options.rules_sm.unwrap_or(device.gpu.sm);
@@ -144,7 +146,7 @@ impl JobFiles {
             ("GPU_TEST_FILTER", join(&options.filters, "\n")),
             ("GPU_TEST_RUN_SKIPPED", run_skipped.to_owned()),
         ];
-        // The ebuild or the user may have set one, and then it stands.
+        // The ebuild or the user may have set one of these variables, and that value must stay.
         settings.retain(|(name, value)| {
             !value.is_empty() && !options.env.keys().any(|own| own.as_str() == *name)
         });
@@ -161,16 +163,17 @@ impl JobFiles {
         )
     }
 
-    /// Only for a step with the network: Portage would save a proxy's password with a build.
+    /// Adds the proxy variables. Use this only for a step that has the network, because Portage would save a proxy's
+    /// password with a build.
     pub fn with_proxy(mut self) -> Self {
         for name in PROXY_VARIABLES {
             let Ok(value) = std::env::var(name) else {
                 continue;
             };
-            // It goes first, so that --env overrides it.
+            // The variable is exported first, so that --env overrides it.
             let parameters = self.texts.entry(PARAMETERS).or_default();
             parameters.insert_str(0, &exports([(name, &value)]));
-            // A proxy may be written with no scheme, and then its password is not found as that of a URL.
+            // A proxy may be written without a scheme, and then the search for passwords in URLs would miss it.
             if value.contains('@') {
                 self.secrets.entry(name.to_owned()).or_insert(value);
             }
@@ -178,7 +181,7 @@ impl JobFiles {
         self
     }
 
-    /// What to hide in everything that comes out of a container with these files.
+    /// Returns the secrets to hide in everything that comes out of a container with these files.
     pub fn secrets(&self) -> Secrets {
         Secrets::new(&self.secrets)
     }
@@ -202,7 +205,8 @@ impl JobFiles {
         Ok(())
     }
 
-    /// They go through bash, since Portage's own files would expand a `$` in their values.
+    /// Adds the run's variables. They are exported through bash, because Portage's own files would expand a `$` in
+    /// their values.
     fn with_variables(mut self, job: &Job) -> Self {
         let mut variables = BTreeMap::from([
             ("ACCEPT_LICENSE", job.setup.accept_licenses.join(" ")),
@@ -236,7 +240,8 @@ fn exports<'a>(variables: impl IntoIterator<Item = (&'a str, impl AsRef<str>)>) 
     text
 }
 
-/// One build's share. Slurm does not always bind a job to the processors that it was given.
+/// Returns the number of processors for one build. Slurm's variable is checked too, because Slurm does not always bind
+/// a job to the processors that it was given.
 fn processors(job: &Job) -> usize {
     let all = std::thread::available_parallelism().map_or(1, NonZero::get);
     let given = std::env::var("SLURM_CPUS_PER_TASK").ok();
@@ -252,7 +257,7 @@ fn exact_atom(package: &Package, job: &Job) -> String {
     )
 }
 
-/// For `emerge.py`.
+/// Returns the contents of `pinned.json`, which `emerge.py` reads.
 fn pinned(job: &Job) -> String {
     let describe = |package: &Package| {
         let flags_on = package.flags.iter().filter(|test| test.on);

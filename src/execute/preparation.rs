@@ -1,4 +1,4 @@
-//! Makes this machine ready for a run: the engine, the run's image, and its tree as a folder.
+//! Prepares this machine for a run: finds the container engine, gets the run's image, and unpacks ::gentoo.
 
 use std::io::Write;
 
@@ -10,7 +10,8 @@ use super::setup::{EngineKind, Setup};
 use super::work_dir::WorkDir;
 use crate::results::visible;
 
-/// `pin` pulls for a run on this machine. So these lines are those of `plan`, of `doctor` or of a Slurm job.
+/// Prints a line of progress. Only `plan`, `doctor` and Slurm jobs print here, because `pin` has already pulled the
+/// images for a run on this machine.
 fn say(line: String) {
     let _ = writeln!(std::io::stderr(), "{}", visible(&line));
 }

@@ -1,4 +1,5 @@
-//! What a build leaves for its tests, and how that reaches another machine through the results folder.
+//! The output of a build that its tests need. This module also moves that output to another machine, through the
+//! results folder.
 
 use std::io::ErrorKind::{AlreadyExists, DirectoryNotEmpty};
 use std::path::{Path, PathBuf};
@@ -21,30 +22,30 @@ use crate::sys::{At, FsError, fs};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Product {
-    /// Their keys, lowest first. The last holds the compiled build folder.
+    /// The keys of the layers, with the lowest first. The last layer contains the compiled build folder.
     pub layers: Vec<Digest>,
     pub image_id: String,
-    /// Its path in the container.
+    /// The path of the ebuild inside the container.
     pub ebuild: String,
     pub reach: Reach,
-    /// It has the build's log.
+    /// The folder with the build's log.
     pub folder: PathBuf,
-    /// Where the layers below the last are packed.
+    /// The folder in which all layers except the last are packed.
     pub shared_parcels: PathBuf,
     pub steps: Vec<Step>,
     pub seconds: f64,
 }
 
-/// A product whose layers are on this machine.
+/// The output of a build, with its layers present on this machine.
 pub struct Built {
     pub product: Product,
     pub layers: Layers,
 }
 
-/// Gives a cell the log and the inventory of its build.
+/// Gives a cell the log of its build, and the record of installed files.
 pub fn copy_build(from: &Path, to: &Path, cache: Cache<'_>) -> Result<(), FsError> {
     Transcript::at(from, BUILD).copy_to(&Transcript::at(to, BUILD), cache)?;
-    // A build that failed has no inventory.
+    // A build that failed has no record of installed files.
     fs::optional(copy_inventory(from, to, cache)).map(drop)
 }
 
@@ -57,7 +58,7 @@ impl Product {
         self.layers.last().expect("the compiled layer is there")
     }
 
-    /// Where a layer is packed. Only this build has its top layer.
+    /// Returns the folder in which a layer is packed. The top layer is not shared, because no other build uses it.
     pub fn parcel(&self, layer: &Digest) -> PathBuf {
         if layer == self.key() {
             return self.folder.join("layer");
@@ -69,7 +70,7 @@ impl Product {
     pub fn receive(&self, job: &Job, steps: &mut Steps<'_>) -> Result<Layers, Stop> {
         if steps.host.image_id != self.image_id {
             let problem = format!(
-                "{} is not the same here as where it was built",
+                "the image {} on this node differs from the image that the build used",
                 job.setup.image
             );
             let remedy = "Name the image by its digest, or pull it again on every node.";
@@ -112,7 +113,7 @@ impl Built {
                 })?;
             }
             fs::create_dir(parcel.parent().unwrap_or(&parcel))?;
-            // Another build may have been quicker, and its parcel is as good.
+            // Another build may have packed the same layer first, and its copy is just as good.
             if let Err(error) = std::fs::rename(&draft, &parcel).at(&parcel) {
                 let is_taken = matches!(error.cause.kind(), DirectoryNotEmpty | AlreadyExists);
                 is_taken.then_some(()).ok_or(error)?;

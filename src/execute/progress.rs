@@ -1,13 +1,13 @@
-//! What a running build or test has to tell whoever watches.
+//! The progress reports of a running build or test.
 
 use crate::judge::{Event, MergeType};
 use crate::results::Phase;
 
 #[derive(Debug)]
 pub enum Progress {
-    /// Worth a line in a log, such as `compile dev-libs/demo-1.0`.
+    /// An event that deserves a line in a log, such as `compile dev-libs/demo-1.0`.
     Step(String),
-    /// Worth showing until the next, such as a dependency's phase.
+    /// A detail to show only until the next report, such as the phase of a dependency.
     Detail(String),
     /// A line of a container's output.
     Output(Vec<u8>),

@@ -1,6 +1,6 @@
-//! What to do about a container that does not start, by what the engine said.
+//! Finds advice for a container that does not start, from the container engine's error message.
 
-/// The first whose words are all in the message applies.
+/// Each entry has some words and a remedy. The first entry whose words are all in the message applies.
 const REMEDIES: [(&[&str], &str); 8] = [
     (
         &["could not select device driver"],
@@ -8,8 +8,8 @@ const REMEDIES: [(&[&str], &str); 8] = [
     ),
     (
         &["unresolvable CDI devices"],
-        "This podman cannot read the CDI file. The Container Toolkit writes additionalGids from 1.19.1, which podman \
-         4.9 does not know: use a newer podman, or run `nvidia-ctk cdi generate` again with \
+        "This podman cannot read the CDI file. From version 1.19.1, the Container Toolkit writes additionalGids, which \
+         podman 4.9 does not know. Use a newer podman, or run `nvidia-ctk cdi generate` again with \
          `--feature-flag no-additional-gids-for-device-nodes`.",
     ),
     (
@@ -28,14 +28,16 @@ const REMEDIES: [(&[&str], &str); 8] = [
     (&["unshare", "Operation not permitted"], USER_NAMESPACES),
     (&["backing file system is unsupported"], LOCAL_STORE),
 ];
-pub const LOCAL_STORE: &str = "The engine must keep its images on this machine's own disk. For rootless podman, \
-    export XDG_DATA_HOME=/var/tmp/$USER. If podman still names the old folder, it has remembered the error: \
+pub const LOCAL_STORE: &str = "The container engine must keep its images on this machine's own disk. \
+    For rootless podman, export XDG_DATA_HOME=/var/tmp/$USER. \
+    If podman still names the old folder, it has remembered the error: \
     remove its file overlay-false, which is below $XDG_RUNTIME_DIR or /tmp on this machine.";
-const USER_NAMESPACES: &str = "This system keeps user namespaces from ordinary programs, as Ubuntu 24.04 does through \
-    AppArmor. Use podman, run as root, or set the sysctl kernel.apparmor_restrict_unprivileged_userns to 0.";
+const USER_NAMESPACES: &str = "This system does not let ordinary programs create user namespaces. \
+    Ubuntu 24.04 forbids that through AppArmor. \
+    Use podman, run as root, or set the sysctl kernel.apparmor_restrict_unprivileged_userns to 0.";
 const LINGER: &str = "Rootless podman needs its user's systemd instance, which a service or a cron job has only \
     after `loginctl enable-linger USER`.";
-/// What podman says when that instance is missing.
+/// podman prints one of these texts when the user's systemd instance is missing.
 const NO_USER_SYSTEMD: [&str; 3] = [
     "no systemd user session",
     "Interactive authentication required",

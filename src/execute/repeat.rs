@@ -15,7 +15,7 @@ use crate::sys::child::shell_line;
 struct CommandLine(Vec<String>);
 
 impl CommandLine {
-    /// Once for each value, and so not at all for none.
+    /// Adds the option once for each value. With no values, the option is left out.
     fn option(&mut self, name: &str, values: impl IntoIterator<Item = impl Display>) {
         self.0
             .extend(values.into_iter().map(|value| format!("--{name}={value}")));
@@ -37,13 +37,13 @@ pub fn command(job: &Job) -> String {
     let tested_on = cell.gpu.filter(|_| !options.build_only);
     let built_for = cell.gpu.filter(|_| options.build_only);
     let timeout = Some(options.timeout).filter(|it| *it != RunOptions::DEFAULT_TIMEOUT);
-    // The names of the images will move on, and their digests will not.
+    // The command uses digests, because the names will later point to newer images.
     let choice = setup.choice().unwrap_or_default();
     let [image, tree] = [choice.image, choice.tree].map(|it| it.and_then(|it| it.by_digest));
 
     let mut line = CommandLine(vec!["nvoverlay".to_owned(), "test".to_owned()]);
     if job.update.is_some() {
-        // `test` makes the update once it has built the new version and its consumers.
+        // `test` runs the update test after it has built the new version and its consumers.
         line.option("changed-since", [&options.published]);
         line.option("with", [build.target.atom()]);
         line.option("cuda", &cell.cuda);
@@ -72,7 +72,7 @@ pub fn command(job: &Job) -> String {
     shell_line(line.0)
 }
 
-/// `test` is on in every cell.
+/// Returns the value for `--use`. The flag `test` is left out, because it is on in every cell.
 fn chosen_flags(target: &Package) -> Option<String> {
     let chosen = target.flags.iter().filter(|test| !test.flag.is_test());
     Some(chosen.map(FlagTest::as_setting).join(" ")).filter(|flags| !flags.is_empty())

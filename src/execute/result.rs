@@ -1,28 +1,28 @@
-//! A job and its judgement as one cell of the results.
+//! Combines a job and its verdict into the result of one cell.
 
 use itertools::join;
 
 use super::job::Job;
 use super::repeat;
 use crate::gentoo::Atom;
-use crate::judge::Judgement;
+use crate::judge::CellVerdict;
 use crate::results::{CellResult, Provenance, now};
 use crate::sys::host_name;
 
 impl Job {
-    /// The judgement, with all that is known of the cell before it starts.
-    pub fn result(&self, judgement: Judgement) -> CellResult {
+    /// Makes the cell's result from its verdict and from everything that was known before the cell started.
+    pub fn result(&self, decided: CellVerdict) -> CellResult {
         // An ebuild can set a filter of its own.
         let mut filters = Vec::from_iter(self.options.filters.iter().map(ToString::to_string));
-        for filter in judgement.filters {
+        for filter in decided.filters {
             if !filters.contains(&filter) {
                 filters.push(filter);
             }
         }
         CellResult {
             cell: self.cell.clone(),
-            verdict: judgement.verdict,
-            failure: judgement.failure,
+            verdict: decided.verdict,
+            failure: decided.failure,
             candidate: None,
             cleared: Vec::new(),
             history: Vec::new(),
@@ -51,14 +51,15 @@ impl Job {
                 command: repeat::command(self),
                 fingerprint: None,
             },
-            notes: judgement.notes,
+            notes: decided.notes,
             logs: Vec::new(),
             inventory: Default::default(),
-            suites: judgement.suites,
+            suites: decided.suites,
         }
     }
 
-    /// Until Portage has resolved an ebuild of another repository, the plan is all that says what it takes from the overlay.
+    /// Lists the overlay's packages that an ebuild from another repository depends on, according to the plan. Until
+    /// Portage has resolved the ebuild, the plan is the only source for this.
     fn planned_links(&self) -> Vec<Atom> {
         let dependencies = self
             .cell

@@ -1,4 +1,4 @@
-//! Keeps each cell's last result in the cache. Whether it still holds is for the cell's own job to say.
+//! Keeps each cell's last result in the cache. The cell's own job decides whether that result is still valid.
 
 use super::cache::{Cache, CacheEntry, Kind};
 use super::error::HostError;
@@ -12,7 +12,7 @@ fn open(job: &Job) -> Result<(CacheEntry, FileLock), HostError> {
     Ok((entry, lock))
 }
 
-/// Puts it in the cell's folder, unless a run that was cut off has left one there.
+/// Copies the cached result into the cell's folder, unless an interrupted run has left a result there.
 pub fn offer(job: &Job) -> Result<(), HostError> {
     let (entry, _lock) = open(job)?;
     let own = cell_folder::stored(&job.folder());

@@ -1,4 +1,4 @@
-//! A whole run: its results folder, kept up to date as cells finish.
+//! Runs all cells of a test run, and keeps the results folder up to date as they finish.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use super::scheduler::{Scheduler, Task, TaskNews, follow};
 use super::setup::{EngineKind, RunOptions, Setup};
 use super::work_dir::Remover;
 use crate::gentoo::Digest;
-use crate::judge::Judgement;
+use crate::judge::CellVerdict;
 use crate::plan::{Catalog, Planned};
 use crate::results::{CellResult, LoadError, RESULTS, Run};
 use crate::sys::Files;
@@ -24,7 +24,7 @@ pub enum RunNews<'a> {
     /// The run has its folder, and no result yet.
     Began(&'a Run),
     Progress(Task, &'a Job, Progress),
-    /// The numbers say how many of the run's cells have finished, and how many it has.
+    /// A cell has finished. The numbers are the count of finished cells, and the count of all cells in the run.
     Finished(&'a CellResult, usize, usize),
 }
 
@@ -32,7 +32,7 @@ pub enum RunNews<'a> {
 pub enum RunError {
     #[error("another run is writing to {}; wait for it, or give --results another folder", .0.display())]
     Busy(PathBuf),
-    #[error("{0}\nMove it away, or give --results another folder.")]
+    #[error("{0}\nMove that file away, or give --results another folder.")]
     Foreign(#[from] LoadError),
     #[error(transparent)]
     Fs(#[from] FsError),
@@ -43,20 +43,20 @@ pub struct TestRun<'a> {
     /// The files that the plan was made from.
     pub overlay: &'a Files,
     pub catalog: &'a Catalog,
-    /// The files that the run's updates start from, if it has any.
+    /// The files that the run's update tests start from, if the run has any update tests.
     pub published: Option<&'a Files>,
     pub overlay_commit: Option<String>,
     pub overlay_digest: Digest,
     pub setup: Setup,
     pub options: RunOptions,
-    /// The run is for the versions that have changed, and there are none.
+    /// True if the run should test the versions that have changed, and no version has changed.
     pub nothing_changed: bool,
     /// No build begins after this time.
     pub deadline: Option<Instant>,
 }
 
 impl TestRun<'_> {
-    /// One for each cell that can run.
+    /// Returns a job for each cell that can run.
     pub fn jobs(&self, planned: &[Planned]) -> Vec<Job> {
         let job = |(place, planned): (usize, &Planned)| Job {
             place,
@@ -82,7 +82,7 @@ impl TestRun<'_> {
         runnable.enumerate().map(job).collect()
     }
 
-    /// Runs the cells. `results.json` has those that are finished, however the run ends.
+    /// Runs the cells. However the run ends, `results.json` has the cells that have finished.
     pub fn run(
         &self,
         planned: &[Planned],
@@ -111,7 +111,8 @@ impl TestRun<'_> {
         Ok(run)
     }
 
-    /// A cache of results that cannot be read or written costs time, and nothing else.
+    /// Runs the jobs and collects their results. Errors of the cache of results are ignored, because they only cost
+    /// time.
     fn run_jobs(
         &self,
         jobs: &[Job],
@@ -124,7 +125,7 @@ impl TestRun<'_> {
         for job in jobs.iter().filter(|_| may_reuse) {
             let _ = reuse::offer(job);
         }
-        // The job of each of the run's cells, which are in the order that they finish.
+        // `places` has the job's position for each of `run.cells`, which are in the order in which they finished.
         let mut places = Vec::new();
         let mut saved: Option<Instant> = None;
         follow(scheduler, jobs, self.deadline, |news| match news {
@@ -134,7 +135,8 @@ impl TestRun<'_> {
             TaskNews::Finished(place, mut result) => {
                 result.find_inventory(&self.results);
                 let from = &mut result.provenance;
-                // A reused result was found to hold for the overlay as it is now.
+                // The digest is current even for a reused result, because that result was found to be valid for the
+                // overlay as it is now.
                 from.indirect_inputs = self.catalog.inputs_behind(&from.indirect);
                 events(RunNews::Progress(
                     Task::Test(place),
@@ -148,7 +150,7 @@ impl TestRun<'_> {
                 places.push(place);
                 run.cells.push(*result);
                 if saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY) {
-                    // The last write will report it if the disk is failing.
+                    // If the disk is failing, the last write of the run will report the error.
                     let _ = run.write_json(&self.results);
                     saved = Some(Instant::now());
                 }
@@ -157,13 +159,14 @@ impl TestRun<'_> {
 
         let mut finished: HashMap<_, _> = places.into_iter().zip(run.cells.drain(..)).collect();
         for job in jobs {
-            let never_started = || job.result(Judgement::never_started());
+            let never_started = || job.result(CellVerdict::never_started());
             run.cells
                 .push(finished.remove(&job.place).unwrap_or_else(never_started));
         }
     }
 
-    /// The cells of a run that was cut off stay, and those whose inputs are unchanged will not run again.
+    /// Locks the results folder and clears it. The cells of an interrupted run stay, and will not run again if the
+    /// files and settings that they depend on are unchanged.
     fn take_folder(&self, scheduler: &mut dyn Scheduler) -> Result<FileLock, RunError> {
         if !self.results.exists() {
             fs::create_dir(&self.results)?;
@@ -173,7 +176,7 @@ impl TestRun<'_> {
             .ok_or_else(|| RunError::Busy(self.results.clone()))?;
         let is_used = self.results.join(RESULTS).exists();
         let earlier = is_used.then(|| Run::load(&self.results)).transpose()?;
-        scheduler.end_strays();
+        scheduler.end_leftover_jobs();
         if earlier.is_some_and(|earlier| earlier.complete || self.options.clean) {
             self.remove(&self.results.join("cells"));
         }

@@ -1,4 +1,4 @@
-//! What the user chose for a run: where its tests run, and how.
+//! The user's choices for a run: where the tests run, and how.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -16,28 +16,30 @@ use crate::spec::{EnvName, Filter, Timeout};
 use crate::sys::{At, Files, FsError, fs};
 use crate::text_type::Invalid;
 
-/// Where and with what the tests run.
+/// The container engine, image and folders that a run uses.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Setup {
-    /// The default is the first that is installed.
+    /// The container engine. With `None`, `EngineKind::choose` picks one.
     pub engine: Option<EngineKind>,
-    /// An image's name or, for bubblewrap, a root folder.
+    /// The name of a container image, or a root folder for bubblewrap.
     pub image: String,
-    /// A ::gentoo tree. Without one, `Host::prepare` unpacks one from an image, unless `image` has its own.
+    /// The folder of the ::gentoo repository. With `None`, `Host::prepare` unpacks the repository from an image, unless
+    /// `image` contains its own copy.
     pub tree: Option<PathBuf>,
-    /// The image of the tree, if the user has named one.
+    /// The image that contains ::gentoo, if the user has named one.
     pub tree_image: Option<String>,
-    /// It leads to the one image, and the one tree, that all machines of the run use.
+    /// The record of the container image and the copy of ::gentoo that all machines of the run use.
     pub pin: Option<Pin>,
-    /// For bubblewrap: the driver's libraries, if not those that ldconfig knows.
+    /// The folder with the driver's libraries, for bubblewrap. With `None`, ldconfig is asked.
     pub driver_dir: Option<PathBuf>,
     pub distdir: PathBuf,
     pub cache: PathBuf,
-    /// In bytes.
+    /// The size limit of the cache, in bytes.
     pub cache_size: u64,
-    /// For a run that takes nothing from the cache and leaves nothing: what the names of its entries start with.
+    /// The prefix for the names of this run's cache entries. Only a run that must take nothing from the cache, and
+    /// leave nothing there, has a prefix.
     pub private_entries: Option<String>,
-    /// Whether to take ::gentoo's packages from the image's binary host, if it has one.
+    /// True if packages of ::gentoo may come from the image's binary host.
     pub binary_host: bool,
     pub overlay: PathBuf,
     pub overlay_name: String,
@@ -45,7 +47,7 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Returns the run's image and tree, once some machine has chosen them.
+    /// Returns the run's container image and its copy of ::gentoo, once some machine has chosen them.
     pub(super) fn choice(&self) -> Option<Choice> {
         fs::read_json(&self.pin.as_ref()?.file).ok()
     }
@@ -63,7 +65,7 @@ impl Setup {
         Ok(())
     }
 
-    /// The run then builds everything itself, in cache entries that no other run has, and that go when it ends.
+    /// Makes the run build everything itself. The run gets private cache entries, which are removed when it ends.
     pub fn take_nothing_ready_made(&mut self) {
         let this_run = format!("{:?} {}", SystemTime::now(), std::process::id());
         self.private_entries = Some(format!("clean-{:.8}-", Digest::sha256(this_run)));
@@ -71,7 +73,7 @@ impl Setup {
     }
 }
 
-/// How the tests run.
+/// The options that say how the tests run.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunOptions {
     #[serde(with = "super::variables")]
@@ -87,9 +89,9 @@ pub struct RunOptions {
     pub keep_work: bool,
     pub shell: bool,
     pub build_only: bool,
-    /// The git revision that updates start from.
+    /// The git revision that update tests start from.
     pub published: String,
-    /// How many builds share a machine's processors.
+    /// The number of builds that share a machine's processors.
     pub builds_at_once: usize,
 }
 
@@ -101,12 +103,14 @@ impl RunOptions {
         self.is_routine() && !self.build_only
     }
 
-    /// Checks whether the run is no experiment, which would choose among the tests or wait for someone at the terminal.
+    /// Checks whether this is an ordinary run. Such a run does not select tests, use the skip rules of another GPU, or
+    /// wait for someone at the terminal.
     pub fn is_routine(&self) -> bool {
         self.filters.is_empty() && self.rules_sm.is_none() && !self.shell
     }
 
-    /// Two variables leave tests out. They become the options that do the same, so that results say so.
+    /// Sets a variable from `--env`. Two variables can leave tests out, so they are turned into the equivalent options,
+    /// which the results record.
     pub fn set_variable(&mut self, name: &EnvName, value: &str) -> Result<(), Invalid> {
         match name.as_str() {
             "GPU_TEST_FILTER" => {

@@ -1,4 +1,4 @@
-//! Fetches what a step will build from. Nothing that builds from source has the network.
+//! Fetches the sources for a step in advance, because a container that builds from source has no network.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,8 @@ use super::setup::Setup;
 use super::step::{Container, StepKind, Steps, Stop};
 use crate::plan::{Download, Member};
 
-/// Portage checks the digests when it builds.
+/// Checks whether the distfile is already downloaded. Only the size is compared, because Portage checks the digests
+/// when it builds.
 pub fn is_at_hand(setup: &Setup, file: &Download) -> bool {
     let found = setup.distdir.join(&file.name).metadata();
     found.is_ok_and(|found| found.len() == file.size)
@@ -39,7 +40,7 @@ pub fn fetch<'a>(
         })?;
     }
     for file in downloads {
-        // A file that cannot be moved still serves this user's builds.
+        // If the file cannot be moved, this user's builds can still use it.
         let _ = distdir::share(&setup.distdir, &file.name);
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Runs the steps of `step.sh`, each in a container of its own, and collects how they went.
+//! Runs the steps of `step.sh`, each in a container of its own, and records how each step ended.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -20,16 +20,16 @@ use crate::judge::{Ending, Event, Excerpt, Step};
 use crate::sys::secrets::Secrets;
 use crate::sys::{At, FsError, child, fs};
 
-/// What an engine exits with when the container's first process got SIGKILL.
+/// The exit status of a container engine when the container's first process got SIGKILL.
 const KILLED: i32 = 137;
-/// The folder, in a step's scratch folder, for the files that it makes.
+/// The folder for the files that a step makes. It is inside the step's scratch folder.
 const OUT: &str = "out";
-/// The file, in a step's scratch folder, to which its container appends events.
+/// The file to which a container appends events. It is inside the step's scratch folder.
 const EVENTS: &str = "events";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum StepKind {
-    /// Finds out how old the image is, and whether it has a tree.
+    /// Finds out how old the container image is, and whether it contains ::gentoo.
     Survey,
     /// Checks the image.
     Preflight,
@@ -47,10 +47,10 @@ pub enum StepKind {
     Install,
     /// Updates the packages of the layers below, as a user would.
     Update,
-    /// Copies the build folder out.
+    /// Copies the build folder out of the container.
     Keep,
     Test,
-    /// Lists the files below a layer, for `Pack`.
+    /// Lists the files of the layers below a layer, so that `Pack` can compare with them.
     List,
     Pack,
     Unpack,
@@ -63,9 +63,9 @@ pub struct Container<'a> {
     pub mounts: Vec<Mount>,
     pub device: Option<&'a Device>,
     pub network: bool,
-    /// It runs on the user's terminal, where a failure leaves them a shell.
+    /// True if the container runs on the user's terminal, and opens a shell there after a failure.
     pub is_attended: bool,
-    /// If it succeeds, what it changed becomes this layer.
+    /// If the step succeeds, the files that it changed become this layer.
     pub commit_to: Option<&'a Path>,
 }
 
@@ -84,7 +84,7 @@ impl<'a> Container<'a> {
     }
 }
 
-/// Why a build or a test went no further.
+/// The reason why a build or a test stopped.
 #[derive(Debug)]
 pub enum Stop {
     /// The last step did not succeed.
@@ -104,10 +104,10 @@ impl From<FsError> for Stop {
     }
 }
 
-/// What a step left. Its files go when this does.
+/// The output of a step that succeeded. The step's files are removed when this value is dropped.
 pub struct Done<'a> {
     work: WorkDir<'a>,
-    /// Of the layer that it made, if any.
+    /// The size of the layer that the step made, or 0 if it made none.
     pub bytes: u64,
 }
 
@@ -125,9 +125,9 @@ pub struct Steps<'a> {
     pub taken: Vec<Step>,
     /// The folder with the overlay that the containers get.
     overlay: PathBuf,
-    /// `category/name-version`, whose phases are worth a line each.
+    /// The package under test, as `category/name-version`. Each of its main phases gets a line of progress.
     subject: String,
-    /// For all containers together. Waiting for another build does not count.
+    /// The time limit for all containers together. Time spent waiting for another build does not count.
     limit: Duration,
     spent: Duration,
 }
@@ -152,14 +152,14 @@ impl<'a> Steps<'a> {
         }
     }
 
-    /// For the log, and for whoever watches.
+    /// Writes a line to the log, and also reports it as progress.
     pub fn tell(&self, text: String) -> Result<(), FsError> {
         self.transcript.remark(&text)?;
         (self.progress)(Progress::Step(text));
         Ok(())
     }
 
-    /// Takes some steps with another state of the overlay.
+    /// Runs some steps with the overlay in `folder`, instead of the usual overlay.
     pub fn in_overlay<T>(&mut self, folder: PathBuf, take: impl FnOnce(&mut Self) -> T) -> T {
         let usual = std::mem::replace(&mut self.overlay, folder);
         let taken = take(self);
@@ -215,7 +215,7 @@ impl<'a> Steps<'a> {
         Ok(Done { work, bytes })
     }
 
-    /// For steps that build nothing, so that whatever stopped them is the machine's fault.
+    /// Turns a stop into a fault of the machine. Use this only for steps that build nothing.
     pub fn machine_fault(&self, stop: Stop) -> HostError {
         match stop {
             Stop::Machine(error) => error,
@@ -318,7 +318,8 @@ fn ending_of(status: ExitStatus) -> Ending {
     }
 }
 
-/// Every step begins with an event, so one with none never started, and its log is the engine's own words.
+/// Adds a fault to a step whose container never started. Every step begins with an event, so a step with no events
+/// never started, and its log has only the container engine's error.
 fn with_start_fault(mut step: Step) -> Step {
     if step.ending == Ending::Failed && step.events.is_empty() {
         let problem = step.fault();

@@ -1,4 +1,4 @@
-//! The log and the events of a build or a test, which each of its containers appends to.
+//! The log and the events file of a build or a test. Each container of that build or test appends to both.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Take, Write};
@@ -14,9 +14,9 @@ use crate::sys::{At, FsError, fs};
 
 pub const BUILD: &str = "build";
 pub const TEST: &str = "test";
-/// In bytes, for one container. A thousand packages take about one MiB.
+/// The size limit for the events of one container, in bytes. A thousand packages take about one MiB.
 const MAX_EVENTS: u64 = 64 << 20;
-/// In bytes, the room on the disk that is set aside for the events of one container.
+/// This many bytes are reserved on the disk for the events of one container.
 const RESERVED: u64 = 1 << 20;
 
 #[derive(Debug, Clone)]
@@ -37,7 +37,7 @@ impl Transcript {
         append_to(&self.log)
     }
 
-    /// A line of our own among those of the containers.
+    /// Adds a line from nvoverlay itself to the log, between the lines from the containers.
     pub fn remark(&self, text: &str) -> Result<(), FsError> {
         writeln!(self.open_log()?, "nvoverlay: {text}").at(&self.log)
     }
@@ -61,7 +61,7 @@ fn append_to(path: &Path) -> Result<File, FsError> {
         .at(path)
 }
 
-/// The events of one container, read as they come. The transcript gets them with their secrets hidden.
+/// Reads the events of one container as they arrive, and copies them to the transcript with secrets hidden.
 pub struct NewEvents<'a> {
     transcript: &'a Transcript,
     secrets: &'a Secrets,
@@ -80,7 +80,7 @@ impl<'a> NewEvents<'a> {
     ) -> Result<Self, FsError> {
         // The container must be able to report that it has filled this disk. Not every file system can reserve room.
         let _ = fallocate(append_to(path)?, FallocateFlags::KEEP_SIZE, 0, RESERVED);
-        // The build user has an id of the container's choosing.
+        // The container decides the id of the build user, so every user must be able to write here.
         fs::set_mode(path, 0o666)?;
         Ok(Self {
             transcript,

@@ -1,4 +1,5 @@
-//! Updates a machine in place, as a user would: from the published versions and their consumers, with no tests.
+//! The update test. It installs the published versions and their consumers, and then updates them as a user would. No
+//! test suite runs.
 
 use std::time::Instant;
 
@@ -15,17 +16,17 @@ use crate::judge::{Event, Evidence, Journal, judge};
 use crate::plan::{BuildPlan, Member, Package, Reach, UpdatePlan};
 use crate::results::{Blame, CellResult, Phase};
 
-/// What an update has found out, however far it came.
+/// The facts that an update test has collected so far.
 #[derive(Default)]
 struct Attempts {
-    /// The key is that of the first machines that Portage could resolve.
+    /// The cache key of the systems before and after the update, from the first attempt that Portage could resolve.
     key: Option<Digest>,
     notes: Vec<String>,
 }
 
 enum Ended {
     Reused(Box<CellResult>),
-    /// The update itself has run, and its steps say how that went.
+    /// The update itself has run, and its steps record whether it succeeded.
     Tried(Result<(), Stop>),
 }
 
@@ -69,7 +70,7 @@ pub fn run(job: &Job, mut plan: UpdatePlan, steps: &mut Steps<'_>) -> CellResult
 }
 
 impl Attempts {
-    /// Fails if the machine cannot be set up as the plan has it.
+    /// Tries the update once. Returns an error if the system cannot be set up as the plan describes.
     fn try_once(
         &mut self,
         job: &Job,
@@ -114,8 +115,10 @@ impl Attempts {
         )))
     }
 
-    /// A package that cannot be installed before the update cannot be broken by it. Returns whether the plan has
-    /// changed, which it does not for a fault of the machine.
+    /// Removes a package from the plan after the set-up has failed. If a package cannot be installed before the update,
+    /// the update cannot break it.
+    ///
+    /// Returns whether the plan has changed. A fault of the machine does not change the plan.
     fn leave_something_out(
         &mut self,
         job: &Job,
@@ -159,7 +162,7 @@ impl Attempts {
             return false;
         };
         self.notes.push(format!(
-            "the update left out {}: {why}",
+            "the update test left out {}: {why}",
             left_out.target.cpv()
         ));
         steps.taken.clear();
@@ -167,7 +170,8 @@ impl Attempts {
     }
 }
 
-/// Finds the first consumer that Portage cannot resolve beside those before it. With `None`, none is at fault.
+/// Finds the first consumer that Portage cannot resolve together with the consumers before it. Returns `None` if no
+/// consumer is at fault.
 fn first_unresolved(job: &Job, plan: &UpdatePlan, steps: &mut Steps<'_>) -> Option<usize> {
     let mut fails_with = |count: &usize| {
         let mut fewer = plan.clone();
@@ -187,7 +191,7 @@ fn resolve_published<'a>(job: &'a Job, steps: &mut Steps<'_>) -> Result<Builder<
     steps.in_overlay(job.published_overlay(), |steps| Builder::new(job, steps))
 }
 
-/// Returns the jobs that build the machine before the update and after it.
+/// Returns the jobs that build the system before the update and after it.
 fn jobs(job: &Job, plan: &UpdatePlan) -> (Option<Job>, Job) {
     let job_for = |build| Job {
         build,
@@ -206,7 +210,7 @@ fn update(
     layers: &Layers,
     steps: &mut Steps<'_>,
 ) -> Result<(), Stop> {
-    // A package's key covers all that it needs, so these are the packages that Portage may merge.
+    // A package's key covers everything that the package needs. So Portage may merge only the packages with a new key.
     let was_there = |it: &Member| {
         before
             .iter()

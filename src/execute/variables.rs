@@ -1,5 +1,7 @@
-//! How the variables of `--env` reach a Slurm job. The job's file is in the results folder, which may be served,
-//! so it has only their names. Their values travel in the job's environment.
+//! Passes the variables of `--env` to a Slurm job.
+//!
+//! The job's file is in the results folder, which a web server may serve. So the file has only the names of the
+//! variables, and the values are passed in the job's environment.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +12,13 @@ use crate::spec::EnvName;
 
 type Variables = BTreeMap<EnvName, String>;
 
-/// The prefix keeps a variable such as `PATH` from affecting sbatch or the job's own program.
+/// Returns the name of the variable that carries the value. The prefix stops a variable such as `PATH` from affecting
+/// sbatch or the job's own program.
 fn carrier(name: &EnvName) -> String {
     format!("NVOVERLAY_ENV_{name}")
 }
 
-/// What a job's environment must have for `deserialize` to work.
+/// Returns the variables that a job's environment must have for `deserialize` to work.
 pub fn environment(variables: &Variables) -> impl Iterator<Item = (String, String)> {
     variables
         .iter()

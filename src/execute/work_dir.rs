@@ -1,4 +1,5 @@
-//! A step's scratch folder. It doubles as the record of its container, so that a later run can clear up.
+//! A step's scratch folder. The folder's name also identifies the step's container, so a later run can remove both if
+//! this run is killed.
 
 use std::path::{Path, PathBuf};
 
@@ -14,7 +15,7 @@ pub struct WorkDir<'a> {
     _owner: FileLock,
 }
 
-/// Removes folders, also where a killed container left files that are not the user's.
+/// Removes folders, even if a killed container has left files there that belong to another user id.
 #[derive(Clone, Copy)]
 pub struct Remover<'a> {
     pub engine: EngineKind,
@@ -33,12 +34,13 @@ impl Remover<'_> {
     }
 }
 
-/// By host, since a cluster may share the cache and containers are local.
+/// Returns the folder that contains this host's scratch folders. Each host has its own, because a cluster may share the
+/// cache, but containers are local.
 fn parent(cache: &Path) -> PathBuf {
     cache.join("work").join(host_name())
 }
 
-/// Keeps `reap` away from a folder that exists and is not yet locked.
+/// Takes the lock that stops `reap` from removing a new folder before its owner has locked it.
 fn guard(cache: &Path) -> Result<FileLock, HostError> {
     fs::create_dir(&parent(cache))?;
     Ok(FileLock::wait(&parent(cache).join(".lock"))?)

@@ -1,4 +1,4 @@
-//! Where a step stopped and whose fault that is, from its events alone.
+//! Finds out, from a step's events, where the step stopped and what is to blame.
 
 use super::evidence::{Answer, EbuildId, Ending, Event, Step, Subject};
 use super::excerpt::failed_patch;
@@ -6,14 +6,14 @@ use crate::results::{Blame, Failure, Phase};
 
 const ACCEPT_THE_LICENCE: &str =
     "Read the licence in the overlay or in ::gentoo, and accept it with --accept-license.";
-const OUTDATED: &str = "the image's own packages are too old for the tree";
-const RENEW: &str = "The next run looks for a newer image, if this one has a registry and is not named by its digest. \
-    Otherwise, give --image a newer one.";
+const OUTDATED: &str = "the image's own packages are too old for the ::gentoo repository";
+const RENEW: &str = "The next run looks for a newer image, if this image comes from a registry \
+    and is not named by its digest. Otherwise, name a newer image with --image.";
 const CONFLICT: &str = "the dependencies from ::gentoo are in conflict with each other";
 const OUT_OF_MEMORY: &str =
-    "the kernel killed a process for want of memory: try --env MAKEOPTS=-j1";
+    "the kernel killed a process because memory ran out: try --env MAKEOPTS=-j1";
 
-/// What Portage was at work on.
+/// The phase and the ebuild that Portage was working on.
 #[derive(Clone)]
 struct Activity<'a> {
     phase: Phase,
@@ -21,7 +21,7 @@ struct Activity<'a> {
 }
 
 impl Step {
-    /// `None` if it succeeded.
+    /// Returns why the step failed, or `None` if it succeeded.
     pub(super) fn failure(&self, subject: &Subject) -> Option<Failure> {
         let activity = self.activity();
         match self.ending {
@@ -42,7 +42,8 @@ impl Step {
         }
     }
 
-    /// What is wrong with the machine, for a step that did nothing but check it.
+    /// Returns what is wrong with the machine. Use this only for a step that builds nothing, so that no package can be
+    /// to blame.
     pub fn fault(&self) -> String {
         self.reported_fault().unwrap_or_else(|| self.excerpt.tail())
     }
@@ -59,7 +60,7 @@ impl Step {
         self.events.iter().any(is_it)
     }
 
-    /// Where the first ebuild died or, if none did, where the step was at its end.
+    /// Returns the phase and the ebuild of the first `die`. If no ebuild died, returns the last phase that began.
     fn activity(&self) -> Activity<'_> {
         let mut activity = Activity::at(Phase::Start, None);
         for event in &self.events {
@@ -82,7 +83,7 @@ impl Step {
         }
         if let Some(folder) = self.full_disk(activity) {
             let error = self.error();
-            let message = format!("the disk behind the container's {folder} was full\n{error}");
+            let message = format!("the disk that has the container's {folder} was full\n{error}");
             return activity.fails(Blame::Environment, message);
         }
         let diagnosis = |event| self.diagnosis(event, subject);
@@ -94,15 +95,18 @@ impl Step {
         if self.events.contains(&Event::RequirementsUnmet) {
             return activity.fails(Blame::Environment, error);
         }
-        // The count of such kills is the whole machine's, so it does not excuse a test.
+        // The kernel counts these kills for the whole machine, so a kill does not excuse a failed test.
         if self.events.contains(&Event::OutOfMemory) && activity.phase != Phase::Test {
             return activity.fails(Blame::Environment, format!("{OUT_OF_MEMORY}\n{error}"));
         }
         activity.fails(activity.blame(subject), error)
     }
 
-    /// A disk can fill and empty again between two looks, so a build is believed if its disk was seen to be low.
-    /// A test is not believed, since it may print such an error on purpose.
+    /// Returns the folder whose disk was full during the step.
+    ///
+    /// A disk can fill up and become free again between two checks. So "No space left on device" in a build's log also
+    /// counts, if the disk was seen to be low. In a test's log it does not count, because a test may print that error
+    /// on purpose.
     fn full_disk(&self, activity: &Activity<'_>) -> Option<&str> {
         let is_claimed = self.excerpt.tells_of_full_disk && activity.phase != Phase::Test;
         self.events.iter().find_map(|event| match event {
@@ -119,7 +123,8 @@ impl Step {
         })
     }
 
-    /// For an emerge that stopped before any ebuild began, `diagnose.py` has tried its parts one by one.
+    /// Turns an event from `diagnose.py` into a failure. When an emerge stops before any ebuild has begun, that script
+    /// tries the parts of the emerge one by one.
     fn diagnosis(&self, event: &Event, subject: &Subject) -> Option<Failure> {
         let said = self.excerpt.portage_error();
         let resolving = Activity::at(Phase::Resolve, None);
@@ -167,7 +172,7 @@ impl Step {
         })
     }
 
-    /// Gives the name of the patch that the step died of.
+    /// Returns the name of the patch that did not apply, if that is why the step failed.
     pub fn failed_patch(&self) -> Option<&str> {
         self.last_words().and_then(failed_patch)
     }

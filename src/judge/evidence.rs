@@ -1,4 +1,4 @@
-//! All that was observed of one cell.
+//! Everything that was observed while one cell ran.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use crate::results::Phase;
 #[derive(Debug)]
 pub struct Evidence {
     pub subject: Subject,
-    /// The build's, and then the test's. They stop at the first that does not succeed.
+    /// The steps of the build, followed by those of the test. The list ends at the first step that did not succeed.
     pub steps: Vec<Step>,
     pub journal: Journal,
 }
@@ -20,13 +20,13 @@ pub struct Evidence {
 #[derive(Debug)]
 pub struct Subject {
     pub ebuild: EbuildId,
-    /// The overlay's name, which is not the subject's repository if that is ::gentoo.
+    /// The overlay's name. It differs from the ebuild's repository when the package comes from ::gentoo.
     pub overlay: String,
-    /// It has no spec, and Portage says that it has a test phase.
+    /// True if the package has no spec, and Portage says that it has a test phase.
     pub has_own_tests: bool,
 }
 
-/// One container.
+/// The record of one step. Each step runs in a container of its own.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Step {
     pub ending: Ending,
@@ -38,13 +38,14 @@ pub struct Step {
 pub enum Ending {
     Succeeded,
     Failed,
-    /// By the kernel or an operator. Nothing inside a container can kill its first process.
+    /// The kernel or an operator killed the container. Nothing inside a container can kill its first process.
     Killed,
     TimedOut(Duration),
     Interrupted,
 }
 
-/// What Portage's hooks and our own scripts report from a container. It has a file of its own, which no output reaches.
+/// A report from Portage's hooks or from our own scripts inside a container. Events go to a separate file, so the
+/// output of a build cannot be mistaken for an event.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
 pub enum Event {
@@ -67,19 +68,19 @@ pub enum Event {
         #[serde(flatten)]
         ebuild: EbuildId,
     },
-    /// The emerge of one member of a layer succeeded, so its binary package is whole.
+    /// The emerge of one member of a layer succeeded, so that member's binary package is complete.
     Placed {
         atom: String,
     },
     /// check-reqs.eclass found too little disk space or memory.
     RequirementsUnmet,
-    /// The kernel killed some process for want of memory.
+    /// The kernel killed a process because memory ran out.
     OutOfMemory,
-    /// At some moment of the step, the disk behind this folder had less than 1 GiB left.
+    /// At some time during the step, the disk that contains this folder had less than 1 GiB free.
     DiskLow {
         folder: String,
     },
-    /// At some moment of the step, the disk behind this folder was full.
+    /// At some time during the step, the disk that contains this folder was full.
     DiskFull {
         folder: String,
     },
@@ -92,13 +93,13 @@ pub enum Event {
     },
     /// Portage finds no way to install the package.
     Unresolved,
-    /// It finds one if every licence is accepted.
+    /// Portage can install the package only if more licences are accepted.
     Unlicensed,
-    /// It finds one if the image's own packages are updated too.
+    /// Portage can install the package only if the container image's own packages are updated too.
     Outdated,
-    /// It can install each dependency from ::gentoo by itself, but not all of them together.
+    /// Portage can install each dependency from ::gentoo by itself, but not all of them together.
     Conflict,
-    /// It cannot install this dependency from ::gentoo, even by itself.
+    /// Portage cannot install this dependency from ::gentoo, even by itself.
     Uninstallable {
         atom: String,
     },
@@ -112,12 +113,12 @@ pub enum Event {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct EbuildId {
-    /// `category/name-version`, with its revision.
+    /// The package is written as `category/name-version`, including the revision.
     pub package: String,
     pub repository: String,
 }
 
-/// Portage's variable of this name.
+/// The value of Portage's variable `MERGE_TYPE`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum MergeType {
@@ -126,18 +127,18 @@ pub enum MergeType {
     Source,
 }
 
-/// What a server said when it was asked for a distfile that Portage could not fetch.
+/// The answer of a server that was asked for a distfile which Portage could not fetch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Answer {
-    /// It has the file, so the bytes are not the Manifest's.
+    /// The server has the file, so the fetch must have failed because the file does not match the Manifest.
     Served,
     Missing,
     Unreachable,
 }
 
 impl Event {
-    /// `None` for a line that was cut off.
+    /// Parses one line of an events file. Returns `None` if the line is not valid, as when it was cut off.
     pub fn parse(line: &[u8]) -> Option<Self> {
         serde_json::from_str(&String::from_utf8_lossy(line)).ok()
     }

@@ -1,4 +1,4 @@
-//! The few lines of a log that show what went wrong. They never decide by themselves whose fault it is.
+//! The few lines of a log that show what went wrong. These lines alone never decide what is to blame.
 
 use std::collections::VecDeque;
 use std::sync::LazyLock;
@@ -7,7 +7,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 const MAX_LINES: usize = 6;
-/// In bytes.
+/// A line is cut after this many bytes.
 const MAX_LINE: usize = 400;
 
 static NEW_PHASE: LazyLock<Regex> = LazyLock::new(|| {
@@ -23,7 +23,7 @@ static BUILD_ERROR: LazyLock<Regex> = LazyLock::new(|| {
         r"ACCESS DENIED|There is NOT at least|Detected file collision",
     ])
 });
-/// These are the lines in which pytest, unittest, Automake and CTest name a failed test, and give no time.
+/// Matches the lines in which pytest, unittest, Automake and CTest name a failed test without giving its duration.
 static FAILED_TEST: LazyLock<Regex> = LazyLock::new(|| {
     any_of(&[
         r"^(FAILED \S+::|FAIL: )\S",
@@ -38,11 +38,11 @@ static PORTAGE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-/// `eapply` dies with these words, whatever went wrong. An older Portage does not quote the path.
+/// Matches the message with which `eapply` dies, whatever went wrong. Older versions of Portage do not quote the path.
 static PATCH_FAILED: LazyLock<Regex> =
     LazyLock::new(|| any_of(&[r"^patch .*failed with '?(?:.*/)?([^/]+?)'?$"]));
 
-/// Gives the patch's name, if these are the last words of `eapply`.
+/// Returns the patch's name, if `last_words` is the message with which `eapply` died.
 pub(super) fn failed_patch(last_words: &str) -> Option<&str> {
     Some(PATCH_FAILED.captures(last_words)?.get(1)?.as_str())
 }
@@ -74,7 +74,7 @@ impl Excerpt {
         }
         keep_from(&PORTAGE_ERROR, &mut self.portage_error, line);
 
-        // What follows a death is Portage's advice on reporting it.
+        // After an ebuild has died, Portage prints only advice on how to report the error.
         self.has_died |= DIED.is_match(line);
         if self.has_died {
             return;
@@ -83,12 +83,12 @@ impl Excerpt {
             self.tail.pop_front();
         }
         self.tail.push_back(line.to_owned());
-        // An error line in a phase that went on to succeed was no real error.
+        // If a new phase begins, the earlier phase succeeded, so its error lines were not real errors.
         if NEW_PHASE.is_match(line) {
             self.build_error.clear();
             self.failed_tests.clear();
         }
-        // All that came before the tests is Portage's, and says nothing about them.
+        // The lines before the test phase say nothing about the tests.
         if line.starts_with(">>> Test phase") {
             self.tail.clear();
         }
@@ -96,12 +96,13 @@ impl Excerpt {
         keep_from(&BUILD_ERROR, &mut self.build_error, line);
     }
 
-    /// The first error of the last phase.
+    /// Returns the first error of the last phase.
     pub(super) fn build_error(&self) -> Option<String> {
         (!self.build_error.is_empty()).then(|| self.build_error.join("\n"))
     }
 
-    /// Says why a test phase died with these words. The first line is the most telling one, since a hold quotes it.
+    /// Explains why a test phase died. `last_words` is the message that was given to `die`. The most useful line comes
+    /// first, because a hold quotes only that line.
     pub(super) fn test_error(&self, last_words: &str) -> String {
         let mut lines = match (&self.failed_tests[..], &self.build_error[..]) {
             ([], []) => Vec::from_iter(self.tail.iter().map(String::as_str)),
@@ -118,7 +119,7 @@ impl Excerpt {
         lines.join("\n")
     }
 
-    /// What Portage said of dependencies or distfiles or, failing that, the end of the log.
+    /// Returns Portage's error about dependencies or distfiles. If there is none, returns the end of the log.
     pub(super) fn portage_error(&self) -> String {
         if self.portage_error.is_empty() {
             return self.tail();

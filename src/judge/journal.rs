@@ -1,4 +1,4 @@
-//! The runner's journal, which `runner/journal.py` writes. The runner decides each outcome; this only reads it.
+//! Reads the journal that `runner/journal.py` writes. The test runner has already decided each test's outcome.
 
 use std::io::BufRead;
 
@@ -16,12 +16,12 @@ pub struct Journal {
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) enum End {
-    /// There is no journal, since no suite was run.
+    /// There is no journal, because no test suite was run.
     #[default]
     Absent,
     CutOff,
     Unreadable(String),
-    /// With the runner's reason for failing the phase.
+    /// The test runner failed the phase, for this reason.
     Failed(String),
     Finished,
 }
@@ -42,7 +42,7 @@ enum JournalLine {
     Began {
         test: usize,
     },
-    /// `outcome` and `message` are the test's, after all its attempts so far.
+    /// `outcome` and `message` describe the test after all its attempts so far, and not only this attempt.
     Attempt {
         test: usize,
         attempt: Attempt,
@@ -64,7 +64,7 @@ struct Skipped {
 }
 
 impl Journal {
-    /// The runner has the same limit.
+    /// The size limit of a journal, in MiB. The test runner has the same limit.
     pub const MAX_MIB: u64 = 256;
 
     pub fn unreadable(why: impl ToString) -> Self {
@@ -74,7 +74,7 @@ impl Journal {
         }
     }
 
-    /// Keeps all that comes before any damage.
+    /// Reads a journal. If a line is damaged, everything before that line is kept.
     pub fn read(text: impl BufRead) -> Self {
         let mut journal = Self {
             end: End::CutOff,
@@ -101,7 +101,7 @@ impl Journal {
         Ok(())
     }
 
-    /// `None` if the line names a suite or a test that no earlier one brought in.
+    /// Applies one line. Returns `None` if the line refers to a test suite or a test that no earlier line introduced.
     fn apply(&mut self, line: JournalLine) -> Option<()> {
         match line {
             JournalLine::Suite {
@@ -148,7 +148,8 @@ impl Journal {
     }
 }
 
-/// This stands only if the cell is stopped before the test's first attempt ends. Other tests may be under way too.
+/// Marks a test that has begun as timed out. The end of its first attempt replaces that outcome, so the mark stays only
+/// if the cell is stopped first. Several tests may have the mark at the same time.
 fn begin(test: &mut Test) {
     if test.attempts.is_empty() && test.outcome == Outcome::NotRun {
         test.outcome = Outcome::TimedOut;
@@ -175,16 +176,17 @@ fn close(test: &mut Test) {
         _ => false,
     };
     if is_unfounded {
-        test.message = format!("the journal calls it {}, and no attempt was", test.outcome);
+        test.message = format!("the journal gives the test the outcome {}, but no attempt supports that", test.outcome);
         test.outcome = Outcome::NotRun;
     }
-    // The test's own fields say all of a lone attempt.
+    // A single attempt only repeats the test's own fields.
     if test.attempts.len() == 1 {
         test.attempts = Vec::new();
     }
 }
 
-/// The runner takes each command as a suite of its own, and reports show them as one.
+/// Joins the suites of all commands into one. The test runner treats each command as a separate suite, but reports show
+/// them together.
 fn gather_commands(suites: Vec<Suite>) -> Vec<Suite> {
     let is_commands = |suite: &Suite| suite.framework == Some(Framework::Command);
     let mut gathered = Vec::<Suite>::new();

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::evidence::{EbuildId, Ending, Event, Evidence, Step, Subject};
 use super::excerpt::Excerpt;
 use super::journal::Journal;
-use super::judgement::Judgement;
+use super::cell_verdict::CellVerdict;
 use super::verdict::judge;
 use crate::results::{Outcome, Verdict};
 
@@ -50,7 +50,7 @@ fn bare(event: &str) -> Value {
     json!({"event": event})
 }
 
-fn judged(ending: Ending, events: &[Value], log: &str, journal: Journal) -> Judgement {
+fn judged(ending: Ending, events: &[Value], log: &str, journal: Journal) -> CellVerdict {
     let mut excerpt = Excerpt::default();
     log.lines().for_each(|line| excerpt.read(line.as_bytes()));
     let parse = |event: &Value| Event::parse(event.to_string().as_bytes()).unwrap();
@@ -72,11 +72,11 @@ fn judged(ending: Ending, events: &[Value], log: &str, journal: Journal) -> Judg
     })
 }
 
-/// The verdict, and then the blame, phase and package of any failure.
-fn cause(judgement: &Judgement) -> String {
-    let failure = json!(judgement.failure);
+/// Returns the verdict, followed by the blame, phase and package of any failure.
+fn cause(decided: &CellVerdict) -> String {
+    let failure = json!(decided.failure);
     let parts = [
-        &json!(judgement.verdict),
+        &json!(decided.verdict),
         &failure["blame"],
         &failure["phase"],
         &failure["package"],
@@ -97,8 +97,8 @@ fn a_disk_that_was_full_for_a_moment_is_the_machines_fault_and_words_alone_are_n
     ] {
         let mut events = vec![began(OURS, phase), died(OURS)];
         events.extend(disk.map(|event| json!({"event": event, "folder": "/"})));
-        let judgement = judged(Ending::Failed, &events, log, Journal::default());
-        assert_eq!(judgement.verdict, expected, "{phase} {disk:?} {log}");
+        let decided = judged(Ending::Failed, &events, log, Journal::default());
+        assert_eq!(decided.verdict, expected, "{phase} {disk:?} {log}");
     }
 }
 
@@ -184,8 +184,8 @@ fn a_failed_emerge_is_blamed_on_whoever_was_at_work() {
             "",
             "No space left on device\n>>> Install x\nnvoverlay: fault: planted",
         ] {
-            let judgement = judged(Ending::Failed, &events, log, Journal::default());
-            assert_eq!(cause(&judgement), expected, "{events:?}");
+            let decided = judged(Ending::Failed, &events, log, Journal::default());
+            assert_eq!(cause(&decided), expected, "{events:?}");
         }
     }
 }
@@ -260,8 +260,8 @@ fn a_patch_is_named_however_it_fails() {
         let death = about(OURS, json!({"event": "died", "message": last_words}));
         let events = [began(OURS, "prepare"), death];
         let log = format!(" * Applying fix.patch ...\n{output}");
-        let judgement = judged(Ending::Failed, &events, &log, Journal::default());
-        judgement.failure.unwrap().message
+        let decided = judged(Ending::Failed, &events, &log, Journal::default());
+        decided.failure.unwrap().message
     };
     for last_words in [
         "patch '-p1' '-f' '-g0' '--no-backup-if-mismatch' failed with '/a/files/fix.patch'",
@@ -311,7 +311,7 @@ fn text(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
 }
 
-fn after_a_merge(journal: &[u8]) -> Judgement {
+fn after_a_merge(journal: &[u8]) -> CellVerdict {
     judged(
         Ending::Succeeded,
         &[merged(OURS)],
@@ -330,7 +330,7 @@ fn a_merge_passes_only_with_a_whole_journal_in_which_a_test_passed() {
         attempt(0, "passed", "flaky"),
     ];
     let began = json!({"event": "began", "test": 0});
-    // The second test of each is skipped by a rule.
+    // In every case, a skip rule leaves out the second test.
     for (lines, verdict, outcome) in [
         (
             vec![passed.clone(), finish()],
@@ -372,9 +372,9 @@ fn a_merge_passes_only_with_a_whole_journal_in_which_a_test_passed() {
         ),
     ] {
         let journal = text(&[suite(&["one", "two"], &[1]), lines].concat());
-        let judgement = after_a_merge(journal.as_bytes());
-        assert_eq!(judgement.verdict, verdict, "{journal}");
-        assert_eq!(judgement.suites[0].tests[0].outcome, outcome, "{journal}");
+        let decided = after_a_merge(journal.as_bytes());
+        assert_eq!(decided.verdict, verdict, "{journal}");
+        assert_eq!(decided.suites[0].tests[0].outcome, outcome, "{journal}");
     }
 }
 
@@ -386,16 +386,16 @@ fn tests_that_rules_all_skip_are_no_failure_and_no_pass() {
 
 #[test]
 fn a_journal_that_is_refused_is_never_green() {
-    let judgement = judged(
+    let decided = judged(
         Ending::Succeeded,
         &[merged(OURS)],
         "",
         Journal::unreadable("too large"),
     );
-    assert_eq!(cause(&judgement), "failed package test a/ours-1");
+    assert_eq!(cause(&decided), "failed package test a/ours-1");
 }
 
-/// A journal whose claims need not follow from its attempts.
+/// Makes a journal in which a test's outcome may contradict its attempts.
 fn random_journal(random: &mut fastrand::Rng) -> Vec<Value> {
     let outcomes = [
         "passed",
@@ -431,7 +431,7 @@ fn random_journal(random: &mut fastrand::Rng) -> Vec<Value> {
     lines
 }
 
-/// Whether each listed test was skipped or seen to pass, by a reading of its own.
+/// Checks whether each listed test was skipped or had a passing attempt, without using the code under test.
 fn accounts_for_every_test(lines: &[Value]) -> bool {
     let mut suites = Vec::<Vec<bool>>::new();
     for line in lines {
@@ -461,7 +461,7 @@ fn whatever_the_attempts_and_wherever_the_cut_a_pass_accounts_for_every_test() {
             passes += 1;
         }
 
-        // Only the last newline can go unmissed.
+        // The cut removes more than the last newline, because a journal is still complete without that.
         let cut = &journal.as_bytes()[..random.usize(..journal.len() - 1)];
         assert_eq!(after_a_merge(cut).verdict, Verdict::Failed, "{journal}");
 
@@ -517,7 +517,7 @@ fn the_error_of_a_test_phase_starts_with_its_own_most_telling_line() {
     ] {
         let death = about(OURS, json!({"event": "died", "message": words}));
         let (events, log) = ([began(OURS, "test"), death], format!("{start}{output}"));
-        let judgement = judged(Ending::Failed, &events, &log, Journal::default());
-        assert_eq!(judgement.failure.unwrap().message, expected);
+        let decided = judged(Ending::Failed, &events, &log, Journal::default());
+        assert_eq!(decided.failure.unwrap().message, expected);
     }
 }

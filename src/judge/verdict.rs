@@ -1,30 +1,30 @@
-//! Joins what Portage did with what the tests did.
+//! Decides a cell's verdict from Portage's steps and from the outcomes of the tests.
 
 use super::evidence::{Ending, Event, Evidence, Step};
 use super::journal::{End, Journal};
-use super::judgement::Judgement;
+use super::cell_verdict::CellVerdict;
 use crate::results::{Blame, Failure, Outcome, Phase, Suite, Test, Verdict};
 use crate::spec::Framework;
 
-pub fn judge(mut evidence: Evidence) -> Judgement {
+pub fn judge(mut evidence: Evidence) -> CellVerdict {
     let failure = failure(&evidence);
     if evidence.subject.has_own_tests && evidence.journal.end == End::Absent {
         let suite = test_phase(&evidence, failure.as_ref());
         evidence.journal.suites.push(suite);
     }
-    let mut judgement = match failure {
-        Some(failure) => Judgement::stopped(failure),
+    let mut decided = match failure {
+        Some(failure) => CellVerdict::stopped(failure),
         None => without_failure(&evidence.journal),
     };
     let notes = evidence.steps.iter().flat_map(Step::notes);
-    judgement.notes.extend(notes.cloned());
-    judgement.suites = evidence.journal.suites;
-    judgement.filters = evidence.journal.filters;
-    judgement
+    decided.notes.extend(notes.cloned());
+    decided.suites = evidence.journal.suites;
+    decided.filters = evidence.journal.filters;
+    decided
 }
 
-/// A test phase that does not use the runner counts as one test. The suite is empty unless that passed, or failed
-/// through the package's own fault.
+/// Describes a test phase that does not use the test runner, as a suite with one test. The suite is empty unless the
+/// phase passed, or failed through the package's own fault.
 fn test_phase(evidence: &Evidence, failure: Option<&Failure>) -> Suite {
     let is_its_start = |event: &Event| matches!(event, Event::Began { ebuild, phase: Phase::Test, .. } if *ebuild == evidence.subject.ebuild);
     let mut steps = evidence.steps.iter();
@@ -58,7 +58,7 @@ fn failure(evidence: &Evidence) -> Option<Failure> {
         let Some(failure) = step.failure(subject) else {
             continue;
         };
-        // The journal says more of failed tests than the ebuild's last words do.
+        // The journal says more about failed tests than the message of the ebuild's `die` does.
         let died_in_tests = step.ending == Ending::Failed
             && failure.blame == Some(Blame::Package)
             && failure.phase == Phase::Test;
@@ -71,8 +71,8 @@ fn failure(evidence: &Evidence) -> Option<Failure> {
         .iter()
         .any(|step| step.has_merged(&subject.ebuild))
     {
-        let message = "emerge succeeded, and Portage's hooks never saw the package merged";
-        return Judgement::machine_fault(Phase::Merge, message).failure;
+        let message = "emerge succeeded, but Portage's hooks never reported that the package was merged";
+        return CellVerdict::machine_fault(Phase::Merge, message).failure;
     }
     if let Some(message) = failed_tests(&evidence.journal) {
         return Some(in_tests(message));
@@ -95,34 +95,35 @@ fn failed_tests(journal: &Journal) -> Option<String> {
     })
 }
 
-/// A cell in which no test passed is no failure, and no proof.
-fn without_failure(journal: &Journal) -> Judgement {
+/// Decides the verdict of a cell in which nothing failed. If no test passed either, the cell has only shown that the
+/// package builds.
+fn without_failure(journal: &Journal) -> CellVerdict {
     let any = |holds: fn(&Test) -> bool| {
         let mut tests = journal.suites.iter().flat_map(|suite| &suite.tests);
         tests.any(holds)
     };
     if any(|test| test.outcome.is_pass()) {
         let note = |suite: &Suite| format!("every test of {} skipped itself", suite.name);
-        return Judgement {
+        return CellVerdict {
             notes: journal
                 .suites
                 .iter()
                 .filter(|suite| skipped_itself(suite))
                 .map(note)
                 .collect(),
-            ..Judgement::plain(Verdict::Passed)
+            ..CellVerdict::plain(Verdict::Passed)
         };
     }
-    let mut judgement = Judgement::plain(Verdict::Built);
+    let mut decided = CellVerdict::plain(Verdict::Built);
     if any(|test| test.outcome == Outcome::SkippedByRule) {
-        let note = "rules skip every test, so this proves only that it builds";
-        judgement.notes.push(note.to_owned());
+        let note = "skip rules leave out every test, so this cell shows only that the package builds";
+        decided.notes.push(note.to_owned());
     } else if !journal.filters.is_empty() {
-        judgement
+        decided
             .notes
             .push("no test matches the filter".to_owned());
     }
-    judgement
+    decided
 }
 
 fn skipped_itself(suite: &Suite) -> bool {

@@ -1,4 +1,4 @@
-//! Puts a live package's sources into its key, so that it is built again when its upstream moves.
+//! Adds a live package's sources to its cache key, so that the package is built again when upstream changes.
 
 use super::Builder;
 use crate::execute::cache::{Cache, Kind};
@@ -8,11 +8,12 @@ use crate::gentoo::Digest;
 use crate::plan::Member;
 use crate::sys::fs;
 
-/// `step.sh` writes a checksum of the files that a live ebuild has unpacked into this file.
+/// The file in which `step.sh` writes a checksum of the sources that a live ebuild has unpacked.
 const UNPACKED: &str = "unpacked";
 
 impl Builder<'_> {
-    /// The lowest package goes first, because the keys of all layers above it depend on its sources.
+    /// Adds the sources of each live package to its key. The lowest package goes first, because the keys of all layers
+    /// above it depend on its sources.
     pub(super) fn with_live_sources(mut self, steps: &mut Steps<'_>) -> Result<Self, Stop> {
         while let Some((height, member)) = self.lowest_unknown() {
             let sources = self.sources(member, height, steps)?;
@@ -35,8 +36,10 @@ impl Builder<'_> {
         Some((below.count(), member))
     }
 
-    /// Only the ebuild knows where its sources are, so it fetches them, over the layers that give it git and its like.
-    /// A run asks each upstream once.
+    /// Returns a digest of a live package's sources. A run asks each upstream only once.
+    ///
+    /// Only the ebuild knows where its sources are, so the ebuild fetches them. It runs on the layers below it, which
+    /// provide tools such as git.
     fn sources(
         &self,
         member: &Member,

@@ -1,4 +1,4 @@
-//! Asks Portage what a build merges, unless an earlier answer still holds.
+//! Asks Portage what a build merges, unless a cached answer is still valid.
 
 use std::time::SystemTime;
 
@@ -12,12 +12,12 @@ use crate::execute::step::{Container, StepKind, Steps, Stop};
 use crate::plan::Resolution;
 use crate::sys::fs;
 
-/// What `resolution.py` writes.
+/// The record that `resolution.py` writes.
 #[derive(Deserialize)]
 struct Reply {
     #[serde(flatten)]
     resolution: Resolution,
-    /// `None` if the script could not see what Portage read.
+    /// The files that the answer depends on, or `None` if the script could not see what Portage read.
     inputs: Option<Inputs>,
 }
 

@@ -1,4 +1,5 @@
-//! Portage's answers to one question. An answer holds for as long as all that Portage read for it is the same.
+//! Portage's cached answers to one question. An answer stays valid while the files that Portage read for it are
+//! unchanged.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -9,13 +10,13 @@ use crate::gentoo::Digest;
 use crate::sys::{FsError, fs};
 
 const ANSWERS: &str = "answers.json";
-/// A night asks the same question of several states of the overlay.
+/// Several answers are kept, because a night asks the same question about several states of the overlay.
 const MAX_ANSWERS: usize = 4;
 
 #[derive(Serialize, Deserialize)]
 struct Kept<T> {
     inputs: Inputs,
-    /// The digest that the inputs had when Portage answered.
+    /// The digest that the files in `inputs` had when Portage answered.
     digest: Digest,
     answer: T,
 }
@@ -27,7 +28,8 @@ pub struct KeptAnswers<'a, T> {
 }
 
 impl<'a, T: Serialize + DeserializeOwned> KeptAnswers<'a, T> {
-    /// The entry does not stay open, because an overlay may have more ebuilds than a process may have open files.
+    /// Loads the answers. The cache entry does not stay open, because an overlay may have more ebuilds than a process
+    /// may have open files.
     pub fn load(cache: Cache<'a>, question: Digest) -> Result<Self, FsError> {
         let entry = cache.open(Kind::Resolution, &question)?;
         let kept = fs::read_json(&entry.data().join(ANSWERS)).ok();
@@ -38,18 +40,18 @@ impl<'a, T: Serialize + DeserializeOwned> KeptAnswers<'a, T> {
         })
     }
 
-    /// Finds the answer that holds for the repositories as they are now.
+    /// Finds the answer that is valid for the repositories as they are now.
     pub fn current(&self, now: &mut Repositories<'_>) -> Option<&T> {
         let holds = |kept: &&Kept<T>| now.digest(&kept.inputs).is_ok_and(|it| it == kept.digest);
         self.newest_first.iter().find(holds).map(|it| &it.answer)
     }
 
-    /// The newest answer may be out of date.
+    /// Returns the newest answer, which may be out of date.
     pub fn newest(&self) -> Option<&T> {
         self.newest_first.first().map(|it| &it.answer)
     }
 
-    /// Keeps nothing if an input cannot be read.
+    /// Stores an answer. Nothing is stored if one of the files that it depends on cannot be read.
     pub fn keep(
         &mut self,
         answer: T,

@@ -1,7 +1,7 @@
 //! Copies a large file as a hard link, so that a log which many cells and nights have is stored once.
 //!
-//! A link cannot leave its file system. So the cache notes where the copies are, and a new copy becomes a link to any
-//! of them that has the same bytes. Whoever appends to a copy must call `unshare` first.
+//! A hard link cannot cross file systems. So the cache records where the copies are, and a new copy becomes a link to
+//! any of them that has the same bytes. Code that appends to a copy must call `unshare` first.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -15,14 +15,14 @@ use crate::execute::error::HostError;
 use crate::gentoo::Digest;
 use crate::sys::{At, FsError, fs};
 
-/// In bytes. A smaller file is not worth a note.
+/// A file with fewer bytes than this is simply copied, because a link would save too little.
 const LARGE: u64 = 64 << 10;
 const PLACES: &str = "places.json";
 
 impl Cache<'_> {
     pub fn copy(self, from: &Path, to: &Path) -> Result<(), FsError> {
         let size = from.metadata().at(from)?.len();
-        // To write over the old file would change all that are linked to it.
+        // Writing over the old file would also change every file that is linked to it.
         remove(to)?;
         if size < LARGE || self.link_or_copy(from, to, size).is_err() {
             remove(to)?;
@@ -42,7 +42,8 @@ impl Cache<'_> {
         let files = places.iter().map(PathBuf::as_path).chain([from]);
         let mut is_linked = false;
         for file in files.unique_by(|file| identity(file).ok()) {
-            // The link is compared, and not the file, which another run may replace at any time.
+            // The new link is compared instead of the original file, because another run may replace that file at any
+            // time.
             is_linked = std::fs::hard_link(file, to).is_ok() && is_same(from, to).unwrap_or(false);
             if is_linked {
                 break;
@@ -58,7 +59,7 @@ impl Cache<'_> {
     }
 }
 
-/// Gives a file bytes of its own, if it is a link.
+/// Replaces a hard-linked file with a separate copy. Any other file stays as it is.
 pub fn unshare(path: &Path) -> Result<(), FsError> {
     if !path.metadata().is_ok_and(|it| it.nlink() > 1) {
         return Ok(());
@@ -109,7 +110,7 @@ mod tests {
         let cache = Cache::at(folder.path());
         let log = |name: &str| Transcript::at(&folder.path().join(name), "build");
         let text = |name: &str| std::fs::read_to_string(log(name).log).unwrap();
-        // The two have the same name and size, and differ only at their ends.
+        // The two logs have the same name and size, and differ only at their ends.
         for name in ["a", "b"] {
             let line = "x".repeat(3 * LARGE as usize) + name;
             log(name).remark(&line).unwrap();

@@ -1,4 +1,5 @@
-//! One folder of the cache. It is trusted only if it has its record, which is written last.
+//! One entry of the cache, which is a folder. An entry is trusted only if it has its record file, which is written
+//! last.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -9,9 +10,9 @@ use crate::execute::setup::{EngineKind, Setup};
 use crate::gentoo::Digest;
 use crate::sys::{At, FileLock, FsError, fs, host_name, interrupt};
 
-/// Whoever uses the entry shares a lock on this file, which keeps `trim` away.
+/// Every user of the entry takes a shared lock on this file, which stops `trim` from removing the entry.
 pub(super) const USERS: &str = "users";
-/// It holds the entry's size in bytes, and its time is that of the last use.
+/// The file that contains the entry's size in bytes. Its modification time is the time of the entry's last use.
 pub(super) const RECORD: &str = "record";
 const MAKER: &str = "maker";
 const POLL: Duration = Duration::from_millis(200);
@@ -28,7 +29,7 @@ impl Kind {
     pub(super) fn folder(self, cache: &Path) -> PathBuf {
         cache.join(match self {
             Self::Layer(EngineKind::Bubblewrap) => "layers/bubblewrap".to_owned(),
-            // Their layers are in the engine's own store, which no other host sees.
+            // podman and docker keep their layers in their own store, which no other host sees.
             Self::Layer(engine) => format!("layers/{engine}@{}", host_name()),
             Self::Package => "packages".to_owned(),
             Self::Resolution => "resolutions".to_owned(),
@@ -40,7 +41,7 @@ impl Kind {
 #[derive(Debug, Clone, Copy)]
 pub struct Cache<'a> {
     folder: &'a Path,
-    /// It starts the name of each entry, which no other run then finds.
+    /// The prefix of each entry's name. Other runs do not find entries that have a prefix.
     prefix: &'a str,
 }
 
@@ -52,7 +53,7 @@ impl<'a> Cache<'a> {
         }
     }
 
-    /// For what later runs may use, even of a run that builds afresh.
+    /// Returns the cache that all runs share. Even a run with private entries uses it for what later runs may need.
     pub fn shared(setup: &'a Setup) -> Self {
         Self::at(&setup.cache)
     }
@@ -61,7 +62,7 @@ impl<'a> Cache<'a> {
         Self { folder, prefix: "" }
     }
 
-    /// The entry may be empty. It stays for as long as it is open.
+    /// Opens an entry, which may be empty. The entry is not removed while it is open.
     pub fn open(self, kind: Kind, key: &Digest) -> Result<CacheEntry, FsError> {
         let path = self.path(kind, key);
         if !self.prefix.is_empty() {
@@ -86,7 +87,8 @@ impl<'a> Cache<'a> {
     }
 }
 
-/// Whoever builds afresh doubts the entry that other runs share, so the next of them makes it again.
+/// Marks a shared entry as not trusted, unless another run has it open. A user who builds everything again probably
+/// doubts the shared entry, so the next run that needs the entry makes it again.
 fn distrust_unless_open(entry: &Path) {
     if let Ok(Some(_alone)) = FileLock::try_new(&entry.join(USERS)) {
         let _ = std::fs::remove_file(entry.join(RECORD));
@@ -120,7 +122,7 @@ impl CacheEntry {
         self.path.join(RECORD).exists()
     }
 
-    /// Waits until no one else is making it, and calls `on_wait` once if that takes time.
+    /// Waits until no other build is making the entry, and takes the lock. Calls `on_wait` once if it has to wait.
     pub fn lock_for_making(&self, on_wait: impl FnOnce()) -> Result<FileLock, HostError> {
         let mut on_wait = Some(on_wait);
         loop {
@@ -142,14 +144,15 @@ impl CacheEntry {
         fs::optional(std::fs::remove_file(&record).at(record)).map(drop)
     }
 
-    /// Makes it trusted, once its data would outlast a power cut.
+    /// Syncs the entry's data to the disk, so that it would survive a power cut, and then marks the entry as trusted.
     pub fn seal(&self, bytes: u64) -> Result<(), FsError> {
         let folder = File::open(&self.path).at(&self.path)?;
         rustix::fs::syncfs(folder).at(&self.path)?;
         self.seal_unsynced(bytes)
     }
 
-    /// For data that shows by itself when it is cut off, as JSON does.
+    /// Marks the entry as trusted without a sync. Use this only for data such as JSON, where a reader notices if the
+    /// end is missing.
     pub fn seal_unsynced(&self, bytes: u64) -> Result<(), FsError> {
         fs::replace(&self.path.join(RECORD), &self.path, bytes.to_string())
     }

@@ -1,6 +1,7 @@
-//! The parts of the overlay and of ::gentoo that one answer of Portage depends on, and a digest of their contents.
+//! The parts of the overlay and of ::gentoo that one answer from Portage depends on, and a digest of their contents.
 //!
-//! No time and no place of a file is in the digest, so a tree that is unpacked anew keeps its answers.
+//! The digest does not cover file times or the location of a repository. So the answers stay valid when ::gentoo is
+//! unpacked again.
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
@@ -18,7 +19,8 @@ use crate::execute::host::Host;
 use crate::gentoo::Digest;
 use crate::sys::Files;
 
-/// `container/inputs.py` writes this. Each path counts in both repositories, because one can hide the other's file.
+/// The files that an answer depends on, as `container/inputs.py` writes them. Each path is checked in both
+/// repositories, because a file in one can hide a file in the other.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Inputs {
     /// The files that Portage opened and the folders that it listed, or tried to.
@@ -38,11 +40,12 @@ pub enum Repository<'a> {
 enum Node {
     Absent,
     File(Vec<u8>),
-    /// The names in it are sorted.
+    /// A folder, with the names of its entries in sorted order.
     Folder(Vec<String>),
 }
 
-/// It remembers what it has read, so it is only for one moment.
+/// A reader of the repositories. It remembers what it has read, so create a new one whenever the files may have
+/// changed.
 pub struct Repositories<'a> {
     portage: Digest,
     all: Vec<Repository<'a>>,
@@ -63,7 +66,8 @@ impl<'a> Repositories<'a> {
         }
     }
 
-    /// Makes it an error to read what has changed since Portage was asked, as when a sync runs at the same time.
+    /// Makes it an error to read a file that changed after Portage was asked. That happens when a sync runs at the same
+    /// time.
     pub fn unchanged_since(self, asked: SystemTime) -> Self {
         Self {
             unchanged_since: Some(asked),
@@ -172,13 +176,13 @@ impl<'a> Repositories<'a> {
             return Err(ErrorKind::InvalidInput.into());
         };
         match self.unchanged_since {
-            Some(asked) if changed_at(path)? > asked => Err(io::Error::other("it has changed")),
+            Some(asked) if changed_at(path)? > asked => Err(io::Error::other("the file has changed")),
             _ => Ok(node),
         }
     }
 }
 
-/// rsync and tar set a file's time of modification, and cannot set this one.
+/// Returns the file's ctime. rsync and tar set the modification time of a file, but they cannot set the ctime.
 fn changed_at(path: &Path) -> io::Result<SystemTime> {
     let facts = path.metadata()?;
     let age = Duration::new(facts.ctime().unsigned_abs(), facts.ctime_nsec() as u32);

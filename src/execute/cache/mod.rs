@@ -1,4 +1,4 @@
-//! Layers, binary packages, Portage's answers and results, shared by all runs on a machine.
+//! The cache of layers, binary packages, Portage's answers and results. All runs on a machine share it.
 
 mod answers;
 mod copies;

@@ -1,12 +1,12 @@
-//! Which files of a profile, and which of their lines, can matter to some packages.
+//! Decides which files of a profile, and which of their lines, can affect a given set of packages.
 
 use std::collections::BTreeSet;
 
 use crate::gentoo::split_version;
 
-/// A folder whose name starts with none of these is another profile.
+/// A subfolder whose name starts with none of these prefixes is another profile.
 const FOLDERS: [&str; 6] = ["bashrc", "make.", "package", "soname.", "updates", "use."];
-/// Portage reads none of these to choose a package, and most syncs change one of them.
+/// Portage reads none of these files to choose a package, and most syncs change one of them.
 const NOT_READ: [&str; 4] = [
     "info_pkgs",
     "info_vars",
@@ -14,7 +14,7 @@ const NOT_READ: [&str; 4] = [
     "thirdpartymirrors",
 ];
 
-/// A file that is not known here counts, because a bashrc may source it.
+/// Checks whether a file of a profile can affect an answer. An unknown file counts, because a bashrc may source it.
 pub(super) fn may_be_read(name: &str) -> bool {
     !name.ends_with(".desc") && !NOT_READ.contains(&name)
 }
@@ -23,12 +23,13 @@ pub(super) fn is_another_profile(folder: &str) -> bool {
     !FOLDERS.iter().any(|start| folder.starts_with(start))
 }
 
-/// Portage never looks for a package that is provided, so each line of `package.provided` counts.
+/// Checks whether only the file's lines about the given packages matter. In `package.provided` every line matters,
+/// because Portage never looks for a package that is provided.
 pub(super) fn is_by_package(name: &str) -> bool {
     name == "updates" || name.starts_with("package.") && name != "package.provided"
 }
 
-/// Leaves out comments, and the lines that surely are only about other packages.
+/// Returns the lines that may be about these packages. Comments are left out.
 pub(super) fn lines_about<'a>(
     text: &'a str,
     packages: &'a BTreeSet<String>,
@@ -48,7 +49,7 @@ fn may_name(atom: &str, packages: &BTreeSet<String>) -> bool {
     let atom = atom.trim_start_matches(['-', '!', '<', '>', '=', '~']);
     let atom = atom.split([':', '[']).next().unwrap_or(atom);
     let name = split_version(atom.trim_end_matches('*')).map_or(atom, |(name, _)| name);
-    // This also finds the name in an atom that has a build id after its version.
+    // An atom may have a build id after its version, so each part of the name that ends before a version is tried too.
     let mut starts = name.match_indices('-').map(|(at, _)| name.split_at(at));
     let has_version = |rest: &str| rest[1..].starts_with(|it: char| it.is_ascii_digit());
     name.contains('*')

@@ -1,4 +1,4 @@
-//! Keeps the cache within its size, by dropping what was used least recently.
+//! Keeps the cache within its size limit, by removing the least recently used entries.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -9,19 +9,19 @@ use super::entry::{Kind, RECORD, USERS, data_of};
 use crate::execute::setup::EngineKind;
 use crate::sys::FileLock;
 
-/// An entry that no run has used for this long goes, however much room there is.
+/// An entry that no run has used for this long is removed, even if the cache has room.
 const UNUSED: Duration = Duration::from_secs(30 * 86_400);
 
 pub struct CacheLimit<'a> {
     pub bytes: u64,
-    /// Entries whose names start with this go in any case.
+    /// Entries whose names start with this prefix are always removed.
     pub spent: Option<&'a str>,
 }
 
 struct Found {
     kind: Kind,
     path: PathBuf,
-    /// `None` if its maker has not finished, or never will.
+    /// The entry's record, or `None` if the entry is still being made or was never finished.
     record: Option<Record>,
 }
 
@@ -31,7 +31,8 @@ struct Record {
     used: SystemTime,
 }
 
-/// A layer is quick to make again from its binary packages, and a compiler's package takes an hour.
+/// The value of keeping an entry. A layer is quick to make again from its binary packages, but the binary package of a
+/// compiler takes an hour.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Worth {
     Nothing,
@@ -39,7 +40,8 @@ enum Worth {
     Much,
 }
 
-/// Entries that are open stay, even above the limit. `remove` removes a folder, whoever owns its files.
+/// Removes entries until the cache is within the limit. Open entries stay, even above the limit. `remove` must remove a
+/// folder, whoever owns its files.
 pub fn trim(cache: &Path, limit: &CacheLimit<'_>, remove: &dyn Fn(&Path)) {
     let layers = EngineKind::value_variants()
         .iter()
@@ -94,7 +96,7 @@ impl Found {
         }
     }
 
-    /// False if it is open, or was used since it was found.
+    /// Removes the entry. Returns false, and removes nothing, if the entry is open or was used after it was listed.
     fn remove(&self, remove: &dyn Fn(&Path)) -> bool {
         let users = self.path.join(USERS);
         let Ok(Some(lock)) = FileLock::try_new(&users) else {
@@ -109,7 +111,8 @@ impl Found {
         if let Kind::Layer(engine) = self.kind {
             engine.engine().remove_layer(&data_of(&self.path));
         }
-        // The lock's file goes last: whoever finds it missing makes a new one, and starts to use the folder.
+        // The lock file is removed last, because a run that finds it missing makes a new one and starts to use the
+        // folder.
         let contents = std::fs::read_dir(&self.path).into_iter().flatten();
         for path in contents.flatten().map(|it| it.path()) {
             if path != users && std::fs::remove_file(&path).is_err() {
@@ -127,7 +130,7 @@ mod tests {
 
     const LAYER: Kind = Kind::Layer(EngineKind::Bubblewrap);
 
-    /// Entries of 10 bytes, each with its age in days. Gives the names that are left.
+    /// Makes entries of 10 bytes, each with its age in days, and trims the cache. Returns the names that are left.
     fn left_after(entries: &[(Kind, &str, Option<u64>)], limit: &CacheLimit<'_>) -> String {
         let cache = tempfile::tempdir().unwrap();
         let mut open = Vec::new();

@@ -1,4 +1,4 @@
-"""describe.py OUTPUT ATOM...: writes Portage's metadata of each atom's ebuild, as execute/describe.rs reads it."""
+"""describe.py OUTPUT ATOM...: writes Portage's metadata of each atom's ebuild, for execute/describe.rs to read."""
 
 import json
 import os
@@ -39,7 +39,7 @@ class Describer:
             cache.fill([cpv for atom in atoms if atom.endswith(f"::{name}") and (cpv := exact_version(atom))])
 
     def answer(self, atom: str) -> dict[str, object]:
-        """An atom that names a version is taken even if it is masked."""
+        """Describes the ebuild that matches the atom. An exact version is described even if it is masked."""
         repository = atom.partition("::")[2]
         if cpv := exact_version(atom):
             answer, paths = self._read(cpv, repository)
@@ -58,7 +58,7 @@ class Describer:
         return answer | {"inputs": inputs(read | paths, self._profile.folders) if read else None}
 
     def _read(self, cpv: str, repository: str) -> tuple[dict[str, object], set[Path]]:
-        """Gives the answer, and the files that it depends on."""
+        """Returns the description of one ebuild, and the files that the description depends on."""
         cache = self._caches.get(repository)
         paths = {ebuild_path(cpv), Path("metadata/md5-cache", cpv)}
         if entry := cache and cache.entry(cpv):
@@ -88,7 +88,7 @@ class Describer:
         return re.sub(r"mirror://([^/\s]+)", lambda found: servers.get(found[1], found[0]), src_uri)
 
     def _flags(self, iuse: str) -> dict[str, bool]:
-        """Gives each flag with its default here. Those of PYTHON_TARGETS and its like are left to the profile."""
+        """Returns each flag with its default in this image. USE_EXPAND flags such as PYTHON_TARGETS are left out."""
         defaults: dict[str, bool] = {}
         for word in iuse.split():
             name = word.lstrip("+-")

@@ -1,6 +1,7 @@
-"""Finds out why Portage stopped before any ebuild began, by trying the parts one at a time. Prints an event.
+"""Finds out why Portage stopped before any ebuild began, and prints the answer as an event.
 
-Its arguments are `resolve`, or `fetch` and the atom whose distfiles Portage could not get.
+The script tries the parts of the emerge one at a time. The arguments are either `resolve`, or `fetch` followed by the
+atom whose distfiles Portage could not get.
 """
 
 import json
@@ -12,9 +13,9 @@ from collections.abc import Iterator
 
 from emerge import DEPENDENCY_KEYS, Pinned, atoms_in, call, emerge, package_name, pinned_packages, pretend
 
-# In seconds.
+# A server has this many seconds to answer.
 PATIENCE = 30
-# With these, Portage resolves as it would on a machine that has kept up with the tree.
+# With these arguments, Portage resolves as it would on a machine that is up to date with ::gentoo.
 UPDATE_EVERYTHING = ["--update", "--deep", "--newuse", "@world"]
 
 
@@ -38,10 +39,10 @@ def is_only_in_gentoo(atom: str) -> bool:
 
 def why_unresolved(pinned: list[Pinned]) -> dict[str, str]:
     if not call("portageq", "envvar", "ARCH").stdout.strip():
-        return {"event": "fault", "message": "the image's profile is not in the ::gentoo tree. Use a newer image."}
+        return {"event": "fault", "message": "the image's profile is not in ::gentoo. Use a newer image."}
     atoms = [package["atom"] for package in pinned]
     if pretend(atoms).returncode == 0:
-        return {"event": "fault", "message": "Portage resolves the package, and its answer could not be read"}
+        return {"event": "fault", "message": "Portage resolves the package, but its answer could not be read"}
     if resolves_with_any_licence(atoms):
         return {"event": "unlicensed"}
     if resolves_with_any_licence([*UPDATE_EVERYTHING, *atoms]):
@@ -51,7 +52,8 @@ def why_unresolved(pinned: list[Pinned]) -> dict[str, str]:
     for atom in theirs:
         if not can_install([atom]):
             return {"event": "uninstallable", "atom": atom}
-    # If other versions of them go together, the conflict comes from the versions that the package asks for.
+    # If other versions of these dependencies can be installed together, the package's own version bounds cause the
+    # conflict.
     if len(theirs) > 1 and not can_install(theirs) and not can_install([package_name(atom) for atom in theirs]):
         return {"event": "conflict"}
     return {"event": "unresolved"}
@@ -68,11 +70,11 @@ def answer(url: str) -> str:
 
 
 def why_unfetched(atom: str) -> dict[str, str] | None:
-    """The worst that upstream's servers answer for any of a package's distfiles."""
+    """Asks upstream's servers for each distfile of a package, and returns the worst answer as an event."""
     listing = emerge("--pretend", "--quiet", "--fetchonly", "--nodeps", atom, GENTOO_MIRRORS="").stdout
     url_by_answer = {}
     for line in listing.splitlines():
-        # A line has the URLs of one file, and any of them will do.
+        # Each line lists the URLs of one file. One working URL is enough.
         answers = {answer(url): url for url in line.split() if re.match(r"(https?|ftp)://", url)}
         for best in ("served", "unreachable", "missing"):
             if best in answers:

@@ -1,6 +1,7 @@
-"""Watches the disks behind the folders in its arguments until it is killed, and prints an event when one runs low.
+"""Watches the disks that contain the folders in the arguments, and prints an event when a disk is low or full.
 
-A look at the end of a step is too late, since a compiler that has filled a disk removes its output.
+The script runs until it is killed or has printed both events. A check at the end of a step would be too late, because a
+compiler that has filled a disk removes its output.
 """
 
 import json
@@ -8,9 +9,9 @@ import os
 import sys
 import time
 
-# In bytes. `step.sh` has the same limit for a full disk.
+# An event is printed when fewer than this many bytes are free. `step.sh` has the same limit for a full disk.
 ROOM_BY_EVENT = {"disk-low": 1 << 30, "disk-full": 64 << 20}
-# In seconds.
+# The pause between two checks is in seconds.
 PAUSE = 0.02
 
 unreported = dict(ROOM_BY_EVENT)

@@ -1,4 +1,4 @@
-"""Asks Portage through its commands, since the Python that runs this may not be the one that has Portage."""
+"""Asks Portage through its commands, because the Python that runs this script may not have Portage's modules."""
 
 import json
 import os
@@ -39,7 +39,8 @@ def emerge(*arguments: str, **variables: str) -> subprocess.CompletedProcess[str
 def pretend(atoms: list[str], **variables: str) -> subprocess.CompletedProcess[str]:
     if (answer := emerge("--pretend", *atoms, **variables)).returncode == 0:
         return answer
-    # --pretend fails on a flag or keyword that a real emerge would set and go on, so those are written first.
+    # --pretend fails if a flag or a keyword must change, although a real emerge would change it and continue. So those
+    # changes are written first.
     emerge("--autounmask-only", "--autounmask-write", *atoms, CONFIG_PROTECT="-*", **variables)
     return emerge("--pretend", *atoms, **variables)
 
@@ -49,7 +50,7 @@ def package_name(atom: str) -> str:
 
 
 def words_that_apply(text: str, flags_on: Container[str], *, with_choices: bool) -> Iterator[str]:
-    """The words of a dependency string or SRC_URI, less the groups that these flags turn off."""
+    """Yields the words of a dependency string or SRC_URI, except those in groups that these flags turn off."""
     applies = [True]
     next_group_applies = True
     for word in text.split():
@@ -67,7 +68,7 @@ def words_that_apply(text: str, flags_on: Container[str], *, with_choices: bool)
 
 
 def atoms_in(text: str, flags_on: Container[str], *, with_choices: bool) -> Iterator[str]:
-    """Each with no USE dependency or slot operator. Blockers are left out."""
+    """Yields the atoms of a dependency string, without USE dependencies or slot operators. Blockers are left out."""
     for word in words_that_apply(text, flags_on, with_choices=with_choices):
         if not word.startswith("!"):
             yield re.sub(r"(:[=*]|=)?(\[.*)?$", "", word)

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Tells nvoverlay what happens in a container. judge/evidence.rs lists the events.
+# Reports to nvoverlay what happens in a container. judge/evidence.rs lists the events.
 NVOVERLAY_EVENTS=/run/nvoverlay/events
 
 # nvoverlay_report EVENT [KEY VALUE]...

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by /etc/portage/bashrc, before each phase of each package.
+# /etc/portage/bashrc sources this file before each phase of each package.
 
 # Portage is only reading the ebuild's metadata, and has no hooks yet.
 [[ ${EBUILD_PHASE} == depend ]] && return
@@ -7,7 +7,7 @@
 # shellcheck source=src/execute/container/events.sh
 source /run/nvoverlay/job/events.sh
 
-# A subshell, so that the sandbox keeps the file closed to the build itself.
+# The function runs in a subshell, so that the sandbox still forbids the build itself to write to the events file.
 nvoverlay_hook() (
 	addwrite "${NVOVERLAY_EVENTS}"
 	nvoverlay_report "$@" package "${CATEGORY}/${PF}" repository "${PORTAGE_REPO_NAME}"
@@ -28,8 +28,8 @@ nvoverlay_merged() {
 	nvoverlay_hook merged
 }
 
-# A build has no GPU, so a loop over /dev/nvidia*, as in cuda_add_sandbox, gave the sandbox the pattern itself.
-# This adds the nodes that the loop would have found in a plain emerge.
+# A build has no GPU. So a loop over /dev/nvidia*, as in cuda_add_sandbox, matched nothing and gave the sandbox the
+# pattern itself. This function adds the device nodes that the loop would have found in an ordinary emerge.
 nvoverlay_match_devices() {
 	local access variable paths path node
 	for access in deny predict read write; do
@@ -38,7 +38,7 @@ nvoverlay_match_devices() {
 		for path in "${paths[@]}"; do
 			[[ ${path} == /dev/*[*?[]* ]] || continue
 			while IFS= read -r node; do
-				# The sandbox cannot hold a name with a colon, such as those in /dev/char.
+				# The sandbox cannot store a name with a colon, such as the names in /dev/char.
 				[[ ${node} == *:* ]] || "add${access}" "${node}"
 			done < <(compgen -G "${path}")
 		done
@@ -53,7 +53,7 @@ case ${EBUILD_PHASE} in
 		nvoverlay_began "${EBUILD_PHASE}"
 		;;
 	test)
-		# Portage has just restored the variables of the build, which knew no GPU.
+		# Portage has just restored the variables of the build, which had no GPU. The cell's settings replace them.
 		if [[ -e /run/nvoverlay/job/cell ]]; then
 			# shellcheck source=/dev/null
 			source /run/nvoverlay/job/cell

@@ -1,4 +1,4 @@
-"""Collects the parts of the repositories that an answer of Portage depends on, as cache/inputs.rs reads them."""
+"""Collects the parts of the repositories that an answer from Portage depends on, for cache/inputs.rs to read."""
 
 import os
 import re
@@ -9,15 +9,15 @@ from pathlib import Path
 
 from emerge import package_name
 
-# The image's id covers any other repository.
+# Only the mounted repositories are tracked. Any other repository is part of the container image, whose id covers it.
 MOUNTED = [Path(folder).resolve() for folder in ("/run/nvoverlay/overlay", "/var/db/repos/gentoo")]
-# This finds the command, and not the word in a message.
+# The pattern matches the command `inherit`, but not the same word in a message.
 INHERIT = re.compile(r"(?m)^(?:[^#\n]*?(?:[;&|(){]|\b(?:then|else|do)\b))?[ \t]*inherit[ \t]+([^#;&|\n]*)")
 NOT_CATEGORIES = ("eclass", "licenses", "metadata", "profiles")
 
 
 def relative(paths: Iterable[Path]) -> set[Path]:
-    """Gives each path that is in a mounted repository, as seen from the top of that repository."""
+    """Returns the paths that are in a mounted repository, each relative to the top of its repository."""
     return {path.relative_to(root) for path in paths for root in MOUNTED if path.is_relative_to(root)}
 
 
@@ -47,7 +47,7 @@ def inherited_directly(script: Path) -> set[Path]:
 
 
 def named_eclasses(ebuild: Path) -> set[Path]:
-    """Portage lists no eclasses for an ebuild that it cannot source, so this finds them in the text."""
+    """Finds an ebuild's eclasses in its text, because Portage lists none for an ebuild that it cannot source."""
     found: set[Path] = set()
     pending = [ebuild]
     while pending:
@@ -58,13 +58,13 @@ def named_eclasses(ebuild: Path) -> set[Path]:
 
 
 def absent_packages(dependencies: Iterable[str]) -> set[Path]:
-    """Portage opens nothing of a package that no repository has, so this finds those that it may have asked for."""
+    """Finds the dependencies that no repository has. Portage opens no file for them, so the log lacks them."""
     atoms = {atom for text in dependencies for atom in re.findall(r"\w[\w+.-]*/[\w+.-]+", text)}
     return {Path(name) for name in set(map(package_name, atoms)) if not in_repositories(name)}
 
 
 def with_other_names(packages: set[str]) -> set[str]:
-    """Adds every name that profiles/updates links to one of these, through any number of moves."""
+    """Adds every name that profiles/updates links to one of these packages, through any number of moves."""
     files = [file for folder in in_repositories("profiles/updates") for file in folder.iterdir() if file.is_file()]
     text = "\n".join(file.read_text(errors="replace") for file in files)
     moves = re.findall(r"(?m)^\s*move\s+(\S+)\s+(\S+)", text)
@@ -74,7 +74,7 @@ def with_other_names(packages: set[str]) -> set[str]:
 
 
 class Watch:
-    """A command of Portage that runs with `variables` logs what it reads."""
+    """A log of what a Portage command reads. The command must run with `variables` in its environment."""
 
     def __init__(self) -> None:
         descriptor, self._log = tempfile.mkstemp()
@@ -96,10 +96,13 @@ class Watch:
         return [path for path in self._logged() if "md5-cache" in path.parts and path.is_file()]
 
     def paths(self) -> set[Path]:
-        """The set is empty if the command's Python ignores PYTHONPATH. Its answer must then not be kept."""
+        """Returns the paths that the command has read.
+
+        The set is empty if the command's Python ignores PYTHONPATH. The command's answer must then not be cached.
+        """
         # Portage lists all eclasses and whole categories, and a new name there matters only if an ebuild asks for it.
         read = {path for path in relative(self._logged()) if len(path.parts) > 1 and path.parts[0] != "profiles"}
-        # Each sync changes this file, and Portage reads it only to warn of an old tree.
+        # Each sync changes this file, and Portage reads it only to warn that the repository is old.
         read.discard(Path("metadata/timestamp.x"))
         return read.union(*(named_eclasses(path) for path in read if path.suffix == ".ebuild"))
 

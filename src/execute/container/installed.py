@@ -39,7 +39,10 @@ def best_installed(atoms: list[str]) -> set[str]:
 
 
 def run_time_dependencies(package: str) -> set[str]:
-    """The direct ones, and those behind a virtual. Portage has recorded only the groups whose flags were on."""
+    """Returns the direct run-time dependencies, and those that a virtual package brings in.
+
+    No flags are needed, because Portage has recorded only the groups whose flags were on.
+    """
     text = f"{record(package, 'RDEPEND')} {record(package, 'PDEPEND')}"
     atoms = list(atoms_in(text, [], with_choices=True))
     direct = best_installed(atoms) if atoms else set()

@@ -1,6 +1,7 @@
-"""inventory.py CPV FOLDER: gathers what inventory/ needs of a package that was just merged, and prints its notes.
+"""inventory.py CPV FOLDER: collects the facts about a package that was just merged, and prints notes about it.
 
-FOLDER gets `records.json`, and below `files` a copy of each file that nvoverlay reads itself.
+The Rust module inventory/ reads the result. The script writes FOLDER/records.json. Below FOLDER/files it puts a copy of
+each file that nvoverlay reads itself.
 """
 
 import json
@@ -14,9 +15,10 @@ import linking
 from installed import Exclusions, elf_files, files_of, record, run_time_dependencies
 
 BUILDS = Path("/var/tmp/portage")
-# The names are such as LICENSE, COPYING.LESSER and License-MIT.txt, and not such as license_check.py.
+# The pattern matches names such as LICENSE, COPYING.LESSER and License-MIT.txt, but not license_check.py.
 LICENCE_NAME = r"(?i:licen[cs]e|copying)([-._][A-Z0-9][\w.+-]*)?(\.(txt|md|rst))?"
-# The file is at the top of the sources, or of the build for a CUDA major, or in a folder of licences.
+# A licence file is at the top of the sources, at the top of the build for a CUDA major version, or in a folder of
+# licences.
 LICENCE = re.compile(rf"[^/]+/(\d+/)?{LICENCE_NAME}|([^/]+/)?(?i:licen[cs]es)/[^/]+")
 UNUSED_OPTIONS = re.compile(r"Manually-specified variables were not used by the project:\n\n((?: {4}\S+\n)+)")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
@@ -35,7 +37,7 @@ def distributions(packages: set[str]) -> list[str]:
 
 
 def files_to_read(package: str, files: list[Path]) -> Iterator[Path]:
-    """Leaves out stubs, an application's own libraries, and the builds for other CUDA majors."""
+    """Yields the files to copy, but not stubs, private libraries, or the builds for other CUDA major versions."""
     excluded = [Exclusions(package, key) for key in ("PROVIDES_EXCLUDE", "REQUIRES_EXCLUDE")]
     yield from (Path(file.path) for file in elf_files(package) if all(file.path not in it for it in excluded))
     yield from (file for file in files if file.match("*-packages/*.dist-info/METADATA"))

@@ -1,6 +1,6 @@
 """Finds the libraries that an installed package needs, and that no run-time dependency provides.
 
-Portage's own check accepts any installed provider, so it passes by luck on a machine that has much installed.
+Portage's own check accepts any installed provider, so that check passes by luck on a machine with many packages.
 """
 
 from collections import defaultdict
@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from installed import ElfFile, Exclusions, best_installed, elf_files, record
 
-# No ebuild names these.
+# Ebuilds do not list these packages as dependencies.
 TOOLCHAIN = ["sys-libs/glibc", "sys-libs/musl", "sys-devel/gcc"]
 
 
@@ -32,20 +32,20 @@ def provided_by(packages: set[str]) -> set[Library]:
 
 
 def brought_along(files: list[ElfFile]) -> set[Library]:
-    """Not its PROVIDES, which leaves out libraries that are for its own use."""
+    """Returns the libraries that the package itself installs. PROVIDES would leave out its private libraries."""
     real = [file for file in files if "stubs" not in file.path.parts]
     return {Library(name, file.abi) for file in real for name in (file.soname, file.path.name)}
 
 
 def unprovided(package: str, dependencies: set[str]) -> dict[Library, list[PurePath]] | None:
-    """Gives each library with the files that need it, or None if Portage has no record of the image's C library."""
+    """Returns each missing library with the files that need it, or None if Portage has no record of the C library."""
     if not (files := elf_files(package)):
         return {}
     if not (toolchain := provided_by(best_installed(TOOLCHAIN))):
         return None
     available = toolchain | brought_along(files) | provided_by(dependencies)
     optional = Exclusions(package, "REQUIRES_EXCLUDE")
-    # A profiler brings files to run on other kinds of machine.
+    # Only files for this machine's ABIs are checked, because a profiler also installs files for other machines.
     abis = {library.abi for library in toolchain}
 
     users = defaultdict(list)
@@ -60,7 +60,7 @@ def unprovided(package: str, dependencies: set[str]) -> dict[Library, list[PureP
 
 def notes(missing: dict[Library, list[PurePath]] | None) -> list[str]:
     if missing is None:
-        return ["linking was not audited: Portage has no record of the image's C library"]
+        return ["linking was not checked: Portage has no record of the image's C library"]
     lines = []
     for library, users in sorted(missing.items()):
         more = f" (and {len(users) - 1} more)" if len(users) > 1 else ""

@@ -26,13 +26,13 @@ def fields(entry: str) -> dict[str, str]:
 
 
 def eclasses(entry: dict[str, str]) -> dict[str, str]:
-    """Gives each eclass's name and MD5. Portage's own cache has the eclass's folder between the two."""
+    """Returns each eclass's name and MD5. In Portage's own cache, the eclass's folder stands between the two."""
     words = [word for word in entry.get("_eclasses_", "").split() if not word.startswith("/")]
     return dict(zip(words[::2], words[1::2], strict=False))
 
 
 class MetadataCache:
-    """Portage's cache for one repository, which it uses where the repository's own md5-cache has no valid entry."""
+    """Portage's cache for one repository. Portage uses it where the repository's md5-cache has no valid entry."""
 
     def __init__(self, repository: str, profile: Profile) -> None:
         self._repository = repository
@@ -42,7 +42,7 @@ class MetadataCache:
         settings = profile.repositories[repository]
         names = [*settings.get("masters", "").split(), repository, *settings.get("eclass-overrides", "").split()]
         self._eclass_roots = [profile.locations[name] for name in reversed(names) if name in profile.locations]
-        # For each ebuild that cannot be sourced, what Portage said.
+        # Portage's error message for each ebuild that it cannot source.
         self.errors: dict[str, str] = {}
         self._eclass_md5 = cache(self._find_eclass_md5)
 
@@ -70,7 +70,7 @@ class MetadataCache:
         return next((text for text in texts if self._is_valid(cpv, text)), None)
 
     def fill(self, cpvs: list[str]) -> None:
-        """An ebuild that cannot be sourced gets no entry, and none does in an image that lacks egencache."""
+        """Creates the missing entries, if the image has egencache. An ebuild that cannot be sourced gets no entry."""
         missing = [cpv for cpv in cpvs if self.entry(cpv) is None]
         if missing:
             self._tell(missing)
@@ -95,6 +95,6 @@ class MetadataCache:
         return ["egencache", *options, *places, *sorted(set(map(package_name, cpvs)))]
 
     def _tell(self, wanted: list[str]) -> None:
-        """describe.rs shows the lines that start with these words."""
+        """Prints the progress. describe.rs recognises these lines by their first words, and shows them to the user."""
         done = sum(self._file(cpv).exists() for cpv in wanted)
         print(f"reading the ebuilds of ::{self._repository}: {done} of {len(wanted)}", flush=True)

@@ -1,10 +1,13 @@
 # shellcheck shell=bash
-# The steps that carry a layer to another machine, as what it removes and a tar of what it adds. Sourced by step.sh.
-# No engine exports one layer without all below it, so the files are compared from inside.
+# The steps that carry a layer to another machine. step.sh sources this file.
+#
+# A packed layer is a list of the files that the layer removes, and a tar archive of the files that it adds. No
+# container engine can export one layer without all the layers below it, so these steps compare the files from inside a
+# container.
 parcel=/run/nvoverlay/parcel
 tar_options=(--directory=/ --zstd --numeric-owner --xattrs --xattrs-include='security.capability')
 
-# Each record is what shows a change, a tab, and then the type and the path.
+# Each record has the attributes that reveal a change, then a tab, and then the file's type and path.
 list_files() {
 	find / -xdev -regextype posix-extended -regex '/(dev|proc|run|sys|var/db/repos/gentoo|etc/(hostname|hosts|resolv.conf))' \
 		-prune -o -printf '%m %U:%G %s %T@\t%y.%p\0' | LC_ALL=C sort -z
@@ -17,7 +20,7 @@ typed_paths() {
 step_list() (
 	set -o pipefail
 	nvoverlay_report stage phase report
-	# Portage saves the values of --env in a layer, so a web server must not be able to read the parcel.
+	# Portage saves the values of --env in a layer, so a web server must not be able to read the packed layer.
 	chmod 700 "${parcel}" && list_files >"${parcel}/before"
 )
 

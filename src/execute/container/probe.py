@@ -9,8 +9,8 @@ from typing import NoReturn
 
 CAUSES = {
     34: "libcuda.so.1 is a stub. Take the stubs folder off the library path.",
-    100: "no GPU reaches the container.",
-    304: "the driver was refused something by the system, such as writing to /proc/self/task.",
+    100: "the container sees no GPU.",
+    304: "the system denied the driver an operation, such as writing to /proc/self/task.",
     802: "the system is not ready. On NVSwitch machines, start the fabric manager.",
     803: "the driver's libraries and its kernel module differ. Reboot after a driver upgrade.",
     999: "unknown error. Often /dev/nvidia-uvm is missing: run `nvidia-modprobe -u -c 0` on the host.",
@@ -45,7 +45,7 @@ def check_cuda() -> None:
     try:
         cuda = ctypes.CDLL("libcuda.so.1")
     except OSError as error:
-        fault(f"the driver's library does not reach the container: {error}")
+        fault(f"the container cannot load the driver's library: {error}")
     if status := cuda.cuInit(0):
         fault(f"cuInit gives error {status}: {CAUSES.get(status, 'see CUresult in cuda.h.')}")
 

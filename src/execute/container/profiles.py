@@ -1,4 +1,4 @@
-"""Reads the image's repositories and profile, and finds all in the profile that can change what a build makes."""
+"""Reads the image's repositories and profile, and finds everything in the profile that can change a build's result."""
 
 import configparser
 import hashlib
@@ -9,7 +9,8 @@ from pathlib import Path
 
 from emerge import call, package_name
 
-# These choose packages and flags, which the resolution shows, or they set only how fast a package is built.
+# These variables are ignored. Some choose packages and flags, and Portage's resolution already shows their effect. The
+# others only set how fast a package is built.
 NOT_SETTINGS = re.compile(
     r"(\w+_)?USE|USE_(EXPAND\w*|ORDER)|ACCEPT_\w+|PROFILE_ONLY_VARIABLES|PORTAGE_BINHOST"
     r"|EMERGE_DEFAULT_OPTS|MAKEOPTS|NINJAOPTS"
@@ -18,7 +19,7 @@ ABOUT_FLAGS = ["ARCH", "IUSE_IMPLICIT", "USE", "USE_EXPAND", "USE_EXPAND_IMPLICI
 
 
 def text_of(place: Path) -> str:
-    """Portage lets a folder of files stand for one file."""
+    """Returns the text of a file, or of all files in a folder. Portage accepts a folder in place of a file."""
     files = sorted(place.rglob("*")) if place.is_dir() else [place]
     return "\n".join(file.read_text(errors="replace") for file in files if file.is_file())
 
@@ -29,7 +30,7 @@ def lines_of(place: Path) -> list[str]:
 
 
 def named_in(script: Path) -> set[Path]:
-    """Gives all that a script may source. Each of its words is tried as a path or a pattern, from its own folder."""
+    """Returns every path that a script may source. Each word is tried as a path or a pattern in the script's folder."""
     text = "\n".join(lines_of(script))
     if not re.search(r"(^|[\s;&|])(source|\.)\s", text):
         return set()
@@ -40,7 +41,7 @@ def named_in(script: Path) -> set[Path]:
 
 
 def with_sourced(script: Path) -> list[Path]:
-    """Gives a bashrc, and all the files and folders that it may source, at any depth."""
+    """Returns a bashrc, and all the files and folders that it may source, at any depth."""
     found: set[Path] = set()
     pending = {script} if script.is_file() else set()
     while pending:
@@ -78,7 +79,7 @@ class Profile:
         return self.variables.get(name, "").split()
 
     def settings(self) -> dict[str, str]:
-        """Gives digests of what reaches every build. A value itself may be a secret from --env."""
+        """Returns digests of the settings that reach every build. The values themselves may be secrets from --env."""
         # An ebuild sees the other flags only if its IUSE has them, and then the resolution shows them.
         expanded = set(self.words("USE_EXPAND")) - set(self.words("USE_EXPAND_IMPLICIT"))
         names = {name for name in self._names - expanded if not NOT_SETTINGS.fullmatch(name)}
@@ -93,7 +94,7 @@ class Profile:
         return {part: hashlib.sha256(repr(value).encode()).hexdigest() for part, value in settings.items()}
 
     def package_scripts(self, package: str) -> list[str]:
-        """Gives the lines of package.bashrc that may be for this package, each with the scripts that it names."""
+        """Returns the lines of package.bashrc that may apply to this package, each with the scripts that it names."""
         texts = []
         for folder in self.folders:
             for line in lines_of(folder / "package.bashrc"):

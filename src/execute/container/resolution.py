@@ -1,4 +1,4 @@
-"""Writes what Portage would merge for the pinned packages, as plan/resolution.rs reads it, to the file named."""
+"""resolution.py OUTPUT: writes what Portage would merge for the pinned packages, for plan/resolution.rs to read."""
 
 import hashlib
 import json
@@ -22,14 +22,14 @@ class Ebuild:
     cpv: str
     repository: str
     path: Path
-    # As package.use takes them.
+    # The flags are written as in package.use.
     flags: list[str]
     flags_on: set[str]
     metadata: dict[str, str]
 
 
 def listed_flags(text: str) -> list[str]:
-    """From `USE="a* (-b)" CPU_FLAGS_X86="avx"` come a, -b and cpu_flags_x86_avx."""
+    """Parses emerge's list of flags: `USE="a* (-b)" CPU_FLAGS_X86="avx"` gives a, -b and cpu_flags_x86_avx."""
     flags = []
     for variable, words in re.findall(r'(\w+)="([^"]*)"', text):
         prefix = "" if variable == "USE" else f"{variable.lower()}_"
@@ -56,7 +56,7 @@ def read_ebuild(line: re.Match[str], location: Path, fresh_cache: Path, global_f
 
 
 def manifest_lines(ebuild: Ebuild) -> list[list[str]]:
-    """Those of the distfiles that its flags ask for, in words."""
+    """Returns the Manifest lines, split into words, of the distfiles that the ebuild needs with its flags."""
     sources = words_that_apply(ebuild.metadata.get("SRC_URI", ""), ebuild.flags_on, with_choices=True)
     names = {source.rpartition("/")[2] for source in sources}
     manifest = ebuild.path.with_name("Manifest")
@@ -65,7 +65,7 @@ def manifest_lines(ebuild: Ebuild) -> list[list[str]]:
 
 
 def digest(ebuild: Ebuild, profile: Profile) -> str:
-    """A sync that only marks it stable, or only adds another version, leaves this as it is."""
+    """Returns a digest of the ebuild and its files. New keywords, or another version, do not change the digest."""
     text = re.sub(rb'(?m)^\s*KEYWORDS="[-~*\w ]*"$', b"", ebuild.path.read_bytes())
     eclasses = sorted(re.findall(r"\b[0-9a-f]{32}\b", ebuild.metadata.get("_eclasses_", "")))
     folder = ebuild.path.with_name("files")
@@ -75,7 +75,7 @@ def digest(ebuild: Ebuild, profile: Profile) -> str:
 
 
 def names_its_commit(ebuild: Ebuild) -> bool:
-    """A 9999 ebuild often has a commit that only its copies for releases use."""
+    """Checks whether the ebuild pins a commit. In a 9999 ebuild, the commit is often only for its release copies."""
     has_commit = re.search(rb"(?m)^\s*EGIT_COMMIT=[\"']?[0-9a-f]{40}", ebuild.path.read_bytes())
     return bool(has_commit) and "9999" not in ebuild.cpv
 
@@ -127,7 +127,8 @@ def main(output: Path) -> int:
     with ThreadPoolExecutor() as pool:
         reading = pool.submit(Profile)
         atoms = [package["atom"] for package in pinned_packages()]
-        # Portage would leave the flags of USE_EXPAND_HIDDEN out of its list, and they change a build as others do.
+        # Portage would leave the flags of USE_EXPAND_HIDDEN out of its list, but they change a build like any other
+        # flag.
         variables = {"PORTAGE_DEPCACHEDIR": str(fresh_cache), "PYTHONHASHSEED": "0", "USE_EXPAND_HIDDEN": "-*"}
         answer = pretend(atoms, **variables, **watch.variables)
     print(answer.stdout, answer.stderr, sep="")

@@ -5,7 +5,7 @@ job=/run/nvoverlay/job
 out=/run/nvoverlay/out
 # A disk with less room than this, in MiB, counts as full.
 full_disk=64
-# The parameters, which execute/portage.rs writes. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
+# execute/portage.rs writes these parameters. A merge is `HOW ATOM [PKGDIR]`, and a fetch is `PHASE ATOM EBUILD`.
 ebuild='' cpv='' atoms=() touched=() merges=() fetches=() uninstalls=() attended='' own_distdir=''
 # shellcheck source=src/execute/container/events.sh
 source "${job}/events.sh"
@@ -57,7 +57,8 @@ step_resolve() {
 	diagnose resolve
 }
 
-# builder/live.rs reads this. It leaves out the times and owners of the sources, and the files of git and its like.
+# Prints a checksum of the unpacked sources, for builder/live.rs to read. The checksum ignores times, owners, and the
+# files of version control systems such as git.
 checksum_unpacked() (
 	set -o pipefail
 	cd /var/tmp/portage &&
@@ -85,7 +86,8 @@ step_prepare() {
 merge_one() {
 	local how=$1 atom=$2
 	local emerge=(emerge --ignore-default-opts --oneshot --verbose --color=n --nospinner --quiet-build=n)
-	# The order is settled. But only a resolution of Portage's own removes what a package blocks.
+	# The order of the merges is already decided, so --nodeps is enough. But Portage removes a blocked package only when
+	# it resolves the dependencies itself.
 	[[ ${#uninstalls[@]} -gt 0 || ${how} == download ]] || emerge+=(--nodeps)
 	case ${how} in
 		install) "${emerge[@]}" "${atom}" ;;
@@ -120,7 +122,7 @@ step_compile() {
 	with_driver_stub ebuild "${ebuild}" compile
 }
 
-# Portage unpacks again if a distfile is newer than the work folder, as one that was fetched anew is.
+# Portage unpacks again if a distfile is newer than the work folder, which happens when the distfile was fetched again.
 keep_compiled() {
 	touch --no-create /var/tmp/portage/*/*/work
 }
@@ -134,7 +136,7 @@ install_all() {
 	if [[ ${#uninstalls[@]} -gt 0 ]]; then
 		CLEAN_DELAY=0 EMERGE_WARNING_DELAY=0 emerge --ignore-default-opts --unmerge "${uninstalls[@]/#/=}"
 	fi
-	# The inventory needs the build folder.
+	# inventory.py needs the build folder, so Portage must not clean it.
 	FEATURES="${FEATURES} noclean" ebuild "${ebuild}" merge && merge_all
 }
 
@@ -165,7 +167,7 @@ step_test() {
 	return 1
 }
 
-# Only --keep-work has anything to do here.
+# This step exists only for --keep-work. run_step copies the build folder after it.
 step_keep() {
 	nvoverlay_report stage phase report
 }
@@ -174,12 +176,12 @@ memory_kills() {
 	grep -w oom_kill /proc/vmstat
 }
 
-# A build may hide a failed write, so a full disk fails a step that succeeded too.
+# A build may hide a failed write, so a full disk also fails a step that seemed to succeed.
 check_disks() {
 	local folder free
 	for folder in "$@"; do
 		free=$(df --block-size=1M --output=avail "${folder}" 2>/dev/null | tail -n 1)
-		((${free:-full_disk} >= full_disk)) || fault "the disk behind the container's ${folder} is full"
+		((${free:-full_disk} >= full_disk)) || fault "the disk that has the container's ${folder} is full"
 	done
 }
 
@@ -188,7 +190,7 @@ run_step() {
 	kills=$(memory_kills)
 	python3 -BIS "${job}/disks.py" / /var/tmp "${DISTDIR}" /run/nvoverlay/results >>"${NVOVERLAY_EVENTS}" 2>/dev/null &
 	watcher=$!
-	# A step may exit, and the watcher must end all the same.
+	# The step runs in a subshell, because it may call exit and the watcher must still be stopped.
 	("step_$1") || status=1
 	kill "${watcher}" 2>/dev/null
 	if ((status)); then
@@ -207,7 +209,7 @@ run_step() {
 attend_step() {
 	run_step "$1" 2>&1 | tee "${out}/attended.log"
 	((PIPESTATUS[0] == 0)) && return
-	echo "The emerge failed. Its files are in /var/tmp/portage; leave this shell to go on."
+	echo "The emerge failed. Its files are in /var/tmp/portage; exit this shell to continue."
 	cd /var/tmp/portage && bash -i
 	return 1
 }
@@ -217,14 +219,14 @@ command -v emerge >/dev/null || fault "the image has no Portage. Use a stage3, o
 export DISTDIR=/run/nvoverlay/distfiles PORTAGE_TMPDIR=/var/tmp EVCS_OFFLINE=1 NOCOLOR=true
 # shellcheck source=/dev/null
 source "${job}/parameters"
-# execute/distdir.rs says why. Portage links to the files that the shared folder has already.
+# Portage links to the files that the shared folder already has. execute/distdir.rs explains the user's own folder.
 [[ -z ${own_distdir} ]] || export PORTAGE_RO_DISTDIRS=${DISTDIR} DISTDIR=${DISTDIR}/${own_distdir}
-# Portage cannot make namespaces without privileges. The container has cut the network already.
+# Portage cannot make namespaces without privileges. The container already has no network.
 features=(
 	sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox
 	-news -noauto -buildpkg -getbinpkg -binpkg-multi-instance
 )
-# The inventory reads Portage's log.
+# inventory.py reads Portage's log, so the log must not be compressed.
 export FEATURES="${features[*]} ${FEATURES-} -compress-build-logs"
 [[ ! -d ${job}/portage ]] || configure_portage
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Makes the image ready for a step, and checks it. Sourced by step.sh.
+# Prepares the container image for a step, and checks it. step.sh sources this file.
 job=${job:?}
 
 fault() {
@@ -8,7 +8,8 @@ fault() {
 	exit 1
 }
 
-# Any of Portage's configuration files may be a folder. Ours goes last in it, and replaces a lower layer's.
+# Any of Portage's configuration files may be a folder. Our file sorts last in that folder, and replaces the copy from a
+# lower layer.
 configure_portage() {
 	local file place hooks="source ${job}/hooks.sh"
 	for file in "${job}"/portage/*; do
@@ -27,14 +28,14 @@ configure_portage() {
 		fault "cannot write /etc/portage/bashrc"
 }
 
-# Portage names a place for the tree even where there is none.
+# Portage reports a path for ::gentoo even if the repository is not there, so this looks for one of its files.
 has_tree() {
 	[[ -e /var/db/repos/gentoo/profiles/repo_name || -e $(portageq get_repo_path / gentoo 2>/dev/null)/profiles/repo_name ]]
 }
 
 check_tree() {
 	has_tree ||
-		fault "the image has no ::gentoo tree. Give one with --tree, such as a clone of https://github.com/gentoo-mirror/gentoo"
+		fault "the image has no ::gentoo repository. Give one with --tree, such as a clone of https://github.com/gentoo-mirror/gentoo"
 }
 
 check_distdir() {
@@ -42,7 +43,8 @@ check_distdir() {
 		fault "a container cannot write to the folder of distfiles. Give --distdir a folder that you own."
 }
 
-# Not by LD_LIBRARY_PATH, which Portage would save for later phases. env-update rewrites ld.so.conf from env.d.
+# This avoids LD_LIBRARY_PATH, which Portage would save for later phases. The folder also goes into env.d, because
+# env-update rewrites ld.so.conf from there.
 add_library_folder() {
 	mkdir -p /etc/env.d
 	echo "LDPATH=\"$1\"" >/etc/env.d/00-nvoverlay-driver
@@ -50,7 +52,7 @@ add_library_folder() {
 	ldconfig -X
 }
 
-# A build has no driver. To link and start what needs libcuda.so.1, it borrows the toolkit's stub.
+# A build has no driver. It uses the CUDA toolkit's stub to link and start the programs that need libcuda.so.1.
 with_driver_stub() {
 	local folder=/run/nvoverlay/stub stubs=(/opt/cuda*/lib64/stubs/libcuda.so) status
 	if [[ ! -e ${stubs[0]} ]]; then
@@ -66,7 +68,7 @@ with_driver_stub() {
 	return "${status}"
 }
 
-# Gentoo's device nodes are for the group video alone. Portage takes the build user's groups from `id -G`.
+# On Gentoo, only the group video may open the device nodes. Portage takes the build user's groups from `id -G`.
 open_devices() {
 	local node id
 	for node in /dev/nvidia*; do
@@ -88,7 +90,7 @@ attach_gpu() {
 	probe
 }
 
-# Whatever the engine does with ids, the job's folder belongs to the user who ran it.
+# The job's folder belongs to the user who ran nvoverlay, however the container engine maps ids. So its owner is used.
 give_files_back() {
 	local folder
 	for folder in /run/nvoverlay/{out,packages/*,results,work}; do

@@ -20,7 +20,7 @@ MISSING = re.compile(r"undefined symbol: ([^\s,]+)|(\S+) => not found|version `(
 
 
 class Consumer:
-    """An installed package, with what the dynamic loader could not find for it before the update."""
+    """An installed package, with the names that the dynamic loader could not find for it before the update."""
 
     def __init__(self, package: str) -> None:
         self._package = package
@@ -28,7 +28,7 @@ class Consumer:
         self._known = self._missing()
 
     def _missing(self) -> dict[str, str]:
-        """Gives each symbol, library or symbol version that cannot be found, with a file that needs it."""
+        """Returns each symbol, library or symbol version that cannot be found, with a file that needs it."""
         excluded = Exclusions(self._package, "REQUIRES_EXCLUDE")
         found: dict[str, str] = {}
         for file in elf_files(self._package):
@@ -57,7 +57,8 @@ def main(events: Path, touched: set[str]) -> int:
     new, _, repository = pinned[0]["atom"].removeprefix("=").partition("::")
     installed = all_packages()
     consumers = [Consumer(it) for it in installed if package_name(it) in touched - {package_name(new)}]
-    # The image may be older than the tree. A user's machine is not, so what the change leaves alone stays as it is.
+    # The image may be older than ::gentoo, but a user's machine would be up to date. So the packages that the change
+    # does not affect are excluded from the update.
     untouched = " ".join(sorted(set(map(package_name, installed)) - touched))
     world = [f"{package_name(it['cpv'])}::{it['atom'].rpartition(':')[2]}" for it in pinned]
 
@@ -76,7 +77,7 @@ def main(events: Path, touched: set[str]) -> int:
         report(events, event="died", package=new, repository=repository, message=fault)
     if faults:
         return 1
-    # Portage only renames a package that has moved, so none of its hooks says that the new version is there.
+    # If a package has moved, Portage only renames it, so no hook reports that the new version is installed.
     report(events, event="merged", package=new, repository=repository)
     return 0
 

@@ -1,4 +1,4 @@
-//! bubblewrap over a root folder, for hosts with no engine. An overlayfs keeps the folder unchanged.
+//! Runs bubblewrap on a root folder, for hosts without podman or docker. An overlayfs keeps the folder unchanged.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -14,11 +14,11 @@ use crate::execute::gpu::{Device, is_wsl};
 use crate::execute::setup::Setup;
 use crate::sys::{At, child, fs};
 
-/// `system.sh` puts this on the library path.
+/// The folder with the driver's libraries inside the container. `system.sh` puts it on the library path.
 const DRIVER: &str = "/run/nvoverlay/driver";
-/// What their names start with.
+/// The names of the driver's libraries start with one of these prefixes.
 const DRIVER_LIBRARIES: [&str; 3] = ["libcuda.so", "libcudadebugger.so", "libnvidia-"];
-/// What Portage needs to install files and to become the build user.
+/// The capabilities that Portage needs to install files and to become the build user.
 const CAPABILITIES: [&str; 8] = [
     "CHOWN",
     "DAC_OVERRIDE",
@@ -29,19 +29,20 @@ const CAPABILITIES: [&str; 8] = [
     "SETGID",
     "SETUID",
 ];
-/// bubblewrap mounts an overlayfs itself only from 0.11. This mount ends with its namespace, however that ends.
+/// The script that mounts the overlayfs, because bubblewrap can do that itself only from version 0.11. The mount
+/// disappears with its namespace, even if the container is killed.
 const MOUNT_THEN_RUN: &str =
     r#"mount -t overlay overlay -o "$1" "$2" && shift 2 && exec bwrap "$@""#;
 
 pub struct Bubblewrap;
 
-/// Checks that bubblewrap can run this root folder, and returns what identifies its contents.
+/// Checks that bubblewrap can run this root folder, and returns an id for the folder's contents.
 pub fn root_folder_id(image: &str) -> Result<String, HostError> {
     child::output(Command::new("bwrap").arg("--version"))
         .map_err(|error| HostError::new(error, "Install bubblewrap."))?;
     if !Path::new(image).join("etc").is_dir() {
         return Err(HostError::new(
-            format!("{image} is no root folder"),
+            format!("{image} is not a root folder"),
             "Unpack a stage3, and give its folder to --image.",
         ));
     }
@@ -76,7 +77,8 @@ impl Engine for Bubblewrap {
                 format!("{DRIVER}/{name}").into(),
             ]);
         }
-        // All nodes, since their numbers need not be nvidia-smi's. CUDA_VISIBLE_DEVICES picks the GPU.
+        // All device nodes are passed, because their numbers may differ from those of nvidia-smi. CUDA_VISIBLE_DEVICES
+        // selects the GPU.
         for (name, node) in names_in("/dev".as_ref())? {
             if name.starts_with("nvidia") {
                 arguments.extend(["--dev-bind".into(), node.clone().into(), node.into()]);
@@ -91,12 +93,13 @@ impl Engine for Bubblewrap {
             fs::create_dir(&folder.join(name))?;
         }
         let root = folder.join("root");
-        // The kernel reads only one page of mount options, so each layer goes by a link with a short name.
+        // The kernel reads only one page of mount options, so each layer is named through a link with a short name.
         let lower = launch.layers.iter().rev().map(PathBuf::as_path);
         for (number, layer) in lower.chain([setup.image.as_ref()]).enumerate() {
             std::os::unix::fs::symlink(layer, folder.join(number.to_string())).at(&folder)?;
         }
-        // With these features, a layer would fit only the very folders that it was made on.
+        // `index` and `metacopy` are off, because with them a layer would work only on the exact folders that it was
+        // made on.
         let mut layers = format!(
             "lowerdir={},upperdir=upper,workdir=work,index=off,metacopy=off",
             join(0..=launch.layers.len(), ":")
@@ -107,7 +110,7 @@ impl Engine for Bubblewrap {
 
         let mut command = as_root();
         command.current_dir(&folder);
-        // The newer mount call of util-linux 2.39 takes at most 256 bytes of layers.
+        // The newer mount call of util-linux 2.39 accepts at most 256 bytes for the list of layers.
         command.env("LIBMOUNT_FORCE_MOUNT2", "always");
         command
             .args(["--mount", "sh", "-c", MOUNT_THEN_RUN, "sh", &layers])
@@ -182,14 +185,15 @@ impl Engine for Bubblewrap {
         Ok(command)
     }
 
-    /// Its processes die with the command, and its files go with the work folder.
+    /// Does nothing, because the container's processes die with the command, and its files are removed with the work
+    /// folder.
     fn remove(&self, _: &str) {}
 
     fn commit(&self, launch: &Launch<'_>, layer: &Path) -> Result<u64, HostError> {
         std::fs::rename(launch.work.join(launch.name).join("upper"), layer).at(layer)?;
         let usage = child::output(as_root().args(["du", "-s", "-B1", "--"]).arg(layer))?;
         let size = usage.split('\t').next().and_then(|size| size.parse().ok());
-        size.ok_or_else(|| HostError::plain(format!("du gives {usage:?} as a size")))
+        size.ok_or_else(|| HostError::plain(format!("du printed {usage:?}, which is not a size")))
     }
 
     fn has_layer(&self, layer: &Path) -> bool {
@@ -211,7 +215,8 @@ fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
-/// Runs the program that follows as a container's root. The ranges of /etc/subuid give it a build user.
+/// Returns a command that runs its arguments as the root user of a container. The id ranges in /etc/subuid provide the
+/// build user.
 fn as_root() -> Command {
     let mut command = Command::new("unshare");
     if !is_root() {
@@ -231,7 +236,8 @@ fn names_in(folder: &Path) -> Result<BTreeMap<String, PathBuf>, HostError> {
     Ok(paths)
 }
 
-/// By file name. The driver loads some by their full version, so they are taken from libcuda's folder.
+/// Returns the driver's libraries, keyed by file name. They are taken from the folder of libcuda, because the driver
+/// loads some of them by their full version.
 fn driver_libraries(setup: &Setup) -> Result<BTreeMap<String, PathBuf>, HostError> {
     let folder = match &setup.driver_dir {
         Some(folder) => Some(folder.clone()),
@@ -247,7 +253,7 @@ fn driver_libraries(setup: &Setup) -> Result<BTreeMap<String, PathBuf>, HostErro
     Ok(libraries)
 }
 
-/// The 64-bit one, from what `ldconfig -p` prints.
+/// Finds the folder of the 64-bit libcuda in the output of `ldconfig -p`.
 fn folder_of_libcuda(listing: &str) -> Option<PathBuf> {
     let is_it =
         |line: &&str| line.trim_start().starts_with("libcuda.so.1 ") && line.contains("64)");

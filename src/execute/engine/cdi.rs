@@ -1,4 +1,5 @@
-//! The Container Device Interface file through which podman gets a GPU. A driver upgrade leaves it stale.
+//! The Container Device Interface (CDI) file through which podman gets a GPU. After a driver upgrade, the file is out
+//! of date.
 
 use std::path::{Path, PathBuf};
 
@@ -8,11 +9,11 @@ use crate::execute::error::HostError;
 use crate::execute::gpu::{Device, is_wsl};
 
 const KIND: &str = "nvidia.com/gpu";
-/// The later folder wins, as in podman.
+/// The folders of CDI files. A file in the later folder takes precedence, as in podman.
 const FOLDERS: [&str; 2] = ["/etc/cdi", "/var/run/cdi"];
 const USUAL_FILE: &str = "/etc/cdi/nvidia.yaml";
 
-/// As much of the file as is checked.
+/// The parts of a CDI file that this module checks.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct CdiFile {
@@ -45,24 +46,24 @@ struct Passed {
     host_path: Option<PathBuf>,
 }
 
-/// For podman's `--device`.
+/// Returns the name of the GPU for podman's `--device`.
 pub fn device_name(device: &Device) -> Result<String, HostError> {
     let Some((file, contents)) = find() else {
         let problem = format!("there is no CDI file for {KIND}");
-        return Err(stale(USUAL_FILE.as_ref(), problem));
+        return Err(needs_generating(USUAL_FILE.as_ref(), problem));
     };
     let name = contents
         .name_of(device)
-        .map_err(|fault| stale(&file, format!("the CDI file {} {fault}", file.display())))?;
+        .map_err(|fault| needs_generating(&file, format!("the CDI file {} {fault}", file.display())))?;
     Ok(format!("{KIND}={name}"))
 }
 
-fn stale(file: &Path, problem: String) -> HostError {
+fn needs_generating(file: &Path, problem: String) -> HostError {
     let command = format!("nvidia-ctk cdi generate --output={}", file.display());
-    HostError::new(problem, format!("Regenerate it as root: {command}"))
+    HostError::new(problem, format!("Generate the file as root: {command}"))
 }
 
-/// A file that cannot be read is passed over, as podman does.
+/// Finds the CDI file for NVIDIA's GPUs. Like podman, it ignores a file that cannot be read.
 fn find() -> Option<(PathBuf, CdiFile)> {
     let entries = FOLDERS
         .iter()
@@ -91,7 +92,7 @@ impl CdiFile {
         edits.flat_map(|edits| edits.device_nodes.iter().chain(&edits.mounts))
     }
 
-    /// An error says what is wrong with the file.
+    /// Returns the name that the file has for this GPU. An error says what is wrong with the file.
     fn name_of<'a>(&self, device: &'a Device) -> Result<&'a str, String> {
         let mut on_the_host = self.passed().filter_map(|it| it.host_path.as_ref());
         if let Some(missing) = on_the_host.find(|path| !path.exists()) {
@@ -107,7 +108,7 @@ impl CdiFile {
                 "lacks /dev/nvidia-uvm, without which CUDA cannot start; run `nvidia-modprobe -u -c 0` first".to_owned(),
             );
         }
-        // Indices shift when Slurm hides other GPUs, but older files have nothing else.
+        // The UUID is preferred, because indices shift when Slurm hides other GPUs. But older files have only indices.
         let is_listed = |name: &&String| self.devices.iter().any(|it| it.name == **name);
         let name = [&device.uuid, &device.index].into_iter().find(is_listed);
         name.map(String::as_str)
@@ -120,7 +121,7 @@ mod tests {
     use super::*;
     use crate::cuda::Gpu;
 
-    /// In the layout of nvidia-ctk's YAML.
+    /// A CDI file with the layout that nvidia-ctk writes.
     const FILE: &str = "---
 cdiVersion: 0.5.0
 containerEdits:
@@ -143,7 +144,7 @@ kind: nvidia.com/gpu
 ";
 
     #[test]
-    fn a_device_goes_by_its_uuid_or_else_its_index_in_a_file_that_is_sound() {
+    fn a_device_goes_by_its_uuid_or_else_its_index_in_a_valid_file() {
         let device = Device {
             index: "0".to_owned(),
             uuid: "GPU-aa".to_owned(),

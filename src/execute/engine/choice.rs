@@ -1,4 +1,4 @@
-//! Which engine a run gets.
+//! Chooses the container engine for a run.
 
 use std::path::Path;
 
@@ -9,7 +9,8 @@ use crate::execute::error::HostError;
 use crate::execute::setup::{EngineKind, Setup};
 
 impl EngineKind {
-    /// A folder can only be bubblewrap's. For an image, podman is preferred.
+    /// Returns the engine that the user named, if any. Otherwise a root folder gets bubblewrap, and an image gets
+    /// podman, or docker if podman is not installed.
     pub fn choose(setup: &Setup) -> Result<Self, HostError> {
         let folder = Path::new(&setup.image)
             .is_absolute()
@@ -17,17 +18,18 @@ impl EngineKind {
         setup.engine.or(folder).or_else(installed).ok_or_else(|| {
             HostError::new(
                 "neither podman nor docker is installed",
-                "Install one, or give bubblewrap a root folder with --image.",
+                "Install one of them, or give bubblewrap a root folder with --image.",
             )
         })
     }
 
-    /// Returns the engine as one that has images, which bubblewrap is not.
+    /// Returns podman or docker. Returns `None` for bubblewrap, which has no images.
     pub fn oci(self) -> Option<Oci> {
         (self != Self::Bubblewrap).then_some(Oci(self))
     }
 
-    /// Returns the engine that pulls the image of the tree. bubblewrap borrows one that is installed.
+    /// Returns the engine that pulls the image with ::gentoo. For bubblewrap, that is podman or docker if one is
+    /// installed.
     pub fn for_tree(self) -> Option<Oci> {
         self.oci().or_else(|| installed().map(Oci))
     }

@@ -12,9 +12,10 @@ use crate::sys::child;
 const NAMES: &str = "{{range .RepoTags}} {{.}}{{end}}{{range .RepoDigests}} {{.}}{{end}}";
 
 impl Oci {
-    /// Looks only in the engine's own store. `name` may be an id.
+    /// Finds an image in the container engine's own store, without asking a registry. `name` may be an id.
     pub fn find(&self, name: &str) -> Option<Image> {
-        // podman also lists the digest of this processor's image alone, which another kind of node could not run.
+        // podman also lists the digest of the image for this CPU architecture only, which another kind of node could
+        // not run. So the digest that was pulled is preferred.
         let pulled = match self.0 {
             EngineKind::Podman => "{{json .Digest}}",
             _ => "-",
@@ -39,22 +40,22 @@ impl Oci {
         say(format!("pulling {name}"));
         self.copy(&["pull", "--", name], &|line| say(format!("  {line}")))
             .map_err(|error| HostError::plain(format!("cannot pull {name}: {error}")))?;
-        let lost = || HostError::plain(format!("{} has pulled {name}, and cannot find it", self.0));
+        let lost = || HostError::plain(format!("{} has pulled {name}, but cannot find it", self.0));
         self.find(name).ok_or_else(lost)
     }
 
-    /// If this fails, the next run only has to try the other image again.
+    /// Gives an image a name. Errors are ignored, because the next run then only has to try the other image again.
     pub fn name_image(&self, id: &str, name: &str) {
         let _ = child::output(&mut self.cli(&["tag", "--", id, name]));
     }
 
-    /// The engine may refuse while a container or a layer needs the image.
+    /// Tries to remove an image. The engine may refuse while a container or a layer needs the image.
     pub fn remove_image(&self, id: &str) {
         let _ = child::output(&mut self.cli(&["rmi", "--", id]));
     }
 
-    /// Writes the image's files to a tar archive. Nothing runs, so the image may be for another processor.
-    /// If the image declares `volume` as one, the engine is kept from making a copy of that folder.
+    /// Writes the image's files to a tar archive. Nothing runs, so the image may be for another CPU architecture. If
+    /// the image declares the folder `volume` as a volume, a tmpfs stops the engine from copying that folder.
     pub fn export(
         &self,
         id: &str,
@@ -95,8 +96,9 @@ fn parse(name: &str, fields: &str) -> Option<Image> {
     })
 }
 
-/// Returns the engine's `REPOSITORY@DIGEST` with the registry's host in it, if that is the repository of `name`.
-/// An engine also gives digests to images that were built here, and only the host tells them apart.
+/// Returns `by_digest` as `REPOSITORY@DIGEST` with the registry's host, if its repository is the same as that of
+/// `name`. An engine also gives digests to images that were built locally, and only the host shows that an image is in
+/// a registry.
 fn in_registry(name: &str, by_digest: &str) -> Option<String> {
     let (theirs, digest) = by_digest.split_once('@')?;
     let tagged = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/'));

@@ -1,4 +1,4 @@
-//! What every engine is asked for: one container that runs to its end.
+//! The interface of a container engine. Its main task is to run one container until the container ends.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -31,26 +31,27 @@ impl Mount {
     }
 }
 
-/// One container. A layer goes by the path that the cache gave it, whether the engine keeps it there or not.
+/// The description of one container. Each layer is identified by its path in the cache, even if the engine stores the
+/// layer elsewhere.
 pub struct Launch<'a> {
     pub name: &'a str,
-    /// For the engine's own files.
+    /// A folder for the engine's own files.
     pub work: &'a Path,
     pub image_id: &'a str,
     pub mounts: &'a [Mount],
-    /// Over the image, lowest first.
+    /// The layers on top of the image, with the lowest first.
     pub layers: &'a [PathBuf],
-    /// It stays when its command ends, for `commit`.
+    /// True if the container must stay after its command ends, so that `commit` can use it.
     pub is_kept: bool,
     pub device: Option<&'a Device>,
     pub network: bool,
     pub terminal: bool,
-    /// Arguments for bash.
+    /// The arguments for bash.
     pub script: &'a [&'a str],
 }
 
 pub trait Engine: Sync {
-    /// The arguments that give a container this GPU, or what is wrong with the way to it.
+    /// Returns the arguments that give a container this GPU. An error says why the engine cannot pass the GPU.
     fn gpu_arguments(&self, setup: &Setup, device: &Device) -> Result<Vec<OsString>, HostError>;
 
     fn command(&self, setup: &Setup, launch: &Launch<'_>) -> Result<Command, HostError>;
@@ -58,23 +59,24 @@ pub trait Engine: Sync {
     /// Removes a container that was kept, or whose command was killed. It may be gone already.
     fn remove(&self, name: &str);
 
-    /// Makes a layer of what a kept container changed. Gives its size in bytes.
+    /// Makes a layer from the changes in a kept container, and returns the layer's size in bytes.
     fn commit(&self, launch: &Launch<'_>, layer: &Path) -> Result<u64, HostError>;
 
-    /// Someone may have pruned the engine's store.
+    /// Checks whether the layer still exists, because someone may have pruned the engine's store.
     fn has_layer(&self, layer: &Path) -> bool;
 
-    /// Removes what the engine keeps of a layer outside the cache.
+    /// Removes the data of a layer that the engine stores outside the cache.
     fn remove_layer(&self, layer: &Path);
 
-    /// Empties a folder of files that a container left under ids of its own.
+    /// Empties a folder whose files belong to the user ids of a container.
     fn empty_as_root(&self, folder: &Path, image: &str);
 
-    /// The folder of its own in which it keeps layers and containers, if it has one.
+    /// Returns the engine's own folder for layers and containers, if it has one.
     fn store(&self) -> Option<PathBuf>;
 }
 
-/// A path for a mount option, where these characters separate fields and cannot be escaped in every engine.
+/// Checks that a path can be used in a mount option. Colons, commas and backslashes are special there, and not every
+/// engine can escape them.
 pub fn mountable(path: &Path) -> Result<&str, HostError> {
     let text = path
         .to_str()

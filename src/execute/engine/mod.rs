@@ -1,4 +1,4 @@
-//! Container engines. Each turns a `Launch` into one command that runs to its end.
+//! The container engines. Each engine turns a `Launch` into one command, which runs until the container ends.
 
 mod bubblewrap;
 mod cdi;

@@ -1,4 +1,4 @@
-//! podman and docker, whose command lines differ only in how they are given a GPU. A layer is an image.
+//! Runs podman and docker. Their command lines differ mainly in how they pass a GPU. Each layer is stored as an image.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use crate::sys::child::{self, ChildEnd, ChildError};
 use crate::sys::interrupt;
 use crate::sys::secrets::hide_credentials;
 
-/// For a pull or a commit.
+/// The time limit for a pull, a commit or an export.
 const COPY_LIMIT: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy)]
@@ -36,10 +36,10 @@ impl Oci {
     fn size(&self, image: &str) -> Result<u64, HostError> {
         let size = self.inspect(image, "{{.Size}}")?;
         size.parse()
-            .map_err(|_| HostError::plain(format!("{} gives {size:?} as a size", self.0)))
+            .map_err(|_| HostError::plain(format!("{} printed {size:?}, which is not a size", self.0)))
     }
 
-    /// A command that may move gigabytes. Its last line says why it failed.
+    /// Runs a command that may move gigabytes. If the command fails, its last line becomes the error.
     pub(super) fn copy(&self, arguments: &[&str], show: &dyn Fn(&str)) -> Result<(), HostError> {
         let mut last = String::new();
         let keep_last = |line: &[u8]| {
@@ -51,18 +51,20 @@ impl Oci {
             _ if interrupt::requested() => Err(HostError::plain("interrupted")),
             ChildEnd::Exited(status) if status.success() => Ok(()),
             ChildEnd::Exited(_) | ChildEnd::Interrupted => Err(HostError::plain(last)),
-            ChildEnd::TimedOut => Err(HostError::plain("it did not end within an hour")),
+            ChildEnd::TimedOut => Err(HostError::plain("the command did not end within an hour")),
         }
     }
 }
 
-/// Two caches may share one engine, so the name is made of the whole path.
+/// Returns the image name for a layer. The name depends on the layer's whole path, because two caches may share one
+/// engine.
 fn tag(layer: &Path) -> String {
     let digest = Digest::sha256(layer.as_os_str().as_encoded_bytes());
     format!("localhost/nvoverlay-layer:{digest:.32}")
 }
 
-/// The image goes by its id, since its name may move to another during a run.
+/// Returns the image that the container starts from. The base image is given by its id, because its name may point to
+/// another image later in the run.
 fn image(launch: &Launch<'_>) -> String {
     let top = launch.layers.last();
     top.map_or_else(|| launch.image_id.to_owned(), |layer| tag(layer))
@@ -84,7 +86,8 @@ impl Engine for Oci {
             "--user=0",
             "--entrypoint=bash",
         ]);
-        // SELinux would keep the container from the GPU and the mounts. The log is ours to keep.
+        // SELinux would deny the container access to the GPU and the mounts. The engine needs no log, because nvoverlay
+        // keeps one.
         command.args([
             "--security-opt=label=disable",
             "--log-driver=none",
@@ -115,7 +118,7 @@ impl Engine for Oci {
     }
 
     fn remove(&self, name: &str) {
-        // Without the kill, podman first waits ten seconds for a polite exit.
+        // Without the kill, podman first waits ten seconds for the container to exit by itself.
         let _ = child::output(&mut self.cli(&["kill", name]));
         let _ = child::output(&mut self.cli(&["rm", "--force", name]));
     }

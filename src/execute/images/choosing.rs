@@ -1,4 +1,4 @@
-//! Chooses the image and the tree, and decides when a newer one is pulled.
+//! Chooses the container image and the copy of ::gentoo, and decides when to pull newer ones.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -12,7 +12,8 @@ use crate::execute::engine::root_folder_id;
 use crate::execute::error::HostError;
 use crate::execute::setup::{EngineKind, Setup};
 
-/// Gentoo publishes a stage3 each week, but a new image makes every cached layer useless.
+/// An image is replaced when it is more than this many days older than ::gentoo. Gentoo publishes a stage3 each week,
+/// but a new image makes every cached layer useless.
 const MAX_LAG_IN_DAYS: u64 = 30;
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -25,7 +26,7 @@ struct Chooser<'a> {
     tree_folder: Option<PathBuf>,
 }
 
-/// Returns the run's choice, and makes it if no machine has.
+/// Returns the run's choice. If no machine has chosen yet, this machine chooses.
 pub fn choose(
     setup: &Setup,
     engine: EngineKind,
@@ -40,7 +41,8 @@ pub fn choose(
     }
 }
 
-/// `earlier` is what the last run used, perhaps on other machines. No older image is chosen.
+/// Makes a new choice. `earlier` is the choice of the last run, perhaps on other machines. An older image than that is
+/// chosen only if that image cannot be pulled.
 fn choose_anew(
     setup: &Setup,
     engine: EngineKind,
@@ -73,7 +75,7 @@ impl Chooser<'_> {
                 .map(drop)
                 .map_err(|error| source.cannot_start(&error))
         };
-        // The very first pull can bring a bad image, and then there is no older one to go back to.
+        // The very first pull can bring a broken image, and then there is no older image to go back to.
         if source.can_move(&image) && usable(&image).is_err() {
             image = source.refresh(&image).unwrap_or(image);
             usable(&image)?;
@@ -82,9 +84,9 @@ impl Chooser<'_> {
         if source.can_move(&image)
             && let Some(reason) = self.why_behind(source, &image)?
         {
-            (self.say)(format!("{} is behind the tree: {reason}", source.name));
+            (self.say)(format!("{} is too old for ::gentoo: {reason}", source.name));
             image = self.refreshed(source, image, usable);
-            // The new image may lack the tree that the old one had.
+            // The old image may have contained ::gentoo, and the new image may not.
             self.choose_tree(&image.id)?;
         }
         self.choice.image = Some(image);
@@ -126,7 +128,7 @@ impl Chooser<'_> {
         here.map_or_else(|| source.named(), Ok)
     }
 
-    /// Returns the registry's newest image if it can be pulled and used, and else `old`.
+    /// Returns the registry's newest image if it can be pulled and used. Otherwise returns `old`.
     fn refreshed(
         &mut self,
         source: &Source<'_>,
@@ -143,7 +145,7 @@ impl Chooser<'_> {
     }
 
     fn go_on_after(&mut self, error: HostError) {
-        let outcome = "The run goes on with the image that this machine has.";
+        let outcome = "The run continues with the image that this machine has.";
         let failure = HostError::new(error.problem, outcome);
         self.choice.failures.push(failure);
     }
@@ -153,9 +155,10 @@ impl Chooser<'_> {
         if is_the_earlier && self.earlier.is_outdated
             || source.folder(image)?.age(Mark::Outdated).is_some()
         {
-            return Ok(Some("its packages were in conflict with it".to_owned()));
+            return Ok(Some("the image's packages were in conflict with the repository".to_owned()));
         }
-        // Gentoo packs the same stage3 again whenever its scripts change, so the packages tell the age best.
+        // Gentoo packs the same stage3 again whenever its scripts change, so the build times of the packages show the
+        // age best.
         let built = Survey::of(self.setup, self.engine, &image.id)?.last_build();
         let published = self.tree_folder.as_deref().and_then(tree::published);
         let lag = built.or(image.created).and_then(|built| {
@@ -163,6 +166,6 @@ impl Chooser<'_> {
             published.duration_since(built).ok()
         });
         let days = lag.unwrap_or_default().as_secs() / DAY.as_secs();
-        Ok((days > MAX_LAG_IN_DAYS).then(|| format!("it is {days} days older")))
+        Ok((days > MAX_LAG_IN_DAYS).then(|| format!("the image is {days} days older")))
     }
 }

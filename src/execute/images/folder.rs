@@ -1,4 +1,4 @@
-//! What the cache knows of each image, and the removal of images that a newer one has replaced.
+//! The cache's records about each container image. This module also removes images that a newer image has replaced.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,22 +8,23 @@ use clap::ValueEnum;
 use crate::execute::setup::EngineKind;
 use crate::sys::{At, FileLock, FsError, fs, host_name};
 
-/// A replaced image stays for this long after its last use, since a run does not hold it between its tries.
+/// A replaced image stays for this long after its last use, because a night does not keep it open between its test
+/// runs.
 const GRACE: Duration = Duration::from_secs(12 * 3600);
-/// The folder of any other image goes when no run has used it for this long.
+/// The folder of any other image is removed when no run has used the image for this long.
 const UNUSED: Duration = Duration::from_secs(30 * 86_400);
 const USERS: &str = "users";
 const GUARD: &str = ".lock";
 
-/// An empty file in an image's folder.
+/// An empty file in an image's folder, which records a fact about the image and when it was found.
 #[derive(Debug, Clone, Copy)]
 pub enum Mark {
     Used,
-    /// The registry had no newer image at this time.
+    /// The registry had no newer image when the mark was made.
     Newest,
-    /// This program pulled the image, or pulled another in its place, and so may remove it.
+    /// nvoverlay pulled the image, or pulled another in its place, and so may remove it.
     Removable,
-    /// Portage has found the image's own packages to be too old for the tree.
+    /// Portage has found that the image's own packages are too old for ::gentoo.
     Outdated,
 }
 
@@ -38,13 +39,14 @@ impl Mark {
     }
 }
 
-/// The folder of one image. Neither it nor the image is removed while it is open.
+/// The cache's folder for one image. While the folder is open, neither the folder nor the image is removed.
 pub struct ImageFolder {
     path: PathBuf,
     _user: FileLock,
 }
 
-/// An engine's store is this host's alone, even if the cache is shared.
+/// Returns the folder that contains this host's image folders. Each host has its own engine store, even if the cache is
+/// shared.
 fn parent(cache: &Path, engine: EngineKind) -> PathBuf {
     cache.join(format!("images/{engine}@{}", host_name()))
 }
@@ -73,7 +75,7 @@ impl ImageFolder {
         std::fs::write(&path, "").at(path)
     }
 
-    /// Returns `None` if the folder has no such mark.
+    /// Returns the age of a mark, or `None` if the folder has no such mark.
     pub fn age(&self, mark: Mark) -> Option<Duration> {
         mark.age(&self.path)
     }
@@ -85,7 +87,7 @@ impl Drop for ImageFolder {
     }
 }
 
-/// Removes the images that have lost their name to a newer one, with the trees that were unpacked from them.
+/// Removes the images whose name now points to a newer image, and the copies of ::gentoo that were unpacked from them.
 pub fn sweep(cache: &Path) {
     for engine in EngineKind::value_variants() {
         let parent = parent(cache, *engine);
@@ -118,7 +120,7 @@ fn sweep_one(engine: EngineKind, id: &str, folder: &Path) {
             }
         }
     }
-    // The folder first loses its name, so that no run takes half a tree for a whole one.
+    // The folder is renamed first, so that no run mistakes a half-removed copy of ::gentoo for a complete one.
     let doomed = folder.with_extension("gone");
     if std::fs::rename(folder, &doomed).is_ok() {
         let _ = fs::remove_dir(&doomed);

@@ -1,4 +1,4 @@
-//! The image and the tree of a run: which ones it uses, and how they reach a machine and leave it.
+//! Chooses the container image and the copy of ::gentoo for a run, brings them onto a machine, and removes old ones.
 
 mod choosing;
 mod folder;

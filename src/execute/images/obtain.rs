@@ -11,7 +11,7 @@ use crate::sys::FsError;
 
 /// Gentoo publishes this image once a day.
 const GENTOOS_TREE: &str = "docker.io/gentoo/portage:latest";
-/// The registry is not asked again for this long after it has answered. Each night then asks once.
+/// After the registry has answered, it is not asked again for this long. So each night asks once.
 const ANSWER_LASTS: Duration = Duration::from_secs(12 * 3600);
 
 /// An image's name, with the engine that pulls it.
@@ -24,7 +24,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    /// Returns `None` for a root folder.
+    /// Returns the source of the run's container image, or `None` if the run uses a root folder.
     pub fn of_image(setup: &'a Setup, engine: EngineKind, say: &'a dyn Fn(String)) -> Option<Self> {
         Some(Self {
             oci: engine.oci()?,
@@ -44,9 +44,9 @@ impl<'a> Source<'a> {
         let oci = engine.for_tree().ok_or_else(|| {
             HostError::new(
                 format!(
-                    "the ::gentoo tree is in {name}, and neither podman nor docker is installed"
+                    "the ::gentoo repository is in the image {name}, but neither podman nor docker is installed"
                 ),
-                "Install one, or give --tree a clone of https://github.com/gentoo-mirror/gentoo",
+                "Install one of them, or give --tree a clone of https://github.com/gentoo-mirror/gentoo",
             )
         })?;
         Ok(Self {
@@ -62,12 +62,12 @@ impl<'a> Source<'a> {
         ImageFolder::open(&self.setup.cache, self.oci.0, &image.id)
     }
 
-    /// Returns the image that has the name here, and pulls it only if there is none.
+    /// Returns the image that has this name on this machine. Pulls only if there is no such image.
     pub fn named(&self) -> Result<Image, HostError> {
         self.oci.find(self.name).map_or_else(|| self.newest(), Ok)
     }
 
-    /// Returns this very image, which another machine may have chosen.
+    /// Returns exactly the wanted image, which another machine may have chosen. Pulls the image if necessary.
     pub fn exactly(&self, wanted: &Image) -> Result<Image, HostError> {
         if self.oci.find(&wanted.id).is_some() {
             return Ok(wanted.clone());
@@ -78,13 +78,13 @@ impl<'a> Source<'a> {
         let found = Some(self.named()?).filter(|it| it.id == wanted.id);
         found.ok_or_else(|| {
             HostError::new(
-                format!("{} is not the same here as where the run began", self.name),
+                format!("the image {} on this node differs from the image that the run began with", self.name),
                 "Load the same image on every node, or give it a name that starts with its registry.",
             )
         })
     }
 
-    /// Checks whether the name can lead to a newer image than this one.
+    /// Checks whether a pull of the name could bring a newer image than this one.
     pub fn can_move(&self, image: &Image) -> bool {
         image.by_digest.is_some() && !self.name.contains('@')
     }
@@ -103,7 +103,8 @@ impl<'a> Source<'a> {
         Ok(new)
     }
 
-    /// A pull moves the name before the new image is checked. The next run must find the one that works.
+    /// Points the name at the old image again, so that the next run finds the image that works. A pull moves the name
+    /// before the new image can be checked.
     pub fn give_name_back(&self, old: &Image) {
         let last_part = self.name.rsplit('/').next().unwrap_or_default();
         let tag = last_part.split_once(':').map_or("latest", |it| it.1);

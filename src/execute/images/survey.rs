@@ -1,4 +1,4 @@
-//! Looks into an image, once, for what decides whether it needs a tree and whether it is too old.
+//! Inspects a container image once, to find out whether it contains ::gentoo and how old it is.
 
 use std::time::{Duration, SystemTime};
 
@@ -14,13 +14,13 @@ use crate::execute::transcript::Transcript;
 use crate::sys::fs;
 
 const SURVEY: &str = "survey.json";
-/// Rootless podman may first copy the whole image, to give its files the user's ids.
+/// The time limit is long, because rootless podman may first copy the whole image to give its files the user's ids.
 const LIMIT: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
 pub struct Survey {
     pub has_tree: bool,
-    /// The latest BUILD_TIME of its packages, in seconds since 1970.
+    /// The latest BUILD_TIME of the image's packages, in seconds since 1970.
     last_build: Option<u64>,
 }
 
@@ -40,7 +40,7 @@ impl Survey {
         let transcript = Transcript::at(scratch.path(), "survey");
         let mut steps = Steps::new(&host, transcript, String::new(), LIMIT, &|_| {});
         let container = Container::new(StepKind::Survey, JobFiles::default(), &[]);
-        // The overlay may not have been written yet, and any folder can stand in its place.
+        // The overlay may not have been written yet. The survey does not read it, so any folder can be mounted instead.
         let done = steps.in_overlay(scratch.path().to_owned(), |steps| steps.run(container));
         let done = done.map_err(|stop| steps.machine_fault(stop))?;
         let survey = fs::read_json(&done.out().join(SURVEY))?;

@@ -1,4 +1,4 @@
-//! The ::gentoo tree as a folder on this machine.
+//! Unpacks the ::gentoo repository from a container image into a folder on this machine.
 
 use std::fs::File;
 use std::io::{self, BufReader};
@@ -12,14 +12,15 @@ use crate::execute::error::HostError;
 use crate::execute::work_dir::{Remover, WorkDir};
 use crate::sys::{At, FileLock, fs};
 
-/// Portage's usual place for the tree. Gentoo's image of the tree has it there too.
+/// Portage's usual location for ::gentoo. Gentoo's image of the repository uses the same location.
 pub const TREE: &str = "/var/db/repos/gentoo";
 const FILES_PER_LINE: usize = 20_000;
 const MONTHS: [&str; 12] = [
     "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec",
 ];
 
-/// Returns the folder with this image's tree. The files have the times that the image gives them.
+/// Returns the folder with the ::gentoo repository from this image, and unpacks it if necessary. The files keep the
+/// times that they have in the image.
 pub fn unpacked(
     source: &Source<'_>,
     image: &Image,
@@ -31,7 +32,7 @@ pub fn unpacked(
         return Ok(tree);
     }
     let name = source.name;
-    (source.say)(format!("unpacking the tree of {name}"));
+    (source.say)(format!("unpacking ::gentoo from {name}"));
     let remover = Remover {
         engine: source.oci.0,
         image: &image.id,
@@ -52,7 +53,7 @@ pub fn unpacked(
             "Name another image with --tree-image, or give --tree a copy of ::gentoo.",
         ));
     }
-    // A tree that has its name must be whole, even after a power cut.
+    // Once the folder has its final name, it must be complete, even after a power cut.
     rustix::fs::syncfs(File::open(&draft).at(&draft)?).at(&draft)?;
     std::fs::rename(&draft, &tree).at(&tree)?;
     Ok(tree)
@@ -74,7 +75,8 @@ fn extract(archive: &Path, only: &Path, into: &Path, say: &dyn Fn(String)) -> io
     Ok(())
 }
 
-/// Returns when the tree was published. Gentoo's rsync tree, snapshots and git mirror say so, and its developers' git does not.
+/// Returns the time at which this copy of ::gentoo was published. Gentoo's rsync mirrors, snapshots and git mirror
+/// record that time, but the developers' git repository does not.
 pub fn published(tree: &Path) -> Option<SystemTime> {
     parse_timestamp(&fs::read_text(&tree.join("metadata/timestamp.chk"), 1).ok()?)
 }

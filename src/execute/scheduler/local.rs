@@ -1,4 +1,4 @@
-//! Threads that build, and a thread for each of this machine's GPUs, which tests what they have built.
+//! The scheduler for this machine. Some threads build, and one thread for each GPU tests the finished builds.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
@@ -15,34 +15,34 @@ use crate::execute::host::Host;
 use crate::execute::job::Job;
 use crate::execute::product::Built;
 use crate::execute::progress::Progress;
-use crate::judge::Judgement;
+use crate::judge::CellVerdict;
 use crate::results::{CellResult, Phase};
 use crate::sys::interrupt;
 
 const POLL: Duration = Duration::from_millis(100);
-/// With more unread than this, a job waits for the terminal.
+/// If this many messages are unread, a job waits until the terminal has caught up.
 const MAX_NEWS: usize = 256;
 
 pub struct Local {
     devices: Vec<Device>,
-    /// What is known to keep any job from starting.
+    /// A known problem that stops every job from starting.
     fault: Option<HostError>,
     host: Option<Arc<Host>>,
     news: Option<Receiver<TaskNews>>,
     /// The results of jobs that could not start.
     refused: Vec<TaskNews>,
-    /// The work that was waiting at this time is not done.
+    /// The time at which waiting work was withdrawn. Work that was waiting at that time never runs.
     withdrawn: Arc<OnceLock<Instant>>,
 }
 
-/// A cell that waits for a GPU. Its layers stay in the cache meanwhile.
+/// A cell that waits for a GPU. The cell's layers stay in the cache while it waits.
 struct Ready {
     job: Job,
     built: Arc<Built>,
     since: Instant,
 }
 
-/// Several threads take from it.
+/// A queue from which several threads take work.
 struct Queue<T>(Mutex<Receiver<T>>);
 
 impl<T> Queue<T> {
@@ -51,9 +51,9 @@ impl<T> Queue<T> {
         (sender, Arc::new(Self(Mutex::new(receiver))))
     }
 
-    /// `None` once it is empty for good, or the run is interrupted.
+    /// Waits for the next item. Returns `None` when no more items can come, or when the run is interrupted.
     fn next(&self) -> Option<T> {
-        let next = self.0.lock().expect("no holder panics").recv().ok();
+        let next = self.0.lock().expect("no thread panics while it has the lock").recv().ok();
         next.filter(|_| !interrupt::requested())
     }
 }
@@ -123,7 +123,7 @@ impl Scheduler for Local {
             Ok(host) => self.start(Arc::new(host), jobs, first.options.builds_at_once),
             Err(error) => {
                 for job in jobs {
-                    let result = job.result(Judgement::machine_fault(Phase::Preflight, &error));
+                    let result = job.result(CellVerdict::machine_fault(Phase::Preflight, &error));
                     self.refused
                         .push(TaskNews::Finished(job.place, Box::new(result)));
                 }
@@ -149,7 +149,7 @@ impl Scheduler for Local {
         self.withdrawn.get_or_init(Instant::now);
     }
 
-    /// Each thread sees the interrupt by itself.
+    /// Does nothing, because each thread sees the interrupt by itself.
     fn cancel(&mut self) {}
 }
 
@@ -172,7 +172,7 @@ impl Worker {
                     let queue = job.gpu.as_ref().and_then(|gpu| to_gpus.get(gpu));
                     let queue = queue.expect("cells are planned for this machine's GPUs");
                     let built = Arc::clone(&built);
-                    // This fails only after an interrupt.
+                    // The send fails only after an interrupt.
                     let _ = queue.send(Ready {
                         job,
                         built,
@@ -203,7 +203,7 @@ impl Worker {
     }
 
     fn tell(&self, task: Task, progress: Progress) {
-        // This fails only when the program is ending.
+        // The send fails only when the program is ending.
         let _ = self.news.send(TaskNews::Progress(task, progress));
     }
 

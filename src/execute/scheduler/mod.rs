@@ -1,4 +1,4 @@
-//! Who runs which build and which test where.
+//! The schedulers, which decide where and when each build and each test runs.
 
 mod local;
 mod polling;

@@ -1,4 +1,4 @@
-//! What every scheduler does, and the one loop that drives it.
+//! The interface of a scheduler, and the one loop that drives every scheduler.
 
 use std::time::Instant;
 
@@ -7,10 +7,10 @@ use crate::execute::progress::Progress;
 use crate::results::CellResult;
 use crate::sys::interrupt;
 
-/// A piece of work, by a job's place in the submitted list.
+/// A piece of work. The number is the position of a job in the submitted list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Task {
-    /// For this job, and all others with the same build.
+    /// The build for this job, and for all other jobs with the same build.
     Build(usize),
     Test(usize),
 }
@@ -21,20 +21,21 @@ pub enum TaskNews {
 }
 
 pub trait Scheduler {
-    /// Ends the jobs that a killed run has left at work in the results folder.
-    fn end_strays(&mut self) {}
+    /// Ends the jobs that a killed run has left running in the results folder.
+    fn end_leftover_jobs(&mut self) {}
 
-    /// A job that cannot start finishes as the environment's fault.
+    /// Submits the jobs. A job that cannot start finishes with a failure that is blamed on the environment.
     fn submit(&mut self, jobs: &[Job]);
 
-    /// Waits a moment for news. `None` once no job is left.
+    /// Waits briefly for news. Returns `None` when no job is left.
     fn poll(&mut self) -> Option<Vec<TaskNews>>;
 
-    /// The builds and tests that have not begun never will, and their cells never finish. A build that is running
+    /// Withdraws the builds and tests that have not begun. Their cells get no result. A build that is already running
     /// still gets its tests.
     fn withdraw_waiting_work(&mut self);
 
-    /// Jobs that are running still finish, as interrupted. The others never do.
+    /// Cancels all jobs. A running job still gets a result, with the verdict `interrupted`. The other jobs get no
+    /// result.
     fn cancel(&mut self);
 }
 

@@ -1,4 +1,4 @@
-"""Python loads this into Portage, where it logs each file and folder of a repository that Portage tries to read."""
+"""Logs each file and folder of a repository that Portage tries to read. Python loads this file when Portage starts."""
 
 import os
 import sys

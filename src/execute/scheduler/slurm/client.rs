@@ -1,4 +1,4 @@
-//! Slurm's commands.
+//! Runs Slurm's commands: sbatch, squeue and scancel.
 
 use std::path::Path;
 use std::process::Command;
@@ -8,16 +8,17 @@ use super::words::{self, PENDING, Refusal};
 use crate::sys::child::{self, ChildEnd, ChildError, shell_line};
 use crate::sys::secrets::hide_credentials;
 
-/// When the controller is full, sbatch tries again for two minutes, and the run could follow no job meanwhile.
+/// The time limit for sbatch. When the controller is full, sbatch retries for two minutes, and the run could not follow
+/// its other jobs during that time.
 const SBATCH_LIMIT: Duration = Duration::from_secs(20);
 const SESSION: &str = include_str!("session.sh");
 
-/// A line of squeue.
+/// One job, as squeue lists it.
 pub struct Queued {
     pub id: String,
     pub name: String,
     pub state: String,
-    /// Such a job's reason is only about one of its partitions.
+    /// True if the job may run in several partitions. `reason` is then about only one of them.
     pub has_several_partitions: bool,
     pub reason: String,
 }
@@ -32,7 +33,7 @@ impl Queued {
     }
 }
 
-/// What is needed to submit a job.
+/// The information that is needed to submit a job.
 pub struct Submission {
     pub name: String,
     pub arguments: Vec<String>,
@@ -40,7 +41,7 @@ pub struct Submission {
 }
 
 impl Submission {
-    /// Gives the job's id, or else what sbatch said and what that means.
+    /// Submits the job and returns its id. An error has sbatch's message, and the meaning of that message.
     pub fn submit(&self, assignment: &Path, output: &Path) -> Result<String, (String, Refusal)> {
         let cannot_run = |error: &dyn ToString| {
             let remedy = "Run nvoverlay on a login node of the cluster.";
@@ -53,7 +54,7 @@ impl Submission {
         sbatch.envs(self.environment.clone()).args(&self.arguments);
         sbatch.args(["--parsable", "--no-requeue", "--job-name", &self.name]);
         sbatch.args(["--wrap", &format!("{SESSION}exec {run_job}")]);
-        // The output is named without its folder, since sbatch reads a % in that name.
+        // The output file is named without its folder, because sbatch would expand a % in the folder's name.
         sbatch.arg("--chdir").arg(output.with_file_name(""));
         sbatch.arg("--output").args(output.file_name());
 
@@ -75,7 +76,8 @@ impl Submission {
     }
 }
 
-/// The user's own defaults, such as `SQUEUE_PARTITION`, would hide jobs from the command.
+/// Returns a command that ignores the user's own defaults. A default such as `SQUEUE_PARTITION` would hide jobs from
+/// the command.
 fn without_defaults(program: &str) -> Command {
     let prefix = format!("{}_", program.to_uppercase());
     let mut command = Command::new(program);
@@ -87,7 +89,7 @@ fn without_defaults(program: &str) -> Command {
     command
 }
 
-/// All jobs of this user. Slurm also lists those that have ended, for five minutes by default.
+/// Lists all jobs of this user. Slurm also lists jobs that have ended, for five minutes by default.
 pub fn jobs() -> Result<Vec<Queued>, ChildError> {
     let mut squeue = without_defaults("squeue");
     squeue.args(["--me", "--all", "--states=all", "--noheader"]);
@@ -107,7 +109,7 @@ pub fn jobs() -> Result<Vec<Queued>, ChildError> {
     Ok(table.lines().filter_map(row).collect())
 }
 
-/// The jobs may have ended already.
+/// Cancels the jobs. Errors are ignored, because the jobs may have ended already.
 pub fn cancel<'a>(ids: impl IntoIterator<Item = &'a String>) {
     let ids = Vec::from_iter(ids);
     if !ids.is_empty() {

@@ -1,4 +1,4 @@
-//! What the user has said about a cluster, and what each job asks of it.
+//! The user's description of a cluster, and the resources that each job requests.
 
 use std::num::NonZero;
 use std::str::FromStr;
@@ -8,25 +8,27 @@ use crate::cuda::Gpu;
 use crate::gentoo::Name;
 use crate::text_type::Invalid;
 
-/// A job also starts containers, and stores and moves layers, which its own time limit does not count.
+/// The extra time that a job requests. A job also starts containers, and stores and moves layers, and `--timeout` does
+/// not count that time.
 const SPARE_TIME: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone)]
 pub struct Cluster {
     pub gpus: Vec<SlurmGpu>,
     pub arguments: SbatchArguments,
-    /// How many builds may be submitted and still have cells to run. Each keeps layers on the shared disk.
+    /// The limit on submitted builds that still have cells to run. Each such build keeps layers on the shared disk.
     pub open_builds: NonZero<usize>,
 }
 
 impl Cluster {
-    /// The kinds of GPU to plan for.
+    /// Returns the kinds of GPU to plan for.
     pub fn kinds(&self) -> Vec<Gpu> {
         Gpu::kinds(self.gpus.iter().map(|it| &it.gpu))
     }
 }
 
-/// `[TYPE=]SM[,DRIVER]`: a GRES type, and what to plan for. The login node has no GPU to ask.
+/// A GRES type and the GPU to plan for, written as `[TYPE=]SM[,DRIVER]`. The user must give this, because the login
+/// node has no GPU to ask.
 #[derive(Debug, Clone)]
 pub struct SlurmGpu {
     gres_type: Option<Name>,
@@ -60,7 +62,7 @@ impl FromStr for SlurmGpu {
 #[derive(Clone)]
 pub struct SbatchArguments {
     pub all: Vec<String>,
-    /// These follow the others.
+    /// The extra arguments for build jobs. They are placed after `all`.
     pub builds: Vec<String>,
 }
 
@@ -70,16 +72,16 @@ impl SlurmGpu {
         gres_type.map_or_else(|| self.gpu.sm.to_string(), ToString::to_string)
     }
 
-    /// The value of sbatch's `--gres` for one such GPU.
+    /// Returns the value of sbatch's `--gres` for one such GPU.
     pub(super) fn gres(&self) -> String {
         let kind = self.gres_type.as_ref().map(|name| format!(":{name}"));
         format!("gpu{}:1", kind.unwrap_or_default())
     }
 }
 
-/// What one job asks for.
+/// The resources that one job requests.
 pub struct Need {
-    /// A build has none.
+    /// The GPU for a test job. A build job needs no GPU.
     pub gpu: Option<SlurmGpu>,
     /// The value of `--timeout`.
     pub limit: Duration,
@@ -90,7 +92,8 @@ impl Need {
         self.limit + SPARE_TIME
     }
 
-    /// Of two settings, sbatch takes the later: the user's override the defaults, and not the GPU.
+    /// Returns the arguments for sbatch. If an option is given twice, sbatch uses the later value. So the user's
+    /// arguments override the defaults, but cannot override the GPU.
     pub fn arguments(&self, users: &SbatchArguments) -> Vec<String> {
         let (processors, memory, users) = match self.gpu {
             None => (8, "32G", [&users.all[..], &users.builds].concat()),

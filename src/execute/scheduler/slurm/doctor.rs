@@ -1,4 +1,4 @@
-//! Whether a cluster can run tests. A node of each kind is asked, through a job like those of a run.
+//! Checks whether a cluster can run tests. One node of each kind is checked, through a job like the jobs of a real run.
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,7 +16,7 @@ use crate::execute::setup::Setup;
 use crate::plan::Estimate;
 use crate::sys::{At, fs, interrupt};
 
-/// The login node asks the questions, and collects the answers.
+/// The check of a cluster. The login node sends the questions to the nodes, and collects the answers.
 pub struct NodeExam<'a> {
     pub cluster: &'a Cluster,
     pub project: &'a Path,
@@ -28,7 +28,7 @@ pub struct NodeExam<'a> {
 }
 
 impl NodeExam<'_> {
-    /// `progress` gets a line whenever a job's state changes.
+    /// Runs the checks. `progress` gets a line whenever a job's state changes.
     pub fn run(&self, progress: impl Fn(String)) -> Result<Vec<Check>, HostError> {
         interrupt::catch();
         let results = marker(nearest_existing(self.results))?;
@@ -87,7 +87,7 @@ impl NodeExam<'_> {
 fn named_checks(kind: &str, outcome: Result<NodeAnswer, HostError>) -> Vec<Check> {
     match outcome {
         Ok(NodeAnswer { host, checks }) => {
-            let ran = format!("it ran on {host}, which shares the results folder");
+            let ran = format!("the job ran on {host}, which shares the results folder");
             let checks = [Check::new("job", Ok(ran))].into_iter().chain(checks);
             let named = |check: Check| Check {
                 name: format!("{kind}: {}", check.name),

@@ -1,4 +1,4 @@
-//! One piece of work in Slurm's queue, and what squeue's line about it means.
+//! One piece of work in Slurm's queue. This module updates the state of the work from the output of squeue.
 
 use std::time::{Duration, Instant};
 
@@ -20,10 +20,10 @@ pub struct Entry {
     pub assignment: Assignment,
     pub letters: Letters,
     pub submission: Submission,
-    /// The longest that its job is expected to run.
+    /// The longest time that the Slurm job is expected to run.
     pub time: Duration,
     pub state: State,
-    /// The last line of progress that was given for it.
+    /// The last line of progress that was reported for this work.
     pub told: String,
 }
 
@@ -31,10 +31,10 @@ pub enum State {
     Unsent,
     Queued {
         id: String,
-        /// Since when its reason has been one that must not last.
+        /// The time at which the job began to wait for a reason that is an error if it lasts.
         doubt_since: Option<Instant>,
     },
-    /// Its job has ended, or is given up. Until the deadline its answer may still appear.
+    /// The job has ended, or the run has given up on it. The job's answer may still appear until the deadline.
     Ending {
         deadline: Instant,
         fault: HostError,
@@ -63,9 +63,9 @@ impl State {
 }
 
 impl Entry {
-    /// Gives a line of progress, if there is one. `jobs` are all those of the user.
+    /// Updates the state from `jobs`, which are all jobs of the user. Returns a line of progress, if there is one.
     pub fn follow(&mut self, jobs: &[Queued]) -> Option<String> {
-        // It is found by name, since sbatch may have got no answer for a job that the controller took.
+        // The job is found by its name, because the controller may have accepted it although sbatch got no answer.
         let own = jobs.iter().filter(|job| job.name == self.submission.name);
         let job = own.min_by_key(|job| (job.has_ended(), job.is_pending()));
         let (job, doubt_since) = match (job, &self.state) {
@@ -82,7 +82,7 @@ impl Entry {
         if job.has_ended() {
             let mut fault = self.lost(id, &format!("it ended as {state}"));
             fault.remedy = words::remedy_for_ending(state).map(str::to_owned);
-            // A job that ends well has written its answer, however long the disk takes to show it.
+            // A completed job has written its answer, although the shared disk may take a while to show the file.
             let has_answered = state == COMPLETED;
             let wait = if has_answered {
                 FILE_DELAY
@@ -108,7 +108,7 @@ impl Entry {
             Some(words) => format!("The last line of {} is: {words}", output.display()),
             None if is_visible(&output) => format!("{} is empty.", output.display()),
             None => format!(
-                "It never began, or its node could not write {}.",
+                "The job never began, or its node could not write {}.",
                 output.display()
             ),
         };
@@ -117,7 +117,7 @@ impl Entry {
         ))
     }
 
-    /// Gives the job's answer, or why there will be none, once either is known.
+    /// Returns the job's answer, or the reason why there will be no answer. Returns `None` while neither is known.
     pub fn outcome<A: DeserializeOwned>(&self, is_listed: bool) -> Option<Result<A, HostError>> {
         let answer = self.letters.answer();
         if is_listed && is_visible(&answer) {

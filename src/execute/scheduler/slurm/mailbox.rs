@@ -1,4 +1,5 @@
-//! The shared folder through which the login node and the jobs talk, and how to wait for a file on a shared disk.
+//! The shared folder through which the login node and the jobs exchange files. This module also waits for a file to
+//! appear on a shared disk.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -10,11 +11,12 @@ use crate::execute::error::HostError;
 use crate::execute::scheduler::polling::Task;
 use crate::sys::{At, FsError, fs, interrupt};
 
-/// How often the shared folder is looked at.
+/// The interval at which the shared folder is checked.
 pub const POLL: Duration = Duration::from_secs(1);
-/// An NFS client remembers that a file is not there for up to `acdirmax`, which is 60 s by default.
+/// The longest wait for a file to appear. An NFS client remembers that a file is missing for up to `acdirmax`, which is
+/// 60 s by default.
 pub const FILE_DELAY: Duration = Duration::from_secs(120);
-/// In MiB. A job's own output has only the errors of this program and of Slurm.
+/// The size limit for a job's output file, in MiB. The file has only the errors of nvoverlay and of Slurm.
 const MAX_OUTPUT: u64 = 1;
 
 /// The files of one job.
@@ -41,8 +43,9 @@ impl Letters {
         self.0.with_extension("answer")
     }
 
-    /// Takes the work, unless someone has taken it. The file server decides that, and no client's cache.
-    /// So a job that was submitted twice works once, and the login node can withdraw work that has not begun.
+    /// Claims the work, and returns false if it was already claimed. The file server decides this, and no client's
+    /// cache can affect it. So a job that was submitted twice does its work once, and the login node can withdraw work
+    /// that has not begun.
     pub fn claim(&self) -> Result<bool, FsError> {
         let claim = self.0.with_extension("taken");
         match File::create_new(&claim) {
@@ -64,13 +67,14 @@ pub fn task_name(task: Task) -> String {
     }
 }
 
-/// Asking for a file by name would make NFS remember that it is not there. A listing does not.
+/// Lists the files in a folder. Asking for a file by name would make NFS remember that the file is missing, but a
+/// listing does not.
 pub fn listing(folder: &Path) -> HashSet<PathBuf> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     entries.map(|entry| entry.path()).collect()
 }
 
-/// Checks whether this machine sees a file or folder that another has made.
+/// Checks whether this machine sees a file or folder that another machine has made.
 pub fn is_visible(path: &Path) -> bool {
     let is_there = || match File::open(path) {
         Err(error) => !matches!(
@@ -80,7 +84,8 @@ pub fn is_visible(path: &Path) -> bool {
         Ok(_) => true,
     };
     is_there() || {
-        // NFS asks the server about a folder that is opened, and forgets its names if it has changed.
+        // When a folder is opened, NFS asks the server about it, and forgets the cached names if the folder has
+        // changed.
         let folders = Vec::from_iter(path.ancestors().skip(1));
         for folder in folders.into_iter().rev() {
             let _ = std::fs::read_dir(folder);
@@ -89,7 +94,7 @@ pub fn is_visible(path: &Path) -> bool {
     }
 }
 
-/// Waits until this machine sees what another has made.
+/// Waits until this machine sees a file or folder that another machine has made.
 pub fn wait_for(path: &Path) -> Result<(), HostError> {
     let started = Instant::now();
     while !is_visible(path) {

@@ -1,4 +1,4 @@
-//! A Slurm job's own side: it reads its work from the shared folder, and leaves its answer there.
+//! The code that runs inside a Slurm job. The job reads its work from the shared folder, and writes its answer there.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -19,7 +19,7 @@ use crate::execute::product::{Built, Product};
 use crate::execute::step::{Steps, Stop};
 use crate::execute::transcript::{BUILD, Transcript};
 use crate::execute::variables;
-use crate::judge::Judgement;
+use crate::judge::CellVerdict;
 use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};
 
@@ -31,7 +31,7 @@ pub enum Assignment {
 }
 
 impl Assignment {
-    /// The variables that its job needs, and that its file must not hold.
+    /// Returns the variables that the job needs. Their values must not be written to the job's file.
     pub fn environment(&self) -> Vec<(String, String)> {
         let job = match self {
             Self::Build(build) => build.first(),
@@ -42,13 +42,13 @@ impl Assignment {
     }
 }
 
-/// What a build or a test leaves for the login node.
+/// The answer that a build job or a test job leaves for the login node.
 #[derive(Serialize, Deserialize)]
 pub struct Answer {
     pub job_id: String,
-    /// The cells that are finished, by their place.
+    /// The results of the finished cells, keyed by the position of each cell's job.
     pub results: BTreeMap<usize, CellResult>,
-    /// What a build has made for its other cells.
+    /// The output of a build, for its cells that still have to be tested.
     pub product: Option<Product>,
 }
 
@@ -62,8 +62,8 @@ impl Answer {
     }
 }
 
-/// Does the work in this file. A test runs on the GPU that Slurm gave it.
-/// The job fails only if it leaves no answer, so that the login node knows not to wait for one.
+/// Does the work that this file describes. A test runs on the GPU that Slurm gave to the job. The job fails only if it
+/// leaves no answer, so that the login node knows not to wait for one.
 pub fn run_assigned(file: &Path) -> Result<(), HostError> {
     interrupt::catch();
     let letters = Letters::beside(file);
@@ -86,9 +86,9 @@ pub fn run_assigned(file: &Path) -> Result<(), HostError> {
 
 fn fault(job: &Job, phase: Phase, error: &HostError) -> CellResult {
     job.result(if interrupt::requested() {
-        Judgement::never_started()
+        CellVerdict::never_started()
     } else {
-        Judgement::machine_fault(phase, error)
+        CellVerdict::machine_fault(phase, error)
     })
 }
 

@@ -1,4 +1,4 @@
-//! What `doctor` asks a compute node, and how the node answers.
+//! The questions that `doctor` asks a compute node, and the code with which the node answers.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -22,14 +22,15 @@ const NETWORK_DISKS: [&str; 13] = [
     "smb", "smb2",
 ];
 
-/// What one node is asked.
+/// The questions for one node.
 #[derive(Serialize, Deserialize)]
 pub struct NodeQuestions {
     pub setup: Setup,
     pub estimate: Estimate,
-    /// A node for builds is asked for none.
+    /// The GPU that the node should have. A node for builds needs no GPU.
     pub gpu: Option<Gpu>,
-    /// New folders on the login node, by the name of the folder that each is in.
+    /// Folders that the login node has just created, to test whether the node sees them. Each comes with the name of
+    /// its check, such as `project`.
     pub markers: Vec<(String, PathBuf)>,
     pub program: String,
 }
@@ -41,7 +42,7 @@ pub struct NodeAnswer {
 }
 
 impl NodeQuestions {
-    /// This runs on the node.
+    /// Answers the questions. This function runs on the compute node.
     pub fn answer(&self) -> NodeAnswer {
         let mut checks = vec![Check::new("program", self.same_program())];
         let shared = |(name, marker): &(String, PathBuf)| Check::new(name, shared(marker));
@@ -75,13 +76,14 @@ impl NodeQuestions {
     }
 }
 
-/// Cells are planned for the driver that `--slurm` names, so a node with another may be unable to run them.
+/// Returns the job's GPU, and checks its driver. Cells are planned for the driver that `--slurm` names, so a node with
+/// another driver may be unable to run them.
 fn named_device(wanted: &Gpu) -> Result<Device, HostError> {
     let device = assigned_device(Some(wanted))?;
     match (&wanted.driver, &device.gpu.driver) {
         (Some(named), Some(found)) if named != found => Err(HostError::new(
             format!("the node has driver {found}, not {named}"),
-            "Correct --slurm.",
+            "Correct the driver's version in --slurm.",
         )),
         _ => Ok(device),
     }

@@ -1,4 +1,5 @@
-//! Takes pieces of work through Slurm: submits each when there is room, and follows it until it answers or cannot.
+//! Runs pieces of work through Slurm. Each piece is submitted when the queue has room, and is followed until it answers
+//! or fails.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -17,35 +18,38 @@ use crate::gentoo::Digest;
 use crate::sys::child::ChildError;
 use crate::sys::{fs, interrupt};
 
-/// squeue is asked twice as seldom each time, until this. Its manual warns that a loop slows the whole cluster.
+/// The pause between two calls of squeue doubles each time, up to this limit. The manual of squeue warns that frequent
+/// calls slow the whole cluster.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-/// How long cancelled jobs get to write their results.
+/// Cancelled jobs get this much time to write their results.
 const PATIENCE: Duration = Duration::from_secs(120);
-/// How long work that has not begun waits for a controller that does not answer.
+/// Work that has not begun waits this long for a controller that does not answer.
 const LONGEST_SILENCE: Duration = Duration::from_secs(3600);
-/// A user who is refused this often in a row, and has no job in the queue in between, may submit none at all.
+/// If Slurm refuses the user this many times in a row, while the user has no job in the queue, then the user is not
+/// allowed to submit any job.
 const IDLE_REFUSALS: u32 = 3;
 
 pub enum QueueNews<A> {
     Progress(Task, String),
-    /// What the job answered, or why it never will.
+    /// The work has ended, with the job's answer or with the reason why there is none.
     Ended(Task, Result<A, HostError>),
 }
 
 pub struct SlurmQueue {
     mailbox: PathBuf,
     arguments: SbatchArguments,
-    /// Job names start with this, so that the jobs of a killed run in the same folder can be found.
+    /// The first part of each job's name. It identifies the folder, so that the jobs of a killed run in that folder can
+    /// be found.
     folder_mark: String,
-    /// Job names go on with this, which no earlier run had.
+    /// The second part of each job's name, which is unique to this run.
     run_mark: String,
-    /// Whether the jobs and files of an earlier run are gone. Until then the mailbox is not used.
+    /// True once the jobs and files of an earlier run are gone. Until then, the mailbox is not used.
     is_clear: bool,
     entries: Vec<Entry>,
     pause: Duration,
     last_question: Instant,
     silent_since: Option<Instant>,
-    /// Whether to submit nothing until squeue has answered again.
+    /// True if nothing may be submitted until squeue has answered again.
     is_blocked: bool,
     idle_refusals: u32,
     is_cancelled: bool,
@@ -87,7 +91,7 @@ impl SlurmQueue {
             state: State::Unsent,
             told: String::new(),
         });
-        // Tests get the room first, since only they free the shared disk.
+        // Tests are submitted before builds, because only a finished test frees space on the shared disk.
         self.entries
             .sort_by_key(|entry| matches!(entry.task, Task::Build(_)));
     }
@@ -96,7 +100,7 @@ impl SlurmQueue {
         self.entries.is_empty()
     }
 
-    /// Waits a moment, and gives what is new. Work that has ended leaves the queue.
+    /// Waits briefly, and returns the news. Work that has ended leaves the queue.
     pub fn poll<A: DeserializeOwned>(&mut self) -> Vec<QueueNews<A>> {
         let mut lines = Vec::new();
         if !self.is_cancelled {
@@ -119,7 +123,7 @@ impl SlurmQueue {
         news
     }
 
-    /// Takes the jobs that have not begun out of the queue, and gives their tasks.
+    /// Removes the jobs that have not begun from the queue, and returns their tasks.
     pub fn withdraw(&mut self) -> Vec<Task> {
         let is_clear = self.is_clear;
         let can_go = |entry: &mut Entry| {
@@ -127,7 +131,7 @@ impl SlurmQueue {
                 && (!is_clear || entry.letters.claim().unwrap_or(false))
         };
         let withdrawn = Vec::from_iter(self.entries.extract_if(.., can_go));
-        // If the controller does not hear this, those jobs will find their work taken.
+        // If the controller misses this request, those jobs will start, find their work already claimed, and exit.
         client::cancel(withdrawn.iter().filter_map(|entry| match &entry.state {
             State::Queued { id, .. } => Some(id),
             _ => None,
@@ -135,27 +139,28 @@ impl SlurmQueue {
         withdrawn.iter().map(|entry| entry.task).collect()
     }
 
-    /// The next `poll` gives the answers that the jobs have left, and is the last.
+    /// Cancels all jobs. The next `poll` returns the answers that the jobs have left, and is the last poll.
     pub fn cancel(&mut self) {
-        // If Slurm does not answer, the next run cancels them.
+        // If Slurm does not answer, the next run cancels the jobs.
         let _ = self.end_jobs();
         self.is_cancelled = true;
     }
 
     /// Ends the jobs of an earlier run. If that fails, `poll` tries again and reports it.
-    pub fn end_strays(&mut self) {
+    pub fn end_leftover_jobs(&mut self) {
         let _ = self.clear();
     }
 
-    fn clear(&mut self) -> Result<(), Trouble> {
+    fn clear(&mut self) -> Result<(), QueryError> {
         self.end_jobs()?;
         let emptied = fs::remove_dir(&self.mailbox).and_then(|()| fs::create_dir(&self.mailbox));
-        emptied.map_err(|error| Trouble::Lasting(error.into()))?;
+        emptied.map_err(|error| QueryError::Permanent(error.into()))?;
         self.is_clear = true;
         Ok(())
     }
 
-    /// Returns once the jobs have ended, and with that have removed their containers.
+    /// Cancels this folder's jobs, and waits until they have ended or `PATIENCE` runs out. A job removes its containers
+    /// as it ends.
     fn end_jobs(&self) -> Result<(), ChildError> {
         let started = Instant::now();
         let mut pause = POLL;
@@ -171,15 +176,15 @@ impl SlurmQueue {
         }
     }
 
-    fn jobs(&mut self) -> Result<Vec<Queued>, Trouble> {
+    fn jobs(&mut self) -> Result<Vec<Queued>, QueryError> {
         if !self.is_clear {
             self.clear()?;
         }
-        // Slurm has answered this run before, so whatever fails now can pass.
-        client::jobs().map_err(|error| Trouble::Passing(error.into()))
+        // Slurm has answered this run before, so any error now counts as temporary.
+        client::jobs().map_err(|error| QueryError::Temporary(error.into()))
     }
 
-    /// Gives lines of progress.
+    /// Asks squeue about all jobs, and returns lines of progress.
     fn ask(&mut self) -> Vec<(Task, String)> {
         let jobs = self.jobs();
         self.last_question = Instant::now();
@@ -194,7 +199,7 @@ impl SlurmQueue {
                 let line = |entry: &mut Entry| Some((entry.task, entry.follow(&jobs)?));
                 self.entries.iter_mut().filter_map(line).collect()
             }
-            Err(Trouble::Passing(error)) => {
+            Err(QueryError::Temporary(error)) => {
                 let line = format!("waiting for Slurm to answer: {}", error.problem);
                 self.is_blocked = true;
                 if self.silent_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_SILENCE {
@@ -204,14 +209,15 @@ impl SlurmQueue {
                 }
                 Vec::from_iter(self.entries.first().map(|entry| (entry.task, line)))
             }
-            Err(Trouble::Lasting(error)) => {
+            Err(QueryError::Permanent(error)) => {
                 self.give_up(&error);
                 Vec::new()
             }
         }
     }
 
-    /// A job that has begun needs no controller to answer, so it still gets its time.
+    /// Gives up on all work. A job that has begun can answer without the controller, so that job still gets its full
+    /// time.
     fn give_up(&mut self, fault: &HostError) {
         for entry in &mut self.entries {
             if !matches!(entry.state, State::Ending { .. }) {
@@ -226,7 +232,7 @@ impl SlurmQueue {
         }
     }
 
-    /// Submits all that there is room for. Gives a line of progress for the first work that must wait.
+    /// Submits as much work as the queue has room for. Returns a line of progress for the first piece that must wait.
     fn submit(&mut self) -> Option<(Task, String)> {
         for entry in &mut self.entries {
             if !matches!(entry.state, State::Unsent) || !self.is_clear || interrupt::requested() {
@@ -252,7 +258,7 @@ impl SlurmQueue {
             self.idle_refusals += u32::from(matches!(refusal, Refusal::UserIsFull(_)));
             let line = match refusal {
                 Refusal::UserIsFull(limit) if self.idle_refusals >= IDLE_REFUSALS => {
-                    let problem = format!("Slurm takes no job at all from this user: {limit}");
+                    let problem = format!("Slurm accepts no job at all from this user: {limit}");
                     let remedy = "Name another account or QOS with --sbatch, or ask the cluster's administrators.";
                     entry.state = State::failed(HostError::new(problem, remedy));
                     continue;
@@ -290,26 +296,26 @@ impl SlurmQueue {
         });
         client::cancel(&needless);
         if !news.is_empty() {
-            // There may be room now.
+            // The queue may have room now, so squeue is asked again soon.
             self.pause = POLL;
         }
         news
     }
 }
 
-/// Why Slurm could not be asked.
-enum Trouble {
-    Passing(HostError),
-    Lasting(HostError),
+/// The reason why Slurm could not be asked about its jobs.
+enum QueryError {
+    Temporary(HostError),
+    Permanent(HostError),
 }
 
-impl From<ChildError> for Trouble {
+impl From<ChildError> for QueryError {
     fn from(error: ChildError) -> Self {
         if matches!(error, ChildError::Stuck { .. }) || words::is_silence(&error.to_string()) {
-            Self::Passing(error.into())
+            Self::Temporary(error.into())
         } else {
             let remedy = "Run nvoverlay on a login node of the cluster, where squeue works.";
-            Self::Lasting(HostError::new(error, remedy))
+            Self::Permanent(HostError::new(error, remedy))
         }
     }
 }

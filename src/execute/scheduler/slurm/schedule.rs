@@ -1,5 +1,5 @@
-//! A Slurm job with no GPU for each build, and then one for each of its cells.
-//! Nodes share the results folder, the distfiles and this program.
+//! The scheduler for Slurm. Each build gets a job with no GPU, and then each of its cells gets a job with a GPU. The
+//! nodes must share the results folder, the distfiles and the nvoverlay program.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -18,11 +18,12 @@ use crate::execute::product::Product;
 use crate::execute::progress::Progress;
 use crate::execute::scheduler::polling::{Scheduler, Task, TaskNews};
 use crate::execute::setup::Setup;
-use crate::judge::Judgement;
+use crate::judge::CellVerdict;
 use crate::results::{CellResult, Phase, Verdict};
 use crate::sys::fs;
 
-/// A build that ends after the budget has is worth testing, but its cells wait only this long for a GPU.
+/// A build that ends after the time budget has run out is still worth testing, but its cells wait only this long for a
+/// GPU.
 const LAST_WAIT: Duration = Duration::from_secs(600);
 
 pub struct Slurm {
@@ -39,7 +40,7 @@ pub struct Slurm {
     is_cancelled: bool,
 }
 
-/// A build that the queue has been given, and that has cells with no result.
+/// A build that has been given to the queue, and that still has cells without a result.
 struct OpenBuild {
     /// The job that names the build and its folders.
     first: Job,
@@ -109,7 +110,8 @@ impl Slurm {
             .add(task, Assignment::Test(Box::new((job, product))), &need);
     }
 
-    /// Each cell of the task gets its result or, if its build has succeeded, a job of its own.
+    /// Handles the end of a task. Each cell of the task gets its result. After a successful build, a cell gets a test
+    /// job instead.
     fn take(&mut self, task: Task, outcome: Result<Answer, HostError>) {
         let is_in_task = |build: &OpenBuild, job: &Job| {
             [Task::Build(build.first.place), Task::Test(job.place)].contains(&task)
@@ -120,7 +122,7 @@ impl Slurm {
         });
         for job in Vec::from_iter(cells.cloned()) {
             let result = match &outcome {
-                Err(error) => job.result(Judgement::machine_fault(Phase::Queue, error)),
+                Err(error) => job.result(CellVerdict::machine_fault(Phase::Queue, error)),
                 Ok(answer) => match (answer.results.get(&job.place), &answer.product) {
                     (Some(result), _) => self.blame_interruption(&job, result.clone(), answer),
                     (None, product) => {
@@ -138,20 +140,21 @@ impl Slurm {
         }
     }
 
-    /// If this run did not interrupt the job, then the cluster did.
+    /// Blames an interrupted job on the cluster, unless this run interrupted the job itself.
     fn blame_interruption(&self, job: &Job, result: CellResult, answer: &Answer) -> CellResult {
         if result.verdict != Verdict::Interrupted || self.is_cancelled {
             return result;
         }
         let id = &answer.job_id;
-        let message = format!("Slurm job {id} was pre-empted, cancelled or out of time");
+        let message = format!("Slurm job {id} was pre-empted, was cancelled or ran out of time");
         CellResult {
             logs: result.logs,
-            ..job.result(Judgement::machine_fault(Phase::Queue, message))
+            ..job.result(CellVerdict::machine_fault(Phase::Queue, message))
         }
     }
 
-    /// Removes the packed layers that no cell can need any more. What cannot be removed goes when the run ends.
+    /// Removes the packed layers that no cell needs any more. Anything that cannot be removed now is removed when the
+    /// run ends.
     fn close_builds(&mut self) {
         let closed = Vec::from_iter(self.open.extract_if(.., |build| build.cells.is_empty()));
         for OpenBuild { first, .. } in closed {
@@ -171,8 +174,8 @@ impl Slurm {
 }
 
 impl Scheduler for Slurm {
-    fn end_strays(&mut self) {
-        self.queue.end_strays();
+    fn end_leftover_jobs(&mut self) {
+        self.queue.end_leftover_jobs();
     }
 
     fn submit(&mut self, jobs: &[Job]) {
@@ -182,7 +185,7 @@ impl Scheduler for Slurm {
 
     fn poll(&mut self) -> Option<Vec<TaskNews>> {
         if self.is_done() {
-            // The login node's own cache has the results.
+            // The login node keeps results in its own cache, so that cache needs trimming too.
             let setup = self.setup.take()?;
             let bytes = setup.cache_size;
             let spent = setup.private_entries.as_deref();

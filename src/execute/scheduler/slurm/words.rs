@@ -1,15 +1,17 @@
-//! What Slurm's messages, states and reasons mean for a job.
+//! Interprets Slurm's messages, job states and reasons for waiting.
 
 const LESS_TIME: &str = "Lower --timeout, or give --sbatch=--time=MINUTES.";
 const OTHER_ACCOUNT: &str = "Name a partition, an account and a QOS that you may use, \
     such as --sbatch=--partition=gpu --sbatch=--account=lab --sbatch=--qos=normal.";
-const OTHER_SIZE: &str = "Ask for what the cluster has and allows with --sbatch, \
+const OTHER_SIZE: &str = "Use --sbatch to ask for resources that the cluster has and allows, \
     such as --sbatch=--cpus-per-task=2 --sbatch=--mem=8G.";
 const OTHER_CONDITION: &str = "Correct the condition that you gave with --sbatch.";
 
-/// The parts of reasons that do not change when other jobs end. The first that matches applies.
-/// InvalidAccount is left out, since a cluster with no accounting shows it for jobs that run later.
-/// PartitionNodeLimit is left out, since it also means that nodes are down.
+/// Parts of the reasons for waiting that do not change when other jobs end, each with a remedy. The first match
+/// applies.
+///
+/// InvalidAccount is left out, because a cluster with no accounting shows it for jobs that do run later.
+/// PartitionNodeLimit is left out, because it can also mean that nodes are down.
 const DEAD_ENDS: [(&str, &str); 14] = [
     ("WallDurationPerJob", LESS_TIME),
     ("MinutesPerJob", LESS_TIME),
@@ -26,7 +28,7 @@ const DEAD_ENDS: [(&str, &str); 14] = [
     ("ReservationDeleted", OTHER_CONDITION),
     ("ReservationInvalid", OTHER_CONDITION),
 ];
-/// What Slurm's commands say when the controller is down or busy.
+/// The errors that Slurm's commands print when the controller is down or busy.
 const SILENCES: [&str; 7] = [
     "Unable to contact slurm controller",
     "Socket timed out",
@@ -36,7 +38,8 @@ const SILENCES: [&str; 7] = [
     "Connection refused",
     "Connection reset",
 ];
-/// What sbatch says at MaxJobCount, before and after its own retries, in old and new releases.
+/// The errors that sbatch prints when MaxJobCount is reached, before and after its own retries, in old and new
+/// releases.
 const FULL_CONTROLLER: [&str; 4] = [
     "sleeping and retrying",
     "MaxJobCount",
@@ -61,7 +64,7 @@ pub fn is_ending(state: &str) -> bool {
     ENDINGS.contains(&state)
 }
 
-/// What to do about a job that ended in this state and left no result.
+/// Returns advice for a job that ended in this state and left no result.
 pub fn remedy_for_ending(state: &str) -> Option<&'static str> {
     match state {
         "OUT_OF_MEMORY" => Some("Ask for more memory, such as --sbatch=--mem=64G."),
@@ -70,7 +73,7 @@ pub fn remedy_for_ending(state: &str) -> Option<&'static str> {
     }
 }
 
-/// The remedy, if a job that is pending for this reason will never start.
+/// Returns a remedy if a job that is pending for this reason will never start.
 pub fn dead_end(reason: &str) -> Option<&'static str> {
     // Some releases write a reason's spaces as underscores.
     let reason = reason.replace('_', " ");
@@ -78,9 +81,9 @@ pub fn dead_end(reason: &str) -> Option<&'static str> {
     found.map(|(_, remedy)| *remedy)
 }
 
-/// The remedy, if a job will never start should this reason last.
+/// Returns a remedy if this reason may be temporary, but would stop the job from ever starting if it lasted.
 pub fn dead_end_if_it_lasts(reason: &str, is_user_idle: bool) -> Option<&'static str> {
-    // A job that waits for other jobs of its user, when none is running, is over the limit by itself.
+    // If a job waits for a per-user limit while the user has no running job, then the job exceeds that limit by itself.
     let is_too_large = reason.contains("PerUser") && is_user_idle;
     // Slurm gives PartitionConfig to a new job, and the exact reason once it has tried to start the job.
     (is_too_large || reason == "PartitionConfig").then_some(OTHER_SIZE)
@@ -90,16 +93,16 @@ pub fn is_silence(message: &str) -> bool {
     SILENCES.iter().any(|words| message.contains(words))
 }
 
-/// Why sbatch gave no job's id.
+/// The reason why sbatch returned no job id.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Refusal {
     /// The user has as many jobs as this limit allows.
     UserIsFull(String),
-    /// This limit also counts the jobs of other users.
+    /// The queue has reached this limit, which also counts the jobs of other users.
     ClusterIsFull(String),
-    /// The controller may have taken the job, or not.
+    /// The controller did not answer, so it may or may not have accepted the job.
     Silence,
-    /// The job will never be taken. This is the remedy.
+    /// Slurm will never accept the job. The text is the remedy.
     Final(&'static str),
 }
 

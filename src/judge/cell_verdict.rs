@@ -1,19 +1,19 @@
-//! What is concluded of one cell.
+//! A cell's verdict, with the failure, the notes and the test outcomes that explain it.
 
 use crate::results::{Blame, Failure, Phase, Suite, Verdict};
 
 #[derive(Debug)]
-pub struct Judgement {
+pub struct CellVerdict {
     pub verdict: Verdict,
     pub failure: Option<Failure>,
     pub notes: Vec<String>,
     pub suites: Vec<Suite>,
-    /// The patterns that the runner chose tests by.
+    /// The patterns by which the test runner selected tests.
     pub filters: Vec<String>,
 }
 
-impl Judgement {
-    /// For a cell that the machine kept from leaving any evidence.
+impl CellVerdict {
+    /// Returns the verdict for a cell that left no evidence because of a fault of the machine.
     pub fn machine_fault(phase: Phase, message: impl ToString) -> Self {
         Self::stopped(Failure {
             phase,
