@@ -225,6 +225,8 @@ source "${job}/parameters"
 features=(
 	sandbox usersandbox userpriv -pid-sandbox -ipc-sandbox -network-sandbox
 	-news -noauto -buildpkg -getbinpkg -binpkg-multi-instance
+	# nvoverlay flushes a layer to the disk once, when the layer is finished, so Portage need not do that after each merge.
+	-merge-sync
 )
 # inventory.py reads Portage's log, so the log must not be compressed.
 export FEATURES="${features[*]} ${FEATURES-} -compress-build-logs"
