@@ -1,4 +1,5 @@
-# For a self-hosted runner with a GPU, podman, gh and nvoverlay. It need not run Gentoo.
+# The workflow tests and publishes new releases every night, and opens an issue if something is new.
+# Use a self-hosted runner with a GPU, podman, gh and nvoverlay. The runner does not have to run Gentoo.
 name: Nightly
 on:
   schedule:
@@ -16,12 +17,12 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # The night carries on from the remote's sync branch.
+          # The checkout must have all branches, because the night adds to the remote's branch `sync`.
           fetch-depth: 0
       - run: |
           git config user.name "github-actions[bot]"
           git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
-      # GitHub refuses an issue of over 65,536 characters.
+      # `head` shortens the summary, because GitHub refuses an issue of more than 65,536 characters.
       - run: |
           # shellcheck disable=SC2016
           nvoverlay nightly --nights ~/nights --push origin --budget 4h --notify 'head -c 60000 | gh issue create --title "$NVOVERLAY_HEADLINE" --body-file -'

@@ -1,5 +1,7 @@
-# Builds and installs what a pull request changes, with no GPU. It runs strangers' code, so keep it off your own runners.
-# Set the repository variable NVOVERLAY_URL to nvoverlay's git URL, and `accept-licenses` in specs/overlay.yaml.
+# The workflow builds and installs the packages that a pull request changes, and needs no GPU.
+# A pull request can contain any code, so do not run this workflow on your own runners.
+# Set the repository variable NVOVERLAY_URL to nvoverlay's git URL.
+# List the licences that you accept under `accept-licenses` in specs/overlay.yaml.
 name: Pull request
 on: pull_request
 permissions:
@@ -11,14 +13,14 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          # The checkout is a merge, whose first parent is the target branch.
+          # The checkout is a merge commit. The test below compares it with its first parent, the target branch.
           fetch-depth: 2
           persist-credentials: false
       - run: cargo install --locked --git "$NVOVERLAY_URL" nvoverlay
         env:
           NVOVERLAY_URL: ${{ vars.NVOVERLAY_URL }}
       - run: nvoverlay check
-      # Add --cuda if every release is too much for the runner's disk.
+      # If the runner's disk is too small for all the CUDA releases, choose some of them with --cuda.
       - run: nvoverlay test --build-only --sm 90 --changed-since HEAD^ --results ~/results
       - if: always()
         run: head -c 1000000 ~/results/summary.md >> "$GITHUB_STEP_SUMMARY"
