@@ -30,7 +30,8 @@ impl Variables {
         self.0.get(name).map_or("", String::as_str)
     }
 
-    /// An unknown variable stays in the text, and so does one that bash changes in a way that `edited` does not know.
+    /// Replaces the variables in `text` with their values. An unknown variable stays in the text, and so does a
+    /// variable with an edit that `edited` cannot apply.
     pub fn expand(&self, text: &str) -> String {
         static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"(?-u)\$(?:\{(\w+)([%#/][\w%#/.+-]*)?\}|(\w+))").expect("a valid pattern")
@@ -51,7 +52,7 @@ impl Variables {
     }
 }
 
-/// Applies an edit such as the `%-tools` of `${PN%-tools}`. The edit has plain text, and no pattern.
+/// Applies an edit such as the `%-tools` of `${PN%-tools}`. The edit must have plain text, and no pattern.
 fn edited(value: &str, edit: &str) -> String {
     let text = edit.trim_start_matches(['%', '#', '/']);
     let (old, new) = text.split_once('/').unwrap_or((text, ""));

@@ -1,14 +1,14 @@
-//! Text that goes between an ebuild's double quotes, in which `${VARIABLE}` and `$(command)` stay whole.
+//! Text that goes between an ebuild's double quotes, in which `${VARIABLE}` and `$(command)` are never split.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::text_type::{Invalid, is_word};
 
-/// Stands for a substitution in an `outline`.
+/// The character that takes the place of each substitution in `BashWord::outline`.
 pub const HOLE: char = '\0';
 
-/// The words of a block, less its comments.
+/// Splits a block into words, and leaves out the comments.
 pub fn split(text: &str) -> Result<Vec<&str>, Invalid> {
     let mut words = Vec::new();
     let mut rest = text.trim_start();
@@ -33,7 +33,7 @@ fn word_length(text: &str) -> Result<usize, Invalid> {
     Ok(length)
 }
 
-/// Of the substitution that `text` starts with, if it does.
+/// Returns the length of the substitution at the start of `text`, or `None` if `text` does not start with one.
 pub fn substitution_length(text: &str) -> Result<Option<usize>, Invalid> {
     if !text.starts_with("$(") && !text.starts_with("${") {
         return Ok(None);
@@ -60,12 +60,12 @@ pub fn substitution_length(text: &str) -> Result<Option<usize>, Invalid> {
     let start = text.split_whitespace().next().unwrap_or(text);
     Err(Invalid::new(
         start,
-        "whole bash",
+        "complete bash",
         "a bracket or a quote in it is not closed",
     ))
 }
 
-/// A word with a substitution in it. Only Portage can say what it comes to.
+/// A word that contains a substitution. Only Portage can work out the value of such a word.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BashWord {
     text: String,
@@ -73,7 +73,7 @@ pub struct BashWord {
 }
 
 impl BashWord {
-    /// The word with a `HOLE` for each substitution.
+    /// Returns the word with a `HOLE` in place of each substitution.
     pub fn outline(&self) -> &str {
         &self.outline
     }
@@ -101,7 +101,7 @@ impl FromStr for BashWord {
     }
 }
 
-/// Indents a call's later lines as Gentoo does: by tabs, and with a line that only closes it level with its start.
+/// Indents the later lines of a call with tabs, as Gentoo does. A line that only closes the call is not indented.
 fn with_tabs(text: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start().len();
     let later = Vec::from_iter(text.lines().skip(1).filter(|line| !line.trim().is_empty()));

@@ -1,4 +1,4 @@
-//! The kinds of build. Each has a partial of the same name under `templates/build`.
+//! The kinds of build. Each kind has a template of the same name in `templates/build`.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,18 +12,22 @@ use crate::python::PythonVersion;
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Build {
-    /// Archives of binaries. Without `install`, a CUDA library with a build for each CUDA major.
+    /// Installs upstream's archives of binaries. Unless you give `install`, the package is a CUDA library that has a
+    /// build for each CUDA major version.
     Prebuilt(Prebuilt),
-    /// A CUDA toolkit, assembled from its components' archives.
+    /// Assembles a CUDA toolkit from the archives of its components.
     Toolkit(Toolkit),
+    /// Builds the sources with CMake.
     Cmake(Cmake),
+    /// Builds the sources with make.
     Make(Make),
+    /// Builds the sources with Meson.
     Meson(Meson),
-    /// A package that distutils-r1.eclass builds as a wheel.
+    /// Builds a Python package from its sources, with distutils-r1.eclass.
     Python(Python),
-    /// Upstream's own wheels, whose libraries are pointed at the overlay's.
+    /// Installs upstream's own wheels, and makes them use the overlay's libraries.
     Wheel(Wheel),
-    /// The spec has no `build`, so its eclasses own the phases.
+    /// The spec has no `build`, so the eclasses that it inherits run the phases.
     #[default]
     #[serde(skip_deserializing)]
     #[schemars(skip)]
@@ -34,24 +38,24 @@ pub enum Build {
 #[serde(deny_unknown_fields, default)]
 pub struct Prebuilt {
     pub products: Vec<Products>,
-    /// Files of the archive to install as documentation.
+    /// The files of the archive to install as documentation.
     pub docs: Vec<RelPath>,
-    /// Folders of a library's archive to keep in its prefix, beside bin, include and lib.
+    /// More folders of a library's archive to install in the library's prefix, beside bin, include and lib.
     pub keep: Vec<RelPath>,
-    /// Added to the run path of each shared library.
+    /// The folders to add to the run path of each shared library.
     pub runpath: Vec<RunPath>,
-    /// Copies these parts of the archive as they are.
+    /// The parts of the archive to copy without any change.
     pub install: Vec<Copy>,
 }
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Copy {
-    /// A folder of the archive.
+    /// The folder of the archive to copy from.
     pub from: RelPath,
-    /// The folder that gets its contents.
+    /// The folder to install the contents of `from` into.
     pub to: AbsPath,
-    /// Only with this flag.
+    /// The folder is copied only if this USE flag is on.
     #[serde(rename(deserialize = "use"))]
     pub flag: Option<UseFlag>,
 }
@@ -60,9 +64,9 @@ pub struct Copy {
 #[serde(deny_unknown_fields, default)]
 pub struct Toolkit {
     pub products: Vec<Products>,
-    /// The system's default toolkit, in /opt/cuda, and not one of the slots beside it.
+    /// If true, the package is the system's default toolkit, in /opt/cuda. If false, it is a slot beside that toolkit.
     pub default: bool,
-    /// Flags that this package does not have, because it always installs their components.
+    /// The USE flags that this package does not have, because it always installs their components.
     pub always: Vec<UseFlag>,
 }
 
@@ -70,9 +74,10 @@ pub struct Toolkit {
 #[serde(deny_unknown_fields, default, rename_all(deserialize = "kebab-case"))]
 pub struct Cmake {
     pub products: Vec<Products>,
-    /// Cache variables. Values are bash, such as `$(usex test)`. Those below `flag?` need that flag.
+    /// CMake's cache variables. Each value is bash, such as `$(usex test)`. The variables below a key `flag?` are set
+    /// only if that USE flag is on.
     pub options: Options<Name>,
-    /// CMAKE_BUILD_TYPE, where Gentoo's default will not do.
+    /// The value of CMAKE_BUILD_TYPE. Give it only if Gentoo's default does not suit the package.
     pub build_type: Option<Expansion>,
 }
 
@@ -80,30 +85,34 @@ pub struct Cmake {
 #[serde(deny_unknown_fields, default)]
 pub struct Make {
     pub products: Vec<Products>,
+    /// The targets to build. If there are none, make builds its default target.
     pub targets: Vec<RelPath>,
-    /// Variables for make's command line. Values are bash. Those below `flag?` need that flag.
+    /// The variables for make's command line. Each value is bash. The variables below a key `flag?` are set only if
+    /// that USE flag is on.
     pub variables: Options<EnvName>,
-    /// The variable that gets nvcc's -gencode flags when CUDAARCHS is set.
+    /// The make variable that gets nvcc's -gencode flags when CUDAARCHS is set.
     pub gencode: Option<EnvName>,
-    /// A folder with include and lib, to install as a CUDA library.
+    /// A folder of the build that contains include and lib. The folder is installed as a CUDA library.
     pub library: Option<RelPath>,
-    /// What to install from the source folder. With neither this nor `library`, `make install` runs.
+    /// The files to install from the source folder. If you give neither `install` nor `library`, `make install` runs.
     pub install: Vec<Install>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Install {
-    /// Only with this flag.
+    /// The files of this entry are installed only if this USE flag is on.
     #[serde(rename(deserialize = "use"))]
     pub flag: Option<UseFlag>,
+    /// The programs to install. In a path, * stands for any text.
     pub programs: Vec<PathPattern>,
+    /// The shared and static libraries to install. In a path, * stands for any text.
     pub libraries: Vec<PathPattern>,
-    /// Files or folders.
+    /// The headers to install. Each path names a file or a folder.
     pub headers: Vec<PathPattern>,
-    /// Other files or folders, which need `to`.
+    /// Other files or folders to install. You must also give `to`.
     pub files: Vec<PathPattern>,
-    /// The folder for `files`.
+    /// The folder to install `files` into.
     pub to: Option<AbsPath>,
 }
 
@@ -111,7 +120,7 @@ pub struct Install {
 #[serde(deny_unknown_fields, default)]
 pub struct Meson {
     pub products: Vec<Products>,
-    /// Values are bash, such as `$(usex test true false)`. Those below `flag?` need that flag.
+    /// Each value is bash, such as `$(usex test true false)`. Options below a key `flag?` need that USE flag.
     pub options: Options<Name>,
 }
 
@@ -120,15 +129,17 @@ pub struct Meson {
 pub struct Python {
     #[serde(default)]
     pub products: Vec<Products>,
-    /// As DISTUTILS_USE_PEP517, such as setuptools or scikit-build-core.
+    /// The value of DISTUTILS_USE_PEP517, such as setuptools or scikit-build-core.
     pub backend: Name,
-    /// The versions of Python that it works with, if the release allows them. The default is 3.12 to 3.14.
+    /// The versions of Python that the package works with. A version is left out if the release does not allow it. The
+    /// default is 3.12 to 3.14.
     #[serde(default = "usual_pythons")]
     pub versions: Vec<PythonVersion>,
-    /// It compiles extension modules.
+    /// Set this to true if the package compiles extension modules.
     #[serde(default)]
     pub extension: bool,
-    /// It is built for one version of Python, as a program is and as PyTorch's users must be.
+    /// Set this to true if the package is built for only one version of Python. That is usual for a program, and
+    /// necessary for a package that uses PyTorch.
     #[serde(default)]
     pub single: bool,
 }
@@ -138,7 +149,8 @@ pub struct Python {
 pub struct Wheel {
     #[serde(default)]
     pub products: Vec<Products>,
-    /// The versions of Python to install for, if the release has wheels for them. The default is 3.12 to 3.14.
+    /// The versions of Python to install for. A version is left out if the release has no wheel for it. The default is
+    /// 3.12 to 3.14.
     #[serde(default = "usual_pythons")]
     pub versions: Vec<PythonVersion>,
 }
@@ -148,16 +160,18 @@ fn usual_pythons() -> Vec<PythonVersion> {
     Vec::from(versions.map(|text| text.parse().expect("a valid version")))
 }
 
-/// What the package must install. The install phase dies if one is missing.
+/// The files that the package is expected to install. The install phase dies if any of them is missing.
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Products {
-    /// Only with this flag.
+    /// The files of this entry are expected only if this USE flag is on.
     #[serde(rename(deserialize = "use"))]
     pub flag: Option<UseFlag>,
-    /// Without lib in front and without .so or .a behind.
+    /// The expected libraries, each without lib in front and without .so or .a at the end: cudnn for libcudnn.so.
     pub libraries: Vec<Name>,
+    /// The expected headers, each by its file name or by the end of its path.
     pub headers: Vec<RelPath>,
+    /// The expected programs, each by its file name.
     pub programs: Vec<Name>,
 }
 
@@ -190,7 +204,7 @@ impl Build {
         build
     }
 
-    /// What it passes to its build system.
+    /// Returns the options that the build passes to its build system.
     pub fn option_groups(&self) -> Vec<OptionGroup<'_>> {
         match self {
             Self::Cmake(Cmake { options, .. }) | Self::Meson(Meson { options, .. }) => {
@@ -201,7 +215,7 @@ impl Build {
         }
     }
 
-    /// Only a build of Python has any.
+    /// Returns the versions of Python that the spec names. Only the builds `python` and `wheel` have any.
     pub fn pythons(&self) -> Option<&[PythonVersion]> {
         match self {
             Self::Python(Python { versions, .. }) | Self::Wheel(Wheel { versions, .. }) => {
@@ -219,12 +233,12 @@ impl Build {
         matches!(self, Self::Prebuilt(_) | Self::Toolkit(_))
     }
 
-    /// Whether it installs a build for each CUDA major, behind flags such as `cuda13`.
+    /// Checks whether the package installs a build for each CUDA major version, behind USE flags such as `cuda13`.
     pub fn has_cuda_builds(&self) -> bool {
         matches!(self, Self::Prebuilt(prebuilt) if prebuilt.install.is_empty())
     }
 
-    /// Whether `flag` is no flag here, because what it stands for is always installed.
+    /// Checks whether the package always installs the components of `flag`, and so does not have that flag.
     pub fn always_has(&self, flag: &UseFlag) -> bool {
         matches!(self, Self::Toolkit(toolkit) if toolkit.always.contains(flag))
     }

@@ -1,4 +1,4 @@
-//! Which CUDA releases the test matrix has.
+//! The choice of CUDA releases for the test matrix.
 
 use std::fmt;
 use std::str::FromStr;
@@ -10,7 +10,7 @@ use crate::text_type::{Invalid, text_type};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum CudaChoice {
     All,
-    /// Beside ranges, this means the edges of the releases in those ranges.
+    /// The oldest and newest CUDA releases. If ranges are chosen too, only the releases in those ranges count.
     Edges,
     Range(VersionRange),
 }
@@ -23,7 +23,7 @@ impl CudaChoice {
         })
     }
 
-    /// With no range among the choices, the matrix has every release.
+    /// Checks whether the choices allow a release. If no choice is a range, they allow every release.
     pub fn allow(choices: &[Self], release: &Version) -> bool {
         choices.contains(&Self::All)
             || Self::ranges(choices).next().is_none()

@@ -1,11 +1,11 @@
-//! Each flag that a spec uses must be one that its ebuild has.
+//! Checks that the ebuild has each USE flag that its spec uses.
 
 use super::text::Expansion;
 use super::yaml::Node;
 use super::{Build, Dependency, Depends, Problem, Spec, Term, Terms, Upstream, UseChoice};
 use crate::gentoo::{Atom, UseFlag};
 
-/// Profiles and eclasses declare the flags that start so.
+/// The prefixes of the flags that profiles and eclasses declare.
 const FROM_ELSEWHERE: [&str; 7] = [
     "abi_",
     "amdgpu_targets_",
@@ -38,7 +38,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// `flags` are those that the spec uses below `keys`.
+    /// Reports each of `flags` that is not declared. `keys` is the path to the place where the spec uses them.
     fn check<'f>(&mut self, keys: &[&str], flags: impl IntoIterator<Item = &'f UseFlag>) {
         for flag in flags {
             if !self.spec.flags.contains_key(flag) && !is_derived(self.spec, flag) {
@@ -147,7 +147,7 @@ fn remedy(spec: &Spec, flag: &UseFlag) -> String {
     }
 }
 
-/// Portage dies on a `$(usex flag)` whose flag is not in IUSE.
+/// Lists the flags in calls of `$(usex flag)`. Portage dies on such a call if the flag is not in IUSE.
 fn usex_flags<'a>(values: impl Iterator<Item = &'a Expansion>) -> Vec<UseFlag> {
     let calls = values.flat_map(|value| value.split("$(usex ").skip(1));
     let names = calls.filter_map(|call| call.trim_start_matches('!').split([' ', ')']).next());

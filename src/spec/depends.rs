@@ -1,4 +1,4 @@
-//! Blocks in Gentoo's dependency syntax.
+//! The blocks of a spec that are in Gentoo's dependency syntax.
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,9 +13,10 @@ use crate::text_type::{Invalid, text_type};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Dependency {
     Atom(Atom),
-    /// Such as `dev-python/numpy[${PYTHON_USEDEP}]`, with an atom that asks no more than it does.
+    /// An atom that is partly bash, such as `dev-python/numpy[${PYTHON_USEDEP}]`. The `Atom` is the part that is known
+    /// without bash, and never demands more than the full atom.
     Partial(BashWord, Atom),
-    /// Such as `${PYTHON_DEPS}` or `$(python_gen_cond_dep ...)`.
+    /// A word that only bash can work out, such as `${PYTHON_DEPS}` or `$(python_gen_cond_dep ...)`.
     Bash(BashWord),
 }
 
@@ -47,7 +48,7 @@ impl FromStr for Dependency {
     }
 }
 
-/// An atom with holes, less each of its version, slot and USE dependencies that has one.
+/// Makes an atom from an outline. A version, slot or USE dependency is left out if it contains a `HOLE`.
 fn known_part(outline: &str) -> Result<Atom, Invalid> {
     let (head, flags) = outline.split_once('[').unwrap_or((outline, "]"));
     let filled: Atom = head.replace(HOLE, "1").parse()?;
@@ -91,11 +92,11 @@ fn parse(text: &str) -> Result<DepTree<Dependency>, Invalid> {
     DepTree::from_words(bash_words::split(text)?)
 }
 
-/// Dependencies, which may name the package's own version.
+/// A block of dependencies, which may refer to the package's own version.
 #[derive(Debug, Clone, Default)]
 pub struct Depends {
     text: String,
-    /// The tree for some version. Its flags are those of every version.
+    /// The dependencies of a made-up version. They refer to the same USE flags as those of every real version.
     pub(super) sample: DepTree<Dependency>,
 }
 
@@ -122,7 +123,7 @@ impl FromStr for Depends {
             return Err(Invalid::new(
                 operator,
                 "allowed in dependencies",
-                "only required-use has it; use || here",
+                "only `required-use` may have this operator; use || here",
             ));
         }
         Ok(Self {

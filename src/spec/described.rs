@@ -1,4 +1,4 @@
-//! An ebuild that has no spec, as Portage describes it, and the spec that plans it.
+//! Portage's description of an ebuild that has no spec, and the spec that is made from it for planning.
 
 use std::collections::BTreeMap;
 
@@ -13,17 +13,17 @@ use crate::gentoo::{PackageName, UseFlag, Version, is_stable_keyword, split_vers
 #[serde(rename_all = "lowercase")]
 pub enum Description {
     Read(Box<Metadata>),
-    /// With Portage's reason.
+    /// Portage could not read the ebuild. The text is Portage's reason.
     Unreadable(String),
 }
 
-/// Its variables, with all that its eclasses add.
+/// The variables of an ebuild, including everything that its eclasses add.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Metadata {
     pub cpv: String,
     slot: String,
     keywords: String,
-    /// Each with its default in the image's profile.
+    /// Each USE flag, with its default in the profile of the container image.
     pub flags: BTreeMap<UseFlag, bool>,
     required_use: String,
     restrict: String,
@@ -33,7 +33,7 @@ pub struct Metadata {
     rdepend: String,
     idepend: String,
     pdepend: String,
-    /// Each `mirror://` in it has been replaced by a real URL.
+    /// The ebuild's SRC_URI, with a real URL in place of each `mirror://`.
     pub src_uri: String,
 }
 
@@ -68,7 +68,7 @@ impl Metadata {
         format!("{} {}", self.bdepend, self.depend)
     }
 
-    /// It holds what `plan` reads, and is never rendered.
+    /// Makes a spec that has only what `plan` reads. No ebuild is ever rendered from this spec.
     pub fn as_spec(
         &self,
         name: PackageName,

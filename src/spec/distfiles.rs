@@ -1,4 +1,4 @@
-//! The files that a package needs beside its upstream's.
+//! The files that a package needs in addition to the files from its feed.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -22,19 +22,19 @@ checked_string!(
     rename = "DistfileOrText"
 )]
 pub struct Distfile {
-    /// It may have ${PV} and the like.
+    /// The URL of the file. The URL may contain ${PV}, ${PN}, ${P} and $(ver_cut 1-2).
     url: UrlText,
-    /// Its name in DISTDIR. The default is upstream's, with ${P} in front if that has no version.
+    /// The file's name in DISTDIR. The default is upstream's name, with ${P} in front if that name has no version.
     name: Option<VersionText>,
-    /// Only with this flag.
+    /// The file is needed only if this USE flag is on.
     #[serde(rename = "use")]
     pub flag: Option<UseFlag>,
-    /// People must download it themselves, and `url` is where they go for it.
+    /// Set this to true if users must download the file themselves. `url` is then the page where they get it.
     #[serde(default)]
     pub fetch_restricted: bool,
 }
 
-/// A distfile of one version.
+/// The URL and the name that a distfile has in one version of the package.
 #[derive(Debug)]
 pub struct Located {
     pub url: Url,
@@ -48,7 +48,7 @@ impl Distfile {
         let is_constant = *url == *self.url;
         let name = match &self.name {
             Some(name) => name.expand(package, version).parse()?,
-            // A number in the name of a file that all versions share is a version of its own.
+            // All versions of the package share this file, so a number in its name is the file's own version.
             None if is_constant && upstreams.contains(|c: char| c.is_ascii_digit()) => {
                 upstreams.parse()?
             }

@@ -1,4 +1,5 @@
-//! What an ebuild's text says of its slot, keywords, flags and dependencies. No bash is run, so no container is needed.
+//! Reads the slot, keywords, USE flags and dependencies from the text of an ebuild. No bash runs, so no container is
+//! needed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -13,7 +14,7 @@ use crate::gentoo::{Atom, DepTree, Name, PackageName, UseFlag, Version, split_ve
 
 const DEPENDENCY_VARIABLES: [&str; 5] = ["RDEPEND", "DEPEND", "BDEPEND", "IDEPEND", "PDEPEND"];
 
-/// The variables that an ebuild or an eclass sets, in their order.
+/// The assignments to variables in an ebuild or an eclass, in the order of the file.
 pub struct Script(Vec<Assignment>);
 
 struct Assignment {
@@ -30,14 +31,14 @@ pub struct Declared {
     pub slot: Option<String>,
     /// The keywords are `None` if only bash can work them out.
     pub keywords: Option<Vec<String>>,
-    /// Each flag comes with its default.
+    /// Each USE flag, with its default.
     pub flags: BTreeMap<UseFlag, bool>,
     /// The dependencies that the ebuild certainly has.
     pub depends: DepTree<Atom>,
-    /// Other atoms that it may depend on, such as those in a call, a branch or an eclass.
+    /// Other atoms that the ebuild may depend on, such as the atoms in a call, a branch or an eclass.
     pub possible: Vec<Atom>,
-    /// The packages that it depends on in a version or slot that only bash can work out. A name has a `HOLE` for
-    /// each part that is not known either.
+    /// The packages that the ebuild needs in a version or slot that only bash can work out. If a part of a package's
+    /// name is not known either, the name has a `HOLE` there.
     unread: BTreeSet<String>,
 }
 
@@ -52,7 +53,7 @@ impl Script {
         let mut place = 0;
         while let Some(start) = START.captures_at(&text, place) {
             place = start.get_match().end();
-            // What a function prints may end up among the dependencies.
+            // The text that a function prints may become part of the dependencies.
             assignments.extend(start.get(4).map(|printed| Assignment {
                 name: String::new(),
                 value: printed.as_str().replace(['"', '\'', ';'], " "),
@@ -112,7 +113,7 @@ impl Declared {
         for assignment in &ebuild.0 {
             let value = variables.expand(&assignment.value);
             declared.note_atoms(&value);
-            // An ebuild that also serves as the live one sets its keywords in a branch, so every branch counts.
+            // An ebuild that is also used as the live ebuild sets its keywords in a branch, so every branch counts.
             if assignment.name == "KEYWORDS" {
                 keywords.push(value.clone());
             }
@@ -145,7 +146,8 @@ impl Declared {
         declared
     }
 
-    /// Adds the atoms that are certain. A blocker that has a part in bash may block less than its known part does.
+    /// Adds the atoms that are certain. A blocker that is partly bash is left out, because it may block less than its
+    /// known part does.
     pub fn add_dependencies(&mut self, tree: &DepTree<Dependency>) {
         let certain = tree.known(|dependency| match dependency {
             Dependency::Partial(_, atom) if atom.is_blocker() => None,
@@ -181,7 +183,7 @@ impl Declared {
             if let Some(call) = word.strip_prefix("$(").and_then(|it| it.strip_suffix(')')) {
                 self.note_atoms(&call.replace(['"', '\'', '\\'], " "));
             } else if word.contains('/') {
-                // Portage allows a repository after an atom, where an overlay's profile asks for that.
+                // Portage allows `::repository` after an atom, if the overlay's profile format asks for that.
                 self.note_atom(word.split("::").next().unwrap_or(word));
             }
         }
@@ -212,7 +214,8 @@ impl Declared {
     }
 }
 
-/// Returns the name in `name-version`, where either may have holes. A hole at the end may hold both.
+/// Returns the name in `name-version`. Both parts may have holes, and a hole at the end may stand for the end of the
+/// name together with the version.
 fn without_version(text: &str) -> String {
     let filled = text.trim_end_matches('*').replace(HOLE, "1");
     let length = split_version(&filled).map_or(text.len(), |(name, _)| name.len());

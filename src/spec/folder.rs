@@ -14,22 +14,22 @@ use crate::cuda::Compat;
 use crate::gentoo::{PackageName, Version};
 use crate::sys::{At, Files, FsError, fs};
 
-/// In MiB. A long spec has 5 KiB.
+/// The size limit of a spec or a template, in MiB. A long spec has 5 KiB.
 const MAX_TEXT: u64 = 1;
-/// In MiB, for patches and the like.
+/// The size limit of a patch or a similar file, in MiB.
 const MAX_FILE: u64 = 16;
 
-/// A package that extends another has that one's releases, so these keys are not its own to set.
+/// The keys that a spec with `extends` may not set, because it has the releases of the package that it extends.
 const SHARED_KEYS: [&str; 3] = ["upstream", "distfiles", "releases"];
 
-/// What a package's folder below `specs/` holds.
+/// The contents of a package's folder below `specs/`.
 pub(super) enum Entry {
     Generated(PackageFile),
     Followed(Followed),
     OnlyHolds,
 }
 
-/// Its functions take paths from the root.
+/// A project's folder. The methods take paths that are relative to `root`.
 pub(super) struct Folder<'a> {
     pub root: &'a Path,
     pub is_ignored: &'a (dyn Fn(&str) -> bool + Sync),
@@ -37,7 +37,8 @@ pub(super) struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    /// `None` if the folder is no project.
+    /// Reads `specs/overlay.yaml`. Returns `None` if that file is missing, which means that the folder
+    /// is not a project.
     pub fn settings(&self) -> Result<Option<Settings>, Problem> {
         let Some(tree) = self.yaml("specs/overlay")? else {
             return Ok(None);
@@ -91,8 +92,8 @@ impl Folder<'_> {
         let long = self.text(&format!("{stem}.yaml"))?;
         let short = self.text(&format!("{stem}.yml"))?;
         if let (Some(long), Some(short)) = (&long, &short) {
-            let problem = Problem::in_file(&short.path, format!("there is also {}", long.path));
-            return Err(problem.help("keep one of the two"));
+            let problem = Problem::in_file(&short.path, format!("there is also {}, and only one of the two files may exist", long.path));
+            return Err(problem.help("keep one of the two, and remove the other"));
         }
         long.or(short).map(yaml::parse).transpose()
     }
@@ -110,7 +111,7 @@ impl Folder<'_> {
             .collect()
     }
 
-    /// Refuses a link, which could lead out of the project.
+    /// Checks whether `path` is a folder. A symbolic link is an error, because it could lead out of the project.
     pub fn is_folder(&self, path: &str) -> Result<bool, FsError> {
         let path = self.root.join(path);
         match fs::optional(std::fs::symlink_metadata(&path).at(&path))? {
@@ -132,7 +133,7 @@ impl Folder<'_> {
         Ok(names)
     }
 
-    /// Only an adopted overlay has hand-written packages to follow.
+    /// Reads each package's folder below `specs/`. Only an adopted overlay can have hand-written packages there.
     pub fn packages(&self, is_adopted: bool) -> Result<Vec<Entry>, Problems> {
         let mut categories = self.subfolders("specs")?;
         categories.retain(|name| name != "files");
@@ -161,7 +162,7 @@ impl Folder<'_> {
             None if is_adopted && has_only_holds() => Ok(Entry::OnlyHolds),
             None => {
                 let problem = Problem::in_file(&folder, "there is no package.yaml here");
-                Err(problem.help("write one, or remove the folder").into())
+                Err(problem.help("write a package.yaml, or remove the folder").into())
             }
         }
     }
@@ -173,7 +174,7 @@ impl Folder<'_> {
             let parent: PackageName = extends.typed()?;
             let inherited = self.extensible_spec(&parent)?.ok_or_else(|| {
                 let problem = extends.problem(format!("cannot extend {parent}"));
-                problem.help("name a package of this project that extends no other")
+                problem.help("name a package of this project whose own spec has no `extends`")
             })?;
             tree = extend(&parent, inherited, &tree)?;
             let inherited_files = self.files(&format!("specs/{parent}/files"))?;
@@ -198,9 +199,9 @@ impl Folder<'_> {
             let stray = || {
                 let problem = Problem::in_file(
                     format!("{folder}/{path}"),
-                    "this is in no revision's folder",
+                    "this file is not in the folder of a revision",
                 );
-                problem.help("`generate --revbump` fills stable/; remove the file")
+                problem.help("remove the file; only `generate --revbump` should write to stable/")
             };
             let (revision, inside) = path.split_once('/').ok_or_else(stray)?;
             let revision = revision.parse().map_err(|_| stray())?;
@@ -214,8 +215,8 @@ impl Folder<'_> {
 
 fn extend(parent: &PackageName, mut inherited: Node, own: &Node) -> Result<Node, Problem> {
     if let Some(shared) = SHARED_KEYS.into_iter().find_map(|key| own.get(key)) {
-        let problem = shared.problem(format!("this package shares the releases of {parent}"));
-        return Err(problem.help("remove it"));
+        let problem = shared.problem(format!("this package shares the releases of {parent}, so it cannot set this key"));
+        return Err(problem.help("remove the key"));
     }
     inherited.remove("moved-from");
     inherited.merge(own);

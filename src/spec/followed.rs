@@ -8,30 +8,31 @@ use super::yaml::{self, Node};
 use super::{PackageFile, Problem, Source};
 use crate::gentoo::{PackageName, Version};
 
-/// The name of the file, in the package's folder below `specs/`, that has its holds and drops.
+/// The name of the file that records a hand-written package's holds and drops. The file is in the package's folder
+/// below `specs/`.
 pub const FOLLOWED_LOCK: &str = "followed.json";
-/// A spec that has no other key generates nothing.
+/// A spec that has only these keys corrects the feed of a hand-written package, and generates no ebuild.
 const CORRECTING_KEYS: [&str; 2] = ["upstream", "releases"];
 
 #[derive(Debug, Clone)]
 pub struct Followed {
-    /// Only the spec's `upstream` and `releases` mean anything.
+    /// The package's spec, in which only `upstream` and `releases` have a meaning.
     pub file: PackageFile,
     /// The versions of the ebuilds on disk, with their revisions.
     pub ebuilds: BTreeSet<Version>,
-    /// These ebuilds are the targets of symbolic links, so other versions need them.
+    /// The versions whose ebuilds are the targets of symbolic links. Other versions need these ebuilds.
     pub linked: BTreeSet<Version>,
     /// The names of each ebuild's distfiles, for the ebuilds that Portage has described.
     pub distfiles: BTreeMap<Version, BTreeSet<String>>,
-    /// No spec names the feed, so it comes from the package's own files.
+    /// True if no spec names the feed, so that the feed is derived from the package's own files.
     pub has_derived_feed: bool,
-    /// This says why the package has no feed.
+    /// The reason why the package has no feed.
     pub obstacle: Option<String>,
 }
 
 impl Followed {
     pub fn without_a_spec(name: PackageName) -> Self {
-        Self::new(name, None).expect("a description is a whole spec")
+        Self::new(name, None).expect("a spec needs only a description")
     }
 
     pub(super) fn is_correction(tree: &Node) -> bool {
@@ -68,7 +69,8 @@ impl Followed {
         self.ebuilds.iter().filter(|it| !it.is_live())
     }
 
-    /// Finds the ebuild that a copy for this version is made from, which is the newest one below it if there is any.
+    /// Finds the ebuild to copy for a new version. The choice is the newest ebuild below that version,
+    /// or else the oldest ebuild.
     pub fn original_for(&self, version: &Version) -> Option<&Version> {
         let below = self.released().rfind(|it| *it < version);
         below.or(self.released().next())

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Sandbox;
 use crate::text_type::{Invalid, is_word, text_type};
 
-/// EAPI 8's, with those of distutils-r1.eclass, in the order that an ebuild has them.
+/// The phases of EAPI 8 and of distutils-r1.eclass, in the order in which an ebuild lists them.
 pub const PHASES: [&str; 25] = [
     "pkg_pretend",
     "pkg_setup",
@@ -39,7 +39,7 @@ pub const PHASES: [&str; 25] = [
     "pkg_info",
 ];
 
-/// A phase, or a helper of the spec's own.
+/// The name of a phase, or of a helper function that the spec defines.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct FunctionName(String);
 
@@ -61,7 +61,7 @@ impl FromStr for FunctionName {
         if PHASES.contains(&folded.as_str()) {
             return Ok(Self(folded));
         }
-        // Portage would never call a misspelt phase.
+        // A misspelt phase must not be accepted as a helper function, because Portage would never call it.
         if folded.starts_with("src_") || folded.starts_with("pkg_") {
             let distance = |phase: &&str| strsim::levenshtein(phase, &folded);
             let closest = PHASES.into_iter().min_by_key(distance).unwrap_or_default();
@@ -97,9 +97,12 @@ text_type!(FunctionName);
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename = "HookOrText")]
 pub struct Hook {
-    /// Runs in place of what the phase would do.
+    /// Bash that runs in place of what the phase would do.
     pub replace: Option<String>,
+    /// Bash that runs at the start of the phase.
     pub before: Option<String>,
+    /// Bash that runs at the end of the phase.
     pub after: Option<String>,
+    /// The paths and devices that the phase may use outside Portage's build folder.
     pub sandbox: Sandbox,
 }

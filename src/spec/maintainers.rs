@@ -1,4 +1,4 @@
-//! Maintainers (GLEP 67), and the project's `metadata.xml`, which names the default ones.
+//! Maintainers (GLEP 67), and the project's `metadata.xml`, which names the default maintainers.
 
 use std::sync::Arc;
 
@@ -14,9 +14,10 @@ pub struct Maintainer {
     pub name: Option<Line>,
     #[serde(default, rename(deserialize = "type"))]
     pub kind: MaintainerKind,
-    /// For proxy maintenance: `yes` for who does the work, and `proxy` for who commits it.
+    /// The role in proxy maintenance. Write `yes` for the person who does the work, and `proxy` for the
+    /// one who commits it.
     pub proxied: Option<Proxied>,
-    /// What this maintainer looks after.
+    /// The part of the package that this maintainer is responsible for.
     pub description: Option<Line>,
 }
 
@@ -51,7 +52,7 @@ pub fn read(source: Source) -> Result<Vec<Maintainer>, Problem> {
         kind: MaintainerKind,
         #[serde(rename = "@proxied")]
         proxied: Option<Proxied>,
-        /// One for each language.
+        /// The file may have a description for each language.
         #[serde(default)]
         description: Vec<Line>,
     }

@@ -1,4 +1,4 @@
-//! What people write: package specs, the overlay's settings, and the project that holds them.
+//! The files that people write: package specs, the overlay's settings, and the project that contains them.
 
 mod bash_variables;
 mod bash_words;

@@ -1,4 +1,4 @@
-//! Options for a build system, of which some are given only with a flag.
+//! Options for a build system. An option may depend on a USE flag.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -15,14 +15,14 @@ use super::text::Expansion;
 use crate::gentoo::FlagTest;
 use crate::text_type::Invalid;
 
-/// `K` is the kind of name that the build system takes.
+/// The options of one build. `K` is the type of an option's name, which depends on the build system.
 #[derive(Debug, Clone)]
 pub struct Options<K> {
     always: IndexMap<K, Expansion>,
     by_flag: Vec<(FlagTest, IndexMap<K, Expansion>)>,
 }
 
-/// The options below one `flag?`, or those below none.
+/// The options below one key `flag?`, or the options that depend on no USE flag.
 #[derive(Debug, Serialize)]
 pub struct OptionGroup<'a> {
     pub condition: Option<&'a FlagTest>,
@@ -56,7 +56,7 @@ impl<K> Default for Options<K> {
     }
 }
 
-/// To a template, `build.options` is the map of those that need no flag.
+/// A template sees `build.options` as a map of only those options that depend on no USE flag.
 impl<K: Serialize> Serialize for Options<K> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.always.serialize(serializer)

@@ -17,106 +17,110 @@ use crate::cuda::Limit;
 use crate::gentoo::{Arch, Dep, DepTree, FlagTest, License, Name, PackageName, UseFlag, Version};
 use crate::text_type::checked_string;
 
-/// One package: what it is, where its releases come from, and how it is built and tested.
+/// The spec of one package. It says what the package is, where its releases come from, and how it is built and tested.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Spec {
-    /// Another package, whose spec this one starts from, and whose lock and files it shares.
+    /// Another package of this project. This spec starts from that package's spec, and shares its lock and its files.
     pub extends: Option<PackageName>,
-    /// One line, of at most 80 characters.
+    /// The description of the package, as one line of at most 80 characters.
     pub description: Line,
-    /// A virtual has none.
+    /// The URLs of the package's home pages. A virtual package has no home page.
     #[serde(default)]
     pub homepage: Vec<Url>,
-    /// As LICENSE in an ebuild. A virtual has none.
+    /// The licences, written like LICENSE in an ebuild. A virtual package has no licence.
     #[serde(default)]
     pub license: DepTree<License>,
-    /// As SLOT in an ebuild. The default is 0.
+    /// The slot, written like SLOT in an ebuild. The default is 0.
     pub slot: Option<VersionText>,
-    /// The revision that each version starts at. 100 wins over an equal version in ::gentoo.
+    /// The revision that each version starts at. With 100, Portage prefers this ebuild to the same version in ::gentoo.
     #[serde(default)]
     pub revision: u32,
-    /// The default is ~arch for each of the overlay's arches that has files.
+    /// The ebuild's KEYWORDS. The default is ~arch for each of the overlay's CPU architectures that the release has
+    /// files for.
     pub keywords: Option<Vec<Keyword>>,
-    /// For each arch, the versions that are stable on it. `bump` never drops them.
+    /// The stable versions for each CPU architecture. `bump` never drops a stable version.
     #[serde(default)]
     pub stable: BTreeMap<Arch, Vec<Version>>,
-    /// The names that the package had before. Portage renames it on systems that have it.
+    /// The earlier names of the package. Portage renames the package on systems that have it installed.
     #[serde(default)]
     pub moved_from: Vec<PackageName>,
-    /// Masks the package, for this reason. Line breaks are kept, for an entry in GLEP 84's form.
+    /// The reason to mask the package. Line breaks are kept, so you can write an entry in the form of GLEP 84.
     pub mask: Option<Paragraphs>,
-    /// The default is those of the project's metadata.xml.
+    /// The package's maintainers. The default is the maintainers in the project's metadata.xml.
     pub maintainers: Option<Vec<Maintainer>>,
-    /// Upstream's names for metadata.xml by their type, such as `pypi: demo`, beside the derived one.
+    /// More remote-ids for metadata.xml, by their type, such as `pypi: demo`. A GitHub or PyPI upstream adds its own
+    /// remote-id.
     #[serde(default)]
     pub remote_ids: BTreeMap<Name, Vec<Line>>,
-    /// USE flags, each with its description.
+    /// The package's USE flags, each with its description.
     #[serde(default, rename = "use")]
     pub flags: IndexMap<UseFlag, FlagOrText>,
-    /// As REQUIRED_USE in an ebuild.
+    /// The constraints on the USE flags, written like REQUIRED_USE in an ebuild.
     #[serde(default)]
     pub required_use: Terms<FlagTest>,
-    /// Needed at run time, and to build against.
+    /// The packages that are needed at run time, and also to build against.
     #[serde(default)]
     pub rdepend: Depends,
-    /// Needed only to build against.
+    /// The packages that are needed only to build against.
     #[serde(default)]
     pub depend: Depends,
-    /// Programs that run during the build.
+    /// The packages whose programs run during the build.
     #[serde(default)]
     pub bdepend: Depends,
-    /// Installed afterwards.
+    /// The packages that Portage may install after this package.
     #[serde(default)]
     pub pdepend: Depends,
-    /// Libraries that some installed file needs, and that no dependency is meant to provide.
+    /// The libraries that an installed file needs, but that no dependency is expected to provide.
     #[serde(default)]
     pub optional_libraries: Vec<OptionalLibraries>,
-    /// Parts of RESTRICT, beside the derived ones.
+    /// More items for RESTRICT, in addition to the items that nvoverlay derives.
     #[serde(default)]
     pub restrict: Vec<Terms<Name>>,
-    /// Parts of PROPERTIES, such as test_network.
+    /// The items of PROPERTIES, such as test_network.
     #[serde(default)]
     pub properties: Vec<Terms<Name>>,
-    /// Eclasses, beside the derived ones.
+    /// More eclasses to inherit, in addition to the eclasses that nvoverlay derives.
     #[serde(default)]
     pub inherit: Vec<Name>,
-    /// Bash that goes before the inherit line, such as PYTHON_COMPAT.
+    /// Bash that goes before the ebuild's inherit line, such as an assignment to PYTHON_COMPAT.
     pub preamble: Option<String>,
-    /// Bash that goes after the variables, such as `distutils_enable_tests pytest`.
+    /// Bash that goes after the ebuild's variables, such as `distutils_enable_tests pytest`.
     pub globals: Option<String>,
-    /// Patches in the package's files folder.
+    /// The patches to apply. Each patch is a file in the package's folder `files`.
     #[serde(default)]
     pub patches: Vec<VersionText>,
-    /// The source folder below WORKDIR, where it cannot be derived.
+    /// The source folder below WORKDIR. Give it only if nvoverlay cannot derive it.
     pub source_dir: Option<VersionText>,
-    /// Where releases come from. A virtual or a meta package has none.
+    /// The feed, which is the place where upstream lists its releases. A virtual or a meta package has no feed.
     #[serde(default)]
     pub upstream: Upstream,
-    /// More sources, which `bump` locks like upstream's.
+    /// More files to download. `bump` records them in the lock, together with the files from the feed.
     #[serde(default)]
     pub distfiles: Vec<Distfile>,
-    /// Also writes a 9999 ebuild, which builds the head of upstream's git repository.
+    /// If true, the package also gets a 9999 ebuild, which builds the head of upstream's git repository.
     #[serde(default)]
     pub live: bool,
-    /// Which releases `bump` adds and drops.
+    /// The rules for which releases `bump` adds and drops.
     #[serde(default)]
     pub releases: Policy,
-    /// How the package relates to CUDA.
+    /// The package's needs of CUDA, the GPU and the driver.
     #[serde(default)]
     pub cuda: Cuda,
-    /// How Python's project names relate to the package.
+    /// The names of the Python projects that the package provides, and the treatment of its Python requirements.
     #[serde(default)]
     pub python: PythonNames,
-    /// Without it, the inherited eclasses own the phases.
+    /// The kind of build, with its settings. If you leave this key out, the inherited eclasses run the phases.
     #[serde(default)]
     pub build: Build,
+    /// The package's tests, and the rules that skip some of them.
     #[serde(default)]
     pub test: Testing,
-    /// Bash for a phase or a helper function: text replaces it; `before` and `after` surround it.
+    /// Bash for each phase or helper function. Plain text replaces the function. `before` and `after` add to a phase.
     #[serde(default)]
     pub phases: IndexMap<FunctionName, Hook>,
-    /// Changes for a range of versions. Maps merge by key, null removes a key, and all else replaces.
+    /// Changes to this spec, each for a range of versions. Maps are merged key by key, null removes a key, and any
+    /// other value replaces the old value.
     #[serde(default)]
     #[serde(rename = "overrides")]
     #[schemars(with = "BTreeMap<String, serde_json::Map<String, serde_json::Value>>")]
@@ -124,7 +128,7 @@ pub struct Spec {
 }
 
 impl Spec {
-    /// A CMake package that prepares for tests and names none means its CTest tests.
+    /// Lists the test suites. If a CMake package has test settings but names no suite, its suite is its CTest tests.
     pub fn suites(&self) -> Vec<SuiteSpec<'_>> {
         let named = self.test.suites();
         if named.is_empty() && !self.test.is_empty() && matches!(self.build, Build::Cmake(_)) {
@@ -133,7 +137,7 @@ impl Spec {
         named
     }
 
-    /// Whether any phase lets the GPU through the sandbox.
+    /// Checks whether Portage's sandbox lets any phase use the GPU.
     pub fn opens_gpu(&self) -> bool {
         let of_phases = self.phases.values().map(|hook| &hook.sandbox);
         of_phases
@@ -146,7 +150,7 @@ impl Spec {
         hook.is_some_and(|hook| hook.replace.is_some())
     }
 
-    /// Whether a `before` hook puts something in the array that the build's options go into.
+    /// Checks whether the spec's `before` bash already uses the array that the build's options go into.
     pub fn begins_options(&self) -> bool {
         let (phase, array) = match self.build {
             Build::Cmake(_) => ("src_configure", "mycmakeargs"),
@@ -162,19 +166,19 @@ impl Spec {
         !self.upstream.is_absent() || !self.distfiles.is_empty()
     }
 
-    /// Whether its preamble assigns to this variable.
+    /// Checks whether the spec's `preamble` assigns to this variable.
     pub fn presets(&self, variable: &str) -> bool {
         let mut lines = self.preamble.iter().flat_map(|bash| bash.lines());
         lines.any(|line| line.trim_start().starts_with(&format!("{variable}=")))
     }
 
-    /// Whether its test phase runs any of `suites`.
+    /// Checks whether the package's test phase runs any of the suites that `suites` lists.
     pub fn runs_suites(&self) -> bool {
         let is_replaced = self.replaces("src_test") || self.replaces("python_test");
         !self.suites().is_empty() && !is_replaced && !self.restricts("test")
     }
 
-    /// Under any flags.
+    /// Checks whether RESTRICT has this word, whichever USE flags are on.
     pub fn restricts(&self, word: &str) -> bool {
         let mut parts = self.restrict.iter().flat_map(|Terms(tree)| &tree.0);
         parts.any(|part| matches!(part, Dep::Leaf(Term::Plain(name)) if **name == *word))
@@ -195,7 +199,7 @@ checked_string!(
 );
 
 impl Keyword {
-    /// Returns the arch on which the keyword offers the package, if it does.
+    /// Returns the CPU architecture on which the keyword offers the package. A keyword that starts with `-` has none.
     pub fn arch(&self) -> Option<Arch> {
         match self.trim_start_matches('~') {
             "amd64" => Some(Arch::Amd64),
@@ -208,32 +212,34 @@ impl Keyword {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct FlagOrText {
-    /// Leave it out for a flag that ::gentoo describes globally.
+    /// The description of the USE flag. Leave it out for a flag that ::gentoo describes globally.
     pub description: Option<Line>,
-    /// Whether the flag is on unless the user turns it off.
+    /// If true, the flag is on unless the user turns it off.
     pub default: bool,
 }
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OptionalLibraries {
+    /// The file names of the libraries, such as libmpi.so.40. In a name, * stands for any text.
     pub names: Vec<SonamePattern>,
-    /// Why the package is of use without them.
+    /// The reason why the package is useful without these libraries.
     pub reason: Line,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Cuda {
-    /// The CUDA majors that it works with, where the feed does not say. They give the toolkit dependency.
+    /// The CUDA major versions that the package works with. Give them if the feed does not name them. The dependency on
+    /// the CUDA toolkit is derived from these versions.
     pub majors: Vec<u32>,
-    /// The toolkit is needed only with this flag.
+    /// The package needs the CUDA toolkit only if this USE flag is on.
     #[serde(rename = "use")]
     pub flag: Option<UseFlag>,
-    /// Offers the Jetson archives, behind the flag `jetson`.
+    /// If true, the package gets the USE flag `jetson`, which installs the archives for Jetson.
     pub jetson: bool,
-    /// What the GPU and its driver must be.
+    /// The limits on the GPU architecture and on the version of the driver.
     pub limits: Vec<Limit>,
-    /// Variables for env.sh to set, each to a path below the package's prefix.
+    /// The variables for env.sh to set. Each value is a path below the package's prefix.
     pub env: IndexMap<EnvName, RelPath>,
 }

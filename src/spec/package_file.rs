@@ -9,7 +9,7 @@ use super::{Distfile, Located, Problem, Problems, Spec};
 use crate::gentoo::{PackageName, Version, VersionRange};
 use crate::sys::Files;
 
-/// Keys that describe the package as a whole.
+/// The keys that apply to every version of a package, so that an override cannot change them.
 const NOT_BY_VERSION: [&str; 9] = [
     "extends",
     "moved-from",
@@ -29,18 +29,18 @@ pub struct PackageFile {
     pub base: Spec,
     /// The contents of `files/`, by path.
     pub files: Files,
-    /// The contents of each folder of `stable/`: a stable revision that the spec has moved on from.
+    /// The contents of each folder in `stable/`. Such a folder keeps a stable revision from before the spec changed.
     pub kept: BTreeMap<Version, Files>,
-    /// It has no spec, and this one was made from Portage's metadata.
+    /// This field is set if the package has no spec of its own, so that `base` was made from Portage's metadata.
     pub described: Option<Described>,
     tree: Node,
     overrides: Vec<(VersionRange, Node)>,
 }
 
-/// What sets a package that Portage described apart from one with a spec.
+/// The facts that are known only about a package that Portage described, and that a spec has no key for.
 #[derive(Debug, Clone)]
 pub struct Described {
-    /// `None` is the overlay.
+    /// The repository that the package is from. `None` means the overlay.
     pub repository: Option<String>,
     pub has_test_phase: bool,
 }
@@ -70,7 +70,7 @@ impl PackageFile {
         })
     }
 
-    /// The rules for what people write do not hold for it.
+    /// Reads a spec that nvoverlay made itself. `validate` is not called, because its rules are for what people write.
     pub(super) fn described(
         name: PackageName,
         tree: Node,
@@ -87,7 +87,8 @@ impl PackageFile {
         })
     }
 
-    /// The spec with every override that holds for `version`, in the order written.
+    /// Returns the spec for `version`. Every override whose range has that version is applied, in the
+    /// order of the file.
     pub fn spec(&self, version: &Version) -> Result<Cow<'_, Spec>, Problems> {
         match self.tree_for(version) {
             Cow::Borrowed(_) => Ok(Cow::Borrowed(&self.base)),
@@ -107,7 +108,7 @@ impl PackageFile {
         tree
     }
 
-    /// A problem with one version, at `word` below the keys of `path`.
+    /// Makes a problem with one version. The problem points at `word`, below the keys in `path`.
     pub fn problem(
         &self,
         version: &Version,
@@ -120,13 +121,14 @@ impl PackageFile {
             .problem_with(word, format!("{}-{version}: {message}", self.name))
     }
 
-    /// The kept revisions of a version that are older than this one.
+    /// Lists the revisions in `stable/` that are of the same version as `revision`, and older.
     pub fn kept_below(&self, revision: &Version) -> impl Iterator<Item = &Files> {
         let older = self.kept.range(revision.with_revision(0)..revision.clone());
         older.map(|(_, files)| files)
     }
 
-    /// The lock's owner names the file, so that all who share the lock agree.
+    /// Works out a distfile's URL and name. Both come from the package that has the lock, so that all packages that
+    /// share the lock agree on them.
     pub fn locate(&self, distfile: &Distfile, version: &Version) -> Result<Located, Problem> {
         distfile
             .locate(self.lock_owner(), version)
@@ -136,13 +138,13 @@ impl PackageFile {
             })
     }
 
-    /// The package whose folder holds the lock.
+    /// Returns the package whose folder has the lock.
     pub fn lock_owner(&self) -> &PackageName {
         self.base.extends.as_ref().unwrap_or(&self.name)
     }
 }
 
-/// A mistake must show even while no locked version is in the override's range.
+/// Checks an override now, so that a mistake is reported even if no locked version is in the override's range yet.
 fn check_override(name: &PackageName, tree: &Node, patch: &Node) -> Result<(), Problems> {
     if let Some(key) = NOT_BY_VERSION
         .into_iter()

@@ -1,4 +1,4 @@
-//! Mistakes in a project's files, each with its place and its remedy.
+//! Mistakes in a project's files. Each mistake has a place, and may have advice on how to fix it.
 
 use std::fmt;
 use std::ops::Range;
@@ -7,7 +7,7 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
 
-/// A text file, by its path from the project's root.
+/// A text file, with its path relative to the project's root.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Source {
     pub path: String,
@@ -15,7 +15,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// The offset of a line, where the first is 1.
+    /// Returns the offset at which a line starts. The first line has the number 1.
     pub fn line_start(&self, line: usize) -> usize {
         self.text
             .split_inclusive('\n')
@@ -44,7 +44,7 @@ struct Marked {
 }
 
 impl Problem {
-    /// A problem with a file as a whole.
+    /// Makes a problem that is about a file, and not about one place in it.
     pub fn in_file(file: impl fmt::Display, message: impl fmt::Display) -> Self {
         Self {
             file: file.to_string(),
@@ -56,7 +56,7 @@ impl Problem {
         }
     }
 
-    /// A problem at a range of bytes, of which the first line is marked.
+    /// Makes a problem at a range of bytes. Only the first line of the range is marked.
     pub fn at(source: &Arc<Source>, span: Range<usize>, message: impl fmt::Display) -> Self {
         let text = &source.text;
         let start = text.floor_char_boundary(span.start);
@@ -84,7 +84,7 @@ impl Problem {
         }
     }
 
-    /// Suggests the closest of `known`, or lists them if none is close.
+    /// Suggests the name in `known` that is closest to `found`. If no name is close, lists all of them.
     pub fn suggest<'a>(self, found: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<_> = known.into_iter().collect();
         let closest = known
@@ -100,7 +100,7 @@ impl Problem {
     }
 }
 
-/// From 0 to 1. A package's name without its category counts too.
+/// Rates from 0 to 1 how similar two names are. A package's name is also compared without its category.
 fn likeness(found: &str, known: &str) -> f64 {
     let found = found.to_lowercase();
     let short = known.rsplit('/').next().unwrap_or(known);
@@ -108,7 +108,7 @@ fn likeness(found: &str, known: &str) -> f64 {
 }
 
 impl fmt::Display for Problem {
-    /// With colour codes, which the printer drops where they are not wanted.
+    /// Writes the problem with colour codes. The code that prints it removes them if colour is not wanted.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let title = Level::ERROR.primary_title(&self.message);
         let report = match self.excerpt.as_deref() {
@@ -127,13 +127,13 @@ impl fmt::Display for Problem {
     }
 }
 
-/// Everything that one run found wrong.
+/// All the problems that one run has found.
 #[derive(Debug, Default, thiserror::Error)]
 #[error("{}", itertools::join(.0, "\n\n"))]
 pub struct Problems(pub Vec<Problem>);
 
 impl Problems {
-    /// Keeps the problems of a failed step, so that the next one can still run.
+    /// Keeps the problems of a failed step, so that the next step can still run.
     pub fn keep<T>(&mut self, result: Result<T, impl Into<Self>>) -> Option<T> {
         let Self(problems) = match result {
             Ok(value) => return Some(value),
@@ -147,7 +147,7 @@ impl Problems {
         None
     }
 
-    /// Every value, or every problem.
+    /// Returns all the values if no result is an error, and otherwise all the problems.
     pub fn all<T>(
         results: impl IntoIterator<Item = Result<T, impl Into<Self>>>,
     ) -> Result<Vec<T>, Self> {

@@ -1,4 +1,4 @@
-//! A project's settings and packages, once they are read.
+//! A project's settings and packages, after they have been read.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -21,23 +21,25 @@ pub struct Project {
     pub compat: Compat,
     pub maintainers: Vec<Maintainer>,
     pub packages: BTreeMap<PackageName, PackageFile>,
-    /// The hand-written packages of an adopted overlay. `Workspace::load` adds those that have no spec.
+    /// The hand-written packages of an adopted overlay. `Workspace::load` adds the packages that have no spec.
     pub followed: BTreeMap<PackageName, Followed>,
-    /// `specs/files/`, which goes into the overlay as it is.
+    /// The contents of `specs/files/`, which go into the overlay unchanged.
     pub files: Files,
-    /// `templates/`, which takes the place of built-in templates of the same name.
+    /// The contents of `templates/`. Each file replaces the built-in template of the same name.
     pub templates: BTreeMap<String, String>,
-    /// For each package that others extend, those others.
+    /// The packages that extend another package, by the name of that other package.
     heirs: BTreeMap<PackageName, Vec<PackageName>>,
 }
 
 impl Project {
-    /// `is_ignored` takes a path from the root, and keeps an editor's leftovers out of the overlay.
+    /// Reads the project. `is_ignored` takes a path relative to the root, and keeps files such as an editor's backups
+    /// out of the overlay.
     pub fn load(root: &Path, is_ignored: &(dyn Fn(&str) -> bool + Sync)) -> Result<Self, Problems> {
         Self::load_checked_out(root, is_ignored, &|_, bytes| bytes)
     }
 
-    /// `as_committed` takes a path from the root with the file's bytes, and undoes what git's checkout did to them.
+    /// Reads the project from a git checkout. `as_committed` takes a file's path relative to the root and the file's
+    /// bytes, and undoes the changes that git made to those bytes at checkout.
     pub fn load_checked_out(
         root: &Path,
         is_ignored: &(dyn Fn(&str) -> bool + Sync),
@@ -54,7 +56,7 @@ impl Project {
             .transpose()
             .ok_or_else(|| no_project(root))?;
 
-        // Every part is read, so that one run names all that is wrong.
+        // Every part is read even after an error, so that one run reports all the problems.
         let mut problems = Problems::default();
         let settings = problems.keep(settings);
         let compat = problems.keep(folder.compat());
@@ -92,7 +94,7 @@ impl Project {
         })
     }
 
-    /// The root of the project that `folder` is in, or else `folder`.
+    /// Returns the root of the project that `folder` is in. If `folder` is in no project, returns `folder`.
     pub fn find_root(folder: &Path) -> PathBuf {
         if !is_root(folder)
             && let Ok(absolute) = folder.canonicalize()
@@ -103,7 +105,7 @@ impl Project {
         folder.to_owned()
     }
 
-    /// A lock's owner, and then the packages that use its lock.
+    /// Lists the package that has a lock, and then the packages that share that lock.
     pub fn sharing<'a>(&'a self, owner: &'a PackageName) -> impl Iterator<Item = &'a PackageFile> {
         let heirs = self.heirs.get(owner).into_iter().flatten();
         [owner]
@@ -112,7 +114,8 @@ impl Project {
             .filter_map(|name| self.packages.get(name))
     }
 
-    /// Returns the package whose lock has this package's releases. One with no spec stands for itself.
+    /// Returns the package whose lock records this package's releases. For a package with no spec, that
+    /// is the package itself.
     pub fn owner_of<'a>(&'a self, name: &'a PackageName) -> &'a PackageName {
         self.packages
             .get(name)
@@ -125,18 +128,18 @@ impl Project {
         self.packages.values().chain(followed)
     }
 
-    /// The name must be that of a lock's owner.
+    /// Returns the generated or hand-written package of this name. Panics if the project has no such package.
     pub fn owner(&self, name: &PackageName) -> &PackageFile {
         let followed = || &self.followed[name].file;
         self.packages.get(name).unwrap_or_else(followed)
     }
 
-    /// A package by `category/name`, or by its name alone if no other has it.
+    /// Finds a package by `category/name`, or by its name alone if no other package has that name.
     pub fn package(&self, name: &str) -> Result<&PackageFile, Problem> {
         let names = self.all_packages().map(|it| &it.name);
         let is_named = |own: &&PackageName| own.as_str() == name || own.name() == name;
         let mut named = Vec::from_iter(names.clone().filter(is_named));
-        // A short name that a bot's command has for a generated package must not become ambiguous.
+        // A generated package wins, so that a hand-written one cannot make a short name in a bot's command ambiguous.
         if named.iter().any(|it| self.packages.contains_key(*it)) {
             named.retain(|it| self.packages.contains_key(*it));
         }
@@ -148,14 +151,14 @@ impl Project {
                 Err(problem.suggest(name, names.map(PackageName::as_str)))
             }
             several => {
-                let problem = Problem::in_file("specs", format!("`{name}` is ambiguous"));
+                let problem = Problem::in_file("specs", format!("`{name}` is ambiguous, because several packages have that name"));
                 Err(problem.help(format!("write {}", join(several, " or "))))
             }
         }
     }
 }
 
-/// The package whose folder has the file at this path from the project's root.
+/// Returns the package whose folder contains this file. The path is relative to the project's root.
 pub fn package_of(path: &str) -> Option<PackageName> {
     match Vec::from_iter(path.splitn(4, '/'))[..] {
         ["specs", category, name, _] if category != "files" => {
@@ -175,8 +178,8 @@ fn is_root(folder: &Path) -> bool {
 
 fn no_project(root: &Path) -> Problem {
     let settings = root.join("specs/overlay.yaml");
-    Problem::in_file(settings.display(), "this is no nvoverlay project")
-        .help("name one with -C DIR, or start one with `nvoverlay init DIR`")
+    Problem::in_file(settings.display(), "this file is missing, so the folder is not an nvoverlay project")
+        .help("name a project with -C DIR, or start one with `nvoverlay init DIR`")
 }
 
 fn heirs(packages: &[PackageFile]) -> BTreeMap<PackageName, Vec<PackageName>> {

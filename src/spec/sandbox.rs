@@ -1,4 +1,4 @@
-//! What a phase may touch outside Portage's build folder.
+//! The paths and devices that a phase may use outside Portage's build folder.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,22 +8,22 @@ use crate::text_type::{checked_string, is_word};
 checked_string!(
     SandboxPath,
     "a sandbox path",
-    "give one absolute path for each list item: the sandbox splits at colons, so Portage dies on one",
+    "give one absolute path for each list item: the sandbox splits paths at colons, so Portage dies on a colon",
     |text| text.starts_with('/') && is_word(text, "+_.-/@")
 );
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub struct Sandbox {
-    /// Access to the GPU's device nodes, and to what the driver writes under /proc.
+    /// The kind of access to the GPU's device nodes, and to the files that the driver writes below /proc.
     pub gpu: Option<GpuAccess>,
-    /// Paths for `addwrite`.
+    /// The paths that the phase may write to. Each path is passed to `addwrite`.
     pub write: Vec<SandboxPath>,
-    /// Paths for `addread`.
+    /// The paths that the phase may read. Each path is passed to `addread`.
     pub read: Vec<SandboxPath>,
-    /// Paths for `addpredict`: writes fail, and are not violations.
+    /// The paths where a write fails but is not a sandbox violation. Each path is passed to `addpredict`.
     pub predict: Vec<SandboxPath>,
-    /// Paths for `adddeny`.
+    /// The paths that the phase may neither read nor write. Each path is passed to `adddeny`.
     pub deny: Vec<SandboxPath>,
 }
 

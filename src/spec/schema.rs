@@ -16,7 +16,7 @@ pub enum SchemaOf {
 }
 
 impl SchemaOf {
-    /// Where a project keeps it.
+    /// Returns the path at which a project keeps this schema.
     pub fn path(self) -> String {
         format!("specs/{self:?}.schema.json").to_lowercase()
     }
@@ -47,7 +47,7 @@ impl SchemaOf {
     }
 }
 
-/// Allows what the reader allows: one value in place of a list.
+/// Makes the schema allow one value in place of a list, because the reader of specs allows that too.
 fn loosen(schema: &mut Schema) {
     schema.remove("default");
     let is_list = schema

@@ -1,4 +1,4 @@
-//! `specs/overlay.yaml`.
+//! The overlay's settings, which are in `specs/overlay.yaml`.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,23 +12,25 @@ use super::{CudaChoice, Line, Url, UseChoice};
 use crate::gentoo::{Arch, HashKind, Name, PackageName};
 use crate::text_type::{Invalid, checked_string, is_word, text_type};
 
-/// What holds for the whole overlay.
+/// The settings that apply to every package of the overlay.
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Settings {
-    /// The repository's name, as in ::nvidia-stack.
+    /// The name of the overlay's repository, such as nvidia-stack for ::nvidia-stack.
     pub name: RepoName,
-    /// The repositories that it builds on.
+    /// The repositories that the overlay builds on, such as gentoo.
     pub masters: Vec<RepoName>,
-    /// The overlay is the project's own folder, and has an author's packages too. `init --adopt` sets this.
+    /// If true, the project's own folder is the overlay, and also has hand-written packages.
+    /// `init --adopt` sets this key.
     #[serde(default)]
     pub adopted: bool,
-    /// The Manifests' hashes: SHA256, which NVIDIA publishes, or Gentoo's BLAKE2B and SHA512.
+    /// The hashes in the Manifests. Choose SHA256, which NVIDIA publishes, or BLAKE2B and SHA512, which Gentoo uses.
     pub hashes: BTreeSet<HashKind>,
+    /// The CPU architectures that the overlay supports.
     pub arches: BTreeSet<Arch>,
-    /// The first line of each ebuild, such as "2026 Gentoo Authors".
+    /// The text of the copyright line at the top of each ebuild and eclass, such as "2026 Gentoo Authors".
     pub copyright: Option<Line>,
-    /// The git URL of nvoverlay's own source. With it, the overlay has a live ebuild for nvoverlay.
+    /// The git URL of nvoverlay's own source. If you give the URL, the overlay gets a live ebuild for nvoverlay.
     pub repository: Option<Url>,
     pub cuda: CudaSettings,
     #[serde(default)]
@@ -45,23 +47,23 @@ checked_string!(
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CudaSettings {
-    /// The package that installs /opt/cuda.
+    /// The package that installs the default CUDA toolkit in /opt/cuda.
     pub toolkit: PackageName,
-    /// The CUDA majors that have a toolkit. Builds for any other are left out.
+    /// The CUDA major versions that have a toolkit. A package's builds for other major versions are left out.
     pub majors: BTreeSet<u32>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct TestSettings {
-    /// The container image to test in. Any with Portage will do.
+    /// The container image that tests run in. The image must have Portage.
     pub image: Option<Line>,
-    /// Licences that test runs accept, as in ACCEPT_LICENSE.
+    /// The licences that test runs accept, with the names that ACCEPT_LICENSE uses.
     pub accept_licenses: Vec<Name>,
-    /// Packages of other repositories, such as sci-ml/ggml::gentoo. Each is tested against the new releases that it
-    /// needs, and can hold them.
+    /// Packages of other repositories that depend on the overlay's packages, such as sci-ml/ggml::gentoo. Each consumer
+    /// is tested with the new releases that it needs. If a release breaks a consumer, the release is held.
     pub consumers: Vec<Consumer>,
-    /// The packages that a night covers, such as dev-libs/* or sci-ml/tensorrt. The default is all.
+    /// The packages that a night covers, such as dev-libs/* or sci-ml/tensorrt. The default is all packages.
     pub packages: Vec<PackagePattern>,
     pub matrix: Matrix,
 }
@@ -120,9 +122,11 @@ impl Consumer {
 #[derive(Debug, Clone, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Matrix {
-    /// The CUDA releases to test with: all, edges, or a list such as [12.9, 13.0]. The default is all. With edges, a
-    /// version gets the oldest and the newest release that it can use, and one of each major between them.
+    /// The CUDA releases to test with: all, edges, or a list such as [12.9, 13.0]. The default is all. With edges, each
+    /// version of a package is tested with the oldest and the newest CUDA release that it can use, and with one release
+    /// of each CUDA major version between those two.
     pub cuda: Vec<CudaChoice>,
-    /// Each is default, minimal, maximal, or changes to the default such as "samples -rdma".
+    /// The sets of USE flags to test with. Each set is default, minimal, maximal, or a list of changes to the default
+    /// flags, such as "samples -rdma".
     pub use_sets: Vec<UseChoice>,
 }

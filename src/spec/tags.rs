@@ -1,4 +1,4 @@
-//! How upstream spells its versions in its tags.
+//! The patterns that turn upstream's tags into versions.
 
 use regex::Regex;
 use schemars::JsonSchema;
@@ -10,9 +10,9 @@ use crate::text_type::{Invalid, checked_string};
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "Written", rename = "TagOrText")]
 pub enum TagPattern {
-    /// The text on both sides of `${PV}`.
+    /// The tag is the version with fixed text before and after it, as in `v${PV}`.
     Around { before: String, after: String },
-    /// `version` names the expression's groups as `$1`.
+    /// The tag matches a regular expression. `version` refers to the expression's groups as `$1`, `$2` and so on.
     Mapped {
         expression: TagRegex,
         version: String,
@@ -22,9 +22,10 @@ pub enum TagPattern {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename = "TagOrText")]
 struct Written {
-    /// A tag with ${PV} for the version or, with `version`, a regular expression for the whole tag.
+    /// A tag with ${PV} in place of the version. If you give `version`, the pattern is instead a regular expression
+    /// that must match the entire tag.
     pattern: String,
-    /// Gentoo's version, with $1 and so on for the expression's groups.
+    /// The Gentoo version that the tag stands for. Write $1, $2 and so on for the groups of the regular expression.
     version: Option<String>,
 }
 
@@ -45,7 +46,7 @@ impl TryFrom<Written> for TagPattern {
         };
         if !version.contains('$') || !version.split('$').skip(1).all(names_a_group) {
             return Err(format!(
-                "`{version}` must name the groups of `{pattern}` as $1, $2 and so on, and it has {groups}"
+                "`{version}` must name the groups of `{pattern}` as $1, $2 and so on; the number of groups is {groups}"
             ));
         }
         Ok(Self::Mapped {
@@ -61,7 +62,7 @@ impl TagPattern {
             .split_once("${PV}")
             .filter(|_| text.matches('$').count() == 1);
         let (before, after) = sides.ok_or_else(|| {
-            format!("`{text}` is no pattern: a tag needs ${{PV}} once, and no other variable; write it like v${{PV}}")
+            format!("`{text}` is not a tag pattern: a pattern needs ${{PV}} once, and no other variable; write it like v${{PV}}")
         })?;
         text.parse::<VersionText>()
             .map_err(|error| error.to_string())?;
@@ -77,7 +78,7 @@ impl TagPattern {
 }
 
 checked_string!(
-    /// Only parsed here, since only a bump needs it compiled.
+    /// A regular expression for tags. Reading a spec only parses the expression, because only a bump needs it compiled.
     TagRegex,
     "a regular expression",
     "check its brackets and backslashes, and put it between single quotes",
@@ -89,7 +90,7 @@ impl TagRegex {
         regex_syntax::parse(self).map_or(0, |tree| tree.properties().explicit_captures_len())
     }
 
-    /// It must match a whole tag.
+    /// Compiles the expression so that it must match an entire tag.
     pub fn compile(&self) -> Result<Regex, regex::Error> {
         Regex::new(&format!("^(?:{self})$"))
     }

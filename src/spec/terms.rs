@@ -1,4 +1,4 @@
-//! REQUIRED_USE and RESTRICT, in which an eclass's variable may stand for a member.
+//! The syntax of REQUIRED_USE and RESTRICT in a spec, where an item may be a variable of an eclass.
 
 use std::fmt;
 use std::str::FromStr;

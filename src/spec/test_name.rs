@@ -1,4 +1,4 @@
-//! Test names, and patterns over them.
+//! The names of tests, and the patterns that match those names.
 
 use std::fmt;
 use std::ops::Deref;
@@ -18,7 +18,7 @@ impl FromStr for TestName {
         let why = if name.is_empty() || name.contains(char::is_control) {
             "it must be one line of text"
         } else if name.starts_with('*') || name.ends_with('*') {
-            "a * at either end looks like a wildcard, and a rule takes none; list each test by its name"
+            "a * at either end looks like a wildcard, but a skip rule allows no wildcards; list each test by its name"
         } else {
             return Ok(Self(name.to_owned()));
         };
@@ -43,7 +43,7 @@ impl fmt::Display for TestName {
 text_type!(TestName, ["string", "number"]);
 
 checked_string!(
-    /// A pattern over test names, in which `*` stands for any text.
+    /// A pattern for the names of tests, in which `*` stands for any text.
     Filter,
     "a test filter",
     "it must be one line of text",

@@ -18,32 +18,34 @@ use crate::text_type::{Invalid, text_type};
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Testing {
+    /// The paths and devices that the tests may use outside Portage's build folder.
     pub sandbox: Sandbox,
-    /// Needed only with USE=test.
+    /// The packages that are needed only with USE=test.
     pub depend: Depends,
-    /// Catch2 3 binaries, by their path in the build folder.
+    /// The Catch2 3 binaries to run. Each key is a path in the build folder.
     catch2: IndexMap<RelPath, SuiteSettings>,
-    /// GoogleTest binaries, by their path in the build folder.
+    /// The GoogleTest binaries to run. Each key is a path in the build folder.
     gtest: IndexMap<RelPath, SuiteSettings>,
-    /// The build folder's CTest tests.
+    /// If this key is present, the CTest tests of the build folder run. The key needs no value.
     #[serde(deserialize_with = "present")]
     ctest: Option<SuiteSettings>,
-    /// Folders or files for pytest, by their path in the source folder.
+    /// The folders or files to run pytest on. Each key is a path in the source folder.
     pytest: IndexMap<RelPath, SuiteSettings>,
-    /// Tests that are bash, by name. One passes if its script exits with 0.
+    /// The tests that are bash scripts. Each key is the name of a test. A test passes if its script
+    /// exits with status 0.
     commands: IndexMap<TestName, CommandOrText>,
-    /// Files that upstream installs when the tests are built, and that we do not want.
+    /// The files that upstream installs when the tests are built, and that the ebuild must remove again.
     pub uninstall: Vec<AbsPath>,
-    /// The USE sets to test, in place of the overlay's.
+    /// The sets of USE flags to test this package with. They replace the sets in overlay.yaml.
     pub use_sets: Vec<UseChoice>,
 }
 
-/// `ctest:` with nothing after it asks for CTest, as a binary's path with nothing after it asks for that binary.
+/// Reads `ctest:` with no value as a request for CTest, in the same way as a binary's path with no value.
 fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<SuiteSettings>, D::Error> {
     SuiteSettings::deserialize(deserializer).map(Some)
 }
 
-/// As the runner and the eclass's functions name them.
+/// A test framework. The names are the same in the test runner and in the functions of gpu-test.eclass.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Framework {
@@ -55,7 +57,7 @@ pub enum Framework {
 }
 
 impl Framework {
-    /// Its key under `test`.
+    /// Returns the framework's key below `test` in a spec.
     pub fn key(self) -> &'static str {
         match self {
             Self::Catch2 => "catch2",
@@ -67,17 +69,17 @@ impl Framework {
     }
 }
 
-/// One suite of any framework.
+/// One test suite, in a form that is the same for every framework.
 #[derive(Debug)]
 pub struct SuiteSpec<'a> {
     pub framework: Framework,
-    /// A path, or a command's name. CTest's is empty.
+    /// The suite's path, or the name of a command. For CTest, the name is empty.
     pub name: &'a str,
     pub flag: Option<&'a UseFlag>,
     pub timeout: Option<Timeout>,
     pub jobs: Option<NonZeroU32>,
     pub skips: &'a [Skip],
-    /// A command's.
+    /// The bash script of a command. Other kinds of suite have no script.
     pub script: Option<&'a str>,
     /// The bash that builds what a command runs.
     pub compile: Option<&'a str>,
@@ -97,12 +99,12 @@ impl SuiteSpec<'_> {
 }
 
 impl Testing {
-    /// Whether it says nothing of a test phase.
+    /// Checks whether the spec has no test suite, no sandbox settings and no dependencies for tests.
     pub fn is_empty(&self) -> bool {
         self.suites().is_empty() && self.sandbox.is_empty() && self.depend.sample.0.is_empty()
     }
 
-    /// Those that it names, in the order that they run.
+    /// Lists the test suites that the spec names, in the order in which they run.
     pub(super) fn suites(&self) -> Vec<SuiteSpec<'_>> {
         let mut suites = Vec::new();
         for (framework, by_path) in [
@@ -138,13 +140,14 @@ impl Testing {
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 struct SuiteSettings {
-    /// Only with this flag.
+    /// The test suite runs only if this USE flag is on.
     #[serde(rename = "use")]
     flag: Option<UseFlag>,
     /// The time limit for each test. The default is 10m.
     timeout: Option<Timeout>,
-    /// How many tests share the GPU at once. The default is 1.
+    /// The number of tests that run on the GPU at the same time. The default is 1.
     jobs: Option<NonZeroU32>,
+    /// The rules that skip some tests of this suite.
     skip: Vec<Skip>,
 }
 
@@ -166,44 +169,48 @@ impl SuiteSettings {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CommandOrText {
-    /// Runs with `bash -e` in an empty folder, or in a copy of the one that `compile` left. FILESDIR and S are set.
+    /// The test's bash script, which fails at its first failing command. The script runs in an empty folder, or in a
+    /// copy of the folder that `compile` left. FILESDIR and S are set.
     pub run: String,
-    /// Runs in the same way at the end of src_compile, where there is no GPU. The build dies if it fails.
+    /// A bash script that builds what `run` needs. This script runs like `run`, but at the end of src_compile, where
+    /// there is no GPU. If the script fails, the build dies.
     pub compile: Option<String>,
-    /// Only with this flag.
+    /// The test runs only if this USE flag is on.
     #[serde(rename = "use")]
     pub flag: Option<UseFlag>,
-    /// The default is 10m.
+    /// The time limit for the test. The default is 10m.
     pub timeout: Option<Timeout>,
+    /// The rules that skip this test.
     #[serde(default)]
     pub skip: Vec<Skip>,
 }
 
-/// Skips tests where all of its conditions hold.
+/// A skip rule. The rule skips its tests if all of its conditions are met.
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all(deserialize = "kebab-case"))]
 pub struct Skip {
-    /// By exact name. A command's rule has none.
+    /// The exact names of the tests to skip. Leave this key out in a rule for a command.
     #[serde(default)]
     pub tests: Vec<TestName>,
+    /// The reason why the tests are skipped.
     pub reason: Line,
-    /// On these GPU architectures: 86, 80-89, ">=90".
+    /// The rule applies only on these GPU architectures, such as 86, 80-89 or ">=90".
     #[serde(default)]
     pub sm: Vec<SmRange>,
-    /// But not on these.
+    /// The rule does not apply on these GPU architectures.
     #[serde(default)]
     pub except_sm: Vec<SmRange>,
-    /// On this CPU architecture.
+    /// The rule applies only on this CPU architecture.
     pub arch: Option<Arch>,
-    /// In these versions of the package.
+    /// The rule applies only to these versions of the package.
     pub version: Option<VersionRange>,
-    /// When each of these atoms is installed.
+    /// The rule applies only if every one of these atoms is installed.
     #[serde(default)]
     pub installed: Vec<Atom>,
 }
 
 impl Skip {
-    /// Whether the rule holds on every machine, in the versions that it covers.
+    /// Checks whether the rule applies on every machine. The rule may still be limited to some versions of the package.
     pub fn holds_everywhere(&self) -> bool {
         self.sm.is_empty()
             && self.except_sm.is_empty()
@@ -212,13 +219,13 @@ impl Skip {
     }
 }
 
-/// How a cell of the test matrix sets its flags.
+/// The way in which a cell of the test matrix sets its USE flags.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum UseChoice {
     Default,
     Minimal,
     Maximal,
-    /// The defaults with these changes, such as `samples -static-libs`.
+    /// The default flags with the listed changes, such as `samples -static-libs`.
     Listed(Vec<FlagTest>),
 }
 

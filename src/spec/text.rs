@@ -1,4 +1,4 @@
-//! The kinds of text in a spec. The kind decides how it may reach bash.
+//! The kinds of text in a spec. Each kind has its own rules for how the text may be written into bash.
 
 use std::fmt;
 use std::str::FromStr;
@@ -11,7 +11,7 @@ use regex::{Captures, Regex};
 use crate::gentoo::PackageName;
 use crate::text_type::{Invalid, checked_string, is_word, text_type};
 
-/// One line of prose, which stays text wherever it goes. Line breaks in the YAML become spaces.
+/// One line of prose, which is never run as code. Line breaks in the YAML become spaces.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Line(String);
 
@@ -24,7 +24,7 @@ impl FromStr for Line {
             return Err(Invalid::new(
                 text,
                 "a line of text",
-                "it must not be empty or hold control characters",
+                "it must not be empty or contain control characters",
             ));
         }
         Ok(Self(line))
@@ -39,7 +39,7 @@ impl fmt::Display for Line {
 
 text_type!(Line);
 
-/// Prose that keeps its line breaks, and stays text in a comment.
+/// Prose that keeps its line breaks. The prose is safe to write into comment lines.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Paragraphs(String);
 
@@ -67,7 +67,7 @@ impl fmt::Display for Paragraphs {
 text_type!(Paragraphs);
 
 checked_string!(
-    /// What stands between double quotes in an ebuild, such as `$(usex test)`. This is code.
+    /// Bash code that goes between double quotes in an ebuild, such as `$(usex test)`.
     Expansion,
     "a bash word",
     "it must be one line, with its double quotes in pairs, and each $( and ${ closed",
@@ -106,7 +106,7 @@ checked_string!(
     /// A folder in which programs and libraries look for libraries when they run.
     RunPath,
     "a run-time search path",
-    "write $ORIGIN, a path below it or an absolute one, and never stubs: a stub fails with CUDA error 34 when it is run",
+    "write $ORIGIN, a path below $ORIGIN, or an absolute path; never name a folder `stubs`, because a stub library fails with CUDA error 34 when it is run",
     |text| {
         let path = text.strip_prefix("$ORIGIN").map_or(text.to_owned(), |rest| format!("/{rest}"));
         is_word(&path, "+_.-/") && path.starts_with('/') && !path.split('/').any(|part| part == "stubs")
@@ -144,7 +144,7 @@ fn is_path(text: &str) -> bool {
 }
 
 impl Url {
-    /// `path` below this address.
+    /// Returns the URL of `path` below this URL.
     pub fn join(&self, path: &str) -> Result<Self, Invalid> {
         format!("{}/{path}", self.trim_end_matches('/')).parse()
     }
@@ -186,7 +186,7 @@ pub(super) fn expand(text: &str, name: &str, version: &str) -> String {
         .replace("${PV}", version)
 }
 
-/// The version's numbers from `first` to `last`, counted from 1.
+/// Returns the numbers of a version from position `first` to position `last`. The first position is 1.
 fn ver_cut(version: &str, first: usize, last: usize) -> String {
     let parts = version.split(|c: char| !c.is_ascii_digit());
     let numbers = parts.take_while(|number| !number.is_empty());
@@ -201,7 +201,7 @@ impl FromStr for Timeout {
     type Err = Invalid;
 
     fn from_str(text: &str) -> Result<Self, Invalid> {
-        // Lower case, because to humantime `60M` is five years.
+        // The text is put in lower case, because humantime reads `60M` as 60 months.
         let duration = humantime::parse_duration(&text.to_lowercase()).ok();
         let duration = duration.filter(|duration| (1..=30 * 86_400).contains(&duration.as_secs()));
         duration.map(Self).ok_or_else(|| {
@@ -211,7 +211,7 @@ impl FromStr for Timeout {
 }
 
 impl fmt::Display for Timeout {
-    /// In one unit, as timeout(1) reads it.
+    /// Writes the time in a single unit, which is the form that timeout(1) reads.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.as_secs() {
             seconds if seconds % 60 == 0 => write!(f, "{}m", seconds / 60),

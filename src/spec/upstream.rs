@@ -1,4 +1,4 @@
-//! The kinds of feed, and the policy that picks releases from one.
+//! The kinds of feed, and the policy that picks releases from a feed.
 
 use std::fmt;
 use std::num::NonZeroU32;
@@ -16,15 +16,15 @@ use crate::text_type::{Invalid, checked_string, is_word, text_type};
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Upstream {
-    /// NVIDIA's redistrib_*.json files.
+    /// The releases come from NVIDIA's redistrib_*.json files, each of which lists the archives of one release.
     NvidiaRedist(RedistFeed),
-    /// A GitHub repository's tags or, with `assets`, its releases.
+    /// The releases are the tags of a GitHub repository. If you give `assets`, they are its GitHub releases instead.
     Github(GithubFeed),
-    /// Web pages that link to the archives.
+    /// The releases come from web pages that link to the archives.
     Page(PageFeed),
-    /// A git repository's tags, cloned by git-r3.
+    /// The releases are the tags of a git repository, which the ebuild clones with git-r3.eclass.
     Git(GitFeed),
-    /// A project of Python's package index.
+    /// The releases come from a project in Python's package index.
     Pypi(PypiFeed),
     /// The spec has no `upstream`, so its maintainer names each version.
     #[default]
@@ -38,7 +38,7 @@ impl Upstream {
         matches!(self, Self::Absent)
     }
 
-    /// Where git finds the source.
+    /// Returns the URL from which git can clone the source.
     pub fn repository(&self) -> Option<String> {
         match self {
             Self::Github(feed) => Some(format!("https://github.com/{}.git", feed.repo)),
@@ -54,7 +54,7 @@ impl Upstream {
         }
     }
 
-    /// Lists the platforms for which the spec itself names a file. `None` stands for all of them.
+    /// Lists the platforms for which the spec itself names a file. `None` stands for a file that serves all platforms.
     pub fn named_platforms(&self) -> Vec<Option<Platform>> {
         match self {
             Self::Github(feed) => feed.assets.iter().map(|(platform, _)| platform).collect(),
@@ -63,7 +63,7 @@ impl Upstream {
         }
     }
 
-    /// `None` is all of them.
+    /// Returns the patterns of the submodules to clone. `None` means all submodules.
     pub fn submodules(&self) -> Option<&[Submodule]> {
         match self {
             Self::Git(feed) => feed.submodules.as_deref(),
@@ -75,25 +75,26 @@ impl Upstream {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RedistFeed {
-    /// As in developer.download.nvidia.com/compute/PRODUCT/redist.
+    /// The PRODUCT in NVIDIA's address developer.download.nvidia.com/compute/PRODUCT/redist.
     pub product: Name,
-    /// The folder of the feed, where it is not that one.
+    /// The URL of the folder that has the redistrib files. Give it only if the folder is not at NVIDIA's usual address.
     pub url: Option<Url>,
-    /// The one component of a library. The package takes its version.
+    /// The single component to install, if the package is a library. The package gets the version of this component.
     pub component: Option<Name>,
-    /// The components of a toolkit, of which a release may lack some. The package takes the release's label.
+    /// The components to install, if the package is a CUDA toolkit. A release may lack some of them. The package's
+    /// version is NVIDIA's name for the release, such as 13.0.2 in redistrib_13.0.2.json.
     #[serde(default)]
     pub components: Vec<Name>,
-    /// More components, by the flag that installs them.
+    /// More components, each listed below the USE flag that installs it.
     #[serde(default)]
     pub optional: IndexMap<UseFlag, Vec<Name>>,
-    /// Components that are left out on purpose. `bump` reports any other that it leaves out.
+    /// The components that you leave out on purpose. `bump` reports any other component that the spec leaves out.
     #[serde(default)]
     pub ignore: Vec<Name>,
 }
 
 impl RedistFeed {
-    /// With no component chosen yet.
+    /// Makes a feed in which no component is chosen yet.
     pub fn new(product: Name, url: Option<Url>) -> Self {
         Self {
             product,
@@ -144,15 +145,16 @@ checked_string!(
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename = "GithubOrText")]
 pub struct GithubFeed {
-    /// owner/name.
+    /// The GitHub repository, written as owner/name.
     pub repo: GithubRepo,
-    /// How tags are spelt. The default is v${PV}.
+    /// The patterns of the tags that are releases. The default is v${PV}.
     #[serde(default = "TagPattern::usual")]
     pub tag: Vec<TagPattern>,
-    /// Regular expressions for tags that are no releases of this package. `bump` names any other that looks newer.
+    /// Regular expressions for the tags that are not releases of this package. `bump` reports any other tag that fits
+    /// no pattern and looks like a newer version.
     #[serde(default)]
     pub ignore: Vec<TagRegex>,
-    /// The release asset for all platforms or for each, in place of the tag's archive.
+    /// The release asset to download in place of the tag's archive. Give one name for all platforms, or one for each.
     #[serde(default)]
     pub assets: ByPlatform<VersionText>,
 }
@@ -160,30 +162,32 @@ pub struct GithubFeed {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PageFeed {
-    /// The pages to search.
+    /// The pages to search for links to archives.
     pub url: Vec<Url>,
-    /// The address that archives lie below.
+    /// The URL that the URL of every archive starts with.
     pub base: Url,
-    /// For all platforms or for each, a regular expression for an archive's path below `base`.
-    /// It has a group named `version`, and may have one named `cuda` for the CUDA major.
+    /// A regular expression for an archive's path below `base`. Give one expression for all platforms, or one for each.
+    /// The expression needs a group named `version`, and may have a group named `cuda` for the CUDA major version.
     pub files: ByPlatform<FilePattern>,
 }
 
-/// One file for all platforms, or one for each.
+/// One file for all platforms, or one file for each platform.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename = "ByPlatformOrText")]
 #[schemars(rename = "{T}ByPlatformOrText")]
 pub struct ByPlatform<T> {
-    /// Serves every platform, as sources do.
+    /// The file that serves every platform, such as an archive of sources.
     all: Option<T>,
+    /// The file for amd64.
     amd64: Option<T>,
-    /// For servers, which NVIDIA calls sbsa.
+    /// The file for arm64 servers, which NVIDIA calls sbsa.
     arm64: Option<T>,
+    /// The file for Jetson.
     jetson: Option<T>,
 }
 
 impl<T> ByPlatform<T> {
-    /// The file for all platforms comes with `None`.
+    /// Lists each file with its platform. The platform is `None` for the file that serves all platforms.
     pub fn iter(&self) -> impl Iterator<Item = (Option<Platform>, &T)> {
         let keys = [
             (None, &self.all),
@@ -214,23 +218,25 @@ impl<T> Default for ByPlatform<T> {
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename = "GitOrText")]
 pub struct GitFeed {
+    /// The http or https URL of the git repository.
     pub url: Url,
-    /// How tags are spelt. The default is v${PV}.
+    /// The patterns of the tags that are releases. The default is v${PV}.
     #[serde(default = "TagPattern::usual")]
     pub tag: Vec<TagPattern>,
-    /// Regular expressions for tags that are no releases of this package. `bump` names any other that looks newer.
+    /// Regular expressions for the tags that are not releases of this package. `bump` reports any other tag that fits
+    /// no pattern and looks like a newer version.
     #[serde(default)]
     pub ignore: Vec<TagRegex>,
-    /// As EGIT_SUBMODULES. The default is all of them.
+    /// The submodules to clone, written like EGIT_SUBMODULES in an ebuild. The default is all submodules.
     pub submodules: Option<Vec<Submodule>>,
 }
 
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename = "PypiOrText")]
 pub struct PypiFeed {
-    /// The project's name, as pip takes it.
+    /// The name of the Python project, as you would give it to pip.
     pub name: ProjectName,
-    /// Takes a wheel for each Python and platform, in place of the sdist.
+    /// If true, the package uses a wheel for each version of Python and each platform, in place of the sdist.
     #[serde(default)]
     pub wheels: bool,
 }
@@ -238,11 +244,12 @@ pub struct PypiFeed {
 checked_string!(
     Submodule,
     "a submodule pattern",
-    "write a name or \"*\", with - in front to leave it out",
+    "write a name or \"*\"; put - in front of a submodule to leave it out",
     |text| { is_word(text, "+_.-/*") }
 );
 
-/// Only parsed here. Compiling it would be most of the time that `check` takes.
+/// A regular expression for the path of an archive. Reading a spec only parses the expression, because compiling it
+/// would take most of the time of `check`.
 #[derive(Debug, Clone)]
 pub struct FilePattern(String);
 
@@ -276,20 +283,22 @@ text_type!(FilePattern);
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default, rename_all = "kebab-case")]
 pub struct Policy {
-    /// Follows each locked series, where a series is this many leading numbers: 2 for CUDA's X.Y.
+    /// The number of leading parts of a version that make a series, such as 2 for CUDA's X.Y. `bump` then adds the
+    /// newest release of each series in the lock, and of each newer series.
     pub series: Option<NonZeroU32>,
-    /// Keeps this many of the newest versions, in each series. The default is to drop none.
+    /// The number of versions to keep in each series. `bump` drops the older versions. The default is to drop none.
     pub keep: Option<NonZeroU32>,
-    /// Versions that are never dropped.
+    /// The versions that `bump` never drops.
     pub pin: Vec<Version>,
-    /// Takes only releases in this range.
+    /// `bump` takes only the releases in this range of versions.
     pub within: Option<VersionRange>,
-    /// Takes alphas, betas and release candidates too.
+    /// If true, `bump` also takes alphas, betas and release candidates.
     pub prereleases: bool,
-    /// Platforms that upstream no longer builds for, so that no release waits for them.
+    /// The platforms that upstream no longer builds for. A new release does not wait for files for these platforms.
     pub gone: Vec<Platform>,
-    /// For a hand-written package: a line of its ebuild with any of these texts in it is right for every release.
+    /// This key is only for a hand-written package. A line of the ebuild that contains any of these texts is right for
+    /// every release, and needs no change in a copy.
     pub constant: Vec<Line>,
-    /// For a hand-written package: only `bump --to` copies its ebuild.
+    /// This key is only for a hand-written package. If true, only `bump --to` copies the package's ebuild.
     pub by_hand: bool,
 }

@@ -1,4 +1,4 @@
-//! The rules that span several keys of one spec.
+//! The rules that involve several keys of one spec.
 
 use super::declared_flags::undeclared_flags;
 use super::package::Keyword;
@@ -6,10 +6,10 @@ use super::yaml::Node;
 use super::{Build, Framework, Problem, Problems, Spec, Upstream};
 use crate::gentoo::PackageName;
 
-/// The dynamic loader reads these.
+/// The variables that set where libraries are found at run time, or that load libraries.
 const LOADER_VARIABLES: [&str; 3] = ["LD_LIBRARY_PATH", "LD_RUN_PATH", "LD_PRELOAD"];
 
-/// Their packages have neither a homepage nor a licence.
+/// The categories whose packages have neither a homepage nor a licence.
 const ABSTRACT_CATEGORIES: [&str; 3] = ["acct-group", "acct-user", "virtual"];
 
 pub fn validate(name: &PackageName, spec: &Spec, tree: &Node) -> Problems {
@@ -55,12 +55,12 @@ impl Validation<'_> {
         if self.spec.homepage.is_empty() {
             self.refuse(
                 &["homepage"],
-                "there is no homepage",
+                "the spec has no `homepage`",
                 "give at least one URL",
             );
         }
         if self.spec.license.0.is_empty() {
-            self.refuse(&["license"], "there is no licence", "name one, such as MIT");
+            self.refuse(&["license"], "the spec has no `license`", "name a licence, such as MIT");
         }
     }
 
@@ -69,7 +69,7 @@ impl Validation<'_> {
         if spec.build.is_binary() && spec.upstream.is_absent() {
             self.refuse(
                 &["build"],
-                "this kind of build needs archives, and there is no upstream",
+                "this kind of build needs archives, but the spec has no `upstream`",
                 "add `upstream`, or leave `build` out",
             );
         }
@@ -91,7 +91,7 @@ impl Validation<'_> {
         if spec.live && !can_be_cloned {
             self.refuse(
                 &["live"],
-                "there is no source to clone",
+                "the live ebuild has no source to clone",
                 "a live ebuild needs a `github` or `git` upstream, and a build from source",
             );
         }
@@ -101,7 +101,7 @@ impl Validation<'_> {
         match &self.spec.build {
             Build::Toolkit(_) if !self.spec.distfiles.is_empty() => self.refuse(
                 &["distfiles"],
-                "a toolkit is made of its feed's components alone",
+                "a CUDA toolkit cannot have `distfiles`, because it is made only of its feed's components",
                 "put the file in a package of its own",
             ),
             Build::Make(make) => {
@@ -109,8 +109,8 @@ impl Validation<'_> {
                 if installs.any(|install| install.files.is_empty() != install.to.is_none()) {
                     self.refuse(
                         &["build", "make", "install"],
-                        "`files` and `to` go together",
-                        "give both; programs, libraries and headers go where Gentoo has them",
+                        "an entry of `install` has only one of `files` and `to`",
+                        "give both or neither; `programs`, `libraries` and `headers` need no `to`, because they go to Gentoo's usual folders",
                     );
                 }
             }
@@ -120,8 +120,8 @@ impl Validation<'_> {
                     if build.is_wheel() { "wheel" } else { "python" },
                     "versions",
                 ],
-                "there is no version of Python",
-                "name one, or leave the key out",
+                "`versions` has no version of Python",
+                "name a version, or leave the key out",
             ),
             _ => {}
         }
@@ -135,7 +135,7 @@ impl Validation<'_> {
                 if is_library == is_toolkit {
                     self.refuse(
                         &["upstream", "nvidia-redist"],
-                        "it is not clear what to take from the feed",
+                        "the feed needs exactly one of `component` and `components`",
                         "give `component` for a library, or `components` for a toolkit",
                     );
                 }
@@ -156,8 +156,8 @@ impl Validation<'_> {
         if named.contains(&None) && named.len() > 1 {
             self.refuse(
                 &["upstream", feed, key],
-                "`all` is for every platform, and some have a file of their own",
-                "give one file for all, or one for each",
+                "`all` is for every platform, but some platforms also have a file of their own",
+                "give one file for all platforms, or one file for each platform",
             );
         }
         if named.is_empty() || named.contains(&None) {
@@ -169,7 +169,7 @@ impl Validation<'_> {
                     &["keywords"],
                     &format!("`{key}` has no file for {arch}"),
                     &format!(
-                        "add one, or remove the keyword. If one file serves every platform, write it right after `{key}:`"
+                        "add a file, or remove the keyword. If one file serves every platform, write it right after `{key}:`"
                     ),
                 );
             }
@@ -179,8 +179,8 @@ impl Validation<'_> {
     fn refuse_no_pattern(&mut self, feed: &str) {
         self.refuse(
             &["upstream", feed, "tag"],
-            "there is no pattern here",
-            "write one like v${PV}",
+            "`tag` has no pattern",
+            "write a pattern such as v${PV}",
         );
     }
 
@@ -189,8 +189,8 @@ impl Validation<'_> {
             if name.is_helper() && hook.replace.is_none() {
                 self.refuse(
                     &["phases", name.as_str()],
-                    "this is no phase, so there is nothing to add to",
-                    "give the helper function's whole text",
+                    &format!("`{name}` is not a phase, so `before`, `after` and `sandbox` have nothing to add to"),
+                    "give the complete text of the helper function",
                 );
             }
         }
@@ -202,11 +202,11 @@ impl Validation<'_> {
                 continue;
             }
             let message = if path.split('/').any(|part| part == "stubs") {
-                "stubs must never be on a run-time search path: a stub fails with CUDA error 34"
+                "stubs must never be on a run-time search path: a stub library fails with CUDA error 34"
             } else {
                 "env.sh manages this variable itself"
             };
-            self.refuse(&["cuda", "env", name], message, "remove it");
+            self.refuse(&["cuda", "env", name], message, "remove the variable");
         }
     }
 
@@ -221,15 +221,15 @@ impl Validation<'_> {
                 if skips.any(|skip| !skip.tests.is_empty()) {
                     self.refuse(
                         &keys,
-                        "a command's rule skips that command",
+                        "a command's skip rule cannot name tests, because it skips the command itself",
                         "remove `tests`",
                     );
                 }
             } else if skips.any(|skip| skip.tests.is_empty()) {
                 self.refuse(
                     &keys,
-                    "a rule here names no test",
-                    "list them under `tests`",
+                    "a skip rule of this suite names no test",
+                    "list the tests to skip under `tests`",
                 );
             }
         }
@@ -248,7 +248,7 @@ mod tests {
             (
                 "",
                 "upstream: {nvidia-redist: {product: x}}",
-                "not clear what to take",
+                "needs exactly one of",
             ),
             (
                 SOURCE,

@@ -1,13 +1,13 @@
-//! Laying one spec over another, for `extends` and `overrides`.
+//! Merges one spec into another, for `extends` and `overrides`.
 
 use super::{Node, Value, same_key};
 
-/// Keys below which each key is a name of the author's, and its value may be left out.
+/// The keys of maps in which the spec's author chooses the names, and may leave out a name's value.
 const DECLARING: [&str; 4] = ["use", "catch2", "gtest", "pytest"];
-/// Keys below which each key is a name of the author's, and needs a value.
+/// The keys of maps in which the spec's author chooses the names, and must give each name a value.
 const SETTING: [&str; 5] = ["options", "variables", "env", "optional", "commands"];
 
-/// Whose words the keys of a map are.
+/// The kind of keys that a map has: words of the spec language, or names that the spec's author chose.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Keys {
     Language,
@@ -35,7 +35,8 @@ impl Keys {
 }
 
 impl Node {
-    /// Lays `patch` over this node: maps merge by key, `null` removes a key, and all else replaces.
+    /// Merges `patch` into this node. Maps are merged key by key, `null` removes a key, and any other value replaces
+    /// the old value.
     pub fn merge(&mut self, patch: &Self) {
         self.merge_keys(patch, Keys::Language);
     }
@@ -69,7 +70,7 @@ impl Node {
         }
     }
 
-    /// As against a value that is left out, which YAML also reads as null.
+    /// Checks whether the file really says `null` or `~`. YAML also reads a value that is left out as null.
     fn is_spelt_null(&self) -> bool {
         let written = self.source.text.get(self.span.clone()).unwrap_or_default();
         written == "~" || written.eq_ignore_ascii_case("null")

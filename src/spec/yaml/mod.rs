@@ -1,7 +1,7 @@
-//! YAML as a tree that remembers where each value stands, and how each scalar was spelt.
+//! YAML as a tree that remembers the position of each value, and the spelling of each scalar.
 //!
-//! The tree is what lets specs be merged (`extends`, `overrides`) before they are typed, and lets a
-//! check that spans several keys still point at a line.
+//! With the tree, specs can be merged (`extends`, `overrides`) before they are converted to Rust types. A check that
+//! involves several keys can also still point at a line.
 
 mod merge;
 mod parse;
@@ -29,7 +29,7 @@ enum Value {
     Map(Vec<(Node, Node)>),
 }
 
-/// Keys of the spec language may be typed in either case, and with `_` for `-`.
+/// Compares two keys of the spec language. People may type them in upper or lower case, and with `_` for `-`.
 fn same_key(a: &str, b: &str) -> bool {
     let fold = |byte: u8| {
         if byte == b'_' {
@@ -69,7 +69,7 @@ impl Node {
         Problem::at(&self.source, self.span.clone(), message)
     }
 
-    /// A problem at the first place, from this node on, where `word` stands whole.
+    /// Makes a problem that points at the first place, in this node or below it, where `word` is a complete word.
     pub fn problem_with(&self, word: &str, message: impl std::fmt::Display) -> Problem {
         self.find(word)
             .unwrap_or(self)
@@ -95,7 +95,7 @@ impl Node {
         }
     }
 
-    /// The node at `path`, or as far along it as there is one.
+    /// Returns the node at `path`. If that node does not exist, returns the last node on the path that does.
     pub fn nearest(&self, path: &[&str]) -> &Self {
         match path.split_first() {
             Some((key, rest)) => self.get(key).map_or(self, |node| node.nearest(rest)),

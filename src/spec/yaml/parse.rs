@@ -1,4 +1,4 @@
-//! The text of a spec to a tree with positions.
+//! Parses the text of a spec into a tree with positions.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,9 +10,9 @@ use super::{Node, Value};
 use crate::spec::{Problem, Source};
 
 const MAX_DEPTH: usize = 32;
-/// Counts each node that an alias brings in, which is what stops a "billion laughs" file.
+/// The limit on nodes. Each node that an alias repeats counts again, which stops a "billion laughs" file.
 const MAX_NODES: usize = 50_000;
-/// In MiB, again with what aliases repeat.
+/// The limit on text, in MiB. Text that an alias repeats counts again.
 const MAX_TEXT: usize = 4;
 
 pub fn parse(source: Source) -> Result<Node, Problem> {
@@ -32,13 +32,14 @@ pub fn parse(source: Source) -> Result<Node, Problem> {
 enum Raw {
     Null,
     Text(String),
-    /// A number or a boolean. Its spelling is taken from the file, so that `12.10` stays `12.10`.
+    /// A number or a boolean. The spelling is taken from the file, so that `12.10` stays `12.10`.
     Plain,
     List(Vec<Placed>),
     Map(Vec<(Placed, Placed)>),
 }
 
-/// The library's own form is several times as large, and a project holds every spec's tree.
+/// A value with its position. The library's `Spanned` is several times as large, which matters because a project
+/// keeps the tree of every spec in memory.
 #[derive(serde::Deserialize)]
 #[serde(from = "Spanned<Raw>")]
 struct Placed {
@@ -80,7 +81,7 @@ fn node(Placed { raw, span }: Placed, source: &Arc<Source>) -> Node {
     }
 }
 
-/// Adds the likely cause to the library's message, from the line that it points at.
+/// Turns the library's error into a problem. The likely cause is guessed from the line that the error points at.
 fn explain(error: &Error, source: &Arc<Source>) -> Problem {
     let location = error.location();
     let line_start = source.line_start(location.map_or(1, |it| it.line() as usize));
@@ -94,7 +95,7 @@ fn explain(error: &Error, source: &Arc<Source>) -> Problem {
     let message = rendered.split(" at line ").next().unwrap_or_default();
     if let Error::DuplicateMappingKey { key, .. } = error.original_error() {
         let key = key.as_deref().unwrap_or_default();
-        return at(&format!("duplicate key `{key}`")).help("keep one of the two");
+        return at(&format!("duplicate key `{key}`")).help("keep one of the two, and remove the other");
     }
     if is_over_a_limit(error, message) {
         return at("this file is too large or too deeply nested").help(format!(
@@ -102,7 +103,7 @@ fn explain(error: &Error, source: &Arc<Source>) -> Problem {
         ));
     }
     if line.trim_start_matches(' ').starts_with('\t') {
-        return at("a tab in the indentation").help("indent with spaces");
+        return at("this line has a tab in the indentation").help("indent with spaces");
     }
     for sign in ['!', '>', '*'] {
         if let Some(problem) = unquoted_value(source, line_start, line, sign) {
@@ -115,7 +116,8 @@ fn explain(error: &Error, source: &Arc<Source>) -> Problem {
     at(message)
 }
 
-/// The scanner has a limit of its own on brackets, which it reports as any other syntax error.
+/// Checks whether the error is about a limit. The YAML scanner has its own limit on nested brackets, and reports
+/// that limit as an ordinary syntax error.
 fn is_over_a_limit(error: &Error, message: &str) -> bool {
     let is_over_budget = matches!(
         error.original_error(),
@@ -124,7 +126,8 @@ fn is_over_a_limit(error: &Error, message: &str) -> bool {
     is_over_budget || message.contains("recursion limit")
 }
 
-/// Such as the atom `>=dev-libs/x-1`, which YAML takes for the start of folded text.
+/// Looks for a value that starts with `sign` and so needs quotes. For example, YAML reads the atom `>=dev-libs/x-1` as
+/// the start of folded text.
 fn unquoted_value(
     source: &Arc<Source>,
     line_start: usize,
@@ -136,7 +139,7 @@ fn unquoted_value(
         .find(|word| word.starts_with(sign) && word.len() > 1 && !matches!(*word, ">-" | ">+"))?;
     let offset = line_start + line.find(word)?;
     let value = word.trim_end_matches([']', '}', ':']);
-    let message = format!("YAML gives a meaning of its own to a value that starts with {sign}");
+    let message = format!("a value that starts with {sign} has a special meaning in YAML");
     let problem = Problem::at(source, offset..offset + value.len(), message);
     Some(problem.help(format!("quote it: \"{value}\"")))
 }

@@ -1,6 +1,7 @@
-//! Tree to types, as leniently as is unambiguous, with each error pinned to the node that caused it.
+//! Converts the tree to Rust types, and accepts any form that has only one meaning. Each error points at its node.
 //!
-//! One value does for a list of one. A struct whose name ends in `OrText` may be written as its first field alone.
+//! One value is accepted in place of a list. A struct whose name ends in `OrText` may be written as its first field
+//! alone.
 
 use itertools::join;
 use serde::de::value::{MapDeserializer, SeqDeserializer};
@@ -35,7 +36,7 @@ impl Error {
             Self::Unknown { found, known } => {
                 node.problem(&self).suggest(found, known.iter().copied())
             }
-            // Messages about text open with it in backticks. In a block of many lines, that is the place.
+            // A message about some text begins with that text in backticks, which finds the place in a long block.
             Self::Loose(message) => {
                 node.problem_in_text(message.split('`').nth(1).unwrap_or_default(), message)
             }
@@ -71,7 +72,7 @@ impl de::Error for Error {
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     node: &'a Node,
-    /// Stands in for the node's text, to give a key its proper spelling.
+    /// The correct spelling of a key, which is read in place of the node's text.
     spelling: Option<&'static str>,
 }
 
@@ -112,7 +113,7 @@ impl<'a> Reader<'a> {
                 problem.help("quote text that has [ ] { } or a colon in it")
             }
             ("keys with values", Value::List(_)) => {
-                problem.help("write a line `name: value` for each, with no -")
+                problem.help("write a line `name: value` for each entry, with no - in front")
             }
             _ => problem,
         }))
@@ -130,7 +131,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Pins the errors of conversions, which come after the deserializer has returned.
+/// Reads a node, and points any error at it. An error from a conversion has no place yet, because the conversion runs
+/// after the deserializer has returned.
 fn read<'de, S: de::DeserializeSeed<'de>>(seed: S, reader: Reader<'_>) -> Result<S::Value, Error> {
     reader.pin(seed.deserialize(reader))
 }
@@ -231,7 +233,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
             Value::List(items) => visitor.visit_seq(Items(items.iter())),
             Value::Text(text) if text.trim().contains(' ') => {
                 let as_list = format!(
-                    "for several, write [{}]",
+                    "for several values, write [{}]",
                     join(text.split_whitespace(), ", ")
                 );
                 let one = visitor.visit_seq(Items(std::slice::from_ref(self.node).iter()));
