@@ -1,4 +1,4 @@
-//! Which of a release's files an ebuild uses, and on what conditions.
+//! Decides which files of a release an ebuild uses, and on what conditions.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,11 +16,11 @@ use crate::spec::{
 #[derive(Debug)]
 pub struct Archive<'a> {
     pub file: &'a LockedFile,
-    /// It is needed only with this flag.
+    /// The file is needed only if this USE flag is on.
     pub flag: Option<UseFlag>,
 }
 
-/// Whether an ebuild of `spec` has a use for upstream's file in this role.
+/// Checks whether an ebuild of `spec` can use a file from the feed that has this role.
 pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
     role.extra.is_none()
         && wants_component(role, &spec.upstream)
@@ -34,13 +34,15 @@ pub fn is_wanted(role: &Role, spec: &Spec, settings: &Settings) -> bool {
         && is_divided_alike(role, &spec.upstream)
 }
 
-/// A spec can change from a file for each platform to one for all, or back. The lock's earlier files then have no use.
+/// Checks that the file is for one platform if the spec names a file for each, and for all platforms if it does not.
+/// A spec can change from one form to the other, and the files that were locked earlier are then not used.
 fn is_divided_alike(role: &Role, upstream: &Upstream) -> bool {
     let named = upstream.named_platforms();
     named.is_empty() || named.contains(&None) == role.platform.is_none()
 }
 
-/// A build of wheels takes those for its Pythons, and no other build takes any.
+/// The build `wheel` uses only wheels for its versions of Python. Every other build uses only files that
+/// are not wheels.
 fn wants_kind(role: &Role, spec: &Spec) -> bool {
     let mut pythons = spec.build.pythons().into_iter().flatten();
     match &role.python {
@@ -83,7 +85,8 @@ pub(super) fn archives<'a>(
     used.map(|locked| Archive::new(locked, spec)).collect()
 }
 
-/// Sources are for every arch of the overlay.
+/// Lists the platforms that the archives are for. If no archive names a platform, as with sources, the list has
+/// every CPU architecture of the overlay.
 pub(super) fn platforms(archives: &[Archive<'_>], settings: &Settings) -> BTreeSet<Platform> {
     let named = BTreeSet::from_iter(
         archives
@@ -122,7 +125,7 @@ impl<'a> Archive<'a> {
     }
 }
 
-/// The spec's `distfiles`, as they are locked for a release.
+/// Finds the locked file for each of the spec's `distfiles`.
 pub(super) fn distfiles<'a>(
     file: &PackageFile,
     spec: &Spec,
@@ -161,7 +164,8 @@ pub(super) fn major_flag(major: u32) -> UseFlag {
     flag(format!("cuda{major}"))
 }
 
-/// Puts each platform's members under that platform's conditions, unless they are the same for all.
+/// Puts each platform's members under the USE conditions of that platform. If several platforms all have the same
+/// members, no condition is added.
 pub fn by_platform<T: PartialEq>(mut members: BTreeMap<Platform, Vec<Dep<T>>>) -> Vec<Dep<T>> {
     if members.len() > 1 && members.values().all_equal() {
         return members.into_values().next().unwrap_or_default();

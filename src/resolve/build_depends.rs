@@ -13,7 +13,7 @@ use crate::spec::{Build, Dependency, Framework, Spec};
 pub struct BuildDepends {
     pub rdepend: DepTree<Dependency>,
     pub bdepend: DepTree<Dependency>,
-    /// Also of BDEPEND.
+    /// The test frameworks, which also go into BDEPEND.
     pub for_tests: DepTree<Dependency>,
 }
 
@@ -38,7 +38,7 @@ impl BuildDepends {
     }
 }
 
-/// Those that a toolkit's nvcc accepts.
+/// Returns the dependencies on the compilers that a CUDA toolkit's nvcc accepts.
 fn compilers(support: &Support, flags: &BTreeMap<UseFlag, Flag>) -> Vec<Dep<Dependency>> {
     let mut all = vec![atom(format!("<sys-devel/gcc-{}_pre[cxx]", support.gcc + 1))];
     if flags.contains_key("clang") {

@@ -1,4 +1,4 @@
-//! The CUDA majors that a package has on each platform, and the constraints that follow from them.
+//! The CUDA major versions that a package has on each platform, and the constraints that follow from them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -62,7 +62,8 @@ impl CudaMajors {
         })
     }
 
-    /// With this the resolver reports a mismatch with the default toolkit before anything is built.
+    /// Returns the dependency on the default toolkit. With this dependency, Portage reports a toolkit of the wrong
+    /// major version before anything is built.
     pub(super) fn toolkit_dependency(
         &self,
         spec: &Spec,
@@ -98,7 +99,7 @@ fn series(toolkit: &PackageName, major: u32) -> Dep<Dependency> {
     atom(format!("={toolkit}-{major}*"))
 }
 
-/// Each build that is turned off rules out its major.
+/// Requires a toolkit of one of `majors`, and rules out each CUDA major version whose build is turned off.
 fn toolkit_of_a_chosen_build(
     toolkit: &PackageName,
     majors: &BTreeSet<u32>,
@@ -120,7 +121,8 @@ fn toolkit_of_a_chosen_build(
     all
 }
 
-/// A range where possible. Of choices in one slot Portage takes the first, even if another is installed.
+/// Requires a toolkit of one of `majors`, with a range of versions where that is possible. A `|| ( )` group is worse:
+/// among choices in the same slot, Portage takes the first even if another one is installed.
 fn toolkit_of_any(toolkit: &PackageName, majors: &BTreeSet<u32>) -> Vec<Dep<Dependency>> {
     match Vec::from_iter(majors.iter().copied())[..] {
         [oldest, .., newest] if majors.iter().copied().eq(oldest..=newest) => vec![

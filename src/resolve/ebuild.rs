@@ -1,4 +1,4 @@
-//! One version of one package, with everything that can be derived.
+//! One version of one package, with everything that can be derived from its spec and its lock.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,7 +25,7 @@ pub struct Ebuild<'a> {
     pub file: &'a PackageFile,
     pub spec: Cow<'a, Spec>,
     pub release: &'a Release,
-    /// With its revision.
+    /// The version, including its revision.
     pub version: Version,
     pub eclasses: Eclasses,
     pub slot: String,
@@ -34,26 +34,27 @@ pub struct Ebuild<'a> {
     pub required_use: DepTree<Term<FlagTest>>,
     pub restrict: Vec<String>,
     pub rdepend: DepTree<Dependency>,
-    /// Beyond `rdepend`.
+    /// The packages that are needed to build against, in addition to `rdepend`.
     pub depend: DepTree<Dependency>,
     pub bdepend: DepTree<Dependency>,
     pub pdepend: DepTree<Dependency>,
     pub of_build: BuildDepends,
-    /// Upstream's.
+    /// The files that come from upstream's feed.
     pub archives: Vec<Archive<'a>>,
-    /// The spec's own.
+    /// The files that the spec names under `distfiles`.
     pub distfiles: Vec<Archive<'a>>,
-    /// The git repository that it clones.
+    /// The git repository that the ebuild clones.
     pub clones: Option<String>,
     pub platforms: BTreeSet<Platform>,
     pub cuda_majors: CudaMajors,
     pub python: Option<PythonPackage<'a>>,
-    /// What a toolkit supports.
+    /// The row of `compat.yaml` for this version, if the package is a CUDA toolkit.
     pub support: Option<&'a Support>,
 }
 
 impl<'a> Ebuild<'a> {
-    /// The spec's distfiles are those locked for `files_from`, which only for a live ebuild is another release.
+    /// Resolves one release. The spec's distfiles are taken from `files_from`, which is the same release except for a
+    /// live ebuild.
     pub(super) fn new(
         project: &'a Project,
         file: &'a PackageFile,
@@ -145,7 +146,7 @@ impl<'a> Ebuild<'a> {
         &self.file.name
     }
 
-    /// From the overlay's root.
+    /// Returns the ebuild's path, relative to the overlay's root.
     pub fn path(&self) -> String {
         format!(
             "{}/{}-{}.ebuild",
@@ -155,7 +156,7 @@ impl<'a> Ebuild<'a> {
         )
     }
 
-    /// The repository that it is from, unless that is the overlay.
+    /// Returns the repository that the ebuild is from, unless that repository is the overlay.
     pub fn other_repository(&self) -> Option<&'a String> {
         self.file.described.as_ref()?.repository.as_ref()
     }
@@ -170,7 +171,7 @@ impl<'a> Ebuild<'a> {
         self.release == Release::live()
     }
 
-    /// All that its SRC_URI names.
+    /// Lists every file that the ebuild's SRC_URI names.
     pub fn sources(&self) -> impl Iterator<Item = &Archive<'a>> {
         self.archives.iter().chain(&self.distfiles)
     }
@@ -202,7 +203,7 @@ impl<'a> Ebuild<'a> {
         ]
     }
 
-    /// Every atom among its dependencies, whatever the flags.
+    /// Lists every atom in the ebuild's dependencies, whichever USE flags it depends on.
     pub fn atoms(&self) -> impl Iterator<Item = &Atom> {
         self.dependencies()
             .into_iter()

@@ -14,7 +14,7 @@ const FROM_PREPARE_TO_INSTALL: &[&str] = &[
     "src_test",
     "src_install",
 ];
-/// It calls these functions unless the ebuild has its own.
+/// The functions for which distutils-r1.eclass has a default, which runs unless the ebuild defines the function.
 const DISTUTILS_DEFAULTS: &[&str] = &[
     "python_prepare_all",
     "python_compile",
@@ -22,7 +22,8 @@ const DISTUTILS_DEFAULTS: &[&str] = &[
     "python_install_all",
 ];
 
-/// `generate` does not read ::gentoo. A test holds this table against the eclasses.
+/// The phases that each known eclass exports. The table is needed because `generate` does not read ::gentoo. A test
+/// compares the table with the real eclasses.
 const EXPORTS: &[(&str, &[&str])] = &[
     ("check-reqs", &["pkg_pretend", "pkg_setup"]),
     ("cmake", FROM_PREPARE_TO_INSTALL),
@@ -80,22 +81,22 @@ const EXPORT_NOTHING: &[&str] = &[
     "wrapper",
 ];
 
-/// In the order of the inherit line. Where two export a phase, the later one owns it.
+/// An ebuild's eclasses, in the order of the inherit line. If two eclasses export a phase, the later one runs it.
 #[derive(Debug)]
 pub struct Eclasses {
-    /// Bash that goes before that line.
+    /// Bash that goes before the inherit line.
     pub preamble: Option<String>,
-    /// The eclass that unpacks, the spec's own, and then the one that fetches.
+    /// The eclass that unpacks archives, then the eclasses that the spec names, and then the eclass that clones.
     pub first: Vec<String>,
     pub of_build: Vec<&'static str>,
     pub of_tests: Option<&'static str>,
 }
 
-/// Who runs a phase, unless the ebuild replaces it.
+/// The eclass that runs a phase, unless the ebuild replaces that phase.
 #[derive(Debug, Default)]
 pub struct Owner {
     pub eclass: Option<String>,
-    /// Eclasses after that one whose exports are not known, the last first.
+    /// The eclasses that are inherited after `eclass`, and whose exports are not known. The last one comes first.
     pub unknown: Vec<String>,
 }
 
@@ -115,21 +116,21 @@ impl Eclasses {
             of_build: of_build(&spec.build),
             of_tests: tests_on_gpu.then_some("gpu-test"),
         };
-        // python-wheel.eclass brings pypi.eclass with it.
+        // A package of wheels needs no entry here, because python-wheel.eclass inherits pypi.eclass.
         if spec.upstream.pypi().is_some_and(|feed| !feed.wheels) {
             eclasses.of_build.push("pypi");
         }
-        // An ebuild that clones unpacks its distfiles too, which git-r3.eclass does not do.
+        // An ebuild that clones must also unpack its distfiles, which git-r3.eclass does not do.
         let owner = eclasses.owner("src_unpack", spec).eclass;
         let is_left_to_portage = owner.is_none_or(|name| is_cloned && name == "git-r3");
         if has_skipped_archive && is_left_to_portage && !spec.replaces("src_unpack") {
-            // It goes first, so that an eclass whose exports are not known can still own the phase.
+            // This eclass goes first, so that an eclass whose exports are not known can still run the phase.
             eclasses.first.insert(0, unpacking::ECLASS.to_owned());
         }
         eclasses
     }
 
-    /// All but that of the tests, each once.
+    /// Lists each eclass once, and leaves out the eclass that is only for tests.
     pub fn for_installing(&self) -> Vec<&str> {
         let mut names = Vec::from_iter(self.first.iter().map(String::as_str));
         for name in &self.of_build {
@@ -174,7 +175,7 @@ fn of_build(build: &Build) -> Vec<&'static str> {
         Build::Make(make) if make.gencode.is_some() => vec!["cuda-gencode"],
         Build::Make(_) | Build::Inherited => Vec::new(),
     };
-    // The eclasses of binary packages, and cuda-library, check the products themselves.
+    // cuda-library.eclass, like the eclasses of binary packages, checks the expected files itself.
     if matches!(build, Build::Make(make) if make.library.is_some()) {
         eclasses.push("cuda-library");
     } else if !build.products().is_empty() {
@@ -183,7 +184,8 @@ fn of_build(build: &Build) -> Vec<&'static str> {
     eclasses
 }
 
-/// What the build's eclasses must know by then, and the spec's own.
+/// Returns the bash that goes before the inherit line: the variables that the build's eclasses need, and then the
+/// spec's `preamble`.
 fn preamble(file: &PackageFile, spec: &Spec, python: Option<&PythonPackage<'_>>) -> Option<String> {
     let mut lines = Vec::new();
     if let Build::Python(build) = &spec.build {
@@ -217,7 +219,7 @@ fn is_known(eclass: &str) -> bool {
     EXPORT_NOTHING.contains(&eclass) || EXPORTS.iter().any(|(name, _)| *name == eclass)
 }
 
-/// An eclass that this one inherits, and that exports phases too.
+/// Returns the eclass that `eclass` inherits, if that eclass exports phases too.
 fn base_of(eclass: &str, spec: &Spec) -> Option<&'static str> {
     match eclass {
         "cuda-library-bin" | "cuda-toolkit" => Some("nvidia-prebuilt"),
@@ -247,7 +249,7 @@ mod tests {
     use super::*;
 
     #[test]
-    #[ignore = "needs the rig"]
+    #[ignore = "needs the test environment: use tests/run"]
     fn the_table_says_what_the_eclasses_export() {
         let rig = std::env::var("NVOVERLAY_RIG").expect("use tests/run");
         let folders = [
@@ -255,7 +257,7 @@ mod tests {
             Path::new(&rig).join("gentoo/eclass"),
         ];
         let silent = EXPORT_NOTHING.iter().map(|name| (*name, &[][..]));
-        // An eclass may export more in a branch for the EAPIs before ours, or for a variable that we never set.
+        // An eclass may export more phases for older EAPIs, or for a variable that nvoverlay never sets.
         let branches = r"(?ms)^\s*[0-7|]+\)$.*?;;|^if \[\[ -n \$\{PYPI_VERIFY_REPO\}.*?^fi$";
         let not_taken = regex::Regex::new(branches).unwrap();
         let mut compared = 0;

@@ -1,4 +1,4 @@
-//! Where a spec and its lock, each valid alone, do not fit together.
+//! Finds the places where a spec and its lock do not fit together, although each of them is valid.
 
 use std::collections::BTreeSet;
 
@@ -33,7 +33,7 @@ pub(super) fn find(ebuild: &Ebuild<'_>, settings: &Settings) -> Vec<Problem> {
 }
 
 impl Ebuild<'_> {
-    /// At `word` below the keys of `path`.
+    /// Makes a problem with this version. The problem points at `word`, below the keys in `path`.
     pub fn problem(&self, path: &[&str], word: &str, message: impl std::fmt::Display) -> Problem {
         self.file
             .problem(&self.release.version, path, word, message)
@@ -51,10 +51,10 @@ impl Ebuild<'_> {
 fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
     let message = match ebuild.spec.upstream {
         _ if ebuild.is_live() => return None,
-        Upstream::Git(_) if ebuild.release.commit.is_none() => "no commit is locked",
+        Upstream::Git(_) if ebuild.release.commit.is_none() => "no commit is locked for this version",
         Upstream::Git(_) | Upstream::Absent => return None,
         _ if ebuild.archives.is_empty() => {
-            "no archive is locked for the overlay's arches and CUDA majors"
+            "no archive is locked for the overlay's CPU architectures and CUDA major versions"
         }
         _ => return None,
     };
@@ -65,7 +65,7 @@ fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
     )
 }
 
-/// The spec has moved from a project's sdist to its wheels, or back.
+/// Reports a spec that has changed from a project's sdist to its wheels, or back, while the lock has not.
 fn other_kind(ebuild: &Ebuild<'_>) -> Option<Problem> {
     let takes_wheels = ebuild.spec.upstream.pypi()?.wheels;
     let files = ebuild.release.files.iter();
@@ -89,7 +89,8 @@ fn no_wheel(ebuild: &Ebuild<'_>) -> Option<Problem> {
     has_none.then(|| ebuild.problem(&["build"], "", message).help(help))
 }
 
-/// An ebuild finds a file of Python's index by its name, and any other file by its URL.
+/// Reports a locked file that the ebuild could not download. An ebuild finds a file in Python's package index by its
+/// name, and any other file by its URL.
 fn no_address(ebuild: &Ebuild<'_>) -> Option<Problem> {
     let feed = ebuild.spec.upstream.pypi();
     let mut files = ebuild.archives.iter().map(|archive| archive.file);
@@ -100,7 +101,7 @@ fn no_address(ebuild: &Ebuild<'_>) -> Option<Problem> {
     })?;
     let message = format!("the locked file {} is not from this upstream", stray.name);
     let help = format!(
-        "remove {}, and bump again",
+        "remove {}, and run `nvoverlay bump` again",
         Lock::path(ebuild.file.lock_owner())
     );
     Some(ebuild.problem(&["upstream"], "", message).help(help))
@@ -138,7 +139,7 @@ fn no_jetson_archive(
         return None;
     }
     let help = format!(
-        "{}; if upstream has none, remove `jetson`",
+        "{}; if upstream has no Jetson archive, remove `jetson`",
         ebuild.how_to_lock()
     );
     Some(
@@ -157,7 +158,7 @@ fn no_toolkit(ebuild: &Ebuild<'_>, settings: &Settings) -> Option<Problem> {
     let problem = ebuild.problem(
         &["cuda", "majors"],
         "",
-        "none of these CUDA majors has a toolkit",
+        "none of these CUDA major versions has a toolkit",
     );
     Some(problem.help(format!(
         "overlay.yaml has toolkits for: {}",
@@ -170,8 +171,8 @@ fn unknown_majors(ebuild: &Ebuild<'_>) -> Option<Problem> {
     if !has_builds || !ebuild.cuda_majors.all().is_empty() {
         return None;
     }
-    let message = "the feed does not say which CUDA majors its archives are for";
-    let help = "list them under `cuda: majors:`, or give `install` if it is no CUDA library";
+    let message = "the feed does not say which CUDA major versions its archives are for";
+    let help = "list them under `cuda: majors:`, or give `install` if the package is not a CUDA library";
     Some(ebuild.problem(&["build"], "", message).help(help))
 }
 
@@ -196,9 +197,9 @@ fn too_many_archives(ebuild: &Ebuild<'_>, platforms: &BTreeSet<Platform>) -> Opt
     if !copies || !platforms.iter().any(has_several) {
         return None;
     }
-    let message = "`install` takes one archive for each platform, and there are more";
+    let message = "`install` takes one archive for each platform, but a platform has several";
     let help =
-        "keep one with `cuda: majors:`, or remove `install` to get a build for each CUDA major";
+        "choose one archive with `cuda: majors:`, or remove `install` to get a build for each CUDA major version";
     Some(ebuild.problem(&["build"], "install", message).help(help))
 }
 
@@ -223,7 +224,7 @@ fn missing_cuda_flags(ebuild: &Ebuild<'_>) -> Vec<Problem> {
     used.retain(|flag| flag.starts_with("cuda") && !ebuild.flags.contains_key(*flag));
     let problems = used.into_iter().map(|flag| {
         let problem = ebuild.problem(&[], flag, format!("this version has no flag {flag}"));
-        problem.help("move the dependency into an override")
+        problem.help("move the dependency into an override for the versions that have the flag")
     });
     problems.collect()
 }

@@ -11,7 +11,7 @@ use crate::spec::{Spec, Term, Terms};
 pub struct Flag {
     pub default: bool,
     pub description: Option<String>,
-    /// The CUDA major whose build it installs.
+    /// The CUDA major version whose build the flag installs.
     pub cuda: Option<u32>,
 }
 
@@ -82,7 +82,7 @@ pub(super) fn required_use(spec: &Spec, cuda_majors: &CudaMajors) -> DepTree<Ter
     all
 }
 
-/// The parts of RESTRICT: the plain words in order, and then the groups.
+/// Lists the items of RESTRICT: first the plain words in alphabetical order, and then the groups.
 pub(super) fn restrict(spec: &Spec, flags: &BTreeMap<UseFlag, Flag>) -> Vec<String> {
     let written = spec.restrict.iter().flat_map(|Terms(tree)| &tree.0);
     let mut parts = BTreeSet::from_iter(written.map(ToString::to_string));

@@ -1,4 +1,4 @@
-//! The functions that an ebuild may have, and who owns each.
+//! The functions that an ebuild may have, and the eclass that runs each of them.
 
 use serde::Serialize;
 
@@ -6,7 +6,7 @@ use super::Ebuild;
 use super::eclasses::Owner;
 use crate::spec::{FunctionName, Hook, PHASES};
 
-/// The phases that a build or its tests can have something to say in.
+/// The phases to which the template of a build, or of its tests, may add code.
 const BUILT: [&str; 9] = [
     "pkg_nofetch",
     "src_unpack",
@@ -23,20 +23,20 @@ const BUILT: [&str; 9] = [
 pub struct Function<'a> {
     pub name: &'a str,
     pub hook: Option<&'a Hook>,
-    /// The eclass that runs it, unless the build or the spec says otherwise.
+    /// The eclass that runs the function, unless the build or the spec replaces it.
     pub owner: Option<String>,
-    /// Eclasses that may own it in that one's place, the likeliest first.
+    /// The eclasses that may run the function in place of `owner`. The most likely eclass comes first.
     pub may_own: Vec<String>,
-    /// Portage has something to do here where no eclass has.
+    /// True if Portage has a default for the function, which runs when no eclass exports it.
     pub has_default: bool,
-    /// The ebuild needs it even with nothing to add, to keep an eclass from owning it.
+    /// True if the ebuild must define the function even with nothing to add, so that an eclass does not run it.
     pub is_reclaimed: bool,
-    /// The spec has replaced the code that would have checked the products.
+    /// True if the function must check the expected files, because the spec has replaced the code that usually does.
     pub checks_products: bool,
 }
 
 impl Ebuild<'_> {
-    /// The helpers, and then the phases.
+    /// Lists the spec's helper functions, and then the phases.
     pub fn functions(&self) -> Vec<Function<'_>> {
         let written = &self.spec.phases;
         let helpers = written.keys().filter(|name| name.is_helper());

@@ -1,4 +1,4 @@
-//! All that decides what an ebuild installs, and what it needs at run time.
+//! Everything that decides what an ebuild installs, and what the package needs at run time.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{Ebuild, PythonPackage};
 use crate::spec::Spec;
 
-/// These install nothing.
+/// The functions that install nothing.
 const IDLE_FUNCTIONS: [&str; 6] = [
     "pkg_pretend",
     "pkg_nofetch",
@@ -19,9 +19,10 @@ const IDLE_FUNCTIONS: [&str; 6] = [
 ];
 
 impl Ebuild<'_> {
-    /// Where two ebuilds of one version differ in this, people who have the first need the second.
+    /// Returns the facts that decide what the ebuild installs. If two ebuilds of one version differ in these facts,
+    /// users who installed the older ebuild need the newer one.
     pub fn installation(&self) -> Value {
-        // Each key is named, so that a new one needs a decision.
+        // Every key is named here, so that the compiler asks for a decision about each new key.
         let Spec {
             preamble,
             globals,
@@ -32,7 +33,7 @@ impl Ebuild<'_> {
             build,
             test,
             phases,
-            // These count as they are resolved.
+            // The next keys do matter, but their resolved values are taken from `self`.
             slot: _,
             flags: _,
             rdepend: _,
@@ -41,7 +42,7 @@ impl Ebuild<'_> {
             inherit: _,
             distfiles: _,
             python: _,
-            // These change nothing on a system that has the package.
+            // The next keys change nothing on a system that has the package installed.
             extends: _,
             description: _,
             homepage: _,
@@ -68,12 +69,13 @@ impl Ebuild<'_> {
         let functions = phases
             .iter()
             .filter(|(name, _)| !IDLE_FUNCTIONS.contains(&name.as_str()));
-        // A build for one more platform changes nothing on the others.
+        // The platform is left out, because a build for one more platform changes nothing on the other platforms.
         let parts = self.archives.iter().map(|archive| {
             let role = &archive.file.role;
             (&role.component, role.cuda, &archive.flag)
         });
-        // `needs_by_target` has these, so that they too can grow by a platform or a Python.
+        // The wheels' requirements are in `needs_by_target`, so that adding a platform or a Python
+        // changes nothing here.
         let mut rdepend = self.rdepend.clone();
         for derived in self.wheels().iter().flat_map(|it| &it.rdepend) {
             if let Some(index) = rdepend.0.iter().position(|it| it == derived) {
@@ -82,7 +84,7 @@ impl Ebuild<'_> {
         }
         json!({
             "bash": [preamble, globals],
-            // Whether the products count depends on the code that reads them, so `render/products.rs` adds them.
+            // `render/products.rs` adds the expected files, because they matter only if certain code reads them.
             "build": (build.without_products(), build.option_groups()),
             "commit": self.release.commit,
             "distfiles": Vec::from_iter(self.distfiles.iter().map(|it| (&it.file.name, &it.flag))),
@@ -101,7 +103,7 @@ impl Ebuild<'_> {
         })
     }
 
-    /// Gives what each wheel's requirements add to `installation`, by its platform and Python.
+    /// Lists the dependencies that each wheel adds to `installation`, by the wheel's platform and version of Python.
     pub fn needs_by_target(&self) -> Vec<(String, String)> {
         let sources = self.wheels().into_iter().flat_map(|it| &it.sources);
         let needs = sources.map(|it| {

@@ -7,7 +7,7 @@ use crate::cuda::Platform;
 use crate::gentoo::{Version, is_stable_keyword};
 use crate::spec::{PackageFile, Spec, Upstream};
 
-/// `revision` is the version with its revision.
+/// Works out an ebuild's KEYWORDS. `revision` is the ebuild's version, including its revision.
 pub(super) fn keywords(
     file: &PackageFile,
     spec: &Spec,
@@ -25,7 +25,7 @@ pub(super) fn keywords(
             testing.for_each(|keyword| *keyword = arch.to_string());
         }
     }
-    // The kept revision is the one that was found stable.
+    // Only the older revision in `stable/` was found to be stable, so the new revision starts in testing.
     if file.kept_below(revision).next().is_some() {
         for keyword in keywords
             .iter_mut()
@@ -44,7 +44,7 @@ fn declared(
     is_binary: bool,
 ) -> Vec<String> {
     if let Some(keywords) = &spec.keywords {
-        // Upstream may leave an arch out of one release, whose ebuild would have no source there.
+        // Upstream may leave a CPU architecture out of one release, and the ebuild would then have no source there.
         let serves_all = archives.iter().all(|it| it.file.role.platform.is_none());
         let has_source = |arch| serves_all || platforms.iter().any(|it| it.arch() == arch);
         let served = keywords
@@ -52,7 +52,7 @@ fn declared(
             .filter(|it| it.arch().is_none_or(has_source));
         return served.map(ToString::to_string).collect();
     }
-    // Gentoo gives no keywords to what is fetched by a version control system.
+    // Gentoo gives no keywords to an ebuild that fetches its source with a version control system.
     if matches!(spec.upstream, Upstream::Git(_)) {
         return Vec::new();
     }

@@ -1,6 +1,6 @@
-//! Entries of a lock that were meant for an ebuild, and that a changed name keeps from it.
+//! Finds the entries of a lock that were meant for an ebuild, but that the ebuild would not use because a name differs.
 //!
-//! An entry that nothing uses is no fault by itself, since a spec may stop asking for a component or a CUDA major.
+//! An unused entry is not always a mistake, because a spec may stop asking for a component or a CUDA major version.
 
 use super::{Ebuild, is_wanted};
 use crate::lock::{Lock, LockedFile, Role};
@@ -21,7 +21,8 @@ pub(super) fn find(ebuild: &Ebuild<'_>, project: &Project) -> Vec<Problem> {
         .collect()
 }
 
-/// The name of a redistrib archive shows its component and its CUDA major, so a wrong role can be noticed.
+/// Looks for an archive that is locked with the wrong role. The mistake can be noticed because NVIDIA puts the
+/// component and the CUDA major version in the name of each archive.
 fn lost_archive(ebuild: &Ebuild<'_>, file: &LockedFile, project: &Project) -> Option<String> {
     let (Upstream::NvidiaRedist(feed), Some(component)) =
         (&ebuild.spec.upstream, &file.role.component)

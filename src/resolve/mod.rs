@@ -1,4 +1,4 @@
-//! A spec and a locked release become one concrete package version. Pure.
+//! Combines a spec and a locked release into one concrete package version. This module does no I/O.
 
 mod archives;
 mod build_depends;
@@ -36,7 +36,7 @@ pub use wheels::best_wheels;
 use crate::lock::{Locks, Release};
 use crate::spec::{PackageFile, Problems, Project, Spec};
 
-/// Each locked version of one package, oldest first, and then the live one.
+/// Resolves each locked version of one package, from the oldest to the newest, and then the live version.
 pub fn package<'a>(
     project: &'a Project,
     file: &'a PackageFile,
@@ -47,26 +47,26 @@ pub fn package<'a>(
         .map_or(&[][..], |lock| &lock.releases);
     let checked = |release, files_from| {
         let ebuild = Ebuild::new(project, file, release, files_from)?;
-        // A lost entry is the cause of other faults, so it is named alone.
+        // A lost entry causes other problems, so only the lost entry is reported.
         Problems(lost_entries::find(&ebuild, project)).or(())?;
         Problems(faults::find(&ebuild, &project.settings)).or(ebuild)
     };
     let locked = releases.iter().map(|release| checked(release, release));
-    // A package with distfiles has them locked only once it has a release.
+    // A live ebuild takes its distfiles from the newest release, so a package with distfiles needs a release first.
     let bare = file.base.distfiles.is_empty().then(Release::live);
     let newest = releases.last().or(bare).filter(|_| file.base.live);
     let live = newest.map(|newest| checked(Release::live(), newest));
     Problems::all(locked.chain(live))
 }
 
-/// Lists what only a person can settle about a release's Python requirements.
+/// Lists the questions about a release's Python requirements that only a person can answer.
 pub fn questions(project: &Project, spec: &Spec, release: &Release) -> BTreeSet<String> {
     let archives = archives::archives(release, spec, &project.settings);
     let python = PythonPackage::new(project, spec, release, &archives);
     python.map(|it| it.questions).unwrap_or_default()
 }
 
-/// Each locked version of each package.
+/// Resolves every version of every package.
 pub fn all<'a>(project: &'a Project, locks: &'a Locks) -> Result<Vec<Ebuild<'a>>, Problems> {
     let packages: Vec<_> = project
         .packages

@@ -1,18 +1,18 @@
-//! All that one build of a package needs of a GPU and its driver.
+//! Everything that one build of a package needs from a GPU and its driver.
 
 use super::Ebuild;
 use crate::cuda::SmRange;
 use crate::gentoo::Version;
 
 pub struct Needs<'a> {
-    /// Any one of these will do.
+    /// The GPU architectures that the build runs on. A GPU must be in any one of these ranges.
     pub gpus: Vec<SmRange>,
     pub min_driver: Option<&'a Version>,
     pub max_driver: Option<&'a Version>,
 }
 
 impl Ebuild<'_> {
-    /// Of its build for this CUDA major.
+    /// Returns the needs of the ebuild's build for this CUDA major version.
     pub fn needs(&self, major: u32) -> Needs<'_> {
         let limits = self.spec.cuda.limits.iter();
         let limits = limits.filter(|limit| limit.applies_to(Some(major)));

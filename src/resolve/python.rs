@@ -15,19 +15,19 @@ use crate::python::{ExtraName, PythonVersion, Requirement, normal_name};
 use crate::spec::{Dependency, Project, ProjectName, Spec};
 
 const ANSWER: &str =
-    "say what meets it under `python: map:` in the spec, or list it under `python: drop:`";
+    "name the atom that meets the requirement under `python: map:` in the spec, or list the requirement under `python: drop:`";
 
 #[derive(Debug, Default)]
 pub struct PythonPackage<'a> {
-    /// The versions of Python that it installs for, on any platform.
+    /// The versions of Python that the package installs for, on at least one platform.
     pub targets: Vec<PythonVersion>,
-    /// The file that each platform and Python installs from.
+    /// The file to install from, for each platform and version of Python.
     pub sources: Vec<Source<'a>>,
     pub rdepend: Vec<Dep<Dependency>>,
     pub bdepend: Vec<Dep<Dependency>>,
-    /// The required projects that something else stands for, or that the spec drops.
+    /// The required Python projects that another kind of package replaces, or that the spec drops.
     pub replaced: BTreeSet<String>,
-    /// Each names something that only a person can settle, such as a requirement, and says how.
+    /// Messages about things that only a person can decide, such as a requirement. Each message says what to do.
     pub questions: BTreeSet<String>,
 }
 
@@ -40,11 +40,11 @@ pub struct Source<'a> {
     pub atoms: BTreeSet<String>,
 }
 
-/// For each atom, the Pythons that need it on each platform.
+/// The versions of Python that need an atom, by atom and then by platform.
 type Needs = indexmap::IndexMap<String, BTreeMap<Platform, BTreeSet<PythonVersion>>>;
 
 impl<'a> PythonPackage<'a> {
-    /// Only a build of Python has one.
+    /// Returns `None` unless the spec has the build `python` or `wheel`.
     pub(super) fn new(
         project: &Project,
         spec: &Spec,
@@ -95,10 +95,10 @@ impl<'a> PythonPackage<'a> {
         let all = release.requires.iter();
         for (requires, text) in all.flat_map(|it| list(it).iter().map(move |text| (it, text))) {
             let question =
-                |why: &str| format!("it requires `{}`, but {why}; {ANSWER}", printable(text));
+                |why: &str| format!("the release requires `{}`, but {why}; {ANSWER}", printable(text));
             let Ok(requirement) = text.parse::<Requirement>() else {
                 self.questions
-                    .insert(question("that is no valid requirement"));
+                    .insert(question("that is not a valid requirement"));
                 continue;
             };
             let users = Vec::from_iter(self.sources.iter().filter(|source| {
@@ -128,7 +128,7 @@ impl<'a> PythonPackage<'a> {
     /// Sorts the atoms by package, and puts each under the conditions on which it is needed.
     fn tree(&self, mut needs: Needs, spec: &Spec) -> Vec<Dep<Dependency>> {
         needs.sort_by_cached_key(|text, _| package_of(text));
-        // An atom that is only a package's name says nothing beside another atom of that package.
+        // An atom that is only a package's name adds nothing if another atom needs that package in the same cases.
         let all = Vec::from_iter(needs.clone());
         needs.retain(|text, users| {
             let says_more =
@@ -171,7 +171,7 @@ impl<'a> PythonPackage<'a> {
             return atom(format!("$(python_gen_cond_dep '{text}' {targets})"));
         }
         match atom(text) {
-            // A package for one Python has this variable only inside that call.
+            // A package that is built for one version of Python has PYTHON_USEDEP only inside `python_gen_cond_dep`.
             Dep::Leaf(Dependency::Partial(_, known))
                 if is_for_one_python(spec) && text.contains(USEDEP) =>
             {
@@ -188,7 +188,7 @@ impl<'a> PythonPackage<'a> {
         on_it.map(|source| &source.python)
     }
 
-    /// Rules out each Python on a platform that has no wheel for it.
+    /// Returns the constraints that rule out a version of Python on each platform that has no wheel for that version.
     pub(super) fn required_use(&self) -> Vec<Dep<FlagTest>> {
         let mut tree = Vec::new();
         for platform in self.sources.iter().map(|it| it.platform).dedup() {
@@ -204,14 +204,14 @@ impl<'a> PythonPackage<'a> {
         tree
     }
 
-    /// Checks whether it is installed from wheels that are each for one platform.
+    /// Checks whether the package is installed from wheels that are each for one platform.
     pub fn is_compiled_wheel(&self) -> bool {
         let mut roles = self.sources.iter().map(|source| &source.file.role);
         roles.any(|role| role.python.is_some() && role.platform.is_some())
     }
 }
 
-/// Lists the spec's extras, and those that they bring by requiring the project itself.
+/// Lists the spec's extras, and the further extras that they turn on by requiring the project itself.
 fn extras(spec: &Spec, release: &Release) -> Vec<ExtraName> {
     let mut extras = Vec::from_iter(spec.python.extras.iter().flat_map(|it| it.parse()));
     let texts = release.requires.iter().flat_map(|it| &it.dist);
@@ -232,7 +232,8 @@ fn extras(spec: &Spec, release: &Release) -> Vec<ExtraName> {
     }
 }
 
-/// An extra that upstream has renamed would otherwise take its dependencies away without a word.
+/// Reports each extra in the spec that adds no requirement. Otherwise the dependencies of an extra would silently
+/// disappear when upstream renames it.
 fn unknown_extras(spec: &Spec, release: &Release) -> Vec<String> {
     let texts = release.requires.iter().flat_map(|it| &it.dist);
     let all = Vec::from_iter(texts.flat_map(|it| it.parse::<Requirement>()));
@@ -242,7 +243,7 @@ fn unknown_extras(spec: &Spec, release: &Release) -> Vec<String> {
             .all(|it| it.marker.evaluate_extras(&with) == it.marker.evaluate_extras(&[]))
     };
     let unknown = spec.python.extras.iter().filter(adds_nothing);
-    let question = |it| format!("it has no extra `{it}`; correct `python: extras:` in the spec");
+    let question = |it| format!("the release has no extra `{it}`; correct `python: extras:` in the spec");
     unknown
         .filter(|_| !release.requires.is_empty())
         .map(question)

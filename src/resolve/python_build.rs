@@ -1,4 +1,4 @@
-//! Which Pythons a spec's build is for, and where a release does not fit that build.
+//! The versions of Python that a spec's build is for, and the ways in which a release may not fit that build.
 
 use itertools::Itertools;
 
@@ -21,14 +21,15 @@ pub(super) fn is_for_one_python(spec: &Spec) -> bool {
         || spec.presets("DISTUTILS_SINGLE_IMPL")
 }
 
-/// Each needs a person to change the spec.
+/// Lists the ways in which a release does not fit the build. For each of them, a person must change the spec.
 pub(super) fn questions(spec: &Spec, release: &Release) -> impl Iterator<Item = String> {
     let ranges = release.requires.iter().map(|it| it.python.as_deref());
     let pythons = other_pythons(spec, ranges);
     pythons.into_iter().chain(other_backend(spec, release))
 }
 
-/// `ranges` has the `Requires-Python` of each of the release's files.
+/// Returns a message if the release allows none of the spec's versions of Python. `ranges` has the `Requires-Python`
+/// of each file of the release.
 pub fn other_pythons<'a>(
     spec: &Spec,
     ranges: impl Iterator<Item = Option<&'a str>>,
@@ -38,11 +39,12 @@ pub fn other_pythons<'a>(
     let mut pairs = pythons.iter().cartesian_product(&ranges);
     let range = printable(ranges.first()?);
     (!pairs.any(|(python, range)| python.is_allowed_by(Some(range)))).then(|| {
-        format!("it requires Python `{range}`; add such a version to `versions` in the build")
+        format!("the release requires Python `{range}`; add such a version to `versions` in the build")
     })
 }
 
-/// distutils-r1 dies on such a mismatch, unless DISTUTILS_UPSTREAM_PEP517 says that it is meant.
+/// Returns a message if the release has a different build backend than the spec. distutils-r1 dies on such a
+/// difference, unless DISTUTILS_UPSTREAM_PEP517 says that it is intended.
 fn other_backend(spec: &Spec, release: &Release) -> Option<String> {
     let Build::Python(build) = &spec.build else {
         return None;
@@ -53,7 +55,7 @@ fn other_backend(spec: &Spec, release: &Release) -> Option<String> {
     (!fits && !spec.presets("DISTUTILS_UPSTREAM_PEP517")).then(|| {
         let (module, version) = (printable(module), &release.version);
         format!(
-            "it is built with `{module}`, but the spec's backend is {ours}; \
+            "the release is built with `{module}`, but the spec's backend is {ours}; \
              add `overrides: {{\">={version}\": {{build: {{python: {{backend: {theirs}}}}}}}}}` to the spec"
         )
     })

@@ -1,4 +1,4 @@
-//! From one Python requirement to the atoms that meet it.
+//! Turns one Python requirement into the atoms that meet it.
 
 use std::collections::BTreeSet;
 
@@ -15,11 +15,11 @@ pub(super) const USEDEP: &str = "${PYTHON_USEDEP}";
 
 pub(super) struct Meaning {
     pub atoms: Vec<String>,
-    /// No Python project of the required name and version gets installed.
+    /// True if the atoms do not install a Python project of the required name and version.
     pub is_replaced: bool,
 }
 
-/// `spec` is that of the package with the requirement. An error says why a person must decide.
+/// Finds the atoms that meet a requirement of the package that has `spec`. An error says why a person must decide.
 pub(super) fn meaning(
     requirement: &Requirement,
     spec: &Spec,
@@ -68,7 +68,7 @@ pub(super) fn meaning(
     }
     let package = match provider {
         Some(file) => file.name.clone(),
-        // ::gentoo has no package that is named for a CUDA major.
+        // ::gentoo has no Python package with a CUDA major version in its name.
         None if cuda_major_of(name).is_some() => {
             return Err("no spec has that name under `python: provides:`".to_owned());
         }
@@ -95,7 +95,7 @@ fn has(patterns: &[ProjectPattern], name: &str) -> bool {
 fn specifiers(requirement: &Requirement) -> Result<&[VersionSpecifier], &'static str> {
     match &requirement.version_or_url {
         Some(VersionOrUrl::VersionSpecifier(specifiers)) => Ok(specifiers),
-        Some(VersionOrUrl::Url(_)) => Err("it names a URL, and no version"),
+        Some(VersionOrUrl::Url(_)) => Err("that requirement names a URL, and no version"),
         None => Ok(&[]),
     }
 }
@@ -108,7 +108,7 @@ fn is_made_from(file: &PackageFile, name: &str) -> bool {
     matches!(&file.base.upstream, Upstream::Pypi(feed) if normal_name(&feed.name) == name)
 }
 
-/// Finds the spec that claims a project's name.
+/// Finds the package that is made from this Python project, or that lists it under `provides` or `contains`.
 fn provider<'a>(name: &str, project: &'a Project) -> Result<Option<&'a PackageFile>, String> {
     let claims = |file: &&PackageFile| {
         let names = &file.base.python;
@@ -119,7 +119,7 @@ fn provider<'a>(name: &str, project: &'a Project) -> Result<Option<&'a PackageFi
         [only] => Ok(Some(only)),
         ref several => {
             let names = join(several.iter().map(|file| &file.name), " and ");
-            Err(format!("{names} each claim that name"))
+            Err(format!("{names} each provide or contain that project"))
         }
     }
 }
@@ -138,15 +138,16 @@ fn check_cuda_major(name: &str, spec: &Spec, is_in_toolkit: bool) -> Result<(), 
         Some(major) if spec.cuda.majors != [major] => Err(format!(
             "that project is only for CUDA {major}, and the spec does not say `cuda: {{majors: [{major}]}}`"
         )),
-        // The version of a part does not tell the major: cuFFT 12 is in CUDA 13.
+        // The version of a part of the toolkit does not show the CUDA major version: cuFFT 12 is in CUDA 13.
         None if is_in_toolkit && spec.cuda.majors.len() != 1 => Err(
-            "that is a part of one CUDA major, and the spec does not name that major alone under `cuda: majors:`".to_owned(),
+            "that project is a part of the toolkit of one CUDA major version, and the spec does not name exactly one version under `cuda: majors:`".to_owned(),
         ),
         _ => Ok(()),
     }
 }
 
-/// An extra of a Python package stands for further requirements, so the package must have it always or by a flag.
+/// Checks that the provider has each extra of the requirement, either always or with a USE flag. An extra stands for
+/// more requirements, which would otherwise be lost.
 fn check_extras(requirement: &Requirement, provider: Option<&PackageFile>) -> Result<(), String> {
     let is_known = |extra: &str| {
         provider.map(|it| &it.base.python).is_some_and(|names| {
@@ -165,7 +166,7 @@ fn usedep(provider: Option<&PackageFile>, spec: &Spec) -> Result<&'static str, S
         None => Ok(USEDEP),
         Some(_) if is_for_one_python(spec) => Ok("${PYTHON_SINGLE_USEDEP}"),
         Some(it) => Err(format!(
-            "{} is built for one Python, and this package for several",
+            "{} is built for one version of Python, and this package is built for several",
             it.name
         )),
     }

@@ -1,4 +1,4 @@
-//! Whom a release serves.
+//! The platforms and CUDA major versions that a release can be installed for.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -9,14 +9,14 @@ use crate::cuda::Platform;
 use crate::lock::Release;
 use crate::spec::{Build, Settings, Spec};
 
-/// A platform, or one CUDA major on it.
+/// A platform, or one CUDA major version on a platform.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Target {
     pub platform: Platform,
     pub cuda: Option<u32>,
 }
 
-/// A masked version serves nobody.
+/// Lists the targets that a release can be installed for. A masked version has no targets.
 pub fn targets(release: &Release, spec: &Spec, settings: &Settings) -> BTreeSet<Target> {
     let archives = archives(release, spec, settings);
     let platforms = platforms(&archives, settings);

@@ -1,4 +1,5 @@
-//! What an ebuild needs to unpack its archives, beyond the default phase and the tools that every system has.
+//! The tools and the eclass that an ebuild needs to unpack its archives, beyond the default phase and
+//! the tools that every system has.
 
 use std::collections::BTreeSet;
 
@@ -6,20 +7,20 @@ use super::archives::{Archive, atom};
 use crate::gentoo::{Dep, DepTree, FlagTest};
 use crate::spec::Dependency;
 
-/// This eclass unpacks the kinds that Portage skips.
+/// The eclass that unpacks the kinds of archive that Portage skips.
 pub(super) const ECLASS: &str = "more-archives";
 
 struct Kind {
     suffix: &'static str,
     tool: Option<&'static str>,
-    /// Portage's `unpack` passes over such a file without an error.
+    /// True if Portage's `unpack` skips such a file without an error.
     is_skipped: bool,
 }
 
 const UNZIP: &str = "app-arch/unzip";
 const ZSTD: &str = "app-arch/zstd";
 
-/// The other kinds that `fetch/archive.rs` reads need nothing.
+/// The kinds of archive that need a tool or the eclass. The other kinds that `fetch/archive.rs` reads need neither.
 #[rustfmt::skip]
 const KINDS: [Kind; 5] = [
     Kind { suffix: ".crate", tool: None, is_skipped: true },
@@ -32,7 +33,7 @@ const KINDS: [Kind; 5] = [
 fn kind_of(archive: &Archive<'_>) -> Option<&'static Kind> {
     let name = archive.file.name.to_ascii_lowercase();
     let kind = KINDS.iter().find(|kind| name.ends_with(kind.suffix));
-    // A build of wheels installs them without unpacking.
+    // The build `wheel` installs its wheels without unpacking them first.
     kind.filter(|_| archive.file.role.python.is_none())
 }
 
@@ -40,8 +41,8 @@ pub(super) fn is_skipped_by_portage(archive: &Archive<'_>) -> bool {
     kind_of(archive).is_some_and(|kind| kind.is_skipped)
 }
 
-/// Lists the tools for upstream's `archives` and the spec's `distfiles`, less those that `bdepend` has already.
-/// The tool for a distfile is needed only with that distfile's flag.
+/// Lists the tools that unpack upstream's `archives` and the spec's `distfiles`, except the tools that `bdepend`
+/// already has. The tool for a distfile is needed only with that distfile's USE flag.
 pub(super) fn tools(
     archives: &[Archive<'_>],
     distfiles: &[Archive<'_>],

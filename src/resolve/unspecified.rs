@@ -1,4 +1,4 @@
-//! An ebuild that has no spec, made ready to be planned like one that has.
+//! An ebuild that has no spec, prepared so that it can be planned in the same way as a generated ebuild.
 
 use std::collections::BTreeSet;
 
@@ -13,14 +13,15 @@ pub struct Unspecified {
 }
 
 impl Unspecified {
-    /// `repository` is `None` for the overlay, whose other ebuilds are `specified`.
+    /// Prepares an ebuild from Portage's metadata. `repository` is `None` if the ebuild is in the overlay. `specified`
+    /// has the overlay's generated ebuilds.
     pub fn new(
         project: &Project,
         specified: &[Ebuild<'_>],
         metadata: &Metadata,
         repository: Option<String>,
     ) -> Result<Self, Problems> {
-        let unnamed = || Problem::in_file(&metadata.cpv, "this is no package and version");
+        let unnamed = || Problem::in_file(&metadata.cpv, "this is not the name of a package with a version");
         let (name, version) = metadata.name_and_version().ok_or_else(unnamed)?;
         let mut it = Self {
             file: metadata.as_spec(name, version.revision(), repository)?,
@@ -48,7 +49,7 @@ impl Unspecified {
         if is_bound || switch.is_some() {
             spec.cuda.majors.extend(&project.settings.cuda.majors);
         }
-        // It is here to be tried against the stack.
+        // The flag is turned on, because the ebuild is planned in order to test it with the overlay's CUDA packages.
         if let Some(flag) = &switch {
             spec.flags[flag].default = true;
         }
@@ -61,7 +62,7 @@ impl Unspecified {
     }
 }
 
-/// With this flag on, and no other.
+/// Checks whether the ebuild needs one of `packages` when `flag` is on and all its other USE flags are off.
 fn needs_one_of(
     ebuild: &Ebuild<'_>,
     packages: &BTreeSet<&PackageName>,

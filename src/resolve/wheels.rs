@@ -1,4 +1,4 @@
-//! Which wheel each Python gets on each platform.
+//! Chooses the wheel for each version of Python on each platform.
 
 use std::collections::BTreeMap;
 
@@ -6,12 +6,12 @@ use crate::cuda::Platform;
 use crate::lock::Role;
 use crate::python::PythonVersion;
 
-/// Finds the best of the wheels that have these roles, for each platform and Python that has any.
+/// Finds the best wheel among `roles` for each platform and version of Python. A pair that no wheel suits is left out.
 pub fn best_wheels<'a, 'p>(
     roles: &[&'a Role],
     pythons: &[&'p PythonVersion],
 ) -> BTreeMap<(Option<Platform>, &'p PythonVersion), &'a Role> {
-    // A pure wheel beside compiled ones is a slow substitute, for platforms that have no other.
+    // If there are compiled wheels, a pure wheel is only a slow substitute for other platforms, so it is not used.
     let is_compiled = roles.iter().any(|role| role.platform.is_some());
     let mut best = BTreeMap::new();
     for &python in pythons {
