@@ -1,8 +1,8 @@
-//! The filters by which text gets into bash.
+//! The template filters that write text into bash.
 
 use crate::text_type::is_word;
 
-/// Text as one word that expands to exactly itself.
+/// Quotes text as one bash word that expands to exactly that text.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::from('"');
     for c in text.chars() {
@@ -14,7 +14,7 @@ pub fn quote(text: &str) -> String {
     quoted + "\""
 }
 
-/// Bash that the spec's author wrote to be expanded, as one word.
+/// Writes a spec's bash as one word, in which variables and calls are still expanded.
 pub fn expansion(text: &str) -> String {
     if is_word(text, "_-+./") {
         text.to_owned()
@@ -35,7 +35,7 @@ pub fn tab(text: &str) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Bash from a spec as the body of a function. YAML's two spaces become Gentoo's tab.
+/// Formats a spec's bash as the body of a function. Each two spaces of indentation become a tab, as Gentoo writes it.
 pub fn body(code: Option<&str>) -> String {
     let code = code.unwrap_or_default().trim_end();
     // Indentation would change a here-document, or keep it from ending.
@@ -49,7 +49,7 @@ pub fn body(code: Option<&str>) -> String {
     tab(&code.lines().map(retab).collect::<Vec<_>>().join("\n"))
 }
 
-/// Lines with a blank one after them, or nothing.
+/// Returns the text with one blank line after it. Empty text stays empty.
 pub fn paragraph(text: &str) -> String {
     let text = text.trim_matches('\n');
     if text.is_empty() {
@@ -59,7 +59,7 @@ pub fn paragraph(text: &str) -> String {
     }
 }
 
-/// A word that can end a here-document holding `text`.
+/// Returns a word that is not in `text`, and so can end a here-document that contains `text`.
 pub fn delimiter(text: &str) -> String {
     let mut word = "EOF".to_owned();
     while text.contains(&word) {

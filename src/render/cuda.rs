@@ -1,4 +1,4 @@
-//! What the ebuild templates see as `cuda`.
+//! The variable `cuda` of the ebuild templates.
 
 use itertools::{Itertools, join};
 use serde::Serialize;
@@ -40,7 +40,8 @@ impl<'a> CudaVariables<'a> {
     }
 }
 
-/// A CUDA major and an archive on each line. An archive that names no major is for all of them.
+/// Returns a line for each pair of a CUDA major version and an archive. An archive that names no major version is for
+/// all of them.
 fn builds(ebuild: &Ebuild<'_>) -> Vec<String> {
     let mut lines = Vec::new();
     for archive in &ebuild.archives {
@@ -56,7 +57,8 @@ fn builds(ebuild: &Ebuild<'_>) -> Vec<String> {
     lines
 }
 
-/// The one `bound` of each of the spec's limits, with the flag of the build that the limit is for.
+/// Lists the driver version that `bound` picks from each of the spec's limits. Each version comes with the USE flag of
+/// the build that the limit is for.
 fn drivers<'a>(
     ebuild: &'a Ebuild<'_>,
     bound: fn(&Limit) -> Option<&Version>,
@@ -75,7 +77,8 @@ fn drivers<'a>(
     drivers
 }
 
-/// The GPUs that any of its builds runs on, by flag where the builds differ. Empty if one of them runs on all.
+/// Lists the GPU architectures that the ebuild's builds run on, grouped by USE flag if the builds differ. The list is
+/// empty if any build runs on all GPUs.
 fn gpus(ebuild: &Ebuild<'_>) -> Vec<String> {
     let mut majors = Vec::from_iter(ebuild.cuda_majors.all());
     if ebuild.support.is_some() {
@@ -98,7 +101,7 @@ fn gpus(ebuild: &Ebuild<'_>) -> Vec<String> {
     groups.collect()
 }
 
-/// The flag that turns on the build for this CUDA major, if the ebuild has several builds.
+/// Returns the USE flag that turns on the build for this CUDA major version, if the ebuild has such a flag.
 fn flag_of<'a>(ebuild: &'a Ebuild<'_>, major: u32) -> Option<&'a UseFlag> {
     let mut flags = ebuild.flags.iter();
     let (name, _) = flags.find(|(_, flag)| flag.cuda == Some(major))?;

@@ -1,4 +1,4 @@
-//! What the ebuild templates see.
+//! The variables that the ebuild templates get.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -20,7 +20,7 @@ use crate::spec::{
 
 const DEFAULT_TIMEOUT: Timeout = Timeout(Duration::from_secs(600));
 
-/// `docs/specs.md` describes each field for the authors of templates.
+/// The variables of an ebuild template. The manual has a table of them, which a test compares with this struct.
 #[derive(Serialize)]
 struct EbuildVariables<'a> {
     package: &'a PackageName,
@@ -32,7 +32,7 @@ struct EbuildVariables<'a> {
     description: &'a Line,
     homepage: Vec<&'a str>,
     git: Option<GitVariables<'a>>,
-    /// A package without any is built against nothing.
+    /// False for a package that has no sources, and so is not built against anything.
     has_sources: bool,
     base_uri: Option<String>,
     src_uri: Vec<String>,
@@ -56,12 +56,12 @@ struct EbuildVariables<'a> {
     #[serde(serialize_with = "build_settings")]
     build: &'a Build,
     option_groups: Vec<OptionGroup<'a>>,
-    /// The spec's bash has begun the array of options.
+    /// True if the spec's bash has already started the array of options.
     adds_to_options: bool,
     products: ProductVariables,
     cuda: CudaVariables<'a>,
     test: Option<TestVariables<'a>>,
-    /// It inherits gpu-test.eclass, and can have no call that needs the runner.
+    /// True if the ebuild inherits gpu-test.eclass only for the sandbox, and never calls the test runner.
     gpu_sandbox_only: bool,
     functions: Vec<Function<'a>>,
 }
@@ -94,11 +94,11 @@ struct TestVariables<'a> {
     sandbox: &'a Sandbox,
     suites: Vec<SuiteVariables<'a>>,
     uninstall: Vec<&'a str>,
-    /// The suites run in python_test, once for each version of Python.
+    /// True if the test suites run in python_test, once for each version of Python.
     for_each_python: bool,
-    /// The function that ends by compiling the commands' programs.
+    /// The function at whose end the programs of the test commands are compiled.
     compile_phase: &'static str,
-    /// What the phase runs if there is no suite.
+    /// The function that src_test calls if there is no test suite, or if the suites run in python_test.
     fallback: String,
 }
 
@@ -110,9 +110,10 @@ struct SuiteVariables<'a> {
     timeout: Timeout,
     jobs: Option<NonZeroU32>,
     skips: Vec<&'a Skip>,
-    /// Only a command has one.
+    /// The bash script of a command. Other kinds of suite have no script.
     script: Option<&'a str>,
-    /// A command that is always skipped has none, since it may not compile against this version.
+    /// The bash that builds what a command runs. It is left out if the command is always skipped, because it may not
+    /// compile against this version.
     compile: Option<&'a str>,
     delimiter: String,
 }
@@ -296,7 +297,7 @@ mod tests {
     use crate::lock::Role;
     use crate::sample::{self, Draft};
 
-    /// The manual lists the fields of these variables too. The other ones are parts of a spec.
+    /// The variables whose fields the manual lists too. The fields of the other variables are keys of a spec.
     const OPENED: [&str; 8] = [
         "cuda",
         "distfiles",

@@ -1,14 +1,15 @@
-//! The eclasses that a script needs. A project's own templates, eclasses and ebuilds can inherit any, so no spec says.
+//! Finds the eclasses that a script inherits. The spec cannot tell, because a project's own templates, eclasses and
+//! ebuilds can inherit any eclass.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The eclasses that `scripts` inherit, directly or not, among those that `eclass` knows.
+/// Returns the eclasses that `scripts` inherit, directly or indirectly. Only eclasses that `eclass` can find count.
 ///
-/// No bash is run, so the answer has every eclass that any branch may inherit. One too many costs a needless test,
-/// while one too few would let a change be published with no proof.
+/// No bash runs, so the result has every eclass that any branch may inherit. An extra eclass only costs an unneeded
+/// test, but a missing eclass would let a change be published without a passing result.
 pub fn inherited<'a, 'b>(
     scripts: impl IntoIterator<Item = &'a [u8]>,
     eclass: impl Fn(&str) -> Option<&'b [u8]>,
@@ -28,14 +29,15 @@ pub fn inherited<'a, 'b>(
     found
 }
 
-/// The script without its lines of comment, and with continued lines joined.
+/// Returns the script without its comment lines, and with continued lines joined.
 fn code(script: &[u8]) -> String {
     let text = String::from_utf8_lossy(script);
     let lines = text.lines().filter(|it| !it.trim_start().starts_with('#'));
     itertools::join(lines, "\n").replace("\\\n", "")
 }
 
-/// The names that `script` may give to `inherit`. Where bash works a name out, any word of `scripts` may be part of it.
+/// Lists the names that `script` may pass to `inherit`. If bash works a name out, any word in `scripts` may be part of
+/// that name.
 fn names(script: &str, scripts: &[String]) -> BTreeSet<String> {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?:^|[^a-zA-Z0-9_-])inherit[ \t]([^;&|\n]*)").expect("a valid pattern")
@@ -51,7 +53,7 @@ fn names(script: &str, scripts: &[String]) -> BTreeSet<String> {
             let after = rest.rsplit_once('}').map_or("", |(_, after)| after);
             let [before, after] = [before, after].map(|part| String::from_iter(words(part)));
             let all = scripts.iter().flat_map(|script| words(script));
-            // In `${NAME:-word}`, the dash is no part of the word.
+            // In `${NAME:-word}`, the dash is not part of the word.
             let all = all.map(|word| word.trim_start_matches('-'));
             names.extend(all.chain([""]).map(|word| format!("{before}{word}{after}")));
         }
@@ -59,7 +61,7 @@ fn names(script: &str, scripts: &[String]) -> BTreeSet<String> {
     names
 }
 
-/// The runs of those characters that an eclass's name can have.
+/// Splits the text at every character that the name of an eclass cannot have.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let parts = text.split(|it: char| !it.is_ascii_alphanumeric() && !"_.-".contains(it));
     parts.filter(|word| !word.is_empty())

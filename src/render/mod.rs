@@ -1,4 +1,4 @@
-//! Resolved packages become the overlay's paths and bytes. What goes into them is quoted here. Pure.
+//! Turns resolved packages into the paths and bytes of the overlay, and does all the quoting. This module does no I/O.
 
 mod bash;
 mod cuda;
@@ -42,11 +42,11 @@ pub fn files_of<'a>(
 #[derive(Debug, Default)]
 pub struct Rendered {
     pub files: Files,
-    /// For each ebuild's path, a digest of what decides the files that it installs.
+    /// The digest of what each ebuild installs, by the ebuild's path. `revision::recipe` makes each digest.
     pub recipes: BTreeMap<String, String>,
 }
 
-/// One package's share of the overlay.
+/// Everything that one package adds to the overlay.
 struct Part {
     files: Files,
     recipes: Vec<(String, String)>,
@@ -54,7 +54,7 @@ struct Part {
     stack_rows: Vec<stack_table::StackRow>,
 }
 
-/// The whole overlay. The same project and locks give the same bytes.
+/// Renders the overlay. The same project and the same locks always give the same bytes.
 pub fn overlay(project: &Project, locks: &Locks) -> Result<Rendered, Problems> {
     let templates = Templates::new(project)?;
     let parts = project.packages.par_iter().map(|(_, file)| {

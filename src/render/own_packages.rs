@@ -14,10 +14,11 @@ const PROGRAM: &str = env!("CARGO_PKG_NAME");
 const RUNNER: &str = concat!(env!("CARGO_PKG_NAME"), "-runner");
 /// pkgcheck allows a package 50 KiB of files, so the runner's adapters are a package of their own.
 const ADAPTERS: &str = concat!(env!("CARGO_PKG_NAME"), "-runner-adapters");
-/// Any change to `runner/` needs a higher one, here and in the eclass, or it would not reach installed systems.
+/// Raise this version after any change to `runner/`, both here and in gpu-test.eclass. Otherwise the change does not
+/// reach systems that have the test runner installed.
 const RUNNER_VERSION: u32 = 3;
 const STACK: &str = "nvidia-stack";
-/// Any change to `stack/` needs a higher one, for the same reason.
+/// Raise this version after any change to `stack/`. Otherwise the change does not reach installed systems.
 const STACK_VERSION: u32 = 1;
 
 static RUNNER_SOURCES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/runner");
@@ -32,14 +33,14 @@ struct Program {
     sources: Vec<(String, &'static [u8])>,
 }
 
-/// Whether the path is in one of these packages.
+/// Checks whether the path is in one of the packages that nvoverlay writes with no spec.
 pub fn is_built_in(path: &str) -> bool {
     [PROGRAM, RUNNER, ADAPTERS, STACK]
         .iter()
         .any(|name| path.starts_with(&format!("dev-util/{name}/")))
 }
 
-/// Nothing, unless overlay.yaml says where the source is.
+/// Renders nvoverlay's own live ebuild. There is none unless overlay.yaml says where nvoverlay's source is.
 pub fn live(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
     let Some(repository) = &project.settings.repository else {
         return Ok(Files::new());
@@ -158,7 +159,7 @@ mod tests {
             let is_small = |size: &usize| *size <= 20 << 10;
             assert!(sizes(program).iter().all(is_small), "{}", program.name);
         }
-        // An adopted overlay gets the runner, and keeps pkgcheck's limit on a whole package.
+        // An adopted overlay also gets the test runner, and there pkgcheck's limit on a package's total size applies.
         for program in runner_packages() {
             let total: usize = sizes(&program).iter().sum();
             assert!(total <= 50 << 10, "{}", program.name);

@@ -11,7 +11,7 @@ use crate::gentoo::{Manifest, PackageName, UseFlag, split_version};
 use crate::resolve::Ebuild;
 use crate::spec::{Files, Maintainer, PackageFile, Problem, Project, Upstream};
 
-/// What `metadata.xml` sees.
+/// The variables that the template `metadata.xml` gets.
 #[derive(Serialize)]
 pub struct MetadataVariables<'a> {
     pub maintainers: &'a [Maintainer],
@@ -22,7 +22,7 @@ pub struct MetadataVariables<'a> {
     pub remote_ids: Vec<(&'a str, String)>,
 }
 
-/// A package with no locked version has no folder.
+/// Renders the files of a package's folder. A package that has no ebuild gets no folder.
 pub fn files(
     project: &Project,
     templates: &Templates<'_>,
@@ -56,7 +56,7 @@ pub fn files(
     Ok(files)
 }
 
-/// Adds the files and digests of a stable revision, where the current ones have none of that name.
+/// Adds the files and digests of a stable revision from `stable/`. A current file or digest of the same name wins.
 fn add_kept(
     name: &PackageName,
     kept: &Files,
@@ -75,7 +75,7 @@ fn add_kept(
             let problem =
                 Problem::in_file(&folder, format!("{path} has the package's former name"));
             return Err(problem.help(
-                "rename it, and mend what ${P} and ${PN} stood for in it; or remove its folder",
+                "rename the ebuild, and fix each use of ${P} and ${PN} in it that meant the old name; or remove its folder",
             ));
         } else {
             files

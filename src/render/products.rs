@@ -1,4 +1,4 @@
-//! The part of a spec's `products` that decides what is installed. The rest is only checked.
+//! Finds the part of a spec's `products` that affects what is installed. The other expected files are only checked.
 
 use std::sync::LazyLock;
 
@@ -12,13 +12,14 @@ use crate::gentoo::{Dep, DepTree};
 use crate::resolve::Ebuild;
 use crate::spec::{Build, Project};
 
-/// These are the names by which bash and templates can read the products.
+/// Matches the names by which bash and templates can read the list of expected files.
 static MENTION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"NVIDIA_(LIBRARIES|HEADERS|PROGRAMS)|\bproducts\.[a-z]|\bbuild\.products\b")
         .expect("a valid pattern")
 });
 
-/// `installation` is the text of the ebuild's other facts, which includes the spec's bash.
+/// Returns the expected files that affect what the ebuild installs. `installation` is the text of the ebuild's other
+/// facts, which includes the spec's bash.
 pub(super) fn that_matter(
     project: &Project,
     ebuild: &Ebuild<'_>,
@@ -47,7 +48,7 @@ pub(super) fn that_matter(
     });
     own_code.extend(eclasses.keys().filter_map(|name| own_eclass(name)));
 
-    // The project's own code could do anything with the products.
+    // The project's own code could use the list of expected files in any way, so all of the list matters.
     if own_code.iter().any(|code| MENTION.is_match(code)) {
         return Some(json!(products));
     }
@@ -55,7 +56,8 @@ pub(super) fn that_matter(
     (eclasses.contains_key("cuda-library") && !libraries.is_empty()).then(|| json!(libraries))
 }
 
-/// cuda-library.eclass writes a `.pc` file for the first library whose flag is on. This lists each that could be it.
+/// Lists each library that could get the `.pc` file. cuda-library.eclass writes that file for the first library whose
+/// USE flag is on.
 fn pkg_config_libraries(build: &Build) -> Vec<String> {
     let libraries = build.products().iter().flat_map(|products| {
         let names = products.libraries.iter();
@@ -64,7 +66,7 @@ fn pkg_config_libraries(build: &Build) -> Vec<String> {
     let mut firsts = Vec::new();
     for mut part in by_flag(libraries) {
         let Dep::Group(_, members) = &mut part else {
-            // A library without a flag comes before all that have one.
+            // A library without a flag comes before all libraries that have a flag.
             return DepTree(vec![part]).lines();
         };
         members.truncate(1);

@@ -1,4 +1,4 @@
-//! What an ebuild tells pypi.eclass. The eclass knows the index's host, so the ebuild names none.
+//! An ebuild's calls to pypi.eclass. The eclass knows the host of the package index, so the ebuild names no host.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use crate::python::{Wheel, normal_name};
 use crate::resolve::{Ebuild, PythonPackage, by_platform};
 use crate::spec::PypiFeed;
 
-/// Returns the members of SRC_URI for upstream's files. It has none if the eclass's own SRC_URI is right.
+/// Returns the members of SRC_URI for upstream's files. The list is empty if the eclass's own SRC_URI is right.
 pub fn uris(ebuild: &Ebuild<'_>, feed: &PypiFeed) -> Vec<Dep<String>> {
     if let Some(python) = ebuild.python.as_ref().filter(|_| feed.wheels) {
         return wheels(ebuild, python);
@@ -32,7 +32,7 @@ pub fn usual_folder(ebuild: &Ebuild<'_>, feed: &PypiFeed) -> String {
     format!("{name}-{}", translated_version(ebuild))
 }
 
-/// This gives what `pypi_translate_version` gives.
+/// Returns the version in Python's spelling, exactly as `pypi_translate_version` in pypi.eclass does.
 fn translated_version(ebuild: &Ebuild<'_>) -> String {
     let suffixes = [
         ("_alpha", "a"),

@@ -1,4 +1,4 @@
-//! What the overlay has beside its packages: metadata, profiles, eclasses.
+//! The files of the overlay that belong to no package: metadata, profiles and eclasses.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,10 @@ use super::{Templates, inherited, own_packages};
 use crate::resolve::Ebuild;
 use crate::spec::{Files, Maintainer, Problem, Project};
 
-/// Decides on a user's machine whether a package can run there.
+/// The script that checks on a user's machine whether a package can run there.
 const FIT: &str = include_str!("../../stack/fit.py");
 
-/// A package's entries for `package.mask`. Versions that are masked for the same reason share one.
+/// Returns a package's entries for `package.mask`. Consecutive versions with the same reason share one entry.
 pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
     let entry = |alike: &[Ebuild<'_>]| {
         let reason = alike[0].spec.mask.as_ref()?;
@@ -29,7 +29,7 @@ pub fn masks(ebuilds: &[Ebuild<'_>]) -> Vec<String> {
 fn categories(packages: &Files, project: &Project) -> String {
     let ebuilds = packages.keys().filter(|path| path.ends_with(".ebuild"));
     let mut names = BTreeSet::from_iter(ebuilds.filter_map(|path| path.split('/').next()));
-    // pkgcheck warns of any other folder in an overlay's root. A category with no ebuild does no harm.
+    // pkgcheck warns about a folder in the overlay's root that is not a category. An empty category does no harm.
     if project.settings.adopted {
         names.insert("specs");
         names.extend((!project.templates.is_empty()).then_some("templates"));
@@ -44,10 +44,10 @@ fn moves(project: &Project) -> Result<String, Problem> {
             if project.packages.contains_key(old) {
                 let problem = Problem::in_file(
                     format!("specs/{name}"),
-                    format!("it has moved from {old}, which still has a spec"),
+                    format!("{name} has moved from {old}, which still has a spec"),
                 );
                 return Err(
-                    problem.help("Portage would rename that package too; give it another name")
+                    problem.help("Portage would rename the package with the old name too; give that package another name")
                 );
             }
             lines += &format!("move {old} {name}\n");
@@ -80,7 +80,8 @@ pub fn complete(
     add_verbatim_files(tree, project)
 }
 
-/// Our eclasses that are inherited by the ebuilds in `tree`, or by the ebuilds and eclasses in `specs/files`.
+/// Returns the built-in and the project's eclasses that are inherited by the ebuilds in `tree`, or by the ebuilds and
+/// eclasses in `specs/files`.
 fn eclasses(tree: &Files, project: &Project, templates: &Templates<'_>) -> Files {
     let all = tree.iter().chain(&project.files);
     let scripts = all.filter(|(path, _)| path.ends_with(".ebuild") || path.ends_with(".eclass"));
@@ -92,7 +93,7 @@ fn eclasses(tree: &Files, project: &Project, templates: &Templates<'_>) -> Files
     files
 }
 
-/// What makes a folder an overlay. An adopted one has its own.
+/// Renders the files that make a folder an overlay. An adopted overlay already has these files.
 fn identity(project: &Project, templates: &Templates<'_>) -> Result<Files, Problem> {
     let settings = &project.settings;
     let mut files = Files::new();
@@ -111,7 +112,7 @@ fn identity(project: &Project, templates: &Templates<'_>) -> Result<Files, Probl
 }
 
 fn profiles(project: &Project, categories: String, masks: &[String]) -> Result<Files, Problem> {
-    // Before EAPI 8, which an author's profiles may be in, such a file must be named as a quarter.
+    // An adopted overlay's profiles may use an EAPI before 8, where this file must be named after a quarter of a year.
     let updates = if project.settings.adopted {
         "1Q-0001"
     } else {
@@ -139,14 +140,14 @@ fn add_verbatim_files(tree: &mut Files, project: &Project) -> Result<(), Problem
                 "nvoverlay writes this file of the overlay itself",
             );
             return Err(
-                problem.help("remove it, and change the spec or template that it comes from")
+                problem.help("remove this file, and change the spec or template that the generated file comes from")
             );
         }
     }
     Ok(())
 }
 
-/// An eclass with the project's copyright line and maintainers, unless it names its own.
+/// Adds the project's copyright line and maintainers to an eclass, unless the eclass already names its own.
 fn signed(eclass: &[u8], project: &Project) -> Vec<u8> {
     let mut text = String::from_utf8_lossy(eclass).into_owned();
     if !project.maintainers.is_empty() {

@@ -1,4 +1,4 @@
-//! Whether a change to an ebuild reaches people who have installed it, and so calls for a new revision.
+//! Decides whether a change to an ebuild matters to users who have installed it, and so needs a new revision.
 
 use super::templates::is_own;
 use super::{Templates, inherited, products};
@@ -7,8 +7,8 @@ use crate::resolve::Ebuild;
 use crate::spec::Files;
 use crate::spec::Project;
 
-/// Of the facts that decide what an ebuild installs, and of the templates that print them.
-/// Facts that hold for only one target follow as `TARGET=DIGEST`.
+/// Returns the digest of what an ebuild installs. The digest covers the facts that decide the installed files, and
+/// the templates that print those facts. Facts that apply to only one target follow as `TARGET=DIGEST`.
 pub fn recipe(project: &Project, ebuild: &Ebuild<'_>, templates: &Templates<'_>) -> String {
     let installation = ebuild.installation().to_string();
     let mut text = format!("{} {installation}", templates.installing());
@@ -21,13 +21,13 @@ pub fn recipe(project: &Project, ebuild: &Ebuild<'_>, templates: &Templates<'_>)
     recipe
 }
 
-/// One ebuild, in two overlays that both have it.
+/// The comparison of one ebuild between an old and a new overlay that both have it.
 pub struct Comparison<'a> {
     pub project: &'a Project,
     pub ebuild: &'a Ebuild<'a>,
     pub old: &'a Files,
     pub new: &'a Files,
-    /// The old one is known to have had the new one's `recipe`.
+    /// True if the old ebuild is known to have the same `recipe` digest as the new ebuild.
     pub has_same_recipe: bool,
 }
 
@@ -51,12 +51,13 @@ impl Comparison<'_> {
                 .map(Vec::as_slice)
         };
         let eclasses = inherited([self.new[&self.ebuild.path()].as_slice()], text_of);
-        // One that is new here came with a change to the ebuild or to another eclass, and that change counts.
+        // A newly added eclass is ignored. The ebuild or eclass that now inherits it has changed, and
+        // that change counts.
         let mut paths = eclasses.keys().map(|name| path_of(name));
         paths.any(|path| self.old.contains_key(&path) && self.code_differs(&path))
     }
 
-    /// One in `files/` that the build may use.
+    /// Finds a file in `files/` that has changed, and that the build may use.
     pub fn changed_file(&self) -> Option<&str> {
         let ebuild = self.ebuild;
         let differs = |name: &&String| {
@@ -80,7 +81,7 @@ impl Comparison<'_> {
         let patches = self.ebuild.spec.patches.iter();
         let mut patches =
             patches.map(|patch| patch.expand(self.ebuild.name(), &self.ebuild.release.version));
-        // A folder, or a name that bash works out, could stand for any file.
+        // A folder, or a name that only bash can work out, could stand for any file.
         let is_vague = |rest: &str| {
             let word = rest.split_whitespace().next().unwrap_or_default();
             word.contains(['$', '*', '{']) || !word.contains('/')
@@ -92,7 +93,7 @@ impl Comparison<'_> {
     }
 }
 
-/// Less its comments and blank lines.
+/// Returns the lines of a script, without its comment lines and blank lines.
 fn code(script: &[u8]) -> Vec<&[u8]> {
     let is_code = |line: &&[u8]| {
         let text = line.trim_ascii();

@@ -3,7 +3,7 @@
 use crate::gentoo::Version;
 use crate::resolve::Ebuild;
 
-/// `text` with `${P}` and `${PV}` for the package's own name and version.
+/// Returns `text` with `${P}` and `${PV}` in place of the package's own name and version.
 pub fn with_variables(text: &str, ebuild: &Ebuild<'_>) -> String {
     spelt_for(text, ebuild.name().name(), &ebuild.release.version)
 }

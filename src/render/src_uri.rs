@@ -1,4 +1,4 @@
-//! SRC_URI and S, spelt with `${PV}` as a person would.
+//! Writes SRC_URI and S with variables such as `${PV}`, as a person would write them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use crate::lock::LockedFile;
 use crate::resolve::{Archive, Ebuild, by_platform};
 use crate::spec::Upstream;
 
-/// The folder of a feed, where it would otherwise be repeated on many lines.
+/// Returns the feed's base URL if every archive is below it, so that the ebuild need not repeat it on many lines.
 pub fn base_uri(ebuild: &Ebuild<'_>) -> Option<String> {
     let base = match &ebuild.spec.upstream {
         Upstream::NvidiaRedist(feed) => feed.base(),
@@ -33,7 +33,7 @@ pub fn base_uri(ebuild: &Ebuild<'_>) -> Option<String> {
         .then(|| base.to_owned())
 }
 
-/// Leaves that have a flag go into one group for each flag, after those that have none.
+/// Groups the leaves by their USE flags. The leaves that have no flag come first, outside any group.
 pub fn by_flag<'a, T>(leaves: impl IntoIterator<Item = (Option<&'a UseFlag>, T)>) -> Vec<Dep<T>> {
     let mut tree = Vec::new();
     let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -112,7 +112,8 @@ fn uri(file: &LockedFile, base: Option<&str>, prefix: &str) -> String {
     }
 }
 
-/// One file that must be fetched by hand restricts them all. This frees the others, as far as the spec allows.
+/// Returns the prefix for the URLs that Portage may download. If one file must be fetched by hand, RESTRICT=fetch
+/// applies to all files. The prefix lifts that restriction for the other files, as far as the spec allows.
 fn unrestricting_prefix(ebuild: &Ebuild<'_>) -> &'static str {
     let mut sources = ebuild.sources();
     if !sources.any(|archive| archive.file.role.is_fetch_restricted()) {
@@ -124,7 +125,7 @@ fn unrestricting_prefix(ebuild: &Ebuild<'_>) -> &'static str {
     }
 }
 
-/// The download's size for each flag, on the platform where it is largest.
+/// Returns the size of the download for each USE flag, in MiB, on the platform where that size is largest.
 pub fn download_mib(ebuild: &Ebuild<'_>) -> Vec<String> {
     let mut sums = BTreeMap::<_, BTreeMap<_, u64>>::new();
     for Archive { file, flag } in ebuild.sources() {
@@ -142,7 +143,7 @@ pub fn download_mib(ebuild: &Ebuild<'_>) -> Vec<String> {
     .lines()
 }
 
-/// S below WORKDIR, unless it is the default.
+/// Returns the path of S below WORKDIR, or `None` if S has its default value.
 pub fn source_dir(ebuild: &Ebuild<'_>) -> Option<String> {
     let spec = &ebuild.spec;
     if ebuild.is_live() && !matches!(spec.upstream, Upstream::Git(_)) {
@@ -165,18 +166,19 @@ fn derived_folder(ebuild: &Ebuild<'_>) -> Option<String> {
     }
     let spec = &ebuild.spec;
     match &spec.upstream {
-        // The archive was never read.
+        // The archive was not read when it was locked, so the folder's name follows from GitHub's rule.
         Upstream::Github(feed) if feed.assets.is_empty() && !spec.build.is_binary() => {
             let folder = github_folder(&feed.repo, &ebuild.release.label);
             Some(with_variables(&folder, ebuild))
         }
-        // Portage would stop at a folder that nothing made.
+        // With no sources, nothing creates the default S, and Portage stops if S does not exist.
         Upstream::Absent if !spec.has_sources() && !spec.phases.is_empty() => Some(".".to_owned()),
         _ => None,
     }
 }
 
-/// GitHub drops the v of a tag that is a version, and turns slashes into hyphens.
+/// Returns the folder in GitHub's archive of a tag. GitHub drops a `v` before a digit, and turns slashes and plus signs
+/// into hyphens.
 fn github_folder(repo: &str, tag: &str) -> String {
     let name = repo.rsplit('/').next().unwrap_or(repo);
     let version = tag
@@ -185,7 +187,8 @@ fn github_folder(repo: &str, tag: &str) -> String {
     format!("{name}-{}", version.unwrap_or(tag).replace(['/', '+'], "-"))
 }
 
-/// The one that every archive unpacks into. The eclasses of a binary package find their own.
+/// Returns the folder that every archive unpacks into. A binary package gets `None`, because its eclass
+/// finds the folder.
 fn unpacked_folder<'a>(ebuild: &Ebuild<'a>) -> Option<&'a str> {
     let mut folders = ebuild
         .archives

@@ -13,7 +13,7 @@ use crate::spec::{Files, Problem, Project};
 
 const SCRIPT: &str = include_str!("../../scripts/choose-stack.py");
 
-/// One version of a package, for one CUDA major.
+/// One version of a package, for one CUDA major version.
 #[derive(Serialize)]
 pub struct StackRow {
     package: PackageName,
@@ -26,7 +26,7 @@ pub struct StackRow {
     ptx_driver: Option<Version>,
 }
 
-/// Lists each toolkit, and each package that follows the default toolkit's major.
+/// Makes the rows for each CUDA toolkit, and for each package that needs a default toolkit of a certain major version.
 pub fn rows(ebuilds: &[Ebuild<'_>]) -> Vec<StackRow> {
     let mut rows = Vec::new();
     for ebuild in ebuilds {
@@ -53,7 +53,7 @@ fn platforms_by_major(ebuild: &Ebuild<'_>) -> BTreeMap<u32, Vec<Platform>> {
         .version
         .major()
         .filter(|_| ebuild.support.is_some());
-    // A package that works without CUDA is not to be masked for want of it.
+    // A package that also works without CUDA gets no row, so that it is never masked for lack of a toolkit.
     let is_bound = ebuild.spec.cuda.flag.is_none();
     let mut majors: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for &platform in &ebuild.platforms {
@@ -66,7 +66,7 @@ fn platforms_by_major(ebuild: &Ebuild<'_>) -> BTreeMap<u32, Vec<Platform>> {
     majors
 }
 
-/// Writes the table and its program. An overlay that takes its toolkit from elsewhere gets neither.
+/// Writes the table and the program that reads it. An overlay whose toolkit is from another repository gets neither.
 pub fn files(
     rows: &[StackRow],
     project: &Project,
@@ -77,7 +77,7 @@ pub fn files(
         return Ok(Files::new());
     }
     let as_json = |row| serde_json::to_string(row).expect("a row is plain data");
-    // The empty line between two packages lets git merge changes to both.
+    // The empty line between two packages lets git merge changes to both of them.
     let packages = rows.chunk_by(|a, b| a.package == b.package);
     let builds = join(
         packages.map(|rows| join(rows.iter().map(as_json), ",\n  ")),

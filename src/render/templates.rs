@@ -1,4 +1,4 @@
-//! The built-in templates and eclasses, under a project's own.
+//! The built-in templates and eclasses. A project's own file of the same name replaces a built-in file.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::spec::{Problem, Problems, Project, Source};
 
 static BUILT_IN: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates");
 
-/// No change to these alters what a spec's ebuild installs.
+/// The templates that have no effect on what a spec's ebuild installs.
 const NOT_INSTALLING: [&str; 7] = [
     "compiles.ebuild",
     "live.ebuild",
@@ -25,7 +25,7 @@ const NOT_INSTALLING: [&str; 7] = [
     "tests.ebuild",
 ];
 
-/// Each name with its text.
+/// Lists the name and the text of each built-in template and eclass.
 pub fn built_in_templates<'a>() -> impl Iterator<Item = (&'a str, &'a str)> {
     let files = BUILT_IN.files().chain(BUILT_IN.dirs().flat_map(Dir::files));
     files.filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
@@ -96,12 +96,12 @@ impl<'a> Templates<'a> {
             .map_err(|error| self.problem(&error))
     }
 
-    /// Of those that can alter what an ebuild installs.
+    /// Returns the digest of all the templates that can affect what an ebuild installs.
     pub fn installing(&self) -> &Digest {
         &self.installing
     }
 
-    /// Eclasses are plain bash, and go into the overlay as they are.
+    /// Returns the text of an eclass. Eclasses are plain bash, so they are not rendered as templates.
     pub fn eclass(&self, name: &str) -> Option<&'a str> {
         self.sources
             .get(format!("eclass/{name}.eclass").as_str())
@@ -109,7 +109,7 @@ impl<'a> Templates<'a> {
     }
 
     fn problem(&self, error: &minijinja::Error) -> Problem {
-        // An error in an included template comes wrapped in one for each include.
+        // An error in an included template is wrapped in another error for each include, so the innermost one is used.
         let chain = std::iter::successors(Some(error), |error| {
             std::error::Error::source(*error)?.downcast_ref()
         });
@@ -137,7 +137,7 @@ impl<'a> Templates<'a> {
         let in_comment = source
             .text
             .contains("${#")
-            .then_some("to Jinja, ${# opens a comment: write ${{ '{#' }} for it");
+            .then_some("Jinja reads ${# as the start of a comment, so write ${{ '{#' }} instead");
         let problem = Problem::at(&source, span, message);
         in_comment.into_iter().fold(problem, Problem::help)
     }
