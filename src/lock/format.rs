@@ -1,4 +1,4 @@
-//! The lock on disk: JSON, with a line for each file so that a bump's diff can be read.
+//! The lock on disk. The format is JSON with one line for each file, so that the diff of a bump is easy to read.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::spec::{Problem, Source};
 
 const FORMAT: u32 = 1;
 const RESTORE: &str =
-    "nvoverlay writes this file: restore it from git, or remove it and bump again";
+    "nvoverlay writes this file: restore it from git, or remove it and run `nvoverlay bump` again";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,7 +25,7 @@ struct Stored {
     dropped: BTreeSet<Version>,
 }
 
-/// What every format has.
+/// The part of a lock that is the same in every format.
 #[derive(Deserialize)]
 struct Header {
     format: u32,
@@ -116,12 +116,12 @@ fn hold_json(hold: &Hold) -> String {
     json(hold).replace(&json(&hold.release), &on_its_own_lines)
 }
 
-/// What a bad merge can leave in well-formed JSON.
+/// Looks for the mistakes that a bad merge can leave in valid JSON.
 fn fault(lock: &Lock) -> Option<String> {
     let mut pairs = lock.releases.windows(2);
     if let Some(pair) = pairs.find(|pair| pair[0].version >= pair[1].version) {
         let version = &pair[1].version;
-        return Some(format!("version {version} is there twice, or out of order"));
+        return Some(format!("version {version} is in the lock twice, or out of order"));
     }
     if let Some(version) = lock.versions().find(|version| lock.hold(version).is_some()) {
         return Some(format!("version {version} is both locked and held"));
@@ -160,7 +160,7 @@ mod tests {
 
     #[test]
     fn a_later_format_is_told_from_damage() {
-        let sound = sample::lock("demo", "1, 2").to_json();
+        let valid = sample::lock("demo", "1, 2").to_json();
         for (from, to, reason) in [
             (r#""format": 1"#, r#""format": 2"#, "upgrade nvoverlay"),
             (
@@ -177,10 +177,10 @@ mod tests {
             (
                 r#""version":"2""#,
                 r#""version":"1""#,
-                "there twice, or out of order",
+                "in the lock twice, or out of order",
             ),
         ] {
-            let problem = parse(sound.replace(from, to)).unwrap_err().to_string();
+            let problem = parse(valid.replace(from, to)).unwrap_err().to_string();
             assert!(problem.contains(reason), "{problem}");
         }
     }

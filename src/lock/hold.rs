@@ -1,4 +1,4 @@
-//! A release that a night has found wanting. It gets no ebuild.
+//! The record of a release that a night has kept back. A held release gets no ebuild.
 
 use std::collections::BTreeSet;
 
@@ -11,13 +11,14 @@ use crate::gentoo::Digest;
 #[serde(deny_unknown_fields)]
 pub struct Hold {
     pub reason: HoldReason,
-    /// The explanation is one line.
+    /// The explanation of the hold, in one line.
     pub why: String,
     /// The name of the night that first held the release.
     pub since: String,
-    /// The digest of the inputs of every ebuild that the release touches. When it changes, the release is tried again.
+    /// The digest of the files and settings that the builds depend on, for every ebuild that the release affects. When
+    /// the digest changes, the release is tested again.
     pub inputs: Digest,
-    /// A hold that names no cell is tried again every night.
+    /// The cell that failed. If a hold names no cell, the release is tried again every night.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed: Option<FailedCell>,
     /// The texts of the findings that hold the release. `accept` copies them to the release.
@@ -26,13 +27,13 @@ pub struct Hold {
     pub release: Release,
 }
 
-/// The cell that a hold rests on.
+/// The failed cell that is the reason for a hold.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FailedCell {
-    /// The digest identifies the cell, whatever the driver.
+    /// The digest that identifies the cell. The driver's version is not part of this digest.
     pub cell: Digest,
-    /// The fingerprint of the cell's result. When it changes, the release is tried again.
+    /// The fingerprint of the cell's result. When the fingerprint changes, the release is tested again.
     pub fingerprint: Digest,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_update: bool,
@@ -44,8 +45,8 @@ pub enum HoldReason {
     /// The release's own build or tests fail.
     Failed,
     BreaksConsumer,
-    /// What the release installs has changed in a way that a person must see.
+    /// The files that the release installs have changed in a way that a person must review.
     Findings,
-    /// Nothing that can run here shows that the release and its consumers work.
+    /// No test that can run on the available machines shows that the release and its consumers work.
     Untestable,
 }

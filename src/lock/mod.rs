@@ -22,10 +22,11 @@ use crate::spec::{
 use crate::sys::fs;
 use crate::text_type::checked_string;
 
-/// In MiB. A toolkit's lock takes about 25 KiB for each release.
+/// The size limit of a lock, in MiB. A CUDA toolkit's lock takes about 25 KiB for each release.
 const MAX_SIZE: u64 = 16;
 
-/// The lists are oldest first, and no version is in two of them.
+/// The releases of one package. Each list is sorted from the oldest version to the newest, and no version is in two
+/// lists.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Lock {
     pub releases: Vec<Release>,
@@ -34,27 +35,27 @@ pub struct Lock {
     pub dropped: BTreeSet<Version>,
 }
 
-/// Each lock of a project, by the package whose folder holds it.
+/// All the locks of a project. Each key is the package whose folder has the lock.
 pub type Locks = BTreeMap<PackageName, Lock>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Release {
     pub version: Version,
-    /// What upstream calls it: a tag, or the label of a redistrib file.
+    /// Upstream's name for the release, such as a tag or the version in the name of one of NVIDIA's redistrib files.
     pub label: RelPath,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<CommitId>,
-    /// How often each package's ebuild for this release has been revised.
+    /// The number of new revisions that each package's ebuild for this release has had.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub revbumps: BTreeMap<PackageName, u32>,
     /// The texts of the findings that a person has accepted.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub accepted: BTreeSet<String>,
-    /// For a hand-written package, this is the digest of the ebuild that the release would get.
+    /// The digest of the ebuild that the release would get. Only a hand-written package has this digest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub copy: Option<Digest>,
-    /// Only a release from Python's index has any.
+    /// The release's Python requirements. Only a release from Python's package index has any.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requires: Vec<Requires>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -64,7 +65,7 @@ pub struct Release {
 checked_string!(
     CommitId,
     "a commit id",
-    "it has 40 or 64 hexadecimal digits",
+    "it must have 40 or 64 hexadecimal digits",
     |text| { matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) }
 );
 
@@ -73,17 +74,17 @@ checked_string!(
 pub struct LockedFile {
     pub name: DistName,
     pub role: Role,
-    /// A file from Python's index has none, since each machine may have an index of its own.
+    /// The file's URL. A file from Python's package index has no URL, because each machine may use a different index.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub url: Option<Url>,
-    /// What an archive of sources unpacks into, if it was read when it was locked.
+    /// The folder that an archive of sources unpacks into. The folder is known only if `bump` read the archive.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<RelPath>,
     pub size: u64,
     pub digests: BTreeMap<HashKind, Attested>,
 }
 
-/// What a file is for. A source archive has none of these.
+/// The purpose of a file. For a plain archive of sources, every field is `None`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Role {
@@ -93,10 +94,10 @@ pub struct Role {
     pub component: Option<Name>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cuda: Option<u32>,
-    /// Only a wheel has this.
+    /// The tag of a wheel. Other files have no tag.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub python: Option<WheelTag>,
-    /// It is one of the spec's `distfiles`, and no feed's.
+    /// This field is set if the file is one of the spec's `distfiles`, and does not come from the feed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extra: Option<Extra>,
 }
@@ -105,7 +106,7 @@ pub struct Role {
 #[serde(rename_all = "kebab-case")]
 pub enum Extra {
     Public,
-    /// Its URL is for a person, and no program can download it.
+    /// A person must download the file. The URL is a page for that person, and no program can download from it.
     FetchRestricted,
 }
 
@@ -134,22 +135,22 @@ pub struct Attested {
     pub from: Origin,
 }
 
-/// Whose word a digest is.
+/// The source of a digest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
-    /// Upstream's feed.
+    /// The digest comes from upstream's feed.
     Vendor,
-    /// Computed from a download.
+    /// The digest was computed from a download.
     Download,
-    /// Computed from a file that was in DISTDIR already.
+    /// The digest was computed from a file that was already in DISTDIR.
     Distdir,
-    /// A file given with `--digests`.
+    /// The digest comes from a file that was given with `--digests`.
     ThirdParty,
 }
 
 impl Release {
-    /// A package that has moved keeps those that it had under its old name.
+    /// Counts the package's new revisions of this release. A package that has moved keeps the count of its old name.
     pub fn revbumps_of(&self, package: &PackageFile) -> u32 {
         let names = package.base.moved_from.iter().chain([&package.name]);
         names
@@ -159,7 +160,7 @@ impl Release {
             .unwrap_or(0)
     }
 
-    /// Whether it holds a distfile or a git tag of this name to certain contents.
+    /// Checks whether the release records the contents of a distfile, or the commit of a git tag, that has this name.
     pub fn pins(&self, name: &str) -> bool {
         let is_its_tag = self.commit.is_some() && self.label.as_str() == name;
         is_its_tag || self.files.iter().any(|file| file.name.as_str() == name)
@@ -170,7 +171,7 @@ impl Release {
         all.find(|it| it.files.is_empty() || it.files.contains(file))
     }
 
-    /// The head of upstream's repository, which no lock has.
+    /// Returns the release that stands for the head of upstream's repository. No lock has this release.
     pub fn live() -> &'static Self {
         static LIVE: LazyLock<Release> = LazyLock::new(|| {
             let version = "9999".parse().expect("a valid version");
@@ -214,12 +215,12 @@ impl LockedFile {
 }
 
 impl Lock {
-    /// From the project's root.
+    /// Returns the path of a package's lock, relative to the project's root.
     pub fn path(owner: &PackageName) -> String {
         format!("specs/{owner}/lock.json")
     }
 
-    /// Gives the path of what a hand-written package stores of its lock.
+    /// Returns the path of the file that records the holds and drops of a hand-written package.
     pub fn followed_path(name: &PackageName) -> String {
         format!("specs/{name}/{FOLLOWED_LOCK}")
     }
@@ -238,7 +239,7 @@ impl Lock {
             .filter(|(_, package)| package.base.extends.is_none());
         let locks = owners.map(|(name, _)| {
             let mut lock = Self::load(&project.root, Self::path(name))?;
-            // What a person has refused stays refused when a spec takes the package over.
+            // A release that a person has dropped must stay dropped when a spec replaces the hand-written ebuilds.
             if project.settings.adopted && lock == Self::default() {
                 lock.dropped = Self::load(&project.root, Self::followed_path(name))?.dropped;
             }
@@ -275,7 +276,7 @@ impl Lock {
         self.releases.iter().map(|release| &release.version)
     }
 
-    /// The versions that this lock has and `other` lacks.
+    /// Lists the versions that are in this lock and not in `other`.
     pub fn beyond(&self, other: &Self) -> Vec<Version> {
         self.versions()
             .filter(|version| other.release(version).is_none())
@@ -287,14 +288,14 @@ impl Lock {
         self.releases.iter().flat_map(|release| &release.files)
     }
 
-    /// Adds a release, in place of any that is locked or held with its version.
+    /// Adds a release. The release replaces any locked, held or dropped entry of the same version.
     pub fn insert(&mut self, release: Release) {
         self.remove(&release.version);
         self.releases.push(release);
         self.releases.sort_by(|a, b| a.version.cmp(&b.version));
     }
 
-    /// Likewise.
+    /// Adds a hold. The hold replaces any locked, held or dropped entry of the same version.
     pub fn insert_hold(&mut self, hold: Hold) {
         self.remove(&hold.release.version);
         self.held.push(hold);

@@ -1,4 +1,4 @@
-//! What a Python release requires, in its own words.
+//! The requirements of a Python release, exactly as its metadata spells them.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +7,8 @@ use crate::gentoo::DistName;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Requires {
-    /// The files that say so. This is empty if all the release's files agree.
+    /// The files that have these requirements. The list is empty if all files of the release have the
+    /// same requirements.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<DistName>,
     /// The metadata's `Requires-Python`.
@@ -25,7 +26,7 @@ pub struct Requires {
 }
 
 impl Requires {
-    /// Joins the files that require the same.
+    /// Groups the files that have the same requirements.
     pub fn grouped(of_files: impl IntoIterator<Item = (DistName, Self)>) -> Vec<Self> {
         let mut groups: Vec<Self> = Vec::new();
         for (name, it) in of_files {
