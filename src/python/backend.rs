@@ -1,8 +1,8 @@
 //! The backends that build sdists, and their names in distutils-r1.eclass.
 
-/// A project that names no backend is built with this one (PEP 517).
+/// The backend that builds a project which names no backend (PEP 517).
 pub const DEFAULT_BACKEND: &str = "setuptools.build_meta";
-/// With this value of DISTUTILS_USE_PEP517, the eclass calls whichever backend the project names.
+/// The value of DISTUTILS_USE_PEP517 that makes the eclass call whichever backend the project names.
 pub const OWN_BACKEND: &str = "standalone";
 
 /// Returns the value of DISTUTILS_USE_PEP517 for the `build-backend` of a `pyproject.toml` file.

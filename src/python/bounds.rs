@@ -5,12 +5,13 @@ use pep508_rs::pep440_rs::{Operator, PrereleaseKind, Version as Pep440, VersionS
 
 use crate::gentoo::Version;
 
-/// Gentoo's `<=1.0` leaves out `1.0-r1`, so such a bound gets a revision that none will reach.
+/// A revision that no ebuild reaches. An upper bound gets this revision, because Gentoo's `<=1.0` leaves out `1.0-r1`.
 const LAST_REVISION: u32 = 9999;
-/// Projects fill a version up with zeros to at most this many numbers.
+/// The count of numbers up to which Python projects usually pad a version with zeros.
 const USUAL_LENGTH: usize = 3;
 
-/// This is the reverse of `pypi_translate_version` in pypi.eclass. Gentoo has no epochs and no local versions.
+/// Converts a version to Gentoo's spelling, which is the reverse of `pypi_translate_version` in pypi.eclass. Returns
+/// `None` for a version with an epoch or a local part, because Gentoo has neither.
 pub fn gentoo_version(version: &Pep440) -> Option<Version> {
     if version.epoch() != 0 || version.is_local() {
         return None;
@@ -26,7 +27,7 @@ pub fn gentoo_version(version: &Pep440) -> Option<Version> {
     text.parse().ok()
 }
 
-/// The versions that a requirement allows. Each limit comes with its operator in an atom.
+/// The versions that a requirement allows. Each limit comes with the operator that its atom needs.
 #[derive(Debug, Default)]
 pub struct Bounds {
     lower: Option<(Version, &'static str)>,
@@ -35,7 +36,7 @@ pub struct Bounds {
 }
 
 impl Bounds {
-    /// Returns `None` if Gentoo cannot say what a specifier means.
+    /// Converts the specifiers. Returns `None` if Gentoo's atoms cannot express one of them.
     pub fn new(specifiers: &[VersionSpecifier]) -> Option<Self> {
         let mut bounds = Self::default();
         for specifier in specifiers {
@@ -44,7 +45,8 @@ impl Bounds {
         Some(bounds)
     }
 
-    /// A wheel pins the very library that it was built with, but any later one of the same major version will do.
+    /// Converts the specifiers of a requirement on a library. A wheel pins the exact version that it was built with,
+    /// but any later version with the same major version works too.
     pub fn for_library(specifiers: &[VersionSpecifier]) -> Option<Self> {
         let mut bounds = Self::default();
         for specifier in specifiers {
@@ -119,9 +121,10 @@ impl Bounds {
     }
 }
 
-/// Python takes 2, 2.0 and 2.0.0 for one version, and Gentoo for three. This lists the usual spellings, the lowest first.
+/// Lists the usual spellings of a version, from the lowest to the highest. For Python, 2, 2.0 and 2.0.0 are the same
+/// version, but for Gentoo they are three different versions.
 fn spellings(version: &Pep440) -> Option<Vec<Version>> {
-    // Gentoo puts 2.0.0_rc1 above 2.0, so zeros would carry a version with a suffix past other releases.
+    // Gentoo sorts 2.0.0_rc1 above 2.0, so added zeros would move a version with a suffix past other releases.
     if version.any_prerelease() || version.is_post() {
         return Some(vec![gentoo_version(version)?]);
     }
@@ -208,7 +211,8 @@ mod tests {
                     let atom: Atom = it.trim_start_matches('!').parse().unwrap();
                     atom.matches_version(&package, &version) != it.starts_with('!')
                 };
-                // PEP 440 fills a release with zeros before it compares a prefix, and the crate does not.
+                // PEP 440 pads a release with zeros before it compares a prefix. The crate does not, so
+                // the test pads it.
                 let expected = specifiers.contains(&format!("{release}.0.0").parse().unwrap());
                 assert_eq!(atoms.iter().all(allows), expected, "{version} {specifiers}");
             }

@@ -2,7 +2,7 @@
 
 use super::normal_name;
 
-/// Of several sdists of a release, the kind that comes first here is taken.
+/// The suffixes of sdists, in order of preference. The order decides if a release has several sdists.
 pub const SDIST_SUFFIXES: [&str; 4] = [".tar.gz", ".tar.xz", ".tar.bz2", ".zip"];
 
 /// Returns the version as the file's name spells it, if the file is a wheel or an sdist of this project.

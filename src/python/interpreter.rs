@@ -13,9 +13,10 @@ checked_string!(
     |text| minor_of(text).is_some()
 );
 
-/// Gentoo always has a recent patch release, so a requirement on the third number counts as met.
+/// The patch release of Python that is assumed. Gentoo always has a recent one, so a minimum on the third number of the
+/// version counts as met.
 const RECENT_PATCH: u64 = 99;
-/// The same goes for the kernel. Markers compare its release as text, so this is above each real one.
+/// The kernel release that is assumed. Markers compare releases as text, and this text sorts above every real release.
 const RECENT_KERNEL: &str = "9.99";
 
 fn minor_of(text: &str) -> Option<u8> {
@@ -33,16 +34,17 @@ impl PythonVersion {
         self.ends_with('t')
     }
 
-    /// Returns its name in `PYTHON_COMPAT`, such as `python3_13`.
+    /// Returns the name of this version in `PYTHON_COMPAT`, such as `python3_13`.
     pub fn target(&self) -> String {
         format!("python{}", self.replace('.', "_"))
     }
 
-    /// Like pip, this ignores a `Requires-Python` that it cannot read.
+    /// Checks whether a `Requires-Python` allows this version. A value that cannot be parsed is ignored,
+    /// as pip ignores it.
     pub fn is_allowed_by(&self, requires_python: Option<&str>) -> bool {
         let range = requires_python.and_then(|text| text.parse::<VersionSpecifiers>().ok());
         let version = |patch| Version::new([3, self.minor().into(), patch]);
-        // `<=3.13` is meant to allow 3.13, although it allows only 3.13.0.
+        // An author who writes `<=3.13` means to allow Python 3.13, although that range strictly allows only 3.13.0.
         range.is_none_or(|it| it.contains(&version(RECENT_PATCH)) || it.contains(&version(0)))
     }
 

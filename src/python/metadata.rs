@@ -1,4 +1,4 @@
-//! What a release says of itself: a wheel's `METADATA`, and an sdist's `PKG-INFO` and `pyproject.toml`.
+//! The metadata of a Python release: a wheel's `METADATA`, and an sdist's `PKG-INFO` and `pyproject.toml`.
 
 use serde::Deserialize;
 

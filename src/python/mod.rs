@@ -1,4 +1,4 @@
-//! Python's packaging standards, and how Gentoo spells them. Pure.
+//! Python's packaging standards, and their equivalents in Gentoo. This module does no I/O.
 
 mod backend;
 mod bounds;
@@ -22,7 +22,8 @@ pub fn normal_name(name: &str) -> String {
     itertools::join(words, "-").to_ascii_lowercase()
 }
 
-/// Returns the CUDA major that a project's name ends with. For CUDA 13, NVIDIA writes `-cu13` and CuPy writes `-cuda13x`.
+/// Returns the CUDA major version at the end of a project's name. For CUDA 13, NVIDIA writes `-cu13` and CuPy writes
+/// `-cuda13x`.
 pub fn cuda_major_of(name: &str) -> Option<u32> {
     let (_, end) = name.rsplit_once("-cu")?;
     let as_cupy = end.strip_prefix("da").and_then(|it| it.strip_suffix('x'));

@@ -1,4 +1,4 @@
-//! What a wheel's file name says.
+//! The parts of a wheel's file name.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,7 @@ use crate::cuda::Platform;
 use crate::text_type::{checked_string, is_word};
 
 checked_string!(
-    /// The part of a wheel's name that says which Pythons it is for.
+    /// The part of a wheel's name that says which versions of Python the wheel is for.
     WheelTag,
     "a wheel's tag",
     "write it like cp313-cp313, cp312-abi3 or py3-none",
@@ -25,7 +25,7 @@ pub struct Wheel<'a> {
     pub build: Option<BuildTag>,
     pub tag: WheelTag,
     pub platform_tags: &'a str,
-    /// `None` stands for any platform.
+    /// The platforms that the wheel is for. `None` means any platform.
     pub platforms: BTreeSet<Option<Platform>>,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Wheel<'a> {
     }
 }
 
-/// The outer `None` is for a platform that the overlay cannot have.
+/// Returns `Some(None)` for a tag that means any platform, and `None` for a platform that the overlay cannot have.
 fn platform_of(tag: &PlatformTag) -> Option<Option<Platform>> {
     if tag.is_any() {
         Some(None)
@@ -63,7 +63,8 @@ fn platform_of(tag: &PlatformTag) -> Option<Option<Platform>> {
 }
 
 impl WheelTag {
-    /// Says how well the wheel suits a Python, if it does. As for pip, a wheel for its very ABI is the best.
+    /// Rates how well the wheel suits a version of Python, or returns `None` if that version cannot use the wheel. As
+    /// in pip, a wheel for the exact ABI gets the highest rating.
     pub fn fit(&self, python: &PythonVersion) -> Option<(u8, u8)> {
         let (languages, abis) = self.split_once('-')?;
         let pairs = itertools::iproduct!(languages.split('.'), abis.split('.'));
@@ -72,7 +73,7 @@ impl WheelTag {
             .max()
     }
 
-    /// Checks whether some Python that the other wheel suits could take this one in its place.
+    /// Checks whether this wheel is at least as good as `other` for some version of Python that can use `other`.
     pub fn could_replace(&self, other: &Self) -> bool {
         let all = itertools::iproduct!(0..=u8::MAX, ["", "t"]);
         let mut pythons = all.flat_map(|(minor, kind)| format!("3.{minor}{kind}").parse());
