@@ -1,4 +1,4 @@
-//! Whether a CUDA release, or a package built for it, runs on a GPU and its driver.
+//! Decides whether a CUDA release, or a package that is built for it, runs on a GPU and its driver.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Sm, SmRange};
 use crate::gentoo::Version;
 
-/// As much of a GPU as planning needs. Without a driver version, driver limits are not applied.
+/// The facts about a GPU that planning needs. If the driver's version is not known, no limit on the driver applies.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Gpu {
     pub sm: Sm,
@@ -16,54 +16,56 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// One whose driver is not known, and so limits nothing.
+    /// Makes a GPU whose driver is not known, so that no limit on the driver applies.
     pub fn with_any_driver(sm: Sm) -> Self {
         Self { sm, driver: None }
     }
 
-    /// Each kind once, in order.
+    /// Returns the GPUs in sorted order, without duplicates.
     pub fn kinds<'a>(gpus: impl Iterator<Item = &'a Self>) -> Vec<Self> {
         BTreeSet::from_iter(gpus).into_iter().cloned().collect()
     }
 }
 
-/// `specs/compat.yaml`: what each CUDA release, such as 12.9, supports.
+/// The file `specs/compat.yaml`, which lists the drivers, compilers and GPU architectures that each CUDA release
+/// supports. Each key is a release, such as 12.9.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct Compat(BTreeMap<Version, Support>);
 
 #[derive(Debug, Clone, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all(deserialize = "kebab-case"))]
 pub struct Support {
-    /// The oldest driver that runs this release's native code.
+    /// The oldest driver that runs the GPU machine code which this release compiles.
     pub min_driver: Version,
-    /// The driver that came with it. Older ones cannot load its PTX.
+    /// The driver that came with this release. Older drivers cannot load the release's PTX.
     pub ptx_driver: Version,
     /// The newest major version of gcc that nvcc accepts.
     pub gcc: u32,
     /// The newest major version of clang that nvcc accepts.
     pub clang: u32,
-    /// The GPU architectures that it compiles for.
+    /// The GPU architectures that this release compiles for.
     pub sm: Vec<SmRange>,
-    /// `bump` copied it from the release before, and nobody has confirmed it.
+    /// If true, `bump` copied this row from the previous release, and no person has confirmed it yet.
     #[serde(default)]
     pub provisional: bool,
 }
 
-/// A demand that a package makes of the GPU or the driver.
+/// A limit that a package sets on the GPU or on the driver.
 #[derive(Debug, Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Limit {
-    /// Applies only to the build for this CUDA major.
+    /// The limit applies only to the package's build for this CUDA major version.
     pub cuda: Option<u32>,
-    /// The GPU architectures that it runs on.
+    /// The GPU architectures that the package runs on.
     pub sm: Option<SmRange>,
-    /// The oldest driver that works.
+    /// The oldest driver that the package works with.
     pub min_driver: Option<Version>,
-    /// The newest driver that works. `510` includes every 510.x.
+    /// The newest driver that the package works with. `510` includes every 510.x.
     pub max_driver: Option<Version>,
 }
 
-/// A driver given by its branch alone, such as `580`, stands for the newest of that branch.
+/// Checks whether `driver` is `floor` or newer. A bare branch, such as `580`, stands for the newest
+/// driver of that branch.
 fn at_least(driver: &Version, floor: &Version) -> bool {
     driver >= floor || floor.starts_with(driver)
 }
@@ -79,18 +81,18 @@ impl Compat {
         self.0.get(&toolkit.cut(2))
     }
 
-    /// Lists every GPU that some row names.
+    /// Lists every GPU architecture that a row names, either alone or as the end of a range.
     pub fn gpus(&self) -> BTreeSet<Sm> {
         let ranges = self.0.values().flat_map(|support| &support.sm);
         ranges.flat_map(|range| range.ends()).collect()
     }
 
-    /// What to say of a toolkit that has no row.
+    /// Returns the message about a CUDA toolkit that has no row.
     pub fn unknown(toolkit: &Version) -> String {
         format!("compat.yaml does not know CUDA {}", toolkit.cut(2))
     }
 
-    /// The row of the release before `toolkit`'s, within its major.
+    /// Finds the row of the newest release that is older than `toolkit` and has the same major version.
     pub fn before(&self, toolkit: &Version) -> Option<(&Version, &Support)> {
         let earlier = self.0.range(..toolkit.cut(2)).next_back();
         earlier.filter(|(release, _)| release.major() == toolkit.major())
@@ -103,7 +105,7 @@ impl Compat {
             .map(|(release, _)| release)
     }
 
-    /// Why `toolkit` cannot run on `gpu`, if it cannot.
+    /// Returns the reason why `toolkit` cannot run on `gpu`, or `None` if it can run there.
     pub fn obstacle(&self, toolkit: &Version, gpu: &Gpu) -> Option<String> {
         let release = toolkit.cut(2);
         let Some(support) = self.support(toolkit) else {
@@ -126,7 +128,7 @@ impl Compat {
         ))
     }
 
-    /// Where to look for a toolkit, since `release` does not compile for `sm`.
+    /// Says which toolkit to use for `sm`, when `release` does not compile for that GPU architecture.
     fn advice(&self, release: &Version, sm: Sm) -> String {
         let rows = self
             .0
@@ -140,11 +142,11 @@ impl Compat {
         }
         match releases.first() {
             Some(first) => format!("{first} is the first toolkit for it"),
-            None => "no toolkit in compat.yaml does".to_owned(),
+            None => "no toolkit in compat.yaml supports it".to_owned(),
         }
     }
 
-    /// What does not work although `toolkit` runs on `gpu`.
+    /// Returns a warning if `toolkit` runs on `gpu`, but the driver is too old to load the toolkit's PTX.
     pub fn caveat(&self, toolkit: &Version, gpu: &Gpu) -> Option<String> {
         let needed = &self.support(toolkit)?.ptx_driver;
         let driver = gpu
@@ -152,7 +154,7 @@ impl Compat {
             .as_ref()
             .filter(|driver| !at_least(driver, needed))?;
         Some(format!(
-            "native code only: CUDA {}'s PTX will not load on driver {driver}; it needs {needed}",
+            "only GPU machine code runs: CUDA {}'s PTX will not load on driver {driver}; PTX needs driver {needed} or newer",
             toolkit.cut(2)
         ))
     }
@@ -163,7 +165,7 @@ impl Limit {
         self.cuda.is_none() || self.cuda == major
     }
 
-    /// Spells the limit as a spec does.
+    /// Writes the limit in the syntax of a spec.
     pub fn in_yaml(&self) -> String {
         let keys = [
             self.cuda.map(|major| format!("cuda: {major}")),
@@ -178,7 +180,7 @@ impl Limit {
         format!("{{{}}}", itertools::join(keys.iter().flatten(), ", "))
     }
 
-    /// What `gpu` lacks, if anything, for the build for CUDA `major`.
+    /// Says what `gpu` lacks to run the build for CUDA `major`. Returns `None` if the limit is met or does not apply.
     pub fn unmet(&self, major: Option<u32>, gpu: &Gpu) -> Option<String> {
         if !self.applies_to(major) {
             return None;
@@ -261,7 +263,7 @@ mod tests {
                 "12.6.3",
                 "35",
                 None,
-                Some("CUDA 12.6 does not support sm_35: no toolkit in compat.yaml does"),
+                Some("CUDA 12.6 does not support sm_35: no toolkit in compat.yaml supports it"),
             ),
             (
                 "12.7.0",

@@ -1,4 +1,4 @@
-//! GPU architectures, drivers, and what runs on them. Pure.
+//! GPU architectures, drivers, and the CUDA releases that run on them. This module does no I/O.
 
 mod compat;
 mod platform;

@@ -19,7 +19,7 @@ use crate::gentoo::Arch;
 #[serde(rename_all = "lowercase")]
 pub enum Platform {
     Amd64,
-    /// Servers, which NVIDIA calls sbsa.
+    /// An arm64 server, which NVIDIA calls sbsa.
     Arm64,
     Jetson,
 }

@@ -1,16 +1,16 @@
-//! Compute capabilities, and ranges of them.
+//! GPU architectures, which NVIDIA calls compute capabilities, and ranges of them.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::text_type::{Invalid, text_type};
 
-/// A GPU architecture. `sm_86`, `86` and `8.6` all name the same one.
+/// A GPU architecture. `sm_86`, `86` and `8.6` all name the same architecture.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Sm(u16);
 
 impl Sm {
-    /// As CUDAARCHS spells it.
+    /// Returns the number that CUDAARCHS uses for this architecture, such as 86.
     pub fn number(self) -> u16 {
         self.0
     }
@@ -19,7 +19,7 @@ impl Sm {
         self.0 / 10
     }
 
-    /// Only a Jetson or a board like it has one of these GPUs, so other builds need no code for them.
+    /// Checks whether only a Jetson or a similar board has this GPU architecture. Other builds need no code for it.
     pub fn is_embedded(self) -> bool {
         matches!(self.0, 53 | 62 | 72 | 87 | 88 | 101 | 110)
     }
@@ -38,7 +38,7 @@ impl FromStr for Sm {
             Some((major, minor)) if minor.len() == 1 => format!("{major}{minor}"),
             _ => bare.to_owned(),
         };
-        // No CUDA has run on less than 2.0 for years, so `12` is a slip for `12.0`.
+        // CUDA has not supported anything below 2.0 for years, so `12` must be a typing mistake for `12.0`.
         let number = digits
             .parse()
             .ok()
@@ -57,7 +57,8 @@ impl fmt::Display for Sm {
 
 text_type!(Sm, ["string", "number"]);
 
-/// `86`, `80-89`, `>=90` or `<80`. It prints as `gpu-test_sm` reads it: `86`, `80-89`, `90-` or `-79`.
+/// A range of GPU architectures, written as `86`, `80-89`, `>=90` or `<80`. The range is printed in the form that
+/// `gpu-test_sm` reads: `86`, `80-89`, `90-` or `-79`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SmRange {
     first: Option<u16>,
@@ -70,7 +71,7 @@ impl SmRange {
         last: None,
     };
 
-    /// What the two have in common, if anything.
+    /// Returns the architectures that are in both ranges, or `None` if there are none.
     pub fn within(self, other: Self) -> Option<Self> {
         let first = self.first.max(other.first);
         let last = self.last.into_iter().chain(other.last).min();
@@ -85,7 +86,7 @@ impl SmRange {
         self.first.into_iter().chain(self.last).map(Sm)
     }
 
-    /// Spells the range as a spec does.
+    /// Writes the range in the syntax of a spec.
     pub fn in_yaml(self) -> String {
         match (self.first, self.last) {
             (Some(first), None) => format!("\">={first}\""),
