@@ -1,4 +1,4 @@
-//! Our versions, atoms and REQUIRED_USE beside Portage's own, on generated input.
+//! Compares our versions, atoms and REQUIRED_USE with Portage's own, on generated input.
 
 use std::io::{Seek, Write};
 use std::process::Command;
@@ -7,7 +7,7 @@ use fastrand::Rng;
 
 use super::*;
 
-/// Asks each tab-separated question of `tests/rig/oracle.py`, and compares the answers with ours.
+/// Sends each tab-separated question to `tests/rig/oracle.py`, and compares its answers with our answers.
 fn agree(cases: &[(String, String)]) {
     let rig = std::env::var("NVOVERLAY_RIG").expect("NVOVERLAY_RIG is not set: use tests/run");
     let mut questions = tempfile::tempfile().unwrap();
@@ -49,7 +49,7 @@ fn agree(cases: &[(String, String)]) {
     );
 }
 
-/// One choice from each `|`-separated part, joined.
+/// Picks one of the `|`-separated choices from each part, and joins the picked choices.
 fn pick(rng: &mut Rng, parts: &[&str]) -> String {
     parts
         .iter()
@@ -75,7 +75,7 @@ fn version(rng: &mut Rng) -> String {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn versions_compare_as_vercmp_does() {
     let rng = &mut Rng::with_seed(1);
     let cases = (0..20_000).map(|_| {
@@ -88,7 +88,7 @@ fn versions_compare_as_vercmp_does() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn atoms_are_valid_when_portage_says_so() {
     let rng = &mut Rng::with_seed(2);
     let cases = (0..20_000).map(|_| {
@@ -114,7 +114,7 @@ fn atoms_are_valid_when_portage_says_so() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn atoms_match_what_portage_matches() {
     let rng = &mut Rng::with_seed(3);
     let cases = (0..20_000).map(|_| {
@@ -161,7 +161,7 @@ fn constraint(rng: &mut Rng, depth: u32) -> String {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn required_use_is_met_when_portage_says_so() {
     let rng = &mut Rng::with_seed(4);
     let cases = (0..10_000).map(|_| {

@@ -22,11 +22,11 @@ pub struct Atom {
 /// One item between an atom's brackets (PMS 8.3.4).
 #[derive(Debug, Clone, PartialEq, Eq)]
 enum UseDependency {
-    /// `foo` or `-foo`.
+    /// `foo` or `-foo`: the dependency must always have the flag on, or always off.
     Fixed(FlagTest),
-    /// `foo?` or `!foo?`: the test must hold of the dependency if it holds of the depending package.
+    /// `foo?` or `!foo?`: if the test is true for the depending package, it must also be true for the dependency.
     Conditional(FlagTest),
-    /// `foo=` or `!foo=`: the flag must be on exactly if the test holds of the depending package.
+    /// `foo=` or `!foo=`: the dependency's flag must be on if the test is true for the depending package, and else off.
     Following(FlagTest),
 }
 
@@ -43,7 +43,7 @@ impl Atom {
         !self.flags.is_empty()
     }
 
-    /// Whether it picks one version, with `=` or `~`.
+    /// Checks whether the atom picks one version, with `=` or `~`.
     pub fn names_a_version(&self) -> bool {
         matches!(
             self.bound,
@@ -51,7 +51,7 @@ impl Atom {
         )
     }
 
-    /// The flags of the *depending* package that its USE dependencies refer to, as in `[foo?]`.
+    /// Lists the flags of the *depending* package that the atom's USE dependencies refer to, as in `[foo?]`.
     pub fn own_flags(&self) -> impl Iterator<Item = &UseFlag> {
         self.flags.iter().filter_map(|item| match item {
             UseDependency::Fixed(_) => None,
@@ -59,7 +59,7 @@ impl Atom {
         })
     }
 
-    /// What it asks of the dependency's flags, when the depending package has `own` on.
+    /// Lists what the atom demands of the dependency's flags, when the depending package has the flags in `own` on.
     pub fn demanded_flags(&self, own: &UseSet) -> Vec<FlagTest> {
         let demand = |item: &UseDependency| match item {
             UseDependency::Fixed(test) => Some(test.clone()),
@@ -72,14 +72,15 @@ impl Atom {
         self.flags.iter().filter_map(demand).collect()
     }
 
-    /// Checks whether a version can meet this demand although it lacks the flag, as `[foo(+)]` allows.
+    /// Checks whether a version that lacks the flag still meets this demand, as `[foo(+)]` allows.
     pub fn assumes(&self, demand: &FlagTest) -> bool {
         let default = format!("{}({})", demand.flag, if demand.on { '+' } else { '-' });
         let mut items = self.text.split(['[', ',']).skip(1);
         items.any(|item| item.trim_start_matches(['-', '!']).starts_with(&default))
     }
 
-    /// Matches the name, version and slot. A subslot counts only if both sides have one, and flags do not count.
+    /// Checks the name, the version and the slot. A subslot is compared only if both sides have one. USE
+    /// flags are ignored.
     pub fn matches(&self, package: &PackageName, version: &Version, slot: &str) -> bool {
         let agrees = |wanted: &String| wanted.split('/').zip(slot.split('/')).all(|(a, b)| a == b);
         self.matches_version(package, version) && self.slot.as_ref().is_none_or(agrees)

@@ -8,9 +8,9 @@ use itertools::join;
 use super::{FlagTest, UseFlag, UseSet};
 use crate::text_type::Invalid;
 
-/// Real trees nest three or four deep.
+/// The limit on the nesting of groups. Real dependencies nest only three or four levels deep.
 const MAX_DEPTH: usize = 32;
-/// A group that is longer than this gets a line for each member.
+/// The limit on the length of a group that is written on one line. A longer group gets a line for each member.
 const MAX_WIDTH: usize = 80;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -42,7 +42,7 @@ impl<T> Dep<T> {
         Self::Group(Group::If(test), members)
     }
 
-    /// `|| ( members )`, or the member itself if there is only one.
+    /// Returns `|| ( members )`, or the member itself if there is only one.
     pub fn any_of(mut members: Vec<Self>) -> Self {
         if members.len() == 1 {
             members.remove(0)
@@ -57,7 +57,7 @@ impl<T> Dep<T> {
         found.into_iter().filter_map(Self::leaf)
     }
 
-    /// Collects this node and, in each group that `enter` allows, its members.
+    /// Collects this node and, if it is a group that `enter` allows, the nodes below it.
     fn visit<'a>(&'a self, enter: &dyn Fn(&Group) -> bool, found: &mut Vec<&'a Self>) {
         found.push(self);
         if let Self::Group(group, members) = self
@@ -98,7 +98,8 @@ impl<T> DepTree<T> {
         self.0.iter().flat_map(Dep::leaves)
     }
 
-    /// The tree less each leaf that `convert` knows nothing of, and less each choice that has such a leaf.
+    /// Converts each leaf, and leaves it out if `convert` returns `None`. A choice such as `|| ( )` is left out
+    /// entirely if any of its members is left out.
     pub fn known<U>(&self, convert: impl Fn(&T) -> Option<U>) -> DepTree<U> {
         DepTree(
             self.0
@@ -108,7 +109,7 @@ impl<T> DepTree<T> {
         )
     }
 
-    /// The leaves that must hold under `flags`: not those among which there is a choice.
+    /// Lists the leaves that are required when `flags` are on. A leaf in a choice such as `|| ( )` is not required.
     pub fn required(&self, flags: &UseSet) -> impl Iterator<Item = &T> + use<'_, T> {
         let applies = |group: &Group| {
             if let Group::If(test) = group {
@@ -120,7 +121,7 @@ impl<T> DepTree<T> {
         self.nodes(&applies).filter_map(Dep::leaf)
     }
 
-    /// The flags that its `flag? ( )` groups test.
+    /// Lists the flags that the tree's `flag? ( )` groups test.
     pub fn conditions(&self) -> impl Iterator<Item = &UseFlag> {
         self.nodes(&|_| true).filter_map(|dep| {
             if let Dep::Group(Group::If(test), _) = dep {
@@ -131,7 +132,7 @@ impl<T> DepTree<T> {
         })
     }
 
-    /// Whether it uses `^^` or `??`, which only REQUIRED_USE may.
+    /// Checks whether the tree uses `^^` or `??`, which are allowed only in REQUIRED_USE.
     pub fn counts_members(&self) -> bool {
         self.nodes(&|_| true)
             .any(|dep| matches!(dep, Dep::Group(Group::ExactlyOneOf | Group::AtMostOneOf, _)))
@@ -139,7 +140,7 @@ impl<T> DepTree<T> {
 }
 
 impl<T: Display> DepTree<T> {
-    /// The tree laid out as in an ebuild, with tabs for nesting.
+    /// Lays the tree out in lines as an ebuild does, with tabs for nesting.
     pub fn lines(&self) -> Vec<String> {
         self.0.iter().flat_map(lines).collect()
     }
@@ -186,11 +187,11 @@ fn parse_members<'a, T: FromStr<Err = Invalid>>(
     opener: Option<&str>,
     depth: usize,
 ) -> Result<Vec<Dep<T>>, Invalid> {
-    let invalid = |word: &str, why: &str| Invalid::new(word, "a whole group", why);
+    let invalid = |word: &str, why: &str| Invalid::new(word, "a complete group", why);
     let mut members = Vec::new();
     while let Some(word) = words.next() {
         let group = match (word, opener) {
-            (")", None) => return Err(invalid(word, "nothing is open here")),
+            (")", None) => return Err(invalid(word, "no ( is open here")),
             (")", Some(opener)) if members.is_empty() => {
                 return Err(invalid(opener, "it is empty"));
             }
@@ -217,7 +218,7 @@ fn parse_members<'a, T: FromStr<Err = Invalid>>(
             ));
         }
         if depth == MAX_DEPTH {
-            return Err(invalid(word, &format!("groups may nest {MAX_DEPTH} deep")));
+            return Err(invalid(word, &format!("groups may nest at most {MAX_DEPTH} deep")));
         }
         members.push(Dep::Group(
             group,
@@ -265,12 +266,12 @@ mod tests {
     fn errors_name_the_word() {
         let deep = "( ".repeat(40);
         for (text, expected) in [
-            ("a/b )", "nothing is open"),
-            ("x? a/b", "`x?` is not a whole group: a ( must follow"),
+            ("a/b )", "no ( is open"),
+            ("x? a/b", "`x?` is not a complete group: a ( must follow"),
             ("|| ( a/b", "its ) is missing"),
             ("x? ( )", "it is empty"),
             ("x? ( a/b)", "put a space"),
-            (&deep, "may nest 32 deep"),
+            (&deep, "may nest at most 32 deep"),
         ] {
             let error = text.parse::<DepTree<Atom>>().unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");

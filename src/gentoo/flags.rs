@@ -10,7 +10,7 @@ use crate::text_type::{Invalid, text_type};
 /// The flags that are on.
 pub type UseSet = BTreeSet<UseFlag>;
 
-/// `flag`, or `!flag`, which may also be written `-flag`.
+/// A test that a flag is on, written `flag`, or that it is off, written `!flag` or `-flag`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FlagTest {
     pub flag: UseFlag,
@@ -30,12 +30,12 @@ impl FlagTest {
         flags.contains(&self.flag) == self.on
     }
 
-    /// As package.use and `--use` spell it.
+    /// Writes the test in the form that package.use and `--use` take: `flag` or `-flag`.
     pub fn as_setting(&self) -> String {
         format!("{}{}", if self.on { "" } else { "-" }, self.flag)
     }
 
-    /// Changes `flags` so that this holds.
+    /// Changes `flags` so that the test is true.
     pub fn apply(&self, flags: &mut UseSet) {
         if self.on {
             flags.insert(self.flag.clone());

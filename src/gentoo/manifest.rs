@@ -7,7 +7,7 @@ use std::str::FromStr;
 use super::DistName;
 use crate::text_type::{Invalid, text_type};
 
-/// In the order that Portage writes them.
+/// A hash function that a Manifest can use. The order is the one in which Portage writes the hashes.
 #[derive(
     Debug,
     Clone,
@@ -88,7 +88,7 @@ impl fmt::Display for Digest {
 
 text_type!(Digest);
 
-/// What identifies a file's bytes.
+/// The size and the digests that identify a file's bytes.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct DistEntry {
     pub size: u64,
@@ -96,7 +96,7 @@ pub struct DistEntry {
 }
 
 impl DistEntry {
-    /// How `found` contradicts this entry, if it does, with both values.
+    /// Describes how `found` contradicts this entry, with both values. Returns `None` if they agree.
     pub fn conflict(&self, found: &Self) -> Option<String> {
         let digest = self.digests.iter().find_map(|(kind, expected)| {
             let other = found.digests.get(kind).filter(|other| *other != expected)?;
@@ -120,7 +120,7 @@ pub struct Manifest(pub BTreeMap<DistName, DistEntry>);
 impl FromStr for Manifest {
     type Err = Invalid;
 
-    /// Passes over other kinds of line, and hashes that Gentoo has retired.
+    /// Reads the DIST lines. Other kinds of line are ignored, and so are the hashes that Gentoo has retired.
     fn from_str(text: &str) -> Result<Self, Invalid> {
         let mut entries = BTreeMap::new();
         for line in text.trim_start_matches('\u{feff}').lines() {
@@ -147,7 +147,7 @@ impl FromStr for Manifest {
                 }
             }
             let entry = DistEntry {
-                size: size.parse().map_err(|_| invalid("its size is no number"))?,
+                size: size.parse().map_err(|_| invalid("its size is not a number"))?,
                 digests,
             };
             let known: &mut DistEntry = entries

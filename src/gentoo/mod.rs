@@ -1,4 +1,5 @@
-//! Gentoo's nouns, as the Package Manager Specification (PMS) defines them for EAPI 8. Pure.
+//! Gentoo's versions, atoms and other basic types, as the Package Manager Specification (PMS) defines them for EAPI 8.
+//! This module does no I/O.
 
 #[cfg(test)]
 mod against_portage;

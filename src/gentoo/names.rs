@@ -1,4 +1,4 @@
-//! The names that PMS 3.1 restricts. None of them needs quoting in bash or XML, or leaves its folder.
+//! The names that PMS 3.1 restricts. No such name needs quoting in bash or XML, or can lead out of a folder in a path.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use super::Version;
 use crate::text_type::{Invalid, checked_string, is_word};
 
 checked_string!(
-    /// `category/name`.
+    /// The full name of a package, in the form `category/name`.
     PackageName,
     "a package name",
     "write category/name with letters, digits and +_-, and with no version at the end",
@@ -39,11 +39,12 @@ checked_string!(
     /// A file's name in DISTDIR.
     DistName,
     "a distfile name",
-    "it may have up to 200 letters, digits and +_.- and starts with a letter or a digit",
+    "it may have up to 200 letters, digits and +_.- and must start with a letter or a digit",
     |text| is_name(text) && text.len() <= 200
 );
 
-/// Returns the package and the version, with its revision, if the path from the overlay's root is that of an ebuild.
+/// Returns the package and the version of the ebuild at `path`, which is relative to the overlay's root. The version
+/// includes its revision. Returns `None` if `path` is not the path of an ebuild.
 pub fn ebuild_at(path: &str) -> Option<(PackageName, Version)> {
     let (folder, file) = path.strip_suffix(".ebuild")?.rsplit_once('/')?;
     let package: PackageName = folder.parse().ok()?;
@@ -71,7 +72,8 @@ pub fn split_version(text: &str) -> Option<(&str, Version)> {
 }
 
 impl DistName {
-    /// With the package's name and version in front, unless it has the version. All packages share one DISTDIR.
+    /// Puts the package's name and version in front of the file's name, unless that name already has the version. The
+    /// name must be unique, because all packages share one DISTDIR.
     pub fn versioned(self, package: &PackageName, version: &Version) -> Result<Self, Invalid> {
         if self.contains(&version.to_string()) {
             return Ok(self);
@@ -84,7 +86,7 @@ impl DistName {
 }
 
 impl UseFlag {
-    /// Portage turns this one on wherever FEATURES has `test`.
+    /// Checks whether the flag is `test`, which Portage turns on wherever FEATURES has `test`.
     pub fn is_test(&self) -> bool {
         self.0 == "test"
     }
@@ -93,7 +95,7 @@ impl UseFlag {
         self.0 == "jetson"
     }
 
-    /// A flag such as `cuda13` installs a package's build for one CUDA major.
+    /// Checks whether the flag is like `cuda13`, which installs a package's build for one CUDA major version.
     pub fn is_cuda_major(&self) -> bool {
         let major = self.0.strip_prefix("cuda");
         major.is_some_and(|major| major.parse::<u32>().is_ok())
@@ -148,7 +150,7 @@ impl fmt::Display for Arch {
 }
 
 impl From<Arch> for UseFlag {
-    /// Each profile turns on the flag of its arch.
+    /// Returns the flag of a CPU architecture, which every profile for that architecture turns on.
     fn from(arch: Arch) -> Self {
         Self(arch.to_string())
     }

@@ -1,20 +1,21 @@
-//! Bends a set of flags until REQUIRED_USE allows it.
+//! Changes a set of USE flags until REQUIRED_USE allows the set.
 
 use super::dep_tree::Group;
 use super::required_use::is_met;
 use super::{Dep, FlagTest, RequiredUse, UseFlag, UseSet};
 
-/// A constraint that needs more changes than this to be tried counts as one that cannot be met.
+/// The limit on the changes that one search tries. If the search reaches the limit, it reports that no set is allowed.
 const MAX_TRIES: usize = 10_000;
 
 impl RequiredUse {
-    /// An allowed set close to `wanted`, in which only flags among `free` have changed.
+    /// Finds an allowed set that is close to `wanted`. Only the flags in `free` may change.
     pub fn nearest(&self, wanted: &UseSet, free: &UseSet) -> Option<UseSet> {
         let mut tries_left = MAX_TRIES;
         self.search(wanted, free.clone(), &mut tries_left)
     }
 
-    /// Every allowed set differs from `flags` in a flag of the first broken clause, so only those are tried.
+    /// Searches by changing one flag at a time. Only the flags of the first broken clause are tried, because every
+    /// allowed set must differ from `flags` in one of them.
     fn search(&self, flags: &UseSet, mut free: UseSet, tries_left: &mut usize) -> Option<UseSet> {
         if self.allows(flags) {
             return Some(flags.clone());
@@ -23,7 +24,7 @@ impl RequiredUse {
         let mut candidates = flags_to_blame(broken, flags);
         candidates.sort_by_cached_key(|flag| total_distance(&self.0, &toggled(flags, flag)));
         for flag in candidates {
-            // It stays fixed for the later candidates too, since this branch covers every set that changes it.
+            // The flag stays fixed in the later branches too, because this branch covers every set that changes it.
             if !free.remove(flag) {
                 continue;
             }
@@ -48,7 +49,7 @@ fn total_distance(clauses: &[Dep<FlagTest>], flags: &UseSet) -> usize {
     clauses.iter().map(|clause| distance(clause, flags)).sum()
 }
 
-/// About how many flags must change for the clause to hold. It is 0 exactly if the clause does.
+/// Estimates how many flags must change to make the clause true. The result is 0 only if the clause is already true.
 fn distance(clause: &Dep<FlagTest>, flags: &UseSet) -> usize {
     if is_met(clause, flags) != Some(false) {
         return 0;
@@ -65,7 +66,7 @@ fn distance(clause: &Dep<FlagTest>, flags: &UseSet) -> usize {
     }
 }
 
-/// The flags of the innermost broken part of a clause, and then the conditions that lead to it.
+/// Lists the flags of the innermost broken part of a clause, and then the conditions that lead to that part.
 fn flags_to_blame<'a>(clause: &'a Dep<FlagTest>, flags: &UseSet) -> Vec<&'a UseFlag> {
     let Dep::Group(Group::AllOf | Group::If(_), members) = clause else {
         return all_flags(clause);

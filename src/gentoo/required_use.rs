@@ -11,7 +11,8 @@ impl RequiredUse {
     }
 }
 
-/// `None` for a conditional that does not apply: it is no member of the group around it.
+/// Checks one constraint. Returns `None` for a conditional group that does not apply, because such a group does not
+/// count as a member of the group around it.
 pub(super) fn is_met(dep: &Dep<FlagTest>, flags: &UseSet) -> Option<bool> {
     let (group, members) = match dep {
         Dep::Leaf(test) => return Some(test.holds(flags)),
@@ -51,7 +52,7 @@ mod tests {
             ("a? ( b )", "", true),
             ("a? ( b )", "a", false),
             ("!a? ( b )", "", false),
-            // A conditional that does not apply is no member, and not a true one.
+            // A conditional group that does not apply is left out, and does not count as a true member.
             ("^^ ( a? ( b ) c )", "c", true),
             ("|| ( a? ( b ) c )", "", false),
         ] {

@@ -8,7 +8,7 @@ use itertools::{Itertools, join};
 
 use crate::text_type::{Invalid, text_type};
 
-/// A version as it was spelt. Equality follows the order, so `1.0` equals `1.0-r0`.
+/// A version, which keeps its original spelling. Equality follows the order of versions, so `1.0` equals `1.0-r0`.
 #[derive(Debug, Clone)]
 pub struct Version {
     numbers: Vec<String>,
@@ -23,12 +23,13 @@ enum Suffix {
     Beta,
     Pre,
     Rc,
-    /// Where a version has no more suffixes.
+    /// The value that is compared after a version's last suffix.
     End,
     Patch,
 }
 
-/// In the order of trial: `p` is a prefix of `pre`.
+/// The suffixes, in the order in which the parser tries them. `p` must come after `pre`, because it is a
+/// prefix of `pre`.
 const SUFFIXES: [(&str, Suffix); 5] = [
     ("alpha", Suffix::Alpha),
     ("beta", Suffix::Beta),
@@ -38,7 +39,7 @@ const SUFFIXES: [(&str, Suffix); 5] = [
 ];
 
 impl Version {
-    /// The first `count` numbers, like `ver_cut 1-count`.
+    /// Returns a version that has only the first `count` numbers, like `ver_cut 1-count`.
     pub fn cut(&self, count: usize) -> Self {
         let numbers = self.numbers.iter().take(count.max(1)).cloned().collect();
         Self {
@@ -63,7 +64,7 @@ impl Version {
             .map_or(0, |digits| digits.parse().unwrap_or(u32::MAX))
     }
 
-    /// This version at another revision. Revision 0 is not spelt out.
+    /// Returns this version with another revision. Revision 0 is not written out.
     pub fn with_revision(&self, revision: u32) -> Self {
         Self {
             revision: (revision > 0).then(|| revision.to_string()),
@@ -76,19 +77,20 @@ impl Version {
         !self.is_snapshot() && suffixes.any(|(suffix, _)| *suffix < Suffix::End)
     }
 
-    /// By Gentoo's convention, a live ebuild's version ends in 9999.
+    /// Checks whether the version ends in 9999, which is Gentoo's convention for a live ebuild.
     pub fn is_live(&self) -> bool {
         self.with_revision(0).to_string().ends_with("9999")
     }
 
-    /// Gentoo spells a build of a project that has no releases like `0_pre8838`. No release follows it.
+    /// Checks whether the version is like `0_pre8838`, which is how Gentoo spells a build of a project that has no
+    /// releases. Such a version is not a pre-release, because no release follows it.
     pub fn is_snapshot(&self) -> bool {
         self.numbers == ["0"]
             && self.letter.is_none()
             && matches!(&self.suffixes[..], [(Suffix::Pre, number)] if !number.is_empty())
     }
 
-    /// Whether `=prefix*` matches. The prefix ends between components: `1.1*` does not match `1.10`.
+    /// Checks whether `=prefix*` matches. The prefix must end between two components, so `1.1*` does not match `1.10`.
     pub fn starts_with(&self, prefix: &Self) -> bool {
         let text = self.to_string();
         let prefix = prefix.to_string();
@@ -131,7 +133,8 @@ impl Version {
     }
 }
 
-/// After the first, a number with a leading zero counts as a fraction.
+/// Compares two numbers that are not the first in their versions. Such a number counts as a fraction if it has a
+/// leading zero.
 fn cmp_later_numbers(a: &str, b: &str) -> Ordering {
     if a.starts_with('0') || b.starts_with('0') {
         a.trim_end_matches('0').cmp(b.trim_end_matches('0'))
@@ -140,7 +143,7 @@ fn cmp_later_numbers(a: &str, b: &str) -> Ordering {
     }
 }
 
-/// Compares digits as numbers of any size. No digits count as zero.
+/// Compares two strings of digits as numbers of any size. An empty string counts as zero.
 fn cmp_integers(a: &str, b: &str) -> Ordering {
     let a = a.trim_start_matches('0');
     let b = b.trim_start_matches('0');

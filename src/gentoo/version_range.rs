@@ -1,4 +1,4 @@
-//! Comparisons with a version: one in an atom, or several that make a range.
+//! Comparisons with a version. An atom has one comparison, and a range may have several.
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,7 +13,7 @@ pub enum Operator {
     Less,
     LessOrEqual,
     Equal,
-    /// `=1.2*`
+    /// `=1.2*`, which matches every version that starts with these components.
     Prefix,
     /// `~1.2`, which matches every revision.
     AnyRevision,
@@ -31,7 +31,7 @@ const OPERATORS: [(&str, Operator); 6] = [
 ];
 
 impl Operator {
-    /// Takes the operator, and the `*` that belongs to `=`, off `text`.
+    /// Splits `text` into its operator and the rest. The `*` at the end of `=1.2*` belongs to the operator.
     pub fn split(text: &str) -> Option<(Self, &str)> {
         let (operator, rest) = OPERATORS
             .iter()
@@ -54,7 +54,7 @@ impl Operator {
         }
     }
 
-    /// `text` with this operator written around it.
+    /// Writes `text` with this operator, as in `>=text` or `=text*`.
     pub fn around(self, text: impl fmt::Display) -> String {
         match OPERATORS.iter().find(|(_, operator)| *operator == self) {
             Some((sign, _)) => format!("{sign}{text}"),
@@ -63,7 +63,7 @@ impl Operator {
     }
 }
 
-/// Bounds that must all hold, such as `>=9.12 <9.15`. A bare `12.9` means `=12.9*`.
+/// A range of versions, as bounds that must all be met, such as `>=9.12 <9.15`. A bare `12.9` means `=12.9*`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct VersionRange(Vec<(Operator, Version)>);
 
