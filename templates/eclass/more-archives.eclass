@@ -4,11 +4,11 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
-# @BLURB: Unpack the archives that unpack passes over
+# @BLURB: Unpack the kinds of archive that the helper unpack skips
 # @DESCRIPTION:
 # The default src_unpack skips crates, wheels and zstd files without an error.
-# unpacker.eclass alone also skips the first two, and it opens installers such
-# as .run files, which this eclass leaves alone. The ebuild must have
+# unpacker.eclass alone also skips crates and wheels, and it opens installers such
+# as .run files, which this eclass does not touch. The ebuild must have
 # app-arch/unzip in BDEPEND for a wheel, and app-arch/zstd for a zstd file.
 
 case ${EAPI} in
@@ -34,7 +34,7 @@ more-archives_src_unpack() {
 			*) unpack "${file}" ;;
 		esac
 	done
-	# Like unpack, give the files the usual permissions, whatever the archive says.
+	# The files get the usual permissions whatever the archive says, as they do with unpack.
 	find . -mindepth 1 -maxdepth 1 ! -type l -exec chmod -R a+rX,u+w,go-w {} + || die
 }
 
