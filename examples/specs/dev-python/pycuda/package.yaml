@@ -13,7 +13,7 @@ rdepend: |
   dev-python/platformdirs[${PYTHON_USEDEP}]
   dev-python/pytools[${PYTHON_USEDEP}]
 
-# GitHub's archives lack its submodules.
+# The ebuild clones the repository, because GitHub's archives lack pycuda's submodules.
 upstream:
   git: https://github.com/inducer/pycuda.git
 
@@ -26,7 +26,7 @@ phases:
     rm -f siteconf.py || die
     "${EPYTHON}" configure.py --cuda-root="${ESYSROOT}"/opt/cuda || die
   python_test:
-    # The source would hide the package that was built.
+    # Python would otherwise import this source folder, and not the package that was built.
     before: rm -rf pycuda || die
   python_install_all:
     after: use examples && dodoc -r examples

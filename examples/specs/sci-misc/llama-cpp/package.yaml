@@ -11,7 +11,7 @@ use:
   cpu_flags_x86_f16c:
   cpu_flags_x86_fma3:
   cpu_flags_x86_sse4_2:
-# It installs its own copy of ggml, which is newer than ggml's last release.
+# llama.cpp installs its own copy of ggml, which is newer than ggml's last release.
 rdepend: "!sci-ml/ggml"
 optional-libraries:
   reason: it comes with the driver, which a container gets from its host
@@ -28,21 +28,21 @@ cuda: {use: cuda, majors: [12, 13]}
 build:
   cmake:
     options:
-      # It becomes an int in C++.
+      # The build number must be a plain number, because the C++ code stores it in an int.
       LLAMA_BUILD_NUMBER: ${PV#0_pre}
       LLAMA_BUILD_EXAMPLES: OFF
       LLAMA_BUILD_TESTS: $(usex test)
       LLAMA_TESTS_INSTALL: OFF
       GGML_CUDA: $(usex cuda)
       GGML_OPENMP: $(usex openmp)
-      # The build would download the server's web page, or its parts.
+      # With these options on, the build would download the server's web interface, or parts of it.
       LLAMA_BUILD_UI: OFF
       LLAMA_USE_PREBUILT_UI: OFF
-      # The build would use these if it found them.
+      # The build would use OpenSSL, ccache and NCCL if it found them on the system.
       LLAMA_OPENSSL: OFF
       GGML_CCACHE: OFF
       GGML_CUDA_NCCL: OFF
-      # Without GGML_NATIVE, these instructions are on by default, whatever the processor has.
+      # With GGML_NATIVE off, the build turns these CPU instructions on by default, even if the processor lacks them.
       GGML_NATIVE: OFF
       GGML_AVX: $(usex cpu_flags_x86_avx)
       GGML_AVX2: $(usex cpu_flags_x86_avx2)
@@ -55,12 +55,12 @@ build:
       - {libraries: ggml-cuda, use: cuda}
 phases:
   src_configure:
-    # CMake asks for the GPUs, and goes on without them.
+    # CMake tries to open the GPUs, and continues if it cannot.
     sandbox: {gpu: predict}
 
 test:
   sandbox: {gpu: write}
-  # test-llama-archs makes a small model of each architecture, and compares the GPU's answers with the CPU's.
+  # test-llama-archs makes a small model of each model architecture, and compares the GPU's answers with the CPU's.
   ctest:
     jobs: 4
     skip:
@@ -72,7 +72,7 @@ test:
       - {tests: test-jinja-py, reason: needs Python's Jinja}
       - {tests: test-backend-ops, reason: "it is slow, and tests only ggml"}
   commands:
-    # Without a GPU, the tests above use the CPU and pass.
+    # This command checks for the GPU, because the CTest tests use the CPU and pass if they find no GPU.
     llama.cpp finds the GPU:
       use: cuda
       run: |

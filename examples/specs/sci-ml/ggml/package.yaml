@@ -37,10 +37,10 @@ build:
       GGML_CUDA: $(usex cuda)
       GGML_HIP: $(usex rocm)
       GGML_OPENMP: $(usex openmp)
-      # The build would use these if it found them.
+      # The build would use ccache and NCCL if it found them on the system.
       GGML_CCACHE: OFF
       GGML_CUDA_NCCL: OFF
-      # Without GGML_NATIVE, these instructions are on by default, whatever the processor has.
+      # With GGML_NATIVE off, the build turns these CPU instructions on by default, even if the processor lacks them.
       GGML_NATIVE: OFF
       GGML_AVX: $(usex cpu_flags_x86_avx)
       GGML_AVX2: $(usex cpu_flags_x86_avx2)
@@ -55,7 +55,7 @@ build:
       - {libraries: ggml-cuda, use: cuda}
 phases:
   src_configure:
-    # CMake asks for the GPUs, and goes on without them.
+    # CMake tries to open the GPUs, and continues if it cannot.
     sandbox: {gpu: predict}
     before: use rocm && rocm_use_hipcc
 

@@ -18,7 +18,7 @@ bdepend: |
 
 upstream:
   github: NVIDIA/libnvidia-container
-# The version that mk/nvidia-modprobe.mk would download.
+# Upstream's mk/nvidia-modprobe.mk would otherwise download this version of nvidia-modprobe during the build.
 distfiles:
   - {url: "https://github.com/NVIDIA/nvidia-modprobe/archive/550.54.14.tar.gz", name: nvidia-modprobe-550.54.14.tar.gz}
 
