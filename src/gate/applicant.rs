@@ -1,7 +1,7 @@
 //! The versions that a change adds or affects. The gate asks for test results for each of these versions.
 //!
-//! An `Applicant` is a version that is new, that was edited, or whose dependencies have changed. `decision.rs` makes the
-//! list of these versions, and gives each of them to the other modules of the gate.
+//! An `Applicant` is a version that is new, that was edited, or whose dependencies have changed. `decision.rs` makes
+//! the list of these versions, and gives each of them to the other modules of the gate.
 
 use crate::gentoo::Atom;
 use crate::plan::{Catalog, Changed, Listed, Novelty};

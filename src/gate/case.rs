@@ -43,8 +43,8 @@ pub enum Answer {
 }
 
 impl<'a> Runs<'a> {
-    /// Sorts the results of one cell. A test that failed in a cached run counts as having failed once. A failed build from
-    /// the cache counts only until the cell has run again.
+    /// Sorts the results of one cell. A test that failed in a cached run counts as having failed once. A failed build
+    /// from the cache counts only until the cell has run again.
     pub fn new(results: impl Iterator<Item = &'a CellResult> + Clone) -> Self {
         let conclusive = results.clone().filter(|it| it.is_conclusive());
         let (reused, fresh): (Vec<_>, Vec<_>) = conclusive.partition(|it| it.reused);
@@ -90,7 +90,8 @@ impl Case<'_> {
             // If the same version did not build before, and now gets as far as its tests, then nothing has got worse.
             let gets_further =
                 !fault.is_of_the_build() && control.cell.version == result.cell.version;
-            // A compiler can crash by chance, so the control's build must fail twice, or once with exactly the same error.
+            // A compiler can crash by chance, so the control's build must fail twice, or once with exactly the same
+            // error.
             let has_same_error = old.is_steady && message(control) == message(result);
             if never_built
                 && controls.len() == 1

@@ -20,8 +20,8 @@ pub struct Control {
 }
 
 impl Control {
-    /// Returns the control of a failed cell, or `None` if the failing version has no predecessor. `listed` is the ebuild
-    /// that failed.
+    /// Returns the control of a failed cell, or `None` if the failing version has no predecessor. `listed` is the
+    /// ebuild that failed.
     pub fn of(
         failed: &CellResult,
         listed: &Listed,
@@ -33,8 +33,8 @@ impl Control {
             true => before.find(&listed.path)?,
             false => before.predecessor_of(listed, after)?,
         };
-        // The flag for a CUDA major version is not copied. The CUDA toolkit decides that flag, and the control may have an
-        // older toolkit.
+        // The flag for a CUDA major version is not copied. The CUDA toolkit decides that flag, and the control may have
+        // an older toolkit.
         let shared = earlier.declared.flags.keys().filter(|flag| {
             listed.declared.flags.contains_key(*flag) && !flag.is_test() && !flag.is_cuda_major()
         });

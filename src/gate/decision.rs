@@ -144,8 +144,8 @@ impl<'a> Gate<'a> {
         self.decision.objections.push(objection);
     }
 
-    /// Checks that every version which could be installed still can. If all versions of a dependency are removed, the gate
-    /// accepts that, because a person has chosen to leave the package to another repository.
+    /// Checks that every version which could be installed still can. If all versions of a dependency are removed, the
+    /// gate accepts that, because a person has chosen to leave the package to another repository.
     fn keep_all_installable(&mut self) {
         let after = &self.after.catalog;
         let changed = self.changed.keys().filter_map(|path| after.find(path));
@@ -249,8 +249,8 @@ impl<'a> Gate<'a> {
         }
     }
 
-    /// Looks for a consumer's cell in which this version failed to build. A version with no passing result of its own may
-    /// have failed in that way, and no waiver covers such a failure.
+    /// Looks for a consumer's cell in which this version failed to build. A version with no passing result of its own
+    /// may have failed in that way, and no waiver covers such a failure.
     fn failure_as_a_dependency(&self, applicant: &Applicant<'_>) -> Option<Reason> {
         let after = &self.after.catalog;
         let name = Some(applicant.listed.to_string());

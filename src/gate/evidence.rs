@@ -24,7 +24,8 @@ impl<'a> Evidence<'a> {
         self.runs.iter().any(|run| run.excluded.contains(cell))
     }
 
-    /// Lists the results that ran on the build inputs which this ebuild has in `catalog`. Each result comes with its run.
+    /// Lists the results that ran on the build inputs which this ebuild has in `catalog`. Each result comes with its
+    /// run.
     pub(super) fn of(&self, listed: &Listed, catalog: &Catalog) -> Vec<(&'a CellResult, &'a Run)> {
         let with_run = |run: &'a Run| run.cells_and_controls().map(move |result| (result, run));
         let all = self.runs.iter().flat_map(with_run);

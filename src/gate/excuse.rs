@@ -87,8 +87,8 @@ impl<'a> Comparison<'a> {
         } in &now.counted
         {
             for fault in lasting.iter().chain(flaky) {
-                // A skipped test counts only in a consumer. A new version may have other tests than its control, and other
-                // reasons to skip them.
+                // A skipped test counts only in a consumer. A new version may have other tests than its control, and
+                // other reasons to skip them.
                 if applicant.is_consumer() || !matches!(fault, Fault::Skipped { .. }) {
                     faults.entry(fault.clone()).or_insert(*result);
                 }
@@ -125,8 +125,9 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Handles a cell that could not be tested. Such a cell is a reason not to publish, with one exception: a consumer whose
-    /// distfile is missing from the server in the control too. That consumer could not be installed before the change either.
+    /// Handles a cell that could not be tested. Such a cell is a reason not to publish, with one exception: a consumer
+    /// whose distfile is missing from the server in the control too. That consumer could not be installed before the
+    /// change either.
     fn weigh_inconclusive(
         &self,
         applicant: &Applicant<'_>,
@@ -167,8 +168,8 @@ impl<'a> Comparison<'a> {
     ) -> Option<(Control, Runs<'a>)> {
         let control = Control::of(failed, applicant.listed, self.before, self.after)?;
         let runs = Runs::new(self.evidence.results().filter(|result| {
-            // A cell that Portage could not resolve lists no indirect dependencies. So its result does not show whether it
-            // ran before the change or after it.
+            // A cell that Portage could not resolve lists no indirect dependencies. So its result does not show whether
+            // it ran before the change or after it.
             let is_ambiguous = || {
                 result.stopped_in(&Phase::Resolve) && result.ran_on(applicant.listed, self.after)
             };
@@ -180,8 +181,8 @@ impl<'a> Comparison<'a> {
         Some((control, runs))
     }
 
-    /// Returns a reason not to publish if no fresh test has passed on the failed cell's GPU. Without this check, a broken
-    /// GPU that fails every test would look like a GPU that only has old failures.
+    /// Returns a reason not to publish if no fresh test has passed on the failed cell's GPU. Without this check, a
+    /// broken GPU that fails every test would look like a GPU that only has old failures.
     fn doubt_the_gpu(&self, applicant: &Applicant<'_>, failed: &CellResult) -> Option<Objection> {
         let results = self.evidence.results();
         let on_it = results.filter(|result| result.cell.gpu == failed.cell.gpu);

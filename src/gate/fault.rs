@@ -131,8 +131,8 @@ impl Fault {
         matches!(self, Self::Build { .. })
     }
 
-    /// Counts the runs that have this fault. A run that failed to build says nothing about tests, so such a run is counted
-    /// only for a fault of the build.
+    /// Counts the runs that have this fault. A run that failed to build says nothing about tests, so such a run is
+    /// counted only for a fault of the build.
     pub fn count_in(&self, runs: &[Seen<'_>]) -> Count {
         let runs = runs
             .iter()

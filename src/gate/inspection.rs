@@ -1,8 +1,8 @@
 //! Compares what a new version installs with what its predecessor installed, cell by cell.
 //!
 //! `installs.rs` calls this module for each new version. For each cell, the module finds a build of the predecessor
-//! (`control.rs`), or asks for one. It then applies the rules in `findings/` and `collisions.rs`, and marks the findings
-//! that a person has accepted in the lock.
+//! (`control.rs`), or asks for one. It then applies the rules in `findings/` and `collisions.rs`, and marks the
+//! findings that a person has accepted in the lock.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -52,8 +52,8 @@ impl<'a> Inspector<'a> {
         }
     }
 
-    /// Makes the findings for a new version. `built` has the version's cells that got as far as installing it. `ebuild` is
-    /// `None` for a hand-written version.
+    /// Makes the findings for a new version. `built` has the version's cells that got as far as installing it. `ebuild`
+    /// is `None` for a hand-written version.
     pub fn inspect(
         &self,
         listed: &Listed,
@@ -84,8 +84,8 @@ impl<'a> Inspector<'a> {
                     is_compared = true;
                     Some(old)
                 }
-                // A hand-written version has no spec. Only its earlier version can show what the maintainer has chosen to
-                // leave out, so without that build no rule is applied.
+                // A hand-written version has no spec. Only its earlier version can show what the maintainer has chosen
+                // to leave out, so without that build no rule is applied.
                 Predecessor::Unavailable if ebuild.is_none() && earlier.is_some() => continue,
                 Predecessor::Unavailable => None,
                 Predecessor::Awaited(reason, want) => {
@@ -132,8 +132,8 @@ impl<'a> Inspector<'a> {
         Inspection { findings, gaps }
     }
 
-    /// Finds the earlier build to compare with, which is the cell's control. If the control cannot run on the cell's GPU, a
-    /// build of the control with no GPU is enough.
+    /// Finds the earlier build to compare with, which is the cell's control. If the control cannot run on the cell's
+    /// GPU, a build of the control with no GPU is enough.
     fn predecessor(&self, listed: &Listed, result: &CellResult) -> Predecessor<'a> {
         let (before, after) = (&self.before.catalog, &self.after.catalog);
         let Some(control) = Control::of(result, listed, before, after) else {
@@ -225,7 +225,8 @@ impl<'a> Inspector<'a> {
     }
 }
 
-/// Returns the texts of the findings that a person has accepted, or `None` for a hand-written version that is in no lock.
+/// Returns the texts of the findings that a person has accepted, or `None` for a hand-written version that is in no
+/// lock.
 pub fn accepted_findings<'a>(
     snapshot: &'a Snapshot,
     listed: &Listed,

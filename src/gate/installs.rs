@@ -1,7 +1,7 @@
 //! Checks what users would get from a new version.
 //!
-//! `decision.rs` calls this module last, after it has checked the cells. The module asks `inspection.rs` how the version
-//! differs from its predecessor, and asks `update.rs` whether the update test passes.
+//! `decision.rs` calls this module last, after it has checked the cells. The module asks `inspection.rs` how the
+//! version differs from its predecessor, and asks `update.rs` whether the update test passes.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ pub struct Installs<'a> {
     after: &'a Catalog,
     evidence: &'a Evidence<'a>,
     inspector: Inspector<'a>,
-    /// The reasons not to publish that the gate found before this step, mostly in the results of cells.
+    /// The reasons not to publish that the gate has already found, before it looks at what versions install.
     of_cells: Vec<Objection>,
 }
 
@@ -41,8 +41,8 @@ impl<'a> Installs<'a> {
         }
     }
 
-    /// Returns the version's findings, and the reasons not to publish it. Comparisons and update tests cost builds, so this
-    /// returns `None` for a version that is not new, is known to fail, or has not been built.
+    /// Returns the version's findings, and the reasons not to publish it. Comparisons and update tests cost builds, so
+    /// this returns `None` for a version that is not new, is known to fail, or has not been built.
     pub fn examine<'e>(
         &self,
         applicant: &Applicant<'_>,
@@ -81,8 +81,8 @@ impl<'a> Installs<'a> {
         Some((findings, objections))
     }
 
-    /// Checks whether the update test can start. That test takes its consumers from their cells, so those cells must have
-    /// run, and must give no reason not to publish.
+    /// Checks whether the update test can start. That test takes its consumers from their cells, so those cells must
+    /// have run, and must give no reason not to publish.
     fn are_consumers_ready(&self, listed: &Listed) -> bool {
         let path = BTreeSet::from([listed.path.clone()]);
         let is_in_the_way = |objection: &Objection| {

@@ -1,8 +1,8 @@
 //! The gate: a change is published only if nothing that worked in the published overlay stops working.
 //!
 //! The gate lists what was true before the change, and asks for test results which show that it is still true. The gate
-//! runs nothing and writes nothing. When it needs one more run, it says so with a [`Want`]. The caller makes that run, and
-//! asks the gate again.
+//! runs nothing and writes nothing. When it needs one more run, it says so with a [`Want`]. The caller makes that run,
+//! and asks the gate again.
 //!
 //! | Module | Job |
 //! | --- | --- |

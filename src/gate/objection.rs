@@ -1,7 +1,7 @@
 //! A reason not to publish a change.
 //!
-//! Each check in the gate reports a problem as an [`Objection`]. If one more run could remove the reason, the `Objection`
-//! names that run in a [`Want`]. `night/wants.rs` plans those runs.
+//! Each check in the gate reports a problem as an [`Objection`]. If one more run could remove the reason, the
+//! `Objection` names that run in a [`Want`]. `night/wants.rs` plans those runs.
 
 use std::fmt;
 
@@ -51,7 +51,8 @@ pub enum Reason {
 pub enum Want {
     Again(Box<CellResult>, usize),
     Control(Control, usize),
-    /// A run of the control, only to learn what it installs and how many tests pass. The first run may come from the cache.
+    /// A run of the control, only to learn what it installs and how many tests pass. The first run may come from the
+    /// cache.
     Predecessor(Control, usize),
     /// The update test for the new version. `None` means that the test has never run, and may come from the cache.
     Update(Option<usize>),

@@ -1,7 +1,7 @@
 //! Checks whether a version has a test result that the gate accepts.
 //!
-//! `decision.rs` calls this module after `excuse.rs` has excused all of the version's failures. Having no new failure is
-//! not enough, because the version may not have been tested at all. A [`Lack`] says which result is missing.
+//! `decision.rs` calls this module after `excuse.rs` has excused all of the version's failures. Having no new failure
+//! is not enough, because the version may not have been tested at all. A [`Lack`] says which result is missing.
 
 use std::fmt;
 

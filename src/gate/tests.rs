@@ -1,4 +1,5 @@
-//! Tests of the gate's rules, with a table for each rule. `night/worlds` tests the same rules in whole simulated nights.
+//! Tests of the gate's rules, with a table for each rule. `night/worlds` tests the same rules in whole simulated
+//! nights.
 
 use super::objection::Reason;
 use super::{Decision, Evidence, Objection, Want, decide};
@@ -23,9 +24,9 @@ fn overlay(lib: &str, user: &str, more_of_user: &str) -> Snapshot {
 
 /// Returns a result for each of the words in `runs`, for the last cell that matches the atoms.
 ///
-/// A word either names a way in which the cell stops, or has a sign for each test: `+` passes, `-` fails, `!` crashes, `~` is
-/// flaky, `s` skips itself, and `_` is not run. `^` is an abort at exit, and `@` marks a result from the cache. `word*3`
-/// stands for three runs.
+/// A word either names a way in which the cell stops, or has a sign for each test: `+` passes, `-` fails, `!` crashes,
+/// `~` is flaky, `s` skips itself, and `_` is not run. `^` is an abort at exit, and `@` marks a result from the cache.
+/// `word*3` stands for three runs.
 fn results(snapshot: &Snapshot, atoms: &str, runs: &str) -> Vec<CellResult> {
     let mut atoms = atoms.split(' ').map(|it| it.parse::<Atom>().unwrap());
     let selection = Selection {

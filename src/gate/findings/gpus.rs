@@ -1,6 +1,7 @@
 //! Findings about GPU code that a new version has lost.
 //!
-//! These findings come from reading the installed files, so a machine can check GPU architectures that it does not have.
+//! These findings come from reading the installed files, so a machine can check GPU architectures that it does not
+//! have.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,8 +49,8 @@ impl Promise<'_> {
             && limits.filter_map(|it| it.sm).all(|it| it.contains(gpu))
     }
 
-    /// Returns the YAML of an override for the spec. The override promises the longest range of GPU architectures that has
-    /// none of the `lost` ones.
+    /// Returns the YAML of an override for the spec. The override promises the longest range of GPU architectures that
+    /// has none of the `lost` ones.
     fn without(&self, lost: &BTreeSet<Sm>) -> Option<String> {
         let gpus = Vec::from_iter(self.gpus().into_iter().filter(|gpu| self.covers(*gpu)));
         let longest = gpus

@@ -36,8 +36,8 @@ impl<'a> Product<'a> {
         }
     }
 
-    /// Reads the files of one release. A product with no spec gets one subslot for each major version, which is stricter
-    /// than the subslot of a CUDA toolkit.
+    /// Reads the files of one release. A product with no spec gets one subslot for each major version, which is
+    /// stricter than the subslot of a CUDA toolkit.
     fn inventory(&self, version: &Version) -> Inventory {
         let root = self.folder.join(version.to_string());
         let mut records = Records {

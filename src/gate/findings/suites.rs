@@ -1,4 +1,5 @@
-//! The finding that a test suite has fewer passing tests than before. Only counts are compared, so tests may be renamed.
+//! The finding that a test suite has fewer passing tests than before. Only counts are compared, so tests may be
+//! renamed.
 
 use std::collections::BTreeSet;
 

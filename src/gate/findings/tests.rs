@@ -38,7 +38,8 @@ fn findings(old: &Value, new: &Value, limits: &str) -> Vec<Finding> {
     compare(read(old).as_ref(), &read(new).unwrap(), &promise)
 }
 
-/// Describes a build's libraries. In `text`, each library is its soname, then its symbols and the sonames that it needs.
+/// Describes a build's libraries. In `text`, each library is its soname, then its symbols and the sonames that it
+/// needs.
 fn libraries(slot: &str, text: &str) -> Value {
     let library = |text: &str| {
         let mut words = text.split_whitespace();
