@@ -1,4 +1,5 @@
-//! What is emerged for a cell. It names no GPU, so cells that differ only in theirs have equal builds.
+//! The packages that are emerged for a cell. A build plan names no GPU, so cells that differ only in their GPU have
+//! equal build plans.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,28 +14,28 @@ use crate::gentoo::{Arch, Digest, FlagTest, PackageName, UseFlag, Version};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BuildPlan {
     pub target: Package,
-    /// The overlay's packages that it certainly needs. Portage chooses any others.
+    /// The overlay's packages that the target certainly needs. Portage chooses any other dependencies.
     pub dependencies: Vec<Package>,
-    /// A plan with none is a cell's, whose target is tested. A plan with a list is for a user's machine: Portage is
-    /// asked only for the target and for these consumers of it, and no tests run.
+    /// The consumers to install with the target. A cell's plan has `None`, and its target is tested. A plan with a list
+    /// stands for a user's machine: Portage is asked only for the target and these consumers, and no tests run.
     pub consumers: Option<Vec<Package>>,
-    /// Of the target's ebuild, and all that it may pull in.
+    /// The digest of the build inputs of the target's ebuild, and of every ebuild that the target may pull in.
     pub inputs: Digest,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Package {
     pub name: PackageName,
-    /// With its revision.
+    /// The version, with its revision.
     pub version: Version,
-    /// Each of its flags, on or off.
+    /// Every USE flag of the package, each set on or off.
     pub flags: Vec<FlagTest>,
     pub is_prebuilt: bool,
-    /// `None` is the overlay.
+    /// The repository that the package comes from. `None` means the overlay.
     pub repository: Option<String>,
-    /// It has no spec, and has a test phase that these flags allow.
+    /// True if the package has no spec, and has a test phase that RESTRICT allows with these flags.
     pub has_own_tests: bool,
-    /// Those that these flags need on this machine.
+    /// The distfiles that the package needs on this machine with these flags.
     pub distfiles: Vec<Download>,
 }
 
@@ -116,7 +117,7 @@ impl Package {
         }
     }
 
-    /// Portage chooses the flags of a hand-written dependency.
+    /// Describes a hand-written dependency. No flags are listed, because Portage chooses them.
     fn with_any_flags(listed: &Listed) -> Self {
         Self {
             name: listed.package.clone(),
@@ -129,7 +130,7 @@ impl Package {
         }
     }
 
-    /// `category/name-version`.
+    /// Returns `category/name-version`.
     pub fn cpv(&self) -> String {
         format!("{}-{}", self.name, self.version)
     }
@@ -138,7 +139,7 @@ impl Package {
         format!("={}", self.cpv())
     }
 
-    /// As `test` takes it.
+    /// Returns the atom in the form that `nvoverlay test` accepts as an argument.
     pub fn as_argument(&self) -> String {
         match &self.repository {
             Some(repository) => format!("{}::{repository}", self.atom()),
@@ -150,7 +151,8 @@ impl Package {
         self.repository.as_deref().unwrap_or(overlay)
     }
 
-    /// A flag that is on here and that Portage leaves off, which it does in silence for a masked one.
+    /// Finds a flag that this plan turns on and that Portage leaves off. Portage does that silently if the flag is
+    /// masked.
     pub fn masked_flag(&self, merge: &Merge) -> Option<&UseFlag> {
         let is_left_off = |flag: &UseFlag| {
             merge
@@ -169,7 +171,7 @@ impl Package {
 pub(super) mod tests {
     use super::*;
 
-    /// A prebuilt `a/NAME-1`, with one distfile of its name.
+    /// Makes a prebuilt package `a/NAME-1`, with one distfile that is also called NAME.
     pub fn package(name: &str, size: u64) -> Package {
         Package {
             name: format!("a/{name}").parse().unwrap(),

@@ -1,7 +1,8 @@
-//! The ebuilds of one state of the overlay, each with a digest of its inputs.
+//! The ebuilds of one state of the overlay, each with a digest of the files and settings that its build depends on.
 //!
-//! An ebuild's inputs are its text, eclasses, files, Manifest lines and mask, the repository's profiles, and
-//! the inputs of every ebuild of the overlay that it may pull in, under any flags and through `||` too.
+//! These *build inputs* are the ebuild's text, eclasses, files, Manifest lines and mask, and the repository's profiles.
+//! They also include the build inputs of every ebuild of the overlay that the ebuild may pull in, under any USE flags
+//! and through any member of a `||` group.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -17,19 +18,21 @@ use crate::resolve::Ebuild;
 use crate::spec::{Consumer, Declared, Files, Script};
 
 const MASKS: &str = "profiles/package.mask";
-/// These change whenever a package comes or goes, and alter no other package's build.
+/// Files in `profiles/` that are not build inputs. They change whenever a package is added or removed, and do not
+/// affect the build of any other package.
 const NOT_INPUTS: [&str; 3] = [MASKS, "profiles/categories", "profiles/license_groups"];
 
 #[derive(Debug, Default)]
 pub struct Catalog {
-    /// By path.
+    /// The overlay's ebuilds, by path.
     listed: BTreeMap<String, Listed>,
-    /// The consumers from other repositories. They are not among `all`.
+    /// The consumers from other repositories. The method `all` does not list them.
     foreign: Vec<Listed>,
 }
 
 impl Catalog {
-    /// `resolved` may be of a later state than `tree`. Where an ebuild differs between the two, so does its digest.
+    /// Lists the ebuilds among the overlay's files. `resolved` may come from a later state of the overlay than `tree`.
+    /// If an ebuild differs between the two states, its digest differs too.
     pub fn new(tree: &Files, resolved: &[Ebuild<'_>]) -> Self {
         let resolved: HashMap<_, _> = resolved
             .iter()
@@ -95,7 +98,8 @@ impl Catalog {
         self.listed.get(path).or_else(foreign)
     }
 
-    /// Returns `None` for an ebuild of another repository that is not one of the project's consumers.
+    /// Finds the ebuild's entry. Returns `None` for an ebuild of another repository that is not one of the project's
+    /// consumers.
     pub(super) fn listing(&self, ebuild: &Ebuild<'_>) -> Option<&Listed> {
         match ebuild.other_repository() {
             Some(repository) => self.find(&Listed::foreign(ebuild.name(), repository).path),
@@ -103,7 +107,7 @@ impl Catalog {
         }
     }
 
-    /// The ebuild must be one of those that the catalog was made from.
+    /// Returns the ebuild's entry. The catalog must have been made from this ebuild.
     pub(super) fn of(&self, ebuild: &Ebuild<'_>) -> &Listed {
         &self.listed[&ebuild.path()]
     }
@@ -116,18 +120,20 @@ impl Catalog {
         inputs.clone()
     }
 
-    /// Returns a digest of the inputs of every ebuild that this one may pull in.
+    /// Returns a digest of the build inputs of every ebuild that `listed` may pull in.
     pub(super) fn inputs_below(&self, listed: &Listed) -> Digest {
         self.digest_from(listed.needs.iter().map(String::as_str))
     }
 
-    /// Returns a digest of the inputs of every ebuild that matches one of the atoms, or `None` for no atoms.
+    /// Returns a digest of the build inputs of every ebuild that matches one of the atoms, or `None` if there are no
+    /// atoms.
     pub fn inputs_behind(&self, atoms: &[Atom]) -> Option<Digest> {
         let matching = atoms.iter().flat_map(|atom| self.matching(atom));
         (!atoms.is_empty()).then(|| self.digest_from(matching.map(|it| it.path.as_str())))
     }
 
-    /// All that an ebuild of another repository takes from the overlay counts as indirect, so none of it is here.
+    /// Returns the digest of the ebuild's build inputs. For an ebuild of another repository, the digest covers nothing
+    /// in the overlay, because everything that such an ebuild takes from the overlay counts as an indirect dependency.
     pub fn inputs_of(&self, ebuild: &Ebuild<'_>) -> Digest {
         match ebuild.other_repository() {
             Some(repository) => self.inputs(&Listed::foreign(ebuild.name(), repository)),
@@ -155,8 +161,8 @@ impl Catalog {
         reached
     }
 
-    /// Finds the ebuild that users had in place of a release that `later` has: the same release, or else the newest
-    /// one below it. The package may have had another name.
+    /// Finds the ebuild that users had before `later` brought this release. That ebuild is the same release, or else
+    /// the newest release below it. The package may have had another name.
     pub fn predecessor(
         &self,
         later: &Self,
@@ -171,7 +177,7 @@ impl Catalog {
         older.max_by_key(|it| &it.version)
     }
 
-    /// Finds the predecessor of an ebuild that `later` has. One that users had already is its own predecessor.
+    /// Finds the predecessor of an ebuild that `later` has. An ebuild that users already had is its own predecessor.
     pub fn predecessor_of(&self, listed: &Listed, later: &Self) -> Option<&Listed> {
         let itself = self.find(&listed.path).filter(|it| !it.masked);
         itself.or_else(|| self.predecessor(later, &listed.package, &listed.release()))
@@ -192,7 +198,8 @@ impl Catalog {
         below(&self.listed, format!("{package}/")).map(|(_, listed)| listed)
     }
 
-    /// A spec's atoms are data. Bash may pull in any package that it names.
+    /// Returns the paths of the ebuilds that this ebuild may pull in directly. A spec's atoms are known exactly. Bash
+    /// code is not run, so it is assumed to pull in every package that it names.
     fn needs(
         &self,
         path: &str,
@@ -243,7 +250,7 @@ impl Catalog {
     }
 }
 
-/// The overlay's files, with what many ebuilds share worked out once.
+/// The overlay's files, with their digests and parsed eclasses. Many ebuilds share these, so they are worked out once.
 struct Digested<'a> {
     tree: &'a Files,
     digests: BTreeMap<String, Digest>,
@@ -268,7 +275,7 @@ impl<'a> Digested<'a> {
         }
     }
 
-    /// The paths of the overlay's eclasses that an ebuild inherits.
+    /// Returns the paths of the overlay's eclasses that an ebuild inherits.
     fn eclasses(&self, path: &str) -> Vec<String> {
         let path_of = |name: &str| format!("eclass/{name}.eclass");
         let text_of = |name: &str| self.tree.get(&path_of(name)).map(Vec::as_slice);
@@ -282,7 +289,8 @@ impl<'a> Digested<'a> {
         Declared::read(&ebuild, &eclasses, &listed.package, &listed.version)
     }
 
-    /// Without `eclasses`, the digest leaves out all that other packages share.
+    /// Returns the digest of the ebuild's own build inputs. If `eclasses` is `None`, the digest leaves out every file
+    /// that other packages share.
     fn own_digest(
         &self,
         listed: &Listed,
@@ -339,7 +347,7 @@ fn below<T>(files: &BTreeMap<String, T>, folder: String) -> impl Iterator<Item =
 }
 
 pub fn masks(tree: &Files) -> Vec<Atom> {
-    // It may be a folder of files.
+    // `package.mask` may be a single file or a folder of files.
     let files = below(tree, MASKS.to_owned()).map(|(_, bytes)| String::from_utf8_lossy(bytes));
     let text = join(files, "\n");
     text.lines()
@@ -347,7 +355,7 @@ pub fn masks(tree: &Files) -> Vec<Atom> {
         .collect()
 }
 
-/// Each word that could be a package's name, outside comment lines.
+/// Returns each word of the bash code that could be a package's name. Comment lines are ignored.
 fn packages_named(bash: &[u8]) -> BTreeSet<PackageName> {
     static NAME: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?-u)[\w+.-]+/[\w+.-]+").expect("a valid pattern"));

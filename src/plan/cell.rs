@@ -1,4 +1,4 @@
-//! One point of the test matrix: how it is described, and what identifies it.
+//! A cell is one entry of the test matrix. This module describes a cell, and gives it an identity.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,40 +14,41 @@ use crate::gentoo::{Digest, PackageName, UseSet, Version};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cell {
     pub package: PackageName,
-    /// Upstream's, with no revision.
+    /// Upstream's version, with no revision.
     pub version: Version,
-    /// Only a hand-written ebuild's revision is given, since the overlay may have several of one version.
+    /// The revision of a hand-written ebuild, because the overlay may have several revisions of one version. For any
+    /// other ebuild the value is 0.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub revision: u32,
-    /// The one that it is from, if that is not the overlay.
+    /// The repository that the package comes from, if that is not the overlay.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repository: Option<String>,
-    /// The toolkit's release, such as 12.9.
+    /// The release of the CUDA toolkit, such as 12.9.
     pub cuda: Option<Version>,
     #[serde(rename = "use")]
     pub flags: UseSet,
     pub gpu: Option<Sm>,
-    /// The versions of the overlay's packages that it is built against.
+    /// The versions of the overlay's packages that the cell is built against.
     pub dependencies: BTreeMap<PackageName, Version>,
-    /// The hand-written versions that the plan leads to. Portage may find that it has to choose others.
+    /// The hand-written versions that the planner expects as dependencies. Portage may have to choose other versions.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub expected: BTreeMap<PackageName, Version>,
-    /// No GPU at hand can run the cell, so it is only built.
+    /// True if no available GPU can run the cell, so that the cell is only built.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub build_only: bool,
-    /// The cell is no test, but the update of a machine that has this earlier version.
+    /// If this field is set, the cell is an update test: it updates a machine that has this earlier version.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub update_from: Option<Version>,
     pub runnable: bool,
-    /// Why it cannot run or, if it can, what will not work.
+    /// The reason why the cell cannot run. For a cell that can run, the text says what will not work.
     pub reason: Option<String>,
 }
 
-/// All that tells one cell from another. A cell's printed name leaves some of it out.
+/// The identity of a cell: everything that tells one cell from another. A cell's printed name shows only part of it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct CellId {
     package: PackageName,
-    /// With its revision.
+    /// The version, with its revision.
     version: Version,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     repository: Option<String>,
@@ -67,8 +68,9 @@ fn is_zero(number: &u32) -> bool {
 }
 
 impl Cell {
-    /// Describes a build that the gate asks for and that cannot be planned. The gate cannot ask Portage about an
-    /// ebuild that has no spec, so it learns this from a run's excluded cells.
+    /// Describes a build that the gate asks for and that cannot be planned. The gate cannot ask Portage about an ebuild
+    /// that has no spec, so the gate learns from a run's excluded cells that the build is impossible. The gate compares
+    /// whole cells, so the text of `reason` must stay the same between releases.
     pub fn impossible(listed: &Listed, dependencies: &[&Listed], reason: String) -> Self {
         let release = |it: &&Listed| (it.package.clone(), it.release());
         Self {
@@ -98,8 +100,8 @@ impl Cell {
         self.version.with_revision(self.revision)
     }
 
-    /// Checks whether the cell tests this version of the overlay, or this consumer in any version. A version that
-    /// has a spec may be in any revision.
+    /// Checks whether the cell tests `listed`. For a consumer from another repository, any version counts. For a
+    /// version that has a spec, any revision counts.
     pub fn is_of(&self, listed: &Listed) -> bool {
         let has_its_revision = listed.has_spec || self.revision == listed.version.revision();
         self.package == listed.package
@@ -113,7 +115,7 @@ impl Cell {
             || self.expected.get(&dependency.package) == Some(&dependency.release())
     }
 
-    /// Checks whether the plan gave the cell no other version of this one's package.
+    /// Checks that the plan gave the cell no other version of the package of `pin`.
     pub fn agrees_with(&self, pin: &Listed) -> bool {
         let planned = match pin.has_spec {
             true => &self.dependencies,
@@ -130,7 +132,7 @@ impl Cell {
 }
 
 impl CellId {
-    /// `version` is the ebuild's, with its revision.
+    /// Makes the identity of a cell. `version` is the ebuild's version, with its revision.
     pub fn new(cell: &Cell, version: &Version, driver: Option<&Version>) -> Self {
         Self {
             package: cell.package.clone(),

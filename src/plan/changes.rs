@@ -1,4 +1,4 @@
-//! Which ebuilds a change to the overlay touches, including those that reach it through another repository.
+//! Finds the ebuilds that a change to the overlay affects, even through a package of another repository.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,21 +15,22 @@ pub enum Novelty {
     Edited,
     /// An eclass or a profile has changed.
     Inherited,
-    /// Only what the ebuild may pull in has changed.
+    /// Only the ebuild's possible dependencies have changed.
     Dependencies,
-    /// No change is known to touch the ebuild, but it must be built to find out.
+    /// No change is known to affect the ebuild, but the ebuild must be built to find out.
     Unknown,
 }
 
-/// How each ebuild has changed, by its path.
+/// The kind of change to each changed ebuild, by the ebuild's path.
 pub type Changed = BTreeMap<String, Novelty>;
 
-/// The overlay's packages that a version needs through packages of another repository. Only Portage can find
-/// these, so they are learnt from results.
+/// The overlay's packages that a version needs indirectly, through packages of another repository. Only Portage can
+/// find these links, so they are learnt from test results.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
 pub struct Links {
     own: BTreeMap<PackageName, BTreeMap<Version, Vec<Atom>>>,
-    /// A consumer from another repository is here, under its name and repository, once it has any result.
+    /// The links of each consumer from another repository, by name and repository. A consumer has an entry as soon as
+    /// it has any result.
     foreign: BTreeMap<(PackageName, String), Vec<Atom>>,
 }
 
@@ -69,7 +70,7 @@ impl Links {
         }
     }
 
-    /// Returns the ebuild's links that can lead to one of the `wanted` versions, as dependencies of its own.
+    /// Returns the ebuild's links that can lead to one of the `wanted` versions, in the form of direct dependencies.
     pub(super) fn leading_to(
         &self,
         listed: &Listed,
@@ -88,13 +89,14 @@ impl Links {
 }
 
 impl Catalog {
-    /// Lists the ebuilds that `earlier` lacks, or has with other inputs.
+    /// Lists the ebuilds that are not in `earlier`, or that have other build inputs there.
     pub fn changed_since(&self, earlier: &Self, links: &Links) -> Changed {
         let novelty = |listed: &Listed| {
             let Some(old) = earlier.find(&listed.path) else {
                 return Some(Novelty::New);
             };
-            // Another version's lines come and go in a shared Manifest. One that comes can break nothing.
+            // The Manifest is shared, so other versions add and remove lines in it. An added line cannot break this
+            // version.
             let mut lost = old.shared_manifest.difference(&listed.shared_manifest);
             let keeps_its_lines = lost.clone().next().is_none();
             let is_rewritten = |line: &String| {
@@ -119,7 +121,7 @@ impl Catalog {
         for listed in self.foreign() {
             let is_touched = match links.known_of(listed) {
                 Some(linked) => earlier.inputs_behind(linked) != self.inputs_behind(linked),
-                // Until a result says what the consumer needs, any change may touch it.
+                // Until a result says what the consumer needs, any change may affect the consumer.
                 None => !changed.is_empty(),
             };
             changed.extend(is_touched.then(|| (listed.path.clone(), Novelty::Dependencies)));
@@ -127,7 +129,7 @@ impl Catalog {
         changed
     }
 
-    /// Checks whether the ebuild may need any of those at these paths, at any depth.
+    /// Checks whether `listed` may need any of the ebuilds at `paths`, directly or indirectly.
     pub fn may_pull_in(&self, listed: &Listed, paths: &BTreeSet<String>, links: &Links) -> bool {
         let linked = links.of(listed).iter().flat_map(|atom| self.matching(atom));
         let nearest = listed.needs.iter().chain(linked.map(|it| &it.path));
@@ -135,7 +137,8 @@ impl Catalog {
         reached.into_iter().any(|path| paths.contains(path))
     }
 
-    /// Returns the versions that the change adds or edits, and that users can get. Consumers are tested with each.
+    /// Returns the versions that the change adds or edits, and that users can install. Consumers are tested with each
+    /// of them.
     pub fn new_releases(&self, changed: &Changed) -> Vec<&Listed> {
         let new = changed
             .iter()

@@ -1,19 +1,20 @@
-//! The edges of the matrix: the few CUDA releases that stand for all that a version can use.
+//! Chooses the CUDA releases that `cuda: edges` tests: the oldest and newest releases that a version can use, and the
+//! newest release of each CUDA major version between those two.
 
 use std::collections::BTreeMap;
 
 use super::cell::Cell;
 use crate::gentoo::Version;
 
-/// Takes cells that differ only in their CUDA release, oldest first, and returns the releases at their edges.
-/// Cells that cannot run count only if none can, since their reasons are then all that a report can say.
+/// Returns the CUDA releases to test. The cells in `row` differ only in their CUDA release, and the oldest comes first.
+/// Cells that cannot run count only if no cell can run, because their reasons are then all that a report can show.
 pub fn of<'a>(row: impl Iterator<Item = &'a Cell> + Clone) -> Vec<Version> {
     let any_can_run = row.clone().any(|cell| cell.runnable);
     let usable = row.filter(|cell| cell.runnable || !any_can_run);
     among(&Vec::from_iter(usable.filter_map(|cell| cell.cuda.clone())))
 }
 
-/// Returns the oldest of the sorted releases, the newest, and the newest of each major between them.
+/// Returns the oldest of the sorted releases, the newest, and the newest of each CUDA major version between them.
 fn among(releases: &[Version]) -> Vec<Version> {
     let newest_by_major = BTreeMap::from_iter(releases.iter().map(|it| (it.cut(1), it)));
     let later_majors = newest_by_major.into_values().skip(1);

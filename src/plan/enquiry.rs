@@ -1,4 +1,5 @@
-//! What Portage is asked of the ebuilds that have no spec, and how its answers are made ready for planning.
+//! The questions that Portage is asked about ebuilds that have no spec, and its answers in a form that the planner can
+//! use.
 
 use super::listed::Listed;
 use crate::gentoo::{Atom, Name, PackageName, Version};
@@ -7,18 +8,19 @@ use crate::spec::{Description, Problems, Project};
 use crate::text_type::Invalid;
 
 pub struct Question {
-    /// With its repository.
+    /// The atom of the ebuild, with its repository.
     pub atom: String,
-    /// `None` is the overlay.
+    /// The ebuild's repository. `None` means the overlay.
     repository: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Answers {
     described: Vec<Unspecified>,
-    /// A line for each ebuild that Portage cannot read.
+    /// A message for each ebuild that Portage cannot read.
     pub complaints: Vec<String>,
-    /// One of those ebuilds is of another repository. A person has named it, so it must not be passed over.
+    /// True if Portage cannot read an ebuild of another repository. A person has named that ebuild, so it must not be
+    /// ignored.
     pub lacks_a_named_one: bool,
 }
 
@@ -30,7 +32,7 @@ impl Question {
         }
     }
 
-    /// The ebuild must be one that has no spec.
+    /// Makes the question about an ebuild, which must have no spec.
     pub fn about(listed: &Listed, project: &Project) -> Self {
         match &listed.repository {
             None => Self::in_overlay(&listed.package, &listed.version, &project.settings.name),
@@ -40,7 +42,8 @@ impl Question {
         }
     }
 
-    /// `text` is an atom with a repository, as people type it.
+    /// Makes the question about an ebuild of another repository. `text` is an atom with a repository, as a person types
+    /// it.
     pub fn elsewhere(text: &str) -> Result<Self, Invalid> {
         let (atom, repository) = text.rsplit_once("::").unwrap_or_default();
         let repository: Name = repository.parse()?;
@@ -52,7 +55,7 @@ impl Question {
 }
 
 impl Answers {
-    /// There is a description for each question, in their order.
+    /// Pairs the questions with Portage's answers. `descriptions` has one entry for each question, in the same order.
     pub fn new(
         project: &Project,
         specified: &[Ebuild<'_>],

@@ -1,4 +1,4 @@
-//! How much a run will download and store, from the sizes in the locks. ::gentoo's packages are not counted.
+//! Estimates how much a run will download and store, from the sizes in the locks. ::gentoo's packages are not counted.
 
 use std::collections::BTreeSet;
 
@@ -7,17 +7,17 @@ use serde::{Deserialize, Serialize};
 use super::build::{BuildPlan, Package};
 use super::resolution::Download;
 
-/// How much larger an archive is taken to be once it is unpacked.
+/// An archive is assumed to become this many times larger when it is unpacked.
 const UNPACKED: u64 = 3;
 
-/// In bytes.
+/// The space that a run needs. All sizes are in bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Estimate {
-    /// The distfiles that are not at hand.
+    /// The size of the distfiles that have not been downloaded yet.
     pub download: u64,
-    /// Every layer of the run, were none dropped.
+    /// The size of all the run's layers, if none of them is removed.
     pub store: u64,
-    /// The largest build: its layers, and the image that it installs from them.
+    /// The size of the largest build: its layers, and the install image of its target.
     pub work: u64,
 }
 
@@ -27,7 +27,7 @@ impl Estimate {
         let distfiles = BTreeSet::from_iter(packages.flat_map(|package| &package.distfiles));
         let missing = distfiles.into_iter().filter(|file| !is_at_hand(file));
 
-        // Builds share a layer only if they share all below it.
+        // Two builds share a layer only if they also share every layer below it.
         let mut layers = BTreeSet::new();
         let mut store = 0;
         for build in builds {

@@ -1,4 +1,5 @@
-//! Whether an ebuild can be installed from the overlay's versions, and whether a change would end that.
+//! Checks whether an ebuild can be installed from the overlay's versions, and whether a change would make that
+//! impossible.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -17,21 +18,21 @@ use crate::gentoo::{Arch, Atom, Dep, DepTree, FlagTest, PackageName, UseFlag, Us
 pub struct Stranded {
     #[serde(skip)]
     pub path: String,
-    /// The ebuild is named as `category/name-version`.
+    /// The name of the ebuild, as `category/name-version`.
     pub ebuild: String,
-    /// The package of which no version will do.
+    /// The package that has no suitable version.
     pub lacks: PackageName,
     pub needs: Vec<Atom>,
     pub arch: Arch,
 }
 
-/// One way in which a user may install an ebuild.
+/// A way in which a user may install an ebuild: a CPU architecture, the accepted keywords, and USE flags.
 #[derive(Clone)]
 struct Way {
     arch: Arch,
     only_stable: bool,
     flags: UseSet,
-    /// The ebuild may have this dependency, beside those that are certain.
+    /// A dependency that the ebuild may have, in addition to its certain dependencies.
     extra: DepTree<Atom>,
 }
 
@@ -47,10 +48,10 @@ struct Installation<'a, 'b> {
     offer: Offer<'a>,
     way: &'b Way,
     accepts_masked: bool,
-    /// Without their defaults, dependencies have only the flags that are asked of them.
+    /// If this is false, a dependency has only the flags that other packages ask of it, and not its default flags.
     has_default_flags: bool,
     is_external: &'b dyn Fn(&Atom) -> bool,
-    /// Ebuilds at these paths are chosen last.
+    /// The paths of the ebuilds that are chosen only as a last resort.
     avoided: &'b BTreeSet<String>,
 }
 
@@ -66,7 +67,8 @@ impl Way {
         }
     }
 
-    /// Trying every set of flags would take too long, so each flag is changed alone, and then all are turned on.
+    /// Lists the sets of USE flags to try. Trying every set would take too long. So the list has the default flags,
+    /// each flag changed by itself, and all flags turned on.
     fn with_each_flag(listed: &Listed, arch: Arch) -> Vec<Self> {
         let depends = &listed.declared.depends;
         let passed_on = depends.leaves().flat_map(Atom::own_flags);
@@ -104,7 +106,8 @@ impl Way {
     }
 }
 
-/// Users accept an ebuild that has no keywords by naming it.
+/// Checks whether a user can accept the ebuild's keywords. An ebuild with no keywords counts, because a user can accept
+/// it by name.
 fn is_accepted(listed: &Listed, arch: Arch, only_stable: bool) -> bool {
     let has_none = listed.is_live() || listed.declared.keywords == Some(Vec::new());
     has_none && !only_stable || is_keyworded(listed, arch, only_stable)
@@ -176,8 +179,8 @@ impl<'a> Offer<'a> {
         attempt(true).or_else(|first| attempt(false).map_err(|_| first))
     }
 
-    /// Checks whether `listed` has lost a way of being installed that it, or the version that it follows, had in `before`.
-    /// If so, this also returns the paths of the ebuilds in `before` that made that way possible.
+    /// Checks whether `listed` can no longer be installed in some way that worked in `before`, for itself or its
+    /// predecessor. If so, returns what is missing, and the paths of the ebuilds in `before` that made that way work.
     pub fn strands(
         self,
         listed: &Listed,
@@ -186,7 +189,7 @@ impl<'a> Offer<'a> {
     ) -> Option<(Stranded, Vec<String>)> {
         let predecessor = || before.predecessor_of(listed, self.catalog);
         let earlier = before.find(&listed.path).or_else(predecessor)?;
-        // Another repository may be meeting an atom that an ebuild already had, and that the overlay never met.
+        // If an ebuild already had this atom and the overlay never met it, then another repository may be meeting it.
         let is_external = |atom: &Atom| {
             let has_it = |it: &Listed| it.declared.depends.leaves().any(|other| other == atom);
             before.matching(atom).next().is_none()
@@ -202,7 +205,7 @@ impl<'a> Offer<'a> {
         })
     }
 
-    /// Lists the ebuilds that stay, and that need one of those that are gone.
+    /// Lists the remaining ebuilds that cannot be installed without one of the dropped ebuilds.
     pub fn stranded(self, links: &Links) -> impl Iterator<Item = (Stranded, Vec<String>)> {
         let staying = self
             .catalog
@@ -214,7 +217,8 @@ impl<'a> Offer<'a> {
 }
 
 impl Catalog {
-    /// Another repository is taken to meet an atom only if its package has no spec here, and no ebuild matches.
+    /// Checks whether the atom is left to another repository. That is assumed only if the atom's package has no spec
+    /// here, and no ebuild of the overlay matches the atom.
     pub(super) fn is_external(&self, atom: &Atom) -> bool {
         let mut versions = self.versions_of(atom.package());
         !versions.any(|listed| listed.has_spec || listed.matches(atom))
@@ -242,8 +246,8 @@ impl Catalog {
         first
     }
 
-    /// Checks whether this machine can install the ebuild with these flags, where the overlay's other packages are
-    /// limited to the `pins`.
+    /// Checks whether this machine can install the ebuild with these flags, if the package of each pin has only the
+    /// pinned version.
     pub fn allows(&self, listed: &Listed, flags: &UseSet, pins: &[&Listed]) -> bool {
         let gone = self.others_than(pins);
         let way = Way::plain(Arch::HOST, flags.clone());
@@ -289,7 +293,7 @@ impl Stranded {
 impl fmt::Display for Stranded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} needs {}", self.ebuild, join(&self.needs, " and "))?;
-        // The first arch is tried first, so any other is named only where it is the reason.
+        // amd64 is tried first, so another CPU architecture appears here only if the problem does not show on amd64.
         match self.arch {
             Arch::Amd64 => Ok(()),
             arch => write!(f, " on {arch}"),

@@ -1,4 +1,4 @@
-//! One ebuild of the overlay, whether it has a spec or is written by hand, or a consumer from another repository.
+//! An entry of the catalog: a generated or hand-written ebuild of the overlay, or a consumer from another repository.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -15,25 +15,26 @@ use crate::spec::Declared;
 pub struct Listed {
     pub path: String,
     pub package: PackageName,
-    /// The version includes the revision.
+    /// The version, with its revision.
     pub version: Version,
-    /// Only a consumer from another repository has one. Its `path` is then its atom.
+    /// The repository of a consumer from another repository. The `path` of such a consumer is its atom.
     pub repository: Option<String>,
     pub has_spec: bool,
-    /// The ebuild has a spec, and the spec has tests.
+    /// True if the ebuild has a spec, and the spec has tests.
     pub runs_suites: bool,
     pub masked: bool,
     pub declared: Declared,
-    /// The digest of the ebuild's inputs, without those of other ebuilds.
+    /// The digest of the ebuild's own build inputs, without the build inputs of its dependencies.
     pub(super) own: Digest,
-    /// Like `own`, but without the eclasses and profiles that the ebuild shares with others.
+    /// The same digest as `own`, but without the eclasses and profiles that the ebuild shares with other ebuilds.
     pub(super) own_files: Digest,
-    /// With no spec to say which lines of the Manifest are an ebuild's, all are. They are not part of `own`.
+    /// All lines of the package's Manifest, if the ebuild has no spec to say which lines are its own. These lines are
+    /// not part of `own`.
     pub(super) shared_manifest: BTreeSet<String>,
-    /// The flags that other versions of the package have, and that this one certainly lacks.
+    /// The flags that other versions of the package have, and that this version certainly lacks.
     pub(super) missing_flags: UseSet,
     pub(super) former_names: Vec<PackageName>,
-    /// The paths of the ebuilds that it may pull in directly.
+    /// The paths of the ebuilds that this ebuild may pull in directly.
     pub(super) needs: BTreeSet<String>,
     pub(super) inputs: OnceLock<Digest>,
 }
@@ -45,7 +46,8 @@ impl Listed {
         Some(Self::new(path.to_owned(), package, version))
     }
 
-    /// Only Portage knows the version and the dependencies of such a consumer, so its version here is 0.
+    /// Makes the entry for a consumer from another repository. Only Portage knows that consumer's version and
+    /// dependencies, so the entry has version 0.
     pub(super) fn foreign(package: &PackageName, repository: &str) -> Self {
         let path = format!("{package}::{repository}");
         Self {
@@ -75,7 +77,7 @@ impl Listed {
         }
     }
 
-    /// Lists an ebuild that Portage has described, which may be of another repository.
+    /// Makes the entry for an ebuild that Portage has described. The ebuild may be from another repository.
     pub(super) fn described(ebuild: &Ebuild<'_>) -> Self {
         let mut listed = Self::at(&ebuild.path()).expect("an ebuild's path has its name");
         listed.repository = ebuild.other_repository().cloned();
@@ -83,7 +85,7 @@ impl Listed {
         listed
     }
 
-    /// Replaces what was read from the text with what is known exactly.
+    /// Replaces the values that were read from the ebuild's text with the exact values from `ebuild`.
     pub(super) fn declare(&mut self, ebuild: &Ebuild<'_>) {
         let declared = &mut self.declared;
         declared.slot = Some(ebuild.slot.clone());
@@ -105,7 +107,7 @@ impl Listed {
         !self.has_spec && !self.is_foreign() && !is_built_in(&self.path)
     }
 
-    /// Returns the digest of all the ebuild's inputs, without those of other ebuilds.
+    /// Returns the digest of the ebuild's own build inputs, with its shared Manifest and without its dependencies.
     pub(super) fn digest(&self) -> Digest {
         match self.shared_manifest.is_empty() {
             true => self.own.clone(),
@@ -117,7 +119,7 @@ impl Listed {
         }
     }
 
-    /// Checks whether a part of the ebuild that only bash can read may rule out this version.
+    /// Checks whether a part of the ebuild that only bash can read may rule out `dependency`.
     pub fn may_refuse(&self, dependency: &Listed) -> bool {
         let refuses = |atom: &Atom| {
             *atom.package() == dependency.package && dependency.matches(atom) == atom.is_blocker()
@@ -131,14 +133,14 @@ impl Listed {
         self.repository.is_some()
     }
 
-    /// Checks whether the two are versions of one package in one slot.
+    /// Checks whether the two ebuilds are versions of the same package in the same slot.
     pub fn replaces(&self, other: &Self) -> bool {
         let has_same_name =
             self.package == other.package || self.former_names.contains(&other.package);
         has_same_name && self.slot() == other.slot()
     }
 
-    /// Lists the atoms and blockers that hold on this machine with these flags.
+    /// Lists the atoms and blockers that apply on this machine with these flags.
     pub fn demands(&self, flags: &UseSet) -> Vec<&Atom> {
         let flags = flags | &UseSet::from([Arch::HOST.into()]);
         let unread = self.declared.possible.iter().filter(|it| it.is_blocker());
@@ -169,7 +171,7 @@ impl Listed {
         atom.expect("a name and a version make an atom")
     }
 
-    /// If the ebuild's slot is not known, an atom with any slot matches.
+    /// Checks whether the atom matches the ebuild. If the ebuild's slot is not known, an atom with any slot matches.
     pub fn matches(&self, atom: &Atom) -> bool {
         match &self.declared.slot {
             Some(slot) => atom.matches(&self.package, &self.version, slot),
@@ -181,7 +183,8 @@ impl Listed {
         atoms.iter().any(|atom| self.matches(atom))
     }
 
-    /// If the ebuild's slot is not known, an atom that names a slot does not match.
+    /// Checks whether the atom certainly matches the ebuild. If the ebuild's slot is not known, an atom that names a
+    /// slot does not match.
     pub(super) fn surely_matches(&self, atom: &Atom) -> bool {
         let slot = self.declared.slot.as_deref().unwrap_or_default();
         atom.matches(&self.package, &self.version, slot)

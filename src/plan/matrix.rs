@@ -1,4 +1,4 @@
-//! The test matrix: package, version, CUDA release, USE set, GPU.
+//! Plans the test matrix, which has a cell for each package, version, CUDA release, USE set and GPU.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -25,15 +25,17 @@ pub struct Planned {
     pub cell: Cell,
     pub gpu: Option<Gpu>,
     pub build: BuildPlan,
-    /// These are the GPUs of all the cells that share the build, so a part of the plan is built as the whole is.
+    /// The GPU architectures of all the cells that share the build. With this list, a cell is built in the same way
+    /// whether the whole plan runs or only a part of it.
     pub architectures: Vec<Sm>,
     pub update: Option<UpdatePlan>,
-    /// The cell lies between the edges of the matrix, so only a night's budget pays for it.
+    /// True if `cuda: edges` leaves out the cell's CUDA release. Such a cell runs only if a night's budget has time for
+    /// it.
     pub is_optional: bool,
 }
 
 impl Planned {
-    /// Turns a cell that builds a new version into the update to it from `old`.
+    /// Turns a cell that builds a new version into the update test from `old` to that version.
     pub fn into_update(mut self, update: UpdatePlan, old: &Listed, inputs: Digest) -> Self {
         self.cell.update_from = Some(old.version.clone());
         self.cell.build_only = true;
@@ -56,25 +58,26 @@ pub struct Matrix<'a> {
     project: &'a Project,
     catalog: &'a Catalog,
     links: &'a Links,
-    /// The ebuilds that can be tested. Those that have no spec come last.
+    /// The ebuilds that can be tested. The ebuilds that have no spec come last.
     targets: Vec<&'a Ebuild<'a>>,
     specified: HashMap<String, &'a Ebuild<'a>>,
 }
 
-/// What the cells of one ebuild vary over.
+/// The settings that the cells of one ebuild vary over.
 #[derive(Clone, Copy)]
 struct Axes<'b> {
     cuda: &'b [CudaChoice],
     edges_suffice: bool,
     use_sets: &'b [UseChoice],
-    /// With no GPUs, the cells are planned as if any GPU would do.
+    /// The GPUs to plan for. If the list is empty, the cells are planned as if any GPU could run them.
     gpus: &'b [Gpu],
     with: &'b [Atom],
     allows_masked: bool,
 }
 
 impl<'a> Matrix<'a> {
-    /// The `unspecified` ebuilds are only tested. Where one is a dependency, Portage chooses its flags.
+    /// Makes a planner. The `unspecified` ebuilds have no spec, and are used only as targets of tests. When such an
+    /// ebuild is a dependency, Portage chooses its flags.
     pub fn new(
         project: &'a Project,
         specified: &'a [Ebuild<'a>],
@@ -113,8 +116,8 @@ impl<'a> Matrix<'a> {
         all
     }
 
-    /// Plans the cells of `listed` that have these flags, or else its default ones, and whose dependencies match
-    /// the `pins`.
+    /// Plans the cells of `listed` whose dependencies match the `pins`. The cells have the given flags, or the default
+    /// flags if `flags` is `None`.
     pub fn pinned(
         &self,
         listed: &Listed,
@@ -123,7 +126,8 @@ impl<'a> Matrix<'a> {
         gpus: &[Gpu],
     ) -> Vec<Planned> {
         let cells = self.target(listed).map(|ebuild| {
-            // The catalog does not know the flags of another repository's ebuild, so only those that are on are given.
+            // The catalog does not know the flags of another repository's ebuild. So `flags` lists only those that are
+            // on, and all the others are turned off here.
             let unknown = ebuild
                 .flags
                 .keys()
@@ -160,7 +164,8 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// With `edges`, a new toolkit is tested with the newest version of each consumer that can use it.
+    /// Checks whether a newer version of the consumer is tested in its place. With `cuda: edges`, a new CUDA toolkit is
+    /// tested only with the newest version of each consumer that can use that toolkit.
     fn is_left_to_a_newer_version(&self, consumer: &Listed, new: &Listed) -> bool {
         let settings = &self.project.settings;
         let can_take_its_place = |other: &Listed| {
@@ -216,7 +221,8 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// A package whose CUDA flag is off in every USE set would pass on a GPU that it never uses.
+    /// Adds cells with the package's CUDA flag on, if that flag is off in every USE set. Otherwise the package would
+    /// pass on a GPU that it never uses.
     fn add_cells_with_cuda(
         &self,
         ebuild: &'a Ebuild<'a>,
@@ -232,8 +238,9 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// The usual cells take the newest version of each dependency, and need a GPU that can run them. The gate
-    /// also asks that a consumer is built against each new release, whether a GPU can run it or not.
+    /// Adds the extra cells that the gate asks for. The usual cells take the newest version of each dependency, and
+    /// need a GPU that can run them. The gate also needs a build of each consumer against each new release, even if no
+    /// GPU can run it.
     fn add_cells_for_the_gate(
         &self,
         ebuild: &'a Ebuild<'a>,
@@ -254,7 +261,8 @@ impl<'a> Matrix<'a> {
         for new in self.catalog.new_releases(changed) {
             let has_it = |it: &Planned| it.cell.runnable && !it.is_optional && it.cell.offers(new);
             let path = BTreeSet::from([new.path.clone()]);
-            // Only a result can show what a consumer from another repository needs, so each release is offered to it.
+            // Only a result can show what a consumer from another repository needs, so that consumer is offered every
+            // release.
             let may_need_it =
                 listed.is_foreign() || self.catalog.may_pull_in(listed, &path, self.links);
             if cells.iter().any(has_it)
@@ -269,7 +277,8 @@ impl<'a> Matrix<'a> {
             if !cells.iter().any(has_it) {
                 cells.extend(self.build_only(ebuild, Some(new)));
             }
-            // The gate has only the consumer's text, which can allow more than Portage's metadata does.
+            // The gate reads only the text of the consumer's ebuild, which can allow more than Portage's metadata does.
+            // The excluded cell tells the gate that this pair cannot be built.
             if !cells.iter().any(has_it) && self.must_pair(listed, new) {
                 let cell = Cell::impossible_pair(listed, new);
                 cells.push(Planned {
@@ -341,7 +350,8 @@ impl<'a> Matrix<'a> {
         }
     }
 
-    /// A toolkit is tested by itself, and its users with the newest toolkit of each CUDA release.
+    /// Lists the CUDA toolkits to test the ebuild with. A toolkit is tested with itself. A package that uses CUDA is
+    /// tested with the newest toolkit of each CUDA release.
     fn toolkits_for(&self, ebuild: &'a Ebuild<'a>, axes: Axes<'_>) -> Vec<Option<&'a Ebuild<'a>>> {
         let is_wanted = |it: &Ebuild<'_>| CudaChoice::allow(axes.cuda, &it.release.version);
         if ebuild.support.is_some() {
@@ -449,7 +459,8 @@ impl<'a> Matrix<'a> {
     }
 }
 
-/// Two USE sets can come to the same flags, and with CUDA off the releases come to one cell, so this drops repeats.
+/// Removes repeated cells, and gives each cell the GPU architectures of its build. Cells repeat when two USE sets give
+/// the same flags, or when CUDA is off and so all CUDA releases give the same cell.
 fn with_architectures(mut cells: Vec<Planned>) -> Vec<Planned> {
     let needed = BTreeSet::from_iter(
         cells

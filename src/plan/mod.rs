@@ -1,4 +1,5 @@
-//! What a test run will do: its cells, the builds that they share, their layers, and each ebuild's inputs. Pure.
+//! Plans a test run: its cells, the builds that the cells share, the layers of those builds, and each ebuild's build
+//! inputs. This module does no I/O.
 
 mod build;
 mod catalog;

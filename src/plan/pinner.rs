@@ -19,7 +19,7 @@ pub struct Pinner<'a, 'b> {
     pub specified: &'b HashMap<String, &'a Ebuild<'a>>,
     pub catalog: &'a Catalog,
     pub links: &'b Links,
-    /// A dependency must match each of these atoms that names its package.
+    /// The atoms from `--with`. A dependency must match every atom here that names its package.
     pub with: &'b [Atom],
 }
 
@@ -27,9 +27,11 @@ pub struct Pinner<'a, 'b> {
 #[derive(Default)]
 pub struct Dependencies<'a> {
     pub specified: Vec<Pin<'a>>,
-    /// The text of these ebuilds may hide some of their needs, so Portage has the last word on them.
+    /// The hand-written versions. The text of such an ebuild may hide some of its needs, so Portage makes the final
+    /// choice.
     pub hand_written: Vec<&'a Listed>,
-    /// Those of the hand-written versions that were asked for, and that Portage would pass over for a newer one.
+    /// The hand-written versions that were asked for, and that must be forced because Portage would choose a newer
+    /// version.
     pub forced: Vec<&'a Listed>,
 }
 
@@ -49,7 +51,8 @@ impl<'a> Pinner<'a, '_> {
         specified.sorted_by_key(|ebuild| &ebuild.version)
     }
 
-    /// Whether the user's `--with` leaves this version to choose from.
+    /// Checks whether this version may be chosen. If `--with` names the package, the version must match. Otherwise the
+    /// version must not be masked.
     pub fn is_allowed(&self, ebuild: &Ebuild<'_>) -> bool {
         let asked: Vec<_> = self
             .with
@@ -62,7 +65,7 @@ impl<'a> Pinner<'a, '_> {
         asked.iter().all(|atom| ebuild.matches(atom))
     }
 
-    /// Why `ebuild` cannot be installed here with this toolkit, on any GPU.
+    /// Says why `ebuild` cannot be installed on this machine with this CUDA toolkit, whatever the GPU is.
     pub fn mismatch(&self, ebuild: &Ebuild<'_>, toolkit: Option<&Ebuild<'_>>) -> Option<String> {
         let name = format!("{}-{}", ebuild.name(), ebuild.release.version);
         if !ebuild.is_keyworded(Arch::HOST) {
@@ -74,7 +77,7 @@ impl<'a> Pinner<'a, '_> {
         (!fits).then(|| format!("{name} has no build for CUDA {major}"))
     }
 
-    /// Which of the spec's limits the GPU does not meet, and which version would do.
+    /// Says which of the spec's limits the GPU does not meet, and which version of the package would work on that GPU.
     pub fn unmet_limit(
         &self,
         ebuild: &Ebuild<'_>,
@@ -99,7 +102,7 @@ impl<'a> Pinner<'a, '_> {
         };
         let last = self.versions_of(ebuild.name()).rfind(fits);
         let advice =
-            last.map(|other| format!(": {} is the last version for it", other.release.version));
+            last.map(|other| format!(": {} is the last version that runs on this GPU", other.release.version));
         Some(format!(
             "{}-{} {why}{}",
             ebuild.name(),
@@ -205,7 +208,7 @@ impl<'a> CellRules<'a, '_> {
                 atoms.iter().chain(asked).unique_by(ToString::to_string),
                 " "
             ),
-            why.as_deref().unwrap_or("no version here matches")
+            why.as_deref().unwrap_or("no version in the overlay matches")
         )
     }
 }

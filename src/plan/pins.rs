@@ -15,7 +15,8 @@ pub(super) fn major(toolkit: Option<&Ebuild<'_>>) -> Option<u32> {
 }
 
 impl<'a> Pin<'a> {
-    /// With its default flags, but only the build for the toolkit's CUDA major.
+    /// Gives the ebuild its default flags. Of the flags for CUDA major versions, only the flag that matches the toolkit
+    /// is on.
     pub fn with_defaults(ebuild: &'a Ebuild<'a>, toolkit: Option<&Ebuild<'_>>) -> Self {
         let on = ebuild
             .flags
@@ -30,7 +31,7 @@ impl<'a> Pin<'a> {
         }
     }
 
-    /// The flags that do not follow from the cell's other axes.
+    /// Returns the flags that a USE set may change. The other flags follow from the cell's other settings.
     pub fn free_flags(&self) -> UseSet {
         let free = self
             .ebuild
@@ -40,7 +41,7 @@ impl<'a> Pin<'a> {
         free.map(|(name, _)| name.clone()).collect()
     }
 
-    /// It needs the toolkit only with a flag, and that is off.
+    /// Checks whether the ebuild needs the CUDA toolkit only under a USE flag, and that flag is off.
     pub fn has_cuda_off(&self) -> bool {
         let flag = self.ebuild.spec.cuda.flag.as_ref();
         flag.is_some_and(|flag| !self.flags.contains(flag))
@@ -56,9 +57,9 @@ impl<'a> Pin<'a> {
             && !restricted.any(|word| word.as_str() == "test")
     }
 
-    /// Changes flags among `free` until REQUIRED_USE holds, or says that it cannot.
+    /// Changes flags among `free` until REQUIRED_USE is met. Returns an error if that is impossible.
     pub fn fit_required_use(&mut self, free: &UseSet) -> Result<(), String> {
-        // Portage judges the parts that are bash, or that are about an eclass's flags.
+        // The parts that are bash, or that are about an eclass's flags, are left for Portage to check.
         let is_own = |flag: &UseFlag| self.ebuild.flags.contains_key(flag) || flag.is_arch();
         let constraint = self
             .ebuild
@@ -79,7 +80,7 @@ impl<'a> Pin<'a> {
             .collect()
     }
 
-    /// Sets the flags that others ask for. Where they contradict each other, Portage will say so.
+    /// Sets the flags that other packages ask for. If those demands contradict each other, Portage reports that later.
     pub fn grant(&mut self, demands: &[FlagTest]) {
         let mut free = self.free_flags();
         for test in demands {

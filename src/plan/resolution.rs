@@ -1,4 +1,5 @@
-//! What Portage would merge for a build in some image. `execute/container/resolution.py` asks it.
+//! Portage's answer about what it would merge for a build in a container image. `execute/container/resolution.py` asks
+//! the question.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,11 +10,11 @@ use crate::render::is_built_in;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Resolution {
-    /// In Portage's order.
+    /// The packages to merge, in Portage's order.
     pub merges: Vec<Merge>,
-    /// The image's packages that a merge blocks, each as `category/name-version`.
+    /// The packages in the container image that a merge blocks, each as `category/name-version`.
     pub uninstalls: Vec<String>,
-    /// Digests of all in the profile that reaches every build, such as its variables and its bashrc.
+    /// Digests of the parts of the profile that affect every build, such as its variables and its bashrc.
     pub settings: BTreeMap<String, String>,
     pub has_binary_host: bool,
 }
@@ -22,21 +23,21 @@ pub struct Resolution {
 pub struct Merge {
     pub cpv: String,
     pub repository: String,
-    /// Of its ebuild, in the container.
+    /// The path of the package's ebuild in the container.
     pub path: String,
-    /// As package.use takes them.
+    /// The package's USE flags, in the syntax of package.use.
     pub flags: Vec<String>,
-    /// The digest of its ebuild, eclasses, files and distfiles, and of the profile's scripts for it.
+    /// The digest of the package's ebuild, eclasses, files and distfiles, and of the profile's scripts for the package.
     pub digest: Digest,
-    /// The places of the earlier merges that it depends on.
+    /// The indexes of the earlier merges that this package depends on.
     pub needs: Vec<usize>,
-    /// The atoms through which it depends on any of the merges.
+    /// The atoms through which this package depends on any of the merges.
     #[serde(default)]
     pub atoms: Vec<String>,
     pub distfiles: Vec<Download>,
-    /// It fetches its sources while it unpacks.
+    /// True if the package fetches its sources while it unpacks.
     pub is_live: bool,
-    /// It is live and names no commit, so `digest` does not cover its sources yet.
+    /// True if the package is live and names no commit, so that `digest` does not cover its sources yet.
     #[serde(default)]
     pub follows_upstream: bool,
 }
@@ -47,12 +48,12 @@ pub struct Download {
     pub size: u64,
 }
 
-/// What a build takes from the overlay, as Portage found.
+/// The overlay's packages that a build uses, according to Portage.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Reach {
-    /// The versions have no revision.
+    /// The version of each package, with no revision.
     pub versions: BTreeMap<PackageName, Version>,
-    /// The atoms with which packages of other repositories ask for the overlay's.
+    /// The atoms with which packages of other repositories ask for the overlay's packages.
     pub indirect: Vec<Atom>,
 }
 

@@ -1,4 +1,4 @@
-//! Which cells are wanted, and the checks of what people type to say so.
+//! The choice of cells to test, and the checks of the arguments that make that choice.
 
 use std::collections::BTreeSet;
 
@@ -12,21 +12,21 @@ use crate::resolve::Ebuild;
 use crate::spec::{CudaChoice, PackagePattern, Problem, Project, UseChoice};
 use crate::text_type::Invalid;
 
-/// Which part of the matrix is wanted. An empty list leaves the choice to the specs.
+/// The part of the matrix to test. An empty list leaves the choice to the specs.
 #[derive(Debug, Default, Clone)]
 pub struct Selection {
     pub atoms: Vec<Atom>,
-    /// Some ebuilds of other repositories are named, so no `atoms` is not every package.
+    /// True if ebuilds of other repositories were named. An empty `atoms` then does not mean every package.
     pub names_others: bool,
-    /// Only the ebuilds at these paths are wanted, even if there are none.
+    /// If this field is set, only the ebuilds at these paths are selected. An empty set selects none.
     pub paths: Option<BTreeSet<String>>,
-    /// Those of these ebuilds that are wanted also get the cells that the gate asks for.
+    /// The changed ebuilds. Each of them that is selected also gets the cells that the gate asks for.
     pub changed: Changed,
     pub cuda: Vec<CudaChoice>,
-    /// Whatever the matrix says, the ebuilds at these paths need only its edges.
+    /// The paths of the ebuilds that are tested as with `cuda: edges`, whatever the matrix says.
     pub edges_suffice: BTreeSet<String>,
     pub use_sets: Vec<UseChoice>,
-    /// Dependencies must match these.
+    /// The atoms that dependencies must match.
     pub with: Vec<Atom>,
 }
 
@@ -47,9 +47,9 @@ pub enum SelectionError {
     IdleWaiver(String),
     #[error("`{0}` in `test.packages` of specs/overlay.yaml matches no package of the overlay")]
     IdlePattern(PackagePattern),
-    #[error("no selected package has the flag {0}")]
+    #[error("no selected package has the USE flag {0}")]
     NoFlag(String),
-    #[error("no toolkit matches --cuda {range}; the overlay has [{releases}]")]
+    #[error("no CUDA toolkit matches --cuda {range}; the overlay has [{releases}]")]
     NoToolkit {
         range: VersionRange,
         releases: String,
@@ -83,7 +83,8 @@ impl Selection {
             .any(|atom| atom.names_a_version() && ebuild.matches(atom))
     }
 
-    /// The hand-written ebuilds that it asks for. Only in an adopted overlay does "every package" reach them.
+    /// Lists the selected hand-written ebuilds. "Every package" includes hand-written ebuilds only in an adopted
+    /// overlay.
     pub fn hand_written<'a>(&self, project: &Project, catalog: &'a Catalog) -> Vec<&'a Listed> {
         let are_implied = self.is_everything() && project.settings.adopted;
         let is_meant = |listed: &Listed| {
@@ -94,7 +95,8 @@ impl Selection {
             .collect()
     }
 
-    /// An atom with no version means the package's specified ebuilds, if it has any.
+    /// Checks whether an atom selects this hand-written ebuild. An atom with no version means the package's generated
+    /// ebuilds, if the package has any.
     fn names_hand_written(&self, listed: &Listed, catalog: &Catalog) -> bool {
         let is_specified = |atom: &Atom| {
             catalog
@@ -110,7 +112,8 @@ impl Selection {
     }
 }
 
-/// An atom as people type it. The category may be left out, where only one package has the name or has it and a spec.
+/// Parses an atom as a person types it. The category may be left out if only one package has the name, or if only one
+/// package with that name has a spec.
 pub fn parse_atom(
     project: &Project,
     catalog: &Catalog,
@@ -121,7 +124,7 @@ pub fn parse_atom(
     Ok(Atom::from_argument(&text.replacen(name, &package, 1))?)
 }
 
-/// Likewise, and it must match one of the overlay's ebuilds.
+/// Parses an atom like [`parse_atom`], and checks that the atom matches one of the overlay's ebuilds.
 pub fn matching_atom(
     project: &Project,
     catalog: &Catalog,
@@ -141,7 +144,7 @@ pub fn matching_atom(
     })
 }
 
-/// Likewise, for `--waive`.
+/// Parses the argument of `--waive`, which must match one of the overlay's ebuilds.
 pub fn waiver(project: &Project, catalog: &Catalog, text: &str) -> Result<Atom, SelectionError> {
     match matching_atom(project, catalog, text) {
         Err(SelectionError::NoVersion { atom, .. }) => Err(SelectionError::IdleWaiver(atom)),
@@ -176,7 +179,7 @@ fn package_named(
         .ok_or(SelectionError::NoPackage(problem))
 }
 
-/// A flag that no selected ebuild has is a slip, and would only repeat the default cells.
+/// Rejects a flag that no selected ebuild has. Such a flag is a mistake, and would only repeat the default cells.
 pub fn require_flags(
     use_sets: &[UseChoice],
     selected: &[&Ebuild<'_>],
@@ -215,7 +218,8 @@ pub fn require_toolkits(
     Ok(())
 }
 
-/// A pattern in `test.packages` that matches nothing is a slip, and would leave packages untested in silence.
+/// Rejects a pattern in `test.packages` that matches nothing. Such a pattern is a mistake, and would silently leave
+/// packages untested.
 pub fn require_packages(project: &Project, catalog: &Catalog) -> Result<(), SelectionError> {
     let listed = catalog.all().map(|listed| &listed.package);
     let packages = BTreeSet::from_iter(listed.chain(project.packages.keys()));

@@ -1,6 +1,7 @@
 //! Finds versions of the overlay's packages that can be installed together with one ebuild.
 //!
-//! The search tries the best version first. At a dead end, it goes back to the latest choice that had a part in it.
+//! The search tries the best version first. At a dead end, the search goes back to the latest choice that helped to
+//! cause it.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::rc::Rc;
@@ -19,7 +20,8 @@ pub trait Rules<'a> {
         true
     }
 
-    /// In a `||` group, the members that name a wanted package are tried first.
+    /// Checks whether this package is preferred. In a `||` group, the members that name a preferred package are tried
+    /// first.
     fn wants(&self, _: &PackageName) -> bool {
         false
     }
@@ -36,29 +38,29 @@ pub struct Pick<'a> {
     causes: Causes,
 }
 
-/// Why there is no solution.
+/// The reason why there is no solution.
 #[derive(Debug)]
 pub struct DeadEnd {
-    /// The atoms that no version meets together. There is at least one, and they name one package.
+    /// The atoms that no single version meets. There is at least one atom, and all of them name the same package.
     pub atoms: Vec<Atom>,
     causes: Causes,
 }
 
-/// The choices that led to something, each by its depth in the search.
+/// The choices that led to a pick, a goal or a dead end. Each choice is identified by its depth in the search.
 type Causes = Rc<BTreeSet<usize>>;
 
 /// A dependency that has yet to be met.
 #[derive(Clone)]
 struct Goal<'a> {
     dep: &'a Dep<Atom>,
-    /// The place of the pick that has this dependency.
+    /// The index of the pick that has this dependency.
     owner: usize,
     causes: Causes,
 }
 
 #[derive(Clone, Default)]
 struct State<'a> {
-    /// The first pick is the ebuild that the search is for.
+    /// The versions chosen so far. The first pick is the ebuild that the search is for.
     picks: Vec<Pick<'a>>,
     goals: VecDeque<Goal<'a>>,
     blockers: Vec<(&'a Atom, Goal<'a>)>,
@@ -68,7 +70,7 @@ struct Search<'r, R> {
     rules: &'r R,
 }
 
-/// Returns the dependencies of `root`, which has these flags, and which also needs what is in `extra`.
+/// Chooses the dependencies of `root`, given its USE flags. `extra` has further dependencies that `root` needs.
 pub fn solve<'a>(
     root: &'a Listed,
     flags: UseSet,
@@ -110,7 +112,7 @@ impl<'a> State<'a> {
         !matches!(dep, Dep::Group(Group::If(test), _) if !test.holds(&self.picks[owner].flags))
     }
 
-    /// Returns the atom, after those that have chosen a version of its package so far.
+    /// Returns the atoms that have already chosen a version of this atom's package, followed by the atom itself.
     fn atoms_beside(&self, atom: &Atom) -> Vec<Atom> {
         let picks = self
             .picks
@@ -120,7 +122,7 @@ impl<'a> State<'a> {
         atoms.chain([atom]).cloned().collect()
     }
 
-    /// A package never blocks itself.
+    /// Checks whether the blocker applies to `listed`. A package never blocks itself.
     fn blocks(&self, (atom, goal): &(&Atom, Goal<'_>), listed: &Listed) -> bool {
         listed.surely_matches(atom) && self.picks[goal.owner].listed.package != listed.package
     }
@@ -205,7 +207,8 @@ impl<'a, R: Rules<'a>> Search<'_, R> {
         })
     }
 
-    /// If every choice fails, the first one that could be tried gives the atoms of the dead end.
+    /// Tries the choices in order. If every choice fails, the dead end has the atoms of the first choice that could be
+    /// tried.
     fn try_each(
         &self,
         choices: impl Iterator<Item = Result<State<'a>, Causes>>,
@@ -219,7 +222,7 @@ impl<'a, R: Rules<'a>> Search<'_, R> {
         for choice in choices {
             let DeadEnd { atoms, causes } = match choice.map(|next| self.go_on(next, depth + 1)) {
                 Ok(Ok(solved)) => return Ok(solved),
-                // This choice had no part in the dead end, so no other would do better.
+                // This choice did not cause the dead end, so no other choice at this depth would do better.
                 Ok(Err(dead_end)) if !dead_end.causes.contains(&depth) => return Err(dead_end),
                 Ok(Err(dead_end)) => dead_end,
                 Err(causes) => DeadEnd {
@@ -287,7 +290,7 @@ fn take<'a>(
     if known.is_some() && demands.iter().all(|test| pick.demanded.contains(test)) {
         return Ok(next);
     }
-    // A flag that is asked for can bring more dependencies, so they are all required again.
+    // A demanded flag can bring more dependencies, so all of the pick's dependencies are required again.
     pick.demanded.extend(demands);
     pick.flags = rules.flags(listed, &pick.demanded);
     pick.causes = union(&pick.causes, causes.iter().copied());

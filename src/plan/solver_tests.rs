@@ -1,4 +1,4 @@
-//! Holds the solver against a search of every combination.
+//! Compares the solver with a search that tries every combination.
 
 use itertools::{Itertools, join};
 
@@ -8,7 +8,7 @@ use crate::spec::Files;
 const PACKAGES: usize = 5;
 const VERSIONS: usize = 3;
 
-/// A package's versions from `low` to `high`, of which one must be installed, or none if it is a blocker.
+/// A package's versions from `low` to `high`. One of these versions must be installed, or none of them for a blocker.
 struct Range {
     package: usize,
     low: usize,
@@ -39,7 +39,7 @@ impl Range {
         format!("{blocker}{operator}a/p{}-{version}", self.package)
     }
 
-    /// Version 0 stands for a package that is not installed.
+    /// Checks whether the installed versions meet the range. Version 0 stands for a package that is not installed.
     fn holds(&self, installed: &[usize]) -> bool {
         (self.low..=self.high).contains(&installed[self.package]) != self.is_blocker
     }

@@ -1,8 +1,8 @@
-//! A build as layers, each under a key made of all that it depends on.
+//! Splits a build into layers. Each layer has a cache key, which is made from everything that the layer depends on.
 //!
-//! Each package of the overlay, and each live one, is a layer over a layer of the other packages that it needs. The
-//! largest go lowest, where the most builds share them. Packages have keys of their own too, so that one which
-//! two stacks have at different heights is compiled once.
+//! Each package of the overlay, and each live package, gets a layer of its own. Below that layer is a layer with the
+//! other packages that it needs. The largest packages go lowest, where the most builds can share them. Each package
+//! also has a key of its own, so a package is compiled only once, even if two stacks have it at different heights.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -16,12 +16,13 @@ use crate::gentoo::Digest;
 
 #[derive(Debug)]
 pub struct Stack {
-    /// The dependencies, lowest first. For a user's machine, the target and its consumers are among them.
+    /// The layers of dependencies, lowest first. In a plan for a user's machine, they include the target and its
+    /// consumers.
     pub layers: Vec<Layer>,
     pub target: Member,
-    /// What needs the target, and so is merged after it.
+    /// The packages that need the target, and so are merged after the target.
     pub later: Vec<Member>,
-    /// Of the compiled target, on all its layers.
+    /// The cache key of the compiled target, on top of all its layers.
     pub key: Digest,
 }
 
@@ -34,31 +35,31 @@ pub struct Layer {
 #[derive(Debug, Clone)]
 pub struct Member {
     pub merge: Merge,
-    /// Of its binary package.
+    /// The cache key of the member's binary package.
     pub key: Digest,
-    /// Its distfiles are as quick to install as a binary package.
+    /// True if the package is prebuilt, so that its distfiles are as quick to install as a binary package.
     pub is_prebuilt: bool,
-    /// It may compile for the GPU, so CUDAARCHS matters to it.
+    /// True if the package may compile code for the GPU, so that CUDAARCHS affects its build.
     pub takes_architectures: bool,
 }
 
-/// What a stack stands on, besides its resolution.
+/// The settings that a stack depends on, apart from Portage's resolution.
 pub struct Ground<'a> {
-    /// Of the image, and of the variables that every package is built with.
+    /// The digest of the container image, and of the variables that every package is built with.
     pub key: &'a Digest,
     pub overlay: &'a str,
-    /// The user lets packages come from the image's binary host, if it has one.
+    /// True if the user lets packages come from the image's binary host, when the image has one.
     pub binary_host: bool,
     pub architectures: &'a [Sm],
-    /// The target alone is built for debugging.
+    /// True if the target is built for debugging. Its dependencies never are.
     pub debug: bool,
 }
 
 impl Stack {
-    /// `None` if the resolution lacks the target.
+    /// Splits the resolution into layers. Returns `None` if the resolution lacks the target.
     pub fn new(build: &BuildPlan, resolution: &Resolution, ground: &Ground<'_>) -> Option<Self> {
         let merges = &resolution.merges;
-        // A live package fetches over the layers below its own, so git must be in one of those.
+        // A live package fetches its sources on top of the layers below its own, so git must be in one of those layers.
         let is_alone = |at: usize| merges[at].repository == ground.overlay || merges[at].is_live;
         let repository = build.target.repository_or(ground.overlay);
         let target = merges
@@ -107,7 +108,7 @@ fn key_over(below: &Digest, members: &[Member]) -> Digest {
     digest(json!([below, keys]))
 }
 
-/// For each merge, the places of all that it needs at any depth.
+/// Returns, for each merge, the indexes of all the merges that it needs, directly or indirectly.
 fn closures(merges: &[Merge]) -> Vec<BTreeSet<usize>> {
     let mut closures: Vec<BTreeSet<usize>> = Vec::new();
     for merge in merges {
@@ -151,7 +152,7 @@ fn members(
     members
 }
 
-/// Returns the places of each layer's members. `is_alone` tells the packages that get a layer of their own.
+/// Returns the indexes of each layer's members. `is_alone` says which packages get a layer of their own.
 fn group(
     merges: &[Merge],
     closures: &[BTreeSet<usize>],
@@ -187,7 +188,7 @@ mod tests {
     use crate::plan::build::tests::{build, package};
     use crate::plan::resolution::Download;
 
-    /// Portage's order. A name in capitals is a package of ::gentoo.
+    /// The merges, in Portage's order. A name in capitals is a package of ::gentoo.
     const MERGES: [(&str, u64, &[usize]); 7] = [
         ("GCC", 0, &[]),
         ("small", 1, &[]),

@@ -1,4 +1,4 @@
-//! From specs to cells: what is selected, what is pinned, and what counts as changed.
+//! Tests of planning, from specs to cells: what is selected, what is pinned, and what counts as changed.
 
 use itertools::join;
 
@@ -9,7 +9,8 @@ use super::selection::{Selection, matching_atom};
 use crate::cuda::Gpu;
 use crate::sample::{BINARY, Draft, SOURCE, Sample};
 
-/// `user` needs `lib`, whose version 2 has dropped sm_70 and whose version 3 is for CUDA 13 alone.
+/// Makes a project in which `user` needs `lib`. Version 2 of `lib` has dropped sm_70, and version 3 is only for CUDA
+/// 13.
 fn stack(of_user: &str) -> Sample {
     let lib = format!(
         "{BINARY}use: {{extra: More}}\noverrides: {{'>=2': {{cuda: {{limits: {{sm: '>=75'}}}}}}}}"
@@ -32,7 +33,7 @@ fn cells_of_user(sample: &Sample, mut selection: Selection, sm: &str) -> Vec<Pla
         .plan(&selection, &[gpu])
 }
 
-/// The version of `lib`, or why the cell cannot run.
+/// Returns the cell's version of `lib`, or the reason why the cell cannot run.
 fn pin(Planned { cell, .. }: &Planned) -> String {
     if !cell.runnable {
         return cell.reason.clone().unwrap();
@@ -42,7 +43,7 @@ fn pin(Planned { cell, .. }: &Planned) -> String {
 
 #[test]
 fn a_cell_pins_the_newest_version_that_fits_its_toolkit_and_gpu() {
-    // The last column is for CUDA 12.9 and 13.0.
+    // The last column has the expected pins for CUDA 12.9 and for CUDA 13.0.
     for (dependency, with, sm, pins) in [
         ("a/lib", None, "90", ["2", "3"]),
         ("<a/lib-3", None, "90", ["2", "2"]),

@@ -1,4 +1,5 @@
-//! The update of a user's machine: from the published versions and their consumers, to one new version.
+//! Plans the update test. That test installs the published version and its consumers, and then updates to one new
+//! version.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +12,7 @@ use super::changes::Links;
 use super::listed::Listed;
 use crate::gentoo::Digest;
 
-/// One package of the machine, with the versions that it is built against before the update and after it.
+/// A package on the test machine, with the versions that it is built against before and after the update.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Transition {
     pub before: BuildPlan,
@@ -20,18 +21,19 @@ pub struct Transition {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct UpdatePlan {
-    /// If the earlier version cannot be planned, the new one goes onto an empty machine.
+    /// The build of the earlier version. If that build cannot be planned, the new version is installed on an empty
+    /// machine.
     pub before: Option<BuildPlan>,
     pub after: BuildPlan,
     pub consumers: Vec<Transition>,
 }
 
 impl UpdatePlan {
-    /// Returns a digest of all that the overlay gives to the update from `old` to `new`.
+    /// Returns a digest of the build inputs of the update test from `old` to `new`, including those of the consumers.
     pub fn inputs(before: &Catalog, old: &Listed, after: &Catalog, new: &Listed) -> Digest {
         let with_consumers = |catalog: &Catalog, listed: &Listed| {
             let path = BTreeSet::from([listed.path.clone()]);
-            // Two runs may know different links, and must still agree on the digest.
+            // Links are ignored, because two runs may know different links and must still agree on the digest.
             let needs_it = |it: &&Listed| catalog.may_pull_in(it, &path, &Links::default());
             let all = catalog
                 .all()
@@ -43,7 +45,8 @@ impl UpdatePlan {
         Digest::sha256([with_consumers(before, old), with_consumers(after, new)].join("\n"))
     }
 
-    /// Adds a consumer, unless it needs another version of some package than the machine has.
+    /// Adds a consumer, unless the consumer needs a version of some package that differs from the version on the
+    /// machine.
     pub fn offer(&mut self, consumer: Transition) {
         let fits = |plan: &BuildPlan, machine: Option<BuildPlan>| {
             let clashes = |one: &Package, other: &Package| {
@@ -74,7 +77,7 @@ impl UpdatePlan {
     }
 }
 
-/// Joins the plans of several cells into that of one machine, on which no package has its tests.
+/// Joins the plans of several cells into the plan of one machine. No package on that machine is built with its tests.
 fn machine<'a>(
     own: &'a BuildPlan,
     consumers: impl Iterator<Item = &'a BuildPlan> + Clone,
@@ -89,7 +92,8 @@ fn machine<'a>(
                 .filter(|it| it.name == package.name)
                 .flat_map(|it| &it.flags),
         );
-        // The new version starts from its default flags, so any other setting of one is a demand.
+        // The new version starts with its default flags. So if a consumer's plan sets one of those flags differently,
+        // the consumer has asked for that setting.
         let has_defaults = package.name == own.target.name;
         for test in &mut package.flags {
             let is_asked = others
