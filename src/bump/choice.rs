@@ -1,4 +1,4 @@
-//! Which of a feed's releases are taken, and why each other newer one is not.
+//! Chooses which of a feed's releases to take, and gives a reason for each newer release that is passed over.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,11 +13,11 @@ use crate::upstream::{Announced, Feed, Listing, Offer, StrayKind, rank_of_tag};
 
 #[derive(Default)]
 pub struct Choice {
-    /// Oldest first.
+    /// The releases to take, oldest first.
     pub taken: Vec<Offer>,
-    /// Whole releases of a CUDA major that a person must describe first.
+    /// The complete releases that cannot be taken yet, because a person must first describe their CUDA major version.
     pub unknown: Vec<Version>,
-    /// The lock's holds, less those of releases that upstream or the spec has given up.
+    /// The lock's holds, except those of releases that upstream has withdrawn or that the spec now excludes.
     pub held: Vec<Hold>,
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
@@ -35,13 +35,13 @@ pub struct Chooser<'a> {
 enum Appraisal {
     Take(Offer),
     Pass(Reason),
-    /// Its label is newer, and the version in it is not.
+    /// Upstream's name for the release is newer than the lock's, but the version in that release is not.
     NoNews,
     Held,
 }
 
 impl Chooser<'_> {
-    /// The newest fit release of each locked series, and of each series above them.
+    /// Chooses the newest suitable release of each locked series, and of each series that is newer than those.
     pub fn choose(&self) -> Result<Choice, BumpError> {
         let mut choice = Choice {
             notes: self.notes(),
@@ -100,7 +100,8 @@ impl Chooser<'_> {
             .collect()
     }
 
-    /// By series, and in each the newest first. A first bump takes only one release.
+    /// Groups the newer releases by series, with the newest first in each group. A first bump has only one group,
+    /// because it takes only one release.
     fn candidates(&self) -> BTreeMap<Option<Version>, Vec<&Announced>> {
         let ranks = Vec::from_iter(self.locked().iter().map(|release| self.feed.rank(release)));
         let mut by_series = BTreeMap::<_, Vec<_>>::new();
@@ -125,13 +126,14 @@ impl Chooser<'_> {
                     choice
                         .passed_over
                         .push(reason.of(&self.package.name, &listed.label));
-                    // A first bump would otherwise go back to the empty sdist with which a project claimed its name.
+                    // A first bump would otherwise go back to an empty sdist, which a project may have uploaded only to
+                    // reserve its name.
                     if self.locked().is_empty()
                         && matches!(reason, Reason::NoSdist | Reason::Question(_))
                     {
                         break;
                     }
-                    // A person who must write the newest ebuild has no use for older ones.
+                    // If a person must write the newest ebuild by hand, a copy for an older release is of no use.
                     if matches!(reason, Reason::NeedsPerson(_)) {
                         break;
                     }
@@ -186,7 +188,7 @@ impl Chooser<'_> {
         if self.feed.lock.dropped.contains(&offer.version) {
             return Ok(Appraisal::Pass(Reason::Dropped));
         }
-        // This costs a request to GitHub's API, so it comes after the reasons that cost none.
+        // This check costs a request to GitHub's API, so it comes after the checks that cost none.
         if !policy.prereleases && self.feed.is_marked_as_prerelease(listed)? {
             return Ok(Appraisal::Pass(Reason::MarkedPrerelease));
         }
@@ -226,7 +228,8 @@ impl Chooser<'_> {
             .all(|release| self.feed.rank(release).major() == release.version.major())
     }
 
-    /// Finds the release before this one in the lock, and the one before it in the feed.
+    /// Returns the releases to compare this offer with: the previous release in the lock, and the previous release in
+    /// the feed.
     fn forerunners(&self, offer: &Offer) -> Vec<Offer> {
         let locked = self
             .locked()
@@ -241,7 +244,7 @@ impl Chooser<'_> {
         locked.into_iter().chain(listed).collect()
     }
 
-    /// Lists the platforms that a forerunner has, and this release lacks.
+    /// Lists the platforms that a previous release has, and that this release lacks.
     fn missing_platforms(&self, offer: &Offer) -> Result<Vec<Platform>, BumpError> {
         let spec = self.package.spec(&offer.version)?;
         let platforms = |offer: &Offer| {
@@ -260,7 +263,8 @@ impl Chooser<'_> {
             .collect())
     }
 
-    /// Components come and go with a new X.Y, and never within one.
+    /// Lists the components that this release lacks, and that a locked release of the same X.Y has. Upstream adds and
+    /// removes components only with a new X.Y.
     fn missing_components(&self, offer: &Offer) -> Result<BTreeSet<Name>, BumpError> {
         let spec = self.package.spec(&offer.version)?;
         let before = self
@@ -287,7 +291,8 @@ impl Chooser<'_> {
             && self.project.compat.before(version).is_none()
     }
 
-    /// Their numbers are held against those of the tags that are locked or taken.
+    /// Lists the tags that give no release, but that look newer than the tags that are locked or taken. Only the
+    /// numbers in the tags are compared.
     fn newer_strays(&self, taken: &[Offer]) -> Vec<PassedOver> {
         let labels = self
             .locked()
@@ -331,7 +336,7 @@ pub fn withdrawal(release: &Release) -> String {
     )
 }
 
-/// Whether it is a toolkit that `compat.yaml` does not know.
+/// Checks whether the version is a CUDA toolkit that has no row in `compat.yaml`.
 pub fn needs_a_row(project: &Project, package: &PackageFile, version: &Version) -> bool {
     let mut sharing = project.sharing(&package.name);
     sharing.any(|file| matches!(file.base.build, Build::Toolkit(_)))

@@ -1,4 +1,4 @@
-//! What a maintainer must hear of a release: whatever appears, vanishes, or is left out.
+//! The notes that a maintainer gets about a release: what is new, what is gone, and what is left out.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use crate::resolve::is_wanted;
 use crate::spec::{Settings, Spec};
 use crate::upstream::Offer;
 
-/// `lock` does not have `release` yet, or has it as it was.
+/// Returns the notes about `release`. `lock` is the lock before this release was added or updated.
 pub fn notes(
     offer: &Offer,
     release: &Release,
@@ -44,7 +44,7 @@ pub fn notes(
     notes
 }
 
-/// Those of the files that are left out for no other reason than their CUDA major.
+/// Returns the CUDA major versions whose files are left out only because that major version is not wanted.
 fn unwanted_majors(offer: &Offer, spec: &Spec, settings: &Settings) -> BTreeSet<u32> {
     let roles = offer.files.iter().map(|file| &file.role);
     let unwanted = roles.filter(|role| {
@@ -82,7 +82,7 @@ fn changed_requirements(before: &Release, release: &Release) -> Vec<String> {
     names.into_iter().filter_map(change).collect()
 }
 
-/// Gives the Python requirements by their names, without their conditions. Those of extras are left out.
+/// Returns the Python requirements by name, without their conditions. The requirements of extras are left out.
 fn requirements(release: &Release) -> BTreeMap<String, String> {
     let all = release
         .requires
@@ -105,7 +105,7 @@ fn requirements(release: &Release) -> BTreeMap<String, String> {
         .collect()
 }
 
-/// The roles that `other` lacks, in words.
+/// Describes each kind of file that `release` has and `other` lacks.
 fn only_in(release: &Release, other: &Release) -> BTreeSet<String> {
     let others = Vec::from_iter(other.files.iter().map(|file| &file.role));
     let roles = release.files.iter().map(|file| &file.role);
@@ -132,7 +132,7 @@ fn broadest_description(role: &Role, others: &[&Role]) -> String {
     }
 }
 
-/// An archive that names no CUDA major may be for any.
+/// Checks whether two roles mean the same file. An archive that names no CUDA major version may be for any of them.
 fn stands_for(one: &Role, other: &Role) -> bool {
     one == other || for_any_cuda(one) == *other || *one == for_any_cuda(other)
 }

@@ -1,4 +1,4 @@
-//! Why a feed gave no lock.
+//! The errors that keep `bump` from making a lock from a feed.
 
 use crate::fetch::FetchError;
 use crate::spec::{Problem, Problems};
@@ -13,7 +13,7 @@ pub enum BumpError {
     #[error(transparent)]
     Fetch(#[from] FetchError),
     #[error(
-        "{name} has changed since it was locked: {conflict}\nIf you trust the new one, run `nvoverlay bump` for its package with --accept {name}"
+        "{name} has changed since it was locked: {conflict}\nIf you trust the new contents, run `nvoverlay bump` for its package with --accept {name}"
     )]
     Changed { name: String, conflict: String },
     #[error("the feed and --digests disagree about {name}: {conflict}")]

@@ -1,4 +1,5 @@
-//! From a feed's offer to a locked release: every file gets its digests, and none changes silently.
+//! Turns a feed's offer into a locked release. Every file gets its digests, and no locked file changes without an
+//! error.
 
 use std::collections::BTreeMap;
 
@@ -14,24 +15,24 @@ use crate::resolve::is_wanted;
 use crate::spec::{Located, PackageFile, RelPath, Settings, Spec};
 use crate::upstream::{FeedError, Offer, OfferedFile, PythonMetadata, refuse_credentials};
 
-/// One package's releases on their way into its lock.
+/// The settings with which one package's releases are locked.
 pub struct Locking<'a> {
     pub package: &'a PackageFile,
     pub settings: &'a Settings,
     pub request: &'a Request<'a>,
 }
 
-/// What is known of one file so far.
+/// The facts that are known about one file so far.
 struct Knowledge {
     offered: OfferedFile,
     size: Option<u64>,
     digests: BTreeMap<HashKind, Attested>,
     folder: Option<RelPath>,
-    /// Its name in the lock, which is what `--accept` takes.
+    /// The file's name in the lock. `--accept` takes this name.
     locked_as: Option<DistName>,
-    /// What is known comes from another name or URL, or the user has asked for a new look.
+    /// True if the known digests come from another name or URL, or if the user has asked to check the file again.
     is_in_doubt: bool,
-    /// The feed or `--digests` has a digest, so a download would say nothing new.
+    /// True if the feed or `--digests` gives a digest, so that a download would show nothing new.
     is_attested: bool,
 }
 
@@ -105,7 +106,7 @@ impl Locking<'_> {
         Ok(())
     }
 
-    /// Upstream's, and then the spec's own.
+    /// Lists the files to lock: first upstream's files, and then the spec's own `distfiles`.
     fn files(
         &self,
         offer: &Offer,
@@ -113,7 +114,7 @@ impl Locking<'_> {
         lock: &Lock,
     ) -> Result<Vec<OfferedFile>, BumpError> {
         let mut files = offer.files.clone();
-        // A file that the feed has stopped listing stays: installed systems were built from it.
+        // A file that the feed no longer lists stays in the lock, because installed systems were built from that file.
         let locked = lock
             .release(&offer.version)
             .into_iter()
@@ -170,7 +171,8 @@ impl Locking<'_> {
         Ok(known)
     }
 
-    /// Downloads the files that need it, and checks that the other new ones are there.
+    /// Downloads each file that lacks a digest or must be checked again. For the other new files, checks that the
+    /// server has them.
     fn complete(&self, files: &mut [Knowledge]) -> Result<(), BumpError> {
         let downloader = self.request.downloader;
         let needs_download = |file: &&mut Knowledge| {
@@ -212,10 +214,11 @@ fn changed(name: &str, conflict: String) -> BumpError {
     }
 }
 
-/// A file is known by its URL. Failing that, one of its name must have the same bytes, or Portage would refuse it.
+/// Finds the locked file that must have the same bytes as `offered`. A file with the same URL is preferred. Otherwise a
+/// file with the same name counts, because Portage refuses two different files with one name.
 fn same_file<'a>(offered: &OfferedFile, lock: &'a Lock) -> Option<&'a LockedFile> {
     let has_its_name = |file: &&LockedFile| file.name == offered.name;
-    // Several files that are fetched by hand can be behind one page.
+    // The URL does not identify a file that is fetched by hand, because several such files can be behind one page.
     if offered.url.is_some() && !offered.role.is_fetch_restricted() {
         let at_its_url = lock.files().filter(|file| file.url == offered.url);
         if let Some(file) = at_its_url.max_by_key(has_its_name) {

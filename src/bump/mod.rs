@@ -1,4 +1,4 @@
-//! From a feed to a proposed lock. Nothing in the project changes here.
+//! Reads a package's feed, and proposes a new lock. This module changes nothing in the project.
 
 mod choice;
 mod differences;

@@ -1,11 +1,11 @@
-//! Names in DISTDIR: no two URLs share one, and a locked file keeps its own.
+//! Chooses the names of files in DISTDIR. No two URLs share a name, and a locked file keeps its name.
 
 use crate::gentoo::{DistName, PackageName, Version};
 use crate::lock::{Lock, LockedFile};
 use crate::spec::Url;
 use crate::upstream::OfferedFile;
 
-/// `files` are those of one release.
+/// Gives a longer name to each file whose name is already taken. `files` are the files of one release.
 pub fn name_apart(
     files: &mut [OfferedFile],
     package: &PackageName,
@@ -14,7 +14,7 @@ pub fn name_apart(
 ) {
     for index in 0..files.len() {
         let file = &files[index];
-        // Python's index never gives two files one name.
+        // A file with no URL comes from Python's index, which never gives two files the same name.
         let Some(url) = &file.url else { continue };
         let longer = longer_name(file, url, package, version);
         if let Some(locked) = locked_name(url, &longer, lock) {
@@ -25,7 +25,7 @@ pub fn name_apart(
     }
 }
 
-/// The name that the lock has for this URL, if it is one that `name_apart` could have given.
+/// Returns the name that the lock has for this URL, if `name_apart` could have given that name.
 fn locked_name<'a>(url: &Url, longer: &DistName, lock: &'a Lock) -> Option<&'a DistName> {
     let name = &lock
         .files()
@@ -49,7 +49,8 @@ fn clashes_with_lock(file: &OfferedFile, version: &Version, lock: &Lock) -> bool
     locked.any(|other| other.name == file.name && !is_same(file, other))
 }
 
-/// A vendor's digest shows that a file has only moved.
+/// Checks whether two files are the same. If the URLs differ, a matching digest from the vendor shows that the file has
+/// only moved.
 fn is_same(offered: &OfferedFile, locked: &LockedFile) -> bool {
     let claim = offered
         .claim
@@ -59,7 +60,8 @@ fn is_same(offered: &OfferedFile, locked: &LockedFile) -> bool {
         || claim.is_some_and(|claim| claim.conflict(&locked.entry()).is_none())
 }
 
-/// With all that can tell two of a package's files apart.
+/// Returns a name with everything that can tell two of a package's files apart: the version, platform and CUDA major
+/// version.
 fn longer_name(
     file: &OfferedFile,
     url: &Url,

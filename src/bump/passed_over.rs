@@ -14,14 +14,14 @@ const NEEDS_PERSON: &str = "needs-person";
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PassedOver {
     pub package: PackageName,
-    /// As upstream spells it.
+    /// Upstream's name for the release.
     pub label: String,
     pub reason: String,
     pub why: String,
-    /// The spec does not ask for this outcome, so the package is not up to date.
+    /// True if the package is not up to date, because the spec does not ask for this release to be passed over.
     #[serde(skip)]
     pub is_unsettled: bool,
-    /// Neither the spec nor the lock says so already.
+    /// True if the reason is worth reporting, because neither the spec nor the lock already implies it.
     #[serde(skip)]
     pub is_news: bool,
 }
@@ -44,9 +44,9 @@ pub enum Reason {
     MissingWheels(Vec<String>),
     OnlyPureWheel,
     NoSdist,
-    /// Only a person can settle what the release requires.
+    /// A person must decide something about the release's requirements. The text asks the question.
     Question(String),
-    /// A copy of the hand-written ebuild would be wrong, for this reason.
+    /// A copy of the hand-written ebuild would be wrong. The text says why.
     NeedsPerson(String),
     Yanked,
     Unspellable,
@@ -115,15 +115,15 @@ impl Reason {
             Self::Superseded(newer) => format!("{newer} is newer"),
             Self::Prerelease => "a pre-release".to_owned(),
             Self::MarkedPrerelease => "GitHub marks it as a pre-release".to_owned(),
-            Self::OutOfRange => "not in the range `within`".to_owned(),
+            Self::OutOfRange => "it is not in the spec's range `within`".to_owned(),
             Self::NoArchive => "it has no archive yet".to_owned(),
             Self::MissingPlatforms(platforms) => format!(
-                "it waits for an archive for {0}, with a CUDA major of the overlay if it has one; \
+                "it waits for an archive for {0}, built for one of the overlay's CUDA major versions if it uses CUDA; \
                  if none will come, add `gone: [{0}]` to `releases`",
                 join(platforms, ", ")
             ),
             Self::MissingComponents(names) => format!(
-                "it waits for {}; if they have really gone, take it with --to",
+                "it waits for {}; if upstream has removed those components, take the release with --to",
                 join(names, ", ")
             ),
             Self::MissingWheels(pythons) => format!(
@@ -142,9 +142,9 @@ impl Reason {
             Self::NeedsPerson(why) => format!("it needs a person: {why}"),
             Self::Yanked => "upstream has yanked it".to_owned(),
             Self::Unspellable => "Gentoo cannot spell its version".to_owned(),
-            Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major".to_owned(),
+            Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major version".to_owned(),
             Self::Unmatched => {
-                "the spec's `tag` does not match; add a pattern there, or to `ignore`".to_owned()
+                "the spec's `tag` does not match; add a pattern to `tag`, or to `ignore`".to_owned()
             }
             Self::Dropped => "it was dropped; `bump --to` takes it again".to_owned(),
             Self::SameVersion(version) => format!("another tag is taken for {version}"),

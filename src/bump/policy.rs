@@ -1,4 +1,4 @@
-//! Which releases a spec's policy would add, and which it drops.
+//! Applies a spec's `releases` policy, which says which releases are added and which are dropped.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,8 @@ pub fn series(policy: &Policy, version: &Version) -> Option<Version> {
         .map(|numbers| version.cut(numbers.get() as usize))
 }
 
-/// Whether `version` is above every locked one of its series or, in a new series, above all.
+/// Checks whether `version` is newer than every locked version of its series. In a new series, `version` must be newer
+/// than all locked versions.
 pub fn is_upgrade(policy: &Policy, version: &Version, locked: &[Version]) -> bool {
     let own_series = locked
         .iter()
@@ -26,7 +27,7 @@ pub fn is_upgrade(policy: &Policy, version: &Version, locked: &[Version]) -> boo
         .is_none_or(|newest| version > newest)
 }
 
-/// The lock forgets the held and dropped releases that a new one supersedes.
+/// Adds a release to the lock. The lock forgets the held and dropped releases that the new release supersedes.
 pub fn add(policy: &Policy, lock: &mut Lock, release: Release) {
     let version = release.version.clone();
     let is_new = lock.release(&version).is_none();
@@ -39,7 +40,8 @@ pub fn add(policy: &Policy, lock: &mut Lock, release: Release) {
     }
 }
 
-/// Removes a release at a person's wish. If the feed would bring the release back, the lock records the drop.
+/// Removes a release because a person asked for that. If the feed would bring the release back, the lock records the
+/// drop.
 pub fn remove(policy: &Policy, lock: &mut Lock, version: &Version) {
     lock.remove(version);
     lock.dropped.insert(version.clone());
@@ -50,11 +52,12 @@ pub fn remove(policy: &Policy, lock: &mut Lock, version: &Version) {
 #[derive(Default)]
 pub struct Surplus {
     pub versions: BTreeSet<Version>,
-    /// Each note names a version that stays, although `keep` has no room for it.
+    /// A note for each version that stays, although `keep` has no room for it.
     pub notes: Vec<String>,
 }
 
-/// Finds the versions beyond `keep`, except the last one for a platform or a CUDA major.
+/// Finds the versions to drop. These are the versions beyond `keep`, except the last version for a platform or for a
+/// CUDA major version.
 pub fn surplus(project: &Project, package: &PackageFile, lock: &Lock) -> Result<Surplus, Problems> {
     let beyond = beyond_keep(project, package, lock);
     let mut surplus = Surplus::default();
@@ -83,7 +86,7 @@ pub fn surplus(project: &Project, package: &PackageFile, lock: &Lock) -> Result<
     Ok(surplus)
 }
 
-/// Names the platforms and CUDA majors that a release serves.
+/// Returns the names of the platforms and CUDA major versions that a release supports.
 fn targets(
     project: &Project,
     package: &PackageFile,

@@ -1,4 +1,4 @@
-//! A package's next lock, from its feed. Nothing in the project changes here.
+//! Proposes a package's next lock, from its feed. This module changes nothing in the project.
 
 use std::collections::BTreeMap;
 
@@ -19,15 +19,15 @@ use crate::upstream::{Feed, FeedError, Listing, Offer, StrayKind};
 #[derive(Default)]
 pub struct Proposal {
     pub lock: Lock,
-    /// The CUDA releases in it that need a provisional row.
+    /// The CUDA releases in the lock that need a provisional row in `compat.yaml`.
     pub provisional: Vec<Version>,
-    /// The lock's, before any new release superseded one.
+    /// The lock's holds that still apply, before any new release has superseded one of them.
     pub standing_holds: Vec<Hold>,
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
-    /// What a person must do before some other release can be taken.
+    /// A task that a person must do before some other release can be taken.
     pub question: Option<Problem>,
-    /// This says why a hand-written package cannot be followed.
+    /// The reason why a hand-written package cannot be followed.
     pub obstacle: Option<String>,
 }
 
@@ -41,7 +41,7 @@ impl Proposal {
     }
 }
 
-/// Reads the feed and gets the digests.
+/// Reads the feed, gets the digests of the new files, and returns the proposed lock.
 pub fn propose(
     project: &Project,
     package: &PackageFile,
@@ -60,8 +60,8 @@ pub fn propose(
     })
 }
 
-/// Reads a feed, or says why a hand-written package has none. No person has vouched for a feed that was derived, so
-/// one that is gone or does not fit is no error.
+/// Reads a feed, or says why a hand-written package has none. A feed that was derived from the package's metadata has
+/// not been checked by a person. So if such a feed is gone or does not fit, that is not an error.
 pub fn list(project: &Project, feed: &Feed<'_>) -> Result<Result<Listing, String>, FeedError> {
     let followed = project.followed.get(feed.package);
     if let Some(obstacle) = followed.and_then(|it| it.obstacle.clone()) {
@@ -70,7 +70,8 @@ pub fn list(project: &Project, feed: &Feed<'_>) -> Result<Result<Listing, String
     match feed.list() {
         listing if !followed.is_some_and(|it| it.has_derived_feed) => listing.map(Ok),
         Ok(mut listing) => {
-            // A repository may have tags for many packages, and there is no spec to `ignore` those of the others.
+            // A repository may have tags for many packages, and this package has no spec that could `ignore` the other
+            // packages' tags.
             listing
                 .strays
                 .retain(|it| !matches!(it.kind, StrayKind::Unmatched));
@@ -82,7 +83,8 @@ pub fn list(project: &Project, feed: &Feed<'_>) -> Result<Result<Listing, String
     }
 }
 
-/// Has `take` add the chosen releases to a proposal. It may reject one with a reason, and then the choice is made again.
+/// Chooses releases, and calls `take` to add them to a proposal. If `take` rejects a release with a reason, the choice
+/// is made again without that release.
 pub fn take_chosen<E: From<BumpError>>(
     project: &Project,
     feed: &Feed<'_>,
@@ -136,7 +138,7 @@ impl<'a> Draft<'a> {
     ) -> Result<(), BumpError> {
         let offer = feed.find(version)?;
         self.add(&offer, request)?;
-        // The other versions cannot be rendered until they have a distfile that the spec has gained.
+        // If the spec has gained a distfile, the other versions need that file too, or they cannot be rendered.
         let as_locked = Request {
             to: None,
             ..*request
@@ -154,7 +156,8 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Stops at a release that must wait for its archive or for a person, and gives its version with the reason.
+    /// Adds the offers. Stops at a release that must wait for its archive or for a person, and returns its version and
+    /// the reason.
     fn take(
         &mut self,
         offers: &[Offer],
@@ -196,7 +199,8 @@ impl<'a> Draft<'a> {
         Ok(None)
     }
 
-    /// Locked releases are read again, to notice changed bytes and to follow a changed spec.
+    /// Returns a fresh offer for each locked release. These releases are read again to notice changed files, and to
+    /// follow changes in the spec.
     fn locked_again(
         &mut self,
         feed: &Feed<'_>,
@@ -259,8 +263,8 @@ fn provisional_row(project: &Project, package: &PackageFile, version: &Version) 
 
 fn unknown_major(version: &Version) -> Problem {
     Problem::in_file(COMPAT_TABLE, Compat::unknown(version)).help(
-        "a new major needs a person: add its drivers, compilers and GPU architectures here, \
-         and the major to `cuda: majors:` in overlay.yaml",
+        "a new CUDA major version needs a person: add its drivers, compilers and GPU architectures here, \
+         and add its number to `cuda: majors:` in overlay.yaml",
     )
 }
 
@@ -268,11 +272,11 @@ fn unknown_major(version: &Version) -> Problem {
 pub struct PackageStatus {
     pub package: PackageName,
     pub locked: Vec<Version>,
-    /// What `bump` would add, or ask about.
+    /// The versions that `bump` would add, or would ask a person about.
     pub newer: Vec<Version>,
     pub passed_over: Vec<PassedOver>,
     pub notes: Vec<String>,
-    /// This says why a hand-written package cannot be followed.
+    /// The reason why a hand-written package cannot be followed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_followed: Option<String>,
 }

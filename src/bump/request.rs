@@ -1,4 +1,4 @@
-//! What the user asked of `bump`.
+//! The user's options for `bump`.
 
 use crate::fetch::Downloader;
 use crate::gentoo::Version;
@@ -9,7 +9,7 @@ pub struct Request<'a> {
     pub digests: Option<&'a Digests>,
     /// Names of distfiles, or tags, whose new contents are trusted.
     pub accept: &'a [String],
-    /// A new release whose archive the server lacks is passed over, and no error.
+    /// If this is true, a new release whose archive is missing from the server is passed over, and causes no error.
     pub waits_for_archives: bool,
     pub downloader: &'a Downloader<'a>,
 }

@@ -1,4 +1,4 @@
-//! Whether a release is for the build's Pythons, and whether all its wheels have been uploaded.
+//! Checks that a release supports the build's Python versions, and that all its wheels have been uploaded.
 
 use std::collections::BTreeSet;
 
@@ -9,13 +9,14 @@ use crate::resolve::{best_wheels, is_wanted, other_pythons};
 use crate::spec::{Settings, Spec};
 use crate::upstream::Offer;
 
-/// Asks for a person if the index says that the release allows none of the build's Pythons.
+/// Returns a question for a person if the index says that the release supports none of the build's Python versions.
 pub fn for_other_pythons(offer: &Offer, spec: &Spec) -> Option<Reason> {
     let ranges = offer.files.iter().map(|file| file.requires_python());
     other_pythons(spec, ranges).map(Reason::Question)
 }
 
-/// Names each Python that a forerunner has a wheel for, that the release still allows, and that it has no wheel for.
+/// Finds the missing wheels. A wheel is missing if a previous release had one for a Python version that this release
+/// still allows.
 pub fn missing(
     offer: &Offer,
     forerunners: &[Offer],
@@ -38,7 +39,7 @@ pub fn missing(
         let all = allowed.iter().map(ToString::to_string);
         return Some(Reason::MissingWheels(all.collect()));
     }
-    // Where a project has both kinds, its pure wheel is often the first to be uploaded.
+    // If a project has both pure and compiled wheels, the pure wheel is often uploaded first.
     let is_pure = |set: &Served<'_>| set.iter().all(|(platform, _)| platform.is_none());
     let has_both = |it: &Offer| {
         !is_pure(&served(it))
@@ -65,10 +66,11 @@ pub fn missing(
     (!missing.is_empty()).then_some(Reason::MissingWheels(missing))
 }
 
-/// The platform and Python of each wheel that would be installed. A pure wheel has no platform.
+/// The platform and Python version of each wheel that would be installed. A pure wheel has no platform.
 type Served<'a> = BTreeSet<(Option<Platform>, &'a PythonVersion)>;
 
-/// A release need not have the platforms that the spec calls `gone`, unless it has some wheel for them.
+/// Lists the platforms that need wheels. A platform that the spec lists as `gone` counts only if the release has some
+/// wheel for it.
 fn platforms(present: &Served<'_>, spec: &Spec, settings: &Settings) -> Vec<Platform> {
     let all = settings.arches.iter().copied().map(Platform::from);
     let is_expected = |platform: &Platform| {
