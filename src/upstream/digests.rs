@@ -1,4 +1,5 @@
-//! A third party's sizes and digests, given with `--digests`: a Manifest or a redistrib file.
+//! Reads a third party's sizes and digests, given with `--digests`. The file is a Manifest, or NVIDIA's redistrib file
+//! (a JSON list of archives).
 
 use std::path::Path;
 use std::str::FromStr;
@@ -9,12 +10,12 @@ use crate::spec::Problem;
 use crate::sys::{At, fs};
 use crate::text_type::Invalid;
 
-/// In MiB.
+/// The size limit for the file, in MiB.
 const MAX_SIZE: u64 = 16;
 
 pub struct Digests {
     manifest: Manifest,
-    /// The archives' paths, which only a redistrib file has.
+    /// The paths of the archives. The list is empty for a Manifest, because only NVIDIA's redistrib file has paths.
     pub(super) paths: Vec<String>,
 }
 
@@ -37,7 +38,7 @@ impl Digests {
             }
         };
         if digests.manifest.0.is_empty() {
-            return Err("there are no digests in it".to_owned());
+            return Err("the file has no digests".to_owned());
         }
         Ok(digests)
     }

@@ -1,4 +1,4 @@
-//! The pattern of a repository's tags, from one tag whose version is known.
+//! Works out the pattern of a repository's tags, from one tag whose version is known.
 
 use std::sync::LazyLock;
 

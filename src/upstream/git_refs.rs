@@ -1,4 +1,4 @@
-//! A git repository's tags, from its HTTP server (gitprotocol-http and gitprotocol-v2).
+//! Reads a git repository's tags from its HTTP server (gitprotocol-http and gitprotocol-v2).
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -16,14 +16,15 @@ const PROTOCOL: &str = "Git-Protocol";
 const VERSION_2: &str = "version=2";
 
 pub struct Tags {
-    /// Each tag's commit.
+    /// The commit of each tag, by the tag's name.
     pub commits: BTreeMap<String, String>,
-    /// The reply was cut short.
+    /// True if the reply was cut short.
     pub is_partial: bool,
 }
 
 impl Tags {
-    /// Version 2 of the protocol can leave out all other refs, and GitHub has up to two for each pull request.
+    /// Fetches the tags. Version 2 of the protocol is preferred because it can leave out all other refs, and GitHub has
+    /// up to two refs for each pull request.
     pub fn of(client: &Client, repository: &str) -> Result<Self, FetchError> {
         let repository = repository.trim_end_matches('/');
         let url = format!("{repository}/info/refs?service=git-upload-pack");
@@ -32,7 +33,8 @@ impl Tags {
             return Ok(Self::parse(&first.text));
         }
         let refs = match list_refs(client, repository, &first.text) {
-            // A mirror may refuse POST, and the redirect of a renamed repository turns it into a GET.
+            // A mirror may refuse POST, and the redirect of a renamed repository turns a POST into a GET. So the older
+            // protocol is used.
             Err(FetchError::Status { .. }) => client.document(&url, None)?.text,
             refs => refs?,
         };
@@ -44,7 +46,8 @@ impl Tags {
     }
 
     fn parse(refs: &str) -> Self {
-        // The smart protocol has a space after the id, and the dumb one a tab. A line that is cut short does not match.
+        // The smart protocol has a space after the id, and the dumb protocol has a tab. A line that is cut short does
+        // not match.
         static TAG: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r"([0-9a-f]{40,})[ \t]refs/tags/([^\s\x00^]+)(?:\^\{\}| peeled:([0-9a-f]+))?\r?[\n\x00]")
                 .expect("a valid pattern")
@@ -55,14 +58,16 @@ impl Tags {
             let digits = found.get(3).map_or(&found[1], |peeled| peeled.as_str());
             let length = if digits.len() < 64 { 40 } else { 64 };
             let id = &digits[digits.len().saturating_sub(length)..];
-            // Before version 2, an annotated tag is followed by `name^{}` with its commit, which replaces it here.
+            // Before version 2, an annotated tag is followed by a line for `name^{}` with its commit. That commit
+            // replaces the tag's own id.
             commits.insert(found[2].to_owned(), id.to_owned());
         }
-        // The smart protocol marks its end. In the dumb one, only a last line that is not whole shows a cut.
+        // The smart protocol marks the end of its reply. In the dumb protocol, only an incomplete last line shows that
+        // the reply was cut.
         let last_line = refs.rsplit('\n').next().unwrap_or_default();
         let is_whole = match last_line {
             "" => refs.contains("\trefs/"),
-            // With no tags, the mark that ends the header may stand right before the last one.
+            // If there are no tags, the mark that ends the header may come right before the mark that ends the reply.
             "0000" | "00000000" => true,
             _ => false,
         };

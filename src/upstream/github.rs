@@ -1,4 +1,4 @@
-//! A GitHub repository's tags, or its releases and their assets.
+//! Reads a GitHub repository's tags, or its releases and their assets.
 //!
 //! The tags come from git's protocol, which does not count against the limit of GitHub's API.
 
@@ -21,7 +21,8 @@ pub fn home(repo: &GithubRepo) -> Url {
         .expect("a repository's name is safe in a URL")
 }
 
-/// Returns `None` if git's protocol does not reach the repository. It may be private, or a mirror may have only files.
+/// Lists the tags through git's protocol. Returns `None` if that protocol does not reach the repository, which may be
+/// private, or behind a mirror that serves only files.
 fn tags_by_git(client: &Client, repo: &GithubRepo) -> Result<Option<Vec<String>>, FeedError> {
     let url = format!("{}.git", home(repo));
     match Tags::of(client, &url) {
@@ -91,7 +92,8 @@ pub fn is_marked(
     spec: &GithubFeed,
     listed: &Announced,
 ) -> Result<bool, FeedError> {
-    // Whoever packages a project's single builds knows that they are no releases, and upstream may mark them all.
+    // A maintainer who packages a project's individual builds knows that they are not releases, and upstream may mark
+    // all of them as pre-releases.
     if listed.rank.is_snapshot() {
         return Ok(false);
     }
@@ -102,9 +104,9 @@ pub fn is_marked(
     }
 }
 
-/// The assets of a tag's release.
+/// Returns the assets of a tag's release.
 pub fn assets(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Result<Offer, FeedError> {
-    // The API also gives digests, so it is asked whenever its limit is no worry.
+    // The API also gives digests, so the API is always asked when a token raises its rate limit.
     if token().is_none()
         && let Some(offer) = as_locked(feed, spec, listed)
     {
@@ -118,7 +120,7 @@ pub fn assets(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Result<
     offer.ok_or_else(|| FeedError::NoArchive(listed.rank.clone()))
 }
 
-/// The assets of a release that the API has described already, unless it is marked as a pre-release.
+/// Returns the assets of a release that the API has already described, unless the release is marked as a pre-release.
 pub fn assets_already_read(
     feed: &Feed<'_>,
     spec: &GithubFeed,
@@ -131,7 +133,8 @@ pub fn assets_already_read(
     Some(offer(feed, spec, tagged(listed), Some(&release.assets)))
 }
 
-/// The assets of a locked or held release, if each locked one is still at its URL and has its size.
+/// Returns the assets of a locked or held release without asking the API, if each locked asset is still at its URL with
+/// the same size.
 fn as_locked(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Option<Offer> {
     let locked = feed
         .lock
@@ -175,7 +178,7 @@ fn as_locked(feed: &Feed<'_>, spec: &GithubFeed, listed: &Announced) -> Option<O
     (!found.is_empty()).then(|| offer(feed, spec, tagged, Some(&found)))
 }
 
-/// A spec whose `assets` fit no release would otherwise wait for ever.
+/// Fails if the spec's `assets` match no release. Without this check, the package would wait for its archives for ever.
 fn refuse_unknown_assets(feed: &Feed<'_>, spec: &GithubFeed) -> Result<(), FeedError> {
     let releases = feed.github.borrow();
     let mut newest: &[Asset] = &[];
@@ -232,7 +235,8 @@ impl Asset {
     }
 }
 
-/// The release, if its tag and files can be known with no request: from the lock, or from the one way to spell it.
+/// Returns the release if its tag and files are known without a request. The tag comes from the lock, or from a pattern
+/// that allows only one spelling.
 pub fn without_asking(feed: &Feed<'_>, spec: &GithubFeed, version: &Version) -> Option<Offer> {
     if !spec.assets.is_empty() && feed.digests.is_none() {
         return None;
@@ -249,7 +253,8 @@ pub fn without_asking(feed: &Feed<'_>, spec: &GithubFeed, version: &Version) -> 
     Some(offer(feed, spec, tagged, None))
 }
 
-/// A suffix such as `_rc1` has many spellings.
+/// Returns the tag of a version that has only numbers. A suffix such as `_rc1` has many spellings, so its tag cannot be
+/// guessed.
 fn only_possible_tag(patterns: &[TagPattern], version: &Version) -> Option<RelPath> {
     let is_only_numbers = version.cut(usize::MAX).to_string() == version.to_string();
     match patterns {
@@ -260,7 +265,7 @@ fn only_possible_tag(patterns: &[TagPattern], version: &Version) -> Option<RelPa
     }
 }
 
-/// With no `published` assets to go by, it has all that the spec names.
+/// Makes the offer for a tag. If `published` is `None`, the offer has every asset that the spec names.
 fn offer(feed: &Feed<'_>, spec: &GithubFeed, tagged: Tagged, published: Option<&[Asset]>) -> Offer {
     let base = home(&spec.repo);
     let files = if spec.assets.is_empty() {
@@ -273,7 +278,7 @@ fn offer(feed: &Feed<'_>, spec: &GithubFeed, tagged: Tagged, published: Option<&
 }
 
 fn tag_archive(feed: &Feed<'_>, base: &Url, tagged: &Tagged) -> Option<OfferedFile> {
-    // The project's sdist would have the same name in DISTDIR, so pkgcheck asks for this ending.
+    // The project's sdist would have the same name in DISTDIR, so pkgcheck asks for `.gh` in the name.
     let mark = if feed.has_pypi_remote_id { ".gh" } else { "" };
     let name = format!("{}-{}{mark}.tar.gz", feed.package.name(), tagged.version);
     let url = base.join(&format!("archive/refs/tags/{}.tar.gz", tagged.tag));
@@ -314,7 +319,7 @@ fn asset(
     Some(file)
 }
 
-/// What `new` needs to know of a repository.
+/// The facts about a repository that `nvoverlay new` needs.
 pub struct Repository {
     pub description: Option<String>,
     pub spdx_license: Option<String>,

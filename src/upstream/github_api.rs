@@ -1,4 +1,5 @@
-//! GitHub's REST API. With no token it takes 60 requests an hour, so releases are read only when they are asked for.
+//! GitHub's REST API. Without a token the API allows 60 requests an hour, so releases are read only when they are
+//! needed.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +16,7 @@ const MAX_PAGES: u32 = 10;
 const MAX_TAG_PAGES: u32 = 100;
 /// After this many requests for single releases, a page is likely to be cheaper.
 const FEW: u32 = 3;
-/// One feed must leave some requests for the others.
+/// The limit on one feed's requests for single releases. Each feed must leave some requests for the other feeds.
 const MAX_SINGLES: u32 = 15;
 
 #[derive(Clone, Deserialize)]
@@ -33,14 +34,14 @@ pub struct GithubRelease {
 pub struct Asset {
     pub name: String,
     pub size: Option<u64>,
-    /// `sha256:...`, for assets uploaded since mid-2025.
+    /// The digest, as `sha256:...`. Only assets that were uploaded after mid-2025 have one.
     pub digest: Option<String>,
 }
 
-/// What has been read so far of one repository's releases.
+/// The releases of one repository that have been read so far.
 #[derive(Default)]
 pub struct Releases {
-    /// `None` is a tag that has no release.
+    /// The release of each tag. `None` means that the tag has no release.
     by_tag: BTreeMap<String, Option<GithubRelease>>,
     pages: u32,
     singles: u32,
@@ -48,7 +49,8 @@ pub struct Releases {
 }
 
 impl Releases {
-    /// The first page usually answers every question about a repository.
+    /// Returns the release of a tag. The first page of releases is read first, because that page usually answers every
+    /// question.
     pub fn of_tag(
         &mut self,
         client: &Client,
@@ -75,7 +77,8 @@ impl Releases {
     }
 
     fn read_page(&mut self, client: &Client, repo: &GithubRepo) -> Result<(), FeedError> {
-        // Pages are counted, and Link is not followed, so that a reply cannot send the token elsewhere.
+        // Page numbers are counted here and the Link header is not followed, so that a reply cannot send the token to
+        // another server.
         self.pages += 1;
         let url = format!("{}/releases?per_page=100&page={}", api(repo), self.pages);
         let reply: Reply<Vec<GithubRelease>> = match get(client, &url) {
@@ -83,7 +86,8 @@ impl Releases {
                 self.pages = MAX_PAGES;
                 return Ok(());
             }
-            // Callers would take "not found" for a release that is not there.
+            // This needs its own error, because callers would take "not found" to mean that a single release is
+            // missing.
             Err(error) if error.is_not_found() => {
                 return Err(FeedError::NoReleases(url));
             }
@@ -118,7 +122,7 @@ impl Releases {
     }
 }
 
-/// Lists the names of a repository's `tags`, or the tags of its `releases`. Each 100 of them take a request.
+/// Lists the names of a repository's `tags`, or the tags of its `releases`. Each 100 names cost one request.
 pub fn tags_by_api(
     client: &Client,
     repo: &GithubRepo,
@@ -148,7 +152,8 @@ pub fn tags_by_api(
     Err(FeedError::unusable(&url, why))
 }
 
-/// A page of releases that have hundreds of assets each can be too much for us, or for GitHub.
+/// Checks whether a page failed because of its size. A page of releases with hundreds of assets each can be too large
+/// for this program, or for GitHub.
 fn is_too_large(error: &FetchError) -> bool {
     matches!(error, FetchError::BadReply { .. })
         || error.has_status(&[StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT])

@@ -16,7 +16,7 @@ use crate::python::normal_name;
 use crate::sys::child;
 
 const JSON: &str = "application/vnd.pypi.simple.v1+json";
-/// No command of pip prints the index with its password, so this asks pip's own parser of options.
+/// A script that asks pip's own option parser for the index. No pip command prints the index with its password.
 const ASK_PIP: &str = "from pip._internal.commands import create_command
 print(create_command('download').parse_args([])[0].index_url)";
 
@@ -24,27 +24,27 @@ static INDEX: LazyLock<Option<String>> = LazyLock::new(|| {
     let given = std::env::var("PIP_INDEX_URL").ok();
     let index = given.filter(|it| !it.trim().is_empty()).or_else(|| {
         let mut python = Command::new("python3");
-        // Python would import a folder named pip from the working directory.
+        // The working directory is changed, because Python would import any folder named pip from there.
         python.args(["-c", ASK_PIP]).current_dir("/");
         child::output(python.env_remove("PIP_INDEX_URL")).ok()
     })?;
     Some(index.trim().trim_end_matches('/').to_owned())
 });
 
-/// One file of a project.
+/// A file of a Python project, as the index lists it.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Link {
     pub filename: String,
-    /// The URL may hold the user's password, so it never goes into a lock.
+    /// The file's URL. The URL may contain the user's password, so it never goes into a lock.
     pub url: String,
     hashes: BTreeMap<String, String>,
     pub size: Option<u64>,
     pub requires_python: Option<String>,
-    /// This is a boolean, or the reason.
+    /// Either a boolean, or the reason why the file was yanked.
     #[serde(default)]
     yanked: Value,
-    /// This is a boolean, or the metadata's digests.
+    /// Either a boolean, or the digests of the file's metadata.
     #[serde(default)]
     core_metadata: Value,
 }
@@ -65,7 +65,7 @@ struct Meta {
 pub fn links(client: &Client, project: &str) -> Result<(String, Vec<Link>), FeedError> {
     let index = INDEX.as_ref().ok_or(FeedError::NoIndex)?;
     let asked = Url::parse(&format!("{index}/{}/", normal_name(project))).ok();
-    // Only in a well-formed URL can the password be found and hidden, so any other text is never printed.
+    // The password can be found and hidden only in a well-formed URL, so any other text is never printed.
     let asked = asked.filter(|it| matches!(it.scheme(), "http" | "https"));
     let url = String::from(asked.ok_or_else(no_url)?);
     let asked = Url::parse(&client.locate(&url)).map_err(|_| no_url())?;
@@ -85,13 +85,13 @@ pub fn links(client: &Client, project: &str) -> Result<(String, Vec<Link>), Feed
     if !page.meta.api_version.starts_with("1.") {
         let version = page.meta.api_version;
         return Err(unusable(format!(
-            "it is in version {version} of the format"
+            "it uses version {version} of the index format, and only version 1 is supported"
         )));
     }
     for link in &mut page.files {
         let absolute = absolute(&link.url, &document.url, &asked);
         link.url =
-            absolute.ok_or_else(|| unusable(format!("the link to {} is no URL", link.filename)))?;
+            absolute.ok_or_else(|| unusable(format!("the link to {} is not a URL", link.filename)))?;
     }
     Ok((url, page.files))
 }
@@ -101,7 +101,8 @@ fn no_url() -> FeedError {
     FeedError::unusable("the index of Python packages", why)
 }
 
-/// `page` is where the redirects from `asked` ended. As with pip, the index's password is also for the files on its host.
+/// Makes a link absolute. `page` is the URL at which the redirects from `asked` ended. As in pip, the index's password
+/// is also used for files on the index's host.
 fn absolute(link: &str, page: &Url, asked: &Url) -> Option<String> {
     let mut url = page.join(link).ok()?;
     url.set_fragment(None);
@@ -125,7 +126,8 @@ impl Link {
         HashKind::Sha256.digest(self.hashes.get("sha256")?).ok()
     }
 
-    /// Returns where the index serves the file's metadata, if it does, and the digest of that if it gives one.
+    /// Returns the URL of the file's metadata, if the index serves it. Also returns the metadata's digest, if the index
+    /// gives one.
     pub fn metadata(&self) -> Option<(String, Option<&str>)> {
         let is_served = self.core_metadata == true || self.core_metadata.is_object();
         let mut url = Url::parse(&self.url).ok().filter(|_| is_served)?;

@@ -1,4 +1,4 @@
-//! What a feed says, whatever its kind.
+//! The contents of a feed, in one form for every kind of feed.
 
 use super::index::Link;
 use super::{FeedError, printable, spelling};
@@ -9,12 +9,12 @@ use crate::text_type::Invalid;
 
 #[derive(Debug, Default)]
 pub struct Listing {
-    /// Oldest first.
+    /// The releases, oldest first.
     pub releases: Vec<Announced>,
     pub strays: Vec<Stray>,
     /// The tags that the spec's `ignore` leaves out.
     pub ignored: Vec<String>,
-    /// Some of the feed could not be read.
+    /// True if part of the feed could not be read.
     pub is_partial: bool,
     pub notes: Vec<String>,
 }
@@ -22,22 +22,25 @@ pub struct Listing {
 /// A release that a feed names.
 #[derive(Debug, Clone)]
 pub struct Announced {
-    /// Its version or, in a redistrib feed, its label, which need not resemble the version.
+    /// The value that orders the releases. Usually that is the version. In NVIDIA's redistrib feed it is upstream's
+    /// name for the release, which need not resemble the version.
     pub rank: Version,
     pub label: RelPath,
     pub prerelease: bool,
-    /// The version as the label spells it, where the names of its files are still to be worked out.
+    /// The version as upstream spells it. The field is set if the names of the release's files must still be worked
+    /// out.
     pub spelling: Option<String>,
-    /// A redistrib index has only labels, and a list of tags has no assets. `Feed::offer` fetches the rest.
+    /// The release's files, if the list has them. NVIDIA's redistrib index has only the names of releases, and a list
+    /// of tags has no assets. `Feed::offer` then fetches the files.
     pub offer: Option<Offer>,
 }
 
-/// A tag that has a number, and gives no release.
+/// A tag that has a number in it, but does not give a release.
 #[derive(Debug)]
 pub struct Stray {
-    /// Safe to print.
+    /// The tag, escaped so that it is safe to print.
     pub tag: String,
-    /// Comparable with `rank_of_tag` of another.
+    /// The tag's place in the order. The value can be compared with `rank_of_tag` of another tag.
     pub rank: Version,
     pub kind: StrayKind,
 }
@@ -59,18 +62,19 @@ pub struct Offer {
     pub label: RelPath,
     pub commit: Option<CommitId>,
     pub files: Vec<OfferedFile>,
-    /// What the feed has that the spec neither takes nor ignores.
+    /// A description of each thing in the feed that the spec neither takes nor ignores.
     pub left_out: Vec<String>,
 }
 
 #[derive(Debug, Clone)]
 pub struct OfferedFile {
     pub name: DistName,
-    /// The lock and the ebuild get this URL. A file of Python's index has a link instead, while the index lists it.
+    /// The URL that goes into the lock and the ebuild. A file from Python's index has none. Such a file has a `link`
+    /// instead, for as long as the index lists it.
     pub url: Option<Url>,
     pub link: Option<Link>,
     pub role: Role,
-    /// The vendor's word on size and digest.
+    /// The size and digest that the vendor gives for the file.
     pub claim: Option<DistEntry>,
 }
 
@@ -81,7 +85,8 @@ impl Listing {
             .find(|listed| listed.label == release.label)
     }
 
-    /// Whether the feed has the release's label, even if the spec no longer makes a release of it.
+    /// Checks whether the feed has upstream's name for this release, even if the spec no longer turns that name into a
+    /// release.
     pub(super) fn names(&self, release: &Release) -> bool {
         self.find(release).is_some() || self.strays.iter().any(|it| it.tag == *release.label)
     }
@@ -134,7 +139,7 @@ impl OfferedFile {
         }
     }
 
-    /// Returns where this machine can download the file.
+    /// Returns the URL from which this machine can download the file.
     pub fn address(&self) -> Result<&str, FeedError> {
         let link = self.link.as_ref().map(|link| link.url.as_str());
         link.or(self.url.as_deref())
@@ -170,7 +175,7 @@ impl From<Offer> for Announced {
     }
 }
 
-/// As it is locked, for a release of which the feed says nothing.
+/// Makes an offer from the lock's record, for a release about which the feed says nothing.
 impl From<&Release> for Offer {
     fn from(release: &Release) -> Self {
         let files = release.files.iter().map(OfferedFile::from).collect();

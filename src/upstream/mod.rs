@@ -1,4 +1,5 @@
-//! Feeds: what upstream has released. Their text is untrusted, so it leaves here only as checked types.
+//! Reads feeds, which say what upstream has released. A feed's text is untrusted, so it leaves this module only as
+//! checked types.
 
 mod digests;
 mod example;
@@ -36,7 +37,7 @@ use crate::lock::{Lock, Release};
 use crate::spec::{PackageFile, Upstream};
 use crate::sys::secrets::{has_credentials, hide_credentials};
 
-/// How many tags an error shows.
+/// An error message shows at most this many tags.
 const EXAMPLES: usize = 3;
 
 #[derive(Debug, thiserror::Error)]
@@ -48,14 +49,14 @@ pub enum FeedError {
         error: FetchError,
         advice: &'static str,
     },
-    #[error("{url} is no usable feed: {why}")]
+    #[error("{url} is not a usable feed: {why}")]
     Unusable { url: String, why: String },
-    /// The feed is sound.
+    /// The feed works, but the spec does not match what the feed has.
     #[error("the spec does not fit {url}: {why}")]
     Misfit { url: String, why: String },
-    #[error("{url} is no usable feed: {why}")]
+    #[error("{url} is not a usable feed: {why}")]
     Empty { url: String, why: String },
-    #[error("{0} is no usable feed: it answers 404 Not Found")]
+    #[error("{0} is not a usable feed: it answers 404 Not Found")]
     NoReleases(String),
     #[error("upstream has no release {0}")]
     NoSuchRelease(Version),
@@ -64,7 +65,7 @@ pub enum FeedError {
     #[error("the index no longer lists {0}, or upstream has yanked it")]
     Unlisted(DistName),
     #[error(
-        "no index of Python packages is known: set PIP_INDEX_URL to the URL of one, or install pip, whose index is then taken"
+        "no index of Python packages is known: set PIP_INDEX_URL to the URL of an index, or install pip, so that pip's index is used"
     )]
     NoIndex,
 }
@@ -84,7 +85,8 @@ impl FeedError {
         }
     }
 
-    /// Checks whether the feed has no releases, or is not there at all. A forge asks for a login to hide that.
+    /// Checks whether the feed has no releases, or does not exist. A forge may ask for a login to hide that a
+    /// repository does not exist.
     pub fn is_gone(&self) -> bool {
         match self {
             Self::Fetch(error) | Self::Refused { error, .. } => {
@@ -104,7 +106,8 @@ impl FeedError {
     }
 }
 
-/// A lock is committed, and ebuilds publish the URLs of its files and of the git repository.
+/// Fails if the URL of a file or of the git repository contains credentials. Locks are committed, and ebuilds publish
+/// these URLs.
 pub fn refuse_credentials(files: &[OfferedFile], upstream: &Upstream) -> Result<(), FeedError> {
     let urls = files
         .iter()
@@ -128,7 +131,7 @@ pub struct Feed<'a> {
     pub client: &'a Client,
     pub package: &'a PackageName,
     pub upstream: &'a Upstream,
-    /// It knows how upstream spells the versions in it.
+    /// The package's lock, which records how upstream spells each locked version.
     pub lock: &'a Lock,
     pub digests: Option<&'a Digests>,
     has_pypi_remote_id: bool,
@@ -153,7 +156,8 @@ impl<'a> Feed<'a> {
         }
     }
 
-    /// A feed with nothing in it is broken, not up to date.
+    /// Lists the feed's releases. An empty feed is an error, because such a feed is broken and does not mean that the
+    /// package is up to date.
     pub fn list(&self) -> Result<Listing, FeedError> {
         let (url, mut listing) = match self.upstream {
             Upstream::NvidiaRedist(spec) => (
@@ -192,7 +196,7 @@ impl<'a> Feed<'a> {
         ))
     }
 
-    /// Where a locked release stands among the listed ones.
+    /// Returns the value that places a locked release in the order of the listed releases.
     pub fn rank(&self, release: &Release) -> Version {
         let label = release.label.parse().ok();
         let label = label.filter(|_| !self.ranks_are_versions());
@@ -214,7 +218,7 @@ impl<'a> Feed<'a> {
         }
     }
 
-    /// The offer, if it is known without another request.
+    /// Returns the release's offer, if that is known without another request.
     pub fn offer_at_hand(&self, listed: &Announced) -> Option<Offer> {
         match self.upstream {
             Upstream::Github(spec) if listed.offer.is_none() => {
@@ -224,7 +228,8 @@ impl<'a> Feed<'a> {
         }
     }
 
-    /// Whether upstream calls it a pre-release, whatever its version says. This can cost a request.
+    /// Checks whether upstream marks the release as a pre-release, whatever its version says. The check can cost a
+    /// request.
     pub fn is_marked_as_prerelease(&self, listed: &Announced) -> Result<bool, FeedError> {
         match self.upstream {
             Upstream::Github(spec) => github::is_marked(self, spec, listed),
@@ -232,15 +237,15 @@ impl<'a> Feed<'a> {
         }
     }
 
-    /// A release of assets can be deleted while its tag stays.
+    /// Checks whether the spec takes the assets of GitHub releases. Such a release can be deleted while its tag stays.
     fn follows_assets(&self) -> bool {
         matches!(self.upstream, Upstream::Github(spec) if !spec.assets.is_empty())
     }
 
-    /// Whether the feed has stopped listing a release, as far as the part of it that was read can tell.
+    /// Checks whether the feed has stopped listing a release, as far as the part that was read can show.
     pub fn no_longer_lists(&self, release: &Release, listing: &Listing) -> bool {
         match self.upstream {
-            // Many pages list only the newest release, and nothing shows that a page is whole.
+            // Many pages list only the newest release, and nothing shows whether a page is complete.
             Upstream::Page(_) => self.has_withdrawn(release, listing),
             // The listing has a note of its own for a yanked release.
             Upstream::Pypi(_) => !listing.names(release),
@@ -254,9 +259,11 @@ impl<'a> Feed<'a> {
         }
     }
 
-    /// Whether upstream has taken a release back. A listing can lack one by accident, so an archive must be gone too.
+    /// Checks whether upstream has withdrawn a release. A listing can lack a release by accident, so the release's
+    /// archive must be gone too.
     pub fn has_withdrawn(&self, release: &Release, listing: &Listing) -> bool {
-        // An index is whole JSON, and keeps the files of a yanked release.
+        // Python's index is JSON, so it cannot be cut short unnoticed. Its files show nothing, because it keeps those
+        // of a yanked release.
         if self.upstream.pypi().is_some() {
             return listing.find(release).is_none();
         }
@@ -267,14 +274,14 @@ impl<'a> Feed<'a> {
         }
         let archive = release.files.iter().find(|file| file.role.extra.is_none());
         match archive.and_then(|file| file.url.as_ref()) {
-            // `--digests` is for working with no server.
+            // `--digests` is for working with no server, so the server is not asked.
             Some(_) if self.digests.is_some() => false,
             Some(url) => self.client.head(url).is_err_and(|it| it.is_not_found()),
             None => !listing.is_partial,
         }
     }
 
-    /// One release, without listing the others where that can be done.
+    /// Finds one release. Where possible, the other releases are not listed.
     pub fn find(&self, version: &Version) -> Result<Offer, FeedError> {
         let found = match self.upstream {
             Upstream::NvidiaRedist(spec) => redist::find(self, spec, version)?,

@@ -1,4 +1,4 @@
-//! Web pages that link to archives.
+//! Reads feeds that are web pages with links to archives.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -20,7 +20,8 @@ struct Links {
 
 pub fn list(feed: &Feed<'_>, spec: &PageFeed) -> Result<Listing, FeedError> {
     let mut listing = Listing::default();
-    // A redistrib file given with `--digests` has the archives' paths, so it stands in for the pages.
+    // NVIDIA's redistrib file, if given with `--digests`, has the archives' paths. So that file is read in place of the
+    // pages.
     let text = match feed.digests.filter(|digests| !digests.paths.is_empty()) {
         Some(digests) => {
             listing.is_partial = true;
@@ -38,8 +39,8 @@ pub fn list(feed: &Feed<'_>, spec: &PageFeed) -> Result<Listing, FeedError> {
     Ok(listing)
 }
 
-/// Narrows the links that have one role. None takes the place of a locked file, and of the builds for CUDA 13.1 and
-/// 13.2 the later stands for 13. If several are left, only a person can choose.
+/// Chooses among the links that have the same role. No link replaces a locked file. Of the builds for CUDA 13.1 and
+/// 13.2, the later build is taken for CUDA 13. If several links remain, a person must choose.
 fn choose(mut alike: Vec<OfferedFile>, locked: Option<&Release>) -> Vec<OfferedFile> {
     let mut files = locked.into_iter().flat_map(|release| &release.files);
     if let Some(locked) = files.find(|file| file.role == alike[0].role) {
@@ -64,7 +65,7 @@ fn numbers(file: &OfferedFile) -> Vec<u64> {
     runs.filter_map(|run| run.parse().ok()).collect()
 }
 
-/// The minor may be spelt as in `13.1`, `13_1` or `cu131`.
+/// Returns the file's URL without the CUDA minor version, which may be spelt as in `13.1`, `13_1` or `cu131`.
 fn without_cuda_minor(file: &OfferedFile) -> String {
     static NUMBERS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("[0-9]+(?:[._-][0-9]+)*").expect("a valid pattern"));
@@ -78,7 +79,8 @@ fn without_cuda_minor(file: &OfferedFile) -> String {
     NUMBERS.replace_all(address(file), cut).into_owned()
 }
 
-/// The refusal waits until a release is asked for, so that an old one on the page stops nothing.
+/// Fails if several files of the offer have the same role. This check runs only when a release is asked for, so that an
+/// ambiguous old release on the page blocks nothing.
 pub fn unless_ambiguous(offer: &Offer, spec: &PageFeed) -> Result<Offer, FeedError> {
     let mut by_role = offer.files.chunk_by(|one, other| one.role == other.role);
     let Some(rivals) = by_role.find(|alike| alike.len() > 1) else {
@@ -89,7 +91,7 @@ pub fn unless_ambiguous(offer: &Offer, spec: &PageFeed) -> Result<Offer, FeedErr
         path.unwrap_or(address(file)).trim_start_matches('/')
     });
     let why = format!(
-        "one pattern in `files` matches {} files of version {}: {}; change it so that it matches one",
+        "one pattern in `files` matches {} files of version {}: {}; change the pattern so that it matches only one file",
         rivals.len(),
         offer.version,
         join(paths, ", ")
@@ -97,7 +99,7 @@ pub fn unless_ambiguous(offer: &Offer, spec: &PageFeed) -> Result<Offer, FeedErr
     Err(FeedError::misfit(&join(&spec.url, ", "), why))
 }
 
-/// One page that answers is enough.
+/// Returns the text of all the feed's pages. It is enough that one page answers.
 fn read_pages(
     feed: &Feed<'_>,
     spec: &PageFeed,

@@ -1,4 +1,4 @@
-//! The releases of a Python project, from the files that its index lists.
+//! Lists the releases of a Python project, from the files in its index.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,7 @@ use crate::python::{
 };
 use crate::spec::PypiFeed;
 
-/// All the files of one version.
+/// The uploaded files of one version.
 #[derive(Default)]
 struct Uploads {
     /// The version, as the first file spells it.
@@ -50,12 +50,13 @@ pub fn releases(
         let label = label.map_err(|error| FeedError::unusable(&url, error))?;
         listing.releases.push(Offer::new(ours, label, files).into());
     }
-    // A locked release stays when it is yanked, even if upstream has no other.
+    // A locked release stays when it is yanked, even if upstream has no other release.
     if listing.releases.is_empty() && listing.notes.is_empty() {
         let why = "the project has no release that can be taken; yanked ones do not count";
         return Err(FeedError::misfit(&url, why));
     }
-    // Gentoo puts a development release after a beta, and Python before an alpha.
+    // The releases are sorted again, because Gentoo puts a development release after a beta, while Python puts it
+    // before an alpha.
     listing.releases.sort_by(|a, b| a.rank.cmp(&b.rank));
     Ok(listing)
 }
@@ -107,7 +108,8 @@ fn usable(links: &[Link], spec: &PypiFeed, locked: Option<&Release>) -> Vec<Offe
     files
 }
 
-/// Checks whether some system would get a later upload in place of a locked file. People have installed that file.
+/// Checks whether some system would get this later upload in place of a locked file. People have already installed the
+/// locked file.
 fn would_replace(file: &OfferedFile, locked: &[LockedFile]) -> bool {
     if locked.iter().any(|it| it.name == file.name) {
         return false;
@@ -117,18 +119,18 @@ fn would_replace(file: &OfferedFile, locked: &[LockedFile]) -> bool {
         return roles.any(|role| *role == file.role);
     };
     let wheels = Vec::from_iter(roles.filter_map(|it| Some((it.platform, it.python.as_ref()?))));
-    // An ebuild that has a compiled wheel uses no pure one, not even for the other Pythons.
+    // An ebuild that has a compiled wheel uses no pure wheel, not even for the other Python versions.
     let is_pure = !wheels.is_empty() && wheels.iter().all(|(platform, _)| platform.is_none());
     let mut rivals = wheels.iter().filter(|(it, _)| *it == file.role.platform);
     is_pure && file.role.platform.is_some() || rivals.any(|(_, other)| tag.could_replace(other))
 }
 
-/// A wheel that is tagged for two platforms has a role for each.
+/// Returns the roles of a file. A wheel that is tagged for two platforms has a role for each platform.
 fn roles_of(file: &str, spec: &PypiFeed) -> Vec<Role> {
     if !spec.wheels {
         return Vec::from_iter((!file.ends_with(".whl")).then(Role::default));
     }
-    // pypi.eclass can only spell a wheel's name in its normal form, which the index now insists on.
+    // pypi.eclass can spell a wheel's name only in its normal form. The index now requires that form too.
     let start = format!("{}-", normal_name(&spec.name).replace('-', "_"));
     let Some(wheel) = Wheel::parse(file).filter(|_| file.starts_with(&start)) else {
         return Vec::new();
@@ -141,7 +143,8 @@ fn roles_of(file: &str, spec: &PypiFeed) -> Vec<Role> {
     wheel.platforms.iter().map(role).collect()
 }
 
-/// Adds the index's word on each file. An older index gives no sizes, so the server is asked for those.
+/// Adds the size and digest that the index gives for each file. An older index gives no sizes, so the server is then
+/// asked for them.
 pub fn with_claims(offer: &Offer, client: &Client, lock: &Lock) -> Result<Offer, FeedError> {
     let mut offer = offer.clone();
     for file in &mut offer.files {

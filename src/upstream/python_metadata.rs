@@ -1,4 +1,4 @@
-//! Reads what a wheel or an sdist says of itself.
+//! Reads the metadata of a wheel or an sdist.
 
 use super::index::Link;
 use super::{FeedError, OfferedFile};
@@ -10,14 +10,14 @@ use crate::spec::RelPath;
 
 pub struct PythonMetadata {
     pub core: Metadata,
-    /// A wheel has the default.
+    /// The build system from `pyproject.toml`. A wheel has the default value.
     pub build_system: BuildSystem,
     /// The folder that an sdist unpacks into.
     pub folder: Option<RelPath>,
 }
 
 impl PythonMetadata {
-    /// The file is downloaded, unless it is a wheel whose metadata the index serves.
+    /// Reads the file's metadata. The file is downloaded, unless it is a wheel whose metadata the index serves.
     pub fn read(file: &OfferedFile, downloader: &Downloader<'_>) -> Result<Self, FeedError> {
         let address = file.address()?;
         let is_wheel = file.role.python.is_some();
@@ -46,7 +46,7 @@ impl PythonMetadata {
         if sha256.is_some_and(|it| !it.eq_ignore_ascii_case(&Digest::sha256(&text).to_string())) {
             return Err(FeedError::unusable(
                 url,
-                "it lacks the digest that the index gives for it",
+                "its contents do not match the digest that the index gives",
             ));
         }
         Ok(Self {

@@ -1,4 +1,7 @@
-//! NVIDIA's redistrib feeds: an index of labels, and a file for each.
+//! Reads NVIDIA's redistrib feeds. A feed has an index of release names, and a redistrib file (a JSON list of archives)
+//! for each release.
+//!
+//! In this module, a `label` is NVIDIA's name for a release.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -48,7 +51,8 @@ fn read(client: &Client, base: &Url, label: &Version) -> Result<(String, Redistr
     Ok((url, file))
 }
 
-/// `version` may be a label, or a library's version, whose first three numbers usually are one.
+/// Finds one release. `version` may be NVIDIA's name for the release, or a library's version. The first three numbers
+/// of a library's version are usually the release's name.
 pub fn find(
     feed: &Feed<'_>,
     spec: &RedistFeed,
@@ -64,7 +68,7 @@ pub fn find(
             _ => {}
         }
     }
-    // A label can also be the date of a bundle, in which each library has a version of its own.
+    // A release's name can also be the date of a bundle, in which each library has a version of its own.
     let bundles = if spec.component.is_some() {
         feed.list()?.releases
     } else {
@@ -141,7 +145,7 @@ fn describe(spec: &RedistFeed, file: &Redistrib, label: &Version) -> Result<Offe
     })
 }
 
-/// Those of a component that could be of use. Of cuda11.7 and cuda11.8, the later comes last.
+/// Lists the archives of a component that could be useful, sorted by CUDA release. So cuda11.8 comes after cuda11.7.
 fn archives(component: &Value) -> Vec<ListedArchive<'_>> {
     let mut archives = Vec::from_iter(entries(component).filter(|entry| !entry.is_irrelevant()));
     if archives
@@ -181,7 +185,7 @@ impl Taking {
                 OfferedFile::below(&self.base, entry.path(), role.clone(), Some(entry.claim()?))?;
             if let Some(earlier) = self.files.insert(role, file) {
                 self.leave_out(format!(
-                    "{}, for an older release of the same CUDA major",
+                    "{}, for an older release of the same CUDA major version",
                     earlier.name
                 ));
             }
@@ -190,7 +194,7 @@ impl Taking {
     }
 }
 
-/// What `new` needs to know of one component.
+/// The facts about one component that `nvoverlay new` needs.
 pub struct Component {
     pub name: Name,
     pub title: Option<String>,
@@ -198,7 +202,7 @@ pub struct Component {
     pub has_cuda_variants: bool,
 }
 
-/// The Linux components of a product's newest release.
+/// Lists the Linux components of a product's newest release.
 pub fn newest_release(client: &Client, base: &Url) -> Result<Vec<Component>, FeedError> {
     let newest = list(client, base)?
         .releases

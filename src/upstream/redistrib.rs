@@ -6,13 +6,14 @@ use crate::cuda::Platform;
 use crate::gentoo::{DistEntry, HashKind, Version};
 use crate::text_type::Invalid;
 
-/// One redistrib file. Components are read only when asked for, so that an odd one harms no other.
+/// A parsed redistrib file. A component is read only when it is asked for, so that a malformed component does not
+/// affect the others.
 pub struct Redistrib(Map<String, Value>);
 
 /// An archive as the file describes it.
 pub struct ListedArchive<'a> {
     pub platform: &'a str,
-    /// Such as `cuda12` or `cuda13.1`.
+    /// The variant of the archive, such as `cuda12` or `cuda13.1`.
     pub variant: Option<&'a str>,
     fields: &'a Value,
 }
@@ -86,12 +87,13 @@ impl ListedArchive<'_> {
         })
     }
 
-    /// Such as headers, or a script.
+    /// Checks whether the archive is for every Linux platform, as an archive of headers or scripts is.
     pub fn is_for_any_platform(&self) -> bool {
         self.platform == "linux-all"
     }
 
-    /// No Gentoo package of ours is for its platform, so leaving it out is no news.
+    /// Checks whether the archive is for a platform that no package here supports. Such an archive is left out without
+    /// a note.
     pub fn is_irrelevant(&self) -> bool {
         ["windows", "linux-ppc64le", "source"]
             .iter()

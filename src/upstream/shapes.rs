@@ -1,4 +1,4 @@
-//! Which kind of tag a repository's releases have, for a new spec.
+//! Guesses the shape of a repository's release tags, for a new spec.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -7,14 +7,14 @@ use super::spelling::{self, Letters, Parts, literal};
 use crate::gentoo::Version;
 use crate::spec::RelPath;
 
-/// With fewer tags than this, a shape is no rival to one that looks like dates.
+/// A shape needs at least this many tags to compete with a shape whose tags look like dates.
 const HABIT: usize = 3;
 
-/// What tags have in common that differ only in their version.
+/// The common form of tags that differ only in their version.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Shape {
     prefix: String,
-    /// How many numbers it has, if underscores part them.
+    /// The count of numbers in the version, if underscores separate them.
     underscored: Option<usize>,
     suffix: TagSuffix,
 }
@@ -22,7 +22,7 @@ pub struct Shape {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum TagSuffix {
     Text(String),
-    /// As in `v2.30.7-1`.
+    /// A hyphen and a packaging number, as in `v2.30.7-1`.
     PackagingNumber,
 }
 
@@ -35,7 +35,7 @@ struct Family<'a> {
 }
 
 impl Shape {
-    /// Of a tag with a version in it, and that version.
+    /// Returns the shape of a tag and the version in the tag, or `None` if the tag has no version.
     pub fn of(tag: &str) -> Option<(Self, Version)> {
         tag.parse::<RelPath>().ok()?;
         let Parts {
@@ -62,7 +62,8 @@ impl Shape {
         Some((shape, version))
     }
 
-    /// That of the highest release. If that is in doubt, gives the highest tag of each shape, commonest first.
+    /// Returns the shape of the highest release. If that choice is in doubt, the error has the highest tag of each
+    /// shape, with the most common shape first.
     pub fn of_releases(tags: &[String]) -> Result<Self, Vec<&str>> {
         let mut families = families(tags);
         families.sort_by_key(|family| std::cmp::Reverse(family.count));
@@ -79,7 +80,7 @@ impl Shape {
         Err(families.iter().map(|family| family.newest).collect())
     }
 
-    /// Many projects gain or lose the v on the way.
+    /// Checks whether two shapes are alike apart from a `v`. Many projects add or drop the `v` over time.
     fn is_named_like(&self, other: &Self) -> bool {
         self.prefix.trim_end_matches('v') == other.prefix.trim_end_matches('v')
             && self.suffix == other.suffix
@@ -119,7 +120,8 @@ impl Family<'_> {
         is_outnumbered || is_only_higher_by_date
     }
 
-    /// As `23.08` and `2023.8` do, which are above any ordinary version without being newer.
+    /// Checks whether the version looks like a date, such as `23.08` or `2023.8`. A date sorts above any ordinary
+    /// version, even when it is not newer.
     fn looks_dated(&self) -> bool {
         let text = self.version.to_string();
         let mut numbers = text.split('.');
@@ -131,7 +133,7 @@ impl Family<'_> {
 }
 
 impl fmt::Display for Shape {
-    /// As the value of a spec's `tag`. A tag has no character that YAML's quotes would need escaped.
+    /// Writes the shape as the value of a spec's `tag`. No character of a tag needs escaping inside YAML's quotes.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let suffix = match &self.suffix {
             TagSuffix::Text(text) if self.underscored.is_none() => {

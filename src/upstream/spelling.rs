@@ -1,4 +1,4 @@
-//! The ways in which people write a version.
+//! Translates upstream's spellings of a version into Gentoo's.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::gentoo::Version;
 
-/// Upstream's words for a suffix, with Gentoo's. Of two that begin alike, the longer is first.
+/// Upstream's words for a suffix, each with Gentoo's word. If two words begin alike, the longer word comes first.
 const SUFFIXES: [(&str, &str); 13] = [
     ("alpha", "alpha"),
     ("a", "alpha"),
@@ -23,11 +23,12 @@ const SUFFIXES: [(&str, &str); 13] = [
     ("p", "p"),
 ];
 
-/// What a lone `a` or `b` after the numbers means.
+/// The meaning of a single `a` or `b` after the numbers.
 #[derive(Clone, Copy)]
 pub enum Letters {
     AlphaAndBeta,
-    /// As in OpenSSL's `1.1.1b`, which the later letters among its tags give away.
+    /// The letter is a patch level, as in OpenSSL's `1.1.1b`. A project shows that it uses such letters by having tags
+    /// with later letters.
     Patches,
 }
 
@@ -38,19 +39,21 @@ pub fn version(text: &str, letters: Letters) -> Option<Version> {
     }
 }
 
-/// Text that is a Gentoo version as it stands.
+/// Parses text that is already a Gentoo version, with no revision.
 pub fn literal(text: &str) -> Option<Version> {
     text.parse()
         .ok()
         .filter(|version| !Version::has_revision(version))
 }
 
-/// Numbers with suffixes as in semver or Python: `2.0-RC.1` is `2.0_rc1`, and `26.08a` is `26.08_alpha`.
+/// Translates numbers with suffixes as in semver or Python: `2.0-RC.1` becomes `2.0_rc1`, and `26.08a` becomes
+/// `26.08_alpha`.
 fn translate(text: &str) -> Option<Version> {
     with_suffixes(text).or_else(|| from_semver(text))
 }
 
-/// Semver also allows several numbers after a pre-release's word, and build metadata.
+/// Translates a semver pre-release. Semver also allows several numbers after the pre-release's word, and build
+/// metadata.
 fn from_semver(text: &str) -> Option<Version> {
     let semver::Version {
         major,
@@ -96,10 +99,10 @@ fn without_separator(text: &str) -> &str {
     text.strip_prefix(['.', '_', '-']).unwrap_or(text)
 }
 
-/// Any tag with a number in it, cut where a person would see its version.
+/// A tag with a number in it, split around the part that a person would read as its version.
 pub struct Parts<'a> {
     pub prefix: &'a str,
-    /// With dots or underscores between them.
+    /// The numbers of the version, with dots or underscores between them.
     pub numbers: &'a str,
     pub suffix: &'a str,
 }
@@ -118,13 +121,14 @@ impl<'a> Parts<'a> {
         })
     }
 
-    /// Every number from the version on, as an order among tags of any shape. `v2.5.6-2` gives `2.5.6.2`.
+    /// Joins all numbers from the version onwards, so that tags of any shape can be ordered. `v2.5.6-2` gives
+    /// `2.5.6.2`.
     pub fn rank(&self) -> Version {
         let text = format!("{}{}", self.numbers, self.suffix);
         let numbers = text
             .split(|c: char| !c.is_ascii_digit())
             .filter(|number| !number.is_empty());
-        // Portage would compare a number with a leading zero as a fraction.
+        // Leading zeros are removed, because Portage would compare a number that has one as a fraction.
         let plain =
             numbers.map(|number| &number[number.find(|c| c != '0').unwrap_or(number.len() - 1)..]);
         Vec::from_iter(plain)

@@ -1,4 +1,4 @@
-//! From a repository's tags to Gentoo's versions, by the spec's patterns.
+//! Turns a repository's tags into Gentoo versions, using the spec's patterns.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -50,7 +50,7 @@ impl<'a> TagReader<'a> {
         })
     }
 
-    /// Gives one tag for each version. What else there is to say of the tags goes into `listing`.
+    /// Returns one tag for each version. Ignored tags, unmatched tags, duplicates and notes go into `listing`.
     pub fn sort(&self, tags: &[&str], lock: &Lock, listing: &mut Listing) -> Vec<Tagged> {
         let is_wanted = |tag: &&str| !self.ignored.iter().any(|ignored| ignored.is_match(tag));
         let is_locked = |tag: &str| lock.releases.iter().any(|release| &*release.label == tag);
@@ -60,7 +60,7 @@ impl<'a> TagReader<'a> {
         listing
             .ignored
             .extend(ignored.into_iter().map(str::to_owned));
-        // Of two tags for one version the later in this order is taken.
+        // If two tags give the same version, the tag that comes later in this order is taken.
         tags.sort_by_cached_key(|tag| (is_locked(tag), rank(tag), *tag));
         let letters = self.letters(&tags);
 
@@ -76,7 +76,7 @@ impl<'a> TagReader<'a> {
                 .find(|it| it.label == tagged.tag && it.version != tagged.version)
             {
                 listing.notes.push(format!(
-                    "the tag {tag} is locked as {}, and would now be {}; drop it to have that",
+                    "the tag {tag} is locked as {}, and would now be {}; to get the new version number, drop the locked version",
                     locked.version, tagged.version
                 ));
                 tagged.version = locked.version.clone();
@@ -140,7 +140,8 @@ impl Pattern<'_> {
     }
 }
 
-/// Not the library's `expand`, to which `$1_rc` would be a group named `1_rc`.
+/// Replaces `$1` to `$9` in the template. The regex crate's `expand` is not used, because it would read `$1_rc` as a
+/// group named `1_rc`.
 fn with_groups(template: &str, found: &Captures<'_>) -> String {
     let mut text = template.to_owned();
     for number in 1..found.len().min(10) {
@@ -150,7 +151,7 @@ fn with_groups(template: &str, found: &Captures<'_>) -> String {
     text
 }
 
-/// From the start of the first group to the end of the last.
+/// Returns the range from the start of the first group to the end of the last group.
 fn span_of_groups(found: &Captures<'_>) -> Option<Range<usize>> {
     let groups = Vec::from_iter(found.iter().skip(1).flatten());
     let start = groups.iter().map(Match::start).min()?;
@@ -164,7 +165,7 @@ mod tests {
     use crate::sample::Sample;
     use crate::spec::Upstream;
 
-    /// Each release as `tag=version`.
+    /// Returns each release as `tag=version`.
     fn releases(settings: &str, tags: &str, lock: &Lock) -> String {
         let sample = Sample::of(
             &format!("upstream: {{github: {{repo: a/b, {settings}}}}}"),
