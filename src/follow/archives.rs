@@ -1,4 +1,4 @@
-//! Compares what two releases say of themselves: their Python requirements, and their lists of crates.
+//! Compares the Python requirements and the lists of crates that two releases declare in their archives.
 
 use std::collections::BTreeSet;
 
@@ -18,7 +18,7 @@ use crate::upstream::{self, FeedError, Offer, OfferedFile, PythonMetadata};
 
 pub struct Archives<'a> {
     pub pair: &'a Pair<'a>,
-    /// It has the files of both releases.
+    /// A Manifest that lists the files of both releases.
     pub manifest: &'a Manifest,
     pub settings: &'a Settings,
     pub downloader: &'a Downloader<'a>,
@@ -33,7 +33,7 @@ struct CargoLock {
 struct Crate {
     name: String,
     version: String,
-    /// The project's own crates have none.
+    /// The place that the crate comes from. The project's own crates have no source.
     source: Option<String>,
 }
 
@@ -52,7 +52,8 @@ impl Archives<'_> {
         }
     }
 
-    /// Puts these files into DISTDIR, and names the first one that upstream no longer has.
+    /// Puts these files into DISTDIR. If upstream no longer has some of them, returns the error for the first missing
+    /// file.
     pub fn fetch(&self, files: &[Distfile]) -> Result<Option<String>, FollowError> {
         let needed = files.iter().filter(|it| !it.is_for_tests);
         let places = Vec::from_iter(needed.filter_map(|it| places(it, None).into_iter().next()));
@@ -67,7 +68,8 @@ impl Archives<'_> {
         Ok(missing)
     }
 
-    /// The ebuild may build in any folder of the archive, so every `Cargo.lock` and `Cargo.toml` counts.
+    /// Compares the crates and the minimum Rust version. The ebuild may build in any folder of the archive, so every
+    /// `Cargo.lock` and `Cargo.toml` counts.
     fn compare_rust(&self, pin: String) -> Result<(), FollowError> {
         let is_of_cargo =
             |_: &str, path: &str| matches!(base_name(path), "Cargo.lock" | "Cargo.toml");
@@ -97,7 +99,8 @@ impl Archives<'_> {
         Ok(copy.outdated_by(&old, &new))
     }
 
-    /// Reads from the old release and from the new one, each time from the first archive that the other lacks.
+    /// Reads the wanted files from the old release and from the new release. For each release, the files come from its
+    /// first archive that the other release does not have.
     fn members(
         &self,
         is_wanted: &dyn Fn(&str, &str) -> bool,
@@ -139,7 +142,7 @@ impl Archives<'_> {
             }
         }
         Err(FollowError::NeedsPerson(format!(
-            "the two releases cannot be compared, since {} is no longer there",
+            "the two releases cannot be compared, because {} is no longer there",
             file.url()
         )))
     }
@@ -155,7 +158,8 @@ impl Archives<'_> {
         })
     }
 
-    /// A build backend may work the requirements out, and then only what was uploaded to the index shows them.
+    /// Reads a release's requirements from Python's index. A build backend may compute the requirements, and then only
+    /// the files that were uploaded to the index show them.
     fn indexed_requirements(&self, version: &Version) -> Result<Option<Requires>, FollowError> {
         for wheels in [true, false] {
             let offer = self.listed(version, wheels)?;

@@ -1,4 +1,4 @@
-//! The text of an ebuild's copy. Only its keywords and its copyright line differ from the original's.
+//! Makes the text of an ebuild's copy. The copy differs from the original only in its keywords and its copyright line.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use regex::bytes::{Captures, Regex};
 use crate::gentoo::Digest;
 use crate::results;
 
-/// A run that sees the new year in must commit the same text that it has tested.
+/// The year is read only once, so that a run which crosses New Year commits the same text that it tested.
 static YEAR: LazyLock<String> = LazyLock::new(|| results::now()[..4].to_owned());
 
 pub fn copy_of(original: &[u8]) -> Vec<u8> {

@@ -1,4 +1,5 @@
-//! A hand-written package's next lock. Each new release in it stands for a copy that is known to be sound.
+//! Proposes a hand-written package's next lock. Each new release in the lock stands for a copy of an ebuild, and that
+//! copy has passed the checks in this folder.
 
 use super::FollowError;
 use super::archives::Archives;
@@ -82,14 +83,14 @@ struct Copier<'a> {
     package: &'a Followed,
     request: &'a Request<'a>,
     portage: &'a Portage<'a>,
-    /// This has the package, and no other.
+    /// The overlay's files for this package, without any other package.
     overlay: Files,
     offer: &'a Offer,
     notes: &'a mut Vec<String>,
 }
 
 impl Copier<'_> {
-    /// The checks that cost least come first.
+    /// Checks the copy, and returns its release for the lock. The cheapest checks come first.
     fn release(&mut self) -> Result<Release, FollowError> {
         let (package, new) = (self.package, &self.offer.version);
         let no_original = || FollowError::NeedsPerson("there is no ebuild to copy".to_owned());
@@ -117,7 +118,7 @@ impl Copier<'_> {
             )));
         }
         if after.has_stable_keyword() {
-            let why = "its KEYWORDS are worked out by bash, and would be stable";
+            let why = "its KEYWORDS are worked out by bash, so the copy would be stable";
             return Err(FollowError::NeedsPerson(why.to_owned()));
         }
         let mut manifest = self.manifest()?;
@@ -159,7 +160,8 @@ impl Copier<'_> {
         manifest.map_err(|error| FollowError::NeedsPerson(format!("in {path}, {error}")))
     }
 
-    /// Gives digests to the copy's own files. The Manifest may have a line for one already, left by an older attempt.
+    /// Gets the digests of the files that are new in the copy. The Manifest may already have a line for such a file,
+    /// left by an earlier attempt.
     fn lock_files(
         &self,
         pair: &Pair<'_>,
@@ -180,12 +182,13 @@ impl Copier<'_> {
             let line = manifest.0.get(&file.name);
             if let Some(conflict) = line.and_then(|it| it.conflict(&file.entry())) {
                 return Err(FollowError::NeedsPerson(format!(
-                    "the Manifest has another {}: {conflict}",
+                    "the Manifest already has a different file named {}: {conflict}",
                     file.name
                 )));
             }
         }
-        // What upstream has not uploaded yet will come. A vendor archive comes only if a person makes it.
+        // A file that upstream has not uploaded yet will appear later. An archive of vendored dependencies appears only
+        // if a person makes it.
         let is_vendored = |file: &&&Distfile| {
             let mut words = file.name.split(['-', '_', '.']);
             words.any(|it| matches!(it, "vendor" | "deps" | "crates" | "modules"))

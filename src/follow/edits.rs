@@ -1,4 +1,4 @@
-//! What must change in a hand-written package's folder, so that it has the releases of a lock.
+//! Works out the edits to a hand-written package's folder that give the package the releases of a lock.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,8 @@ use crate::overlay::ManifestShare;
 use crate::spec::{Followed, Settings};
 use crate::sys::{FileEdits, Files};
 
-/// `overlay` has the package's folder as it is on disk. A patch stays, since only bash knows which ebuilds use it.
+/// Returns the files to write and to remove. `overlay` has the package's folder as it is on disk. Patches are never
+/// removed, because only bash knows which ebuilds use them.
 pub fn edits(package: &Followed, lock: &Lock, overlay: &Files, settings: &Settings) -> FileEdits {
     let mut edits = FileEdits::new();
     let mut added = Manifest::default();
@@ -45,7 +46,8 @@ pub fn edits(package: &Followed, lock: &Lock, overlay: &Files, settings: &Settin
     edits
 }
 
-/// Every line stays if Portage has not described one of the remaining ebuilds, since that one might need any of them.
+/// Lists the distfiles that only the dropped ebuilds use. The list is empty if Portage has not described one of the
+/// remaining ebuilds, because that ebuild might need any of the files.
 fn unused_distfiles<'a>(
     package: &'a Followed,
     dropped: &BTreeSet<&Version>,

@@ -1,4 +1,5 @@
-//! A hand-written package's feed. Its remote-ids say where that is, and its `SRC_URI` shows how the tags are spelt.
+//! Derives the feed of a hand-written package. The remote-ids say where the feed is, and `SRC_URI` shows how the tags
+//! are spelt.
 
 use std::sync::LazyLock;
 
@@ -14,7 +15,7 @@ use crate::sys::Files;
 use crate::upstream::pattern_like;
 
 const GITHUB: &str = "github.com";
-/// The types of remote-id that name a git repository, with its host (GLEP 68, and Gentoo's `metadata.dtd`).
+/// The types of remote-id that name a git repository, each with its host (GLEP 68, and Gentoo's `metadata.dtd`).
 const FORGES: [(&str, &str); 9] = [
     ("github", GITHUB),
     ("bitbucket", "bitbucket.org"),
@@ -92,7 +93,8 @@ impl RemoteId {
         }
     }
 
-    /// The index is known by the layout of its links, since each machine may have an index of its own.
+    /// Returns Python's index as the feed, if `file` comes from there. The index is recognised by the layout of its
+    /// links and not by its host, because each machine may use a different index.
     fn index_with(&self, file: &Distfile) -> Option<Upstream> {
         let project = self.python_project()?;
         let start = format!("{}-", normal_name(&project.name));
@@ -120,7 +122,8 @@ fn feed_of_tags(repository: &str, tag: Vec<TagPattern>) -> Option<Upstream> {
     })
 }
 
-/// Takes the feed that one of `files`, which are those of `version`, comes from. Failing that, it takes the first one.
+/// Chooses the feed that one of `files` comes from. `files` are the distfiles of `version`. If no file shows the feed,
+/// the first remote-id is used, and git repositories come before Python's index.
 pub fn upstream(
     name: &PackageName,
     version: &Version,
@@ -134,7 +137,8 @@ pub fn upstream(
     let with_tag = |file: &Distfile, is_wanted: &dyn Fn(&str) -> bool| {
         let (repository, tag) = repository_and_tag(file.url()).filter(|it| is_wanted(it.0))?;
         let pattern = pattern_like(tag, version)?;
-        // Many projects gain or lose the v on the way. Under any other prefix, those tags are another package's.
+        // Many projects add or drop the `v` in their tags over time, so all usual patterns are accepted together. If
+        // the tag has any other prefix, tags with the usual patterns belong to another package.
         let is_usual = usual.contains(&pattern);
         let patterns = if is_usual { &usual[..] } else { &[pattern] };
         feed_of_tags(repository, patterns.to_vec())
@@ -152,7 +156,7 @@ pub fn upstream(
     named.or_else(moved).or_else(first).unwrap_or_default()
 }
 
-/// Reads the URL of a tag's archive or of a release's asset, as the forges lay them out.
+/// Returns the repository and the tag from the URL of a tag's archive or of a release's asset.
 fn repository_and_tag(url: &str) -> Option<(&str, &str)> {
     static LAYOUTS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
@@ -167,7 +171,8 @@ fn repository_and_tag(url: &str) -> Option<(&str, &str)> {
     Some((found.get(1)?.as_str(), tag.as_str()))
 }
 
-/// An old tag that is a date or a build number would otherwise be taken for the newest release.
+/// Returns a range of plausible versions. Without the range, an old tag that is a date or a build number would look
+/// like the newest release.
 pub fn likely_range(newest: &Version) -> Option<VersionRange> {
     let limit = newest.major()?.checked_mul(10)?.max(100);
     format!("<{limit}").parse().ok()

@@ -1,6 +1,6 @@
 //! Bumps hand-written packages. A new release gets a copy of the newest ebuild, unless that copy would be wrong.
 //!
-//! Nothing in the project changes here.
+//! This module changes nothing in the project.
 
 mod archives;
 mod copy;

@@ -6,7 +6,8 @@ use super::portage::Portage;
 use crate::execute::{PatchTrial, Reach};
 use crate::sys::Files;
 
-/// Fails if a patch no longer applies, and returns a note if some could not be tried. `overlay` has the copy.
+/// Fails if a patch no longer applies, and returns a note if some patches could not be tried. `overlay` contains the
+/// copy.
 pub fn check(
     archives: &Archives<'_>,
     overlay: &Files,

@@ -1,4 +1,5 @@
-//! The lines of an ebuild that belong to its own release, so that a copy of them would be wrong.
+//! Finds pins: lines of an ebuild that are tied to its own release, and that would be wrong in a copy for a new
+//! release.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -29,7 +30,8 @@ struct Line<'a> {
 }
 
 impl<'a> Pair<'a> {
-    /// Names the first line that ties the ebuild to its release, unless the spec calls it constant.
+    /// Describes the first line that ties the ebuild to its release. A line that the spec lists as `constant` is
+    /// ignored.
     pub fn pin(&self) -> Option<String> {
         let of_files = self.new_files.iter().filter_map(|file| {
             let why = self.fault_of_file(file)?;
@@ -45,7 +47,7 @@ impl<'a> Pair<'a> {
         Some(self.tell(line, &why))
     }
 
-    /// Finds a mask that has kept the ebuild from users, and that would let its copy through.
+    /// Finds a mask that covers the ebuild, and that would not cover its copy.
     pub fn outgrown_mask(&self) -> Option<Atom> {
         let masks = masks(self.overlay);
         let covering = |version| {
@@ -57,7 +59,7 @@ impl<'a> Pair<'a> {
             .cloned()
     }
 
-    /// Names the line that lists the crates, which is a pin unless both releases have the same `Cargo.lock`.
+    /// Describes the line that lists the crates. That line is a pin, unless both releases have the same `Cargo.lock`.
     pub fn crates(&self) -> Option<String> {
         let is_old = |file: &&Distfile| self.old_files.iter().any(|it| it.name == file.name);
         let file = self
@@ -93,13 +95,14 @@ impl<'a> Pair<'a> {
         let has_old_url = |it: &Distfile| self.old_files.iter().any(|old| old.url() == it.url());
         if !has_old_url(file) {
             if self.old_files.iter().any(|old| old.name == file.name) {
-                return Some("gives the new release's file the name of the old one's");
+                return Some("gives the new release's file the same name as the old release's file");
             }
             let old = BTreeSet::from_iter(self.old_files.iter().flat_map(|it| hashes(it.url())));
             let has_old_hash = hashes(file.url()).any(|it| old.contains(it));
             return has_old_hash.then_some("pins a commit or a hash of the old release");
         }
-        // A patch, a model or test data outlives a release. Another project's source is chosen anew by each release.
+        // A patch, a model or test data can stay the same for many releases. But each release may need another version
+        // of a bundled project's source.
         let is_of_the_release = self.has_old_version(&file.name) && !is_patch(&file.name);
         let is_source =
             (file.is_archive() || is_of_the_release) && !file.is_for_tests && !file.is_crate();
@@ -107,7 +110,7 @@ impl<'a> Pair<'a> {
             .then_some("pins a download that does not change with the version")
     }
 
-    /// A value that is part of a URL is judged with its distfile.
+    /// Says why an assignment is a pin. A commit that is part of a URL is left to `fault_of_file`.
     fn fault_of_assignment(&self, line: &str) -> Option<&'static str> {
         static LITERAL: LazyLock<Regex> = LazyLock::new(|| {
             Regex::new(r#"(\w*)\]?:?=["']?([\w.-]+)(?:["'\s;)}]|$)"#).expect("a valid pattern")
@@ -127,7 +130,8 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// A version of one number could be any number, so it is not looked for.
+    /// Checks whether the text contains the old version. A version that is a single number is not looked for, because
+    /// any number could match it by chance.
     fn has_old_version(&self, text: &str) -> bool {
         let old = regex::escape(&self.old.with_revision(0).to_string());
         let pattern = format!(
@@ -161,7 +165,8 @@ impl<'a> Pair<'a> {
         })
     }
 
-    /// Bash has expanded the URL, so this takes the line that shares the most telling words with it.
+    /// Guesses the line that a distfile comes from. Bash has expanded the URL, so the guess is the line that shares the
+    /// most distinctive words with the URL.
     fn line_of(&self, file: &Distfile) -> Line<'a> {
         let has_digit = |word: &&str| word.contains(|c: char| c.is_ascii_digit());
         let likeness = |line: &Line<'_>| {
@@ -181,12 +186,13 @@ impl<'a> Pair<'a> {
     }
 }
 
-/// A patch is named for the first version that needed it, and is tried on the new source.
+/// Checks whether a file is a patch. An old version in a patch's name is not a pin: a patch is named after the first
+/// version that needed it, and `patches.rs` tries it on the new source.
 fn is_patch(name: &str) -> bool {
     name.contains(".patch") || name.contains(".diff")
 }
 
-/// Finds the words that look like commit ids or digests, whole or cut short.
+/// Finds the words that look like full or abbreviated commit ids or digests.
 fn hashes(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());
     words.filter(|word| {

@@ -6,7 +6,7 @@ use crate::plan::Question;
 use crate::spec::{Description, Followed};
 use crate::sys::Files;
 
-/// Portage reads these, beside a package's own folder.
+/// The paths that Portage reads in addition to a package's own folder.
 const SHARED: [&str; 3] = ["eclass/", "profiles/", "metadata/layout.conf"];
 
 pub struct Portage<'a> {
@@ -39,7 +39,8 @@ impl Portage<'_> {
         execute::try_patches(&self.setup, overlay, path, reach)
     }
 
-    /// Leaves out the other packages, since each container gets a copy of what it reads.
+    /// Returns the overlay without the other packages. Each container gets a copy of the files, so fewer files are
+    /// cheaper.
     pub(super) fn overlay_for(&self, package: &Followed) -> Files {
         let own = format!("{}/", package.file.name);
         let is_needed = |path: &str| {

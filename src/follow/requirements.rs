@@ -1,4 +1,4 @@
-//! Whether a Python release requires something else than the release whose ebuild would be copied.
+//! Checks whether a new Python release has other requirements than the release whose ebuild would be copied.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,14 +12,14 @@ use crate::python::{
 };
 use crate::spec;
 
-/// What a release requires, in its own words.
+/// The requirements of a release, as the release spells them.
 #[derive(Default)]
 pub struct Requirements {
-    /// Those of extras are among these, with their markers.
+    /// The run-time requirements. The list includes the requirements of extras, with their markers.
     pub run: Vec<String>,
     pub build: Vec<String>,
     pub python: Option<String>,
-    /// The release has metadata that a build backend wrote, which is sure to be whole.
+    /// True if the requirements come from metadata that a build backend wrote. Such metadata is certain to be complete.
     pub is_whole: bool,
 }
 
@@ -90,16 +90,16 @@ fn declared_in(project: ProjectTable) -> Vec<String> {
 /// The dependencies of the ebuild, as Portage has expanded them.
 pub struct Dependencies {
     atoms: Vec<Atom>,
-    /// These are the atoms that every user gets, whatever the USE flags.
+    /// The run-time atoms that every user gets, whatever the USE flags are.
     sure_to_run: Vec<Atom>,
     sure_to_build: Vec<Atom>,
     pythons: Vec<PythonVersion>,
 }
 
-/// All that one release asks of one project.
+/// Everything that one release requires of one Python project.
 #[derive(Default, PartialEq)]
 struct Demand {
-    /// Otherwise only an extra asks for it.
+    /// True if the project is always required. False if only an extra requires the project.
     is_always: bool,
     lower: BTreeSet<String>,
     /// The highest version that a lower bound names, as Gentoo spells it.
@@ -145,7 +145,8 @@ impl Dependencies {
         for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
             let [was, is] = [&old, &new].map(|all| all.get(name).unwrap_or(&nothing));
             let mut atoms = atoms_for(name, sure);
-            // The author may have put an old requirement behind a USE flag on purpose, but not a new one.
+            // The ebuild's author may have put an old requirement behind a USE flag on purpose. That cannot be true of
+            // a new requirement.
             if atoms.is_empty() && was.is_always == is.is_always {
                 atoms = atoms_for(name, &self.atoms);
             }
@@ -198,7 +199,8 @@ impl Dependencies {
     }
 }
 
-/// A flag that starts with `python` only chooses a Python or turns the bindings on, so it counts as on.
+/// Returns the atoms that apply whatever the USE flags are. A flag that starts with `python` only chooses a Python
+/// version or turns the bindings on, so such a flag counts as on.
 fn sure_atoms(depends: &str) -> Vec<Atom> {
     let tree: DepTree<Atom> = depends.parse().unwrap_or_default();
     let flags = tree.conditions().filter(|it| it.starts_with("python"));
@@ -215,7 +217,7 @@ fn atoms_for(project: &str, atoms: &[Atom]) -> Vec<String> {
 }
 
 impl Demand {
-    /// Checks whether an atom has the lower bound already, as one with `${PV}` in it may.
+    /// Checks whether one of the atoms already has the lower bound. An atom that contains `${PV}` may have it.
     fn is_met_by(&self, atoms: &[String]) -> bool {
         let mut bounds = self.lower.iter();
         let is_exact = bounds.any(|it| it.starts_with("==") && !it.ends_with('*'));

@@ -8,9 +8,9 @@ use crate::upstream::{Offer, OfferedFile};
 #[derive(Debug, PartialEq, Eq)]
 pub struct Distfile {
     pub name: String,
-    /// A file that people fetch by hand may have none.
+    /// The URLs of the file. A file that people fetch by hand may have no URL.
     pub urls: Vec<String>,
-    /// Only `USE=test` needs the file.
+    /// True if only `USE=test` needs the file.
     pub is_for_tests: bool,
 }
 
@@ -63,7 +63,8 @@ pub fn distfiles(src_uri: &str) -> Vec<Distfile> {
     files
 }
 
-/// Lists where the file can be had. The index's own link comes first, since it has a digest and may be a local mirror.
+/// Lists the places to download the file from. The link from Python's index comes first, because it has a digest and
+/// may point to a local mirror.
 pub fn places(file: &Distfile, offer: Option<&Offer>) -> Vec<OfferedFile> {
     let Ok(name) = file.name.parse::<DistName>() else {
         return Vec::new();

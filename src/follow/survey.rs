@@ -9,17 +9,18 @@ use crate::execute::HostError;
 use crate::gentoo::{PackageName, Version};
 use crate::spec::{Description, Followed, Project};
 
-/// How many of a package's ebuilds Portage must read.
+/// The purpose of a survey, which decides how many of a package's ebuilds Portage must read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Depth {
-    /// The newest ebuild shows the feed.
+    /// Only the feed is needed, and the newest ebuild shows the feed.
     Feed,
-    /// A package whose spec has `keep` may lose ebuilds, and only all of them show which distfiles go.
+    /// A bump may drop ebuilds if the spec has `keep`. Portage must then read all ebuilds, to show which distfiles are
+    /// no longer used.
     Bump,
     Drop,
 }
 
-/// Gives each of these packages its feed, or else its obstacle. Names of other packages are passed over.
+/// Gives each named hand-written package its feed, or the reason why it has none. Names of other packages are ignored.
 pub fn survey(
     project: &mut Project,
     names: &[PackageName],
@@ -62,7 +63,8 @@ pub fn survey(
     Ok(())
 }
 
-/// Fails with the obstacle, if one shows without asking Portage.
+/// Returns the package's usable remote-ids. Fails with the reason if the package cannot be followed, as far as that
+/// shows without asking Portage.
 fn remote_ids_of(package: &Followed, portage: &Portage<'_>) -> Result<Vec<RemoteId>, String> {
     if package.file.base.releases.by_hand {
         return Err("its spec says `by-hand`".to_owned());
