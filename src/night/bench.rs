@@ -1,5 +1,9 @@
-//! Gathers the evidence that the gate asks for. A cell runs once a night, however many snapshots have it,
-//! unless the gate wants it again.
+//! Runs the cells that the gate needs, and keeps all of a night's results.
+//!
+//! The [`Bench`] sits between the search, the gate and the machines. The search gives it a change to test. The `Bench`
+//! plans the cells (`coverage.rs`), runs them (`lab.rs`), and gives the results to the gate. If the gate asks for more
+//! runs, `wants.rs` makes them. A cell runs once a night, however many snapshots have that cell, unless a repeat is
+//! needed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
@@ -22,15 +26,15 @@ pub struct Bench<'a> {
     lab: &'a mut dyn Lab,
     pub(super) coverage: Coverage,
     pub(super) links: Links,
-    /// The cells of this run are every result of the night, in the order in which they came.
+    /// The log of the night. Its `cells` are all of the night's results, in the order in which they arrived.
     log: Run,
-    /// The plan behind each result in the log.
+    /// The plan of each result in the log, in the same order.
     plans: Vec<Planned>,
-    /// The paths of the ebuilds that were tested as untouched.
+    /// The paths of the ebuilds that `test_the_untouched` has already handled.
     visited: BTreeSet<String>,
-    /// The cells between the edges in the latest plan.
+    /// The optional cells of the latest plan. These cells run only if the night's budget has time for them.
     pub(super) optional: Vec<Planned>,
-    /// The controls that the gate has wanted, and that could not be planned.
+    /// The controls that the gate asked for, and that could not be planned.
     impossible: Vec<Cell>,
 }
 
@@ -51,8 +55,8 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// Adds to a finished run the findings of its new versions, and the runs that the gate wants for them. Failures
-    /// get their controls and repeats only if `excuses_failures` is set.
+    /// Completes a finished test run: makes the extra runs that the gate asks for, and adds the findings of the new
+    /// versions. Failed cells get their controls and repeats only if `excuses_failures` is true.
     pub fn complete(
         mut self,
         run: &mut Run,
@@ -74,7 +78,7 @@ impl<'a> Bench<'a> {
         })?;
         let decision = self.decide(before, after);
         run.controls = self.log.cells.split_off(first_control);
-        // An update that does not work must be seen, and must decide the run's verdict.
+        // A failed update test is moved among the cells, so that the report shows it and it decides the run's verdict.
         let results = decision.objections.iter().filter_map(Objection::result);
         for update in results.filter(|it| it.cell.update_from.is_some()) {
             let place = run.controls.iter().rposition(|it| it.cell == update.cell);
@@ -99,7 +103,8 @@ impl<'a> Bench<'a> {
         gate::decide(before, after, &self.evidence(), &self.coverage.waivers)
     }
 
-    /// Tests the change until the gate objects. With a package, only its cells run, and only its objections count.
+    /// Tests the change, and stops as soon as the gate has a reason not to publish. Returns the gate's reasons. If
+    /// `only` names a package, only the cells of that package run, and only the reasons about that package count.
     pub(super) fn examine(
         &mut self,
         before: &Snapshot,
@@ -120,7 +125,8 @@ impl<'a> Bench<'a> {
             ))
         };
         let mut changed = Changed::new();
-        // A cell can reveal a link through another repository, and so more ebuilds that the change touches.
+        // A cell can reveal a dependency through another repository. The change then affects more ebuilds, so the loop
+        // repeats.
         while changed != self.changed(before, after) {
             changed = self.changed(before, after);
             let objections = self.settle(before, after, so_far)?;
@@ -145,8 +151,9 @@ impl<'a> Bench<'a> {
         })
     }
 
-    /// Runs the ebuilds of `base` that stay in `after`, and that the change is not known to touch. Most would run at
-    /// the end anyway, and this way they reveal their links before the gate needs them.
+    /// Runs the ebuilds of `base` that stay in `after`, and that the change is not known to affect. Most of these
+    /// ebuilds would run at the end of the night anyway. Running them early reveals their indirect dependencies before
+    /// the gate needs to know.
     pub(super) fn test_the_untouched(
         &mut self,
         base: &Snapshot,
@@ -154,7 +161,8 @@ impl<'a> Bench<'a> {
     ) -> Result<(), NightError> {
         let changed = self.changed(base, after);
         let mut open = Changed::new();
-        // A consumer from another repository must show what it needs before the change can drop any of that.
+        // A consumer from another repository must show what it needs, before the change is allowed to drop any of those
+        // versions.
         let is_unknown = |it: &Listed| it.is_foreign() && self.links.known_of(it).is_none();
         let all = after.catalog.all_and_foreign();
         for listed in all.filter(|it| is_unknown(it) || !changed.contains_key(&it.path)) {
@@ -163,7 +171,8 @@ impl<'a> Bench<'a> {
             }
         }
         let mut planned = self.plan(base, open.clone(), |it| open.contains_key(&it.path))?;
-        // Unpacking a binary package is too dear a way to learn that it has no links.
+        // A prebuilt package that would only be built is left out. Unpacking it costs too much, just to learn that it
+        // has no indirect dependencies.
         planned.retain(|it| !(it.cell.build_only && it.build.target.is_prebuilt));
         self.run_once(base, &planned).map(drop)
     }
@@ -175,7 +184,8 @@ impl<'a> Bench<'a> {
             .any(CellResult::shows_a_broken_machine)
     }
 
-    /// Runs all that the night covers, and all that the gate asks for. Returns the run that the report shows.
+    /// Runs every cell that the night covers, and every run that the gate asks for. Returns the run that the report
+    /// shows.
     pub(super) fn test_everything(
         &mut self,
         published: &Snapshot,
@@ -226,7 +236,8 @@ impl<'a> Bench<'a> {
         Ok(())
     }
 
-    /// A second run costs no build, and tells a lasting failure from one that is flaky or mended.
+    /// Repeats each cell whose only run failed in its tests. A second run needs no build, and shows whether the failure
+    /// is lasting, flaky or already fixed.
     fn run_failures_again(
         &mut self,
         snapshot: &Snapshot,
@@ -244,7 +255,8 @@ impl<'a> Bench<'a> {
         self.run(snapshot, None, doubted, &Manner::Fresh)
     }
 
-    /// Returns the result to show for each planned cell that has run, and the other results from a place in the log on.
+    /// Returns two lists of results. The first has the result to show for each planned cell that has run. The second
+    /// has all other results in the log, starting at the index `from`.
     fn sort_out(
         &self,
         planned: &[Planned],
@@ -270,8 +282,8 @@ impl<'a> Bench<'a> {
         )
     }
 
-    /// Finds the cell of a hold among those that the change needs, and returns its result. The result
-    /// comes from the cache if nothing that it depends on has changed.
+    /// Runs the cell that a hold records, if the change still needs that cell, and returns the result. The result comes
+    /// from the cache if nothing that the cell depends on has changed.
     pub(super) fn probe(
         &mut self,
         before: &Snapshot,
@@ -285,7 +297,8 @@ impl<'a> Bench<'a> {
         let is_it = |it: &Planned| it.cell.runnable && it.id.digest_for_any_driver() == *cell;
         let planned = match planned.iter().find(|it| is_it(it)) {
             Some(found) => vec![found.clone()],
-            // An update is planned from the results of the usual cells, which the cache has.
+            // An update test is planned from the results of the usual cells, so those cells run first. The cache has
+            // their results.
             None if *is_update => {
                 self.run_once(after, &planned)?;
                 let new = after.catalog.new_releases(&changed).into_iter();
@@ -307,7 +320,7 @@ impl<'a> Bench<'a> {
         Ok(place.map(|place| &self.log.cells[place]))
     }
 
-    /// Returns the plan that a result of this bench came from.
+    /// Returns the plan that a result in the log came from.
     pub(super) fn plan_of(&self, result: &CellResult) -> &Planned {
         let identity = |it: &'_ CellResult| {
             let from = &it.provenance;
@@ -346,7 +359,7 @@ impl<'a> Bench<'a> {
         Ok(needed)
     }
 
-    /// Tells the gate that a control cannot be planned, and returns whether that is news.
+    /// Records for the gate that a control cannot be planned. Returns true if that was not known before.
     pub(super) fn rule_out(&mut self, control: Cell) -> bool {
         let is_news = !self.impossible.contains(&control);
         if is_news {
@@ -356,7 +369,7 @@ impl<'a> Bench<'a> {
         is_news
     }
 
-    /// Lists the places in the log of this cell's results.
+    /// Lists the indexes of this cell's results in the log.
     fn places_of(&self, planned: &Planned, snapshot: &Snapshot) -> impl Iterator<Item = usize> {
         self.runs().positions(move |(other, result)| {
             let from = &result.provenance;
@@ -376,7 +389,7 @@ impl<'a> Bench<'a> {
         Ok(has_any)
     }
 
-    /// Updates start from `published`.
+    /// Runs the cells, and adds their results to the log. An update test starts from the overlay `published`.
     pub(super) fn run(
         &mut self,
         snapshot: &Snapshot,
@@ -421,7 +434,7 @@ impl<'a> Bench<'a> {
         Some(broken.failure.as_ref()?.message.clone())
     }
 
-    /// A cell that the deadline kept from starting has no result.
+    /// Adds results to the log. A cell that did not start before the deadline is left out.
     fn note(&mut self, planned: Vec<Planned>, results: Vec<CellResult>) {
         let runs = planned.into_iter().zip(results);
         for (planned, result) in runs.filter(|(_, it)| it.verdict != Verdict::Interrupted) {
@@ -432,7 +445,8 @@ impl<'a> Bench<'a> {
     }
 }
 
-/// Puts libraries before their consumers, so that nothing is built on a release that fails by itself.
+/// Groups the cells so that libraries run before their consumers. Then nothing is built on a release that fails by
+/// itself.
 fn in_waves(planned: Vec<Planned>, changed: &Changed, after: &Snapshot) -> Vec<Vec<Planned>> {
     let changed = Vec::from_iter(changed.keys().filter_map(|path| after.catalog.find(path)));
     let mut waves = BTreeMap::<_, Vec<_>>::new();

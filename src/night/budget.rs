@@ -1,4 +1,8 @@
-//! Spends what is left of a night's time on the cells between the edges, each in its turn.
+//! Spends the rest of a night's time on the optional cells.
+//!
+//! The optional cells are those for the CUDA releases that `cuda: edges` leaves out. `steps.rs` calls this module last,
+//! after it has published. The cell that has waited longest runs first, so every cell gets its turn over several
+//! nights.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,25 +19,29 @@ use crate::sys::{FsError, fs};
 use crate::text_type::count;
 
 pub struct Budget {
-    /// A night with no budget tests no optional cell, and still remembers its results for one that has.
+    /// The end of the budget. A night with no budget tests no optional cell, but still records its results for later
+    /// nights.
     deadline: Option<Instant>,
-    /// The turns have a file of their own, since one round of the matrix can outlast the nights that are kept.
+    /// The file that stores the turns. The file is separate from the nights' folders, because old nights may be deleted
+    /// before every cell has had a turn.
     file: PathBuf,
-    /// The key is a cell's name. That leaves out its dependencies, so a new one does not move the cell up the queue.
+    /// The last turn of each cell, by the cell's name. The name leaves out the cell's dependencies, so a new dependency
+    /// does not move the cell up the queue.
     turns: BTreeMap<String, Turn>,
 }
 
-/// The last time that a cell ran, or that its result was found to hold.
+/// The last time that a cell ran, or that its cached result was found to be still valid.
 #[derive(Serialize, Deserialize)]
 struct Turn {
-    /// A later night has a higher number, whatever the clock said.
+    /// The number of the night. A later night has a higher number, even if the clock was wrong.
     night: u64,
     cell: Cell,
     result: LastResult,
 }
 
 impl Budget {
-    /// If the file is lost, the round starts again. The cache makes that cheap.
+    /// Reads the turns from `file`. If the file is lost, every cell is due again, which is cheap because results are
+    /// cached.
     pub fn new(deadline: Option<Instant>, file: PathBuf) -> Self {
         Self {
             deadline,
@@ -42,7 +50,8 @@ impl Budget {
         }
     }
 
-    /// Tests the bench's optional cells while there is time. The `run` gets their results, and a list of the rest.
+    /// Tests the optional cells while there is time. `run` gets their results, and a list of the cells that were not
+    /// reached.
     pub fn spend(
         &mut self,
         bench: &mut Bench<'_>,
@@ -59,7 +68,7 @@ impl Budget {
                 let minutes = deadline.saturating_duration_since(Instant::now()).as_secs() / 60;
                 let cells = count(bench.optional.len(), "cell");
                 say(format!(
-                    "the budget has {minutes} min left for {cells} between the edges"
+                    "the budget has {minutes} min left for {cells} between the oldest and newest CUDA releases"
                 ));
                 bench.test_until(deadline, snapshot, &self.batches(&bench.optional), run)
             });
@@ -71,7 +80,8 @@ impl Budget {
         tested
     }
 
-    /// Tells the run which cells are optional. With a budget, they all count as postponed until it reaches them.
+    /// Records in `run` which cells are optional. If the night has a budget, each of them is listed as postponed until
+    /// it has run.
     pub fn announce(&self, optional: &[Planned], run: &mut Run) {
         run.optional = optional.iter().map(|it| it.cell.clone()).collect();
         let postponed = |planned: Planned| Postponed {
@@ -88,7 +98,8 @@ impl Budget {
         }
     }
 
-    /// Cells whose turn was on the same night go together, so that they can share each toolkit's layers.
+    /// Groups the cells by the night of their last turn, oldest first. The cells of a group run together, so that they
+    /// can share each CUDA toolkit's layers.
     fn batches(&self, optional: &[Planned]) -> Vec<Vec<Planned>> {
         let mut batches = BTreeMap::<_, Vec<_>>::new();
         for planned in optional {
@@ -102,7 +113,8 @@ impl Budget {
         self.turns.get(&planned.cell.to_string())
     }
 
-    /// A cell that the machine could not run has had its turn too, or it would take every night's time.
+    /// Records the turn of each cell in `run`. A cell that the machine could not run counts too, because otherwise that
+    /// cell would use up the time of every night.
     fn remember(&mut self, run: &Run, snapshot: &Snapshot) -> Result<(), FsError> {
         let night = self
             .turns

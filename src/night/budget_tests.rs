@@ -1,4 +1,4 @@
-//! Nights with a budget on the shipped specs, in a lab whose time is counted in cells.
+//! Tests of nights with a budget, on the shipped specs. The fake machine counts its time in cells.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -17,7 +17,8 @@ use crate::results::{CellResult, Verdict};
 use crate::sample;
 use crate::spec::{CudaChoice, Description};
 
-/// This lab has no cache, which is the worst case: every result is out of date by the next night.
+/// A fake machine with no cache. Having no cache is the worst case, because every result is out of date by the next
+/// night.
 struct Forgetful {
     cells_left: usize,
     has_deadline: bool,

@@ -1,4 +1,4 @@
-//! A release that is not published yet.
+//! A candidate is a release that is not published yet. `intake.rs` collects the candidates, and `search.rs` tests them.
 
 use crate::gentoo::PackageName;
 use crate::lock::Release;
@@ -17,9 +17,9 @@ pub enum Arrival {
     Feed,
     /// An earlier night has held the release.
     Hold,
-    /// Someone has locked the release, as with `bump --to`.
+    /// A person has committed the release to the lock, for example with `bump --to`.
     Commit,
-    /// The release is locked already, and its feed has more for it, such as another platform.
+    /// The release is already in the lock, and its feed now has more files for it, such as those of another platform.
     Amendment,
 }
 

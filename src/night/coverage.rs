@@ -1,4 +1,7 @@
-//! The cells that a night's options ask for, in any snapshot.
+//! Turns a night's options into the cells to run.
+//!
+//! The options and the settings say which packages, CUDA releases and USE sets the night covers. `bench.rs` asks this
+//! module for the cells of each snapshot that it tests, and this module calls the planner, `plan::Matrix`.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -13,7 +16,7 @@ use crate::plan::{
 use crate::project::Snapshot;
 use crate::spec::{CudaChoice, PackageFile, PackagePattern, Project, UseChoice};
 
-/// The coverage as the user typed it.
+/// The options that choose what a night covers, as the user typed them.
 pub struct Wishes<'a> {
     pub packages: &'a [String],
     pub waivers: &'a [String],
@@ -25,12 +28,14 @@ pub struct Wishes<'a> {
 
 #[derive(Default)]
 pub struct Coverage {
-    /// With no atoms, the night covers the packages that match the patterns. With neither, it covers all.
+    /// The packages that the user named. If there are none, the night covers the packages that match `patterns`. If
+    /// both lists are empty, the night covers every package.
     atoms: Vec<Atom>,
     patterns: Vec<PackagePattern>,
     cuda: Vec<CudaChoice>,
     has_budget: bool,
-    /// The cells that releases are held for. Such a cell is never optional, even once the edges have moved on.
+    /// The cells whose failures hold releases. Such a cell is never optional, even if `cuda: edges` no longer selects
+    /// its CUDA release.
     held_cells: BTreeSet<Digest>,
     use_sets: Vec<UseChoice>,
     pub(super) waivers: Vec<Atom>,
@@ -62,8 +67,8 @@ impl Coverage {
         })
     }
 
-    /// Lists the owners of the locks whose commits and holds the night judges. The settings do not limit these, since
-    /// a person's bad commit would otherwise keep every release back.
+    /// Lists the packages whose locks the night checks for unpublished commits and for holds. `test.packages` does not
+    /// limit this list, because a bad commit to another package would otherwise keep every release back.
     pub(super) fn owners(&self, project: &Project) -> BTreeSet<PackageName> {
         let is_named = |file: &&PackageFile| {
             self.atoms.is_empty() || self.atoms.iter().any(|atom| *atom.package() == file.name)
@@ -72,7 +77,7 @@ impl Coverage {
         named.map(|file| file.lock_owner().clone()).collect()
     }
 
-    /// Lists the owners of the locks whose feeds the night reads.
+    /// Lists the packages whose feeds the night reads. Each of them is a package that has a lock of its own.
     pub(super) fn feeds(&self, project: &Project) -> BTreeSet<PackageName> {
         if !self.atoms.is_empty() {
             return self.owners(project);
@@ -83,7 +88,8 @@ impl Coverage {
         covered.map(|file| file.lock_owner().clone()).collect()
     }
 
-    /// A night for every package also looks for the links of hand-written ebuilds.
+    /// Checks whether the night's atoms or patterns include this ebuild. Hand-written ebuilds count too, so that a
+    /// night for every package finds their indirect dependencies.
     pub(super) fn reaches(&self, listed: &Listed) -> bool {
         match &self.atoms[..] {
             [] => listed.is_foreign() || self.has_pattern_for(&listed.package),
@@ -101,8 +107,8 @@ impl Coverage {
         self.reaches(listed) && (is_implied || !self.atoms.is_empty())
     }
 
-    /// Plans the cells that the gate asks of the `changed` ebuilds, for those ebuilds that are `wanted`.
-    /// A version with a waiver gets no cells, unless the night covers it anyway. The plan has the optional cells too.
+    /// Plans the cells of the `wanted` ebuilds, including the optional cells and those that the gate needs for the
+    /// `changed` ebuilds. A version with a waiver gets no cells, unless the night covers that version anyway.
     pub(super) fn plan(
         &self,
         snapshot: &Snapshot,
@@ -151,7 +157,8 @@ impl Coverage {
     }
 }
 
-/// Returns `None` if the control cannot run, as when the earlier version does not support the GPU.
+/// Plans a control. Returns `None` if the control cannot run, for example because the earlier version does not support
+/// the GPU.
 pub fn plan_control(
     control: &Control,
     before: &Snapshot,
@@ -168,7 +175,8 @@ pub fn plan_control(
     Ok(with_matrix(before, &[listed], links, lab, plan)?.pop())
 }
 
-/// A hand-written ebuild that Portage cannot read gets no cell, and so no proof.
+/// Asks Portage about the `listed` ebuilds that have no spec, and then calls `plan` with the matrix. A hand-written
+/// ebuild that Portage cannot read gets no cell, and so no passing result.
 pub fn with_matrix(
     snapshot: &Snapshot,
     listed: &[&Listed],

@@ -1,4 +1,8 @@
-//! Where candidates come from: commits that are not published, the feeds, and earlier nights' holds.
+//! Collects a night's candidates.
+//!
+//! Candidates come from three places: commits that are not published yet, the feeds, and the holds of earlier nights.
+//! The [`Intake`] also has the project without any candidate. From that base it makes a snapshot for each set of
+//! candidates that `search.rs` wants to test.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +19,7 @@ use crate::project::{ProjectError, Snapshot, Workspace, propose, refuse_uncommit
 use crate::resolve;
 use crate::spec::Project;
 
-/// What `bump` and `generate` would do. Tests put a simulated world in its place.
+/// The work of `bump` and `generate`, as a trait, so that tests can use simulated feeds.
 pub trait Bumper {
     fn propose(
         &self,
@@ -30,7 +34,7 @@ pub trait Bumper {
 
 pub struct Feeds<'a> {
     pub downloader: &'a Downloader<'a>,
-    /// Without Portage, no hand-written package gets a new release.
+    /// Portage's view of the hand-written packages. If this is `None`, no hand-written package gets a new release.
     pub portage: Option<Portage<'a>>,
     pub repo: &'a Repo,
 }
@@ -72,18 +76,19 @@ impl Bumper for Feeds<'_> {
 pub struct Intake<'a> {
     /// The project without any candidate.
     pub base: Snapshot,
-    /// A candidate keeps its place, and the search names it by that.
+    /// The candidates. The search refers to a candidate by its index here, so the order must not change.
     pub candidates: Vec<Candidate>,
     pub relations: Relations,
-    /// An error of one package does not stop the others. The first one of each is enough to tell.
+    /// The first error of each package. An error in one package does not stop the other packages.
     pub errors: BTreeMap<PackageName, ProjectError>,
-    /// These are from every reading of a feed, by their labels.
+    /// The releases that were passed over in any reading of a feed, by package and by upstream's name for the release.
     passed_over: BTreeMap<(PackageName, String), PassedOver>,
     bumper: &'a dyn Bumper,
 }
 
 impl<'a> Intake<'a> {
-    /// Takes in the candidates for the locks of these `owners`. Only those among the `feeds` get new releases.
+    /// Collects the candidates for the locks of the packages in `owners`. Only the packages that are also in `feeds`
+    /// get new releases.
     pub fn new(
         head: &Snapshot,
         published: &Snapshot,
@@ -129,7 +134,8 @@ impl<'a> Intake<'a> {
         Ok(intake)
     }
 
-    /// Adds what `bump` would add to `lock`. Returns the holds that the feed still has, if it could be read.
+    /// Adds as candidates the releases that `bump` would add to `lock`. Returns the holds whose releases are still in
+    /// the feed, or `None` if the feed could not be read.
     pub fn read_feed(&mut self, owner: &PackageName, lock: &Lock) -> Option<Vec<Hold>> {
         let proposal = self
             .bumper
@@ -154,7 +160,7 @@ impl<'a> Intake<'a> {
         Some(proposal.standing_holds)
     }
 
-    /// Lists the new releases that the feeds passed over, and that did not become candidates after all.
+    /// Lists the new releases that were passed over, and that did not become candidates later.
     pub fn passed_over(&self) -> Vec<PassedOver> {
         let is_candidate = |it: &PassedOver| {
             let mut candidates = self.candidates.iter();
@@ -164,8 +170,8 @@ impl<'a> Intake<'a> {
         news.filter(|it| !is_candidate(it)).cloned().collect()
     }
 
-    /// Returns the project with these `locks` and these candidates. The candidates come with their drops, so that
-    /// what is tested is what would be published.
+    /// Returns the project with these `locks` and these candidates. The old versions that the candidates replace are
+    /// dropped, so that the night tests exactly what it would publish.
     pub fn snapshot<'c>(
         &self,
         locks: Locks,
@@ -198,7 +204,7 @@ impl<'a> Intake<'a> {
         self.bumper.generate(workspace.with_locks(locks)?)
     }
 
-    /// Fails if a person must see to the release first.
+    /// Adds a candidate. Returns an error if the release needs a person's attention first.
     fn add(
         &mut self,
         owner: &PackageName,
@@ -236,7 +242,8 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    /// The spec may have come to need a file that the hold lacks.
+    /// Adds a held release as a candidate. The spec may now need a file that the hold lacks, so after an error the
+    /// release is read from its feed again.
     fn add_hold(&mut self, owner: &PackageName, hold: &Hold) -> Result<(), ProjectError> {
         self.add(owner, hold.release.clone(), Arrival::Hold)
             .or_else(|error| {
@@ -258,8 +265,9 @@ impl<'a> Intake<'a> {
     }
 }
 
-/// Undoes the bumps that are committed and not published, with the drops that they brought.
-/// If the lock has no published release to fall back on, it stays as it is, and the gate alone decides.
+/// Takes the releases that are committed but not published out of `lock`, and returns them. The versions that those
+/// bumps dropped are put back. If the lock has no published release to fall back on, the lock stays as it is, and only
+/// the gate decides.
 fn take_unpublished(
     project: &Project,
     owner: &PackageName,
@@ -270,7 +278,7 @@ fn take_unpublished(
     if lock.versions().all(|version| versions.contains(version)) {
         return Vec::new();
     }
-    // The night never takes back an ebuild that a person wrote. The gate alone decides on it.
+    // The night never takes back an ebuild that a person wrote. Only the gate decides on such an ebuild.
     let Some(package) = project.packages.get(owner) else {
         return Vec::new();
     };

@@ -1,4 +1,7 @@
-//! Where a night's cells run.
+//! The machines on which a night's cells run.
+//!
+//! `bench.rs` runs every cell through the trait [`Lab`]. [`Machines`] implements the trait with real test runs, and
+//! `worlds/` implements it with a simulation.
 
 use std::time::Instant;
 
@@ -12,7 +15,7 @@ use crate::results::CellResult;
 use crate::spec::Description;
 use crate::sys::interrupt;
 
-/// Tests put a simulated world in the place of real machines.
+/// Something that can run cells: real machines, or a simulated machine in tests.
 pub trait Lab {
     fn gpus(&self) -> Vec<Gpu>;
 
@@ -23,7 +26,8 @@ pub trait Lab {
         questions: &[Question],
     ) -> Result<Vec<Description>, HostError>;
 
-    /// Returns a result for each cell, in their order. Updates start from `published`.
+    /// Runs the cells, and returns a result for each, in the same order. An update test starts from the overlay
+    /// `published`.
     fn run(
         &mut self,
         snapshot: &Snapshot,
@@ -32,7 +36,7 @@ pub trait Lab {
         manner: &Manner,
     ) -> Result<Vec<CellResult>, NightError>;
 
-    /// From now on, the cells whose builds have not begun by the deadline end as interrupted.
+    /// Sets a deadline for all later runs. A cell whose build has not begun by the deadline ends as interrupted.
     fn set_deadline(&mut self, deadline: Instant);
 
     fn is_out_of_time(&self) -> bool;
@@ -40,10 +44,10 @@ pub trait Lab {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Manner {
-    /// A result from an earlier night will do, if all that it depends on is unchanged.
+    /// A result from an earlier night may be reused, if nothing that the result depends on has changed.
     Reuse,
     Fresh,
-    /// The machine is known to be broken in this way, so nothing is built.
+    /// The machine is known to be broken, so nothing is built. The text says what is wrong.
     Refuse(String),
 }
 

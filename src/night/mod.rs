@@ -1,6 +1,16 @@
-//! A bot's whole job: take new releases, find those that are sound, publish them, and hold the rest.
+//! A night is a bot's whole job: take new releases, find those that pass the gate, publish them, and hold the rest.
 //!
-//! `steps.rs` has the night from top to bottom.
+//! | Module | Job |
+//! | --- | --- |
+//! | `steps` | Runs the night from top to bottom. Start reading here |
+//! | `intake`, `candidate` | Collect the candidates |
+//! | `search`, `relations` | Find the candidates that pass the gate together |
+//! | `bench`, `wants`, `updates` | Make the runs that the gate needs, and keep the results |
+//! | `coverage`, `lab` | Plan the cells, and run them |
+//! | `choice`, `holds`, `record` | Turn the search's answer into locks and holds, and commit them |
+//! | `review` | Puts releases on branches, for a person to merge |
+//! | `budget` | Spends the remaining time on optional cells |
+//! | `tonight`, `folder`, `news`, `shown`, `notice` | Store and report what happened |
 
 mod bench;
 mod budget;
@@ -48,22 +58,22 @@ use crate::sys::child::ChildError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum NightError {
-    #[error("another night is at work in {}", .0.display())]
+    #[error("another night is already running in {}", .0.display())]
     Busy(PathBuf),
-    #[error("the night was interrupted; run it again, and it goes on")]
+    #[error("the night was interrupted; run `nightly` again to continue it")]
     Interrupted,
     #[error(
-        "GPU_TEST_FILTER and GPU_TEST_SM leave tests out, so a night with them would prove nothing"
+        "GPU_TEST_FILTER and GPU_TEST_SM leave tests out, so the gate would accept none of the night's results; unset them"
     )]
     LeavesTestsOut,
-    #[error("{0}\nMend `test.consumers` in specs/overlay.yaml.")]
+    #[error("{0}\nFix `test.consumers` in specs/overlay.yaml.")]
     UnknownConsumer(String),
     #[error(transparent)]
     Notify(ChildError),
     #[error("{0}")]
     Refused(Decision),
     #[error(
-        "{0}\nThe branch is new, so every version needs proof. To start from the overlay as it is, \
+        "{0}\nThe branch is new, so every version needs a passing result. To start from the overlay as it is, \
          run `nvoverlay publish` once."
     )]
     RefusedAtFirst(Decision),

@@ -1,4 +1,5 @@
-//! The user's command that tells a person about a night.
+//! Runs the user's command that notifies a person about a night. The command gets the night's summary on its standard
+//! input.
 
 use std::process::Command;
 
@@ -7,10 +8,11 @@ use crate::report::markdown;
 use crate::results::{Run, visible};
 use crate::sys::{At, child};
 
-/// GitHub refuses an issue whose title has over 256 characters, and the user may add some words.
+/// The limit on a headline's length, in characters. GitHub refuses an issue whose title has over 256 characters, and
+/// the user's command may add some words.
 const MAX_HEADLINE: usize = 200;
 
-/// This holds a line for `sh`.
+/// The user's command, as a line for `sh`.
 pub struct Notifier<'a>(pub &'a str);
 
 impl Notifier<'_> {
@@ -18,7 +20,8 @@ impl Notifier<'_> {
         self.send(&run.headline(), &markdown(run))
     }
 
-    /// A night that stops before it has a folder has no report, and a person must hear of that most of all.
+    /// Reports a night that could not start. Such a night has no folder and no report, so this notice is especially
+    /// important.
     pub fn tell_of_no_start(&self, error: &str) -> Result<(), NightError> {
         let headline = "The night could not start";
         let lines = visible(error)
@@ -28,14 +31,15 @@ impl Notifier<'_> {
         self.send(headline, &format!("# {headline}\n\n{lines}"))
     }
 
-    /// Text from feeds and tests reaches the command only as its input or in a variable, so it stays text.
+    /// Runs the command. Text from feeds and tests reaches the command only on standard input or in a variable, so the
+    /// shell never runs that text as code.
     fn send(&self, headline: &str, markdown: &str) -> Result<(), NightError> {
         let temporary = std::env::temp_dir();
         let folder = tempfile::tempdir_in(&temporary).at(&temporary)?;
         let [input, output] = ["summary.md", "output"].map(|name| folder.path().join(name));
         std::fs::write(&input, markdown).at(&input)?;
         let headline = String::from_iter(visible(headline).chars().take(MAX_HEADLINE));
-        // The output goes to a file, since a mailer that stays in the background would keep a pipe open.
+        // The output goes to a file, because a mailer that stays in the background would keep a pipe open.
         let script =
             r#"sh -c "$0" <"$1" >"$2" 2>&1 || { status=$?; tail -n 20 "$2"; exit "${status}"; }"#;
         let mut command = Command::new("sh");

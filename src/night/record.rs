@@ -1,4 +1,7 @@
-//! Writes and commits what a night has decided. If that is cut off, the next night finishes it first.
+//! Writes and commits the changes that a night has chosen.
+//!
+//! A [`Record`] is saved to a file before the first commit, and the file is removed after the last commit. If the night
+//! is killed in between, the next night finds the file and finishes the commits first.
 
 use std::path::Path;
 
@@ -15,14 +18,14 @@ use crate::results::Findings;
 use crate::spec::{Problems, Source};
 use crate::sys::{At, fs};
 
-/// The record is kept in the project's state folder until it is committed.
+/// The file in the project's state folder that keeps the record until the record is committed.
 const FILE: &str = "decision.json";
 /// This trailer marks the commits that a night can make again.
 pub const TRAILER: &str = "Night";
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
-    /// The changes are in the order of their commits.
+    /// The changes to the locks, in the order of their commits.
     changes: Vec<LockEdit>,
     trailers: Vec<String>,
 }
@@ -33,10 +36,10 @@ struct LockEdit {
     owner: PackageName,
     before: String,
     after: String,
-    /// The paragraphs that tell the findings in the commit's message.
+    /// The paragraphs about findings, for the commit's message.
     #[serde(default)]
     findings: Vec<String>,
-    /// A hand-written package has no `lock.json`, so its files are edited instead.
+    /// The edit to a hand-written package. Such a package has no `lock.json`, so its own files are edited instead.
     #[serde(default)]
     by_hand: Option<HandEdit>,
 }
@@ -48,7 +51,8 @@ impl Record {
         findings: &[Findings],
         trailers: Vec<String>,
     ) -> Self {
-        // A release that an earlier commit has locked, or has held for the same findings, is no news here.
+        // Findings are not repeated for a release that an earlier commit has already locked, or held for the same
+        // findings.
         let is_news = |owner: &PackageName, it: &Findings| {
             let (before, after, version) = (
                 &head.locks()[owner],
@@ -134,7 +138,7 @@ impl Record {
         Ok(commits)
     }
 
-    /// A lock that someone has changed since the decision is left alone.
+    /// Returns the locks to write. A lock that someone has changed after the record was made is left alone.
     fn locks(&self, workspace: &Workspace) -> Result<Locks, Problems> {
         let mut locks = Locks::new();
         for LockEdit {

@@ -1,4 +1,8 @@
-//! Which packages depend on which, in any version that tonight could publish. Packages that share a lock count as one.
+//! Records which packages depend on which, in any version that tonight could publish. Packages that share a lock count
+//! as one.
+//!
+//! `search.rs` uses these relations to guess which candidate caused a failure, and which other candidate might fix the
+//! failure.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -23,7 +27,7 @@ impl Relations {
         }
     }
 
-    /// Counts the steps from a package down to one that it may need. A package is no steps from itself.
+    /// Counts the dependency steps from `consumer` to `dependency`. The distance from a package to itself is 0.
     pub fn distance(&self, consumer: &PackageName, dependency: &PackageName) -> Option<usize> {
         let mut seen = BTreeSet::from([consumer]);
         let mut pending = VecDeque::from([(consumer, 0)]);
@@ -37,7 +41,7 @@ impl Relations {
         None
     }
 
-    /// Counts the packages that may need this one.
+    /// Counts the packages that may need `dependency`, directly or indirectly. The count includes `dependency` itself.
     pub fn consumers_of(&self, dependency: &PackageName) -> usize {
         let reaches_it = |consumer: &&PackageName| self.distance(consumer, dependency).is_some();
         self.0.keys().filter(reaches_it).count()

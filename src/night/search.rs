@@ -1,7 +1,12 @@
-//! Finds a set of candidates that are sound together, and to which no other candidate or group can be added.
+//! Finds a set of candidates that pass the gate together, and to which no other candidate or group can be added.
 //!
-//! Most releases are good, so the search starts from all of them and takes suspects out. Then it tries to put
-//! each one back, together with any others that its failures point to.
+//! `choice.rs` drives the search. The candidates come from `intake.rs`, and `bench.rs` tests each set and asks the gate
+//! about it. The search has two steps:
+//!
+//! 1. [`Search::take_suspects_out`] starts with all new candidates, because most releases are good. While the set fails
+//!    the gate, the search removes the candidate that is most likely to blame.
+//! 2. [`Search::put_back`] tries to add each remaining candidate, including those that earlier nights have held. If a
+//!    candidate fails, the search also tries it together with other candidates that might fix the failure.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,17 +25,18 @@ use crate::lock::Locks;
 use crate::project::Snapshot;
 use crate::results::CellResult;
 
-/// The search tries no more groups than this for one candidate.
+/// The search tries at most this many groups for one candidate.
 const MAX_GROUPS: usize = 64;
 
-/// Candidates go by their places in the intake's list.
+/// A set of candidates. Each candidate is identified by its index in `Intake::candidates`.
 pub type Set = BTreeSet<usize>;
 
-/// Why a candidate is left out.
+/// The reason why a candidate is left out.
 pub struct Rejection {
-    /// The gate has these objections to the candidate beside those that are kept. The gravest comes first.
+    /// The gate's reasons not to publish the candidate together with the kept candidates. The most serious reason comes
+    /// first.
     pub objections: Vec<Objection>,
-    /// Something could not be tested, so the candidate gets another night.
+    /// True if something could not be tested, so that the candidate waits for the next night.
     pub waits: bool,
 }
 
@@ -38,9 +44,9 @@ pub struct Search<'a, 'b> {
     pub intake: Intake<'a>,
     pub bench: &'a mut Bench<'b>,
     pub kept: Set,
-    /// A hold that still stands is neither kept nor rejected.
+    /// The rejected candidates. A candidate whose hold still applies is neither kept nor rejected.
     pub rejected: BTreeMap<usize, Rejection>,
-    /// The objection that showed the machine to be broken.
+    /// The gate's reason that showed the machine to be broken, if there was one.
     breakdown: Option<Objection>,
     snapshots: BTreeMap<Set, Rc<Snapshot>>,
     announced: BTreeSet<Set>,
@@ -75,7 +81,8 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(())
     }
 
-    /// Tries each candidate that is left out beside those that are kept, until none of them fits any more.
+    /// Tries to add each candidate that is left out to the kept candidates. Repeats that until no more candidates can
+    /// be added.
     pub fn put_back(&mut self) -> Result<(), NightError> {
         let mut tried_beside = None;
         while tried_beside.as_ref() != Some(&self.kept) && self.breakdown.is_none() {
@@ -90,7 +97,7 @@ impl<'a, 'b> Search<'a, 'b> {
                 }
             }
         }
-        // A broken machine proves nothing, so every candidate waits.
+        // Results from a broken machine mean nothing, so every candidate waits for the next night.
         if let Some(objection) = &self.breakdown {
             self.kept.clear();
             for place in 0..self.intake.candidates.len() {
@@ -107,11 +114,12 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(())
     }
 
-    /// Returns the kept candidates that people have committed, less those that are sound only with a feed's release.
+    /// Returns the kept candidates that people have committed, except those that pass the gate only with a new release
+    /// from a feed.
     pub fn sound_commits(&mut self) -> Result<Set, NightError> {
         let mut set = self.kept.clone();
         set.retain(|place| self.intake.candidates[*place].arrival == Arrival::Commit);
-        // A person's commit is not taken back for a doubt.
+        // A person's commit is not taken back just because the machine could not test something.
         while let Some(objection) = self.try_out(&set, None)?.iter().find(|it| !it.is_doubt()) {
             let culprit = self.culprit(&set, objection)?;
             set.remove(&culprit);
@@ -125,7 +133,8 @@ impl<'a, 'b> Search<'a, 'b> {
         }
         let locks = self.intake.base.locks().clone();
         let snapshot = Rc::new(self.snapshot_on(locks, set)?);
-        // Each snapshot has a whole overlay, so only those near the kept set are worth their memory.
+        // Each snapshot has a whole overlay in memory, so only two are cached: the snapshot of the kept set, and this
+        // one.
         self.snapshots.retain(|other, _| *other == self.kept);
         self.snapshots.insert(set.clone(), snapshot.clone());
         Ok(snapshot)
@@ -141,7 +150,7 @@ impl<'a, 'b> Search<'a, 'b> {
         set.iter().map(|place| &self.intake.candidates[*place])
     }
 
-    /// Returns the gate's objections to the set, the gravest first.
+    /// Tests the set, and returns the gate's reasons not to publish it. The most serious reason comes first.
     pub fn try_out(
         &mut self,
         set: &Set,
@@ -165,7 +174,7 @@ impl<'a, 'b> Search<'a, 'b> {
             if links == self.bench.links {
                 break objections;
             }
-            // A link that has come to light may keep a version from being dropped.
+            // A newly found indirect dependency may keep a version from being dropped, so the snapshots are made again.
             self.snapshots.clear();
         };
         objections.sort_by_key(|it| (!it.is_regression(), it.findings().is_some(), !it.is_doubt()));
@@ -178,7 +187,8 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(objections)
     }
 
-    /// Finds the suspect without which the failing package works. If there is none, the first suspect goes.
+    /// Finds the suspect whose removal makes the failing package work. If there is no such suspect, returns the first
+    /// suspect.
     fn culprit(&mut self, set: &Set, objection: &Objection) -> Result<usize, NightError> {
         let suspects = self.suspects(set, objection);
         if objection.is_regression() && suspects.len() > 1 {
@@ -192,7 +202,8 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(suspects[0])
     }
 
-    /// Orders the candidates that the objection may be about: its own release, and then its nearest dependencies.
+    /// Lists the candidates that may have caused the problem, the most likely first. The releases that the failing cell
+    /// has come first, starting with the failing release itself. Nearer dependencies come before more distant ones.
     fn suspects(&self, set: &Set, objection: &Objection) -> Vec<usize> {
         let failing = self.owner_of(objection);
         let rank = |place: &usize| {
@@ -243,7 +254,7 @@ impl<'a, 'b> Search<'a, 'b> {
         holds::stands(&hold, &self.intake.base, &sound, &with_it, self.bench)
     }
 
-    /// Keeps the candidate if it is sound, alone or in a group. Otherwise it is rejected.
+    /// Keeps the candidate if it passes the gate, alone or in a group. Otherwise rejects the candidate.
     fn try_to_add(&mut self, place: usize) -> Result<(), NightError> {
         let others = self.left_out()?;
         let mut pending = vec![&self.kept | &Set::from([place])];
@@ -266,10 +277,11 @@ impl<'a, 'b> Search<'a, 'b> {
                 .rev()
                 .filter(|it| !set.contains(it) && self.may_help(**it, first));
             pending.extend(helpers.map(|other| &set | &Set::from([*other])));
-            // What an untestable release lacks may be the very GPU that is broken tonight.
+            // If a machine is broken tonight, a release may be untestable only because it needs that machine's GPU.
             let waits =
                 first.is_doubt() || !first.is_regression() && self.bench.has_a_broken_machine();
-            // If only findings stand in a group's way, they are what a person must see.
+            // If some group fails only because of findings, those findings are reported, because a person can act on
+            // them.
             let has_only_findings =
                 |all: &[Objection]| all.iter().all(|it| it.findings().is_some());
             match &mut rejection {
@@ -286,8 +298,10 @@ impl<'a, 'b> Search<'a, 'b> {
         Ok(())
     }
 
-    /// A new dependency may mend any version. A published version may also be dropped, once it or the consumers
-    /// that keep it have a new release.
+    /// Checks whether adding the candidate at `place` might remove the gate's reason not to publish.
+    ///
+    /// A new release of a dependency may fix any version. And a failing version that is already published may get
+    /// dropped, when its own package has a new release, or when a consumer that needs the version has one.
     pub fn may_help(&self, place: usize, objection: &Objection) -> bool {
         let (failing, other) = (
             self.owner_of(objection),

@@ -1,4 +1,7 @@
-//! Plans the update to a new version. Its cells, and those of its consumers, say which versions go together.
+//! Plans the update test for a new version, when `wants.rs` needs that test.
+//!
+//! The results of the version's own cells, and of its consumers' cells, show which versions work together. This module
+//! takes the versions from those results, and `plan/update.rs` joins them into the plan of one machine.
 
 use std::cmp::Reverse;
 
@@ -14,7 +17,8 @@ use crate::project::Snapshot;
 use crate::results::CellResult;
 
 impl Bench<'_> {
-    /// Returns `None` if the version follows no other, or if none of its cells has installed it.
+    /// Plans the update test. Returns `None` if the version has no predecessor, or if none of its cells has installed
+    /// it.
     pub(super) fn plan_update(
         &self,
         before: &Snapshot,
@@ -32,7 +36,7 @@ impl Bench<'_> {
             let cells = installed
                 .iter()
                 .filter(move |it| it.1.cell.has(listed) && fits(it.1));
-            // Each package comes in its newest version, with the fewest flags that make it a consumer.
+            // Each consumer is used in its newest version, with the fewest flags that make it need the new version.
             let cells = cells.sorted_by_key(|it| {
                 (
                     Reverse(it.1.cell.full_version()),

@@ -1,4 +1,7 @@
-//! Makes the runs that the gate's objections want, until it wants no more.
+//! Makes the runs that the gate asks for, until the gate asks for no more.
+//!
+//! The gate runs nothing itself. When it needs a control, a repeat or an update test, it says so with a [`Want`]. This
+//! module plans each such run, has `bench.rs` run it, and then asks the gate again.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +13,7 @@ use crate::gate::{Objection, Want};
 use crate::plan::Planned;
 use crate::project::Snapshot;
 
-/// The runs of one round go in this order.
+/// The overlay that a run uses. The runs of one round are made in the order of these variants.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Side {
     Before,
@@ -18,7 +21,7 @@ enum Side {
     Update,
 }
 
-/// One wanted run. `have` is the number of such runs that the gate already has.
+/// A run that the gate asks for. `have` is the number of such runs that the gate already has.
 struct Wanted {
     planned: Planned,
     side: Side,
@@ -27,14 +30,15 @@ struct Wanted {
 }
 
 impl Bench<'_> {
-    /// `ask` gives the gate's objections as they stand. Returns those that are left after the runs.
+    /// Makes runs until the gate asks for no more, and returns the reasons not to publish that remain. `ask` returns
+    /// the gate's current reasons.
     pub(super) fn settle(
         &mut self,
         before: &Snapshot,
         after: &Snapshot,
         ask: impl Fn(&Self) -> Vec<Objection>,
     ) -> Result<Vec<Objection>, NightError> {
-        // Each wanted run is made only once, so a want that a run cannot meet comes to an end.
+        // Each requested run is made only once. Otherwise the loop would never end if a run did not satisfy the gate.
         let mut granted = BTreeSet::new();
         loop {
             let objections = ask(self);

@@ -1,4 +1,5 @@
-//! Compares tonight's drafts with the branches that earlier nights have left.
+//! Compares tonight's drafts with the branches that earlier nights have left, and decides which branches to move or
+//! delete.
 
 use std::collections::BTreeSet;
 
@@ -13,8 +14,10 @@ use crate::results::{Branch, ReleaseId};
 use crate::spec::Source;
 
 impl Review<'_> {
-    /// The first night downloads a release's files, and later ones find them in DISTDIR. The lock notes which
-    /// it was, and that alone must not change a branch.
+    /// Returns the candidate as an existing branch has it, if the two differ only in where their digests came from.
+    ///
+    /// The first night downloads a release's files, and later nights find those files in DISTDIR. The lock records
+    /// which of the two happened, and that difference alone must not change a branch.
     pub(super) fn as_first_offered(
         &self,
         candidate: &Candidate,
@@ -37,7 +40,8 @@ impl Review<'_> {
         }
     }
 
-    /// `undecided` has the owners whose branches need not go just because they have no draft tonight.
+    /// Lists the branches to create, move or delete. The branch of a package in `undecided` may stay, even if the
+    /// package has no draft tonight.
     pub(super) fn moves(
         &self,
         drafts: &[Draft],
@@ -68,13 +72,15 @@ impl Review<'_> {
         moves
     }
 
-    /// The main branch may have moved on, as long as the evidence holds and a merge gives the same files.
+    /// Checks whether an existing branch can stay in place of the draft. The main branch may have moved on, as long as
+    /// the tested build inputs are the same and a merge gives the same files.
     fn is_as_good_as(&self, old: &ReviewBranch, draft: &Draft) -> bool {
         old.trailers(INPUTS_TRAILER) == [draft.inputs.to_string()]
             && self.repo.merge_gives(old.tip, draft.tip)
     }
 
-    /// A feed that is down, or a broken machine, is no reason to take a branch from its reader.
+    /// Checks whether a branch with no draft can stay. A feed that is down, or a broken machine, is no reason to delete
+    /// a branch that a person may be reading.
     fn may_stay(
         &self,
         old: &ReviewBranch,
@@ -115,7 +121,8 @@ fn releases_of(branch: &ReviewBranch) -> Vec<ReleaseId> {
     texts.iter().filter_map(release).collect()
 }
 
-/// A branch that a person has taken over is listed only while the night would have used its name.
+/// Describes a branch for the report. A branch that a person has taken over is listed only if tonight has a draft of
+/// the same name.
 pub fn for_the_report(branch: &ReviewBranch, drafts: &[Draft]) -> Option<Branch> {
     let (releases, since) = if branch.is_taken_over {
         let draft = drafts.iter().find(|it| it.name == branch.name)?;

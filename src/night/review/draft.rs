@@ -1,4 +1,6 @@
-//! The commits for one branch, with the evidence in the last message. No branch leads to them yet.
+//! Makes a draft: the commits for one review branch, with the test results in the last commit's message.
+//!
+//! No branch points to a draft yet. `branches.rs` decides whether a branch is moved to the draft.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,7 +23,7 @@ use crate::plan::{Listed, UpdatePlan};
 use crate::project::{ProjectError, Snapshot};
 use crate::results::{CellResult, Findings, ReleaseId, visible};
 
-/// This trailer has the digest of the inputs that the evidence is about.
+/// This trailer has the digest of the build inputs that were tested.
 pub const INPUTS_TRAILER: &str = "Tested-inputs";
 
 pub struct Draft {
@@ -33,7 +35,7 @@ pub struct Draft {
 }
 
 impl Review<'_> {
-    /// The group must have been found sound.
+    /// Makes the draft for a group of candidates. The group must already have passed the gate.
     pub(super) fn draft(&self, search: &Search<'_, '_>, group: &Set) -> Result<Draft, NightError> {
         let members = Vec::from_iter(search.members(group));
         let releases = Vec::from_iter(members.iter().map(|it| it.name()));
@@ -66,7 +68,8 @@ impl Review<'_> {
         })
     }
 
-    /// The checkout has a state folder of its own, so that no later night finishes this record on the main branch.
+    /// Commits the record in a scratch checkout. The checkout has a state folder of its own, so that no later night
+    /// finishes this record on the main branch.
     fn commit(
         &self,
         record: &Record,
@@ -81,14 +84,14 @@ impl Review<'_> {
         })?;
         let repo = Repo::open(&root)?;
         if record.commit(&root, &state, &repo)?.is_empty() {
-            let why = "its new release changes nothing that could be committed";
+            let why = "the new release changes nothing that could be committed";
             return Err(ProjectError::NotReady(why.to_owned()).into());
         }
         Ok(repo.seal(details, trailers)?)
     }
 }
 
-/// Returns a paragraph each for the releases' own cells, for their consumers, and for the updates.
+/// Returns three paragraphs of results: for the releases' own cells, for their consumers, and for the update tests.
 fn evidence(
     bench: &Bench<'_>,
     main: &Snapshot,
@@ -127,7 +130,7 @@ fn evidence(
     ]
 }
 
-/// A cell that ran several times gets one line, as in the report.
+/// Lists the chosen results under a title. A cell that ran several times gets one line, as in the report.
 fn cells(bench: &Bench<'_>, title: &str, is_meant: impl Fn(&CellResult) -> bool) -> String {
     let mut by_cell = BTreeMap::<_, Vec<_>>::new();
     for (planned, result) in bench.runs().filter(|it| is_meant(it.1)) {
@@ -169,11 +172,12 @@ fn exceptions(decision: &Decision) -> impl Iterator<Item = String> {
     some.map(|(title, versions)| format!("{title}:\n- {}", join(versions, "\n- ")))
 }
 
-/// An amendment is left out, since dropping its version would take that away from users.
+/// Returns the advice on how to refuse the releases. A release that only gains files is left out, because dropping that
+/// version would take it away from users.
 fn how_to_refuse(members: &[&Candidate]) -> Option<String> {
     let new = members.iter().filter(|it| it.arrival != Arrival::Amendment);
     let names = join(new.map(|it| it.name()), " ");
     (!names.is_empty()).then(|| {
-        format!("To refuse this for good, run this on the main branch:\n    nvoverlay drop --commit {names}")
+        format!("To refuse this change permanently, run this command on the main branch:\n    nvoverlay drop --commit {names}")
     })
 }

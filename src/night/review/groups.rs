@@ -1,4 +1,7 @@
-//! Splits the releases for review into groups that are each sound alone, since any one may be merged first.
+//! Splits the releases for review into groups, with one branch for each group.
+//!
+//! A person may merge any branch first, so each group must pass the gate without the other groups. The module starts
+//! with one group for each lock, and joins groups until each of them passes.
 
 use itertools::Itertools;
 
@@ -7,10 +10,11 @@ use crate::night::NightError;
 use crate::night::search::{Search, Set};
 use crate::results::Waiting;
 
-/// The releases of one lock change the same lines, so they always share a group.
+/// Makes one group for each lock. The releases of one lock change the same lines, so they always share a group.
 pub fn by_lock(search: &mut Search<'_, '_>) -> Result<Vec<Set>, NightError> {
     let places = 0..search.intake.candidates.len();
-    // This try shows which releases depend on which, and leaves the results for merging all branches at once.
+    // Testing all candidates together shows which releases depend on which. It also gives the results that the gate
+    // needs if all branches are merged at once.
     search.try_out(&places.clone().collect(), None)?;
     let by_owner = places.chunk_by(|place| &search.intake.candidates[*place].owner);
     Ok(by_owner.into_iter().map(|it| it.1.collect()).collect())
@@ -20,13 +24,14 @@ pub fn first(group: &Set) -> usize {
     *group.first().expect("no group is empty")
 }
 
-/// Joins each group that is not sound alone with those that it needs. A group that cannot be judged gets to wait.
+/// Joins each group that does not pass the gate alone with the groups that it needs. If no other group can help, or the
+/// group could not be tested, its releases wait for the next night.
 pub fn join_until_sound(
     search: &mut Search<'_, '_>,
     mut groups: Vec<Set>,
     waiting: &mut Vec<Waiting>,
 ) -> Result<Vec<Set>, NightError> {
-    // The groups before this place are sound.
+    // The groups before this index have passed the gate.
     let mut place = 0;
     while place < groups.len() {
         let Some(objection) = search.try_out(&groups[place], None)?.into_iter().next() else {
@@ -49,7 +54,8 @@ pub fn join_until_sound(
     Ok(groups)
 }
 
-/// Returns the place of the group that mends the objection. If none does so alone, the likeliest one is taken.
+/// Returns the index of the group that removes the gate's reason not to publish. If no single group does that, returns
+/// the most likely group.
 fn partner(
     search: &mut Search<'_, '_>,
     group: &Set,
@@ -66,7 +72,8 @@ fn partner(
             return Ok(Some(place));
         }
     }
-    // All candidates are known to be sound together, so joining comes to an end while none of them waits.
+    // All candidates together are known to pass the gate. So if no candidate has been put off, joining any groups ends
+    // in a pass.
     let is_whole =
         group.len() + others.iter().map(Set::len).sum::<usize>() == search.intake.candidates.len();
     let any = (is_whole && !others.is_empty()).then_some(0);

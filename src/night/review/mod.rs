@@ -1,6 +1,8 @@
-//! Offers sound releases on branches, for a person to read and merge.
+//! Offers the releases that pass the gate on branches, for a person to read and merge.
 //!
-//! The branches themselves are the only record. Each night drafts them anew, and moves one only if it differs.
+//! `groups.rs` decides which releases share a branch, `draft.rs` makes the commits, and `branches.rs` compares those
+//! commits with the existing branches. The branches themselves are the only record. Each night makes new drafts, and
+//! moves a branch only if its draft differs.
 
 mod branches;
 mod draft;
@@ -27,7 +29,7 @@ pub struct Review<'a> {
     pub feeds: &'a Feeds<'a>,
     pub say: &'a dyn Fn(String),
     pub repo: &'a Repo,
-    /// The project as HEAD has it. Every branch builds on that.
+    /// The project as it is in HEAD. Every branch starts from HEAD.
     pub main: &'a Snapshot,
     pub trailers: &'a [String],
 }
@@ -46,7 +48,7 @@ impl Review<'_> {
         let drafts = self.drafts(choice, &branches, bench, tonight);
         bench.optional = optional;
         let drafts = drafts?;
-        // The report must have all that the gate will ask for, once a branch is merged.
+        // The report must have every result that the gate will ask for after a branch is merged.
         if let Some(run) = &mut tonight.run {
             let new_runs = bench.runs().skip(known_runs);
             run.controls.extend(new_runs.map(|it| it.1.clone()));
@@ -68,7 +70,8 @@ impl Review<'_> {
         Ok(())
     }
 
-    /// Each draft is sound alone, and they all merge one after the other.
+    /// Makes the drafts. Each draft passes the gate alone, and all drafts can be merged one after another without a
+    /// conflict.
     fn drafts(
         &self,
         choice: &Choice,
@@ -84,7 +87,7 @@ impl Review<'_> {
         let candidates = choice.for_review.iter();
         intake.candidates =
             Vec::from_iter(candidates.map(|it| self.as_first_offered(it, branches)));
-        // A branch is named for its first release, so libraries come before their consumers.
+        // A branch is named after its first release, so libraries are sorted before their consumers.
         intake.candidates.sort_by_cached_key(|it| {
             let place = choice.owners.iter().position(|owner| *owner == it.owner);
             (place, std::cmp::Reverse(it.release.version.clone()))

@@ -1,4 +1,7 @@
-//! Plays nights in random worlds. Each world judges what the night publishes, and nothing else of it.
+//! Tests the search and the gate by playing nights in random simulated worlds.
+//!
+//! A world knows which of its releases really work. The test checks only what a night publishes, and not how the night
+//! got there.
 
 #[path = "../../../tests/worlds/model.rs"]
 mod model;

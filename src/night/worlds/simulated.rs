@@ -1,4 +1,4 @@
-//! A world's feeds and machine, in memory.
+//! The feeds and the machine of a simulated world, in memory. They implement the traits `Bumper` and `Lab`.
 
 use std::collections::BTreeMap;
 
@@ -37,7 +37,8 @@ pub fn state_of(snapshot: &Snapshot) -> State {
         .collect()
 }
 
-/// Spells a package's dependencies. The ebuild does not show what lies behind a package of ::gentoo.
+/// Returns a package's dependencies as ebuild text. The text does not show what the package needs through a package of
+/// ::gentoo.
 fn dependencies(package: &model::Package) -> String {
     let atom = |need: &model::Need| match need.bound {
         Bound::ThroughGentoo => "b/bridge".to_owned(),
@@ -153,7 +154,7 @@ impl<'a> Machine<'a> {
         if let Manner::Refuse(_) = manner {
             return stopped(result, Phase::Preflight, Blame::Environment, None);
         }
-        // No world has a flaw that only an update would show.
+        // An update test always passes, because no world has a flaw that only an update would show.
         if planned.update.is_some() {
             return result;
         }
@@ -193,7 +194,7 @@ impl<'a> Machine<'a> {
         result
     }
 
-    /// Does Portage's part: it takes the newest versions that go with the cell's pins.
+    /// Chooses dependencies as Portage would: takes the newest versions that fit the cell's pins.
     fn resolve(&self, snapshot: &Snapshot, result: &mut CellResult) -> Option<Installed> {
         let cell = &mut result.cell;
         let own = place(&cell.package);
