@@ -331,7 +331,7 @@ fn as_passed_over(package: &PackageName, hold: &Hold) -> PassedOver {
 
 pub fn withdrawal(release: &Release) -> String {
     format!(
-        "{}: upstream no longer offers it; it stays locked",
+        "{}: upstream no longer offers it; that alone does not drop it",
         release.version
     )
 }

@@ -55,12 +55,15 @@ impl Args {
                 "note: {version} is published untested, because it has a waiver"
             ));
         }
+        // Users of an adopted overlay sync the branch that is checked out.
+        let is_adopted = head.workspace.project.settings.adopted;
+        let pushed = if is_adopted { "HEAD" } else { branch };
         let result =
             json!({ "branch": branch, "commit": tip, "new_commits": commits, "waived": waived });
         context.console.result(&result, || match commits {
             0 => format!("{branch} is current, at {tip:.12}"),
             _ => format!(
-                "{branch} is at {tip:.12}, with {}. Next: git push origin {branch}",
+                "{branch} is at {tip:.12}, with {}. Next: git push origin {pushed}",
                 count(commits, "new commit")
             ),
         })?;

@@ -99,7 +99,8 @@ impl Ledger {
                 .get(path)
                 .is_some_and(|it| it.digests.contains(digest))
         };
-        digests(path, bytes).iter().all(is_known)
+        is_known(&(path.to_owned(), Digest::sha256(bytes).to_string()))
+            || digests(path, bytes).iter().all(is_known)
     }
 
     /// Records that a person wrote the file, and that nvoverlay added only these parts.
@@ -230,6 +231,14 @@ mod tests {
         assert!(!merged.vouches_for(OF_MANY_PACKAGES, &table("new", "edited")));
         let with_a_comment = [table("new", "new"), b"mine".to_vec()].concat();
         assert!(!merged.vouches_for(OF_MANY_PACKAGES, &with_a_comment));
+    }
+
+    #[test]
+    fn a_digest_of_the_whole_table_vouches_for_it_too() {
+        let of_abc = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+        let ledger = Ledger::parse(&format!("{of_abc}  {OF_MANY_PACKAGES}\n"));
+        assert!(ledger.vouches_for(OF_MANY_PACKAGES, b"abc"));
+        assert!(!ledger.vouches_for(OF_MANY_PACKAGES, b"abd"));
     }
 
     #[test]

@@ -65,7 +65,7 @@ fn yank_note(release: &Release, links: &[Link]) -> String {
     let reason = links.iter().find_map(Link::why_yanked);
     let reason = reason.map_or(String::new(), |it| format!(" ({})", printable(it)));
     let version = &release.version;
-    format!("{version}: upstream has yanked it{reason}; it stays locked")
+    format!("{version}: upstream has yanked it{reason}; that alone does not drop it")
 }
 
 fn by_version(links: Vec<Link>, spec: &PypiFeed) -> BTreeMap<Pep440Version, Uploads> {
