@@ -1,4 +1,4 @@
-//! The figures of `docs/benchmarks.md`. Start it with `benches/run`.
+//! The benchmarks that measure the figures of `docs/benchmarks.md`. Start them with `benches/run`.
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/integration/support/mod.rs"]
@@ -50,7 +50,7 @@ fn median(mut seconds: Vec<f64>) -> f64 {
     seconds[seconds.len() / 2]
 }
 
-/// Prints and returns the median time of `command`, with `prepare` before each run, and prints its peak memory.
+/// Prints the median time and the peak memory of `command`, and returns the time. `prepare` runs before each run.
 fn measure(project: &Project, label: &str, runs: usize, prepare: &str, command: &str) -> f64 {
     let timed = format!(
         "start=$EPOCHREALTIME; command time -q -f %M -o ../memory {command} >/dev/null; echo $start $EPOCHREALTIME $(<../memory)"
@@ -75,7 +75,8 @@ fn measure(project: &Project, label: &str, runs: usize, prepare: &str, command: 
     seconds
 }
 
-/// Copies of the richest shipped spec that is built from source, each with its whole lock.
+/// Makes a project with many copies of cudnn-frontend's spec and whole lock.
+/// That spec is the richest shipped spec that builds from source.
 fn many_packages(count: usize) -> Project {
     let project = Project::empty();
     let model = repository().join("specs/sci-ml/cudnn-frontend");
@@ -94,7 +95,7 @@ fn many_packages(count: usize) -> Project {
 fn generate() {
     let times = [1_000, 10_000].map(|count| {
         let project = many_packages(count);
-        // Moved aside and not removed: ext4 is slow to hand out inodes that it has just freed.
+        // The folder is moved aside instead of removed, because ext4 is slow to reuse inodes that it has just freed.
         let aside =
             |folder: &str| format!("[ ! -e {folder} ] || mv {folder} $(mktemp -dp ..); sync");
         let ours = measure(
@@ -144,7 +145,8 @@ fn check() {
     }
 }
 
-/// Feeds with the components, platforms and majors of each shipped release, and of one newer.
+/// Times `bump` on feeds that have each shipped release and one newer release, with the real components, platforms and
+/// CUDA major versions.
 fn bump() {
     let project = Project::shipped();
     let packages = [
@@ -221,7 +223,7 @@ fn bump() {
     assert_eq!(project.bash("git rev-list --count HEAD").stdout, "6\n");
 }
 
-/// Each package has a repository of its own, whose tags hold nothing new.
+/// Times a `bump` that finds nothing new. Each package has its own upstream repository.
 fn quiet_bump() {
     let times = [100, 1_000, 10_000].map(|count| {
         let project = many_packages(count);
@@ -299,7 +301,7 @@ fn harness() {
             Demo::setup(engine).join(" ")
         )
     };
-    // This fetches the distfile, and fills the page cache.
+    // This first run fetches the distfile and fills the page cache.
     demo.bash(&test("bubblewrap")).ok();
 
     let mounts = format!(
@@ -333,7 +335,8 @@ fn harness() {
     }
 }
 
-/// The runner as the eclass calls it, once for the suite and once for the summary, beside the bare binary.
+/// Compares the test runner with the bare test binary.
+/// Like the eclass, the benchmark calls the test runner once for the test suite and once for the summary.
 fn runner() {
     let project = Project::empty();
     let in_rig = format!(
@@ -415,7 +418,8 @@ fn report() {
     );
 }
 
-/// Every package of a chain has a new release. One fails its own test, and one breaks the next package.
+/// Measures a night in which every package of a chain has a new release.
+/// One release fails its own test, and another breaks the next package.
 fn night() {
     let bot = Bot::chain(Engine::Double, 20);
     bot.night().ok();

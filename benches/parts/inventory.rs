@@ -1,4 +1,4 @@
-//! The benchmark of a real toolkit's inventory.
+//! The benchmark of recording the installed files of a real CUDA toolkit.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ phases:
   pkg_postinst: echo "merged at ${EPOCHREALTIME}"
 "#;
 
-/// Installs the real files in `$NVOVERLAY_TOOLKIT` as one package, and times its inventory.
+/// Installs the real files in `$NVOVERLAY_TOOLKIT` as one package, and times the recording of the installed files.
 pub fn inventory() {
     let Ok(folder) = std::env::var("NVOVERLAY_TOOLKIT") else {
         println!(
@@ -37,7 +37,7 @@ pub fn inventory() {
         "command time -f %M -o ../memory {PROGRAM} test --build-only --sm 90 --accept-license '*' {}",
         Demo::setup("bubblewrap").join(" ")
     );
-    // The container's processes are not among those that `time` waits for, so the script is watched from here.
+    // `time` does not wait for the container's processes, so this thread watches the script's memory.
     let script_memory = std::thread::scope(|scope| {
         let run = scope.spawn(|| project.bash(&test).ok());
         let mut peak = 0.0;
@@ -51,7 +51,7 @@ pub fn inventory() {
 
     let number = |script: &str| -> f64 { project.bash(script).ok().stdout.trim().parse().unwrap() };
     let merged = number("grep -rhoPm1 '^merged at \\K[\\d.]+' results | sort -u");
-    // The cache keeps a later copy with the verdict, so the earliest file is the stored one.
+    // The cache keeps a second, later copy with the verdict. The earliest file shows when the record was first stored.
     let stored =
         number("find ../cache -name inventory.json.zst -printf '%T@\\n' | sort -n | sed -n 1p");
     let own_memory = number("cat ../memory") / 1024.0;

@@ -6,10 +6,10 @@ use crate::PROGRAM;
 use crate::support::{Bot, Engine, Project, System, run};
 
 const PACKAGES: usize = 50;
-/// Each has three ebuilds.
+/// The number of packages in the fake ::gentoo. Each package has three ebuilds.
 const PACKAGES_OF_MASTER: usize = 10_000;
 
-/// In seconds. The processor's time includes that of all children.
+/// The times of one command, in seconds. The processor time includes all child processes.
 #[derive(Clone, Copy)]
 struct Times {
     wall: f64,
@@ -20,13 +20,14 @@ fn timed(command: &str) -> String {
     format!("TIMEFORMAT='%R %U %S'; {{ time {command} >&3 2>&3; }} 3>&2 2>&1")
 }
 
-/// Nobody waits for the first process of a container. A shell that is itself a first process does, and so counts its time.
+/// Works like `timed`, but also counts the time of containers. Normally no parent waits for the first process of a
+/// container. A shell that is itself the first process of a namespace does wait, and so counts that time.
 fn timed_with_containers(command: &str) -> String {
     let timed = timed(command);
     format!("unshare --pid --fork --mount-proc bash -ec \"{timed}; true\"")
 }
 
-/// `printed` is the output of a `timed` command.
+/// Prints and returns the times in `printed`, which is the output of a `timed` command.
 fn show(label: &str, printed: &str) -> Times {
     let numbers = Vec::from_iter(
         printed
@@ -38,6 +39,7 @@ fn show(label: &str, printed: &str) -> Times {
     Times { wall, processor }
 }
 
+/// Fills the fake ::gentoo with packages.
 /// Each ebuild has a valid entry in the md5-cache, and each package has a line in two files of the profile.
 fn fill_master(bot: &Bot) {
     let ebuild = "EAPI=8\ninherit common\nDESCRIPTION=Filler\nSLOT=0\nKEYWORDS=amd64\nIUSE=extra\nS=${WORKDIR}\n";
@@ -78,7 +80,8 @@ fn fill_master(bot: &Bot) {
         .ok();
 }
 
-/// Each package of the overlay needs one of the master's, and the sync changes only others.
+/// Times a night after a sync.
+/// Each package of the overlay needs one package of ::gentoo, and the sync changes only other packages.
 pub fn quiet_night() {
     let spec = |number: usize| {
         (
@@ -97,7 +100,7 @@ pub fn quiet_night() {
         "{PROGRAM} nightly --nights=../nights --push=origin {setup}"
     ));
     for round in 0..3 {
-        // The tree is then copied anew, which gives every file another time.
+        // The ::gentoo repository is then copied again, which gives every file a new modification time.
         bot.bash(&format!(
             "cd ../gentoo; echo '# {round}' | tee -a eclass/cmake.eclass filler9[0-9]/*/*-3.ebuild >/dev/null
             echo filler77/f{round}77 >> profiles/package.mask
@@ -118,7 +121,7 @@ pub fn quiet_night() {
     }
 }
 
-/// Plans a real overlay with an empty cache, beside Portage's own tool with as many jobs.
+/// Times `plan` on a real overlay with an empty cache, and compares it with egencache at the same number of jobs.
 pub fn metadata() {
     let [Ok(overlay), Ok(tree)] = ["NVOVERLAY_OVERLAY", "NVOVERLAY_GENTOO_TREE"].map(std::env::var)
     else {
@@ -138,7 +141,7 @@ pub fn metadata() {
         .ok();
     let mut system = System::new(&project);
     system.bind(project.outside("gentoo"), "/var/db/repos/gentoo");
-    // It fails if the tree lacks an eclass, and has still read all that it can.
+    // egencache fails if ::gentoo lacks an eclass, but it has still read every ebuild that it can.
     let egencache = format!(
         r#"name=$(</project/profiles/repo_name); rm -rf /tmp/cache; mkdir /tmp/cache
         printf '[%s]\nlocation = /project\n' $name > /etc/portage/repos.conf/overlay.conf

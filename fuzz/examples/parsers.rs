@@ -1,4 +1,4 @@
-//! Fuzzes our own parsers. They are private to the crate, so their modules are compiled in here.
+//! Fuzzes nvoverlay's own parsers. The parsers are private to the crate, so this file compiles their modules itself.
 
 #![no_main]
 #![allow(

@@ -1,4 +1,5 @@
-/* As much of the driver as the preflight calls. FAKE_CUINIT, or a file that a test leaves, makes it fail. */
+/* A fake driver library, with only the functions that the GPU check before the tests calls.
+   FAKE_CUINIT, or a file that a test leaves, makes cuInit fail. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +7,7 @@
 
 enum { MAX_GPUS = 8, NO_DEVICE = 100, UNKNOWN_ERROR = 999 };
 
-/* CDI gives a container device nodes, and docker's hook leaves a file. Under bubblewrap it has every GPU. */
+/* CDI gives a container device nodes, and docker's hook leaves a file. Under bubblewrap, every GPU is visible. */
 static int is_in_container(int gpu) {
 	char path[32];
 	if (access("/dev/nvidiactl", F_OK) == 0)
@@ -18,7 +19,7 @@ static int is_in_container(int gpu) {
 	return access(path, F_OK) == 0;
 }
 
-/* The first that CUDA_VISIBLE_DEVICES allows, or -1. They have the UUIDs that nvidia-smi's double gives. */
+/* Returns the first GPU that CUDA_VISIBLE_DEVICES allows, or -1. The UUIDs are the same as in the fake nvidia-smi. */
 static int first_gpu(void) {
 	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
 	char uuid[48];
@@ -40,7 +41,7 @@ int cuInit(unsigned flags) {
 	return first_gpu() < 0 ? NO_DEVICE : 0;
 }
 
-/* With FAKE_FIRST_GPU, it is a driver that heeds no choice of device. */
+/* FAKE_FIRST_GPU imitates a driver that ignores the choice of device. */
 int cuDeviceGet(int *device, int ordinal) {
 	const char *first = getenv("FAKE_FIRST_GPU");
 	*device = first ? atoi(first) : first_gpu();

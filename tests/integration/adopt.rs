@@ -1,4 +1,4 @@
-//! An overlay that exists, joined with `init --adopt`.
+//! Tests of `init --adopt`, which adds a project to an existing overlay.
 
 use std::path::PathBuf;
 
@@ -26,7 +26,7 @@ fn adopt(project: &Project, addition: &str) {
     project.run("bump demo --to 1.0 --commit").ok();
 }
 
-/// The lines that the first commit has, and the last lacks.
+/// Returns the lines that the first commit has and the last commit lacks.
 fn lost_lines(project: &Project) -> String {
     let first = "$(git rev-list --max-parents=0 HEAD)";
     project
@@ -62,7 +62,7 @@ fn generated_packages_join_the_authors_and_nothing_of_theirs_changes() {
         .ok();
     project.bash("git diff --exit-code main sync").ok();
 
-    // The author goes on writing in the shared file, and that is no part of our commit.
+    // The author edits the shared file again. Our commit must not include that edit.
     project.append(MASKS, "app-misc/later\n");
     project.run("check").ok();
     project.run("drop --all demo --commit").ok();
@@ -124,7 +124,7 @@ fn a_mask_folder_gets_a_file_and_other_layouts_a_reason() {
     );
 }
 
-/// NVOVERLAY_OVERLAY names a real overlay to take the place of ours.
+/// Set NVOVERLAY_OVERLAY to run this test on a real overlay instead of the fixture.
 #[test]
 #[ignore = "needs the rig"]
 fn pkgcheck_finds_nothing_new_in_an_adopted_overlay() {

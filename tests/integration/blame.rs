@@ -1,4 +1,4 @@
-//! Whose fault a failed cell is: the package's, a dependency's, or the environment's. Real Portage says.
+//! Tests, with real Portage, of what a failed cell is blamed on: the package, a dependency, or the environment.
 
 use std::process::Command;
 

@@ -1,4 +1,5 @@
-//! The example workflows and units: their own checkers accept them, and their nvoverlay lines work.
+//! Tests of the example workflows and systemd units.
+//! Their own checkers must accept them, and their nvoverlay commands must work.
 
 use crate::support::{Bot, Engine, Project, repository, rig};
 
@@ -10,7 +11,7 @@ fn example(name: &str) -> String {
     std::fs::read_to_string(repository().join("examples").join(name)).unwrap()
 }
 
-/// Its line that runs this command, with the engine's double.
+/// Returns the line of the example `name` that runs `command`, with added options for the fake container engine.
 fn line(name: &str, command: &str) -> String {
     let text = example(name);
     let line = text[text.find(&format!("nvoverlay {command} ")).unwrap()..]
@@ -40,7 +41,7 @@ fn actionlint_and_systemd_accept_the_examples() {
         "nvoverlay-nightly.timer",
         example("nvoverlay-nightly.timer"),
     );
-    // It only warns of a key that it does not know.
+    // systemd-analyze prints only a warning for an unknown key, and does not fail.
     let verified = project
         .bash("systemd-analyze verify ./nvoverlay-nightly.{service,timer}")
         .ok();
@@ -50,7 +51,7 @@ fn actionlint_and_systemd_accept_the_examples() {
 #[test]
 fn each_nightly_example_publishes_a_release() {
     let bot = Bot::new(Engine::Double);
-    // These stand-ins keep the examples from sending anything.
+    // A fake `gh` and a fake `mail` keep the examples from sending anything.
     bot.bash(r#"mkdir ../bin; for program in gh mail; do printf '#!/bin/sh\n{ echo "$@"; cat; } >"$0.got"\n' >../bin/$program; done; chmod +x ../bin/*"#).ok();
     for (name, version) in [(WORKFLOWS[0], "1.1"), (SERVICE, "1.2"), (MANUAL, "1.3")] {
         bot.release("base", version, "good");

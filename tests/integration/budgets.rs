@@ -1,4 +1,4 @@
-//! The edges of the matrix, nights with a budget, and the packages that a night covers.
+//! Tests of `edges` (the oldest and newest CUDA releases), of `nightly --budget`, and of which packages a night covers.
 
 use std::collections::BTreeSet;
 
@@ -10,7 +10,8 @@ const TOOLKITS: [&str; 6] = ["11.8", "12.6", "12.8", "12.9", "13.0", "13.1"];
 const EDGES: [&str; 3] = ["11.8", "12.9", "13.1"];
 const BETWEEN: [&str; 3] = ["12.6", "12.8", "13.0"];
 
-/// `user` can take any release of the toolkit `kit`. Each of those installs `only-RELEASE`.
+/// Makes a bot whose package `user` accepts any release of the CUDA toolkit `kit`.
+/// Each release of `kit` installs a file `only-RELEASE`.
 fn bot(releases: &str) -> Bot {
     bot_with(Engine::Double, &TOOLKITS, releases)
 }
@@ -146,7 +147,7 @@ fn a_budget_tests_the_rest_after_publishing_and_says_what_it_left() {
 
     bot.night().ok().never_says("Vanished").never_says("budget");
 
-    // A night that did not reach the failure has not made it a new one.
+    // The previous night did not run the failing cell. That must not make the old failure count as a new failure.
     night(&bot, &["--budget=1h"])
         .exits(1)
         .says("Still failing")
@@ -159,7 +160,7 @@ fn no_build_begins_once_the_budget_is_spent() {
     let bot = bot("{keep: 1}");
     bot.night().ok();
     let before = bot.builds().len();
-    // The first build between the edges does not end until the budget has.
+    // The first build for a CUDA release between the oldest and the newest takes the whole budget.
     bot.weather(&["a build takes 4 s"]);
     night(&bot, &["--budget=4s"]).ok();
     let reached = bot.builds().len() - before;
@@ -171,9 +172,10 @@ fn no_build_begins_once_the_budget_is_spent() {
 #[ignore = "long: use tests/run --long"]
 fn long_slurm_builds_that_are_still_pending_when_the_budget_is_spent_leave_the_queue() {
     let bot = bot("{keep: 1}");
-    // The engine's double cannot pack a layer, so the edges must come from the cache.
+    // The fake container engine cannot pack a layer, so the results for the oldest and newest CUDA releases must come
+    // from the cache.
     bot.night().ok();
-    // The second try has the cells between the edges.
+    // The night's second test run has the cells of the other CUDA releases, so its Slurm jobs are kept pending.
     bot.write("../bin/sbatch", "#!/bin/sh\ncase $* in */tries/2/*) set -- --hold \"$@\" ;; esac\nexec /usr/bin/sbatch \"$@\"\n");
     let night = "nvoverlay nightly user --nights=../nights --engine=docker --image=double --slurm=big=90,580.95.05 --budget=45s";
     bot.paste(&format!(
@@ -262,7 +264,8 @@ fn a_night_covers_the_packages_that_the_settings_name_and_what_their_releases_to
     night(&bot, &["solo"]).exits(1);
     assert_eq!(bot.listed("published"), ["solo-1.1"]);
 
-    // A person's bad commit is held, whatever its package, and keeps nothing else back.
+    // A bad commit by a person is held, even in a package that the night does not cover, and it blocks no other
+    // release.
     bot.release("solo", "1.2", "fails");
     bot.release("base", "1.2", "good");
     bot.maintain("nvoverlay bump solo");

@@ -1,4 +1,4 @@
-//! Each kind of build from source, under real emerge.
+//! Tests of each kind of build from source, with real emerge.
 
 use crate::support::{Demo, Project, SOURCE_SPEC, System, outcomes};
 

@@ -1,4 +1,4 @@
-//! Digests: where they come from, and that none changes silently.
+//! Tests of where `bump` gets digests, and that no digest changes silently.
 
 use crate::support::{Project, SOURCE_SPEC, redistrib, redistrib_for_both, run, sha256};
 
@@ -83,7 +83,7 @@ fn a_missing_archive_is_named_and_does_not_stop_other_packages() {
     project.server.put(path, "short");
     project.run("bump cudnn").exits(1).says("and 5 were found");
 
-    // The feed itself changes its word on a locked file.
+    // The feed now gives a different digest for a file that is already locked.
     project.server.put(path, &path[22..]);
     project.run("bump cudnn").ok();
     feed["cudnn"]["linux-sbsa"]["cuda13"]["sha256"] = sha256("other").into();

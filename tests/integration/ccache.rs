@@ -1,11 +1,11 @@
-//! Real ccache in front of the wrapper around nvcc, while the compilers behind the wrapper change.
+//! Tests of real ccache in front of our nvcc wrapper, while the compilers behind the wrapper change.
 
 use crate::compilers::{GCC_BIN, Slots};
 use crate::support::{is_long, rig, some};
 
 const SOURCE: &str = "/source/tests/fixtures/compiler/bare.cpp";
 
-/// Ways to compile through ccache. `-v` is among the flags that cuda.eclass gives nvcc.
+/// The ways to compile through ccache. `-v` is here because cuda.eclass gives that flag to nvcc.
 const WAYS: [&str; 9] = [
     "ccache nvcc -v",
     "CCACHE_COMPILERCHECK=content CCACHE_SLOPPINESS=time_macros,system_headers PATH=/masquerade:$PATH nvcc",
@@ -18,7 +18,8 @@ const WAYS: [&str; 9] = [
     "CCACHE_DEPEND=1 PATH=/masquerade:$PATH nvcc -x cu -MD -MF a.d",
 ];
 
-/// Both toolkits accept gcc 15 at most. Only gcc 11 and the active gcc 16 are installed at first.
+/// Makes a system with two CUDA toolkits, which both accept gcc 15 at most.
+/// At first, only gcc 11 and gcc 16 are installed, and gcc 16 is active.
 fn machine() -> Slots {
     let slots = Slots::emerge("", |slot| ["13.0", "13.1"].contains(&slot));
     slots
@@ -32,7 +33,8 @@ fn machine() -> Slots {
     slots
 }
 
-/// Runs a command that writes a.o twice. Each object must name the compilers, and the second must come from the cache.
+/// Runs `command` twice. Each time, the a.o that it writes must name the expected compilers.
+/// The second a.o must come from the cache.
 #[track_caller]
 fn expect(slots: &Slots, command: &str, cuda: &str, gcc: u32) {
     println!("{command}");
@@ -69,14 +71,14 @@ fn ccache_never_returns_another_compilers_object_and_repeats_are_hits() {
     after("", "", "13.0", 11);
     after("", "", "13.1", 11);
     after("mv /spare/13 .", "", "13.1", 13);
-    // The rig has one release of each gcc, so another major stands in for an upgrade in place.
+    // The test environment has only one release of each gcc, so gcc 14 in the folder of gcc 13 imitates an upgrade.
     after("rm 13; mv /spare/14 13", "", "13.1", 14);
     after("", "export NVCC_CCBIN=/srv/gcc-bin/13", "13.1", 13);
     if !is_long() {
         return;
     }
     after("rm -r 13", "", "13.1", 11);
-    // This is what gcc-config does.
+    // gcc-config switches compilers in the same way.
     after("ln -sft /usr/local/bin /spare/15/*", "", "13.1", 15);
     after("", "PATH=/srv/gcc-bin/13:$PATH", "13.1", 13);
     let flags = "export NVCC_PREPEND_FLAGS=-ccbin=/srv/gcc-bin/11";
@@ -103,7 +105,7 @@ fn long_ccache_misses_after_a_patch_release_at_the_same_path() {
     };
     expect_all("13.0");
 
-    // The rig has one release of each series, so the files of 13.1 stand in for a patch release of 13.0.
+    // The test environment has one release of each CUDA series, so the files of 13.1 imitate a patch release of 13.0.
     let feed = rig().join("compilers/cuda/redistrib_13.1.2.json");
     let feed = std::fs::read_to_string(feed).unwrap();
     slots.project.server.put(

@@ -1,4 +1,4 @@
-//! `nvidia-stack choose --for`, with real Portage as the judge.
+//! Tests of `nvidia-stack choose --for`. Real Portage checks each choice.
 
 use crate::support::{Project, System, TOOLKIT, some};
 
@@ -9,8 +9,9 @@ fn user() -> (Project, System) {
     (project, system)
 }
 
-/// Each has a GPU and a driver, then the toolkit for a package that takes any, and that for one that needs 12.9.
-/// They follow from NVIDIA's tables: CUDA 13 needs sm_75 and driver 580, CUDA 12 needs driver 525, and sm_120 needs 12.8.
+/// Each row has a GPU architecture, a driver version, the CUDA toolkit for a package that accepts any toolkit, and the
+/// toolkit for a package that needs 12.9. The expected toolkits follow from NVIDIA's tables: CUDA 13 needs sm_75 and
+/// driver 580, CUDA 12 needs driver 525, and sm_120 needs CUDA 12.8.
 const MACHINES: [(u32, &str, &str, Option<&str>); 8] = [
     (120, "570.86.16", "12.8", Some("12.9")),
     (61, "470.256.02", "11.8", None),
@@ -76,7 +77,8 @@ fn pytorch_gets_its_libraries_or_the_gpu_is_named_as_the_obstacle() {
         .says("dev-libs/cusparselt-");
 }
 
-/// The folder has `gentoo` and `guru`, each with some real ebuilds. Their other dependencies get doubles.
+/// NVOVERLAY_CONSUMERS must name a folder with the repositories `gentoo` and `guru`, each with some real ebuilds.
+/// Empty ebuilds replace their other dependencies.
 #[test]
 #[ignore = "needs real ebuilds: set NVOVERLAY_CONSUMERS and use tests/run"]
 fn real_ebuilds_get_a_toolkit_on_each_machine() {

@@ -1,4 +1,4 @@
-//! `nvidia-stack choose`, held against real Portage and against `plan`.
+//! Tests that compare `nvidia-stack choose` with real Portage and with `plan`.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ fn runnable(project: &Project, cells: &str) -> BTreeSet<String> {
         .collect()
 }
 
-/// Lists the versions of `packages` that Portage may install, in the same form.
+/// Lists the versions of `packages` that Portage may install, in the same form as `runnable`.
 fn visible(system: &System, packages: &str) -> BTreeSet<String> {
     let script = format!("portageq pquery {packages} | sed -E 's/-r[0-9]+$//'");
     let listing = system.sh(&script).ok().stdout;
@@ -58,7 +58,8 @@ fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
                 planned.is_subset(&visible),
                 "{case}: {planned:?} {visible:?}"
             );
-            // A cell has USE=test, so `plan` also rules out a version whose tests need more than it does.
+            // A cell has USE=test, so `plan` also excludes a version whose tests have stricter needs than the package
+            // itself.
             for version in visible.difference(&planned) {
                 system.pretend(&format!("~{version}")).ok();
                 system
@@ -163,7 +164,7 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
     );
     project.write(lock, whole_lock);
 
-    // A new revision mends the pinned version, so it must get through.
+    // A new revision fixes the pinned version, so the pin must allow the new revision.
     project.edit(
         "specs/dev-libs/cudnn/package.yaml",
         "revision: 100",
@@ -277,7 +278,7 @@ fn an_orin_gets_the_jetson_builds() {
         .says("cudnn-linux-aarch64")
         .never_says("sbsa");
 
-    // Thor is a Jetson too, but NVIDIA gives it the builds for servers.
+    // Thor is also a Jetson, but it uses NVIDIA's builds for servers.
     system.choose("--sm 110 --driver 580").ok();
     system
         .sh("emerge -pf dev-libs/cudnn")

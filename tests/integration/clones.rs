@@ -1,4 +1,4 @@
-//! Clones with unusual git settings.
+//! Tests of clones that have unusual git settings.
 
 use crate::support::{Bot, Engine, Project, Ran, SOURCE_SPEC, System, repository, some};
 
@@ -8,7 +8,7 @@ const FILES: &str = "specs/app-misc/demo/files";
 const DOS_PATCH: &str = "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\r\n+b\r\n";
 const PLAIN_PATCH: &str = "--- a/y\n+++ b/y\n@@ -1 +1 @@\n-a\n+b\n";
 
-/// A published project with two patches. Upstream has a new release.
+/// Makes a published project with two patches, for which upstream has a new release.
 fn origin() -> Project {
     let project = Project::with_demo(&format!("{SOURCE_SPEC}patches: [dos.patch, plain.patch]\n"));
     project.write(&format!("{FILES}/dos.patch"), DOS_PATCH);
@@ -31,7 +31,7 @@ fn in_clone(project: &Project, script: &str) -> Ran {
     project.bash(&format!("cd ../clone; {script}"))
 }
 
-/// Does a maintainer's work, and returns the trees that it leaves on both branches.
+/// Runs a maintainer's usual commands, and returns the git trees of both branches afterwards.
 #[track_caller]
 fn maintain(project: &Project) -> String {
     let script = "{ nvoverlay check; nvoverlay generate; nvoverlay bump --commit; nvoverlay check; nvoverlay publish; } >&2
@@ -39,7 +39,7 @@ fn maintain(project: &Project) -> String {
     in_clone(project, script).ok().stdout
 }
 
-/// Finds the command that starts with these words, between backquotes.
+/// Returns the command that an error message suggests. The command is in backquotes, and begins with `start`.
 #[track_caller]
 fn remedy(refusal: Ran, start: &str) -> String {
     let refusal = refusal.exits(2).says(&format!("`{start}"));

@@ -1,4 +1,4 @@
-//! Commands that compile their programs in the build, and run them where the GPU is.
+//! Tests of test commands that compile their programs during the build, and run them on the machine with the GPU.
 
 use crate::support::{Lab, Project};
 

@@ -1,4 +1,4 @@
-//! Every commit is whole, holds no more than it needs, and can be finished after a kill.
+//! Tests that every commit is complete, contains only what it needs, and can be finished after the program is killed.
 
 use crate::support::{Project, SOURCE_SPEC, redistrib_for_both};
 

@@ -1,4 +1,4 @@
-//! Each frozen toolkit's real nvcc, emerged, with real gccs and two releases of glibc.
+//! Tests of the real nvcc of each CUDA toolkit in `tests/fixtures/frozen`, with real gccs and two releases of glibc.
 
 use serde_json::Value;
 
@@ -8,25 +8,25 @@ const SPEC: &str = "specs/dev-util/cuda/package.yaml";
 pub const GCC_BIN: &str = "/usr/x86_64-pc-linux-gnu/gcc-bin";
 const NEWEST_GCC: u32 = 16;
 
-/// A system with only the compilers of some slots.
+/// A system on which some CUDA toolkit slots are installed, each with only its compiler.
 pub struct Slots {
     pub project: Project,
     pub system: System,
-    /// Such as `12.9`.
+    /// The installed slots, such as `12.9`.
     installed: Vec<String>,
 }
 
 impl Slots {
     pub fn emerge(flags: &str, is_wanted: impl Fn(&str) -> bool) -> Self {
         let project = Project::frozen();
-        // The shipped table is what is on trial.
+        // These tests check the shipped compat.yaml, so it replaces the frozen copy.
         project.write("specs/compat.yaml", include_str!("../../specs/compat.yaml"));
         let files = rig().join("compilers");
         let lock: Value =
             serde_json::from_str(&project.read("specs/dev-util/cuda/lock.json")).unwrap();
         project.bash("rm specs/dev-util/cuda/lock.json").ok();
         project.edit("specs/overlay.yaml", "[amd64, arm64]", "[amd64]");
-        // Of the profilers, only Nsight Systems is here.
+        // Nsight Systems is the only profiler that the test environment has.
         project.edit(SPEC, "programs: ncu", "programs: nsys");
         project
             .server
@@ -61,7 +61,7 @@ impl Slots {
         }
     }
 
-    /// What `compat.yaml` says, with no brackets or commas.
+    /// Returns the value of `key` for this slot in `compat.yaml`, without brackets or commas.
     fn limit(&self, slot: &str, key: &str) -> String {
         let table = self.project.read("specs/compat.yaml");
         let entry = table.split_once(&format!("\n{slot}:")).unwrap().1;
@@ -69,7 +69,8 @@ impl Slots {
         value.lines().next().unwrap().replace(['[', ']', ','], "")
     }
 
-    /// The toolkit's own test of its row, with the row that its ebuild has, and then these `variables`.
+    /// Runs the toolkit's own test of its row of `compat.yaml`.
+    /// The values come from the ebuild, and `variables` override them.
     fn check_compat(&self, slot: &str, variables: &str) -> Ran {
         self.system.sh(&format!(
             r#". /opt/cuda-{slot}/env.sh; cd /project/overlay/dev-util/cuda

@@ -1,4 +1,4 @@
-//! `test` on one cell: real emerge and real Catch2 in real engines. Only the GPU is a double.
+//! Tests of `test` on one cell, with real emerge and real Catch2 in real container engines. Only the GPU is fake.
 
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
@@ -51,7 +51,7 @@ fn every_outcome_is_told_apart(engine: &str) {
         demo.read("results/junit.xml")
             .contains(r#"tests="20" skipped="2" errors="0" failures="8""#)
     );
-    // A plain emerge has only this count.
+    // A user who runs a plain emerge sees only this count.
     assert!(demo.has_logged("7 failed"));
 }
 
@@ -188,7 +188,7 @@ fn with_no_gpu_the_exit_code_is_3() {
 #[ignore = "needs the rig: use tests/run"]
 fn a_failed_test_is_the_machines_fault_only_if_the_gpu_has_gone() {
     let demo = Demo::new();
-    // The preflight found the real driver, so it was the package that loaded a stub.
+    // The GPU check before the tests found the real driver, so the package is to blame for loading a stub.
     demo.test("bubblewrap", &["--filter", "host: stub*"])
         .exits(1);
     demo.test("bubblewrap", &["--filter", "host: loses*"])
@@ -196,7 +196,7 @@ fn a_failed_test_is_the_machines_fault_only_if_the_gpu_has_gone() {
         .says("cuInit gives error 999");
 }
 
-/// `doctor` with podman, in a mount namespace where `edit` has been applied to the CDI file.
+/// Runs `doctor` with podman, in a mount namespace where the sed script `edit` has changed the CDI file.
 fn doctor_with_cdi(demo: &Demo, edit: &str) -> Ran {
     let script = format!(
         "text=$(sed '{edit}' /run/cdi/nvidia.json); mount -t tmpfs tmpfs /run/cdi; echo \"$text\" > /run/cdi/nvidia.json; exec \"$@\""
@@ -220,7 +220,7 @@ fn doctor_with_cdi(demo: &Demo, edit: &str) -> Ran {
 #[ignore = "needs the rig: use tests/run"]
 fn device_nodes_for_a_group_are_opened_to_the_build_user_or_explained() {
     let demo = Demo::new();
-    // The rig's nodes have mode 0660 and the group video.
+    // The device nodes of the test environment have mode 0660 and the group video.
     doctor_with_cdi(&demo, "").says("ok   container on GPU 0");
     doctor_with_cdi(&demo, "s,/dev/nvidia0,/dev/nvidia1,").says("no GPU reaches the container");
     doctor_with_cdi(&demo, "s/\"fileMode\": 432/\"fileMode\": 384/g")

@@ -1,4 +1,4 @@
-//! What a night publishes, keeps and holds, where a release touches other packages.
+//! Tests of what a night publishes, keeps and holds when a release affects other packages.
 
 use serde_json::json;
 

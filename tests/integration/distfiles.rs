@@ -1,4 +1,4 @@
-//! Sources beside upstream's own, and live ebuilds.
+//! Tests of extra distfiles beside upstream's main source, and of live ebuilds.
 
 use crate::support::{Project, SOURCE_SPEC, System, packed, sha256};
 
@@ -193,8 +193,8 @@ fn a_live_ebuild_clones_has_no_keywords_and_needs_no_revision_or_proof() {
     project.run("publish --require results").ok();
 }
 
-/// Locks a package whose source is the asset `source`. Each of `distfiles` is a name, and then any flag.
-/// Every archive holds one file, in a folder that has the archive's name with hyphens for its dots.
+/// Locks a package whose source is the asset `source`. Each entry of `distfiles` is a file name and an optional USE
+/// flag. Every archive contains one file, in a folder that is named like the archive, with hyphens instead of dots.
 fn lock_archives(project: &Project, package: &str, source: &str, distfiles: &[&str], more: &str) {
     let serve = |folder: &str, name: &str| {
         let kind = match name.rsplit('.').next().unwrap() {
@@ -256,7 +256,7 @@ fn every_kind_of_archive_is_unpacked_and_pkgcheck_is_clean() {
     system
         .sh("echo app-misc/mixed on > /etc/portage/package.use/mixed")
         .ok();
-    // The system has no unzip until a dependency brings it.
+    // The system has no unzip until Portage installs it as a dependency.
     system.emerge("app-misc/zipped app-misc/mixed");
     let list = "cd /usr/share; tar -xOf mixed/d-1; echo; grep -h '' {zipped,mixed}/*/content";
     assert_eq!(

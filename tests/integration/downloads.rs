@@ -1,4 +1,5 @@
-//! A download is believed only when it is whole and what it claims to be, and a distfile is known by its URL.
+//! Tests that a download is accepted only if it is complete and of the expected kind, and that a distfile is identified
+//! by its URL.
 
 use crate::support::{Project, Reply, SOURCE_SPEC, packed, redistrib_for_both, sha256};
 
@@ -149,7 +150,7 @@ fn an_error_page_in_distdir_is_not_reused() {
 #[test]
 fn the_source_folder_of_a_renamed_repository_comes_from_its_archive() {
     let project = Project::with_demo(SOURCE_SPEC);
-    // As GitHub does, git puts a header with the commit's id before the folder.
+    // Like GitHub, `git archive` puts a header with the commit's id before the folder.
     let pack = "git init -q; git add specs; git -c user.name=T -c user.email=t@example.org commit -qm x
         git archive --prefix=NewName-2.0/ -o ../new.tar.gz HEAD; git archive -o ../loose.tar.gz HEAD:specs";
     project.bash(pack).ok();

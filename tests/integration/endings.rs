@@ -1,10 +1,10 @@
-//! How the runner reports the end of a suite's process. A script stands in for a GoogleTest binary.
+//! Tests of how the test runner reports the end of a test suite's process. A script imitates a GoogleTest binary.
 
 use serde_json::Value;
 
 use crate::support::{Project, repository};
 
-/// Its one test always fails. `BEFORE` and `AFTER` are bash, which runs around that test.
+/// A fake test suite with one test, which always fails. `BEFORE` and `AFTER` are bash code that runs around that test.
 const SUITE: &str = r#"#!/usr/bin/env bash
 report='{"testsuites": [{"name": "A", "testsuite": [{"name": "old", "status": "RUN", "timestamp": "2026",
     "time": "0s", "result": "COMPLETED", "failures": [{"failure": "wrong"}]}]}]}'
@@ -16,7 +16,7 @@ printf '[ RUN      ] A.old\n[  FAILED  ] A.old (0 ms)\n'
 AFTER
 "#;
 
-/// The first line of the suite's first problem.
+/// Returns the first line of the test suite's first problem.
 fn problem(script: &str) -> Option<String> {
     let project = Project::empty();
     project.write("suite", script);

@@ -1,8 +1,8 @@
-//! The specs in `examples/specs`, as Portage reads their ebuilds. Their distfiles here are a few bytes of text.
+//! Tests of how Portage reads the ebuilds of `examples/specs`. In these tests, each distfile is a few bytes of text.
 
 use crate::support::{Project, System, repository};
 
-/// A package and version, and words that its metadata must have after each key.
+/// Each entry has a package version, and the words that its metadata must have after each key.
 const EXPECTED: [(&str, &[&str]); 11] = [
     (
         "dev-libs/cutlass-4.2.1",

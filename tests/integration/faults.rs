@@ -1,4 +1,4 @@
-//! Whatever goes wrong during a bump gives a clear error or a clean resume, and damages nothing.
+//! Tests that every failure during a bump damages nothing, and leads to a clear error or a clean resume.
 
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -76,7 +76,7 @@ fn lasting_faults_are_named_and_running_again_finishes_the_job() {
         (ARCHIVE, Reply::Status(429, "Retry-After: 3600\r\n"), "429"),
         (ARCHIVE, Reply::Html, "a web page"),
         (TAGS, Reply::Status(500, ""), "500"),
-        // A reply that is not git's leads to GitHub's API, which this server lacks.
+        // If the reply is not from git, nvoverlay asks GitHub's API instead. This server has no such API.
         (TAGS, Reply::Html, "/repos/example/demo/tags"),
         ("/repos/example/demo/releases", Reply::Html, "not the JSON"),
     ] {
@@ -165,7 +165,7 @@ fn sigkill_at_any_point_leaves_a_job_that_the_next_run_finishes() {
     );
     let expected = project.bash(state).ok().stdout;
 
-    // The time only spreads the kills over a run. Wherever one lands, the end must be the same.
+    // The delay only spreads the kills over a run. The result must be the same wherever a kill lands.
     for step in 1..=40 {
         project
             .bash("find . -mindepth 1 -delete; cp -a ../start/. .")

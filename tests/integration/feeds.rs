@@ -1,4 +1,4 @@
-//! Each kind of feed, with the irregularities of the real ones.
+//! Tests of each kind of feed, with the irregularities that real feeds have.
 
 use serde_json::json;
 
@@ -179,7 +179,7 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
         .bash("find specs -mindepth 2 -maxdepth 2 ! -path 'specs/files/*' ! -path 'specs/dev-util/*cuda*' -exec rm -r {} +; nvoverlay generate --force")
         .ok();
     project.run("bump cuda").ok().says("drop 12.9.0");
-    // The archive that both releases have is there once.
+    // Both releases use one archive, which the Manifest must list only once.
     assert_eq!(
         project
             .read("overlay/dev-util/nvidia-cuda-toolkit/Manifest")
@@ -255,7 +255,7 @@ fn of_githubs_tags_a_beta_is_not_the_newest() {
         "{with_token:?}"
     );
 
-    // The newest release is now below the locked one.
+    // The newest release in the feed is now older than the locked release.
     project.serve_tags(&["v8.1.0-beta", "v1.9.0"]);
     project.run("bump").ok().says("up to date");
     project.append(

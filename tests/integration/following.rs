@@ -1,4 +1,5 @@
-//! Hand-written packages of an adopted overlay, which real Portage reads for `outdated`, `bump`, `drop` and `nightly`.
+//! Tests of `outdated`, `bump`, `drop` and `nightly` on the hand-written packages of an adopted overlay.
+//! Real Portage reads the ebuilds.
 
 use serde_json::Value;
 
@@ -436,7 +437,7 @@ fn long_a_hand_written_bump_waits_for_review_and_its_merge_needs_no_second_build
     run(&mut overlay.night_command(&["--review"])).ok();
     assert_eq!(overlay.published(), ["sound-1.0"]);
 
-    // A newer release that needs a person must not take the branch away.
+    // A newer release that needs a person's help must not remove the review branch.
     overlay.releases("sound", &[("v1.1", "good\n"), ("v1.2", "changed\n")]);
     run(&mut overlay.night_command(&["--review"])).says("no longer applies");
     overlay.git("fetch -q --prune");

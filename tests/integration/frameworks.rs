@@ -1,4 +1,4 @@
-//! Each framework's real binary or folder, ending in every way, under real emerge.
+//! Tests of every way in which a test can end, with a real test suite of each framework and real emerge.
 
 use std::collections::BTreeMap;
 
@@ -8,14 +8,14 @@ const AWKWARD: &str = r#"awkward "a", <b>[c]</b> \ é $(id) *"#;
 const AWKWARD_SKIP: &str = "awkward: -~ ruled, out [too]";
 
 struct Framework {
-    /// Its part of the spec, with SETTINGS in place of the suite's.
+    /// The framework's part of the spec. The word SETTINGS marks the place of the test suite's settings.
     yaml: &'static str,
     suite: &'static str,
-    /// What comes before each test's own name.
+    /// The text that comes before the name of each test.
     prefix: &'static str,
     awkward: &'static str,
     awkward_skip: &'static str,
-    /// The outcome of a test that ends its process with status 0, half way.
+    /// The outcome of a test that exits with status 0 before it has finished.
     early_exit: &'static str,
 }
 
@@ -35,7 +35,7 @@ impl Framework {
         ))
     }
 
-    /// Between two tests that pass.
+    /// Checks that the tests have the outcomes in `between`, and that the tests `first` and `last` passed.
     #[track_caller]
     fn has_outcomes(&self, lab: &Lab, between: &[(&str, &str)]) {
         let all = between
@@ -65,7 +65,7 @@ impl Framework {
             assert_eq!(test["attempts"][1]["round"], "alone");
             assert!(lab.cell()["suites"][0]["problem"].is_null(), "{name}");
         }
-        // Under CTest each test is a process, so an abort at exit is that test's own.
+        // Under CTest, each test has its own process, so an abort at exit counts as the failure of that test.
         if self.suite != "ctest" {
             lab.test(&["--filter=*first", "--filter=*fails", "--env=LAB_ABORT=1"])
                 .exits(1)
@@ -142,7 +142,7 @@ fn long_ctest_gets_the_right_outcomes() {
     let framework = Framework {
         yaml: "{ctest: SETTINGS}",
         suite: "ctest",
-        // Each test is a process, and only the text that it must print shows that it was not done.
+        // Each test has its own process. Only the missing output shows that the test did not finish.
         early_exit: "failed",
         ..CATCH2
     };

@@ -1,4 +1,4 @@
-//! `publish --require`: what gets past the gate, and what is refused.
+//! Tests of what the gate accepts and refuses in `publish --require`.
 
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ fn commit(project: &Project) {
         .ok();
 }
 
-/// `demo` and `other`, both at 1.0 and with tests, as they were published.
+/// Makes a published project with the packages `demo` and `other`. Both are at 1.0 and have tests.
 fn published() -> Project {
     let project = Project::with_demo(&format!("{SOURCE_SPEC}{TESTS}"));
     add_package(&project, "other", TESTS);
@@ -41,7 +41,7 @@ fn with_new_version() -> Project {
     project
 }
 
-/// Like `with_new_version`, but the engine's double can run its cells, and so the update to 2.0.
+/// Works like `with_new_version`, but the fake container engine can run the cells and the update test for 2.0.
 fn bot_with_new_version() -> Bot {
     let bot = Bot::with(Engine::Double, &[("demo", ""), ("other", "")]);
     bot.release("demo", "2.0", "good");
@@ -53,8 +53,8 @@ fn test(bot: &Bot, package: &[&str]) {
     run(&mut bot.equipped(&[&["test"], package].concat())).ok();
 }
 
-/// The results that `test` gives for these arguments, as if each cell had passed. The cells themselves are
-/// real, and fail for want of an image.
+/// Writes the results that `test` would give for these arguments if every cell passed.
+/// The cells really run, and fail because there is no container image.
 fn pass(project: &Project, arguments: &str) {
     project.run(&format!(
         "test --engine bubblewrap --image nowhere {arguments}"
@@ -79,7 +79,7 @@ fn a_new_version_needs_a_cell_of_its_own() {
     let project = bot_with_new_version();
     test(&project, &["=app-misc/demo-1.0"]);
     is_refused(&project, "app-misc/demo-2.0: it was not tested");
-    // Its Manifest line is no input of 1.0, which needs no cell.
+    // The Manifest line of the new version is not a build input of 1.0, so 1.0 needs no cell.
     test(&project, &["=app-misc/demo-2.0"]);
     project.run(PUBLISH).ok().says("1 new commit");
 }
@@ -193,7 +193,7 @@ fn with_no_change_there_is_nothing_to_test_and_that_is_fine() {
     project.run("report results").ok();
     project.run(PUBLISH).ok().says("is current");
 
-    // A change that no GPU at hand can run is another matter.
+    // A change that no available GPU can test is an error, however.
     project.append(
         SPEC,
         "cuda: {limits: {sm: '>=100'}}\nrdepend: virtual/zlib\n",

@@ -1,4 +1,4 @@
-//! `generate`, `check`, `drop`, and revisions.
+//! Tests of `generate`, `check`, `drop`, and revisions.
 
 use crate::support::{Project, SOURCE_SPEC, repository};
 
@@ -94,7 +94,7 @@ fn a_change_that_reaches_installed_systems_asks_for_a_revision() {
         .ok()
         .says("\ndemo-1.0-r1.ebuild\nmetadata.xml");
 
-    // Until it is committed, nobody has the new revision.
+    // No user can have the new revision before it is committed.
     project.append(SPEC, "patches: fix.patch\n");
     project.write("specs/app-misc/demo/files/fix.patch", "one");
     project

@@ -1,4 +1,4 @@
-//! Commits, and the published branch.
+//! Tests of commits and of the published branch.
 
 use crate::support::{Project, redistrib_for_both};
 
@@ -115,7 +115,7 @@ fn the_published_branch_is_the_overlay_and_only_moves_forward() {
     project.run("bump cudnn").ok();
     project.run("publish").exits(1).says("is not committed");
     project.bash("nvoverlay bump cudnn --commit; git commit -q --allow-empty -m Other; git clone -q . ../clone").ok();
-    // A fresh clone, as in CI, carries on from the remote's branch.
+    // A fresh clone, as in CI, continues from the remote's branch.
     let publish = "cd ../clone; git config user.name T; git config user.email t@example.org; nvoverlay publish >&2
         test $(git rev-parse sync:) = $(git rev-parse HEAD:overlay); git log --format=%s sync";
     assert_eq!(

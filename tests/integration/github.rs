@@ -1,4 +1,4 @@
-//! Large repositories, and GitHub's limits.
+//! Tests with large repositories and with GitHub's limits.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -17,8 +17,8 @@ fn with_upstream(upstream: &str) -> Project {
     project
 }
 
-/// Makes `example/demo` a real repository with the tags v1.1 to v1.TAGS, of which the last is annotated.
-/// Returns their commit.
+/// Makes `example/demo` a real repository with the tags v1.1 to v1.TAGS. The last tag is annotated.
+/// Returns the commit that the tags point to.
 fn serve_repository(project: &Project, options: &str, tags: u32, pull_requests: u32) -> String {
     let script = format!(
         r#"git init -q --bare {options} ../site/example/demo.git; cd ../site/example/demo.git
@@ -46,7 +46,7 @@ fn with_news() -> Project {
     project
 }
 
-/// Serves a release's assets, and returns what the API says of it.
+/// Serves a release's assets, and returns the API's JSON for the release.
 fn release(project: &Project, tag: &str, content: &str) -> Value {
     let assets = ["x64.tgz", "arm.tgz"].map(|name| {
         let path = format!("/example/demo/releases/download/{tag}/{name}");
@@ -56,7 +56,7 @@ fn release(project: &Project, tag: &str, content: &str) -> Value {
     json!({ "tag_name": tag, "assets": assets })
 }
 
-/// As GitHub does it: 100 to a page, only the first 1,000, and each by its tag.
+/// Serves releases as GitHub does: 100 on a page, at most 1,000 in the list, and each release under its tag.
 fn serve_pages(project: &Project, releases: &[Value]) {
     let server = &project.server;
     for (index, page) in releases.chunks(100).take(10).enumerate() {
@@ -74,7 +74,7 @@ fn serve_pages(project: &Project, releases: &[Value]) {
 #[test]
 fn twelve_thousand_tags_take_a_few_requests_however_many_pull_requests_there_are() {
     let project = Project::empty();
-    // The list of all these refs has more than the 16 MiB that a feed may have.
+    // The list of all these refs is larger than the limit of 16 MiB for a feed.
     serve_repository(&project, "", 12_000, 260_000);
     let server = &project.server;
     server.put("/repos/example/demo", "{}");

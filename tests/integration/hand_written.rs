@@ -1,4 +1,4 @@
-//! The gate, for versions that a person adds by hand to an adopted overlay. Portage is the real one.
+//! Tests, with real Portage, of the gate for versions that a person adds by hand to an adopted overlay.
 
 use serde_json::Value;
 
@@ -7,7 +7,7 @@ use crate::support::{Demo, Project, Ran, outcomes, repository};
 struct Overlay(Project);
 
 impl Overlay {
-    /// Each version is given as `add` takes it, and is published.
+    /// Makes an overlay in which these versions are published. Each entry has the arguments of `add`.
     fn with(versions: &[(&str, &str, &str)]) -> Self {
         let authors = repository().join("tests/fixtures/authors-overlay");
         let overlay = Self(Project::copy_of(&authors));
@@ -58,7 +58,7 @@ impl Overlay {
         self.run("nightly --nights=../nights --retries=0")
     }
 
-    /// Lists the cells or the controls of `test`, each with the version of `lib` that it had.
+    /// Lists the cells or the controls of the last `test`, each with the version of `lib` that it used.
     fn ran(&self, list: &str) -> Vec<String> {
         let results: Value = serde_json::from_str(&self.0.read("results/results.json")).unwrap();
         let line = |result: &Value| {
@@ -89,7 +89,7 @@ fn a_new_hand_written_version_is_compared_with_the_one_before_and_updated_to() {
     overlay.add("lib-2", "", "library 1 f");
     let finding = "liblib.so.1 no longer exports g, and the subslot stays the same";
     overlay.test().exits(1).says(finding);
-    // The new line in the Manifest is no change to version 1.
+    // The new line in the Manifest does not change version 1.
     assert_eq!(overlay.ran("cells"), ["lib-2"]);
     assert_eq!(overlay.ran("controls"), ["lib-1", "lib-2 from 1"]);
     overlay.publish().exits(1).says(finding);

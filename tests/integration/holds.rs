@@ -1,4 +1,4 @@
-//! A hold lasts only while its cause may.
+//! Tests that a hold ends when its cause may have gone.
 
 use crate::support::{Bot, Engine, run};
 

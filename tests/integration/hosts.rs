@@ -1,8 +1,9 @@
-//! Hosts as they really are: binary hosts, odd GPUs, small disks.
+//! Tests of conditions on real hosts: binary package hosts, unusual GPUs, and small disks.
 
 use crate::support::{Demo, Lab, Project, SOURCE_SPEC, run};
 
-/// Makes an image that trusts one key and has a binary host. Leaves that host's files, signed and not, in /srv.
+/// A script that makes a container image which trusts one key and has a binary package host.
+/// The script leaves that host's signed and unsigned files in /srv.
 const BINARY_HOST: &str = r#"
     export GNUPGHOME=/root/keys
     mkdir -m 700 $GNUPGHOME /etc/portage/gnupg
@@ -110,7 +111,8 @@ fn with_no_tree_and_no_engine_to_pull_one_the_advice_is_about_both() {
     }
 }
 
-/// Each dependency is a layer, and the names of all layers are more than the kernel reads for one mount.
+/// Builds with one layer for each dependency.
+/// Together, the layers' names are longer than the kernel accepts for one mount.
 fn builds_over_many_layers(dependencies: usize, cache: &str) {
     let lab = Lab::new("");
     let names = Vec::from_iter((0..dependencies).map(|number| format!("app-misc/part{number}")));

@@ -1,4 +1,4 @@
-//! The image and the tree of a run, with real podman and a real registry.
+//! Tests of which container image and which ::gentoo repository a run uses, with real podman and a real registry.
 
 mod registry;
 
@@ -11,9 +11,9 @@ use crate::support::{Lab, repository, some};
 
 const STAGE3: &str = "docker.io/gentoo/stage3";
 const PORTAGE: &str = "docker.io/gentoo/portage";
-/// It has no engine option, no image option and no tree option.
+/// A build command with no `--engine`, `--image` or `--tree` option.
 const BUILD: &str = "on host nvoverlay test --build-only --sm 90";
-/// With no GPU it fails, but it still tries a container.
+/// A `doctor` command that fails because there is no GPU, but still tries a container.
 const DOCTOR: &str = "FAKE_GPUS= on host nvoverlay doctor";
 
 fn hub() -> Hub {
@@ -38,7 +38,8 @@ impl Hub {
         cell["provenance"]["command"].as_str().unwrap().to_owned()
     }
 
-    /// Gives the image a library for Python 3.13, and a program that needs it so. The package needs that library.
+    /// Gives the image a library for Python 3.13, and a program that needs the library for that Python.
+    /// The tested package needs the library too.
     fn plant_python_packages(&self) {
         let targets = "IUSE='python_targets_python3_13 python_targets_python3_14'";
         let same = "python_targets_python3_13(-)?,python_targets_python3_14(-)?";
@@ -50,7 +51,7 @@ impl Hub {
         self.prints("stage3 0");
     }
 
-    /// Makes the tree's profile choose this Python, and emerges for it into the next image.
+    /// Makes the profile of ::gentoo choose this Python, and emerges the packages for this Python into the next image.
     fn emerge_into_image(&self, python: &str) {
         self.choose_python(python);
         self.prints(
@@ -90,7 +91,7 @@ fn long_a_host_with_only_podman_needs_one_command_and_its_cell_can_be_repeated_l
     ] {
         assert!(command.contains(&option), "{command}");
     }
-    // Someone else repeats the cell when the names have moved on.
+    // Another person repeats the cell after the image names have come to refer to newer images.
     hub.prints("stage3 0; tree 0");
     hub.bash(&format!("on other {command} --cache ../other"))
         .ok()
@@ -115,7 +116,7 @@ fn the_tree_follows_each_day_and_the_image_only_when_it_is_behind_and_the_old_on
         (file.size(), file.mtime())
     };
 
-    // The image is 40 days old, but only 25 days older than the tree.
+    // The image is 40 days old, but only 25 days older than the ::gentoo repository.
     let (second, tree) = (hub.prints("stage3 1"), hub.prints("tree 15"));
     works(&hub).never_says("pulling");
     hub.prints("a_day_passes");
@@ -187,7 +188,7 @@ fn long_an_image_that_is_named_by_digest_or_has_no_registry_is_never_refreshed()
     }
 }
 
-/// Returns a hub whose image has just failed to build the package, and the command that failed.
+/// Returns a `Hub` whose image has just failed to build the package, and the command that failed.
 fn after_a_conflict() -> (Hub, String) {
     let hub = hub();
     hub.plant_python_packages();
@@ -240,7 +241,8 @@ fn a_night_goes_on_when_a_pull_fails_and_its_report_says_so() {
     hub.lab.bash("git rev-parse sync").ok();
 }
 
-/// Builds and tests are on different nodes, and the login node has no engine that works.
+/// A podman wrapper that imitates separate nodes for builds and tests, and a login node with no working container
+/// engine.
 const NODES: &str = r#"#!/bin/bash
 [[ -n $SLURM_JOB_ID ]] || { echo "podman ran on the login node" | tee ~/login >&2; exit 127; }
 node=$(<~/builds-on)
@@ -252,7 +254,8 @@ CONTAINERS_STORAGE_CONF=~/$node.conf exec /usr/bin/podman "$@"
 #[ignore = "needs the rig: use tests/run"]
 fn nodes_that_pulled_on_different_days_use_one_image_and_one_tree() {
     let hub = Hub::new(Lab::new("test: {commands: {passes: 'true'}}"));
-    // No layer keeps what a package installs in these small images' /usr.
+    // The test runner goes into the image, because with these small images no layer keeps what a package installs in
+    // /usr.
     hub.prints(&format!(
         "stage3 14; mkdir -p ~/root/srv/bin; cp -r '{}/runner' ~/root/srv; echo PATH=/srv/bin > ~/root/etc/env.d/10runner
         echo 'exec python3 -IB /srv/runner \"$@\"' | install /dev/stdin ~/root/srv/bin/nvoverlay-runner",
@@ -269,7 +272,7 @@ fn nodes_that_pulled_on_different_days_use_one_image_and_one_tree() {
     let tree = hub.prints("tree 0");
     hub.lab.write("../nodes/podman", NODES);
 
-    // The second run begins on a node with an older image, and must not go back to that.
+    // The second run begins on a node that has an older image, and the run must not go back to that image.
     for node in some(1, ["cpu", "idle"]) {
         hub.bash(&format!(
             "chmod +x ~/nodes/podman; echo {node} > ~/builds-on

@@ -1,4 +1,4 @@
-//! The source's imports follow the architecture page, and form no circle.
+//! Tests that the imports in the source follow `docs/architecture.md`, and form no cycle.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -72,7 +72,8 @@ impl Sources {
         )
     }
 
-    /// The file that defines an item such as `git/Repo`. An item that a `mod.rs` exports is followed to its own file.
+    /// Returns the file that defines an item such as `git/Repo`.
+    /// If a `mod.rs` re-exports the item, the result is the item's own file.
     fn home_of(&self, item: &Path) -> Option<PathBuf> {
         let mut files = item
             .ancestors()
@@ -92,7 +93,8 @@ impl Sources {
         }
     }
 
-    /// A `mod.rs` holds its module together, so what it imports is not counted.
+    /// Lists the files that each file imports.
+    /// The imports of a `mod.rs` do not count, because it ties its module together.
     fn imports(&self) -> BTreeMap<&PathBuf, BTreeSet<PathBuf>> {
         let import = Regex::new(r"\b(super|crate)::((?:\w+::)*)(\w+|\{[^}]*\})").unwrap();
         let mut imports = BTreeMap::<_, BTreeSet<_>>::new();
@@ -121,7 +123,7 @@ fn no_files_import_each_other_in_a_circle() {
     assert!(of_a_cell.contains(Path::new("execute/job.rs")));
     assert!(of_a_cell.contains(Path::new("results/cell_result.rs")));
 
-    // A file in a circle both imports one of the rest and is imported by one, so the others are taken away.
+    // A file in a cycle imports a remaining file, and a remaining file imports it. All other files are removed.
     loop {
         let before = imports.clone();
         imports.retain(|path, files| {

@@ -1,4 +1,4 @@
-//! The program outside its checkout: installed, with its man pages, completions, help and colours.
+//! Tests of the installed program, outside its checkout: its man pages, completions, help and colours.
 
 use crate::support::{Project, repository, run};
 

@@ -1,4 +1,4 @@
-//! `bump`, `drop` and `check` know what every ebuild of the overlay needs.
+//! Tests that `bump`, `drop` and `check` know the dependencies of every ebuild in the overlay.
 
 use crate::support::{Project, SOURCE_SPEC};
 

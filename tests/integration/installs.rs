@@ -1,10 +1,11 @@
-//! What people install: the findings about a new release, and the update to it. Portage is the real one.
+//! Tests, with real Portage, of the findings about what a new release installs, and of the update test.
 
 use serde_json::Value;
 
 use crate::support::{Bot, Engine, rig, run};
 
-/// Each package has a name, more lines for its spec, and the script that builds its version 1.0.
+/// Makes a bot with these packages.
+/// Each has a name, more lines for its spec, and the script that builds its version 1.0.
 fn bot_with(packages: &[(&str, &str, &str)]) -> Bot {
     let bot = Bot::bare(Engine::Real);
     for (name, more, script) in packages {
@@ -95,7 +96,7 @@ fn long_test_shows_the_findings_of_a_bump_by_hand_and_publish_agrees() {
     bot.run("publish --require results --waive demo").exits(1);
     bot.run("accept demo-1.1 --commit").ok();
 
-    // The archive was made again, and has lost one more symbol.
+    // The rebuilt release has lost one more symbol.
     bot.edit(
         "specs/app-misc/demo/files/build.sh",
         "source ./content",
@@ -218,7 +219,7 @@ fn a_release_that_needs_what_only_its_tests_bring_is_held() {
 #[test]
 #[ignore = "long: use tests/run --long"]
 fn long_a_symbol_that_a_consumer_uses_may_go_only_if_portage_rebuilds_the_consumer() {
-    // A build of the consumer takes whichever function the library has, so its own cell passes.
+    // The consumer builds with whichever function the library has, so the consumer's own cell passes.
     let user = "program demo _Z1fv || program demo _Z1gv";
     let bot = bot_with(&[
         (
@@ -429,7 +430,7 @@ fn the_inventory_finds_the_gpu_code_that_nvcc_was_asked_for() {
     bwrap.args(
         "--dev /dev --proc /proc --tmpfs /tmp --chdir /mnt --setenv PATH /usr/bin".split(' '),
     );
-    // A link that names no GPU adds an empty container for nvcc's default one, which is sm_75.
+    // A link step that names no GPU architecture adds an empty fatbin container for nvcc's default, sm_75.
     let script =
         "/srv/bin/nvcc -c -Xcompiler=-fPIC k.cu \"$@\" && /srv/bin/nvcc -shared k.o -o libk.so";
     run(bwrap.args(["sh", "-c", script, "sh"]).args(options)).ok();

@@ -1,4 +1,4 @@
-//! Suites whose tests share the GPU. Tests prove that they overlap by waiting for each other's files.
+//! Tests of test suites whose tests share the GPU. Two tests show that they overlap by waiting for each other's files.
 
 use crate::support::bench::{Bench, FRAMEWORKS, for_each};
 use crate::support::{Lab, Project};
@@ -17,7 +17,7 @@ fn a_free_job_takes_every_test_that_a_slow_one_would_keep_waiting() {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn a_test_that_needs_the_gpu_to_itself_is_flaky_and_one_that_fails_alone_has_failed() {
-    // In the repeat, `holder` stays long enough for `greedy` to meet it, if they were run side by side again.
+    // If the repeats also ran side by side, `holder` would stay long enough for `greedy` to meet it again.
     let script = "case $1 in
         holder) mark busy; mark began; if has tried; then sleep 1; fi; await tried; rm $TMPDIR/busy ;;
         greedy) await began; sleep 0.2; if has busy; then mark tried; exit 1; fi ;;

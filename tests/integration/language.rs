@@ -1,4 +1,4 @@
-//! What a spec can say, and the ebuild that comes of it.
+//! Tests of what a spec can say, and of the ebuild that results.
 
 use crate::support::{Project, SOURCE_SPEC};
 
@@ -245,7 +245,7 @@ rdepend: |
         serde_json::json!(["python", "rocm"])
     );
 
-    // A package that only a call names is still an input.
+    // A package is a build input even if only a call names it.
     let project = project.committed();
     project.write(
         "specs/app-misc/other/package.yaml",

@@ -1,11 +1,11 @@
-//! One build for all GPUs, on layers that are made once and never trusted wrongly.
+//! Tests that one build serves all GPUs, that each layer is made once, and that no out-of-date layer is used.
 
 use std::process::Command;
 
 use crate::support::{Demo, Lab, Project, Ran, finish, run, some, start, wait_until};
 
 const PASSES: &str = "test: {commands: {passes: 'true'}}\n";
-/// The build leaves a stamp that no second build would. One test prints it, and one spoils all that it can.
+/// A spec whose build leaves a unique stamp. One test prints the stamp, and another test damages all that it can.
 const STAMPED: &str = r#"depend: app-misc/base
 phases:
   src_compile: |
@@ -34,7 +34,7 @@ fn on_two_gpus(lab: &Lab, engine: &str, arguments: &[&str]) -> Command {
     command
 }
 
-/// Gives the stamp that both cells saw.
+/// Returns the stamp that both cells saw.
 #[track_caller]
 fn both_tested_one_build(lab: &Lab, ran: Ran) -> String {
     ran.ok()
@@ -82,7 +82,7 @@ fn two_architectures_test_one_build_which_no_test_can_change() {
 fn long_under_slurm_a_build_has_no_gpu_and_reaches_a_node_with_an_empty_cache() {
     for engine in ["podman", "bubblewrap"] {
         let lab = stamped_lab();
-        // A layer must carry what it removes, too.
+        // A layer must also record the files that it removes.
         lab.add(
             "base",
             "phases: {pkg_postinst: rm /etc/debian_version || die}",
@@ -120,7 +120,7 @@ fn long_under_slurm_a_build_has_no_gpu_and_reaches_a_node_with_an_empty_cache() 
 #[ignore = "long: use tests/run --long"]
 fn long_a_matrix_builds_what_it_shares_once_and_a_change_reruns_only_its_cells() {
     let lab = Lab::new("");
-    // Portage passes over the phases of an ebuild that has neither sources nor a phase of its own.
+    // Portage skips the phases of an ebuild that has no sources and defines no phase.
     let builds = "src_unpack() { :; }";
     lab.add_to_gentoo("compiler", builds);
     lab.add_to_gentoo("extra", builds);
@@ -158,7 +158,7 @@ fn long_a_matrix_builds_what_it_shares_once_and_a_change_reruns_only_its_cells()
     assert_eq!(reused(), "true true false false");
 }
 
-/// Each of these puts its number into a file that `lab` prints.
+/// The places that the test edits. Each place puts its number into a file that the package `lab` prints.
 const KNOBS: [&str; 6] = ["near", "far", "eclass", "patch", "theirs", "their-eclass"];
 
 fn set_knobs(lab: &Lab, numbers: &[u32]) {
@@ -200,7 +200,7 @@ fn after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
     let mut numbers = [0; KNOBS.len()];
     let lab = Lab::new("");
     set_knobs(&lab, &numbers);
-    // The build collects them, so a stale build shows as a stale layer does.
+    // The build collects the numbers, so an out-of-date build is noticed in the same way as an out-of-date layer.
     let collect = format!(
         "echo knobs $(cat /usr/share/doc/*/{{{}}}) > knobs",
         KNOBS.join(",")
@@ -225,7 +225,7 @@ fn after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
         let cached = seen("--reuse");
         let planted = numbers.map(|number| number.to_string()).join(" ");
         assert_eq!(cached, format!("knobs {planted}\n"), "{}", KNOBS[knob]);
-        // A clean run is slow, and every edit before it shows in it.
+        // A clean run is slow and shows all earlier edits, so only every third round has a clean run.
         if round % 3 == 2 {
             assert_eq!(cached, seen("--clean"));
         }
@@ -349,7 +349,7 @@ fn a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
         "TERM=xterm script -qec 'stty cols 200 rows 50; {test}' /dev/null"
     ));
     let shown = shown.ok().says("configure app-misc/base-1.0");
-    // A live line is erased where a line of a log would end.
+    // On a terminal, a progress line is erased, whereas in a log it would end with a newline.
     let lines = shown.stdout.split('\n');
     let left = Vec::from_iter(lines.filter_map(|line| line.rsplit("\x1b[2K").next()));
     assert!(!left.concat().contains("app-misc/base"), "{left:?}");
@@ -364,7 +364,7 @@ fn a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
 #[ignore = "needs the rig: use tests/run"]
 fn a_clean_run_leaves_no_old_layer_behind_it() {
     let lab = Lab::new("");
-    // A cause that no key covers.
+    // The build can fail for a cause that is not part of any cache key.
     lab.add(
         "base",
         "phases: {src_compile: 'test ! -e /run/nvoverlay/distfiles/broken || emake absent'}",

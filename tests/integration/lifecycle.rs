@@ -1,4 +1,4 @@
-//! A package's later life: it becomes stable, is revised, moves and is removed.
+//! Tests of a package's later life: the package becomes stable, is revised, moves, and is removed.
 
 use crate::support::{Project, SOURCE_SPEC};
 
@@ -99,7 +99,7 @@ fn a_kept_revision_is_neither_dropped_nor_renamed_by_accident() {
 #[test]
 fn a_move_is_announced_and_leaves_no_dependency_dangling() {
     let project = Project::frozen();
-    // PyTorch's dependency on cuDNN is derived, so it would follow the move by itself.
+    // PyTorch is removed because its dependency on cuDNN is derived, and so would follow the move automatically.
     project.bash("rm -r specs/sci-ml/pytorch-bin").ok();
     let project = project.committed();
     project
@@ -224,7 +224,7 @@ fn products_ask_for_a_revision_only_where_they_decide_what_is_installed() {
 #[test]
 fn another_first_library_of_a_binary_package_asks_for_a_revision() {
     let project = Project::frozen().committed();
-    // Another release of nvoverlay may have recorded other recipes for the same ebuilds.
+    // Another release of nvoverlay may have recorded different digests of what the same ebuilds install.
     project
         .bash("sed -i 's/^# recipe /&0/' overlay/.nvoverlay.sha256; git commit -qam Older; nvoverlay generate")
         .ok();

@@ -1,8 +1,8 @@
-//! The audit of the libraries that a package's files need, in every build.
+//! Tests of the linking audit, which checks in every build which libraries the package's files need.
 
 use crate::support::{Demo, Lab, Project, run, stack_project};
 
-/// Each program needs one library. libown comes with the package, and libstubbed only as a stub.
+/// Phases that install programs which each need one library. The package has libown, and only a stub of libstubbed.
 const LINKS: &str = r#"phases:
   src_install: |
     link() { gcc -xc - -Wl,--no-as-needed "$@" <<< 'int main(void) {}' || die; }

@@ -1,4 +1,4 @@
-//! A hold outlasts a feed that lacks its release for a while.
+//! Tests that a hold stays when a feed temporarily omits the held release.
 
 use crate::support::{Bot, Engine, Project, SOURCE_SPEC};
 

@@ -1,4 +1,4 @@
-//! The program, used as people use it. Tests marked `ignore` need the rig that `tests/run` sets up.
+//! Tests that use the program as people do. Tests marked `ignore` need the test environment that `tests/run` sets up.
 
 mod adopt;
 mod blame;

@@ -1,4 +1,4 @@
-//! The manual's examples are run, and what it says of the code is held against the code.
+//! Tests that run the manual's examples, and compare the manual's statements with the code.
 
 use crate::support::{
     Demo, Project, SOURCE_SPEC, System, redistrib, redistrib_for_both, repository, stack_project,
@@ -19,7 +19,7 @@ fn blocks(path: &str, language: &str) -> Vec<String> {
     found
 }
 
-/// A block whose first line is a comment with its path.
+/// Splits a block into a path and a file's text. The block's first line is a comment with the path.
 fn as_file(block: &str) -> (&str, &str) {
     block.strip_prefix("# ").unwrap().split_once('\n').unwrap()
 }
@@ -28,7 +28,7 @@ fn as_file(block: &str) -> (&str, &str) {
 fn the_readme_shows_a_spec_as_it_is_shipped() {
     let block = &blocks("README.md", "yaml")[0];
     let (path, shown) = as_file(block);
-    // Its first line names the schema.
+    // The first line of the shipped file names the schema, and the README omits that line.
     assert_eq!(shown, page(path).split_once('\n').unwrap().1);
 }
 

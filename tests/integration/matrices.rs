@@ -1,11 +1,12 @@
-//! Whole matrices: every engine and Slurm, caches, resumption, and what a second night shows.
+//! Tests of whole matrices: every container engine, Slurm, caches, resumed runs, and what a second night shows.
 
 use std::process::Command;
 
 use crate::support::{Demo, finish, outcomes, run, start, wait_until};
 
 const SLURM: [&str; 4] = ["--slurm", "big=90", "--slurm", "small=86"];
-/// A shell test is quicker to build than the Catch2 binary. It waits in silence, or a killed reader would end it.
+/// Shell tests, which build faster than the Catch2 binary.
+/// The waiting test prints nothing, because a write would end it after its reader is killed.
 const COMMAND_TESTS: &str = r#"test:
   commands:
     passes: "true"
@@ -32,7 +33,8 @@ fn on_two_gpus(demo: &Demo, engine: &str, arguments: &[&str]) -> Command {
     command
 }
 
-/// The test's last output is `set +x`. Output after a kill would meet a closed pipe, and end the container.
+/// Checks whether the waiting test has printed its last output, `set +x`.
+/// A kill must come after that, because later output would meet a closed pipe and end the container.
 fn is_waiting(demo: &Demo) -> bool {
     demo.bash("grep -q 'set +x' results/cells/*/test.log").code == Some(0)
 }
@@ -80,7 +82,7 @@ fn every_engine_and_slurm_give_the_same_verdicts() {
         );
     }
 
-    // The suggestion is YAML that the spec takes, and it makes the run green.
+    // The suggested skip rule is valid YAML for the spec, and makes the run pass.
     let yaml = demo.results()["changes"]["suggested_skips"][0]["yaml"]
         .as_str()
         .unwrap()
@@ -114,7 +116,7 @@ fn long_a_killed_run_loses_no_result_and_the_next_clears_up() {
             "{engine}"
         );
 
-        // It is told to go on only once the dead run's container has been removed.
+        // The test may continue only after the container of the killed run has been removed.
         let again = start(demo.test_command(engine, &arguments));
         wait_until("the cell started afresh", || !is_waiting(&demo));
         demo.bash("touch $DISTDIR/go").ok();
@@ -198,7 +200,7 @@ fn long_results_and_binary_packages_are_reused_only_while_their_inputs_stand() {
         .ok()
         .says("emerge dev-libs/base-1.0");
 
-    // Same version, flags and dependencies: Portage alone would take the old binary package.
+    // The version, flags and dependencies stay the same, so Portage alone would reuse the old binary package.
     demo.edit("specs/dev-libs/base/package.yaml", "base-one", "base-two");
     demo.run("generate").ok();
     demo.test("bubblewrap", &["--reuse"])

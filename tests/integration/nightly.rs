@@ -1,4 +1,5 @@
-//! `nightly`, one situation at a time. The engine is a double here; `simulation.rs` holds that against Portage.
+//! Tests of `nightly`, one situation at a time, with the fake container engine.
+//! `simulation.rs` compares that fake with real Portage.
 
 use serde_json::json;
 
@@ -291,7 +292,7 @@ fn a_night_whose_push_was_overtaken_is_redone_on_top() {
     );
 }
 
-/// It is killed while it signs, which it does once for each commit on either branch.
+/// The night is killed while it signs a commit. A night signs once for each commit on either branch.
 #[test]
 fn a_night_that_is_killed_at_any_commit_goes_on() {
     let bot = bot();

@@ -1,4 +1,4 @@
-//! `nightly --notify`.
+//! Tests of `nightly --notify`.
 
 use crate::support::{Bot, Engine, Ran, run};
 
@@ -9,7 +9,7 @@ fn bot() -> Bot {
     Bot::with(Engine::Double, &[("solo", "releases: {keep: 1}")])
 }
 
-/// Runs a night, and returns what its command was given, if that ran.
+/// Runs a night. Also returns the notice that the `--notify` command received, if that command ran.
 fn night(bot: &Bot) -> (Ran, Option<String>) {
     let ran = run(&mut bot.night_command(&[NOTIFY]));
     let notice = std::fs::read_to_string(bot.outside("notice")).ok();
@@ -123,7 +123,7 @@ fn each_mistake_in_a_spec_is_news_and_what_was_known_before_it_is_not() {
 fn a_command_may_leave_a_process_in_the_background() {
     let bot = bot();
     bot.release("solo", "1.1", "good");
-    // The process ends when the test's folder goes.
+    // The background process ends when the test's folder is removed.
     let command = "--notify=while [ -d $PWD ]; do sleep 1; done &";
     run(&mut bot.night_command(&[command])).ok();
 }

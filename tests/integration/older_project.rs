@@ -1,11 +1,11 @@
-//! `upgrade` on a project that was given other built-in files than today's.
+//! Tests of `upgrade` on a project that began with older built-in files.
 
 use crate::support::{Project, repository};
 
 const CUDNN: &str = "specs/dev-libs/cudnn/package.yaml";
 
-/// It has older specs and locks, a copy of an older template, and a file that is no longer built in.
-/// It lacks one library, the Python packages, and CUDA 13.4.
+/// Makes a project with older specs and locks, a copy of an older template, and a file that is no longer built in.
+/// The project lacks one library, the Python packages, and CUDA 13.4.
 fn older() -> Project {
     let project = Project::frozen();
     let script = format!(

@@ -1,4 +1,5 @@
-//! The outcomes that the runner gives to real frameworks' tests, where an exit status or a name would mislead it.
+//! Tests of the outcomes that the test runner gives with real frameworks, in cases where an exit status or a name is
+//! misleading.
 
 use crate::support::bench::{Bench, FRAMEWORKS, for_each};
 use crate::support::{Demo, Project, SOURCE_SPEC, outcomes};
@@ -45,7 +46,7 @@ fn the_time_outside_any_test_has_the_limit_too() {
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn a_ctest_test_with_no_limit_of_its_own_times_out_and_spares_its_neighbour() {
-    // The neighbour starts later, and is under way when the runner stops CTest.
+    // The neighbour starts later, and is still running when the test runner stops CTest.
     let script = "case $1 in
         endless) if has endless; then exit 1; fi; mark endless; sleep 1000 ;;
         delay) sleep 1 ;;

@@ -1,4 +1,4 @@
-//! The matrix of the shipped specs.
+//! Tests of the matrix that `plan` gives for the shipped specs.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! Which of upstream's files serves which platform.
+//! Tests of which upstream file is chosen for each platform.
 
 use serde_json::json;
 
@@ -52,7 +52,7 @@ fn a_pattern_that_matches_several_files_of_one_release_is_refused() {
         refused.says(&three.replace(' ', ", "));
     }
 
-    // Neither a link that is repeated nor a release that is not taken stands in the way.
+    // The bump must work despite a repeated link, and despite ambiguous files in a release that it does not take.
     serve(
         &project,
         "demo-1.0-a.tgz demo-1.0-b.tgz demo-2.0.tgz demo-2.0.tgz",

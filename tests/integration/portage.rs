@@ -1,4 +1,4 @@
-//! What Portage, pkgcheck and pkgdev make of what we write.
+//! Tests of how Portage, pkgcheck and pkgdev read the files that nvoverlay writes.
 
 use serde_json::json;
 
@@ -189,7 +189,7 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
 
     // pkgcheck reads history only where the overlay is the repository's root.
     let system = System::new(&project);
-    // Messages are checked in ::gentoo alone, unless that check is asked for.
+    // By default, pkgcheck checks commit messages only in ::gentoo, so the second scan asks for that check.
     let scan = "pkgcheck scan --commits --exit error,warning && \
                 pkgcheck scan --commits --checks GitCommitMessageCheck --exit GitCommitMessageCheck";
     system

@@ -1,4 +1,4 @@
-//! CUDA releases that `compat.yaml` does not know.
+//! Tests of CUDA releases that `compat.yaml` does not list.
 
 use crate::support::{Project, redistrib_for_both};
 

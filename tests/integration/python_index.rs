@@ -1,4 +1,4 @@
-//! The `pypi` feed, and what `bump` derives from a release's metadata.
+//! Tests of the `pypi` feed, and of what `bump` derives from a release's metadata.
 
 use serde_json::json;
 
@@ -18,7 +18,7 @@ fn project(spec: &str, uploads: &[Upload]) -> Project {
     project
 }
 
-/// Makes a wheel for each of these minor versions of Python, on both arches.
+/// Makes a wheel for each of these minor versions of Python, on both CPU architectures.
 fn compiled(version: &str, minors: &[u32], lines: &[&str]) -> Vec<Upload> {
     let pairs = itertools::iproduct!(["x86_64", "aarch64"], minors);
     let tags = pairs.map(|(arch, it)| format!("cp3{it}-cp3{it}-manylinux_2_28_{arch}"));
@@ -193,7 +193,7 @@ fn a_release_waits_until_it_has_the_wheels_that_the_last_one_had() {
         assert_eq!(project.locked(DEMO), "1.0");
     }
 
-    // A release that no longer allows a Python does not wait for its wheels.
+    // If a release no longer supports a Python version, `bump` does not wait for wheels for that version.
     let newer = compiled("1.2", &[13, 14], &["Requires-Python: >=3.13"]);
     project.server.put_index("demo", &[old, newer].concat());
     project.run("bump").ok();

@@ -1,10 +1,11 @@
-//! Python packages from an index, under real Portage.
+//! Tests of Python packages from an index, with real Portage.
 
 use crate::support::{Bot, Demo, Engine, Project, System, Upload, outcomes};
 
 const HEAD: &str = "description: A demo\nhomepage: https://example.org\nlicense: MIT\n";
 const SETUP: &str = "from setuptools import setup\nsetup(name='small-sdist', version='1.0', py_modules=['doubling'])";
-/// The wheel's module calls a library of its own, which calls one that it expects in another wheel.
+/// A script that compiles the wheel's libraries.
+/// The wheel's module calls a bundled library, which calls a library from another wheel.
 const COMPILE: &str = r#"
     echo 'int base(void) { return 21; }' | cc -shared -xc - -Wl,-soname,libbase.so.1 -o ../libbase.so.1
     echo 'int base(void); int answer(void) { return base(); }' |
@@ -26,7 +27,7 @@ const TEST: &str = "test:
       run: grep -x 42 answer && \"${EPYTHON}\" -c 'import small_wheel'
 ";
 
-/// A wheel needs an sdist and a library. `new` writes the specs of the first two.
+/// Makes a project in which a wheel needs an sdist and a library. `new` writes the specs of the wheel and the sdist.
 fn project() -> Project {
     let project = Project::empty();
     project.bash(COMPILE).ok();
@@ -116,7 +117,7 @@ fn a_wheel_whose_name_lists_several_pythons_or_abis_is_installed() {
     system.sh("python3 -c 'import abis, pythons'").ok();
 }
 
-/// A night meets a release with this requirement, and must hold it for lack of `atom`.
+/// Checks that a night holds a release with this requirement, because no package provides `atom`.
 fn a_night_holds(engine: Engine, requirement: &str, atom: &str) {
     let bot = Bot::bare(engine);
     let uploads = [("1.0", "nvidia-base==1.0"), ("1.1", requirement)].map(|(version, line)| {

@@ -1,10 +1,11 @@
-//! Real projects of Python's index, from `new` to their ebuilds. `tests/fixtures/index/README.md` describes the data.
+//! Tests of real projects from the Python index, from `new` to their ebuilds.
+//! `tests/fixtures/index/README.md` describes the data.
 
 use serde_json::json;
 
 use crate::support::{Project, Upload, repository};
 
-/// Serves a project's files as they were on a day.
+/// Serves a Python project's files as they were on `day`.
 fn serve(project: &Project, name: &str, day: &str) {
     let path = repository().join(format!("tests/fixtures/index/{name}.txt"));
     let text = std::fs::read_to_string(path).unwrap();
@@ -19,7 +20,8 @@ fn serve(project: &Project, name: &str, day: &str) {
     project.server.put_index(name, &uploads);
 }
 
-/// The shipped libraries claim their Python projects. The specs of Python packages are left for `new` to write.
+/// Makes a project with the shipped libraries, whose specs say which Python projects they provide.
+/// The specs of Python packages are removed, so that `new` can write them.
 fn stack() -> Project {
     let project = Project::frozen();
     project
@@ -28,8 +30,9 @@ fn stack() -> Project {
     project
 }
 
-/// Each row has a project, its package, its version, what its spec takes, and its RDEPEND or else the question that is asked.
-/// `~/` stands for `dev-python/`, and every Python package has `[${PYTHON_USEDEP}]`.
+/// Each row has a Python project, its package, its version, the kind of file that its spec takes, and either its
+/// RDEPEND or the question that nvoverlay asks. `~/` stands for `dev-python/`. Every Python package also has
+/// `[${PYTHON_USEDEP}]`.
 const PROJECTS: &str = "
 triton | ~/triton-bin | 3.9.0 | wheels |
 cuda-pathfinder | ~/cuda-pathfinder | 1.10.2 | wheels |

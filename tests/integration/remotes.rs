@@ -1,4 +1,4 @@
-//! A night beside maintainers who push, and beside a clock that was wrong.
+//! Tests of a night during which maintainers push, and of a night after the clock was wrong.
 
 use crate::support::{Bot, Engine};
 

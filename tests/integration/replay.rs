@@ -1,4 +1,4 @@
-//! NVIDIA's real redistrib files, from the folder `NVOVERLAY_REDISTRIB`, which has a folder for each product.
+//! Tests that replay NVIDIA's real redistrib files. The folder `NVOVERLAY_REDISTRIB` has a subfolder for each product.
 
 use std::path::{Path, PathBuf};
 
@@ -30,7 +30,8 @@ fn products() -> Vec<(String, Vec<Published>)> {
     products
 }
 
-/// Of release or, where some file has no date, of their labels.
+/// Reads the redistrib files in the order of their release dates.
+/// If any file has no date, the order is that of upstream's names for the releases.
 fn in_order(folder: &Path) -> Vec<Published> {
     let read = |entry: std::fs::DirEntry| {
         let name = entry.file_name().into_string().unwrap();
@@ -65,7 +66,7 @@ fn in_order(folder: &Path) -> Vec<Published> {
     files
 }
 
-/// The shipped spec with an empty lock, or else the one that `new` writes.
+/// A replay of one product. The project has the shipped spec with an empty lock, or else the spec that `new` writes.
 struct Replay<'a> {
     project: Project,
     product: &'a str,
@@ -109,14 +110,14 @@ impl<'a> Replay<'a> {
                     .into_iter()
                     .flat_map(|object| object.values()),
             );
-            // The archives cannot be had. A HEAD request learns no size from this.
+            // The real archives are not available. An empty file answers a HEAD request, and gives no size.
             if let Some(path) = value["relative_path"].as_str() {
                 self.project.server.put(&format!("{base}/{path}"), "");
             }
         }
     }
 
-    /// TensorRT has no feed, and packagers' files stand in for its pages.
+    /// Bumps to the release in `file`. TensorRT has no redistrib feed, so files from other packagers replace its pages.
     fn bump(&self, file: &Published, options: &str) -> Ran {
         let digests = if self.product == "tensorrt" {
             format!("--digests {}", file.path.display())
@@ -155,7 +156,8 @@ fn each_file_locks_and_renders_or_names_no_cuda_major() {
 fn each_products_files_in_their_order_need_no_edit() {
     for (product, files) in &products() {
         let replay = Replay::new(product, &files[0]);
-        // Only the first release of each major is described, so every minor needs a provisional row.
+        // compat.yaml keeps only the first release of each CUDA major version, so each later release needs a
+        // provisional row.
         let first_of_each_major =
             r"awk '/^[0-9]/ { split($1, it, /\./); keep = !seen[it[1]]++ } keep' specs/compat.yaml";
         replay

@@ -1,4 +1,4 @@
-//! `nightly --review`, with real git and the engine's double.
+//! Tests of `nightly --review`, with real git and the fake container engine.
 
 use crate::support::{Bot, Engine, PACKAGES, Project, Ran, Reply, repository, run};
 
@@ -8,7 +8,8 @@ fn bot() -> Bot {
     Bot::new(Engine::Double)
 }
 
-/// The same packages, in an overlay that also has an author's files. The double cannot build the author's ebuild.
+/// Makes a bot with the same packages, in an overlay that also has an author's files.
+/// The fake container engine cannot build the author's ebuild.
 fn adopted_bot() -> Bot {
     let bot = Bot::bare(Engine::Double);
     let theirs = repository().join("tests/fixtures/authors-overlay");
@@ -38,7 +39,7 @@ fn remote(bot: &Bot, arguments: &str) -> String {
         .stdout
 }
 
-/// Lists the remote's branches for review, each as `name-version`.
+/// Lists the remote's review branches, each as `name-version`.
 fn branches(bot: &Bot) -> Vec<String> {
     let format = "for-each-ref --format='%(refname:lstrip=4)' refs/heads/review";
     remote(bot, format).lines().map(str::to_owned).collect()
@@ -48,7 +49,7 @@ fn tip(bot: &Bot, branch: &str) -> String {
     remote(bot, &format!("rev-parse review/app-misc/{branch}"))
 }
 
-/// A maintainer runs this in a fresh clone. `$R` is the start of the names of the remote's branches for review.
+/// Runs `script` as a maintainer, in a fresh clone. `$R` is the common prefix of the remote's review branches.
 fn as_maintainer(bot: &Bot, script: &str) {
     bot.bash(&format!(
         "set -e; rm -rf ../theirs; git clone -q ../remote ../theirs; cd ../theirs; R=origin/review/app-misc
@@ -58,7 +59,7 @@ fn as_maintainer(bot: &Bot, script: &str) {
     .ok();
 }
 
-/// Each step of a build, and each run of a cell, is a container.
+/// Counts the containers that have run. Each step of a build, and each run of a cell, uses one container.
 fn containers_run(bot: &Bot) -> usize {
     std::fs::read_dir(bot.outside("store")).unwrap().count()
 }
@@ -102,7 +103,7 @@ fn each_sound_release_gets_a_branch_with_its_evidence_and_a_quiet_night_changes_
         assert!(text.contains("review/app-misc/base-1.1"), "{file}");
     }
 
-    // The remote would note any push, and the bot's clone is new.
+    // A hook makes the remote record any push. The bot loses its own refs, as if its clone were new.
     bot.bash(
         "printf '#!/bin/sh\ncat >>../pushed\n' >../remote/hooks/pre-receive; chmod +x ../remote/hooks/pre-receive
         git for-each-ref --format='delete %(refname)' refs/nvoverlay | git update-ref --stdin; git gc -q --prune=now; rm ../told",
@@ -129,7 +130,7 @@ fn a_merged_branch_is_published_with_no_second_test_run() {
             "git merge -q --squash $R/user-1.1; git commit -qm Squashed; git rebase -q main $R/solo-1.1; git switch -qC main",
         ),
     ] {
-        // The lines of these two packages are neighbours in the ledger.
+        // The lines of these two packages are neighbours in the list of generated files (`.nvoverlay.sha256`).
         bot.release("solo", "1.1", "good");
         bot.release("user", "1.1", "good");
         bot.release("base", "1.1", "no-build");
@@ -195,7 +196,8 @@ fn releases_that_can_only_move_together_share_a_branch() {
         "app-misc/solo: add 1.0.1, 1.1\n"
     );
 
-    // Half of the pair, committed by hand, must not be published, and must not bring the other half out unread.
+    // A maintainer merges only one of two releases that need each other.
+    // The night must not publish that release, and must not publish the other release without a review.
     as_maintainer(&bot, "git merge -q $R/base-2.0~; git push -q origin main");
     review(&bot)
         .ok()

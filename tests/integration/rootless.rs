@@ -1,4 +1,4 @@
-//! Hosts on which the user is not root.
+//! Tests on hosts where the user is not root.
 
 use std::process::Command;
 
@@ -8,11 +8,13 @@ const NEEDS_BASE: &str =
     "depend: app-misc/base\ntest: {commands: {finds: test -e /usr/include/base.h}}";
 
 const UNPACK: &str = "mkdir ../root; tar -xpf $NVOVERLAY_RIG/root.tar -C ../root --exclude=./dev/*";
-/// The user's first podman leaves a process that holds its namespace.
+/// A script that imports the image.
+/// The user's first podman leaves a process that keeps its namespace open, and the trap ends that process.
 const IMPORT: &str =
     "trap 'podman system migrate' EXIT; podman import -q $NVOVERLAY_RIG/root.tar localhost/own";
 
-/// Bash as an ordinary user, who has copies of the program and the doubles, since ours may be out of reach.
+/// Runs bash as an ordinary user.
+/// The user gets copies of the program and the test doubles, because the originals may be unreadable for that user.
 fn as_user(lab: &Lab, script: &str) -> Ran {
     let doubles = repository().join("tests/doubles");
     let program = env!("CARGO_BIN_EXE_nvoverlay");
@@ -27,7 +29,7 @@ fn as_user(lab: &Lab, script: &str) -> Ran {
     run(command.arg(lab.outside("")).args(["bash", "-ec", &script]))
 }
 
-/// Tests twice, and then the user can remove all that is left.
+/// Runs `test` twice, and then checks that the user can remove all remaining files.
 fn works_for_an_ordinary_user(engine: &str, prepare: &str, image: &str) {
     let lab = Lab::new("");
     lab.add("base", "");
@@ -63,7 +65,7 @@ fn docker_leaves_an_ordinary_user_none_of_roots_files() {
     works_for_an_ordinary_user("docker", "true", "localhost/nvoverlay-rig");
 }
 
-/// As on Gentoo, the distfiles belong to another user and the group portage. One of them is there already.
+/// Checks a DISTDIR that belongs to another user and the group portage, as on Gentoo. One distfile is already there.
 fn works_with_a_groups_distdir(engine: &str, prepare: &str, image: &str) {
     let lab = Lab::new("");
     lab.add("base", "");

@@ -1,10 +1,11 @@
-//! A build sees no GPU, and its tests must still get the sandbox rules that a plain emerge would give them.
+//! Tests that a package's tests get the same sandbox rules as in a plain emerge, although the build sees no GPU.
 
 use std::process::Command;
 
 use crate::support::{Lab, run};
 
-/// The lines that begin with "may" give each rule that names a node. The rig has no sandbox to enforce them.
+/// A spec that prints each sandbox rule for a device node, on a line that begins with "may".
+/// The test environment has no sandbox to enforce the rules.
 const SPEC: &str = r#"inherit: cuda
 use: {open: Open every node}
 phases:
@@ -24,7 +25,7 @@ test:
       done
 "#;
 
-/// Bubblewrap gives a cell the host's nodes, so the program runs with a /dev of its own.
+/// A script that gives the program its own /dev, because bubblewrap passes the host's device nodes to a cell.
 const WITH_NODES: &str = r#"mount --mkdir -t tmpfs tmpfs "$0"
     cp -a /dev/{null,zero,full,random,urandom,tty,fd,stdin,stdout,stderr} "$0"
     for node in nvidia0 nvidiactl nvidia-uvm; do cp -a /dev/null "$0/$node"; done

@@ -1,4 +1,4 @@
-//! Credentials in URLs and the values of `--env` are written nowhere.
+//! Tests that credentials in URLs and the values of `--env` are never written anywhere.
 
 use std::path::Path;
 
@@ -33,7 +33,7 @@ fn assert_night_is_clean(bot: &Bot, night: Ran) {
 #[test]
 fn a_night_hides_what_a_build_and_a_test_print() {
     let bot = Bot::new(Engine::Double);
-    // The URLs come from a variable, since the script itself is committed.
+    // The URLs come from a variable, because the script itself is committed.
     bot.maintain(
         r#"sed -i 's/echo "error: $\*"/echo "error: $* $API_TOKEN, $URLS, 1 time"/' specs/*/*/files/check.sh"#,
     );
@@ -157,7 +157,7 @@ fn a_feed_with_credentials_is_read_and_they_reach_no_message_or_lock() {
     assert_clean(&bot.path("overlay"));
 }
 
-/// Its last test waits, so that the results folder can be read in the middle of a run.
+/// A spec that prints secrets. Its last test waits, so that the results folder can be read in the middle of a run.
 const TELLING_SPEC: &str = r#"phases:
   src_compile: echo "built with ${API_TOKEN} ${URLS}"
   src_test: {before: 'declare -p API_TOKEN; (set -x; : "${API_TOKEN}")'}

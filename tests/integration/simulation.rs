@@ -1,4 +1,5 @@
-//! Many nights in a row, with seeded releases and mishaps. What each must end in is worked out from the releases alone.
+//! A simulation of many nights in a row, with releases and faults from a random seed.
+//! The expected result of each night is computed from the releases alone.
 
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
@@ -14,7 +15,7 @@ enum Event {
     Fails,
     FailsOnOneGpu,
     BreaksConsumer,
-    /// For a night or two.
+    /// The release lacks one platform for a night or two.
     LacksAPlatform,
     LacksItsArchives,
     FeedDown,
@@ -44,7 +45,7 @@ const RELEASES: [Event; 12] = [
     LacksAPlatform,
     LacksItsArchives,
 ];
-/// Each with the nights in a hundred that have it.
+/// Each kind of fault, with the percentage of nights that have it.
 const MISHAPS: [(Event, u32); 9] = [
     (FeedDown, 12),
     (RemoteDown, 7),
@@ -78,12 +79,12 @@ impl Release {
     }
 }
 
-/// One night's new releases and mishaps.
+/// One night's new releases and faults.
 #[derive(Debug, Default)]
 struct Plan {
     releases: Vec<(&'static str, Event)>,
     mishaps: BTreeSet<Event>,
-    /// The package whose feed it is, if one is down.
+    /// The package whose feed is down, on a night with `FeedDown`.
     silent: &'static str,
 }
 
@@ -126,7 +127,7 @@ struct World {
     bot: Bot,
     random: fastrand::Rng,
     releases: Vec<Release>,
-    /// What the last night took, for the timing of a kill.
+    /// The duration of the last night, which sets the time of a kill.
     pace: Duration,
     kills: usize,
 }
@@ -254,7 +255,7 @@ impl World {
             self.kills += usize::from(!has_ended);
             night.kill().unwrap();
             night.wait().unwrap();
-            // What it had started is on its way out.
+            // The processes that the killed night started need a moment to end.
             std::thread::sleep(Duration::from_millis(300));
         }
     }
@@ -281,7 +282,7 @@ impl World {
         }
     }
 
-    /// By the logs of all nights, those on which its own test has passed.
+    /// Lists the GPUs on which the release's own test has passed, according to the results of all nights.
     fn gpus_that_passed(&self, release: &Release) -> Vec<String> {
         let files = walkdir::WalkDir::new(self.bot.outside("nights"))
             .into_iter()
@@ -322,7 +323,8 @@ impl World {
         assert_eq!(code, Some(expected));
     }
 
-    /// Each good release is published, unless a newer one takes its place. Each bad one is named.
+    /// Checks that each good release is published or replaced by a newer release, and that each bad release is
+    /// reported.
     fn check_that_all_is_dealt_with(&self, package: &str, before: &[String]) {
         let own = Vec::from_iter(self.releases.iter().filter(|it| it.package == package));
         let newest_before = own

@@ -1,4 +1,4 @@
-//! Runs on a real Slurm, with the limits of real clusters.
+//! Tests on a real Slurm, with the limits that real clusters have.
 
 mod cluster;
 mod doctor;
@@ -9,7 +9,7 @@ use cluster::{ACCOUNTING, Cluster, PASSES, SlowDisk, lab_with};
 
 use crate::support::{Lab, Project, finish, wait_until};
 
-/// Each machine in turn misses the files that the other has just written, for this many seconds.
+/// Checks a run in which each machine in turn cannot see the other machine's new files for this many seconds.
 fn waits_for_hidden_files(seconds: u32) {
     let lab = lab_with(&[]);
     let login = SlowDisk::mount(&lab, "login", seconds);
@@ -124,7 +124,7 @@ fn long_a_controller_that_does_not_answer_for_a_while_loses_no_cell_and_runs_non
     cluster.wait_for_line("waiting for Slurm to answer: ");
     signal("CONT");
 
-    // The build ends unseen, so that its cell is submitted to a controller that will read the request too late.
+    // The controller is stopped before the build ends, so it reads the request for the cell's job too late.
     let build = cluster.only_job("build-0");
     cluster.wait_for_line("pending: JobHeldUser");
     cluster.bash(&format!("scontrol release {build}"));
@@ -162,7 +162,7 @@ fn builds_do_not_run_ahead_and_their_layers_go_once_their_cells_have_run() {
     assert_eq!(cluster.only_job("test-0"), test);
     let packed = parcels();
 
-    // The next build may need the layers below the first build's own, and a build for CUDA does not.
+    // The next build may need the layers below the first build's own layer, so they stay. A build for CUDA needs none.
     cluster.run_job(&test);
     let build = cluster.only_job("build-1");
     assert!(packed > 1 && parcels() == packed - 1, "{packed}");

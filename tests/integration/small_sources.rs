@@ -1,4 +1,4 @@
-//! The shipped specs that follow GitHub, under real emerge, with small trees in place of upstream's.
+//! Tests, with real emerge, of the shipped specs that follow GitHub. Small source folders replace upstream's archives.
 
 use crate::support::{Project, System, rig, some, stack_project};
 
@@ -42,7 +42,7 @@ fn nccl_finds_a_gcc_that_nvcc_accepts_under_the_chost_of_arm64() {
     let mut system = System::new(&project);
     system.bind(rig().join("compilers"), "/srv");
     system.add_snippet();
-    // The compilers are this machine's, in the folders that they have on arm64. CUDA 13.0 refuses gcc 16.
+    // This machine's compilers move to the folders that they would have on arm64. CUDA 13.0 refuses gcc 16.
     system
         .sh(&format!(
             "mv /usr/x86_64-pc-linux-gnu /usr/{CHOST}; ln -s /srv/gcc-bin/{{13,16}} /usr/{CHOST}/gcc-bin
@@ -120,7 +120,7 @@ fn each_later_layout_of_nvbit_installs_and_its_test_builds_a_tool() {
         .sh("sed -i s/toolkit-13.1/toolkit-13/ /etc/portage/package.mask/nvidia-stack")
         .ok();
     system.emerge("dev-util/nvidia-cuda-toolkit");
-    // There is no GPU to ask.
+    // There is no GPU, so a script answers the query for the GPU architecture.
     system
         .sh(
             "printf '#!/bin/sh\\necho 90\\n' > /opt/cuda/bin/__nvcc_device_query

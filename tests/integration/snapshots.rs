@@ -1,4 +1,5 @@
-//! Whole ebuilds and reports, from fixtures. They show what a change does to the output, and not that it is right.
+//! Snapshots of whole ebuilds and reports.
+//! A snapshot shows how a change affects the output, but not that the output is right.
 
 use crate::support::{Project, repository};
 

@@ -1,4 +1,4 @@
-//! Specs as people write and save them, and what they hear when one is wrong.
+//! Tests of specs as people write and save them, and of the error messages for a wrong spec.
 
 use crate::support::{Project, SOURCE_SPEC};
 
@@ -75,7 +75,7 @@ fn every_way_to_save_a_spec_gives_the_same_overlay() {
 #[test]
 fn a_mistake_comes_with_its_place_and_its_cause() {
     let project = Project::with_demo(SOURCE_SPEC);
-    // Each is added at line 8.
+    // Each addition begins at line 8 of the spec.
     for (addition, place, cause) in [
         ("use:\n\textra: More", ":9:", "a tab in the indentation"),
         ("license: BSD", ":8:1", "duplicate key `license`"),

@@ -1,4 +1,4 @@
-//! The shipped specs under real emerge, with real nvcc and cuDNN in stand-in archives.
+//! Tests of the shipped specs with real emerge. The test archives contain NVIDIA's real nvcc and cuDNN.
 
 use std::process::Command;
 
@@ -32,7 +32,7 @@ fn long_two_toolkits_live_side_by_side_and_consumers_find_each() {
         .says("13 14 15\n")
         .says("lib64/libcupti.so");
 
-    // Through /opt/cuda and through each slot, one after the other in one shell.
+    // The consumer is built with /opt/cuda and then with each slot, one after the other in one shell.
     let consume = "rm -rf b; cmake -G Ninja -S /source/tests/fixtures/cmake-user -B b; ninja -C b; b/user; pkg-config --keep-system-libs --libs cudart cudnn";
     system
         .sh(consume)
@@ -127,7 +127,7 @@ fn changing_the_default_rebuilds_or_preserves() {
         .sh(&major("/opt/cuda/lib64/libcudnn.so"))
         .ok()
         .says("for 12");
-    // One archive for all majors.
+    // This cuTENSOR has one archive for all CUDA major versions.
     system
         .sh(&major("/opt/cuda/lib64/libcutensor.so"))
         .ok()
@@ -166,7 +166,7 @@ fn pkg_config_gives_thrust_cub_and_libcudacxx_wherever_the_default_toolkit_has_t
     let project = stack_project();
     let system = System::new(&project);
     system.add_snippet();
-    // Going down, the files of CUDA 13 are still there while 12 is built.
+    // In a downgrade, the files of CUDA 13 are still installed while CUDA 12 is built.
     for major in some(1, [13, 12]) {
         system.emerge(&format!(
             "--oneshot --nodeps '=dev-util/nvidia-cuda-toolkit-{major}*' dev-libs/cudnn"
@@ -341,7 +341,7 @@ fn an_unsuitable_driver_is_named_before_the_download() {
 #[ignore = "needs the rig: use tests/run"]
 fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
     let project = stack_project();
-    // With no GPU to launch on, compiling against the staged library and loading it must do.
+    // There is no GPU, so the test only compiles against the staged library and loads it.
     let spec = "specs/dev-libs/cudnn/package.yaml";
     let others = [
         "cudnn_ops takes a softmax",

@@ -1,4 +1,4 @@
-//! `nvidia-stack check`, with real users, ld.so and nvcc, and a double for the driver. Each test plants faults.
+//! Tests of `nvidia-stack check`, with real users, ld.so and nvcc, and a fake driver. Each test sets up some faults.
 
 use serde_json::Value;
 
@@ -35,7 +35,7 @@ impl Machine {
             .sh(&format!(". /source/tests/fixtures/check/boot.sh\n{script}"))
     }
 
-    /// The script ends with a check, of which only `failures` may fail.
+    /// Runs a script that ends with `nvidia-stack check`. Exactly the checks in `failures` must fail.
     #[track_caller]
     fn fails(&self, failures: &[&str], script: &str) -> Report {
         let report = self.sh(script).exits((!failures.is_empty()).into()).json();
@@ -54,7 +54,7 @@ impl Machine {
 }
 
 impl Report {
-    /// Each of `words` is in the check's message or in its commands.
+    /// Asserts that `check` has this status, and that each of `words` is in the check's message or commands.
     #[track_caller]
     fn has(self, check: &str, status: &str, words: &[&str]) -> Self {
         let found = &self.0["checks"][check];
@@ -158,7 +158,7 @@ fn a_missing_node_fails_only_where_no_program_could_make_it() {
     machine
         .fails(&["nodes"], &format!("{plant}; container=podman {CHECK}"))
         .has("nodes", "failed", &["--gpus all"]);
-    // bubblewrap lets no program gain rights, as many services do not.
+    // bubblewrap lets no program gain privileges. Many services have the same restriction.
     machine
         .fails(&["nodes"], &format!("{plant}; as member {CHECK}"))
         .has("nodes", "failed", &words);
@@ -308,7 +308,7 @@ fn a_stub_is_named_with_the_setting_that_leads_to_it() {
         .passes(&format!("LD_LIBRARY_PATH=/opt/stubs {CHECK}"))
         .has("libcuda", "warning", &["/opt/stubs/libcuda.so is a stub"]);
 
-    // Only an RPATH serves the libraries of a program too, and ldd is the judge of that.
+    // An RPATH also applies to a program's libraries, and a RUNPATH does not. ldd gives the expected answer.
     machine.sh(&format!("echo 'int main() {{}}' > m.c; gcc -shared m.c -Wl,--no-as-needed {STUB} -o /usr/lib/libuser.so")).ok();
     for (library, tags) in [("user", "enable"), ("user", "disable"), ("cuda", "enable")] {
         let build = format!(
@@ -413,8 +413,8 @@ fn the_users_nvcc_is_held_against_the_gpu_the_driver_and_gcc() {
 #[ignore = "needs the rig: use tests/run"]
 fn a_program_needs_code_for_each_gpu() {
     let machine = Machine::new();
-    // The link adds an empty container for sm_75, which must not count.
-    // The columns are what nvcc builds, the GPUs that can run it, and some that cannot.
+    // The link step adds an empty fatbin container for sm_75, which must not count.
+    // Each row has the code that nvcc builds, the GPUs that can run that code, and some GPUs that cannot.
     for (code, served, refused) in some(
         3,
         [
@@ -490,7 +490,7 @@ fn the_library_that_lacks_code_is_named_with_its_package() {
     );
 
     let plain = format!("{CHECK} plain");
-    // NVIDIA's cuFFT is like this: it has one container, which is compressed and empty.
+    // Like NVIDIA's cuFFT, this program has one fatbin container, which is compressed and empty.
     machine
         .passes(&format!(
             "gcc -c -include fcntl.h m.c; {NVCC} -Xfatbin -compress-all m.o -o none; {CHECK} none"

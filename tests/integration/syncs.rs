@@ -1,10 +1,11 @@
-//! What a change to the tree or the profile costs, and what it builds again.
+//! Tests of what a change to the ::gentoo repository or the profile costs, and of what is built again.
 
 use crate::support::{Bot, Engine, Project, Ran, run, some};
 
 const PROFILE: &str = "../gentoo/profiles/nvoverlay-rig/amd64";
 
-/// Only the overlay's `top` is tested. It needs `middle` of ::gentoo, whose eclass needs one of two packages.
+/// Makes a bot that tests only the overlay's package `top`.
+/// `top` needs `middle` from ::gentoo, whose eclass needs one of two packages.
 fn bot() -> Bot {
     let bot = Bot::with(Engine::Real, &[("top", "rdepend: app-misc/middle")]);
     bot.add_to_gentoo("middle", "inherit choosy\nIUSE=extra");
@@ -64,7 +65,7 @@ fn a_sync_costs_nothing_unless_portage_could_have_seen_it() {
             "echo RDEPEND=app-misc/unrelated > eclass/choosy.eclass",
             "app-misc/unrelated-1",
         ),
-        // Portage passes over an ebuild that it cannot source, until its eclass comes.
+        // Portage ignores an ebuild that it cannot source, until the missing eclass appears.
         (
             "sed s/choosy/late/ app-misc/middle/middle-1.ebuild > app-misc/middle/middle-2.ebuild",
             "app-misc/middle-1",
@@ -212,7 +213,8 @@ fn only_the_ebuilds_that_inherit_a_changed_eclass_are_read_again() {
         .never_says("reading")
         .says("plain-1 [shiny]");
 
-    // Portage trusts an entry whose MD5 is right, so a flag that only the entry has shows that it was used.
+    // Portage trusts a cache entry whose MD5 is right.
+    // Only the entry has the flag `cached`, so that flag shows that Portage used the entry.
     let entry = "mkdir -p metadata/md5-cache/app-misc; md5=$(md5sum < app-misc/unrelated/unrelated-1.ebuild)
         printf '%s\n' EAPI=8 IUSE=+cached KEYWORDS=amd64 SLOT=0 _md5_=${md5%% *} > metadata/md5-cache/app-misc/unrelated-1";
     project.bash(&format!("cd ../gentoo; {entry}")).ok();
@@ -228,7 +230,7 @@ fn only_the_ebuilds_that_inherit_a_changed_eclass_are_read_again() {
     theirs("app-misc/unrelated").says("unrelated-2::gentoo");
 }
 
-/// Plays three nights on three GPUs, and gives the number of copies of a large log in the cache and in the nights.
+/// Runs three nights on three GPUs. Returns the number of copies of a large log in the cache and in the nights' folder.
 fn copies_of_a_log(mount: &str) -> String {
     let mut bot = Bot::bare(Engine::Double);
     bot.gpus = "8.0 8.6 9.0";

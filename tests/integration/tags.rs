@@ -1,4 +1,4 @@
-//! From upstream's tags to Gentoo's versions, and what is said of the tags that are not taken.
+//! Tests of how upstream's tags become Gentoo's versions, and of the messages about tags that are passed over.
 
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ fn with_repository(tags: &[&str]) -> Project {
     project
 }
 
-/// Each as `label reason`.
+/// Lists the releases that are passed over, each as `label reason`.
 fn passed_over(project: &Project, command: &str) -> Vec<String> {
     let result = project.run(&format!("{command} --json")).json();
     let text = |it: &Value| {
@@ -220,7 +220,7 @@ fn a_mistake_in_the_spec_exits_2_whoever_shows_it() {
     }
 }
 
-/// llama.cpp's tags are of this kind, and GitHub marks its later ones as pre-releases.
+/// llama.cpp has tags of this kind, and GitHub marks the later tags as pre-releases.
 #[test]
 fn the_builds_of_a_project_with_no_releases_are_no_pre_releases() {
     let project = with_feed(r"tag: {pattern: 'b(\d+)', version: 0_pre$1}");

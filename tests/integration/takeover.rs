@@ -1,4 +1,4 @@
-//! A package with hand-written ebuilds, in an adopted overlay, gets a spec.
+//! Tests of giving a spec to a package that has hand-written ebuilds, in an adopted overlay.
 
 use crate::support::{Demo, Project, SOURCE_SPEC, System, repository};
 
@@ -38,7 +38,7 @@ const AUTHORS_METADATA: &str = r#"<?xml version="1.0" encoding="UTF-8"?>
 </pkgmetadata>
 "#;
 
-/// The Manifest comes from coreutils, and not from the program.
+/// Writes the Manifest with coreutils, so that it does not depend on nvoverlay.
 fn write_manifest(project: &Project, versions: &str) {
     let script = format!(
         "for v in {versions}; do f=$DISTDIR/demo-$v.tar.gz
@@ -59,7 +59,8 @@ fn release(project: &Project, versions: &[&str]) {
     }
 }
 
-/// The overlay has 1.0 and 1.1, and the tag `before`. The spec is written, and nothing has run since.
+/// Makes an overlay with the versions 1.0 and 1.1, and the git tag `before`.
+/// The spec is written, but no command has run after that.
 fn with_a_new_spec() -> Project {
     let project = Project::copy_of(&repository().join("tests/fixtures/authors-overlay"));
     release(&project, &["1.0", "1.1"]);
@@ -77,7 +78,7 @@ fn with_a_new_spec() -> Project {
     project
 }
 
-/// Lists the package's files that differ from those before the spec.
+/// Lists the package's files that have changed since the git tag `before`.
 fn changed(project: &Project) -> String {
     let script = "git add -AN app-misc; git diff --no-renames --name-status before app-misc";
     let listing = project.bash(script).ok().stdout;
@@ -162,7 +163,7 @@ fn hand_written_versions_go_one_by_one_and_the_metadata_stays() {
     commits(&project, "bump demo", "add 1.1-r1");
     let metadata = project.read(METADATA);
 
-    // The author's work in progress is no part of our commit, or of its message.
+    // Neither our commit nor its message may include the author's unfinished work.
     project.bash("rm app-misc/demo/demo-1.0.ebuild").ok();
     write_manifest(&project, "1.1");
     project.run("check").ok();

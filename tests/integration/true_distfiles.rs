@@ -1,6 +1,6 @@
-//! Packages built from upstream's own archives, which the shipped Manifests verify.
+//! Tests that build packages from upstream's own archives, which the shipped Manifests verify.
 //!
-//! Put the archives in a folder and name it in NVOVERLAY_DISTFILES. `tests/run` leaves these tests out without it.
+//! Put the archives in a folder, and set NVOVERLAY_DISTFILES to that folder. Otherwise `tests/run` omits these tests.
 
 use crate::support::{Project, System, stack_project};
 

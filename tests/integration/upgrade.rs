@@ -1,4 +1,4 @@
-//! A system that was installed from the released overlay, `tests/fixtures/released-overlay`, follows today's.
+//! Tests that a system which was installed from `tests/fixtures/released-overlay` can update to the current overlay.
 
 use serde_json::Value;
 
@@ -6,12 +6,13 @@ use crate::support::{Project, System, repository, stack_project};
 
 const RELEASED: &str = "tests/fixtures/released-overlay";
 
-/// Each of the overlay's installed packages, with its run-time dependencies, and its files' digests and links' targets.
+/// A script that prints each installed package of the overlay, with its run-time dependencies, the digests of its
+/// files, and the targets of its links.
 const INSTALLED: &str = r#"for package in $(dirname $(grep -lx nvidia-stack /var/db/pkg/*/*/repository)); do
     echo "${package}"; grep -h . "${package}"/{SLOT,*[RP]DEPEND}; sed -E 's/ [0-9]+$//' "${package}/CONTENTS" | sort
 done"#;
 
-/// Today's overlay for the stand-ins, with the revisions that the real archives have.
+/// Makes the current overlay for the test archives, with the revisions that the real archives have.
 fn today() -> Project {
     let project = stack_project();
     project.lock_small_source("sci-ml/cudnn-frontend", "v1.16.1");
@@ -40,7 +41,7 @@ fn today() -> Project {
     project
 }
 
-/// A system whose overlay has the released ebuilds and eclasses, until `sync`.
+/// Makes a system whose overlay has the released ebuilds and eclasses, until `sync` is called.
 fn released_system(project: &Project) -> System {
     let system = System::new(project);
     system.add_snippet();
@@ -91,7 +92,7 @@ fn long_an_update_gives_what_a_fresh_install_does() {
         .says("CUDA 13.0, gcc")
         .says("built as samples");
 
-    // With nothing installed, /opt shows what an update left behind.
+    // After everything is unmerged, /opt has only the files that the update left behind.
     system
         .sh(&format!(
             "set -f; CLEAN_DELAY=0 emerge --unmerge app-misc/bound-user {packages}"
@@ -102,7 +103,7 @@ fn long_an_update_gives_what_a_fresh_install_does() {
     assert_same(&updated, &system.sh(INSTALLED).ok().stdout);
 }
 
-/// It needs an older toolkit than the other packages do.
+/// NVBit has its own test, because it needs an older CUDA toolkit than the other packages.
 #[test]
 #[ignore = "needs the rig: use tests/run"]
 fn nvbit_updates_to_what_a_fresh_install_gives() {
@@ -124,7 +125,7 @@ fn nvbit_updates_to_what_a_fresh_install_gives() {
     assert_same(&updated, &system.sh(INSTALLED).ok().stdout);
 }
 
-/// Each installs other files than it did, or has other dependencies.
+/// Each released ebuild now installs different files or has different dependencies, so each needs a new revision.
 #[test]
 fn no_ebuild_keeps_its_released_revision() {
     let names = std::fs::read_to_string(repository().join(RELEASED).join("ebuilds.txt")).unwrap();

@@ -1,4 +1,4 @@
-//! Tests that once led to the wrong verdict, under real emerge.
+//! Tests, with real emerge, of cases in which a wrong verdict is easy to give.
 
 use crate::support::{Lab, System};
 
@@ -100,12 +100,12 @@ fn many_tests_take_few_processes() {
     ])
     .ok()
     .says(": 1 passed");
-    // The listing, and the test.
+    // One process lists the tests, and one process runs them.
     assert_eq!(processes(), "2\n");
     lab.test(&["--env=LAB_TESTS=2000", "--env=LAB_CRASH=1", "--keep-work"])
         .exits(1)
         .says("1999 passed, 1 crashed");
-    // The listing, the crash, the rest, and the second try.
+    // The four processes are the listing, the run that crashes, the run of the remaining tests, and the repeat.
     assert_eq!(processes(), "4\n");
 }
 

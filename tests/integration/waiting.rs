@@ -1,4 +1,4 @@
-//! Releases that are not whole yet, or are no longer there.
+//! Tests of releases that are not complete yet, or that upstream has removed.
 
 use serde_json::{Value, json};
 
@@ -219,7 +219,7 @@ fn a_label_need_not_resemble_the_version_in_it() {
         .says("up to date")
         .never_says("passed over");
 
-    // cuTENSOR's 2.0.2.1 holds 2.0.2.5, and its 2.0.2 holds 2.0.2.4.
+    // cuTENSOR's redistrib file 2.0.2.1 contains version 2.0.2.5, and its file 2.0.2 contains version 2.0.2.4.
     let project = library();
     redistrib_for_both(&project.server, "lib", "2.0.2", &["lib 2.0.2.4 cuda12"]);
     project.run("bump").ok();

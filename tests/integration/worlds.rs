@@ -1,4 +1,4 @@
-//! A few of the random worlds, with real Portage. The unit tests of `night` play a thousand of them in memory.
+//! Tests of a few random worlds with real Portage. The unit tests of `night` run a thousand such worlds in memory.
 
 #[allow(dead_code, reason = "the unit tests use the rest")]
 #[path = "../worlds/model.rs"]
@@ -9,7 +9,8 @@ use itertools::join;
 use self::model::{Bound, Flaw, Kind, Mismatch, NIGHTS, Package, State, World, name, text};
 use crate::support::{Bot, Engine, System};
 
-/// Returns bash that fails if the package's interface differs from that of a dependency where this matters.
+/// Returns bash code that fails if the package and a dependency have different interfaces.
+/// The code checks only the dependencies whose mismatch is `how`.
 fn interface_checks(package: &Package, how: Mismatch) -> String {
     let check = |need: &model::Need| {
         format!(
@@ -25,7 +26,7 @@ fn interface_checks(package: &Package, how: Mismatch) -> String {
     join(checks.chain(["true".to_owned()]), " && ")
 }
 
-/// A release's archive has its interface and its flaw.
+/// Returns the package's `check.sh`, which reads a release's interface and flaw from the release's archive.
 fn check_script(package: &Package) -> String {
     let (compiles, passes) = (
         interface_checks(package, Mismatch::Compile),
@@ -156,7 +157,8 @@ fn play(seed: u64) -> usize {
     gained
 }
 
-/// Lists the seeds of the worlds that have such a package, a dependency with a bound, and new releases.
+/// Lists the seeds of the worlds that have a package that `is_wanted` accepts, a dependency with a bound, and new
+/// releases.
 fn seeds(is_wanted: fn(&World, &Package) -> bool) -> impl Iterator<Item = u64> {
     (0..).filter(move |seed| {
         let world = World::random(*seed);

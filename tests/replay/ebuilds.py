@@ -1,4 +1,4 @@
-"""Asks the rig's Portage where the maintainer's ebuilds get their sources, so that no feed comes from nvoverlay."""
+"""Asks Portage where the maintainer's ebuilds get their sources, so that the feeds do not depend on nvoverlay."""
 
 import hashlib
 import os
@@ -10,14 +10,14 @@ from pathlib import Path
 from history import git, release
 
 ROOT = Path(os.environ.get("NVOVERLAY_RIG", "/var/cache/nvoverlay-rig")) / "root"
-# Portage's cache has no place for these variables, so they travel in the description.
+# Portage's cache has no place for these variables, so they are passed in DESCRIPTION.
 REPORT = '\nDESCRIPTION="${S#"${WORKDIR}"}|${EGIT_REPO_URI}|${EGIT_COMMIT}"\n'
 
 
 @dataclass
 class Sources:
     version: str
-    distfiles: dict[str, str]  # Each URL has the name of its distfile.
+    distfiles: dict[str, str]  # This maps each URL to the name of its distfile.
     folder: str
     repository: str
     commit: str
@@ -30,7 +30,7 @@ def check_out(commit: str, paths: list[str], folder: Path) -> None:
 
 
 def sources(ebuilds: list[tuple[str, str, str]], work: Path) -> list[Sources]:
-    """Takes the package, version and text of each ebuild. The answers stay in `work` for the next run."""
+    """Returns the sources of each ebuild (a package, a version and a text). `work` keeps them for the next run."""
     repository = work / "sources"
     check_out("HEAD", ["eclass", "profiles", "metadata/layout.conf"], repository)
     entries = []

@@ -33,7 +33,7 @@ class Server(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def offer(self, metadata: str, releases: list[Sources]) -> bool:
-        """Lists the releases in each feed that the package names. Returns whether tags are guessed."""
+        """Adds the releases to each feed that the package names. Returns whether any tag had to be guessed."""
         remotes = re.findall(r'<remote-id type="([\w-]+)">\s*([^<\s]+)', metadata)
         home = next((f"{FORGES[kind]}/{name}".lower() for kind, name in remotes if kind in FORGES), None)
         projects = [normal(name) for kind, name in remotes if kind == "pypi"]
@@ -45,7 +45,7 @@ class Server(ThreadingHTTPServer):
                 tags.append((release.repository.split("://")[-1].removesuffix(".git").lower(), release.commit))
             tags = [(repository, tag) for repository, tag in tags if not re.fullmatch("[0-9a-f]{40}|HEAD", tag)]
             if home and home not in dict(tags) and not projects:
-                # No ebuild names a tag of this repository, so the commonest shape has to do.
+                # No ebuild names a tag of this repository, so the tag is guessed in its most common form.
                 is_guessed = True
                 own = (tag for _, tag in tags if release.version in tag)
                 tags.append((home, next(own, f"v{spelt(release.version)}")))
@@ -120,7 +120,7 @@ def true_files(project: str, version: str) -> list[Path]:
 
 
 def guessed_files(project: str, release: Sources) -> list[str]:
-    """Names a release's files from the index's true page, or else from the ebuild, or else as an sdist."""
+    """Returns a release's file names: from the real index page, else from the ebuild, else the name of an sdist."""
     page = next((json.loads(path.read_text()) for path in TRUE_FILES if path.name == f"{project}.json"), None)
     names = [it["filename"] for it in page["files"]] if page else [url.rsplit("/", 1)[1] for url in release.distfiles]
     names = [name for name in names if is_of(project, release.version, name)]
@@ -128,7 +128,7 @@ def guessed_files(project: str, release: Sources) -> list[str]:
 
 
 def distfiles(files: dict[str, str], release: Sources) -> dict[str, bytes]:
-    """Returns each distfile's true bytes, or else a stand-in. Only the first stand-in has the sources."""
+    """Returns the real bytes of each distfile, or else a substitute. Only the first substitute has the sources."""
     found = {}
     tree: dict[str, bytes] | None = None
     for name in dict.fromkeys(release.distfiles.values()):
@@ -146,7 +146,7 @@ def python_files(metadata: str, release: Sources) -> dict[str, bytes]:
     """Returns the files of the release's sdist that its repository would have too."""
     projects = re.findall(r'type="pypi">([^<]+)', metadata)
     if release.python_pins and not projects:
-        # No index has this program, so the maintainer's exact pins stand in for upstream's.
+        # No index has this program, so the maintainer's exact pins replace upstream's pins.
         return {"requirements.txt": "".join(f"{name}=={pin}\n" for name, pin in release.python_pins).encode()}
     for project in projects:
         for path in true_files(project, release.version):
@@ -162,7 +162,7 @@ def python_files(metadata: str, release: Sources) -> dict[str, bytes]:
 
 
 def unpatched(files: dict[str, str]) -> dict[str, bytes]:
-    """Returns files to which all the package's patches apply, so that no made-up failure stops a wrong copy."""
+    """Returns files to which all the package's patches apply, so that a false failure cannot hide a wrong bump."""
     tree: dict[str, list[str]] = {}
     for patch in (text for name, text in files.items() if name.endswith((".patch", ".diff"))):
         for path, hunks in re.findall(r"(?m)^--- .*\n\+\+\+ [^/\s]+/(\S+).*\n((?:(?!--- )[-+ @\\].*\n|\n)+)", patch):

@@ -72,7 +72,7 @@ class Bump:
 
 
 def bumps() -> Iterator[Bump]:
-    """Yields each time that a package got one ebuild, of a higher release than it had, in the last DAYS of history."""
+    """Yields each bump in the last DAYS of history: a package got one ebuild, of a higher release than it had."""
     since = int(git("log", "-1", "--format=%ct")) - DAYS * 86400
     options = ["--no-merges", "--no-renames", "--diff-filter=A", "--name-only", "--reverse", "--format=%x00%H"]
     for entry in git("log", f"--since=@{since}", *options).decode().split("\0")[1:]:
@@ -89,7 +89,7 @@ def bumps() -> Iterator[Bump]:
 
 
 def kind(bump: Bump) -> str:
-    """Names the gravest thing that the maintainer changed."""
+    """Returns the most serious kind of change that the maintainer made."""
     old, new = (comparable(text) for text in bump.texts)
     if old == new:
         return "plain copy"

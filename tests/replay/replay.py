@@ -61,7 +61,7 @@ def replay(bump: history.Bump, old: Sources, new: Sources) -> dict[str, object]:
         name: f"DIST {name} {len(it)} BLAKE2B {hashlib.blake2b(it).hexdigest()} SHA512 {hashlib.sha512(it).hexdigest()}"
         for name, it in served.items()
     }
-    # The Manifest must agree with the stand-ins of the old release.
+    # The Manifest must match the substitute distfiles of the old release.
     kept = {name: lines.get(name, line) for name, line in manifest(bump.before.get("Manifest", "")).items()}
     if kept:
         (folder / "Manifest").write_text("".join(f"{line}\n" for line in kept.values()))
@@ -111,7 +111,7 @@ def replay_all(names: list[str]) -> None:
 
 
 def benchmark() -> None:
-    """Each package that has several releases loses its newest, so that `outdated` has much to find."""
+    """Times `outdated`. Each package with several releases first loses its newest, so that there is much to find."""
     check_out("HEAD", [], PROJECT)
     packages = {str(path.parent.relative_to(PROJECT)) for path in PROJECT.glob("*/*/*.ebuild")}
     files = {package: history.folder("HEAD", package) for package in sorted(packages)}

@@ -1,7 +1,8 @@
-"""Compiles an ebuild's tests against a tree of real files, and shows which of its libraries they would miss.
+"""Compiles an ebuild's tests against a folder of real files, and shows which libraries the tests do not check.
 
 The tests must first pass. Then each shared library in turn is replaced by a stub, which has the same symbols and only
-returns success. This needs a GPU, gcc, readelf, and nvcc on the PATH or in the tree. The tree is never changed.
+returns success. This script needs a GPU, gcc, readelf, and nvcc on the PATH or in the folder. The script never changes
+the folder.
 """
 
 import argparse
@@ -19,7 +20,7 @@ SYMBOL = re.compile(r"^ *\d+: \w+ +(\w+) (FUNC|OBJECT) .* \d+ ([^@\s]+)(@*)(\S*)
 # A test that waits for a stub to do something has failed.
 TIMEOUT = "60"
 LOADER_FAILED = 127
-# The loader refuses some programs unless a library has a table of versions. A reference to libc gives it one.
+# The loader refuses some programs unless a library has a table of symbol versions. A reference to libc adds that table.
 STUB = """#include <stdlib.h>
 static __attribute__((used)) void *const uses_libc = abort;
 static __attribute__((used)) long succeed(void) { return 0; }
@@ -39,11 +40,11 @@ def readelf(option: str, library: Path) -> str:
 
 
 def write_stub(library: Path, stub: Path) -> None:
-    """The stub has the library's soname, symbols and symbol versions. Its functions return 0, and its data is zeros."""
+    """Builds a stub with the library's soname, symbols and versions. Its functions return 0, and its data is zeros."""
     sonames = re.findall(r"soname: \[(.*)\]", readelf("--dynamic", library))
     lines, versions, options = [], set(), {f"-Wl,-soname,{name}" for name in sonames}
     for number, (size, kind, name, at, version) in enumerate(SYMBOL.findall(readelf("--dyn-syms", library))):
-        # A soname may have characters that a version script cannot hold.
+        # A soname may have characters that a version script does not allow.
         if version in sonames:
             options.add("-Wl,--default-symver")
             version = ""
@@ -88,7 +89,7 @@ class Trial:
         return report(f"compile: {test.name}", self.bash(test.compile, test.folder, self.libraries))
 
     def passes(self, test: Test) -> bool:
-        """The loader's log shows later which libraries the test uses."""
+        """Runs a test, and keeps the loader's log, which later shows which libraries the test uses."""
         script = f"export LD_DEBUG=files LD_DEBUG_OUTPUT=loaded\n{test.run}"
         return report(f"run: {test.name}", self.bash(script, test.folder, self.libraries))
 
@@ -96,7 +97,7 @@ class Trial:
         return sorted({file.resolve() for file in self.libraries.glob("lib*.so*") if file.is_file()})
 
     def catching(self, library: Path) -> list[str]:
-        """The names of the tests that fail when this library is a stub."""
+        """Returns the names of the tests that fail when this library is a stub."""
         users = [test for test in self.tests if library in loaded_by(test)]
         if not users:
             return []
@@ -143,7 +144,7 @@ def check(trial: Trial, compile_only: bool) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ebuild", type=Path, help="an ebuild of the overlay; its flags and skips are not obeyed")
+    parser.add_argument("ebuild", type=Path, help="an ebuild of the overlay; USE flags and skip rules are ignored")
     parser.add_argument("tree", type=Path, help="a folder with include, and lib or lib64, such as /opt/cuda-13.0")
     parser.add_argument("--compile-only", action="store_true", help="only compile and link, which needs no GPU")
     options = parser.parse_args()

@@ -1,6 +1,6 @@
-"""pack.py ARCH CUDA DISTFILE... FOLDER: makes a stand-in for each of NVIDIA's archives, with a .json that describes it.
+"""pack.py ARCH CUDA DISTFILE... FOLDER: makes a test archive for each of NVIDIA's archives, and a .json about it.
 
-CUDA is the majors, between commas, of an archive whose name has none.
+CUDA is a comma-separated list of CUDA major versions. The list applies to each archive whose name has no such version.
 """
 
 import hashlib
@@ -17,12 +17,13 @@ from real_files import Component, fill, origin
 from stored_xz import store
 
 NAME = re.compile(r"(?P<component>\w+)-linux-\w+-(?P<version>[\d.]+)(_cuda(?P<cuda>\d+))?-archive\.tar\.xz")
-# The flag nsight needs both profilers. This one lets the other be tried where its own release cannot be had.
+# USE=nsight needs both profilers.
+# Where the right Nsight Systems is not available, this release replaces it, so that Nsight Compute can still be tested.
 SPARE_PROFILER = Component("nsight_systems", "2022.4.2.1", 11)
 
 
 def gather(builds: list[Component], top: Path) -> None:
-    """An archive for several majors has a folder for each below lib."""
+    """Puts the builds into `top`. If there are several CUDA major versions, each gets a folder below lib."""
     if len(builds) == 1:
         fill(builds[0], top)
         return

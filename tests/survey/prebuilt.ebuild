@@ -1,4 +1,4 @@
-# Stands in for a library that the overlay builds from source. It installs NVIDIA's own build in the same places.
+# A substitute for a library that the overlay builds from source. It installs NVIDIA's own build in the same places.
 
 EAPI=8
 

@@ -1,4 +1,4 @@
-// Calls each library of one package for its version, which needs no GPU, and prints the package's.
+// Asks each library of one package for its version, which needs no GPU, and prints the package's version.
 #include <cstdio>
 #include <cuda_runtime.h>
 

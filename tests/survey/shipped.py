@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OVERLAY = Path("/var/db/repos/nvidia-stack")
-# This repository has ebuilds that stand in for builds which take hours.
+# This repository has substitute ebuilds for builds that take hours.
 PREBUILT = Path("/var/db/repos/prebuilt")
 SPECS = Path("/source/specs")
 TOOLKIT = "dev-util/nvidia-cuda-toolkit"
@@ -51,7 +51,7 @@ class Release:
 
     @property
     def majors(self) -> list[int]:
-        """Those that it is, or has a build for."""
+        """Returns the CUDA major version of a toolkit, or the CUDA major versions that a library has builds for."""
         if self.is_toolkit:
             return self.numbers[:1]
         return [int(flag.removeprefix("cuda")) for flag in self.flags if re.fullmatch(r"cuda\d+", flag)]

@@ -1,11 +1,11 @@
-"""Writes the xz format with no compression. xz has no such level, and its fastest would take hours over these files."""
+"""Writes the xz format with no compression. xz has no such level, and its fastest level would take hours here."""
 
 import struct
 import zlib
 from typing import IO
 
 NO_CHECK = b"\0\0"
-# One filter, LZMA2, with a dictionary of 1 MiB.
+# The block has one filter, LZMA2, with a dictionary of 1 MiB.
 BLOCK_HEADER = b"\x02\x00\x21\x01\x10\0\0\0"
 CHUNK = 1 << 16
 

@@ -1,4 +1,4 @@
-"""survey.py [PATTERN]...: emerges and uses each shipped version. `run` starts this in a throwaway system."""
+"""survey.py [PATTERN]...: emerges and uses each shipped version. `run` starts this script in a throwaway system."""
 
 import os
 import sys
@@ -13,19 +13,19 @@ from shipped import SLOTS, TOOLKIT, Release, releases
 from system import Fault, NotGiven
 
 AMD64 = releases("amd64")
-# They stand for the rest of arm64, of which only wheels can be had.
+# Only these releases are tested for arm64, because only wheels are available for that CPU architecture.
 ARM64 = [
     it for it in releases("arm64") if (it.package, it.version) in [(TOOLKIT, "13.5.0"), ("dev-libs/cudnn", "9.22.0.52")]
 ]
 FLAG_NEEDS = {"debugger": "cuda_gdb", "nsight": "nsight_compute"}
 NOT_HERE = ["jetson"]
-# The flag test compiles a spec's own tests. This package's are upstream's, which take hours.
+# USE=test usually compiles a spec's own tests. These packages use upstream's tests, which take hours to compile.
 SLOW_TESTS = ["sci-ml/cudnn-frontend"]
 NOT_REPUBLISHED = ["sci-ml/tensorrt"]
-# The flags of a package that need what cannot be had, and what that is.
+# For each package, the USE flags that need unavailable files, and the name of what is missing.
 FLAGS_WITHOUT_FILES = {"sci-ml/megengine": {"cuda": "its commit of CUTLASS", "tensorrt": "TensorRT"}}
-# A package that has no flags for CUDA majors, with the toolkit to try it on and the libraries that it needs.
-# No wheel has the driver's stub, so these are toolkits that conda-forge has.
+# For each package without USE flags for CUDA major versions: the toolkit to test with, and the libraries that the
+# package needs. No wheel has the driver's stub, so each toolkit is a version that conda-forge has.
 GROUNDS: dict[str, tuple[str, list[str]]] = {
     "dev-libs/nccl": ("12.9.2", []),
     "dev-libs/nvshmem": ("13.0.2", []),
@@ -39,7 +39,7 @@ GROUNDS: dict[str, tuple[str, list[str]]] = {
     "sci-ml/pytorch-bin": ("13.1.2", ["dev-libs/cudnn", "dev-libs/cusparselt", "dev-libs/nccl", "dev-libs/nvshmem"]),
 }
 NO_TOOLKIT = ["dev-python/triton-bin", "sci-ml/megengine"]
-# Python packages get NVIDIA's own builds of these.
+# Python packages are tested with NVIDIA's own builds of these libraries, which are slow to compile.
 SLOW_LIBRARIES = ["dev-libs/nccl", "dev-libs/nvshmem"]
 PASSED = "ok"
 
@@ -47,13 +47,13 @@ installed: list[Release] = []
 
 
 def newest(package: str, major: int, arch: str) -> Release:
-    """One that is built from source has no majors of its own."""
+    """Returns the newest release for a CUDA major version. A release that is built from source fits every one."""
     candidates = [it for it in releases(arch) if it.package == package and major in (it.majors or [major])]
     return max(candidates, key=lambda it: it.numbers)
 
 
 def ground(release: Release) -> list[Release]:
-    """A default toolkit for its newest major, and a slot for each other."""
+    """Returns what to install first: usually a default toolkit for the newest CUDA, and a slot for each older CUDA."""
     if release.is_toolkit or release.package in NO_TOOLKIT:
         return []
     if release.package in GROUNDS:
@@ -93,7 +93,7 @@ def use(release: Release) -> None:
         uses.run_graph(release)
     else:
         toolkits = [it for it in [release, *ground(release)] if it.is_toolkit]
-        # The default toolkit needs no env.sh, and must work with it too.
+        # The default toolkit must work both without env.sh and with env.sh.
         shells = [":"] if toolkits[0].package == TOOLKIT else []
         shells += [f". {it.prefix}/env.sh" for it in toolkits]
         for shell in shells:
@@ -121,7 +121,7 @@ def row(release: Release) -> list[str]:
     system.use_profile(release.arch)
     install_only(ground(release))
     if release.package in uses.PYTHON_PROGRAMS:
-        # Portage chooses among the wheels that it may depend on.
+        # Portage chooses which of these wheels to install as dependencies, so all of them must be available.
         for wheel in (it for it in AMD64 if it.is_wheel and it.package.startswith("dev-python/")):
             system.provide(wheel)
     without_files = FLAGS_WITHOUT_FILES.get(release.package, {})
@@ -138,7 +138,7 @@ def row(release: Release) -> list[str]:
 
 
 def order(release: Release) -> tuple[object, ...]:
-    """Those that share files or a ground come together."""
+    """Returns a sort key that puts releases together if they share files or need the same toolkit."""
     if release.is_toolkit:
         return release.arch, 0, release.numbers
     return release.arch, 1, release.majors[::-1], release.package
@@ -146,15 +146,15 @@ def order(release: Release) -> tuple[object, ...]:
 
 def why_not_run(cause: NotGiven | Fault, log: Path) -> str:
     if isinstance(cause, NotGiven):
-        return f"needs {cause}, in the folder NVOVERLAY_DISTFILES"
-    return f"lacks what it builds on, because {cause} failed. See {log.name}"
+        return f"needs {cause}. Put it in the folder that NVOVERLAY_DISTFILES names"
+    return f"lacks a dependency, because {cause} failed. See {log.name}"
 
 
 def main(patterns: list[str]) -> int:
     everything = AMD64 + ARM64
     chosen = sorted((it for it in everything if any(fnmatch(str(it), pattern) for pattern in patterns)), key=order)
     if not chosen:
-        sys.exit("No row of the table matches.")
+        sys.exit(f"No row of the table in docs/verified.md matches {' or '.join(patterns)}.")
     system.prepare()
     failures = 0
     while chosen:

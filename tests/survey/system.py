@@ -15,7 +15,7 @@ PORTAGE = Path("/etc/portage")
 DISTDIR = Path("/var/cache/distfiles")
 STANDINS = Path("/survey/standins")
 TRUE_DISTFILES = Path("/distfiles")
-# With every kernel, or optimised, each of these would take hours. MegEngine's two builds also try two compilers.
+# These builds would take hours with every kernel or with optimisation. MegEngine's two builds also use two compilers.
 PACKAGE_ENV = {
     "dev-libs/nccl": 'export ONLY_FUNCS="AllReduce Sum f32 RING *"',
     "sci-ml/cudnn-frontend": "export CXXFLAGS=-O0",
@@ -23,33 +23,33 @@ PACKAGE_ENV = {
         [[ ${USE} != *training* ]] || export CC=/srv/gcc-bin/15/gcc CXX=/srv/gcc-bin/15/g++""",
 }
 LOGIN = "export PATH=/usr/sbin:/usr/bin; [ ! -e /etc/profile.env ] || . /etc/profile.env; cd $(mktemp -d)"
-# What Nsight's graphical interfaces expect of a desktop, a linker for arm64, and the headers of dependencies.
+# The desktop libraries that Nsight's graphical interfaces need, a linker for arm64, and the headers of dependencies.
 DEBIAN_PACKAGES = """libdbus-1-3 libdrm2 libegl1 libfontconfig1 libgbm1 libgl1 libglib2.0-0t64 libnss3 libopengl0
     libxcb-cursor0 libxcb-dri2-0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-render-util0 libxcb-shape0
     libxcb-xinerama0 libxcb-xinput0 libxcomposite1 libxdamage1 libxi6 libxkbcommon-x11-0 libxkbfile1 libxrandr2
     libxrender1 libxtst6 xauth xvfb libopenblas-pthread-dev g++-aarch64-linux-gnu
     libboost-program-options-dev libibverbs-dev pybind11-dev python3-dev"""
-# These stand in for the packages of ::gentoo in packages.txt.
+# These Python packages replace the packages of ::gentoo that tests/rig/packages.txt lists.
 PYTHON_PACKAGES = "cython<3.3 filelock fsspec jinja2 networkx numpy<2.7 sympy typing-extensions"
 
 
 class Fault(Exception):
-    """Something that a user would have hit."""
+    """A failure that a user would also have met."""
 
 
 class NotGiven(Exception):
-    """Upstream's own files, which the survey does not fetch."""
+    """One of upstream's own files is missing. The survey does not fetch such files."""
 
 
 @dataclass
 class Sources:
     origins: set[str]
-    """The components that nobody republishes at this version."""
+    # The components that nobody republishes at this version.
     missing: list[str]
 
 
 def sh(what: str, script: str) -> str:
-    """Bash in a fresh login. `what` is the fault if it fails."""
+    """Runs bash in a fresh login, and returns its output. If bash fails, raises a `Fault` with the text `what`."""
     command = ["env", "-i", "HOME=/root", "LANG=C.UTF-8", "bash", "-eo", "pipefail", "-c", f"{LOGIN}\n{script}"]
     ran = subprocess.run(command, check=False, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     print(f"$ {script}\n{ran.stdout}{ran.stderr}", flush=True)
@@ -92,7 +92,7 @@ def prepare() -> None:
 
 
 def search_lib64() -> None:
-    """As the loader, pkg-config and CMake do on Gentoo. CMake leaves it out wherever it sees Debian."""
+    """Makes the loader, pkg-config and CMake search lib64, as on Gentoo. CMake omits lib64 if it detects Debian."""
     Path("/etc/env.d/01lib64").write_text("LDPATH=/usr/lib64\nPKG_CONFIG_PATH=/usr/lib64/pkgconfig\n")
     Path("/etc/debian_version").unlink()
 
@@ -102,7 +102,7 @@ def use_profile(arch: str) -> None:
 
 
 def prebuilt(release: Release) -> Release:
-    """Gives a stand-in for a release that is built from source."""
+    """Returns a prebuilt substitute for a release that is built from source."""
     name, folder = release.package.partition("/")[2], PREBUILT / release.package
     folder.mkdir(parents=True, exist_ok=True)
     shutil.copy(HERE / "prebuilt.ebuild", folder / f"{name}-{release.version}.ebuild")
@@ -120,7 +120,7 @@ def provide(release: Release) -> Sources:
 
 
 def copy_true_files(release: Release) -> Sources:
-    """A release with no distfile is cloned, and git-r3.eclass keeps its clones in git3-src."""
+    """Copies upstream's own files to DISTDIR. For a release with no distfile, copies git-r3.eclass's git3-src."""
     for name in [file.name for file in release.files] or ["git3-src"]:
         if not (TRUE_DISTFILES / name).exists():
             raise NotGiven(name)
@@ -129,7 +129,7 @@ def copy_true_files(release: Release) -> Sources:
 
 
 def pack_standins(release: Release) -> Sources:
-    """The ebuild stays as shipped, and its Manifest follows them."""
+    """Packs the release's test archives, and updates the Manifest to match them. The ebuild stays as shipped."""
     names = [file.name for file in release.files]
     unpacked = [name for name in names if not (STANDINS / f"{name}.json").exists()]
     majors = ",".join(map(str, release.majors))
@@ -153,7 +153,7 @@ def pack_standins(release: Release) -> Sources:
 
 
 def discard(release: Release) -> None:
-    """All the stand-ins together would take over 50 GB."""
+    """Removes the release's test archives, because all test archives together would take over 50 GB."""
     for file in release.files:
         (STANDINS / f"{file.name}.json").unlink(missing_ok=True)
         (STANDINS / file.name).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""What a user does with an installed package, short of running it on a GPU."""
+"""Uses an installed package as a user would, but without running anything on a GPU."""
 
 import os
 import re
@@ -9,19 +9,19 @@ from shipped import OVERLAY, Release
 from system import HERE, Fault, sh
 
 MATH = ["cublas", "cufft", "cuFile", "curand", "cusolver", "cusparse", "nppc", "nvjpeg", "nvrtc"]
-# The others take --version in a toolkit, and --help in a library.
+# The arguments for some tools. Other tools get --version in a toolkit, and --help in a library.
 TOOL_ARGUMENTS = {
     "cu++filt": "_Z1fv",
     "cuda-config": "-s",
     "ncclparam": "-l",
     "nvshmem-info": "-n",
-    # With no driver it can only say so.
+    # Without a driver, this tool can only report that the driver is missing.
     "__nvcc_device_query": "2>&1 | grep -i 'libcuda\\|driver' || [ ${PIPESTATUS[1]} = 0 ]",
 }
-# A library may link the driver's, and the probes call none of it.
+# A library may link to the driver's library, although the probes call none of the driver's functions.
 DRIVER = "export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/driver"
 
-# Each of these loads the package's compiled code, or the libraries that it is there to find.
+# Each program loads the package's compiled code, or the libraries that the package exists to find.
 PYTHON_PROGRAMS = {
     "dev-python/cuda-bindings": "from cuda.bindings import nvrtc; assert nvrtc.nvrtcVersion()[1] == 13",
     "dev-python/cuda-pathfinder": "from cuda import pathfinder; pathfinder.load_nvidia_dynamic_lib('cublas')",
@@ -36,12 +36,12 @@ for note in linking.notes(linking.unprovided(sys.argv[1], installed.run_time_dep
 
 @dataclass(frozen=True)
 class Probe:
-    """How to build probe.cpp for a package."""
+    """The settings for building probe.cpp for a package."""
 
     section: str
     libraries: list[str]
     pkg_config: list[str]
-    """How many numbers of the version it must print."""
+    # The probe must print this many numbers of the version.
     numbers: int
 
 
@@ -78,7 +78,7 @@ def build_and_run(builds: dict[str, str], shell: str, run: str) -> None:
 
 
 def build_programs(release: Release, shell: str) -> None:
-    """`shell` sets up the toolkit to build with."""
+    """Builds and runs the probe with each build tool. `shell` is bash code that selects the CUDA toolkit."""
     how = probe(release)
     source = f"-DPROBE_{how.section} {HERE}/probe.cpp"
     libraries = " ".join(f"-l{name}" for name in how.libraries)
@@ -98,7 +98,7 @@ def start_tools(release: Release, shell: str) -> None:
     folders = [Path(release.prefix, "bin"), Path("/usr/bin")]
     tools = [Path(file) for file in files.splitlines()]
     for tool in tools:
-        # nvcc's settings have the mode of a program.
+        # nvcc.profile is a settings file, although it has the mode of a program.
         if tool.parent in folders and tool.is_file() and os.access(tool, os.X_OK) and tool.suffix != ".profile":
             sh(f"starting {tool.name}", f"{shell}\n{start_command(release, tool)}")
 
@@ -115,7 +115,7 @@ def run_python(release: Release) -> None:
 
 def start_command(release: Release, tool: Path) -> str:
     if tool.name.endswith("-ui"):
-        # A window stays open until it is closed. So would that of the crash reporter, which the variable turns off.
+        # A working window stays open until the timeout. The crash reporter's window would too, so it is turned off.
         return f"NV_AGORA_FORCE_BREAKPAD=-1 xvfb-run -a sh -c 'timeout 15 {tool}; [ $? = 124 ]'"
     argument = TOOL_ARGUMENTS.get(tool.name, "--version" if release.is_toolkit else "--help")
     command = f"timeout 60 {tool} {argument}"
@@ -124,14 +124,14 @@ def start_command(release: Release, tool: Path) -> str:
 
 
 def build_instrumentation_tool() -> None:
-    """NVBit is a static library for its own Makefiles, which only USE=examples installs."""
+    """Builds a tool with NVBit. NVBit is a static library for its own Makefiles, which only USE=examples installs."""
     make = "cp -r /opt/nvbit . && make -C nvbit/tools/instr_count && nm -D nvbit/tools/instr_count/*.so | grep nvbit_at"
     header = "echo '#include <nvbit.h>' > tool.cu && nvcc -c -I/opt/nvbit/core tool.cu"
     sh("a tool built with nvcc", make if Path("/opt/nvbit/tools").exists() else header)
 
 
 def run_graph(release: Release) -> None:
-    """MegEngine's own smoke test, on the CPU."""
+    """Builds the spec's smoke test for MegEngine, and runs it on the CPU."""
     source = OVERLAY / release.package / "files/graph.cpp"
     builds = {
         "CMake": f"cmake -G Ninja {HERE}/graph -DSOURCE={source} && ninja",

@@ -1,14 +1,14 @@
-//! A random world of packages and releases, which knows by itself which states of the overlay are sound.
+//! A random world of packages and releases. The model works out by itself which states of the overlay work.
 //!
-//! It uses none of the product's code, and finds everything by trying every combination.
+//! The model uses none of nvoverlay's code, and finds each answer by trying every combination.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub const NIGHTS: usize = 3;
 
-/// The major and the minor number.
+/// A version, as its major and minor number.
 pub type Number = (u8, u8);
-/// A package, by its place in the world, in one version.
+/// One version of a package. The package is given by its index in `World::packages`.
 pub type Ebuild = (usize, Number);
 pub type State = BTreeSet<Ebuild>;
 /// One version of each package that is installed on a machine.
@@ -16,7 +16,7 @@ pub type Installed = BTreeMap<usize, Number>;
 
 #[derive(Debug)]
 pub struct World {
-    /// A package needs only those before it.
+    /// The packages. A package depends only on packages that come before it.
     pub packages: Vec<Package>,
     pub weather: [Weather; NIGHTS],
 }
@@ -25,7 +25,7 @@ pub struct World {
 pub struct Package {
     pub kind: Kind,
     pub needs: Vec<Need>,
-    /// One test fails in every version.
+    /// True if one test fails in every version of the package.
     pub has_old_failure: bool,
     pub releases: BTreeMap<Number, Release>,
 }
@@ -44,7 +44,7 @@ pub enum Kind {
 pub struct Need {
     pub package: usize,
     pub bound: Bound,
-    /// What goes wrong if the two have different interfaces.
+    /// The failure that happens if the consumer and the dependency have different interfaces.
     pub mismatch: Mismatch,
 }
 
@@ -54,7 +54,7 @@ pub enum Bound {
     BelowTwo,
     First,
     SameVersion,
-    /// Any version will do, and a package of ::gentoo stands between the two.
+    /// Any version is accepted, and the consumer depends on the package through a package of ::gentoo.
     ThroughGentoo,
 }
 
@@ -67,7 +67,7 @@ pub enum Mismatch {
 
 #[derive(Debug)]
 pub struct Release {
-    /// The first night that sees the release. It is `None` if the release is published from the start.
+    /// The first night that sees the release, or `None` if the release is published from the start.
     pub night: Option<usize>,
     pub interface: u8,
     pub flaw: Flaw,
@@ -81,7 +81,7 @@ pub enum Flaw {
     /// The test `old` crashes, whether it failed before or passed.
     CrashesTheOldTest,
     CrashesInHalfItsRuns,
-    /// A fault in ::gentoo keeps the release from building, and is mended after the first night.
+    /// A fault in ::gentoo keeps the release from building, and is fixed after the first night.
     MeetsAFaultOfGentoo,
 }
 
@@ -95,7 +95,7 @@ pub enum Weather {
     GpuGivesWrongResults,
 }
 
-/// Each fault is a name and a way of failing. The name `build` is for a failed build.
+/// A set of faults. Each fault is a test's name and a way of failing. The name `build` means a failed build.
 pub type Faults = BTreeSet<(String, &'static str)>;
 
 pub fn name(package: usize) -> String {
@@ -107,7 +107,7 @@ pub fn text((major, minor): Number) -> String {
 }
 
 impl Need {
-    /// Spells the dependency as an ebuild does.
+    /// Returns the dependency as an ebuild writes it.
     pub fn atom(&self, category: &str) -> String {
         let name = format!("{category}/{}", name(self.package));
         match self.bound {
@@ -129,7 +129,7 @@ impl Need {
 }
 
 impl Package {
-    /// Spells the spec's policy.
+    /// Returns the `releases` line of the package's spec.
     pub fn policy(&self) -> &'static str {
         match self.kind {
             Kind::KeepsOne => "releases: {keep: 1}",
@@ -242,8 +242,8 @@ impl World {
         faults
     }
 
-    /// Says what has stopped working, if anything has.
-    /// People take the newest versions that fit, or choose one of the new releases.
+    /// Describes what has stopped working, if anything has.
+    /// The model assumes that users take the newest versions that fit, or choose one of the new releases.
     pub fn regression(&self, before: &State, after: &State, night: usize) -> Option<String> {
         self.regression_with(&(after - before), before, after, night)
     }
@@ -273,8 +273,8 @@ impl World {
         })
     }
 
-    /// Finds releases that were left out of `after`, and that break nothing beside those that were taken,
-    /// whichever version people choose.
+    /// Finds a group of releases that `after` lacks, although adding the group would break nothing, whichever version
+    /// users choose.
     pub fn missed_group(&self, before: &State, after: &State, night: usize) -> Option<State> {
         let is_out = |release: &Release| release.night.is_some_and(|it| it <= night);
         let left = self
@@ -332,7 +332,8 @@ impl World {
         own_series.max().or(versions(state, package).max()) < Some(version)
     }
 
-    /// Finds what a user had before, who now has this installation: the newest versions that are no newer.
+    /// Finds the installation that a user had before `now`: the newest versions in `before` that are not newer than the
+    /// versions in `now`.
     fn in_place_of(
         &self,
         (package, version): Ebuild,
@@ -410,7 +411,7 @@ fn random_package(random: &mut fastrand::Rng, earlier: &[Package]) -> Package {
             (Bound::SameVersion, 2),
             (Bound::ThroughGentoo, usize::from(may_link) * 2),
         ];
-        // An old failure with a series that is published already must be one of a test.
+        // A mismatch with a series that is already published may fail a test, but must not fail the build.
         let has_old_series = other
             .releases
             .values()

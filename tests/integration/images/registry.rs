@@ -1,25 +1,25 @@
-//! A registry on loopback in Docker Hub's place, and podman stores of a project's own.
+//! A registry on loopback that replaces Docker Hub, and podman stores that belong to one project.
 
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 
 use crate::support::{Lab, Ran, rig, wait_until};
 
-/// Each machine is a store, and `on NAME COMMAND...` runs a command there.
-/// The images are small, because podman's settings give each container the rig's /usr and /opt.
+/// Bash functions for the tests. Each machine is a podman store, and `on NAME COMMAND...` runs a command there.
+/// The images are small, because podman's settings give each container the /usr and /opt of the test environment.
 const PRELUDE: &str = r#"
 export CONTAINERS_CONF=$HOME/containers.conf CONTAINERS_REGISTRIES_CONF=$HOME/registries.conf
 on() {
     printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' ~/stores/$1/{graph,run} > ~/$1.conf
     CONTAINERS_STORAGE_CONF=~/$1.conf "${@:2}"
 }
-# Takes a name in the registry, a folder, and options for the import. Prints the digest.
+# publish NAME FOLDER [IMPORT OPTION]...: pushes the folder to the registry as an image, and prints the digest.
 publish() {
     tar -C $2 -c . | on maker podman import -q "${@:3}" - $REGISTRY/$1 > /dev/null
     on maker podman push -q --digestfile ~/digest $REGISTRY/$1
     cat ~/digest
 }
-# Takes how many days ago its packages were built.
+# stage3 DAYS: publishes a stage3 image whose packages were built this many days ago.
 stage3() {
     if [[ ! -d ~/root ]]; then
         mkdir -p ~/root/{usr,opt,root}
@@ -29,7 +29,7 @@ stage3() {
     for package in ~/root/var/db/pkg/*/*; do echo $built > $package/BUILD_TIME; done
     publish gentoo/stage3:latest ~/root
 }
-# Takes how many days ago the snapshot was made. Like Gentoo's, it has a volume, and it cannot run bash.
+# tree DAYS: publishes a snapshot of ::gentoo of this age. Like Gentoo's image, it has a volume and cannot run bash.
 tree() {
     mkdir -p ~/snapshot/var/db/repos
     [[ -d ~/gentoo ]] || cp -a $NVOVERLAY_RIG/gentoo ~
@@ -92,7 +92,7 @@ impl Hub {
         }
     }
 
-    /// A Gentoo host's own tree is hidden from the script.
+    /// Runs a bash script. On a Gentoo host, the host's own repositories are hidden from the script.
     pub fn bash(&self, script: &str) -> Ran {
         let hide = "[[ ! -d /var/db/repos ]] || mount -t tmpfs tmpfs /var/db/repos";
         let script = format!("{hide}\nREGISTRY={}\n{PRELUDE}{script}", self.address);

@@ -1,4 +1,4 @@
-//! A Slurm of one test's own, and a shared disk that is slow to show new files.
+//! A Slurm cluster for a single test, and a shared disk that is slow to show new files.
 
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -12,10 +12,10 @@ pub const ACCOUNTING: &str =
     "AccountingStorageType=accounting_storage/slurmdbd\nAccountingStorageEnforce=limits,qos\n";
 pub const PASSES: &str = "test: {commands: {passes: 'true'}}";
 
-/// The tests have a network of their own, and the kernel hands out only higher ports.
+/// The next free port. The tests have their own network, and the kernel assigns only higher ports.
 static NEXT_PORT: AtomicU16 = AtomicU16::new(20000);
 
-/// A project with these packages, each of which has one test that passes.
+/// Makes a project with these packages. Each package has one test, which passes.
 pub fn lab_with(packages: &[&str]) -> Lab {
     let lab = Lab::new(PASSES);
     for name in packages {
@@ -30,12 +30,13 @@ pub struct Cluster<'a> {
 }
 
 impl<'a> Cluster<'a> {
-    /// `settings` are more lines for slurm.conf. `node` is bash that changes the node's own mounts.
+    /// Starts a cluster. `settings` are more lines for slurm.conf.
+    /// `node` is bash code that changes the node's own mounts.
     pub fn start(lab: &'a Lab, settings: &str, node: &str) -> Self {
         Self::start_beside(std::process::id(), lab, settings, node)
     }
 
-    /// The daemons get the mounts of this process, and so know its users.
+    /// Starts a cluster whose daemons share the mounts of `process`, and so know the same users.
     pub fn start_beside(process: u32, lab: &'a Lab, settings: &str, node: &str) -> Self {
         lab.write("../slurm/more.conf", settings);
         lab.write("../slurm/node.sh", node);
@@ -67,7 +68,8 @@ impl<'a> Cluster<'a> {
         self.lab.bash(&script).ok().stdout
     }
 
-    /// `arguments` are split at spaces. Unless they name a GPU, the cluster has one kind.
+    /// Builds an nvoverlay command for this cluster. `arguments` are split at spaces.
+    /// If they name no GPU, the cluster has one kind of GPU.
     pub fn command(&self, name: &str, arguments: &str) -> Command {
         let mut command = self.lab.command(&[name]);
         command.args(self.lab.setup("bubblewrap"));
@@ -93,7 +95,7 @@ impl<'a> Cluster<'a> {
         wait_until(text, || self.lab.read("../progress").contains(text));
     }
 
-    /// Waits until the queue has one job and its name ends like this, and gives its id.
+    /// Waits until the queue has exactly one job, whose name ends with `name`. Returns the job's id.
     pub fn only_job(&self, name: &str) -> String {
         let mut queue = String::new();
         wait_until(name, || {
@@ -117,12 +119,12 @@ impl Drop for Cluster<'_> {
             let logs = "cat ../progress; kill -CONT $(cat ../slurm/slurmctld.pid); tail -n 8 ../slurm/*.log";
             eprintln!("{}", self.lab.bash(&format!("set +e; {logs}")).stdout);
         }
-        // This closes the input of the script's command, and so the script stops its daemons.
+        // `wait` closes the input of the script's command, which makes the script stop its daemons.
         let _ = self.daemons.wait();
     }
 }
 
-/// One machine's view of the folder `disk`. Like NFS, it remembers for a while that a file is not there.
+/// One machine's view of the folder `disk`. Like NFS, the view remembers for a while that a file is missing.
 pub struct SlowDisk {
     disk: PathBuf,
     pub view: PathBuf,
@@ -143,12 +145,13 @@ impl SlowDisk {
         Self { disk, view, server }
     }
 
-    /// Makes it as if this machine had looked for the file just before another made it.
+    /// Hides a file, as if this machine had looked for the file just before another machine created it.
     #[track_caller]
     pub fn hide(&self, path: impl AsRef<Path>) {
         let (real, seen) = (self.disk.join(&path), self.view.join(&path));
         let away = self.disk.join("away");
-        // The disk may have missed the file earlier, and then forgets that at any moment.
+        // The view may already remember the file as missing, and can forget that at any moment, so this step may
+        // repeat.
         wait_until("the file stayed hidden", || {
             std::fs::rename(&real, &away).unwrap();
             wait_until("the file was missed", || !seen.exists());

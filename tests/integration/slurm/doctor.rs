@@ -1,4 +1,4 @@
-//! What `doctor --slurm` finds on a node.
+//! Tests of what `doctor --slurm` finds on a node.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
@@ -41,7 +41,7 @@ fn doctor_checks_a_node_of_each_kind() {
         .says("Each node must have the results folder");
 }
 
-/// The user's home is on a shared disk at first, and then the user follows the remedy.
+/// The user's script. The user's home is on a shared disk at first, and then the user follows the advice of `doctor`.
 const USER: &str = r#"
     echo ready; read -r
     export PATH=$HOME/bin:/usr/bin:/usr/sbin SLURM_CONF=$HOME/slurm/slurm.conf

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-/// One file with `content` in `folder`, in the format that `name` ends with. Any other name gives just `content`.
+/// Returns an archive with one file, `folder/content`, in the format that `name` ends with.
+/// For any other name, returns just `content`.
 pub fn packed(name: &str, folder: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
     let (path, content) = (format!("{folder}/content"), content.as_ref());
     let mut header = tar::Header::new_gnu();
@@ -33,7 +34,7 @@ pub fn packed(name: &str, folder: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 impl super::Server {
-    /// Serves an archive of the kind that `path` names, and gives its bytes.
+    /// Serves an archive of the kind that `path` names, and returns its bytes.
     pub fn put_archive(&self, path: &str, content: impl AsRef<[u8]>) -> Vec<u8> {
         let bytes = packed(path, &folder_of(path), content);
         self.put(path, bytes.clone());
@@ -41,7 +42,7 @@ impl super::Server {
     }
 }
 
-/// As GitHub names it for a tag's archive.
+/// Returns the name of an archive's top folder. For a tag's archive, the name is the one that GitHub uses.
 fn folder_of(path: &str) -> String {
     match path.split_once("/archive/refs/tags/") {
         Some((repository, tag)) => {

@@ -1,4 +1,5 @@
-//! The runner with the rig's real frameworks, and no Portage. A run takes a fraction of the time of an emerge.
+//! Helpers that start the test runner with real frameworks, but without Portage.
+//! Such a run is much faster than an emerge.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -10,21 +11,22 @@ use super::{Lab, Project, Ran, repository, rig, run};
 /// The frameworks whose suites have several tests.
 pub const FRAMEWORKS: [&str; 4] = ["catch2", "gtest", "pytest", "ctest"];
 
-/// Scripts keep their marks in TMPDIR, since the runner removes new files from the work folder.
+/// Bash functions for scripted tests.
+/// The marks are in TMPDIR, because the test runner removes new files from the work folder.
 const PRELUDE: &str = r#"
 mark() { touch "${TMPDIR}/$1"; }
 has() { test -e "${TMPDIR}/$1"; }
 await() { until has "$1"; do sleep 0.02; done; }
 "#;
 
-/// A project whose folder `lab` has the compiled fixture. The runner runs there, and sees the project as /mnt.
+/// A project whose folder `lab` has the compiled fixture. The test runner runs there, and sees the project as /mnt.
 pub struct Bench {
     pub project: Project,
     suite: String,
 }
 
 impl Bench {
-    /// `suite` is the framework and its target. `variables` are bash's assignments.
+    /// Sets up the test suite `target` of `framework`. `variables` are bash assignments.
     pub fn new(framework: &str, target: &str, variables: &str) -> Self {
         let project = Project::empty();
         project.write("lab.tar.gz", Lab::archive());
@@ -34,7 +36,7 @@ impl Bench {
         Self { project, suite }
     }
 
-    /// A suite in which each of the tests runs the bash `script`, with its own name as `$1`.
+    /// Sets up a test suite in which each test runs the bash `script`, with the test's name as `$1`.
     pub fn scripted(framework: &str, names: &str, script: &str) -> Self {
         let target = match framework {
             "catch2" => "bin/catch2",
@@ -53,7 +55,8 @@ impl Bench {
         bench
     }
 
-    /// Bash in the rig, in which `suite` runs the suite with more options, in place of that shell.
+    /// Runs bash in the test environment.
+    /// The function `suite` replaces that shell with the test runner, and takes more options.
     pub fn bash(&self, script: &str) -> Ran {
         let mut bwrap = Command::new("bwrap");
         bwrap.arg("--ro-bind").arg(rig().join("root")).arg("/");
@@ -77,7 +80,7 @@ impl Bench {
         self.bash(&format!("suite --timeout 60s {options}")).ok()
     }
 
-    /// The journal's lines of one kind.
+    /// Returns the journal's events of one kind.
     pub fn events(&self, kind: &str) -> Vec<Value> {
         let journal = self.project.read("journal");
         let lines = journal
@@ -86,7 +89,7 @@ impl Bench {
         lines.filter(|line| line["event"] == kind).collect()
     }
 
-    /// The outcome of each test in the order of the listing, and then the first line of each problem.
+    /// Returns the outcome of each test in the order of the listing, and then the first line of each problem.
     pub fn outcomes(&self) -> Vec<String> {
         let text = |value: &Value| value.as_str().unwrap().lines().next().unwrap().to_owned();
         let latest = BTreeMap::from_iter(
@@ -106,7 +109,7 @@ impl Bench {
         outcomes
     }
 
-    /// The text that explains a test's outcome.
+    /// Returns the message that explains a test's outcome.
     pub fn message(&self, test: u64) -> String {
         let attempts = self.events("attempt");
         let latest = attempts.iter().rfind(|it| it["test"] == test).unwrap();
@@ -114,7 +117,8 @@ impl Bench {
     }
 }
 
-/// Checks the frameworks side by side, since their tests mostly wait. A failure names its framework as its thread.
+/// Checks the frameworks in parallel, because their tests mostly wait.
+/// Each thread is named after its framework, so a failure shows that name.
 pub fn for_each(frameworks: &[&str], check: impl Fn(&str) + Sync) {
     std::thread::scope(|scope| {
         for framework in frameworks {

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Project, Ran, repository, run};
 
-/// A library, its consumer, and a package that keeps every release.
+/// The usual packages: a library, its consumer, and a package that keeps every release.
 pub const PACKAGES: [(&str, &str); 3] = [
     ("base", "releases: {keep: 1}"),
     ("user", "releases: {keep: 1}\nrdepend: app-misc/base"),
@@ -25,7 +25,7 @@ pub enum Engine {
 pub struct Bot {
     project: Project,
     engine: Engine,
-    /// As the double of nvidia-smi takes them.
+    /// The GPUs, in the format of `FAKE_GPUS` for the fake nvidia-smi.
     pub gpus: &'static str,
     /// The files that each package's page lists.
     pages: RefCell<BTreeMap<String, BTreeSet<String>>>,
@@ -44,7 +44,7 @@ impl Bot {
         Self::with(engine, &PACKAGES)
     }
 
-    /// Each package of a chain needs the one before it.
+    /// Makes a bot with a chain of packages, in which each package needs the previous package.
     pub fn chain(engine: Engine, length: usize) -> Self {
         let package = |place: usize| {
             let needs = place
@@ -62,12 +62,13 @@ impl Bot {
         )
     }
 
-    /// Names a package of a chain.
+    /// Returns the name of the package at this place in a chain.
     pub fn link(place: usize) -> String {
         format!("p{place:02}")
     }
 
-    /// Each package has a name and more lines for its spec. It is at 1.0, which is published and pushed.
+    /// Makes a bot with these packages. Each has a name and more lines for its spec.
+    /// Version 1.0 of each package is published and pushed.
     pub fn with(engine: Engine, packages: &[(&str, &str)]) -> Self {
         let bot = Self::bare(engine);
         for (name, more) in packages {
@@ -113,7 +114,7 @@ impl Bot {
         self
     }
 
-    /// `behaviour` is a word that `check.sh` knows.
+    /// Makes a release for both platforms. `behaviour` is a word that `check.sh` knows.
     pub fn release(&self, name: &str, version: &str, behaviour: &str) {
         for platform in ["amd64", "arm64"] {
             self.upload(name, version, platform, behaviour);
@@ -140,12 +141,12 @@ impl Bot {
         format!("/{name}/index.html")
     }
 
-    /// Lines that `check.sh` and the engine's double look for.
+    /// Sets the conditions of the machine, as lines that `check.sh` and the fake container engine look for.
     pub fn weather(&self, lines: &[&str]) {
         self.write("../distfiles/weather", lines.join("\n") + "\n");
     }
 
-    /// The program, with the GPUs and the engine.
+    /// Builds an nvoverlay command that has the bot's GPUs and container engine.
     pub fn equipped(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(arguments);
         self.equip(&mut command);
@@ -171,7 +172,7 @@ impl Bot {
             .env("DOUBLE_STORE", self.outside("store"));
     }
 
-    /// A line as a person would paste it.
+    /// Runs a command line in bash, as if a person had pasted it.
     pub fn paste(&self, line: &str) -> Ran {
         let mut bash = Command::new("bash");
         self.isolate(&mut bash);
@@ -197,7 +198,7 @@ impl Bot {
         serde_json::from_str(&self.read("../nights/last/results.json")).unwrap()
     }
 
-    /// The releases in one of the last night's lists, as `name-version`.
+    /// Returns the releases in one of the last night's lists, as `name-version`.
     pub fn listed(&self, list: &str) -> Vec<String> {
         let name = |entry: &Value| {
             let text = |key: &str| entry[key].as_str();
@@ -217,7 +218,7 @@ impl Bot {
             .collect()
     }
 
-    /// Lists the versions that the engine's double has compiled for a cell.
+    /// Lists the versions that the fake container engine has compiled for a cell.
     pub fn builds(&self) -> Vec<String> {
         let log = std::fs::read_to_string(self.outside("store.builds")).unwrap_or_default();
         log.lines().map(str::to_owned).collect()
@@ -233,7 +234,7 @@ impl Bot {
             .collect()
     }
 
-    /// What the remote's branch has, as `name-version`.
+    /// Lists the versions on the remote's `sync` branch, as `name-version`.
     pub fn published(&self) -> Vec<String> {
         let files = self
             .bash("git -C ../remote ls-tree -r --name-only sync app-misc")
@@ -245,7 +246,7 @@ impl Bot {
         ebuilds.map(str::to_owned).collect()
     }
 
-    /// Someone runs this in a clone of their own, and pushes what it changes.
+    /// Runs `script` as a maintainer in a separate clone, and pushes the changes.
     pub fn maintain(&self, script: &str) {
         self.bash(&format!(
             "rm -rf ../theirs; git clone -q ../remote ../theirs; cd ../theirs

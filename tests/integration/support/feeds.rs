@@ -1,4 +1,4 @@
-//! Small feeds of our own, whose digests are those of the files that the server really has.
+//! Small test feeds, whose digests match the files that the server really has.
 
 use serde_json::{Value, json};
 use sha2::Digest;
@@ -47,7 +47,8 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(sha2::Sha256::digest(bytes))
 }
 
-/// Serves a release of `product`. Each entry is `component version platform [variant]`. An archive holds its own path.
+/// Serves a release of `product`. Each entry is `component version platform [variant]`.
+/// The content of each archive is its own path.
 pub fn redistrib(server: &Server, product: &str, label: &str, entries: &[&str]) -> Value {
     let mut feed = json!({ "release_date": "2026-01-01" });
     for entry in entries {
@@ -74,7 +75,7 @@ pub fn redistrib(server: &Server, product: &str, label: &str, entries: &[&str]) 
     feed
 }
 
-/// The same for amd64 and arm64. Each entry is `component version [variant]`.
+/// Works like `redistrib`, for both amd64 and arm64. Each entry is `component version [variant]`.
 pub fn redistrib_for_both(server: &Server, product: &str, label: &str, entries: &[&str]) -> Value {
     let mut whole = Vec::new();
     for entry in entries {

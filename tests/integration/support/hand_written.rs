@@ -65,7 +65,7 @@ impl Overlay {
         self.distfile(name, &format!("{name}-{release}.tar.gz"), &bytes);
     }
 
-    /// Coreutils make the Manifest's line.
+    /// Adds a distfile and its Manifest line. coreutils compute the line, so that it does not depend on nvoverlay.
     pub fn distfile(&self, name: &str, file: &str, bytes: &[u8]) {
         self.write(&format!("../distfiles/{file}"), bytes);
         let line = self.line_for(file);

@@ -28,9 +28,9 @@ pub fn metadata(name: &str, version: &str, lines: &[&str]) -> String {
 pub struct Upload {
     pub name: String,
     pub metadata: String,
-    /// The files beside the metadata, each with its path in the wheel or in the sdist's folder.
+    /// The files other than the metadata, each with its path in the wheel or in the sdist's folder.
     pub members: Vec<(String, Vec<u8>)>,
-    /// These keys are laid over its entry in the index. `null` removes one.
+    /// The keys that override the file's entry in the index. The value `null` removes a key.
     pub listed: Value,
 }
 

@@ -1,4 +1,5 @@
-//! A project with the package of `tests/fixtures/lab`, whose emerge is quick because its tests come compiled.
+//! A project with the package of `tests/fixtures/lab`.
+//! The package emerges quickly, because its tests are already compiled.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -61,7 +62,7 @@ impl Lab {
         })
     }
 
-    /// `more` is the rest of its spec.
+    /// Makes the project. `more` is the rest of the package's spec.
     pub fn new(more: &str) -> Self {
         let lab = Self(Project::empty());
         lab.server.put(Self::ARCHIVE, Self::archive());
@@ -93,7 +94,7 @@ impl Lab {
         command
     }
 
-    /// Runs the one cell. Whatever its verdict, emerge must agree with it.
+    /// Runs the project's only cell, and checks that emerge's own result agrees with the verdict.
     #[track_caller]
     pub fn test(&self, arguments: &[&str]) -> Ran {
         let ran = run(&mut self.test_command(arguments));
@@ -122,7 +123,7 @@ impl Lab {
         outcomes(&cell).into_iter().map(owned).collect()
     }
 
-    /// The verdict, the blame, the phase and the package.
+    /// Returns the cell's verdict, and the blame, phase and package of its failure.
     pub fn cause(&self) -> String {
         let cell = self.cell();
         let failure = &cell["failure"];

@@ -16,7 +16,7 @@ const HOSTS: [&str; 5] = [
 
 pub struct Project {
     folder: tempfile::TempDir,
-    /// Every upstream host is mirrored here.
+    /// The server that mirrors every upstream host.
     pub server: Server,
 }
 
@@ -30,7 +30,7 @@ impl Project {
         project
     }
 
-    /// A copy of an overlay that has no project yet.
+    /// Copies an overlay that has no project yet.
     pub fn copy_of(overlay: &Path) -> Self {
         let project = Self::blank();
         let identity = "git config user.name Tester && git config user.email tester@example.org";
@@ -53,12 +53,12 @@ impl Project {
         Self::init(&["--empty"])
     }
 
-    /// What `init` gives today. A test of this must hold whichever versions are locked.
+    /// Makes the project that `init` currently gives. A test of this project must pass whichever versions are locked.
     pub fn shipped() -> Self {
         Self::init(&[])
     }
 
-    /// The shipped specs, with the versions in `tests/fixtures/frozen`, which no bump moves.
+    /// Makes a project with the shipped specs and the versions in `tests/fixtures/frozen`, which no bump changes.
     pub fn frozen() -> Self {
         let project = Self::shipped();
         for (path, bytes) in Self::files_of(&repository().join("tests/fixtures/frozen")) {
@@ -67,7 +67,7 @@ impl Project {
         project
     }
 
-    /// An empty project with one package, `app-misc/demo`, locked at 1.0.
+    /// Makes a project whose only package is `app-misc/demo`, locked at 1.0.
     pub fn with_demo(spec: &str) -> Self {
         let project = Self::empty();
         project.write("specs/app-misc/demo/package.yaml", super::SOURCE_SPEC);
@@ -100,7 +100,7 @@ impl Project {
         self.outside("project")
     }
 
-    /// A path beside the project.
+    /// Returns a path beside the project's folder.
     pub fn outside(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -109,7 +109,7 @@ impl Project {
         self.root().join(path)
     }
 
-    /// Sets a command up to see nothing of the user's home, and no GPU but the double's.
+    /// Sets a command up so that it sees nothing of the user's home, and only fake GPUs.
     pub fn isolate(&self, command: &mut Command) {
         let path = format!(
             "{}/tests/doubles:{}",
@@ -152,12 +152,12 @@ impl Project {
         command
     }
 
-    /// `line` is split at spaces.
+    /// Runs nvoverlay with the arguments in `line`, which is split at spaces.
     pub fn run(&self, line: &str) -> Ran {
         run(&mut self.command(&line.split_whitespace().collect::<Vec<_>>()))
     }
 
-    /// Bash in the project's folder, where `nvoverlay` is the program with its mirrors.
+    /// Runs bash in the project's folder. There, `nvoverlay` starts the program with the test server as its mirror.
     pub fn bash(&self, script: &str) -> Ran {
         let mut command = Command::new("bash");
         self.isolate(&mut command);
@@ -169,7 +169,7 @@ impl Project {
         run(command.args(["-eo", "pipefail", "-c", &format!("{function}\n{script}")]))
     }
 
-    /// Makes it a git repository, with everything generated and committed.
+    /// Makes the project a git repository, with everything generated and committed.
     pub fn committed(self) -> Self {
         let identity = "git config user.name Tester && git config user.email tester@example.org";
         self.bash(&format!(
@@ -179,7 +179,7 @@ impl Project {
         self
     }
 
-    /// A fresh clone passes `check` at each commit.
+    /// Asserts that a fresh clone passes `check` at each commit that changes the specs.
     #[track_caller]
     pub fn has_only_whole_commits(&self) {
         let script = "clone=$(mktemp -dp ..); git clone -q . $clone; cd $clone
@@ -207,7 +207,7 @@ impl Project {
         self.write(path, self.read(path) + text);
     }
 
-    /// The specs, locks and overlay.
+    /// Returns the files of the specs, the locks and the overlay.
     pub fn contents(&self) -> BTreeMap<PathBuf, Vec<u8>> {
         let mut all = Self::files_of(&self.root());
         all.retain(|path, _| path.starts_with("specs") || path.starts_with("overlay"));
@@ -229,7 +229,7 @@ impl Project {
             .collect()
     }
 
-    /// The versions in a package's lock.
+    /// Returns the versions in a package's lock.
     pub fn locked(&self, package: &str) -> String {
         let lock: serde_json::Value =
             serde_json::from_str(&self.read(&format!("specs/{package}/lock.json"))).unwrap();

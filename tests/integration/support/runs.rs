@@ -1,4 +1,4 @@
-//! What a project's runs of `nvoverlay test` have left, or are doing.
+//! Helpers that inspect a project's finished or running `nvoverlay test`.
 
 use std::process::Command;
 
@@ -11,7 +11,7 @@ impl Project {
         serde_json::from_str(&self.read("results/results.json")).unwrap()
     }
 
-    /// Whether the log of some cell, or of a running build, has this text so far.
+    /// Checks whether the log of any cell, or of a running build, contains this text yet.
     pub fn has_logged(&self, text: &str) -> bool {
         let files = walkdir::WalkDir::new(self.path("results")).max_depth(4);
         let logs = files.into_iter().flatten();
@@ -20,7 +20,7 @@ impl Project {
             .any(|log| log.contains(text))
     }
 
-    /// The containers of this project's runs that an engine still has.
+    /// Counts the containers of this project's runs that the container engine still has.
     pub fn containers(&self, engine: &str) -> usize {
         let ids = run(Command::new(engine).args(["ps", "--all", "--quiet"]))
             .ok()
@@ -33,14 +33,14 @@ impl Project {
         ids.lines().filter(is_ours).count()
     }
 
-    /// One field of every cell, as words.
+    /// Returns one field of every cell, joined by spaces.
     pub fn cell_fields(&self, key: &str) -> String {
         let results = self.results();
         let cells = results["cells"].as_array().unwrap().iter();
         Vec::from_iter(cells.map(|cell| cell[key].to_string().replace('"', ""))).join(" ")
     }
 
-    /// This project's jobs in the order of their ids, each in squeue's `format`.
+    /// Lists this project's Slurm jobs in the order of their ids, each in squeue's `format`.
     pub fn slurm_jobs(&self, format: &str) -> Vec<String> {
         let mut squeue = Command::new("squeue");
         let queue = run(squeue.args(["--noheader", "--sort=i", &format!("--format=%Z {format}")]));

@@ -9,14 +9,14 @@ use std::sync::{Arc, Mutex};
 
 use super::sha256;
 
-/// What to do with one request, in place of the usual.
+/// A reply that the server gives to one request, instead of the usual reply.
 #[derive(Clone)]
 pub enum Reply {
     Status(u16, &'static str),
-    /// The usual reply with these header lines.
+    /// Sends the usual reply with these header lines.
     With(String),
     Html,
-    /// This status with this body.
+    /// Sends this status with this body.
     Text(u16, &'static str),
     /// Hangs up after this many bytes of the body.
     CutAfter(usize),
@@ -25,7 +25,7 @@ pub enum Reply {
     IgnoreRange,
     /// Gives no length, and hangs up after this many bytes.
     NoLength(usize),
-    /// A 206 with at most this many bytes, whatever was asked for.
+    /// Sends status 206 with at most this many bytes, whatever range the client asked for.
     Part(usize),
 }
 
@@ -67,7 +67,8 @@ impl Server {
         format!("http://127.0.0.1:{}", self.port)
     }
 
-    /// A path with a query is served for that query alone. A path that ends in `/` lists its folder by itself.
+    /// Serves `body` at `path`. A path with a query is served only for that query.
+    /// The server itself lists the folder of a path that ends in `/`.
     pub fn put(&self, path: &str, body: impl Into<Vec<u8>>) {
         self.site
             .lock()
@@ -82,7 +83,7 @@ impl Server {
         }
     }
 
-    /// Has `git http-backend` answer git's requests for the repositories below `folder`.
+    /// Makes `git http-backend` answer git's requests for the repositories below `folder`.
     pub fn put_repositories(&self, folder: &Path) {
         self.site.lock().unwrap().repositories = Some(folder.to_owned());
     }
@@ -109,7 +110,7 @@ impl Server {
         self.site.lock().unwrap().head_status = Some(status);
     }
 
-    /// The heads of the requests since the last call that contain `text`.
+    /// Returns the request lines and headers of the requests that contain `text` and came after the last call.
     pub fn take_requests(&self, text: &str) -> Vec<String> {
         self.site
             .lock()
@@ -136,7 +137,7 @@ fn answer(mut stream: TcpStream, site: &Mutex<Site>) -> Option<()> {
             .iter()
             .find_map(|line| line.to_lowercase().strip_prefix(name).map(str::to_owned))
     };
-    // A proxy is asked for the whole URL.
+    // A request to a proxy has the whole URL instead of a path.
     let target = target
         .strip_prefix("http://")
         .map_or(target, |rest| &rest[rest.find('/').unwrap_or(0)..]);

@@ -1,4 +1,4 @@
-//! The small trees of `tests/fixtures/sources`, served in place of GitHub's archives.
+//! The small source folders of `tests/fixtures/sources`, which the tests serve instead of GitHub's archives.
 
 use std::process::Command;
 
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Project, repository};
 
-/// An archive of a tree, below the folder `top`. `options` are tar's, and name the compression.
+/// Packs the source folder `tree` under the name `top`. `options` go to tar, and choose the compression.
 fn archive(tree: &str, top: &str, options: &[&str]) -> Vec<u8> {
     let packed = Command::new("tar")
         .args(["-c", &format!("--transform=s/^{tree}/{top}/")])
@@ -20,7 +20,7 @@ fn archive(tree: &str, top: &str, options: &[&str]) -> Vec<u8> {
 }
 
 impl Project {
-    /// Makes a small tree the only release of a package that follows one of NVIDIA's repositories by its tags.
+    /// Makes a small source folder the only release of a package that follows the tags of one of NVIDIA's repositories.
     pub fn lock_small_source(&self, package: &str, tag: &str) {
         let (name, label) = (package.split_once('/').unwrap().1, &tag[1..]);
         self.server.put(
@@ -37,7 +37,7 @@ impl Project {
         .ok();
     }
 
-    /// Makes a small tree the release 1.0 of `app-misc/demo`, with this spec.
+    /// Makes a small source folder the release 1.0 of `app-misc/demo`, with this spec.
     pub fn with_tree(tree: &str, spec: &str) -> Self {
         let project = Self::empty();
         project.server.put(
@@ -49,7 +49,7 @@ impl Project {
         project
     }
 
-    /// Serves a feed of NVBit's releases, each with an archive for both architectures.
+    /// Serves a feed of NVBit's releases, each with an archive for both CPU architectures.
     pub fn serve_nvbit(&self, tags: &[&str]) {
         let release = |tag: &&str| {
             let version = tag.trim_start_matches('v');

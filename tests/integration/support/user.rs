@@ -2,7 +2,7 @@
 
 use super::{Project, Ran, System};
 
-/// This starts `nvidia-stack` before it is installed.
+/// The command that starts `nvidia-stack` before it is installed.
 pub const CHOOSE: &str = "python3 /project/overlay/scripts/choose-stack.py";
 pub const TOOLKIT: &str = "dev-util/nvidia-cuda-toolkit";
 
@@ -32,7 +32,7 @@ impl System {
         self.add_repository("consumers");
     }
 
-    /// The repository is in /var/db/repos, and outranks the overlay.
+    /// Adds a repository that is in /var/db/repos, with a higher priority than the overlay.
     pub fn add_repository(&self, name: &str) {
         let entry = format!("[{name}]\nlocation = /var/db/repos/{name}\npriority = 100");
         self.sh(&format!(
@@ -41,7 +41,7 @@ impl System {
         .ok();
     }
 
-    /// Writes an ebuild into that repository. `cpv` is like `sci-ml/app-1`, and `body` is bash.
+    /// Writes an ebuild into the repository `consumers`. `cpv` is like `sci-ml/app-1`, and `body` is bash code.
     pub fn add_ebuild(&self, cpv: &str, body: &str) {
         let (package, _) = cpv.split_at(cpv.find(|it: char| it.is_ascii_digit()).unwrap() - 1);
         let (category, file) = cpv.split_once('/').unwrap();

@@ -1,4 +1,4 @@
-# The little of ::gentoo's cargo.eclass that the overlay uses.
+# A substitute for ::gentoo's cargo.eclass, with only the parts that the overlay uses.
 
 BDEPEND="dev-lang/rust"
 

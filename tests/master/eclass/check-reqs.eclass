@@ -1,4 +1,4 @@
-# The little of ::gentoo's check-reqs.eclass that the overlay uses.
+# A substitute for ::gentoo's check-reqs.eclass, with only the parts that the overlay uses.
 
 check-reqs_pkg_pretend() {
 	local needed=${CHECKREQS_DISK_BUILD%M}

@@ -1,4 +1,4 @@
-# The little of ::gentoo's cmake.eclass that the overlay uses.
+# A substitute for ::gentoo's cmake.eclass, with only the parts that the overlay uses.
 
 BDEPEND="app-alternatives/ninja dev-build/cmake"
 

@@ -1,9 +1,9 @@
-# The little of ::gentoo's cuda.eclass that the overlay uses.
+# A substitute for ::gentoo's cuda.eclass, with only the parts that the overlay uses.
 
 cuda_gccdir() {
 	local version found
 	for version in $(cuda-config -s); do
-		# As in the real one, the pattern fits no CHOST of arm64.
+		# As in the real eclass, the pattern matches no CHOST of arm64.
 		has_version "=sys-devel/gcc-${version}*" && found=$(echo "${EPREFIX}"/usr/*pc-linux-gnu/gcc-bin/"${version}")
 	done
 	echo "${found:?no supported gcc is installed}"

@@ -1,4 +1,5 @@
-# The little of ::gentoo's distutils-r1.eclass that the overlay and the tests use. It builds only for the rig's Python.
+# A substitute for ::gentoo's distutils-r1.eclass, with only the parts that the overlay and the tests use.
+# The substitute builds only for the Python of the test environment.
 
 IUSE="${PYTHON_COMPAT[*]/#/python_targets_}${DISTUTILS_EXT:+ debug}"
 PYTHON_USEDEP="python_targets_python3_13(-)?"

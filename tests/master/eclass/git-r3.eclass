@@ -1,4 +1,4 @@
-# The little of ::gentoo's git-r3.eclass that the overlay uses.
+# A substitute for ::gentoo's git-r3.eclass, with only the parts that the overlay uses.
 
 PROPERTIES+=" live"
 BDEPEND="dev-vcs/git[curl]"

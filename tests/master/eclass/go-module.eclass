@@ -1,3 +1,3 @@
-# The little of ::gentoo's go-module.eclass that the examples use.
+# A substitute for ::gentoo's go-module.eclass, with only the parts that the examples use.
 
 BDEPEND="dev-lang/go"

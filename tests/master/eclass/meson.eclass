@@ -1,4 +1,4 @@
-# The little of ::gentoo's meson.eclass that the tests use.
+# A substitute for ::gentoo's meson.eclass, with only the parts that the tests use.
 
 BDEPEND="dev-build/meson"
 

@@ -1,4 +1,4 @@
-# The little of ::gentoo's multiprocessing.eclass that the overlay uses.
+# A substitute for ::gentoo's multiprocessing.eclass, with only the parts that the overlay uses.
 
 get_makeopts_jobs() {
 	[[ ${MAKEOPTS} =~ .*-j\ *([0-9]+) ]]

@@ -1,4 +1,4 @@
-# The little of ::gentoo's optfeature.eclass that the overlay uses.
+# A substitute for ::gentoo's optfeature.eclass, with only the parts that the overlay uses.
 
 optfeature() {
 	has_version "$2" || elog "Install $2 for $1"

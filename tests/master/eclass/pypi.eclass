@@ -1,4 +1,5 @@
-# The little of ::gentoo's pypi.eclass that the overlay uses. Its URLs have the real paths, on a host that serves nothing.
+# A substitute for ::gentoo's pypi.eclass, with only the parts that the overlay uses.
+# The URLs have the real paths, on a host that serves nothing.
 
 : "${PYPI_PN:=${PN}}"
 

@@ -1,4 +1,4 @@
-# The little of ::gentoo's python-any-r1.eclass that the overlay uses.
+# A substitute for ::gentoo's python-any-r1.eclass, with only the parts that the overlay uses.
 
 PYTHON_DEPS="|| ( dev-lang/python:3.14 dev-lang/python:3.13 dev-lang/python:3.12 )"
 

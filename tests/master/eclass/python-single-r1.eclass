@@ -1,4 +1,5 @@
-# The little of ::gentoo's python-single-r1.eclass that the overlay uses. It knows only the rig's Python.
+# A substitute for ::gentoo's python-single-r1.eclass, with only the parts that the overlay uses.
+# The substitute knows only the Python of the test environment.
 
 IUSE="python_single_target_python3_13"
 PYTHON_REQUIRED_USE="python_single_target_python3_13"

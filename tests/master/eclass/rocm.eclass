@@ -1,4 +1,4 @@
-# The little of ::gentoo's rocm.eclass that the examples use.
+# A substitute for ::gentoo's rocm.eclass, with only the parts that the examples use.
 
 : "${ROCM_VERSION:?}"
 IUSE="+amdgpu_targets_gfx1030"

@@ -1,4 +1,4 @@
-# The little of ::gentoo's shell-completion.eclass that the overlay uses.
+# A substitute for ::gentoo's shell-completion.eclass, with only the parts that the overlay uses.
 
 newbashcomp() { die "not available in the tests"; }
 newfishcomp() { die "not available in the tests"; }

@@ -1,4 +1,4 @@
-# The little of ::gentoo's unpacker.eclass that the overlay and the examples use.
+# A substitute for ::gentoo's unpacker.eclass, with only the parts that the overlay and the examples use.
 
 unpacker() {
 	local file
