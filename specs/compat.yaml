@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=compat.schema.json
-# Drivers are from NVIDIA's release notes and feeds, compilers from nixpkgs, and architectures from CUDA.jl.
-# ptx-driver is the driver that came with X.Y.0, or the oldest X.Y.z on record. 13.5's architectures are taken to be 13.4's.
+# The driver versions are from NVIDIA's release notes and feeds, the compiler versions are from nixpkgs, and the GPU
+# architectures are from CUDA.jl. The GPU architectures of 13.5 are assumed to be the same as those of 13.4. ptx-driver
+# is the driver that came with X.Y.0, or with the oldest X.Y.z on record.
 11.4:
   min-driver: 450.80.02
   ptx-driver: 470.57.02

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=overlay.schema.json
 name: nvidia-stack
 masters: [gentoo]
-# NVIDIA publishes SHA-256, so with this a bump downloads no archive. Gentoo's own pair is [BLAKE2B, SHA512].
+# NVIDIA publishes SHA-256 digests, so with SHA256 a bump downloads no archive. Gentoo itself uses [BLAKE2B, SHA512].
 hashes: [SHA256]
 arches: [amd64, arm64]
 cuda:

@@ -12,7 +12,8 @@ upstream:
   nvidia-redist: {product: cudnn, component: cudnn, ignore: [cudnn_jit, cudnn_samples]}
 releases:
   keep: 1
-  # For Jetson; the last 8; the last for CUDA 11 and for sm_70; tested on a GPU; the newest here for CUDA 13 on driver 580.
+  # 8.9.5 is for Jetson. 8.9.7 is the last cuDNN 8. 9.10.2 is the last release for CUDA 11 and for sm_70.
+  # 9.14.0 was tested on a GPU. 9.22.0 is the overlay's newest release for CUDA 13 on driver 580.
   pin: [8.9.5, 8.9.7, 9.10.2, 9.14.0, 9.22.0]
 python: {provides: nvidia-cudnn-cu*}
 

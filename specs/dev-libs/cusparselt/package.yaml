@@ -11,7 +11,7 @@ upstream:
   nvidia-redist: {product: cusparselt, component: libcusparse_lt}
 releases:
   keep: 1
-  # For CUDA 12.
+  # This release is kept for CUDA 12.
   pin: 0.8.1
 python: {provides: nvidia-cusparselt-cu*}
 

@@ -13,7 +13,7 @@ upstream:
   nvidia-redist: {product: cutensor, component: libcutensor}
 releases:
   keep: 1
-  # The last for CUDA 11.
+  # 2.2.0 is the last release for CUDA 11.
   pin: 2.2.0
 python: {provides: cutensor-cu*}
 
@@ -32,6 +32,6 @@ test:
       run: ./contract
 
 overrides:
-  # One archive, with a folder below lib for each major.
+  # These releases have one archive, with a folder below lib for each CUDA major version.
   ">=2 <2.3":
     cuda: {majors: [11, 12], limits: {sm: ">=60"}}

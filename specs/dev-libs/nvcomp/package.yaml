@@ -11,7 +11,7 @@ upstream:
 releases: {keep: 1}
 
 cuda:
-  # From the GPU code in its libraries.
+  # These limits follow from the GPU code in nvCOMP's libraries.
   limits: [{sm: ">=70"}, {cuda: 13, sm: ">=75"}]
 build:
   prebuilt:

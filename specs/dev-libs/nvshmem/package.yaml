@@ -49,7 +49,7 @@ phases:
       # shellcheck disable=SC2016
       sed -i 's|-DNVSHMEM_PREFIX=|-DCMAKE_INSTALL_PREFIX=${CMAKE_BINARY_DIR} &|' src/CMakeLists.txt || die
   src_configure:
-    # Upstream ignores CUDAARCHS, and would build for six architectures.
+    # Upstream ignores CUDAARCHS, and would build for six GPU architectures.
     before: '[[ -n ${CUDAARCHS} ]] && local mycmakeargs=( -DCMAKE_CUDA_ARCHITECTURES="${CUDAARCHS}" )'
   src_install: |
     cmake --install "${BUILD_DIR}" --prefix "${T}"/stage || die

@@ -5,7 +5,7 @@ license: Apache-2.0
 
 upstream:
   pypi: {name: cuda-bindings, wheels: true}
-# The major version of a release is that of the CUDA which it loads.
+# A release has the same major version as the CUDA that it loads.
 releases: {keep: 1, within: 13}
 
 cuda:

@@ -37,7 +37,7 @@ phases:
         fi
       done
   src_compile:
-    # The build asks for the GPUs, and goes on without them.
+    # The build looks for GPUs, and continues if it finds none.
     sandbox: {gpu: predict}
     before: |
       # The default needs nvmath-python and cuda-core, which have no ebuilds.

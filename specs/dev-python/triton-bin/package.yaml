@@ -4,7 +4,8 @@ homepage: https://triton-lang.org/
 # The wheel also has LLVM, pybind11, AMD's device libraries, and NVIDIA's ptxas, CUPTI, libdevice and headers.
 license: MIT Apache-2.0-with-LLVM-exceptions BSD NVIDIA-CUDA UoI-NCSA
 restrict: bindist mirror
-# triton needs no toolkit. It compiles its launchers with gcc and Python's headers, which every Gentoo system has.
+# triton needs no CUDA toolkit. triton compiles its launchers with gcc and Python's headers, which every Gentoo system
+# has.
 rdepend: virtual/zlib
 globals: |
   # Only triton loads its copies of CUPTI, so Portage must not take them for the toolkit's.
@@ -12,7 +13,7 @@ globals: |
 
 upstream:
   pypi: {name: triton, wheels: true}
-# PyTorch pins triton, and often one release behind.
+# PyTorch needs an exact version of triton, which is often the release before the newest.
 releases: {keep: 2}
 
 build:

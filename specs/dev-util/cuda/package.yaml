@@ -67,13 +67,13 @@ upstream:
       profiler: cuda_cupti
       sanitizer: cuda_sanitizer_api
     ignore: [
-      # The driver, and what belongs with it.
+      # These components are the driver, or belong with the driver.
       collectx_bringup, cuda_compat, cuda_compat_orin, cuda_sandbox_dev, driver_assistant, fabricmanager, imex,
       libcudla, libcuobjclient, libnvidia_nscq, libnvsdm, mft, mft_autocomplete, mft_oem, nvidia_driver,
       nvidia_fs, nvlsm,
-      # It would hide the system's OpenCL loader.
+      # cuda_opencl would hide the system's OpenCL loader.
       cuda_opencl,
-      # Retired tools, and documents.
+      # These components are retired tools and documentation.
       cuda_demo_suite, cuda_documentation, cuda_memcheck, cuda_nsight, cuda_nvprof, cuda_nvvp, libnvvm_samples,
     ]
 releases: {series: 2, keep: 1}
@@ -100,7 +100,7 @@ test:
   sandbox: {gpu: write}
   commands:
     hold compat.yaml against nvcc: bash "${FILESDIR}"/check-compat.sh
-    # Each test costs half a second of a GPU, so a small library shares a test with the one that it goes with.
+    # Each test takes half a second of GPU time, so a small library shares a test with a related library.
     cudart launches a kernel:
       # The other tests have the static runtime, which is nvcc's default.
       compile: nvcc -arch=all "${FILESDIR}"/kernel.cu -cudart shared -o kernel

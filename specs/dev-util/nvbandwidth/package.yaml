@@ -18,7 +18,7 @@ build:
   cmake:
     options:
       CMAKE_CUDA_COMPILER: ${ESYSROOT}/opt/cuda/bin/nvcc
-      # Without this, upstream ignores CUDAARCHS and asks the GPU.
+      # Without this option, upstream ignores CUDAARCHS and asks the GPU for its architecture.
       CMAKE_CUDA_ARCHITECTURES: ${CUDAARCHS:-all-major}
     products: {programs: nvbandwidth}
 phases:

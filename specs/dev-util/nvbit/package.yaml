@@ -12,19 +12,19 @@ upstream:
     assets:
       amd64: nvbit-Linux-x86_64-${PV}.tar.bz2
       arm64: nvbit-Linux-aarch64-${PV}.tar.bz2
-# 1.5.5 is the last for CUDA 11.
+# 1.5.5 is the last release for CUDA 11.
 releases: {keep: 1, pin: 1.5.5}
 
-# No archive after 1.5.5 has been tried. Their limits are from upstream's README.
+# No archive after 1.5.5 has been tested. The limits of the later releases are from upstream's README.
 cuda:
   majors: [12, 13]
   limits: {sm: 35-121}
 build:
   prebuilt:
-    # Its own prefix, since it brings a cuda.h. The tools look for ../../core.
+    # NVBit gets its own prefix, because it has its own cuda.h. The tools look for ../../core.
     install:
       - &core {from: core, to: /opt/nvbit/core}
-      # Users' own tools include these too.
+      # The tools that users write also include these CMake files.
       - {from: tools/cmake, to: /opt/nvbit/tools/cmake}
       - &tools {from: tools, to: /opt/nvbit/tools, use: examples}
       - &test-apps {from: test-apps, to: /opt/nvbit/test-apps, use: examples}
@@ -43,7 +43,7 @@ test:
       run: LD_PRELOAD=./instr_count.so ./vectoradd | grep 'kernel instructions'
 
 overrides:
-  # The tools have Makefiles.
+  # In these releases, the tools are built with Makefiles.
   "<1.8.1":
     cuda:
       majors: [12]
@@ -69,7 +69,7 @@ overrides:
     cuda:
       limits: {sm: 35-90, max-driver: 555}
   "<1.7":
-    # Upstream tried the arm64 build only on Jetsons that no toolkit here supports.
+    # Upstream tested the arm64 build only on Jetsons that no CUDA toolkit in this overlay supports.
     keywords: ["-*", ~amd64]
     cuda:
       majors: [11, 12]

@@ -4,7 +4,7 @@ description: NVIDIA CUDA Toolkit, as the system's default
 slot: 0/${PV}
 revision: 100
 
-# As in ::gentoo, whose packages expect the math libraries and their static forms.
+# The flags follow ::gentoo, whose packages expect the math libraries and their static forms.
 use:
   static-libs: {default: true}
 required-use: null

@@ -23,9 +23,9 @@ optional-libraries:
 upstream:
   github:
     repo: NVIDIA/cudnn-frontend
-    # An early tag has cuDNN's version.
+    # This early tag has the version number of cuDNN instead of the frontend's own.
     ignore: v8\.1\.0-beta
-# One header, at the version in dlpack_version.txt. ::gentoo has no package of it.
+# The build needs one header of DLPack, at the version in dlpack_version.txt. ::gentoo has no package for DLPack.
 distfiles:
   - {url: "https://github.com/dmlc/dlpack/archive/refs/tags/v1.1.tar.gz", name: dlpack-1.1.tar.gz, use: python}
 releases: {keep: 1, pin: 1.16.1}
@@ -39,7 +39,7 @@ build:
       CUDNN_FRONTEND_BUILD_SAMPLES: $(usex samples)
       CUDNN_FRONTEND_BUILD_TESTS: $(usex test)
       CUDNN_FRONTEND_SKIP_JSON_LIB: OFF
-      # cmake.eclass turns these off, and the samples include cuDNN through one.
+      # cmake.eclass turns precompiled headers off, but the samples include cuDNN through a precompiled header.
       CMAKE_DISABLE_PRECOMPILE_HEADERS: OFF
       CUDAToolkit_ROOT: ${ESYSROOT}/opt/cuda
       CUDNN_PATH: ${CUDNN_PATH:-${ESYSROOT}/opt/cuda}
@@ -109,7 +109,7 @@ test:
   uninstall: /usr/bin/tests
 
 overrides:
-  # The samples take about 4 minutes to build, so those of the pinned version are run only on request.
+  # The samples take about 4 minutes to build, so the samples of the pinned version run only on request.
   ">1.16.1":
     phases:
       src_test:

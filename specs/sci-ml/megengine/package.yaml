@@ -22,7 +22,7 @@ bdepend: |
 upstream:
   git:
     url: https://github.com/MegEngine/MegEngine.git
-    # By name, not by path. The others serve parts that are off.
+    # The list has submodule names, not paths. The other submodules are for parts that this build turns off.
     submodules: [third_party/cpuinfo, third_party/flatbuffers, third_party/midout, third_party/mkl-dnn]
 releases: {keep: 1}
 
@@ -47,7 +47,7 @@ build:
       NVTX3_INCLUDE: ${ESYSROOT}/opt/cuda/include/nvtx3
       CUDNN_ROOT_DIR: ${ESYSROOT}/opt/cuda
       TRT_ROOT_DIR: ${ESYSROOT}/opt/cuda
-      # Its default, MKL, is in Git LFS and not free.
+      # Upstream's default is MKL, which is stored in Git LFS and is not free.
       MGE_BLAS: OpenBLAS
       # Upstream would force the gold linker, which binutils no longer has by default.
       CXX_SUPPORT_GOLD: OFF

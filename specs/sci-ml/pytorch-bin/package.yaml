@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../../package.schema.json
 description: Tensors and neural networks in Python, as upstream builds them for CUDA
 homepage: https://pytorch.org/
-# The wheel's own list leaves out gcc's libgomp, parts of CUDA and NVSHMEM, and Intel's MKL or NVIDIA's NVPL.
+# The wheel's own licence list omits gcc's libgomp, parts of CUDA and NVSHMEM, and Intel's MKL or NVIDIA's NVPL.
 license: >-
   BSD Apache-2.0 Apache-2.0-with-LLVM-exceptions BSD-2 Boost-1.0 MIT GPL-3+ gcc-runtime-library-exception-3.1
   NVIDIA-CUDA NVIDIA-NVSHMEM amd64? ( ISSL ) arm64? ( NVIDIA-NVPL )
@@ -24,12 +24,13 @@ upstream:
   pypi: {name: torch, wheels: true}
 releases:
   keep: 1
-  # This release was proved on a GPU.
+  # This release passed its tests on a GPU.
   pin: 2.11.0
 
 cuda:
   majors: [13]
-  # The wheels have no PTX for later GPUs. Those for amd64 have code for 75, but they link cuSPARSELt, which starts at 80.
+  # The wheels have no PTX for later GPUs.
+  # The amd64 wheels have machine code for sm_75, but they link to cuSPARSELt, which needs sm_80 or later.
   limits: {sm: 80-129}
 build:
   wheel: {}
@@ -48,7 +49,7 @@ phases:
       "${EPYTHON}" -m compileall -fq -o0 -o1 -o2 -s "${BUILD_DIR}/install" -p / "${module}" || die
 
 test:
-  # PyTorch builds an extension with it.
+  # PyTorch uses ninja to build an extension.
   depend: app-alternatives/ninja
   sandbox: {gpu: write}
   pytest:

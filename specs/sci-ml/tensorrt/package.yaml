@@ -13,7 +13,7 @@ upstream:
     url:
       - https://developer.nvidia.com/tensorrt/download/10x
       - https://developer.nvidia.com/tensorrt/download/11x
-      # Those may need a login. These name the newest release's archives.
+      # The pages above may need a login. The files below name the archives of the newest release.
       - https://raw.githubusercontent.com/NVIDIA/TensorRT/main/README.md
       - https://raw.githubusercontent.com/NVIDIA/TensorRT/main/docker/ubuntu-24.04.Dockerfile
       - https://raw.githubusercontent.com/NVIDIA/TensorRT/main/docker/ubuntu-24.04-aarch64.Dockerfile
@@ -30,7 +30,7 @@ cuda:
   limits: {sm: ">=75"}
 build:
   prebuilt:
-    # libnvinfer opens its builder resources by file name, which ld.so.cache does not know.
+    # libnvinfer opens its builder resources by file name, and ld.so.cache does not have those names.
     runpath: $ORIGIN
     keep: cmake
     docs: doc/Acknowledgements.txt
