@@ -337,7 +337,7 @@ test: {commands: {runs: 'true'}}";
         let ebuilds = sample.ebuilds();
         let given = serde_json::to_value(variables(&sample.project, &ebuilds[0])).unwrap();
 
-        let manual = include_str!("../../docs/reference/spec.md");
+        let manual = include_str!("../../docs/reference/templates.md");
         let (_, table) = manual.split_once("| Variable | Holds |\n").unwrap();
         let rows = table.lines().take_while(|line| line.starts_with('|'));
         let first_cells = rows.filter_map(|row| row.split('|').nth(1));

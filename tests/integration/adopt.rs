@@ -87,7 +87,7 @@ fn what_would_overwrite_the_authors_work_is_refused() {
     project
         .run("generate --force")
         .exits(1)
-        .says("app-misc/greeter/greeter-1.ebuild: the spec gives this version too");
+        .says("app-misc/greeter/greeter-1.ebuild: the spec generates this version too");
     project.bash("mkdir specs/dev-libs ../outside; mv specs/{app-misc/greeter,dev-libs}; ln -s ../outside dev-libs").ok();
     project.run("generate --force").exits(2).says("a link");
     assert_eq!(lost_lines(&project), "");
@@ -105,7 +105,7 @@ fn a_mask_folder_gets_a_file_and_other_layouts_a_reason() {
     project
         .run("init profiles --adopt")
         .exits(2)
-        .says("this is no overlay");
+        .says("the folder is not an overlay");
     assert!(!project.path("specs").exists());
 
     project.write(
@@ -126,7 +126,7 @@ fn a_mask_folder_gets_a_file_and_other_layouts_a_reason() {
 
 /// Set NVOVERLAY_OVERLAY to run this test on a real overlay instead of the fixture.
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn pkgcheck_finds_nothing_new_in_an_adopted_overlay() {
     let overlay = std::env::var_os("NVOVERLAY_OVERLAY").map_or(authors_overlay(), PathBuf::from);
     let project = Project::copy_of(&overlay);
@@ -149,7 +149,7 @@ fn in_rig(project: &Project, line: &str) -> Ran {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn hand_written_ebuilds_are_planned_tested_and_gated_from_portages_metadata() {
     let project = Project::copy_of(&authors_overlay());
     project.bash("nvoverlay init . --adopt; nvoverlay generate; git add -A; git commit -qm Adopt; nvoverlay publish").ok();
@@ -191,7 +191,7 @@ fn hand_written_ebuilds_are_planned_tested_and_gated_from_portages_metadata() {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_consumer_from_gentoo_is_built_against_the_overlays_stack() {
     let project = stack_project();
     let tested = in_rig(

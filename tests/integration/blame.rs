@@ -7,7 +7,7 @@ use crate::support::{Demo, Lab, Ran, Reply, run, some};
 const PASSES: &str = "test: {commands: {passes: 'true'}}\n";
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn what_a_test_says_cannot_blame_the_machine() {
     let lab = Lab::new("test: {catch2: {bin/catch2: {}}}");
     lab.test_only("space mimics").exits(1).says("2 failed");
@@ -15,7 +15,7 @@ fn what_a_test_says_cannot_blame_the_machine() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn what_a_build_says_cannot_blame_the_machine() {
     let noise =
         "echo No space left on device; echo '>>> Emerging (1 of 1) sys-devel/gcc-14::gentoo'";
@@ -27,7 +27,7 @@ fn what_a_build_says_cannot_blame_the_machine() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_patch_that_does_not_apply_is_named_in_the_first_line() {
     let lab = Lab::new("");
     let adds = "--- /dev/null\n+++ b/note\n@@ -0,0 +1 @@\n+old\n";
@@ -67,7 +67,7 @@ fn a_patch_that_does_not_apply_is_named_in_the_first_line() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn dependencies_that_cannot_be_met_are_the_packages_fault() {
     let lab = Lab::new("");
     lab.add("helper", "depend: app-misc/lab");
@@ -83,7 +83,7 @@ fn dependencies_that_cannot_be_met_are_the_packages_fault() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_missing_or_corrupt_distfile_is_the_packages_fault_and_a_failing_server_is_not() {
     let lab = Lab::new(PASSES);
     let manifest = lab.read("overlay/app-misc/lab/Manifest");
@@ -110,7 +110,7 @@ fn a_missing_or_corrupt_distfile_is_the_packages_fault_and_a_failing_server_is_n
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_dependency_of_the_overlay_that_fails_is_named() {
     let lab = Lab::new("");
     lab.add("helper", "phases: {src_prepare: die planted}");
@@ -122,7 +122,7 @@ fn a_dependency_of_the_overlay_that_fails_is_named() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_package_of_gentoo_that_fails_or_conflicts_with_the_image_is_the_environments_fault() {
     let lab = Lab::new("depend: app-misc/theirs");
     lab.add_to_gentoo("theirs", "src_compile() { die planted; }");
@@ -143,7 +143,7 @@ fn a_package_of_gentoo_that_fails_or_conflicts_with_the_image_is_the_environment
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_conflict_among_gentoos_packages_is_the_environments_fault() {
     let lab = Lab::new("rdepend: app-misc/one app-misc/other");
     lab.add_to_gentoo("one", "");
@@ -153,7 +153,7 @@ fn a_conflict_among_gentoos_packages_is_the_environments_fault() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_flag_that_a_dependency_needs_is_set() {
     let lab = Lab::new("");
     lab.add(
@@ -169,7 +169,7 @@ fn a_flag_that_a_dependency_needs_is_set() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_cell_cannot_pass_for_a_flag_that_is_masked() {
     let lab = Lab::new("");
     lab.write(
@@ -184,7 +184,7 @@ fn a_cell_cannot_pass_for_a_flag_that_is_masked() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_dependency_behind_a_choice_is_built_again_after_an_edit() {
     let lab = Lab::new("");
     lab.add("lib", "");
@@ -199,7 +199,7 @@ fn a_dependency_behind_a_choice_is_built_again_after_an_edit() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn too_little_disk_space_is_the_environments_fault() {
     let lab = Lab::new("inherit: check-reqs\npreamble: CHECKREQS_DISK_BUILD=999999999M");
     lab.test(&[]).exits(3);
@@ -216,7 +216,7 @@ fn too_little_disk_space_is_the_environments_fault() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_compiler_that_fills_the_disk_and_removes_its_object_is_the_environments_fault() {
     let source = "echo 'char big[400 << 20] = {1};' > big.c";
     let lab = Lab::new(&format!(

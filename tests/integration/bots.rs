@@ -5,7 +5,7 @@ use crate::support::{Bot, Engine, Project, repository, rig};
 
 const WORKFLOWS: [&str; 2] = ["github-nightly.yml", "github-pull-request.yml"];
 const SERVICE: &str = "nvoverlay-nightly.service";
-const MANUAL: &str = "../docs/nightly.md";
+const MANUAL: &str = "../docs/bots/run-every-night.md";
 
 fn example(name: &str) -> String {
     std::fs::read_to_string(repository().join("examples").join(name)).unwrap()
@@ -21,7 +21,7 @@ fn line(name: &str, command: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn actionlint_and_systemd_accept_the_examples() {
     let project = Project::empty();
     for name in WORKFLOWS {

@@ -7,7 +7,7 @@ fn spec(build: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_python_package_is_tested_as_built_and_imported_once_installed() {
     let project = Project::with_tree(
         "wheel",
@@ -32,7 +32,7 @@ fn a_python_package_is_tested_as_built_and_imported_once_installed() {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_meson_package_takes_an_option_by_flag_and_runs_its_own_tests() {
     let build = "  meson:
     options: {'loud?': {word: HELLO}}
@@ -56,7 +56,7 @@ test: {depend: dev-build/make}
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn make_installs_a_list_and_a_missing_product_fails_a_replaced_phase() {
     let build = "  make:
     variables: {WORD: made}
@@ -87,7 +87,7 @@ use: {extra: More}
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn portage_follows_a_move_and_asks_for_a_restricted_file() {
     let project = Project::with_tree("hello", &spec("  meson:\n"));
     let system = System::new(&project);

@@ -121,7 +121,7 @@ fn a_third_partys_digests_save_the_download_and_are_marked() {
     project
         .run("bump demo --to 2.0 --digests given")
         .exits(2)
-        .says("no digests in it");
+        .says("the file has no digests");
 }
 
 #[test]

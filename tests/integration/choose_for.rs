@@ -48,7 +48,7 @@ fn each_machine_gets_a_toolkit(system: &System, demanding: &str, others: &[&str]
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn each_machine_gets_a_toolkit_that_suits_the_package_too() {
     let (_project, system) = user();
     let others = Vec::from_iter(some(1, ["sci-ml/server", "sci-ml/tensors"]));
@@ -56,7 +56,7 @@ fn each_machine_gets_a_toolkit_that_suits_the_package_too() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn pytorch_gets_its_libraries_or_the_gpu_is_named_as_the_obstacle() {
     let project = Project::frozen();
     let system = System::of_a_user(&project);
@@ -102,7 +102,7 @@ fn real_ebuilds_get_a_toolkit_on_each_machine() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_conflict_is_one_sentence_that_names_both_demands() {
     let (_project, system) = user();
     system.add_ebuild("sci-ml/old-1", &format!("RDEPEND='<{TOOLKIT}-12.7'"));
@@ -140,7 +140,7 @@ fn a_conflict_is_one_sentence_that_names_both_demands() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn it_warns_when_the_masks_hide_a_version_that_the_package_needs() {
     let (_project, system) = user();
     let warning = "hide sci-ml/cudnn-frontend-99::gentoo, which would meet this need";
@@ -164,7 +164,7 @@ fn it_warns_when_the_masks_hide_a_version_that_the_package_needs() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_later_choice_still_suits_earlier_targets_and_installed_packages() {
     let (_project, system) = user();
     let machine = "--sm 120 --driver 570.86.16";
@@ -189,7 +189,7 @@ fn a_later_choice_still_suits_earlier_targets_and_installed_packages() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_target_that_cannot_be_installed_is_refused_and_nothing_is_written() {
     let (_project, system) = user();
     system.add_ebuild("sci-ml/broken-1", "RDEPEND=sci-ml/absent");
@@ -220,7 +220,7 @@ fn a_target_that_cannot_be_installed_is_refused_and_nothing_is_written() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_package_with_no_cuda_flag_gets_the_gpu_through_its_dependencies() {
     let (_project, system) = user();
     system.add_ebuild("sci-ml/vision-1", "RDEPEND=sci-ml/tensors:=");
@@ -247,7 +247,7 @@ fn a_package_with_no_cuda_flag_gets_the_gpu_through_its_dependencies() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn an_installed_package_may_keep_a_library_below_its_pin() {
     let (_project, system) = user();
     system.add_ebuild("dev-libs/cudnn-8.9.7.29", "");

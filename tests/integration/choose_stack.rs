@@ -29,7 +29,7 @@ fn visible(system: &System, packages: &str) -> BTreeSet<String> {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
     let (project, system) = user();
     let table: serde_json::Value =
@@ -71,7 +71,7 @@ fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn it_reads_the_gpus_and_writes_nothing_without_consent() {
     let (_project, system) = user();
     let on = |gpus: &str, answer: &str| {
@@ -110,7 +110,7 @@ fn it_reads_the_gpus_and_writes_nothing_without_consent() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn driver_550_gets_the_toolkit_that_most_software_can_use() {
     let (_project, system) = user();
     system.add_consumers();
@@ -123,7 +123,7 @@ fn driver_550_gets_the_toolkit_that_most_software_can_use() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run() {
     let project = Project::frozen();
     let lock = "specs/dev-libs/cudnn/lock.json";
@@ -178,7 +178,7 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_pins_hold_against_other_repositories() {
     let (_project, system) = user();
     let picks_ours = || {
@@ -211,7 +211,7 @@ fn the_pins_hold_against_other_repositories() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_later_mask_of_the_overlay_still_reaches_the_pinned_version() {
     let (project, system) = user();
     system.choose("").ok().says("tensorrt 11.5.0");
@@ -227,7 +227,7 @@ fn a_later_mask_of_the_overlay_still_reaches_the_pinned_version() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn builds_get_the_users_gpus_unless_the_user_has_other_values() {
     let (_project, system) = user();
     system.add_consumers();
@@ -257,7 +257,7 @@ fn builds_get_the_users_gpus_unless_the_user_has_other_values() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn an_orin_gets_the_jetson_builds() {
     let (_project, system) = user();
     system
@@ -288,7 +288,7 @@ fn an_orin_gets_the_jetson_builds() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn undo_leaves_etc_as_it_was() {
     let (_project, system) = user();
     system.add_consumers();
@@ -308,7 +308,7 @@ fn undo_leaves_etc_as_it_was() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_file_in_place_of_a_folder_is_kept_and_the_remedy_works() {
     let (_project, system) = user();
     let mask = "/etc/portage/package.mask";
@@ -324,7 +324,7 @@ fn a_file_in_place_of_a_folder_is_kept_and_the_remedy_works() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn lines_that_portage_has_added_are_kept_and_an_unmask_that_lifts_a_pin_is_named() {
     let (_project, system) = user();
     system.add_consumers();
@@ -348,7 +348,7 @@ fn lines_that_portage_has_added_are_kept_and_an_unmask_that_lifts_a_pin_is_named
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_installed_program_finds_the_overlay_and_announces_each_downgrade() {
     let project = stack_project();
     let system = System::of_a_user(&project);
@@ -368,7 +368,7 @@ fn the_installed_program_finds_the_overlay_and_announces_each_downgrade() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn emerge_warns_of_a_gpu_or_driver_that_a_package_cannot_use() {
     let (_project, system) = user();
     for (machine, ebuild, warning) in [

@@ -185,7 +185,7 @@ fn an_adopted_overlay_gives_the_same_result_under_autocrlf() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn pkgcheck_is_shown_no_crlf_from_a_checkout() {
     let project = Project::with_demo(SOURCE_SPEC).committed();
     project

@@ -21,7 +21,7 @@ test:
     too new: {compile: 'false', run: 'false', skip: {version: '<2', reason: not yet}}"#;
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn each_attempt_of_a_command_starts_with_what_the_build_compiled() {
     let lab = Lab::new(COMPILED);
     lab.test(&[]).exits(1);

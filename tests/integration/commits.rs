@@ -31,7 +31,7 @@ fn an_edited_table_goes_into_the_commit_that_needs_it_with_what_it_changes() {
     project
         .bash("git log -1")
         .ok()
-        .says("It needs these changes too:\n    - specs/compat.yaml");
+        .says("This commit needs these changes too:\n    - specs/compat.yaml");
     assert!(
         status(&project)
             .lines()

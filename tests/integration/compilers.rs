@@ -89,7 +89,7 @@ impl Slots {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn every_toolkit_compiles_whatever_the_gcc_and_glibc_and_has_the_limits_on_record() {
     let slots = Slots::emerge("", |slot| is_long() || slot == "12.9");
     for slot in &slots.installed {
@@ -148,7 +148,7 @@ fn long_a_toolkits_own_tests_refuse_a_row_that_promises_too_much() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn nvcc_works_under_ccache_with_a_much_older_gcc_and_with_the_users_own() {
     let slots = Slots::emerge("", |slot| slot == "12.9");
     slots
@@ -197,7 +197,7 @@ fn long_pkg_config_gives_thrust_cub_and_libcudacxx_in_every_slot() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn env_sh_touches_only_what_is_its_own_and_nsys_starts() {
     let slots = Slots::emerge("nsight", |slot| slot == "11.8");
     let before = "export CUDAQ_HOME=/opt/nvidia/cudaq PATH=/opt/nvidia/cudaq/bin:/opt/cudax:/opt/cuda-12.9/bin:/opt/cuda/bin:/usr/bin

@@ -56,19 +56,19 @@ fn every_outcome_is_told_apart(engine: &str) {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn every_outcome_is_told_apart_in_podman() {
     every_outcome_is_told_apart("podman");
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn every_outcome_is_told_apart_in_bubblewrap() {
     every_outcome_is_told_apart("bubblewrap");
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_green_run_installs_no_test_binary_and_can_be_repeated() {
     let demo = Demo::new();
     let arguments = [
@@ -103,7 +103,7 @@ fn a_green_run_installs_no_test_binary_and_can_be_repeated() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn four_failures_and_all_skipped_both_exit_4_and_neither_passes() {
     let demo = Demo::new();
     demo.test("bubblewrap", &["--filter", "fails*"])
@@ -117,7 +117,7 @@ fn four_failures_and_all_skipped_both_exit_4_and_neither_passes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_failed_build_names_its_phase_and_first_error() {
     let demo = Demo::new();
     demo.test("podman", &["--use", "broken"]).exits(1);
@@ -136,7 +136,7 @@ fn a_failed_build_names_its_phase_and_first_error() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_licence_is_accepted_only_when_the_user_says_so() {
     let demo = Demo::new();
     demo.edit(Demo::SPEC, "license: MIT", "license: NVIDIA-CUDA");
@@ -185,7 +185,7 @@ fn with_no_gpu_the_exit_code_is_3() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_failed_test_is_the_machines_fault_only_if_the_gpu_has_gone() {
     let demo = Demo::new();
     // The GPU check before the tests found the real driver, so the package is to blame for loading a stub.
@@ -217,19 +217,19 @@ fn doctor_with_cdi(demo: &Demo, edit: &str) -> Ran {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn device_nodes_for_a_group_are_opened_to_the_build_user_or_explained() {
     let demo = Demo::new();
     // The device nodes of the test environment have mode 0660 and the group video.
     doctor_with_cdi(&demo, "").says("ok   container on GPU 0");
-    doctor_with_cdi(&demo, "s,/dev/nvidia0,/dev/nvidia1,").says("no GPU reaches the container");
+    doctor_with_cdi(&demo, "s,/dev/nvidia0,/dev/nvidia1,").says("the container sees no GPU");
     doctor_with_cdi(&demo, "s/\"fileMode\": 432/\"fileMode\": 384/g")
         .exits(3)
         .says("portage may not open /dev/nvidia");
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_stale_cdi_file_comes_with_the_command_that_regenerates_it() {
     let demo = Demo::new();
     let remedy = "nvidia-ctk cdi generate --output=/var/run/cdi/nvidia.json";
@@ -244,7 +244,7 @@ fn a_stale_cdi_file_comes_with_the_command_that_regenerates_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_timeout_or_an_interrupt_removes_the_container_and_writes_the_results() {
     let demo = Demo::new();
     demo.append(
@@ -282,7 +282,7 @@ fn a_timeout_or_an_interrupt_removes_the_container_and_writes_the_results() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_shell_opens_in_the_failed_container() {
     let demo = Demo::new();
     demo.append(Demo::SPEC, "phases:\n  src_prepare: die planted\n");

@@ -166,7 +166,7 @@ fn a_persons_broken_commit_excuses_no_release() {
     let check = "specs/app-misc/user/files/check.sh";
     bot.maintain(&format!("sed -i '2i [[ $2 != own ]] || exit 1' {check}"));
     bot.release("base", "2.0", "breaks-user");
-    bot.night().exits(1).says("the gate has these objections");
+    bot.night().exits(1).says("the change does not pass the gate");
     bot.maintain(&format!("sed -i 2d {check}"));
     bot.release("solo", "2.0", "good");
     bot.night().exits(1);
@@ -204,7 +204,7 @@ fn consumers_are_tested_against_an_older_version_when_it_is_unmasked() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_package_that_moves_keeps_the_excuse_for_its_old_failure() {
     let bot = Bot::with(Engine::Real, &[("solo", "")]);
     bot.weather(&["old fails in solo"]);
@@ -316,7 +316,7 @@ fn the_search_builds_each_link_of_a_chain_about_once() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_consumer_through_a_package_of_gentoo_holds_the_library_that_breaks_it() {
     let user = "releases: {keep: 1}\nrdepend: app-misc/bridge";
     let bot = Bot::with(Engine::Real, &[("base", KEEP_ONE), ("user", user)]);

@@ -101,7 +101,7 @@ fn a_fetch_restricted_file_is_taken_from_distdir_and_never_requested() {
     project
         .bash("printf sdk > $DISTDIR/sdk-1.0.zip; nvoverlay bump demo --to 1.0")
         .exits(3)
-        .says("not what its name says");
+        .says("not the kind of file that its name says");
     let sdk = packed("sdk.zip", "sdk", "the kit");
     std::fs::write(project.outside("distfiles/sdk-1.0.zip"), &sdk).unwrap();
     project
@@ -229,7 +229,7 @@ distfiles: [{}]
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn every_kind_of_archive_is_unpacked_and_pkgcheck_is_clean() {
     const INSTALLS: &str = "phases:
   src_install: |

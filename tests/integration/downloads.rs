@@ -25,22 +25,22 @@ fn what_is_no_whole_archive_is_not_locked() {
     let mut flipped = whole.clone();
     flipped[2000] ^= 1;
     for (body, reply, cause) in [
-        (Vec::new(), None, "it is empty"),
+        (Vec::new(), None, "the file is empty"),
         (
             b"\n<!DOCTYPE html><title>Oops</title>".to_vec(),
             None,
-            "it is a web page",
+            "the file is a web page",
         ),
         (
             br#"{"error": "not found"}"#.to_vec(),
             None,
-            "not what its name says",
+            "not the kind of file that its name says",
         ),
         (flipped, None, "checksum"),
         (
             whole.clone(),
             Some(Reply::NoLength(whole.len() - 4)),
-            "is not whole",
+            "is incomplete",
         ),
         (whole.clone(), Some(Reply::Part(100)), "sent 100 of"),
     ] {
@@ -93,7 +93,7 @@ fn each_format_is_read_as_its_own_tool_writes_it_and_refused_when_cut() {
         project
             .server
             .put(&format!("/dl/{name}"), &whole[..(whole.len() / 2).min(512)]);
-        project.run("bump").exits(3).says("is not whole");
+        project.run("bump").exits(3).says("is incomplete");
         project.server.put(&format!("/dl/{name}"), whole);
         project.run("bump").ok();
         let ebuild = project.read(&format!("overlay/app-misc/demo/demo-{version}.ebuild"));

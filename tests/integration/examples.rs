@@ -124,7 +124,7 @@ fn locked_examples() -> Project {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn portage_reads_the_flags_dependencies_and_sources_of_each_example() {
     let project = locked_examples();
     let system = System::new(&project);
@@ -167,7 +167,7 @@ fn spec_of(name: &str) -> String {
 
 #[test]
 fn the_manual_quotes_three_examples_whole() {
-    let manual = read("docs/examples.md");
+    let manual = read("docs/reference/example-specs.md");
     for name in ["sci-ml/ggml", "sci-misc/llama-cpp", "dev-python/pycuda"] {
         let spec = spec_of(name);
         let (_, keys) = spec.split_once("package.schema.json\n").unwrap();
@@ -177,7 +177,7 @@ fn the_manual_quotes_three_examples_whole() {
 
 #[test]
 fn an_example_that_was_never_built_says_so_in_its_first_line() {
-    let manual = read("docs/examples.md");
+    let manual = read("docs/reference/example-specs.md");
     for category in std::fs::read_dir(repository().join("examples/specs")).unwrap() {
         let category = category.unwrap();
         for package in std::fs::read_dir(category.path()).unwrap() {

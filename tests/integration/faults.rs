@@ -203,7 +203,7 @@ fn a_git_lock_is_cleared_only_if_a_killed_run_left_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_full_disk_is_named_and_running_again_finishes_the_job() {
     let project = with_new_release().committed();
     let nvoverlay = format!("nvoverlay {} bump --commit", project.mirrors().join(" "));

@@ -104,7 +104,7 @@ fn an_archive_that_names_no_cuda_major_is_refused_until_the_spec_does() {
     project
         .run("bump lib")
         .exits(2)
-        .says("does not say which CUDA majors");
+        .says("does not say which CUDA major versions");
     assert!(!project.path("specs/dev-libs/lib/lock.json").exists());
     project.append(LIBRARY, "cuda: {majors: [11, 12]}\n");
     project.run("bump lib").ok();
@@ -173,7 +173,7 @@ fn a_toolkit_follows_each_series_and_reports_what_comes_and_goes() {
         .run("bump cuda")
         .ok()
         .says("add 13.0.1\n")
-        .says("12.9.0 stays, since dev-libs/cudnn-")
+        .says("12.9.0 stays, because dev-libs/cudnn-")
         .says(" on arm64\n");
     project
         .bash("find specs -mindepth 2 -maxdepth 2 ! -path 'specs/files/*' ! -path 'specs/dev-util/*cuda*' -exec rm -r {} +; nvoverlay generate --force")
@@ -223,7 +223,7 @@ fn a_hostile_feed_reaches_no_lock() {
         project
             .run("bump lib")
             .exits(3)
-            .says("is no usable feed")
+            .says("is not a usable feed")
             .never_says("\u{1b}");
     }
     for (body, refusal) in [

@@ -207,7 +207,7 @@ fn keep_drops_hand_written_versions_but_no_stable_one() {
         .run("bump --commit")
         .ok()
         .says("add 1.2, drop 1.1")
-        .says("1.0 stays, since it is stable");
+        .says("1.0 stays, because it is stable");
     assert_eq!(
         overlay.files("plain"),
         "Manifest metadata.xml plain-1.0.ebuild plain-1.2.ebuild\n"
@@ -240,7 +240,7 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
         (
             "stale",
             String::new(),
-            "the Manifest has another stale-1.1.tar.gz".to_owned(),
+            "the Manifest already has a different file named stale-1.1.tar.gz".to_owned(),
         ),
         (
             "vendor",

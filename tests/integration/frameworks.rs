@@ -119,7 +119,7 @@ const CATCH2: Framework = Framework {
 };
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn catch2_gets_the_right_outcomes() {
     CATCH2.check();
 }

@@ -162,11 +162,11 @@ fn a_new_version_needs_its_comparison_and_its_update() {
     project.write("results/results.json", run.to_string());
     is_refused(
         &project,
-        "app-misc/demo-2.0: what it installs was not compared",
+        "app-misc/demo-2.0: its installed files were not compared",
     );
     is_refused(
         &project,
-        "app-misc/demo-2.0: the update to it was not tried",
+        "app-misc/demo-2.0: the update test for this version was not run",
     );
 }
 
@@ -179,7 +179,7 @@ fn a_run_that_left_tests_out_is_no_proof() {
         "--env GPU_TEST_SM=86",
     ] {
         pass(&project, arguments);
-        is_refused(&project, "app-misc/demo-2.0: it ran with --filter or --sm");
+        is_refused(&project, "app-misc/demo-2.0: it was tested with --filter or --sm");
     }
 }
 

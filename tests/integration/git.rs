@@ -108,7 +108,7 @@ fn the_published_branch_is_the_overlay_and_only_moves_forward() {
     project
         .run("publish --branch main")
         .exits(2)
-        .says("holds something else");
+        .says("holds something other than a published overlay");
     project.run("publish").ok().says("1 new commit");
     project.run("publish").ok().says("is current");
 

@@ -83,7 +83,7 @@ const NEEDS_LIB: &str = "RDEPEND=app-misc/lib\nDEPEND=${RDEPEND}";
 const PASSES: &str = "src_test() { :; }";
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_new_hand_written_version_is_compared_with_the_one_before_and_updated_to() {
     let overlay = Overlay::with(&[("lib-1", "", "library 1 'f g'")]);
     overlay.add("lib-2", "", "library 1 f");
@@ -96,7 +96,7 @@ fn a_new_hand_written_version_is_compared_with_the_one_before_and_updated_to() {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn two_revisions_are_told_apart_and_a_failed_src_test_has_its_own_error() {
     let fails = "src_test() { echo 'the sum is 3'; false || die; }";
     let overlay = Overlay::with(&[

@@ -21,7 +21,7 @@ const BINARY_HOST: &str = r#"
     gpgconf --kill all"#;
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_images_binary_host_is_used_if_it_signs_its_packages_and_the_user_lets_it() {
     let lab = Lab::new("");
     lab.add_to_gentoo(
@@ -68,7 +68,7 @@ fn the_images_binary_host_is_used_if_it_signs_its_packages_and_the_user_lets_it(
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_tag_off_the_default_branch_is_cloned_while_fetching_and_built_offline() {
     let demo = Demo(Project::empty());
     let url = format!("git: {}/demo.git", demo.server.url());
@@ -94,7 +94,7 @@ fn a_tag_off_the_default_branch_is_cloned_while_fetching_and_built_offline() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn with_no_tree_and_no_engine_to_pull_one_the_advice_is_about_both() {
     let lab = Lab::new("");
     lab.bash("mkdir ../bin; ln -s /usr/bin/* ../bin; rm ../bin/{podman,docker}")
@@ -107,7 +107,7 @@ fn with_no_tree_and_no_engine_to_pull_one_the_advice_is_about_both() {
             setup.join(" ")
         ))
         .exits(3)
-        .says("Install one, or give --tree");
+        .says("Install one of them, or give --tree");
     }
 }
 
@@ -134,7 +134,7 @@ fn builds_over_many_layers(dependencies: usize, cache: &str) {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn bubblewrap_mounts_layers_whose_names_fill_a_page() {
     builds_over_many_layers(
         2,
@@ -149,7 +149,7 @@ fn long_bubblewrap_builds_a_package_with_45_dependencies_in_the_overlay() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn doctor_weighs_the_plan_against_each_disk() {
     let project = Project::frozen();
     project.run("generate").ok();

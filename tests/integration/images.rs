@@ -78,7 +78,7 @@ fn long_a_host_with_only_podman_needs_one_command_and_its_cell_can_be_repeated_l
         .ok()
         .says(&format!("pulling {STAGE3}:latest"))
         .says("Copying blob")
-        .says(&format!("unpacking the tree of {PORTAGE}:latest"));
+        .says(&format!("unpacking ::gentoo from {PORTAGE}:latest"));
     assert_eq!(
         hub.prints("on host podman ps -qa; on host podman volume ls -q"),
         ""
@@ -104,7 +104,7 @@ fn long_a_host_with_only_podman_needs_one_command_and_its_cell_can_be_repeated_l
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_tree_follows_each_day_and_the_image_only_when_it_is_behind_and_the_old_ones_go() {
     let mut hub = hub();
     let works = |hub: &Hub| hub.bash(DOCTOR).says("ok   container");
@@ -129,7 +129,7 @@ fn the_tree_follows_each_day_and_the_image_only_when_it_is_behind_and_the_old_on
     );
 
     hub.prints("tree 0; a_day_passes");
-    works(&hub).says("is behind the tree: it is 40 days older");
+    works(&hub).says("is too old for ::gentoo: the image is 40 days older");
     assert_eq!(hub.digest_of(STAGE3), second);
 
     hub.prints("a_day_passes");
@@ -198,14 +198,14 @@ fn after_a_conflict() -> (Hub, String) {
     let build = format!("{BUILD} --tree ../gentoo");
     hub.bash(&build)
         .exits(3)
-        .says("the image's own packages are too old for the tree")
+        .says("the image's own packages are too old for the ::gentoo repository")
         .says("slot conflict");
     assert_eq!(hub.lab.cause(), "environment environment resolve");
     (hub, build)
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_conflict_with_the_images_python_is_the_environments_fault() {
     after_a_conflict();
 }
@@ -222,7 +222,7 @@ fn long_a_conflict_brings_a_new_image_even_if_the_old_one_is_recent() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_night_goes_on_when_a_pull_fails_and_its_report_says_so() {
     let mut hub = Hub::new(Lab(Lab::new("").0.committed()));
     hub.prints(&format!(
@@ -251,7 +251,7 @@ CONTAINERS_STORAGE_CONF=~/$node.conf exec /usr/bin/podman "$@"
 "#;
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn nodes_that_pulled_on_different_days_use_one_image_and_one_tree() {
     let hub = Hub::new(Lab::new("test: {commands: {passes: 'true'}}"));
     // The test runner goes into the image, because with these small images no layer keeps what a package installs in
@@ -289,7 +289,7 @@ fn nodes_that_pulled_on_different_days_use_one_image_and_one_tree() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn docker_takes_the_tree_from_a_named_image_and_refuses_an_image_that_has_none() {
     let hub = hub();
     let tree = hub.prints("tree 0");

@@ -47,7 +47,7 @@ const ADD_THE_CONSUMER: &str =
 const TESTED: &str = "test: {commands: {runs: 'true'}}";
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_new_soname_in_the_same_subslot_is_held_until_a_person_accepts_it() {
     let bot = bot_with(&[("demo", "", "library 1 f")]);
     bot.release("demo", "2.0", "library 2 f; cp /bin/true tree/usr/bin/tool");
@@ -112,7 +112,7 @@ fn long_test_shows_the_findings_of_a_bump_by_hand_and_publish_agrees() {
         .ok();
     bot.run("publish --require ../bare")
         .exits(1)
-        .says("lack the inventory");
+        .says("lack the record of installed files");
     bot.run("publish --require ../accepted").ok();
 }
 
@@ -193,7 +193,7 @@ fn long_a_release_that_installs_something_wrong_is_held_and_a_harmless_one_is_no
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_release_that_needs_what_only_its_tests_bring_is_held() {
     let spec = "test: {depend: app-misc/tool, commands: {runs: 'true'}}";
     let bot = bot_with(&[("demo", spec, "file demo")]);
@@ -315,7 +315,7 @@ fn long_the_update_goes_on_without_what_can_no_longer_be_installed() {
     bot.bash("rm -f $DISTDIR/demo-1.0*").ok();
     bot.night()
         .says("nothing was compared")
-        .says("the update left out app-misc/demo-1.0");
+        .says("the update test left out app-misc/demo-1.0");
     assert_eq!(bot.published(), ["demo-1.1"]);
 }
 
@@ -371,7 +371,7 @@ fn long_a_release_whose_gpu_tests_skip_themselves_or_whose_option_is_renamed_is_
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_consumer_from_another_repository_holds_only_the_release_that_breaks_it() {
     let bot = bot_with(&[("demo", "", "file good")]);
     let body =
@@ -409,7 +409,7 @@ fn a_consumer_from_another_repository_holds_only_the_release_that_breaks_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_inventory_finds_the_gpu_code_that_nvcc_was_asked_for() {
     let bot = Bot::bare(Engine::Real);
     bot.write("../nvcc/k.cu", "__global__ void k() {}");

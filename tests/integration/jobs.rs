@@ -4,7 +4,7 @@ use crate::support::bench::{Bench, FRAMEWORKS, for_each};
 use crate::support::{Lab, Project};
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_free_job_takes_every_test_that_a_slow_one_would_keep_waiting() {
     for_each(&FRAMEWORKS, |framework| {
         let script = "case $1 in slow) mark slow; await a; await b; await c ;; *) await slow; mark $1 ;; esac";
@@ -15,7 +15,7 @@ fn a_free_job_takes_every_test_that_a_slow_one_would_keep_waiting() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_test_that_needs_the_gpu_to_itself_is_flaky_and_one_that_fails_alone_has_failed() {
     // If the repeats also ran side by side, `holder` would stay long enough for `greedy` to meet it again.
     let script = "case $1 in
@@ -32,7 +32,7 @@ fn a_test_that_needs_the_gpu_to_itself_is_flaky_and_one_that_fails_alone_has_fai
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_process_that_cannot_start_beside_another_is_run_after_it() {
     let bench = Bench::scripted("gtest", "a b c", "await refused");
     let exclusive = r#"#!/bin/bash
@@ -46,7 +46,7 @@ fn a_process_that_cannot_start_beside_another_is_run_after_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn ctest_keeps_its_locks_and_orders_among_the_jobs() {
     let script = "case $1 in
         left) mark left; await right ;;
@@ -69,7 +69,7 @@ fn ctest_keeps_its_locks_and_orders_among_the_jobs() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn many_tiny_tests_share_their_processes() {
     let bench = Bench::new("catch2", "bin/many", "LAB_TESTS=10000");
     bench.run("--jobs 2");
@@ -79,7 +79,7 @@ fn many_tiny_tests_share_their_processes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_run_that_is_ended_leaves_readable_output_a_whole_journal_and_no_process() {
     let script = "case $1 in
         a) echo a1; mark a1; await b1; echo a2; mark a2 ;;
@@ -105,7 +105,7 @@ fn a_run_that_is_ended_leaves_readable_output_a_whole_journal_and_no_process() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn an_emerge_gives_the_runner_its_jobs_and_its_work_folder() {
     let lab = Lab::new(
         r#"phases:
@@ -122,7 +122,7 @@ test: {gtest: {bin/gtest: {jobs: 2, timeout: 1m}}}"#,
     lab.test(&[])
         .exits(1)
         .says("2 passed, 1 failed")
-        .says("it needs a file that its first try wrote");
+        .says("it needs a file that its first attempt wrote");
 }
 
 #[test]

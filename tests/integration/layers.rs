@@ -60,7 +60,7 @@ fn times(ran: &Ran, text: &str) -> usize {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn two_architectures_test_one_build_which_no_test_can_change() {
     for engine in ["podman", "docker", "bubblewrap"] {
         let lab = stamped_lab();
@@ -194,7 +194,7 @@ fn set_knobs(lab: &Lab, numbers: &[u32]) {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
     let mut random = fastrand::Rng::with_seed(2026);
     let mut numbers = [0; KNOBS.len()];
@@ -233,7 +233,7 @@ fn after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_layer_that_was_cut_off_by_a_kill_is_made_again() {
     for engine in ["podman", "bubblewrap"] {
         let lab = Lab::new("");
@@ -260,7 +260,7 @@ fn a_layer_that_was_cut_off_by_a_kill_is_made_again() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_layer_that_filled_the_disk_is_made_again_even_if_its_package_hid_that() {
     let lab = Lab::new("");
     lab.add(
@@ -291,7 +291,7 @@ fn a_layer_that_filled_the_disk_is_made_again_even_if_its_package_hid_that() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn two_runs_share_one_cache_and_each_layer_is_made_by_one_of_them() {
     let lab = stamped_lab();
     let start = |results| start(on_two_gpus(&lab, "bubblewrap", &["--results", results]));
@@ -305,7 +305,7 @@ fn two_runs_share_one_cache_and_each_layer_is_made_by_one_of_them() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_dependency_that_fails_is_tried_once_for_all_that_need_it() {
     let lab = Lab::new("");
     lab.add("base", "phases: {src_compile: die planted}");
@@ -320,7 +320,7 @@ fn a_dependency_that_fails_is_tried_once_for_all_that_need_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn build_only_needs_no_gpu_runs_no_test_and_proves_nothing_to_the_gate() {
     let build =
         |lab: &Lab, arguments: &[&str]| run(lab.test_command(arguments).env("FAKE_GPUS", ""));
@@ -337,7 +337,7 @@ fn build_only_needs_no_gpu_runs_no_test_and_proves_nothing_to_the_gate() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
     let lab = stamped_lab();
     let test = format!(
@@ -361,7 +361,7 @@ fn a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_clean_run_leaves_no_old_layer_behind_it() {
     let lab = Lab::new("");
     // The build can fail for a cause that is not part of any cache key.

@@ -14,7 +14,7 @@ fn only_the_named_version_is_stable_and_no_bump_drops_it() {
     let project = Project::with_demo(&format!(
         "{SOURCE_SPEC}releases: {{keep: 1}}\nstable: {{amd64: [1.0, 1.5]}}\n"
     ));
-    project.run("generate").ok().says("calls 1.5 stable");
+    project.run("generate").ok().says("lists 1.5 as stable");
     project.server.put_tags("example/demo", &["v2.0"]);
     project
         .server
@@ -155,7 +155,7 @@ fn a_whole_package_is_removed_only_if_nothing_needs_it() {
     project
         .run("drop --all cudnn")
         .exits(2)
-        .says("it requires `nvidia-cudnn-cu13");
+        .says("the release requires `nvidia-cudnn-cu13");
     project
         .run("drop --all dev-util/cuda")
         .exits(2)

@@ -30,7 +30,7 @@ fn findings(project: &Project) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_library_that_is_only_there_by_luck_is_reported_with_its_file() {
     let lab = Lab::new(&format!(
         "use: {{static-libs: }}\ndepend: dev-libs/gmp\nrdepend: static-libs? ( sys-process/numactl )\n{LINKS}"

@@ -35,14 +35,15 @@ fn the_readme_shows_a_spec_as_it_is_shipped() {
 #[test]
 fn the_specs_in_the_reference_are_valid() {
     let project = Project::with_demo(SOURCE_SPEC);
-    for block in blocks("docs/specs.md", "yaml") {
+    let pages = ["docs/reference/spec.md", "docs/reference/project.md"];
+    for block in pages.map(|page| blocks(page, "yaml")).concat() {
         project.write(as_file(&block).0, &block);
     }
     project.run("generate").ok().says("demo-1.0.ebuild");
 }
 
 #[test]
-fn the_maintainers_page_runs_from_top_to_bottom() {
+fn the_maintainers_pages_run_from_top_to_bottom() {
     let project = Project::empty();
     redistrib(
         &project.server,
@@ -57,7 +58,18 @@ fn the_maintainers_page_runs_from_top_to_bottom() {
         &["cudnn 9.30.0.1 cuda13"],
     );
     let identity = "git config --global user.name T; git config --global user.email t@example.org";
-    let script = blocks("docs/maintaining.md", "sh").concat();
+    let pages = [
+        "start-an-overlay",
+        "add-a-package",
+        "bump-and-drop",
+        "verify-distfiles",
+        "change-a-package",
+        "mark-stable",
+        "publish",
+        "move-or-remove",
+    ];
+    let commands = |page| blocks(&format!("docs/maintainers/{page}.md"), "sh").concat();
+    let script = pages.map(commands).concat();
     project
         .bash(&format!(
             "{identity}\n{script}git log --format=%s; git ls-tree -r --name-only sync"
@@ -70,7 +82,7 @@ fn the_maintainers_page_runs_from_top_to_bottom() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_tutorial_ends_in_a_tested_and_published_package() {
     let project = Project::empty();
     let pack = format!(
@@ -91,7 +103,7 @@ fn the_tutorial_ends_in_a_tested_and_published_package() {
     );
 
     let identity = "git config --global user.name T; git config --global user.email t@example.org";
-    let mut script = blocks("docs/tutorial.md", "sh").concat();
+    let mut script = blocks("docs/maintainers/tutorial.md", "sh").concat();
     let rig = Demo::setup("bubblewrap").join(" ");
     for command in ["nvoverlay doctor", "nvoverlay test"] {
         script = script.replace(command, &format!("{command} {rig} --accept-license=ZLIB"));
@@ -128,10 +140,12 @@ fn the_testing_pages_commands_select_cells() {
             include_str!("../fixtures/results-format-1.json"),
         );
     }
-    let pages = ["docs/testing.md", "docs/reports.md"].map(|page| blocks(page, "sh").concat());
+    let pages = ["docs/reference/matrix.md", "docs/bots/test-packages.md", "docs/bots/debug-a-failure.md", "docs/reports.md"].map(|page| blocks(page, "sh").concat());
     for line in pages.concat().lines() {
         // The real packages need a real GPU, so `test` only says what it would do.
-        if line.starts_with("nvoverlay test") {
+        if line.contains(" app-misc/") {
+            // The pages also show a made-up package, which this project does not have.
+        } else if line.starts_with("nvoverlay test") {
             project
                 .bash(&format!("{} --dry-run", line.trim_end_matches("--dry-run")))
                 .ok()
@@ -143,7 +157,7 @@ fn the_testing_pages_commands_select_cells() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_readme_takes_a_user_to_a_compiled_program() {
     let project = stack_project();
     let mut system = System::of_a_user(&project);

@@ -40,7 +40,7 @@ fn is_waiting(demo: &Demo) -> bool {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn every_engine_and_slurm_give_the_same_verdicts() {
     let demo = Demo::new();
     let arguments = [
@@ -150,7 +150,7 @@ fn long_slurm_jobs_that_are_cancelled_or_lost_are_the_environments_fault() {
     };
 
     end_with(&|_| format!("scancel {}", job().unwrap()))
-        .says("pre-empted, cancelled or out of time");
+        .says("pre-empted, was cancelled or ran out of time");
     assert_eq!(demo.cell_fields("verdict"), "environment");
     end_with(&|_| {
         format!(
@@ -209,7 +209,7 @@ fn long_results_and_binary_packages_are_reused_only_while_their_inputs_stand() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn only_an_overlay_that_passed_is_published_and_a_second_night_shows_what_broke() {
     let demo = Demo(quick_demo().0.committed());
     demo.test("bubblewrap", &["--results", "../first"]).ok();

@@ -251,7 +251,7 @@ fn a_commit_that_breaks_a_package_stops_publishing_until_it_is_mended() {
     bot.release("base", "1.1", "good");
     bot.night()
         .exits(1)
-        .says("not published, because the gate has these objections");
+        .says("not published, because the change does not pass the gate");
     assert_eq!(bot.published(), AT_FIRST);
     bot.maintain(&format!("sed -i 2d {check}"));
     bot.night().ok();
@@ -331,7 +331,7 @@ fn an_interrupted_night_says_so_and_goes_on() {
     wait_until("a build ran", || bot.outside("store/waits").exists());
     bot.night().exits(3).says("another nvoverlay is changing");
     bot.bash(&format!("kill -TERM {}", night.id())).ok();
-    finish(night).exits(3).says("run it again, and it goes on");
+    finish(night).exits(3).says("run `nightly` again to continue it");
     let name = bot.report()["night"]["name"].clone();
     bot.write("../store/go", "");
     bot.night().ok();
@@ -388,7 +388,7 @@ fn named_packages_are_bumped_and_their_consumers_tested() {
     assert_eq!(bot.listed("held"), ["base-1.1"]);
     run(&mut bot.night_command(&["--env=GPU_TEST_FILTER=own"]))
         .exits(2)
-        .says("would prove nothing");
+        .says("the gate would accept none");
 }
 
 #[test]

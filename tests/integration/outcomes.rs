@@ -5,7 +5,7 @@ use crate::support::bench::{Bench, FRAMEWORKS, for_each};
 use crate::support::{Demo, Project, SOURCE_SPEC, outcomes};
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn tests_that_outlast_the_timeout_only_together_all_pass() {
     for_each(&FRAMEWORKS, |framework| {
         let bench = Bench::scripted(framework, "a b c d e f g", "sleep 1");
@@ -15,7 +15,7 @@ fn tests_that_outlast_the_timeout_only_together_all_pass() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_time_outside_any_test_has_the_limit_too() {
     for_each(&["catch2", "gtest"], |framework| {
         for (hang, expected) in [
@@ -44,7 +44,7 @@ fn the_time_outside_any_test_has_the_limit_too() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_ctest_test_with_no_limit_of_its_own_times_out_and_spares_its_neighbour() {
     // The neighbour starts later, and is still running when the test runner stops CTest.
     let script = "case $1 in
@@ -60,7 +60,7 @@ fn a_ctest_test_with_no_limit_of_its_own_times_out_and_spares_its_neighbour() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_test_that_writes_its_missing_baseline_has_failed() {
     let script = "case $1 in
         baseline) [[ -e new/baseline ]] || { mkdir new; touch new/baseline; exit 1; } ;;
@@ -80,7 +80,7 @@ fn a_test_that_writes_its_missing_baseline_has_failed() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_test_whose_name_holds_a_random_number_passes() {
     for_each(&["catch2", "gtest", "pytest"], |framework| {
         for options in ["", "--jobs 2"] {
@@ -96,7 +96,7 @@ fn a_test_whose_name_holds_a_random_number_passes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn ctest_runs_its_tests_whatever_an_include_script_prints() {
     let bench = Bench::scripted("ctest", "a", "");
     let prints = "execute_process(COMMAND printf \"found {}\\n{ and no newline\")\n";
@@ -109,7 +109,7 @@ fn ctest_runs_its_tests_whatever_an_include_script_prints() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn under_ctest_a_program_that_ran_no_test_has_not_passed() {
     let first = "bin/gtest --gtest_filter=Lab.first";
     let cases = [
@@ -140,7 +140,7 @@ fn under_ctest_a_program_that_ran_no_test_has_not_passed() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn pytest_imports_the_built_package_wherever_the_tests_are() {
     let tests = "def test_built():\n    import demo\n    assert '/built/' in demo.__file__
 def test_omitted():\n    import demo.omitted

@@ -24,7 +24,7 @@ fn a_cell_that_cannot_run_says_why() {
         (
             "cudnn-9.14.0.64 --cuda 12.9 --sm 70",
             false,
-            "needs sm_75 or newer, not sm_70: 9.10.2.21 is the last version for it",
+            "needs sm_75 or newer, not sm_70: 9.10.2.21 is the last version that runs on this GPU",
         ),
         ("cuda:13.1 --sm 90 --driver 580", true, "PTX will not load"),
         (

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Demo, Project, SOURCE_SPEC, System, redistrib, repository, sha256};
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn pkgcheck_is_clean_and_can_be_made_to_complain() {
     let project = Project::shipped();
     project.append(
@@ -28,7 +28,7 @@ fn pkgcheck_is_clean_and_can_be_made_to_complain() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn every_ebuild_resolves_on_each_of_its_arches() {
     let project = Project::shipped();
     project.run("generate").ok();
@@ -70,7 +70,7 @@ fn every_ebuild_resolves_on_each_of_its_arches() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_compiler_alone_downloads_under_150_mb() {
     let project = Project::frozen();
     project.run("generate").ok();
@@ -95,7 +95,7 @@ fn a_compiler_alone_downloads_under_150_mb() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn gentoos_hashes_give_pkgdevs_manifest() {
     let demo = Demo::new();
     demo.edit(
@@ -118,7 +118,7 @@ fn gentoos_hashes_give_pkgdevs_manifest() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_published_branch_syncs_and_emerges_before_and_after_a_bump() {
     let demo = Demo(Demo::new().0.committed());
     demo.run("publish").ok();
@@ -140,7 +140,7 @@ fn the_published_branch_syncs_and_emerges_before_and_after_a_bump() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_commits() {
     let project = Project::frozen();
     let products = [
@@ -174,7 +174,7 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
         .run(&format!("bump --commit --signoff {packages}"))
         .ok()
         .says("dev-libs/cusparselt: add 20.0.0.1, drop 0.10.0.12")
-        .says("9.28.1.4 stays, since sci-ml/pytorch-bin-");
+        .says("9.28.1.4 stays, because sci-ml/pytorch-bin-");
     assert!(
         project
             .server
@@ -210,7 +210,7 @@ fn bumping_every_redistrib_package_downloads_nothing_and_pkgcheck_accepts_the_co
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn new_and_bump_package_what_we_do_not_ship() {
     let project = Project::empty();
     let pack = |script: &str| {
@@ -269,7 +269,7 @@ fn new_and_bump_package_what_we_do_not_ship() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_plain_emerge_matches_skips_against_the_device_and_what_is_installed() {
     let spec = format!(
         "{SOURCE_SPEC}phases:\n  src_unpack: mkdir \"${{S}}\"\n  src_prepare: eapply_user; BUILD_DIR=${{S}}\n  src_configure: ':'\n  src_compile: ':'

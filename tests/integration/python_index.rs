@@ -71,7 +71,7 @@ fn an_index_that_gives_neither_metadata_nor_sizes_gives_the_same_overlay() {
 fn metadata_that_is_not_the_wheels_is_refused() {
     let path = "/files/demo-1.0-py3-none-any.whl.metadata";
     for (listed, text, error) in [
-        (json!({}), metadata("demo", "1.0", &[]), "lacks the digest"),
+        (json!({}), metadata("demo", "1.0", &[]), "do not match the digest"),
         (
             json!({"core-metadata": true}),
             String::new(),
@@ -168,7 +168,7 @@ fn a_yanked_release_is_passed_over_and_one_that_is_locked_stays() {
         .server
         .put_index("demo", &[yanked("1.0", json!("it loses data"))]);
     for command in ["bump", "outdated"] {
-        let note = "1.0: upstream has yanked it (it loses data); it stays locked";
+        let note = "1.0: upstream has yanked it (it loses data); that alone does not drop it";
         project.run(command).ok().says(note).never_says("no longer");
     }
     project.server.put_index("demo", &[pure("0.9", &[])]);
@@ -322,7 +322,7 @@ fn a_release_for_a_later_python_is_passed_over_with_a_question() {
         project
             .run("bump")
             .ok()
-            .says("1.1: it requires Python `>=3.15`");
+            .says("1.1: the release requires Python `>=3.15`");
         assert_eq!(project.locked(DEMO), "1.0");
     }
 }
@@ -451,9 +451,9 @@ fn an_sdist_gives_its_build_requirements_and_the_spec_maps_or_drops_any() {
 fn a_requirement_that_needs_a_person_is_named_and_an_older_release_is_taken() {
     for (requirement, why) in [
         ("fsspec[http]", "what the extra `http` needs"),
-        ("lib @ https://example.org/lib.whl", "it names a URL"),
+        ("lib @ https://example.org/lib.whl", "that requirement names a URL"),
         ("lib==1.0+cu130", "cannot spell that version"),
-        ("lib$(touch x)", "no valid requirement"),
+        ("lib$(touch x)", "not a valid requirement"),
         ("nvidia-cudnn-cu12==9.1", "only for CUDA 12"),
     ] {
         let spec = format!("{WHEELS}cuda: {{majors: 13}}\n");
@@ -467,7 +467,7 @@ fn a_requirement_that_needs_a_person_is_named_and_an_older_release_is_taken() {
             pure("1.2", &[requirement]),
         ];
         project.server.put_index("demo", &uploads);
-        let named = format!("it requires `{requirement}`");
+        let named = format!("the release requires `{requirement}`");
         project
             .run("bump demo")
             .ok()

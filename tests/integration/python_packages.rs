@@ -76,7 +76,7 @@ fn project() -> Project {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_wheel_runs_on_the_overlays_library_and_an_sdist_is_built() {
     let project = project();
     let system = System::new(&project);
@@ -97,7 +97,7 @@ fn a_wheel_runs_on_the_overlays_library_and_an_sdist_is_built() {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_wheel_whose_name_lists_several_pythons_or_abis_is_installed() {
     let project = Project::empty();
     for (name, tags) in [

@@ -162,7 +162,7 @@ upstream: {pypi: {name: demo, wheels: true}}\nbuild: wheel\n";
     project.server.put_index("demo", &[wheel]);
     let asked = project.run("bump demo").ok().never_says("add 1.0");
     asked
-        .says("a part of one CUDA major")
+        .says("a part of the toolkit of one CUDA major version")
         .says("only for CUDA 13");
 
     project.append(&path, "cuda: {majors: 13}\n");

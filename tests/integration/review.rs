@@ -381,7 +381,7 @@ fn without_a_remote_the_branches_are_local_and_a_killed_night_loses_nothing() {
         .says("Signed-off-by: ");
     night()
         .exits(2)
-        .says("run `git switch` with your main branch");
+        .says("use `git switch` to go to your main branch");
     bot.bash("git switch -q main; git merge -q review/app-misc/base-1.1")
         .ok();
     night().ok();

@@ -60,7 +60,7 @@ fn long_rootless_podman_works() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn docker_leaves_an_ordinary_user_none_of_roots_files() {
     works_for_an_ordinary_user("docker", "true", "localhost/nvoverlay-rig");
 }
@@ -98,7 +98,7 @@ fn works_with_a_groups_distdir(engine: &str, prepare: &str, image: &str) {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn rootless_bubblewrap_fetches_into_a_groups_distdir() {
     works_with_a_groups_distdir("bubblewrap", UNPACK, "../root");
 }
@@ -117,5 +117,5 @@ fn long_rootless_podman_unpacks_a_tree_that_the_build_user_can_read() {
         podman import -q --change VOLUME=/var/db/repos/gentoo - localhost/tree";
     let test = "nvoverlay test --build-only --image localhost/own --tree-image localhost/tree";
     let script = format!("{IMPORT}; {import}; {test}; rm -r $XDG_CACHE_HOME");
-    as_user(&lab, &script).ok().says("unpacking the tree");
+    as_user(&lab, &script).ok().says("unpacking ::gentoo");
 }

@@ -33,7 +33,7 @@ const WITH_NODES: &str = r#"mount --mkdir -t tmpfs tmpfs "$0"
     exec "$@""#;
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_tests_may_open_the_nodes_that_an_earlier_phase_opened_and_no_others() {
     let lab = Lab::new(SPEC);
     let test = lab.test_command(&["--use", "open", "--use", "default"]);

@@ -137,7 +137,7 @@ fn a_feed_with_credentials_is_read_and_they_reach_no_message_or_lock() {
     let page = Bot::page("solo");
     bot.server
         .script(&page, &[Reply::Status(401, ""), Reply::Html]);
-    for failure in ["401", "no usable feed"] {
+    for failure in ["401", "not a usable feed"] {
         bot.run("outdated solo")
             .exits(3)
             .says(failure)
@@ -174,7 +174,7 @@ const SLURM: [&str; 3] = [
 ];
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn no_secret_is_in_the_results_during_or_after_a_run_under_portage_and_slurm() {
     for scheduler in [&[][..], &SLURM] {
         let lab = Lab::new(TELLING_SPEC);
@@ -210,7 +210,7 @@ fn no_secret_is_in_the_results_during_or_after_a_run_under_portage_and_slurm() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_build_that_dies_with_a_secret_tells_it_to_nobody_and_its_kept_folder_is_private() {
     let lab = Lab::new("phases: {src_compile: 'die \"refused ${API_TOKEN}\"'}");
     let variable = format!("--env=API_TOKEN={VALUE}");
@@ -225,7 +225,7 @@ fn a_build_that_dies_with_a_secret_tells_it_to_nobody_and_its_kept_folder_is_pri
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_slurm_job_that_gets_no_environment_says_what_to_export() {
     let lab = Lab::new("");
     let mut command = lab.test_command(&SLURM);

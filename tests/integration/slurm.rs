@@ -39,7 +39,7 @@ fn waits_for_hidden_files(seconds: u32) {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn files_that_a_shared_disk_hides_for_a_while_are_waited_for() {
     waits_for_hidden_files(7);
 }
@@ -51,7 +51,7 @@ fn long_files_that_a_shared_disk_hides_for_a_minute_are_waited_for() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn cells_are_submitted_as_room_frees_and_a_job_that_can_never_start_says_why() {
     let lab = lab_with(&[]);
     let cluster = Cluster::start(&lab, ACCOUNTING, "");
@@ -140,7 +140,7 @@ fn long_a_controller_that_does_not_answer_for_a_while_loses_no_cell_and_runs_non
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn builds_do_not_run_ahead_and_their_layers_go_once_their_cells_have_run() {
     let lab = Lab(Project::frozen());
     lab.server.put(Lab::ARCHIVE, Lab::archive());

@@ -3,7 +3,7 @@
 use crate::support::{Project, System, rig, some, stack_project};
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_frontends_samples_have_names_of_their_own() {
     let project = stack_project();
     project.lock_small_source("sci-ml/cudnn-frontend", "v1.24.0");
@@ -34,7 +34,7 @@ fn the_frontends_samples_have_names_of_their_own() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn nccl_finds_a_gcc_that_nvcc_accepts_under_the_chost_of_arm64() {
     const CHOST: &str = "aarch64-unknown-linux-gnu";
     let project = stack_project();
@@ -107,7 +107,7 @@ fn a_bump_adds_an_nvbit_for_todays_drivers_and_keeps_the_old_one() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn each_later_layout_of_nvbit_installs_and_its_test_builds_a_tool() {
     let project = stack_project();
     project.serve_nvbit(&["v1.8.2", "v1.7.5"]);

@@ -145,7 +145,7 @@ fn a_mistake_comes_with_its_place_and_its_cause() {
         (
             "keywords: ~amd64 ~arm64",
             ":8:11",
-            "for several, write [~amd64, ~arm64]",
+            "for several values, write [~amd64, ~arm64]",
         ),
         (
             "    options: {TESTS: $(usex test)}",
@@ -155,12 +155,12 @@ fn a_mistake_comes_with_its_place_and_its_cause() {
         (
             "cuda: {majors: 14}",
             ":8:16",
-            "none of these CUDA majors has a toolkit",
+            "none of these CUDA major versions has a toolkit",
         ),
         (
             "test:\n  sandbox: {write: [/dev/a:/dev/b]}",
             ":9:21",
-            "splits at colons",
+            "splits paths at colons",
         ),
         (
             "cuda: {env: {LD_LIBRARY_PATH: lib/stubs}}",
@@ -287,7 +287,7 @@ fn a_projects_own_template_is_used_and_its_mistakes_are_placed() {
     for (text, cause) in [
         ("#\n# {{ pakage }}\n", "undefined"),
         ("#\n{% if %}\n", "syntax error"),
-        ("#\n${#array[@]}\n", "opens a comment"),
+        ("#\n${#array[@]}\n", "the start of a comment"),
     ] {
         project.write("templates/header.ebuild", text);
         project
@@ -314,7 +314,7 @@ fn oversized_specs_are_refused_under_a_cap_on_memory_and_time() {
         (format!("a: {}", "[".repeat(100_000)), "too deeply nested"),
         (
             format!("{SOURCE_SPEC}rdepend: {}", "x? ( ".repeat(50_000)),
-            "may nest 32 deep",
+            "may nest at most 32 deep",
         ),
         ("#".repeat(2 << 20), "limit of 1 MiB"),
     ] {

@@ -109,7 +109,7 @@ fn long_two_toolkits_live_side_by_side_and_consumers_find_each() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn changing_the_default_rebuilds_or_preserves() {
     let project = stack_project();
     let system = System::new(&project);
@@ -161,7 +161,7 @@ fn changing_the_default_rebuilds_or_preserves() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn pkg_config_gives_thrust_cub_and_libcudacxx_wherever_the_default_toolkit_has_them() {
     let project = stack_project();
     let system = System::new(&project);
@@ -184,7 +184,7 @@ fn pkg_config_gives_thrust_cub_and_libcudacxx_wherever_the_default_toolkit_has_t
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_package_for_several_majors_leaves_the_installed_toolkit_alone() {
     let project = stack_project();
     let system = System::new(&project);
@@ -206,7 +206,7 @@ fn a_package_for_several_majors_leaves_the_installed_toolkit_alone() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_system_from_gentoo_moves_over_and_back() {
     let project = stack_project();
     let system = System::new(&project);
@@ -242,7 +242,7 @@ fn a_system_from_gentoo_moves_over_and_back() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn each_archive_layout_installs_and_a_changed_one_dies() {
     let project = stack_project();
     let system = System::new(&project);
@@ -291,7 +291,7 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn cmake_finds_a_library_with_or_without_its_static_form() {
     let project = stack_project();
     let system = System::new(&project);
@@ -314,7 +314,7 @@ fn cmake_finds_a_library_with_or_without_its_static_form() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn an_unsuitable_driver_is_named_before_the_download() {
     let project = crate::support::Project::frozen();
     project.run("generate").ok();
@@ -338,7 +338,7 @@ fn an_unsuitable_driver_is_named_before_the_download() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_harness_pins_the_toolkit_and_runs_a_smoke_test() {
     let project = stack_project();
     // There is no GPU, so the test only compiles against the staged library and loads it.

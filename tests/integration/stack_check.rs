@@ -77,7 +77,7 @@ impl Report {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_machine_that_works_passes_and_is_not_changed() {
     let machine = Machine::new();
     let list = "find /dev /root /tmp /opt/overlay -mindepth 1 -printf '%p %m\\n'";
@@ -102,7 +102,7 @@ fn a_machine_that_works_passes_and_is_not_changed() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn trouble_with_the_module_is_named_once() {
     let machine = Machine::new();
     let fails = |check: &str, plant: &str, words: &[&str]| {
@@ -141,7 +141,7 @@ fn trouble_with_the_module_is_named_once() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_missing_node_fails_only_where_no_program_could_make_it() {
     let machine = Machine::new();
     let plant = "rm /dev/nvidia-uvm";
@@ -176,7 +176,7 @@ fn a_missing_node_fails_only_where_no_program_could_make_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_user_outside_the_group_is_told_from_one_who_must_log_in_again() {
     let machine = Machine::new();
     let outside = format!("as outsider {CHECK}");
@@ -204,7 +204,7 @@ fn a_user_outside_the_group_is_told_from_one_who_must_log_in_again() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn an_openrc_service_has_the_groups_of_its_user() {
     let machine = Machine::new();
     let check = format!("{CHECK} --service llm");
@@ -247,7 +247,7 @@ fn an_openrc_service_has_the_groups_of_its_user() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_systemd_service_has_the_groups_and_devices_of_its_unit() {
     let machine = Machine::new();
     machine
@@ -287,7 +287,7 @@ fn a_systemd_service_has_the_groups_and_devices_of_its_unit() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_stub_is_named_with_the_setting_that_leads_to_it() {
     let machine = Machine::new();
     machine
@@ -339,7 +339,7 @@ fn a_stub_is_named_with_the_setting_that_leads_to_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_driver_that_misbehaves_still_gives_an_answer() {
     let machine = Machine::new();
     for (fault, words) in [
@@ -369,7 +369,7 @@ fn a_driver_that_misbehaves_still_gives_an_answer() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_users_nvcc_is_held_against_the_gpu_the_driver_and_gcc() {
     let machine = Machine::new();
     let new_gcc = format!("export PATH=$PATH:$(dirname {NVCC})
@@ -410,7 +410,7 @@ fn the_users_nvcc_is_held_against_the_gpu_the_driver_and_gcc() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_program_needs_code_for_each_gpu() {
     let machine = Machine::new();
     // The link step adds an empty fatbin container for sm_75, which must not count.
@@ -457,7 +457,7 @@ fn a_program_needs_code_for_each_gpu() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_library_that_lacks_code_is_named_with_its_package() {
     let machine = Machine::new();
     machine

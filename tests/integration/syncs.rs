@@ -33,7 +33,7 @@ fn was_reused(bot: &Bot) -> bool {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_sync_costs_nothing_unless_portage_could_have_seen_it() {
     let bot = bot();
     after(&bot, "").ok().says("resolve");
@@ -89,7 +89,7 @@ fn a_sync_costs_nothing_unless_portage_could_have_seen_it() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn all_in_the_profile_that_reaches_a_build_makes_it_again() {
     let bot = Bot::bare(Engine::Real);
     bot.add_spec(
@@ -142,7 +142,7 @@ fn all_in_the_profile_that_reaches_a_build_makes_it_again() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_live_dependency_is_built_again_when_its_upstream_moves_and_only_then() {
     let bot = Bot::with(Engine::Real, &[("top", "rdepend: app-misc/live")]);
     bot.add_to_gentoo(
@@ -171,7 +171,7 @@ fn a_live_dependency_is_built_again_when_its_upstream_moves_and_only_then() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn only_the_ebuilds_that_inherit_a_changed_eclass_are_read_again() {
     let model = Project::empty();
     model.write("theirs/profiles/repo_name", "theirs\n");

@@ -226,15 +226,15 @@ fn a_spec_that_contradicts_the_authors_files_is_refused() {
         ),
         (
             "mkdir specs/app-misc/demo/files; echo Other > specs/app-misc/demo/files/demo-notes.txt",
-            "app-misc/demo/files/demo-notes.txt: the spec has another file of this name",
+            "app-misc/demo/files/demo-notes.txt: the spec has a different file with this name",
         ),
         (
             "cp app-misc/demo/demo-{1.0,9999}.ebuild; echo 'live: true' >> specs/app-misc/demo/package.yaml",
-            "app-misc/demo/demo-9999.ebuild: the spec gives this version too",
+            "app-misc/demo/demo-9999.ebuild: the spec generates this version too",
         ),
         (
             "sed -i /.use.$/s/use/us/ app-misc/demo/metadata.xml; sed -i '$d' app-misc/demo/metadata.xml",
-            "app-misc/demo/metadata.xml: it cannot be read",
+            "app-misc/demo/metadata.xml: this file cannot be read",
         ),
     ] {
         let project = with_a_new_spec();
@@ -256,7 +256,7 @@ fn a_spec_that_contradicts_the_authors_files_is_refused() {
 }
 
 #[test]
-#[ignore = "needs the rig"]
+#[ignore = "needs the test environment: use tests/run"]
 fn portage_and_pkgcheck_take_both_kinds_of_ebuild_in_one_package() {
     let project = with_a_new_spec();
     project.append(

@@ -15,7 +15,7 @@ fn system_with(project: &Project, distfile: &str) -> System {
 }
 
 #[test]
-#[ignore = "needs the rig and NVOVERLAY_DISTFILES"]
+#[ignore = "needs the test environment and NVOVERLAY_DISTFILES"]
 fn find_package_finds_the_frontend_with_each_toolkit() {
     let project = stack_project();
     let system = system_with(&project, "cudnn-frontend-1.24.0.tar.gz");
@@ -33,7 +33,7 @@ fn find_package_finds_the_frontend_with_each_toolkit() {
 }
 
 #[test]
-#[ignore = "needs the rig and NVOVERLAY_DISTFILES"]
+#[ignore = "needs the test environment and NVOVERLAY_DISTFILES"]
 fn an_nvbit_tool_compiles_against_the_installed_package() {
     let project = stack_project();
     let system = system_with(&project, "nvbit-Linux-x86_64-1.5.5.tar.bz2");

@@ -105,7 +105,7 @@ fn long_an_update_gives_what_a_fresh_install_does() {
 
 /// NVBit has its own test, because it needs an older CUDA toolkit than the other packages.
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn nvbit_updates_to_what_a_fresh_install_gives() {
     let project = today();
     let system = released_system(&project);

@@ -5,7 +5,7 @@ use crate::support::{Lab, System};
 const CATCH2: &str = "test: {catch2: {bin/catch2: {skip: [{tests: Gemm NT, reason: a twin}]}}}";
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_test_that_fails_and_then_skips_itself_has_failed() {
     let lab = Lab::new(CATCH2);
     lab.test_only("first retreats")
@@ -16,7 +16,7 @@ fn a_test_that_fails_and_then_skips_itself_has_failed() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn tests_that_pass_only_alone_have_failed_and_the_order_is_named() {
     let lab = Lab::new(CATCH2);
     lab.test_only("first order")
@@ -26,7 +26,7 @@ fn tests_that_pass_only_alone_have_failed_and_the_order_is_named() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_binary_that_runs_nothing_fails_whatever_its_neighbour_did() {
     let lab = Lab::new("test: {catch2: {bin/many: {}, bin/catch2: {}}}");
     lab.test(&["--env=LAB_TESTS=2", "--env=LAB_EMPTY=1"])
@@ -41,14 +41,14 @@ fn a_binary_that_runs_nothing_fails_whatever_its_neighbour_did() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_child_that_aborts_does_not_fail_the_test_that_forked_it() {
     let lab = Lab::new(CATCH2);
     lab.test_only("first forks last").ok().says("3 passed");
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_name_picks_exactly_its_test() {
     let lab = Lab::new(CATCH2);
     lab.test_only("crashes gemm 10").exits(1);
@@ -60,13 +60,13 @@ fn a_name_picks_exactly_its_test() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_package_whose_every_test_a_rule_skips_is_no_failure_and_no_proof() {
     let lab =
         Lab::new("test: {commands: {big: {run: 'false', skip: [{sm: 90, reason: too old}]}}}");
     let lab = Lab(lab.0.committed());
     lab.test(&[])
-        .says("rules skip every test")
+        .says("skip rules leave out every test")
         .says("1 version not tested");
     assert_eq!(lab.cause(), "built");
     lab.run("publish --require results")
@@ -75,7 +75,7 @@ fn a_package_whose_every_test_a_rule_skips_is_no_failure_and_no_proof() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_cmake_package_that_prepares_for_tests_runs_its_ctest_tests() {
     let lab = Lab::new("test: {sandbox: {gpu: write}, depend: '>=dev-cpp/catch-3'}");
     lab.test(&["--env=LAB_GREEN=1"]).ok();
@@ -85,7 +85,7 @@ fn a_cmake_package_that_prepares_for_tests_runs_its_ctest_tests() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn many_tests_take_few_processes() {
     let lab = Lab::new("test: {catch2: {bin/many: {}}}");
     let processes = || {
@@ -110,7 +110,7 @@ fn many_tests_take_few_processes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_command_keeps_its_tabs() {
     let script = "make -f - <<'EOF'\\nall:\\n\\ttouch made\\nEOF\\ntest -e made";
     let lab = Lab::new(&format!("test: {{commands: {{makes: \"{script}\"}}}}"));
@@ -118,7 +118,7 @@ fn a_command_keeps_its_tabs() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_journal_past_its_limit_is_never_green() {
     let grow = "truncate -s 257M /run/nvoverlay/results/journal.jsonl";
     let lab = Lab::new(&format!(
@@ -130,7 +130,7 @@ fn a_journal_past_its_limit_is_never_green() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_plain_emerge_brings_in_the_runner_and_comes_to_the_same_outcomes() {
     let lab = Lab::new(CATCH2);
     let system = System::new(&lab);
@@ -147,7 +147,7 @@ fn a_plain_emerge_brings_in_the_runner_and_comes_to_the_same_outcomes() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn googletests_that_a_global_environment_keeps_from_running_have_not_passed() {
     let lab = Lab::new("test: {gtest: {bin/gtest: {}}}");
     lab.test(&["--filter=Lab.f*", "--env=LAB_NO_GPU=1"])
@@ -159,7 +159,7 @@ fn googletests_that_a_global_environment_keeps_from_running_have_not_passed() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn ctest_hides_neither_a_failed_set_up_nor_why_a_test_did_not_run() {
     let lab = Lab::new("test:\n  ctest:");
     lab.test_only("first discovered unbuilt")
@@ -169,7 +169,7 @@ fn ctest_hides_neither_a_failed_set_up_nor_why_a_test_did_not_run() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_python_module_that_skips_itself_is_reported() {
     let lab = Lab::new("test: {pytest: {test_module.py: {}}, commands: {smoke: 'true'}}");
     lab.test(&[])

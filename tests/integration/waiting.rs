@@ -141,7 +141,7 @@ fn a_version_stays_while_another_spec_needs_it() {
     project
         .run("bump")
         .ok()
-        .says("1.0 stays, since app-misc/user-1.0 needs ~app-misc/demo-1.0");
+        .says("1.0 stays, because app-misc/user-1.0 needs ~app-misc/demo-1.0");
     project
         .bash("nvoverlay bump user --to 2.0; nvoverlay drop user-1.0; nvoverlay bump")
         .ok();

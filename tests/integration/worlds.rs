@@ -174,7 +174,7 @@ fn seeds(is_wanted: fn(&World, &Package) -> bool) -> impl Iterator<Item = u64> {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn real_portage_resolves_a_hand_written_consumer_after_each_night() {
     let pins_the_first = |world: &World, it: &Package| {
         let pins = it.needs.iter().any(|need| need.bound == Bound::First);

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Starts daemons that end with the script which sources this. Their logs go into the folder ${logs}.
 daemons=()
-# The last is stopped first, since it may need the others.
+# The newest daemon is stopped first, because it may need the others.
 stop_daemons() {
 	for daemon in "${daemons[@]}"; do
 		kill "${daemon}" && wait "${daemon}" || true

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Points podman, docker and Slurm at the rig's own state, so that the tests never touch the host's.
+# Points podman, docker and Slurm at the test environment's state, so that the tests never touch the host's.
 export CONTAINERS_CONF=${NVOVERLAY_RIG}/containers.conf
 export CONTAINERS_STORAGE_CONF=${NVOVERLAY_RIG}/storage.conf
 export DOCKER_HOST=unix://${NVOVERLAY_RIG}/run/docker.sock

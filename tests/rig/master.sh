@@ -5,7 +5,7 @@ set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 out=$1 tree=${2-}
 
-# The one that the rig has.
+# The test environment has only this Python.
 pythons=$'PYTHON_TARGETS="-* python3_13"\nPYTHON_SINGLE_TARGET="-* python3_13"'
 
 rm -rf "${out}"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds what the tests judge with, under $NVOVERLAY_RIG. Each part is kept until its recipe changes.
+# Builds the test environment under $NVOVERLAY_RIG. Each part is kept until its function or its files change.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
 rig=${NVOVERLAY_RIG:?}

@@ -40,7 +40,7 @@ start dockerd dockerd --config-file "${run}/daemon.json" --host "${DOCKER_HOST}"
 	--default-ulimit nofile=4096:4096
 
 await docker info
-# The layers of earlier tests, whose caches are gone.
+# The layers of earlier tests are removed, because their caches are gone.
 for engine in podman docker; do
 	"${engine}" ps --all --quiet | xargs --no-run-if-empty "${engine}" rm --force >/dev/null
 	"${engine}" images --format '{{.Repository}}:{{.Tag}}' localhost/nvoverlay-layer |

@@ -7,7 +7,7 @@ use super::cluster::{Cluster, SlowDisk, lab_with};
 use crate::support::{finish, repository, run, start};
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn doctor_checks_a_node_of_each_kind() {
     let lab = lab_with(&[]);
     let home = SlowDisk::mount(&lab, "home", 0);
@@ -19,7 +19,7 @@ fn doctor_checks_a_node_of_each_kind() {
 
     doctor("--slurm=big=90,580.95.05 --slurm=small=86")
         .ok()
-        .says("ok   build node: container: it can run")
+        .says("ok   build node: container: the container can run")
         .says("ok   big node: container on GPU 0: cuInit works")
         .says("ok   small node: container on GPU 1: cuInit works");
     assert_eq!(files(), before);
@@ -30,7 +30,7 @@ fn doctor_checks_a_node_of_each_kind() {
     ))
     .exits(3)
     .says("FAIL big node: GPU: the node has driver 580.95.05, not 570.1")
-    .says("FAIL small node: GPU: Slurm gave an sm_86, not an sm_90")
+    .says("FAIL small node: GPU: Slurm gave the job an sm_86, not an sm_90")
     .says("own is not shared with the login node")
     .says("and not on the node's own disk")
     .says("ok   build node: project");

@@ -78,7 +78,7 @@ impl Demo {
 }
 
 impl Project {
-    /// A ::gentoo of this project's own, with one more ebuild.
+    /// Adds an ebuild to this project's own copy of the ::gentoo repository.
     pub fn add_to_gentoo(&self, name: &str, body: &str) {
         let tree = self.outside("gentoo");
         if !tree.exists() {
@@ -95,7 +95,7 @@ impl Project {
         );
     }
 
-    /// Returns the options that run cells in the rig, with the project's own ::gentoo if it has one.
+    /// Returns the options that run cells in the test environment, with the project's own ::gentoo if it has one.
     pub fn setup(&self, engine: &str) -> Vec<String> {
         let mut setup = Demo::setup(engine);
         if self.outside("gentoo").exists() {
@@ -106,7 +106,7 @@ impl Project {
     }
 }
 
-/// Each test's outcome, by its name.
+/// Returns the outcome of each test, by the test's name.
 pub fn outcomes(cell: &Value) -> BTreeMap<&str, &str> {
     let tests = cell["suites"]
         .as_array()

@@ -27,11 +27,11 @@ const ROWS: [(&str, &str, &str, bool); 14] = [
 #[derive(Clone)]
 pub struct Matrix(pub Value);
 
-/// One of its cells.
+/// One cell of the made-up results.
 pub struct Planted(pub Value);
 
 impl Matrix {
-    /// Every cell passes. Three more are excluded.
+    /// Makes results in which every cell passes. Three further cells are excluded.
     pub fn green() -> Self {
         let mut run: Value =
             serde_json::from_str(include_str!("../../fixtures/results-format-1.json")).unwrap();
@@ -68,7 +68,7 @@ impl Matrix {
         Self(run)
     }
 
-    /// A bad cuDNN, a compile error on one CUDA release, and a broken host.
+    /// Makes results with a bad cuDNN, a compile error on one CUDA release, and a broken host.
     pub fn with_three_faults() -> Self {
         Self::green().with(|cell| {
             if cell.is("dev-libs/nccl") && cell.0["cell"]["cuda"] == "12.6" {
@@ -92,7 +92,7 @@ impl Matrix {
         self.0["cells"].as_array_mut().unwrap()
     }
 
-    /// Reports it in the folder `N`, as of January N, and after the night before if there is one.
+    /// Writes the report of night N, dated January N, into the folder `N`. The report follows any previous night.
     pub fn report(mut self, project: &Project, night: u32) -> Value {
         self.0["started"] = json!(format!("2026-01-{night:02}T02:00:00Z"));
         project.write(&format!("{night}/results.json"), self.0.to_string());

@@ -1,4 +1,4 @@
-//! What the tests share: scratch projects, a web server, and the rig's Gentoo-like system.
+//! Helpers that the tests share: scratch projects, a web server, and the test environment's Gentoo-like system.
 
 mod archives;
 pub mod bench;
@@ -54,7 +54,7 @@ pub fn some<T>(few: usize, cases: impl IntoIterator<Item = T>) -> impl Iterator<
         .take(if is_long() { usize::MAX } else { few })
 }
 
-/// A folder that Portage's build user can enter.
+/// Makes a temporary folder that Portage's build user can enter.
 pub fn scratch() -> tempfile::TempDir {
     use std::os::unix::fs::PermissionsExt;
     tempfile::Builder::new()
@@ -72,7 +72,7 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-/// What a command did.
+/// The exit status and the output of a finished command.
 pub struct Ran {
     pub code: Option<i32>,
     pub stdout: String,

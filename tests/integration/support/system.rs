@@ -1,4 +1,4 @@
-//! A throwaway Gentoo-like system: the rig's root folder with real Portage, and a project's overlay.
+//! A throwaway Gentoo-like system: the test environment's root folder with real Portage, and a project's overlay.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,7 +14,7 @@ pub struct System {
 }
 
 impl System {
-    /// The project is at /project, this repository at /source, and `nvoverlay` on the PATH.
+    /// Makes a system with the project at /project, this repository at /source, and `nvoverlay` on the PATH.
     pub fn new(project: &Project) -> Self {
         let mut system = Self {
             folder: scratch(),
@@ -50,7 +50,7 @@ impl System {
         self.binds.push((host, inside.to_owned()));
     }
 
-    /// Bash as root, with the environment of a fresh login. Changes to the system last.
+    /// Runs bash as root, with the environment of a fresh login. Changes to the system stay for later calls.
     pub fn sh(&self, script: &str) -> Ran {
         let mut command = Command::new("unshare");
         command
@@ -103,7 +103,7 @@ impl System {
     }
 }
 
-/// The shipped specs, with scratch locks for the rig's stand-in archives, which are in its DISTDIR.
+/// Makes a project with the shipped specs, locked to the test archives. The archives are in the project's DISTDIR.
 pub fn stack_project() -> Project {
     let project = Project::frozen();
     let standins = rig().join("standins");
@@ -111,7 +111,7 @@ pub fn stack_project() -> Project {
         .bash("rm specs/{dev-util/cuda,dev-libs/cu*,sci-ml/tensorrt}/lock.json")
         .ok();
     project.edit("specs/overlay.yaml", "[amd64, arm64]", "[amd64]");
-    // The stand-in toolkit's libraries and their headers are empty, so only its test of compat.yaml can be kept.
+    // The test archives have empty CUDA libraries and headers, so only the toolkit's test of compat.yaml is kept.
     project.append(
         "specs/dev-util/cuda/package.yaml",
         r#"  ">=12": {test: {commands: null}}
