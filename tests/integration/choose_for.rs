@@ -1,4 +1,4 @@
-//! `nvidia-stack choose --for`, with real Portage as the judge.
+//! Tests of `nvidia-stack choose --for`. Real Portage checks each choice.
 
 use crate::support::{Project, System, TOOLKIT, some};
 
@@ -9,8 +9,9 @@ fn user() -> (Project, System) {
     (project, system)
 }
 
-/// Each has a GPU and a driver, then the toolkit for a package that takes any, and that for one that needs 12.9.
-/// They follow from NVIDIA's tables: CUDA 13 needs sm_75 and driver 580, CUDA 12 needs driver 525, and sm_120 needs 12.8.
+/// Each row has a GPU architecture, a driver version, the CUDA toolkit for a package that accepts any toolkit, and the
+/// toolkit for a package that needs 12.9. The expected toolkits follow from NVIDIA's tables: CUDA 13 needs sm_75 and
+/// driver 580, CUDA 12 needs driver 525, and sm_120 needs CUDA 12.8.
 const MACHINES: [(u32, &str, &str, Option<&str>); 8] = [
     (120, "570.86.16", "12.8", Some("12.9")),
     (61, "470.256.02", "11.8", None),
@@ -47,7 +48,7 @@ fn each_machine_gets_a_toolkit(system: &System, demanding: &str, others: &[&str]
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn each_machine_gets_a_toolkit_that_suits_the_package_too() {
     let (_project, system) = user();
     let others = Vec::from_iter(some(1, ["sci-ml/server", "sci-ml/tensors"]));
@@ -55,7 +56,7 @@ fn each_machine_gets_a_toolkit_that_suits_the_package_too() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn pytorch_gets_its_libraries_or_the_gpu_is_named_as_the_obstacle() {
     let project = Project::frozen();
     let system = System::of_a_user(&project);
@@ -76,7 +77,8 @@ fn pytorch_gets_its_libraries_or_the_gpu_is_named_as_the_obstacle() {
         .says("dev-libs/cusparselt-");
 }
 
-/// The folder has `gentoo` and `guru`, each with some real ebuilds. Their other dependencies get doubles.
+/// NVOVERLAY_CONSUMERS must name a folder with the repositories `gentoo` and `guru`, each with some real ebuilds.
+/// Empty ebuilds replace their other dependencies.
 #[test]
 #[ignore = "needs real ebuilds: set NVOVERLAY_CONSUMERS and use tests/run"]
 fn real_ebuilds_get_a_toolkit_on_each_machine() {
@@ -100,7 +102,7 @@ fn real_ebuilds_get_a_toolkit_on_each_machine() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_conflict_is_one_sentence_that_names_both_demands() {
     let (_project, system) = user();
     system.add_ebuild("sci-ml/old-1", &format!("RDEPEND='<{TOOLKIT}-12.7'"));
@@ -138,7 +140,7 @@ fn a_conflict_is_one_sentence_that_names_both_demands() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn it_warns_when_the_masks_hide_a_version_that_the_package_needs() {
     let (_project, system) = user();
     let warning = "hide sci-ml/cudnn-frontend-99::gentoo, which would meet this need";
@@ -162,7 +164,7 @@ fn it_warns_when_the_masks_hide_a_version_that_the_package_needs() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_later_choice_still_suits_earlier_targets_and_installed_packages() {
     let (_project, system) = user();
     let machine = "--sm 120 --driver 570.86.16";
@@ -187,7 +189,7 @@ fn a_later_choice_still_suits_earlier_targets_and_installed_packages() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_target_that_cannot_be_installed_is_refused_and_nothing_is_written() {
     let (_project, system) = user();
     system.add_ebuild("sci-ml/broken-1", "RDEPEND=sci-ml/absent");
@@ -218,7 +220,7 @@ fn a_target_that_cannot_be_installed_is_refused_and_nothing_is_written() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_package_with_no_cuda_flag_gets_the_gpu_through_its_dependencies() {
     let (_project, system) = user();
     system.add_ebuild("sci-ml/vision-1", "RDEPEND=sci-ml/tensors:=");
@@ -245,7 +247,7 @@ fn a_package_with_no_cuda_flag_gets_the_gpu_through_its_dependencies() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn an_installed_package_may_keep_a_library_below_its_pin() {
     let (_project, system) = user();
     system.add_ebuild("dev-libs/cudnn-8.9.7.29", "");

@@ -1,4 +1,4 @@
-//! `nvidia-stack choose`, held against real Portage and against `plan`.
+//! Tests that compare `nvidia-stack choose` with real Portage and with `plan`.
 
 use std::collections::BTreeSet;
 
@@ -21,7 +21,7 @@ fn runnable(project: &Project, cells: &str) -> BTreeSet<String> {
         .collect()
 }
 
-/// Lists the versions of `packages` that Portage may install, in the same form.
+/// Lists the versions of `packages` that Portage may install, in the same form as `runnable`.
 fn visible(system: &System, packages: &str) -> BTreeSet<String> {
     let script = format!("portageq pquery {packages} | sed -E 's/-r[0-9]+$//'");
     let listing = system.sh(&script).ok().stdout;
@@ -29,7 +29,7 @@ fn visible(system: &System, packages: &str) -> BTreeSet<String> {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
     let (project, system) = user();
     let table: serde_json::Value =
@@ -58,7 +58,8 @@ fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
                 planned.is_subset(&visible),
                 "{case}: {planned:?} {visible:?}"
             );
-            // A cell has USE=test, so `plan` also rules out a version whose tests need more than it does.
+            // A cell has USE=test, so `plan` also excludes a version whose tests have stricter needs than the package
+            // itself.
             for version in visible.difference(&planned) {
                 system.pretend(&format!("~{version}")).ok();
                 system
@@ -70,7 +71,7 @@ fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn it_reads_the_gpus_and_writes_nothing_without_consent() {
     let (_project, system) = user();
     let on = |gpus: &str, answer: &str| {
@@ -109,7 +110,7 @@ fn it_reads_the_gpus_and_writes_nothing_without_consent() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn driver_550_gets_the_toolkit_that_most_software_can_use() {
     let (_project, system) = user();
     system.add_consumers();
@@ -122,7 +123,7 @@ fn driver_550_gets_the_toolkit_that_most_software_can_use() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run() {
     let project = Project::frozen();
     let lock = "specs/dev-libs/cudnn/lock.json";
@@ -163,7 +164,7 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
     );
     project.write(lock, whole_lock);
 
-    // A new revision mends the pinned version, so it must get through.
+    // A new revision fixes the pinned version, so the pin must allow the new revision.
     project.edit(
         "specs/dev-libs/cudnn/package.yaml",
         "revision: 100",
@@ -177,7 +178,7 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_pins_hold_against_other_repositories() {
     let (_project, system) = user();
     let picks_ours = || {
@@ -210,7 +211,7 @@ fn the_pins_hold_against_other_repositories() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_later_mask_of_the_overlay_still_reaches_the_pinned_version() {
     let (project, system) = user();
     system.choose("").ok().says("tensorrt 11.5.0");
@@ -226,7 +227,7 @@ fn a_later_mask_of_the_overlay_still_reaches_the_pinned_version() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn builds_get_the_users_gpus_unless_the_user_has_other_values() {
     let (_project, system) = user();
     system.add_consumers();
@@ -256,7 +257,7 @@ fn builds_get_the_users_gpus_unless_the_user_has_other_values() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn an_orin_gets_the_jetson_builds() {
     let (_project, system) = user();
     system
@@ -277,7 +278,7 @@ fn an_orin_gets_the_jetson_builds() {
         .says("cudnn-linux-aarch64")
         .never_says("sbsa");
 
-    // Thor is a Jetson too, but NVIDIA gives it the builds for servers.
+    // Thor is also a Jetson, but it uses NVIDIA's builds for servers.
     system.choose("--sm 110 --driver 580").ok();
     system
         .sh("emerge -pf dev-libs/cudnn")
@@ -287,7 +288,7 @@ fn an_orin_gets_the_jetson_builds() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn undo_leaves_etc_as_it_was() {
     let (_project, system) = user();
     system.add_consumers();
@@ -307,7 +308,7 @@ fn undo_leaves_etc_as_it_was() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_file_in_place_of_a_folder_is_kept_and_the_remedy_works() {
     let (_project, system) = user();
     let mask = "/etc/portage/package.mask";
@@ -323,7 +324,7 @@ fn a_file_in_place_of_a_folder_is_kept_and_the_remedy_works() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn lines_that_portage_has_added_are_kept_and_an_unmask_that_lifts_a_pin_is_named() {
     let (_project, system) = user();
     system.add_consumers();
@@ -347,7 +348,7 @@ fn lines_that_portage_has_added_are_kept_and_an_unmask_that_lifts_a_pin_is_named
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_installed_program_finds_the_overlay_and_announces_each_downgrade() {
     let project = stack_project();
     let system = System::of_a_user(&project);
@@ -367,7 +368,7 @@ fn the_installed_program_finds_the_overlay_and_announces_each_downgrade() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn emerge_warns_of_a_gpu_or_driver_that_a_package_cannot_use() {
     let (_project, system) = user();
     for (machine, ebuild, warning) in [

@@ -1,4 +1,4 @@
-//! Sources beside upstream's own, and live ebuilds.
+//! Tests of extra distfiles beside upstream's main source, and of live ebuilds.
 
 use crate::support::{Project, SOURCE_SPEC, System, packed, sha256};
 
@@ -101,7 +101,7 @@ fn a_fetch_restricted_file_is_taken_from_distdir_and_never_requested() {
     project
         .bash("printf sdk > $DISTDIR/sdk-1.0.zip; nvoverlay bump demo --to 1.0")
         .exits(3)
-        .says("not what its name says");
+        .says("not the kind of file that its name says");
     let sdk = packed("sdk.zip", "sdk", "the kit");
     std::fs::write(project.outside("distfiles/sdk-1.0.zip"), &sdk).unwrap();
     project
@@ -193,8 +193,8 @@ fn a_live_ebuild_clones_has_no_keywords_and_needs_no_revision_or_proof() {
     project.run("publish --require results").ok();
 }
 
-/// Locks a package whose source is the asset `source`. Each of `distfiles` is a name, and then any flag.
-/// Every archive holds one file, in a folder that has the archive's name with hyphens for its dots.
+/// Locks a package whose source is the asset `source`. Each entry of `distfiles` is a file name and an optional USE
+/// flag. Every archive contains one file, in a folder that is named like the archive, with hyphens instead of dots.
 fn lock_archives(project: &Project, package: &str, source: &str, distfiles: &[&str], more: &str) {
     let serve = |folder: &str, name: &str| {
         let kind = match name.rsplit('.').next().unwrap() {
@@ -229,7 +229,7 @@ distfiles: [{}]
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn every_kind_of_archive_is_unpacked_and_pkgcheck_is_clean() {
     const INSTALLS: &str = "phases:
   src_install: |
@@ -256,7 +256,7 @@ fn every_kind_of_archive_is_unpacked_and_pkgcheck_is_clean() {
     system
         .sh("echo app-misc/mixed on > /etc/portage/package.use/mixed")
         .ok();
-    // The system has no unzip until a dependency brings it.
+    // The system has no unzip until Portage installs it as a dependency.
     system.emerge("app-misc/zipped app-misc/mixed");
     let list = "cd /usr/share; tar -xOf mixed/d-1; echo; grep -h '' {zipped,mixed}/*/content";
     assert_eq!(

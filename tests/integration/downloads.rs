@@ -1,4 +1,5 @@
-//! A download is believed only when it is whole and what it claims to be, and a distfile is known by its URL.
+//! Tests that a download is accepted only if it is complete and of the expected kind, and that a distfile is identified
+//! by its URL.
 
 use crate::support::{Project, Reply, SOURCE_SPEC, packed, redistrib_for_both, sha256};
 
@@ -24,22 +25,22 @@ fn what_is_no_whole_archive_is_not_locked() {
     let mut flipped = whole.clone();
     flipped[2000] ^= 1;
     for (body, reply, cause) in [
-        (Vec::new(), None, "it is empty"),
+        (Vec::new(), None, "the file is empty"),
         (
             b"\n<!DOCTYPE html><title>Oops</title>".to_vec(),
             None,
-            "it is a web page",
+            "the file is a web page",
         ),
         (
             br#"{"error": "not found"}"#.to_vec(),
             None,
-            "not what its name says",
+            "not the kind of file that its name says",
         ),
         (flipped, None, "checksum"),
         (
             whole.clone(),
             Some(Reply::NoLength(whole.len() - 4)),
-            "is not whole",
+            "is incomplete",
         ),
         (whole.clone(), Some(Reply::Part(100)), "sent 100 of"),
     ] {
@@ -92,7 +93,7 @@ fn each_format_is_read_as_its_own_tool_writes_it_and_refused_when_cut() {
         project
             .server
             .put(&format!("/dl/{name}"), &whole[..(whole.len() / 2).min(512)]);
-        project.run("bump").exits(3).says("is not whole");
+        project.run("bump").exits(3).says("is incomplete");
         project.server.put(&format!("/dl/{name}"), whole);
         project.run("bump").ok();
         let ebuild = project.read(&format!("overlay/app-misc/demo/demo-{version}.ebuild"));
@@ -149,7 +150,7 @@ fn an_error_page_in_distdir_is_not_reused() {
 #[test]
 fn the_source_folder_of_a_renamed_repository_comes_from_its_archive() {
     let project = Project::with_demo(SOURCE_SPEC);
-    // As GitHub does, git puts a header with the commit's id before the folder.
+    // Like GitHub, `git archive` puts a header with the commit's id before the folder.
     let pack = "git init -q; git add specs; git -c user.name=T -c user.email=t@example.org commit -qm x
         git archive --prefix=NewName-2.0/ -o ../new.tar.gz HEAD; git archive -o ../loose.tar.gz HEAD:specs";
     project.bash(pack).ok();

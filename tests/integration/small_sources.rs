@@ -1,9 +1,9 @@
-//! The shipped specs that follow GitHub, under real emerge, with small trees in place of upstream's.
+//! Tests, with real emerge, of the shipped specs that follow GitHub. Small source folders replace upstream's archives.
 
 use crate::support::{Project, System, rig, some, stack_project};
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_frontends_samples_have_names_of_their_own() {
     let project = stack_project();
     project.lock_small_source("sci-ml/cudnn-frontend", "v1.24.0");
@@ -34,7 +34,7 @@ fn the_frontends_samples_have_names_of_their_own() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn nccl_finds_a_gcc_that_nvcc_accepts_under_the_chost_of_arm64() {
     const CHOST: &str = "aarch64-unknown-linux-gnu";
     let project = stack_project();
@@ -42,7 +42,7 @@ fn nccl_finds_a_gcc_that_nvcc_accepts_under_the_chost_of_arm64() {
     let mut system = System::new(&project);
     system.bind(rig().join("compilers"), "/srv");
     system.add_snippet();
-    // The compilers are this machine's, in the folders that they have on arm64. CUDA 13.0 refuses gcc 16.
+    // This machine's compilers move to the folders that they would have on arm64. CUDA 13.0 refuses gcc 16.
     system
         .sh(&format!(
             "mv /usr/x86_64-pc-linux-gnu /usr/{CHOST}; ln -s /srv/gcc-bin/{{13,16}} /usr/{CHOST}/gcc-bin
@@ -107,7 +107,7 @@ fn a_bump_adds_an_nvbit_for_todays_drivers_and_keeps_the_old_one() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn each_later_layout_of_nvbit_installs_and_its_test_builds_a_tool() {
     let project = stack_project();
     project.serve_nvbit(&["v1.8.2", "v1.7.5"]);
@@ -120,7 +120,7 @@ fn each_later_layout_of_nvbit_installs_and_its_test_builds_a_tool() {
         .sh("sed -i s/toolkit-13.1/toolkit-13/ /etc/portage/package.mask/nvidia-stack")
         .ok();
     system.emerge("dev-util/nvidia-cuda-toolkit");
-    // There is no GPU to ask.
+    // There is no GPU, so a script answers the query for the GPU architecture.
     system
         .sh(
             "printf '#!/bin/sh\\necho 90\\n' > /opt/cuda/bin/__nvcc_device_query

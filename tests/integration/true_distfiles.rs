@@ -1,6 +1,6 @@
-//! Packages built from upstream's own archives, which the shipped Manifests verify.
+//! Tests that build packages from upstream's own archives, which the shipped Manifests verify.
 //!
-//! Put the archives in a folder and name it in NVOVERLAY_DISTFILES. `tests/run` leaves these tests out without it.
+//! Put the archives in a folder, and set NVOVERLAY_DISTFILES to that folder. Otherwise `tests/run` omits these tests.
 
 use crate::support::{Project, System, stack_project};
 
@@ -15,7 +15,7 @@ fn system_with(project: &Project, distfile: &str) -> System {
 }
 
 #[test]
-#[ignore = "needs the rig and NVOVERLAY_DISTFILES"]
+#[ignore = "needs the test environment and NVOVERLAY_DISTFILES"]
 fn find_package_finds_the_frontend_with_each_toolkit() {
     let project = stack_project();
     let system = system_with(&project, "cudnn-frontend-1.24.0.tar.gz");
@@ -33,7 +33,7 @@ fn find_package_finds_the_frontend_with_each_toolkit() {
 }
 
 #[test]
-#[ignore = "needs the rig and NVOVERLAY_DISTFILES"]
+#[ignore = "needs the test environment and NVOVERLAY_DISTFILES"]
 fn an_nvbit_tool_compiles_against_the_installed_package() {
     let project = stack_project();
     let system = system_with(&project, "nvbit-Linux-x86_64-1.5.5.tar.bz2");
