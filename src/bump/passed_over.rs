@@ -142,7 +142,9 @@ impl Reason {
             Self::NeedsPerson(why) => format!("it needs a person: {why}"),
             Self::Yanked => "upstream has yanked it".to_owned(),
             Self::Unspellable => "Gentoo cannot spell its version".to_owned(),
-            Self::UnknownCudaMajor => "compat.yaml knows no release of this CUDA major version".to_owned(),
+            Self::UnknownCudaMajor => {
+                "compat.yaml knows no release of this CUDA major version".to_owned()
+            }
             Self::Unmatched => {
                 "the spec's `tag` does not match; add a pattern to `tag`, or to `ignore`".to_owned()
             }

@@ -6,7 +6,8 @@ pub const SPEC: &str = "A spec is a package's package.yaml, which a person write
 pub const LOCK: &str =
     "A lock is a package's lock.json, where nvoverlay records versions, distfiles and digests.";
 pub const FEED: &str = "A feed is the place where upstream lists its releases.";
-pub const PASSED_OVER: &str = "A release is passed over if it is newer, but `bump` does not take it.";
+pub const PASSED_OVER: &str =
+    "A release is passed over if it is newer, but `bump` does not take it.";
 pub const CELL: &str =
     "A cell is one package version with one GPU architecture, CUDA release and set of USE flags.";
 pub const LAYER: &str = "A layer is a set of emerged dependencies that is kept for later builds.";

@@ -59,7 +59,8 @@ impl<'a> Builder<'a> {
         })?;
         if let Some(flag) = job.build.target.masked_flag(&stack.target.merge) {
             let problem = format!("a profile masks {flag} for {}", job.build.target.name);
-            let remedy = format!("Turn the flag off with --use=-{flag}, or unmask it in the image.");
+            let remedy =
+                format!("Turn the flag off with --use=-{flag}, or unmask it in the image.");
             return Err(HostError::new(problem, remedy).into());
         }
         let files = JobFiles::for_building(job, &stack)
@@ -142,7 +143,9 @@ impl<'a> Builder<'a> {
         let failure = self.job.running().join(format!("failed/{:.24}", layer.key));
         let source = layers.push(&layer.key, steps, |steps, vacancy| {
             if let Ok(step) = fs::read_json::<Step>(&failure) {
-                steps.tell(format!("an earlier build of this run failed to install {names}"))?;
+                steps.tell(format!(
+                    "an earlier build of this run failed to install {names}"
+                ))?;
                 steps.taken.push(step);
                 return Err(Stop::Step);
             }

@@ -18,7 +18,7 @@ use super::step::{Container, StepKind, Steps, Stop};
 use super::transcript::{BUILD, TEST, Transcript};
 use crate::cuda::Gpu;
 use crate::gentoo::Digest;
-use crate::judge::{Ending, Evidence, CellVerdict, Step, judge};
+use crate::judge::{CellVerdict, Ending, Evidence, Step, judge};
 use crate::plan::Reach;
 use crate::results::{CellResult, Phase};
 use crate::sys::{fs, interrupt};

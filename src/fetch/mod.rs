@@ -42,7 +42,9 @@ pub enum FetchError {
     RateLimited { url: String, limit: Limit },
     #[error("{url}: {why}")]
     BadReply { url: String, why: String },
-    #[error("{name} from {url} is incomplete, or is not the kind of file that its name says: {cause}")]
+    #[error(
+        "{name} from {url} is incomplete, or is not the kind of file that its name says: {cause}"
+    )]
     Broken {
         name: DistName,
         url: String,

@@ -107,7 +107,10 @@ impl Transfer<'_> {
         if !goes_on_from(0, &response) {
             return Err(FetchError::bad_reply(
                 url,
-                format!("the server answers {}, but does not send the whole file", response.status()),
+                format!(
+                    "the server answers {}, but does not send the whole file",
+                    response.status()
+                ),
             ));
         }
         Ok(response)

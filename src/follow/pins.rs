@@ -95,7 +95,9 @@ impl<'a> Pair<'a> {
         let has_old_url = |it: &Distfile| self.old_files.iter().any(|old| old.url() == it.url());
         if !has_old_url(file) {
             if self.old_files.iter().any(|old| old.name == file.name) {
-                return Some("gives the new release's file the same name as the old release's file");
+                return Some(
+                    "gives the new release's file the same name as the old release's file",
+                );
             }
             let old = BTreeSet::from_iter(self.old_files.iter().flat_map(|it| hashes(it.url())));
             let has_old_hash = hashes(file.url()).any(|it| old.contains(it));

@@ -103,7 +103,9 @@ impl fmt::Display for Objection {
     /// Writes the reason in one line.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.reason {
-            Reason::Stranded(stranded) => write!(f, "{stranded}, which the overlay does not provide"),
+            Reason::Stranded(stranded) => {
+                write!(f, "{stranded}, which the overlay does not provide")
+            }
             Reason::Failure(result, how) => write!(f, "{} fails: {how}", result.cell),
             Reason::Inconclusive(result) => {
                 let error = result.first_error();

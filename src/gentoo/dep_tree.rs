@@ -218,7 +218,10 @@ fn parse_members<'a, T: FromStr<Err = Invalid>>(
             ));
         }
         if depth == MAX_DEPTH {
-            return Err(invalid(word, &format!("groups may nest at most {MAX_DEPTH} deep")));
+            return Err(invalid(
+                word,
+                &format!("groups may nest at most {MAX_DEPTH} deep"),
+            ));
         }
         members.push(Dep::Group(
             group,

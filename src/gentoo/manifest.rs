@@ -147,7 +147,9 @@ impl FromStr for Manifest {
                 }
             }
             let entry = DistEntry {
-                size: size.parse().map_err(|_| invalid("its size is not a number"))?,
+                size: size
+                    .parse()
+                    .map_err(|_| invalid("its size is not a number"))?,
                 digests,
             };
             let known: &mut DistEntry = entries

@@ -176,7 +176,10 @@ fn close(test: &mut Test) {
         _ => false,
     };
     if is_unfounded {
-        test.message = format!("the journal gives the test the outcome {}, but no attempt supports that", test.outcome);
+        test.message = format!(
+            "the journal gives the test the outcome {}, but no attempt supports that",
+            test.outcome
+        );
         test.outcome = Outcome::NotRun;
     }
     // A single attempt only repeats the test's own fields.

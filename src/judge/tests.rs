@@ -2,10 +2,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::cell_verdict::CellVerdict;
 use super::evidence::{EbuildId, Ending, Event, Evidence, Step, Subject};
 use super::excerpt::Excerpt;
 use super::journal::Journal;
-use super::cell_verdict::CellVerdict;
 use super::verdict::judge;
 use crate::results::{Outcome, Verdict};
 

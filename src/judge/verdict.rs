@@ -1,8 +1,8 @@
 //! Decides a cell's verdict from Portage's steps and from the outcomes of the tests.
 
+use super::cell_verdict::CellVerdict;
 use super::evidence::{Ending, Event, Evidence, Step};
 use super::journal::{End, Journal};
-use super::cell_verdict::CellVerdict;
 use crate::results::{Blame, Failure, Outcome, Phase, Suite, Test, Verdict};
 use crate::spec::Framework;
 
@@ -71,7 +71,8 @@ fn failure(evidence: &Evidence) -> Option<Failure> {
         .iter()
         .any(|step| step.has_merged(&subject.ebuild))
     {
-        let message = "emerge succeeded, but Portage's hooks never reported that the package was merged";
+        let message =
+            "emerge succeeded, but Portage's hooks never reported that the package was merged";
         return CellVerdict::machine_fault(Phase::Merge, message).failure;
     }
     if let Some(message) = failed_tests(&evidence.journal) {
@@ -116,12 +117,11 @@ fn without_failure(journal: &Journal) -> CellVerdict {
     }
     let mut decided = CellVerdict::plain(Verdict::Built);
     if any(|test| test.outcome == Outcome::SkippedByRule) {
-        let note = "skip rules leave out every test, so this cell shows only that the package builds";
+        let note =
+            "skip rules leave out every test, so this cell shows only that the package builds";
         decided.notes.push(note.to_owned());
     } else if !journal.filters.is_empty() {
-        decided
-            .notes
-            .push("no test matches the filter".to_owned());
+        decided.notes.push("no test matches the filter".to_owned());
     }
     decided
 }

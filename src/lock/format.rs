@@ -121,7 +121,9 @@ fn fault(lock: &Lock) -> Option<String> {
     let mut pairs = lock.releases.windows(2);
     if let Some(pair) = pairs.find(|pair| pair[0].version >= pair[1].version) {
         let version = &pair[1].version;
-        return Some(format!("version {version} is in the lock twice, or out of order"));
+        return Some(format!(
+            "version {version} is in the lock twice, or out of order"
+        ));
     }
     if let Some(version) = lock.versions().find(|version| lock.hold(version).is_some()) {
         return Some(format!("version {version} is both locked and held"));

@@ -101,8 +101,12 @@ impl<'a> Pinner<'a, '_> {
                     .is_none()
         };
         let last = self.versions_of(ebuild.name()).rfind(fits);
-        let advice =
-            last.map(|other| format!(": {} is the last version that runs on this GPU", other.release.version));
+        let advice = last.map(|other| {
+            format!(
+                ": {} is the last version that runs on this GPU",
+                other.release.version
+            )
+        });
         Some(format!(
             "{}-{} {why}{}",
             ebuild.name(),
@@ -208,7 +212,8 @@ impl<'a> CellRules<'a, '_> {
                 atoms.iter().chain(asked).unique_by(ToString::to_string),
                 " "
             ),
-            why.as_deref().unwrap_or("no version in the overlay matches")
+            why.as_deref()
+                .unwrap_or("no version in the overlay matches")
         )
     }
 }

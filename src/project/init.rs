@@ -50,7 +50,10 @@ pub(super) fn write_new(root: &Path, files: &Files) -> Result<(), ProjectError> 
         }
     }
     if !taken.is_empty() {
-        let message = format!("these files already exist, and this command would overwrite them:\n  {}", join(taken, "\n  "));
+        let message = format!(
+            "these files already exist, and this command would overwrite them:\n  {}",
+            join(taken, "\n  ")
+        );
         return Err(ProjectError::BadArgument(message));
     }
     fs::create_dir(root)?;

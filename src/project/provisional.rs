@@ -94,7 +94,9 @@ pub fn with_rows(table: &str, releases: &[Version]) -> Result<String, Problem> {
                 COMPAT_TABLE,
                 format!("a row for CUDA {release} cannot be added at the end"),
             );
-            return Err(problem.help("add the row yourself, as a copy of the row for the previous release"));
+            return Err(
+                problem.help("add the row yourself, as a copy of the row for the previous release")
+            );
         }
     }
     Ok(text)

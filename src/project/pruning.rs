@@ -81,7 +81,9 @@ impl Snapshot {
             };
             let release = listed.release();
             if surplus.versions.remove(&release) {
-                surplus.notes.push(format!("{release} stays, because {why}"));
+                surplus
+                    .notes
+                    .push(format!("{release} stays, because {why}"));
             }
         }
     }

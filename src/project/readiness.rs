@@ -75,7 +75,10 @@ impl Workspace {
         self.valid_bash(update)?;
         let dangling = dangling(&self.project, &self.locks, update)?;
         if !dangling.is_empty() {
-            let message = format!("nothing was published, because these dependencies cannot be met:\n  {}", join(dangling, "\n  "));
+            let message = format!(
+                "nothing was published, because these dependencies cannot be met:\n  {}",
+                join(dangling, "\n  ")
+            );
             return Err(ProjectError::NotReady(message));
         }
         Ok(())

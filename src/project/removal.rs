@@ -28,7 +28,9 @@ impl Workspace {
         let heirs = join(heirs.filter(|heir| *heir != name), ", ");
         if !heirs.is_empty() {
             let problem = Problem::in_file(folder, format!("this spec is extended by {heirs}"));
-            return Err(problem.help("first drop each package that extends it").into());
+            return Err(problem
+                .help("first drop each package that extends it")
+                .into());
         }
         self.refuse_to_lose_work(&folder)?;
         self.refuse_to_strand(name)?;

@@ -51,7 +51,9 @@ impl Ebuild<'_> {
 fn no_source(ebuild: &Ebuild<'_>) -> Option<Problem> {
     let message = match ebuild.spec.upstream {
         _ if ebuild.is_live() => return None,
-        Upstream::Git(_) if ebuild.release.commit.is_none() => "no commit is locked for this version",
+        Upstream::Git(_) if ebuild.release.commit.is_none() => {
+            "no commit is locked for this version"
+        }
         Upstream::Git(_) | Upstream::Absent => return None,
         _ if ebuild.archives.is_empty() => {
             "no archive is locked for the overlay's CPU architectures and CUDA major versions"
@@ -172,7 +174,8 @@ fn unknown_majors(ebuild: &Ebuild<'_>) -> Option<Problem> {
         return None;
     }
     let message = "the feed does not say which CUDA major versions its archives are for";
-    let help = "list them under `cuda: majors:`, or give `install` if the package is not a CUDA library";
+    let help =
+        "list them under `cuda: majors:`, or give `install` if the package is not a CUDA library";
     Some(ebuild.problem(&["build"], "", message).help(help))
 }
 
@@ -198,8 +201,7 @@ fn too_many_archives(ebuild: &Ebuild<'_>, platforms: &BTreeSet<Platform>) -> Opt
         return None;
     }
     let message = "`install` takes one archive for each platform, but a platform has several";
-    let help =
-        "choose one archive with `cuda: majors:`, or remove `install` to get a build for each CUDA major version";
+    let help = "choose one archive with `cuda: majors:`, or remove `install` to get a build for each CUDA major version";
     Some(ebuild.problem(&["build"], "install", message).help(help))
 }
 

@@ -14,8 +14,7 @@ use crate::lock::{LockedFile, Release, Requires};
 use crate::python::{ExtraName, PythonVersion, Requirement, normal_name};
 use crate::spec::{Dependency, Project, ProjectName, Spec};
 
-const ANSWER: &str =
-    "name the atom that meets the requirement under `python: map:` in the spec, or list the requirement under `python: drop:`";
+const ANSWER: &str = "name the atom that meets the requirement under `python: map:` in the spec, or list the requirement under `python: drop:`";
 
 #[derive(Debug, Default)]
 pub struct PythonPackage<'a> {
@@ -94,8 +93,12 @@ impl<'a> PythonPackage<'a> {
         let extras = extras(spec, release);
         let all = release.requires.iter();
         for (requires, text) in all.flat_map(|it| list(it).iter().map(move |text| (it, text))) {
-            let question =
-                |why: &str| format!("the release requires `{}`, but {why}; {ANSWER}", printable(text));
+            let question = |why: &str| {
+                format!(
+                    "the release requires `{}`, but {why}; {ANSWER}",
+                    printable(text)
+                )
+            };
             let Ok(requirement) = text.parse::<Requirement>() else {
                 self.questions
                     .insert(question("that is not a valid requirement"));
@@ -243,7 +246,8 @@ fn unknown_extras(spec: &Spec, release: &Release) -> Vec<String> {
             .all(|it| it.marker.evaluate_extras(&with) == it.marker.evaluate_extras(&[]))
     };
     let unknown = spec.python.extras.iter().filter(adds_nothing);
-    let question = |it| format!("the release has no extra `{it}`; correct `python: extras:` in the spec");
+    let question =
+        |it| format!("the release has no extra `{it}`; correct `python: extras:` in the spec");
     unknown
         .filter(|_| !release.requires.is_empty())
         .map(question)

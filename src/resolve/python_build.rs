@@ -39,7 +39,9 @@ pub fn other_pythons<'a>(
     let mut pairs = pythons.iter().cartesian_product(&ranges);
     let range = printable(ranges.first()?);
     (!pairs.any(|(python, range)| python.is_allowed_by(Some(range)))).then(|| {
-        format!("the release requires Python `{range}`; add such a version to `versions` in the build")
+        format!(
+            "the release requires Python `{range}`; add such a version to `versions` in the build"
+        )
     })
 }
 

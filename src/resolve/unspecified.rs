@@ -21,7 +21,12 @@ impl Unspecified {
         metadata: &Metadata,
         repository: Option<String>,
     ) -> Result<Self, Problems> {
-        let unnamed = || Problem::in_file(&metadata.cpv, "this is not the name of a package with a version");
+        let unnamed = || {
+            Problem::in_file(
+                &metadata.cpv,
+                "this is not the name of a package with a version",
+            )
+        };
         let (name, version) = metadata.name_and_version().ok_or_else(unnamed)?;
         let mut it = Self {
             file: metadata.as_spec(name, version.revision(), repository)?,

@@ -92,7 +92,13 @@ impl Folder<'_> {
         let long = self.text(&format!("{stem}.yaml"))?;
         let short = self.text(&format!("{stem}.yml"))?;
         if let (Some(long), Some(short)) = (&long, &short) {
-            let problem = Problem::in_file(&short.path, format!("there is also {}, and only one of the two files may exist", long.path));
+            let problem = Problem::in_file(
+                &short.path,
+                format!(
+                    "there is also {}, and only one of the two files may exist",
+                    long.path
+                ),
+            );
             return Err(problem.help("keep one of the two, and remove the other"));
         }
         long.or(short).map(yaml::parse).transpose()
@@ -162,7 +168,9 @@ impl Folder<'_> {
             None if is_adopted && has_only_holds() => Ok(Entry::OnlyHolds),
             None => {
                 let problem = Problem::in_file(&folder, "there is no package.yaml here");
-                Err(problem.help("write a package.yaml, or remove the folder").into())
+                Err(problem
+                    .help("write a package.yaml, or remove the folder")
+                    .into())
             }
         }
     }
@@ -215,7 +223,9 @@ impl Folder<'_> {
 
 fn extend(parent: &PackageName, mut inherited: Node, own: &Node) -> Result<Node, Problem> {
     if let Some(shared) = SHARED_KEYS.into_iter().find_map(|key| own.get(key)) {
-        let problem = shared.problem(format!("this package shares the releases of {parent}, so it cannot set this key"));
+        let problem = shared.problem(format!(
+            "this package shares the releases of {parent}, so it cannot set this key"
+        ));
         return Err(problem.help("remove the key"));
     }
     inherited.remove("moved-from");

@@ -151,7 +151,10 @@ impl Project {
                 Err(problem.suggest(name, names.map(PackageName::as_str)))
             }
             several => {
-                let problem = Problem::in_file("specs", format!("`{name}` is ambiguous, because several packages have that name"));
+                let problem = Problem::in_file(
+                    "specs",
+                    format!("`{name}` is ambiguous, because several packages have that name"),
+                );
                 Err(problem.help(format!("write {}", join(several, " or "))))
             }
         }
@@ -178,8 +181,11 @@ fn is_root(folder: &Path) -> bool {
 
 fn no_project(root: &Path) -> Problem {
     let settings = root.join("specs/overlay.yaml");
-    Problem::in_file(settings.display(), "this file is missing, so the folder is not an nvoverlay project")
-        .help("name a project with -C DIR, or start one with `nvoverlay init DIR`")
+    Problem::in_file(
+        settings.display(),
+        "this file is missing, so the folder is not an nvoverlay project",
+    )
+    .help("name a project with -C DIR, or start one with `nvoverlay init DIR`")
 }
 
 fn heirs(packages: &[PackageFile]) -> BTreeMap<PackageName, Vec<PackageName>> {

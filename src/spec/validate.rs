@@ -60,7 +60,11 @@ impl Validation<'_> {
             );
         }
         if self.spec.license.0.is_empty() {
-            self.refuse(&["license"], "the spec has no `license`", "name a licence, such as MIT");
+            self.refuse(
+                &["license"],
+                "the spec has no `license`",
+                "name a licence, such as MIT",
+            );
         }
     }
 

@@ -90,8 +90,8 @@ pub fn links(client: &Client, project: &str) -> Result<(String, Vec<Link>), Feed
     }
     for link in &mut page.files {
         let absolute = absolute(&link.url, &document.url, &asked);
-        link.url =
-            absolute.ok_or_else(|| unusable(format!("the link to {} is not a URL", link.filename)))?;
+        link.url = absolute
+            .ok_or_else(|| unusable(format!("the link to {} is not a URL", link.filename)))?;
     }
     Ok((url, page.files))
 }

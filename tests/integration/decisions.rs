@@ -166,7 +166,9 @@ fn a_persons_broken_commit_excuses_no_release() {
     let check = "specs/app-misc/user/files/check.sh";
     bot.maintain(&format!("sed -i '2i [[ $2 != own ]] || exit 1' {check}"));
     bot.release("base", "2.0", "breaks-user");
-    bot.night().exits(1).says("the change does not pass the gate");
+    bot.night()
+        .exits(1)
+        .says("the change does not pass the gate");
     bot.maintain(&format!("sed -i 2d {check}"));
     bot.release("solo", "2.0", "good");
     bot.night().exits(1);

@@ -179,7 +179,10 @@ fn a_run_that_left_tests_out_is_no_proof() {
         "--env GPU_TEST_SM=86",
     ] {
         pass(&project, arguments);
-        is_refused(&project, "app-misc/demo-2.0: it was tested with --filter or --sm");
+        is_refused(
+            &project,
+            "app-misc/demo-2.0: it was tested with --filter or --sm",
+        );
     }
 }
 

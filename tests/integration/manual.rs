@@ -140,7 +140,13 @@ fn the_testing_pages_commands_select_cells() {
             include_str!("../fixtures/results-format-1.json"),
         );
     }
-    let pages = ["docs/reference/matrix.md", "docs/bots/test-packages.md", "docs/bots/debug-a-failure.md", "docs/reports.md"].map(|page| blocks(page, "sh").concat());
+    let pages = [
+        "docs/reference/matrix.md",
+        "docs/bots/test-packages.md",
+        "docs/bots/debug-a-failure.md",
+        "docs/reports.md",
+    ]
+    .map(|page| blocks(page, "sh").concat());
     for line in pages.concat().lines() {
         // The real packages need a real GPU, so `test` only says what it would do.
         if line.contains(" app-misc/") {

@@ -331,7 +331,9 @@ fn an_interrupted_night_says_so_and_goes_on() {
     wait_until("a build ran", || bot.outside("store/waits").exists());
     bot.night().exits(3).says("another nvoverlay is changing");
     bot.bash(&format!("kill -TERM {}", night.id())).ok();
-    finish(night).exits(3).says("run `nightly` again to continue it");
+    finish(night)
+        .exits(3)
+        .says("run `nightly` again to continue it");
     let name = bot.report()["night"]["name"].clone();
     bot.write("../store/go", "");
     bot.night().ok();

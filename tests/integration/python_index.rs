@@ -71,7 +71,11 @@ fn an_index_that_gives_neither_metadata_nor_sizes_gives_the_same_overlay() {
 fn metadata_that_is_not_the_wheels_is_refused() {
     let path = "/files/demo-1.0-py3-none-any.whl.metadata";
     for (listed, text, error) in [
-        (json!({}), metadata("demo", "1.0", &[]), "do not match the digest"),
+        (
+            json!({}),
+            metadata("demo", "1.0", &[]),
+            "do not match the digest",
+        ),
         (
             json!({"core-metadata": true}),
             String::new(),
@@ -451,7 +455,10 @@ fn an_sdist_gives_its_build_requirements_and_the_spec_maps_or_drops_any() {
 fn a_requirement_that_needs_a_person_is_named_and_an_older_release_is_taken() {
     for (requirement, why) in [
         ("fsspec[http]", "what the extra `http` needs"),
-        ("lib @ https://example.org/lib.whl", "that requirement names a URL"),
+        (
+            "lib @ https://example.org/lib.whl",
+            "that requirement names a URL",
+        ),
         ("lib==1.0+cu130", "cannot spell that version"),
         ("lib$(touch x)", "not a valid requirement"),
         ("nvidia-cudnn-cu12==9.1", "only for CUDA 12"),

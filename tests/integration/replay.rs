@@ -145,7 +145,9 @@ fn each_file_locks_and_renders_or_names_no_cuda_major() {
                 replay.project.run("check").ok();
             } else {
                 assert!(!has_cuda_variants(file), "{}", bumped.stderr);
-                bumped.exits(2).says("does not say which CUDA major versions");
+                bumped
+                    .exits(2)
+                    .says("does not say which CUDA major versions");
             }
         }
     }
@@ -177,7 +179,9 @@ fn each_products_files_in_their_order_need_no_edit() {
                 bumped.never_says("it waits").never_says("no archive");
             } else {
                 assert!(!has_cuda_variants(file), "{}", bumped.stderr);
-                bumped.exits(2).says("does not say which CUDA major versions");
+                bumped
+                    .exits(2)
+                    .says("does not say which CUDA major versions");
             }
         }
         replay.project.run("check").ok();

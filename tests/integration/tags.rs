@@ -208,7 +208,10 @@ fn a_mistake_in_the_spec_exits_2_whoever_shows_it() {
             r"tag: {pattern: 'v(\d+', version: $1}",
             "not a regular expression",
         ),
-        (r"tag: {pattern: 'v(\d+)', version: $1.$2}", "the number of groups is 1"),
+        (
+            r"tag: {pattern: 'v(\d+)', version: $1.$2}",
+            "the number of groups is 1",
+        ),
         ("tag: v1", "needs ${PV} once"),
     ] {
         let project = with_feed(keys);

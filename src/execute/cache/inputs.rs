@@ -176,7 +176,9 @@ impl<'a> Repositories<'a> {
             return Err(ErrorKind::InvalidInput.into());
         };
         match self.unchanged_since {
-            Some(asked) if changed_at(path)? > asked => Err(io::Error::other("the file has changed")),
+            Some(asked) if changed_at(path)? > asked => {
+                Err(io::Error::other("the file has changed"))
+            }
             _ => Ok(node),
         }
     }

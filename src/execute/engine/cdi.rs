@@ -52,9 +52,9 @@ pub fn device_name(device: &Device) -> Result<String, HostError> {
         let problem = format!("there is no CDI file for {KIND}");
         return Err(needs_generating(USUAL_FILE.as_ref(), problem));
     };
-    let name = contents
-        .name_of(device)
-        .map_err(|fault| needs_generating(&file, format!("the CDI file {} {fault}", file.display())))?;
+    let name = contents.name_of(device).map_err(|fault| {
+        needs_generating(&file, format!("the CDI file {} {fault}", file.display()))
+    })?;
     Ok(format!("{KIND}={name}"))
 }
 

@@ -35,8 +35,9 @@ impl Oci {
 
     fn size(&self, image: &str) -> Result<u64, HostError> {
         let size = self.inspect(image, "{{.Size}}")?;
-        size.parse()
-            .map_err(|_| HostError::plain(format!("{} printed {size:?}, which is not a size", self.0)))
+        size.parse().map_err(|_| {
+            HostError::plain(format!("{} printed {size:?}, which is not a size", self.0))
+        })
     }
 
     /// Runs a command that may move gigabytes. If the command fails, its last line becomes the error.

@@ -155,7 +155,9 @@ impl Chooser<'_> {
         if is_the_earlier && self.earlier.is_outdated
             || source.folder(image)?.age(Mark::Outdated).is_some()
         {
-            return Ok(Some("the image's packages were in conflict with the repository".to_owned()));
+            return Ok(Some(
+                "the image's packages were in conflict with the repository".to_owned(),
+            ));
         }
         // Gentoo packs the same stage3 again whenever its scripts change, so the build times of the packages show the
         // age best.

@@ -53,7 +53,12 @@ impl<T> Queue<T> {
 
     /// Waits for the next item. Returns `None` when no more items can come, or when the run is interrupted.
     fn next(&self) -> Option<T> {
-        let next = self.0.lock().expect("no thread panics while it has the lock").recv().ok();
+        let next = self
+            .0
+            .lock()
+            .expect("no thread panics while it has the lock")
+            .recv()
+            .ok();
         next.filter(|_| !interrupt::requested())
     }
 }

@@ -95,7 +95,8 @@ fn explain(error: &Error, source: &Arc<Source>) -> Problem {
     let message = rendered.split(" at line ").next().unwrap_or_default();
     if let Error::DuplicateMappingKey { key, .. } = error.original_error() {
         let key = key.as_deref().unwrap_or_default();
-        return at(&format!("duplicate key `{key}`")).help("keep one of the two, and remove the other");
+        return at(&format!("duplicate key `{key}`"))
+            .help("keep one of the two, and remove the other");
     }
     if is_over_a_limit(error, message) {
         return at("this file is too large or too deeply nested").help(format!(
