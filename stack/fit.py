@@ -1,7 +1,7 @@
 """Decides whether a machine's GPUs and driver can run a build of a package.
 
-This file is the only place that decides that on a user's machine. nvidia-prebuilt.eclass runs a copy of it, so it
-imports nothing else of nvidia-stack.
+No other code makes that decision on a user's machine. nvidia-prebuilt.eclass runs a copy of this file, so the file
+must not import any other part of nvidia-stack.
 """
 
 import argparse
@@ -24,7 +24,7 @@ class Machine:
         return not JETSON_GPUS.isdisjoint(self.gpus)
 
     def compare_driver(self, limit: str | None) -> int:
-        """Gives 0 where the limit does not apply. A Jetson's driver is numbered in another way than the limits."""
+        """Returns 0 where the limit does not apply, as on a Jetson, whose driver has its own version numbers."""
         return compare(self.driver, limit) if self.driver and limit and not self.is_jetson else 0
 
     def __str__(self) -> str:
@@ -34,7 +34,7 @@ class Machine:
 
 @dataclass(frozen=True)
 class Limits:
-    """What one build of a package needs of a GPU and its driver."""
+    """The GPUs and the drivers that one build of a package can run on."""
 
     # A GPU must be in one of these ranges. A range is written like 86, 80-89, 90- or -79.
     gpus: list[str]
@@ -44,7 +44,7 @@ class Limits:
     ptx_driver: str | None = None
 
     def obstacle(self, machine: Machine) -> str | None:
-        """Gives the end of a sentence that begins with the package's name, or None if the build can run."""
+        """Returns why the build cannot run, as words to put after the package's name. Returns None if it can run."""
         for gpu in machine.gpus:
             if not any(is_in_range(gpu, text) for text in self.gpus):
                 return f"does not support sm_{gpu}"
@@ -73,7 +73,7 @@ def is_in_range(gpu: int, text: str) -> bool:
 
 
 def loaded_driver() -> str | None:
-    """Gives the version of the kernel module, which decides what can run until the next reboot."""
+    """Returns the version of the kernel module, which decides what can run until the next reboot."""
     try:
         return Path("/sys/module/nvidia/version").read_text().strip()
     except OSError:
@@ -81,7 +81,7 @@ def loaded_driver() -> str | None:
 
 
 def this_machine() -> Machine:
-    """Has no GPUs where nvidia-smi is missing or fails."""
+    """Returns what nvidia-smi reports. The list of GPUs is empty if nvidia-smi is missing or fails."""
     query = ["nvidia-smi", "--query-gpu=index,uuid,compute_cap,driver_version,name", "--format=csv,noheader"]
     try:
         listing = subprocess.run(query, capture_output=True, text=True, timeout=30, check=False).stdout

@@ -6,7 +6,8 @@
 # @SUPPORTED_EAPIS: 8
 # @BLURB: Give nvcc its GPUs and host compiler in builds that do not use CMake
 # @DESCRIPTION:
-# CUDAARCHS is CMake's list of GPU architectures, such as "86-real;90".
+# This eclass reads CUDAARCHS, which is CMake's list of GPU architectures, such
+# as "86-real;90".
 
 case ${EAPI} in
 	8) ;;
@@ -18,7 +19,8 @@ _CUDA_GENCODE_ECLASS=1
 
 # @FUNCTION: cuda-gencode_flags
 # @DESCRIPTION:
-# Prints the nvcc flags that mean what CUDAARCHS means to CMake.
+# Prints the nvcc flags that select the GPU architectures in CUDAARCHS, in the
+# same way as CMake does.
 cuda-gencode_flags() {
 	local item sm flags=()
 	for item in ${CUDAARCHS//;/ }; do

@@ -4,11 +4,11 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
-# @BLURB: Where CUDA toolkits and libraries go
+# @BLURB: The folders that CUDA toolkits and libraries are installed in
 # @DESCRIPTION:
-# The default toolkit is /opt/cuda, and each slot is /opt/cuda-X.Y. A library
-# has a prefix for each CUDA major, /opt/nvidia/cudaX/NAME, and the build that
-# matches the default toolkit is also in /opt/cuda.
+# The default CUDA toolkit is in /opt/cuda, and each slot is in /opt/cuda-X.Y.
+# A library has a prefix for each CUDA major version, /opt/nvidia/cudaX/NAME.
+# The library's build that matches the default toolkit is also in /opt/cuda.
 
 case ${EAPI} in
 	8) ;;
@@ -34,9 +34,10 @@ cuda-layout_target() {
 # @FUNCTION: cuda-layout_pkgconfig
 # @USAGE: <library> <includedir> <libdir> [toolkit]
 # @DESCRIPTION:
-# Prints a pkg-config file. If includedir is a toolkit's, the last argument is the
-# folder that holds that toolkit now. CUDA 13 moved Thrust, CUB and libcu++ from
-# include to include/cccl, so the file then names both.
+# Prints a pkg-config file. If includedir belongs to a toolkit, pass the folder
+# where that toolkit is during the build as the last argument. CUDA 13 moved
+# Thrust, CUB and libcu++ from include to include/cccl. If the toolkit has
+# include/cccl, the file names both folders.
 cuda-layout_pkgconfig() {
 	local cflags="-I\${includedir}"
 	[[ -n $4 && -d $4/include/cccl ]] && cflags+=" -I\${includedir}/cccl"
@@ -55,9 +56,10 @@ cuda-layout_pkgconfig() {
 # @FUNCTION: cuda-layout_tidy_libraries
 # @USAGE: <folder>
 # @DESCRIPTION:
-# Adds the unversioned links that linkers and dlopen look for. Without
-# USE=static-libs, removes each static library that has a shared twin, except
-# the runtime's, which nvcc links by default, and CMake's files for static targets.
+# Adds the unversioned links that linkers and dlopen look for. If the package
+# has the flag static-libs and that flag is off, also removes each static library
+# that has a shared version, and CMake's files for static targets. The static
+# CUDA runtime is kept, because nvcc links it by default.
 cuda-layout_tidy_libraries() {
 	local file
 	for file in "$1"/lib*.so.*; do

@@ -5,10 +5,10 @@
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
 # @PROVIDES: cuda-library nvidia-prebuilt
-# @BLURB: Install a prebuilt library for several CUDA majors
+# @BLURB: Install a prebuilt library for several CUDA major versions
 # @DESCRIPTION:
-# Unpacks the archive for each CUDA major whose flag is on, such as cuda13, and
-# installs it with cuda-library.eclass.
+# This eclass unpacks the archive for each CUDA major version whose USE flag is
+# on, such as cuda13. It then installs each build with cuda-library.eclass.
 
 case ${EAPI} in
 	8) ;;
@@ -23,8 +23,9 @@ inherit cuda-library nvidia-prebuilt
 # @ECLASS_VARIABLE: CUDA_LIBRARY_BUILDS
 # @REQUIRED
 # @DESCRIPTION:
-# An array of pairs: a CUDA major, and a distfile with a build for it. An archive
-# for several majors has a folder for each below lib, or else serves them all.
+# An array of pairs. Each pair is a CUDA major version, and the distfile that has
+# the build for that version. An archive for several major versions may have a
+# folder for each of them below lib. Otherwise the same files serve them all.
 
 # @ECLASS_VARIABLE: CUDA_LIBRARY_KEEP
 # @DEFAULT_UNSET
@@ -34,17 +35,20 @@ inherit cuda-library nvidia-prebuilt
 # @ECLASS_VARIABLE: CUDA_LIBRARY_RUNPATH
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Added to the run path of each shared library. Programs then get their lib folder.
+# A run path to add to each shared library. If this variable is set, each program
+# also gets a run path to the lib folder of its build.
 
 # @ECLASS_VARIABLE: REQUIRES_EXCLUDE
 # @DESCRIPTION:
-# The files in /opt/nvidia are the builds for other majors than the default toolkit's.
-# They serve a slot, which the user chooses, and get its libraries from env.sh.
+# Keeps Portage from recording the libraries that the files in /opt/nvidia need.
+# Those files are the builds for other CUDA major versions than the default
+# toolkit's. They are used with a slot that the user chooses, and they find that
+# slot's libraries through env.sh.
 REQUIRES_EXCLUDE+=" ${EPREFIX}/opt/nvidia/cuda*"
 
 # @FUNCTION: cuda-library-bin_src_unpack
 # @DESCRIPTION:
-# Unpacks each wanted build as S/MAJOR.
+# Unpacks each build whose USE flag is on into S/MAJOR, such as S/13.
 cuda-library-bin_src_unpack() {
 	local i major archive build
 	for (( i = 0; i < ${#CUDA_LIBRARY_BUILDS[@]}; i += 2 )); do
@@ -65,7 +69,8 @@ cuda-library-bin_src_unpack() {
 # @INTERNAL
 # @USAGE: <run path> <file>...
 # @DESCRIPTION:
-# Adds to the run path of each real ELF file that lacks it.
+# Adds a run path to each ELF file that does not have it yet. Symbolic links are
+# skipped.
 _cuda-library-bin_add_runpath() {
 	local file current
 	for file in "${@:2}"; do

@@ -7,9 +7,10 @@
 # @PROVIDES: cuda-layout nvidia-products
 # @BLURB: Install a library beside the CUDA toolkits
 # @DESCRIPTION:
-# Each build goes to /opt/nvidia/cudaX/NAME, which the toolkits' env.sh names.
-# The build for the default toolkit is real files in /opt/cuda, where ::gentoo's
-# packages look and preserve-libs works, and its prefix links to them.
+# Each build of the library gets the prefix /opt/nvidia/cudaX/NAME, which a
+# toolkit's env.sh adds to the search paths. The files of the build for the
+# default toolkit are in /opt/cuda, where ::gentoo's packages look for them and
+# where preserve-libs works. The prefix of that build has links to those files.
 
 case ${EAPI} in
 	8) ;;
@@ -29,7 +30,8 @@ inherit cuda-layout nvidia-products
 # @ECLASS_VARIABLE: CUDA_LIBRARY_ENV
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# An array of NAME=path, for env.sh to set to a path below the prefix.
+# An array of NAME=path. env.sh sets each variable NAME to that path below the
+# library's prefix.
 
 # @FUNCTION: cuda-library_default_major
 # @DESCRIPTION:
@@ -44,13 +46,14 @@ cuda-library_default_major() {
 # @FUNCTION: cuda-library_install
 # @USAGE: <major> <folder> [more subfolders]...
 # @DESCRIPTION:
-# Installs the folder's bin, include and lib as the build for a CUDA major.
+# Installs the folder's bin, include and lib as the build for a CUDA major
+# version. Any further arguments name more subfolders to install.
 cuda-library_install() {
 	local prefix=/opt/nvidia/cuda$1/${PN} part setting library
 	[[ -d $2/lib || -d $2/include ]] || die "The build for CUDA $1 has neither lib nor include"
 	dodir "${prefix}"
 	for part in bin include lib "${@:3}"; do
-		# Hard links, since these run to gigabytes. The slash follows a link to the folder.
+		# Hard links avoid copying gigabytes. With the slash, cp follows a symbolic link to the folder.
 		[[ -d $2/${part} ]] && { cp -al "$2/${part}/" "${ED}${prefix}/${part}" || die; }
 	done
 	rm -rf "${ED}${prefix}"/lib/pkgconfig || die
@@ -75,7 +78,8 @@ cuda-library_install() {
 # @INTERNAL
 # @USAGE: <prefix> <library> [toolkit]
 # @DESCRIPTION:
-# Installs NAME.pc for a prefix. The toolkit is as for cuda-layout_pkgconfig.
+# Installs NAME.pc for a prefix. The argument toolkit is passed on to
+# cuda-layout_pkgconfig.
 _cuda-library_pkgconfig() {
 	dodir "$1/pkgconfig"
 	cuda-layout_pkgconfig "$2" "$1/include" "$1/lib64" "$3" > "${ED}$1/pkgconfig/${PN}.pc"
@@ -85,9 +89,10 @@ _cuda-library_pkgconfig() {
 # @INTERNAL
 # @USAGE: <prefix>
 # @DESCRIPTION:
-# Moves a build into /opt/cuda, and leaves a link for each file. Folders stay
-# real, because a later merge may not put a link where a folder is (PMS 13.4).
-# Stubs stay behind, because some have the same names as the toolkit's.
+# Moves a build into /opt/cuda, and leaves a link in place of each file. No folder
+# becomes a link, because a later merge may not put a link where a folder is
+# (PMS 13.4). Stubs are not moved, because some of them have the same names as the
+# toolkit's stubs.
 _cuda-library_move_to_default() {
 	local target file destination
 	target=/opt/cuda/$(cuda-layout_target)

@@ -7,9 +7,10 @@
 # @PROVIDES: cuda-layout nvidia-prebuilt
 # @BLURB: Assemble a CUDA toolkit from NVIDIA's component archives
 # @DESCRIPTION:
-# The result has the layout of NVIDIA's installer, which nvcc, CMake and
-# ::gentoo's packages expect. Only the default toolkit, in /opt/cuda, touches the
-# system's environment. Every toolkit has an env.sh that sets up one shell.
+# The installed toolkit has the same layout as NVIDIA's installer gives it, which
+# nvcc, CMake and ::gentoo's packages expect. Only the default toolkit, in
+# /opt/cuda, changes the system's environment. Every toolkit has an env.sh that
+# sets up one shell.
 
 case ${EAPI} in
 	8) ;;
@@ -24,7 +25,8 @@ inherit cuda-layout nvidia-prebuilt
 # @ECLASS_VARIABLE: CUDA_PREFIX
 # @REQUIRED
 # @DESCRIPTION:
-# /opt/cuda for the default toolkit, or else /opt/cuda-X.Y.
+# The folder to install into. The folder is /opt/cuda for the default toolkit,
+# and /opt/cuda-X.Y for a slot.
 
 # @ECLASS_VARIABLE: CUDA_MAX_GCC
 # @REQUIRED
@@ -33,11 +35,11 @@ inherit cuda-layout nvidia-prebuilt
 
 # @FUNCTION: cuda-toolkit_src_unpack
 # @DESCRIPTION:
-# Lays the components over one another in S.
+# Unpacks all the components, and merges them into one folder, S.
 cuda-toolkit_src_unpack() {
 	local archive component part=${WORKDIR}/component target folder
 	target=${S}/$(cuda-layout_target)
-	# Not bin/nsys, which is an unfilled template before 2025.5.2.
+	# bin/nsys cannot be used, because before 2025.5.2 that file is a template that was never filled in.
 	local nsys="target-linux-*armv8/nsys"
 	use amd64 && nsys="target-linux-x64/nsys"
 	mkdir -p "${S}"/bin "${target}"/{include,lib} "${WORKDIR}"/licenses || die
@@ -54,7 +56,7 @@ cuda-toolkit_src_unpack() {
 				for folder in include lib lib64; do
 					[[ -d ${part}/${folder} ]] && { cp -alf "${part}/${folder}"/. "${target}/${folder%64}" || die; }
 				done
-				# Its pkg-config files name /usr/local/cuda.
+				# The component's pkg-config files are removed, because they name /usr/local/cuda.
 				rm -rf "${part:?}"/{include,lib,lib64,pkg-config,pkgconfig,samples} || die
 				cp -alf "${part}"/. "${S}" || die
 				rm -r "${part}" || die
@@ -69,8 +71,9 @@ cuda-toolkit_src_unpack() {
 # @INTERNAL
 # @USAGE: <folder> <name> <program> [optional program]...
 # @DESCRIPTION:
-# Keeps an application, which brings its own Qt and more, in a folder of its own.
-# A program is a pattern for the end of a path, and the shallowest match is taken.
+# Moves an application into a folder of its own, because it brings its own Qt and
+# other libraries. Each program gets a script in bin that starts it. A program is
+# given as a pattern for the end of a path, and the shallowest match is used.
 _cuda-toolkit_add_application() {
 	local pattern program path
 	mv "$1" "${S}/$2" || die
@@ -79,7 +82,7 @@ _cuda-toolkit_add_application() {
 		path=$(find "${S}/$2" -path "*/${pattern}" -xtype f -printf '%d %P\n' | sort -n | head -n 1)
 		[[ -n ${path} || ${pattern} != "$3" ]] || die "$2 has no ${pattern}. Has upstream's layout changed?"
 		[[ -n ${path} ]] || continue
-		# Not a link, since these programs look for their files beside $0.
+		# A link would not work, because these programs look for their files beside $0.
 		printf '#!/bin/sh\nexec "%s" "$@"\n' "${EPREFIX}${CUDA_PREFIX}/$2/${path#* }" > "${S}/bin/${program}" || die
 		chmod +x "${S}/bin/${program}" || die
 	done
@@ -89,7 +92,7 @@ _cuda-toolkit_add_application() {
 # @INTERNAL
 # @USAGE: <folder>
 # @DESCRIPTION:
-# Shows CUPTI below extras too, where NVIDIA's installer puts it.
+# Adds links to CUPTI's files below extras, where NVIDIA's installer puts CUPTI.
 _cuda-toolkit_link_cupti() {
 	local file link
 	while IFS= read -r file; do
@@ -122,9 +125,11 @@ cuda-toolkit_src_prepare() {
 # @INTERNAL
 # @USAGE: <glibc minor version> <pattern of function names>
 # @DESCRIPTION:
-# From that version on, glibc declares these functions noexcept, and CUDA's
-# own declarations must say the same. The macro decides at each compilation, so
-# the fix outlives a glibc upgrade. What NVIDIA has already fixed does not match.
+# Fixes CUDA's declarations of the given functions. From the given version on,
+# glibc declares these functions noexcept, and CUDA's own declarations must say
+# the same. A macro checks the version of glibc at each compilation, so the fix
+# still works after a glibc upgrade. Declarations that NVIDIA has already fixed
+# are not changed.
 _cuda-toolkit_fix_math() {
 	local macro=__CUDA_THROW_FROM_GLIBC_2_$1 header
 	local function="(double|float) +($2)f?\\((const )?(double|float) [a-z]+\\)"
@@ -148,13 +153,14 @@ _cuda-toolkit_fix_math() {
 # @FUNCTION: _cuda-toolkit_wrap_nvcc
 # @INTERNAL
 # @DESCRIPTION:
-# Makes nvcc choose a supported gcc each time it runs, so that gcc-config and gcc
-# upgrades cannot break it. nvcc.profile would be too late: before nvcc reads
-# that, it has asked the gcc on PATH for its version.
+# Replaces nvcc with a script that chooses a supported gcc each time it runs, so
+# that gcc-config and gcc upgrades cannot break nvcc. A setting in nvcc.profile
+# would come too late, because nvcc asks the gcc on PATH for its version before
+# it reads that file.
 #
-# ccache never learns of that choice: it looks only at the script, and at most at
-# the active gcc. So the script makes ccache ask the preprocessor each time, and
-# puts a digest of the compilers in the answer.
+# ccache cannot see which gcc the script chooses. It looks only at the script,
+# and at most at the active gcc. So the script makes ccache run the preprocessor
+# each time, and puts a digest of the compilers in the preprocessor's output.
 _cuda-toolkit_wrap_nvcc() {
 	mv bin/nvcc{,.real} || die
 	sed -e "s|@MAX_GCC@|${CUDA_MAX_GCC}|" -e "s|@GCC_BIN@|${EPREFIX}/usr/${CHOST}/gcc-bin|" -e "s|@RELEASE@|${PVR}|" \
@@ -243,7 +249,7 @@ cuda-toolkit_src_install() {
 		PKG_CONFIG_PATH=${EPREFIX}/opt/cuda/pkgconfig
 		LDPATH=${EPREFIX}/opt/cuda/lib64:${EPREFIX}/opt/cuda/nvvm/lib64
 	EOF
-	# From 570 on, the driver names its threads (bug 926116).
+	# From version 570 on, the driver writes the names of its threads below /proc/self/task (bug 926116).
 	insinto /etc/sandbox.d
 	newins - "80${PN}" <<< 'SANDBOX_PREDICT="/proc/self/task"'
 }
@@ -251,8 +257,8 @@ cuda-toolkit_src_install() {
 # @FUNCTION: _cuda-toolkit_install_pkgconfig
 # @INTERNAL
 # @DESCRIPTION:
-# Installs NAME.pc for each library, and links to it by NVIDIA's names, such as
-# nvjitlink-13.0.pc.
+# Installs NAME.pc for each library. Each file also gets links with the names that
+# NVIDIA uses, such as nvjitlink-13.0.pc.
 _cuda-toolkit_install_pkgconfig() {
 	local folder=${ED}${CUDA_PREFIX}/pkgconfig series file name parts=()
 	series=$(ver_cut 1-2)
@@ -327,7 +333,7 @@ _cuda-toolkit_install_env_sh() {
 
 # @FUNCTION: cuda-toolkit_pkg_postinst
 # @DESCRIPTION:
-# Says how to use a slot, the first time.
+# Tells the user how to use a slot, when that slot is first installed.
 cuda-toolkit_pkg_postinst() {
 	[[ -z ${REPLACING_VERSIONS} && ${CUDA_PREFIX} != /opt/cuda ]] || return 0
 	elog "To use CUDA ${SLOT} in a shell: source ${EPREFIX}${CUDA_PREFIX}/env.sh"

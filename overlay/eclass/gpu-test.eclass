@@ -6,15 +6,17 @@
 # @SUPPORTED_EAPIS: 8
 # @BLURB: Run test suites on a GPU, with skip rules
 # @DESCRIPTION:
-# Each suite runs to its end, and gpu-test_finish dies if any failed. The work
-# is done by nvoverlay-runner, which this eclass depends on with USE=test. A
-# test that fails gets a second try in a process of its own. If it passes that,
-# and a repeat of its suite, it is flaky, which is a warning. The files that the
-# suite added to WORKDIR are removed before the repeat.
+# Each test suite runs to its end, and gpu-test_finish dies if any test failed.
+# The tests are run by nvoverlay-runner, which this eclass depends on with
+# USE=test. A test that fails gets a second attempt in a process of its own. If
+# the test passes that attempt, and also passes in a repeat of its suite, it is
+# flaky. A flaky test gives only a warning. The files that the suite added to
+# WORKDIR are removed before the repeat.
 #
-# A timeout, such as 10m, is for each test. A process gets as long again to
-# start, and to exit. With a number of jobs, that many tests share the GPU at
-# first. A second try and a repeat always run one test at a time.
+# A timeout, such as 10m, is the limit for each test. A process gets the same time
+# again to start, and to exit. The argument jobs is the number of tests that run
+# on the GPU at the same time in their first attempt. A second attempt and a
+# repeat always run one test at a time.
 # @EXAMPLE:
 # @CODE
 # src_test() {
@@ -39,7 +41,8 @@ _GPU_TEST_ECLASS=1
 # @PRE_INHERIT
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# If set, the ebuild runs no suite, and gets neither the flag nor the dependency.
+# Set this variable if the ebuild runs no test suite. The eclass then adds neither
+# the USE flag test nor the dependency on the test runner.
 if [[ -z ${GPU_TEST_SANDBOX_ONLY} ]]; then
 	IUSE="test"
 	RESTRICT="!test? ( test )"
@@ -50,21 +53,22 @@ fi
 # @USER_VARIABLE
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# The GPU architecture that skip rules see, such as 86. If it is unset they see
-# the device's, and failing that CUDAARCHS.
+# The GPU architecture that skip rules are compared with, such as 86. The default
+# is the architecture of the GPU or, if no GPU can be queried, CUDAARCHS.
 
 # @ECLASS_VARIABLE: GPU_TEST_FILTER
 # @USER_VARIABLE
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Patterns, one a line, in which * stands for any text. Only tests whose names
-# match one are run.
+# Patterns for the names of tests, one on each line. In a pattern, * stands for any
+# text. Only the tests whose names match a pattern are run.
 
 # @ECLASS_VARIABLE: GPU_TEST_RUN_SKIPPED
 # @USER_VARIABLE
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# If set, tests that a rule skips are tried too. They cannot fail the phase.
+# If this variable is set, the tests that a skip rule leaves out are run too. Such
+# a test cannot make the phase fail.
 
 # @ECLASS_VARIABLE: GPU_TEST_SEED
 # @USER_VARIABLE
@@ -77,22 +81,23 @@ fi
 # @DEFAULT_UNSET
 # @DESCRIPTION:
 # The folder for journal.jsonl, which has a line for each attempt at a test.
-# The default is below T.
+# The default is a folder below T.
 
 # @ECLASS_VARIABLE: GPU_TEST_TREE
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# A tree that is not installed yet, whose programs, headers and libraries
-# commands find first.
+# A folder with programs, headers and libraries that are not installed yet. Test
+# commands search this folder first.
 
 # @FUNCTION: gpu-test_sandbox
 # @USAGE: <write|predict>
 # @DESCRIPTION:
-# Lets the GPU through Portage's sandbox.
+# Gives the current phase access to the GPU through Portage's sandbox.
 gpu-test_sandbox() {
 	local path
-	# The driver makes some nodes on first use, so a glob alone would miss them.
-	# From 570 on it also names its threads, and gives error 304 if it may not (bug 926116).
+	# The driver creates some device nodes on first use, so a glob alone would miss them.
+	# From version 570 on, the driver also writes the names of its threads below /proc/self/task,
+	# and gives error 304 if that is not allowed (bug 926116).
 	for path in /dev/nvidia{ctl,-uvm,-uvm-tools,-caps} /dev/nvidia[0-9]* /proc/self/task; do
 		"add${1}" "${path}"
 	done
@@ -102,7 +107,7 @@ gpu-test_sandbox() {
 # @FUNCTION: _gpu-test_architectures
 # @INTERNAL
 # @DESCRIPTION:
-# Prints the architectures that skip rules see, as numbers.
+# Prints the GPU architectures that skip rules are compared with, as numbers.
 _gpu-test_architectures() {
 	local found=${GPU_TEST_SM} device=${CUDA_VISIBLE_DEVICES%%,*}
 	if [[ -z ${found} ]]; then
@@ -117,7 +122,8 @@ _gpu-test_architectures() {
 # @FUNCTION: gpu-test_sm
 # @USAGE: <range>...
 # @DESCRIPTION:
-# Succeeds if the GPU is in one of the ranges: 86, 80-89, 90- or -79.
+# Succeeds if the GPU's architecture is in one of the ranges. Write a range like
+# 86, 80-89, 90- or -79.
 gpu-test_sm() {
 	local sm range first last
 	for sm in $(_gpu-test_architectures); do
@@ -132,7 +138,8 @@ gpu-test_sm() {
 # @FUNCTION: gpu-test_skip
 # @USAGE: <reason> [test]...
 # @DESCRIPTION:
-# Skips these tests of the next suite or, with no test, all of it.
+# Skips the named tests in the next test suite. If no test is named, skips that
+# entire suite.
 gpu-test_skip() {
 	local name
 	[[ $# -eq 1 ]] && set -- "$1" ""
@@ -160,8 +167,8 @@ gpu-test_gtest() {
 # @FUNCTION: gpu-test_ctest
 # @USAGE: <timeout> [jobs]
 # @DESCRIPTION:
-# Runs the CTest tests of the current folder. CTest keeps apart those that must
-# not run side by side.
+# Runs the CTest tests of the current folder. CTest itself makes sure that tests
+# which must not run at the same time do not.
 gpu-test_ctest() {
 	_gpu-test_suite ctest . "$1" "$2"
 }
@@ -169,8 +176,9 @@ gpu-test_ctest() {
 # @FUNCTION: gpu-test_pytest
 # @USAGE: <path> <timeout> [jobs]
 # @DESCRIPTION:
-# Runs pytest in S on a folder or file, with EPYTHON if that is set. The tests
-# import a package from the build, if it is on Python's path, and not from S.
+# Runs pytest in S on a folder or a file, with EPYTHON if that variable is set. If
+# the built package is on Python's path, the tests import that package, and not
+# the sources in S.
 gpu-test_pytest() {
 	pushd "${S}" > /dev/null || die
 	_gpu-test_suite pytest "$1" "$2" "$3"
@@ -180,9 +188,10 @@ gpu-test_pytest() {
 # @FUNCTION: gpu-test_compile
 # @USAGE: <name>
 # @DESCRIPTION:
-# Builds what the command of this name will run, so that no GPU waits for a
-# compiler. Call it in src_compile. It runs the bash script on its standard
-# input in an empty folder, and dies if the script fails.
+# Builds what the test command of this name will run, so that the GPU does not
+# have to wait for a compiler. Call this function in src_compile, with a bash
+# script on standard input. The function runs the script in an empty folder, and
+# dies if the script fails.
 gpu-test_compile() {
 	einfo "Compiling the test ${1//\\/\\\\}"
 	_gpu-test_call compile -- "$1" || die "the test \"$1\" does not compile"
@@ -191,8 +200,8 @@ gpu-test_compile() {
 # @FUNCTION: gpu-test_command
 # @USAGE: <name> <timeout>
 # @DESCRIPTION:
-# Runs the bash script on its standard input as one test. Each attempt starts in
-# an empty folder, or in a new copy of the one that gpu-test_compile left.
+# Runs a bash script from standard input as one test. Each attempt starts in an
+# empty folder, or in a new copy of the folder that gpu-test_compile left.
 gpu-test_command() {
 	_gpu-test_suite command "$1" "$2"
 }
@@ -204,7 +213,7 @@ gpu-test_finish() {
 	local level text failure="the test runner failed" summary=${T}/gpu-test.summary status=0
 	_gpu-test_runner finish > "${summary}" || status=$?
 	while read -r level text; do
-		# Portage's messages expand backslashes.
+		# The backslashes are doubled, because Portage's message functions expand them.
 		text=${text//\\/\\\\}
 		case ${level} in
 			info) einfo "${text}" ;;
@@ -221,7 +230,8 @@ gpu-test_finish() {
 # @INTERNAL
 # @USAGE: <framework> <target> <timeout> [jobs]
 # @DESCRIPTION:
-# Runs one suite, and uses up the pending skips.
+# Runs one test suite with the skip rules that were given since the last suite,
+# and then forgets those rules.
 _gpu-test_suite() {
 	local skips=${T}/gpu-test.skips
 	einfo "Testing with $1: ${2//\\/\\\\}"
@@ -235,11 +245,11 @@ _gpu-test_suite() {
 # @INTERNAL
 # @USAGE: <argument>...
 # @DESCRIPTION:
-# Calls the runner with a journal. The first call starts a new journal.
+# Calls the test runner with a journal. The first call starts a new journal.
 _gpu-test_runner() {
 	local folder=${GPU_TEST_RESULTS:-${T}/gpu-test}
 	addwrite "${folder}"
-	# A variable would not do, since a suite may be run in a subshell.
+	# A file marks the first call. A variable would be lost, because a suite may run in a subshell.
 	if [[ ! -e ${T}/gpu-test.started ]]; then
 		mkdir -p "${folder}" || die
 		rm -f "${folder}"/journal.jsonl || die
@@ -252,7 +262,7 @@ _gpu-test_runner() {
 # @INTERNAL
 # @USAGE: <argument>...
 # @DESCRIPTION:
-# Calls the runner with the variables that it and the tests read.
+# Calls the test runner with the variables that the runner and the tests read.
 _gpu-test_call() {
 	type -P nvoverlay-runner > /dev/null || die "dev-util/nvoverlay-runner is not installed"
 	env FILESDIR="${FILESDIR}" S="${S}" GPU_TEST_TREE="${GPU_TEST_TREE}" GPU_TEST_SEED="${GPU_TEST_SEED}" \
@@ -264,7 +274,8 @@ _gpu-test_call() {
 # @INTERNAL
 # @USAGE: <message>
 # @DESCRIPTION:
-# Dies so that the phase starts afresh if it is run again.
+# Removes the state of this eclass and dies, so that the phase starts from the
+# beginning if it is run again.
 _gpu-test_die() {
 	rm -f "${T}"/gpu-test.{skips,started}
 	die "$1"

@@ -7,8 +7,9 @@
 # @PROVIDES: nvidia-products
 # @BLURB: Unpack NVIDIA's binary archives
 # @DESCRIPTION:
-# Checks the disk, and the host's GPUs and driver, before anything is downloaded. The
-# driver is no dependency, because containers bring it in from outside.
+# This eclass checks the disk space, and the host's GPUs and driver, before anything
+# is downloaded. The driver is not a dependency, because a container gets the
+# driver from its host.
 
 case ${EAPI} in
 	8) ;;
@@ -23,8 +24,9 @@ inherit check-reqs nvidia-products
 # @ECLASS_VARIABLE: NVIDIA_DOWNLOAD_MIB
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Sizes that add up to the download. Like the next three, it may have
-# "flag? ( ... )" groups.
+# A list of sizes in MiB, which add up to the size of the download. The list may have
+# "flag? ( ... )" groups, and so may NVIDIA_MIN_DRIVER, NVIDIA_MAX_DRIVER and
+# NVIDIA_GPUS.
 
 # @ECLASS_VARIABLE: NVIDIA_MIN_DRIVER
 # @DEFAULT_UNSET
@@ -39,7 +41,8 @@ inherit check-reqs nvidia-products
 # @ECLASS_VARIABLE: NVIDIA_GPUS
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# The GPU architectures that it runs on, each like 86, 80-89, 90- or -79.
+# The GPU architectures that the package runs on. Write each item like 86, 80-89,
+# 90- or -79.
 
 # @ECLASS_VARIABLE: NVIDIA_DOCS
 # @DEFAULT_UNSET
@@ -48,8 +51,8 @@ inherit check-reqs nvidia-products
 
 # @ECLASS_VARIABLE: PROVIDES_EXCLUDE
 # @DESCRIPTION:
-# Keeps Portage from taking a stub, or a profiler's own copy of a library, for the
-# real one.
+# Keeps Portage from treating a stub, or a profiler's own copy of a library, as the
+# real library.
 PROVIDES_EXCLUDE="*/stubs/* */nsight-*"
 
 # @ECLASS_VARIABLE: REQUIRES_EXCLUDE
@@ -60,8 +63,8 @@ REQUIRES_EXCLUDE="libcuda.so.1 libnvidia-ml.so.1"
 # @ECLASS_VARIABLE: _NVIDIA_PREBUILT_FIT
 # @INTERNAL
 # @DESCRIPTION:
-# The script that compares those limits with the machine. It is the one that
-# nvidia-stack uses, so the two always agree.
+# The script that compares the limits on the GPU and the driver with the machine.
+# nvidia-stack uses the same script, so the two always agree.
 _NVIDIA_PREBUILT_FIT=${BASH_SOURCE[0]%/*}/nvidia-prebuilt-fit.py
 
 S=${WORKDIR}/stage
@@ -69,7 +72,8 @@ S=${WORKDIR}/stage
 # @FUNCTION: _nvidia-prebuilt_check_disk
 # @INTERNAL
 # @DESCRIPTION:
-# Asks for three times the download, as an estimate of its unpacked size.
+# Requires free disk space of three times the size of the download, as an estimate
+# of the unpacked size.
 _nvidia-prebuilt_check_disk() {
 	local size total=1
 	for size in $(nvidia-products_enabled "${NVIDIA_DOWNLOAD_MIB}"); do
@@ -80,11 +84,11 @@ _nvidia-prebuilt_check_disk() {
 
 # @FUNCTION: nvidia-prebuilt_pkg_pretend
 # @DESCRIPTION:
-# Checks the disk, and warns if a GPU or the driver does not suit the package.
+# Checks the disk space, and warns if a GPU or the driver does not suit the package.
 nvidia-prebuilt_pkg_pretend() {
 	_nvidia-prebuilt_check_disk
 
-	# A binary package may be merged on a machine that lacks the overlay.
+	# The script may be missing, because a binary package can be merged on a machine without the overlay.
 	[[ -n ${NVIDIA_GPUS}${NVIDIA_MIN_DRIVER}${NVIDIA_MAX_DRIVER} && -f ${_NVIDIA_PREBUILT_FIT} ]] || return 0
 	local obstacle
 	obstacle=$(python3 -I "${_NVIDIA_PREBUILT_FIT}" \
@@ -96,7 +100,7 @@ nvidia-prebuilt_pkg_pretend() {
 
 # @FUNCTION: nvidia-prebuilt_pkg_setup
 # @DESCRIPTION:
-# Checks the disk again, just before the build.
+# Checks the disk space again, just before the build.
 nvidia-prebuilt_pkg_setup() {
 	_nvidia-prebuilt_check_disk
 }
@@ -104,13 +108,13 @@ nvidia-prebuilt_pkg_setup() {
 # @FUNCTION: nvidia-prebuilt_unpack
 # @USAGE: <distfile> <new folder>
 # @DESCRIPTION:
-# Unpacks an archive so that its top directory, whatever its name, becomes the folder.
+# Unpacks an archive, and renames its top directory to the new folder.
 nvidia-prebuilt_unpack() {
 	local scratch top
 	scratch=$(mktemp -d "${WORKDIR}/unpack.XXXXXX") || die
 	pushd "${scratch}" >/dev/null || die
 	if [[ $1 == *.tar.zst ]]; then
-		# unpack would pass over it without a word.
+		# The helper unpack would silently skip a zstd file.
 		einfo "Unpacking $1"
 		tar -I zstd -xof "${DISTDIR}/$1" || die
 		chmod -R a+rX,u+w,go-w . || die

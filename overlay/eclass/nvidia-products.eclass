@@ -4,10 +4,10 @@
 # @MAINTAINER:
 # maintainer-needed@gentoo.org
 # @SUPPORTED_EAPIS: 8
-# @BLURB: Check that a package installs what it is for
+# @BLURB: Check that a package installs the expected files
 # @DESCRIPTION:
-# A vendor can change the layout of an archive at any release. This check makes
-# that a failed build, and not an empty package.
+# A vendor can change the layout of an archive in any release. With this check,
+# such a change makes the build fail, and does not give an empty package.
 
 case ${EAPI} in
 	8) ;;
@@ -20,23 +20,25 @@ _NVIDIA_PRODUCTS_ECLASS=1
 # @ECLASS_VARIABLE: NVIDIA_LIBRARIES
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Libraries that must be installed, without "lib" and without a suffix. Like
-# the next two, it may have "flag? ( ... )" groups, which do not nest.
+# The libraries that must be installed, each without "lib" and without a suffix.
+# The list may have "flag? ( ... )" groups, and so may NVIDIA_HEADERS and
+# NVIDIA_PROGRAMS. Groups cannot be nested.
 
 # @ECLASS_VARIABLE: NVIDIA_HEADERS
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Headers that must be installed.
+# The headers that must be installed.
 
 # @ECLASS_VARIABLE: NVIDIA_PROGRAMS
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Programs that must be installed.
+# The programs that must be installed.
 
 # @FUNCTION: nvidia-products_enabled
 # @USAGE: <list>
 # @DESCRIPTION:
-# Prints the words of a list, less the "flag? ( ... )" groups whose flag is off.
+# Prints the words of a list, except those in a "flag? ( ... )" group whose flag is
+# off.
 nvidia-products_enabled() {
 	local word on=1
 	for word in $1; do
@@ -53,7 +55,8 @@ nvidia-products_enabled() {
 # @INTERNAL
 # @USAGE: <folder> <find test>...
 # @DESCRIPTION:
-# Succeeds if a file passes the test. Stubs and dangling links do not count.
+# Succeeds if a file below the folder passes the test of find. Stubs and dangling
+# links do not count.
 _nvidia-products_has() {
 	[[ -n $(find "$1" -name stubs -prune -o -xtype f \( "${@:2}" \) -print -quit) ]]
 }
@@ -61,7 +64,8 @@ _nvidia-products_has() {
 # @FUNCTION: nvidia-products_check
 # @USAGE: [folder]
 # @DESCRIPTION:
-# Dies unless every product is somewhere below the folder, by default ED.
+# Dies unless every expected file is somewhere below the folder. The default folder
+# is ED.
 nvidia-products_check() {
 	local folder=${1:-${ED}} name missing=()
 	for name in $(nvidia-products_enabled "${NVIDIA_LIBRARIES}"); do

@@ -22,19 +22,20 @@ _PYTHON_WHEEL_ECLASS=1
 # @PRE_INHERIT
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# Set this if the wheels are for a platform, and so hold compiled code.
+# Set this variable if the wheels are for one platform, and so contain compiled code.
 
 # @ECLASS_VARIABLE: PYTHON_WHEEL_REPLACED
 # @DEFAULT_UNSET
 # @DESCRIPTION:
-# An array of requirements that no Python package of that name meets, in lower
-# case and with hyphens. They are taken out of the installed METADATA, so that
-# pip does not fetch them into a venv that has the system's packages.
+# An array of the requirements that are not met by a Python package of the same name.
+# Write each name in lower case and with hyphens. These requirements are removed from
+# the installed METADATA, so that pip does not download them into a venv that uses
+# the system's packages.
 
 # @ECLASS_VARIABLE: DISTUTILS_USE_PEP517
 # @INTERNAL
 # @DESCRIPTION:
-# This value brings the installer of wheels, and no build system.
+# This value adds a dependency on the installer of wheels, and on no build system.
 DISTUTILS_USE_PEP517=standalone
 
 if [[ -n ${PYTHON_WHEEL_COMPILED} ]]; then
@@ -98,9 +99,10 @@ _python-wheel_choose() {
 # @INTERNAL
 # @USAGE: <site-packages>
 # @DESCRIPTION:
-# A run path keeps the folders of this wheel and of other Python packages. The
-# default toolkit's folder, which also has the CUDA libraries, takes the place of
-# those in NVIDIA's wheels and on the machine that built the wheel.
+# Rewrites the run path of each ELF file. A run path keeps the folders of this wheel
+# and of other Python packages. It loses the folders of NVIDIA's library wheels, and
+# the folders on the machine that built the wheel. In their place it gets the default
+# toolkit's folder, which also has the CUDA libraries.
 _python-wheel_fix_run_paths() {
 	local old new file entry entries folder
 	while IFS=';' read -r old file; do
@@ -110,29 +112,32 @@ _python-wheel_fix_run_paths() {
 		for entry in "${entries[@]}"; do
 			[[ ${entry} == \$ORIGIN* ]] || continue
 			folder=$(realpath -m --relative-to="$1" "${file%/*}${entry#\$ORIGIN}") || die
-			# A wheel may give all its files one run path, which from some of them misses site-packages by a level.
+			# A wheel may give all its files the same run path. From some files, that path
+			# ends up one level above site-packages.
 			case ${folder} in
 				nvidia/* | ../nvidia/* | cusparselt/* | cutensor/* | tensorrt*_libs) [[ -d $1/${folder} ]] || continue ;;
 			esac
 			new+=${entry}:
 		done
 		[[ ${new} == "${old}:" ]] && continue
-		# An RPATH comes before LD_LIBRARY_PATH, which may name libraries with the same sonames for another CUDA major.
+		# An RPATH is needed because it is searched before LD_LIBRARY_PATH, which may have libraries
+		# with the same sonames for another CUDA major version.
 		patchelf --force-rpath --set-rpath "${new}${EPREFIX}/opt/cuda/lib64" "${file}" || die
 	done < <(scanelf -qyRF '%r;%F' "$1")
 }
 
 # @FUNCTION: python-wheel_python_compile
 # @DESCRIPTION:
-# Installs the wheel for EPYTHON below BUILD_DIR, where tests import it, and edits
-# it there. distutils-r1 removes RECORD, so no digest goes out of date.
+# Installs the wheel for EPYTHON below BUILD_DIR, where the tests import it, and
+# edits the installed files there. distutils-r1 removes RECORD, so the edits leave
+# no wrong digest behind.
 python-wheel_python_compile() {
 	local wheel site name
 	wheel=$(_python-wheel_choose) || die
 	site=${BUILD_DIR}/install$(python_get_sitedir)
 	distutils_wheel_install "${BUILD_DIR}/install" "${DISTDIR}/${wheel}"
 
-	# distutils-r1 has just removed the licence files. In S, a change to them can still be noticed.
+	# distutils-r1 has just removed the licence files. They are copied to S, so that a change to them is noticed.
 	"${EPYTHON}" - "${DISTDIR}/${wheel}" "${S}" <<-'EOF' || die
 		import pathlib, re, sys, zipfile
 		wheel = zipfile.ZipFile(sys.argv[1])

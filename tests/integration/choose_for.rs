@@ -124,7 +124,7 @@ fn a_conflict_is_one_sentence_that_names_both_demands() {
         ),
         (
             "--for sci-ml/trainer --cuda 12.8",
-            format!("sci-ml/trainer-2 needs >={TOOLKIT}-12.9, but --cuda names 12.8."),
+            format!("sci-ml/trainer-2 needs >={TOOLKIT}-12.9, but --cuda asks for 12.8."),
         ),
         (
             "--for sci-ml/trainer --for sci-ml/eight",
@@ -151,7 +151,7 @@ fn it_warns_when_the_masks_hide_a_version_that_the_package_needs() {
     system
         .choose("--for sci-ml/app")
         .ok()
-        .says("an older version is taken, because sci-ml/app-2 needs >=sci-ml/cudnn-frontend-1.28")
+        .says("an older version is chosen, because sci-ml/app-2 needs >=sci-ml/cudnn-frontend-1.28")
         .says(warning)
         .says("add the line ~sci-ml/cudnn-frontend-99::gentoo to package.unmask");
     system.pretend("sci-ml/app").ok().says("app-1");
@@ -200,11 +200,11 @@ fn a_target_that_cannot_be_installed_is_refused_and_nothing_is_written() {
         .sh("mkdir /etc/portage/profile; echo 'sci-ml/server cuda' > /etc/portage/profile/package.use.mask")
         .ok();
     for (target, cause) in [
-        ("sci-ml/server", "Your profile masks the flag cuda"),
+        ("sci-ml/server", "Your profile masks the USE flag cuda"),
         ("sci-ml/absent", "No repository has sci-ml/absent"),
-        ("'a b; c'", "is no atom"),
+        ("'a b; c'", "is not a package atom"),
         ("tensors", "Give its category too"),
-        ("'sci-ml/tensors[rocm]'", "has no flag rocm"),
+        ("'sci-ml/tensors[rocm]'", "has no USE flag rocm"),
         ("sci-ml/live", "Every version of sci-ml/live is masked"),
         ("sci-ml/broken", "no ebuilds to satisfy \"sci-ml/absent\""),
         ("sci-ml/risky", "emerge cannot install this choice"),
@@ -256,5 +256,5 @@ fn an_installed_package_may_keep_a_library_below_its_pin() {
     system
         .choose("--for sci-ml/tensors")
         .ok()
-        .says("emerge keeps an older version, since the installed sci-ml/eight-1 needs =dev-libs/cudnn-8*");
+        .says("emerge keeps an older version, because the installed sci-ml/eight-1 needs =dev-libs/cudnn-8*");
 }

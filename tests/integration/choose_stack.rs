@@ -49,7 +49,7 @@ fn the_pins_leave_visible_what_plan_can_run_and_nothing_else() {
             let planned = runnable(&project, &format!("{packages} {case}"));
             let ran = system.choose(&case);
             if planned.is_empty() {
-                ran.exits(1).says("No toolkit here can run");
+                ran.exits(1).says("that can run on this machine:");
                 continue;
             }
             ran.ok();
@@ -106,7 +106,7 @@ fn it_reads_the_gpus_and_writes_nothing_without_consent() {
     system
         .choose("--sm 9.0 --driver 580 --cuda 13.4")
         .ok()
-        .says("nvidia-cuda-toolkit 13.4.3 (for native code only");
+        .says("nvidia-cuda-toolkit 13.4.3 (only machine code for your GPU");
 }
 
 #[test]
@@ -149,19 +149,18 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
 
     project.write(lock, &whole_lock);
     project.run("generate").ok();
-    sync("580.95.05").never_says("News of");
+    sync("580.95.05").never_says("News from");
     system.pretend("dev-libs/cudnn").ok().says("cudnn-9.22.0");
 
     sync("615.71.09")
-        .says("This machine can run dev-libs/cudnn 9.28.1.4, and is pinned at 9.22.0.52.")
+        .says("This machine can run dev-libs/cudnn 9.28.1.4, but the pinned version is 9.22.0.52.")
         .says("To choose again: python3 /project/overlay/scripts/choose-stack.py choose\n");
     system.pretend("dev-libs/cudnn").ok().says("cudnn-9.22.0");
 
     project.edit("specs/dev-libs/cudnn/package.yaml", ", 9.22.0]", "]");
     project.run("drop dev-libs/cudnn-9.22.0.52").ok();
-    sync("615.71.09").says(
-        "The pinned dev-libs/cudnn 9.22.0.52 has left the overlay. 9.28.1.4 can take its place.",
-    );
+    sync("615.71.09")
+        .says("The pinned dev-libs/cudnn 9.22.0.52 has left the overlay. 9.28.1.4 can replace it.");
     project.write(lock, whole_lock);
 
     // A new revision fixes the pinned version, so the pin must allow the new revision.

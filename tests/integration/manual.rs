@@ -194,7 +194,16 @@ fn long_the_users_page_runs_from_top_to_bottom() {
         &["nvidia-cuda-toolkit-12.9.1-r100"],
         &["toolkit-13.4.1", "\nnothing\n"],
     ];
-    let steps = blocks("docs/using.md", "sh");
+    let of_page = |name: &str| blocks(&format!("docs/users/{name}.md"), "sh");
+    let install = of_page("install-cuda");
+    // The page's fourth step is left out, because it needs a GPU.
+    let steps = [
+        install[0].clone(),
+        install[1..3].concat() + "emerge dev-libs/cudnn",
+        of_page("several-cuda-versions").remove(0),
+        of_page("switch-cuda-version").remove(0),
+        of_page("remove-the-overlay").remove(0),
+    ];
     assert_eq!(steps.len(), expected.len());
     for (step, expected) in steps.iter().zip(expected) {
         let mut ran = system

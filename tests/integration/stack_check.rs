@@ -133,7 +133,11 @@ fn trouble_with_the_module_is_named_once() {
     fails("module", unload, &["is not loaded", "modprobe nvidia"]);
     fails("module", "rm -r /lib/modules/*", &["@module-rebuild"]);
     let nouveau = "ln -s ../../drivers/nouveau /sys/bus/pci/devices/0000:01:00.0/driver";
-    fails("module", nouveau, &["nouveau has the GPU", "blacklist"]);
+    fails(
+        "module",
+        nouveau,
+        &["nouveau controls the GPU", "blacklist"],
+    );
     let remove = "rm /usr/lib/*/libcuda.so*";
     fails("module", remove, &["emerge x11-drivers/nvidia-drivers"]);
     let container = "export container=podman; rm /dev/nvidia*";

@@ -1,4 +1,4 @@
-"""Sets up CUDA for this machine's GPU, and says why CUDA does not work."""
+"""Chooses the CUDA versions that suit this machine's GPUs, and says why CUDA does not work."""
 
 import argparse
 import importlib
@@ -14,7 +14,9 @@ from table import PROGRAM
 
 
 def restart_with_portage() -> None:
-    """Starts again in the Python that Portage runs on. The first python3 on the PATH may be a venv's."""
+    """Restarts this program in the Python that Portage runs on.
+    The first python3 on the PATH may belong to a venv, which cannot import Portage.
+    """
     try:
         answer = subprocess.check_output(["portageq", "envvar", "PORTAGE_PYM_PATH", "EPREFIX"], text=True)
     except (OSError, subprocess.CalledProcessError) as error:
@@ -29,7 +31,7 @@ def restart_with_portage() -> None:
 
 
 def run_with_portage(options: argparse.Namespace) -> None:
-    """Imports the command only now, since `check` must also work where there is no Portage."""
+    """Imports the command's module only when it is needed, because `check` must also work without Portage."""
     if not importlib.util.find_spec("portage"):
         restart_with_portage()
     try:
@@ -41,11 +43,11 @@ def run_with_portage(options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog=PROGRAM, description=__doc__)
     commands = parser.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    choose = commands.add_parser("choose", help="pin the versions that this machine can run")
+    choose = commands.add_parser("choose", help="pin the CUDA toolkit and libraries that this machine can run")
     request.add_options(choose)
     choose.set_defaults(run=run_with_portage)
     checks.add_command(commands.add_parser("check", help="say why CUDA does not work"))
-    news = commands.add_parser("news", help="say whether `choose` would now take other versions")
+    news = commands.add_parser("news", help="say whether `choose` would now pin other versions")
     news.set_defaults(run=run_with_portage)
     options = parser.parse_args()
     try:

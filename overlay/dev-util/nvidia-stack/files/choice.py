@@ -1,4 +1,4 @@
-"""Chooses a toolkit, and with it a version of each library."""
+"""Chooses a CUDA toolkit, and a version of each library that works with that toolkit."""
 
 from dataclasses import dataclass, field, replace
 
@@ -14,14 +14,14 @@ from targets import Target, read_targets
 @dataclass
 class Pin:
     package: str
-    # This is None if no version can be used.
+    # The version is None if no version of the package can be used.
     version: str | None
-    # Each version that cannot be used has its reason here, and the newest is first.
+    # The versions that cannot be used, each with the reason. The newest version comes first.
     rejected: dict[str, str]
 
     @property
     def reason(self) -> str | None:
-        """Says why the next newer version cannot be used, if there is one."""
+        """Returns the reason why the next newer version cannot be used, or None if no newer version exists."""
         if not self.version and not self.rejected:
             return "Portage masks every version"
         newer = [why for version, why in self.rejected.items() if not self.version or is_newer(version, self.version)]
@@ -31,18 +31,18 @@ class Pin:
 @dataclass
 class Choice:
     search: Search
-    # Each target has its version here.
+    # Each package that the choice is made for, with the version that was chosen for that package.
     targets: list[tuple[Target, Package]] = field(default_factory=list)
-    # Each of these conflicts keeps a target from its newest version.
-    passed_over: list[Conflict] = field(default_factory=list)
-    # The choice meets these needs of installed packages.
+    # The conflicts that keep a target from getting its newest version.
+    against_newest: list[Conflict] = field(default_factory=list)
+    # The needs of installed packages that the choice meets.
     installed_demands: list[Demand] = field(default_factory=list)
-    # The choice does not meet these needs of installed packages.
+    # The needs of installed packages that the choice does not meet.
     unmet: list[Conflict] = field(default_factory=list)
     pins: list[Pin] = field(default_factory=list)
 
     def rank(self) -> tuple[list[int], int, int, bool]:
-        """The best choice has the lowest rank."""
+        """Returns a key for sorting choices. The best choice has the lowest key."""
         return (
             [target.versions.index(package) for target, package in self.targets],
             len(self.unmet),
@@ -52,29 +52,31 @@ class Choice:
 
 
 def runnable_toolkits(system: System, table: Table, machine: Machine, cuda: str | None) -> list[Build]:
-    """Lists the newest first."""
+    """Lists the toolkits that this machine can run and that Portage does not mask. The newest comes first."""
     visible = {package.version for package in system.visible(f"{table.toolkit}::{table.name}")}
     toolkits = [it for it in table.builds_of(table.toolkit) if platform_of(machine) in it.platforms]
     toolkits = [it for it in toolkits if not cuda or compare(it.version, cuda) == 0]
     wanted = f"CUDA {cuda} on {platform_of(machine)}" if cuda else platform_of(machine)
     if not toolkits:
-        raise Refusal(f"The overlay has no toolkit for {wanted}.")
+        raise Refusal(f"The overlay has no CUDA toolkit for {wanted}.")
     obstacles = {it: it.limits.obstacle(machine) or ("" if it.version in visible else "is masked") for it in toolkits}
     if all(obstacles.values()):
         lines = "".join(f"\n  {toolkit.version} {obstacle}" for toolkit, obstacle in obstacles.items())
-        raise Refusal(f"No toolkit here can run on this machine.{lines}")
+        raise Refusal(f"The overlay has no CUDA toolkit for {wanted} that can run on this machine:{lines}")
     return [toolkit for toolkit in reversed(toolkits) if not obstacles[toolkit]]
 
 
 def take_newest(choice: Choice, target: Target) -> None:
-    """Adds the newest version of the target that can be installed, or raises the Conflict of the newest one."""
+    """Adds to the choice the newest version of the target that can be installed.
+    If no version can be installed, the function raises the Conflict of the newest version.
+    """
     search, conflicts = choice.search, []
     for package in target.versions:
         try:
             if obstacle := search.obstacle(package):
                 raise Conflict(Demand(None, target.atom), obstacle)
             demands = search.demands + search.follow(package, target.flags)
-            # Two demands on one library may each be met, and still not by the same version.
+            # The dependencies are followed a second time, because one version of a library must meet all demands.
             stricter = replace(search, demands=demands, followed={})
             stricter.follow(package, target.flags)
         except Conflict as conflict:
@@ -84,7 +86,7 @@ def take_newest(choice: Choice, target: Target) -> None:
             stricter.demands.append(Demand(None, target.atom))
         choice.search = stricter
         choice.targets.append((target, package))
-        choice.passed_over += conflicts[:1]
+        choice.against_newest += conflicts[:1]
         return
     raise conflicts[0]
 
@@ -112,13 +114,16 @@ def choose_with(search: Search, targets: list[Target], consumers: list[tuple[Pac
 def hidden_by_masks(conflict: Conflict) -> list[str]:
     return [
         f"The masks that `choose` writes hide {package}::{package.repository}, which would meet this need. "
-        f"To use it anyway, add the line ~{package}::{package.repository} to package.unmask, and choose again."
+        f"To use that version anyway, add the line ~{package}::{package.repository} to package.unmask, "
+        "and run `choose` again."
         for package in conflict.hidden
     ]
 
 
 def explain(failures: list[tuple[Search, Conflict]]) -> str:
-    """Names the two demands that conflict. The second is what ruled out a toolkit that meets the first."""
+    """Returns a sentence that names the two demands that conflict.
+    The first demand ruled out the newest toolkit. The second demand ruled out a toolkit that meets the first.
+    """
     search, first = failures[0]
     second = next((conflict for other, conflict in failures if other.can_meet(first.demand)), first)
     sentence = str(second)
@@ -143,5 +148,5 @@ def choose(system: System, table: Table, machine: Machine, request: Request) -> 
             failures.append((search, conflict))
     if not choices:
         raise Refusal(explain(failures))
-    # Of equal choices, this takes the first, which has the newest toolkit.
+    # Among choices of equal rank, min() returns the first, which has the newest toolkit.
     return min(choices, key=Choice.rank)

@@ -1,4 +1,4 @@
-"""`nvidia-stack choose` makes a choice, shows it, and writes it if the user agrees."""
+"""`nvidia-stack choose` chooses versions, shows the files that pin them, and writes the files if the user agrees."""
 
 import argparse
 import sys
@@ -8,7 +8,7 @@ import texts
 from choice import Choice, choose
 from files import Places, Record, require_folders
 from fit import Machine
-from pretend import prove
+from pretend import confirm
 from request import Refusal, Request
 from system import System, repositories, trial_root, users_lines
 from table import Table, find
@@ -19,7 +19,7 @@ def require_table() -> Table:
     if not (table := find()):
         raise Refusal("No repository has a metadata/stack.json. Add the overlay to repos.conf, and sync it.")
     if table.name not in repositories():
-        raise Refusal(f"Portage does not know ::{table.name}. Add {table.overlay} to repos.conf first.")
+        raise Refusal(f"Portage does not know the repository ::{table.name}. Add {table.overlay} to repos.conf first.")
     return table
 
 
@@ -28,13 +28,15 @@ def places_of(table: Table) -> Places:
 
 
 def make_choice(table: Table, machine: Machine, request: Request) -> Choice:
-    """Leaves out the masks of any earlier choice, so that every version of the overlay is looked at again."""
+    """Makes a choice without the masks of any earlier choice, so that every version in the overlay counts again."""
     with trial_root(table.name, texts.base_config(table)) as root:
         return choose(System(root), table, machine, request)
 
 
-def atoms_to_prove(choice: Choice) -> list[str]:
-    """Names the toolkit's version, because emerge would skip an update that it cannot make, and still succeed."""
+def atoms_to_confirm(choice: Choice) -> list[str]:
+    """Lists the atoms that `emerge --pretend` must be able to install.
+    The toolkit's atom has a version. Without one, emerge would skip an update that it cannot make, and still succeed.
+    """
     toolkit, *libraries = choice.pins
     atoms = [f"~{toolkit.package}-{toolkit.version}"]
     atoms += [pin.package for pin in libraries if pin.version and choice.search.system.installed(pin.package)]
@@ -55,7 +57,7 @@ def require_consent(question: str, is_given: bool) -> None:
 
 def undo(places: Places, options: argparse.Namespace) -> None:
     if options.targets or options.sm or options.driver or options.cuda:
-        raise Refusal("--undo removes the whole choice, so it takes no option but --yes.")
+        raise Refusal("--undo removes the whole choice, so the only option that you can add to it is --yes.")
     if not places.existing():
         print("There is nothing to undo.")
         return
@@ -63,7 +65,10 @@ def undo(places: Places, options: argparse.Namespace) -> None:
     print(*places.existing(), sep="\n")
     require_consent("Remove what `choose` wrote in these files?", options.yes)
     places.undo(record)
-    print("Removed. No package was changed. Log in again, so that your shell forgets the variables.")
+    print(
+        "The choice is removed. No package was changed. "
+        "Log in again, so that your shell forgets CUDAARCHS and TORCH_CUDA_ARCH_LIST."
+    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -83,7 +88,7 @@ def run(options: argparse.Namespace) -> None:
     config = texts.config_of(choice)
     report = [*summary.pins(choice), *summary.warnings(choice)]
     try:
-        pretended = prove(table.name, config, atoms_to_prove(choice)) if choice.targets else ""
+        pretended = confirm(table.name, config, atoms_to_confirm(choice)) if choice.targets else ""
     except Refusal:
         print(*report, sep="\n", flush=True)
         raise
@@ -97,10 +102,10 @@ def run(options: argparse.Namespace) -> None:
     }
     files |= {places.environment: heading + texts.environment(machine), places.hook: texts.sync_hook(table)}
     for path, text in files.items():
-        print(f"==> {path}{', in place of what it holds now' if path.exists() else ''}\n{text}")
+        print(f"==> {path}{' (replaces the present file)' if path.exists() else ''}\n{text}")
     print(*report, *summary.notes_on_own_values(machine, own), pretended, sep="\n")
 
-    require_consent("Write these files, and so accept those licences?", options.yes)
+    require_consent("Write these files, and accept the licences that they list?", options.yes)
     versions = {pin.package: pin.version for pin in choice.pins}
     places.write(files, Record(request, machine, versions, repositories(), earlier.folders if earlier else []))
     print(*summary.next_steps(choice, own), sep="\n")

@@ -1,4 +1,4 @@
-"""Knows where the files of a choice go, writes them, and removes them again."""
+"""Writes the files of a choice below /etc, and removes them again."""
 
 import json
 import os
@@ -15,22 +15,22 @@ from system import USERS_LINES, config_folder, setting, users_lines
 
 @dataclass
 class Record:
-    """What a later run must know of the choice that is in force."""
+    """The facts about the present choice that a later run of this program needs."""
 
     request: Request
     machine: Machine
-    # A package that cannot be used has None here.
+    # The pinned version of each package. The version is None for a package that cannot be used.
     versions: dict[str, str | None]
     repositories: list[str]
-    # These folders did not exist before.
+    # The folders that `choose` had to create. `--undo` removes them if they are empty.
     folders: list[str]
 
 
 @dataclass
 class Places:
-    # Each file is named after the overlay.
+    # The name of the overlay, after which each file is named.
     name: str
-    # These folders of /etc/portage, such as package.mask, get a file.
+    # The folders of /etc/portage that get a file, such as package.mask.
     folders: list[str]
 
     def config(self, folder: str) -> Path:
@@ -38,7 +38,10 @@ class Places:
 
     @property
     def environment(self) -> Path:
-        """env.d is the lowest layer of Portage's settings, and this name comes before the user's own files there."""
+        """Returns the path of the file that sets the variables for the GPUs.
+        The user's own values win: every other setting of Portage overrides env.d, and this name sorts before the
+        user's own files in env.d.
+        """
         return Path(setting("EROOT"), "etc/env.d", f"00{self.name}")
 
     @property
@@ -60,14 +63,14 @@ class Places:
         except FileNotFoundError:
             return None
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise Refusal(f"Cannot read {self.record}: {error}\nRemove that file, and choose again.") from None
+            raise Refusal(f"Cannot read {self.record}: {error}\nRemove that file, and run `choose` again.") from None
 
     def write(self, texts: dict[Path, str], record: Record) -> None:
-        """Writes every file beside its place first, so that a full disk leaves the earlier choice whole."""
+        """Writes every file under a temporary name first, so that a full disk does not damage the earlier choice."""
         missing = {str(path.parent) for path in texts if not path.parent.exists()}
         record.folders = sorted({*record.folders, *missing})
         texts = texts | {self.record: json.dumps(asdict(record), indent=2) + "\n"}
-        # Portage passes over files whose names begin with a dot.
+        # Portage ignores files whose names begin with a dot.
         drafts = {path: path.with_name(f".{path.name}.new") for path in texts}
         # Portage's build user, and anyone who runs `emerge --pretend`, must be able to read these files.
         os.umask(0o022)
@@ -102,7 +105,10 @@ def require_folders(paths: list[Path]) -> None:
             remedy = f"mv {folder} {folder}.own && mkdir {folder} && mv {folder}.own {folder}/own"
             if folder.is_symlink():
                 remedy = f"rm {folder} && mkdir {folder} && ln -s {shlex.quote(str(folder.resolve()))} {folder}/own"
-            raise Refusal(f"{folder} is a file, and must be a folder. Portage reads both in the same way:\n  {remedy}")
+            raise Refusal(
+                f"{folder} is a file, but `choose` needs a folder there. "
+                f"This command moves the file into such a folder, where Portage still reads it:\n  {remedy}"
+            )
 
 
 def remove(files: list[Path], folders: list[str]) -> None:
@@ -118,7 +124,7 @@ def root_hint(error: OSError) -> str:
 
 
 def update_environment() -> None:
-    """Portage reads env.d only through the /etc/profile.env that env-update makes of it."""
+    """Runs env-update, because Portage reads env.d only through /etc/profile.env, which env-update writes."""
     done = subprocess.run(["env-update", "--no-ldconfig"], capture_output=True, text=True, check=False)
     if done.returncode:
-        raise Refusal(f"The files were changed, but env-update failed. Run it again yourself.\n{done.stderr}")
+        raise Refusal(f"The files were changed, but env-update failed. Run env-update yourself.\n{done.stderr}")

@@ -1,4 +1,4 @@
-"""Proves a choice with `emerge --pretend`, and takes over the flags and keywords that emerge asks for."""
+"""Checks a choice with `emerge --pretend`, and adds the USE flags and keywords that emerge asks for."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from system import Config, config_folder, trial_root
 
 OPTIONS = [
     *("--ignore-default-opts", "--pretend", "--oneshot", "--update", "--newuse", "--color=n", "--nospinner"),
-    # Masks and licences stay the user's own decision.
+    # Only the user may lift a mask or accept a licence.
     *("--autounmask=y", "--autounmask-keep-masks=y", "--autounmask-license=n"),
     *("--autounmask-backtrack=y", "--autounmask-unrestricted-atoms=y"),
 ]
@@ -17,13 +17,15 @@ CHANGES = re.compile(r'necessary to proceed:\n \(see "(package\.use|package\.acc
 
 
 def asked_changes(output: str) -> list[tuple[str, str]]:
-    """Lists each line with its folder. A keyword of ** is left out, since it would accept a live or untested ebuild."""
+    """Lists each line that emerge asks for, with the folder of /etc/portage that the line belongs in.
+    A line with the keyword ** is left out, because that keyword would accept a live or untested ebuild.
+    """
     lines = [(folder, line) for folder, block in CHANGES.findall(output) for line in block.splitlines()]
     return [(folder, line) for folder, line in lines if not line.startswith("#") and not line.endswith("**")]
 
 
-def prove(name: str, config: Config, atoms: list[str]) -> str:
-    """Adds to `config` until emerge is content, and gives what emerge then prints."""
+def confirm(name: str, config: Config, atoms: list[str]) -> str:
+    """Adds lines to `config` until `emerge --pretend` succeeds, and returns the output of that last run."""
     while True:
         with trial_root(name, config) as root:
             emerge = subprocess.run(

@@ -1,4 +1,4 @@
-"""Follows a package's dependencies to the overlay's packages, to learn whether it can be installed with one toolkit."""
+"""Finds out whether a package can be installed with a given CUDA toolkit, by following the package's dependencies."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -13,21 +13,21 @@ from targets import flags_of
 
 @dataclass(frozen=True)
 class Demand:
-    # This is None for a demand of the user.
+    # The package that has the dependency, or None if the demand comes from the user.
     who: Package | None
     atom: Atom
 
     def __str__(self) -> str:
         atom = str(self.atom.without_use).removesuffix(":=")
-        return f"{self.who} needs {atom}" if self.who else f"--for names {atom}"
+        return f"{self.who} needs {atom}" if self.who else f"--for asks for {atom}"
 
 
 @dataclass
 class Conflict(Exception):
     demand: Demand
-    # This completes the sentence "A needs B, but ...".
+    # The end of the sentence "A needs B, but ...".
     obstacle: str
-    # These are the versions in other repositories that would meet the demand, if the overlay has none.
+    # The versions in other repositories that would meet the demand, if no version in the overlay meets it.
     hidden: list[Package] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -39,7 +39,9 @@ def platform_of(machine: Machine) -> str:
 
 
 def first_that_works(attempts: Iterable[Callable[[], list[Demand]]]) -> list[Demand]:
-    """Raises the first Conflict if every attempt has one. With no attempts there are no demands."""
+    """Returns the demands of the first attempt that works, or no demands if there are no attempts.
+    If every attempt raises a Conflict, the function raises the first Conflict.
+    """
     conflicts = []
     for attempt in attempts:
         try:
@@ -57,24 +59,24 @@ class Search:
     table: Table
     machine: Machine
     toolkit: Build
-    # This is the user's --cuda, which rules out the toolkits that do not match it.
+    # The value of --cuda. Toolkits that do not match the value are ruled out.
     cuda: str | None
-    # Each of the overlay's packages must meet all of these that name it.
+    # The demands found so far. A version of an overlay package must meet every demand that names the package.
     demands: list[Demand] = field(default_factory=list)
     followed: dict[tuple[Package, str], list[Demand] | Conflict] = field(default_factory=dict)
 
     def overlay_flags(self) -> dict[str, bool]:
-        """Gives the flags that select the builds for this toolkit and this machine."""
+        """Returns the USE flags that select the builds for this toolkit and this machine."""
         majors = sorted({build.cuda for build in self.table.builds})
         flags = {f"cuda{major}": major == self.toolkit.cuda for major in majors}
         return flags | ({"jetson": True} if self.machine.is_jetson else {})
 
     def obstacle(self, package: Package) -> str | None:
-        """Says why the version itself cannot be used, whatever its dependencies are."""
+        """Returns the reason why the version itself cannot be used, if any. Its dependencies are not checked."""
         if reason := self.unmet_limit(package):
             return f"{package} {reason}"
         if package.name == self.table.toolkit and package.version != self.toolkit.version:
-            return f"--cuda names {self.cuda}" if self.cuda else f"the chosen toolkit is {self.toolkit.version}"
+            return f"--cuda asks for {self.cuda}" if self.cuda else f"the chosen toolkit is {self.toolkit.version}"
         unmet = (it for it in self.demands if it.atom.cp == package.name and not package.matches(it.atom))
         return next(map(str, unmet), None)
 
@@ -95,7 +97,7 @@ class Search:
         return f"has no build for CUDA {self.toolkit.cuda}"
 
     def why_not(self, package: Package) -> str | None:
-        """Says why the version cannot be used, or one of its dependencies."""
+        """Returns the reason why the version or one of its dependencies cannot be used, if any."""
         if obstacle := self.obstacle(package):
             return obstacle
         try:
@@ -105,10 +107,10 @@ class Search:
         return None
 
     def follow(self, package: Package, flags: dict[str, bool]) -> list[Demand]:
-        """Gives what the package and its dependencies ask of the overlay's packages, or raises a Conflict."""
+        """Returns what the package and its dependencies demand of the overlay's packages, or raises a Conflict."""
         key = package, str(flags)
         if key not in self.followed:
-            # A circle of dependencies ends here.
+            # The empty entry stops the recursion if the dependencies form a cycle.
             self.followed[key] = []
             if package.repository == self.table.name:
                 flags = self.overlay_flags() | flags
@@ -129,7 +131,7 @@ class Search:
         return first_that_works(partial(self.meet, who, choice) for choice in dependency[1:] if self.exists(choice))
 
     def exists(self, choice: Dependency) -> bool:
-        """Checks whether Portage could take this choice of a || group at all."""
+        """Checks whether Portage could use this alternative of a || group at all."""
         if not isinstance(choice, Atom) or choice.blocker or choice.cp in self.table.packages:
             return True
         return bool(self.system.installed(choice) or self.system.visible(choice))
@@ -138,7 +140,7 @@ class Search:
         is_ours = demand.atom.cp in self.table.packages
         if not is_ours and self.system.installed(demand.atom):
             return []
-        # A masked or missing package of another repository is no conflict here, since emerge explains that best.
+        # A masked or missing package outside the overlay raises no Conflict, because emerge explains that case better.
         packages = self.usable(demand) if is_ours else self.system.visible(demand.atom)
         below = first_that_works(partial(self.follow, package, flags_of(demand.atom)) for package in packages)
         return [demand, *below] if is_ours else below
@@ -147,12 +149,12 @@ class Search:
         return any(not self.obstacle(package) for package in self.system.visible(demand.atom))
 
     def usable(self, demand: Demand) -> list[Package]:
-        """Lists the versions of one of the overlay's packages that meet the demand, or raises a Conflict."""
+        """Lists the versions of an overlay package that meet the demand, or raises a Conflict if there are none."""
         visible = self.system.visible(demand.atom)
         if usable := [package for package in visible if not self.obstacle(package)]:
             return usable
         if visible:
-            # The oldest version asks the least of the machine.
+            # The message names the oldest version, because that version needs the least from the machine.
             raise Conflict(demand, str(self.obstacle(visible[-1])))
         plain = demand.atom.without_use.without_repo
         found = {name: self.system.existing(f"{plain}::{name}") for name in repositories()}

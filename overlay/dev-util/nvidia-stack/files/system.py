@@ -14,13 +14,13 @@ from portage.dep import Atom, match_from_list, use_reduce
 from portage.exception import AmbiguousPackageName, PortageException
 from request import Refusal
 
-# Portage has no types for these. A dependency is an Atom, a list of dependencies, or such a list that begins with ||.
+# Portage has no type hints. A dependency is an Atom, a list of dependencies, or such a list that begins with ||.
 Dependency = Any
-# The text of this overlay's file in each folder of /etc/portage, such as package.mask.
+# A Config maps each folder of /etc/portage, such as package.mask, to the text of the overlay's file in that folder.
 Config = dict[str, str]
 
 KEYS = "RDEPEND", "DEPEND", "PDEPEND", "BDEPEND"
-# emerge --autounmask-write adds its lines to the last file of a folder, which is often ours.
+# emerge --autounmask-write adds its lines to the last file of a folder, and that is often the file of `choose`.
 USERS_LINES = "\n# `nvidia-stack choose` keeps all lines below this one.\n"
 
 
@@ -33,10 +33,10 @@ def make_conf_setting(name: str) -> str:
 
 
 def users_lines(path: Path) -> str:
-    """Gives the end of one of our files, from the line that marks it as the user's."""
+    """Returns the user's part of a file that `choose` writes. That part begins with the line USERS_LINES."""
     text = path.read_text(errors="replace") if path.is_file() else ""
     _, mark, rest = text.partition(USERS_LINES)
-    # In a file that was copied by hand, Portage's own lines are known by their comment.
+    # A file that the user copied by hand has no such line. There, the lines that emerge added begin at its comment.
     return USERS_LINES + (rest if mark else "".join(text.partition("# required by")[1:]))
 
 
@@ -61,7 +61,9 @@ def read_atom(text: str) -> Atom:
     except PortageException:
         atom = None
     if not atom or atom.blocker or (atom.use and atom.use.conditional):
-        raise Refusal(f"{text!r} is no atom. Write it like sci-ml/ggml, =sci-ml/ggml-1.0.0 or 'sci-ml/ggml[blas]'.")
+        raise Refusal(
+            f"{text!r} is not a package atom. Write it like sci-ml/ggml, =sci-ml/ggml-1.0.0 or 'sci-ml/ggml[blas]'."
+        )
     if not has_ebuild(atom):
         raise Refusal(f"No repository has {text}. Check the name, or add the repository that has it.")
     return atom
@@ -73,14 +75,16 @@ def has_ebuild(atom: Atom) -> bool:
 
 @contextmanager
 def trial_root(name: str, config: Config) -> Iterator[str]:
-    """Makes a PORTAGE_CONFIGROOT of links to the user's files, with `config` in the files called `name`."""
+    """Makes a temporary PORTAGE_CONFIGROOT, in which the files called `name` contain the texts of `config`.
+    Every other file there is a link to the user's own file.
+    """
     with tempfile.TemporaryDirectory(prefix="nvidia-stack.") as root:
         trial = Path(root, "etc/portage")
         trial.mkdir(parents=True)
         for folder, text in config.items():
             (trial / folder).mkdir()
             (trial / folder / name).write_text(text + users_lines(config_folder() / folder / name))
-        # The folders above are linked too, since make.conf may source a file by a relative path.
+        # The contents of the parent folders are linked too, because make.conf may source a file by a relative path.
         for folder in [*config, ".", "..", "../.."]:
             for entry in Path(os.path.normpath(config_folder() / folder)).glob("*"):
                 if not (trial / folder / entry.name).exists():
@@ -99,11 +103,11 @@ class Package:
 
     @property
     def version(self) -> str:
-        """Leaves out the revision."""
+        """Returns the version without its revision."""
         return re.sub(r"-r\d+$", "", self.cpv.removeprefix(f"{self.name}-"))
 
     def matches(self, atom: Atom) -> bool:
-        """Looks only at the name and the version."""
+        """Compares only the name and the version with the atom. Slots, repositories and USE flags are ignored."""
         return bool(match_from_list(atom.without_use.without_repo.without_slot, [self.cpv]))
 
     def __str__(self) -> str:
@@ -124,7 +128,7 @@ class System:
         self.parsed: dict[tuple[Package, frozenset[str], tuple[str, ...]], list[Dependency]] = {}
 
     def visible(self, atom: Atom | str) -> list[Package]:
-        """Lists the ebuilds that nothing masks, the newest first."""
+        """Lists the matching ebuilds that are not masked. The newest comes first."""
         return self.match("match-visible", atom)
 
     def existing(self, atom: Atom | str) -> list[Package]:
@@ -150,13 +154,13 @@ class System:
         return flag in self.settings.usemask
 
     def saved_variables(self, installed: Package, names: list[str]) -> dict[str, str]:
-        """Gives the values that an installed package was built with."""
+        """Returns the values that the named variables had when the installed package was built."""
         return dict(zip(names, self.merged.aux_get(installed.cpv, names), strict=True))
 
     def dependencies(
         self, package: Package, changes: dict[str, bool], keys: tuple[str, ...] = KEYS
     ) -> list[Dependency]:
-        """Gives what the ebuild needs, with the user's flags and these changes to them."""
+        """Returns the ebuild's dependencies, for the user's USE flags with `changes` applied."""
         if package not in self.flags:
             self.settings.setcpv(package.cpv, mydb=self.ebuilds)
             self.flags[package] = set(self.settings["PORTAGE_USE"].split())
@@ -167,11 +171,11 @@ class System:
         return self.parsed[package, flags, keys]
 
     def installed_consumers(self, names: list[str]) -> Iterator[tuple[Package, list[Dependency]]]:
-        """Yields each installed package that needs one of `names` when it runs, with all that it needs."""
+        """Yields each installed package that needs one of `names` at run time, with all its run-time dependencies."""
         for cpv in self.merged.cpv_all():
             needs, flags, repository = self.merged.aux_get(cpv, ["RDEPEND", "USE", "repository"])
             if any(name in needs for name in names):
-                # Portage records := as :0/13.0=, but it rebuilds the package when that subslot changes.
+                # Portage records := as :0/13.0=. The subslot is ignored, because a new one only causes a rebuild.
                 parsed = parse(re.sub(r":[\w./+-]+=", "", needs), frozenset(flags.split()))
                 if any(name in str(parsed) for name in names):
                     yield Package(str(cpv), repository), parsed
@@ -181,5 +185,5 @@ def parse(text: str, flags: frozenset[str]) -> list[Dependency]:
     try:
         return list(use_reduce(text, uselist=flags, token_class=Atom, opconvert=True))
     except PortageException:
-        # emerge names a broken ebuild better than this program could.
+        # The error is ignored here, because emerge reports a broken ebuild better than this program could.
         return []

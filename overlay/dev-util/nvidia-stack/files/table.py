@@ -13,18 +13,18 @@ from fit import Limits
 PROGRAM = "nvidia-stack"
 TABLE = "metadata/stack.json"
 STARTER = "scripts/choose-stack.py"
-# This is None once the program is installed.
+# The overlay that this program runs from. The value is None when the installed copy of the program runs.
 OWN_OVERLAY = next((folder for folder in Path(__file__).resolve().parents if (folder / TABLE).is_file()), None)
 
 
 @dataclass(frozen=True, eq=False)
 class Build:
-    """One version of a package, for one CUDA major."""
+    """One version of a package, for one CUDA major version."""
 
     package: str
     version: str
     cuda: int
-    # Each is amd64, arm64 or jetson.
+    # Each platform is amd64, arm64 or jetson.
     platforms: list[str]
     limits: Limits
 
@@ -38,7 +38,7 @@ class Table:
     overlay: Path
     # The package that installs /opt/cuda.
     toolkit: str
-    # The builds of each package are together, with the oldest version first.
+    # The builds of a package are next to each other in the list, and the oldest version comes first.
     builds: list[Build]
 
     @cached_property
@@ -47,7 +47,7 @@ class Table:
 
     @cached_property
     def packages(self) -> list[str]:
-        """Lists what `choose` pins: the default toolkit, and then the libraries. Toolkits in slots are left free."""
+        """Lists the packages that `choose` pins: the default toolkit, then the libraries. Slots are not pinned."""
         return [self.toolkit, *sorted({build.package for build in self.builds if not build.is_toolkit})]
 
     def builds_of(self, package: str) -> list[Build]:
@@ -64,7 +64,9 @@ def read(overlay: Path) -> Table:
 
 
 def find() -> Table | None:
-    """Takes the overlay that this program runs from. An installed program asks Portage for its repositories."""
+    """Reads the table of the overlay that this program runs from.
+    The installed program runs from no overlay, so it searches Portage's repositories for a table.
+    """
     overlay = OWN_OVERLAY
     if not overlay:
         try:
@@ -77,6 +79,6 @@ def find() -> Table | None:
 
 
 def command(*arguments: str) -> str:
-    """Spells a command of this program as the user can type it, whether the program is installed or not."""
+    """Returns a command line of this program that the user can type, whether or not the program is installed."""
     start = ["python3", str(OWN_OVERLAY / STARTER)] if OWN_OVERLAY and not shutil.which(PROGRAM) else [PROGRAM]
     return shlex.join([*start, *arguments])

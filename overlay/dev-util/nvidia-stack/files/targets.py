@@ -1,4 +1,4 @@
-"""The packages that a choice is made for."""
+"""Reads the targets, which are the packages that the user names with --for."""
 
 from dataclasses import dataclass
 
@@ -6,17 +6,17 @@ from portage.dep import Atom
 from request import Refusal
 from system import Package, System, has_ebuild, read_atom
 
-# Ebuilds call the flag that turns CUDA on by this name.
+# The USE flag with which ebuilds turn CUDA on.
 FLAG = "cuda"
 
 
 @dataclass
 class Target:
     atom: Atom
-    # The newest version is first.
+    # The versions that are not masked. The newest comes first.
     versions: list[Package]
     flags: dict[str, bool]
-    # This is False for a dependency through which a named package uses CUDA.
+    # The value is False if the user did not name this package, but named a package that uses CUDA through it.
     is_named: bool
 
 
@@ -31,18 +31,21 @@ def spelled(flags: dict[str, bool]) -> list[str]:
 
 
 def with_earlier(given: list[str], earlier: list[str]) -> list[str]:
-    """Keeps the packages of earlier choices, which would otherwise lose their flags and the versions that they need."""
+    """Adds the targets of earlier choices, which would otherwise lose their USE flags and the versions they need."""
     targets = {(atom.cp, atom.slot): str(atom) for atom in map(read_atom, given)}
     for atom in (Atom(text, allow_repo=True) for text in earlier):
-        # The version that was named may have left its repository.
+        # The version that the user named earlier may have left its repository.
         kept = atom if has_ebuild(atom) else Atom(f"{atom.cp}{atom.use or ''}")
         if (kept.cp, kept.slot) in targets:
             continue
         if has_ebuild(kept):
-            print(f"An earlier choice was for {atom}, so this one is for {kept} too. --undo forgets that.", flush=True)
+            print(
+                f"An earlier choice was for {atom}, so this choice is for {kept} too. --undo forgets earlier choices.",
+                flush=True,
+            )
             targets[kept.cp, kept.slot] = str(kept)
         else:
-            print(f"An earlier choice was for {atom}, which no repository has now.", flush=True)
+            print(f"An earlier choice was for {atom}, but no repository has that package now.", flush=True)
     return list(targets.values())
 
 
@@ -53,14 +56,18 @@ def read_target(system: System, atom: Atom, is_named: bool) -> Target:
     flags = ({FLAG: True} if system.has_flag(versions[0], FLAG) else {}) | flags_of(atom)
     for flag, is_on in flags.items():
         if not system.has_flag(versions[0], flag):
-            raise Refusal(f"{versions[0]} has no flag {flag}.")
+            raise Refusal(f"{versions[0]} has no USE flag {flag}.")
         if is_on and system.masks_flag(versions[0], flag):
-            raise Refusal(f"Your profile masks the flag {flag} of {versions[0]}. See use.mask and package.use.mask.")
+            raise Refusal(
+                f"Your profile masks the USE flag {flag} of {versions[0]}. See use.mask and package.use.mask."
+            )
     return Target(atom.without_use, versions, flags, is_named)
 
 
 def read_targets(system: System, texts: list[str]) -> list[Target]:
-    """A package with no flag for CUDA can only use the GPU through its dependencies, so those get the flag."""
+    """Returns the named targets, and the dependencies through which those targets use CUDA.
+    A package without the flag `cuda` can use the GPU only through its dependencies, so the dependencies get the flag.
+    """
     named = [read_target(system, read_atom(text), is_named=True) for text in texts]
     taken = {target.atom.cp for target in named}
     needed = []

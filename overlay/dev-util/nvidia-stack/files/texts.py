@@ -1,4 +1,4 @@
-"""Spells a choice as the files that Portage reads."""
+"""Turns a choice into the texts of the files that Portage reads."""
 
 import shlex
 
@@ -10,26 +10,29 @@ from targets import Target, spelled
 
 
 def base_config(table: Table) -> Config:
-    """Gives the part that is the same for every choice. Most of it is the overlay's snippet for /etc/portage."""
+    """Returns the settings that are the same for every choice. Most come from the overlay's metadata/etc-portage."""
     config = {"package.accept_keywords": "", "package.use": ""}
     config |= {file.name: file.read_text() for file in sorted((table.overlay / "metadata/etc-portage").glob("*"))}
     others = [name for name in repositories() if name != table.name]
     lines = "".join(f"{package}::{name}\n" for package in table.packages for name in others)
     # package.unmask would be shorter, but it would also lift the masks that the overlay sets for security.
-    config["package.mask"] = f"# These packages come from ::{table.name} alone.\n{lines}"
+    config["package.mask"] = f"# These packages may come only from ::{table.name}.\n{lines}"
     return config
 
 
 def masks(pin: Pin, is_toolkit: bool) -> list[tuple[str, str]]:
-    """Gives each mask with its reason, which emerge shows to someone who asks for a masked version."""
+    """Returns each mask with its reason. emerge shows the reason to a user who asks for a masked version."""
     if not pin.version:
         return [(pin.package, f"{pin.reason}.")]
-    # Every revision of the chosen version stays visible, since a revision mends that version.
+    # Every revision of the chosen version stays visible, because a revision fixes that version.
     above = f">{pin.package}-{pin.version}-r9999"
     if is_toolkit:
-        reason = f"The toolkit is pinned at {pin.version}. `nvidia-stack choose --for PACKAGE` picks one for a package."
+        reason = (
+            f"The CUDA toolkit is pinned at {pin.version}. "
+            "`nvidia-stack choose --for PACKAGE` chooses a toolkit that suits a package."
+        )
         return [(f"{above}\n<{pin.package}-{pin.version}", reason)]
-    later = "`nvidia-stack choose` allows a later version once this machine can run it."
+    later = "Run `nvidia-stack choose` again to allow a later version, once this machine can run that version."
     older = [(version, reason) for version, reason in pin.rejected.items() if is_newer(pin.version, version)]
     return [
         (above, f"{pin.reason}.\n# {later}" if pin.reason else later),
@@ -62,7 +65,7 @@ def config_of(choice: Choice) -> Config:
 
 
 def variables(machine: Machine) -> dict[str, str]:
-    """Gives the variables from which ebuilds and their build systems learn which GPUs to build for."""
+    """Returns the variables from which ebuilds and their build systems learn which GPUs to build for."""
     dotted = [f"{gpu // 10}.{gpu % 10}" for gpu in machine.gpus]
     return {
         "CUDAARCHS": ";".join(map(str, machine.gpus)),
@@ -72,12 +75,13 @@ def variables(machine: Machine) -> dict[str, str]:
 
 def environment(machine: Machine) -> str:
     lines = "".join(f'{name}="{value}"\n' for name, value in variables(machine).items())
-    return f"# A value in make.conf, in package.env or in a later file here takes the place of these.\n{lines}"
+    return f"# A value in make.conf, in package.env or in a later file of this folder overrides these values.\n{lines}"
 
 
 def sync_hook(table: Table) -> str:
-    """The hook runs the overlay's own copy of this program, which always understands the overlay's table."""
+    """Returns the script that Portage runs after each sync.
+    The script runs the overlay's own copy of this program, because that copy always understands the overlay's table.
+    """
     starter = shlex.quote(str(table.overlay / STARTER))
-    return (
-        f"#!/bin/sh\n# Says when this machine can run newer versions.\n[ ! -f {starter} ] || python3 {starter} news\n"
-    )
+    comment = "# This hook reports when the machine can run newer versions than the pinned ones."
+    return f"#!/bin/sh\n{comment}\n[ ! -f {starter} ] || python3 {starter} news\n"

@@ -1,6 +1,7 @@
-"""Catch2 3. Its TeamCity reporter names the running test and explains failures. Its Automake reporter gives results.
+"""The adapter for Catch2 3.
 
-The XML reporter has all that too, but makes a system call for each character of a name or a path.
+Catch2's TeamCity reporter names the running test and explains failures, and the Automake reporter gives the outcomes.
+The XML reporter has all of that too, but it makes a system call for each character of a name or a path.
 """
 
 import os
@@ -17,20 +18,21 @@ from process import Channel, Command, Process
 from .catch2_patterns import patterns
 
 LISTED = re.compile(r"<Name>([^<]*)</Name>")
-# A line that is too long comes without its end.
+# The pattern does not need the end of the line, because the runner cuts a line that is too long.
 TEAMCITY = re.compile(r"##teamcity\[(\w+) name='([^|']*(?:\|.[^|']*)*)'(?: \w+='([^|']*(?:\|.[^|']*)*))?")
 RESULT = re.compile(r":test-result: (PASS|XFAIL|SKIP|FAIL) ")
 OUTCOMES = {"PASS": Outcome.PASSED, "XFAIL": Outcome.PASSED, "SKIP": Outcome.SKIPPED_ITSELF, "FAIL": Outcome.FAILED}
-# What comes before the place of a test's first failure.
+# Catch2 prints this heading before the location of a test's first failure.
 HEADING = re.compile(r"\A.*?^\.{70,}\n\n", re.DOTALL | re.MULTILINE)
-# The listing spells these as in C, in upper case.
+# The listing writes these characters as C escapes, in upper case.
 UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\\x([0-9a-f]{2})")
-# Bazel's ways to choose tests, which Catch2 obeys.
+# Catch2 obeys Bazel's variables for choosing tests, so this turns them off.
 NO_OTHER_FILTER: dict[str, str | None] = {"BAZEL_TEST": None}
 
 
 class Catch2(Framework):
-    # 4 says that every test skipped itself. Before 3.7.1 it was also four failed assertions, which the report shows.
+    # Status 4 means that every test skipped itself. Before 3.7.1 it could also mean four failed assertions, but the
+    # report shows those.
     good_statuses = (0, 4)
     failure_status = 42
 
@@ -57,7 +59,7 @@ class Catch2(Framework):
     def command_by_place(self, test: int) -> Command:
         self._running = [test]
         self._is_by_place = True
-        # A shard of one picks a test whatever its name.
+        # A shard with a single test selects that test without using its name.
         return self._reporting("--shard-count", str(len(self._names)), "--shard-index", str(test))
 
     def read(self, process: Process) -> Iterator[Began | Ended]:
@@ -94,7 +96,7 @@ class Catch2(Framework):
 
     def failures_explain(self, status: int) -> bool:
         # Catch2 reports a signal as the running test's failure, and then raises it again.
-        # Before 3.7.1, its status was the number of failed assertions.
+        # Before 3.7.1, Catch2's exit status was the number of failed assertions.
         return self._has_caught_signal or status == self.failure_status or 0 < status <= self._failures
 
     def _reporting(self, *selection: str) -> Command:
@@ -108,7 +110,7 @@ class Catch2(Framework):
 
 
 class Case:
-    """One test's part of a report. A child that it forks may write there too, so the last result counts."""
+    """One test's part of a report. A process that the test forks may also write there, so the last result counts."""
 
     def __init__(self, test: int) -> None:
         self.test = test
@@ -140,6 +142,6 @@ def _unescape(text: str) -> str:
 
 
 def _comparable(name: str) -> str:
-    """The same text for a name from the listing and from a run."""
+    """Normalises a test's name, so that the name in the listing equals the name in a run."""
     spelt = UNPRINTABLE.sub(lambda found: f"\\x{int(found[1], 16) if found[1] else ord(found[0]):02X}", name)
     return spelt.strip(" \t\r\n")

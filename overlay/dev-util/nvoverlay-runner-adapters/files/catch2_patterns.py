@@ -1,7 +1,7 @@
-"""Patterns for Catch2's --input-file that pick exactly the wanted tests.
+"""Patterns for Catch2's --input-file that select exactly the wanted tests.
 
-Catch2 tries every pattern on every test, so a name for each of thousands would take minutes. Each test gets the
-shortest start of its name that no unwanted test has, and most tests then share a few patterns.
+Catch2 tries every pattern on every test, so thousands of full names would take minutes. Instead, each test gets the
+shortest prefix of its name that no unwanted test has. Most tests then share a few patterns.
 """
 
 import os.path
@@ -9,18 +9,19 @@ import re
 import string
 from bisect import bisect_left
 
-# Catch2 ignores the case of ASCII letters alone.
+# Catch2 ignores the case of ASCII letters only.
 LOWER_CASE = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-# Where a name stops being usable: a backslash may spell a byte that is no UTF-8, and [@ starts a tag's alias.
+# A pattern can use a name only up to the first match. A backslash may stand for a byte that is not UTF-8, and [@
+# starts the alias of a tag.
 UNUSABLE = re.compile(r"[\\\r\n]|\[@|$")
 
 
 def patterns(names: list[str], wanted: list[int]) -> dict[int, str]:
-    """A pattern for each wanted test that one can tell from all the unwanted."""
+    """Returns a pattern for each wanted test. A test gets none if no pattern can separate it from the unwanted ones."""
     keys = [name.translate(LOWER_CASE) for name in names]
     unwanted = sorted(keys[test] for test in set(range(len(names))).difference(wanted))
     found = {test: _pattern(keys[test], unwanted) for test in wanted}
-    # Any pattern brings in hidden tests, unless their tag is excluded.
+    # Any pattern also selects hidden tests, unless the pattern excludes their tag.
     return {test: f'"{_escape(pattern)}"~[.]' for test, pattern in found.items() if pattern}
 
 
@@ -35,7 +36,7 @@ def _pattern(key: str, unwanted: list[str]) -> str | None:
         pattern = key
     else:
         return None
-    # These cannot be escaped.
+    # Catch2 has no way to escape these prefixes.
     return None if pattern.startswith(("*", "exclude:")) else pattern
 
 

@@ -1,4 +1,4 @@
-"""A bash script as one test. It passes if it exits with 0."""
+"""The adapter that runs a bash script as one test. The test passes if the script exits with 0."""
 
 import hashlib
 import os
@@ -32,25 +32,25 @@ class Script(Framework):
     def read(self, process: Process) -> Iterator[Began | Ended]:
         yield Began(0)
         process.wait()
-        # Bash gives 128 and the signal's number for a program that was killed.
+        # If a signal killed a program, bash exits with 128 plus the signal's number.
         if process.status in range(129):
             outcome = Outcome.PASSED if process.status == 0 else Outcome.FAILED
             yield Ended(0, outcome, process.seconds, f"exit status: {process.status}\n{process.tail}")
 
     def failures_explain(self, status: int) -> bool:
-        """The script is the test, so every status is the test's own."""
+        """The script is the test, so the test's outcome explains every exit status."""
         return True
 
 
 def compile_script(name: str) -> bool:
-    """Runs the script on the standard input, which builds what the command of this name will run."""
+    """Runs the script from the standard input. That script builds the programs for the command called `name`."""
     folder = _compiled_folder(name)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     command = _bash(os.fsdecode(sys.stdin.buffer.read()), folder)
     status = subprocess.call(command.arguments, env=command.whole_environment(), cwd=folder)
     if status:
-        # Bash becomes the script's last command, so nobody else would tell of that command's crash.
+        # Bash replaces itself with the script's last command, so no other process would report that command's crash.
         print(f"the script {ending_of(status)}", file=sys.stderr)
     return status == 0
 

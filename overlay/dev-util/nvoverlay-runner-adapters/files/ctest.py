@@ -1,4 +1,8 @@
-"""CTest. With --verbose it puts a test's number before each line that the test prints, so none can pass for its own."""
+"""The adapter for CTest.
+
+With --verbose, CTest puts a test's number before each line that the test prints. So a test's output cannot be mistaken
+for a line from CTest itself.
+"""
 
 import copy
 import json
@@ -24,7 +28,7 @@ WHY_NOT_RUN = ("Failed test dependencies", "Could not find executable", "Unable 
 class CTest(Framework):
     failure_status = 8
     overlaps_tests = True
-    # CTest goes on after it has stopped a test. It lets a test with a TIMEOUT of its own run past our limit, though.
+    # CTest stops a slow test by itself and continues. But it lets a test that has its own TIMEOUT run past our limit.
     grace = 2
     _parallel = 1
 
@@ -34,7 +38,7 @@ class CTest(Framework):
 
     def list_tests(self) -> list[str]:
         file = self.scratch / "listing.json"
-        # The listing has no option for a file.
+        # CTest has no option that writes the listing to a file.
         command = self._with("sh", "-c", 'ctest --show-only=json-v1 > "$0"', str(file))
         tests = _listed(self.listing(command, file).decode(errors="replace"))
         enabled = {number: test["name"] for number, test in enumerate(tests, start=1) if not _is_disabled(test)}
@@ -44,13 +48,13 @@ class CTest(Framework):
 
     def command(self, tests: list[int]) -> Command:
         file = self.scratch / "numbers"
-        # The first three numbers are a range, which this leaves empty.
+        # CTest reads the first three numbers as a range of tests. The zeros make that range empty.
         file.write_text("0,0,0," + ",".join(str(self._numbers[test]) for test in tests) + "\n")
         options = ["--parallel", str(self._parallel), "--timeout", str(self.limit), "--tests-information", str(file)]
         return self._with("ctest", "--verbose", *options)
 
     def jobs(self, count: int) -> list[Framework]:
-        """One process does it all, since only CTest knows which tests must not run side by side."""
+        """Returns a single adapter, because only CTest knows which tests must not run at the same time."""
         adapter = copy.copy(self)
         adapter._parallel = count
         return [adapter]

@@ -1,4 +1,7 @@
-"""What one of CTest's tests prints. CTest goes by the exit status, which is 0 too if a framework ran nothing."""
+"""Reads the output of one CTest test.
+
+CTest looks only at the exit status, which is also 0 if the test's framework ran nothing.
+"""
 
 import re
 
@@ -13,14 +16,14 @@ OUTCOMES = {
     "Not Run": Outcome.NOT_RUN,
     "Exception": Outcome.CRASHED,
 }
-# The last thing that CTest says before a test's own output.
+# CTest prints this line just before a test's own output.
 PREAMBLE_END = "Test timeout computed to be:"
-# The lines in which GoogleTest, Catch2 and pytest say what became of their tests.
+# These patterns match the lines in which GoogleTest, Catch2 and pytest report the outcomes of their tests.
 SIGNS = {
     "failed": r"\[  FAILED  \]",
     "began": r"\[ RUN      \] ",
     "passed": r"\[       OK \] |All tests passed \(|(?:=+ )?\d+ passed\b",
-    # When a global environment skips, GoogleTest begins no test, and yet it counts them all as passed.
+    # When a global environment skips, GoogleTest starts no test, but still counts all tests as passed.
     "counted": r"\[  PASSED  \] [1-9]",
     "environment": r"\[-+\] Global test environment set-up",
     "skipped": r"\[  SKIPPED \] |(?:=+ )?\d+ skipped(?:, \d+ (?:deselected|warnings?))* in \d",
@@ -44,19 +47,19 @@ class Output:
             self.message.add(line)
 
     def result(self, status: str, detail: str) -> tuple[Outcome, str]:
-        """The outcome and its text, given what CTest says of the test."""
+        """Returns the test's outcome and its message. The arguments are what CTest reported for the test."""
         outcome, ending = OUTCOMES[status], status + detail
         signs = self._signs
-        # gtest_discover_tests has CTest call a test skipped when the set-up of its suite has failed.
+        # With gtest_discover_tests, CTest reports a test as skipped when the set-up of its test suite has failed.
         if status == "Skipped" and "failed" in signs:
             outcome = Outcome.FAILED
         elif status == "Timeout":
-            ending = "it ran out of time"
+            ending = "the test ran out of time"
         elif status == "Passed" and not signs & {"passed", "failed"}:
             if {"environment", "counted"} <= signs and "began" not in signs:
-                outcome, ending = Outcome.SKIPPED_ITSELF, "the set-up of a global environment kept it from running"
+                outcome, ending = Outcome.SKIPPED_ITSELF, "the set-up of a global environment stopped the test"
             elif "skipped" in signs and "counted" not in signs:
-                outcome, ending = Outcome.SKIPPED_ITSELF, "each test of its program skipped itself"
+                outcome, ending = Outcome.SKIPPED_ITSELF, "each test of the program skipped itself"
             elif "empty" in signs and "counted" not in signs:
-                return Outcome.NOT_RUN, f"its program has no such test, or none at all\n{self.message}"
+                return Outcome.NOT_RUN, f"the program has no such test, or no tests at all\n{self.message}"
         return outcome, f"{self.message}\n{ending}"

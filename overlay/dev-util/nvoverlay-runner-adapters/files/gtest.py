@@ -1,4 +1,7 @@
-"""GoogleTest. Its report comes only at the end, so its output says how far a process got that died."""
+"""The adapter for GoogleTest.
+
+GoogleTest writes its report only at the end. If a process dies, only its output shows how far it got.
+"""
 
 import json
 import os
@@ -14,15 +17,16 @@ BEGAN = re.compile(r"\[ RUN      \] (.*)")
 ENDED = re.compile(r"\[(       OK |  SKIPPED |  FAILED  )\] (.*?)(?:, where .*)? \((\d+) ms\)$")
 OUTCOMES = {"OK": Outcome.PASSED, "SKIPPED": Outcome.SKIPPED_ITSELF, "FAILED": Outcome.FAILED}
 DISABLED = re.compile(r"(^|[./])DISABLED_")
-# A filter cannot escape these, and a backslash may spell a byte that is no UTF-8.
+# A filter cannot escape these characters, and a backslash may stand for a byte that is not UTF-8.
 NOT_IN_A_FILTER = re.compile(r"[-:*?\n\\]")
-# The report calls a test completed that never began. Only its start, in local time, gives it away.
+# The report marks a test as completed even if it never began. The only sign is its start time: the epoch, in local
+# time.
 THE_EPOCH = ("1969", "1970")
-NEVER_BEGAN = "the set-up of a global environment kept it from running"
+NEVER_BEGAN = "the set-up of a global environment stopped the test"
 
 
 class GoogleTest(Framework):
-    # The test that the latest command picked by its place.
+    # The test that the latest command selected by its position in the listing.
     _by_place: int | None
 
     def list_tests(self) -> list[str]:
@@ -42,7 +46,7 @@ class GoogleTest(Framework):
 
     def command_by_place(self, test: int) -> Command:
         command = self._reporting()
-        # A shard of one picks a test whatever its name.
+        # A shard with a single test selects that test without using its name.
         command.environment |= {"GTEST_TOTAL_SHARDS": str(len(self._names)), "GTEST_SHARD_INDEX": str(test)}
         self._by_place = test
         return command
@@ -56,7 +60,7 @@ class GoogleTest(Framework):
                 seen[event.test] = event.outcome
             yield event
 
-        # The report has the last word: a test can print anything, and a binary can have a printer of its own.
+        # The report overrides the output, because a test can print anything, and a binary can have its own printer.
         if self._results.exists():
             for name, result in _tests(self._results.read_bytes(), process.ending).items():
                 if name not in by_name or result["status"] != "RUN":
@@ -77,13 +81,13 @@ class GoogleTest(Framework):
         return self._with("--gtest_color=no", f"--gtest_output=json:{self._results}", *selection)
 
     def _with(self, *options: str) -> Command:
-        # Each of GoogleTest's flags is also a variable, and Bazel has one more.
+        # Each of GoogleTest's flags can also be set by an environment variable. Bazel adds one more variable.
         flags = [name for name in os.environ if name.startswith("GTEST_") or name == "TESTBRIDGE_TEST_ONLY"]
         return Command([os.path.abspath(self.target), *options], dict.fromkeys(flags))
 
 
 def _follow(process: Process, by_name: dict[str, int], by_place: int | None) -> Iterator[Began | Ended]:
-    """If a test was picked by its place, this adds its name in this process to `by_name`."""
+    """Reads events from the output. For a test selected by position, adds its name in this process to `by_name`."""
     running = None
     ended = None
     message = Message()
@@ -105,7 +109,7 @@ def _follow(process: Process, by_name: dict[str, int], by_place: int | None) -> 
 
 
 def _tests(report: bytes, ending: str) -> dict[str, Any]:
-    """The tests of a listing or a report, by their full names."""
+    """Returns the tests of a listing or a report, keyed by their full names."""
     try:
         suites = json.loads(report.decode("latin-1"), strict=False)["testsuites"]
     except ValueError as error:
@@ -114,7 +118,7 @@ def _tests(report: bytes, ending: str) -> dict[str, Any]:
 
 
 def _text(string: str) -> str:
-    """GoogleTest's JSON has a character for each byte."""
+    """Decodes a string from GoogleTest's JSON, which has one character for each byte."""
     return decode(string.encode("latin-1"))
 
 

@@ -1,4 +1,4 @@
-"""pytest, through a plugin that writes a JSON line as each test begins and ends."""
+"""The adapter for pytest. A plugin writes a line of JSON when each test begins, and when it ends."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from attempts import Outcome
 from framework import Began, Ended, Framework
 from process import Channel, Command, Process
 
-# Together these are the program that starts pytest.
+# These files are joined to make the program that starts pytest.
 SOURCES = [Path(__file__).with_name(name) for name in ("pytest_imports.py", "pytest_plugin.py")]
 
 

@@ -1,6 +1,7 @@
-"""Makes the tests import the package that was built. It runs before pytest_plugin.py, in the package's own Python.
+"""Makes the tests import the package that was built, and not its sources.
 
-pytest puts the source folder first on the search path, where a module is found even if the wheel lacks it.
+pytest puts the source folder first on the search path, so Python would find a module there even if the wheel lacks it.
+This file runs before pytest_plugin.py, in the Python that the package was built for.
 """
 
 import os
@@ -33,7 +34,7 @@ def _find(name: str, folders: list[str], parents: list[str]) -> ModuleSpec | Non
 
 
 def _prefer_the_build() -> None:
-    """The eclasses put the tree that will be installed on the search path. It is the part of it inside WORKDIR."""
+    """Prefers the built files. The eclasses put their folders on the search path, and those are inside WORKDIR."""
     if not (work := os.environ.get("GPU_TEST_WORK")):
         return
     inside = os.path.join(os.path.realpath(work), "")

@@ -1,6 +1,7 @@
-"""Starts pytest in the package's own Python, so it imports nothing of the runner.
+"""Starts pytest. This file runs in the Python that the package was built for, so it imports no other runner module.
 
-Its arguments are `list` or `run`, the JSON file of test ids to write or read, the report's pipe, and the tests' path.
+The arguments are `list` or `run`, the JSON file of test ids to write or read, the pipe for the report, and the path of
+the tests.
 """
 
 import json
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-# In characters. Even as JSON escapes, that fits in one of the runner's lines.
+# The limit is in characters. Even with JSON escapes, such a message fits in the longest line that the runner reads.
 MAX_MESSAGE = 4096
 
 
@@ -22,7 +23,7 @@ class Plugin:
         self._collected.append(item)
 
     def by_function(self) -> dict[str, list[str]]:
-        """The ids of each function's tests, in the order of its parameters."""
+        """Returns the ids of each function's tests, in the order of the function's parameters."""
         ids = defaultdict(list)
         for item in self._collected:
             ids[item.nodeid.removesuffix(item.name) + item.name.partition("[")[0]].append(item.nodeid)
@@ -30,7 +31,7 @@ class Plugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config, args: list[str]) -> None:
-        # Its workers would not have this plugin, and the tests share one GPU.
+        # The workers of xdist would not have this plugin, and the tests share one GPU.
         if early_config.pluginmanager.hasplugin("xdist"):
             args.append("--numprocesses=0")
 
@@ -39,7 +40,7 @@ class Lister(Plugin):
     def __init__(self, ids: Path) -> None:
         super().__init__()
         self._ids = ids
-        # A module that skips itself has no tests to list, and counts as one.
+        # A module that skips itself has no tests to list, so the module counts as one test.
         self._skipped_modules: list[str] = []
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -57,7 +58,7 @@ class Reporter(Plugin):
         listing = json.loads(ids.read_text())
         self._wanted = {node_id: place for place, node_id in enumerate(listing["ids"])}
         self._listed_by_function: dict[str, list[str]] = listing["by_function"]
-        # The listing's id for each test that has another id in this process.
+        # If a test's id in this process differs from its id in the listing, this maps the first to the second.
         self._renamed: dict[str, str] = {}
         self._report = report.open("w", buffering=1)
         self._phases: list[pytest.TestReport] = []
@@ -68,12 +69,13 @@ class Reporter(Plugin):
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        # An id may hold a random number, a time or an address. Then the test is known by its place in its function.
+        # An id may contain a random number, a time or an address. Such a test is identified by its position among the
+        # tests of its function.
         for function, ids in self.by_function().items():
             listed = self._listed_by_function.get(function, [])
             if len(ids) == len(listed) and set(ids) != set(listed):
                 self._renamed.update(zip(ids, listed))
-        # By now every plugin has had its turn to shuffle them.
+        # Every plugin that shuffles tests has run by now, so the order that is set here is final.
         wanted = [item for item in session.items if self._listed(item.nodeid) in self._wanted]
         session.items[:] = sorted(wanted, key=lambda item: self._wanted[self._listed(item.nodeid)])
 
@@ -93,7 +95,7 @@ class Reporter(Plugin):
 
     def _end(self, nodeid: str, outcome: str, message: str, seconds: float) -> None:
         if len(message := message.strip()) > MAX_MESSAGE:
-            # nvoverlay hides secrets in this text, and would not know half of one.
+            # Cut between words, because nvoverlay hides secrets in this text and would not recognise half of a secret.
             message = message[-MAX_MESSAGE:].split(maxsplit=1)[-1]
         event = {"id": self._listed(nodeid), "outcome": outcome, "seconds": seconds, "message": message}
         print(json.dumps(event), file=self._report)
@@ -110,7 +112,7 @@ def _outcome(phases: list[pytest.TestReport]) -> tuple[str, str]:
             return "skipped-itself", f"expected to fail: {getattr(phase, 'wasxfail', '')}"
     if any(phase.when == "call" and phase.passed for phase in phases):
         return "passed", ""
-    return "not-run", "pytest did not call it"
+    return "not-run", "pytest did not call the test"
 
 
 def main() -> int:

@@ -17,26 +17,26 @@ from process import decode
 from selection import Skip
 from summary import summarise
 
-# How many tests of each kind the closing summary names.
+# The final summary names at most this many tests of each kind.
 MAX_LISTED = 50
 SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def seconds(text: str) -> float:
-    """A time limit as timeout(1) spells it."""
+    """Parses a time limit in the format of timeout(1)."""
     if not (found := re.fullmatch(r"(\d+(?:\.\d+)?)([smhd]?)", text)):
-        raise argparse.ArgumentTypeError(f"{text!r} is no time limit, such as 90s or 10m")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time limit; write it like 90s or 10m")
     return float(found[1]) * SECONDS_IN[found[2]]
 
 
 def count(text: str) -> int:
     if not re.fullmatch(r"[1-9]\d*", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is no number of jobs, such as 8")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of jobs; write it like 8")
     return int(text)
 
 
 def printable(text: str) -> str:
-    """Text from the command line or the environment, spelt as the frameworks' reports are."""
+    """Decodes text from the command line or the environment in the same way as the frameworks' reports."""
     return decode(os.fsencode(text))
 
 
@@ -73,8 +73,8 @@ def finish(options: argparse.Namespace) -> int:
     journal = Journal(options.journal)
     summary = summarise(journal.read())
     needless = [label for label, passes in summary.passes_unskipped.items() if passes]
-    say("qa", "A skip matches no test: ", summary.stale_skips)
-    say("warning", "Passes, although a rule skips it: ", needless)
+    say("qa", "A skip rule matches no test: ", summary.stale_skips)
+    say("warning", "A test passes, although a rule skips it: ", needless)
     say("warning", "Flaky: ", summary.labels(Outcome.FLAKY))
     say("error", "Failed: ", summary.failures())
     say("info", f"{summary.passed()} passed, ", [f"{len(summary.failures())} failed"])
@@ -87,29 +87,29 @@ def finish(options: argparse.Namespace) -> int:
 
 def parser() -> argparse.ArgumentParser:
     program = argparse.ArgumentParser(prog="nvoverlay-runner", description=__doc__)
-    program.add_argument("--journal", type=Path, default="journal.jsonl", help="gets a JSON line for each attempt")
+    program.add_argument("--journal", type=Path, default="journal.jsonl", help="the file that records each attempt")
     commands = program.add_subparsers(required=True)
 
-    command = commands.add_parser("compile", help="build what a command will run, with the script on stdin")
+    command = commands.add_parser("compile", help="build a command's programs, using the script on stdin")
     command.add_argument("name", help="the command's name")
     command.set_defaults(action=compile_command)
 
-    command = commands.add_parser("run", help="run one suite; a failing test is no error of this command")
+    command = commands.add_parser("run", help="run one test suite; the exit status is 0 even if tests fail")
     command.add_argument("--framework", choices=FRAMEWORKS, required=True)
-    command.add_argument("--timeout", type=seconds, required=True, help="for each test")
+    command.add_argument("--timeout", type=seconds, required=True, help="the time limit for each test")
     command.add_argument("--jobs", type=count, default=1, help="how many tests run at once")
-    command.add_argument("--skips", type=Path, help="a file of names and reasons in turn, each ended by a NUL")
+    command.add_argument("--skips", type=Path, help="a file of skip rules, each as NAME, NUL, REASON, NUL")
     command.add_argument("target", help="a binary or a folder, or the name of a command whose script is on stdin")
     command.set_defaults(action=run)
 
-    command = commands.add_parser("finish", help="print a summary, each line after its level, and fail if a suite did")
+    command = commands.add_parser("finish", help="print a summary as lines of LEVEL TEXT; fail if a test suite failed")
     command.set_defaults(action=finish)
     return program
 
 
 def main() -> int:
     options = parser().parse_args()
-    # Tests are in sessions of their own, and only an orderly exit kills them.
+    # Tests run in their own sessions, so the signal does not reach them. The runner kills them in an orderly exit.
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:

@@ -1,14 +1,14 @@
-"""What can happen to a test, and the one rule that turns its attempts into an outcome."""
+"""The possible outcomes of a test, and the one rule that turns a test's attempts into its outcome."""
 
 from dataclasses import dataclass, field
 from enum import Enum
 
-# In characters. The log has the rest.
+# The limit is in characters. The log has the rest of the text.
 MAX_MESSAGE = 4096
-FAILS_AGAIN = "it passes alone, and fails again when its suite is repeated"
+FAILS_AGAIN = "the test passes alone, and fails again when its suite is repeated"
 ORDER_IS_THE_CAUSE = f"{FAILS_AGAIN}: the order of the tests is the cause"
-FILES_OR_ORDER = f"{FAILS_AGAIN}: it needs a file that its first try wrote, or the order of the tests is the cause"
-# How many of the files that the tests wrote a message names.
+FILES_OR_ORDER = f"{FAILS_AGAIN}: it needs a file that its first attempt wrote, or the order of the tests is the cause"
+# A message names at most this many of the files that the tests wrote.
 MAX_FILES = 5
 
 
@@ -33,11 +33,12 @@ class Outcome(str, Enum):
 
 class Round(str, Enum):
     FIRST = "first"
-    # The second try of a test that failed, in a process of its own.
+    # The second attempt of a test that failed. The test runs in a process of its own.
     ALONE = "alone"
-    # The whole suite again, one test at a time and without the files that it wrote, as a test passed its second try.
+    # A repeat of the whole suite, made when a test has passed its second attempt. The tests run one at a time, and the
+    # files that they wrote earlier are removed first.
     REPEAT = "repeat"
-    # A test that a rule skips, tried on request.
+    # An attempt of a test that a skip rule leaves out. The runner makes it only on request.
     UNSKIPPED = "unskipped"
 
 
@@ -59,7 +60,7 @@ class Standing:
 
 @dataclass
 class Circumstances:
-    """What set the first round apart from the repeat. It changes the text that explains an outcome, and no outcome."""
+    """The differences between the first round and the repeat. They affect an outcome's message, never the outcome."""
 
     shared_the_gpu: bool = False
     removed_files: list[str] = field(default_factory=list)
@@ -71,7 +72,7 @@ class Circumstances:
 
 
 def settle(attempts: list[Attempt], circumstances: Circumstances) -> Standing:
-    """The standing of a test that no rule skips, after one attempt or more."""
+    """Decides the outcome of a test that has at least one attempt, and that no skip rule matches."""
     failures = [attempt for attempt in attempts if attempt.outcome.is_failure]
     passed_in = {attempt.round for attempt in attempts if attempt.outcome is Outcome.PASSED}
     if not failures:
@@ -84,5 +85,6 @@ def settle(attempts: list[Attempt], circumstances: Circumstances) -> Standing:
     if {Round.FIRST, Round.REPEAT} <= failed_in:
         return Standing(first.outcome, f"{circumstances.why_it_fails_again()}\n{first.message}".strip())
     if first.round is Round.FIRST and circumstances.shared_the_gpu:
-        return Standing(Outcome.FLAKY, f"{first.message}\nIt failed beside other tests: try fewer jobs.".strip())
+        advice = "The test failed while other tests were running: try fewer jobs."
+        return Standing(Outcome.FLAKY, f"{first.message}\n{advice}".strip())
     return Standing(Outcome.FLAKY, first.message)

@@ -1,4 +1,4 @@
-"""The time limit, which starts anew for each test, and for each stretch of a process outside any test."""
+"""The time limit. It restarts for each test, and for each period that a process spends outside any test."""
 
 import time
 
@@ -8,7 +8,7 @@ class Clock:
         """`limit` is in seconds."""
         self._limit = limit
         self._idle_since = time.monotonic()
-        # The tests that are under way, the oldest first, each with the time at which it began.
+        # The start time of each running test, with the oldest test first.
         self._began: dict[int, float] = {}
 
     def begin(self, test: int) -> None:

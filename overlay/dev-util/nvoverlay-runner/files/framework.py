@@ -1,4 +1,4 @@
-"""What the runner asks of a test framework: list, run, read."""
+"""The interface to a test framework: list the tests, run them, and read their outcomes."""
 
 import copy
 import os
@@ -15,7 +15,7 @@ from process import Command, Process
 
 @dataclass(slots=True)
 class Began:
-    # Here and below, a test is its place in the listing.
+    # Here and below, a test is identified by its position in the listing.
     test: int
 
 
@@ -28,10 +28,10 @@ class Ended:
 
 
 class Broken(Exception):
-    """A failure of the suite that is no single test's.
+    """A failure of the test suite that no single test caused.
 
-    The gate compares the first line of its text between runs. That line says how the process ended, and has no path,
-    count, time or output. Those go on later lines.
+    The gate compares the first line of the message between runs. So that line says only how the process ended. Any
+    path, count, time or output goes on a later line.
     """
 
 
@@ -40,7 +40,7 @@ def cannot_list(process: Process) -> Broken:
 
 
 class Message:
-    """The start of a test's failure text."""
+    """Collects the first lines of a test's failure message."""
 
     def __init__(self) -> None:
         self._text = ""
@@ -58,9 +58,9 @@ class Framework(ABC):
     good_statuses: tuple[int, ...] = (0,)
     # The exit status of a process in which a test failed, and nothing else went wrong.
     failure_status = 1
-    # Whether one process may have several tests under way.
+    # True if one process may run several tests at the same time.
     overlaps_tests = False
-    # In seconds. A framework that stops a slow test by itself gets this much longer to do so.
+    # A framework that stops a slow test by itself gets this many extra seconds to do so.
     grace = 0
 
     def __init__(self, target: str, scratch: Path, limit: float) -> None:
@@ -71,25 +71,28 @@ class Framework(ABC):
 
     def _take_folder(self, parent: Path) -> None:
         self.scratch = Path(tempfile.mkdtemp(dir=parent))
-        # A named pipe. What a process writes to it comes to `read` as it is written.
+        # The report is a named pipe, so `read` gets each line as soon as the process writes it.
         self.report = self.scratch / "report"
         os.mkfifo(self.report)
 
     @property
     def name(self) -> str:
-        """The suite's name in reports."""
+        """Returns the name that the test suite has in reports."""
         return self.target
 
     @abstractmethod
     def list_tests(self) -> list[str]:
-        """The names of the tests that a run with no filter would run."""
+        """Returns the names of the tests that would run if there were no filter."""
 
     @abstractmethod
     def command(self, tests: list[int]) -> Command:
-        """Runs these tests and no others. It may leave some for a later process, but not all."""
+        """Returns a command that runs no other tests than these. It must run at least one, and may leave the rest."""
 
     def command_by_place(self, test: int) -> Command | None:
-        """Runs a test whose name may differ in each process. It is needed only if `command` goes by names."""
+        """Returns a command that selects a test by position, because the test's name may differ in each process.
+
+        An adapter needs this method only if its `command` selects tests by name.
+        """
         return None
 
     @abstractmethod
@@ -97,11 +100,11 @@ class Framework(ABC):
         """Follows the process of the latest `command` to its end. A test that begins and never ends has crashed."""
 
     def failures_explain(self, status: int) -> bool:
-        """Whether the failed tests that `read` has just found are reason enough for this exit status."""
+        """Checks whether the failed tests that `read` has just found explain this exit status."""
         return status == self.failure_status
 
     def jobs(self, count: int) -> "list[Framework]":
-        """An adapter for each of the processes that it takes to run this many tests at once."""
+        """Returns an adapter for each process that is needed to run `count` tests at once."""
         copies = [copy.copy(self) for _ in range(count)]
         for adapter in copies:
             adapter._take_folder(self.scratch)
@@ -114,7 +117,7 @@ class Framework(ABC):
             raise Broken(f"it cannot be started: {error.strerror}\n{error}") from error
 
     def listing(self, command: Command, file: Path) -> bytes:
-        """Runs a command that lists tests in `file`, and gives that file."""
+        """Runs a command that lists the tests in `file`, and returns the contents of that file."""
         process = self.start(command, NoLog())
         process.wait()
         if process.status != 0 or not file.exists():

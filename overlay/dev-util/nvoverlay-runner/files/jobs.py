@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from framework import Broken, Framework
 from process import STOP
 
-# More batches even out the work of the jobs, and fewer save the start of a process for each.
+# More batches spread the work more evenly over the jobs, but each batch has to start a process.
 BATCHES_PER_JOB = 8
 
 
 def in_batches(tests: list[int], names: list[str], jobs: int) -> list[list[int]]:
-    """A small suite gets a batch for each test."""
+    """Splits the tests into batches. A small test suite gets a batch for each test."""
     size = max(1, len(tests) // (jobs * BATCHES_PER_JOB))
     # Catch2 tries every pattern on every test, and a few patterns are enough for names that start alike.
     by_name = sorted(tests, key=lambda test: names[test].lower())
@@ -21,7 +21,7 @@ def in_batches(tests: list[int], names: list[str], jobs: int) -> list[list[int]]
 
 
 def share(batches: list[list[int]], jobs: list[Framework], run: Callable[[Framework, list[int]], bool]) -> None:
-    """Each job takes the next batch whenever it is free, until `run` gives False for it."""
+    """Runs the batches. Each job takes the next batch when it is free, and stops when `run` returns False."""
     waiting = deque(batches)
     errors: list[Exception] = []
 
@@ -38,7 +38,7 @@ def share(batches: list[list[int]], jobs: list[Framework], run: Callable[[Framew
         except Broken as problem:
             errors.append(problem)
         except Exception as error:
-            # A fault of the runner ends the whole run, so it goes before any problem of the suite.
+            # An error in the runner itself ends the whole run, so it is raised before any problem of the suite.
             errors.insert(0, error)
             STOP.set()
             raise
@@ -47,7 +47,7 @@ def share(batches: list[list[int]], jobs: list[Framework], run: Callable[[Framew
         try:
             wait([threads.submit(work, job) for job in jobs])
         except BaseException:
-            # Only the main thread hears of a signal.
+            # Only the main thread receives signals, so it must stop the other threads.
             STOP.set()
             raise
     if errors:

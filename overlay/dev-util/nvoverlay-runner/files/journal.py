@@ -1,4 +1,4 @@
-"""The evidence: one JSON line for each thing that happens, written at once. nvoverlay's judge reads it."""
+"""The journal, from which nvoverlay decides a cell's verdict. Each event is written at once, as a line of JSON."""
 
 import json
 import threading
@@ -8,7 +8,7 @@ from typing import Any
 
 from attempts import Attempt, Standing
 
-# The judge refuses a larger journal, so the runner must fail on one too.
+# nvoverlay refuses a larger journal, so the runner must also fail at this size.
 MAX_MIB = 256
 
 
@@ -32,12 +32,12 @@ class Journal:
         self._write({"event": "suite", "name": name, "framework": framework, "filters": filters})
 
     def listed(self, tests: list[str], skipped: dict[int, str], stale_skips: list[str]) -> None:
-        """Later lines name a test by its place in `tests`."""
+        """Records the list of tests. Later lines identify a test by its position in `tests`."""
         skips = [{"test": test, "reason": reason} for test, reason in skipped.items()]
         self._write({"event": "listed", "tests": tests, "skipped": skips, "stale_skips": stale_skips})
 
     def began(self, test: int) -> None:
-        """Several tests may be under way at once."""
+        """Records that a test began. Several tests may be running at the same time."""
         self._write({"event": "began", "test": test})
 
     def attempt(self, test: int, attempt: Attempt, standing: Standing) -> None:

@@ -1,4 +1,7 @@
-"""The files that tests leave behind. A test that writes its missing baseline fails once, and passes ever after."""
+"""Removes the files that tests leave behind.
+
+Such files can hide a failure: a test that writes its own missing baseline fails once, and always passes after that.
+"""
 
 import contextlib
 import os
@@ -12,12 +15,12 @@ HARMLESS = ("__pycache__", "Testing")
 
 class Leftovers:
     def __init__(self, folder: Path | None) -> None:
-        """Notes what is in the folder now. With no folder, nothing is ever removed."""
+        """Records what is in the folder now. If `folder` is None, nothing is ever removed."""
         self._folder = folder
         self._known = {entry.path for entry in _below(str(folder))} if folder else set()
 
     def remove(self) -> list[str]:
-        """Removes what is new in the folder, and gives those paths."""
+        """Removes the new files and folders, and returns their paths."""
         if not self._folder:
             return []
         removed = []
@@ -34,7 +37,7 @@ class Leftovers:
 
 
 def _below(folder: str) -> Iterator[os.DirEntry[str]]:
-    """Gives each folder before its contents. It follows no link, and passes over a folder that cannot be read."""
+    """Yields each folder before its contents. Links are not followed, and unreadable folders are ignored."""
     try:
         entries = [entry for entry in os.scandir(folder) if entry.name not in HARMLESS]
     except OSError:

@@ -1,19 +1,19 @@
-"""How the output of a process gets into the build log."""
+"""Writes the output of a process to the build log."""
 
 import sys
 import threading
 import time
 
-# In seconds. Output is held no longer than this, so that a run that is killed loses little of it.
+# Output is buffered for at most this many seconds, so that little is lost if the run is killed.
 MAX_HOLD = 10
-# In bytes. No more than this is held.
+# At most this many bytes are buffered.
 MAX_HELD = 1 << 20
 
 _lock = threading.Lock()
 
 
 class Log:
-    """Passes output on as it comes."""
+    """Writes output to the log as soon as it arrives."""
 
     def write(self, chunk: bytes) -> None:
         with _lock:
@@ -30,7 +30,7 @@ class NoLog(Log):
 
 
 class SharedLog(Log):
-    """Passes output on in blocks of whole lines under a heading, since other processes write to the log too."""
+    """Writes output in blocks of whole lines under a heading, because other processes also write to the log."""
 
     def __init__(self, heading: str) -> None:
         self._heading = f"--- {heading}\n".encode(errors="backslashreplace")
@@ -38,10 +38,10 @@ class SharedLog(Log):
         self._held_since = time.monotonic()
 
     def write(self, chunk: bytes) -> None:
-        """An empty chunk only lets time pass."""
+        """Buffers the chunk. A call with an empty chunk only checks whether it is time to write the buffer."""
         self._held += chunk
         if len(self._held) > MAX_HELD:
-            # nvoverlay hides secrets in the log, and would not know half of one.
+            # Cut between words, because nvoverlay hides secrets in the log and would not recognise half of a secret.
             self._release(self._held.rfind(b"\n") + 1 or self._held.rfind(b" ") + 1 or len(self._held))
         elif time.monotonic() > self._held_since + MAX_HOLD:
             self._release(self._held.rfind(b"\n") + 1)

@@ -1,4 +1,4 @@
-"""One process under a time limit, and what it writes, line by line as it comes."""
+"""Runs one process under a time limit, and reads its output line by line."""
 
 import contextlib
 import os
@@ -16,13 +16,15 @@ from typing import NamedTuple
 from clock import Clock
 from log import Log
 
-# In bytes. A longer line is cut, so that output without a newline cannot fill the memory.
+# A line with more bytes than this is cut, so that output without a newline cannot fill the memory.
 MAX_LINE = 1 << 16
-# How many bytes of the output's end are kept, to explain a process that died.
+# This many bytes from the end of the output are kept, to explain why a process died.
 TAIL = 2048
-# In seconds. A child that the process left behind can keep the pipes open, so its end is polled for.
+# The runner checks this often, in seconds, whether the process has ended. It cannot wait for the pipes to close,
+# because a child that the process left behind can keep them open.
 POLL = 0.02
-# In seconds. Output that comes a few bytes at a time is left to gather, since each read costs a wake-up.
+# The runner waits this many seconds before each read, so that output which comes a few bytes at a time does not cost a
+# wake-up for each piece.
 GATHER = 0.001
 SIGNAL_NAMES = {number.value: number.name for number in signal.Signals}
 # Once this is set, each thread kills its process and exits, and records nothing more.
@@ -44,7 +46,7 @@ class Line(NamedTuple):
 @dataclass
 class Command:
     arguments: list[str]
-    # On top of the runner's own. None removes a variable.
+    # These variables are added to the runner's own environment. The value None removes a variable.
     environment: dict[str, str | None] = field(default_factory=dict)
     folder: Path | None = None
 
@@ -59,7 +61,7 @@ def ending_of(status: int) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Bytes that are no UTF-8 are spelt as in C, which is also how Catch2 reports them."""
+    """Decodes UTF-8. Invalid bytes become C escapes, which is also how Catch2 reports them."""
     return data.decode(errors="backslashreplace")
 
 
@@ -86,13 +88,13 @@ class Process:
 
     @property
     def status(self) -> int:
-        """The exit status, or minus the signal. It is known once `lines` has ended."""
+        """Returns the exit status, or the negated number of the signal. The value is known once `lines` has ended."""
         return self._child.returncode
 
     @property
     def tail(self) -> str:
         text = decode(self._tail).strip()
-        # nvoverlay hides secrets in this text, and would not know half of one.
+        # Cut between words, because nvoverlay hides secrets in this text and would not recognise half of a secret.
         return text.split(maxsplit=1)[-1] if text and len(self._tail) == TAIL else text
 
     @property
@@ -115,7 +117,7 @@ class Process:
             self.seconds = time.monotonic() - self._started
 
     def lines(self) -> Iterator[Line]:
-        """Ends with the process. Whatever the process started is killed then."""
+        """Yields lines until the process ends. Everything that the process started is then killed."""
         unfinished = dict.fromkeys(Channel, b"")
         for channel, chunk in self._chunks():
             *whole, rest = (unfinished[channel] + chunk).split(b"\n")
@@ -128,7 +130,7 @@ class Process:
 
     def _chunks(self) -> Iterator[tuple[Channel, bytes]]:
         assert self._child.stdout is not None
-        # Opened for writing too, so that it never reads as closed before the process has opened it.
+        # The pipe is also opened for writing, so that it does not look closed before the process has opened it.
         report = self._report.open("r+b", buffering=0)
         with report, self._child.stdout, contextlib.closing(self._log), selectors.DefaultSelector() as pipes:
             pipes.register(report, selectors.EVENT_READ, Channel.REPORT)
@@ -147,7 +149,7 @@ class Process:
 
     def _read(self, pipes: selectors.BaseSelector, patience: float) -> Iterator[tuple[Channel, bytes]]:
         for pipe, _ in pipes.select(patience):
-            # No pipe holds more than this, so one read empties it.
+            # No pipe buffers more than this, so one read empties the pipe.
             chunk = os.read(pipe.fd, 1 << 20)
             if not chunk:
                 pipes.unregister(pipe.fd)

@@ -1,4 +1,4 @@
-"""Which of a suite's tests run: filters leave some out, and rules skip others."""
+"""Selects the tests of a suite that run. Filters leave some tests out, and skip rules skip others."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 @dataclass
 class Skip:
-    # Empty for every test of the suite.
+    # The name of the test to skip. An empty name means every test of the suite.
     name: str
     reason: str
 
@@ -16,9 +16,9 @@ class Skip:
 class Selection:
     # The tests that pass the filters, in the listing's order.
     chosen: list[int]
-    # Those of them that a rule skips, each with its reason.
+    # The chosen tests that a skip rule matches, each with the rule's reason.
     skipped: dict[int, str]
-    # The names in rules that match no test.
+    # The test names in skip rules that match no test.
     stale_skips: list[str]
 
 
@@ -43,14 +43,14 @@ def select(names: list[str], filters: list[str], skips: list[Skip]) -> Selection
 
 
 def _named(name: str, alike: list[int], names: list[str]) -> list[int]:
-    """Letter case counts only where it tells two tests apart."""
+    """Returns the tests that a skip rule names. Letter case matters only if two tests differ in nothing else."""
     if len({names[test] for test in alike}) == 1:
         return alike
     return [test for test in alike if names[test] == name]
 
 
 def _pattern(text: str) -> str:
-    """For fnmatch, with * as its only special character."""
+    """Converts a filter to a pattern for fnmatch, in which * is the only special character."""
     return text.lower().replace("[", "[[]").replace("?", "[?]")
 
 

@@ -1,4 +1,8 @@
-"""Runs one suite: its tests together, a second try for each failure, and the repeat that tells flaky from spoilt."""
+"""Runs one test suite.
+
+First all tests run together. Then each failed test gets a second attempt, alone. If one passes then, the suite is
+repeated, to find out whether that test is flaky or depends on the other tests or on the files that they write.
+"""
 
 import os
 from collections import defaultdict
@@ -14,7 +18,7 @@ from log import Log, SharedLog
 from process import Command, Process, decode
 from selection import Skip, select
 
-# With more failures than this the suite is broken, and the rest stay failed without a process each.
+# At most this many failed tests get a second attempt. With more failures the suite is broken, so the rest stay failed.
 MAX_SECOND_TRIES = 100
 
 
@@ -23,7 +27,7 @@ class Settings:
     filters: list[str]
     skips: list[Skip]
     run_skipped: bool
-    # How many tests run at once in the first round.
+    # The number of tests that run at the same time in the first round.
     jobs: int
     # The folder from which the tests' new files are removed before a repeat.
     work: Path | None
@@ -61,7 +65,7 @@ class Suite:
         self._jobs = min(settings.jobs, len(self._wanted))
         self._circumstances = Circumstances(shared_the_gpu=self._jobs > 1)
         self._attempts: dict[int, list[Attempt]] = defaultdict(list)
-        # The journal knows only the tests that pass the filters.
+        # The journal lists only the tests that pass the filters, so it has its own positions.
         self._place = {test: place for place, test in enumerate(selection.chosen)}
 
         skipped = {self._place[test]: reason for test, reason in selection.skipped.items()}
@@ -77,7 +81,7 @@ class Suite:
             self._run_together(self._framework, [test], Round.ALONE)
         if any(self._outcome(test) is Outcome.FLAKY for test in failed):
             self._circumstances.removed_files = [decode(os.fsencode(path)) for path in leftovers.remove()]
-            # One test has no order.
+            # With a single test, the order cannot be the cause, so only a removed file is a reason to repeat.
             if len(self._wanted) > 1 or self._circumstances.removed_files:
                 self._run_together(self._framework, self._wanted, Round.REPEAT)
 
@@ -98,7 +102,7 @@ class Suite:
         self._run_together(jobs[0], [test for test in self._wanted if not self._attempts[test]], Round.FIRST)
 
     def _run_beside_others(self, job: Framework, tests: list[int]) -> bool:
-        """Gives whether the job can go on."""
+        """Runs a batch while other jobs are running. Returns whether this job can take another batch."""
         more = f", and {len(tests) - 1} more" if len(tests) > 1 else ""
         log = SharedLog(f"{job.name}: {self._names[tests[0]]}{more}")
         try:
@@ -114,18 +118,18 @@ class Suite:
             try:
                 reached = self._run_process(job, job.command(tests), tests, round, log)
             except NothingBegan as problem:
-                # A test's name may hold a random number, and then the name in the listing picks nothing.
+                # A test's name may contain a random number, and then the name from the listing selects nothing.
                 if problem.was_killed or not (command := job.command_by_place(tests[0])):
                     raise
                 reached = self._run_process(job, command, tests[:1], round, log)
             tests = [test for test in tests if test not in reached]
 
     def _run_process(self, job: Framework, command: Command, tests: list[int], round: Round, log: Log) -> set[int]:
-        """Gives the tests that it reached, of which there is at least one."""
+        """Runs one process, and returns the tests that it reached. Raises NothingBegan if it reached none."""
         process = job.start(command, log)
         asked = set(tests)
         reached = set()
-        # The oldest comes first. CTest may add tests that were not asked for, to set up a fixture.
+        # The oldest running test comes first. CTest may add tests that were not requested, to set up a fixture.
         running: list[int] = []
         any_failed = False
         try:
@@ -154,8 +158,8 @@ class Suite:
         return reached
 
     def _ended_badly(self, tests: list[int], round: Round, process: Process, any_failed: bool) -> None:
-        """The process failed in a way that its tests do not explain, as when a leak checker or a destructor fails."""
-        # A second try that passes in such a process must not make its test flaky.
+        """Records a failure of the process that its tests do not explain, as from a leak checker or a destructor."""
+        # If a second attempt passes but its process then fails, the test must not count as flaky.
         if round is Round.UNSKIPPED or (round is Round.ALONE and not any_failed):
             message = f"the process {process.ending} after the test\n{process.tail}"
             self._record(Ended(tests[0], Outcome.CRASHED, process.seconds, message), round)
@@ -192,7 +196,7 @@ def _has_ended_normally(framework: Framework, process: Process, any_failed: bool
 
 
 def _shortened(message: str) -> str:
-    """It is cut between words, because nvoverlay hides secrets in it and would not know half of one."""
+    """Cuts a long message between words, because nvoverlay could not recognise and hide half of a secret."""
     return message if len(message) <= MAX_MESSAGE else message[:MAX_MESSAGE].rsplit(maxsplit=1)[0]
 
 

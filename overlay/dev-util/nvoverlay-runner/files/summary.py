@@ -1,4 +1,4 @@
-"""Whether the test phase passed, from the journal of all its suites."""
+"""Decides whether the test phase passed, from the journal of all its test suites."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Summary:
     tests: list[Test] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     stale_skips: list[str] = field(default_factory=list)
-    # By label: whether a test that a rule skips passed when it was last tried.
+    # The tests that ran in spite of a skip rule. The value is True if the test's last attempt passed.
     passes_unskipped: dict[str, bool] = field(default_factory=dict)
 
     def failures(self) -> list[str]:
@@ -32,10 +32,10 @@ class Summary:
         return sum(test.standing.outcome.is_pass for test in self.tests)
 
     def failure(self) -> str | None:
-        """Why the phase fails, if it does."""
+        """Returns the reason why the test phase fails, or None if it passes."""
         if failures := self.failures():
             return failures[0] + (f", and {len(failures) - 1} more" if len(failures) > 1 else "")
-        # A rule is the maintainer's word. Tests that all skip themselves have most likely found no GPU.
+        # The maintainer wrote the skip rules on purpose. But if all tests skip themselves, they probably found no GPU.
         if not self.passed() and self.labels(Outcome.SKIPPED_ITSELF):
             return "Every test skipped itself"
         return None

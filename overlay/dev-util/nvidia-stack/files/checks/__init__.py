@@ -4,6 +4,7 @@ import argparse
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from fit import Machine, loaded_driver, this_machine
@@ -12,19 +13,31 @@ from . import accounts, devices, driver, elf, host, kernel, programs, report, to
 
 
 def add_command(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("program", nargs="?", type=program, metavar="PROGRAM", help="read this program or library too")
-    other = parser.add_mutually_exclusive_group()
-    other.add_argument("--user", dest="account", type=accounts.user, metavar="NAME", help="ask for this user")
-    other.add_argument("--service", dest="account", type=accounts.service, metavar="NAME", help="ask for this service")
-    parser.add_argument("--timeout", type=seconds, default=20, help="seconds for the driver, and for nvcc (default 20)")
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.description = (
+        "Says why CUDA does not work. The command checks the driver, your access to the GPUs and nvcc, "
+        "and runs a small kernel on each GPU. The command changes nothing, and does not need root."
+    )
+    parser.add_argument(
+        "program",
+        nargs="?",
+        type=program,
+        metavar="PROGRAM",
+        help="also check that this program or library has code for each GPU; the program is read, and never run",
+    )
+    add_account = partial(parser.add_mutually_exclusive_group().add_argument, dest="account", metavar="NAME")
+    add_account("--user", type=accounts.user, help="check whether this user may use the GPUs")
+    add_account("--service", type=accounts.service, help="check whether this service may use the GPUs")
+    parser.add_argument(
+        "--timeout", type=seconds, default=20, help="wait this many seconds for the driver, and for nvcc (default: 20)"
+    )
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
     parser.set_defaults(run=run)
 
 
 def program(name: str) -> Path:
     path = Path(shutil.which(name) or name)
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        raise argparse.ArgumentTypeError(f"{name} is not a file that you can read, here or on the PATH")
+        raise argparse.ArgumentTypeError(f"{name} is not the path of a readable file, or a program on the PATH")
     return path.resolve()
 
 
@@ -52,7 +65,7 @@ def run(options: argparse.Namespace) -> None:
             answer = kernel.ask(libcuda.path, account.visible, options.timeout)
         found |= kernel.check(answer, account)
 
-        # nvidia-smi would hang where libcuda did, so it is only asked in libcuda's place.
+        # If libcuda hangs, nvidia-smi would hang too. So nvidia-smi is asked only if libcuda was not.
         version = driver.version_of(libcuda) or loaded_driver()
         machine = Machine(answer.sms, version) if answer.was_asked else this_machine()
         found["toolkit"] = toolkit.check_fit(limits.result(), machine)

@@ -1,4 +1,4 @@
-"""Finds out with which user, groups and limits a login or a service runs."""
+"""Finds out the user, the groups and the limits with which a login or a service runs."""
 
 import grp
 import os
@@ -17,17 +17,17 @@ VISIBLE = "CUDA_VISIBLE_DEVICES"
 @dataclass
 class Account:
     name: str
-    # A user that systemd makes up for one run has the id -1. None means that the user could not be found out.
+    # The id is -1 for a user that systemd creates for one run (DynamicUser). The id is None if the user is unknown.
     uid: int | None
-    # These are the groups of the next login or start.
+    # The groups that the account will have at its next login or start.
     groups: set[int]
-    # These are the groups of the process that runs now, if one does.
+    # The groups of the account's running process, or None if no such process is known.
     groups_now: set[int] | None = None
     is_you: bool = False
     may_gain_root: bool = True
     visible: str | None = None
     service: str | None = None
-    # These are systemd's settings for the service.
+    # The settings of the service, as `systemctl show` prints them. Only a systemd service has any.
     unit: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
@@ -42,7 +42,7 @@ def group_id(name: str) -> int:
 
 
 def user(name: str, group: str = "") -> Account:
-    """Both systemd and OpenRC keep a user's other groups when a service names a group."""
+    """Looks up a user. `group` replaces only the primary group, as it does for a service of systemd or OpenRC."""
     try:
         entry = pwd.getpwuid(int(name)) if name.isdecimal() else pwd.getpwnam(name)
     except KeyError:
@@ -63,11 +63,11 @@ def you() -> Account:
 
 def service(name: str) -> Account:
     if not re.fullmatch(r"\w[\w@.:+-]*", name):
-        raise ArgumentTypeError(f"{name} is not the name of a service")
+        raise ArgumentTypeError(f"{name} is not a valid name for a service")
     account, pid = systemd(name) if os.path.isdir("/run/systemd/system") else openrc(name)
     account.service = account.unit.get("Id", name)
     ids = dict(re.findall(r"(?m)^(Uid|Gid|Groups):(.*)", host.read(f"/proc/{pid}/status")))
-    # OpenRC's pidfile may be older than the process that now has its number.
+    # OpenRC's pidfile may be out of date, and another process may have that id now. So the user must match too.
     if ids and (account.unit or int(ids["Uid"].split()[0]) == account.uid):
         account.groups_now = set(map(int, f"{ids['Gid']} {ids['Groups']}".split()))
     return account
@@ -99,7 +99,9 @@ def systemd(name: str) -> tuple[Account, str]:
 
 
 def openrc(name: str) -> tuple[Account, str]:
-    """Reads plain assignments, and does not run the script."""
+    """Returns the account and the process id of an OpenRC service.
+    The function reads only plain assignments, and never runs the service's script.
+    """
     if not (script := host.read(f"/etc/init.d/{name}")):
         raise ArgumentTypeError(f"systemd is not running, and /etc/init.d/{name} cannot be read")
     files = [f"/etc/conf.d/{it}" for it in (name.partition(".")[0], name)]

@@ -1,4 +1,6 @@
-"""Reads 64-bit ELF files, and finds their libraries as ld.so does. It does not use ldd, which can run a file's code."""
+"""Reads 64-bit ELF files, and finds their libraries in the way that ld.so does.
+This module does not use ldd, because ldd can run the code of the file that it inspects.
+"""
 
 import mmap
 import os
@@ -15,18 +17,21 @@ LIBCUDA = "libcuda.so.1"
 SHT_DYNAMIC, DT_NEEDED, DT_RPATH, DT_RUNPATH = 6, 1, 15, 29
 FATBIN_MAGIC, KIND_PTX, KIND_NATIVE = 0xBA55ED50, 1, 2
 ENTRY = struct.Struct("<H2xIQ8xHHI8xQ8xQ")
-# Plain code with a function has this text. Compressed code with none unpacks to less than this many bytes.
+# Each kind of GPU code has two signs that it contains a function. Uncompressed code contains the given text if it has
+# a function. Compressed code has a function if it unpacks to more than the given number of bytes.
 SIGNS_OF_A_FUNCTION = {KIND_PTX: (b"{", 80), KIND_NATIVE: (b".text.", 2400)}
 SUFFIXES = {1 << 20: "a", 1 << 21: "f"}
 
 
 @dataclass(frozen=True, order=True)
 class Code:
-    """One entry of nvcc's containers. src/inventory/gpu_code.rs of nvoverlay reads the same headers."""
+    """One piece of GPU code in a fatbin, which is the container that nvcc puts into a program.
+    nvoverlay reads the same headers in src/inventory/gpu_code.rs.
+    """
 
     sm: int
     suffix: str
-    # The version of PTX, which is empty for native code.
+    # The version of PTX. The tuple is empty for machine code.
     ptx: tuple[int, ...]
 
     def __str__(self) -> str:
@@ -36,7 +41,7 @@ class Code:
 class Elf:
     def __init__(self, path: Path, source: "str | Elf") -> None:
         self.path = path
-        # This is the setting that led to the file, or the file whose RUNPATH or RPATH did.
+        # The setting through which this file was found, or the file whose RUNPATH or RPATH led to this file.
         self.source = source
         with path.open("rb") as file:
             self.data = data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
@@ -61,16 +66,18 @@ class Elf:
 
     @property
     def search_path(self) -> list[str]:
-        """ld.so ignores the RPATH of a file that has a RUNPATH."""
+        """Returns the folders of the RUNPATH, or else of the RPATH. ld.so ignores the RPATH if there is a RUNPATH."""
         return [it for text in self.tags[DT_RUNPATH] or self.tags[DT_RPATH] for it in text.split(":")]
 
     @property
     def is_stub(self) -> bool:
-        """A real libcuda needs the C library, and the toolkit's stub needs nothing."""
+        """Recognises the toolkit's stub of libcuda. A real libcuda needs the C library, and the stub needs nothing."""
         return not self.tags[DT_NEEDED] or self.path.resolve().parent.name == "stubs"
 
     def gpu_code(self) -> Iterator[Code]:
-        """Leaves out containers with no function. nvcc links one into everything, for its default GPU."""
+        """Yields the file's GPU code, but leaves out each fatbin that has no function.
+        nvcc links such an empty fatbin, for its default GPU architecture, into every program.
+        """
         for section in self.fatbins:
             place = section.start
             while place + 16 <= section.stop:
@@ -106,7 +113,9 @@ def cached_libraries() -> list[tuple[str, str]]:
 
 
 def find(name: str, askers: Sequence[Elf] = (), more: Sequence[Path] = ()) -> Elf | None:
-    """`askers` has the file that needs the library, then the file that needs that one, and so on."""
+    """Finds a library by its name.
+    `askers` lists the file that needs the library, then the file that needs that file, and so on.
+    """
     folders: list[tuple[str, str | Elf]] = []
     has_runpath = bool(askers and askers[0].tags[DT_RUNPATH])
     for asker in [] if has_runpath else askers:
@@ -124,9 +133,9 @@ def find(name: str, askers: Sequence[Elf] = (), more: Sequence[Path] = ()) -> El
 
 @dataclass(frozen=True)
 class Loaded:
-    # The program is first, and libcuda is left out.
+    # The program and the libraries that it loads. The program comes first, and libcuda is left out.
     files: list[Elf]
-    # Each library that is not found, with a file that needs it.
+    # The name of each library that was not found, with a file that needs the library.
     missing: dict[str, Elf]
     libcuda: Elf | None
 
@@ -144,7 +153,7 @@ def load(path: Path, more: Sequence[Path] = ()) -> Loaded | None:
                     chains.append([file, *chain])
                 elif name != LIBCUDA:
                     missing[name] = chain[0]
-    # CUDA's runtime opens libcuda by itself. It is a library, or else a part of each file that has GPU code.
+    # The CUDA runtime opens libcuda by itself. The runtime is either libcudart, or linked into each file with GPU code.
     runtimes = [it for it in chains if it[0].path.name.startswith("libcudart")] + [it for it in chains if it[0].fatbins]
     libcuda = found.get(LIBCUDA) or find(LIBCUDA, (runtimes or chains)[0])
     return Loaded([it[0] for it in chains], missing, libcuda)

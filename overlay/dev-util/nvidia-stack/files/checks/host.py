@@ -1,4 +1,4 @@
-"""Reads the system's files and runs its programs, without changing it."""
+"""Reads the system's files and runs the system's programs, without changing the system."""
 
 import ctypes
 import os
@@ -14,7 +14,7 @@ CLONE_NEWNS, MS_REC_PRIVATE, MS_REMOUNT_BIND_READ_ONLY = 0x20000, 0x44000, 0x102
 
 
 def read(path: str | Path) -> str:
-    """Gives no text for a file that cannot be read."""
+    """Returns the text of a file, or an empty string if the file cannot be read."""
     try:
         return Path(path).read_text(errors="replace").strip()
     except OSError:
@@ -27,13 +27,15 @@ def is_container() -> bool:
 
 
 def forbid_changes() -> None:
-    """Keeps libcuda and nvidia-smi from loading modules and making nodes, as root or by the setuid nvidia-modprobe."""
+    """Keeps libcuda and nvidia-smi from loading kernel modules and from creating device nodes.
+    Both would otherwise do that, either as root or through the setuid program nvidia-modprobe.
+    """
     libc = ctypes.CDLL(None)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # Only root may do more than the first of these, and only root needs to.
+    # The last two calls succeed only for root, and only root needs them.
     for option, value in (PR_SET_NO_NEW_PRIVS, 1), (PR_CAPBSET_DROP, CAP_SYS_MODULE), (PR_CAPBSET_DROP, CAP_MKNOD):
         libc.prctl(*map(ctypes.c_ulong, (option, value, 0, 0, 0)))
-    # This process gets a read-only view of /dev, and of nodes that a container mounts. They can still be opened.
+    # This process sees /dev, and any nodes that a container mounts there, as read-only. The nodes can still be opened.
     if libc.unshare(CLONE_NEWNS) == 0 and libc.mount(None, b"/", None, MS_REC_PRIVATE, None) == 0:
         for path in filter(os.path.exists, [b"/dev", *glob(b"/dev/nvidia*")]):
             kept = os.statvfs(path).f_flag & (os.ST_NOSUID | os.ST_NODEV | os.ST_NOEXEC)
@@ -41,7 +43,9 @@ def forbid_changes() -> None:
 
 
 def run(command: list[str], timeout: float = 10, **variables: str | None) -> tuple[int | None, str]:
-    """Gives the exit status, which is None if the time ran out, and all output. A variable that is None is unset."""
+    """Runs a command, and returns its exit status and all of its output.
+    The status is None if the time ran out. A variable whose value is None is removed from the environment.
+    """
     variables = {**os.environ, "LC_ALL": "C", **variables}
     try:
         child = subprocess.Popen(
@@ -60,13 +64,13 @@ def run(command: list[str], timeout: float = 10, **variables: str | None) -> tup
     except subprocess.TimeoutExpired as late:
         return None, (late.output or b"").decode(errors="replace")
     finally:
-        # A process that hangs in the driver may never end, so nothing waits for it.
+        # A process that hangs in the driver may never end, so this code does not wait for the killed process.
         if child.returncode is None:
             with suppress(OSError):
                 os.killpg(child.pid, signal.SIGKILL)
 
 
 def run_tool(name: str, *arguments: str) -> str:
-    """Gives the output of a tool that may be only on root's PATH, or nothing if it fails."""
+    """Runs a tool that may be only on root's PATH. Returns its output, or an empty string if the tool fails."""
     status, output = run([name, *arguments], PATH=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
     return output.strip() if status == 0 else ""

@@ -1,4 +1,4 @@
-"""Reads Portage's records of installed packages, and words the commands that change them."""
+"""Reads Portage's records of installed packages, and builds the commands that change those packages."""
 
 import os
 import re
@@ -36,7 +36,9 @@ class Package:
 
 @cache
 def elf_files() -> list[tuple[str, Package]]:
-    """Reads NEEDED.ELF.2, since all the CONTENTS files would take seconds."""
+    """Lists each installed ELF file with its package.
+    The list comes from the NEEDED.ELF.2 files, because reading all the CONTENTS files would take seconds.
+    """
     records = RECORDS.glob("*/[!-]*/NEEDED.ELF.2")
     return [(path, Package(it.parent)) for it in records for path in re.findall(r"(?m)^[^;]*;([^;]*);", read(it))]
 

@@ -1,4 +1,6 @@
-"""A program of its own, which runs a kernel on each GPU through the given libcuda. It prints each step as JSON."""
+"""A separate program that runs a kernel on each GPU, through the libcuda that its argument names.
+The program prints a line of JSON after each step.
+"""
 
 import ctypes
 import json
@@ -31,7 +33,7 @@ class DriverError(Exception):
     pass
 
 
-def tell(**facts: object) -> None:
+def report(**facts: object) -> None:
     print("\n" + json.dumps(facts), flush=True)
 
 
@@ -39,7 +41,7 @@ def call(function: str, *arguments: object) -> None:
     if status := getattr(cuda, function)(*arguments):
         name = ctypes.c_char_p()
         cuda.cuGetErrorName(status, byref(name))
-        raise DriverError(status, f"{function} gave {(name.value or b'error').decode()} ({status})")
+        raise DriverError(status, f"{function} returned {(name.value or b'error').decode()} ({status})")
 
 
 def number(function: str, *arguments: object) -> int:
@@ -49,7 +51,9 @@ def number(function: str, *arguments: object) -> int:
 
 
 def newest_ptx() -> list[int]:
-    """The driver names the newest version of PTX that it knows when it refuses a newer one."""
+    """Returns the newest version of PTX that the driver knows.
+    The driver names that version when it refuses a newer one, so this function offers it version 99.0.
+    """
     log = ctypes.create_string_buffer(4096)
     options, values = (c_int * 2)(JIT_ERROR_LOG, JIT_ERROR_LOG_SIZE), (c_void_p * 2)(ctypes.addressof(log), len(log))
     cuda.cuModuleLoadDataEx(byref(c_void_p()), PTX.replace(b"6.0", b"99.0"), 2, options, values)
@@ -62,7 +66,7 @@ def run_kernel(device: int) -> None:
     result = (c_uint32 * THREADS)()
     size = c_size_t(ctypes.sizeof(result))
     call("cuCtxCreate_v2", byref(context), 0, device)
-    tell(ptx=newest_ptx())
+    report(ptx=newest_ptx())
     call("cuModuleLoadData", byref(module), PTX)
     call("cuModuleGetFunction", byref(function), module, b"squares")
     call("cuMemAlloc_v2", byref(memory), size)
@@ -75,7 +79,7 @@ def run_kernel(device: int) -> None:
 
 
 def main() -> None:
-    tell(cuda=number("cuDriverGetVersion"))
+    report(cuda=number("cuDriverGetVersion"))
     call("cuInit", 0)
     gpus = {}
     for index in range(number("cuDeviceGetCount")):
@@ -83,9 +87,9 @@ def main() -> None:
         call("cuDeviceGetName", name, len(name), device)
         sm = 10 * number("cuDeviceGetAttribute", SM_MAJOR, device) + number("cuDeviceGetAttribute", SM_MINOR, device)
         gpus[f"GPU {index} ({name.value.decode(errors='replace')}, sm_{sm})"] = device, sm
-    tell(sms=sorted({sm for _, sm in gpus.values()}), gpus=list(gpus))
+    report(sms=sorted({sm for _, sm in gpus.values()}), gpus=list(gpus))
     for label, (device, _) in gpus.items():
-        tell(gpu=label)
+        report(gpu=label)
         run_kernel(device)
 
 
@@ -94,6 +98,6 @@ if __name__ == "__main__":
         cuda = ctypes.CDLL(sys.argv[1])
         main()
     except DriverError as error:
-        tell(status=error.args[0], error=error.args[1])
+        report(status=error.args[0], error=error.args[1])
     except (OSError, AttributeError) as error:
-        tell(status=-1, error=str(error))
+        report(status=-1, error=str(error))

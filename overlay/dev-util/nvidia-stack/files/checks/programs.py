@@ -1,4 +1,4 @@
-"""Checks that a program finds its libraries, and that they have code for each GPU. The program is never run."""
+"""Checks that a program finds its libraries, and that its GPU code suits each GPU. The program is never run."""
 
 import os
 import re
@@ -9,39 +9,40 @@ from fit import JETSON_GPUS
 
 from . import elf, packages
 from .kernel import Answer
-from .report import Finding
+from .report import Result
 from .toolkit import CHOOSE
 
-NAME_THE_LIBRARY = "If it loads CUDA code as it runs, give that library to this check."
+NAME_THE_LIBRARY = "If the program loads a library with CUDA code while it runs, check that library instead."
 
 
 def serves(code: elf.Code, gpu: int) -> bool:
-    """A Jetson runs no other GPU's native code."""
+    """Checks whether the GPU can run the code. A Jetson cannot run machine code that was built for another GPU."""
     if code.suffix == "a" or (gpu in JETSON_GPUS and not code.ptx):
         return gpu == code.sm
     return gpu >= code.sm and (gpu // 10 == code.sm // 10 or (bool(code.ptx) and not code.suffix))
 
 
-def check(path: Path, loaded: elf.Loaded | None, gpus: list[int], answer: Answer) -> Finding:
+def check(path: Path, loaded: elf.Loaded | None, gpus: list[int], answer: Answer) -> Result:
     if not loaded:
-        return Finding("skipped", f"{path} is a script, or no whole 64-bit program. {NAME_THE_LIBRARY}")
+        return Result("skipped", f"{path} is a script, or is not a complete 64-bit ELF file. {NAME_THE_LIBRARY}")
     if loaded.missing or any(any(it.gpu_code()) for it in loaded.files):
-        return judge(loaded, gpus, answer)
+        return check_loaded(loaded, gpus, answer)
     owners = [packages.owner(it.path) for it in loaded.files]
-    found = [judge(it, gpus, answer) for it in plugins(path, owners)]
+    found = [check_loaded(it, gpus, answer) for it in plugins(path, owners)]
     # A program with several back ends needs only one that works.
     if best := min(found, key=lambda it: ["ok", "skipped", "failed"].index(it.status), default=None):
-        text = f"{path.name} has no GPU code, but it may load some as it runs. {best.message}"
-        return Finding(best.status, text, best.fix, best.fix_by)
+        text = f"{path.name} has no GPU code, but it may load a library with GPU code while it runs. {best.message}"
+        return Result(best.status, text, best.fix, best.fix_by)
     text = f"No GPU code was seen in {path} or its libraries."
     if package := next((it for it in owners if it and it.has_cuda_off), None):
         fix = [table.command("choose", "--for", package.name), package.emerge]
-        return Finding("failed" if package == owners[0] else "warning", f"{text} {package.name} has USE=-cuda.", fix)
-    return Finding("skipped", f"{text} {NAME_THE_LIBRARY}")
+        text += f" {package.name} was built with USE=-cuda."
+        return Result("failed" if package == owners[0] else "warning", text, fix)
+    return Result("skipped", f"{text} {NAME_THE_LIBRARY}")
 
 
 def plugins(path: Path, owners: list[packages.Package | None]) -> list[elf.Loaded]:
-    """Lists the libraries with GPU code that came with the program, as ggml's back ends do."""
+    """Lists the libraries with GPU code that were installed with the program, such as ggml's back ends."""
     related = {it for it in owners if it and (it == owners[0] or it.has_cuda_flag)}
     files = [Path(it) for it, package in packages.elf_files() if package in related and ".so" in os.path.basename(it)]
     if not owners[0] and ".so" not in path.name:
@@ -51,15 +52,15 @@ def plugins(path: Path, owners: list[packages.Package | None]) -> list[elf.Loade
     return [loaded for it in with_code if (loaded := elf.load(it, it.parents[:2]))]
 
 
-def judge(loaded: elf.Loaded, gpus: list[int], answer: Answer) -> Finding:
+def check_loaded(loaded: elf.Loaded, gpus: list[int], answer: Answer) -> Result:
     for name, file in loaded.missing.items():
         package = packages.owner(file.path)
         text = f"{file.path} cannot find {', '.join(it for it, asker in loaded.missing.items() if asker is file)}."
         if package:
-            return Finding("failed", text, [package.emerge])
+            return Result("failed", text, [package.emerge])
         folders = [it.parent for it in Path("/opt").glob("cuda*/lib64/*") if it.name == name]
         folder = folders[0] if folders else "ITS_FOLDER"
-        return Finding(
+        return Result(
             "failed", text, [f"export LD_LIBRARY_PATH={folder}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"], "you"
         )
     for file in loaded.files:
@@ -69,7 +70,7 @@ def judge(loaded: elf.Loaded, gpus: list[int], answer: Answer) -> Finding:
             return build_again(loaded.files[0], text, gpus)
     files = [it for it in loaded.files if any(it.gpu_code())]
     if not gpus:
-        return Finding("skipped", f"{files[0].path} has GPU code, but no GPU is known to hold it against.")
+        return Result("skipped", f"{files[0].path} has GPU code, but this check found no GPU to compare it with.")
     unsure = None
     for file, gpu in ((file, gpu) for file in files for gpu in gpus):
         if any(serves(it, gpu) and it.ptx <= tuple(answer.ptx) for it in file.gpu_code()):
@@ -80,17 +81,18 @@ def judge(loaded: elf.Loaded, gpus: list[int], answer: Answer) -> Finding:
             listing = ", ".join(dict.fromkeys(map(str, codes)))
             return build_again(file, f"{file.path} has no code for sm_{gpu}, only for {listing}.", gpus)
         if answer.ptx:
-            return build_again(file, f"{file.path} has only PTX {ptx} for sm_{gpu}, too new for the driver.", gpus)
-        unsure = f"{file.path} has only PTX {ptx} for sm_{gpu}, and the driver did not say if it can load that."
+            text = f"{file.path} has only PTX {ptx} for sm_{gpu}, and that PTX is too new for the driver."
+            return build_again(file, text, gpus)
+        unsure = f"{file.path} has only PTX {ptx} for sm_{gpu}, and the driver did not say which PTX it can load."
     if unsure:
-        return Finding("skipped", unsure)
+        return Result("skipped", unsure)
     names = ", ".join(it.path.name for it in files)
-    return Finding("ok", f"There is code for {' and '.join(f'sm_{it}' for it in gpus)} in {names}.")
+    return Result("ok", f"There is code for {' and '.join(f'sm_{it}' for it in gpus)} in {names}.")
 
 
-def build_again(file: elf.Elf, text: str, gpus: list[int]) -> Finding:
+def build_again(file: elf.Elf, text: str, gpus: list[int]) -> Result:
     if package := packages.owner(file.path):
-        return Finding("failed", f"{text} It belongs to {package.name}.", [*CHOOSE, package.emerge])
+        return Result("failed", f"{text} The file belongs to {package.name}.", [*CHOOSE, package.emerge])
     flags = " ".join(f"-gencode=arch=compute_{it},code=sm_{it}" for it in gpus) or "-arch=native"
     fix = [f"nvcc {flags} ...", f"cmake -DCMAKE_CUDA_ARCHITECTURES='{';'.join(map(str, gpus)) or 'native'}' ..."]
-    return Finding("failed", f"{text} Get another build, or build it again with one of these:", fix, "you")
+    return Result("failed", f"{text} Get another build, or rebuild the file with one of these commands.", fix, "you")
