@@ -43,6 +43,7 @@ mod lifecycle;
 mod linking;
 mod listings;
 mod manual;
+mod manual_layout;
 mod matrices;
 mod nightly;
 mod notices;
