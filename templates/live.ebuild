@@ -12,7 +12,7 @@ HOMEPAGE="{{ repository }}"
 EGIT_REPO_URI="{{ repository }}"
 
 LICENSE="GPL-2+"
-# Of the crates that it links.
+# The program links crates that have these licences.
 LICENSE+=" Apache-2.0 BSD ISC MIT MPL-2.0 Unicode-3.0"
 SLOT="0"
 

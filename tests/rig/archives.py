@@ -21,7 +21,7 @@ def touch(top: Path, *paths: str) -> None:
 
 
 def copy(source: Path, top: Path, into: str, *patterns: str) -> None:
-    """Whatever matches. The products in the specs say whether enough did."""
+    """Copies the files that match, if any. The `products` of each spec later show whether a needed file is missing."""
     if found := [path for pattern in patterns for path in source.glob(pattern)]:
         (top / into).mkdir(parents=True, exist_ok=True)
         subprocess.run(["cp", "-a", *found, top / into], check=True)

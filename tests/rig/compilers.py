@@ -15,7 +15,7 @@ COMPILER = ["cccl", "cuda_cccl", "cuda_crt", "cuda_cudart", "cuda_nvcc", "libnvv
 
 def toolkit(label: str, versions: dict[str, str]) -> None:
     major = int(label.split(".")[0])
-    # Only this one Nsight Systems can be had.
+    # Nsight Systems is available only for CUDA 11.
     wanted = [*COMPILER, "nsight_systems"] if major == 11 else COMPILER
     archives: dict[str, tuple[str, object]] = {
         name: (version, redist_archive("cuda", name, version, partial(fill, Component(name, version, major))))
@@ -26,7 +26,7 @@ def toolkit(label: str, versions: dict[str, str]) -> None:
 
 
 def gcc(version: str) -> None:
-    """As Gentoo's gcc-bin folder has it, and with the root folder's glibc in place of conda's."""
+    """Lays gcc out as Gentoo's gcc-bin folder does, and makes it use the root folder's glibc in place of conda's."""
     parts = ["gcc_impl", "gxx_impl", "libgcc-devel", "libstdcxx-devel"]
     prefix = conda_install([f"{part}_linux-64={version}" for part in parts], OUT / f"gcc/{version}")
     system = "--sysroot=/ -idirafter /usr/include/x86_64-linux-gnu -B/usr/lib/x86_64-linux-gnu"

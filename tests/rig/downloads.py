@@ -23,7 +23,7 @@ def new_folder() -> Path:
 
 
 def wheel(name: str, version: str, arch: str = "amd64") -> Path:
-    """NVIDIA's wheels have one folder that is like the top of an archive, mostly below `nvidia`."""
+    """Unpacks a wheel, and returns its folder that is laid out like NVIDIA's archive, usually below `nvidia`."""
     folder = new_folder()
     options = ["-qq", "--no-deps", "--no-cache-dir", "--no-compile", f"--target={folder}"]
     if arch == "arm64":
@@ -43,7 +43,7 @@ def micromamba(command: str) -> list[str]:
 
 @cache
 def conda_urls(name: str) -> dict[str, str]:
-    """By `VERSION=BUILD`, and by a version alone for its last build."""
+    """Maps `VERSION=BUILD` to the package's URL. A version alone maps to the URL of its last build."""
     answer = subprocess.run([*micromamba("search"), "--json", name], capture_output=True, check=True)
     urls = {}
     for package in sorted(json.loads(answer.stdout)["result"]["pkgs"], key=lambda it: it["build_number"]):
@@ -63,18 +63,18 @@ def conda_install(packages: list[str], prefix: Path) -> Path:
 
 
 def conda(names: list[str], version: str) -> Path:
-    """By address: given names, even --no-deps refuses a package whose dependencies a mirror lacks."""
+    """Installs by URL. Given a name, even --no-deps refuses a package whose dependencies a mirror lacks."""
     return conda_install([conda_urls(name)[version] for name in names], new_folder() / "prefix")
 
 
 def conda_recipe(name: str, version: str) -> Path:
-    """Of a package that `conda` has fetched."""
+    """Returns the folder with conda's build recipe, for a package that `conda` has fetched."""
     return next(SCRATCH.glob(f"conda/pkgs/**/{name}-{version}-*/info/recipe/parent"))
 
 
 @cache
 def apt(suite: str, area: str) -> list[str]:
-    """An apt-get that knows only this part of Debian, at the mirror that the root folder came from."""
+    """Returns an apt-get command that knows only this part of Debian, at the mirror of the root folder."""
     folder = new_folder()
     mirror = Path("/etc/apt/sources.list").read_text().split()[1]
     (folder / "sources.list").write_text(f"deb {mirror} {suite} {area}\n")

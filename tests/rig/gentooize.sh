@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Run inside a Debian-like root that has Portage in /opt/portage: makes it behave like a stage3.
+# Makes a Debian-like root behave like a stage3. Run this script inside the root, after Portage is in /opt/portage.
 set -euo pipefail
 
 id portage &>/dev/null || useradd --system --user-group --home-dir /var/lib/portage/home portage
@@ -48,7 +48,7 @@ done
 python=$(basename "$(realpath /usr/bin/python3)")
 sed -i "s/prefix_scheme = 'posix_local'/prefix_scheme = 'posix_prefix'/" "$(python3 -c 'import sysconfig as it; print(it.__file__)')"
 echo "/usr/lib/${python}/site-packages" >/usr/lib/python3/dist-packages/gentoo.pth
-# meson.eclass has this turn shell words into a Meson array.
+# meson.eclass calls this program to turn shell words into a Meson array.
 cat >/usr/bin/meson-format-array <<-'EOF'
 	#!/usr/bin/python3
 	import shlex, sys

@@ -25,13 +25,13 @@ class Component:
 
 COMPILER_PARTS = ["nvcc-tools", "nvvm-tools", "crt-tools", "nvvm-impl", "nvcc-dev_linux-64", "crt-dev_linux-64"]
 RUNTIME_PARTS = ["cudart", "cudart-dev", "cudart-static", "driver-dev"]
-# The others are one package of the component's name, and for a library its -dev too.
+# Any other component is one conda package with the component's name. A library also has a -dev package.
 CONDA = {
     "cuda_cccl": ["cuda-cccl_linux-64"],
     "cuda_cudart": [f"cuda-{part}_linux-64" for part in RUNTIME_PARTS],
     "cuda_nvcc": [f"cuda-{part}" for part in COMPILER_PARTS],
 }
-# The others are nvidia- and the component's name.
+# The wheel of any other component is named nvidia- and then the component's name.
 WHEELS = {
     "cccl": "nvidia-cuda-cccl",
     "cuda_cudart": "nvidia-cuda-runtime",
@@ -41,9 +41,9 @@ WHEELS = {
     "libcutensor": "cutensor",
 }
 NO_WHEEL = ["cuda_ctadvisor", "cuda_gdb", "cuda_nvprune", "nsight_compute", "nsight_systems"]
-# Released apart from the toolkit, with a build for each CUDA major.
+# NVIDIA releases these libraries apart from the toolkit, with a build for each CUDA major version.
 PRODUCTS = ["cudnn", "libcudss", "libcusparse_lt", "libcutensor", "nccl", "nvcomp", "nvshmem"]
-# Of 11.8, which has these programs in no wheel.
+# No wheel of CUDA 11.8 has these programs, so they come from Debian.
 DEBIAN_PROGRAMS = {
     "cuda_cuobjdump": ["cuobjdump"],
     "cuda_cuxxfilt": ["cu++filt"],
@@ -63,7 +63,7 @@ def origin(component: Component) -> Origin | None:
         if component.cuda == 11:
             # Debian builds its own debugger.
             return None if component.name == "cuda_gdb" else Origin.DEBIAN
-        # From 13 on, conda-forge divides the compiler otherwise than NVIDIA does.
+        # From CUDA 13 on, conda-forge splits the compiler into other parts than NVIDIA does.
         is_compiler_13 = component.cuda >= 13 and component.name == "cuda_nvcc"
         if not is_compiler_13 and all(conda_has(name, component.version) for name in conda_packages(component)):
             return Origin.CONDA
@@ -134,14 +134,14 @@ def from_debian(component: Component, top: Path) -> None:
     match component.name:
         case "nsight_systems":
             copy(non_free("nsight-systems-target") / DEBIAN_LIBRARIES / "nsight-systems", top, ".", "*")
-            # Debian replaces this, which the archive has as a template that nothing fills in.
+            # Debian replaces this script. In NVIDIA's archive, the script is a template that nothing fills in.
             (top / "bin").mkdir()
             (top / "bin/nsys").write_text("#!/bin/sh\nexec @NOT_FILLED_IN@\n")
             (top / "bin/nsys").chmod(0o755)
         case "nsight_compute":
             copy(non_free("nsight-compute-target") / DEBIAN_LIBRARIES, top, ".", "nsight-compute")
             copy(non_free("nsight-compute") / "usr/lib/nsight-compute", top, "nsight-compute", "ncu*", "host")
-            # The archive brings these two, and Debian links to its own.
+            # NVIDIA's archive includes libssh and libcrypto, but Debian's package links to Debian's copies.
             link = next(top.glob("nsight-compute/host/*/libssh.so"))
             link.unlink()
             shutil.copy(debian("libssh-4", "bookworm", "main") / DEBIAN_LIBRARIES / "libssh.so.4", link)
@@ -161,7 +161,7 @@ def from_debian(component: Component, top: Path) -> None:
             own = non_free("nvidia-cuda-toolkit") / "usr/lib/nvidia-cuda-toolkit/bin"
             copy(own, top, "bin", "nvcc", "crt")
             copy(own, top, "nvvm/bin", "cicc")
-            # Debian writes its own, and 13.0 has the same layout.
+            # Debian writes its own nvcc.profile. NVIDIA's file is taken from 13.0, which has the same layout.
             shutil.copy(wheel("nvidia-cuda-nvcc", "13.0.88") / "bin/nvcc.profile", top / "bin")
         case name if name not in DEBIAN_PROGRAMS:
             from_wheel(component, top)

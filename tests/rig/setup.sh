@@ -13,7 +13,7 @@ once() {
 	[[ -f ${stamp} && $(head -n 1 "${stamp}") == "${recipe}" ]] && return
 	echo "rig: $1" >&2
 	"$1"
-	# The date makes the parts that name this stamp follow.
+	# The date changes the stamp, so each part that depends on this stamp is built again too.
 	printf '%s\n' "${recipe}" "$(date)" >"${stamp}"
 }
 
@@ -27,7 +27,7 @@ host_packages() {
 	DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${wanted[@]}"
 }
 
-# Runs a command in the root folder, with the host's way to its package sources.
+# Runs a command in the root folder, with the host's settings for reaching package servers.
 in_root() {
 	bwrap --bind "${root}" / --dev /dev --proc /proc --setenv PATH /usr/sbin:/usr/bin --unsetenv PIP_FIND_LINKS \
 		--ro-bind /etc/ssl/certs /etc/ssl/certs --ro-bind /etc/resolv.conf /etc/resolv.conf \
@@ -61,7 +61,7 @@ podman_image() {
 	rm -rf "${rig}/docker"
 }
 
-# Real compilers, runtimes and libraries, from which standins.py makes archives.
+# Fetches the real compilers, runtimes and libraries from which standins.py makes archives.
 nvidia_files() {
 	local release wheel
 	rm -rf "${rig}/nvidia"
@@ -83,7 +83,7 @@ standins() {
 	in_root --bind "${rig}" /srv python3 -B /mnt/standins.py /srv/nvidia /srv/standins
 }
 
-# Each frozen toolkit's real compiler, with the gccs and the glibc that it must work with.
+# Fetches the real compiler of each frozen toolkit, with the gccs and the glibc that the compiler must work with.
 compilers() {
 	rm -rf "${rig}/compilers"
 	mkdir "${rig}/compilers"
@@ -100,7 +100,7 @@ source "${here}/environment.sh"
 once debian_root
 once portage "${rig}/debian_root.done" "${here}"/{requirements.txt,gentooize.sh,packages.txt,providers.txt}
 once podman_image "${rig}/portage.done"
-# The longest part needs none of the others.
+# The compilers take longest and need none of the other parts, so they are fetched in the background.
 once compilers "${toolkits}" "${here}"/{archives,compilers,downloads,real_files}.py &
 compilers=$!
 once nvidia_files

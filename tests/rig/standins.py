@@ -1,4 +1,4 @@
-"""Makes stand-in archives in NVIDIA's layout, and redistrib feeds that describe them.
+"""Makes test archives in NVIDIA's layout, and redistrib feeds that describe them.
 
 nvcc, the CUDA runtime, cuDNN 9.14 for CUDA 13, cuDSS and TensorRT's lean runtime are NVIDIA's real files.
 Every other library is an empty one with the right soname.
@@ -30,7 +30,7 @@ MATH = {
 }
 CUDNN_PARTS = ["graph", "ops", "cnn", "adv", "heuristic", "engines_precompiled", "engines_runtime_compiled"]
 CUDNN = ["cudnn", *(f"cudnn_{part}" for part in CUDNN_PARTS)]
-# Like the real one, it finds its builder resource by dlopen, and has no run path of its own.
+# Like the real libnvinfer, this fake finds its builder resource with dlopen, and has no run path of its own.
 NVINFER = """#include <dlfcn.h>
 int builder_loads(void) { return dlopen("libnvinfer_builder_resource%s.so.%s", RTLD_NOW) != 0; }"""
 TRTEXEC = "int builder_loads(void); int main(void) { return !builder_loads(); }"
@@ -120,14 +120,14 @@ def cudss() -> None:
     def fill(top: Path) -> None:
         copy(REAL / "nvidia-cudss-cu13/nvidia/cu13", top, ".", "include", "lib")
         copy(REAL / "cudss-dev/lib", top, "lib", "cmake")
-        # conda-forge leaves out the static library, and the twins of these files that describe it.
+        # conda-forge leaves out the static library, and the CMake files that describe that library.
         (top / "lib/libcudss_static.a").write_text("!<arch>\n")
         for shared in list(top.glob("lib/cmake/cudss/cudss-targets*")):
             text = shared.read_text().replace("cudss-targets", "cudss-static-targets")
             text = re.sub(r"(?<=[ (_])cudss(?=[ )])", "cudss_static", text)
             text = re.sub(r"libcudss\.so[.\d]*", "libcudss_static.a", text)
             shared.with_name(shared.name.replace("-", "-static-", 1)).write_text(text)
-        # The CMake files are an older release's.
+        # The CMake files come from an older release.
         for targets in top.glob("lib/cmake/cudss/*"):
             targets.write_text(re.sub(r"libcudss\.so[.\d]+", "libcudss.so.1", targets.read_text()))
 
