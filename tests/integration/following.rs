@@ -1,4 +1,5 @@
-//! Hand-written packages of an adopted overlay, which real Portage reads for `outdated`, `bump`, `drop` and `nightly`.
+//! Tests of `outdated`, `bump`, `drop` and `nightly` on the hand-written packages of an adopted overlay.
+//! Real Portage reads the ebuilds.
 
 use serde_json::Value;
 
@@ -206,7 +207,7 @@ fn keep_drops_hand_written_versions_but_no_stable_one() {
         .run("bump --commit")
         .ok()
         .says("add 1.2, drop 1.1")
-        .says("1.0 stays, since it is stable");
+        .says("1.0 stays, because it is stable");
     assert_eq!(
         overlay.files("plain"),
         "Manifest metadata.xml plain-1.0.ebuild plain-1.2.ebuild\n"
@@ -239,7 +240,7 @@ fn a_copy_that_would_be_wrong_is_not_made_and_its_line_is_named() {
         (
             "stale",
             String::new(),
-            "the Manifest has another stale-1.1.tar.gz".to_owned(),
+            "the Manifest already has a different file named stale-1.1.tar.gz".to_owned(),
         ),
         (
             "vendor",
@@ -436,7 +437,7 @@ fn long_a_hand_written_bump_waits_for_review_and_its_merge_needs_no_second_build
     run(&mut overlay.night_command(&["--review"])).ok();
     assert_eq!(overlay.published(), ["sound-1.0"]);
 
-    // A newer release that needs a person must not take the branch away.
+    // A newer release that needs a person's help must not remove the review branch.
     overlay.releases("sound", &[("v1.1", "good\n"), ("v1.2", "changed\n")]);
     run(&mut overlay.night_command(&["--review"])).says("no longer applies");
     overlay.git("fetch -q --prune");

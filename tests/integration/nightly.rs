@@ -1,4 +1,5 @@
-//! `nightly`, one situation at a time. The engine is a double here; `simulation.rs` holds that against Portage.
+//! Tests of `nightly`, one situation at a time, with the fake container engine.
+//! `simulation.rs` compares that fake with real Portage.
 
 use serde_json::json;
 
@@ -250,7 +251,7 @@ fn a_commit_that_breaks_a_package_stops_publishing_until_it_is_mended() {
     bot.release("base", "1.1", "good");
     bot.night()
         .exits(1)
-        .says("not published, because the gate has these objections");
+        .says("not published, because the change does not pass the gate");
     assert_eq!(bot.published(), AT_FIRST);
     bot.maintain(&format!("sed -i 2d {check}"));
     bot.night().ok();
@@ -291,7 +292,7 @@ fn a_night_whose_push_was_overtaken_is_redone_on_top() {
     );
 }
 
-/// It is killed while it signs, which it does once for each commit on either branch.
+/// The night is killed while it signs a commit. A night signs once for each commit on either branch.
 #[test]
 fn a_night_that_is_killed_at_any_commit_goes_on() {
     let bot = bot();
@@ -330,7 +331,9 @@ fn an_interrupted_night_says_so_and_goes_on() {
     wait_until("a build ran", || bot.outside("store/waits").exists());
     bot.night().exits(3).says("another nvoverlay is changing");
     bot.bash(&format!("kill -TERM {}", night.id())).ok();
-    finish(night).exits(3).says("run it again, and it goes on");
+    finish(night)
+        .exits(3)
+        .says("run `nightly` again to continue it");
     let name = bot.report()["night"]["name"].clone();
     bot.write("../store/go", "");
     bot.night().ok();
@@ -387,7 +390,7 @@ fn named_packages_are_bumped_and_their_consumers_tested() {
     assert_eq!(bot.listed("held"), ["base-1.1"]);
     run(&mut bot.night_command(&["--env=GPU_TEST_FILTER=own"]))
         .exits(2)
-        .says("would prove nothing");
+        .says("the gate would accept none");
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn project_with(night: Matrix) -> Project {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn all_columns_fit_a_desktop_and_failures_come_first() {
     let questions = "
         const matrix = page.getElementById('matrix'), chips = all('#matrix .chip');
@@ -57,7 +57,7 @@ fn all_columns_fit_a_desktop_and_failures_come_first() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn on_a_phone_the_labels_stay_and_a_failure_can_be_read() {
     let questions = "
         all('details').forEach(it => it.open = true);
@@ -82,7 +82,7 @@ fn on_a_phone_the_labels_stay_and_a_failure_can_be_read() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn each_link_shows_the_cell_that_it_stands_for() {
     let mut night = Matrix::green();
     let mut twin = night.cells()[100].clone();
@@ -118,7 +118,7 @@ fn each_link_shows_the_cell_that_it_stands_for() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn the_menus_show_only_what_matches_and_the_page_reads_well_without_them() {
     let menus = "
         const counts = () => ['#matrix tbody tr', '#matrix thead th', '#matrix a', '.cell'].map(it => shown(it).length);
@@ -169,7 +169,7 @@ fn the_menus_show_only_what_matches_and_the_page_reads_well_without_them() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn twenty_seven_columns_are_in_sight_and_in_order_and_a_history_names_an_earlier_version() {
     let wide = |version: &str| {
         let mut run = Matrix::green();
@@ -217,7 +217,7 @@ fn twenty_seven_columns_are_in_sight_and_in_order_and_a_history_names_an_earlier
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn what_a_test_prints_stays_text_and_the_page_needs_no_other_file() {
     let mut night = Matrix::green();
     let cell = &mut night.cells()[0];

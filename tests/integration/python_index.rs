@@ -1,4 +1,4 @@
-//! The `pypi` feed, and what `bump` derives from a release's metadata.
+//! Tests of the `pypi` feed, and of what `bump` derives from a release's metadata.
 
 use serde_json::json;
 
@@ -18,7 +18,7 @@ fn project(spec: &str, uploads: &[Upload]) -> Project {
     project
 }
 
-/// Makes a wheel for each of these minor versions of Python, on both arches.
+/// Makes a wheel for each of these minor versions of Python, on both CPU architectures.
 fn compiled(version: &str, minors: &[u32], lines: &[&str]) -> Vec<Upload> {
     let pairs = itertools::iproduct!(["x86_64", "aarch64"], minors);
     let tags = pairs.map(|(arch, it)| format!("cp3{it}-cp3{it}-manylinux_2_28_{arch}"));
@@ -71,7 +71,11 @@ fn an_index_that_gives_neither_metadata_nor_sizes_gives_the_same_overlay() {
 fn metadata_that_is_not_the_wheels_is_refused() {
     let path = "/files/demo-1.0-py3-none-any.whl.metadata";
     for (listed, text, error) in [
-        (json!({}), metadata("demo", "1.0", &[]), "lacks the digest"),
+        (
+            json!({}),
+            metadata("demo", "1.0", &[]),
+            "do not match the digest",
+        ),
         (
             json!({"core-metadata": true}),
             String::new(),
@@ -168,7 +172,7 @@ fn a_yanked_release_is_passed_over_and_one_that_is_locked_stays() {
         .server
         .put_index("demo", &[yanked("1.0", json!("it loses data"))]);
     for command in ["bump", "outdated"] {
-        let note = "1.0: upstream has yanked it (it loses data); it stays locked";
+        let note = "1.0: upstream has yanked it (it loses data); that alone does not drop it";
         project.run(command).ok().says(note).never_says("no longer");
     }
     project.server.put_index("demo", &[pure("0.9", &[])]);
@@ -193,7 +197,7 @@ fn a_release_waits_until_it_has_the_wheels_that_the_last_one_had() {
         assert_eq!(project.locked(DEMO), "1.0");
     }
 
-    // A release that no longer allows a Python does not wait for its wheels.
+    // If a release no longer supports a Python version, `bump` does not wait for wheels for that version.
     let newer = compiled("1.2", &[13, 14], &["Requires-Python: >=3.13"]);
     project.server.put_index("demo", &[old, newer].concat());
     project.run("bump").ok();
@@ -322,7 +326,7 @@ fn a_release_for_a_later_python_is_passed_over_with_a_question() {
         project
             .run("bump")
             .ok()
-            .says("1.1: it requires Python `>=3.15`");
+            .says("1.1: the release requires Python `>=3.15`");
         assert_eq!(project.locked(DEMO), "1.0");
     }
 }
@@ -451,9 +455,12 @@ fn an_sdist_gives_its_build_requirements_and_the_spec_maps_or_drops_any() {
 fn a_requirement_that_needs_a_person_is_named_and_an_older_release_is_taken() {
     for (requirement, why) in [
         ("fsspec[http]", "what the extra `http` needs"),
-        ("lib @ https://example.org/lib.whl", "it names a URL"),
+        (
+            "lib @ https://example.org/lib.whl",
+            "that requirement names a URL",
+        ),
         ("lib==1.0+cu130", "cannot spell that version"),
-        ("lib$(touch x)", "no valid requirement"),
+        ("lib$(touch x)", "not a valid requirement"),
         ("nvidia-cudnn-cu12==9.1", "only for CUDA 12"),
     ] {
         let spec = format!("{WHEELS}cuda: {{majors: 13}}\n");
@@ -467,7 +474,7 @@ fn a_requirement_that_needs_a_person_is_named_and_an_older_release_is_taken() {
             pure("1.2", &[requirement]),
         ];
         project.server.put_index("demo", &uploads);
-        let named = format!("it requires `{requirement}`");
+        let named = format!("the release requires `{requirement}`");
         project
             .run("bump demo")
             .ok()

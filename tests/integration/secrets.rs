@@ -1,4 +1,4 @@
-//! Credentials in URLs and the values of `--env` are written nowhere.
+//! Tests that credentials in URLs and the values of `--env` are never written anywhere.
 
 use std::path::Path;
 
@@ -33,7 +33,7 @@ fn assert_night_is_clean(bot: &Bot, night: Ran) {
 #[test]
 fn a_night_hides_what_a_build_and_a_test_print() {
     let bot = Bot::new(Engine::Double);
-    // The URLs come from a variable, since the script itself is committed.
+    // The URLs come from a variable, because the script itself is committed.
     bot.maintain(
         r#"sed -i 's/echo "error: $\*"/echo "error: $* $API_TOKEN, $URLS, 1 time"/' specs/*/*/files/check.sh"#,
     );
@@ -137,7 +137,7 @@ fn a_feed_with_credentials_is_read_and_they_reach_no_message_or_lock() {
     let page = Bot::page("solo");
     bot.server
         .script(&page, &[Reply::Status(401, ""), Reply::Html]);
-    for failure in ["401", "no usable feed"] {
+    for failure in ["401", "not a usable feed"] {
         bot.run("outdated solo")
             .exits(3)
             .says(failure)
@@ -157,7 +157,7 @@ fn a_feed_with_credentials_is_read_and_they_reach_no_message_or_lock() {
     assert_clean(&bot.path("overlay"));
 }
 
-/// Its last test waits, so that the results folder can be read in the middle of a run.
+/// A spec that prints secrets. Its last test waits, so that the results folder can be read in the middle of a run.
 const TELLING_SPEC: &str = r#"phases:
   src_compile: echo "built with ${API_TOKEN} ${URLS}"
   src_test: {before: 'declare -p API_TOKEN; (set -x; : "${API_TOKEN}")'}
@@ -174,7 +174,7 @@ const SLURM: [&str; 3] = [
 ];
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn no_secret_is_in_the_results_during_or_after_a_run_under_portage_and_slurm() {
     for scheduler in [&[][..], &SLURM] {
         let lab = Lab::new(TELLING_SPEC);
@@ -210,7 +210,7 @@ fn no_secret_is_in_the_results_during_or_after_a_run_under_portage_and_slurm() {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_build_that_dies_with_a_secret_tells_it_to_nobody_and_its_kept_folder_is_private() {
     let lab = Lab::new("phases: {src_compile: 'die \"refused ${API_TOKEN}\"'}");
     let variable = format!("--env=API_TOKEN={VALUE}");
@@ -225,7 +225,7 @@ fn a_build_that_dies_with_a_secret_tells_it_to_nobody_and_its_kept_folder_is_pri
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_slurm_job_that_gets_no_environment_says_what_to_export() {
     let lab = Lab::new("");
     let mut command = lab.test_command(&SLURM);

@@ -22,7 +22,7 @@ fn hold_a_release(bot: &Bot) -> [String; 2] {
 }
 
 #[test]
-#[ignore = "needs the rig: use tests/run"]
+#[ignore = "needs the test environment: use tests/run"]
 fn a_held_release_has_one_date_its_true_history_and_its_error_on_every_night() {
     let bot = Bot::with(Engine::Double, &PACKAGES[..2]);
     let [one, two] = hold_a_release(&bot);
