@@ -44,7 +44,7 @@ impl Args {
         };
         let text = || {
             format!(
-                "Started a project. Next: nvoverlay -C {} {next}",
+                "The project is ready. Next: nvoverlay -C {} {next}",
                 self.dir.display()
             )
         };

@@ -38,7 +38,11 @@ impl Args {
         let owners = lock_owners(project, &self.packages)?;
         let mut batch = Batch::new();
         let downloader = self.distdir.downloader(&client, context);
-        // No lock lists the distfiles of a hand-written package. Portage compares them with the package's Manifest.
+        if owners.iter().any(|it| project.followed.contains_key(it)) {
+            context.console.progress(format_args!(
+                "note: hand-written packages are not verified, because no lock lists their distfiles"
+            ));
+        }
         for package in owners
             .iter()
             .filter(|it| project.packages.contains_key(*it))

@@ -126,8 +126,11 @@ impl Repo {
             .git
             .revparse_single(revision)
             .and_then(|object| object.peel_to_commit());
-        let commit =
-            commit.map_err(|_| GitError::Refused(format!("`{revision}` names no commit")))?;
+        let commit = commit.map_err(|_| {
+            GitError::Refused(format!(
+                "`{revision}` names no commit in this clone. `git branch --all` lists the branches"
+            ))
+        })?;
         Ok(CommitView {
             repo: self,
             tree: self.tree_of(&commit)?,

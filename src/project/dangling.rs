@@ -24,7 +24,9 @@ impl fmt::Display for Dangling {
         write!(f, "{} depends on {}, ", self.package, self.needs)?;
         match &self.moved_to {
             Some(name) => write!(f, "which has moved to {name}"),
-            None => f.write_str("whose spec is gone"),
+            None => f.write_str(
+                "which would be left with no spec. Remove that dependency, or keep the spec",
+            ),
         }
     }
 }

@@ -105,7 +105,7 @@ fn a_move_is_announced_and_leaves_no_dependency_dangling() {
     project
         .bash("mkdir specs/sci-libs; git mv specs/{dev-libs,sci-libs}/cudnn")
         .ok();
-    let gone = "sci-ml/cudnn-frontend depends on dev-libs/cudnn, whose spec is gone";
+    let gone = "sci-ml/cudnn-frontend depends on dev-libs/cudnn, which would be left with no spec";
     project.run("check").exits(1).says(gone);
     project
         .run("generate")

@@ -11,7 +11,7 @@ LICENSE="GPL-2+"
 SLOT="0"
 KEYWORDS="amd64 arm64"
 
-# The program needs only Portage and the Python that Portage runs on, so no PYTHON_COMPAT can go stale.
+# The program needs only Portage and Portage's own Python, so the ebuild needs no PYTHON_COMPAT.
 src_install() {
 	insinto "/usr/share/${PN}"
 	doins -r "${FILESDIR}"/.

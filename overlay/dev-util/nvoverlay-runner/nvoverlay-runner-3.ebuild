@@ -13,7 +13,7 @@ KEYWORDS="amd64 arm64"
 
 RDEPEND="~dev-util/${PN}-adapters-${PV}"
 
-# It needs only the standard library of the Python that Portage runs on, so no PYTHON_COMPAT can go stale.
+# The runner needs only the standard library of Portage's own Python, so the ebuild needs no PYTHON_COMPAT.
 src_install() {
 	insinto "/usr/share/${PN}"
 	doins -r "${FILESDIR}"/.
