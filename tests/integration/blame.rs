@@ -143,8 +143,8 @@ fn a_package_of_gentoo_that_fails_or_conflicts_with_the_image_is_the_environment
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_conflict_among_gentoos_packages_is_the_environments_fault() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_conflict_among_gentoos_packages_is_the_environments_fault() {
     let lab = Lab::new("rdepend: app-misc/one app-misc/other");
     lab.add_to_gentoo("one", "");
     lab.add_to_gentoo("other", "RDEPEND='!!app-misc/one'");
@@ -153,8 +153,8 @@ fn a_conflict_among_gentoos_packages_is_the_environments_fault() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_flag_that_a_dependency_needs_is_set() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_flag_that_a_dependency_needs_is_set() {
     let lab = Lab::new("");
     lab.add(
         "helper",
@@ -169,8 +169,8 @@ fn a_flag_that_a_dependency_needs_is_set() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_cell_cannot_pass_for_a_flag_that_is_masked() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_cell_cannot_pass_for_a_flag_that_is_masked() {
     let lab = Lab::new("");
     lab.write(
         "specs/files/profiles/package.use.mask",
@@ -184,8 +184,8 @@ fn a_cell_cannot_pass_for_a_flag_that_is_masked() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_dependency_behind_a_choice_is_built_again_after_an_edit() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_dependency_behind_a_choice_is_built_again_after_an_edit() {
     let lab = Lab::new("");
     lab.add("lib", "");
     lab.add(
@@ -199,8 +199,8 @@ fn a_dependency_behind_a_choice_is_built_again_after_an_edit() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn too_little_disk_space_is_the_environments_fault() {
+#[ignore = "long: use tests/run --long"]
+fn long_too_little_disk_space_is_the_environments_fault() {
     let lab = Lab::new("inherit: check-reqs\npreamble: CHECKREQS_DISK_BUILD=999999999M");
     lab.test(&[]).exits(3);
     assert_eq!(

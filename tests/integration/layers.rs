@@ -194,8 +194,8 @@ fn set_knobs(lab: &Lab, numbers: &[u32]) {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
+#[ignore = "long: use tests/run --long"]
+fn long_after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
     let mut random = fastrand::Rng::with_seed(2026);
     let mut numbers = [0; KNOBS.len()];
     let lab = Lab::new("");
@@ -233,8 +233,8 @@ fn after_random_edits_a_cached_run_sees_what_a_clean_one_sees() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_layer_that_was_cut_off_by_a_kill_is_made_again() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_layer_that_was_cut_off_by_a_kill_is_made_again() {
     for engine in ["podman", "bubblewrap"] {
         let lab = Lab::new("");
         let waits = "echo stuck; until [[ -e /run/nvoverlay/distfiles/go ]]; do sleep 0.2; done";
@@ -260,8 +260,8 @@ fn a_layer_that_was_cut_off_by_a_kill_is_made_again() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_layer_that_filled_the_disk_is_made_again_even_if_its_package_hid_that() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_layer_that_filled_the_disk_is_made_again_even_if_its_package_hid_that() {
     let lab = Lab::new("");
     lab.add(
         "base",
@@ -337,8 +337,8 @@ fn build_only_needs_no_gpu_runs_no_test_and_proves_nothing_to_the_gate() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
     let lab = stamped_lab();
     let test = format!(
         "{} test lab {}",
@@ -361,8 +361,8 @@ fn a_terminal_gets_a_live_line_and_a_log_gets_no_phase_of_a_dependency() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_clean_run_leaves_no_old_layer_behind_it() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_clean_run_leaves_no_old_layer_behind_it() {
     let lab = Lab::new("");
     // The build can fail for a cause that is not part of any cache key.
     lab.add(
