@@ -191,8 +191,8 @@ fn hand_written_ebuilds_are_planned_tested_and_gated_from_portages_metadata() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_consumer_from_gentoo_is_built_against_the_overlays_stack() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_consumer_from_gentoo_is_built_against_the_overlays_stack() {
     let project = stack_project();
     let tested = in_rig(
         &project,

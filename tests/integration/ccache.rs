@@ -55,8 +55,8 @@ fn expect(slots: &Slots, command: &str, cuda: &str, gcc: u32) {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn ccache_never_returns_another_compilers_object_and_repeats_are_hits() {
+#[ignore = "long: use tests/run --long"]
+fn long_ccache_never_returns_another_compilers_object_and_repeats_are_hits() {
     let slots = machine();
     let after = |change: &str, shell: &str, cuda: &str, gcc: u32| {
         slots.system.sh(&format!("cd {GCC_BIN}; {change}")).ok();

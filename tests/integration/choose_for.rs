@@ -164,8 +164,8 @@ fn it_warns_when_the_masks_hide_a_version_that_the_package_needs() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_later_choice_still_suits_earlier_targets_and_installed_packages() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_later_choice_still_suits_earlier_targets_and_installed_packages() {
     let (_project, system) = user();
     let machine = "--sm 120 --driver 570.86.16";
     system.choose(&format!("{machine} --for trainer")).ok();

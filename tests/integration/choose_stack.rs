@@ -123,8 +123,8 @@ fn driver_550_gets_the_toolkit_that_most_software_can_use() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run() {
+#[ignore = "long: use tests/run --long"]
+fn long_the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run() {
     let project = Project::frozen();
     let lock = "specs/dev-libs/cudnn/lock.json";
     let whole_lock = project.read(lock);
@@ -177,8 +177,8 @@ fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run()
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn the_pins_hold_against_other_repositories() {
+#[ignore = "long: use tests/run --long"]
+fn long_the_pins_hold_against_other_repositories() {
     let (_project, system) = user();
     let picks_ours = || {
         system
@@ -347,8 +347,8 @@ fn lines_that_portage_has_added_are_kept_and_an_unmask_that_lifts_a_pin_is_named
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn the_installed_program_finds_the_overlay_and_announces_each_downgrade() {
+#[ignore = "long: use tests/run --long"]
+fn long_the_installed_program_finds_the_overlay_and_announces_each_downgrade() {
     let project = stack_project();
     let system = System::of_a_user(&project);
     system
@@ -367,8 +367,8 @@ fn the_installed_program_finds_the_overlay_and_announces_each_downgrade() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn emerge_warns_of_a_gpu_or_driver_that_a_package_cannot_use() {
+#[ignore = "long: use tests/run --long"]
+fn long_emerge_warns_of_a_gpu_or_driver_that_a_package_cannot_use() {
     let (_project, system) = user();
     for (machine, ebuild, warning) in [
         (

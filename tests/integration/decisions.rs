@@ -206,8 +206,8 @@ fn consumers_are_tested_against_an_older_version_when_it_is_unmasked() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_package_that_moves_keeps_the_excuse_for_its_old_failure() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_package_that_moves_keeps_the_excuse_for_its_old_failure() {
     let bot = Bot::with(Engine::Real, &[("solo", "")]);
     bot.weather(&["old fails in solo"]);
     bot.maintain("git mv specs/app-misc/{solo,alone}; echo 'moved-from: app-misc/solo' >> specs/app-misc/alone/package.yaml");

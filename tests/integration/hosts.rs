@@ -21,8 +21,8 @@ const BINARY_HOST: &str = r#"
     gpgconf --kill all"#;
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn the_images_binary_host_is_used_if_it_signs_its_packages_and_the_user_lets_it() {
+#[ignore = "long: use tests/run --long"]
+fn long_the_images_binary_host_is_used_if_it_signs_its_packages_and_the_user_lets_it() {
     let lab = Lab::new("");
     lab.add_to_gentoo(
         "theirs",
@@ -134,8 +134,8 @@ fn builds_over_many_layers(dependencies: usize, cache: &str) {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn bubblewrap_mounts_layers_whose_names_fill_a_page() {
+#[ignore = "long: use tests/run --long"]
+fn long_bubblewrap_mounts_layers_whose_names_fill_a_page() {
     builds_over_many_layers(
         2,
         &format!("..{}", format!("/{}", "x".repeat(250)).repeat(6)),

@@ -251,8 +251,8 @@ CONTAINERS_STORAGE_CONF=~/$node.conf exec /usr/bin/podman "$@"
 "#;
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn nodes_that_pulled_on_different_days_use_one_image_and_one_tree() {
+#[ignore = "long: use tests/run --long"]
+fn long_nodes_that_pulled_on_different_days_use_one_image_and_one_tree() {
     let hub = Hub::new(Lab::new("test: {commands: {passes: 'true'}}"));
     // The test runner goes into the image, because with these small images no layer keeps what a package installs in
     // /usr.

@@ -193,8 +193,8 @@ fn long_a_release_that_installs_something_wrong_is_held_and_a_harmless_one_is_no
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_release_that_needs_what_only_its_tests_bring_is_held() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_release_that_needs_what_only_its_tests_bring_is_held() {
     let spec = "test: {depend: app-misc/tool, commands: {runs: 'true'}}";
     let bot = bot_with(&[("demo", spec, "file demo")]);
     bot.add_to_gentoo("tool", "src_install() { newbin - tool <<<'#!/bin/sh'; }");

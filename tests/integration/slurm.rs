@@ -39,8 +39,8 @@ fn waits_for_hidden_files(seconds: u32) {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn files_that_a_shared_disk_hides_for_a_while_are_waited_for() {
+#[ignore = "long: use tests/run --long"]
+fn long_files_that_a_shared_disk_hides_for_a_while_are_waited_for() {
     waits_for_hidden_files(7);
 }
 
@@ -140,8 +140,8 @@ fn long_a_controller_that_does_not_answer_for_a_while_loses_no_cell_and_runs_non
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn builds_do_not_run_ahead_and_their_layers_go_once_their_cells_have_run() {
+#[ignore = "long: use tests/run --long"]
+fn long_builds_do_not_run_ahead_and_their_layers_go_once_their_cells_have_run() {
     let lab = Lab(Project::frozen());
     lab.server.put(Lab::ARCHIVE, Lab::archive());
     lab.bash("cd specs; find */ -mindepth 1 -maxdepth 1 ! -name '*cuda*' ! -name nvbandwidth -exec rm -r {} +").ok();

@@ -3,8 +3,8 @@
 use crate::support::{Project, System, rig, some, stack_project};
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn the_frontends_samples_have_names_of_their_own() {
+#[ignore = "long: use tests/run --long"]
+fn long_the_frontends_samples_have_names_of_their_own() {
     let project = stack_project();
     project.lock_small_source("sci-ml/cudnn-frontend", "v1.24.0");
     let system = System::new(&project);
@@ -107,8 +107,8 @@ fn a_bump_adds_an_nvbit_for_todays_drivers_and_keeps_the_old_one() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn each_later_layout_of_nvbit_installs_and_its_test_builds_a_tool() {
+#[ignore = "long: use tests/run --long"]
+fn long_each_later_layout_of_nvbit_installs_and_its_test_builds_a_tool() {
     let project = stack_project();
     project.serve_nvbit(&["v1.8.2", "v1.7.5"]);
     project

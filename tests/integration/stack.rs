@@ -109,8 +109,8 @@ fn long_two_toolkits_live_side_by_side_and_consumers_find_each() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn changing_the_default_rebuilds_or_preserves() {
+#[ignore = "long: use tests/run --long"]
+fn long_changing_the_default_rebuilds_or_preserves() {
     let project = stack_project();
     let system = System::new(&project);
     system.add_snippet();
@@ -161,8 +161,8 @@ fn changing_the_default_rebuilds_or_preserves() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn pkg_config_gives_thrust_cub_and_libcudacxx_wherever_the_default_toolkit_has_them() {
+#[ignore = "long: use tests/run --long"]
+fn long_pkg_config_gives_thrust_cub_and_libcudacxx_wherever_the_default_toolkit_has_them() {
     let project = stack_project();
     let system = System::new(&project);
     system.add_snippet();
@@ -206,8 +206,8 @@ fn a_package_for_several_majors_leaves_the_installed_toolkit_alone() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_system_from_gentoo_moves_over_and_back() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_system_from_gentoo_moves_over_and_back() {
     let project = stack_project();
     let system = System::new(&project);
     let (hide, show) = (
@@ -291,8 +291,8 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn cmake_finds_a_library_with_or_without_its_static_form() {
+#[ignore = "long: use tests/run --long"]
+fn long_cmake_finds_a_library_with_or_without_its_static_form() {
     let project = stack_project();
     let system = System::new(&project);
     system.add_snippet();

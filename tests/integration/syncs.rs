@@ -89,8 +89,8 @@ fn a_sync_costs_nothing_unless_portage_could_have_seen_it() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn all_in_the_profile_that_reaches_a_build_makes_it_again() {
+#[ignore = "long: use tests/run --long"]
+fn long_all_in_the_profile_that_reaches_a_build_makes_it_again() {
     let bot = Bot::bare(Engine::Real);
     bot.add_spec(
         "top",
@@ -142,8 +142,8 @@ fn all_in_the_profile_that_reaches_a_build_makes_it_again() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_live_dependency_is_built_again_when_its_upstream_moves_and_only_then() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_live_dependency_is_built_again_when_its_upstream_moves_and_only_then() {
     let bot = Bot::with(Engine::Real, &[("top", "rdepend: app-misc/live")]);
     bot.add_to_gentoo(
         "live",

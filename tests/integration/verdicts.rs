@@ -85,8 +85,8 @@ fn a_cmake_package_that_prepares_for_tests_runs_its_ctest_tests() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn many_tests_take_few_processes() {
+#[ignore = "long: use tests/run --long"]
+fn long_many_tests_take_few_processes() {
     let lab = Lab::new("test: {catch2: {bin/many: {}}}");
     let processes = || {
         lab.bash("cat $(find results -name processes) | wc -l")
@@ -118,8 +118,8 @@ fn a_command_keeps_its_tabs() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn a_journal_past_its_limit_is_never_green() {
+#[ignore = "long: use tests/run --long"]
+fn long_a_journal_past_its_limit_is_never_green() {
     let grow = "truncate -s 257M /run/nvoverlay/results/journal.jsonl";
     let lab = Lab::new(&format!(
         "test: {{commands: {{grows: '{grow}', next: 'true'}}}}"
@@ -147,8 +147,8 @@ fn a_plain_emerge_brings_in_the_runner_and_comes_to_the_same_outcomes() {
 }
 
 #[test]
-#[ignore = "needs the test environment: use tests/run"]
-fn googletests_that_a_global_environment_keeps_from_running_have_not_passed() {
+#[ignore = "long: use tests/run --long"]
+fn long_googletests_that_a_global_environment_keeps_from_running_have_not_passed() {
     let lab = Lab::new("test: {gtest: {bin/gtest: {}}}");
     lab.test(&["--filter=Lab.f*", "--env=LAB_NO_GPU=1"])
         .exits(1)

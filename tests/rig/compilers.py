@@ -1,4 +1,7 @@
-"""Packs the real compiler of each toolkit in the lock on stdin, and fetches gccs and glibc headers to try it with."""
+"""compilers.py usual|other FOLDER: packs the real compilers of the toolkits in the lock on stdin.
+
+`usual` also fetches the gccs and the glibc headers to try them with. Only `tests/run --long` needs `other`.
+"""
 
 import json
 import sys
@@ -10,6 +13,7 @@ from real_files import Component, fill
 
 # The root folder has gcc 14.
 GCCS = ["11", "13", "15", "16"]
+USUAL_SLOTS = ("11.8.", "12.9.")
 COMPILER = ["cccl", "cuda_cccl", "cuda_crt", "cuda_cudart", "cuda_nvcc", "libnvvm"]
 
 
@@ -42,8 +46,11 @@ def component_versions(files: list[dict[str, str]]) -> dict[str, str]:
     return {component: version for component, _, version in names if version}
 
 
+is_usual = sys.argv[1] == "usual"
 for release in json.load(sys.stdin)["releases"]:
-    toolkit(release["label"], component_versions(release["files"]))
-for major in GCCS:
-    gcc(major)
-copy(debian("libc6-dev", "sid", "main") / "usr", OUT, "new-glibc", "include")
+    if release["label"].startswith(USUAL_SLOTS) == is_usual:
+        toolkit(release["label"], component_versions(release["files"]))
+if is_usual:
+    for major in GCCS:
+        gcc(major)
+    copy(debian("libc6-dev", "sid", "main") / "usr", OUT, "new-glibc", "include")

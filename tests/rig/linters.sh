@@ -6,7 +6,7 @@ folder=${NVOVERLAY_RIG:?}/linters
 packages=(actionlint cargo-deny=0.19 mypy=2.3 pytest ruff=0.16 shellcheck=0.11)
 
 command -v micromamba >/dev/null || {
-	echo "rig: it needs micromamba. Install it with: bash <(curl -L micro.mamba.pm/install.sh)" >&2
+	echo "The linters need micromamba. Install it with: bash <(curl -L micro.mamba.pm/install.sh)" >&2
 	exit 1
 }
 mkdir -p "${NVOVERLAY_RIG}"

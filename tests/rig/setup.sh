@@ -83,12 +83,20 @@ standins() {
 	in_root --bind "${rig}" /srv python3 -B /mnt/standins.py /srv/nvidia /srv/standins
 }
 
-# Fetches the real compiler of each frozen toolkit, with the gccs and the glibc that the compiler must work with.
+fetch_compilers() {
+	in_root --bind "${rig}/compilers" /srv --tmpfs /tmp --ro-bind "$(command -v micromamba)" /tmp/micromamba \
+		python3 -B /mnt/compilers.py "$1" /srv <"${toolkits}"
+}
+
+# Fetches the real compilers of the usual frozen toolkits, with the gccs and the glibc that they must work with.
 compilers() {
 	rm -rf "${rig}/compilers"
 	mkdir "${rig}/compilers"
-	in_root --bind "${rig}/compilers" /srv --tmpfs /tmp --ro-bind "$(command -v micromamba)" /tmp/micromamba \
-		python3 -B /mnt/compilers.py /srv <"${toolkits}"
+	fetch_compilers usual
+}
+
+other_compilers() {
+	fetch_compilers other
 }
 
 "${here}/linters.sh"
@@ -106,6 +114,7 @@ compilers=$!
 once nvidia_files
 once standins "${rig}/nvidia_files.done" "${here}"/{archives,standins}.py
 wait "${compilers}"
+[[ -z ${NVOVERLAY_LONG-} ]] || once other_compilers "${rig}/compilers.done"
 mkdir -p "${rig}/driver"
 in_root --bind "${rig}/driver" /srv gcc -Wall -Wextra -Werror -shared -fPIC -xc - -o /srv/libcuda.so.1 \
 	<"${here}/../doubles/libcuda.c"

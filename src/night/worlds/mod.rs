@@ -17,8 +17,6 @@ use super::coverage::Coverage;
 use crate::gate::{self, Evidence};
 use crate::results::Run;
 
-const WORLDS: u64 = 1000;
-
 /// Returns how many releases were published in all, and how many are held at the end.
 fn play(world: &World) -> Result<(usize, usize), String> {
     let mut upstream = Upstream { world, night: 0 };
@@ -93,21 +91,22 @@ fn judge(world: &World, before: &State, after: &State, night: usize) -> Result<(
 #[test]
 fn in_random_worlds_nothing_stops_working_and_nothing_sound_is_left_out() {
     let first = std::env::var("NVOVERLAY_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let played = (first..first + WORLDS).into_par_iter().map(|seed| {
+    let worlds = std::env::var_os("NVOVERLAY_LONG").map_or(250, |_| 1000);
+    let played = (first..first + worlds).into_par_iter().map(|seed| {
         let world = World::random(seed);
         play(&world).map_err(|why| format!("seed {seed}, {why}\n{world:?}"))
     });
     let (ended, failed): (Vec<_>, Vec<_>) = played.partition(Result::is_ok);
     if let Some(Err(why)) = failed.first() {
         panic!(
-            "{} of {WORLDS} worlds went wrong. The first is {why}",
+            "{} of {worlds} worlds went wrong. The first is {why}",
             failed.len()
         );
     }
     let (gained, held): (Vec<_>, Vec<_>) = ended.into_iter().flatten().unzip();
-    let some = |counts: Vec<usize>| counts.iter().filter(|it| **it > 0).count();
+    let some = |counts: Vec<usize>| counts.iter().filter(|it| **it > 0).count() as u64;
     assert!(
-        some(gained) > 300 && some(held) > 300,
+        some(gained).min(some(held)) > worlds * 3 / 10,
         "the worlds are too dull"
     );
 }
