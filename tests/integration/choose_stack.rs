@@ -123,8 +123,8 @@ fn driver_550_gets_the_toolkit_that_most_software_can_use() {
 }
 
 #[test]
-#[ignore = "long: use tests/run --long"]
-fn long_the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run() {
+#[ignore = "needs the test environment: use tests/run"]
+fn the_pins_hold_against_later_releases_and_a_sync_tells_of_those_that_can_run() {
     let project = Project::frozen();
     let lock = "specs/dev-libs/cudnn/lock.json";
     let whole_lock = project.read(lock);
