@@ -5,7 +5,7 @@ import shlex
 from choice import Choice, Pin, hidden_by_masks
 from files import Record
 from fit import Machine
-from system import Package, System, is_newer, make_conf_setting, setting
+from system import Package, System, is_newer, make_conf_setting, setting, world_atoms
 from table import PROGRAM
 from targets import FLAG
 from texts import variables
@@ -45,6 +45,13 @@ def warnings(choice: Choice) -> list[str]:
         lines += [f"WARNING: an older version is chosen, because {conflict}.", *hidden_by_masks(conflict)]
     for conflict in choice.unmet:
         lines += [f"WARNING: the installed {conflict}.", *hidden_by_masks(conflict)]
+    table = choice.search.table
+    lines += [
+        f"WARNING: your world file names {atom}, so emerge will not take that package from the overlay. "
+        f"Afterwards, run: emerge --deselect {atom} && emerge {atom.without_repo}"
+        for atom in world_atoms()
+        if atom.cp in table.packages and atom.repo not in (None, table.name)
+    ]
     if choice.targets and not choice.search.demands and not any(it.flags.get(FLAG) for it, _ in choice.targets):
         named = " or ".join(package.name for _, package in choice.targets)
         lines.append(

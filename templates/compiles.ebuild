@@ -1,8 +1,8 @@
-{# The end of the phase that compiles, which builds the programs that the commands of src_test run. #}
+{# This template writes the end of the phase that compiles. That part builds the programs which the commands of src_test run. #}
 {% for suite in test.suites if suite.compile is not none %}
 {% if loop.first %}
 	use test || return 0
-{# A command has a folder of its own, so it needs only the variables of src_test. #}
+{# A command has a folder of its own, so the command needs only the variables of src_test. #}
 {% for line in before_tests | lines if line is not startingwith("\tcd ") %}
 {{ line }}
 {% endfor %}

@@ -1,4 +1,4 @@
-{# nvoverlay itself, from the repository that overlay.yaml names. #}
+{# This ebuild installs nvoverlay itself, from the repository that overlay.yaml names. #}
 {% include "header.ebuild" %}
 # Written by nvoverlay from specs/overlay.yaml. Make changes there.
 

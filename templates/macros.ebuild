@@ -1,4 +1,4 @@
-{# The shapes that an ebuild is made of. Each writes nothing if it has no content. #}
+{# These macros write the parts of an ebuild. A macro writes nothing if it is given no content. #}
 
 {% macro words(name, items) %}
 {% if items %}
@@ -41,7 +41,7 @@
 {% endfor %}
 {% endmacro %}
 
-{# Runs the lines, which are indented once, only if the condition holds. #}
+{# The ebuild runs the lines only if the condition holds. The lines must be indented once. #}
 {% macro when(condition, lines) %}
 {% if condition %}
 	if {{ condition }}; then

@@ -1,4 +1,4 @@
-{# The test runner's adapters, whose sources are in the package's files folder. #}
+{# This ebuild installs the test runner's adapters. Their sources are in the package's files folder. #}
 {% include "header.ebuild" %}
 # Written by nvoverlay, for gpu-test.eclass.
 

@@ -1,4 +1,4 @@
-{# The test runner, whose sources are in the package's files folder. #}
+{# This ebuild installs the test runner. Its sources are in the package's files folder. #}
 {% include "header.ebuild" %}
 # Written by nvoverlay, for gpu-test.eclass.
 

@@ -1,4 +1,4 @@
-{# Every ebuild. A partial under build/ extends this, and fills the blocks. #}
+{# This template is the frame of every ebuild. A template in build/ extends the frame, and fills its blocks. #}
 {% import "macros.ebuild" as write %}
 {% include "header.ebuild" %}
 # Written by nvoverlay from specs/{{ package }}. Make changes there.

@@ -1,4 +1,4 @@
-{# The program for users' machines, whose sources are in the package's files folder. #}
+{# This ebuild installs the program for users' machines. Its sources are in the package's files folder. #}
 {% include "header.ebuild" %}
 # Written by nvoverlay.
 

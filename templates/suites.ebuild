@@ -1,4 +1,4 @@
-{# The calls that run each suite, with its skips. #}
+{# This template writes the calls that run each test suite, with the suite's skip rules. #}
 {% import "macros.ebuild" as write %}
 {% for suite in test.suites %}
 {% set rules %}

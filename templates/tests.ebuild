@@ -1,4 +1,4 @@
-{# The body of src_test. #}
+{# This template writes the body of src_test. #}
 {% import "macros.ebuild" as write %}
 {% filter paragraph %}
 {{ before_tests -}}

@@ -96,7 +96,8 @@ _cuda-library_pkgconfig() {
 _cuda-library_move_to_default() {
 	local target file destination
 	target=/opt/cuda/$(cuda-layout_target)
-	[[ -d ${ESYSROOT}${target} ]] || die "The toolkit has no ${target}: USE=jetson must be the same for both"
+	[[ -d ${ESYSROOT}${target} ]] ||
+		die "The toolkit has no ${target}. Set USE=jetson in the same way for the toolkit and for ${PN}."
 	while IFS= read -r -d '' file; do
 		case ${file} in
 			bin/*) destination=/opt/cuda/${file} ;;

@@ -178,6 +178,6 @@ mod tests {
     #[test]
     fn the_version_of_nvidia_stack_changes_with_its_sources() {
         let digest = digest(&[stack_package()]);
-        assert_eq!((STACK_VERSION, digest.as_str()), (1, "8a6d2c534cb08bb8"));
+        assert_eq!((STACK_VERSION, digest.as_str()), (1, "d8567b15fd512850"));
     }
 }

@@ -1,4 +1,4 @@
-{# What toolkits and other prebuilt packages share. #}
+{# This template has the parts that toolkits and other prebuilt packages share. #}
 {% import "macros.ebuild" as write %}
 QA_PREBUILT="*"
 {{ write.variable("NVIDIA_DOWNLOAD_MIB", download_mib) -}}

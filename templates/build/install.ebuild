@@ -1,4 +1,4 @@
-{# The end of src_install, for packages that are built from source. #}
+{# This template writes the end of src_install, for packages that are built from source. #}
 {% if test and test.uninstall %}
 
 	if use test; then

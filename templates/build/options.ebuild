@@ -1,4 +1,4 @@
-{# Fills the array `array` with the build's options, each after `prefix`. `declare` goes before its first use. #}
+{# This template fills the array `array` with the build's options, each after `prefix`. `declare` goes before the array's first use. #}
 {% for group in option_groups %}
 {% if group.condition %}
 {% if loop.first and not adds_to_options %}

@@ -77,7 +77,7 @@ nvidia-products_check() {
 	for name in $(nvidia-products_enabled "${NVIDIA_PROGRAMS}"); do
 		_nvidia-products_has "${folder}" -name "${name}" -executable || missing+=( "${name}" )
 	done
-	[[ ${#missing[@]} -eq 0 ]] || die "Missing products: ${missing[*]}. Has upstream's layout changed?"
+	[[ ${#missing[@]} -eq 0 ]] || die "These expected files are missing: ${missing[*]}. Has upstream's layout changed?"
 }
 
 fi

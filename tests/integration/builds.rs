@@ -83,7 +83,7 @@ use: {extra: More}
     system
         .sh("emerge app-misc/demo")
         .exits(1)
-        .says("Missing products: libhello");
+        .says("These expected files are missing: libhello");
 }
 
 #[test]

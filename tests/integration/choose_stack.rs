@@ -320,6 +320,14 @@ fn a_file_in_place_of_a_folder_is_kept_and_the_remedy_works() {
         system.sh(refusal.stderr.lines().last().unwrap()).ok();
         system.choose("").ok().says("dev-libs/cudnn 9.14.0");
     }
+    system
+        .sh("cd /etc/portage && rm -r package.{mask,use} && touch package.{mask,use}")
+        .ok();
+    system
+        .choose("")
+        .exits(1)
+        .says("package.mask is a file")
+        .says("package.use is a file");
 }
 
 #[test]
@@ -344,6 +352,23 @@ fn lines_that_portage_has_added_are_kept_and_an_unmask_that_lifts_a_pin_is_named
     system.choose("--undo").ok();
     system.pretend("acct-user/server").ok();
     system.sh("! grep -r cudnn /etc/portage").ok();
+}
+
+#[test]
+#[ignore = "needs the test environment: use tests/run"]
+fn a_world_file_that_names_another_repository_gets_a_remedy_that_works() {
+    let (_project, system) = user();
+    system.choose("").ok().never_says("your world file");
+    system
+        .sh("echo dev-libs/cudnn::gentoo > /var/lib/portage/world")
+        .ok();
+    system
+        .choose("")
+        .ok()
+        .says("run: emerge --deselect dev-libs/cudnn::gentoo && emerge dev-libs/cudnn\n");
+    system.sh("emerge --deselect dev-libs/cudnn::gentoo").ok();
+    system.choose("").ok().never_says("your world file");
+    system.pretend("dev-libs/cudnn").ok().says("cudnn-9.22.0");
 }
 
 #[test]

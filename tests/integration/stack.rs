@@ -287,7 +287,7 @@ fn each_archive_layout_installs_and_a_changed_one_dies() {
     system
         .sh("emerge dev-libs/cudnn")
         .exits(1)
-        .says("Missing products: moved.h");
+        .says("These expected files are missing: moved.h");
 }
 
 #[test]

@@ -37,7 +37,7 @@ DEPEND="
 	test? ( >=dev-cpp/catch-3 >=dev-libs/cudnn-9.14 )
 "
 
-# Optional: the samples take it from the driver, which a container gets from its host
+# Optional: the samples take this library from the driver, which a container gets from its host
 REQUIRES_EXCLUDE+=" libcuda.so.1"
 
 NVIDIA_HEADERS="cudnn_frontend.h"
@@ -66,7 +66,7 @@ src_prepare() {
 	EOF
 
 	if use python; then
-		# DLPack's own build would install it.
+		# DLPack's own build is not used, because that build would install DLPack.
 		local dlpack="add_library(dlpack INTERFACE)\ninclude_directories(${WORKDIR}/dlpack-1.1/include)"
 		sed -i "s|FetchContent_MakeAvailable(dlpack)|${dlpack}|" python/CMakeLists.txt || die
 	fi

@@ -124,6 +124,6 @@ src_test() {
 }
 
 pkg_postinst() {
-	# They open libcudnn.so.8 when they are used, and nothing else needs cuDNN.
+	# These plugins open libcudnn.so.8 when they are used. No other part of TensorRT needs cuDNN.
 	optfeature "the plugins for instance and group normalisation" "=dev-libs/cudnn-8*"
 }

@@ -17,7 +17,7 @@ rdepend: |
   python? ( ${PYTHON_DEPS} )
   samples? ( >=dev-cpp/catch-3:= >=dev-libs/cudnn-9.14 )
 optional-libraries:
-  reason: the samples take it from the driver, which a container gets from its host
+  reason: the samples take this library from the driver, which a container gets from its host
   names: libcuda.so.1
 
 upstream:
@@ -69,7 +69,7 @@ phases:
       EOF
 
       if use python; then
-        # DLPack's own build would install it.
+        # DLPack's own build is not used, because that build would install DLPack.
         local dlpack="add_library(dlpack INTERFACE)\ninclude_directories(${WORKDIR}/dlpack-1.1/include)"
         sed -i "s|FetchContent_MakeAvailable(dlpack)|${dlpack}|" python/CMakeLists.txt || die
       fi

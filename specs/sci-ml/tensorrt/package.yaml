@@ -48,7 +48,7 @@ phases:
         rm -f ./*/lib/libnvinfer_builder_resource_win* || die
       fi
   pkg_postinst: |
-    # They open libcudnn.so.8 when they are used, and nothing else needs cuDNN.
+    # These plugins open libcudnn.so.8 when they are used. No other part of TensorRT needs cuDNN.
     optfeature "the plugins for instance and group normalisation" "=dev-libs/cudnn-8*"
 
 test:

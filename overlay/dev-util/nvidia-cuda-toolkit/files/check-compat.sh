@@ -16,7 +16,7 @@ overstated() {
 }
 (( ${COMPAT_GCC:?} <= gcc )) || overstated "gcc ${COMPAT_GCC}"
 (( ${COMPAT_CLANG:?} <= clang )) || overstated "clang ${COMPAT_CLANG}"
-# Of a range, the ends.
+# Only the two ends of a range are checked, because not every number between them is a GPU architecture.
 for number in ${COMPAT_SM//-/ }; do
 	[[ " ${sm} " == *" ${number} "* ]] || overstated "sm_${number}"
 done

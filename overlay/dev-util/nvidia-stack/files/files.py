@@ -100,15 +100,18 @@ class Places:
 
 
 def require_folders(paths: list[Path]) -> None:
-    for folder in (path.parent for path in paths):
-        if folder.is_file():
-            remedy = f"mv {folder} {folder}.own && mkdir {folder} && mv {folder}.own {folder}/own"
-            if folder.is_symlink():
-                remedy = f"rm {folder} && mkdir {folder} && ln -s {shlex.quote(str(folder.resolve()))} {folder}/own"
-            raise Refusal(
-                f"{folder} is a file, but `choose` needs a folder there. "
-                f"This command moves the file into such a folder, where Portage still reads it:\n  {remedy}"
-            )
+    if problems := [not_a_folder(path.parent) for path in paths if path.parent.is_file()]:
+        raise Refusal("\n".join(problems))
+
+
+def not_a_folder(folder: Path) -> str:
+    remedy = f"mv {folder} {folder}.own && mkdir {folder} && mv {folder}.own {folder}/own"
+    if folder.is_symlink():
+        remedy = f"rm {folder} && mkdir {folder} && ln -s {shlex.quote(str(folder.resolve()))} {folder}/own"
+    return (
+        f"{folder} is a file, but `choose` needs a folder there. "
+        f"This command moves the file into such a folder, where Portage still reads it:\n  {remedy}"
+    )
 
 
 def remove(files: list[Path], folders: list[str]) -> None:

@@ -48,6 +48,12 @@ def repositories() -> list[str]:
     return sorted(repository.name for repository in portage.settings.repositories)
 
 
+def world_atoms() -> list[Atom]:
+    """Lists the packages that the user has selected. Like Portage, the function ignores a line that is not an atom."""
+    lines = portage.util.grabfile(str(Path(setting("EROOT"), portage.const.WORLD_FILE)))
+    return [Atom(line, allow_repo=True) for line in lines if portage.dep.isvalidatom(line, allow_repo=True)]
+
+
 def is_newer(left: str, right: str) -> bool:
     return bool(portage.versions.vercmp(left, right) > 0)
 
