@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::once;
 
 use super::NightError;
 use super::bench::Bench;
@@ -14,7 +15,7 @@ use crate::gate::Objection;
 use crate::gentoo::{Digest, PackageName};
 use crate::lock::{Hold, HoldReason, Locks};
 use crate::project::{ProjectError, Snapshot};
-use crate::results::{CellResult, Findings, Waiting, visible};
+use crate::results::{CellResult, Findings, ReleaseId, Verdict, Waiting, visible};
 use crate::text_type::count;
 
 pub struct Choice {
@@ -104,9 +105,13 @@ pub fn choose(
             .filter(|it| !it.shows_a_broken_machine() || evidence.is_empty())
             .collect::<Vec<_>>()
         {
-            let candidate = Some(release.clone());
+            // A machine fault can stop any cell, even one that has nothing to do with this candidate.
+            let all = rejected.keys().map(|it| &intake.candidates[*it]);
+            let used = once(candidate)
+                .chain(all)
+                .find(|it| result.verdict == Verdict::Failed || is_used_by(it, result, &next));
             evidence.push(CellResult {
-                candidate,
+                candidate: used.map(Candidate::name),
                 ..result.clone()
             });
         }
@@ -227,10 +232,16 @@ fn own_findings<'a>(
     snapshot: &'a Snapshot,
 ) -> impl Iterator<Item = &'a Findings> {
     let all = rejection.objections.iter().filter_map(Objection::findings);
-    all.filter(|it| {
-        *snapshot.workspace.project.owner_of(&it.release.package) == candidate.owner
-            && it.release.version == candidate.release.version
-    })
+    all.filter(|it| is_the_same(candidate, &it.release, snapshot))
+}
+
+fn is_used_by(candidate: &Candidate, result: &CellResult, snapshot: &Snapshot) -> bool {
+    ReleaseId::all_in(&result.cell).any(|it| is_the_same(candidate, &it, snapshot))
+}
+
+fn is_the_same(candidate: &Candidate, release: &ReleaseId, snapshot: &Snapshot) -> bool {
+    *snapshot.workspace.project.owner_of(&release.package) == candidate.owner
+        && release.version == candidate.release.version
 }
 
 fn explain(Rejection { objections, waits }: &Rejection) -> String {

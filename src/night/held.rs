@@ -4,7 +4,9 @@ use std::path::Path;
 
 use super::folder::Nights;
 use crate::lock::Locks;
-use crate::results::{CellResult, Held, HeldFailure, ReleaseId, Run, RunStart, Verdict};
+use crate::results::{
+    Branch, CellResult, Held, HeldFailure, Night, ReleaseId, Run, RunStart, Verdict,
+};
 use crate::sys::fs;
 
 /// A night keeps the logs of earlier failures in this folder, so that they outlast the night that wrote them.
@@ -47,7 +49,9 @@ impl HeldReleases<'_> {
                     since_time: start
                         .map(|it| it.time.clone())
                         .or_else(|| before?.since_time.clone()),
+                    findings: Vec::from_iter(hold.findings.iter().cloned()),
                     command: None,
+                    branches: Vec::new(),
                     failure: None,
                 });
             }
@@ -55,13 +59,30 @@ impl HeldReleases<'_> {
         held
     }
 
+    /// Lists the holds of the earlier night, for a night that has not read the locks.
+    pub fn list_as_earlier(&self) -> Vec<Held> {
+        let night = self.earlier.and_then(|run| run.night.as_ref());
+        night.map(|it| it.held.clone()).unwrap_or_default()
+    }
+
     pub fn as_listed_earlier(&self, release: &ReleaseId) -> Option<&Held> {
         self.earlier?.night.as_ref()?.hold_of(release)
     }
 
-    /// Gives the hold its latest failure, and the command that repeats it. `cells` are tonight's.
-    pub fn add_failure(&self, held: &mut Held, cells: &[CellResult]) {
+    /// Gives each hold its latest failure, and the command that repeats that failure. `cells` are tonight's.
+    pub fn add_failures(&self, night: &mut Night, cells: &[CellResult]) {
+        for held in &mut night.held {
+            self.add_failure(held, cells, &night.review);
+        }
+    }
+
+    fn add_failure(&self, held: &mut Held, cells: &[CellResult], review: &[Branch]) {
         if take_failure(held, self.tonight, cells) {
+            let failed = held.failure.iter().map(|it| &cells[it.index].cell);
+            let used = Vec::from_iter(failed.flat_map(ReleaseId::all_in));
+            let is_needed = |branch: &&Branch| branch.releases.iter().any(|it| used.contains(it));
+            held.branches =
+                Vec::from_iter(review.iter().filter(is_needed).map(|it| it.name.clone()));
             return;
         }
         // If the lock has another explanation now, the earlier failure is no longer the reason for the hold.
@@ -72,6 +93,9 @@ impl HeldReleases<'_> {
             return;
         };
         (held.command, held.failure) = (before.command.clone(), before.failure.clone());
+        held.branches = before.branches.clone();
+        held.branches
+            .retain(|name| review.iter().any(|it| it.name == *name));
         let mut source = self
             .earlier
             .and_then(|run| run.start().night)

@@ -43,7 +43,7 @@ fn releases(
     lines.extend(branches.map(|it| format!("To review: {}", it.name)));
     let unpushed = gained(&night.unpushed, &before.unpushed, String::clone);
     lines.extend(unpushed.map(|it| format!("Not pushed: {it}")));
-    // The lock says when a hold began. Last night's list cannot, because it is empty if the locks were unreadable.
+    // The lock says when a hold began. Last night's list cannot, because it is out of date if the locks were unreadable.
     for held in &night.held {
         let has_other_reason = before
             .held
@@ -94,12 +94,10 @@ fn failures(run: &Run, baseline: Option<&Run>) -> Vec<String> {
     // A candidate that is held or waits is news already, so its failures are not reported a second time.
     let is_of_the_overlay =
         |it: &Cause| it.cells.iter().any(|at| run.cells[*at].candidate.is_none());
-    // A cause can be older than the baseline, whose budget may not have reached its cells.
     let is_new = |it: &&Cause| {
         it.verdict == Verdict::Failed && run.began_with(&it.since) && is_of_the_overlay(it)
     };
-    let known = baseline.map_or(&[][..], |it| &it.causes);
-    let causes = gained(&run.causes, known, |it| it.title.clone()).filter(is_new);
+    let causes = run.causes.iter().filter(is_new);
     lines.extend(causes.map(|it| format!("Failing: {}", it.title)));
     for (changes, noun) in [
         (&run.changes.new_failures, "new failure"),

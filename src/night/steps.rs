@@ -86,7 +86,7 @@ pub fn run(orders: &Orders<'_>, watch: &mut dyn FnMut(RunNews<'_>)) -> Result<En
 
     let locks = Workspace::load(orders.root).map(|it| it.locks);
     let commit = repo.head().map(|head| head.id());
-    let mut run = tonight.report(&locks.unwrap_or_default(), commit);
+    let mut run = tonight.report(locks.ok().as_ref(), commit);
     let folder = tonight.folder();
     if interrupt::requested() {
         tonight.pause(&run)?;

@@ -94,13 +94,16 @@ impl<'a> Tonight<'a> {
             explain,
         };
         tonight.save()?;
-        unfinished.started = tonight.checkpoint.started.clone();
-        unfinished.night = Some(Night {
-            name: tonight.name.clone(),
-            ..Night::default()
-        });
-        tonight.nights.store(&tonight.name, &unfinished)?;
         tonight.load_baseline()?;
+        unfinished.started = tonight.checkpoint.started.clone();
+        let mut night = Night {
+            name: tonight.name.clone(),
+            held: tonight.held_releases().list_as_earlier(),
+            ..Night::default()
+        };
+        tonight.held_releases().add_failures(&mut night, &[]);
+        unfinished.night = Some(night);
+        tonight.nights.store(&tonight.name, &unfinished)?;
         Ok(tonight)
     }
 
@@ -233,8 +236,8 @@ impl<'a> Tonight<'a> {
         self.save()
     }
 
-    /// Makes the night's report. `locks` and `commit` come from the project, and are empty if it cannot be read.
-    pub fn report(&mut self, locks: &Locks, commit: Option<String>) -> Run {
+    /// Makes the night's report. `locks` and `commit` come from the project, and are absent if it cannot be read.
+    pub fn report(&mut self, locks: Option<&Locks>, commit: Option<String>) -> Run {
         let mut night = Night {
             name: self.name.clone(),
             review: std::mem::take(&mut self.branches),
@@ -261,19 +264,26 @@ impl<'a> Tonight<'a> {
             }
         }
         if run.complete {
-            run.cells.extend(self.checkpoint.evidence.clone());
+            let mut evidence = self.checkpoint.evidence.clone();
+            evidence.retain(|it| {
+                let is_the_same =
+                    |own: &CellResult| own.cell == it.cell && own.verdict == it.verdict;
+                it.candidate.is_some() || !run.cells.iter().any(is_the_same)
+            });
+            run.cells.extend(evidence);
         }
         let held_releases = self.held_releases();
-        night.held = held_releases.list(locks, &run.started);
+        night.held = match locks {
+            Some(locks) => held_releases.list(locks, &run.started),
+            None => held_releases.list_as_earlier(),
+        };
         // The lock keeps a release among its holds until a person has merged the release's branch.
         let offered = Vec::from_iter(night.review.iter().flat_map(|it| &it.releases));
         night.held.retain(|it| !offered.contains(&&it.release));
         run.night = Some(night.clone());
         crate::report::analyse(&mut run, self.baseline.as_ref());
         // The analysis decides which of a cell's errors comes first, so the failures are added after it.
-        for held in &mut night.held {
-            held_releases.add_failure(held, &run.cells);
-        }
+        held_releases.add_failures(&mut night, &run.cells);
         let last_night = self.baseline.iter().filter_map(|it| it.night.clone());
         night.untold = last_night.clone().flat_map(|it| it.untold).collect();
         let older = self

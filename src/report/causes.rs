@@ -61,8 +61,19 @@ impl Cause {
 
     /// Returns the earlier run in which the cause began, unless the cause is new.
     fn earlier_start<'a>(&self, run: &'a Run, earlier: &Earlier<'a>) -> Option<&'a RunStart> {
-        if let Some(same) = earlier.causes.iter().find(|cause| cause.is_same_as(self)) {
+        let first = &run.cells[self.cells[0]];
+        let failed_alike = |cause: &Self| {
+            let its_first = earlier.cells.get(cause.cells[0]);
+            its_first.is_none_or(|it| it.failed_outside_tests() == first.failed_outside_tests())
+        };
+        let mut causes = earlier.causes.iter();
+        if let Some(same) = causes.find(|it| it.is_same_as(self) && failed_alike(it)) {
             return Some(&same.since);
+        }
+        // The cause shows the error of its first cell. If that error is new, the other cells failed for another reason.
+        let mut new_failures = run.changes.new_failures.iter();
+        if new_failures.any(|it| it.index == Some(self.cells[0])) {
+            return None;
         }
         let results = self.cells.iter().map(|index| &run.cells[*index]);
         let old = results.filter(|result| self.could_explain_the_past_of(result, earlier.memory));

@@ -43,7 +43,7 @@ impl Changes {
             }
             return;
         }
-        match past.and_then(|past| past.failing_since.clone()) {
+        match result.failing_since.clone() {
             None if result.failed_outside_tests() => self.new_failures.push(cell),
             None => {}
             since => self.still_failing.push(Change { since, ..cell }),
@@ -51,13 +51,15 @@ impl Changes {
     }
 
     fn compare_tests(&mut self, result: &CellResult, past: Option<&Past>, cell: &Change) {
-        // If no test could run last time, then no test is known to have passed, so no failure counts as new.
+        // If no test could run last time, a failure is new only if the test is known to have passed before that.
         let was_broken = past.is_some_and(Past::failed_outside_tests);
         for (suite, test) in result.tests() {
             let before = test.last_outcome();
             let was_failing = before.is_some_and(Outcome::is_failure);
             let change = || cell.in_test(&suite.name, &test.name);
-            if test.outcome.is_failure() && !was_failing && !was_broken {
+            if test.has_stopped_passing()
+                || test.outcome.is_failure() && !was_failing && !was_broken
+            {
                 self.new_failures.push(change());
             } else if test.outcome == Outcome::Passed && was_failing {
                 self.fixed.push(change());

@@ -37,9 +37,18 @@ fn common_facts(old: &CellGroup, new: &CellGroup, cells: &[CellResult]) -> Optio
     let blames_cuda = |group: &CellGroup| {
         !group.shared.is_disjoint(&releases) || !group.also_shared.is_disjoint(&releases)
     };
-    let is_one_cause =
-        releases == cuda_releases(new, cells) && (blames_cuda(old) || blames_cuda(new));
-    is_one_cause.then_some(releases)
+    // If no cell of a package passes, the group can blame only the package's own versions.
+    let blames_itself = |group: &CellGroup| {
+        let package = package_at_fault(&cells[group.cells[0]]);
+        group.shared.iter().all(|it| it.is_release_of(&package))
+    };
+    if releases != cuda_releases(new, cells) {
+        None
+    } else if blames_cuda(old) || blames_cuda(new) {
+        Some(releases)
+    } else {
+        (blames_itself(old) && blames_itself(new)).then(Facts::new)
+    }
 }
 
 fn cuda_releases(group: &CellGroup, cells: &[CellResult]) -> Facts {
@@ -51,13 +60,23 @@ fn cuda_releases(group: &CellGroup, cells: &[CellResult]) -> Facts {
 }
 
 /// Returns the phase and the compiler's words, without the file and the line, which differ between packages.
-/// A candidate's failure has none, because a control has already shown that the candidate is its cause.
+/// A candidate's failure has no such error, because a control has already shown that the candidate is its cause.
 fn build_error(result: &CellResult) -> Option<(&Phase, &str)> {
     let failure = result.failure.as_ref();
     let failure = failure.filter(|it| it.phase != Phase::Test && result.candidate.is_none())?;
-    let mut lines = failure.message.lines();
-    let words = lines
-        .clone()
-        .find_map(|line| Some(line.split_once("error:")?.1));
-    Some((&failure.phase, words.or(lines.next())?.trim()))
+    let lines = Vec::from_iter(failure.message.lines());
+    let is_an_error = |line: &&str| line.contains("error:") || line.starts_with("CMake Error at");
+    let Some(at) = lines.iter().position(is_an_error) else {
+        return Some((&failure.phase, lines.first()?.trim()));
+    };
+    let words = match lines[at].split_once("error:") {
+        // gcc and clang end every link error with the same words. The linker's own words are on the line before.
+        Some((_, words)) if words.contains("ld returned") || words.contains("linker command") => {
+            lines[at.checked_sub(1)?].split_once(": ")?.1
+        }
+        Some((_, words)) => words,
+        // CMake gives the place on one line, and the error on the next.
+        None => lines.get(at + 1)?,
+    };
+    Some((&failure.phase, words.trim()))
 }

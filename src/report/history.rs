@@ -203,6 +203,16 @@ impl Past {
         };
         self.failing_since.is_some() && !histories.any(failed_then)
     }
+
+    /// Checks whether the result fails in another way than this past did. Either the package has stopped building, or
+    /// the package builds again and now fails a test that used to pass.
+    fn is_unlike(&self, result: &CellResult) -> bool {
+        if self.failed_outside_tests() {
+            result.tests().any(|(_, test)| test.has_stopped_passing())
+        } else {
+            result.failed_outside_tests() && result.is_conclusive()
+        }
+    }
 }
 
 /// Returns a history from the baseline, with `last` added for the baseline's own night.
@@ -231,15 +241,15 @@ impl Run {
                 .map(|past| past.versions_other_than(&result.cell))
                 .unwrap_or_default();
             result.history = past.map_or(vec![None; blank], |past| past.history.clone());
-            result.failing_since = past
-                .and_then(|past| past.failing_since.clone())
-                .filter(|_| result.verdict == Verdict::Failed);
             for suite in &mut result.suites {
                 for test in &mut suite.tests {
                     let history = past.and_then(|past| past.test(&suite.name, &test.name));
                     test.history = history.cloned().unwrap_or(vec![None; blank]);
                 }
             }
+            result.failing_since = past
+                .filter(|past| result.verdict == Verdict::Failed && !past.is_unlike(result))
+                .and_then(|past| past.failing_since.clone());
             if !result.ran_all_its_tests() {
                 self.remembered.extend(past.map(|past| Past {
                     cell: result.cell.clone(),

@@ -17,8 +17,14 @@ pub struct Held {
     /// The time at which that night started, if this folder of nights had that night.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since_time: Option<String>,
+    /// The texts of the findings that hold the release, as the lock records them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub findings: Vec<String>,
     /// The command that repeats the failure. The lock does not record it, because it has one machine's paths.
     pub command: Option<String>,
+    /// The review branches whose releases the command needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub branches: Vec<String>,
     /// The failure is known only if a night in this folder of nights has seen it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<HeldFailure>,
@@ -42,6 +48,13 @@ pub struct HeldFailure {
 impl Held {
     /// Returns what a person can do next. The text between two backticks is a command or an option.
     pub fn next_step(&self) -> String {
+        let merge = self.branches.iter().map(|branch| {
+            format!("To repeat the failure, first merge the branch `{branch}` into your clone. ")
+        });
+        String::from_iter(merge) + &self.remedy()
+    }
+
+    fn remedy(&self) -> String {
         let release = &self.release;
         match self.reason {
             HoldReason::Failed => format!(

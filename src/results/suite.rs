@@ -121,6 +121,10 @@ impl Test {
         self.history.iter().rev().find_map(|outcome| *outcome)
     }
 
+    pub fn has_stopped_passing(&self) -> bool {
+        self.outcome.is_failure() && self.last_outcome().is_some_and(Outcome::is_pass)
+    }
+
     pub fn not_run(name: String) -> Self {
         Self {
             name,

@@ -166,6 +166,43 @@ fn one_compile_error_in_two_packages_on_one_cuda_release_is_one_cause() {
 }
 
 #[test]
+fn link_errors_and_cmake_errors_are_compared_by_their_own_words() {
+    let link = |symbol| {
+        format!(
+            "a.cc:(.text+0x1): undefined reference to `{symbol}'\ncollect2: error: ld returned 1 exit status"
+        )
+    };
+    let cmake = |line, target| {
+        format!("CMake Error at CMakeLists.txt:{line} (add_library):\n  {target} was not found")
+    };
+    for (errors, causes) in [
+        ([link("f"), link("f")], 1),
+        ([link("f"), link("g")], 2),
+        ([cmake(12, "nvtx"), cmake(40, "nvtx")], 1),
+        ([cmake(12, "nvtx"), cmake(12, "cupti")], 2),
+    ] {
+        // The packages fail either with one of the run's CUDA releases, or with the only one.
+        for has_passing_cells in [true, false] {
+            let mut night = Matrix::green().with(|cell| {
+                let place = ["dev-libs/cudss", "dev-libs/nccl"]
+                    .iter()
+                    .position(|it| cell.is(it));
+                if let Some(place) = place.filter(|_| cell.0["cell"]["cuda"] == "12.6") {
+                    cell.fails_to_compile();
+                    cell.0["failure"]["message"] = json!(errors[place]);
+                }
+            });
+            night
+                .cells()
+                .retain(|it| has_passing_cells || it["verdict"] == "failed");
+            let report = night.report(&Project::empty(), 1);
+            let titles = of_causes(&report, "title");
+            assert_eq!(titles.len(), causes, "{errors:?}: {titles:?}");
+        }
+    }
+}
+
+#[test]
 fn a_candidates_first_error_is_not_that_of_a_test_which_fails_without_it() {
     let project = Project::empty();
     let mut night = Matrix::green();
@@ -281,6 +318,43 @@ fn a_cell_that_failed_to_compile_and_now_crashes_is_not_fixed() {
         [0, 0, 1]
     );
     assert_eq!(number_of(&Matrix::green().report(&project, 3), "fixed"), 1);
+}
+
+#[test]
+fn a_failing_cell_that_begins_to_fail_in_another_way_has_a_new_failure_and_a_new_date() {
+    let project = Project::empty();
+    let with_first = |night: u32, plant: fn(&mut Planted)| {
+        let mut run = Matrix::green();
+        Planted::change(&mut run.cells()[0], plant);
+        let report = run.report(&project, night);
+        let new = number_of(&report, "new_failures");
+        (new, days(&report).concat())
+    };
+    let old_test = |cell: &mut Planted| cell.ends_a_test("failed");
+    let other_test = |cell: &mut Planted| {
+        cell.ends_a_test("failed");
+        cell.0["suites"][0]["tests"][0]["outcome"] = json!("failed");
+    };
+    with_first(1, old_test);
+    assert_eq!(with_first(2, old_test), (0, "01".into()));
+    assert_eq!(with_first(3, Planted::fails_to_compile), (1, "03".into()));
+    assert_eq!(with_first(4, Planted::fails_to_compile), (0, "03".into()));
+    assert_eq!(with_first(5, other_test), (1, "05".into()));
+}
+
+#[test]
+fn a_new_cause_does_not_take_the_date_of_an_old_failure_among_its_cells() {
+    let project = Project::empty();
+    let night = |is_gpu_bad: bool| {
+        Matrix::green().with(|cell| {
+            if cell.is("sci-ml/tensorrt") || is_gpu_bad && cell.is_on("desk") {
+                cell.ends_a_test("failed");
+            }
+        })
+    };
+    night(false).report(&project, 1);
+    let report = night(true).report(&project, 2);
+    assert_eq!(days(&report)[0], "02", "{}", report["causes"]);
 }
 
 #[test]

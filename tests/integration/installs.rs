@@ -67,6 +67,13 @@ fn a_new_soname_in_the_same_subslot_is_held_until_a_person_accepts_it() {
         .says("hold 2.0")
         .says("new programs: tool");
 
+    // A night that tests nothing has no findings of its own, so the hold itself must show them.
+    bot.append("specs/app-misc/demo/package.yaml", "colour: none\n");
+    bot.night().exits(2);
+    let page = bot.read("../nights/last/index.html");
+    assert!(page.contains(&format!("<li>{finding}")), "{page}");
+    bot.bash("git checkout -q specs").ok();
+
     bot.run("accept demo-1.0").exits(2).says("no finding holds");
     bot.run("accept demo --commit")
         .ok()

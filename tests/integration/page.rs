@@ -103,14 +103,17 @@ fn each_link_shows_the_cell_that_it_stands_for() {
             reached.push(await reach(link));
         choose('package', 'dev-libs/nccl');
         reached.push(await reach(page.querySelector('#causes a')));
+        choose('verdict', 'passed');
+        reached.push(shown('.cell:has(:target)').length);
         return { reached, dead: all('a[href^=\"#\"]').filter(link => !page.querySelector(link.hash)).length }";
-    let reached = [
+    let reached = json!([
         "cudnn-9.25",
         "cudnn-9.30",
         "cudnn-9.30",
         "sm_90: it has no build",
         "cudnn-9.30",
-    ];
+        0
+    ]);
     let questions = [DESKTOP, PHONE].map(|width| Question::new("2", width, questions));
     for answer in ask_all(&project_with(night), questions) {
         assert_eq!(answer, json!({ "reached": reached, "dead": 0 }));

@@ -388,3 +388,16 @@ fn without_a_remote_the_branches_are_local_and_a_killed_night_loses_nothing() {
     assert_eq!(bot.listed("published"), ["base-1.1"]);
     bot.bash("git branch").ok().never_says("review");
 }
+
+#[test]
+fn a_hold_names_the_branch_that_its_command_needs() {
+    let bot = bot();
+    bot.release("base", "1.1", "good");
+    bot.release("user", "1.1", "fails");
+    let advice = "first merge the branch `review/app-misc/base-1.1` into your clone";
+    review(&bot).exits(1).says(advice);
+    review(&bot).says(advice);
+
+    as_maintainer(&bot, "git merge -q $R/base-1.1; git push -q");
+    review(&bot).says("repeat: ").never_says("first merge");
+}

@@ -34,6 +34,11 @@ function filter() {
 
 form.hidden = false;
 form.addEventListener("change", filter);
+// A link shows its cell even if the menus hide that cell, but only until the reader uses the menus again.
+const page = document.body.classList;
+form.addEventListener("change", () => page.add("filtered-last"));
+addEventListener("click", event => event.target.closest("a") && page.remove("filtered-last"));
+addEventListener("hashchange", () => page.remove("filtered-last"));
 // The browser sends this event before it resets the menus.
 form.addEventListener("reset", () => setTimeout(filter));
 // The browser may restore the menus when the reader comes back to the page.

@@ -1,6 +1,6 @@
 //! What the pages of several nights say about one held release.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::browser::{DESKTOP, PHONE, Question, ask_all};
 use crate::support::{Bot, Engine, PACKAGES, run};
@@ -138,9 +138,10 @@ fn a_hold_keeps_its_date_error_and_logs_when_it_is_locked_again_or_its_night_is_
         json!(["Held again: app-misc/base-1.1"])
     );
 
-    // A night that cannot read the locks lists no holds, and must not make the next night forget them.
+    // A night that cannot read the locks shows the holds of the night before.
     bot.append("specs/app-misc/base/package.yaml", "colour: none\n");
     night(&bot, "1", &[]);
+    assert_eq!(bot.listed("held"), ["base-1.1"]);
     bot.bash("git checkout -q specs").ok();
     let five = night(&bot, "1", &[]);
     night(&bot, "1", &["--keep=3"]);
@@ -158,4 +159,24 @@ fn a_hold_keeps_its_date_error_and_logs_when_it_is_locked_again_or_its_night_is_
 
     let page = bot.read(&format!("../nights/{five}/index.html"));
     assert!(page.contains(&two) && !page.replace("&#x2f;", "/").contains(&format!("../{two}/")));
+}
+
+#[test]
+fn a_machine_fault_is_shown_only_with_a_candidate_that_the_cell_used() {
+    let bot = Bot::new(Engine::Double);
+    night(&bot, "1", &[]);
+    bot.release("solo", "1.1", "no-build");
+    night(&bot, "1", &[]);
+    night(&bot, "broken", &[]);
+    let report = bot.report();
+    let cells = report["cells"].as_array().unwrap();
+    let describe = |it: &Value| {
+        let (cell, verdict) = (&it["cell"], &it["verdict"]);
+        json!([cell["package"], cell["version"], verdict, it["candidate"]])
+    };
+    let expected = ["base", "solo", "user"]
+        .map(|name| json!([format!("app-misc/{name}"), "1.0", "environment", null]));
+    let mut found = Vec::from_iter(cells.iter().map(describe));
+    found.sort_by_key(Value::to_string);
+    assert_eq!(found, expected);
 }
