@@ -27,7 +27,7 @@ pub fn is_upgrade(policy: &Policy, version: &Version, locked: &[Version]) -> boo
         .is_none_or(|newest| version > newest)
 }
 
-/// Adds a release to the lock. The lock forgets the held and dropped releases that the new release supersedes.
+/// Adds a release to the lock. The lock forgets the held releases that the new release supersedes.
 pub fn add(policy: &Policy, lock: &mut Lock, release: Release) {
     let version = release.version.clone();
     let is_new = lock.release(&version).is_none();
@@ -36,17 +36,7 @@ pub fn add(policy: &Policy, lock: &mut Lock, release: Release) {
         let locked = Vec::from_iter(lock.versions().cloned());
         let matters = |other: &Version| *other > version || is_upgrade(policy, other, &locked);
         lock.held.retain(|hold| matters(&hold.release.version));
-        lock.dropped.retain(matters);
     }
-}
-
-/// Removes a release because a person asked for that. If the feed would bring the release back, the lock records the
-/// drop.
-pub fn remove(policy: &Policy, lock: &mut Lock, version: &Version) {
-    lock.remove(version);
-    lock.dropped.insert(version.clone());
-    let locked = Vec::from_iter(lock.versions().cloned());
-    lock.dropped.retain(|it| is_upgrade(policy, it, &locked));
 }
 
 #[derive(Default)]

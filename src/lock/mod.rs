@@ -31,7 +31,8 @@ const MAX_SIZE: u64 = 16;
 pub struct Lock {
     pub releases: Vec<Release>,
     pub held: Vec<Hold>,
-    /// The releases that a person has dropped, and that the feed would otherwise bring back.
+    /// The releases that a person has dropped. Even an old one stays here, because the feed would bring it back if the
+    /// newer releases were held or dropped.
     pub dropped: BTreeSet<Version>,
 }
 

@@ -161,7 +161,7 @@ impl Writer {
     /// Removes these versions from their locks, and returns the changed locks. Each version looks like
     /// `dev-libs/foo-1.2`.
     pub fn locks_without(&self, versions: &[String]) -> Result<Locks, ProjectError> {
-        let Workspace { project, locks } = &self.workspace;
+        let locks = &self.workspace.locks;
         let mut changed = Locks::new();
         let mut dropped = Releases::new();
         for text in versions {
@@ -169,7 +169,8 @@ impl Writer {
             let lock = changed
                 .entry(owner.clone())
                 .or_insert_with(|| locks[owner].clone());
-            policy::remove(&project.owner(owner).base.releases, lock, &version);
+            lock.remove(&version);
+            lock.dropped.insert(version.clone());
             dropped.entry(owner.clone()).or_default().insert(version);
         }
         // A failed snapshot is not an error: dropping a release that no longer fits its spec is a way to fix the
@@ -220,7 +221,7 @@ impl Writer {
         {
             let locked = join(lock.versions(), ", ");
             return Err(ProjectError::BadArgument(format!(
-                "{name} has no version {version}; it has: {locked}"
+                "{name} has no version {version}; it has: {locked}. If the version is on a review branch, run `git fetch` first"
             )));
         }
         Ok((owner, version))

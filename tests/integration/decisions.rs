@@ -192,6 +192,20 @@ fn holding_a_persons_bump_takes_its_drops_back_too() {
 }
 
 #[test]
+fn holding_a_persons_bump_does_not_bring_back_a_release_that_they_dropped() {
+    let bot = bot_with(&[("base", "")]);
+    bot.release("base", "1.1", "good");
+    bot.night().ok();
+    bot.release("base", "1.2", "fails");
+    bot.maintain("nvoverlay drop base-1.1 && nvoverlay bump base --to 1.2");
+    bot.night().exits(1);
+    assert_eq!(bot.listed("held"), ["base-1.2"]);
+    assert_eq!(bot.published(), ["base-1.0"]);
+    bot.night();
+    assert_eq!(bot.published(), ["base-1.0"]);
+}
+
+#[test]
 fn consumers_are_tested_against_an_older_version_when_it_is_unmasked() {
     let bot = bot_with(&[
         ("base", "overrides: {'1.1': {mask: not yet}}"),

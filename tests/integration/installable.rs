@@ -112,11 +112,22 @@ fn the_newest_release_stays_out_once_it_is_dropped() {
     project.bash("nvoverlay drop demo-2.0").ok();
     project.serve_tags(&["v1.0", "v2.0", "v3.0"]);
     project.run("bump").ok().says("add 3.0");
-    assert!(
-        !project
-            .read("specs/app-misc/demo/lock.json")
-            .contains("dropped")
-    );
+}
+
+#[test]
+fn an_older_release_stays_out_when_the_newer_ones_are_dropped_after_it() {
+    let project = Project::with_demo(SOURCE_SPEC);
+    project.serve_tags(&["v1.0", "v2.0", "v3.0"]);
+    for version in ["1.0", "2.0", "3.0"] {
+        project.run(&format!("bump demo --to {version}")).ok();
+    }
+    project.run("drop demo-2.0").ok();
+    project.run("drop demo-3.0").ok();
+    project
+        .run("bump")
+        .ok()
+        .says("passed over v3.0, v2.0: it was dropped");
+    assert_eq!(project.locked(DEMO), "1.0");
 }
 
 #[test]
