@@ -290,12 +290,12 @@ impl fmt::Display for Decision {
         let any = |holds: fn(&Objection) -> bool| self.objections.iter().any(holds);
         if any(|it| matches!(it.want, Some(Want::Predecessor(..) | Want::Update(None)))) {
             f.write_str(
-                "\nTo run the missing comparisons and update tests, use `nvoverlay test --changed-since BRANCH`.",
+                "\nTo get the missing comparisons and update tests, run `nvoverlay test --changed-since` with the name of the published branch.",
             )?;
         }
         if any(|it| it.want.is_some() && it.result().is_some()) {
             f.write_str(
-                "\nA failure may be an old one, or chance. To find out, run `nvoverlay test --changed-since BRANCH`.",
+                "\nA failure may be an old one, or chance. To find out, run `nvoverlay test --changed-since` with the name of the published branch.",
             )?;
         }
         if any(|it| !it.is_regression()) {

@@ -127,8 +127,13 @@ impl Repo {
             .revparse_single(revision)
             .and_then(|object| object.peel_to_commit());
         let commit = commit.map_err(|_| {
+            let remote = format!("origin/{revision}");
+            let advice = match self.git.revparse_single(&remote) {
+                Ok(_) => format!("Did you mean `{remote}`?"),
+                Err(_) => "`git branch --all` lists the branches".to_owned(),
+            };
             GitError::Refused(format!(
-                "`{revision}` names no commit in this clone. `git branch --all` lists the branches"
+                "`{revision}` names no commit in this clone. {advice}"
             ))
         })?;
         Ok(CommitView {

@@ -35,7 +35,7 @@ pub struct Tonight<'a> {
     pub(super) pin_folder: PathBuf,
     checkpoint: Checkpoint,
     baseline: Option<Run>,
-    /// The latest night that could list its holds, if the baseline stopped before it could.
+    /// If the baseline stopped early and lists no holds, this is the latest night before it that does list its holds.
     last_with_holds: Option<Run>,
     /// The run is set once the gate has all the cells that it needs.
     pub(super) run: Option<Run>,

@@ -22,7 +22,7 @@ const MAX_LINE: u64 = 64 << 10;
 pub enum ChildError {
     #[error("cannot run {program}: {cause}")]
     Start { program: String, cause: io::Error },
-    #[error("{program} failed ({status}): {output}")]
+    #[error("{program} failed ({status}): {}", if output.is_empty() { "it printed nothing" } else { output })]
     Failed {
         program: String,
         status: ExitStatus,

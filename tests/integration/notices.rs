@@ -68,7 +68,10 @@ fn news_that_could_not_be_told_is_told_on_the_next_night() {
     let bot = bot();
     bot.release("solo", "1.1", "fails");
     bot.write("../down", "");
-    night(&bot).0.exits(3).says("--notify: sh failed");
+    night(&bot)
+        .0
+        .exits(3)
+        .says("--notify: sh failed (exit status: 1): it printed nothing");
     assert_eq!(news(&bot, 3), NOTHING);
     bot.night().exits(1);
     std::fs::remove_file(bot.outside("down")).unwrap();

@@ -197,6 +197,10 @@ fn a_change_selects_its_package_and_those_that_depend_on_it() {
         ]
     );
     project.run("plan --changed-since nowhere").exits(2);
+    project
+        .bash("git update-ref refs/remotes/origin/sync HEAD; nvoverlay plan --changed-since sync")
+        .exits(2)
+        .says("Did you mean `origin/sync`?");
 
     project
         .run("test cudss --dry-run")
