@@ -1,5 +1,6 @@
 //! Makes one commit for each lock that changed.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
@@ -96,10 +97,15 @@ impl Committer<'_> {
         let committed = head.folder(&self.update.location.path(package))?;
         let committed_paths =
             Vec::from_iter(committed.keys().map(|path| format!("{package}/{path}")));
+        // The ledger lists the whole overlay, so reading it for every unchanged package would take quadratic time.
+        let ledger = LazyCell::new(|| {
+            let text = head.text(&self.update.location.path(Ledger::FILE));
+            Ledger::parse(&text.unwrap_or_default())
+        });
         // The commit does not change hand-written ebuilds, so they count as HEAD has them.
-        let ledger = head.text(&self.update.location.path(Ledger::FILE));
-        let ledger = Ledger::parse(&ledger.unwrap_or_default());
-        let hand_written = committed_paths.iter().filter(|it| !ledger.has_path(it));
+        let hand_written = committed_paths
+            .iter()
+            .filter(|it| !self.update.new.contains_key(*it) && !ledger.has_path(it));
         let generated = files_of(&self.update.new, package).map(|(path, _)| path);
         let earlier = committed.get("Manifest").map(Vec::as_slice);
         let manifest = self
