@@ -176,7 +176,7 @@ fn long_slurm_builds_that_are_still_pending_when_the_budget_is_spent_leave_the_q
     // from the cache.
     bot.night().ok();
     // The night's second test run has the cells of the other CUDA releases, so its Slurm jobs are kept pending.
-    bot.write("../bin/sbatch", "#!/bin/sh\ncase $* in */tries/2/*) set -- --hold \"$@\" ;; esac\nexec /usr/bin/sbatch \"$@\"\n");
+    bot.write("../bin/sbatch", "#!/bin/sh\ncase $* in */tries/2/*) set -- --hold --comment=pending-build \"$@\" ;; esac\nexec /usr/bin/sbatch \"$@\"\n");
     let night = "nvoverlay nightly user --nights=../nights --engine=docker --image=double --slurm=big=90,580.95.05 --budget=45s";
     bot.paste(&format!(
         "chmod +x ../bin/sbatch; PATH=$PWD/../bin:$PATH {night}"
@@ -185,8 +185,9 @@ fn long_slurm_builds_that_are_still_pending_when_the_budget_is_spent_leave_the_q
     .says("pending: JobHeldUser");
     assert_eq!(releases(&bot, "cells", "1.0"), EDGES);
     assert_eq!(releases(&bot, "postponed", "1.0"), BETWEEN);
-    let pending = bot.bash("squeue --noheader --format=%r").ok();
-    pending.never_says("JobHeldUser");
+    // Other tests keep jobs pending in the same cluster, so the comment marks the jobs of this test.
+    let comments = bot.bash("squeue --noheader --format=%k").ok();
+    comments.never_says("pending-build");
 }
 
 #[test]
